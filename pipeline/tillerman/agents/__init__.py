@@ -1,0 +1,1 @@
+"""Agents and workflows, all on the one loop."""

@@ -1,0 +1,57 @@
+"""When a reply is good enough to end a run. Any function like `Criterion` will do as well."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tillerman.errors import ConfigError
+from tillerman.providers.dialect import strict_json
+from tillerman.schemas import check_schema, violations
+from tillerman.stages.turn import Turn
+
+_FENCE = re.compile(r"^[ \t]*```[ \t]*(?:json)?[ \t]*\r?$", re.MULTILINE | re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class MaxIterations:
+    """A cap on model calls. It has no vote."""
+
+    max: int
+
+
+@dataclass(frozen=True, slots=True)
+class Keyword:
+    keyword: str
+
+    def __post_init__(self) -> None:
+        if not self.keyword:
+            raise ConfigError("The keyword is empty.")
+
+    def __call__(self, turn: Turn, text: str) -> bool | str:
+        return self.keyword in text or f"Go on, and when you have finished, write {self.keyword}"
+
+
+@dataclass(frozen=True, slots=True)
+class StructuredOutput:
+    """The reply is JSON, fenced or bare. The schema also goes to the provider."""
+
+    schema: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.schema is not None:
+            check_schema(self.schema)
+
+    def __call__(self, turn: Turn, text: str) -> bool | str:
+        try:
+            value = json_in(text)
+        except ValueError as error:
+            return f"Reply with valid JSON and nothing else. The last reply was not: {error}"
+        problems = violations(value, self.schema) if self.schema else []
+        return not problems or f"The JSON does not fit the schema. {'; '.join(problems)}"
+
+
+def json_in(text: str) -> Any:
+    """The JSON that a reply is, or holds in its first fenced block. Raises ValueError."""
+    pieces = _FENCE.split(text, maxsplit=2)
+    return strict_json(pieces[1] if len(pieces) == 3 else text)

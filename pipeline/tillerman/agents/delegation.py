@@ -1,0 +1,93 @@
+"""An agent or a workflow as a tool."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from tillerman.errors import ToolError
+from tillerman.messages import Text, valid_tool_name
+from tillerman.outcome import SUSPENSIONS
+from tillerman.runs.run import Run
+from tillerman.runs.runner import Runner
+from tillerman.schemas import object_schema
+from tillerman.stages.tool_call import CallContext
+from tillerman.tools.tool import Tool, ToolContext
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SubAgentPolicy:
+    """Binds the sub-agent and all below it. The sub-agent itself is at depth 1."""
+
+    allow_sub_agents: bool = True
+    deny: Collection[str] = ()
+    max_depth: int | None = None
+
+
+def as_tool(
+    runner: Runner,
+    policy: SubAgentPolicy | None = None,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+) -> Tool:
+    """It takes one string, `input`."""
+    rules = policy or SubAgentPolicy()
+
+    async def delegate(context: ToolContext, /, input: str) -> str:
+        if not isinstance(context, CallContext):
+            raise ToolError("A sub-agent can be called only within a run.")
+        caller = context.call.turn.run
+        _check(caller, runner, rules)
+        result = await caller.child(
+            runner,
+            context.call.key,
+            [Text(input)],
+            token=context.token,
+            state=context.state,
+            policy=rules,
+        )
+        context.token.check()
+        if result.status in SUSPENSIONS:
+            raise result.halt(runner.name)
+        if result.status != "completed":
+            raise ToolError(f"{runner.name} did not finish. {result.reason}\n{result.text}".strip())
+        context.state.merge(result.change)
+        return result.text
+
+    return Tool(
+        name or valid_tool_name(runner.name),
+        description or runner.description or f"Hand a task to {runner.name} and get its answer.",
+        object_schema(
+            {"input": {"type": "string", "minLength": 1, "description": "The task, in full"}}
+        ),
+        delegate,
+        timeout=math.inf,
+        source="agent",
+        resumable=True,
+    )
+
+
+def _check(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:
+    above = list(caller.lineage())
+    if any(run.driver.name == runner.name for run in above):
+        path = " → ".join([*(run.driver.name for run in reversed(above)), runner.name])
+        raise ToolError(f"Refused: this call would be circular ({path}).")
+    policies = [own, *(run.policy for run in above if isinstance(run.policy, SubAgentPolicy))]
+    members = _members(runner)
+    for depth, policy in enumerate(policies, 1):
+        if depth > 1 and not policy.allow_sub_agents:
+            raise ToolError("Refused: this agent is not allowed to call sub-agents.")
+        if denied := members.intersection(policy.deny):
+            raise ToolError(f"Refused: the agent {min(denied)} is denied here.")
+        if policy.max_depth is not None and depth > policy.max_depth:
+            raise ToolError(f"Refused: sub-agents may be nested only to depth {policy.max_depth}.")
+
+
+def _members(runner: Runner) -> set[str]:
+    """Its name and those of its steps, or a workflow could smuggle in a denied agent."""
+    found, waiting = {runner}, [runner]
+    while waiting:
+        fresh = set(getattr(waiting.pop(), "steps", ())) - found
+        found |= fresh
+        waiting += fresh
+    return {member.name for member in found}

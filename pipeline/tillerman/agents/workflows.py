@@ -1,0 +1,168 @@
+"""Agents and workflows, one after another or side by side."""
+
+import asyncio
+import json
+from abc import abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, Literal
+
+from tillerman.cancellation import CancellationToken, observe, settle
+from tillerman.config import Config
+from tillerman.errors import ConfigError
+from tillerman.messages import Message, Part, Text
+from tillerman.outcome import SUSPENSIONS
+from tillerman.runs.run import Result, Run
+from tillerman.runs.runner import Runner
+from tillerman.store.protocols import ConversationStore
+
+Graph = dict[str, tuple[str, Sequence[str]]]
+"""For each step's key: its name, and the keys of the steps that it waits for."""
+
+
+class Workflow(Runner):
+    def __init__(
+        self,
+        steps: Sequence[Runner],
+        name: str,
+        description: str,
+        config: Config | None,
+        store: ConversationStore | None,
+    ) -> None:
+        if not steps or not all(isinstance(step, Runner) for step in steps):
+            raise ConfigError(f"The workflow {name} needs one or more agents or workflows.")
+        super().__init__(name, description, config, store)
+        self.steps = tuple(steps)
+
+    @abstractmethod
+    def graph(self) -> Graph: ...
+
+    @abstractmethod
+    async def combine(self, run: Run) -> str:
+        """Run the steps, merge their state, and give the result."""
+
+    def plan(self) -> dict[str, Any]:
+        return {"steps": [[key, name, list(after)] for key, (name, after) in self.graph().items()]}
+
+    async def drive(self, run: Run) -> None:
+        if any(message.role == "assistant" for message in run.own_messages):
+            return
+        text = await self.combine(run)
+        run.append(Message("assistant", (Text(text),), ending="end"))
+
+
+class Sequential(Workflow):
+    """Each step gets the original input, or with `pass_output` the result before it."""
+
+    def __init__(
+        self,
+        steps: Sequence[Runner],
+        *,
+        pass_output: bool = False,
+        name: str = "sequence",
+        description: str = "",
+        config: Config | None = None,
+        store: ConversationStore | None = None,
+    ) -> None:
+        super().__init__(steps, name, description, config, store)
+        self.pass_output = pass_output
+
+    def graph(self) -> Graph:
+        return {
+            step_key(index, step): (
+                step.name,
+                [step_key(index - 1, self.steps[index - 1])] * (index > 0),
+            )
+            for index, step in enumerate(self.steps)
+        }
+
+    async def combine(self, run: Run) -> str:
+        parts: Sequence[Part] = run.request.parts
+        for index, step in enumerate(self.steps):
+            result = await run.child(step, step_key(index, step), parts)
+            run.token.check()
+            if result.status != "completed":
+                raise result.halt(step.name)
+            run.state.merge(result.change)
+            if self.pass_output:
+                parts = [Text(result.text or "(The step before this one gave no text.)")]
+        return result.text
+
+
+class Parallel(Workflow):
+    """`collect_all` gives a JSON array of the replies, and `first` the first success."""
+
+    def __init__(
+        self,
+        steps: Sequence[Runner],
+        *,
+        merge_strategy: Literal["collect_all", "first"] = "collect_all",
+        name: str = "parallel",
+        description: str = "",
+        config: Config | None = None,
+        store: ConversationStore | None = None,
+    ) -> None:
+        if merge_strategy not in ("collect_all", "first"):
+            raise ConfigError(f"merge_strategy is collect_all or first, not {merge_strategy!r}.")
+        super().__init__(steps, name, description, config, store)
+        self.merge_strategy = merge_strategy
+
+    def graph(self) -> Graph:
+        return {step_key(index, step): (step.name, ()) for index, step in enumerate(self.steps)}
+
+    async def combine(self, run: Run) -> str:
+        first, ended = self.merge_strategy == "first", dict[int, Result]()
+        async with group(run) as (token, tasks):
+            for index, step in enumerate(self.steps):
+                work = run.child(step, step_key(index, step), run.request.parts, token=token)
+                tasks[asyncio.create_task(work)] = index
+            while tasks:
+                for index, result in await next_ended(run, tasks):
+                    ended[index] = result
+                    if first and result.status == "completed":
+                        run.state.merge(result.change)
+                        return result.text
+                    if not first and result.status in ("failed", "aborted"):
+                        raise result.halt(self.steps[index].name)
+        results = [(self.steps[index].name, ended[index]) for index in sorted(ended)]
+        raise_unfinished(results)
+        for _, result in results:
+            run.state.merge(result.change)
+        return json.dumps([result.text for _, result in results], ensure_ascii=False)
+
+
+Tasks = dict["asyncio.Task[Result]", int]
+
+
+def step_key(index: int, step: Runner) -> str:
+    return f"{index}:{step.name}"
+
+
+@asynccontextmanager
+async def group(run: Run) -> AsyncIterator[tuple[CancellationToken, Tasks]]:
+    """Whatever is still running when the block is left is cancelled, and awaited."""
+    token, tasks = run.token.child(), Tasks()
+    try:
+        yield token, tasks
+    finally:
+        token.cancel("No longer needed.")
+        await settle(tasks)
+        for task in tasks:
+            observe(task)
+
+
+async def next_ended(run: Run, tasks: Tasks) -> list[tuple[int, Result]]:
+    done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    run.token.check()
+    return [(tasks.pop(task), task.result()) for task in sorted(done, key=tasks.__getitem__)]
+
+
+def raise_unfinished(results: Sequence[tuple[str, Result]]) -> None:
+    """What the user can act on comes first."""
+    unfinished = [(name, result) for name, result in results if result.status != "completed"]
+    if unfinished:
+        name, result = min(
+            unfinished,
+            key=lambda each: (each[1].status != "needs_input", each[1].status not in SUSPENSIONS),
+        )
+        raise result.halt(name)

@@ -1,0 +1,109 @@
+"""People's files, as what a model can read."""
+
+import io
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tillerman.codec import well_formed
+from tillerman.errors import ConfigError
+from tillerman.files import read_limited, size_label
+from tillerman.messages import Document, Image
+
+MAX_FILE_BYTES = 50_000_000
+MAX_IMAGE_BYTES = 5_000_000
+"""The smallest of the providers' limits."""
+MAX_UNPACKED_BYTES = 300_000_000
+MAX_PAGES = 3000
+_IMAGES = {b"\x89PNG\r\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF87a": "image/gif"}
+_IMAGES[b"GIF89a"] = "image/gif"
+
+
+@dataclass(frozen=True, slots=True)
+class TextFile:
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    def encode(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
+
+
+def decode_text(data: bytes, name: str) -> TextFile:
+    from bs4.dammit import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8"])
+    text = found.unicode_markup or ""
+    if "\0" in text or found.contains_replacement_characters:
+        raise ConfigError(f"{name} is not text, a PDF, a DOCX or a PNG, JPEG, GIF or WebP image.")
+    return TextFile(text, found.original_encoding or "utf-8", data[: len(data) - len(found.markup)])
+
+
+def image_type(data: bytes) -> str | None:
+    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
+        return "image/webp"
+    return next((kind for start, kind in _IMAGES.items() if data.startswith(start)), None)
+
+
+def load(path: Path) -> Document | Image:
+    if path.exists() and not path.is_file():
+        raise ConfigError(f"{path.name} is not a file.")
+    return parse(read_limited(path, MAX_FILE_BYTES), path.name)
+
+
+def parse(data: bytes, name: str) -> Document | Image:
+    """Judged by content, not by name. Slow: call it on a thread."""
+    name = well_formed(name)
+    if kind := image_type(data):
+        if len(data) > MAX_IMAGE_BYTES:
+            raise ConfigError(
+                f"{name} is larger than the {size_label(MAX_IMAGE_BYTES)} that an image may be."
+            )
+        return Image(kind, data, name)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ConfigError(
+            f"{name} is encrypted, or in an old Office format. Save it as plain DOCX."
+        )
+    reader = _pdf if data.startswith(b"%PDF-") else _docx if data.startswith(b"PK\3\4") else None
+    if reader is None:
+        return Document(
+            name, decode_text(data, name).text.replace("\r\n", "\n").replace("\r", "\n")
+        )
+    try:
+        return Document(name, well_formed(reader(data, name)))
+    except ConfigError:
+        raise
+    except Exception as error:  # The parsers raise all sorts for a broken file.
+        raise ConfigError(f"{name} is damaged, or of a kind that cannot be read.") from error
+
+
+def _pdf(data: bytes, name: str) -> str:
+    from pypdf import PdfReader
+
+    reader = PdfReader(io.BytesIO(data))
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise ConfigError(f"{name} is encrypted. Save a copy without the password.")
+    if len(reader.pages) > MAX_PAGES:
+        raise ConfigError(f"{name} has more than {MAX_PAGES:,} pages.")
+    pages = [page.extract_text().strip() for page in reader.pages]
+    if not any(pages):
+        raise ConfigError(f"{name} has no text. It is probably a scan: run OCR on it first.")
+    return "\n\n".join(f"[Page {n}]\n{text or '(no text)'}" for n, text in enumerate(pages, 1))
+
+
+def _docx(data: bytes, name: str) -> str:
+    import docx
+    from docx.table import Table
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ConfigError(f"{name} unpacks to more than {size_label(MAX_UNPACKED_BYTES)}.")
+    lines: list[str] = []
+    for item in docx.Document(io.BytesIO(data)).iter_inner_content():
+        if isinstance(item, Table):
+            lines += (" | ".join(cell.text for cell in row.cells) for row in item.rows)
+        else:
+            lines.append(item.text)
+    if not any(line.strip() for line in lines):
+        raise ConfigError(f"{name} has no text.")
+    return "\n".join(lines)

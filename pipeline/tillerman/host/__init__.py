@@ -1,0 +1,1 @@
+"""Settings and secrets, wired into what both front ends call."""

@@ -1,0 +1,79 @@
+"""The state of an installation, without its secrets."""
+
+import asyncio
+import platform
+import sqlite3
+from collections.abc import AsyncIterator, Awaitable
+from importlib import metadata
+from typing import NamedTuple
+
+import tillerman
+from tillerman.errors import TillermanError
+from tillerman.host.host import Host
+from tillerman.host.secrets import keyring_name
+from tillerman.host.settings import ProviderSettings
+from tillerman.local.catalogue import catalogue
+from tillerman.processes import system
+from tillerman.threads import in_thread
+
+SECONDS = 20
+
+
+class Finding(NamedTuple):
+    check: str
+    ok: bool
+    detail: str
+
+
+async def examine(host: Host) -> AsyncIterator[Finding]:
+    versions = {"tillerman": tillerman.__version__, "Python": platform.python_version()}
+    versions |= {"SQLite": sqlite3.sqlite_version, platform.system(): platform.release()}
+    versions |= {
+        name: metadata.version(name) for name in ("PySide6-Essentials", "xllamacpp", "mcp")
+    }
+    yield Finding(
+        "versions", True, ", ".join(f"{name} {number}" for name, number in versions.items())
+    )
+    yield Finding(
+        "folders", True, f"settings in {host.folders.config}, data in {host.folders.data}"
+    )
+    yield await _try("settings", _settings(host))
+    yield await _try("database", _database(host))
+    keyring = await in_thread(keyring_name)
+    yield Finding("keyring", bool(keyring), keyring or "none: keys come from the environment")
+    yield Finding("display", bool(system.display()), system.display() or "none: no window can open")
+    present = [model.id for model in catalogue() if host.local.has(model)]
+    yield Finding("built-in models", True, ", ".join(present) or "none downloaded")
+    for entry in host.settings.now.providers.values():
+        yield await _try(f"provider {entry.name}", _provider(host, entry))
+    await host.servers.sync()
+    await host.servers.settled(SECONDS)
+    for name in host.servers.configured():
+        if (server := host.servers.connections.get(name)) is None:
+            yield Finding(f"mcp {name}", True, "turned off")
+        else:
+            detail = server.error or f"{server.status}, {len(server.tools)} tools"
+            yield Finding(f"mcp {name}", server.status == "ready", detail)
+
+
+async def _try(check: str, work: Awaitable[str]) -> Finding:
+    try:
+        return Finding(check, True, await asyncio.wait_for(work, SECONDS))
+    except (TillermanError, TimeoutError) as error:
+        return Finding(check, False, str(error) or f"no answer within {SECONDS} s")
+
+
+async def _settings(host: Host) -> str:
+    await host.open()
+    return " ".join(host.settings.warnings + host.toolbox.problems) or "sound"
+
+
+async def _database(host: Host) -> str:
+    verdict = await host.store.database.read(lambda db: db.pragma("quick_check"))
+    if verdict != "ok":
+        raise TillermanError(f"damaged: {verdict}")
+    return "sound"
+
+
+async def _provider(host: Host, entry: ProviderSettings) -> str:
+    return f"reachable, {len(await host.providers.models(entry))} models"

@@ -1,0 +1,45 @@
+"""Where the app keeps things."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Folders:
+    config: Path
+    data: Path
+
+    @classmethod
+    def usual(cls) -> "Folders":
+        if home := os.environ.get("TILLERMAN_HOME"):
+            folder = Path(home).expanduser().absolute()
+            return cls(folder, folder)
+        import platformdirs
+
+        found = platformdirs.PlatformDirs("tillerman", appauthor=False)
+        return cls(found.user_config_path, found.user_data_path)
+
+    @property
+    def settings(self) -> Path:
+        return self.config / "settings.toml"
+
+    @property
+    def agents(self) -> Path:
+        return self.config / "agents"
+
+    @property
+    def window(self) -> Path:
+        return self.config / "window.json"
+
+    @property
+    def database(self) -> Path:
+        return self.data / "conversations.db"
+
+    @property
+    def models(self) -> Path:
+        return self.data / "models"
+
+    @property
+    def log(self) -> Path:
+        return self.data / "tillerman.log"

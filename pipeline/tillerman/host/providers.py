@@ -1,0 +1,211 @@
+"""Providers as the settings, the flags and the keyring define them."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from tillerman.config import ModelOptions
+from tillerman.errors import ConfigError, ProviderError
+from tillerman.host.launch import Launch
+from tillerman.host.secrets import Secrets, account
+from tillerman.host.settings import ProviderSettings, SettingsFile
+from tillerman.local import catalogue
+from tillerman.local.models import LocalModels, LocalProvider
+from tillerman.messages import Request
+from tillerman.providers import vendors
+from tillerman.providers.http import HttpProvider
+from tillerman.providers.prices import PriceList
+from tillerman.providers.protocol import ModelInfo, Piece, Provider, closing_stream, describe
+from tillerman.threads import in_thread
+
+NO_MODEL = "No model is chosen. Choose one in the window, or pass --provider and --model."
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    provider: str
+    model: str
+    base_url: str | None = None
+    context_window: int | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.provider}/{self.model}" if self.provider and self.model else ""
+
+
+class Providers:
+    def __init__(
+        self, settings: SettingsFile, secrets: Secrets, local: LocalModels, prices: PriceList
+    ) -> None:
+        self.local_servers = {
+            kind: vendors.VENDORS[kind].base_url for kind in ("ollama", "lmstudio")
+        }
+        """Where `discover` looks."""
+        self._settings = settings
+        self._secrets = secrets
+        self._local = local
+        self._prices = prices
+        self._made: dict[object, Provider] = {}
+
+    def known_name(self, name: str) -> str:
+        configured = {each.lower(): each for each in (*self._settings.now.providers, "local")}
+        kind = vendors.kind_of(name) or ""
+        if found := configured.get(name.strip().lower()) or configured.get(kind) or kind:
+            return found
+        choices = ", ".join(dict.fromkeys([*configured.values(), *vendors.VENDORS]))
+        raise ConfigError(
+            f"unknown provider {name!r}. Choose from {choices}, or add one of that name."
+        )
+
+    def choose(
+        self, launch: Launch, usual: str, name: str | None = None, model: str | None = None
+    ) -> Choice:
+        """The flags, else what a spec names, else `usual`, which is "provider/model"."""
+        usual_name, _, usual_model = (usual or self._settings.now.model).partition("/")
+        if name and not (launch.provider and name.lower() == "vertex"):
+            name = self.known_name(name)
+        name = launch.provider or name or usual_name
+        if launch.base_url and not launch.provider and name in ("", "local"):
+            name = "openai"
+        name = name and self.known_name(name)
+        entry = self._settings.now.providers.get(name)
+        own = entry.model if entry and name != usual_name else ""
+        fallback = usual_model if name == usual_name or not launch.provider else ""
+        return Choice(
+            name, launch.model or model or own or fallback, launch.base_url, launch.context_window
+        )
+
+    def entry(self, name: str, base_url: str | None = None) -> ProviderSettings:
+        return self._settings.now.providers.get(name) or ProviderSettings(
+            name, base_url=base_url or ""
+        )
+
+    def options(self, choice: Choice) -> ModelOptions:
+        stored = self._settings.now.models.get(choice.label, ModelOptions())
+        return ModelOptions(context_window=choice.context_window).over(stored)
+
+    def check(self, choice: Choice) -> None:
+        if not choice.label:
+            raise ConfigError(NO_MODEL)
+        if choice.provider == "local":
+            catalogue.find(choice.model)
+        else:
+            self.entry(choice.provider, choice.base_url).vendor(choice.base_url)
+
+    async def get(self, choice: Choice) -> Provider:
+        if not choice.label:
+            raise ConfigError(NO_MODEL)
+        options = self.options(choice)
+        if choice.provider == "local":
+            if (choice, options) not in self._made:
+                self._made[choice, options] = await in_thread(
+                    lambda: LocalProvider(self._local, catalogue.find(choice.model), options)
+                )
+            return self._made[choice, options]
+        entry = self._settings.now.providers.get(choice.provider)
+        identity = choice, options, entry
+        if identity not in self._made:
+            entry = self.entry(choice.provider, choice.base_url)
+            self._made[identity] = await self._http(entry, choice, None)
+        return self._made[identity]
+
+    async def key(self, entry: ProviderSettings, base_url: str | None = None) -> str | None:
+        """The stored key is for its own address. A variable's is for the vendor's, or a flag's."""
+        vendor = entry.vendor(base_url)
+        if entry.key_in_keyring and (stored := await self._secrets.get(_account(entry, base_url))):
+            return stored
+        if base_url or vendors.is_home(entry.kind or entry.name, vendor):
+            return next(filter(None, map(os.environ.get, vendor.key_variables)), None)
+        return None
+
+    async def models(self, entry: ProviderSettings, key: str | None = None) -> list[str]:
+        """Also tests the connection. `key` is one that has been typed and not yet saved."""
+        provider = await self._http(entry, Choice(entry.name, ""), key)
+        try:
+            return sorted(model.id for model in await provider.models())
+        finally:
+            await provider.aclose()
+
+    async def save(self, entry: ProviderSettings, key: str = "") -> bool:
+        """False if the key could not go into a keyring."""
+        before, lasting = self._settings.now.providers.get(entry.name), True
+        moved = before is not None and _account(before) != _account(entry)
+        has_key = bool(key) or (before is not None and before.key_in_keyring and not moved)
+        HttpProvider(entry.kind or entry.name, base_url=entry.base_url, api_key=key)
+        await self._settings.change(
+            ("providers", entry.name), replace(entry, key_in_keyring=has_key)
+        )
+        if before and moved:
+            await self._secrets.delete(_account(before))
+        if key:
+            lasting = await self._secrets.set(_account(entry), key)
+        # Not closed, since a run may be streaming from one.
+        self._made = {object(): provider for provider in self._made.values()}
+        return lasting
+
+    async def remove(self, entry: ProviderSettings) -> None:
+        await self._settings.change(("providers", entry.name), None)
+        if self._settings.now.model.startswith(f"{entry.name}/"):
+            await self._settings.change(["model"], None)
+        if entry.key_in_keyring:
+            await self._secrets.delete(_account(entry))
+
+    async def discover(self) -> list[tuple[ProviderSettings, list[str]]]:
+        """Model servers that are running on this machine."""
+        found = []
+
+        async def look(entry: ProviderSettings) -> None:
+            with suppress(ProviderError, TimeoutError):
+                async with asyncio.timeout(3):
+                    found.append((entry, await self.models(entry)))
+
+        entries = [ProviderSettings(kind, base_url=url) for kind, url in self.local_servers.items()]
+        await asyncio.gather(*map(look, entries))
+        return found
+
+    async def aclose(self) -> None:
+        while self._made:
+            if isinstance(provider := self._made.popitem()[1], HttpProvider):
+                await provider.aclose()
+
+    async def _http(self, entry: ProviderSettings, choice: Choice, key: str | None) -> HttpProvider:
+        kind, vendor = entry.kind or entry.name, entry.vendor(choice.base_url)
+        key = key or await self.key(entry, choice.base_url)
+        if not key and vendor.key_variables and vendors.is_home(kind, vendor):
+            advice = f"Add one in Settings, or set {vendor.key_variables[0]}."
+            raise ProviderError("auth", f"{vendor.title} needs an API key. {advice}")
+        return HttpProvider(
+            kind,
+            choice.model,
+            base_url=choice.base_url or entry.base_url,
+            api_key=key or "",
+            options=self.options(choice),
+            name=entry.name,
+            prices=self._prices,
+        )
+
+
+def _account(entry: ProviderSettings, base_url: str | None = None) -> str:
+    return account(f"provider {entry.name}", entry.vendor(base_url).base_url)
+
+
+class LiveProvider:
+    """Chooses anew for each step, so that a change of model, key or options needs no restart."""
+
+    def __init__(self, providers: Providers, choose: Callable[[], Choice]) -> None:
+        self.choose = choose
+        self._providers = providers
+
+    @property
+    def model(self) -> str:
+        return self.choose().model
+
+    async def describe(self) -> ModelInfo:
+        return await describe(await self._providers.get(self.choose()))
+
+    async def stream(self, request: Request) -> AsyncIterator[Piece]:
+        async with closing_stream(await self._providers.get(self.choose()), request) as pieces:
+            async for piece in pieces:
+                yield piece

@@ -1,0 +1,89 @@
+"""The MCP servers in the settings and on the command line, kept running."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from tillerman.host.secrets import OAuthTokens, Secrets, account
+from tillerman.host.settings import SettingsFile
+from tillerman.tools.mcp import McpConnection, tool_prefix
+from tillerman.tools.mcp_config import McpServer
+
+
+class Servers:
+    def __init__(
+        self, settings: SettingsFile, secrets: Secrets, changed: Callable[[], object]
+    ) -> None:
+        self.connections: dict[str, McpConnection] = {}
+        self.extra: Sequence[McpServer] = ()
+        self.open_url: Callable[[str], Awaitable[object]] | None = None
+        """For a sign-in. By default the SDK opens the system's browser."""
+        self._settings = settings
+        self._secrets = secrets
+        self._changed = changed
+        self._changing = asyncio.Lock()
+
+    def configured(self) -> dict[str, McpServer]:
+        return self._settings.now.mcp | {server.name: server for server in self.extra}
+
+    def may_have(self, tool: str) -> bool:
+        """Whether that could be a tool of a server, which need not be running yet."""
+        return tool.startswith(tuple(map(tool_prefix, self.configured())))
+
+    async def sync(self, restart: str | None = None) -> None:
+        """Start and stop servers to match the settings. It does not wait for them to be ready."""
+        async with self._changing:
+            wanted = {name: server for name, server in self.configured().items() if server.enabled}
+            for name, connection in list(self.connections.items()):
+                if wanted.get(name) != connection.server or name == restart:
+                    await self.connections.pop(name).aclose()
+            for name, server in wanted.items():
+                if name not in self.connections:
+                    names = server.secret_names()
+                    secrets = {
+                        each: await self._secrets.get(_account(server, each)) for each in names
+                    }
+                    secrets |= server.without_secrets()[1]  # So that a flag's are masked as well.
+                    connection = McpConnection(
+                        server, secrets=secrets, auth=self._auth, changed=self._changed
+                    )
+                    self.connections[name] = connection
+                    connection.start()
+
+    async def settled(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for connection in list(self.connections.values()):
+                    await connection.settled()
+
+    async def save(self, server: McpServer) -> bool:
+        """Secret values move to the keyring. False if there is none, so that they will not last."""
+        server, secrets = server.without_secrets()
+        await self._settings.change(("mcp", server.name), server)
+        kept = [
+            await self._secrets.set(_account(server, name), value)
+            for name, value in secrets.items()
+        ]
+        await self.sync(restart=server.name)
+        return all(kept)
+
+    async def remove(self, server: McpServer) -> None:
+        await self._settings.change(("mcp", server.name), None)
+        await self.sync()
+        for name in server.secret_names():
+            await self._secrets.delete(_account(server, name))
+
+    async def aclose(self) -> None:
+        async with self._changing:
+            connections, self.connections = self.connections, {}
+            await asyncio.gather(*(connection.aclose() for connection in connections.values()))
+
+    def _auth(self) -> Any:
+        from mcp.client.oauth import BrowserAuth
+
+        return BrowserAuth("Tillerman", store=OAuthTokens(self._secrets), open_url=self.open_url)
+
+
+def _account(server: McpServer, name: str) -> str:
+    return account(f"mcp {server.name} {name}", server.url)

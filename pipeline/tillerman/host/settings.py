@@ -1,0 +1,164 @@
+"""The settings file. Its keys are a stored format: add to them, never change them."""
+
+import asyncio
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tillerman.cancellation import to_the_end
+from tillerman.config import Config, ModelOptions
+from tillerman.errors import ConfigError
+from tillerman.files import read_config, write_atomically
+from tillerman.host import tables
+from tillerman.network import checked_url
+from tillerman.providers import vendors
+from tillerman.threads import in_thread
+from tillerman.tools.commands import Parameter, command_tool
+from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.tool import Policy, Tool
+from tillerman.tools.web import Backend
+
+MAX_SETTINGS_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderSettings:
+    name: str
+    kind: str = ""
+    """Its name, if not given."""
+    base_url: str = ""
+    model: str = ""
+    key_in_keyring: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.name.strip() or "/" in self.name or self.name.lower() == "local":
+            raise ConfigError("A provider needs a name without / that is not “local”.")
+        self.vendor()
+
+    def vendor(self, base_url: str | None = None) -> vendors.Vendor:
+        return vendors.resolve(self.kind or self.name, base_url or self.base_url)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSettings:
+    enabled: bool = True
+    policy: Policy | None = None
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.timeout is not None and not self.timeout > 0:
+            raise ConfigError("timeout must be above zero.")
+
+
+@dataclass(frozen=True, slots=True)
+class WebSettings:
+    allow_private: bool = False
+    search: Backend | None = None
+    search_url: str = ""
+
+    def __post_init__(self) -> None:
+        if self.search_url or self.search == "searxng":
+            checked_url(self.search_url)
+
+
+@dataclass(frozen=True, slots=True)
+class CommandSettings:
+    name: str
+    command: tuple[str, ...]
+    description: str = ""
+    parameters: tuple[Parameter, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.tool()
+
+    def tool(self) -> Tool:
+        return command_tool(self.name, self.description, self.command, self.parameters)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Limits(Config):
+    """For the assistant, which a person is watching. It asks before each `max_session_cost`."""
+
+    max_iterations: int = 200
+    timeout: float | None = None
+    max_session_cost: float | None = 5
+    compact_above_messages: int | None = None
+    compact_above_tokens: int | None = 150_000
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    model: str = ""
+    """As "provider/model"."""
+    system_prompt: str = ""
+    providers: dict[str, ProviderSettings] = field(default_factory=dict)
+    models: dict[str, ModelOptions] = field(default_factory=dict)
+    tools: dict[str, ToolSettings] = field(default_factory=dict)
+    commands: dict[str, CommandSettings] = field(default_factory=dict)
+    mcp: dict[str, McpServer] = field(default_factory=dict)
+    web: WebSettings = field(default_factory=WebSettings)
+    limits: Limits = field(default_factory=Limits)
+
+
+class SettingsFile:
+    """A file that cannot be understood is never written to."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.now = Settings()
+        self.warnings: list[str] = []
+        self._writing = asyncio.Lock()
+
+    def read(self) -> None:
+        self.now, self.warnings = self._parse(self._text())
+
+    async def change(self, keys: Sequence[str], value: Any) -> None:
+        """Set one value or table, or with None remove it. Comments and other keys stay."""
+        async with self._writing:
+            await to_the_end(in_thread(self._write, keys, value))
+
+    def _write(self, keys: Sequence[str], value: Any) -> None:
+        import tomlkit
+
+        self._parse(text := self._text())
+        table: Any = tomlkit.parse(text)
+        document = table
+        for depth, key in enumerate(keys):
+            if depth == 0:
+                key = next((written for written in table if written.lower() == key), key)
+            if depth < len(keys) - 1:
+                table = table.setdefault(key, {})
+        _assign(table, key, None if value is None else tables.plain(value, named=True))
+        text = tomlkit.dumps(document)
+        parsed = self._parse(text)
+        try:
+            write_atomically(self.path.resolve(), text.encode(), 0o600)
+        except OSError as error:
+            raise ConfigError(f"{self.path} cannot be written: {error.strerror}.") from error
+        self.now, self.warnings = parsed
+
+    def _text(self) -> str:
+        return read_config(self.path, MAX_SETTINGS_BYTES) if self.path.exists() else ""
+
+    def _parse(self, text: str) -> tuple[Settings, list[str]]:
+        unknown: list[str] = []
+        try:
+            settings = tables.build(Settings, tomllib.loads(text), "", unknown)
+        except (ValueError, RecursionError) as error:
+            cause = str(error).rstrip(".")
+            raise ConfigError(
+                f"{self.path}: {cause}. Correct the file, or move it away."
+            ) from error
+        return settings, [f"{self.path}: the key {key} is unknown, and ignored." for key in unknown]
+
+
+def _assign(table: Any, key: str, value: Any) -> None:
+    if value is None:
+        table.pop(key, None)
+    elif isinstance(value, dict) and isinstance(table.get(key), dict):
+        for inner in [*table[key], *value]:  # Key by key, so that the table's comments stay.
+            _assign(table[key], inner, value.get(inner))
+    elif table.get(key) != value or isinstance(value, bool):
+        table[key] = value

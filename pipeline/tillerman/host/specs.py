@@ -1,0 +1,89 @@
+"""The user's spec files and the examples, loaded with the app's providers and tools."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from tillerman.errors import ConfigError
+from tillerman.files import read_config
+from tillerman.runs.runner import Runner
+from tillerman.spec.loader import Spec, SpecLoader
+from tillerman.spec.nodes import MAX_SPEC_BYTES
+from tillerman.tools.tool import Tool
+
+EXAMPLE = "example:"
+
+
+class AppLoader(SpecLoader):
+    """A spec gets each tool with the user's policy, and loses it when the user turns it off."""
+
+    def __init__(
+        self, knows: Callable[[str], bool], tools: Callable[[], Iterable[Tool]], **options: Any
+    ) -> None:
+        super().__init__(**options)
+        self._knows = knows
+        self._current = tools
+
+    def tool_source(self, name: str) -> Callable[[], Iterable[Tool]] | None:
+        if not self._knows(name):
+            return None
+        return lambda: [tool for tool in self._current() if tool.name == name]
+
+
+@dataclass(frozen=True, slots=True)
+class SpecFile:
+    name: str
+    """A file's name in the folder, or an example's with a prefix."""
+    text: str = ""
+    error: str = ""
+    entries: dict[str, str] = field(default_factory=dict)
+    """The description of each workflow and agent, by id."""
+
+
+def spec_path(folder: Path, name: str) -> Path:
+    if name.startswith(EXAMPLE):
+        folder = Path(str(files("tillerman_resources") / "examples"))
+    return folder / Path(name.removeprefix(EXAMPLE)).name
+
+
+def read_spec(path: Path) -> str:
+    return read_config(path, MAX_SPEC_BYTES)
+
+
+def list_specs(folder: Path, loader: SpecLoader) -> list[SpecFile]:
+    """Blocks. A broken file is listed with its error."""
+    examples = spec_path(folder, f"{EXAMPLE}any").parent
+    names = [
+        prefix + path.name
+        for prefix, place in (("", folder), (EXAMPLE, examples))
+        for path in sorted(place.glob("[!.]*"))
+        if path.suffix.lower() in (".yaml", ".yml")
+    ]
+    found = []
+    for name in names:
+        path, text = spec_path(folder, name), ""
+        try:
+            text = read_spec(path)
+            spec = loader.from_string(text, path)
+            runners = (
+                [main_runner(spec)]
+                if name.startswith(EXAMPLE)
+                else [*spec.workflows.values(), *spec.agents.values()]
+            )
+            found.append(SpecFile(name, text, entries={r.name: r.description for r in runners}))
+        except ConfigError as error:
+            found.append(SpecFile(name, text, str(error)))
+    return found
+
+
+def main_runner(spec: Spec) -> Runner:
+    """The one that nothing else in the spec uses."""
+    used = {step.name for flow in spec.workflows.values() for step in getattr(flow, "steps", ())}
+    used |= {t.name for agent in spec.agents.values() for t in agent.tools if t.source == "agent"}
+    everything = {**spec.workflows, **spec.agents}
+    unused = [runner for id, runner in everything.items() if id not in used]
+    if len(unused) != 1:
+        raise ConfigError(f"Choose one with --agent: {', '.join(list(everything)[:30])}.")
+    return unused[0]

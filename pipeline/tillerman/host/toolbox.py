@@ -1,0 +1,118 @@
+"""The app's tools, as the settings have them at this moment."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+from tillerman.errors import ConfigError
+from tillerman.host.secrets import Secrets, account
+from tillerman.host.servers import Servers
+from tillerman.host.settings import Settings, SettingsFile, ToolSettings, WebSettings
+from tillerman.messages import StateChange
+from tillerman.schemas import object_schema
+from tillerman.store.sqlite import SqliteStore
+from tillerman.tools import web
+from tillerman.tools.builtin import builtin_tools
+from tillerman.tools.registry import ToolRegistry
+from tillerman.tools.tool import Tool, ToolContext
+
+ENTRY_POINTS = "tillerman.tools"
+_UNCHANGED = ToolSettings()
+
+
+class Toolbox:
+    def __init__(
+        self,
+        settings: SettingsFile,
+        secrets: Secrets,
+        servers: Servers,
+        store: SqliteStore,
+        allow: Collection[str],
+    ) -> None:
+        self.problems: list[str] = []
+        self._settings = settings
+        self._secrets = secrets
+        self._servers = servers
+        self._store = store
+        self._allow = allow
+        self._plugins: list[Tool] = []
+        self._own: tuple[Settings, list[Tool]] | None = None
+
+    def load_plugins(self) -> None:
+        """Tools of installed packages. They ask first, until the user says otherwise. Blocks."""
+        from importlib.metadata import entry_points
+
+        for point in entry_points(group=ENTRY_POINTS):
+            try:
+                tool = ToolRegistry().add(point.load())
+                self._plugins.append(replace(tool, policy="ask", source="plugin"))
+            except Exception as error:
+                self.problems.append(f"The plug-in tool {point.name} cannot be loaded: {error}")
+        self._own = None
+
+    def everything(self) -> list[Tool]:
+        """With the policies that they come with, whether they are on or not."""
+        now = self._settings.now
+        if self._own is None or self._own[0] is not now:
+            commands = [command.tool() for command in now.commands.values()]
+            self._own = now, [*self._builtins(now.web), *commands, *self._plugins]
+        connections = self._servers.connections.values()
+        return [*self._own[1], *(tool for each in connections for tool in each.tools)]
+
+    def enabled(self, without: Collection[str] = ()) -> list[Tool]:
+        tools = []
+        for tool in self.everything():
+            chosen = self._settings.now.tools.get(tool.name, _UNCHANGED)
+            if self.is_allowed(tool.name):
+                chosen = replace(chosen, enabled=True, policy="allow")
+            if chosen is not _UNCHANGED:
+                tool = replace(
+                    tool,
+                    policy=chosen.policy or tool.policy,
+                    timeout=chosen.timeout or tool.timeout,
+                )
+            if chosen.enabled and tool.name not in without:
+                tools.append(tool)
+        return tools
+
+    def is_allowed(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self._allow)
+
+    def knows(self, name: str) -> bool:
+        names = ["web_search", *(tool.name for tool in self.everything())]
+        return any(fnmatchcase(each, name) for each in names) or self._servers.may_have(name)
+
+    def check_allowed(self) -> None:
+        if unknown := [name for name in self._allow if not self.knows(name)]:
+            names = ", ".join(tool.name for tool in self.everything())
+            raise ConfigError(f"--allow names no tool: {unknown[0]!r}. The tools are {names}.")
+
+    async def save_web(self, settings: WebSettings, key: str) -> bool:
+        """False if the key could not go into a keyring."""
+        await self._settings.change(["web"], settings)
+        return not key or await self._secrets.set(_search_account(settings), key)
+
+    def _builtins(self, settings: WebSettings) -> list[Tool]:
+        tools = builtin_tools() | {"fetch_url": web.fetch_tool(settings.allow_private)}
+        if settings.search:
+            key = partial(self._secrets.get, _search_account(settings))
+            tools["web_search"] = web.search_tool(settings.search, settings.search_url, key)
+        schema = object_schema(
+            {"key": "A short name, such as home_town", "value": "Empty to forget"}
+        )
+        description = "Remember a lasting fact about the user for later conversations."
+        remember = Tool(
+            "remember", description, schema, self._remember, policy="ask", source="built-in"
+        )
+        return [*tools.values(), remember]
+
+    async def _remember(self, context: ToolContext, /, key: str, value: Any) -> str:
+        change = StateChange({key: value}) if value else StateChange(removed=(key,))
+        await self._store.change_user_state(context.scope.app, context.scope.user, change)
+        return "Remembered." if value else "Forgotten."
+
+
+def _search_account(settings: WebSettings) -> str:
+    return account(f"search {settings.search}", settings.search_url)

@@ -1,0 +1,1 @@
+"""The built-in model: which there are, fetching one, and running it."""

@@ -1,0 +1,108 @@
+"""The models that the built-in engine can be asked for, and which of them fit."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import unquote
+
+from tillerman.errors import ConfigError
+
+ENGINE_BYTES = 600_000_000
+SMALLEST_CONTEXT = 4096
+_ON_HUB = re.compile(
+    r"(?:(?:https?://)?(?:huggingface|hf)\.co/)?(\w[\w.-]*/\w[\w.-]*)/"
+    r"(?:(?:resolve|blob)/(\w[\w.-]*)/)?((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)(?:\?.*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteFile:
+    name: str
+    size: int | None = None
+    sha256: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LocalModel:
+    """One with no repository is a file of the user's, and its id is the path."""
+
+    id: str
+    title: str
+    note: str = ""
+    repository: str = ""
+    revision: str = "main"
+    files: tuple[RemoteFile, ...] = ()
+    context: int = 8192
+    cache_bytes: int = 0
+    tools: bool | None = None
+    converted: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(file.size or 0 for file in self.files)
+
+    def memory(self, context: int) -> int:
+        return self.size + self.cache_bytes * context + ENGINE_BYTES
+
+    def context_within(self, available: int) -> int:
+        context = self.context
+        while context > SMALLEST_CONTEXT and self.memory(context) > available:
+            context //= 2
+        return context
+
+
+@cache
+def catalogue() -> tuple[LocalModel, ...]:
+    entries = tomllib.loads(files("tillerman_resources").joinpath("models.toml").read_text("utf-8"))
+    return tuple(
+        LocalModel(
+            id=id,
+            **{"tools": True} | entry | {"files": tuple(RemoteFile(**f) for f in entry["files"])},
+        )
+        for id, entry in entries.items()
+    )
+
+
+def recommended(available: int) -> LocalModel:
+    fitting = (model for model in catalogue() if model.memory(2 * SMALLEST_CONTEXT) <= available)
+    return next(fitting, catalogue()[-1])
+
+
+def find(name: str) -> LocalModel:
+    """By catalogue id, by `owner/repository/file.gguf` or its address on the hub, or by path."""
+    name = name.strip()
+    if known := next((model for model in catalogue() if model.id == name.lower()), None):
+        return known
+    path = Path(name).expanduser()
+    if not path.is_file() and (match := _ON_HUB.fullmatch(unquote(name))):
+        repository, revision, file = match.groups()
+        pinned = f"resolve/{revision}/" if revision not in (None, "main") else ""
+        return LocalModel(
+            id=f"{repository}/{pinned}{file}",
+            title=Path(file).stem,
+            repository=repository,
+            revision=revision or "main",
+            files=(RemoteFile(file),),
+        )
+    if path.is_file() or path.is_absolute():
+        return LocalModel(id=str(path.absolute()), title=path.stem)
+    raise ConfigError(
+        f"There is no built-in model {name!r}. Choose from {', '.join(m.id for m in catalogue())}, "
+        "or give the path of a GGUF file, or owner/repository/file.gguf on Hugging Face."
+    )
+
+
+def check_gguf(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise ConfigError(
+            f"{path} cannot be read: {error.strerror}. Choose another model."
+        ) from error
+    if start != b"GGUF":
+        raise ConfigError(f"{path.name} is not a GGUF file. Choose one that ends in .gguf.")

@@ -1,0 +1,45 @@
+"""How a run ends."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tillerman.errors import ErrorKind
+
+Status = Literal[
+    "completed",
+    "failed",
+    "cancelled",
+    "max_iterations",
+    "timed_out",
+    "cost_limit",
+    "stuck",
+    "aborted",
+    "paused",
+    "needs_input",
+]
+
+SUSPENSIONS = ("paused", "needs_input", "cost_limit", "timed_out")
+"""These hold the whole tree of runs, wherever in it they arise."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    kind: ErrorKind
+    message: str
+
+
+class Halt(Exception):
+    """Unwinds a run to its outcome. It never reaches the caller."""
+
+    def __init__(self, status: Status, reason: str, error: Failure | None = None) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.reason = reason
+        self.error = error
+
+
+class Abort(Halt):
+    """Raise this in a callback or a tool to end the run as `aborted`."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("aborted", reason)

@@ -1,0 +1,87 @@
+"""The one loop.
+
+           ┌────────────── results ──────────────┐
+           ▼                                     │
+message → Context ──→ Provider call ──→ Tool loop┘
+                           └── no calls, criteria met ──→ Response → outcome
+"""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from tillerman.config import Config, ModelOptions
+from tillerman.messages import Message, Request, ToolCall, unanswered
+from tillerman.providers.protocol import Provider
+from tillerman.runs.run import Run
+from tillerman.runs.runner import Runner
+from tillerman.stages.boundary import cross_boundary
+from tillerman.stages.context import assemble_context
+from tillerman.stages.provider import call_provider
+from tillerman.stages.response import deliver_response
+from tillerman.stages.tool_loop import run_tools
+from tillerman.stages.turn import Setup, Turn
+from tillerman.store.protocols import ConversationStore
+from tillerman.tools.registry import ToolLike, ToolRegistry
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stages:
+    """Replace any of them. A replacement can call the usual one, as `Stages().context`."""
+
+    context: Callable[[Turn], Awaitable[Request]] = assemble_context
+    provider: Callable[[Turn, Request], Awaitable[Message | None]] = call_provider
+    tools: Callable[[Turn, Message, Sequence[ToolCall]], Awaitable[None]] = run_tools
+    response: Callable[[Turn, Message], Awaitable[bool]] = deliver_response
+
+
+class Pipeline(Runner):
+    """Without a store, conversations last as long as the pipeline does."""
+
+    def __init__(
+        self,
+        provider: Provider,
+        *,
+        tools: ToolRegistry | Iterable[ToolLike] = (),
+        system_prompt: str = "",
+        store: ConversationStore | None = None,
+        config: Config | None = None,
+        options: ModelOptions | None = None,
+        stages: Stages | None = None,
+        name: str = "assistant",
+        description: str = "",
+    ) -> None:
+        super().__init__(name, description, config, store)
+        self.stages = stages or Stages()
+        self.tools = tools if isinstance(tools, ToolRegistry) else ToolRegistry(tools)
+        self.setup = Setup(
+            provider=provider,
+            tools=self.tools,
+            system_prompt=system_prompt,
+            options=options or ModelOptions(),
+        )
+
+    async def drive(self, run: Run) -> None:
+        turn, stages, span = Turn(run, self.setup, self.config), self.stages, run.tree.span
+        reply = _undelivered(run)
+        while True:
+            if waiting := unanswered(run.thread):
+                with span("stage", "tools"):
+                    await stages.tools(turn, *waiting)
+            elif reply:
+                with span("stage", "response"):
+                    if await stages.response(turn, reply):
+                        return
+            await cross_boundary(turn)
+            with span("stage", "context"):
+                request = await stages.context(turn)
+            with span("stage", "provider"):
+                reply = await stages.provider(turn, request)
+            if reply and reply.id != run.record.head:  # A replaced stage need only return it.
+                run.update(steps=turn.step + 1)
+                reply = await turn.append(reply)
+
+
+def _undelivered(run: Run) -> Message | None:
+    """A whole reply that was stored just before the run was stopped or killed."""
+    last = next(message for message in reversed(run.thread) if message.role != "note")
+    return last if last.ending in ("end", "refusal") and last.text.strip() else None

@@ -1,0 +1,84 @@
+"""Starting programs under the supervisor."""
+
+import asyncio
+import glob
+import os
+import re
+import shutil
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from tillerman.cancellation import to_the_end
+from tillerman.errors import ConfigError
+from tillerman.processes import system
+
+HELPER_FLAG = "--helper"
+SECRET_NAME = re.compile(
+    r"API_?KEY|TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|AUTHORIZATION|COOKIE|(^|[_-])(KEY|PAT)($|_)",
+    re.IGNORECASE,
+)
+
+
+def helper_command(module: str) -> list[str]:
+    """Runs `main(arguments)` of one of our modules, whatever the folder and the environment."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable, HELPER_FLAG, module]
+    path = [str(Path(__file__).parents[2]), *filter(os.path.isabs, sys.path)]
+    code = f"import sys; sys.path[:] = {path!r}; from {module} import main; main(sys.argv[1:])"
+    return [sys.executable, "-I", "-S", "-c", code]
+
+
+def under_supervisor(command: Sequence[str]) -> list[str]:
+    return [*helper_command("tillerman.processes.supervisor"), str(os.getpid()), *command]
+
+
+@asynccontextmanager
+async def supervised(
+    command: Sequence[str], **options: Any
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """The command's whole tree has ended by the time the block is left."""
+    program, *arguments = under_supervisor(command)
+    starting = asyncio.ensure_future(
+        asyncio.create_subprocess_exec(program, *arguments, **system.DETACHED, **options)
+    )
+    try:
+        yield await asyncio.shield(starting)
+    finally:
+        await to_the_end(_end(starting))
+
+
+async def _end(starting: "asyncio.Future[asyncio.subprocess.Process]") -> None:
+    process = await starting
+    with suppress(ProcessLookupError):
+        process.terminate()
+    if process.stdin:
+        process.stdin.close()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(6):
+            while process.stdout and await process.stdout.read(1 << 16):
+                pass  # A full pipe would keep the process from being seen to end.
+            await process.wait()
+
+
+def search_path() -> str:
+    folders = os.get_exec_path()
+    for pattern in system.PROGRAM_FOLDERS:
+        folders += sorted(glob.glob(os.path.expanduser(pattern)), reverse=True)
+    return os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders)))
+
+
+def find_program(name: str, path: str) -> str:
+    if found := shutil.which(os.path.expanduser(name), path=path):
+        return found
+    where = "" if os.path.dirname(name) else f" Looked in: {path.replace(os.pathsep, ', ')}."
+    raise ConfigError(
+        f"The program {name!r} was not found. Install it, or give its full path.{where}"
+    )
+
+
+def environment_without_secrets() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not SECRET_NAME.search(name)}
+    return kept | {"PATH": search_path()}

@@ -1,0 +1,1 @@
+"""Models, and the wire dialects that reach them."""

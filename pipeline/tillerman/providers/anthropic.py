@@ -1,0 +1,201 @@
+"""Anthropic Messages."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+from tillerman.messages import (
+    Image,
+    Part,
+    Reasoning,
+    Request,
+    StopReason,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from tillerman.providers.dialect import (
+    MAX_MODEL_PAGES,
+    Dialect,
+    Fetch,
+    Json,
+    Reader,
+    Target,
+    base64_of,
+    present,
+    token_count,
+    too_many_pages,
+    total,
+)
+from tillerman.providers.history import Entry
+from tillerman.providers.protocol import ModelInfo
+from tillerman.schemas import map_schema
+
+_STOPS: dict[str, StopReason] = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "length",
+    "refusal": "refusal",
+}
+_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}
+_CACHED = {"cache_control": {"type": "ephemeral"}}
+# The API refuses these in an output schema. The reply is still checked against them here.
+_UNSUPPORTED = frozenset(
+    {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+    | {"minLength", "maxLength", "minItems", "maxItems", "uniqueItems"}
+)
+
+
+class AnthropicReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._counts: dict[str, Any] = {}
+
+    def read(self, event: Json) -> None:
+        key = event.get("index")
+        match event.get("type"):
+            case "content_block_delta":
+                delta = event["delta"]
+                self.text(delta.get("text"), key)
+                self.reasoning(delta.get("thinking"), key)
+                if signature := delta.get("signature"):
+                    native = self.block("reasoning", key).native
+                    native["signature"] = native.get("signature", "") + signature
+                if delta.get("partial_json") and ("call", key) in self.blocks:
+                    self.block("call", key).chunks.append(delta["partial_json"])
+            case "content_block_start":
+                self._read_block(event["content_block"], key)
+            case "message_start":
+                self._read_usage(event["message"])
+            case "message_delta":
+                self._read_usage(event)
+                if reason := event["delta"].get("stop_reason"):
+                    self.stop = _STOPS.get(reason, "end")
+            case "message_stop":
+                self.stop, self.ended = self.stop or "end", True
+            case "message":
+                for index, block in enumerate(event["content"]):
+                    self._read_block(block, index)
+                self._read_usage(event)
+                self.stop = _STOPS.get(event["stop_reason"], "end")
+            case _ if event.get("error"):
+                self.error = event
+
+    def _read_block(self, block: Json, key: int | None) -> None:
+        match block["type"]:
+            case "text":
+                self.text(block.get("text"), key)
+            case "thinking" | "redacted_thinking":
+                opaque = present(signature=block.get("signature"), data=block.get("data"))
+                self.block("reasoning", key).native = opaque
+                self.reasoning(block.get("thinking"), key)
+            case "tool_use":
+                call = self.block("call", key)
+                call.id, call.name = block["id"], block["name"]
+                call.chunks = [json.dumps(block["input"])] if block.get("input") else []
+
+    def _read_usage(self, holder: Json) -> None:
+        self._counts |= present(**holder.get("usage") or {})
+        count = self._counts.get
+        read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
+        sent = total(count("input_tokens"), read, written)
+        self.usage = Usage(sent, count("output_tokens"), read, written)
+
+
+class Anthropic(Dialect):
+    headers = {"anthropic-version": "2023-06-01"}  # noqa: RUF012
+    reader = AnthropicReader
+
+    def path(self, model: str) -> str:
+        return "/messages"
+
+    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+        options, info, schema = target.options, target.info, request.response_schema
+        messages: list[Json] = []
+        for role, parts in history:
+            side = "assistant" if role == "assistant" else "user"
+            if not messages or messages[-1]["role"] != side:
+                messages.append({"role": side, "content": []})
+            messages[-1]["content"] += filter(None, map(_block, parts))
+        # One mark that moves with the conversation, and one that outlasts a compaction.
+        messages[-1]["content"][-1] |= _CACHED
+        system = [{"type": "text", "text": request.system, **_CACHED}]
+        limit = options.max_output_tokens or min(info.max_output_tokens or 8192, 32_000)
+        thinking, effort = _thinking(target, limit)
+        output = {"type": "json_schema", "schema": map_schema(schema, _close)} if schema else None
+        return present(
+            model=info.id,
+            stream=True,
+            max_tokens=limit,
+            tools=[
+                {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+                for tool in request.tools
+            ],
+            system=system if request.system.strip() else None,
+            messages=messages,
+            thinking=thinking,
+            output_config=present(format=output, effort=effort),
+            temperature=options.temperature,
+            top_p=options.top_p,
+            top_k=options.top_k,
+            stop_sequences=options.stop,
+        )
+
+    async def models(self, fetch: Fetch) -> list[ModelInfo]:
+        found: list[ModelInfo] = []
+        after = None
+        for _ in range(MAX_MODEL_PAGES):
+            page = await fetch("/models", params=present(limit=1000, after_id=after))
+            found += map(_model, page["data"])
+            if not page.get("has_more"):
+                return found
+            after = page["last_id"]
+        raise too_many_pages()
+
+    async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
+        return _model(await fetch(f"/models/{quote(model, safe='')}"))
+
+
+def _thinking(target: Target, limit: int) -> tuple[Json | None, str | None]:
+    effort, budget = target.options.reasoning_effort, target.options.thinking_budget
+    if effort and not budget and target.info.adaptive_thinking is not False:
+        return {"type": "adaptive", "display": "summarized"}, effort
+    budget = min(budget or _BUDGETS.get(effort or "", 0), limit - 1)
+    return ({"type": "enabled", "budget_tokens": budget} if budget >= 1024 else None), None
+
+
+def _close(schema: Json) -> Json:
+    kept = {name: value for name, value in schema.items() if name not in _UNSUPPORTED}
+    return kept | {"additionalProperties": False} if kept.get("type") == "object" else kept
+
+
+def _block(part: Part) -> Json | None:
+    match part:
+        case Text():
+            return {"type": "text", "text": part.text}
+        case ToolCall():
+            return {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
+        case ToolResult():
+            result = {"type": "tool_result", "tool_use_id": part.call_id, "content": part.content}
+            return result | {"is_error": True} if part.is_error else result
+        case Image():
+            source = {"type": "base64", "media_type": part.media_type, "data": base64_of(part)}
+            return {"type": "image", "source": source}
+        case Reasoning(native={"data": data}):
+            return {"type": "redacted_thinking", "data": data}
+        case Reasoning(native={"signature": signature}):
+            return {"type": "thinking", "thinking": part.text, "signature": signature}
+    return None
+
+
+def _model(entry: Json) -> ModelInfo:
+    abilities = entry.get("capabilities") or {}
+    thinking = (abilities.get("thinking") or {}).get("types") or {}
+    return ModelInfo(
+        entry["id"],
+        token_count(entry.get("max_input_tokens")),
+        token_count(entry.get("max_tokens")),
+        images=(abilities.get("image_input") or {}).get("supported"),
+        adaptive_thinking=(thinking.get("adaptive") or {}).get("supported"),
+    )

@@ -1,0 +1,255 @@
+"""Chat Completions: OpenAI's, and the many servers that resemble it."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from tillerman.errors import ProviderError
+from tillerman.messages import (
+    Image,
+    Part,
+    Reasoning,
+    Request,
+    StopReason,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from tillerman.providers.dialect import (
+    Block,
+    Dialect,
+    Fetch,
+    Json,
+    Reader,
+    Target,
+    data_url,
+    joined,
+    present,
+    token_count,
+)
+from tillerman.providers.framing import DONE
+from tillerman.providers.history import Entry
+from tillerman.providers.protocol import ModelInfo
+from tillerman.providers.vendors import Vendor
+from tillerman.schemas import is_closed
+
+_STOPS: dict[str | None, StopReason] = {
+    "length": "length",
+    "model_length": "length",
+    "max_tokens": "length",
+    "MAX_TOKENS": "length",
+    "max_output_tokens": "length",
+    "content_filter": "refusal",
+}
+_WINDOW_FIELDS = ("context_length", "context_window", "max_context_length", "max_model_len")
+
+
+class ChatReader(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._at_index: dict[int | None, Block] = {}
+        self._refused = False
+
+    def read(self, event: Json) -> None:
+        if event is DONE:
+            self.stop, self.ended = self.stop or "end", True
+            return
+        if usage := event.get("usage") or (event.get("x_groq") and event["x_groq"].get("usage")):
+            self._read_usage(usage)
+        if event.get("error") or event.get("object") == "error":
+            self.error = event
+        if not (choices := event.get("choices")):
+            return
+        choice = choices[0]
+        self._read_delta(choice.get("delta") or choice.get("message") or {})
+        if reason := choice.get("finish_reason"):
+            if reason in ("error", "insufficient_system_resource"):
+                self.error = self.error or choice.get("error") or "the reply was broken off"
+            stop = _STOPS.get(choice.get("native_finish_reason")) or _STOPS.get(reason)
+            self.stop = "refusal" if self._refused else stop or self.stop or "end"
+
+    def _read_usage(self, usage: Json) -> None:
+        details = usage.get("prompt_tokens_details") or {}
+        self.usage = Usage(
+            usage.get("prompt_tokens"),
+            usage.get("completion_tokens"),
+            details.get("cached_tokens", usage.get("prompt_cache_hit_tokens")),
+            details.get("cache_write_tokens"),
+            usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+        )
+
+    def _read_delta(self, delta: Json) -> None:
+        self.reasoning(delta.get("reasoning_content") or delta.get("reasoning"))
+        for detail in delta.get("reasoning_details") or ():
+            self._read_detail(detail)
+        content = delta.get("content")
+        if isinstance(content, list):
+            for item in content:
+                for thought in item.get("thinking") or ():
+                    self.reasoning(thought.get("text"))
+                self.text(item.get("text"))
+        else:
+            self.text(content)
+        if refusal := delta.get("refusal"):
+            self._refused = True
+            self.text(refusal)
+        for fragment in delta.get("tool_calls") or ():
+            self._read_call(fragment)
+
+    def _read_detail(self, detail: Json) -> None:
+        details = self.block("reasoning").native.setdefault("reasoning_details", [])
+        last = details[-1] if details else {}
+        same = all(last.get(name) == detail.get(name) for name in ("type", "index"))
+        if not same or "data" in detail:
+            details.append(dict(detail))
+            return
+        for name, value in detail.items():
+            if value:
+                last[name] = (
+                    (last.get(name) or "") + value if name in ("text", "summary") else value
+                )
+
+    def _read_call(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        call_id, name, index = fragment.get("id"), function.get("name"), fragment.get("index")
+        block = self._at_index.get(index)
+        # Some servers number every call 0, or none at all, and some give no ids either.
+        if block is None or (call_id != block.id if call_id else name and _is_whole(block)):
+            calls = (known for known in self.blocks.values() if known.kind == "call")
+            block = next((known for known in calls if not name and known.id == call_id), None)
+            block = self._at_index[index] = block or self.block("call", len(self.blocks))
+        block.id, block.name = call_id or block.id, name or block.name
+        if arguments := function.get("arguments"):
+            block.chunks.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+        if extra := fragment.get("extra_content"):
+            block.native["extra_content"] = extra
+
+
+def _is_whole(block: Block) -> bool:
+    with suppress(ValueError, RecursionError):
+        return block.chunks[-1:] != [] and isinstance(json.loads("".join(block.chunks)), dict)
+    return False
+
+
+class Chat(Dialect):
+    reader: type[Reader] = ChatReader
+
+    def path(self, model: str) -> str:
+        return "/chat/completions"
+
+    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+        vendor, options = target.vendor, target.options
+        messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
+            request.system
+        )
+        for role, parts in history:
+            if role == "user":
+                messages.append({"role": "user", "content": _content(parts)})
+            elif role == "assistant":
+                messages.append(_reply(parts, vendor))
+            else:
+                messages += [
+                    {"role": "tool", "tool_call_id": part.call_id, "content": part.content}
+                    for part in parts
+                    if isinstance(part, ToolResult)
+                ]
+        cached = target.info.id.startswith(vendor.marks_cache_for)
+        return present(
+            model=target.info.id,
+            stream=True,
+            stream_options={"include_usage": True} if vendor.asks_for_usage else None,
+            tools=function_tools(request),
+            messages=messages,
+            response_format=_format(request.response_schema, vendor),
+            cache_control={"type": "ephemeral"} if cached else None,
+            temperature=options.temperature,
+            top_p=options.top_p,
+            presence_penalty=options.presence_penalty,
+            frequency_penalty=options.frequency_penalty,
+            stop=options.stop,
+            reasoning_effort=options.reasoning_effort,
+            **{vendor.limit_field: options.max_output_tokens},
+        )
+
+    async def models(self, fetch: Fetch) -> list[ModelInfo]:
+        return [_listed_model(entry) for entry in (await fetch("/models"))["data"]]
+
+    async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
+        with suppress(ProviderError, KeyError, TypeError):  # Only llama.cpp has this page.
+            props = await fetch("/../props", own_server=True)
+            native = props.get("chat_template_caps", {}).get("supports_tools", True)
+            settings = props.get("default_generation_settings") or {}
+            if "chat_template_caps" in props or settings:
+                return ModelInfo(
+                    context_window=token_count(settings.get("n_ctx")),
+                    tools="native" if native else "text",
+                    images=props.get("modalities", {}).get("vision"),
+                )
+        return await super().describe(fetch, model)
+
+
+def function_tools(request: Request) -> list[Json]:
+    return [
+        {
+            "type": "function",
+            "function": {"name": t.name, "description": t.description, "parameters": t.schema},
+        }
+        for t in request.tools
+    ]
+
+
+def named_schema(schema: Mapping[str, Any]) -> Json:
+    # Strict mode refuses a schema with optional or open properties.
+    return {"name": "response", "schema": schema, "strict": is_closed(schema)}
+
+
+def _format(schema: Mapping[str, Any] | None, vendor: Vendor) -> Json | None:
+    if not schema:
+        return None
+    if vendor.schemas:
+        return {"type": "json_schema", "json_schema": named_schema(schema)}
+    return {"type": "json_object"}
+
+
+def _content(parts: list[Part]) -> str | list[Json]:
+    if not any(isinstance(part, Image) for part in parts):
+        return joined(parts)
+    return [
+        {"type": "text", "text": part.text}
+        if isinstance(part, Text)
+        else {"type": "image_url", "image_url": {"url": data_url(part)}}
+        for part in parts
+        if isinstance(part, Text | Image)
+    ]
+
+
+def _reply(parts: list[Part], vendor: Vendor) -> Json:
+    message: Json = {"role": "assistant", "content": joined(parts) or None}
+    for part in parts:
+        if isinstance(part, ToolCall):
+            function = {"name": part.name, "arguments": part.arguments_json}
+            call = {"id": part.id, "type": "function", "function": function, **(part.native or {})}
+            message.setdefault("tool_calls", []).append(call)
+        elif isinstance(part, Reasoning) and part.native:
+            message.update(part.native)
+    if vendor.reasoning_field:
+        thought = joined(parts, Reasoning)
+        if thought or vendor.requires_reasoning:
+            message[vendor.reasoning_field] = thought
+    return message
+
+
+def _listed_model(entry: Json) -> ModelInfo:
+    abilities = entry.get("capabilities")
+    abilities = abilities if isinstance(abilities, dict) else {}
+    parameters = entry.get("supported_parameters")
+    inputs = (entry.get("architecture") or {}).get("input_modalities")
+    native = "tools" in parameters if parameters else abilities.get("function_calling", True)
+    return ModelInfo(
+        entry["id"],
+        next(filter(None, (token_count(entry.get(name)) for name in _WINDOW_FIELDS)), None),
+        tools="native" if native else "text",
+        images="image" in inputs if inputs else abilities.get("vision"),
+    )

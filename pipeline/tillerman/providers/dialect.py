@@ -1,0 +1,215 @@
+"""What the wire dialects have in common."""
+
+import base64
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from tillerman.codec import well_formed
+from tillerman.config import ModelOptions
+from tillerman.errors import ProviderError
+from tillerman.messages import (
+    Image,
+    Part,
+    Reasoning,
+    Reply,
+    Request,
+    StopReason,
+    Text,
+    ToolCall,
+    Usage,
+    new_id,
+)
+from tillerman.providers.history import Entry
+from tillerman.providers.protocol import ModelInfo
+from tillerman.providers.vendors import Vendor
+
+Json = dict[str, Any]
+Fetch = Callable[..., Awaitable[Any]]
+"""Takes a path below the base address, and `params` or `json`. Returns the answer's JSON."""
+
+MAX_ARGUMENT_DEPTH = 100
+MAX_MODEL_PAGES = 100
+CUT_OFF = "The call was cut off at the output limit, so it was not run. Send a shorter one."
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    vendor: Vendor
+    info: ModelInfo
+    options: ModelOptions
+
+
+@dataclass(slots=True)
+class Block:
+    """One part of a reply, while it arrives."""
+
+    kind: Literal["text", "reasoning", "call"]
+    chunks: list[str] = field(default_factory=list)
+    native: Json = field(default_factory=dict)
+    id: str = ""
+    name: str = ""
+
+
+class Reader(ABC):
+    """Collects one reply from its events."""
+
+    def __init__(self) -> None:
+        self.fresh: list[Text | Reasoning] = []
+        """What has arrived and not yet been passed on."""
+        self.blocks: dict[Hashable, Block] = {}
+        self.usage = Usage()
+        self.stop: StopReason | None = None
+        """Set once the server has said that the reply is whole."""
+        self.ended = False
+        """No further event can matter."""
+        self.error: Any = None
+
+    @abstractmethod
+    def read(self, event: Json) -> None: ...
+
+    def block(self, kind: Literal["text", "reasoning", "call"], key: Hashable = None) -> Block:
+        found = self.blocks.get((kind, key))
+        if found is None:
+            found = self.blocks[kind, key] = Block(kind)
+        return found
+
+    def text(self, text: str | None, key: Hashable = None) -> None:
+        if text:
+            self.block("text", key).chunks.append(text)
+            self.fresh.append(Text(text))
+
+    def reasoning(self, text: str | None, key: Hashable = None) -> None:
+        if text:
+            self.block("reasoning", key).chunks.append(text)
+            self.fresh.append(Reasoning(text))
+
+    def whole_call(self, call_id: str | None, name: str | None, arguments: Any) -> Block:
+        block = self.block("call", len(self.blocks))
+        block.id, block.name = call_id or "", name or ""
+        block.chunks.append(
+            arguments if isinstance(arguments, str) else json.dumps(arguments or {})
+        )
+        return block
+
+    def reply(self, model: str) -> Reply:
+        parts: list[Part] = []
+        ids = {""}
+        for block in self.blocks.values():
+            text, native = well_formed("".join(block.chunks)), block.native or None
+            if block.kind == "call":
+                call_id = f"call_{new_id()}" if block.id in ids else block.id
+                ids.add(call_id)
+                parts.append(replace(parse_call(call_id, block.name, text), native=native))
+            elif text or native:
+                parts.append((Text if block.kind == "text" else Reasoning)(text, native))
+        return finished(parts, self.stop or "end", self.usage, model)
+
+
+class Dialect(ABC):
+    headers: Mapping[str, str] = {}
+    reader: type[Reader]
+
+    @abstractmethod
+    def path(self, model: str) -> str: ...
+
+    @abstractmethod
+    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+        """A pure function of its arguments."""
+
+    @abstractmethod
+    async def models(self, fetch: Fetch) -> list[ModelInfo]: ...
+
+    async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
+        return next((info for info in await self.models(fetch) if info.id == model), ModelInfo())
+
+    def settle(self, info: ModelInfo, options: ModelOptions) -> ModelInfo:
+        """What the server said, with the user's settings on top."""
+        mode = options.tool_mode
+        return replace(
+            info,
+            context_window=options.context_window or info.context_window,
+            reply_tokens=options.max_output_tokens,
+            tools=mode if mode == "native" or mode == "text" else info.tools,
+        )
+
+
+def finished(parts: list[Part], stop: StopReason, usage: Usage, model: str) -> Reply:
+    calls = [(index, part) for index, part in enumerate(parts) if isinstance(part, ToolCall)]
+    if calls and stop == "length":  # Empty arguments look whole, but may never have begun.
+        parts[calls[-1][0]] = replace(calls[-1][1], problem=CUT_OFF)
+    elif stop == "refusal":
+        for index, call in calls:
+            parts[index] = replace(call, problem="The reply was refused, so this was not run.")
+    elif stop in ("end", "tool_calls"):
+        stop = "tool_calls" if calls else "end"
+    return Reply(tuple(parts), stop, usage, model)
+
+
+def strict_json(text: str) -> Any:
+    """JSON that can be stored and sent again. Raises ValueError."""
+
+    def finite(number: str) -> float:
+        if not math.isfinite(value := float(number)):
+            raise ValueError(f"{number} is not a JSON number")
+        return value
+
+    try:
+        value = json.loads(text, parse_constant=finite, parse_float=finite)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    level = [value]
+    for _ in range(MAX_ARGUMENT_DEPTH):
+        nested = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [inner for items in nested if not _is_plain(items) for inner in items]
+        if not level:
+            return value
+    raise ValueError("it is nested too deeply")
+
+
+def _is_plain(value: Any) -> bool:
+    return value is None or isinstance(value, str | int | float)
+
+
+def parse_call(call_id: str, name: str, arguments: str) -> ToolCall:
+    try:
+        value = strict_json(arguments.strip() or "{}")
+        if isinstance(value, dict | None):
+            return ToolCall(call_id, name, value or {})
+        problem = "The arguments must be a JSON object."
+    except ValueError as error:
+        problem = f"The arguments are not valid JSON: {error}."
+    return ToolCall(call_id, name, {}, problem, raw=arguments)
+
+
+def base64_of(image: Image) -> str:
+    return base64.b64encode(image.data).decode()
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{base64_of(image)}"
+
+
+def joined(parts: Iterable[Part], kind: type[Text | Reasoning] = Text) -> str:
+    return "\n\n".join([part.text for part in parts if isinstance(part, kind) and part.text])
+
+
+def present(**values: Any) -> Json:
+    """Without what was not set."""
+    return {name: value for name, value in values.items() if value not in (None, "", [], {}, ())}
+
+
+def total(*counts: int | None) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
+def token_count(value: Any) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
+
+
+def too_many_pages() -> ProviderError:
+    return ProviderError("server", f"The list of models has over {MAX_MODEL_PAGES} pages.")

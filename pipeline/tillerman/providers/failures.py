@@ -1,0 +1,167 @@
+"""What went wrong with a model call, and whether trying again can help."""
+
+import json
+import random
+import re
+import ssl
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from tillerman.config import Config
+from tillerman.errors import ErrorKind, ProviderError
+
+MAX_SERVER_DELAY = 120
+_CODES: dict[str, ErrorKind] = {
+    "context_length_exceeded": "context_overflow",
+    "exceed_context_size_error": "context_overflow",
+    "request_too_large": "context_overflow",
+    "insufficient_quota": "quota",
+    "billing_error": "quota",
+    "invalid_api_key": "auth",
+    "authentication_error": "auth",
+    "API_KEY_INVALID": "auth",
+}
+# Errors inside a stream have no HTTP status of their own.
+_STATUSES = {
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "invalid_request_error": 400,
+    "invalid_prompt": 400,
+}
+_OVERFLOW = re.compile(
+    "exceeds the context window|maximum context length is|prompt (is )?too long"
+    "|exceeds the maximum number of tokens|context size has been exceeded"
+    "|reduce the length of the messages|too large for model with|greater than the context length"
+    "|exceeds the available context size|exceed context limit",
+    re.IGNORECASE,
+)
+_WORDING: tuple[tuple[str, ErrorKind], ...] = (
+    ("incorrect api key", "auth"),
+    ("api key not valid", "auth"),
+    ("credit balance is too low", "quota"),
+    ("--jinja", "invalid_request"),
+)
+_EXPLANATIONS: dict[ErrorKind, str] = {
+    "auth": "{who} did not accept the API key: {what} Check the key.",
+    "quota": "The quota at {who} is used up: {what} Add credit, or choose another model.",
+    "rate_limit": "{who} is limiting requests: {what} Try again later.",
+    "server": "{who} had an error: {what} Try again later.",
+    "invalid_request": "{who} refused the request: {what}",
+    "context_overflow": "The conversation is too long for the model at {who}: {what}",
+}
+
+
+def from_response(who: str, status: int, headers: Mapping[str, str], body: bytes) -> ProviderError:
+    text = body.decode(errors="replace")
+    try:
+        payload = json.loads(text)
+    except (ValueError, RecursionError):
+        payload = "" if text.lstrip().startswith("<") else text
+    return from_payload(who, payload, status, headers)
+
+
+def from_payload(
+    who: str, payload: Any, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> ProviderError:
+    """Judged by code, then by status, and by wording only where those say too little."""
+    error = _unwrap(payload)
+    details = [item for item in _listed(error.get("details")) if isinstance(item, dict)]
+    codes = [str(error.get(name)) for name in ("code", "type")]
+    codes += [str(detail.get("reason")) for detail in details]
+    status = status or _own_status(error, codes)
+    what = _message(error) or f"HTTP {status}"
+    kind = next((_CODES[code] for code in codes if code in _CODES), None) or _kind(status, what)
+    if status == 429 and any("PerDay" in str(detail.get("violations")) for detail in details):
+        kind = "quota"
+    text = _EXPLANATIONS[kind].format(who=who, what=what if what[-1] in ".!?" else f"{what}.")
+    if status in (404, 405) or 300 <= status < 400:
+        text += " Check the model's name and the address."
+    headers = headers or {}
+    told = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+    retryable = None if kind in ("auth", "quota", "context_overflow") else told
+    return ProviderError(kind, text, retryable=retryable, retry_after=_delay(headers, details))
+
+
+def from_transport(who: str, url: str, error: httpx.HTTPError) -> ProviderError:
+    address = httpx.URL(url).netloc.decode()
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, ssl.SSLError):
+        cause = cause.__cause__ or cause.__context__
+    if cause and isinstance(error, httpx.ConnectError):
+        text = f"No secure connection to {address}: {cause}. Check the address and certificate."
+        return ProviderError("network", text, retryable=False)
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+        text = f"Cannot reach {address}. Check the address, the network and that the server runs."
+    elif isinstance(error, httpx.TimeoutException):
+        text = f"{who} stopped answering. Try again."
+    else:
+        text = f"The connection to {who} broke off. Try again."
+    return ProviderError("network", text)
+
+
+def backoff(error: ProviderError, attempt: int, config: Config) -> float | None:
+    """Seconds to wait before retry number `attempt`, or None to give up."""
+    asked = error.retry_after
+    if not error.retryable or attempt > config.max_retries or (asked or 0) > MAX_SERVER_DELAY:
+        return None
+    ceiling = min(config.retry_delay * 2.0 ** min(attempt - 1, 30), config.max_retry_delay)
+    return asked or ceiling * random.uniform(0.75, 1)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _unwrap(payload: Any) -> dict[str, Any]:
+    if isinstance(payload, list) and payload:
+        return _unwrap(payload[0])
+    if not isinstance(payload, dict):
+        return {"message": payload}
+    inner = payload.get("error")
+    if isinstance(inner, dict):
+        return _unwrap(inner)
+    return payload | {"message": inner} if isinstance(inner, str) else payload
+
+
+def _own_status(error: dict[str, Any], codes: list[str]) -> int:
+    for value in (error.get("status_code"), error.get("code")):
+        if isinstance(value, int) and 400 <= value < 600:
+            return value
+    return next((_STATUSES[code] for code in codes if code in _STATUSES), 500)
+
+
+def _message(error: dict[str, Any]) -> str:
+    metadata = error.get("metadata")
+    raw = metadata.get("raw") if isinstance(metadata, dict) else None
+    pieces = (error.get("message") or error.get("detail"), raw)
+    text = ": ".join(p if isinstance(p, str) else json.dumps(p) for p in pieces if p)
+    return " ".join(text[:1000].split())
+
+
+def _kind(status: int, what: str) -> ErrorKind:
+    by_status: dict[int, ErrorKind] = {401: "auth", 403: "auth", 402: "quota", 429: "rate_limit"}
+    if status in by_status:
+        return by_status[status]
+    if status == 413 or _OVERFLOW.search(what):
+        return "context_overflow"
+    general: ErrorKind = "server" if status >= 499 or status in (408, 409) else "invalid_request"
+    return next((kind for words, kind in _WORDING if words in what.lower()), general)
+
+
+def _delay(headers: Mapping[str, str], details: list[dict[str, Any]]) -> float | None:
+    after = headers.get("retry-after", "")
+    candidates = [(headers.get("retry-after-ms", ""), 0.001), (after, 1.0)]
+    candidates += [(str(detail.get("retryDelay")).removesuffix("s"), 1.0) for detail in details]
+    for text, unit in candidates:
+        if re.fullmatch(r"\d+(\.\d+)?", text.strip()) and float(text) > 0:
+            return float(text) * unit
+    try:
+        return max(0.0, parsedate_to_datetime(after).timestamp() - time.time())
+    except ValueError:
+        return None

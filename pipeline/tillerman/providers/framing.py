@@ -1,0 +1,88 @@
+"""A response body, cut into JSON events.
+
+Servers mix server-sent events with lines of JSON, whole documents and `error:` fields, even
+within one body, so a reader of server-sent events alone would drop errors.
+"""
+
+import json
+from typing import Any
+
+from tillerman.errors import ProviderError
+from tillerman.files import size_label
+
+MAX_BODY_BYTES = 256_000_000
+DONE: dict[str, Any] = {"type": "[DONE]"}
+
+
+class Framer:
+    def __init__(self) -> None:
+        self._size = 0
+        self._unended: list[bytes] = []
+        self._data: list[bytes] = []
+        self._loose: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[dict[str, Any]]:
+        self._size += len(chunk)
+        if self._size > MAX_BODY_BYTES:
+            limit = size_label(MAX_BODY_BYTES)
+            raise ProviderError("server", f"The reply is larger than {limit}.", retryable=False)
+        self._unended.append(chunk)
+        if b"\n" not in chunk:
+            return []
+        *lines, rest = b"".join(self._unended).split(b"\n")
+        self._unended = [rest]
+        events: list[dict[str, Any]] = []
+        for line in lines:
+            self._read(line.rstrip(), events)
+        return events
+
+    def close(self) -> list[dict[str, Any]]:
+        """What was still open. An event that was cut off is dropped."""
+        events: list[dict[str, Any]] = []
+        if rest := b"".join(self._unended).rstrip():
+            self._read(rest, events)
+        for lines in (self._data, self._loose):
+            if lines and _parse(b"\n".join(lines), events):
+                lines.clear()
+        return events
+
+    @property
+    def is_foreign(self) -> bool:
+        """The body was something else altogether, such as a web page."""
+        return bool(self._loose) and not self._loose[0].lstrip().startswith(
+            (b"{", b"[", b"d", b"e")
+        )
+
+    def _read(self, line: bytes, events: list[dict[str, Any]]) -> None:
+        if line.startswith(b"data:"):
+            data = line[5:].lstrip()
+            if data == b"[DONE]":
+                events.append(DONE)
+            elif data and (self._data or not _parse(data, events)):
+                self._data.append(data)
+        elif not line:
+            if self._data and not _parse(b"\n".join(self._data), events):
+                raise ProviderError("server", "The server sent an event that is not JSON.")
+            self._data.clear()
+        elif line.startswith(b"error:"):
+            found: list[dict[str, Any]] = []
+            detail = found[0] if _parse(line[6:], found) and found else line[6:].decode("latin-1")
+            events.append({"error": detail})
+        elif line.startswith((b":", b"event:", b"id:", b"retry:")):
+            return
+        elif line.startswith(b"\xef\xbb\xbf"):
+            self._read(line[3:], events)
+        elif self._loose or not _parse(line, events):
+            self._loose.append(line)
+
+
+def _parse(data: bytes, events: list[dict[str, Any]]) -> bool:
+    try:
+        value = json.loads(data.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return False
+    if isinstance(value, dict):
+        events.append(value)
+    elif isinstance(value, list):
+        events.extend(item for item in value if isinstance(item, dict))
+    return True

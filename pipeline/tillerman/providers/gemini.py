@@ -1,0 +1,156 @@
+"""Gemini's generateContent."""
+
+import base64
+from urllib.parse import quote
+
+from tillerman.messages import Image, Part, Request, StopReason, Text, ToolCall, ToolResult, Usage
+from tillerman.providers.dialect import (
+    MAX_MODEL_PAGES,
+    Dialect,
+    Fetch,
+    Json,
+    Reader,
+    Target,
+    base64_of,
+    present,
+    token_count,
+    too_many_pages,
+    total,
+)
+from tillerman.providers.history import Entry
+from tillerman.providers.protocol import ModelInfo
+
+# Gemini 3 wants a signature on a turn's first call, and takes this one for another model's.
+_FOREIGN = base64.b64encode(b"skip_thought_signature_validator").decode()
+_STOPS: dict[str, StopReason] = {"STOP": "end", "MAX_TOKENS": "length"}
+_BROKEN = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE", "OTHER")
+_BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
+
+
+class GeminiReader(Reader):
+    def read(self, event: Json) -> None:
+        if event.get("error"):
+            self.error = event
+        if usage := event.get("usageMetadata"):
+            written = total(usage.get("candidatesTokenCount"), usage.get("thoughtsTokenCount"))
+            cached = usage.get("cachedContentTokenCount")
+            self.usage = Usage(usage.get("promptTokenCount"), written, cached)
+        if (event.get("promptFeedback") or {}).get("blockReason"):
+            self.stop = "refusal"
+        for candidate in (event.get("candidates") or ())[:1]:
+            for part in (candidate.get("content") or {}).get("parts") or ():
+                self._read_part(part)
+            if (reason := candidate.get("finishReason")) in _BROKEN:
+                self.error = f"the model's reply was unusable ({reason})"
+            elif reason:
+                self.stop = _STOPS.get(reason, "refusal")
+
+    def _read_part(self, part: Json) -> None:
+        signed = present(thoughtSignature=part.get("thoughtSignature"))
+        if call := part.get("functionCall"):
+            block = self.whole_call(call.get("id"), call.get("name"), call.get("args"))
+            block.native = signed | present(id=call.get("id"))
+        elif part.get("thought"):
+            self.reasoning(part.get("text"))
+        else:
+            self.text(part.get("text"))
+            if signed:
+                self.block("text").native = signed
+
+
+class Gemini(Dialect):
+    reader = GeminiReader
+
+    def path(self, model: str) -> str:
+        return f"{_resource(model)}:streamGenerateContent?alt=sse"
+
+    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+        options, schema = target.options, request.response_schema
+        contents: list[Json] = []
+        ids: dict[str, str] = {}
+        for role, parts in history:
+            sent = [item for part in parts if (item := _part(part, ids))]
+            if first := next((item for item in sent if "functionCall" in item), None):
+                first.setdefault("thoughtSignature", _FOREIGN)
+            contents.append({"role": "model" if role == "assistant" else "user", "parts": sent})
+        declarations = [
+            {"name": t.name, "description": t.description, "parametersJsonSchema": t.schema}
+            for t in request.tools
+        ]
+        # Before Gemini 3 the API refuses a schema together with tools.
+        schema = None if declarations and _is_older(target.info.id) else schema
+        return present(
+            systemInstruction={"parts": [{"text": request.system}]} if request.system else None,
+            tools=[{"functionDeclarations": declarations}] if declarations else None,
+            contents=contents,
+            generationConfig=present(
+                maxOutputTokens=options.max_output_tokens,
+                temperature=options.temperature,
+                topP=options.top_p,
+                topK=options.top_k,
+                presencePenalty=options.presence_penalty,
+                frequencyPenalty=options.frequency_penalty,
+                stopSequences=options.stop,
+                thinkingConfig=_thinking(target),
+                responseMimeType="application/json" if schema else None,
+                responseJsonSchema=schema,
+            ),
+        )
+
+    async def models(self, fetch: Fetch) -> list[ModelInfo]:
+        found: list[ModelInfo] = []
+        token = None
+        for _ in range(MAX_MODEL_PAGES):
+            page = await fetch("/models", params=present(pageSize=1000, pageToken=token))
+            found += [
+                _model(entry)
+                for entry in page.get("models", ())
+                if "generateContent" in entry.get("supportedGenerationMethods", ())
+            ]
+            if not (token := page.get("nextPageToken")):
+                return found
+        raise too_many_pages()
+
+    async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
+        return _model(await fetch(_resource(model)))
+
+
+def _resource(model: str) -> str:
+    return f"/models/{quote(model.removeprefix('models/'), safe='')}"
+
+
+def _is_older(model: str) -> bool:
+    return model.removeprefix("models/").startswith(("gemini-1", "gemini-2"))
+
+
+def _thinking(target: Target) -> Json | None:
+    effort, budget = target.options.reasoning_effort, target.options.thinking_budget
+    if budget is None and effort and _is_older(target.info.id):
+        budget = _BUDGETS[effort]
+    if budget is not None:
+        return present(thinkingBudget=budget, includeThoughts=bool(budget) or None)
+    return {"thinkingLevel": effort.upper(), "includeThoughts": True} if effort else None
+
+
+def _part(part: Part, ids: dict[str, str]) -> Json | None:
+    """`ids` collects the ids that Gemini itself gave, to be repeated in the responses."""
+    match part:
+        case Text():
+            return {"text": part.text, **(part.native or {})}
+        case Image():
+            return {"inlineData": {"mimeType": part.media_type, "data": base64_of(part)}}
+        case ToolCall():
+            native = part.native or {}
+            ids[part.id] = native.get("id", "")
+            call = {"name": part.name, "args": part.arguments, **present(id=ids[part.id])}
+            return present(functionCall=call, thoughtSignature=native.get("thoughtSignature"))
+        case ToolResult():
+            response = {"error" if part.is_error else "output": part.content}
+            named = present(name=part.name, id=ids[part.call_id])
+            return {"functionResponse": {**named, "response": response}}
+    return None
+
+
+def _model(entry: Json) -> ModelInfo:
+    limits = (token_count(entry.get(name)) for name in ("inputTokenLimit", "outputTokenLimit"))
+    return ModelInfo(entry["name"].removeprefix("models/"), next(limits), next(limits))

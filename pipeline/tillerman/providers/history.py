@@ -1,0 +1,138 @@
+"""Any thread, made into a history that every dialect can send.
+
+It starts and ends on the user's side, no message is empty, replies do not follow each other,
+and each call is answered once, at once and in order. Earlier messages never depend on later
+ones, so a provider's cache of the prefix keeps hitting.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from tillerman.messages import (
+    Document,
+    Image,
+    Message,
+    Part,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    valid_tool_name,
+)
+from tillerman.providers.vendors import Vendor
+
+GO_ON = "Continue exactly where you left off, without repeating anything."
+NO_RESULT = "There is no result: the call was interrupted, and its outcome is unknown."
+_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
+
+
+class Entry(NamedTuple):
+    """A `tool` entry holds one result for each call of the entry before it."""
+
+    role: Literal["user", "assistant", "tool"]
+    parts: list[Part]
+
+
+def as_text(document: Document) -> str:
+    return f"<file name={document.name!r}>\n{document.text}\n</file>"
+
+
+def tidy(
+    messages: Sequence[Message], model: str, vendor: Vendor, images: bool = True
+) -> list[Entry]:
+    """`model` is the one being asked: only its own reasoning and signatures go back to it."""
+    entries: list[Entry] = []
+    used_ids: set[str] = set()
+    id_rule = _SHORT_ID if vendor.short_ids else _ID
+
+    def add(role: Literal["user", "assistant"], parts: list[Part]) -> None:
+        if not parts:
+            return
+        if not entries and role == "assistant":
+            entries.append(Entry("user", [Text("(The conversation starts here.)")]))
+        last = entries[-1].role if entries else None
+        if last == "tool" and role == "user" and not vendor.user_after_tool:
+            entries.append(Entry("assistant", [Text("(Results received.)")]))
+        if last == role:
+            entries[-1].parts.extend(parts)
+        else:
+            entries.append(Entry(role, parts))
+
+    for index, message in enumerate(messages):
+        if message.role in ("user", "summary"):
+            add("user", _user_parts(message.parts, images))
+        if message.role != "assistant":
+            continue
+        parts = _reply_parts(message, message.model == model)
+        found = _results_after(messages, index)
+        results: list[Part] = []
+        shown: list[Image] = []
+        for position, call in enumerate(parts):
+            if isinstance(call, ToolCall):
+                sent, result = _pair(call, found.pop(call.id, None), used_ids, id_rule)
+                parts[position] = sent
+                results.append(result)
+                shown += result.images
+        add("assistant", parts)
+        if results:
+            entries.append(Entry("tool", results))
+        if shown:  # Few dialects take an image inside a result, and all take one after it.
+            add("user", _user_parts([Text("The tools returned these images:"), *shown], images))
+    if not entries or entries[-1].role == "assistant":
+        add("user", [Text(GO_ON)])
+    return entries
+
+
+def _user_parts(parts: Iterable[Part], images: bool) -> list[Part]:
+    kept: list[Part] = []
+    for part in parts:
+        if isinstance(part, Text) and part.text.strip():
+            kept.append(part)
+        elif isinstance(part, Document):
+            kept.append(Text(as_text(part)))
+        elif isinstance(part, Image):
+            kept.append(part if images else Text("(An image that this model cannot see.)"))
+    return kept
+
+
+def _reply_parts(message: Message, own: bool) -> list[Part]:
+    parts: list[Part] = []
+    for part in message.parts:
+        if isinstance(part, ToolCall) or (isinstance(part, Text) and part.text.strip()):
+            parts.append(part if own or part.native is None else replace(part, native=None))
+        elif own and isinstance(part, Reasoning):
+            parts.append(part)
+    while parts and isinstance(parts[-1], Reasoning):
+        parts.pop()
+    return parts
+
+
+def _results_after(messages: Sequence[Message], index: int) -> dict[str, ToolResult]:
+    found: dict[str, ToolResult] = {}
+    for position in range(index + 1, len(messages)):
+        if messages[position].role in ("user", "assistant"):
+            break
+        for part in messages[position].parts:
+            if isinstance(part, ToolResult):
+                found.setdefault(part.call_id, part)
+    return found
+
+
+def _pair(
+    call: ToolCall, result: ToolResult | None, used: set[str], rule: re.Pattern[str]
+) -> tuple[ToolCall, ToolResult]:
+    sent_id, name = call.id, valid_tool_name(call.name)
+    while sent_id in used or not rule.fullmatch(sent_id):
+        seed = f"{len(used)}:{sent_id}".encode(errors="replace")
+        sent_id = hashlib.sha256(seed).hexdigest()[:9]
+    used.add(sent_id)
+    result = result or ToolResult(call.id, call.name, NO_RESULT, is_error=True)
+    if not result.content.strip():
+        result = replace(result, content="(No output.)")
+    if (sent_id, name) == (call.id, call.name) and result.name == name:
+        return call, result
+    return replace(call, id=sent_id, name=name), replace(result, call_id=sent_id, name=name)

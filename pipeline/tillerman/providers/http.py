@@ -1,0 +1,255 @@
+"""The provider that ships: any of the dialects, over HTTP."""
+
+import asyncio
+import json
+import os
+import posixpath
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit, urlunsplit
+
+import httpx
+
+from tillerman import network
+from tillerman.codec import to_json
+from tillerman.config import ModelOptions
+from tillerman.errors import ConfigError, ProviderError
+from tillerman.messages import Request, Usage
+from tillerman.providers import failures, vendors
+from tillerman.providers.anthropic import Anthropic
+from tillerman.providers.chat import Chat
+from tillerman.providers.dialect import Dialect, Json, Reader, Target
+from tillerman.providers.framing import Framer
+from tillerman.providers.gemini import Gemini
+from tillerman.providers.history import tidy
+from tillerman.providers.ollama import Ollama
+from tillerman.providers.prices import PriceList
+from tillerman.providers.protocol import ModelInfo, Piece
+from tillerman.providers.responses import Responses
+
+DIALECTS: dict[str, Dialect] = {
+    "chat": Chat(),
+    "responses": Responses(),
+    "anthropic": Anthropic(),
+    "gemini": Gemini(),
+    "ollama": Ollama(),
+}
+MAX_ERROR_BYTES = 100_000
+_UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
+
+
+class HttpProvider:
+    """`kind` is a ready-made entry, such as "openai", "anthropic", "gemini" or "ollama".
+
+    Without `api_key`, the vendor's usual variable is read, for the vendor's own address only.
+    `stall_timeout` is how long the server may stay silent, thinking included.
+    """
+
+    def __init__(
+        self,
+        kind: str,
+        model: str = "",
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        options: ModelOptions | None = None,
+        stall_timeout: float = 600,
+        name: str | None = None,
+        prices: PriceList | None = None,
+    ) -> None:
+        self._vendor = vendors.resolve(kind, base_url)
+        self._dialect = DIALECTS[self._vendor.dialect]
+        self.name = name or vendors.kind_of(kind) or kind
+        self.model = model
+        self.options = options or ModelOptions()
+        if api_key is None and vendors.is_home(kind, self._vendor):
+            api_key = next(filter(None, map(os.environ.get, self._vendor.key_variables)), None)
+        self._key = (api_key or "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ConfigError("The API key holds characters that no key has. Paste it again.")
+        self._stall_timeout = stall_timeout
+        self._prices = prices or PriceList()
+        self._connection: tuple[asyncio.AbstractEventLoop, httpx.AsyncClient] | None = None
+        self._kept_alive = False
+        self._info: ModelInfo | None = None
+
+    def with_model(self, model: str) -> "HttpProvider":
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), model=model, _info=None, _connection=None)
+        return other
+
+    def assume(self, info: ModelInfo) -> None:
+        """Take this for what the server would say about the model, and do not ask it."""
+        self._info = replace(info, id=self.model)
+
+    async def aclose(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection and connection[0] is asyncio.get_running_loop():
+            await connection[1].aclose()
+
+    async def models(self) -> list[ModelInfo]:
+        with self._explained():
+            return await self._dialect.models(self._fetch)
+
+    async def describe(self) -> ModelInfo:
+        return self._dialect.settle(await self._ask_about_model(), self.options)
+
+    async def preview(self, request: Request) -> tuple[str, Json]:
+        """The address and the body that `stream` would send."""
+        if not self.model:
+            raise ConfigError(f"No model is chosen for {self.name}.")
+        label, options = f"{self.name}/{self.model}", request.options.over(self.options)
+        info = self._dialect.settle(await self._ask_about_model(), options)
+        history = tidy(request.messages, label, self._vendor, info.images is not False)
+        body = self._dialect.body(request, history, Target(self._vendor, info, options))
+        return self._url(self._dialect.path(self.model)), body
+
+    async def stream(self, request: Request) -> AsyncIterator[Piece]:
+        _, body = await self.preview(request)
+        reader, framer = self._dialect.reader(), Framer()
+        with self._explained():
+            response = await self._send("POST", self._dialect.path(self.model), json=body)
+            try:
+                chunks = response.aiter_bytes()
+                while not reader.ended:
+                    chunk = await anext(chunks, None)
+                    for event in framer.close() if chunk is None else framer.feed(chunk):
+                        reader.read(event)
+                        if reader.error or reader.ended:
+                            break
+                    for piece in reader.fresh:
+                        yield piece
+                    reader.fresh.clear()
+                    if reader.error or chunk is None:
+                        break
+                self._check_whole(reader, framer)
+                with suppress(TimeoutError, httpx.HTTPError):  # So that the connection is reused.
+                    async with asyncio.timeout(0.2):
+                        async for _ in chunks:
+                            pass
+            except httpx.TransportError:
+                if reader.stop is None:
+                    raise
+            finally:
+                await response.aclose()
+        reader.usage = replace(reader.usage, cost=await self._cost(reader.usage))
+        yield reader.reply(f"{self.name}/{self.model}")
+
+    def _check_whole(self, reader: Reader, framer: Framer) -> None:
+        who = self._vendor.title
+        if reader.error:
+            raise failures.from_payload(who, reader.error)
+        if reader.stop is None and framer.is_foreign:
+            raise ProviderError("invalid_request", f"{who} is no model's API. Check the address.")
+        if reader.stop is None:
+            raise ProviderError("network", f"The reply from {who} broke off. Try again.")
+
+    async def _ask_about_model(self) -> ModelInfo:
+        if self._info:
+            return self._info
+        info, lasting = ModelInfo(), True
+        if self._vendor.describes_models:
+            try:
+                async with asyncio.timeout(5):
+                    with self._explained():
+                        info = await self._dialect.describe(self._fetch, self.model)
+            except TimeoutError:
+                pass
+            except ProviderError as error:  # The model call will report what matters.
+                lasting = error.kind != "network"
+        window = info.context_window or self.options.context_window
+        if window is None and self._vendor.prices:
+            window = await self._prices.context_window(self._vendor.prices, self.model)
+        info = replace(info, id=self.model, context_window=window)
+        self._info = info if lasting else None
+        return info
+
+    async def _cost(self, usage: Usage) -> float | None:
+        if usage.cost is not None or self._vendor.prices is None:
+            return usage.cost or 0.0
+        return await self._prices.cost(self._vendor.prices, self.model, usage)
+
+    async def _fetch(self, path: str, own_server: bool = False, **content: Any) -> Any:
+        if own_server and self._vendor.prices not in (None, "openai"):
+            raise ProviderError("invalid_request", "A vendor's service has no such page.")
+        response = await self._send("POST" if "json" in content else "GET", path, **content)
+        try:
+            async with asyncio.timeout(30):
+                return json.loads(await response.aread())
+        except TimeoutError:
+            raise httpx.ReadTimeout("") from None
+        finally:
+            await response.aclose()
+
+    async def _send(
+        self, method: str, path: str, json: Json | None = None, params: Json | None = None
+    ) -> httpx.Response:
+        client = self._client()
+        content = None if json is None else to_json(json).encode()
+        url = httpx.URL(self._url(path))
+        url = url.copy_merge_params(params) if params else url
+        request = client.build_request(method, url, content=content)
+        if json is None:
+            request.extensions["timeout"] = httpx.Timeout(20).as_dict()
+        reused, self._kept_alive = self._kept_alive, False
+        try:
+            response = await client.send(request, stream=True)
+        except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+            if not reused:
+                raise
+            # llama.cpp may drop a kept-alive connection just as it is used again.
+            response = await client.send(request, stream=True)
+        self._kept_alive = response.is_success
+        if response.is_success:
+            return response
+        body = b""
+        try:
+            with suppress(httpx.HTTPError, TimeoutError):
+                async with asyncio.timeout(10):
+                    async for chunk in response.aiter_bytes():
+                        if len(body := body + chunk) > MAX_ERROR_BYTES:
+                            break
+        finally:
+            await response.aclose()
+        status = response.status_code
+        error = failures.from_response(self._vendor.title, status, response.headers, body)
+        if error.kind == "auth" and not self._key:
+            where = "".join(f", or set {name}" for name in self._vendor.key_variables[:1])
+            error.args = (f"{self._vendor.title} needs an API key. Add one in Settings{where}.",)
+        raise error
+
+    def _url(self, path: str) -> str:
+        base, (path, _, query) = urlsplit(self._vendor.base_url), path.partition("?")
+        query = "&".join(filter(None, (base.query, query)))
+        return urlunsplit(base._replace(path=posixpath.normpath(base.path + path), query=query))
+
+    def _client(self) -> httpx.AsyncClient:
+        loop = asyncio.get_running_loop()
+        if self._connection is None or self._connection[0] is not loop:
+            headers = {"content-type": "application/json", **self._dialect.headers}
+            if self._key:
+                bearer = "Bearer " if self._vendor.key_header == "Authorization" else ""
+                headers[self._vendor.key_header] = bearer + self._key
+            url, patience = self._vendor.base_url, self._stall_timeout
+            self._connection = loop, network.client_for(url, patience=patience, headers=headers)
+            self._kept_alive = False
+        return self._connection[1]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        who = self._vendor.title
+        try:
+            yield
+        except httpx.HTTPError as error:
+            raise failures.from_transport(who, self._vendor.base_url, error) from error
+        except ProviderError as error:
+            if len(self._key) > 3:  # Some servers echo it.
+                error.args = (str(error).replace(self._key, "***"),)
+            raise
+        except ConfigError:
+            raise
+        except _UNEXPECTED_SHAPE as error:
+            text = f"{who} answered in a form that this kind of provider does not use."
+            raise ProviderError("server", f"{text} Check the address.", retryable=False) from error

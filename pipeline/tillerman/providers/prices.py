@@ -1,0 +1,85 @@
+"""Prices and context sizes, from the catalogue that genai-prices bundles."""
+
+import json
+import time
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from tillerman.files import write_atomically
+from tillerman.messages import Usage
+from tillerman.threads import in_thread
+
+CACHE_SECONDS = 86_400
+
+
+class PriceList:
+    """The catalogue takes longer to import than a whole turn, so flat rates are remembered."""
+
+    def __init__(self, cache: Path | None = None) -> None:
+        self._cache = cache
+        self._known: dict[str, Any] = {}
+
+    async def context_window(self, vendor: str, model: str) -> int | None:
+        window: int | None = (await self._facts(vendor, model)).get("window")
+        return window
+
+    async def cost(self, vendor: str, model: str, usage: Usage) -> float | None:
+        facts = await self._facts(vendor, model)
+        if not facts.get("listed") or usage.input_tokens is None or usage.output_tokens is None:
+            return None
+        if rates := facts.get("rates"):
+            read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
+            counts = max(usage.input_tokens - read - written, 0), read, written, usage.output_tokens
+            return float(sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6)
+        price = await in_thread(_calculate, vendor, model, usage)
+        return float(price.total_price) if price else None
+
+    async def _facts(self, vendor: str, model: str) -> dict[str, Any]:
+        key = f"{vendor}/{model}"
+        if key not in self._known:
+            self._known[key] = await in_thread(self._find, key, vendor, model)
+        facts: dict[str, Any] = self._known[key]
+        return facts
+
+    def _find(self, key: str, vendor: str, model: str) -> Any:
+        cached: dict[str, Any] = {}
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            cached = dict(json.loads(self._cache.read_bytes())) if self._cache else {}
+            if 0 <= time.time() - cached[key]["at"] < CACHE_SECONDS:
+                return cached[key]
+        cached[key] = {"at": time.time(), **_read_catalogue(vendor, model)}
+        if self._cache:
+            with suppress(OSError):
+                write_atomically(self._cache, json.dumps(cached).encode())
+        return cached[key]
+
+
+def _calculate(vendor: str, model: str, usage: Usage) -> Any:
+    import genai_prices
+
+    counts = genai_prices.Usage(
+        input_tokens=usage.input_tokens or 0,
+        cache_read_tokens=usage.cached_tokens or 0,
+        cache_write_tokens=usage.cache_write_tokens or 0,
+        output_tokens=usage.output_tokens or 0,
+    )
+    try:
+        return genai_prices.calc_price(counts, model, provider_id=vendor)
+    except (LookupError, ValueError):
+        return None
+
+
+def _read_catalogue(vendor: str, model: str) -> dict[str, Any]:
+    if (found := _calculate(vendor, model, Usage())) is None:
+        return {}
+    facts = {"listed": True, "window": found.model.context_window}
+    price = found.model_price
+    sent = price.input_mtok
+    rates = sent, price.cache_read_mtok or sent, price.cache_write_mtok or sent, price.output_mtok
+    # Some prices depend on the hour or on the size of the request, or include a fee.
+    flat = not isinstance(found.model.prices, list) and not found.total_price
+    if flat and all(isinstance(rate, Decimal) for rate in rates):
+        facts["rates"] = [float(rate) for rate in rates]
+    return facts

@@ -1,0 +1,53 @@
+"""What a provider must do."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from tillerman.messages import Reasoning, Reply, Request, Text
+
+Piece = Text | Reasoning | Reply
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """None is unknown."""
+
+    id: str = ""
+    context_window: int | None = None
+    max_output_tokens: int | None = None
+    """The most that the model can write in one reply."""
+    reply_tokens: int | None = None
+    """The output limit that the user has set."""
+    tools: Literal["native", "text", "none"] = "native"
+    images: bool | None = None
+    adaptive_thinking: bool | None = None
+
+
+class Provider(Protocol):
+    """May also have `async def describe(self) -> ModelInfo`."""
+
+    def stream(self, request: Request) -> AsyncIterator[Piece]:
+        """Yield text and reasoning as they arrive, then the whole `Reply`.
+
+        Raise `ProviderError` on failure.
+        """
+
+
+async def describe(provider: Provider) -> ModelInfo:
+    method = getattr(provider, "describe", None)
+    return await method() if method else ModelInfo()
+
+
+@asynccontextmanager
+async def closing_stream(
+    provider: Provider, request: Request
+) -> AsyncIterator[AsyncIterator[Piece]]:
+    """Closes the stream, and with it the socket, as soon as the block is left."""
+    pieces = provider.stream(request)
+    try:
+        yield pieces
+    finally:
+        if close := getattr(pieces, "aclose", None):
+            await close()

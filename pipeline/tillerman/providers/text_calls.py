@@ -1,0 +1,289 @@
+"""Finding tool calls in a reply's text, as it streams.
+
+The scanner is a generator that reads one character at a time, so where the text was split
+cannot matter, and it steps back by at most the length of one marker, so it is linear.
+"""
+
+import re
+from collections import deque
+from collections.abc import Generator, Iterable, Mapping
+from typing import Any, TypeVar
+
+from tillerman.messages import ToolCall, ToolSpec, new_id
+from tillerman.providers.dialect import parse_call, strict_json
+
+T = TypeVar("T")
+Scan = Generator[None, None, T]
+
+_CALL_KEYS = ("name", "tool_call", "arguments", "parameters", "type", "id")
+_NAMED = re.compile(r"""["']?name["']?\s{0,9}:\s{0,9}["']([^"']{1,128})["']""")
+_HAS_ARGUMENTS = re.compile(r'"(arguments|parameters)"')
+
+
+class CallScanner:
+    def __init__(self, tools: Iterable[ToolSpec]) -> None:
+        self.calls: list[ToolCall] = []
+        self._schemas = {tool.name: tool.schema for tool in tools}
+        self._ahead: deque[str] = deque()
+        self._held: list[str] = []
+        self._shown: list[str] = []
+        self._ended = False
+        self._machine = self._scan()
+        next(self._machine)
+
+    def feed(self, text: str) -> str:
+        """What is now known to be plain text."""
+        self._ahead.extend(text)
+        next(self._machine, None)
+        shown, self._shown = self._shown, []
+        return "".join(shown)
+
+    def close(self) -> str:
+        self._ended = True
+        return self.feed("")
+
+    def _scan(self) -> Scan[None]:
+        line_start = True
+        while first := (yield from self._peek()):
+            found = len(self.calls)
+            if first == "`":
+                yield from self._code(line_start)
+            elif (yield from self._match("<tool_call>")):
+                yield from self._marked("</tool_call>")
+            elif (yield from self._match("<function=")):
+                yield from self._function()
+                yield from self._closing("</tool_call>", found)
+            elif (yield from self._match("<|python_tag|>")):
+                yield from self._marked("<|eom_id|>")
+            elif (yield from self._match("[TOOL_CALLS]")):
+                yield from self._mistral()
+            elif first in "{[":
+                yield from self._json_calls(marked=False)
+            else:
+                yield from self._take()
+            if len(self.calls) > found:
+                yield from self._skip(" \t\r\n;")
+                self._held.clear()
+            line_start = first == "\n" or len(self.calls) > found or (line_start and first == " ")
+            self._release()
+
+    def _code(self, line_start: bool) -> Scan[None]:
+        ticks = yield from self._skip("`")
+        if ticks < 3 or not line_start:
+            self._release()
+            while (character := (yield from self._take())) not in ("", "\n"):
+                if character == "`" and (yield from self._skip("`")) == ticks - 1:
+                    return
+                self._release()
+            self._untake(len(character))
+            return
+        language = (yield from self._until("\n")).strip().lower()
+        found = len(self.calls)
+        while language in ("tool_call", "json", ""):
+            before = len(self.calls)
+            yield from self._skip(" \t\r\n;")
+            if (yield from self._peek()) in ("{", "["):
+                yield from self._json_calls(marked=language == "tool_call")
+            if len(self.calls) == before:
+                break
+        if len(self.calls) > found:
+            yield from self._skip("`")
+            return
+        while (yield from self._peek()):  # Any other block is shown as it is.
+            yield from self._skip(" ")
+            if (yield from self._skip("`")) >= ticks:
+                return
+            while (yield from self._take()) not in ("", "\n"):
+                self._release()
+
+    def _marked(self, end: str) -> Scan[None]:
+        found = len(self.calls)
+        yield from self._skip(" \t\r\n")
+        if (yield from self._match("<function=")):
+            yield from self._function()
+        elif (yield from self._match("<name>")):
+            name = (yield from self._until("</name>")).strip()
+            yield from self._skip(" \t\r\n")
+            arguments = ""
+            if (yield from self._match("<arguments>")):
+                yield from self._skip(" \t\r\n")
+                arguments = yield from self._json()
+                arguments += yield from self._until("</arguments>")
+            elif not (yield from self._match(end)):
+                arguments = (yield from self._until(end)) or "(cut off)"
+            self._add(name, arguments)
+        elif (yield from self._peek()) in ("{", "["):
+            yield from self._json_calls(marked=True)
+        yield from self._closing(end, found)
+
+    def _closing(self, end: str, found: int) -> Scan[None]:
+        if len(self.calls) > found:
+            yield from self._skip(" \t\r\n")
+            yield from self._match(end)
+
+    def _mistral(self) -> Scan[None]:
+        yield from self._skip(" \t\r\n")
+        if (yield from self._peek()) in ("{", "["):
+            yield from self._json_calls(marked=True)
+            return
+        name = ""
+        while len(name) <= 64 and (yield from self._peek()) not in ("", "[", "{", " ", "\n"):
+            name += yield from self._take()
+        if name in self._schemas:
+            yield from self._match("[ARGS]")
+            yield from self._skip(" \t\r\n")
+            self._add(name, (yield from self._json()) or "(missing)")
+
+    def _function(self) -> Scan[None]:
+        name = ""
+        while len(name) <= 64 and (character := (yield from self._take())) not in ("", ">"):
+            name += character
+        if (name := name.strip()) not in self._schemas:
+            return
+        start = len(self._held)
+        body = yield from self._until("</function>")
+        if len(self._held) - start == len(body):
+            self.calls.append(_malformed(name, body, "it does not end with </function>"))
+            return
+        before, *parameters = body.split("<parameter=")
+        if before.strip():  # Llama 3 puts JSON here.
+            self._add(name, body)
+            return
+        properties = self._schemas[name].get("properties", {})
+        arguments = {}
+        for parameter in parameters:
+            key, _, value = parameter.partition(">")
+            if value.rstrip().endswith("</parameter>"):
+                value = value.rstrip().removesuffix("</parameter>")
+            value = value.removeprefix("\n").removesuffix("\n")
+            arguments[key.strip()] = _typed(value, properties.get(key.strip()))
+        self.calls.append(ToolCall(f"call_{new_id()}", name, arguments))
+
+    def _json_calls(self, marked: bool) -> Scan[None]:
+        start = len(self._held)
+        depth = int((yield from self._match("[")))
+        yield from self._skip(" \t\r\n")
+        if (yield from self._match("{")):
+            depth += 1
+            yield from self._skip(" \t\r\n")
+        plausible = marked
+        for key in _CALL_KEYS:
+            plausible = plausible or (yield from self._match(f'"{key}"'))
+        if not plausible:
+            # Nothing inside a JSON answer is a call. Anything else was only a bracket.
+            if (yield from self._peek()) == '"':
+                yield from self._json(depth, shown=True)
+            return
+        yield from self._json(depth)
+        text = "".join(self._held[start:])
+        try:
+            value = strict_json(text)
+        except ValueError as error:
+            named = _NAMED.search(text)
+            name = named[1] if named else "tool_call" if marked else ""
+            meant = marked or _HAS_ARGUMENTS.search(text)
+            if meant and (name in self._schemas or (marked and not named)):
+                self.calls.append(_malformed(name, text, f"it is not valid JSON: {error}"))
+            return
+        items = value if isinstance(value, list) else [value]
+        calls = [self._as_call(item, marked) for item in items]
+        if all(calls):
+            self.calls += filter(None, calls)
+
+    def _as_call(self, item: Any, marked: bool) -> ToolCall | None:
+        if isinstance(item, dict) and list(item) == ["tool_call"]:
+            item, marked = item["tool_call"], True
+        name = item.get("name") if isinstance(item, dict) else None
+        if not isinstance(name, str) or name not in self._schemas:
+            return None
+        arguments = item.get("arguments", item.get("parameters"))
+        if not item.keys() <= set(_CALL_KEYS):
+            return (
+                _malformed(name, str(item), 'it needs "name" and "arguments"') if marked else None
+            )
+        if arguments is None and not marked:
+            return None
+        if isinstance(arguments, dict | None):
+            return ToolCall(f"call_{new_id()}", name, arguments or {})
+        return parse_call(f"call_{new_id()}", name, str(arguments))
+
+    def _add(self, name: str, arguments: str) -> None:
+        if name in self._schemas:
+            self.calls.append(parse_call(f"call_{new_id()}", name, arguments))
+
+    def _json(self, depth: int = 0, shown: bool = False) -> Scan[str]:
+        """Read to the end of a value that is `depth` brackets deep, or to markup that ends it."""
+        start, quoted = len(self._held), False
+        if not depth and (yield from self._peek()) not in ("{", "["):
+            return ""
+        while character := (yield from self._take()):
+            if quoted:
+                if character == "\\":
+                    yield from self._take()
+                quoted = character != '"'
+            elif character in "<`":
+                self._untake(1)
+                break
+            else:
+                quoted = character == '"'
+                depth += (character in "{[") - (character in "}]")
+                if not depth:
+                    break
+            if shown:
+                self._release()
+        return "".join(self._held[start:])
+
+    def _take(self) -> Scan[str]:
+        """The next character, which is then held. Empty at the end."""
+        if character := (yield from self._peek()):
+            self._held.append(self._ahead.popleft())
+        return character
+
+    def _peek(self) -> Scan[str]:
+        while not self._ahead and not self._ended:
+            yield
+        return self._ahead[0] if self._ahead else ""
+
+    def _untake(self, count: int) -> None:
+        for _ in range(count):
+            self._ahead.appendleft(self._held.pop())
+
+    def _match(self, word: str) -> Scan[bool]:
+        for count, expected in enumerate(word):
+            if (yield from self._peek()) != expected:
+                self._untake(count)
+                return False
+            yield from self._take()
+        return True
+
+    def _skip(self, characters: str) -> Scan[int]:
+        count = 0
+        while (character := (yield from self._peek())) and character in characters:
+            count += len((yield from self._take()))
+        return count
+
+    def _until(self, end: str) -> Scan[str]:
+        text: list[str] = []
+        while not (yield from self._match(end)) and (character := (yield from self._take())):
+            text.append(character)
+        return "".join(text)
+
+    def _release(self) -> None:
+        self._shown += self._held
+        self._held.clear()
+
+
+def _malformed(name: str, text: str, why: str) -> ToolCall:
+    return ToolCall(f"call_{new_id()}", name, {}, f"The call was not run, because {why}.", text)
+
+
+def _typed(value: str, schema: Any) -> Any:
+    """Values in Qwen3-Coder's form are all text. The schema says which of them mean more."""
+    options = [schema, *schema.get("anyOf", ())] if isinstance(schema, Mapping) else []
+    kinds = str([option.get("type") for option in options if isinstance(option, Mapping)])
+    if not options or "string" in kinds:
+        return value
+    try:
+        return strict_json(value.lower() if value.strip() in ("True", "False") else value)
+    except ValueError:
+        return value

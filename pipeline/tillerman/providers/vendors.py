@@ -1,0 +1,170 @@
+"""Ready-made providers, with the quirks of each as data."""
+
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit, urlunsplit
+
+from tillerman.errors import ConfigError
+from tillerman.network import checked_url, is_loopback
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Vendor:
+    title: str
+    base_url: str
+    dialect: str = "chat"
+    version: str = "/v1"
+    """The end of the address that every request needs, whether or not it was typed."""
+    key_variables: tuple[str, ...] = ()
+    key_header: str = "Authorization"
+    hosts: tuple[str, ...] = ()
+    """Whichever entry of the same dialect is pointed at one of these gets these quirks."""
+    prices: str | None = None
+    """Its id in the price catalogue. None is a server of the user's own, which costs nothing."""
+    describes_models: bool = True
+    limit_field: str = "max_tokens"
+    asks_for_usage: bool = True
+    reasoning_field: str = ""
+    """Where a model's own reasoning goes back in the history."""
+    requires_reasoning: bool = False
+    short_ids: bool = False
+    user_after_tool: bool = True
+    marks_cache_for: tuple[str, ...] = ()
+    """Models, by prefix, that cache only on request."""
+    schemas: bool = True
+
+
+_OPENAI = Vendor(
+    title="OpenAI",
+    base_url="https://api.openai.com/v1",
+    key_variables=("OPENAI_API_KEY",),
+    hosts=("api.openai.com",),
+    prices="openai",
+    describes_models=False,
+    limit_field="max_completion_tokens",
+)
+VENDORS = {
+    "openai": _OPENAI,
+    "openai-responses": replace(_OPENAI, title="OpenAI Responses", dialect="responses"),
+    "anthropic": Vendor(
+        title="Anthropic",
+        base_url="https://api.anthropic.com",
+        dialect="anthropic",
+        key_variables=("ANTHROPIC_API_KEY",),
+        key_header="x-api-key",
+        prices="anthropic",
+    ),
+    "gemini": Vendor(
+        title="Gemini",
+        base_url="https://generativelanguage.googleapis.com",
+        dialect="gemini",
+        version="/v1beta",
+        key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        key_header="x-goog-api-key",
+        prices="google",
+    ),
+    "openrouter": Vendor(
+        title="OpenRouter",
+        base_url="https://openrouter.ai/api/v1",
+        key_variables=("OPENROUTER_API_KEY",),
+        hosts=("openrouter.ai",),
+        prices="openrouter",
+        marks_cache_for=("anthropic/",),
+    ),
+    "groq": Vendor(
+        title="Groq",
+        base_url="https://api.groq.com/openai/v1",
+        key_variables=("GROQ_API_KEY",),
+        hosts=("api.groq.com",),
+        prices="groq",
+        limit_field="max_completion_tokens",
+    ),
+    "deepseek": Vendor(
+        title="DeepSeek",
+        base_url="https://api.deepseek.com/v1",
+        key_variables=("DEEPSEEK_API_KEY",),
+        hosts=("api.deepseek.com",),
+        prices="deepseek",
+        describes_models=False,
+        reasoning_field="reasoning_content",
+        requires_reasoning=True,
+        schemas=False,
+    ),
+    "mistral": Vendor(
+        title="Mistral",
+        base_url="https://api.mistral.ai/v1",
+        key_variables=("MISTRAL_API_KEY",),
+        hosts=("api.mistral.ai",),
+        prices="mistral",
+        asks_for_usage=False,
+        short_ids=True,
+        user_after_tool=False,
+    ),
+    "azure": Vendor(
+        title="Azure OpenAI",
+        base_url="",
+        version="/openai/v1",
+        key_variables=("AZURE_OPENAI_API_KEY",),
+        key_header="api-key",
+        hosts=(".openai.azure.com", ".cognitiveservices.azure.com"),
+        prices="azure",
+        describes_models=False,
+        limit_field="max_completion_tokens",
+    ),
+    "ollama": Vendor(
+        title="Ollama", base_url="http://localhost:11434", dialect="ollama", version=""
+    ),
+    "lmstudio": Vendor(title="LM Studio", base_url="http://localhost:1234/v1"),
+    "llamacpp": Vendor(
+        title="llama.cpp", base_url="http://localhost:8080/v1", reasoning_field="reasoning_content"
+    ),
+    "vllm": Vendor(title="vLLM", base_url="http://localhost:8000/v1"),
+}
+_ALIASES = {"google": "gemini", "llama.cpp": "llamacpp", "lm-studio": "lmstudio"}
+_ENDPOINTS = ("/chat/completions", "/responses", "/messages", "/api/chat")
+
+
+def kind_of(name: str) -> str | None:
+    name = name.strip().lower().replace("_", "-")
+    return name if name in VENDORS else _ALIASES.get(name)
+
+
+def resolve(kind: str, base_url: str | None = None) -> Vendor:
+    """The entry for a kind of provider at an address, with the address in its full form."""
+    if (known := kind_of(kind)) is None:
+        raise ConfigError(f"There is no provider {kind!r}. Choose from {', '.join(VENDORS)}.")
+    vendor = VENDORS[known]
+    if not (base_url or vendor.base_url):
+        raise ConfigError(f"{vendor.title} needs the address of your resource.")
+    url = urlsplit(checked_url(base_url or vendor.base_url))
+    host = url.hostname or ""
+    same_dialect = (entry for entry in VENDORS.values() if entry.dialect == vendor.dialect)
+    if owner := next((entry for entry in same_dialect if host.endswith(entry.hosts)), None):
+        vendor = owner
+    elif vendor.hosts and host != urlsplit(vendor.base_url).hostname and known.startswith("openai"):
+        # Most compatible servers read only the older name of the limit.
+        vendor = replace(vendor, title=url.netloc.rpartition("@")[2], limit_field="max_tokens")
+        vendor = replace(vendor, describes_models=True)
+    path = url.path.rstrip("/")
+    for endpoint in _ENDPOINTS:
+        path = path.removesuffix(endpoint)
+    if vendor.dialect in ("chat", "responses"):
+        path = path or urlsplit(vendor.base_url).path or vendor.version
+    else:
+        path = path.removesuffix("/v1beta").removesuffix("/v1")
+        path = path.removesuffix("/api") if vendor.dialect == "ollama" else path
+        path += vendor.version
+    return replace(vendor, base_url=urlunsplit(url._replace(path=path, fragment="")))
+
+
+def needs_key(vendor: Vendor) -> bool:
+    return bool(vendor.key_variables) and not is_loopback(vendor.base_url)
+
+
+def is_home(kind: str, vendor: Vendor) -> bool:
+    """Whether this is the vendor's own address, where the key in its variable belongs."""
+    home = VENDORS[kind_of(kind) or kind]
+    host = urlsplit(vendor.base_url).hostname or ""
+    return vendor.base_url.startswith("https:") and (
+        host == urlsplit(home.base_url).hostname
+        or (not home.base_url and host.endswith(home.hosts))
+    )

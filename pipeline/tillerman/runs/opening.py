@@ -1,0 +1,87 @@
+"""Where in a conversation the outermost run starts: a new turn, a branch, or where one stopped."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tillerman.errors import ConfigError
+from tillerman.messages import Document, Message, Part, Text, ToolResult, unanswered
+from tillerman.records import CallRecord, Checkpoint, Leaf, Queued, RunRecord, call_key
+from tillerman.runs.journal import Journal
+from tillerman.runs.run import Run
+from tillerman.store.conversation import Conversation
+
+NOT_RUN = "The run was stopped before this call began, so it was not run."
+UNKNOWN = (
+    "The run was interrupted during this call, so its outcome is unknown. "
+    "Check whether it took effect before you repeat it."
+)
+
+
+def run_to_resume(
+    conversation: Conversation, parts: Sequence[Part], again: str | None
+) -> RunRecord | None:
+    """None if this is a new turn. A message to a run that has asked something is the answer."""
+    if again or (parts and not conversation.questions()):
+        return None
+    run = conversation.resumable_run()
+    if run is None and not conversation.queued:
+        raise ConfigError("There is nothing to resume in this session.")
+    return run
+
+
+def starting_thread(conversation: Conversation, edited: bool, again: str | None) -> list[Message]:
+    if again is None:
+        return conversation.branch()
+    request = conversation.messages.get(again)
+    if request is None or request.role != "user":
+        raise ConfigError(f"This session has no message {again!r} from the user.")
+    return conversation.thread(request.parent if edited else request.id)
+
+
+def mark_interrupted(journal: Journal) -> None:
+    """The lock is ours, so whatever is still marked as under way died with its process."""
+    conversation = journal.conversation
+    for run in [run for run in conversation.runs.values() if run.status == "running"]:
+        journal.add(replace(run, status="interrupted"))
+        head = conversation.messages.get(run.head or "")
+        if head and head.ending == "streaming":
+            journal.add(replace(head, ending="stopped"))
+
+
+def answer(run: Run, parts: Sequence[Part]) -> None:
+    journal = run.tree.journal
+    text = "".join(part.text for part in parts if isinstance(part, Text))
+    journal.add(replace(journal.conversation.questions()[0], answer=text))
+    if attached := tuple(part for part in parts if not isinstance(part, Text)):
+        journal.add(Queued(attached))
+
+
+def begin_turn(run: Run, parts: Sequence[Part], again: str | None) -> None:
+    journal = run.tree.journal
+    if again and not parts:
+        journal.add(Leaf(again))
+        run.update(request=again, head=again)
+        return
+    _close_calls(run)
+    waiting: list[Part] = []
+    for queued in [] if again else list(journal.conversation.queued.values()):
+        waiting += [Text(f"{p.text}\n\n") if isinstance(p, Text) else p for p in queued.parts]
+        journal.add(Queued(id=queued.id))
+    request = run.append(Message("user", (*waiting, *parts)))
+    run.update(request=request.id)
+    names = (part.name for part in parts if isinstance(part, Document))
+    title = " ".join((request.text[:200] or next(names, "")).split())[:60]
+    journal.add(Checkpoint(f"Before “{title}”", request.parent))
+
+
+def _close_calls(run: Run) -> None:
+    """A new message leaves the earlier run behind, and each of its calls gets a result."""
+    journal = run.tree.journal
+    calls = journal.conversation.calls
+    if waiting := unanswered(run.thread):
+        reply, left = waiting
+        for call in left:
+            record = calls.get(call_key(reply, call.id))
+            text = UNKNOWN if record and record.status == "started" else NOT_RUN
+            run.append(Message("tool", (ToolResult(call.id, call.name, text, is_error=True),)))
+            journal.add(CallRecord(call_key(reply, call.id), reply.run or run.id, "finished"))

@@ -1,0 +1,232 @@
+"""One run of an agent or a workflow: its thread, its record, and the runs below it."""
+
+import asyncio
+from collections.abc import Coroutine, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Protocol, TypeVar
+
+from tillerman.cancellation import CancellationToken, observe, settle
+from tillerman.config import Config
+from tillerman.errors import ConfigError, ProviderError, StoreError, TillermanError
+from tillerman.events import RunEnded, RunStarted
+from tillerman.messages import Message, Part, StateChange, Usage, final_text, new_id
+from tillerman.outcome import SUSPENSIONS, Failure, Halt, Status
+from tillerman.records import Leaf, RunRecord
+from tillerman.runs.tree import Tree, log
+from tillerman.state import State, net_change
+
+T = TypeVar("T")
+
+
+class Driver(Protocol):
+    name: str
+    config: Config
+
+    async def drive(self, run: "Run") -> None: ...
+
+    def plan(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """How a run ended, for the run above it."""
+
+    status: Status
+    text: str
+    change: StateChange
+    reason: str = ""
+    error: Failure | None = None
+
+    def halt(self, step: str) -> Halt:
+        """Ends the run above in the same way."""
+        if self.status in SUSPENSIONS:
+            return Halt(self.status, self.reason)
+        reason = f"{step}: {self.reason}"
+        return Halt(self.status, reason, self.error and Failure(self.error.kind, reason))
+
+
+class Run:
+    def __init__(
+        self,
+        tree: Tree,
+        driver: Driver,
+        record: RunRecord,
+        thread: list[Message],
+        state: State,
+        token: CancellationToken,
+        parent: "Run | None" = None,
+    ) -> None:
+        self.tree = tree
+        self.driver = driver
+        self.record = record
+        self.thread = thread
+        """For the outermost run, the whole branch."""
+        self.state = state
+        self.token = token
+        self.parent = parent
+        self.id = record.id
+        self.remark = ""
+        """Why a completed run may still disappoint."""
+        self.policy: object = None
+        """What the caller of this sub-agent allows it."""
+
+    @property
+    def request(self) -> Message:
+        return self.tree.journal.conversation.messages[self.record.request or ""]
+
+    @property
+    def own_messages(self) -> list[Message]:
+        """The thread from this run's request on."""
+        positions = range(len(self.thread) - 1, -1, -1)
+        start = next((at for at in positions if self.thread[at].id == self.record.request), 0)
+        return self.thread[start:]
+
+    def lineage(self) -> Iterator["Run"]:
+        run: Run | None = self
+        while run:
+            yield run
+            run = run.parent
+
+    def update(self, **changes: Any) -> None:
+        if self.parent is None:
+            changes["seconds"] = round(self.tree.clock.seconds, 3)
+        self.record = replace(self.record, **changes)
+        self.tree.journal.add(self.record)
+
+    def append(self, message: Message) -> Message:
+        """Extend the thread, with the state changes so far. The next commit stores it."""
+        parent = self.thread[-1].id if self.thread else None
+        state = self.state.take_change() or message.state
+        message = replace(message, parent=parent, run=self.id, state=state)
+        self.thread.append(message)
+        self.tree.journal.add(message, *([] if self.parent else [Leaf(message.id)]))
+        self.update(head=message.id)
+        return message
+
+    def revise(self, **changes: Any) -> Message:
+        """Change the last message, which is still being written."""
+        last = self.thread[-1]
+        if change := self.state.take_change():
+            changes["state"] = net_change([last, Message("note", state=change)])
+        self.thread[-1] = replace(last, **changes)
+        self.tree.journal.add(self.thread[-1])
+        return self.thread[-1]
+
+    def spend(self, usage: Usage) -> None:
+        for run in self.lineage():
+            run.update(
+                input_tokens=run.record.input_tokens + (usage.input_tokens or 0),
+                output_tokens=run.record.output_tokens + (usage.output_tokens or 0),
+                cost=run.record.cost + (usage.cost or 0),
+                unpriced=run.record.unpriced or usage.cost is None,
+            )
+
+    def reopen(self) -> None:
+        """Take up an unfinished run. The limit that ended it starts afresh."""
+        record = self.record
+        counted: dict[str, dict[str, float]] = {
+            "max_iterations": {"steps": record.steps},
+            "timed_out": {"seconds": record.seconds},
+            "cost_limit": {"cost": record.cost},
+            "completed": {"steps": record.steps},
+        }
+        forgiven = record.forgiven | counted.get(record.status, {})
+        self.update(status="running", reason="", error=None, forgiven=forgiven)
+
+    async def child(
+        self,
+        driver: Driver,
+        key: str,
+        parts: Sequence[Part],
+        *,
+        token: CancellationToken | None = None,
+        state: State | None = None,
+        policy: object = None,
+    ) -> Result:
+        """Carry out a step or a call, or take it up where it was, or give its earlier result."""
+        conversation = self.tree.journal.conversation
+        earlier = conversation.child(self.id, key)
+        thread = conversation.thread(earlier.head) if earlier else []
+        if earlier and earlier.status == "completed":
+            return Result("completed", final_text(thread), net_change(thread), earlier.reason)
+        state = (self.state if state is None else state).fork()
+        state.merge(net_change(thread), private=True)
+        state.take_change()
+        record = earlier or new_record(driver, parent=self.id, key=key)
+        run = Run(self.tree, driver, record, thread, state, (token or self.token).child(), self)
+        run.policy = policy
+        if earlier:
+            run.reopen()
+        else:
+            run.update(request=run.append(Message("user", tuple(parts))).id)
+        result = await owned(run.carry_out(), run.token)
+        self.tree.emit(RunEnded(driver.name, result.status, run=run.id))
+        return result
+
+    async def carry_out(self) -> Result:
+        """Needs a task of its own, which the token interrupts."""
+        tree, began = self.tree, self.tree.clock.seconds
+        tree.emit(RunStarted(self.driver.name, self.record.parent, run=self.id))
+        with tree.cancellable(self.id, self.token), tree.span("run", self.driver.name) as span:
+            halt = await self._drive()
+            record = self.record
+            cost = None if record.unpriced else record.cost
+            span.usage = Usage(record.input_tokens, record.output_tokens, cost=cost)
+            span.failed = halt.status == "failed"
+        try:
+            if change := self.state.take_change():
+                self.append(Message("note", state=change))
+            seconds = round(self.record.seconds + tree.clock.seconds - began, 3)
+            self.update(status=halt.status, reason=halt.reason, error=halt.error, seconds=seconds)
+            await tree.journal.commit()
+        except Exception as error:
+            halt = _as_halt(error)
+            self.update(status=halt.status, reason=halt.reason, error=halt.error)
+        own = self.own_messages
+        return Result(halt.status, final_text(own), net_change(own), halt.reason, halt.error)
+
+    async def _drive(self) -> Halt:
+        try:
+            with self.token.interrupts():
+                await self.tree.journal.commit()
+                await self.driver.drive(self)
+        except asyncio.CancelledError:
+            return Halt("cancelled", "Stopped.")
+        except Exception as error:
+            return _as_halt(error)
+        return Halt("completed", self.remark)
+
+
+def new_record(driver: Driver, **fields: Any) -> RunRecord:
+    config = {"limits": asdict(driver.config), **driver.plan()}
+    return RunRecord(new_id(), driver.name, config=config, **fields)
+
+
+async def owned(work: Coroutine[Any, Any, T], token: CancellationToken) -> T:
+    """Do work in a task of its own. If the caller is cancelled, so is the token, and it waits."""
+    task = asyncio.create_task(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        token.cancel()
+        await settle([task])
+        observe(task)
+        raise
+
+
+def _as_halt(error: Exception) -> Halt:
+    match error:
+        case Halt():
+            return error
+        case ProviderError():
+            failure = Failure(error.kind, str(error))
+        case StoreError():
+            failure = Failure("storage", str(error))
+        case ConfigError():
+            failure = Failure("invalid_request", str(error))
+        case TillermanError():
+            failure = Failure("internal", str(error))
+        case _:
+            log.error("A run failed unexpectedly", exc_info=error)
+            failure = Failure("internal", f"Unexpected {type(error).__name__}: {error}")
+    return Halt("failed", failure.message, failure)

@@ -1,0 +1,109 @@
+"""What a run and all the runs below it share."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from tillerman.cancellation import CancellationToken
+from tillerman.config import Config
+from tillerman.events import Event, Notice, Traced
+from tillerman.messages import Usage, new_id
+from tillerman.outcome import Halt
+from tillerman.records import Scope, Span
+from tillerman.runs.clock import Clock
+from tillerman.runs.journal import Journal
+from tillerman.store.protocols import ConversationStore
+from tillerman.tools.tool import Approve
+
+log = logging.getLogger("tillerman")
+SpanKind = Literal["run", "stage", "model", "retry", "tool", "compaction"]
+_open_span: ContextVar[tuple[str, str] | None] = ContextVar("span", default=None)
+
+
+@dataclass(slots=True)
+class Measure:
+    """What the code inside a span has to say about it."""
+
+    usage: Usage | None = None
+    failed: bool = False
+
+
+@dataclass(kw_only=True)
+class Tree:
+    root: str
+    scope: Scope
+    store: ConversationStore
+    journal: Journal
+    config: Config
+    emit: Callable[[Event], None]
+    clock: Clock
+    approve: Approve | None
+    workspace: Path | None
+    off_limits: Sequence[Path]
+    variables: Mapping[str, Any]
+    shared_state: Sequence[Mapping[str, Any]]
+    earlier_cost: float
+    """Of the session's other runs."""
+    tokens: dict[str, CancellationToken] = field(default_factory=dict)
+    """Of the runs and calls that are under way."""
+    pausing: bool = False
+    _noticed: set[str] = field(default_factory=set)
+
+    def check_pause(self) -> None:
+        if self.pausing:
+            raise Halt("paused", "Paused.")
+
+    def check_cost(self) -> None:
+        root = self.journal.conversation.runs[self.root]
+        cap, session_cap = self.config.max_cost, self.config.max_session_cost
+        if cap is not None and root.unpriced:
+            self.notice("The model's price is unknown, so the cost cap cannot hold.")
+        if cap is not None and root.cost - root.forgiven.get("cost", 0) >= cap:
+            raise Halt("cost_limit", f"The run has reached its cost cap of ${cap:g}.")
+        if session_cap is not None and (spent := self.earlier_cost + root.cost) >= session_cap:
+            raise Halt("cost_limit", f"This conversation has cost ${spent:.2f} so far.")
+
+    def notice(self, text: str) -> None:
+        """Tell the user, once."""
+        if text not in self._noticed:
+            self._noticed.add(text)
+            self.emit(Notice(text, run=self.root))
+
+    @contextmanager
+    def cancellable(self, key: str, token: CancellationToken) -> Iterator[None]:
+        self.tokens[key] = token
+        try:
+            yield
+        finally:
+            del self.tokens[key]
+
+    @contextmanager
+    def span(self, kind: SpanKind, name: str) -> Iterator[Measure]:
+        measure = Measure()
+        if not self.config.trace:
+            yield measure
+            return
+        outer, began = _open_span.get(), time.perf_counter()
+        # A tool may start a run of its own, whose spans are no part of this tree.
+        parent = outer[1] if outer and outer[0] == self.root else None
+        opened = new_id(), self.root, parent, kind, name, round(time.time(), 4)
+        self.emit(Traced(Span(*opened), run=self.root))
+        reset = _open_span.set((self.root, opened[0]))
+        try:
+            yield measure
+        except BaseException:
+            measure.failed = True
+            raise
+        finally:
+            _open_span.reset(reset)
+            usage = measure.usage
+            tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0) if usage else None
+            seconds = round(time.perf_counter() - began, 5)
+            span = Span(*opened, seconds, tokens, usage.cost if usage else None, measure.failed)
+            self.journal.add(span)
+            self.emit(Traced(span, run=self.root))

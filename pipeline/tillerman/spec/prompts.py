@@ -1,0 +1,97 @@
+"""Prompt files: a task's text, with the model and the settings for it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tillerman.agents.criteria import StructuredOutput
+from tillerman.config import ModelOptions
+from tillerman.files import read_config
+from tillerman.spec.nodes import MAX_SPEC_BYTES, Node, SpecError, read_yaml
+from tillerman.spec.parsing import structured
+
+_KEYS = ("messages", "model", "provider", "system_instructions", "settings", "response_format")
+_LIMITS = ("maxtokens", "maxoutputtokens", "maxcompletiontokens")
+_NUMBERS = ("temperature", "top_p", "presence_penalty", "frequency_penalty")
+_SYSTEM_KEYS = ("system_instructions", "system", "system_instruction", "systeminstruction")
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    text: str
+    system: str
+    provider: str | None
+    model: str | None
+    options: ModelOptions
+    output: StructuredOutput | None
+    warnings: list[SpecError]
+
+
+def read_prompt(path: Path) -> Prompt:
+    root = read_yaml(read_config(path, MAX_SPEC_BYTES), str(path))
+    fields = root.fields((*_KEYS, "request", "version", "parameters", "response_type"))
+    options: dict[str, Any] = {}
+    if "request" in fields:  # A provider's own request, serialised.
+        options = _options(fields["request"], warn=False)
+        fields = fields["request"].fields(None) | fields
+    if (messages := fields.get("messages") or fields.get("contents")) is None:
+        raise root.error("a prompt file needs messages, or a request with some.")
+    said = list(_texts(messages, "user"))
+    said += [
+        text for key in _SYSTEM_KEYS if key in fields for text in _texts(fields[key], "system")
+    ]
+    if "settings" in fields:
+        options |= _options(fields["settings"], warn=True)
+    schema = fields.get("response_format")
+    for wrapper in ("json_schema", "schema"):
+        if schema and isinstance(schema.value, dict):
+            schema = schema.value.get(wrapper, schema)
+    return Prompt(
+        "\n\n".join(text for role, text in said if role not in ("system", "developer")),
+        "\n\n".join(text for role, text in said if role in ("system", "developer")),
+        fields["provider"].word() if "provider" in fields else None,
+        fields["model"].word() if "model" in fields else None,
+        ModelOptions(**options),
+        structured(schema) if schema else None,
+        root.source.warnings,
+    )
+
+
+def _texts(node: Node, role: str) -> Iterator[tuple[str, str]]:
+    if isinstance(node.value, str):
+        yield role, node.value
+    elif isinstance(node.value, list):
+        for item in node.items():
+            yield from _texts(item, role)
+    else:
+        fields = node.fields(None)
+        if (inner := fields.get("content") or fields.get("parts") or fields.get("text")) is None:
+            raise node.error("a message must be text. Text with a colon in it needs quotes.")
+        named = fields["role"].word().lower() if "role" in fields and role == "user" else role
+        yield from _texts(inner, named)
+
+
+def _options(node: Node, warn: bool) -> dict[str, Any]:
+    """Each provider names and nests these in its own way."""
+    options: dict[str, Any] = {}
+    numbers = {name.replace("_", ""): name for name in _NUMBERS}
+    for key, value in node.fields(None).items():
+        name = key.replace("_", "")
+        if name in ("generationconfig", "thinkingconfig", "thinking"):
+            options |= _options(value, warn and name != "thinking")
+        elif name in numbers:
+            options[numbers[name]] = value.number()
+        elif name in _LIMITS:
+            options["max_output_tokens"] = value.integer(1)
+        elif name == "topk":
+            options["top_k"] = value.integer(0)
+        elif name in ("thinkingbudget", "budgettokens"):
+            options["thinking_budget"] = value.integer(-1)
+        elif name in ("stop", "stopsequences"):
+            options["stop"] = tuple(text for _, text in _texts(value, ""))
+        elif name == "reasoningeffort":
+            options["reasoning_effort"] = value.choice("effort", ("low", "medium", "high"))
+        elif warn:
+            node.source.warnings.append(value.error(f"the setting {key!r} is not sent."))
+    return options

@@ -1,0 +1,1 @@
+"""The four stages: context, provider call, tool loop, response."""

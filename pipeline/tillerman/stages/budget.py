@@ -1,0 +1,84 @@
+"""How many tokens things take, and how many there is room for."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tillerman.messages import Document, Image, Message, Part, ToolCall, ToolResult, ToolSpec
+from tillerman.stages.turn import Turn
+
+IMAGE_TOKENS = 1200
+BYTES_PER_TOKEN = 4
+_FRAMING = 4
+
+
+def text_tokens(text: str) -> int:
+    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // BYTES_PER_TOKEN
+
+
+def part_tokens(part: Part) -> int:
+    match part:
+        case Image():
+            return IMAGE_TOKENS
+        case ToolCall():
+            return text_tokens(part.name + part.arguments_json) + 2 * _FRAMING
+        case ToolResult():
+            return text_tokens(part.content) + _FRAMING + IMAGE_TOKENS * len(part.images)
+        case Document():
+            return text_tokens(part.name + part.text) + _FRAMING
+    return text_tokens(part.text)
+
+
+def message_tokens(message: Message) -> int:
+    return sum(map(part_tokens, message.parts)) + _FRAMING
+
+
+def tools_tokens(tools: Iterable[ToolSpec]) -> int:
+    return sum(text_tokens(t.name + t.description + json.dumps(t.schema)) + 10 for t in tools)
+
+
+def size_of(turn: Turn, message: Message) -> int:
+    size = turn.sizes.get(message.id)
+    if size is None:
+        size = turn.sizes[message.id] = message_tokens(message)
+    return size
+
+
+def correction(thread: Sequence[Message]) -> float:
+    """Real tokens per estimated token, by what the provider reported last."""
+    for message in reversed(thread):
+        if message.estimate and message.usage and message.usage.input_tokens:
+            # Padded, or a template's fixed overhead would distort the ratio of a short request.
+            ratio = (message.usage.input_tokens + 500) / (message.estimate + 500)
+            return min(max(ratio, 0.75), 4)
+    return 1
+
+
+def known_window(turn: Turn) -> int | None:
+    return turn.setup.options.context_window or turn.info.context_window
+
+
+def window_of(turn: Turn) -> int | None:
+    return min(filter(None, (known_window(turn), turn.guessed_window)), default=None)
+
+
+def reply_room(turn: Turn, window: int) -> int:
+    wanted = turn.setup.options.max_output_tokens or turn.info.reply_tokens
+    return min(wanted, window // 2) if wanted else min(4096, window // 8)
+
+
+def shortened(message: Message, tokens: int) -> Message:
+    """A tool message with the middle of each long result left out."""
+    parts = []
+    for result in message.results:
+        content, size = result.content, text_tokens(result.content)
+        if size > tokens:
+            room = len(content) * tokens // size
+            head, tail = room * 3 // 4, len(content) - room // 4
+            gap = (
+                f"\n[{tail - head:,} of {len(content):,} characters are left out here. To read "
+                f'them, call read_result with id "{message.id}" and offset {head}.]\n'
+            )
+            result = replace(result, content=content[:head] + gap + content[tail:])
+        parts.append(result)
+    return replace(message, parts=tuple(parts))

@@ -1,0 +1,112 @@
+"""Stage one: the next request, within the model's context."""
+
+import json
+from dataclasses import dataclass
+
+from tillerman.errors import ProviderError
+from tillerman.messages import Document, Image, Message, Request
+from tillerman.providers.protocol import describe
+from tillerman.stages import budget, offer
+from tillerman.stages.compaction import compact
+from tillerman.stages.selection import Selection, select
+from tillerman.stages.turn import Turn
+
+NEAR_THE_LIMIT = 0.8
+SMALLEST_RESULT = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    request: Request
+    selection: Selection
+    estimate: int
+    ratio: float
+
+    @property
+    def tokens(self) -> int:
+        return round(self.estimate * self.ratio)
+
+    def breakdown(self) -> dict[str, int]:
+        """Tokens by part."""
+        request, summary = self.request, self.selection.summary
+        parts = [part for message in request.messages for part in message.parts]
+        sizes = {
+            "system": budget.text_tokens(request.system),
+            "tools": budget.tools_tokens(request.tools),
+            "summary": budget.message_tokens(request.messages[0]) if summary else 0,
+            "attachments": sum(
+                budget.part_tokens(part) for part in parts if isinstance(part, Document | Image)
+            ),
+        }
+        sizes["messages"] = self.estimate - sum(sizes.values())
+        return {name: round(size * self.ratio) for name, size in sizes.items()}
+
+
+async def assemble_context(turn: Turn) -> Request:
+    refused = turn.estimate if turn.overflows else None
+    draft = await draft_request(turn)
+    if refused or _is_crowded(turn, draft):
+        urgent = bool(refused) or not _fits(turn, draft, budget.window_of(turn))
+        if await compact(turn, draft.selection, draft.ratio, urgent):
+            draft, refused = await draft_request(turn), None
+    limit = turn.result_limit
+    while limit > SMALLEST_RESULT and not _fits(turn, draft, budget.window_of(turn)):
+        limit = max(limit // 2, SMALLEST_RESULT)
+        draft = _draft(turn, draft.selection, limit)
+    window = budget.known_window(turn)
+    if (refused and draft.estimate >= refused) or (window and draft.tokens > window):
+        room = f"the model's context holds {window:,}" if window else "the server refuses that"
+        raise ProviderError(
+            "context_overflow",
+            f"The request needs about {draft.tokens:,} tokens even after shortening, and {room}. "
+            "Send less, unpin messages, turn off tools, or choose a larger context.",
+            retryable=False,
+        )
+    turn.estimate = draft.estimate
+    return draft.request
+
+
+async def draft_request(turn: Turn) -> Draft:
+    """The request as things stand, with nothing summarised."""
+    turn.info = await describe(turn.provider)
+    window, limit = budget.window_of(turn), turn.config.max_result_tokens
+    turn.result_limit = max(min(limit, window // 4) if window else limit, 1)
+    return _draft(turn, await select(turn), turn.result_limit)
+
+
+def _draft(turn: Turn, selection: Selection, result_limit: int) -> Draft:
+    messages: list[Message] = []
+    estimate, shortened = 0, False
+    for message in selection.messages():
+        size = budget.size_of(turn, message)
+        if size > result_limit and message.role == "tool":
+            short = budget.shortened(message, result_limit)
+            shortened = shortened or short != message
+            message, size = short, budget.message_tokens(short)
+        messages.append(message)
+        estimate += size
+    setup = turn.setup
+    tools, system = offer.specs(offer.offer(turn, shortened)), setup.system_prompt
+    if setup.response_schema:  # Not every server enforces it, and none shows it to the model.
+        schema = json.dumps(setup.response_schema)
+        demand = f"Your final answer must be JSON that fits this schema: {schema}"
+        system = f"{system}\n\n{demand}".lstrip()
+    estimate += budget.text_tokens(system) + budget.tools_tokens(tools)
+    request = Request(messages, system, tools, setup.response_schema, setup.options)
+    return Draft(request, selection, estimate, budget.correction(turn.messages))
+
+
+def _fits(turn: Turn, draft: Draft, window: int | None, share: float = 1) -> bool:
+    return window is None or draft.tokens + budget.reply_room(turn, window) <= window * share
+
+
+def _is_crowded(turn: Turn, draft: Draft) -> bool:
+    most_messages, most_tokens = (
+        turn.config.compact_above_messages,
+        turn.config.compact_above_tokens,
+    )
+    return (
+        not _fits(turn, draft, budget.window_of(turn), NEAR_THE_LIMIT)
+        or (most_tokens is not None and draft.tokens > most_tokens)
+        or (most_messages is not None and sum(map(len, draft.selection.live)) > most_messages)
+    )

@@ -1,0 +1,92 @@
+"""Which tools the model is offered."""
+
+import re
+from collections.abc import Mapping
+
+from tillerman.errors import ToolError
+from tillerman.messages import ToolSpec
+from tillerman.schemas import object_schema
+from tillerman.stages import budget
+from tillerman.stages.turn import Turn
+from tillerman.tools.tool import Tool, ToolContext
+
+LOADED = "__loaded_tools"
+FOUND_AT_ONCE = 5
+MOST_LOADED = 15
+
+
+def specs(tools: Mapping[str, Tool]) -> list[ToolSpec]:
+    return [ToolSpec(tool.name, tool.description, tool.schema) for tool in tools.values()]
+
+
+def usable(turn: Turn) -> dict[str, Tool]:
+    """What may be called right now. Settings can change between any two steps."""
+    tools = {
+        tool.name: tool
+        for tool in turn.setup.tools
+        if tool.policy != "deny" and (turn.tree.workspace or not tool.needs_workspace)
+    }
+    deferred = [tool for tool in tools.values() if tool.on_demand]
+    helpers = [READ_RESULT, *([_finder(deferred)] if deferred else [])]
+    return tools | {helper.name: helper for helper in helpers if helper.name not in tools}
+
+
+def offer(turn: Turn, shortened: bool) -> dict[str, Tool]:
+    if tool_mode(turn) == "none":
+        return {}
+    tools = usable(turn)
+    if not shortened and tools["read_result"] is READ_RESULT:
+        del tools["read_result"]
+    if not any(tool.on_demand for tool in tools.values()):
+        return tools
+    window = budget.window_of(turn)
+    if window is None or budget.tools_tokens(specs(tools)) <= window / 4:
+        return {name: tool for name, tool in tools.items() if tool.source != "finder"}
+    loaded = turn.state.get(LOADED, ())
+    return {name: tool for name, tool in tools.items() if not tool.on_demand or name in loaded}
+
+
+def tool_mode(turn: Turn) -> str:
+    chosen = turn.setup.options.tool_mode
+    return turn.info.tools if chosen in (None, "auto") else str(chosen)
+
+
+def _finder(tools: list[Tool]) -> Tool:
+    async def find(context: ToolContext, /, query: str) -> str:
+        words = re.findall(r"[^\W_]+", query.casefold())
+
+        def score(tool: Tool) -> int:
+            name, text = tool.name.casefold(), tool.description.casefold()
+            return sum(3 * (word in name) + (word in text) for word in words)
+
+        found = sorted(filter(score, tools), key=score, reverse=True)[:FOUND_AT_ONCE]
+        if not found:
+            return f"No tool matches. There are: {', '.join(tool.name for tool in tools[:200])}"
+        names = [tool.name for tool in found]
+        older = [name for name in context.state.get(LOADED, ()) if name not in names]
+        context.state[LOADED] = [*older, *names][-MOST_LOADED:]
+        return "You can now call:\n" + "\n".join(f"{t.name}: {t.description[:200]}" for t in found)
+
+    sources = ", ".join(sorted({tool.source for tool in tools}))
+    description = f"Search {len(tools)} more tools (from {sources}) and load the best matches."
+    schema = object_schema({"query": "Keywords for what you need to do"})
+    return Tool("find_tools", description, schema, find, source="finder", resumable=True)
+
+
+async def _read_result(context: ToolContext, /, id: str, offset: int = 0) -> str:
+    message = next((m for m in reversed(context.messages) if m.id == id and m.results), None)
+    if message is None:
+        raise ToolError(f"There is no stored result {id!r}.")
+    content, offset = message.results[0].content, int(offset)
+    end = offset + context.page_size
+    more = f"\n[More follows from offset {end} of {len(content)}.]" if end < len(content) else ""
+    return content[offset:end] + more
+
+
+READ_RESULT = Tool(
+    "read_result",
+    "Read the part of a long tool result that was left out.",
+    object_schema({"id": "As given in the result"}, {"offset": {"type": "integer", "minimum": 0}}),
+    _read_result,
+    read_only=True,
+)

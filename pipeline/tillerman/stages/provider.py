@@ -1,0 +1,137 @@
+"""Stage two: the model's reply, shown and saved as it arrives."""
+
+import asyncio
+import time
+from dataclasses import replace
+from typing import Any
+
+from tillerman import threads
+from tillerman.errors import ProviderError
+from tillerman.events import ReasoningDelta, Replied, StepStarted, TextDelta, TextReset
+from tillerman.messages import Message, Part, Reasoning, Reply, Request, Text, ToolCall, new_id
+from tillerman.records import CallRecord, call_key
+from tillerman.stages import budget
+from tillerman.stages.model import ask_model
+from tillerman.stages.turn import Turn
+
+SAVE_SECONDS = 0.4
+MAX_OVERFLOWS = 4
+
+
+async def call_provider(turn: Turn, request: Request) -> Message | None:
+    """None if the request was too long, so that the context is assembled again."""
+    run, tree = turn.run, turn.tree
+    tree.check_cost()
+    await turn.notify("before_model_call", request)
+    writer = _Writer(turn)
+    most = turn.config.max_iterations + int(run.record.forgiven.get("steps", 0))
+    tree.emit(StepStarted(turn.step + 1, most, writer.id, run=run.id))
+    try:
+        reply = await _reviewed(turn, await ask_model(turn, request, writer.hear))
+    except BaseException as error:
+        writer.save("stopped")
+        overflow = isinstance(error, ProviderError) and error.kind == "context_overflow"
+        if not overflow or turn.overflows == MAX_OVERFLOWS:
+            raise
+        writer.reset()
+        turn.overflows += 1
+        turn.guessed_window = int(turn.estimate * budget.correction(turn.messages) * 0.9) or 1
+        return None
+    turn.overflows = 0
+    message = writer.finish(reply)
+    run.update(steps=turn.step + 1)
+    await tree.journal.commit(*(CallRecord(call_key(message, c.id), run.id) for c in message.calls))
+    whole = tuple(call for call in message.calls if call.raw is None)
+    tree.emit(
+        Replied(reply.text, reply.reasoning, whole, reply.usage, reply.stop_reason, run=run.id)
+    )
+    return message
+
+
+async def _reviewed(turn: Turn, reply: Reply) -> Reply:
+    for method in turn.hooks("after_model_call"):
+        replacement = await threads.call(method, turn, reply)
+        if isinstance(replacement, str):
+            reply = replace(reply, parts=(Text(replacement),), stop_reason="end")
+        elif isinstance(replacement, Reply):
+            reply = replacement
+    return reply
+
+
+def _with_distinct_ids(parts: tuple[Part, ...]) -> tuple[Part, ...]:
+    """A user's own provider may repeat an id, and results are matched by it."""
+    seen = {""}
+    distinct = []
+    for part in parts:
+        if isinstance(part, ToolCall):
+            part = replace(part, id=f"call_{new_id()}") if part.id in seen else part
+            seen.add(part.id)
+        distinct.append(part)
+    return tuple(distinct)
+
+
+class _Writer:
+    """The message of one step. It joins the thread once there is something to keep."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.id = new_id()
+        self._turn = turn
+        self._emit, self._run = turn.tree.emit, turn.run.id
+        self._began = time.monotonic()
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._stale = False
+        self._timer: asyncio.TimerHandle | None = None
+
+    def hear(self, piece: Text | Reasoning | None) -> None:
+        if piece is None:  # The text stays until there is some to replace it.
+            self._stale = True
+            return
+        if self._stale:
+            self.reset()
+        if isinstance(piece, Text):
+            self._text.append(piece.text)
+            self._emit(TextDelta(piece.text, run=self._run))
+        else:
+            self._reasoning.append(piece.text)
+            self._emit(ReasoningDelta(piece.text, run=self._run))
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(SAVE_SECONDS, self.save)
+
+    def reset(self) -> None:
+        if self._text or self._reasoning:
+            self._emit(TextReset(run=self._run))
+        self._text, self._reasoning, self._stale = [], [], False
+
+    def save(self, ending: str = "streaming") -> None:
+        self._cancel_timer()
+        parts = Reasoning("".join(self._reasoning)), Text("".join(self._text))
+        if kept := tuple(part for part in parts if part.text):
+            self._write(parts=kept, ending=ending)
+            self._turn.tree.journal.commit_soon()
+
+    def finish(self, reply: Reply) -> Message:
+        if self._stale or not reply.text.startswith("".join(self._text)):
+            self.reset()
+        if rest := reply.text[sum(map(len, self._text)) :]:
+            self.hear(Text(rest))
+        self._cancel_timer()
+        return self._write(
+            parts=_with_distinct_ids(reply.parts),
+            ending=reply.stop_reason,
+            model=reply.model,
+            usage=reply.usage,
+            estimate=self._turn.estimate,
+        )
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    def _write(self, **fields: Any) -> Message:
+        run = self._turn.run
+        fields["seconds"] = round(time.monotonic() - self._began, 3)
+        if run.thread[-1].id == self.id:
+            return run.revise(**fields)
+        return run.append(Message("assistant", id=self.id, **fields))

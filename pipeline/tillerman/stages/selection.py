@@ -1,0 +1,84 @@
+"""Which messages of a thread the model is shown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from tillerman.messages import Message, Text, turns
+from tillerman.stages.turn import Turn
+
+Block = list[Message]
+"""A user's message, or a reply with its results. Never split."""
+
+
+@dataclass(slots=True)
+class Selection:
+    summary: Message | None
+    kept: list[Block]
+    """What the summary covers and yet must be sent."""
+    live: list[Block]
+    protected: set[str]
+
+    def is_protected(self, block: Block) -> bool:
+        return any(message.pinned or message.id in self.protected for message in block)
+
+    def messages(self) -> Iterator[Message]:
+        if self.summary:
+            text, *notes = (part.text for part in self.summary.parts if isinstance(part, Text))
+            pieces = [f"A summary of the conversation so far:\n{text}"]
+            pieces += [f"Your notes at that point:\n{note}" for note in notes]
+            yield replace(self.summary, role="user", parts=(Text("\n\n".join(pieces)),))
+        for block in (*self.kept, *self.live):
+            yield from block
+
+
+async def select(turn: Turn) -> Selection:
+    own = turn.run.own_messages
+    if turn.recalled is None:
+        turn.recalled = await _recall(turn, len(own))
+    history = [*turn.recalled, *own]
+    summary, cut = _latest_summary(history)
+    protected = {m.id for m in own if m.role == "user" and m.via != "loop"}
+    selection = Selection(summary, [], _blocks(history[cut:]), protected)
+    selection.kept = list(filter(selection.is_protected, _blocks(history[:cut])))
+    return selection
+
+
+async def _recall(turn: Turn, own: int) -> list[Message]:
+    *_, root = turn.run.lineage()
+    earlier = root.thread[
+        : len(root.thread) - (own if root is turn.run else len(root.own_messages))
+    ]
+    if turn.setup.memory is None:
+        return earlier if root is turn.run else []
+    recalled = await turn.setup.memory.recall(turn, turns(earlier))
+    return [message for each in recalled for message in each]
+
+
+def _latest_summary(history: Sequence[Message]) -> tuple[Message | None, int]:
+    summary = None
+    for position in range(len(history) - 1, -1, -1):
+        message = history[position]
+        if summary and message.id == summary.covers:
+            return summary, position + 1
+        if summary is None and message.role == "summary":
+            summary = message
+    return None, 0  # A memory's window may have moved past what a summary covers.
+
+
+def _blocks(messages: Sequence[Message]) -> list[Block]:
+    blocks: list[Block] = []
+    for message in messages:
+        if message.role == "tool" and blocks:
+            blocks[-1].append(message)
+        elif message.role in ("user", "assistant"):
+            if message.role == "assistant":
+                _drop_abandoned(blocks)
+            blocks.append([message])
+    _drop_abandoned(blocks)
+    return blocks
+
+
+def _drop_abandoned(blocks: list[Block]) -> None:
+    """A stopped reply that is being written anew stays in the transcript only."""
+    if blocks and blocks[-1][0].ending in ("stopped", "streaming"):
+        blocks.pop()

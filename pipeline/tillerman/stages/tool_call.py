@@ -1,0 +1,223 @@
+"""One call, from requested to finished: checks, approval, the handler, and its result."""
+
+import asyncio
+import json
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tillerman import threads
+from tillerman.cancellation import Cancelled, observe
+from tillerman.errors import StoreError, TillermanError, ToolError
+from tillerman.events import ToolFinished, ToolProgress, ToolStarted
+from tillerman.messages import Message, ToolCall, ToolResult
+from tillerman.outcome import Halt
+from tillerman.records import CallRecord, FileChange, Preview, call_key
+from tillerman.runs.opening import UNKNOWN
+from tillerman.stages import budget, offer
+from tillerman.stages.turn import Turn
+from tillerman.tools.functions import as_output, invoke
+from tillerman.tools.registry import argument_problem
+from tillerman.tools.tool import Approval, Tool, ToolContext, ToolOutput
+
+CLEAN_UP_SECONDS = 0.7
+"""How long a cancelled handler has before it is abandoned."""
+
+
+@dataclass(kw_only=True)
+class CallContext(ToolContext):
+    call: "Call"
+
+    def progress(self, text: str) -> None:
+        with suppress(RuntimeError):  # An abandoned thread can outlive the loop.
+            self.call.loop.call_soon_threadsafe(self.call.report, text)
+
+    async def ask(self, question: str) -> str:
+        if self.call.record.answer is not None:
+            return self.call.record.answer
+        await self.call.advance(status="asking", question=question)
+        raise Halt("needs_input", question)
+
+    async def record(self, changes: Sequence[FileChange]) -> None:
+        tree = self.call.turn.tree
+        await tree.journal.commit(*(replace(change, run=tree.root) for change in changes))
+
+
+class Call:
+    def __init__(self, turn: Turn, reply: Message, call: ToolCall) -> None:
+        self.turn = turn
+        self.name = call.name
+        self.key = call_key(reply, call.id)
+        self.token = turn.token.child()
+        self.loop = asyncio.get_running_loop()
+        self.signature: tuple[str, ...] = ()
+        self._call = call
+        self._tool: Tool | None = None
+        self._began: float | None = None
+        self._live_output: list[str] = []
+
+    @property
+    def record(self) -> CallRecord:
+        calls = self.turn.tree.journal.conversation.calls
+        return calls.get(self.key) or CallRecord(self.key, self.turn.run.id)
+
+    async def advance(self, **changes: Any) -> None:
+        await self.turn.tree.journal.commit(replace(self.record, **changes))
+
+    def report(self, text: str) -> None:
+        if not self.signature:
+            self._live_output = [*self._live_output[-50:], text]
+            self.turn.tree.emit(ToolProgress(self._call.id, text, self.key, run=self.turn.run.id))
+
+    async def answer(self) -> None:
+        turn, tree = self.turn, self.turn.tree
+        with tree.cancellable(self.key, self.token), tree.span("tool", self.name) as span:
+            try:
+                with self.token.interrupts():
+                    output, span.failed = await self._attempt(), False
+            except Cancelled as cancel:
+                if turn.token.cancelled:
+                    return
+                output, span.failed = ToolOutput(self._cut_short(cancel.reason)), True
+            except _Failed as failure:
+                output, span.failed = ToolOutput(str(failure)), True
+        result = self._finish(output, span.failed)
+        await tree.journal.commit()
+        self._announce(result)
+        with turn.token.interrupts():
+            await turn.notify("after_tool_call", self._call, result)
+
+    def withdraw(self) -> None:
+        """After a stop. A sub-agent keeps its place, so that resuming enters it again."""
+        started = self.record.status == "started"
+        tool = self._tool or offer.usable(self.turn).get(self.name)
+        if not self.signature and not (started and tool and tool.resumable):
+            self._announce(self._finish(ToolOutput(self._cut_short("The run was stopped.")), True))
+
+    def _cut_short(self, why: str) -> str:
+        if self._began is None:
+            return UNKNOWN if self.record.status == "started" else f"{why} It was not run."
+        text = why if self._tool and self._tool.read_only else f"{why} It may have had some effect."
+        output = "".join(self._live_output)[-4000:]
+        return f"{text} Its output until then:\n{output}" if output else text
+
+    async def _attempt(self) -> ToolOutput:
+        turn, call = self.turn, self._call
+        tools = offer.usable(turn)
+        tool = self._tool = tools.get(call.name)
+        if self.record.status == "started" and not (tool and (tool.read_only or tool.resumable)):
+            raise _Failed(UNKNOWN)
+        await turn.notify("before_tool_call", call)
+        if call.problem:
+            raise _Failed(call.problem)
+        if tool is None:
+            names = ", ".join(offer.offer(turn, shortened=False)) or "none"
+            raise _Failed(f"There is no tool {call.name!r} here. The tools are: {names}.")
+        context = CallContext(
+            token=self.token,
+            state=turn.state.fork(),
+            scope=turn.scope,
+            workspace=turn.tree.workspace,
+            off_limits=turn.tree.off_limits,
+            messages=turn.messages,
+            sees_images=turn.info.images is not False,
+            page_size=max(turn.result_limit * (budget.BYTES_PER_TOKEN - 1), 200),
+            call=self,
+        )
+        context.state.take_change()
+        try:
+            if problem := await _check(tool, call):
+                raise ToolError(problem)
+            await self._get_approval(tool, context)
+            await self.advance(status="started")
+            self.token.check()
+            output = as_output(await self._run(tool, context))
+            change = context.state.take_change()
+        except (Halt, StoreError):
+            raise
+        except TillermanError as error:
+            raise _Failed(str(error)) from error
+        except Exception as error:
+            raise _Failed(f"{type(error).__name__}: {error}") from error
+        turn.state.merge(change, private=True)
+        return output
+
+    async def _get_approval(self, tool: Tool, context: CallContext) -> None:
+        tree, arguments = self.turn.tree, self._call.arguments
+        if tool.preview is None and tool.policy == "allow":
+            return
+        entered_before = self.record.status in ("started", "asking")
+        while True:
+            preview = await _preview(tool, context, arguments)
+            if preview == context.approved:
+                return
+            context.approved = preview
+            if entered_before or (tool.policy == "allow" and not preview.sensitive):
+                return
+            if tree.approve is None:
+                raise ToolError("This call needs the user's approval, and nobody can be asked.")
+            await self.advance(status="approving")
+            with tree.clock.stopped():
+                request = Approval(tool.name, arguments, preview, self.key)
+                decision = await threads.call(tree.approve, request)
+            if not decision:
+                reason = getattr(decision, "reason", "")
+                raise ToolError(f"The user denied this call. {reason}".strip())
+
+    async def _run(self, tool: Tool, context: CallContext) -> Any:
+        call, turn = self._call, self.turn
+        self._began = time.monotonic()
+        turn.tree.emit(ToolStarted(call.id, call.name, call.arguments, self.key, run=turn.run.id))
+        limit = tool.timeout or turn.config.tool_timeout
+        arguments = json.loads(call.arguments_json)  # The handler's own copy.
+        task = asyncio.create_task(invoke(tool.handler, context, arguments))
+        try:
+            await asyncio.wait([task], timeout=None if limit == math.inf else limit)
+            if not task.done():
+                self.token.cancel(f"The call timed out after {limit:g} s.")
+                await asyncio.Future()
+        except asyncio.CancelledError:
+            finished = task.done()
+            task.cancel()
+            task.add_done_callback(observe)
+            await asyncio.wait([task], timeout=None if tool.resumable else CLEAN_UP_SECONDS)
+            if not finished:
+                raise
+        if task.cancelled():
+            raise ToolError("The tool cancelled itself.")
+        return task.result()
+
+    def _finish(self, output: ToolOutput, is_error: bool) -> ToolResult:
+        call = self._call
+        result = ToolResult(call.id, call.name, output.text, is_error, output.images)
+        seconds = round(time.monotonic() - self._began, 4) if self._began else 0
+        self.turn.run.append(Message("tool", (result,), seconds=seconds))
+        self.turn.tree.journal.add(CallRecord(self.key, self.turn.run.id, "finished"))
+        self.signature = call.name, call.raw or call.arguments_json, output.text
+        return result
+
+    def _announce(self, result: ToolResult) -> None:
+        event = ToolFinished(
+            result.call_id, result.name, result.content, result.is_error, run=self.turn.run.id
+        )
+        self.turn.tree.emit(event)
+
+
+class _Failed(Exception):
+    """The text of an error result."""
+
+
+async def _check(tool: Tool, call: ToolCall) -> str | None:
+    await threads.imported("jsonschema")
+    return argument_problem(tool, call.arguments)
+
+
+async def _preview(tool: Tool, context: ToolContext, arguments: dict[str, Any]) -> Preview:
+    if tool.preview:
+        preview: Preview = await threads.call(tool.preview, context, **arguments)
+        return preview
+    body = json.dumps(arguments, indent=2, ensure_ascii=False)
+    return Preview(body, grant=f"tool:{tool.name}", grant_label=tool.name)

@@ -1,0 +1,63 @@
+"""Stage three: a result for each call of the latest reply."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import groupby
+
+from tillerman.cancellation import settle
+from tillerman.messages import Message, ToolCall
+from tillerman.outcome import Halt
+from tillerman.stages import offer
+from tillerman.stages.tool_call import Call
+from tillerman.stages.turn import Turn
+
+MOST_AT_ONCE = 16
+LONGEST_CYCLE = 3
+
+
+async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> None:
+    """Neighbouring read-only calls run concurrently, and the others in order."""
+    tools = offer.usable(turn)
+    waiting = [Call(turn, reply, call) for call in calls]
+    try:
+        for together, group in groupby(
+            waiting, lambda c: c.name in tools and tools[c.name].read_only
+        ):
+            batch, size = list(group), MOST_AT_ONCE if together else 1
+            for start in range(0, len(batch), size):
+                await _together(batch[start : start + size])
+                turn.token.check()
+    finally:
+        if turn.token.cancelled:
+            for call in waiting:
+                call.withdraw()
+    _check_progress(turn, waiting)
+
+
+async def _together(calls: Sequence[Call]) -> None:
+    tasks = [asyncio.create_task(call.answer()) for call in calls]
+    try:
+        await asyncio.wait(tasks)
+    except asyncio.CancelledError:
+        for call in calls:
+            call.token.cancel()
+        raise
+    finally:
+        await settle(tasks)
+        errors = [task.exception() for task in tasks if not task.cancelled()]
+    if error := next(filter(None, errors), None):
+        raise error
+
+
+def _check_progress(turn: Turn, calls: Sequence[Call]) -> None:
+    """Notices one step that repeats, and a short cycle of them."""
+    steps, most = turn.recent_steps, turn.config.max_repeats
+    steps.append(hash(tuple(call.signature for call in calls)))
+    for period in range(1, LONGEST_CYCLE + 1) if most else ():
+        assert most
+        if steps[-period * most :] == steps[-period:] * max(most, 2):
+            raise Halt(
+                "stuck",
+                f"The model has repeated its call to {calls[0].name} {most} times, "
+                "with the same result.",
+            )

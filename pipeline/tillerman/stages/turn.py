@@ -1,0 +1,109 @@
+"""What the stages, callbacks and criteria of one agent's run work with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from tillerman import threads
+from tillerman.cancellation import CancellationToken
+from tillerman.config import Config, ModelOptions
+from tillerman.messages import Message
+from tillerman.providers.protocol import ModelInfo, Provider
+from tillerman.records import Scope
+from tillerman.runs.run import Run
+from tillerman.state import State
+from tillerman.tools.registry import ToolRegistry
+
+Turns = Sequence[Sequence[Message]]
+HOOKS = ("before_model_call", "after_model_call", "before_tool_call", "after_tool_call")
+
+
+class Memory(Protocol):
+    async def recall(self, turn: "Turn", earlier: Turns) -> Turns:
+        """The turns to show the agent, given those of the conversation before this one."""
+
+    async def keep(self, turn: "Turn", messages: Sequence[Message]) -> None:
+        """Called with each completed turn."""
+
+
+class Criterion(Protocol):
+    def __call__(self, turn: "Turn", text: str, /) -> Any:
+        """True if the reply may end the run. Otherwise False, or what is missing. May be async."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Setup:
+    provider: Provider
+    tools: ToolRegistry
+    system_prompt: str = ""
+    options: ModelOptions = field(default_factory=ModelOptions)
+    response_schema: Mapping[str, Any] | None = None
+    memory: Memory | None = None
+    criteria: Sequence[Criterion] = ()
+    criteria_mode: Literal["all", "any"] = "all"
+    callbacks: Sequence[object] = ()
+
+
+class Turn:
+    """Users may rely on the properties, and on `append`."""
+
+    def __init__(self, run: Run, setup: Setup, config: Config) -> None:
+        self.run = run
+        self.tree = run.tree
+        self.setup = setup
+        self.config = config
+        self.info = ModelInfo()
+        self.recalled: list[Message] | None = None
+        self.sizes: dict[str, int] = {}
+        """Token estimates, by message."""
+        self.estimate = 0
+        """Of the request that was assembled last."""
+        self.result_limit = config.max_result_tokens
+        self.guessed_window: int | None = None
+        """Set once the server has refused a request as too long."""
+        self.overflows = 0
+        self.summarise_from = 0
+        """After a failed summary: the length of thread at which to try again."""
+        self.recent_steps: list[int] = []
+
+    @property
+    def name(self) -> str:
+        return self.run.record.name
+
+    @property
+    def step(self) -> int:
+        """Model calls completed so far."""
+        return self.run.record.steps
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        return self.run.thread
+
+    @property
+    def state(self) -> State:
+        return self.run.state
+
+    @property
+    def scope(self) -> Scope:
+        return self.tree.scope
+
+    @property
+    def token(self) -> CancellationToken:
+        return self.run.token
+
+    @property
+    def provider(self) -> Provider:
+        return self.setup.provider
+
+    async def append(self, message: Message) -> Message:
+        """Add to the thread, and store."""
+        message = self.run.append(message)
+        await self.tree.journal.commit()
+        return message
+
+    async def notify(self, hook: str, *arguments: Any) -> None:
+        for method in self.hooks(hook):
+            await threads.call(method, self, *arguments)
+
+    def hooks(self, hook: str) -> list[Any]:
+        return [getattr(each, hook) for each in self.setup.callbacks if hasattr(each, hook)]

@@ -1,0 +1,91 @@
+"""The records of one session, indexed in memory."""
+
+from collections.abc import Iterable
+
+from tillerman.messages import Message
+from tillerman.records import CallRecord, Checkpoint, Leaf, Queued, Record, RunRecord
+
+
+class Conversation:
+    """May hold only the newest part of a session; a thread then starts where that part does."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self.leaf: str | None = None
+        self.messages: dict[str, Message] = {}
+        self.runs: dict[str, RunRecord] = {}
+        self.calls: dict[str, CallRecord] = {}
+        self.queued: dict[str, Queued] = {}
+        self.checkpoints: dict[str, Checkpoint] = {}
+        self._children: dict[tuple[str, str], str] = {}
+        self.apply(records)
+
+    def apply(self, records: Iterable[Record]) -> None:
+        for record in records:
+            match record:
+                case Message():
+                    self.messages[record.id] = record
+                case Leaf():
+                    self.leaf = record.message
+                case RunRecord():
+                    self.runs[record.id] = record
+                    if record.parent:
+                        self._children[record.parent, record.key] = record.id
+                case CallRecord():
+                    self.calls[record.id] = record
+                case Queued() if record.parts:
+                    self.queued[record.id] = record
+                case Queued():
+                    self.queued.pop(record.id, None)
+                case Checkpoint():
+                    self.checkpoints[record.id] = record
+
+    def thread(self, head: str | None) -> list[Message]:
+        """The message and its ancestors, oldest first."""
+        thread: list[Message] = []
+        while head in self.messages and len(thread) < len(self.messages):
+            thread.append(self.messages[head])
+            head = thread[-1].parent
+        return thread[::-1]
+
+    def branch(self) -> list[Message]:
+        return self.thread(self.leaf)
+
+    def child(self, parent: str, key: str) -> RunRecord | None:
+        return self.runs.get(self._children.get((parent, key), ""))
+
+    def current_run(self) -> RunRecord | None:
+        """The run that left the branch as it is now, summaries and notes aside."""
+        heads, head = set(), self.leaf
+        while head in self.messages and head not in heads:
+            heads.add(head)
+            if self.messages[head].role in ("summary", "note"):
+                head = self.messages[head].parent
+        ours = (run for run in self.runs.values() if run.parent is None and run.head in heads)
+        return max(ours, key=lambda run: run.created, default=None)
+
+    def resumable_run(self) -> RunRecord | None:
+        """The current run, if it is unfinished or its reply was cut short or empty."""
+        run = self.current_run()
+        if run is None or run.status != "completed":
+            return run
+        replies = (m for m in reversed(self.thread(run.head)) if m.role == "assistant")
+        reply = next(replies, None)
+        return run if reply and (reply.ending == "length" or not reply.text.strip()) else None
+
+    def questions(self) -> list[CallRecord]:
+        """What the current run and those below it have asked the user."""
+        current = self.current_run()
+        return [
+            call
+            for call in self.calls.values()
+            if call.status == "asking" and call.answer is None and self._root(call.run) == current
+        ]
+
+    def cost(self) -> float:
+        return sum(run.cost for run in self.runs.values() if run.parent is None)
+
+    def _root(self, run_id: str) -> RunRecord:
+        run = self.runs[run_id]
+        while run.parent:
+            run = self.runs[run.parent]
+        return run

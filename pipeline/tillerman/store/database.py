@@ -1,0 +1,107 @@
+"""One connection, owned by one worker thread."""
+
+import asyncio
+import os
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+import peewee
+
+from tillerman.errors import StoreError
+from tillerman.store import migrations
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Db = peewee.SqliteDatabase
+
+BUSY_SECONDS = 30
+_ADVICE = {
+    "SQLITE_FULL": "the disk is full. Free some space, then continue",
+    "SQLITE_IOERR": "the disk could not be read or written. Check that it has free space",
+    "SQLITE_READONLY": "it is read-only. Make the file and its folder writable",
+    "SQLITE_CANTOPEN": "it cannot be opened. Check that the file and its folder are writable",
+    "SQLITE_BUSY": "another program is keeping it locked. Try again when that has finished",
+    "SQLITE_NOTADB": "it is damaged, or not a database. Move it away, then restore a backup",
+    "SQLITE_CORRUPT": "it is damaged. Move it away, then restore a backup",
+}
+
+
+class Database:
+    """Work runs in the order in which it was submitted. The file opens on first use."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self._db = Db(
+            str(path or ":memory:"), timeout=BUSY_SECONDS, thread_safe=False, autoconnect=False
+        )
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="store")
+
+    async def read(
+        self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._submit(lambda db: work(db, *args, **kwargs), "DEFERRED")
+
+    async def write(
+        self, work: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await self._submit(lambda db: work(db, *args, **kwargs), "IMMEDIATE")
+
+    async def maintain(self, work: Callable[[Db], T]) -> T:
+        """For what cannot run inside a transaction."""
+        return await self._submit(work, None)
+
+    async def close(self) -> None:
+        await asyncio.wrap_future(self._worker.submit(self._db.close))
+
+    async def _submit(self, work: Callable[[Db], T], transaction: str | None) -> T:
+        return await asyncio.wrap_future(self._worker.submit(self._run, work, transaction))
+
+    def _run(self, work: Callable[[Db], T], transaction: str | None) -> T:
+        try:
+            if self._db.is_closed():
+                self._open()
+            if transaction is None:
+                return work(self._db)
+            # Not `atomic()`: on a full disk SQLite has already rolled back, and the failure of
+            # a second rollback would hide the cause. The driver's own is a no-op then.
+            with self._db.connection():
+                self._db.begin(transaction)
+                return work(self._db)
+        except (peewee.PeeweeException, sqlite3.Error, OSError) as error:
+            raise self._explain(error) from error
+
+    def _open(self) -> None:
+        if self.path and not self.path.exists():
+            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        self._db.connect()
+        try:
+            migrations.version_of(self._db)  # Before anything below can change the file.
+            self._use_wal()
+            for name, value in (("synchronous", 2), ("foreign_keys", 1), ("secure_delete", 1)):
+                self._db.pragma(name, value)
+            migrations.migrate(self._db)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _use_wal(self) -> None:
+        # This switch ignores the busy timeout when two processes make the file at once.
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._db.connection().execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def _explain(self, error: Exception) -> StoreError:
+        code = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
+        advice = _ADVICE.get("_".join(code.split("_")[:2]), str(error))
+        return StoreError(f"The database {self._db.database} cannot be used: {advice}.")

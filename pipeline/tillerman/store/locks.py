@@ -1,0 +1,63 @@
+"""One writer per session. The operating system frees the lock of a process that dies."""
+
+import asyncio
+import hashlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from tillerman.cancellation import to_the_end
+from tillerman.codec import to_json
+from tillerman.errors import SessionBusyError, StoreError
+from tillerman.records import Scope
+from tillerman.threads import in_thread
+
+
+class SessionLocks:
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._held: dict[Scope, asyncio.Event] = {}
+
+    @asynccontextmanager
+    async def hold(self, scope: Scope) -> AsyncIterator[None]:
+        # Merely looking whether a session is busy takes its lock too, so wait a moment.
+        try:
+            async with asyncio.timeout(0.25):
+                while scope in self._held:
+                    await self._held[scope].wait()
+        except TimeoutError:
+            raise _busy(scope) from None
+        self._held[scope] = asyncio.Event()
+        try:
+            async with self._hold_file(scope):
+                yield
+        finally:
+            self._held.pop(scope).set()
+
+    @asynccontextmanager
+    async def _hold_file(self, scope: Scope) -> AsyncIterator[None]:
+        if self._folder is None:
+            yield
+            return
+        import filelock
+
+        name = hashlib.sha256(to_json([scope.app, scope.user, scope.session]).encode()).hexdigest()
+        lock = filelock.FileLock(self._folder / name[:32], mode=0o600, thread_local=False)
+        try:
+            try:
+                await to_the_end(in_thread(lock.acquire, timeout=0.25))
+            except filelock.Timeout:
+                raise _busy(scope) from None
+            except OSError as error:
+                raise StoreError(
+                    f"{self._folder} cannot be written: {error.strerror}. Make it writable."
+                ) from error
+            yield
+        finally:
+            lock.release()
+
+
+def _busy(scope: Scope) -> SessionBusyError:
+    return SessionBusyError(
+        f"The session {scope.session!r} is busy with another run. Wait for it, or stop it."
+    )

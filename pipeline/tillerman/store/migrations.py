@@ -1,0 +1,99 @@
+"""The schema. A released migration is never edited: add the next one."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from peewee import SqliteDatabase
+
+from tillerman.errors import StoreError
+
+APPLICATION_ID = 0x54494C4C  # "TILL"
+
+
+def _records(table: str, columns: str = "") -> str:
+    return f"""CREATE TABLE {table} (
+        pk INTEGER PRIMARY KEY,
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        id TEXT NOT NULL, {columns}
+        data TEXT NOT NULL,
+        UNIQUE (session, id))"""
+
+
+MIGRATIONS: list[list[str]] = [
+    [
+        """CREATE TABLE sessions (
+            pk INTEGER PRIMARY KEY,
+            app TEXT NOT NULL, user TEXT NOT NULL, name TEXT NOT NULL,
+            title TEXT NOT NULL DEFAULT '',
+            leaf TEXT,
+            created REAL NOT NULL, updated REAL NOT NULL, deleted REAL,
+            pinned INTEGER NOT NULL DEFAULT 0, archived INTEGER NOT NULL DEFAULT 0,
+            settings TEXT NOT NULL DEFAULT '{}',
+            UNIQUE (app, user, name))""",
+        "CREATE INDEX sessions_by_age ON sessions (app, user, archived, pinned, updated)",
+        _records("messages", "parent TEXT, run TEXT, role TEXT NOT NULL,"),
+        "CREATE INDEX messages_by_parent ON messages (session, parent)",
+        _records(
+            "runs",
+            """parent TEXT, key TEXT NOT NULL, attempt INTEGER NOT NULL, status TEXT NOT NULL,
+            request TEXT, cost REAL NOT NULL, unpriced INTEGER NOT NULL,""",
+        ),
+        "CREATE UNIQUE INDEX runs_by_parent ON runs (session, parent, key, attempt)",
+        "CREATE INDEX runs_by_request ON runs (session, request)",
+        "CREATE INDEX runs_with_cost ON runs (session) WHERE cost > 0",
+        _records("run_configs"),
+        _records("calls", "run TEXT NOT NULL, status TEXT NOT NULL,"),
+        "CREATE INDEX calls_open ON calls (session) WHERE status != 'finished'",
+        _records("queued"),
+        _records("checkpoints"),
+        _records("spans", "run TEXT NOT NULL,"),
+        _records("file_changes", "run TEXT NOT NULL, path TEXT NOT NULL, undone INTEGER NOT NULL,"),
+        """CREATE TABLE blobs (
+            session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+            sha256 TEXT NOT NULL, data BLOB NOT NULL,
+            PRIMARY KEY (session, sha256))""",
+        """CREATE TABLE shared_state (
+            app TEXT NOT NULL, user TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+            PRIMARY KEY (app, user, key))""",
+        """CREATE VIRTUAL TABLE search USING fts5 (
+            text, tokenize = "unicode61 remove_diacritics 0 categories 'L* N* Co M*'")""",
+    ],
+]
+
+
+def version_of(db: SqliteDatabase) -> int:
+    """The format of an open file. Refuses a newer one, and another program's."""
+    owner, version, tables = db.execute_sql(
+        "SELECT *, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and owner != APPLICATION_ID:
+        raise StoreError(f"{db.database} is not a Tillerman database. It was left as it is.")
+    if version > len(MIGRATIONS):
+        raise StoreError(
+            f"{db.database} was written by a newer Tillerman (format {version}). "
+            "It was left as it is: upgrade to open it."
+        )
+    return int(version)
+
+
+def migrate(db: SqliteDatabase) -> None:
+    version = version_of(db)
+    if version == len(MIGRATIONS):
+        return
+    if version:
+        copy_database(db, Path(f"{db.database}.format-{version}.bak"))
+    with db.atomic("IMMEDIATE"):
+        for statements in MIGRATIONS[version_of(db) :]:  # Another process may have been first.
+            for statement in statements:
+                db.execute_sql(statement)
+        db.pragma("application_id", APPLICATION_ID)
+        db.pragma("user_version", len(MIGRATIONS))
+
+
+def copy_database(db: SqliteDatabase, target: Path) -> None:
+    target.touch(mode=0o600)
+    with closing(sqlite3.connect(target)) as copy:
+        db.connection().backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")

@@ -1,0 +1,98 @@
+"""Reading a conversation a page at a time, newest first. Runs on the store's thread."""
+
+import json
+from dataclasses import dataclass, field
+
+from tillerman.messages import Message
+from tillerman.records import CallRecord, Queued, Record, RunRecord, Scope
+from tillerman.store import rows, sessions
+from tillerman.store.database import Db
+
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_OUTERMOST = """NOT EXISTS (SELECT 1 FROM runs r
+    WHERE r.session = m.session AND r.id = m.run AND r.parent IS NOT NULL)"""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    records: list[Record] = field(default_factory=list)
+    versions: dict[str, list[str]] = field(default_factory=dict)
+    """For a message that has siblings: all of them, oldest first."""
+    changed_files: dict[str, dict[str, bool]] = field(default_factory=dict)
+    """For a run: the paths that it changed, and whether that is undone."""
+
+
+def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
+    """At least `size` messages up to `head` (None is the leaf), from the start of a turn."""
+    if (session := sessions.find(db, scope)) is None:
+        return Page()
+    leaf = rows.leaf(db, session)
+    thread: list[Message] = rows.decoded(
+        db,
+        session,
+        db.execute_sql(
+            """WITH RECURSIVE up (data, parent, role, n) AS (
+                SELECT data, parent, role, 1 FROM messages WHERE session = ?1 AND id = ?2
+                UNION ALL SELECT m.data, m.parent, m.role, n + 1
+                FROM up CROSS JOIN messages m ON m.session = ?1 AND m.id = up.parent
+                WHERE n < ?3 OR up.role != 'user' OR json_extract(up.data, '$.via') NOTNULL)
+            SELECT data FROM up""",
+            (session, head or leaf.message, size),
+        ),
+    )
+    ids = json.dumps([message.id for message in thread])
+    runs: list[RunRecord] = rows.select(db, session, RunRecord, f"request {_LISTED}", ids)
+    records: list[Record] = [*thread, *runs]
+    level = runs
+    while level := rows.select(db, session, RunRecord, f"parent {_LISTED}", _ids(level)):
+        records += [*level, *rows.select(db, session, Message, f"run {_LISTED}", _ids(level))]
+    if head is None:
+        records += rows.select(db, session, CallRecord, "status != 'finished'")
+        records += [*rows.select(db, session, Queued), leaf]
+    changed: dict[str, dict[str, bool]] = {}
+    query = f"SELECT run, path, undone FROM file_changes WHERE session = ? AND run {_LISTED}"
+    for run, path, undone in db.execute_sql(query, (session, _ids(runs))):
+        changed.setdefault(run, {})[path] = bool(undone)
+    return Page(records, _versions(db, session, thread), changed)
+
+
+def _ids(runs: list[RunRecord]) -> str:
+    return json.dumps([run.id for run in runs])
+
+
+def _children(db: Db, session: int, parent: str | None) -> list[str]:
+    query = f"SELECT id FROM messages m WHERE session = ? AND parent IS ? AND {_OUTERMOST}"
+    return [row[0] for row in db.execute_sql(f"{query} ORDER BY pk", (session, parent))]
+
+
+def _versions(db: Db, session: int, thread: list[Message]) -> dict[str, list[str]]:
+    siblings = ((message.id, _children(db, session, message.parent)) for message in thread)
+    return {message: ids for message, ids in siblings if len(ids) > 1}
+
+
+def leaf_through(db: Db, scope: Scope, message: str) -> str | None:
+    """The end of a branch that shows the message: the current one, else the newest."""
+    if (session := sessions.find(db, scope)) is None:
+        return None
+    # A message of a sub-agent or a step is shown within the outermost run's branch.
+    while row := db.execute_sql(
+        """SELECT p.id FROM messages m JOIN runs r ON r.session = m.session AND r.id = m.run
+        JOIN runs p ON p.session = m.session AND p.id = r.parent
+        WHERE m.session = ? AND m.id = ?""",
+        (session, message),
+    ).fetchone():
+        message = rows.select(db, session, RunRecord, "id = ?", row[0])[0].head
+    row = db.execute_sql(
+        """WITH RECURSIVE down (id, pk) AS (
+            SELECT id, pk FROM messages WHERE session = ?1 AND id = ?2
+            UNION SELECT m.id, m.pk
+            FROM down CROSS JOIN messages m ON m.session = ?1 AND m.parent = down.id)
+        SELECT id FROM down ORDER BY id = ?3 DESC, pk DESC LIMIT 1""",
+        (session, message, rows.leaf(db, session).message),
+    ).fetchone()
+    return row[0] if row else None
+
+
+def cost(db: Db, scope: Scope) -> float:
+    query = "SELECT total(cost) FROM runs WHERE session = ? AND +parent IS NULL AND cost > 0"
+    return float(db.execute_sql(query, (sessions.find(db, scope),)).fetchone()[0])

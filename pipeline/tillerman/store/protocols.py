@@ -1,0 +1,48 @@
+"""What a store must do. `SqliteStore` does all of it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol, runtime_checkable
+
+from tillerman.messages import Message, StateChange
+from tillerman.records import Record, Scope
+
+
+class ConversationStore(Protocol):
+    async def load(self, scope: Scope) -> Iterable[Record]:
+        """The latest version of each record, in the order in which they were first committed.
+
+        Spans and file changes may be left out.
+        """
+
+    async def commit(self, scope: Scope, records: Sequence[Record]) -> None:
+        """Store all of the records durably, or none."""
+
+    def lock(self, scope: Scope) -> AbstractAsyncContextManager[object]:
+        """Be the session's only writer. Raise `SessionBusyError` if there is another."""
+
+
+class MemoryStore(Protocol):
+    async def load_turns(self, scope: Scope) -> Sequence[Sequence[Message]]: ...
+
+    async def save_turn(self, scope: Scope, turn: Sequence[Message]) -> None: ...
+
+
+class SessionStateStore(Protocol):
+    async def load_session_state(self, scope: Scope) -> dict[str, Any]: ...
+
+    async def change_session_state(self, scope: Scope, change: StateChange) -> None: ...
+
+
+@runtime_checkable
+class UserStateStore(Protocol):
+    async def load_user_state(self, app: str, user: str) -> dict[str, Any]: ...
+
+    async def change_user_state(self, app: str, user: str, change: StateChange) -> None: ...
+
+
+@runtime_checkable
+class AppStateStore(Protocol):
+    async def load_app_state(self, app: str) -> dict[str, Any]: ...
+
+    async def change_app_state(self, app: str, change: StateChange) -> None: ...

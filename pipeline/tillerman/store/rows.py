@@ -1,0 +1,128 @@
+"""Records in and out of their tables. Runs on the store's thread.
+
+This is the hot path, so its SQL is fixed: peewee's query builder would cost more than the step.
+"""
+
+import hashlib
+import json
+import textwrap
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tillerman import codec
+from tillerman.messages import Document, Image, Message
+from tillerman.records import (
+    CallRecord,
+    Checkpoint,
+    FileChange,
+    Leaf,
+    Queued,
+    Record,
+    RunRecord,
+    Scope,
+    Span,
+)
+from tillerman.store import search, sessions
+from tillerman.store.database import Db
+
+# The columns are copies, for queries, of fields that `data` holds as well.
+TABLES: dict[type[Record], tuple[str, tuple[str, ...]]] = {
+    Message: ("messages", ("parent", "run", "role")),
+    RunRecord: ("runs", ("parent", "key", "attempt", "status", "request", "cost", "unpriced")),
+    CallRecord: ("calls", ("run", "status")),
+    Queued: ("queued", ()),
+    Checkpoint: ("checkpoints", ()),
+    Span: ("spans", ("run",)),
+    FileChange: ("file_changes", ("run", "path", "undone")),
+}
+_UPSERTS = {
+    kind: f"INSERT INTO {table} (session, id, {', '.join((*columns, 'data'))})"
+    f" VALUES ({', '.join('?' * (len(columns) + 3))}) ON CONFLICT (session, id) DO UPDATE SET "
+    + ", ".join(f"{column} = excluded.{column}" for column in (*columns, "data"))
+    + " RETURNING pk"
+    for kind, (table, columns) in TABLES.items()
+}
+_WITH_CONFIG = """json_set(data, '$.config', json(
+    (SELECT c.data FROM run_configs c WHERE c.session = runs.session AND c.id = runs.id)))"""
+
+
+def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
+    session = sessions.find_or_create(db, scope)
+    execute = db.connection().execute
+
+    def put_blob(data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", (session, digest, data))
+        return digest
+
+    for record in records:
+        if isinstance(record, Leaf):
+            execute("UPDATE sessions SET leaf = ? WHERE pk = ?", (record.message, session))
+            continue
+        if isinstance(record, RunRecord):
+            record = _without_config(db, session, record)
+        columns = [getattr(record, name) for name in TABLES[type(record)][1]]
+        data = codec.to_json(codec.encode(record, put_blob))
+        [(pk,)] = execute(_UPSERTS[type(record)], (session, record.id, *columns, data))
+        if isinstance(record, Message) and record.role in ("user", "assistant"):
+            if record.ending != "streaming":
+                search.index(db, pk, record)
+            execute(
+                "UPDATE sessions SET updated = ?, title = iif(title = '', ?, title) WHERE pk = ?",
+                (time.time(), _title(record), session),
+            )
+
+
+def _without_config(db: Db, session: int, run: RunRecord) -> RunRecord:
+    """A run is written at every step, and its configuration, which may be large, only once."""
+    execute, key = db.connection().execute, (session, run.id)
+    if not execute("SELECT 1 FROM run_configs WHERE session = ? AND id = ?", key).fetchone():
+        query = "INSERT INTO run_configs (session, id, data) VALUES (?, ?, ?)"
+        execute(query, (*key, codec.to_json(run.config)))
+    return replace(run, config={})
+
+
+def _title(message: Message) -> str:
+    if message.role != "user":
+        return ""
+    names = (part.name for part in message.parts if isinstance(part, Document | Image))
+    text = codec.well_formed(message.text.strip()[:200] or next(names, ""))
+    title = textwrap.shorten(text.partition("\n")[0], 60, placeholder="…")
+    return f"{text[:40]}…" if title == "…" else title  # Not every script has spaces to cut at.
+
+
+def decoded(db: Db, session: int, rows: Iterable[Sequence[str]]) -> list[Any]:
+    blobs: dict[str, bytes] = {}
+
+    def get_blob(digest: str) -> bytes:
+        if digest not in blobs:
+            query = "SELECT data FROM blobs WHERE session = ? AND sha256 = ?"
+            blobs[digest] = db.execute_sql(query, (session, digest)).fetchone()[0]
+        return blobs[digest]
+
+    return [codec.decode(json.loads(row[0]), get_blob) for row in rows]
+
+
+def select(
+    db: Db, session: int, kind: type[Record], where: str = "1", *values: object
+) -> list[Any]:
+    data = _WITH_CONFIG if kind is RunRecord else "data"
+    query = f"SELECT {data} FROM {TABLES[kind][0]} WHERE session = ? AND {where} ORDER BY +pk"
+    return decoded(db, session, db.execute_sql(query, (session, *values)))
+
+
+def leaf(db: Db, session: int) -> Leaf:
+    return Leaf(db.execute_sql("SELECT leaf FROM sessions WHERE pk = ?", (session,)).fetchone()[0])
+
+
+def load(db: Db, scope: Scope, kinds: Iterable[type[Record]]) -> list[Record]:
+    if (session := sessions.find(db, scope)) is None:
+        return []
+    return [*(record for kind in kinds for record in select(db, session, kind)), leaf(db, session)]
+
+
+def of_run(db: Db, scope: Scope, kind: type[Span | FileChange], run: str) -> list[Any]:
+    session = sessions.find(db, scope)
+    return [] if session is None else select(db, session, kind, "run = ?", run)

@@ -1,0 +1,152 @@
+"""The list of conversations, and the state that they share. Runs on the store's thread."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import peewee
+
+from tillerman.codec import to_json, well_formed
+from tillerman.errors import ConfigError
+from tillerman.messages import StateChange
+from tillerman.records import Scope
+from tillerman.store.database import Db
+
+MAX_TITLE_LENGTH = 200
+
+
+class SessionRow(peewee.Model):
+    """Never bound to a database, since a process may have several: each query is given one."""
+
+    pk = peewee.AutoField()
+    app = peewee.TextField()
+    user = peewee.TextField()
+    name = peewee.TextField()
+    title = peewee.TextField()
+    leaf = peewee.TextField(null=True)
+    created = peewee.FloatField()
+    updated = peewee.FloatField()
+    deleted = peewee.FloatField(null=True)
+    pinned = peewee.BooleanField()
+    archived = peewee.BooleanField()
+    settings = peewee.TextField()
+
+    class Meta:
+        table_name = "sessions"
+
+
+class StateRow(peewee.Model):
+    """App state has the empty user name, which no user can have."""
+
+    app = peewee.TextField()
+    user = peewee.TextField()
+    key = peewee.TextField()
+    value = peewee.TextField()
+
+    class Meta:
+        table_name = "shared_state"
+        primary_key = peewee.CompositeKey("app", "user", "key")
+
+
+@dataclass(frozen=True, slots=True)
+class SessionInfo:
+    session: str
+    title: str = ""
+    created: float = field(default_factory=time.time)
+    updated: float = field(default_factory=time.time)
+    pinned: bool = False
+    archived: bool = False
+
+
+_INFO = [getattr(SessionRow, name) for name in ("name", *SessionInfo.__match_args__[1:])]
+
+
+def _owned(app: str, user: str) -> peewee.Expression:
+    return (SessionRow.app == app) & (SessionRow.user == user)
+
+
+def _named(scope: Scope) -> peewee.Expression:
+    return _owned(scope.app, scope.user) & (SessionRow.name == scope.session)
+
+
+def find(db: Db, scope: Scope) -> int | None:
+    """The session's key. Every query of a conversation's content starts from here."""
+    row = db.execute_sql(
+        "SELECT pk FROM sessions WHERE app = ? AND user = ? AND name = ? AND deleted IS NULL",
+        (scope.app, scope.user, scope.session),
+    ).fetchone()
+    return row[0] if row else None
+
+
+def find_or_create(db: Db, scope: Scope) -> int:
+    if (pk := find(db, scope)) is not None:
+        return pk
+    erase(db, _named(scope))  # A deleted session of that name is not brought back.
+    now = time.time()
+    row = {"app": scope.app, "user": scope.user, "name": scope.session}
+    return int(SessionRow.insert(**row, created=now, updated=now).execute(db))
+
+
+def listing(
+    db: Db, app: str, user: str, archived: bool | None, limit: int | None
+) -> list[SessionInfo]:
+    query = SessionRow.select(*_INFO).where(_owned(app, user), SessionRow.deleted.is_null())
+    if archived is not None:
+        query = query.where(SessionRow.archived == archived)
+    query = query.order_by(SessionRow.pinned.desc(), SessionRow.updated.desc()).limit(limit)
+    return [SessionInfo(*row) for row in query.tuples().execute(db)]
+
+
+def describe(db: Db, scope: Scope) -> tuple[SessionInfo, dict[str, Any]] | None:
+    query = SessionRow.select(SessionRow.settings, *_INFO)
+    rows = query.where(_named(scope), SessionRow.deleted.is_null()).tuples().execute(db)
+    return next(((SessionInfo(*row[1:]), json.loads(row[0])) for row in rows), None)
+
+
+def users(db: Db, app: str) -> list[str]:
+    query = SessionRow.select(SessionRow.user).where(SessionRow.app == app).distinct()
+    return sorted(row[0] for row in query.tuples().execute(db))
+
+
+def update(db: Db, scope: Scope, values: Mapping[str, Any]) -> None:
+    if "title" in values:
+        title = " ".join(well_formed(values["title"]).split())
+        values = {**values, "title": title[:MAX_TITLE_LENGTH]}
+    if not SessionRow.update(**values).where(_named(scope)).execute(db):
+        raise ConfigError(f"There is no session {scope.session!r}.")
+
+
+def change_settings(db: Db, scope: Scope, changes: Mapping[str, Any]) -> None:
+    if found := describe(db, scope):
+        update(db, scope, {"settings": to_json(found[1] | dict(changes))})
+
+
+def erase(db: Db, which: peewee.Expression) -> int:
+    keys = [row[0] for row in SessionRow.select(SessionRow.pk).where(which).tuples().execute(db)]
+    for pk in keys:
+        db.execute_sql(
+            "DELETE FROM search WHERE rowid IN (SELECT pk FROM messages WHERE session = ?)", (pk,)
+        )
+        SessionRow.delete().where(SessionRow.pk == pk).execute(db)
+    if keys:  # Until the index is merged, it still holds the deleted words.
+        db.execute_sql("INSERT INTO search (search) VALUES ('optimize')")
+    return len(keys)
+
+
+def erase_deleted(db: Db, app: str, before: float) -> int:
+    return erase(db, (SessionRow.app == app) & (SessionRow.deleted <= before))
+
+
+def load_state(db: Db, app: str, user: str) -> dict[str, Any]:
+    query = StateRow.select(StateRow.key, StateRow.value)
+    rows = query.where(StateRow.app == app, StateRow.user == user).tuples().execute(db)
+    return {key: json.loads(value) for key, value in rows}
+
+
+def change_state(db: Db, app: str, user: str, change: StateChange) -> None:
+    ours = (StateRow.app == app) & (StateRow.user == user)
+    StateRow.delete().where(ours, StateRow.key.in_([*change.removed, *change.values])).execute(db)
+    for key, value in change.values.items():
+        StateRow.insert(app=app, user=user, key=key, value=to_json(value)).execute(db)

@@ -1,0 +1,111 @@
+"""Python functions as tools."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, is_dataclass
+from functools import partial, wraps
+from typing import Any
+
+from tillerman import threads
+from tillerman.codec import well_formed
+from tillerman.errors import ConfigError, ToolError
+from tillerman.messages import Image
+from tillerman.schemas import map_schema
+from tillerman.tools.tool import Tool, ToolContext, ToolOutput
+
+MAX_RESULT_CHARACTERS = 20_000_000
+
+
+def tool(
+    function: Callable[..., Any],
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    **options: Any,
+) -> Tool:
+    """The schema comes from the type hints, and the description from the docstring.
+
+    `options` are those of `Tool`, such as `read_only` and `policy`.
+    """
+    from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+
+    name = name or getattr(function, "__name__", type(function).__name__)
+    fields: dict[str, Any] = {}
+    try:
+        context = context_parameter(function)
+        for index, parameter in enumerate(_signature(function, True).parameters.values()):
+            named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            if named and parameter.name != getattr(context, "name", ""):
+                hint = Any if parameter.annotation is parameter.empty else parameter.annotation
+                default = ... if parameter.default is parameter.empty else parameter.default
+                # By alias, since pydantic keeps names such as `schema` and `json` for itself.
+                fields[f"field_{index}"] = (hint, Field(default, alias=parameter.name))
+        model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
+        schema = map_schema(model.model_json_schema(), _untitled)
+    except (PydanticUserError, NameError, TypeError) as error:
+        raise ConfigError(f"No schema can be made for {name}: {error}") from error
+
+    @wraps(function)
+    async def handler(*args: Any, **arguments: Any) -> Any:
+        passed = {context.name: arguments.pop(context.name)} if context and not args else {}
+        try:
+            parsed = model.model_validate(arguments)
+        except ValidationError as error:
+            raise ToolError(f"The arguments are wrong: {error}") from error
+        for key, field in model.model_fields.items():
+            if key in parsed.model_fields_set:
+                passed[str(field.alias)] = getattr(parsed, key)
+        return await threads.call(function, *args, **passed)
+
+    description = description or inspect.getdoc(function) or name.replace("_", " ")
+    return Tool(name, description, {"properties": {}} | schema, handler, **options)
+
+
+def _untitled(schema: dict[str, Any]) -> dict[str, Any]:
+    return {keyword: value for keyword, value in schema.items() if keyword != "title"}
+
+
+def _signature(function: Callable[..., Any], resolved: bool = False) -> inspect.Signature:
+    try:
+        return inspect.signature(function, eval_str=resolved)
+    except ValueError:
+        return inspect.Signature()
+
+
+def context_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
+    parameters = _signature(function).parameters.values()
+    wanted = (ToolContext, "ToolContext", "tillerman.ToolContext")
+    return next((parameter for parameter in parameters if parameter.annotation in wanted), None)
+
+
+async def invoke(
+    function: Callable[..., Any], context: ToolContext, arguments: Mapping[str, Any]
+) -> Any:
+    if parameter := context_parameter(function):
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            function = partial(function, context)
+        else:
+            arguments = {**arguments, parameter.name: context}
+    return await threads.call(function, **arguments)
+
+
+def as_output(value: Any) -> ToolOutput:
+    """Whatever a handler returned, as what a model can read."""
+    if isinstance(value, Image):
+        value = ToolOutput("", (value,))
+    elif not isinstance(value, ToolOutput):
+        plain = isinstance(value, str)
+        value = ToolOutput(
+            value if plain else json.dumps(value, ensure_ascii=False, default=_plain)
+        )
+    text = value.text
+    if len(text) > MAX_RESULT_CHARACTERS:
+        text = f"{text[:MAX_RESULT_CHARACTERS]}\n(Cut at {MAX_RESULT_CHARACTERS:,} characters.)"
+    return ToolOutput(well_formed(text), value.images)
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)

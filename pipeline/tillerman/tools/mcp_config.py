@@ -1,0 +1,184 @@
+"""MCP servers as they are configured, here and in other apps' JSON."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from tillerman.errors import ConfigError
+from tillerman.files import read_config
+from tillerman.processes.spawn import SECRET_NAME
+
+MAX_CONFIG_BYTES = 500_000
+_VARIABLE = re.compile(r"\$\{([^{}]+)\}")
+_IN_ADDRESS = re.compile(r"(://[^/:@\s]*:)([^/@\s]+)(?=@)|([?&]([\w-]+)=)([^&#\s]+)")
+
+
+@dataclass(frozen=True, slots=True)
+class McpServer:
+    """Has a `command` or a `url`. Values may hold `${env:NAME}` and `${secret:NAME}`."""
+
+    name: str
+    command: tuple[str, ...] = ()
+    url: str = ""
+    env: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    cwd: str = ""
+    oauth: bool = False
+    sse: bool = False
+    enabled: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.name.strip():
+            raise ConfigError("An MCP server needs a name.")
+        if bool(self.command) == bool(self.url):
+            raise ConfigError(f"The MCP server {self.name!r} needs either a command or a url.")
+
+    def mapped(self, change: Callable[[str], str]) -> "McpServer":
+        return replace(
+            self,
+            command=tuple(map(change, self.command)),
+            url=change(self.url),
+            env={name: change(value) for name, value in self.env.items()},
+            headers={name: change(value) for name, value in self.headers.items()},
+            cwd=change(self.cwd),
+        )
+
+    def secret_names(self) -> list[str]:
+        return re.findall(r"\$\{secret:([^{}]+)\}", repr(self))
+
+    def expanded(self, secrets: Mapping[str, str | None]) -> "McpServer":
+        def value(match: re.Match[str]) -> str:
+            name, has_default, default = match[1].partition(":-")
+            known = {"userHome": str(Path.home()), "pathSeparator": os.sep, "/": os.sep}
+            if name.startswith("secret:"):
+                found = secrets.get(name.removeprefix("secret:"))
+            else:
+                found = known.get(name) or os.environ.get(name.removeprefix("env:"))
+            if not found and has_default:
+                return default
+            if found is None:
+                raise ConfigError(f"{match[0]} has no value. Edit the server and fill it in.")
+            return found
+
+        return self.mapped(lambda text: _VARIABLE.sub(value, text))
+
+    def without_secrets(self) -> tuple["McpServer", dict[str, str]]:
+        """The server with references in place of what look like secrets, and their values."""
+        found: dict[str, str] = {}
+
+        def hide(name: str, value: str) -> str:
+            if not value or _VARIABLE.search(value):
+                return value
+            name = re.sub(r"[^\w-]", "", name)
+            while name in found or name in self.secret_names():
+                name += "_"
+            found[name] = value
+            return f"${{secret:{name}}}"
+
+        def in_address(match: re.Match[str]) -> str:
+            if match[1]:
+                return match[1] + hide("password", match[2])
+            return match[3] + hide(match[4], match[5]) if SECRET_NAME.search(match[4]) else match[0]
+
+        def named(values: Mapping[str, str]) -> dict[str, str]:
+            return {n: hide(n, v) if SECRET_NAME.search(n) else v for n, v in values.items()}
+
+        command = list(self.command)
+        for position, (before, argument) in enumerate(
+            zip(self.command, self.command[1:], strict=False), 1
+        ):
+            assigned = re.fullmatch(r"([\w-]+)(=|: ?)(?!//)(.+)", argument)
+            if assigned and SECRET_NAME.search(assigned[1]):
+                command[position] = assigned[1] + assigned[2] + hide(assigned[1], assigned[3])
+            elif (
+                re.fullmatch(r"--[\w-]+", before)
+                and SECRET_NAME.search(before)
+                and argument[:1] != "-"
+            ):
+                command[position] = hide(before.lstrip("-"), argument)
+        hidden = replace(
+            self, command=tuple(command), env=named(self.env), headers=named(self.headers)
+        )
+        return hidden.mapped(lambda text: _IN_ADDRESS.sub(in_address, text)), found
+
+
+def read_servers(path: Path) -> list[McpServer]:
+    folder = path.absolute().parent
+    project = folder.parent if folder.name in (".vscode", ".cursor") else folder
+    try:
+        servers = parse_servers(read_config(path, MAX_CONFIG_BYTES), project)
+    except ConfigError as error:
+        raise ConfigError(str(error) if path.name in str(error) else f"{path}: {error}") from error
+    return servers
+
+
+def parse_servers(text: str, project: Path | None = None) -> list[McpServer]:
+    """The JSON of Claude Desktop, Cursor or VS Code. Their approvals are never taken over."""
+    import json5
+
+    text = text.strip().removeprefix("\ufeff")
+    if len(text) > MAX_CONFIG_BYTES:
+        raise ConfigError(f"An MCP configuration may have {MAX_CONFIG_BYTES:,} characters.")
+    try:
+        # People also paste one `"name": {…}` from the middle of a file.
+        data = json5.loads(
+            f"{{{text}\n}}" if text.startswith('"') else text, allow_duplicate_keys=False
+        )
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(
+            f"This is not valid JSON: {error}".replace("<string>:", "line ")
+        ) from error
+    root = _fields(data, "The configuration")
+    root = _fields(root["mcp"], "mcp") if "mcp" in root else root
+    if root.keys() & {"command", "url", "serverurl"}:
+        entries = {str(root.get("name", "server")): data}
+    else:
+        entries = root.get("mcpservers", root.get("servers", data))
+    if not _fields(entries, "The list of servers"):
+        raise ConfigError("There are no servers in this configuration.")
+    servers = [
+        _server(name, _fields(entry, f"The server {name!r}")) for name, entry in entries.items()
+    ]
+    if project is None:
+        return servers
+    return [
+        s.mapped(lambda text: text.replace("${workspaceFolder}", str(project))) for s in servers
+    ]
+
+
+def _fields(value: Any, what: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ConfigError(f"{what} must be a JSON object, under mcpServers or servers.")
+    return {name.lower(): item for name, item in value.items()}
+
+
+def _server(name: str, entry: dict[str, Any]) -> McpServer:
+    def texts(key: str) -> dict[str, str]:
+        values = entry.get(key) or {}
+        _fields(values, f"{key} of {name!r}")
+        return {
+            n: str(v).lower() if isinstance(v, bool) else str(v)
+            for n, v in values.items()
+            if v is not None
+        }
+
+    program, arguments = entry.get("command") or "", entry.get("args") or []
+    if not (isinstance(program, str) and isinstance(arguments, list)):
+        raise ConfigError(f"For {name!r}, command must be text and args a list.")
+    if entry.get("envfile"):
+        raise ConfigError(f"{name!r} has an envFile, which is not read. Put its values under env.")
+    url, headers = str(entry.get("url") or entry.get("serverurl") or "").strip(), texts("headers")
+    return McpServer(
+        name,
+        (program, *map(str, arguments)) if program else (),
+        url,
+        texts("env"),
+        headers,
+        str(entry.get("cwd") or ""),
+        oauth=bool(url) and not any(map(SECRET_NAME.search, headers)),
+        sse=str(entry.get("type") or entry.get("transporttype")).lower() == "sse",
+        enabled=not entry.get("disabled"),
+    )

@@ -1,0 +1,50 @@
+"""Tools whose only effects are within the conversation: notes, and questions to the user."""
+
+import math
+
+from tillerman.errors import ToolError
+from tillerman.schemas import object_schema
+from tillerman.state import NOTES
+from tillerman.tools.tool import Tool, ToolContext
+
+MAX_NOTES_CHARACTERS = 20_000
+
+
+async def _notes(context: ToolContext, /, action: str, text: str | None = None) -> str:
+    notes = str(context.state.get(NOTES, ""))
+    if action == "read":
+        return notes or "(The notes are empty.)"
+    if text is None:
+        raise ToolError(f"To {action}, give the text.")
+    notes = f"{notes}\n{text}" if action == "append" and notes else text
+    if len(notes) > MAX_NOTES_CHARACTERS:
+        raise ToolError(f"The notes hold {MAX_NOTES_CHARACTERS:,} characters. Write them shorter.")
+    context.state[NOTES] = notes
+    return "Saved."
+
+
+async def _ask_user(context: ToolContext, /, question: str) -> str:
+    return await context.ask(question)
+
+
+NOTES_TOOL = Tool(
+    "notes",
+    "Keep your plan and findings during long work. They outlast summaries and restarts, and the "
+    "user can read them.",
+    object_schema(
+        {"action": {"type": "string", "enum": ["read", "write", "append"]}},
+        {"text": "What to write or append"},
+    ),
+    _notes,
+    source="built-in",
+    resumable=True,
+)
+ASK_USER = Tool(
+    "ask_user",
+    "Ask the user something that you need to know to go on, and wait for the answer.",
+    object_schema({"question": {"type": "string", "minLength": 1}}),
+    _ask_user,
+    read_only=True,
+    timeout=math.inf,
+    source="built-in",
+)

@@ -1,0 +1,112 @@
+"""A tool, and what it can reach while it runs."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from tillerman.cancellation import CancellationToken
+from tillerman.errors import ConfigError, ToolError
+from tillerman.messages import Image, Message, valid_tool_name
+from tillerman.records import FileChange, Preview, Scope
+from tillerman.state import State
+
+Policy = Literal["allow", "ask", "deny"]
+POLICIES: tuple[Policy, ...] = ("ask", "allow", "deny")
+
+
+@dataclass(kw_only=True)
+class ToolContext:
+    """A parameter with this annotation is filled in, and hidden from the model.
+
+    Changes to `state` are kept if the call succeeds.
+    """
+
+    token: CancellationToken = field(default_factory=CancellationToken)
+    state: State = field(default_factory=State)
+    scope: Scope = field(default_factory=Scope)
+    workspace: Path | None = None
+    off_limits: Sequence[Path] = ()
+    """Folders that file tools stay out of, even inside the workspace."""
+    messages: Sequence[Message] = ()
+    sees_images: bool = True
+    page_size: int = 30_000
+    """Characters that a result can hold without being shortened."""
+    approved: Preview | None = None
+    """What the user was shown, or would have been."""
+
+    def progress(self, text: str) -> None:
+        """Show more live output. Any thread may call this."""
+
+    async def ask(self, question: str) -> str:
+        """Suspend the run until the user answers. The tool is then called again from its start."""
+        raise ToolError("Nobody can be asked outside a conversation.")
+
+    async def record(self, changes: Sequence[FileChange]) -> None:
+        """Note changes for undo, before making them."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolOutput:
+    """Return this from a tool to give the model images."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """The handler, sync or async, takes the arguments by name.
+
+    Read-only calls run concurrently, and again after a crash. `timeout` overrides the config's.
+    `preview` takes the context and the arguments, and says what the call would do.
+    """
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    handler: Callable[..., Any]
+    read_only: bool = field(default=False, kw_only=True)
+    policy: Policy = field(default="allow", kw_only=True)
+    timeout: float | None = field(default=None, kw_only=True)
+    preview: Callable[..., Preview | Awaitable[Preview]] | None = field(default=None, kw_only=True)
+    source: str = field(default="", kw_only=True)
+    needs_workspace: bool = field(default=False, kw_only=True)
+    on_demand: bool = field(default=False, kw_only=True)
+    """May be left for `find_tools` to load when the schemas crowd the context."""
+    resumable: bool = field(default=False, kw_only=True)
+    """All its effects are in the store, so after a stop or a crash it is entered again."""
+
+    def __post_init__(self) -> None:
+        if valid_tool_name(self.name) != self.name:
+            raise ConfigError(
+                f"{self.name!r} cannot name a tool. Use up to 64 letters, digits, _ and -, "
+                "starting with a letter."
+            )
+        if self.schema.get("type") != "object":
+            raise ConfigError(f'The schema of {self.name} must have "type": "object".')
+        if self.policy not in POLICIES:
+            raise ConfigError(f"The policy of {self.name} must be ask, allow or deny.")
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """A call that waits for the user. `key` is the same as in its events."""
+
+    tool: str
+    arguments: dict[str, Any]
+    preview: Preview
+    key: str
+
+
+@dataclass(frozen=True, slots=True)
+class Denial:
+    """A refusal with a reason for the model."""
+
+    reason: str = ""
+
+    def __bool__(self) -> bool:
+        return False
+
+
+Approve = Callable[[Approval], bool | Denial | Awaitable[bool | Denial]]

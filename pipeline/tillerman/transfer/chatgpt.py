@@ -1,0 +1,111 @@
+"""ChatGPT's export. The format is undocumented, so every field is optional."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tillerman.messages import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from tillerman.store.sessions import SessionInfo
+from tillerman.transfer.parcel import Parcel, linked, moment, objects, session_name, text_of
+
+Media = Callable[[str], Image | None]
+_CITATION = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{0,20}†[^【】]*】|[\ue200-\ue206]")
+_UNSHOWN = ("user_editable_context", "model_editable_context", "reasoning_recap")
+
+
+def read(conversation: dict[str, Any], media: Media) -> Parcel:
+    mapping, created = conversation["mapping"], moment(conversation.get("create_time"))
+    if not isinstance(mapping, dict):
+        raise ValueError("it has no messages")
+    nodes: dict[str, tuple[Any, list[Message]]] = {}
+    for key, node in mapping.items():
+        parent = node.get("parent") if node else None
+        raw = (node or {}).get("message") or {}
+        message = _message(raw, key, parent, mapping, created, media) if raw else None
+        nodes[key] = parent, [message] if message else []
+    info = SessionInfo(
+        session_name(
+            "chatgpt", conversation.get("conversation_id") or conversation.get("id"), conversation
+        ),
+        text_of(conversation.get("title")),
+        created,
+        moment(conversation.get("update_time"), created),
+        bool(conversation.get("is_starred")),
+        bool(conversation.get("is_archived")),
+    )
+    return Parcel(info, linked(nodes, conversation.get("current_node")))
+
+
+def _message(
+    raw: dict[str, Any],
+    key: str,
+    parent: Any,
+    mapping: dict[str, Any],
+    default_time: float,
+    media: Media,
+) -> Message | None:
+    author, metadata, content = (raw.get(name) or {} for name in ("author", "metadata", "content"))
+    role, created = author.get("role"), moment(raw.get("create_time"), default_time)
+    if (
+        metadata.get("is_visually_hidden_from_conversation")
+        or content.get("content_type") in _UNSHOWN
+    ):
+        return None
+    parts = _parts(content, media)
+    text = "".join(part.text for part in parts if isinstance(part, Text))
+    if role == "user":
+        names = [text_of(each.get("name")) for each in objects(metadata.get("attachments"))]
+        if names and not any(isinstance(part, Image) for part in parts):
+            parts.append(Text(f"\n\n[Attached: {', '.join(names)}]"))
+        return Message("user", tuple(parts), created=created) if parts else None
+    if role == "tool" and parts:
+        caller = (mapping.get(parent) or {}).get("message") or {}
+        name = text_of(author.get("name")) or "tool"
+        images = tuple(part for part in parts if isinstance(part, Image))
+        result = ToolResult(parent if _is_call(caller) else key, name, text, images=images)
+        return Message("tool", (result,), created=created)
+    if role != "assistant":
+        return None
+    if _is_call(raw):
+        parts = [ToolCall(key, str(raw["recipient"]), {"input": text})]
+    model = f"chatgpt/{text_of(metadata.get('model_slug'))}"
+    return (
+        Message("assistant", tuple(parts), created=created, model=model, ending="end")
+        if parts
+        else None
+    )
+
+
+def _is_call(raw: dict[str, Any]) -> bool:
+    return (raw.get("author") or {}).get("role") == "assistant" and raw.get("recipient") not in (
+        None,
+        "",
+        "all",
+    )
+
+
+def _parts(content: dict[str, Any], media: Media) -> list[Part]:
+    if thoughts := objects(content.get("thoughts")):
+        pieces = (text_of(each.get("content")) or text_of(each.get("summary")) for each in thoughts)
+        return [Reasoning("\n\n".join(pieces))]
+    texts = [text_of(content.get(name)) for name in ("text", "result", "output_str")]
+    images: list[Part] = []
+    listed = content.get("parts") or []
+    for part in [listed] if isinstance(listed, str) else listed:
+        if not isinstance(part, dict):
+            texts.append(text_of(part))
+        elif part.get("content_type") != "image_asset_pointer":
+            texts.append(text_of(part.get("text")))
+        elif image := media(text_of(part.get("asset_pointer")).rpartition("/")[2]):
+            images.append(image)
+        else:
+            texts.append("[An image that the export does not include]")
+    text = _CITATION.sub(_resolved, "\n\n".join(filter(str.strip, texts)))
+    return [*images, *([Text(text)] if text.strip() else [])]
+
+
+def _resolved(span: re.Match[str]) -> str:
+    """A citation goes. An entity's span holds its name, which belongs to the sentence."""
+    kind, _, rest = (span[1] or "").partition("\ue202")
+    names = re.findall(r'"((?:[^"\\]|\\.)*)"', rest) if kind == "entity" else []
+    return str(names[1]) if len(names) > 1 else ""

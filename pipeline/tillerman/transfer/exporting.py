@@ -1,0 +1,79 @@
+"""Conversations as Markdown to read, or as JSON to import."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Literal
+
+from tillerman.codec import to_json, well_formed
+from tillerman.errors import ConfigError
+from tillerman.messages import Document, Image, Message, Text, ToolCall, ToolResult
+from tillerman.records import Scope
+from tillerman.store.conversation import Conversation
+from tillerman.store.sqlite import SqliteStore
+from tillerman.threads import in_thread
+from tillerman.transfer import native
+from tillerman.transfer.parcel import Parcel, take
+
+Format = Literal["markdown", "json"]
+
+
+async def export(store: SqliteStore, scopes: Sequence[Scope], form: Format) -> AsyncIterator[str]:
+    """The text in pieces, so that only one conversation is in memory at a time."""
+    for position, scope in enumerate(scopes):
+        if (parcel := await store.database.read(take, scope)) is None:
+            raise ConfigError(f"There is no session {scope.session!r}.")
+        if form == "json":
+            yield ("," if position else '{"conversations":[') + await in_thread(_json, parcel)
+        else:
+            yield "\n" * bool(position) + await in_thread(_markdown, parcel)
+    if form == "json":
+        yield "]}\n" if scopes else '{"conversations":[]}\n'
+
+
+def _json(parcel: Parcel) -> str:
+    return to_json(native.write(parcel))
+
+
+def _markdown(parcel: Parcel) -> str:
+    blocks, speaker = [f"# {_escaped(parcel.info.title or parcel.info.session)}"], ""
+    for message in Conversation(parcel.records).branch():
+        if message.role in ("user", "assistant") and message.role != speaker:
+            speaker = message.role
+            blocks.append(f"## {'You' if speaker == 'user' else 'Assistant'}")
+        if message.role != "summary":
+            blocks += _blocks(message)
+    return well_formed("\n\n".join(blocks) + "\n")
+
+
+def _blocks(message: Message) -> Iterator[str]:
+    if text := "".join(part.text for part in message.parts if isinstance(part, Text)):
+        yield _contained(text)
+    for part in message.parts:
+        match part:
+            case Document() | Image():
+                yield f"*Attached: {_escaped(part.name or 'an image')}*"
+            case ToolCall():
+                arguments = json.dumps(part.arguments, indent=2, ensure_ascii=False)
+                yield f"*Call to {_escaped(part.name)}*\n\n{_fenced(arguments)}"
+            case ToolResult():
+                yield f"*{'Error' if part.is_error else 'Result'}*\n\n{_fenced(part.content)}"
+
+
+def _contained(text: str) -> str:
+    """Markdown stays Markdown, unless it holds HTML or images, or would swallow what follows."""
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt().parse(f"{text}\n\nend")
+    kinds = {token.type for outer in tokens for token in (outer, *(outer.children or ()))}
+    active = kinds & {"html_block", "html_inline", "image"} or tokens[-1].type != "paragraph_close"
+    return _fenced(text) if active else text
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>#&|~$]", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,186 @@
+"""Reading an export, one conversation at a time."""
+
+import codecs
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from tillerman.cancellation import to_the_end
+from tillerman.documents import MAX_IMAGE_BYTES, image_type
+from tillerman.errors import ConfigError
+from tillerman.files import size_label
+from tillerman.messages import Image
+from tillerman.store.database import Db
+from tillerman.store.sqlite import SqliteStore
+from tillerman.threads import in_thread
+from tillerman.transfer import chatgpt, claude, native
+from tillerman.transfer.parcel import Parcel, merge, text_of
+
+MAX_CONVERSATION_BYTES = 300_000_000
+_BATCH_RECORDS = 200
+_SHARD = re.compile(r"conversations([-_]\d+)?\.json", re.IGNORECASE)
+_MEDIA_ID = re.compile(r"file[-_][A-Za-z0-9]+")
+_BROKEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+@dataclass(slots=True)
+class Report:
+    added: int = 0
+    extended: int = 0
+    unchanged: int = 0
+    broken: list[str] = field(default_factory=list)
+    """Each names a conversation or a file, and says what is wrong with it."""
+    share: float = 0.0
+    """How much of the file has been read."""
+
+    def __str__(self) -> str:
+        counts = f"{self.added} added, {self.extended} extended, {self.unchanged} already here"
+        return "\n".join([f"{counts}, {len(self.broken)} broken.", *self.broken[:50]])
+
+
+async def import_file(
+    store: SqliteStore,
+    path: Path,
+    app: str,
+    user: str,
+    progress: Callable[[Report], object] = lambda _: None,
+) -> Report:
+    """If it is cancelled, what has arrived stays, and a second import adds the rest."""
+    report = Report()
+    with closing(_parcels(path, report)) as parcels:
+        while batch := await to_the_end(in_thread(_next_batch, parcels)):
+            await to_the_end(store.database.write(store_batch, app, user, batch, report))
+            progress(report)
+    if report.broken and not report.added + report.extended + report.unchanged:
+        raise ConfigError(
+            f"Nothing could be imported from {path.name}. {' '.join(report.broken[:5])}"
+        )
+    return report
+
+
+def store_batch(db: Db, app: str, user: str, batch: list[Parcel], report: Report) -> None:
+    for parcel in batch:
+        arrival = merge(db, app, user, parcel)
+        setattr(report, arrival, getattr(report, arrival) + 1)
+
+
+def _next_batch(parcels: Iterator[Parcel]) -> list[Parcel]:
+    batch: list[Parcel] = []
+    while sum(len(each.records) + 1 for each in batch) < _BATCH_RECORDS and (
+        parcel := next(parcels, None)
+    ):
+        batch.append(parcel)
+    return batch
+
+
+def _parcels(path: Path, report: Report) -> Generator[Parcel]:
+    try:
+        with path.open("rb") as file:
+            if file.peek(2)[:2] == b"PK":
+                with zipfile.ZipFile(file) as archive:
+                    yield from _from_archive(archive, report)
+            else:
+                source = _Source(file, report, path.stat().st_size)
+                yield from _from_json(source, path.name, report, lambda _: None)
+    except (OSError, zipfile.BadZipFile, RuntimeError) as error:
+        raise ConfigError(
+            f"{path} cannot be read: {getattr(error, 'strerror', None) or error}."
+        ) from error
+
+
+def _from_archive(archive: zipfile.ZipFile, report: Report) -> Iterator[Parcel]:
+    entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
+    names = [(PurePosixPath(entry.filename).name, entry) for entry in entries]
+    shards = [entry for name, entry in names if _SHARD.fullmatch(name)]
+    pictures = {match[0]: entry for name, entry in names if (match := _MEDIA_ID.match(name))}
+    if not shards:
+        raise ConfigError("This archive has no conversations.json, so it is no export of chats.")
+
+    def media(id: str) -> Image | None:
+        if id not in pictures or pictures[id].file_size > MAX_IMAGE_BYTES:
+            return None
+        try:
+            data = archive.read(pictures[id])
+        except (zipfile.BadZipFile, zlib.error):
+            return None
+        return Image(kind, data) if (kind := image_type(data)) else None
+
+    for shard in shards:
+        with archive.open(shard) as file:
+            source = _Source(file, report, sum(entry.file_size for entry in shards))
+            yield from _from_json(source, shard.filename, report, media)
+
+
+class _Source:
+    """A JSON file as UTF-8, counted as it is read."""
+
+    def __init__(self, file: IO[bytes], report: Report, size: int) -> None:
+        self.unused = 0
+        self._file, self._report, self._size = file, report, max(size, 1)
+        self._encoding = json.detect_encoding(file.read(4))
+        self.rewind()
+
+    def rewind(self) -> None:
+        self._report.share -= self._file.tell() / self._size
+        self._file.seek(0)
+        self._decoder = codecs.getincrementaldecoder(self._encoding)()
+
+    def read(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._report.share += len(data) / self._size
+        self.unused += len(data)
+        if self.unused > MAX_CONVERSATION_BYTES:
+            raise ValueError(f"a conversation is larger than {size_label(MAX_CONVERSATION_BYTES)}")
+        return self._decoder.decode(data).encode()
+
+
+def _from_json(
+    source: _Source, name: str, report: Report, media: chatgpt.Media
+) -> Iterator[Parcel]:
+    import ijson
+
+    count = 0
+    try:
+        # A list of conversations, an object with such a list, or one conversation.
+        for prefix in ("item",) if _is_list(source) else ("conversations.item", ""):
+            source.rewind()
+            for conversation in ijson.items(source, prefix, use_float=True):
+                count, source.unused = count + 1, 0
+                if parcel := _convert(conversation, count, report, media):
+                    yield parcel
+            if count:
+                break
+    except (ijson.JSONError, ValueError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        report.broken.append(
+            f"{name} is damaged or not JSON, after {count} conversations: {cause}."
+        )
+
+
+def _is_list(source: _Source) -> bool:
+    return source.read(4096).lstrip().startswith(b"[")
+
+
+def _convert(conversation: Any, number: int, report: Report, media: chatgpt.Media) -> Parcel | None:
+    fields = conversation if isinstance(conversation, dict) else {}
+    if fields.get("conversations") == []:
+        return None
+    try:
+        if "tillerman" in fields:
+            return native.read(fields)
+        if "mapping" in fields:
+            return chatgpt.read(fields, media)
+        if "chat_messages" in fields:
+            return claude.read(fields)
+        raise ValueError("it is not a conversation from ChatGPT, Claude or Tillerman")
+    except _BROKEN as error:
+        title = text_of(fields.get("title") or fields.get("name"))[:80] or f"Conversation {number}"
+        plain = type(error) is ValueError
+        report.broken.append(f"{title}: {error if plain else 'its content is malformed'}.")
+        return None

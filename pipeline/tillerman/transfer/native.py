@@ -1,0 +1,70 @@
+"""Our own JSON, which imports back whole.
+
+It leaves out what belongs to one machine or would give a file from elsewhere any power:
+approvals, the workspace, launch options, and the copies of files that undo keeps.
+"""
+
+import base64
+import hashlib
+from dataclasses import asdict, replace
+from functools import cache
+from typing import Any
+
+from tillerman import codec
+from tillerman.records import FileChange, Record, RunRecord, Scope
+from tillerman.store.sessions import SessionInfo
+from tillerman.transfer.parcel import Parcel, check_trees
+
+VERSION = 1
+_PORTABLE = ("model", "system_prompt", "agent")
+
+
+def write(parcel: Parcel) -> dict[str, Any]:
+    blobs: dict[str, str] = {}
+
+    def put_blob(data: bytes) -> str:
+        digest = hashlib.sha256(data).hexdigest()
+        blobs[digest] = base64.b64encode(data).decode()
+        return digest
+
+    parcel = _portable(parcel)
+    records = [codec.encode(record, put_blob) for record in parcel.records]
+    details = {"settings": parcel.settings, "records": records, "blobs": blobs}
+    return {"tillerman": VERSION, **asdict(parcel.info), **details}
+
+
+def read(conversation: dict[str, Any]) -> Parcel:
+    if conversation["tillerman"] > VERSION:
+        raise ValueError("it was exported by a newer Tillerman")
+    blobs = conversation["blobs"]
+    records = [
+        codec.decode(each, lambda key: base64.b64decode(blobs[key]))
+        for each in conversation["records"]
+    ]
+    info = SessionInfo(**{name: conversation[name] for name in SessionInfo.__match_args__})
+    _validator().validate_python((info, records))
+    check_trees(records)
+    Scope(session=info.session)
+    return _portable(Parcel(info, records, conversation["settings"]))
+
+
+def _portable(parcel: Parcel) -> Parcel:
+    records = [
+        replace(
+            record, config={key: value for key, value in record.config.items() if key != "metadata"}
+        )
+        if isinstance(record, RunRecord)
+        else record
+        for record in parcel.records
+        if not isinstance(record, FileChange)
+    ]
+    settings = {k: v for k, v in parcel.settings.items() if k in _PORTABLE and isinstance(v, str)}
+    return Parcel(parcel.info, records, settings)
+
+
+@cache
+def _validator() -> Any:
+    from pydantic import ConfigDict, TypeAdapter
+
+    config = ConfigDict(strict=True, revalidate_instances="always")
+    return TypeAdapter(tuple[SessionInfo, list[Record]], config=config)

@@ -1,0 +1,126 @@
+"""One conversation on its way into or out of the store."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from tillerman.codec import to_json
+from tillerman.messages import Message
+from tillerman.records import Leaf, Record, RunRecord, Scope
+from tillerman.store import rows, sessions
+from tillerman.store.database import Db
+from tillerman.store.sessions import SessionInfo
+
+Arrival = Literal["added", "extended", "unchanged"]
+
+
+@dataclass(frozen=True, slots=True)
+class Parcel:
+    info: SessionInfo
+    records: Sequence[Record]
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+def take(db: Db, scope: Scope) -> Parcel | None:
+    found = sessions.describe(db, scope)
+    return Parcel(found[0], rows.load(db, scope, rows.TABLES), found[1]) if found else None
+
+
+def merge(db: Db, app: str, user: str, parcel: Parcel) -> Arrival:
+    """Add what the store lacks. Nothing that it has is changed, nor where its user left off."""
+    scope, info = Scope(app, user, parcel.info.session), parcel.info
+    if (session := sessions.find(db, scope)) is None:
+        rows.commit(db, scope, parcel.records)
+        values = {
+            name: getattr(info, name) for name in ("created", "updated", "pinned", "archived")
+        }
+        titled = {"title": info.title} if info.title.strip() else {}
+        sessions.update(db, scope, values | titled | {"settings": to_json(parcel.settings)})
+        return "added"
+    known = {
+        (kind, id)
+        for kind, (table, _) in rows.TABLES.items()
+        for (id,) in db.execute_sql(f"SELECT id FROM {table} WHERE session = ?", (session,))
+    }
+    fresh = [r for r in parcel.records if not isinstance(r, Leaf) and (type(r), r.id) not in known]
+    if not any(isinstance(record, Message) for record in fresh):
+        return "unchanged"
+    leaf = rows.leaf(db, session).message
+    untouched = any(isinstance(r, Message) and r.id == leaf for r in parcel.records)
+    leaves = [record for record in parcel.records if isinstance(record, Leaf) and untouched]
+    rows.commit(db, scope, [*fresh, *leaves])
+    return "extended"
+
+
+def session_name(source: str, id: object, conversation: Mapping[str, Any]) -> str:
+    """The same in every export, so that importing twice adds nothing."""
+    if not (isinstance(id, str) and 0 < len(id) < 100 and id.isprintable()):
+        id = hashlib.sha256(to_json(conversation).encode()).hexdigest()[:32]
+    return f"{source}-{id}"
+
+
+def linked(nodes: Mapping[str, tuple[Any, Sequence[Message]]], current: Any) -> list[Record]:
+    """A tree of messages from nodes, each with its parent's key and any number of messages.
+
+    Parents come first. The leaf is at the node `current`, or else the newest.
+    """
+    children: dict[str | None, list[str]] = {}
+    for key, (parent, _) in nodes.items():
+        children.setdefault(
+            parent if isinstance(parent, str) and parent in nodes else None, []
+        ).append(key)
+    messages: list[Message] = []
+    ends: dict[str, str | None] = {}
+    waiting: list[tuple[str, str | None]] = [(key, None) for key in children.get(None, ())]
+    for key, above in waiting:
+        for index, message in enumerate(nodes[key][1]):
+            messages.append(replace(message, id=f"{key}.{index}" if index else key, parent=above))
+            above = messages[-1].id
+        ends[key] = above
+        ordered = sorted(children.get(key, ()), key=lambda child: _time(nodes[child][1]))
+        waiting += [(child, above) for child in ordered]
+    if len(ends) < len(nodes):
+        raise ValueError("its messages refer to each other in a circle")
+    parents = {message.parent for message in messages}
+    leaves = [message for message in messages if message.id not in parents]
+    newest = max(reversed(leaves), key=lambda message: message.created, default=None)
+    chosen = ends.get(current) if isinstance(current, str) else None
+    return [*messages, Leaf(chosen or (newest.id if newest else None))]
+
+
+def _time(messages: Sequence[Message]) -> float:
+    return messages[0].created if messages else 0
+
+
+def check_trees(records: Iterable[Record]) -> None:
+    """Each parent comes before its children, which rules out circles."""
+    seen: set[tuple[type, str | None]] = {(Message, None), (RunRecord, None)}
+    for record in records:
+        if isinstance(record, Message | RunRecord):
+            if (type(record), record.parent) not in seen or (type(record), record.id) in seen:
+                raise ValueError("its messages do not form a tree")
+            seen.add((type(record), record.id))
+
+
+def moment(value: object, default: float | None = None) -> float:
+    """Seconds since 1970, or an ISO 8601 time."""
+    if isinstance(value, str):
+        try:
+            parsed = datetime.fromisoformat(value)
+            value = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+        except ValueError:
+            value = None
+    if isinstance(value, int | float) and 0 < value < 1e13:
+        return float(value if value < 1e10 else value / 1000)
+    return time.time() if default is None else default
+
+
+def text_of(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def objects(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

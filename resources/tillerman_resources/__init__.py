@@ -1,0 +1,1 @@
+"""Icons, themes, the model catalogue and example agents."""
