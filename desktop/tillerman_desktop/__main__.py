@@ -1,0 +1,5 @@
+import sys
+
+from tillerman_desktop.main import main
+
+sys.exit(main())

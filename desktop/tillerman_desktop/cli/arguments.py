@@ -1,0 +1,123 @@
+"""The command line's grammar."""
+
+import math
+import os
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tillerman import __version__
+from tillerman.host.launch import Launch
+
+_LIMITS = ("max_iterations", "timeout", "max_retries", "max_cost")
+
+
+def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
+    """Exits with status 2 if they are wrong."""
+    parser = _parser()
+    arguments = parser.parse_args(words)
+    given = vars(arguments)
+    if arguments.command in ("resume", "show", "undo") and "session" not in given:
+        parser.error(f"{arguments.command} needs --session")
+    values = {name: given[name] for name in Launch.__dataclass_fields__ if name in given}
+    values["limits"] = {name: given[name] for name in _LIMITS if name in given}
+    values["variables"] = dict(given.get("variables", ()))
+    values["allow"] = tuple(given.get("allow", ()))
+    given.setdefault("json", False)
+    return arguments, Launch(**values)
+
+
+def _parser() -> ArgumentParser:
+    # Defaults are suppressed, or a command's would overwrite what was given before the command.
+    shared, run = (ArgumentParser(add_help=False, argument_default=SUPPRESS) for _ in range(2))
+    shared.add_argument("--app", type=_name, help="the app whose data is used (default: tillerman)")
+    shared.add_argument("--user", type=_name, help="whose conversations (default: default)")
+    shared.add_argument("--session", type=_name, help="the conversation")
+    shared.add_argument("--json", action="store_true", help="print one JSON object a line")
+    _add_run_options(run.add_argument_group("run options, for this launch only").add_argument)
+    parser = ArgumentParser(
+        "tillerman",
+        description="With no command, opens the window.",
+        parents=[shared, run],
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"tillerman {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, help: str, *parents: ArgumentParser) -> Callable[..., Any]:
+        added = commands.add_parser(
+            name, help=help, description=help, parents=[shared, *parents], allow_abbrev=False
+        )
+        return added.add_argument
+
+    command("ask", "run one turn", run)("prompt", help="the message, or - to read standard input")
+    command("resume", "continue a session's unfinished run", run)
+    command("sessions", "list the conversations")
+    command("show", "print a conversation's current branch")
+    command("search", "search all conversations")("text")
+    command("undo", "revert the latest turn's changes to files")(
+        "--redo", action="store_true", help="make them again"
+    )
+    command("check", "validate a spec", run)("file", type=_path)
+    command("import", "import an export of ChatGPT, Claude or Tillerman")("file", type=_path)
+    export = command("export", "print one conversation, or without --session all")
+    export("--format", type=str.lower, choices=("markdown", "json"), help="default: markdown")
+    command("doctor", "report the state of the installation")
+    return parser
+
+
+def _add_run_options(add: Callable[..., Any]) -> None:
+    add(
+        "--provider",
+        help="openai, openai-responses, anthropic, gemini, ollama, local, or a configured name",
+    )
+    add("--base-url", metavar="URL")
+    add("--model")
+    add("--context-window", type=_number(int, 1), metavar="TOKENS")
+    add(
+        "--preset",
+        type=lambda name: name.lower().replace("-", "_"),
+        choices=("default", "interactive", "long_running"),
+    )
+    add("--max-iterations", type=_number(int, 1), metavar="N", help="model calls per agent")
+    add("--timeout", type=_number(float, 0.001), metavar="SECONDS")
+    add("--max-retries", type=_number(int, 0), metavar="N")
+    add("--max-cost", type=_number(float, 0), metavar="DOLLARS")
+    add("--workspace", type=_folder, metavar="DIR", help="the folder for file tools and the shell")
+    add("--allow", action="append", metavar="TOOL", help="run it without asking (repeatable)")
+    add("--mcp-config", type=_path, metavar="FILE", help="MCP servers, as JSON")
+    add("--spec", type=_path, metavar="FILE", help="agents and workflows, as YAML")
+    add("--agent", metavar="ID", help="an agent or a workflow")
+    add("--var", dest="variables", action="append", type=_variable, metavar="NAME=VALUE")
+
+
+def _number(kind: type[int | float], least: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not least <= (value := kind(text)) < math.inf:
+            raise ArgumentTypeError(f"must be {least:g} or more")
+        return value
+
+    return number
+
+
+def _name(text: str) -> str:
+    if not (0 < len(text) <= 200 and text.isprintable()):
+        raise ArgumentTypeError("must be 1 to 200 printable characters")
+    return text
+
+
+def _path(text: str) -> str:
+    return os.path.abspath(os.path.expanduser(text))
+
+
+def _folder(text: str) -> str:
+    if not os.path.isdir(_path(text)):
+        raise ArgumentTypeError(f"{text!r} is not a folder")
+    return _path(text)
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError("must be NAME=VALUE")
+    return name, value

@@ -1,0 +1,190 @@
+"""Running a command, and the commands that only read or move data."""
+
+import asyncio
+import io
+import logging
+import os
+import signal
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from tillerman.cancellation import CancellationToken, Cancelled
+from tillerman.errors import ConfigError, TillermanError
+from tillerman.host import revision
+from tillerman.host.chat import Chat
+from tillerman.host.folders import Folders
+from tillerman.host.host import Host
+from tillerman.host.launch import Launch
+from tillerman.host.logs import log_to
+from tillerman.messages import Message
+from tillerman.records import Scope
+from tillerman.tools.changes import NOT_COVERED
+from tillerman_desktop.cli.running import run_turn
+from tillerman_desktop.cli.terminal import say, write, write_json
+
+
+def run_command(arguments: Namespace, launch: Launch) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    folders = Folders.usual()
+    log_to(folders.log)
+    try:
+        return asyncio.run(_run(Host(folders, launch), arguments))
+    except TillermanError as error:
+        say(f"tillerman: {error}")
+        return 2
+    except Cancelled:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 0
+    except Exception as error:
+        logging.getLogger("tillerman").exception("A command failed unexpectedly")
+        say(f"tillerman: unexpected {type(error).__name__}: {error}. Details are in {folders.log}.")
+        return 1
+
+
+async def _run(host: Host, arguments: Namespace) -> int:
+    token, loop = CancellationToken(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(token.cancel))
+    try:
+        if arguments.command != "doctor":
+            await host.open()
+            for warning in host.settings.warnings + host.toolbox.problems:
+                say(warning)
+        if arguments.command in ("ask", "resume"):
+            return await run_turn(host, arguments, token)
+        with token.interrupts():
+            await _COMMANDS[arguments.command](host, arguments)
+        return 0
+    finally:
+        await host.aclose()
+
+
+def _report(arguments: Namespace, fields: object, text: str) -> None:
+    write_json(fields) if arguments.json else write(f"{text}\n")
+
+
+async def _existing(host: Host) -> Scope:
+    scope = Scope(host.launch.app, host.launch.user, host.launch.session or "")
+    if not (await Chat(host, scope).load()).exists:
+        raise ConfigError(
+            f"There is no session {scope.session!r}. `tillerman sessions` lists them."
+        )
+    return scope
+
+
+async def _sessions(host: Host, arguments: Namespace) -> None:
+    for info in await host.store.sessions(host.launch.app, host.launch.user):
+        _report(
+            arguments,
+            {"session": info.session, "title": info.title},
+            f"{info.session}  {info.title}",
+        )
+
+
+async def _show(host: Host, arguments: Namespace) -> None:
+    for message in await host.store.messages(await _existing(host)):
+        if message.role != "note":
+            text = _text(message)
+            calls = "".join(f"\n→ {call.name} {call.arguments_json}" for call in message.calls)
+            _report(
+                arguments, {"role": message.role, "text": text}, f"{message.role}: {text}{calls}\n"
+            )
+
+
+def _text(message: Message) -> str:
+    return message.text + "".join(result.content for result in message.results)
+
+
+async def _search(host: Host, arguments: Namespace) -> None:
+    for hit in await host.store.search(
+        arguments.text, host.launch.app, host.launch.user, limit=200
+    ):
+        fields = {"session": hit.session, "title": hit.title, "text": hit.text}
+        _report(arguments, fields, f"{hit.session}  {hit.title}\n  {hit.text}")
+
+
+async def _undo(host: Host, arguments: Namespace) -> None:
+    scope, redo = await _existing(host), arguments.redo
+    runs = await revision.changing_runs(host.store, scope, undone=redo)
+    reversal = await revision.undo(host.store, scope, runs[:1] if redo else runs[-1:], redo)
+    done = list(dict.fromkeys(change.path for change in reversal.changed))
+    lines = [f"{'Redid' if redo else 'Reverted'} {path}" for path in done]
+    lines += [f"Left {path} alone: it has been changed since." for path in reversal.left]
+    text = (
+        "\n".join([*lines, NOT_COVERED])
+        if runs
+        else f"There is nothing to {'redo' if redo else 'undo'}."
+    )
+    _report(arguments, {"reverted": done, "left": reversal.left}, text)
+
+
+async def _check(host: Host, arguments: Namespace) -> None:
+    spec = Chat(host, Scope()).loader().from_path(arguments.file)
+    for warning in spec.warnings:
+        say(f"warning: {warning}")
+    fields = {
+        "agents": list(spec.agents),
+        "workflows": list(spec.workflows),
+        "warnings": list(map(str, spec.warnings)),
+    }
+    _report(arguments, fields, f"OK: {len(spec.agents)} agents, {len(spec.workflows)} workflows.")
+
+
+async def _import(host: Host, arguments: Namespace) -> None:
+    from tillerman.transfer.importing import Report, import_file
+
+    def progress(report: Report) -> None:
+        if sys.stderr.isatty():
+            print(f"{report.share:4.0%}", end="\r", file=sys.stderr)
+
+    report = await import_file(
+        host.store, Path(arguments.file), host.launch.app, host.launch.user, progress
+    )
+    _report(
+        arguments,
+        {name: value for name, value in asdict(report).items() if name != "share"},
+        str(report),
+    )
+
+
+async def _export(host: Host, arguments: Namespace) -> None:
+    from tillerman.transfer.exporting import export
+
+    app, user = host.launch.app, host.launch.user
+    if host.launch.session:
+        scopes = [await _existing(host)]
+    else:
+        scopes = [Scope(app, user, info.session) for info in await host.store.sessions(app, user)]
+    async for piece in export(
+        host.store, scopes, arguments.format or ("json" if arguments.json else "markdown")
+    ):
+        write(piece) if sys.stdout.isatty() else sys.stdout.buffer.write(piece.encode())
+
+
+async def _doctor(host: Host, arguments: Namespace) -> None:
+    from tillerman.host.doctor import examine
+
+    async for finding in examine(host):
+        _report(
+            arguments,
+            finding._asdict(),
+            f"{'ok' if finding.ok else '!!'}  {finding.check}: {finding.detail}",
+        )
+
+
+_COMMANDS = {
+    "sessions": _sessions,
+    "show": _show,
+    "search": _search,
+    "undo": _undo,
+    "check": _check,
+    "import": _import,
+    "export": _export,
+    "doctor": _doctor,
+}

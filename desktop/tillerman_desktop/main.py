@@ -1,0 +1,26 @@
+"""The `tillerman` command. It imports only what the chosen front end needs."""
+
+import importlib
+import sys
+
+from tillerman_desktop.cli.arguments import parse
+
+_HELPERS = ("tillerman.processes.supervisor", "tillerman.local.server", "tillerman.local.convert")
+
+
+def main() -> int:
+    match sys.argv[1:]:
+        case ["--helper", module, *rest] if module in _HELPERS:  # A bundle has no other Python.
+            importlib.import_module(module).main(rest)
+            return 0
+    try:
+        arguments, launch = parse(sys.argv[1:])
+        if arguments.command:
+            from tillerman_desktop.cli.commands import run_command
+
+            return run_command(arguments, launch)
+        from tillerman_desktop.application import run_window
+
+        return run_window(launch)
+    except KeyboardInterrupt:
+        return 130
