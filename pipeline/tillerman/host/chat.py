@@ -225,9 +225,8 @@ class Chat:
         lines = [self.settings.get("system_prompt") or settings.system_prompt or SYSTEM_PROMPT]
         lines.append(f"Today is {date.today():%A, %Y-%m-%d}.")
         if self.workspace:
-            lines.append(
-                f"The workspace is the folder {Path(self.workspace).name!r}. Paths are relative to it."
-            )
+            folder = Path(self.workspace).name
+            lines.append(f"The workspace is the folder {folder!r}. Paths are relative to it.")
         known = await self.host.store.load_user_state(self.scope.app, self.scope.user)
         if known := {key: value for key, value in known.items() if not is_private(key)}:
             lines.append(

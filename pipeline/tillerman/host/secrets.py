@@ -40,7 +40,7 @@ class Secrets:
         self._known[name] = value
         with suppress(Exception):
             await in_thread(lambda: _keyring().set_password(SERVICE, name, value))
-            return await in_thread(lambda: _keyring().get_password(SERVICE, name)) == value
+            return value == str(await in_thread(lambda: _keyring().get_password(SERVICE, name)))
         return False
 
     async def delete(self, name: str) -> None:

@@ -62,10 +62,11 @@ async def _fetch(url: str, part: Path, have: int, size: int | None, progress: Pr
             why = {
                 401: "it needs a sign-in (set HF_TOKEN) or does not exist",
                 403: "access is denied",
-            }
-            why |= {404: "there is no such file", 429: "there were too many requests"}
+                404: "there is no such file",
+                429: "there were too many requests",
+            }.get(response.status_code, "it had an error")
             raise DownloadError(
-                f"{response.url.host} refused the download: {why.get(response.status_code, 'it had an error')} "
+                f"{response.url.host} refused the download: {why} "
                 f"(HTTP {response.status_code}). Try another model."
             )
         have = have if response.status_code == 206 else 0

@@ -167,10 +167,12 @@ class LocalProvider:
 
     async def stream(self, request: Request) -> AsyncIterator[Piece]:
         request = replace(request, options=request.options.over(self._options))
-        async with self._models.engine(self._model, self._context) as engine:
-            async with closing_stream(await engine.provider(self._model.id), request) as pieces:
-                async for piece in pieces:
-                    yield piece
+        async with (
+            self._models.engine(self._model, self._context) as engine,
+            closing_stream(await engine.provider(self._model.id), request) as pieces,
+        ):
+            async for piece in pieces:
+                yield piece
 
 
 async def _convert(folder: Path, target: Path) -> None:
