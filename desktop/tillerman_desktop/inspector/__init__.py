@@ -1,0 +1,1 @@
+"""The inspector, one file for each tab."""

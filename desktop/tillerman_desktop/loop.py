@@ -1,0 +1,78 @@
+"""asyncio on Qt's event loop."""
+
+import asyncio
+import heapq
+import math
+from collections import deque
+from collections.abc import Callable
+from contextvars import Context
+from typing import Any
+
+import qasync
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+
+class Loop(qasync.QEventLoop):  # type: ignore[misc]
+    """qasync gives each callback a coarse Qt timer, which lives on even when it is cancelled.
+
+    A stream cancels one timeout for each chunk, so here all callbacks share one precise timer.
+    """
+
+    def __init__(self, application: QApplication) -> None:
+        self._due: deque[asyncio.Handle] = deque()
+        self._later: list[asyncio.TimerHandle] = []
+        self._sweep_at = 100
+        self._alarm = QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._alarm.timeout.connect(self._turn)
+        super().__init__(application)
+
+    def call_soon(
+        self, callback: Callable[..., object], *args: Any, context: Context | None = None
+    ) -> asyncio.Handle:
+        self._due.append(handle := asyncio.Handle(callback, args, self, context))
+        if len(self._due) == 1:
+            self._set_alarm()
+        return handle
+
+    def call_later(
+        self, delay: float, callback: Callable[..., object], *args: Any, **options: Any
+    ) -> asyncio.TimerHandle:
+        return self.call_at(self.time() + delay, callback, *args, **options)
+
+    def call_at(
+        self,
+        when: float,
+        callback: Callable[..., object],
+        *args: Any,
+        context: Context | None = None,
+    ) -> asyncio.TimerHandle:
+        if len(self._later) > self._sweep_at:
+            self._later = sorted(handle for handle in self._later if not handle.cancelled())
+            self._sweep_at = 2 * len(self._later) + 100
+        heapq.heappush(
+            self._later, handle := asyncio.TimerHandle(when, callback, args, self, context)
+        )
+        if self._later[0] is handle:
+            self._set_alarm()
+        return handle
+
+    def _turn(self) -> None:
+        # Dragging and native dialogs spin Qt's loop, possibly from inside a task.
+        if self.is_running() and asyncio.current_task(self) is None:
+            now = self.time()
+            while self._later and self._later[0].when() <= now:
+                self._due.append(heapq.heappop(self._later))
+            for _ in range(len(self._due)):
+                if self._due and not (handle := self._due.popleft()).cancelled():
+                    handle._run()
+        self._set_alarm()
+
+    def _set_alarm(self) -> None:
+        while self._later and self._later[0].cancelled():
+            heapq.heappop(self._later)
+        if self.is_closed() or not (self._due or self._later):
+            self._alarm.stop()
+        else:
+            delay = 0 if self._due else min(max(self._later[0].when() - self.time(), 0), 3600)
+            self._alarm.start(math.ceil(delay * 1000))

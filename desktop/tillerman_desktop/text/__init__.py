@@ -1,0 +1,1 @@
+"""From Markdown to laid-out text, in fragments of bounded size."""

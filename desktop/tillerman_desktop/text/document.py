@@ -1,0 +1,309 @@
+"""One fragment as a Qt document. No markup is involved, so text cannot turn into any."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markdown_it.token import Token
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import (
+    QFont,
+    QFontInfo,
+    QTextBlockFormat,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QTextImageFormat,
+    QTextLength,
+    QTextList,
+    QTextListFormat,
+    QTextTableCellFormat,
+    QTextTableFormat,
+)
+
+from tillerman_desktop.text import markdown
+from tillerman_desktop.text.fragments import GHOST, Fragment
+from tillerman_desktop.text.typesetter import Typesetter
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.words import tr
+
+READING = 1.1
+"""The size of messages, against that of the controls."""
+_HEADINGS = {"h1": 1.45, "h2": 1.25, "h3": 1.1}
+_OPENABLE = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
+_ADDRESS = re.compile(r"""(https?://[!#-;=?-~]*[\w/=#])""", re.ASCII)
+_ALIGNMENTS = {"text-align:center": Qt.AlignmentFlag.AlignHCenter, "text-align:right": Qt.AlignmentFlag.AlignRight}
+_TASKS = {"[ ] ": QTextBlockFormat.MarkerType.Unchecked, "[x] ": QTextBlockFormat.MarkerType.Checked}
+
+
+def indent_width() -> int:
+    return theme.scaled(30)
+
+
+@dataclass(slots=True)
+class _List:
+    ordered: bool
+    number: int
+    made: QTextList | None = None
+    item_begins: bool = False
+
+
+class Writer:
+    """Fills the document, and can then say where in the source a position in it comes from."""
+
+    def __init__(
+        self, document: QTextDocument, fragment: Fragment, typesetter: Typesetter, ink: str, ratio: float
+    ) -> None:
+        self._document, self._source, self._typesetter = document, fragment.source, typesetter
+        self._ink, self._ratio = ink, ratio
+        self._runs: list[tuple[int, int, str]] = []
+        self._read = 0
+        self._lists: list[_List] = []
+        self._quotes = 0
+        self._fresh = True
+        document.clear()
+        document.setDocumentMargin(0)
+        document.setIndentWidth(indent_width())
+        document.setDefaultFont(theme.font(0.95, mono=True) if fragment.kind == "code" else theme.font(READING))
+        self._cursor = QTextCursor(document)
+        self._cursor.beginEditBlock()
+        if fragment.kind == "code":
+            self._read = fragment.source.find("\n") + 1 if fragment.widths and fragment.first else 0
+            self._block(0, 3)
+            self._code(fragment.body, fragment.language)
+        elif fragment.kind == "plain":
+            self._block(0)
+            self._text(fragment.body, self._format())
+        elif fragment.kind == "table":
+            tokens = markdown.parse(fragment.before + fragment.body + fragment.after)
+            self._table(tokens, fragment.first, fragment.widths)
+        else:
+            self._blocks(markdown.parse(fragment.before + fragment.source + fragment.after))
+        self._cursor.endEditBlock()
+
+    def source_offset(self, position: int, is_end: bool) -> int:
+        """At the edge of a run of text, the markup around it is included."""
+        source, starts = self._source, [run[0] for run in self._runs]
+        index = (bisect_left if is_end else bisect_right)(starts, position) - 1
+        if index < 0 or position >= self._document.characterCount() - 1:
+            return 0 if index < 0 and (starts or not is_end) else len(source)
+        start, offset, text = self._runs[index]
+        inside = len(text.encode("utf-16-le")[: 2 * (position - start)].decode("utf-16-le", "ignore"))
+        offset += len(text) if text[:1] in "$\\" and inside and self._document.characterAt(start) == "\ufffc" else inside
+        if is_end and inside == len(text):
+            closing = re.match(r"[*_~`]*(?:\]\(\S*\))?", source[offset:])
+            return offset + (closing.end() if closing else 0)
+        if not is_end and not inside:
+            at_start = self._document.findBlock(position).position() == position
+            return source.rfind("\n", 0, offset) + 1 if at_start else len(source[:offset].rstrip("*_~`["))
+        return offset
+
+    def _format(self, token: str = "") -> QTextCharFormat:
+        made = QTextCharFormat()
+        made.setForeground(theme.colour(token or ("muted" if self._quotes else self._ink)))
+        return made
+
+    def _note(self, text: str) -> None:
+        if text.strip() and (found := self._source.find(text, self._read)) >= 0:
+            self._runs.append((self._cursor.position(), found, text))
+            self._read = found + len(text)
+
+    def _text(self, text: str, format: QTextCharFormat) -> None:
+        self._note(text)
+        self._cursor.insertText(text, format)
+
+    def _block(self, gap: int, leading: int = 6) -> None:
+        block = QTextBlockFormat()
+        block.setLineHeight(theme.scaled(leading), QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
+        block.setTopMargin(0 if self._fresh else theme.scaled(gap))
+        block.setLeftMargin(16 * self._quotes)
+        block.setProperty(QTextFormat.Property.BlockQuoteLevel, self._quotes)
+        innermost = self._lists[-1] if self._lists else None
+        block.setIndent(0 if innermost and innermost.item_begins else len(self._lists))
+        if self._fresh:
+            self._cursor.setBlockFormat(block)
+        else:
+            self._cursor.insertBlock(block)
+        self._cursor.setBlockCharFormat(self._format())
+        self._fresh = False
+        if innermost and innermost.item_begins:
+            self._join(innermost)
+
+    def _join(self, items: _List) -> None:
+        items.item_begins = False
+        if items.made:
+            items.made.add(self._cursor.block())
+            return
+        format, styles = QTextListFormat(), QTextListFormat.Style
+        bullet = styles.ListDisc if len(self._lists) % 2 else styles.ListCircle
+        format.setStyle(styles.ListDecimal if items.ordered else bullet)
+        format.setIndent(len(self._lists))
+        format.setStart(items.number)
+        items.made = self._cursor.createList(format)
+
+    def _blocks(self, tokens: Sequence[Token]) -> None:
+        position = 0
+        while position < len(tokens):
+            token = tokens[position]
+            position += 1
+            match token.type:
+                case "bullet_list_open" | "ordered_list_open":
+                    self._lists.append(_List(token.tag == "ol", int(token.attrs.get("start", 1))))
+                case "bullet_list_close" | "ordered_list_close":
+                    self._lists.pop()
+                case "list_item_open":
+                    self._lists[-1].item_begins = True
+                case "list_item_close" if self._lists[-1].item_begins:
+                    self._block(2)
+                case "blockquote_open" | "blockquote_close":
+                    self._quotes += token.nesting
+                case "inline":
+                    self._paragraph(tokens[position - 2], token)
+                case "fence" | "code_block":
+                    self._block(8, 3)
+                    self._code(token.content.rstrip("\n").replace("\n", "\u2028"), "")
+                case "formula_block":
+                    self._block(8)
+                    self._align(Qt.AlignmentFlag.AlignHCenter)
+                    self._formula(token, self._format())
+                case "hr":
+                    self._block(8)
+                    rule = QTextBlockFormat()
+                    width = QTextLength(QTextLength.Type.PercentageLength, 100)
+                    rule.setProperty(QTextFormat.Property.BlockTrailingHorizontalRulerWidth, width)
+                    rule.setBackground(theme.colour("line"))
+                    self._cursor.mergeBlockFormat(rule)
+                case "table_open":
+                    end = next(at for at in range(position, len(tokens)) if tokens[at].type == "table_close")
+                    self._table(tokens[position:end], True, ())
+                    position = end
+
+    def _align(self, alignment: Qt.AlignmentFlag) -> None:
+        block = QTextBlockFormat()
+        block.setAlignment(alignment)
+        self._cursor.mergeBlockFormat(block)
+
+    def _paragraph(self, opening: Token, inline: Token) -> None:
+        children, items = inline.children or [], self._lists[-1] if self._lists else None
+        if items and (ghost := re.fullmatch(rf"{GHOST}(\d+)", inline.content)):
+            items.item_begins, items.number = False, int(ghost[1]) + 1
+            return
+        format, heading = self._format(), opening.type == "heading_open"
+        task = _TASKS.get(inline.content[:4].lower()) if items and items.item_begins else None
+        self._block(16 if heading else 2 if items and items.item_begins else 8)
+        if task:
+            children[0].content = children[0].content[4:]
+            block = QTextBlockFormat()
+            block.setMarker(task)
+            self._cursor.mergeBlockFormat(block)
+        if heading:
+            format.setFont(theme.font(READING * _HEADINGS.get(opening.tag, 1), bold=True))
+        self._inline(children, format)
+
+    def _inline(self, tokens: Sequence[Token], outer: QTextCharFormat) -> None:
+        formats = [outer]
+        for token in tokens:
+            format = QTextCharFormat(formats[-1])
+            match token.type:
+                case "text":
+                    for position, piece in enumerate(_ADDRESS.split(token.content)):
+                        bare = position % 2 and not format.isAnchor()
+                        self._text(piece, _linked(format, piece) if bare else format)
+                case "softbreak" | "hardbreak":
+                    self._cursor.insertText("\u2028", format)
+                case "code_inline":
+                    format.setFont(theme.font(mono=True), QTextCharFormat.FontPropertiesInheritanceBehavior.FontPropertiesSpecifiedOnly)
+                    format.setBackground(theme.colour("bubble"))
+                    self._text(token.content, format)
+                case "formula":
+                    self._formula(token, format)
+                case "image":
+                    name = tr("[Image: {}]").format(token.content or token.attrs["src"])
+                    self._cursor.insertText(name, _linked(format, str(token.attrs["src"])))
+                case "strong_open":
+                    format.setFontWeight(QFont.Weight.DemiBold)
+                case "em_open":
+                    format.setFontItalic(True)
+                case "s_open":
+                    format.setFontStrikeOut(True)
+                case "link_open":
+                    format = _linked(format, str(token.attrs["href"]))
+            if token.nesting > 0:
+                formats.append(format)
+            elif token.nesting < 0 and len(formats) > 1:
+                formats.pop()
+
+    def _code(self, code: str, language: str) -> None:
+        formats: dict[str, QTextCharFormat] = {}
+        for text, token in self._typesetter.colours(code, language):
+            if token not in formats:
+                formats[token] = self._format(token)
+                formats[token].setFont(theme.font(0.95, mono=True))
+            for line in text.splitlines(keepends=True):
+                self._text(line, formats[token])
+
+    def _formula(self, token: Token, format: QTextCharFormat) -> None:
+        size = round(QFontInfo(theme.font(READING)).pixelSize() * 1.15)
+        ink = format.foreground().color().name()
+        image = self._typesetter.formula(token.content, token.block, size, ink, self._ratio)
+        if image is None:
+            self._text(token.markup, format)
+            return
+        picture, name = QTextImageFormat(), f"formula:{self._cursor.position()}"
+        self._document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
+        picture.setName(name)
+        picture.setWidth(image.width() / self._ratio)
+        picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
+        picture.setProperty(QTextFormat.Property.ImageAltText, token.content)
+        picture.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
+        self._note(token.markup)
+        self._cursor.insertImage(picture)
+
+    def _table(self, tokens: Sequence[Token], header: bool, widths: Sequence[int]) -> None:
+        rows: list[list[tuple[Token, Token]]] = []
+        for before, token in zip(tokens, tokens[1:], strict=False):
+            if token.type == "tr_open":
+                rows.append([])
+            elif token.type == "inline" and before.tag in ("td", "th"):
+                rows[-1].append((before, token))
+        if not (rows := rows if header else rows[1:]):
+            self._text(self._source.strip(), self._format())
+            return
+        format, share = QTextTableFormat(), QTextLength.Type.PercentageLength
+        format.setBorder(0)
+        format.setBorderCollapse(True)
+        format.setCellPadding(theme.scaled(7))
+        format.setWidth(QTextLength(share, 100))
+        format.setColumnWidthConstraints([QTextLength(share, 100 * w / sum(widths)) for w in widths])
+        table = self._cursor.insertTable(len(rows), len(rows[0]), format)
+        ruled, text = QTextTableCellFormat(), self._format()
+        ruled.setBottomBorder(1)
+        ruled.setBottomBorderStyle(QTextTableFormat.BorderStyle.BorderStyle_Solid)
+        ruled.setBottomBorderBrush(theme.colour("line"))
+        for y, cells in enumerate(rows):
+            for x, (opening, inline) in enumerate(cells):
+                table.cellAt(y, x).setFormat(ruled)
+                self._cursor = table.cellAt(y, x).firstCursorPosition()
+                if alignment := _ALIGNMENTS.get(str(opening.attrs.get("style"))):
+                    self._align(alignment)
+                text.setFontWeight(QFont.Weight.DemiBold if opening.tag == "th" else QFont.Weight.Normal)
+                self._inline(inline.children or [], text)
+        self._cursor.movePosition(QTextCursor.MoveOperation.End)
+        # A table always has an empty block after it, which would show as a gap.
+        flat = QTextBlockFormat()
+        flat.setLineHeight(0, QTextBlockFormat.LineHeightTypes.FixedHeight.value)
+        self._cursor.setBlockFormat(flat)
+        self._fresh = True
+
+
+def _linked(format: QTextCharFormat, address: str) -> QTextCharFormat:
+    if not _OPENABLE.match(address):
+        return format
+    link = QTextCharFormat(format)
+    link.setAnchor(True)
+    link.setAnchorHref(address)
+    link.setForeground(theme.colour("accent"))
+    link.setFontUnderline(True)
+    return link

@@ -1,0 +1,276 @@
+"""Cutting a message into fragments of bounded size that can each be rendered alone.
+
+A cut depends only on whole lines, so a streamed text is cut exactly as the finished one is.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Kind = Literal["prose", "table", "code", "plain"]
+PARAGRAPHS = 700
+"""Prose of this many characters ends at the next blank line."""
+CHARACTERS = 2000
+LINES = 32
+GHOST = "\u2060\u2060"
+"""Stands for the part of a list item that an earlier fragment has shown."""
+
+_ITEM = re.compile(r"( *)(?:([-+*])|(\d{1,9})([.)])) {1,4}(?=\S)")
+_FENCE = re.compile(r"( *(?:(?:[-+*]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
+_RULER = re.compile(r" *\|? *:?-+:? *(?:\| *:?-+:? *)*\|?\s*$")
+_DEFINITION = re.compile(r"^\[[^\]\n]{1,100}\]: +\S{1,500}$", re.MULTILINE)
+_CELLS = re.compile(r"(?<!\\)\|")
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    kind: Kind
+    start: int
+    source: str
+    """Exactly its part of the message, so that the sources add up to the whole."""
+    body: str = ""
+    """For code: what is shown, without the fences and their indentation."""
+    before: str = ""
+    """Markdown that reopens the list or the table that it continues."""
+    after: str = ""
+    """The message's link definitions."""
+    first: bool = True
+    last: bool = True
+    """Whether it begins and ends its block. Prose is `first` after a blank line."""
+    block: int = 0
+    """Where its code block starts."""
+    language: str = ""
+    level: int = 0
+    """How deep in lists."""
+    widths: tuple[int, ...] = ()
+    """In characters: of a table's columns, or of the longest line of code so far."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Item:
+    indent: int
+    content: int
+    sign: str
+    number: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """All that the text before a fragment means for it."""
+
+    start: int = 0
+    items: tuple[_Item, ...] = ()
+    spaced: bool = True
+    fence: str = ""
+    margin: int = 0
+    open: Fragment | None = None
+    """The fragment before, if its block goes on."""
+
+
+class Splitter:
+    """With `kind` plain or code, the text is not Markdown, and all of it is one block."""
+
+    def __init__(self, kind: Kind = "prose", language: str = "") -> None:
+        self._kind, self._language = kind, language
+        self._done: list[Fragment] = []
+        self._place = _Place()
+        self._rest: list[str] = []
+        self._all: list[Fragment] | None = []
+
+    def feed(self, text: str) -> None:
+        self._rest.append(text)
+        self._all = None
+
+    def fragments(self) -> list[Fragment]:
+        """Only the unsettled end is read again."""
+        if self._all is None:
+            text, place, base = "".join(self._rest), self._place, self._place.start
+            unsettled = []
+            while (at := place.start - base) < len(text):
+                fragment, place, seen = self._cut(_Lines(text, at), place)
+                if seen < len(text) and not unsettled:
+                    self._done.append(fragment)
+                    self._place = place
+                else:
+                    unsettled.append(fragment)
+            self._rest = [text[self._place.start - base :]]
+            self._all = self._done + unsettled
+        return self._all
+
+    def _cut(self, lines: "_Lines", place: _Place) -> tuple[Fragment, _Place, int]:
+        if self._kind != "prose":
+            fragment, place = _verbatim(lines, place, self._kind, self._language)
+        elif place.fence or _opens_fence(lines.peek(), place.items):
+            fragment, place = _code(lines, place)
+        elif place.open or _opens_table(lines):
+            fragment, place = _table(lines, place)
+        else:
+            fragment, place = _prose(lines, place)
+        return fragment, replace(place, start=place.start + len(fragment.source)), lines.seen
+
+
+def split(text: str, kind: Kind = "prose", language: str = "") -> list[Fragment]:
+    """A finished text."""
+    splitter = Splitter(kind, language)
+    splitter.feed(text)
+    fragments = splitter.fragments()
+    if kind == "prose" and "]: " in text and (found := _DEFINITION.findall(text)[:50]):
+        after = "\n\n" + "\n".join(found)
+        return [replace(f, after=after) if "]" in f.source else f for f in fragments]
+    return fragments
+
+
+class _Lines:
+    """Reads lines, of which an overlong one counts as several. `seen` is how far it has looked."""
+
+    def __init__(self, text: str, start: int) -> None:
+        self._text, self._start = text, start
+        self.at = self.seen = start
+        self.count = 0
+
+    def peek(self, skip: int = 0) -> str:
+        text, start = self._text, self.at + skip
+        end = text.find("\n", start, start + CHARACTERS) + 1
+        self.seen = max(self.seen, end or start + CHARACTERS)
+        if not end and len(text) >= start + CHARACTERS:
+            end = text.rfind(" ", start + CHARACTERS // 2, start + CHARACTERS) + 1
+        return text[start : end or start + CHARACTERS]
+
+    def take(self, line: str) -> None:
+        self.at += len(line)
+        self.count += 1
+
+    @property
+    def taken(self) -> str:
+        return self._text[self._start : self.at]
+
+    @property
+    def size(self) -> int:
+        return self.at - self._start
+
+    @property
+    def full(self) -> bool:
+        return self.size >= CHARACTERS // 2 and self._text[self.at - 1] != "\n" or (
+            self.count >= LINES or self.size >= CHARACTERS
+        )
+
+
+def _verbatim(lines: _Lines, place: _Place, kind: Kind, language: str) -> tuple[Fragment, _Place]:
+    while (line := lines.peek()) and not lines.full:
+        lines.take(line)
+    body = lines.taken.removesuffix("\n")
+    fragment = Fragment(kind, place.start, lines.taken, body, language=language)
+    return replace(fragment, first=not place.start, last=not line), place
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _opens_fence(line: str, items: tuple[_Item, ...]) -> bool:
+    return bool(_FENCE.match(line)) and _indent(line) < 4 + (items[-1].content if items else 0)
+
+
+def _opens_table(lines: _Lines) -> bool:
+    header = lines.peek()
+    if "|" not in header or header.lstrip().startswith(">") or _ITEM.match(header):
+        return False
+    ruler = lines.peek(len(header))
+    return "|" in ruler and bool(_RULER.match(ruler)) and len(_cells(ruler)) == len(_cells(header))
+
+
+def _cells(line: str) -> list[str]:
+    return _CELLS.split(line.strip().removeprefix("|").removesuffix("|"))
+
+
+def _within(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tuple[_Item, ...]:
+    """The list items that are open after this line."""
+    indent, match = _indent(line), _ITEM.match(line)
+    if not (match or (items and not lazy)):
+        return items
+    kept = tuple(item for item in items if item.content <= indent)
+    if match is None or len(kept) > 8 or indent >= 4 + (kept[-1].content if kept else 0):
+        return kept
+    sign, number = match[2] or match[4], int(match[3]) if match[3] else None
+    if len(items) > len(kept) and (sibling := items[len(kept)]).sign == sign:
+        number = None if sibling.number is None else sibling.number + 1
+    return (*kept, _Item(indent, match.end(), sign, number))
+
+
+def _code(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
+    earlier = place.open
+    if earlier is None:
+        opening = _FENCE.match(line := lines.peek())
+        assert opening
+        lines.take(line)
+        place = replace(place, items=_within(place.items, line), fence=opening[2], margin=len(opening[1]))
+        earlier = Fragment("code", 0, "", block=place.start, language=opening[3][:30], widths=(0,))
+    shown, closed = [], False
+    while line := lines.peek():
+        sign, indent = line.strip(), _indent(line)
+        closed = sign.startswith(place.fence) and not sign.strip(sign[0]) and indent < place.margin + 4
+        if closed or (lines.full and shown):
+            break
+        lines.take(line)
+        shown.append(line[min(indent, place.margin) :].rstrip("\r\n"))
+    if closed:
+        lines.take(line)
+    fragment = replace(
+        earlier,
+        start=place.start,
+        source=lines.taken,
+        body="\n".join(shown),
+        first=place.open is None,
+        last=closed or not line,
+        level=len(place.items),
+        widths=(max([*earlier.widths, *(len(each.expandtabs(4)) for each in shown)]),),
+    )
+    return fragment, _Place(place.start, place.items) if closed else replace(place, open=fragment)
+
+
+def _table(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
+    rows: list[str] = []
+    items = place.items if place.open else _within(place.items, lines.peek())
+    while "|" in (line := lines.peek()) and not (lines.full and len(rows) > 2):
+        lines.take(line)
+        rows.append(line.lstrip(" "))
+    fragment = Fragment("table", place.start, lines.taken, "".join(rows), level=len(items))
+    if earlier := place.open:
+        before = earlier.before or "".join(earlier.body.splitlines(keepends=True)[:2])
+        fragment = replace(fragment, first=False, before=before, widths=earlier.widths)
+    elif "|" in line:  # Each part of a long table needs the same columns.
+        cells = [_cells(row) for row in (rows[0], *rows[2:])]
+        columns = (
+            [len(row[at]) for row in cells if at < len(row)] for at in range(len(cells[0]))
+        )
+        fragment = replace(fragment, widths=tuple(min(max(each), 60) + 4 for each in columns))
+    fragment = replace(fragment, last="|" not in line)
+    return fragment, _Place(place.start, items, open=None if fragment.last else fragment)
+
+
+def _prose(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
+    items, blank, written, in_formula = place.items, place.spaced, False, False
+    while line := lines.peek():
+        if lines.size >= 2 * CHARACTERS:
+            break
+        if sign := line.strip():
+            if lines.size and (_opens_fence(line, items) or _opens_table(lines)):
+                break
+            if written and not in_formula and (lines.full or (blank and lines.size >= PARAGRAPHS)):
+                break
+            if sign.count("$$") % 2 or sign in ("\\[", "\\]"):
+                in_formula = not in_formula
+            items, written = _within(items, line, not blank and sign[0] != "#"), True
+        lines.take(line)
+        blank = not sign
+    fragment = Fragment("prose", place.start, lines.taken, before=_reopened(place.items), first=place.spaced)
+    return fragment, _Place(place.start, items, spaced=blank)
+
+
+def _reopened(items: tuple[_Item, ...]) -> str:
+    lines = []
+    for item in items:
+        # A number that has outgrown its marker is carried by the ghost, so the indent stays true.
+        marker = item.sign if item.number is None else f"1{item.sign}"
+        lines.append(f"{(' ' * item.indent + marker).ljust(item.content)}{GHOST}{item.number or 0}\n\n")
+    return "".join(lines)

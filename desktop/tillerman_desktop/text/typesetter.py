@@ -1,0 +1,114 @@
+"""Code colours and formulas. What is slow happens on a thread, and `ready` says when it has."""
+
+import asyncio
+import math
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+from PySide6.QtCore import QObject, QRectF, Qt, Signal
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
+
+from tillerman.threads import in_thread
+from tillerman_desktop.ui.tasks import Tasks
+
+MOST_KEPT = 600
+LONGEST_FORMULA = 3000
+_COLOURS = {
+    "Comment": "muted",
+    "Keyword": "keyword",
+    "Operator.Word": "keyword",
+    "Literal.String": "string",
+    "Literal": "number",
+    "Name.Function": "name",
+    "Name.Class": "name",
+    "Name.Builtin": "name",
+    "Name.Tag": "name",
+    "Name.Decorator": "number",
+    "Name.Attribute": "number",
+}
+_DIFF_COLOURS = {"+": "good", "-": "danger", "@": "muted"}
+
+
+class Typesetter(QObject):
+    ready = Signal()
+
+    def __init__(self, tasks: Tasks) -> None:
+        super().__init__()
+        self.misses = 0
+        """Counts the answers that were given without what is still being made."""
+        self._tasks = tasks
+        self._made: dict[Hashable, Any] = {}
+        self._making: set[Hashable] = set()
+        self._one_at_a_time = asyncio.Lock()
+
+    def colours(self, code: str, language: str) -> Iterator[tuple[str, str]]:
+        """Pieces of the code, each with a colour token."""
+        if language == "diff":
+            for line in code.splitlines(keepends=True):
+                yield line, _DIFF_COLOURS.get(line[0], "text")
+        elif language and (lexer := self._get(_lexer, language.lower())):
+            shown = 0
+            for _, kind, text in lexer.get_tokens_unprocessed(code + "\n"):
+                if code.startswith(text := text[: len(code) - shown], shown):
+                    shown += len(text)
+                    name = str(kind).removeprefix("Token.")
+                    yield text, next((c for k, c in _COLOURS.items() if name.startswith(k)), "text")
+            yield code[shown:], "text"
+        else:
+            yield code, "text"
+
+    def formula(self, tex: str, display: bool, size: int, ink: str, ratio: float) -> QImage | None:
+        if len(tex) > LONGEST_FORMULA:
+            return None
+        image: QImage | None = self._get(_formula, tex, display, size, ink, ratio)
+        return image
+
+    def _get(self, make: Callable[..., Any], *arguments: Hashable) -> Any:
+        if arguments not in self._made:
+            self.misses += 1
+            if arguments not in self._making:
+                self._making.add(arguments)
+                self._tasks.spawn(self._make(make, arguments))
+        return self._made.get(arguments)
+
+    async def _make(self, make: Callable[..., Any], arguments: tuple[Hashable, ...]) -> None:
+        async with self._one_at_a_time:
+            try:
+                self._made[arguments] = await in_thread(make, *arguments)
+            except Exception:  # An unknown language or a broken formula is shown as it was written.
+                self._made[arguments] = None
+        self._making.remove(arguments)
+        if len(self._made) > MOST_KEPT:
+            del self._made[next(iter(self._made))]
+        self.ready.emit()
+
+
+def _lexer(language: str) -> Any:
+    from pygments.lexers import get_lexer_by_name
+
+    return get_lexer_by_name(language)
+
+
+def _formula(tex: str, display: bool, size: int, ink: str, ratio: float) -> QImage | None:
+    import ziamath
+
+    ziamath.config.svg2 = False  # Qt misplaces symbols.
+    svg = ziamath.Latex(tex, size=size, inline=not display, color=ink).svgxml()
+    _, top, width, height = map(float, svg.attrib["viewBox"].split())
+    if not (0 < width < 6000 and 0 < height < 3000):
+        return None
+    # A line of text centres an image on its own axis, a quarter em above the baseline.
+    axis = -size / 4
+    half = height / 2 if display else max(axis - top, top + height - axis)
+    image = QImage(math.ceil(width * ratio), math.ceil(2 * half * ratio), QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(Qt.GlobalColor.transparent)
+    for element in svg.iter():
+        if element.tag not in ("svg", "g", "path", "rect", "line", "ellipse") or "href" in str(element.attrib):
+            element.clear()
+    with QPainter(image) as painter:
+        box = QRectF(0, 0 if display else half - axis + top, width, height)
+        QSvgRenderer(ElementTree.tostring(svg)).render(painter, box)
+    return image

@@ -1,0 +1,1 @@
+"""What every part of the window is built from. Nothing here knows about chats."""

@@ -1,0 +1,95 @@
+"""Arranging widgets. Among the items, None stretches and a number is a gap."""
+
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLayout,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from tillerman_desktop.ui.widgets import Elided, Label
+
+Item = QWidget | QLayout | int | None
+Margins = int | tuple[int, int, int, int]
+Box = TypeVar("Box", bound=QBoxLayout)
+COLUMN = 760
+
+
+def row(*items: Item, margins: Margins = 0, spacing: int = 8) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), items, margins, spacing)
+
+
+def column(*items: Item, margins: Margins = 0, spacing: int = 8) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, margins, spacing)
+
+
+def _filled(box: Box, items: tuple[Item, ...], margins: Margins, spacing: int) -> Box:
+    box.setContentsMargins(*(margins if isinstance(margins, tuple) else (margins,) * 4))
+    box.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            box.addStretch(1)
+        elif isinstance(item, int):
+            box.addSpacing(item)
+        else:
+            box.addWidget(item) if isinstance(item, QWidget) else box.addLayout(item)
+    return box
+
+
+def frame(layout: QLayout, role: str = "") -> QFrame:
+    made = QFrame()
+    made.setProperty("role", role)
+    made.setLayout(layout)
+    return made
+
+
+def card(*items: Item) -> QFrame:
+    return frame(column(*items, margins=(16, 12, 16, 12)), "card")
+
+
+def entry(title: str, detail: str | QWidget, *controls: Item) -> QHBoxLayout:
+    """A name over its explanation, with controls on the right."""
+    below = [Label(detail, "muted", wrap=True)] * bool(detail) if isinstance(detail, str) else [detail]
+    made = row(column(Elided(title, "strong"), *below, spacing=2), *controls)
+    made.setStretch(0, 1)
+    return made
+
+
+def centred(widget: QWidget, margins: Margins = 0) -> QHBoxLayout:
+    """In the reading column."""
+    widget.setMaximumWidth(COLUMN)
+    made = row(None, widget, None, margins=margins, spacing=0)
+    made.setStretch(1, 1000)
+    return made
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+
+
+class Scrolled(QScrollArea):
+    """A column whose content can be replaced without losing the place."""
+
+    def __init__(self, margins: Margins = 24) -> None:
+        super().__init__(widgetResizable=True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._column = column()
+        self.setWidget(content := frame(centred(frame(self._column), margins)))
+        content.setObjectName("scrolled")
+
+    def show_items(self, *items: Item) -> None:
+        clear(self._column)
+        self._column.addWidget(content := frame(column(*items, None)))
+        content.show()

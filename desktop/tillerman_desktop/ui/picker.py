@@ -1,0 +1,143 @@
+"""A list to choose from by typing: commands, models, agents, users."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, QPoint, QRectF, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QApplication,
+    QFrame,
+    QListWidget,
+    QListWidgetItem,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import column
+from tillerman_desktop.ui.widgets import Action, Label, fill, is_enter, line_edit, write
+
+MOST_SHOWN = 200
+_DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    title: str
+    action: Action
+    detail: str = ""
+
+
+class Picker(QFrame):
+    """It opens beside `anchor`, or at the top of a window. `typed` offers what was typed."""
+
+    def __init__(
+        self,
+        anchor: QWidget,
+        prompt: str,
+        options: Sequence[Option],
+        typed: Callable[[str], Sequence[Option]] = lambda _: (),
+        note: str = "",
+    ) -> None:
+        super().__init__(anchor.window())
+        self.closed = False
+        self._anchor, self._typed, self._before = anchor, typed, anchor.window().focusWidget()
+        self._shown: list[Option] = []
+        self.field = line_edit(prompt, placeholder=prompt)
+        self.field.installEventFilter(self)
+        self.field.textChanged.connect(self._filter)
+        self.list = QListWidget(uniformItemSizes=True)
+        self.list.setAccessibleName(prompt)
+        self.list.setItemDelegate(_Lines(self))
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.setFocusProxy(self.field)
+        self.list.setMouseTracking(True)
+        self.list.itemEntered.connect(self.list.setCurrentItem)
+        self.list.itemClicked.connect(lambda item: self._choose(self.list.row(item)))
+        self.setProperty("role", "overlay")
+        notes = [Label(note, "muted", wrap=True)] if note else []
+        self.setLayout(column(self.field, self.list, *notes, margins=8))
+        self.offer(options)
+        self.show()
+        self.field.setFocus()
+
+    def offer(self, options: Sequence[Option]) -> None:
+        if not self.closed:
+            self._options = options
+            self._filter()
+
+    def _filter(self) -> None:
+        text = self.field.text().strip()
+        words = text.casefold().split()
+        found = [
+            option
+            for option in self._options
+            if all(word in f"{option.title} {option.detail}".casefold() for word in words)
+        ]
+        self._shown = [*found[:MOST_SHOWN], *(self._typed(text) if text else ())]
+        self.list.clear()
+        for option in self._shown:
+            QListWidgetItem(option.title, self.list).setData(_DETAIL, option.detail)
+        self.list.setCurrentRow(0)
+        self.list.setFixedHeight(theme.scaled(32) * min(max(len(self._shown), 1), 9))
+        self._place()
+
+    def _place(self) -> None:
+        window, anchor = self.window(), self._anchor
+        width = min(theme.scaled(520 if anchor is window else 420), window.width() - 32)
+        height = max(self.heightForWidth(width), 0) or self.sizeHint().height()
+        corner = anchor.mapTo(window, QPoint())
+        if anchor is window:
+            x, y = (window.width() - width) // 2, 72
+        else:
+            x = corner.x() + anchor.width() - width
+            above = corner.y() > window.height() / 2
+            y = corner.y() - height - 4 if above else corner.y() + anchor.height() + 4
+        self.setGeometry(max(x, 8), max(y, 8), width, height)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusOut and not QApplication.activePopupWidget():
+            self._close()
+        elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            if is_enter(event):
+                self._choose(self.list.currentRow())
+            elif event.key() == Qt.Key.Key_Escape:
+                self._choose(-1)
+            elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
+                self.list.keyPressEvent(event)
+            else:
+                return False
+            return True
+        return False
+
+    def _choose(self, position: int) -> None:
+        self._close()
+        if self._before and self._before in self.window().findChildren(QWidget):
+            self._before.setFocus()
+        if position >= 0:
+            self._shown[position].action()
+
+    def _close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self.hide()
+            self.deleteLater()
+
+
+class _Lines(QStyledItemDelegate):
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        return QSize(0, theme.scaled(32))
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        box = QRectF(option.rect)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if option.state & QStyle.StateFlag.State_Selected:
+            fill(painter, box, "soft", 7)
+        box.adjust(8, 0, -8, 0)
+        box.adjust(write(painter, box, index.data()) + 16, 0, 0, 0)
+        write(painter, box, index.data(_DETAIL), "muted", right=True)

@@ -1,0 +1,162 @@
+"""Forms and dialogs. They are opened and awaited, since a nested event loop breaks asyncio."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+
+from tillerman.errors import ConfigError, TillermanError
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import Item, Scrolled, column, entry, frame, row
+from tillerman_desktop.ui.tasks import Latest, Tasks
+from tillerman_desktop.ui.widgets import Button, Elided, Label, Switch, line_edit
+from tillerman_desktop.ui.words import tr
+
+Field = TypeVar("Field", bound=QWidget)
+Number = TypeVar("Number", int, float)
+
+
+def choice_box(name: str, options: Mapping[str, str], chosen: str) -> QComboBox:
+    """`options` has the text for each value."""
+    box = QComboBox()
+    box.setAccessibleName(name)
+    box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    box.wheelEvent = lambda event: event.ignore()  # type: ignore[method-assign]
+    for value, text in options.items():
+        box.addItem(text, value)
+    box.setCurrentIndex(max(box.findData(chosen), 0))
+    return box
+
+
+def text_area(name: str, text: str = "", lines: int = 4, mono: bool = False) -> QPlainTextEdit:
+    area = QPlainTextEdit(text, tabChangesFocus=True)
+    area.setAccessibleName(name)
+    if mono:
+        area.setFont(theme.font(0.95, mono=True))
+    area.setFixedHeight(area.fontMetrics().lineSpacing() * lines + 24)
+    return area
+
+
+def number_in(edit: QLineEdit, kind: type[Number]) -> Number | None:
+    """None if the field is empty."""
+    try:
+        return kind(edit.text()) if edit.text().strip() else None
+    except ValueError:
+        wanted = tr("{} must be a whole number.") if kind is int else tr("{} must be a number.")
+        raise ConfigError(wanted.format(edit.accessibleName())) from None
+
+
+class Form:
+    """Collects labelled fields, to be laid out in that order."""
+
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+
+    def add(self, field: Field, hint: str = "") -> Field:
+        hints = [Label(hint, "muted", wrap=True)] if hint else []
+        title = Elided(field.accessibleName(), "strong")
+        self.items.append(frame(column(title, field, *hints, spacing=4, margins=(0, 0, 0, 6))))
+        return field
+
+    def line(self, name: str, value: object = "", placeholder: str = "", hint: str = "") -> QLineEdit:
+        return self.add(line_edit(name, "" if value is None else str(value), placeholder), hint)
+
+    def secret(self, name: str, placeholder: str = "") -> QLineEdit:
+        edit = self.line(name, "", placeholder)
+        edit.setEchoMode(QLineEdit.EchoMode.Password)
+        return edit
+
+    def switch(self, name: str, on: bool, hint: str = "") -> Switch:
+        self.items.append(entry(name, hint, made := Switch(name, on)))
+        return made
+
+
+class Sheet(QDialog):
+    """`save` may raise our errors: they are shown, and nothing that was typed is lost."""
+
+    def __init__(self, parent: QWidget, tasks: Tasks, title: str, width: int = 520) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle(title)
+        self.form = Form()
+        self.status = Label("", "muted", wrap=True)
+        self.error = Label("", "error", wrap=True)
+        self._work, self._width = Latest(tasks), theme.scaled(width)
+
+    def button(self, text: str, work: Callable[[], Awaitable[object]], role: str = "") -> Button:
+        async def attempt() -> None:
+            self.error.hide()
+            try:
+                await work()
+            except TillermanError as error:
+                self.status.hide()
+                self.error.show_text(str(error)[:1500])
+
+        return Button(text, lambda: self._work.start(attempt()), role)
+
+    async def ask(
+        self, save: Callable[[], Awaitable[object]] | None = None, verb: str = "", *others: Button
+    ) -> bool:
+        """Whether it was saved. With nothing to save, it has only Close."""
+
+        async def saving() -> None:
+            assert save
+            await save()
+            self.accept()
+
+        buttons = [Button(tr("Cancel") if save else tr("Close"), self.reject)]
+        if save:
+            buttons.append(self.button(verb or tr("Save"), saving, "primary"))
+            buttons[-1].setDefault(True)
+        body = Scrolled((24, 20, 24, 0))
+        body.show_items(Elided(self.windowTitle(), "title"), 4, *self.form.items)
+        foot = column(self.status, self.error, row(*others, None, *buttons), margins=(24, 0, 24, 16))
+        self.setLayout(column(body, foot))
+        self.error.hide()
+        self.status.setVisible(bool(self.status.text()))
+        content, room = body.widget(), self.parentWidget()
+        assert content and room
+        width = min(self._width, room.width() - 24)
+        wanted = max(content.heightForWidth(width), content.minimumSizeHint().height()) + 112
+        self.resize(width, min(wanted, room.height() - 24))
+        try:
+            return await _answered(self)
+        finally:
+            self._work.cancel()
+
+
+async def _answered(dialog: QDialog) -> bool:
+    answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+    dialog.finished.connect(lambda code: answer.done() or answer.set_result(code))
+    dialog.open()
+    try:
+        return bool(await answer)
+    finally:
+        dialog.hide()
+        dialog.deleteLater()
+
+
+async def show_text(parent: QWidget, tasks: Tasks, title: str, text: str) -> None:
+    sheet = Sheet(parent, tasks, title, 760)
+    sheet.form.items.append(area := text_area(title, text, 22, mono=True))
+    area.setReadOnly(True)
+    await sheet.ask()
+
+
+async def choose_paths(
+    parent: QWidget,
+    title: str,
+    mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
+    filter: str = "",
+    new_name: str = "",
+) -> list[Path]:
+    """Empty if the user cancels. With `new_name`, it asks where to save."""
+    dialog = QFileDialog(parent.window(), title, filter=filter)
+    dialog.setFileMode(QFileDialog.FileMode.AnyFile if new_name else mode)
+    if new_name:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(Path(new_name).suffix)
+        dialog.selectFile(new_name)
+    return list(map(Path, dialog.selectedFiles())) if await _answered(dialog) else []

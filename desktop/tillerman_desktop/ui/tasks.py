@@ -1,0 +1,71 @@
+"""The owner of the window's background work."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from typing import Any, ParamSpec
+
+from tillerman.cancellation import Cancelled, settle
+from tillerman.errors import TillermanError
+from tillerman_desktop.ui.words import tr
+
+P = ParamSpec("P")
+Work = Coroutine[Any, Any, object]
+
+
+class Tasks:
+    """`complain` is given each error that the work itself does not handle."""
+
+    def __init__(self, complain: Callable[[str], object]) -> None:
+        self.running: set[asyncio.Task[object]] = set()
+        self._complain = complain
+        self._closed = False
+
+    def spawn(self, work: Work) -> asyncio.Task[object]:
+        task = asyncio.create_task(work)
+        self.running.add(task)
+        task.add_done_callback(self._ended)
+        if self._closed:
+            task.cancel()
+        return task
+
+    def slot(self, function: Callable[P, Work], *args: P.args, **kwargs: P.kwargs) -> Callable[[], object]:
+        """What starts that work each time it is called."""
+        return lambda: self.spawn(function(*args, **kwargs))
+
+    def report(self, error: BaseException) -> None:
+        if isinstance(error, TillermanError):
+            self._complain(str(error))
+        elif not isinstance(error, Cancelled):
+            logging.getLogger("tillerman").error("Unexpected exception", exc_info=error)
+            text = tr("Something went wrong: {}. The details are in tillerman.log.")
+            self._complain(text.format(repr(error)[:200]))
+
+    async def aclose(self) -> None:
+        self._closed = True
+        for task in self.running:
+            task.cancel()
+        while self.running:
+            await settle(list(self.running))
+            await asyncio.sleep(0)
+
+    def _ended(self, task: asyncio.Task[object]) -> None:
+        self.running.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.report(error)
+
+
+class Latest:
+    """Work of which only the newest request matters."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._task: asyncio.Task[object] | None = None
+
+    def start(self, work: Work) -> None:
+        self.cancel()
+        self._task = self._tasks.spawn(work)
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()

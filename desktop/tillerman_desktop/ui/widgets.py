@@ -1,0 +1,172 @@
+"""Small controls. Whatever text they are given is shown as text."""
+
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QCheckBox,
+    QLabel,
+    QLineEdit,
+    QMenu,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
+
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.words import as_caption, as_tip
+
+Action = Callable[[], object]
+
+
+class Label(QLabel):
+    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setWordWrap(wrap)
+        self.setText(text)
+        if wrap:
+            self.setMinimumWidth(40)
+            self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+
+    def show_text(self, text: str) -> None:
+        """Without text it takes no room."""
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
+class Elided(Label):
+    """One line, which gives way when there is no room."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(24, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
+
+
+class Button(QPushButton):
+    """With the role icon or send, the text is only its name and its tooltip."""
+
+    def __init__(self, text: str, action: Action | None = None, role: str = "", icon: str = "") -> None:
+        super().__init__()
+        self._role = role or ("icon" if icon else "plain")
+        self.setProperty("role", self._role)
+        self.setAutoDefault(False)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.set_text(text)
+        self.set_icon(icon)
+        if role != "nav":
+            self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        if action:
+            self.clicked.connect(lambda: action())
+
+    def set_text(self, text: str) -> None:
+        self.setAccessibleName(text)
+        if self._role in ("icon", "send"):
+            self.setToolTip(as_tip(text))
+        else:
+            self.setText(" " * (self._role == "nav") + as_caption(text))
+
+    def set_icon(self, name: str, token: str = "") -> None:
+        self._icon = name, token or ("on_accent" if self._role in ("primary", "send") else "muted")
+        if name:
+            self.setIcon(theme.icon(*self._icon))
+            self.setIconSize(QSize(theme.scaled(18), theme.scaled(18)))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.StyleChange:
+            self.set_icon(*self._icon)
+        super().changeEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self.click() if is_enter(event) else super().keyPressEvent(event)
+
+
+class Switch(QCheckBox):
+    def __init__(self, name: str, on: bool, toggled: Callable[[bool], object] | None = None) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setChecked(on)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setFixedSize(38, 24)
+        if toggled:
+            self.clicked.connect(lambda: toggled(self.isChecked()))
+
+    def hitButton(self, position: QPoint) -> bool:
+        return self.rect().contains(position)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        on = self.isChecked()
+        with smooth_painter(self) as painter:
+            fill(painter, QRectF(2, 2, 34, 20), "accent" if on else "edge", 10, "text" * self.hasFocus())
+            fill(painter, QRectF(19 if on else 5, 5, 14, 14), "page", 7)
+
+
+def line_edit(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
+    edit = QLineEdit(text, placeholderText=placeholder)
+    edit.setAccessibleName(name)
+    return edit
+
+
+def progress_bar(name: str) -> QProgressBar:
+    bar = QProgressBar(maximum=1000, textVisible=False)
+    bar.setAccessibleName(name)
+    return bar
+
+
+def show_menu(at: QWidget, entries: Iterable[tuple[str, Action | None]], position: QPoint | None = None) -> None:
+    """Below the widget, or at a position in it. An entry without an action is only shown."""
+    menu = QMenu(at.window())
+    menu.aboutToHide.connect(menu.deleteLater)
+    for text, action in entries:
+        entry = menu.addAction(as_caption(text))
+        entry.setEnabled(action is not None)
+        if action:
+            entry.triggered.connect(lambda _=False, action=action: action())
+    menu.popup(at.mapToGlobal(position or QPoint(0, at.height())))
+
+
+def exclusive(buttons: Iterable[QAbstractButton]) -> None:
+    for button in buttons:
+        button.setCheckable(True)
+        button.setAutoExclusive(True)
+
+
+def smooth_painter(widget: QWidget) -> QPainter:
+    painter = QPainter(widget)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    return painter
+
+
+def fill(painter: QPainter, box: QRectF, token: str, radius: float, outline: str = "") -> None:
+    painter.setPen(theme.colour(outline) if outline else Qt.PenStyle.NoPen)
+    painter.setBrush(theme.colour(token) if token else Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5) if outline else box, radius, radius)
+
+
+def write(painter: QPainter, box: QRectF, text: str, token: str = "text", right: bool = False) -> float:
+    """One line, shortened to fit. Returns its width."""
+    metrics = painter.fontMetrics()
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
+    side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft
+    painter.setPen(theme.colour(token))
+    painter.drawText(box, side | Qt.AlignmentFlag.AlignVCenter, text)
+    return metrics.horizontalAdvance(text)
+
+
+def is_enter(event: QKeyEvent) -> bool:
+    return event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+def copy(text: str) -> None:
+    QApplication.clipboard().setText(text)

@@ -1,0 +1,53 @@
+"""Visible strings: translation, figures, and keeping text from becoming markup."""
+
+from PySide6.QtCore import QCoreApplication, QDateTime, QLocale
+
+
+def tr(text: str) -> str:
+    return QCoreApplication.translate("", text)
+
+
+def as_tip(text: str) -> str:
+    """Tooltips guess at rich text, so they are always given that."""
+    safe = text[:1000].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return f'<qt style="white-space:pre-wrap">{safe}</qt>' if text else ""
+
+
+def as_caption(text: str) -> str:
+    """In buttons and menus, & marks a shortcut and a tab starts one."""
+    return " ".join(text.split()).replace("&", "&&")
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    line = " ".join(text[: limit * 2].split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return tr("{} ms").format(round(seconds * 1000))
+    if seconds < 60:
+        return tr("{} s").format(round(seconds, 1) if seconds < 3 else round(seconds))
+    return tr("{} min {} s").format(*divmod(round(seconds), 60))
+
+
+def amount(count: int) -> str:
+    if count >= 1_000_000:
+        return f"{count / 1e6:.1f}M"
+    return f"{count / 1000:.1f}k" if count >= 1000 else str(count)
+
+
+def tokens(count: int) -> str:
+    return tr("{} tokens").format(amount(count))
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:.2f}"
+
+
+def moment(timestamp: float, form: str = "d MMM yyyy, HH:mm") -> str:
+    return QLocale().toString(QDateTime.fromSecsSinceEpoch(int(timestamp)), form)
+
+
+def dotted(*pieces: str) -> str:
+    return " · ".join(filter(None, pieces))
