@@ -3,13 +3,16 @@
 import asyncio
 import heapq
 import math
+import signal
+import socket
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import Context
 from typing import Any
 
 import qasync
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSocketNotifier, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 
@@ -56,6 +59,23 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
         if self._later[0] is handle:
             self._set_alarm()
         return handle
+
+    @contextmanager
+    def handling(self, signals: Iterable[int], action: Callable[[], object]) -> Iterator[None]:
+        """Python handles a signal only when it runs, so the signal has to wake Qt."""
+        reading, writing = socket.socketpair()
+        with reading, writing:
+            writing.setblocking(False)
+            signal.set_wakeup_fd(writing.fileno())
+            notifier = QSocketNotifier(reading.fileno(), QSocketNotifier.Type.Read)
+            notifier.activated.connect(lambda: reading.recv(64))
+            for number in signals:
+                signal.signal(number, lambda *_: self.call_soon(action))
+            try:
+                yield
+            finally:
+                notifier.setEnabled(False)
+                signal.set_wakeup_fd(-1)
 
     def _turn(self) -> None:
         # Dragging and native dialogs spin Qt's loop, possibly from inside a task.

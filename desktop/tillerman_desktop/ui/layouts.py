@@ -1,5 +1,8 @@
 """Arranging widgets. Among the items, None stretches and a number is a gap."""
 
+from collections.abc import Iterator
+from functools import cmp_to_key
+from itertools import pairwise
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
@@ -78,6 +81,25 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
+def order_tabs(window: QWidget) -> None:
+    """Make Tab follow the reading order, which the order of creation does not."""
+    for first, second in pairwise(_tab_stops(window)):
+        QWidget.setTabOrder(first, second)
+
+
+def _tab_stops(parent: QWidget) -> Iterator[QWidget]:
+    def compare(one: QWidget, other: QWidget) -> int:
+        a, b = one.geometry(), other.geometry()
+        return a.y() - b.y() if a.bottom() < b.top() or b.bottom() < a.top() else a.x() - b.x()
+
+    children = (c for c in parent.children() if isinstance(c, QWidget))
+    shown = (child for child in children if child.isVisible() and not child.isWindow())
+    for child in sorted(shown, key=cmp_to_key(compare)):
+        if child.focusPolicy() & Qt.FocusPolicy.TabFocus and not child.focusProxy():
+            yield child
+        yield from _tab_stops(child)
+
+
 class Scrolled(QScrollArea):
     """A column whose content can be replaced without losing the place."""
 
@@ -90,6 +112,12 @@ class Scrolled(QScrollArea):
         content.setObjectName("scrolled")
 
     def show_items(self, *items: Item) -> None:
+        focused = self.window().focusWidget()
+        name = focused.accessibleName() if focused and self.isAncestorOf(focused) else None
+        if name is not None:
+            self.setFocus()  # Or it would move on, and scroll the view, as its widget goes.
         clear(self._column)
         self._column.addWidget(content := frame(column(*items, None)))
         content.show()
+        if name and (same := [w for w in content.findChildren(QWidget) if w.accessibleName() == name]):
+            same[0].setFocus()

@@ -62,6 +62,8 @@ class Button(QPushButton):
         self.setAutoDefault(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self._widest = 400
+        self._icon = icon, ""
         self.set_text(text)
         self.set_icon(icon)
         if role != "nav":
@@ -69,12 +71,24 @@ class Button(QPushButton):
         if action:
             self.clicked.connect(lambda: action())
 
-    def set_text(self, text: str) -> None:
-        self.setAccessibleName(text)
-        if self._role in ("icon", "send"):
-            self.setToolTip(as_tip(text))
-        else:
-            self.setText(" " * (self._role == "nav") + as_caption(text))
+    def set_text(self, text: str, purpose: str = "") -> None:
+        """`purpose` names it where the text does not, as when that is the current choice."""
+        self._text = text, purpose
+        self.setAccessibleName(f"{purpose}: {text}" if purpose else text)
+        iconic = self._role in ("icon", "send")
+        shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self._widest)
+        self.setToolTip(as_tip(self.accessibleName()) if iconic or shown != text else "")
+        if not iconic:
+            self.setText(" " * (self._role == "nav" and bool(self._icon[0])) + as_caption(shown))
+
+    def named(self, name: str) -> "Button":
+        """For a screen reader, where several buttons have the same text."""
+        self.set_text(self._text[0], name)
+        return self
+
+    def limit_width(self, pixels: int) -> None:
+        self._widest = pixels
+        self.set_text(*self._text)
 
     def set_icon(self, name: str, token: str = "") -> None:
         self._icon = name, token or ("on_accent" if self._role in ("primary", "send") else "muted")

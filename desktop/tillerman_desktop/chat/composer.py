@@ -1,0 +1,98 @@
+"""Where a message is written."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QPlainTextEdit
+
+from tillerman_desktop.ui.layouts import column, row
+from tillerman_desktop.ui.widgets import Button, is_enter
+from tillerman_desktop.ui.words import tr
+
+MOST_LINES = 9
+LONGEST_PASTE = 20_000
+"""More than this becomes an attachment."""
+
+
+class Field(QPlainTextEdit):
+    entered = Signal()
+    given = Signal(object)
+    """A path, an image or a long text to attach."""
+
+    def __init__(self) -> None:
+        super().__init__(tabChangesFocus=True, placeholderText=tr("Message…"))
+        self.setObjectName("message")
+        self.setAccessibleName(tr("Message"))
+        self.setAccessibleDescription(tr("Enter sends, and Shift+Enter starts a new line."))
+        self._composing = False
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def set_text(self, text: str) -> None:
+        self.setPlainText(text)
+        self.moveCursor(self.textCursor().MoveOperation.End)
+
+    def take_files(self, source: QMimeData) -> bool:
+        paths = [Path(url.toLocalFile()) for url in source.urls() if url.isLocalFile()]
+        # Spreadsheets offer a picture of their cells beside the text.
+        is_picture = source.hasImage() and (source.hasUrls() or not source.text().strip())
+        given = paths or ([source.imageData()] if is_picture else [])
+        for each in given:
+            self.given.emit(each)
+        return bool(given)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        return source.hasImage() or source.hasUrls() or source.hasText()
+
+    def insertFromMimeData(self, source: QMimeData) -> None:
+        if not self.take_files(source):
+            text = source.text()
+            self.given.emit(text) if len(text) > LONGEST_PASTE else self.insertPlainText(text)
+            self.ensureCursorVisible()
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self._composing = bool(event.preeditString())
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not is_enter(event):
+            super().keyPressEvent(event)
+        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.insertPlainText("\n")
+            self.ensureCursorVisible()
+        elif not self._composing:
+            self.entered.emit()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.FontChange:
+            self._fit()
+
+    def _fit(self) -> None:
+        lines = min(max(int(self.document().size().height()), 2), MOST_LINES)
+        self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 12)
+
+
+class Composer(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.field = Field()
+        self.extras = column(spacing=4)
+        self.attach = Button(tr("Attach files"), icon="attach")
+        self.folder = Button(tr("Folder"), role="quiet", icon="folder")
+        self.tools = Button(tr("Tools"), role="quiet", icon="tools")
+        self.model = Button(tr("Model"), role="quiet", icon="down")
+        self.model.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.send = Button(tr("Send"), self.field.entered.emit, "send", "send")
+        self.entered_early = False
+        """Enter was pressed, perhaps before there was anything to hear it."""
+        self.field.entered.connect(lambda: setattr(self, "entered_early", True))
+        buttons = row(self.attach, self.folder, self.tools, None, self.model, self.send, spacing=2)
+        self.setLayout(column(self.extras, row(4, self.field), buttons, margins=8, spacing=2))
+        self.setProperty("role", "composer")
+        self.setFocusProxy(self.field)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.model.limit_width(self.width() * 3 // 10)
+        self.folder.limit_width(self.width() // 7)

@@ -1,0 +1,203 @@
+"""All that is open: the user, their chats and the host. Views listen to its signals."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, Signal
+
+from tillerman.errors import ConfigError, TillermanError
+from tillerman.events import Outcome
+from tillerman.host import revision
+from tillerman.host.chat import Chat
+from tillerman.host.folders import Folders
+from tillerman.host.host import Host
+from tillerman.host.launch import Launch
+from tillerman.local import catalogue
+from tillerman.messages import new_id
+from tillerman.records import Scope
+from tillerman.threads import in_thread
+from tillerman_desktop.model.downloads import Downloads
+from tillerman_desktop.model.open_chat import Draft, OpenChat
+from tillerman_desktop.preferences import Preferences
+from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.words import tr
+
+UNDO_SECONDS = 10
+SERVER_SECONDS = 3
+"""How long a message waits for MCP servers that are still starting."""
+
+
+class Desk(QObject):
+    leaving = Signal()
+    switched = Signal()
+    changed = Signal(bool)
+    """In the current chat. True if only at its end."""
+    listed = Signal()
+    configured = Signal()
+    """The settings, a server or a model have changed."""
+    sought = Signal(str, str)
+    """A message to show, and the words to mark in it."""
+    wanted = Signal(object, object)
+    """A chat whose run waits for the user, or has ended with that outcome."""
+
+    def __init__(self, folders: Folders, launch: Launch, tasks: Tasks, preferences: Preferences) -> None:
+        super().__init__()
+        self.host = Host(folders, launch, self.configured.emit)
+        self.tasks = tasks
+        self.downloads = Downloads(self.host.local, tasks)
+        self.app = launch.app
+        self.user = preferences.user if launch.user == "default" and not launch.session else launch.user
+        self.undo_seconds: float = UNDO_SECONDS
+        self._preferences = preferences
+        self._chats: dict[Scope, OpenChat] = {}
+        self._marks: dict[Scope, str] = {}
+        self._showing = asyncio.Lock()
+        self.current = self._new()
+
+    def scope(self, session: str) -> Scope:
+        return Scope(self.app, self.user, session)
+
+    def state_of(self, scope: Scope) -> str:
+        if (chat := self._chats.get(scope)) and chat.activity:
+            return "waiting" if chat.activity.approvals else "running"
+        return self._marks.get(scope, "")
+
+    @property
+    def last_session(self) -> str:
+        return self._preferences.sessions.get(self._owner, "")
+
+    async def show(self, session: str = "", message: str = "", words: str = "") -> None:
+        """Without a session, a new chat."""
+        async with self._showing:
+            scope = self.scope(session) if session else None
+            chat = (self._chats.get(scope) or self._open(scope)) if scope else self._new()
+            known = chat.chat.exists
+            if scope:
+                if message and not chat.activity:
+                    await revision.show_branch_of(self.host.store, scope, message)
+                await chat.refresh()
+            if not known and chat.chat.exists:
+                chat.draft = Draft(chat.chat.settings.get("draft", ""))
+            if spot := message or chat.chat.settings.get("place", [""])[0]:
+                await chat.load_back_to(spot)
+            self._switch(chat)
+        if message:
+            self.sought.emit(message, words)
+
+    async def become(self, user: str) -> None:
+        self.user = self._preferences.user = Scope(self.app, user).user
+        await self.show(self.last_session)
+
+    async def refresh(self) -> None:
+        self.listed.emit()
+        if self.current.chat.exists:
+            await self.current.refresh()
+
+    async def configure(self, keys: list[str], value: object) -> None:
+        await self.host.settings.change(keys, value)
+        self.configured.emit()
+
+    async def use_model(self, label: str) -> None:
+        """For this chat and for new ones."""
+        await self.current.chat.change(model=label)
+        await self.configure(["model"], label)
+
+    async def use_local(self, name: str) -> None:
+        """Downloads it, if it is missing."""
+        model = await in_thread(catalogue.find, name)
+        if not model.repository:
+            await in_thread(catalogue.check_gguf, self.host.local.path(model))
+        elif not await in_thread(self.host.local.has, model):
+            self.downloads.start(model)
+        if f"local/{model.id}" not in self.host.settings.now.models and model not in catalogue.catalogue():
+            await self.host.settings.change(["models", f"local/{model.id}"], {})
+        await self.use_model(f"local/{model.id}")
+
+    async def keep_draft(self, chat: OpenChat) -> None:
+        text, owner = chat.draft.text, f"{chat.scope.app}/{chat.scope.user}"
+        if not chat.chat.exists:
+            self._preferences.drafts[owner] = text
+        elif text != chat.chat.settings.get("draft", ""):
+            await chat.chat.change(draft=text)
+
+    async def delete(self, scope: Scope) -> None:
+        if chat := self._chats.get(scope):
+            await chat.halt()
+        await self.host.store.delete(scope)
+        if self.current.scope == scope:
+            await self.show()
+        self._chats.pop(scope, None)
+        self.listed.emit()
+        self.tasks.spawn(self._purge_later())
+
+    async def undelete(self, scope: Scope) -> None:
+        await self.host.store.undelete(scope)
+        await self.show(scope.session if scope.user == self.user else "")
+
+    async def halt(self) -> None:
+        """Stop every run, and keep what was typed."""
+        chats = list(self._chats.values())
+        await asyncio.gather(*(chat.halt() for chat in chats))
+        with suppress(TillermanError):
+            for chat in chats:
+                await self.keep_draft(chat)
+            await self.host.store.purge(self.app)
+
+    def chat_changed(self, chat: OpenChat, only_at_the_end: bool) -> None:
+        if chat is self.current:
+            self.changed.emit(only_at_the_end)
+
+    def run_changed(self, chat: OpenChat, outcome: Outcome | None) -> None:
+        if chat is self.current and chat.chat.exists:
+            self._preferences.sessions[self._owner] = chat.scope.session
+        if outcome and chat is not self.current:
+            self._marks[chat.scope] = "waiting" if outcome.status == "needs_input" else "unseen"
+        if outcome or (chat.activity and chat.activity.approvals):
+            self.wanted.emit(chat, outcome)
+        self.listed.emit()
+
+    @property
+    def _owner(self) -> str:
+        return f"{self.app}/{self.user}"
+
+    def _open(self, scope: Scope) -> OpenChat:
+        self._chats[scope] = OpenChat(Chat(self.host, scope), self, self._get_ready)
+        return self._chats[scope]
+
+    def _new(self) -> OpenChat:
+        for chat in self._chats.values():
+            if chat.scope.user == self.user and not (chat.chat.exists or chat.activity):
+                return chat
+        chat = self._open(self.scope(new_id()[:12]))
+        chat.draft = replace(chat.draft, text=str(self._preferences.drafts.get(self._owner, "")))
+        return chat
+
+    def _switch(self, chat: OpenChat) -> None:
+        if chat is not self.current:
+            self.leaving.emit()
+            self.tasks.spawn(self.keep_draft(self.current))
+        self.current = chat
+        self._marks.pop(chat.scope, None)
+        self._preferences.sessions[self._owner] = chat.scope.session if chat.chat.exists else ""
+        self._chats = {
+            scope: each
+            for scope, each in self._chats.items()
+            if each is chat or each.activity or each.draft.parts or not each.chat.exists
+        }
+        self.switched.emit()
+        self.listed.emit()
+
+    async def _get_ready(self, chat: Chat) -> None:
+        choice = chat.choice()
+        if not chat.exists:
+            self._preferences.drafts.pop(f"{chat.scope.app}/{chat.scope.user}", None)
+        if choice.provider == "local" and (download := self.downloads.all.get(choice.model)):
+            await asyncio.wait([download.task])
+            if download.error or download.task.cancelled():
+                raise ConfigError(tr("The message was not sent, since the model is not downloaded."))
+        await self.host.servers.settled(SERVER_SECONDS)
+
+    async def _purge_later(self) -> None:
+        await asyncio.sleep(self.undo_seconds)
+        await self.host.store.purge(self.app, older_than=self.undo_seconds - 0.05)

@@ -1,0 +1,219 @@
+"""One chat as the window knows it: the part that is loaded, its draft, and its run."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+from tillerman.errors import StoreError
+from tillerman.events import Event, Outcome, RunStarted, Saved
+from tillerman.host.chat import Chat
+from tillerman.messages import Document, Image, Message, Part, Text
+from tillerman.records import RunRecord
+from tillerman.store import pages
+from tillerman.store.conversation import Conversation
+from tillerman.threads import in_thread
+from tillerman_desktop.model.activity import Activity
+from tillerman_desktop.text.fragments import Fragment, split
+
+PAGE = 50
+FRAME_SECONDS = 1 / 30
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    text: str = ""
+    attached: tuple[Document | Image, ...] = ()
+    replaces: str | None = None
+    """The message that is being edited."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.attached, *([Text(self.text)] if self.text.strip() else [])]
+
+
+class Watcher(Protocol):
+    def chat_changed(self, chat: "OpenChat", only_at_the_end: bool) -> None: ...
+
+    def run_changed(self, chat: "OpenChat", outcome: Outcome | None) -> None:
+        """It has started, ended, or begun or ceased to wait for an approval."""
+
+
+class OpenChat:
+    def __init__(self, chat: Chat, watcher: Watcher, get_ready: Callable[[Chat], Awaitable[object]]) -> None:
+        self.chat, self.scope = chat, chat.scope
+        self.conversation = Conversation()
+        self.versions: dict[str, list[str]] = {}
+        self.changed_files: dict[str, dict[str, bool]] = {}
+        self.run: RunRecord | None = None
+        """The latest turn's."""
+        self.activity: Activity | None = None
+        self.notices: list[str] = []
+        self.runs_elsewhere = False
+        self.draft = Draft()
+        self.unfolded: set[str] = set()
+        self._watcher, self._get_ready = watcher, get_ready
+        self._database = chat.host.store.database
+        self._fragments: dict[str, list[Fragment]] = {}
+        self._earlier_cost = 0.0
+        self._reading = asyncio.Lock()
+        self._flush: asyncio.TimerHandle | None = None
+        self._flushed = 0.0
+
+    @property
+    def cost(self) -> float:
+        return self._earlier_cost + self.conversation.cost()
+
+    def fragments(self, message: Message) -> list[Fragment]:
+        if message.id not in self._fragments or message.role == "summary":
+            self._fragments[message.id] = split(message.text, "plain" if message.role == "user" else "prose")
+        return self._fragments[message.id]
+
+    async def refresh(self) -> None:
+        """Read the end of the chat again, unless a run is keeping it up to date."""
+        async with self._reading:
+            if self.activity is None:
+                await self._refresh()
+        self._watcher.chat_changed(self, False)
+
+    async def _refresh(self) -> None:
+        await self.chat.load()
+        page = await self._read(None, PAGE)
+        cost = await self._database.read(pages.cost, self.scope)
+        self.conversation.queued.clear()
+        self._take(page)
+        self._earlier_cost = cost - self.conversation.cost()
+        self.run = self.conversation.current_run()
+        is_running = self.run is not None and self.run.status == "running"
+        self.runs_elsewhere = is_running and await self.chat.host.store.is_busy(self.scope)
+
+    async def load_earlier(self, size: int = PAGE) -> bool:
+        """False if there is no more."""
+        async with self._reading:
+            branch = self.conversation.branch()
+            if not (branch and branch[0].parent):
+                return False
+            page, before = await self._read(branch[0].parent, size), self.conversation.cost()
+            self._take(page)
+            self._earlier_cost -= self.conversation.cost() - before
+        self._watcher.chat_changed(self, False)
+        return bool(page.records)
+
+    async def load_back_to(self, message: str | None) -> None:
+        """With None, all of it."""
+        while message not in self.conversation.messages and await self.load_earlier(8 * PAGE):
+            pass
+
+    async def _read(self, head: str | None, size: int) -> pages.Page:
+        page = await self._database.read(pages.page, self.scope, head, size)
+        messages = [record for record in page.records if isinstance(record, Message)]
+        self._forget_changed(messages)
+        await in_thread(lambda: [self.fragments(message) for message in messages])
+        return page
+
+    def _take(self, page: pages.Page) -> None:
+        self.conversation.apply(page.records)
+        self.versions |= page.versions
+        self.changed_files |= page.changed_files
+
+    def _forget_changed(self, messages: Sequence[Message]) -> None:
+        for message in messages:
+            if (known := self.conversation.messages.get(message.id)) and known.parts != message.parts:
+                self._fragments.pop(message.id, None)
+
+    async def send(self, draft: Draft) -> None:
+        """During a run, it steers. If it cannot be stored, it becomes the draft again."""
+        try:
+            while activity := self.activity:
+                await activity.opened.wait()
+                handle = None if activity.token.cancelled or draft.replaces else activity.handle
+                if handle and await handle.steer(draft.parts):
+                    return
+                await activity.ended.wait()
+        except BaseException:
+            self._give_back(draft)
+            raise
+        await self.start(draft, draft.replaces)
+
+    async def start(self, draft: Draft | None = None, again: str | None = None) -> None:
+        """With neither, resume."""
+        if self.activity:
+            return
+        activity = self.activity = Activity(draft.parts if draft else None, self._run_changed)
+        self.notices, outcome = activity.notices, None
+        self._run_changed()
+        try:
+            with activity.token.interrupts():
+                await self._get_ready(self.chat)
+            async with self._reading:
+                activity.handle = await self.chat.start(activity.unsaved, self._hear, activity.ask, activity.token, again)
+            activity.opened.set()
+            outcome = await activity.handle
+        finally:
+            if draft and activity.unsaved:
+                self._give_back(draft)
+            try:
+                with suppress(StoreError):  # The outcome says what is wrong with the store.
+                    async with self._reading:
+                        await self._refresh()
+                if outcome and outcome.error and outcome.error.kind == "storage":
+                    self.notices.append(outcome.reason)
+            finally:
+                self.activity = None
+                activity.opened.set()
+                activity.ended.set()
+                self._watcher.chat_changed(self, False)
+                self._watcher.run_changed(self, outcome)
+        if outcome.status == "completed" and self.conversation.queued:
+            await self.start()  # It was typed in the run's very last moment.
+
+    def stop(self) -> None:
+        if self.activity:
+            self.activity.token.cancel()
+            self._touch()
+
+    def pause(self) -> None:
+        if self.activity and self.activity.handle:
+            self.activity.handle.pause()
+            self.activity.pausing = True
+            self._touch()
+
+    async def halt(self) -> None:
+        while activity := self.activity:
+            self.stop()
+            await activity.ended.wait()
+
+    def _give_back(self, draft: Draft) -> None:
+        text = "\n\n".join(filter(None, (draft.text, self.draft.text)))
+        self.draft = Draft(text, draft.attached + self.draft.attached, draft.replaces)
+
+    def _hear(self, event: Event) -> None:
+        assert self.activity
+        self.activity.hear(event)
+        if isinstance(event, Saved):
+            self._forget_changed([each for each in event.records if isinstance(each, Message)])
+            self.conversation.apply(event.records)
+            self.run = self.conversation.runs.get(self.activity.root) or self.conversation.current_run()
+        elif isinstance(event, RunStarted) and event.parent is None:
+            self.run = self.conversation.runs[event.run]
+            self.activity.count_from(self.run.seconds)
+            self._run_changed()
+        self._touch()
+
+    def _run_changed(self) -> None:
+        self._touch()
+        self._watcher.run_changed(self, None)
+
+    def _touch(self) -> None:
+        """However fast events come, the view is told once a frame."""
+        if self._flush is None:
+            delay = max(self._flushed + FRAME_SECONDS - time.monotonic(), 0)
+            self._flush = asyncio.get_running_loop().call_later(delay, self._tell)
+
+    def _tell(self) -> None:
+        self._flush = None
+        if self.activity:
+            self._watcher.chat_changed(self, True)
+        self._flushed = time.monotonic()

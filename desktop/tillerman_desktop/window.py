@@ -1,0 +1,94 @@
+"""The window's frame. It knows nothing of chats, so that it can be shown at once."""
+
+import asyncio
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QStackedLayout
+
+from tillerman_desktop.chat.composer import Composer
+from tillerman_desktop.chat.header import Header
+from tillerman_desktop.sidebar.sidebar import Sidebar
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import centred, column, frame, order_tabs, row
+from tillerman_desktop.ui.toasts import Toasts
+
+
+class MainWindow(QFrame):
+    escaped = Signal()
+    activated = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.painted, self.closed = asyncio.Event(), asyncio.Event()
+        self.sidebar, self.header, self.composer = Sidebar(), Header(), Composer()
+        self.body = QStackedLayout()
+        self.above, self.below = column(spacing=0), column()
+        """What stands between the body and the header, and between it and the composer."""
+        foot = centred(frame(column(self.below, self.composer)), (16, 4, 16, 16))
+        chat = column(self.header, self.above, body := frame(self.body), foot, spacing=0)
+        chat.setStretchFactor(body, 1)
+        self.inspector = frame(column())
+        self.inspector.setObjectName("inspector")
+        self.pages = QStackedLayout()
+        self.pages.addWidget(frame(row(self.sidebar, frame(chat), self.inspector, spacing=0)))
+        self.setLayout(self.pages)
+        self.inspector.hide()
+        self.toasts = Toasts(self)
+        self._wants_sidebar = True
+        self.setObjectName("window")
+        self.setWindowTitle("Tillerman")
+        self.setAcceptDrops(True)
+        self.setMinimumSize(560, 420)
+        self.resize(1120, 760)
+        self.header.sidebar.clicked.connect(self.toggle_sidebar)
+        self.composer.field.setFocus()
+
+    def toggle_sidebar(self) -> None:
+        self._wants_sidebar = self.sidebar.isHidden()
+        if self._wants_sidebar and not self._has_room():
+            self.inspector.hide()
+        self.sidebar.setVisible(self._wants_sidebar)
+
+    def show_inspector(self, shown: bool) -> None:
+        self.inspector.setVisible(shown)
+        self._share_width()
+
+    def _has_room(self) -> bool:
+        return self.width() >= theme.scaled(720 if self.inspector.isHidden() else 1040)
+
+    def _share_width(self) -> None:
+        self.sidebar.setFixedWidth(min(theme.scaled(248), self.width() * 2 // 5))
+        self.inspector.setFixedWidth(min(theme.scaled(320), self.width() * 2 // 5))
+        self.sidebar.setVisible(self._wants_sidebar and self._has_room())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_width()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        self.painted.set()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.closed.set()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow():
+            self.activated.emit()
+        elif event.type() == QEvent.Type.StyleChange:
+            self._share_width()
+        super().changeEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        order_tabs(self)
+        return super().focusNextPrevChild(next)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasImage())
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setAccepted(self.composer.field.take_files(event.mimeData()))
