@@ -49,12 +49,16 @@ class Activity:
         self.notices: list[str] = []
         self.spans: dict[str, Span] = {}
         self._asked = asked
+        self._starts: dict[str, float] = {}
         self._counted, self._since = 0.0, time.monotonic()
 
     @property
     def seconds(self) -> float:
         """Without the time spent waiting for the user."""
         return self._counted + (0 if self.approvals else time.monotonic() - self._since)
+
+    def running_for(self, run: str) -> float:
+        return (time.monotonic() - self._starts[run]) // 1 if run in self._starts else 0
 
     async def ask(self, approval: Approval) -> Verdict:
         answer: asyncio.Future[Verdict] = asyncio.get_running_loop().create_future()
@@ -89,6 +93,8 @@ class Activity:
                 self.streams[event.run] = Stream(self.streams[event.run].message)
             case events.RunStarted(parent=None):
                 self.root = event.run
+            case events.RunStarted():
+                self._starts[event.run] = time.monotonic()
             case events.StepStarted():
                 self.streams[event.run] = Stream(event.message)
                 self.step = event if event.run == self.root else self.step

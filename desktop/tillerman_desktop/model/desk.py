@@ -103,13 +103,17 @@ class Desk(QObject):
         await self.current.chat.change(model=label)
         await self.configure(["model"], label)
 
-    async def use_local(self, name: str) -> None:
+    async def get_local(self, name: str) -> catalogue.LocalModel:
         """Downloads it, if it is missing."""
         model = await in_thread(catalogue.find, name)
         if not model.repository:
             await in_thread(catalogue.check_gguf, self.host.local.path(model))
         elif not await in_thread(self.host.local.has, model):
             self.downloads.start(model)
+        return model
+
+    async def use_local(self, name: str) -> None:
+        model = await self.get_local(name)
         if f"local/{model.id}" not in self.host.settings.now.models and model not in catalogue.catalogue():
             await self.host.settings.change(["models", f"local/{model.id}"], {})
         await self.use_model(f"local/{model.id}")

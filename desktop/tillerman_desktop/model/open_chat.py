@@ -29,6 +29,10 @@ class Draft:
     replaces: str | None = None
     """The message that is being edited."""
 
+    @classmethod
+    def of(cls, message: Message) -> "Draft":
+        return cls(message.text, tuple(p for p in message.parts if isinstance(p, Document | Image)))
+
     @property
     def parts(self) -> list[Part]:
         return [*self.attached, *([Text(self.text)] if self.text.strip() else [])]
@@ -53,6 +57,9 @@ class OpenChat:
         self.notices: list[str] = []
         self.runs_elsewhere = False
         self.draft = Draft()
+        self.set_aside: Draft | None = None
+        """The draft that an edit has displaced."""
+        self.has_earlier = False
         self.unfolded: set[str] = set()
         self._watcher, self._get_ready = watcher, get_ready
         self._database = chat.host.store.database
@@ -117,23 +124,27 @@ class OpenChat:
         self.conversation.apply(page.records)
         self.versions |= page.versions
         self.changed_files |= page.changed_files
+        self.has_earlier = any(first.parent for first in self.conversation.branch()[:1])
 
     def _forget_changed(self, messages: Sequence[Message]) -> None:
         for message in messages:
             if (known := self.conversation.messages.get(message.id)) and known.parts != message.parts:
                 self._fragments.pop(message.id, None)
 
-    async def send(self, draft: Draft) -> None:
+    async def send(self, draft: Draft, check: Callable[[], Awaitable[object]]) -> None:
         """During a run, it steers. If it cannot be stored, it becomes the draft again."""
         try:
+            await check()
+            if draft.replaces:
+                await self.halt()
             while activity := self.activity:
                 await activity.opened.wait()
-                handle = None if activity.token.cancelled or draft.replaces else activity.handle
+                handle = None if activity.token.cancelled else activity.handle
                 if handle and await handle.steer(draft.parts):
                     return
                 await activity.ended.wait()
         except BaseException:
-            self._give_back(draft)
+            self.give_back(draft)
             raise
         await self.start(draft, draft.replaces)
 
@@ -153,7 +164,7 @@ class OpenChat:
             outcome = await activity.handle
         finally:
             if draft and activity.unsaved:
-                self._give_back(draft)
+                self.give_back(draft)
             try:
                 with suppress(StoreError):  # The outcome says what is wrong with the store.
                     async with self._reading:
@@ -185,7 +196,7 @@ class OpenChat:
             self.stop()
             await activity.ended.wait()
 
-    def _give_back(self, draft: Draft) -> None:
+    def give_back(self, draft: Draft) -> None:
         text = "\n\n".join(filter(None, (draft.text, self.draft.text)))
         self.draft = Draft(text, draft.attached + self.draft.attached, draft.replaces)
 

@@ -1,0 +1,67 @@
+"""Find in the open chat."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame
+
+from tillerman_desktop.model.desk import Desk
+from tillerman_desktop.transcript.rows import Passage
+from tillerman_desktop.transcript.transcript import Transcript
+from tillerman_desktop.ui.layouts import centred, frame, row
+from tillerman_desktop.ui.tasks import Latest
+from tillerman_desktop.ui.widgets import Button, Label, is_enter, line_edit
+from tillerman_desktop.ui.words import tr
+
+
+class FindBar(QFrame):
+    def __init__(self, desk: Desk, transcript: Transcript) -> None:
+        super().__init__()
+        self._desk, self._transcript, self._search = desk, transcript, Latest(desk.tasks)
+        self.field = line_edit(tr("Find in this chat"), placeholder=tr("Find in this chat"))
+        self.field.textChanged.connect(lambda: self._step(0))
+        self.count = Label("", "muted")
+        earlier = Button(tr("Previous match"), lambda: self._step(-1), icon="up")
+        later = Button(tr("Next match"), lambda: self._step(1), icon="down")
+        close = Button(tr("Close the search"), self.dismiss, icon="close")
+        self.setLayout(centred(frame(row(self.field, 4, self.count, earlier, later, close, spacing=2)), (16, 0, 16, 8)))
+        self.hide()
+        desk.switched.connect(self.hide)
+
+    def open(self) -> None:
+        self.show()
+        self.field.setFocus()
+        self.field.selectAll()
+        self._step(0)
+
+    def dismiss(self) -> None:
+        self._search.cancel()
+        self._transcript.sought = ()
+        self._transcript.show_marks()
+        self._transcript.setFocus()
+        self.hide()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.dismiss()
+        elif is_enter(event):
+            self._step(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
+        else:
+            event.ignore()
+
+    def _step(self, by: int) -> None:
+        self._search.start(self._find(self.field.text(), by))
+
+    async def _find(self, words: str, by: int) -> None:
+        transcript, wanted, hits = self._transcript, words.lower(), dict[tuple[str, int], int]()
+        if words:
+            await self._desk.current.load_back_to(None)
+            for position, each in enumerate(transcript.rows):
+                count = each.fragment.source.lower().count(wanted) if isinstance(each, Passage) else 0
+                hits |= {(each.key, occurrence): position for occurrence in range(count)}
+        order = list(hits)
+        at = (order.index(transcript.hit) + by) % len(order) if transcript.hit in hits else len(order) - 1
+        transcript.sought, transcript.hit = (words,), order[at] if order else None
+        self.count.setText(tr("{} of {}").format(at + 1, len(order)) if words else "")
+        if order:
+            transcript.reveal(hits[order[at]], order[at][1])
+        transcript.show_marks()

@@ -1,0 +1,1 @@
+"""A chat as a list of rows, of which only those in view have widgets."""

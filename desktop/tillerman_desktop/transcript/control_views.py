@@ -1,0 +1,174 @@
+"""The widgets of rows that are not running text."""
+
+from functools import partial
+
+from PySide6.QtCore import QBuffer, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QFontMetricsF, QImageReader, QKeyEvent, QPaintEvent, QPixmap
+from PySide6.QtWidgets import QAbstractButton, QScrollBar, QWidget
+
+from tillerman.messages import Image
+from tillerman_desktop.text.document import indent_width
+from tillerman_desktop.transcript.passage_view import PADDING, paint_slice
+from tillerman_desktop.transcript.row_view import RowView, Shared
+from tillerman_desktop.transcript.rows import Attached, Bar, CodeEdge, Fold, Intent
+from tillerman_desktop.ui import layouts, theme
+from tillerman_desktop.ui.layouts import Item
+from tillerman_desktop.ui.widgets import Button, Elided, Label, fill, is_enter, line_edit, smooth_painter, write
+from tillerman_desktop.ui.words import dotted, tokens, tr
+
+INKS = {"check": "good", "alert": "danger", "busy": "accent", "question": "accent"}
+
+
+class _FoldLine(QAbstractButton):
+    def __init__(self, view: "FoldView") -> None:
+        super().__init__(checkable=True)
+        self._view = view
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self.click() if is_enter(event) else super().keyPressEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        row, box, size = self._view.row, QRectF(self.rect()), theme.scaled(16)
+        with smooth_painter(self) as painter:
+            fill(painter, box, "sunken" * self.underMouse(), 7, "accent" * self.hasFocus())
+            place = QRect(2, (self.height() - size) // 2, size, size)
+            theme.icon(row.icon, INKS.get(row.icon, "muted")).paint(painter, place)
+            place.moveRight(self.width() - 4)
+            theme.icon("down" if row.is_open else "right").paint(painter, place)
+            box.adjust(size + 10, 0, -size - 10, 0)
+            box.adjust(0, 0, -8 - write(painter, box, row.aside, "muted", right=True), 0)
+            box.adjust(write(painter, box, row.title, "text" if row.detail or row.aside else "muted") + 10, 0, 0, 0)
+            write(painter, box, row.detail, "muted")
+
+
+class FoldView(RowView[Fold]):
+    def __init__(self, parent: QWidget, shared: Shared) -> None:
+        super().__init__(parent, shared)
+        self.line = _FoldLine(self)
+        self.line.clicked.connect(lambda: shared.act(Intent("toggle", self.row.key), ""))
+        self.cancel = Button("", lambda: shared.act(Intent("cancel", self.row.cancels), ""), icon="close")
+        self.setLayout(layout := layouts.row(self.line, self.cancel, spacing=0))
+        layout.setStretch(0, 1)
+
+    def show_row(self, row: Fold) -> None:
+        states = {"check": tr("done"), "alert": tr("failed"), "busy": tr("running")}
+        self.line.setAccessibleName(dotted(row.title, row.detail, states.get(row.icon, ""), row.aside))
+        self.line.setChecked(row.is_open)
+        self.line.setFixedHeight(theme.scaled(30))
+        self.cancel.set_text(tr("Cancel {}").format(row.title))
+        self.cancel.setVisible(bool(row.cancels))
+
+    def fit(self, row: Fold, width: int) -> int:
+        return theme.scaled(30)
+
+
+class BarView(RowView[Bar]):
+    def __init__(self, parent: QWidget, shared: Shared) -> None:
+        super().__init__(parent, shared)
+        self._layout = layouts.column()
+        self.setLayout(self._layout)
+
+    def show_row(self, row: Bar) -> None:
+        layouts.clear(self._layout)
+        self._reason = None
+        buttons = [self._button(intent) for intent in row.intents]
+        if not row.tone:
+            text = Elided(row.text, "muted") if buttons else Label(row.text, "muted", wrap=True)
+            items: list[Item] = [None, text, 6, *buttons] if row.right else [*buttons, 6, text, None]
+            content = layouts.frame(layouts.row(*items if buttons else [text], spacing=0))
+        elif row.asks_reason:
+            self._reason = line_edit(tr("Reason for denying"), placeholder=tr("If you deny it, tell the model why (optional)"))
+            self._reason.returnPressed.connect(partial(self._act, row.intents[-1]))
+            warning = [Label(row.text, wrap=True)] * bool(row.text)
+            content = layouts.frame(layouts.column(*warning, layouts.row(*buttons, None), self._reason, margins=12), row.tone)
+        else:
+            line = layouts.row(Label(row.text, wrap=True), *buttons, margins=(12, 8, 8, 8))
+            line.setStretch(0, 1)
+            content = layouts.frame(line, row.tone)
+        self._layout.addWidget(content)
+        content.show()
+
+    def _button(self, intent: Intent) -> QWidget:
+        if not intent.verb:
+            return Label(intent.label, "muted")
+        role = "primary" if intent.primary and not intent.icon else ""
+        button = Button(intent.label, partial(self._act, intent), role, intent.icon)
+        button.limit_width(theme.scaled(280))
+        if intent.icon and intent.primary:
+            button.set_icon(intent.icon, "accent")
+        return button
+
+    def _act(self, intent: Intent) -> None:
+        self.shared.act(intent, self._reason.text() if self._reason else "")
+
+
+class CodeEdgeView(RowView[CodeEdge]):
+    def __init__(self, parent: QWidget, shared: Shared) -> None:
+        super().__init__(parent, shared)
+        self._language = Elided("", "muted")
+        self._copy = Button(tr("Copy the code"), lambda: shared.act(Intent("copy_code", self.row.block), ""), icon="copy")
+        self.bar = QScrollBar(Qt.Orientation.Horizontal, singleStep=40)
+        self.bar.setAccessibleName(tr("Scroll the code sideways"))
+        self.bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.bar.actionTriggered.connect(lambda: shared.shift(self.row.block, self.bar.sliderPosition()))
+        self._layout = layouts.row(self._language, self._copy, self.bar)
+        self.setLayout(self._layout)
+
+    def show_row(self, row: CodeEdge) -> None:
+        self._language.setText(row.language or "")
+        self._language.setVisible(row.language is not None)
+        self._copy.setVisible(row.language is not None)
+        self._layout.setContentsMargins(row.level * indent_width() + PADDING, 0, 4, 0)
+
+    def fit(self, row: CodeEdge, width: int) -> int:
+        room = width - row.level * indent_width() - 2 * PADDING
+        needed = round(row.characters * QFontMetricsF(theme.font(0.95, mono=True)).horizontalAdvance("m"))
+        self.bar.setRange(0, max(needed - room, 0))
+        self.bar.setPageStep(room)
+        self.bar.setVisible(needed > room)
+        self.follow_offset(row)
+        return 12 if row.language is None else theme.scaled(32)
+
+    def follow_offset(self, row: CodeEdge) -> None:
+        self.bar.setValue(self.shared.offsets.get(row.block, 0))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        above, box = self.row.language is not None, self.rect().adjusted(self.row.level * indent_width(), 0, 0, 0)
+        with smooth_painter(self) as painter:
+            paint_slice(painter, box, "sunken", above, not above)
+
+
+class AttachedView(RowView[Attached]):
+    def __init__(self, parent: QWidget, shared: Shared) -> None:
+        super().__init__(parent, shared)
+        self._layout = layouts.row()
+        self.setLayout(self._layout)
+
+    def show_row(self, row: Attached) -> None:
+        layouts.clear(self._layout)
+        part, name = row.part, row.part.name or tr("Image")
+        show = partial(self.shared.act, Intent("show_attachment", row.key), "")
+        chip = Button(dotted(name, tokens(row.tokens)), show, "plain", "image" if isinstance(part, Image) else "file")
+        if isinstance(part, Image) and not (small := picture(part, QSize(240, 160))).isNull():
+            chip.setText("")
+            chip.set_icon("")
+            chip.setIcon(small)
+            chip.setIconSize(small.deviceIndependentSize().toSize())
+        self._layout.addWidget(chip, 0, Qt.AlignmentFlag.AlignRight if row.right else Qt.AlignmentFlag.AlignLeft)
+        chip.show()
+
+
+def picture(image: Image, within: QSize) -> QPixmap:
+    """Null if it cannot be read."""
+    buffer = QBuffer()
+    buffer.setData(image.data)
+    reader = QImageReader(buffer)
+    reader.setAutoTransform(True)
+    size = reader.size()
+    reader.setScaledSize(size.scaled(within, Qt.AspectRatioMode.KeepAspectRatio).boundedTo(size) * 2)
+    made = QPixmap.fromImage(reader.read())
+    made.setDevicePixelRatio(2)
+    return made

@@ -1,0 +1,82 @@
+"""Keeps the rows in step with a chat, building again only the turns that have changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tillerman.messages import Message, turns
+from tillerman_desktop.model.open_chat import OpenChat
+from tillerman_desktop.transcript.endings import Endings
+from tillerman_desktop.transcript.rows import Row
+from tillerman_desktop.transcript.threads import Threads
+
+
+@dataclass(slots=True, eq=False)
+class _Turn:
+    messages: list[Message]
+    rests_on: object
+    rows: list[Row]
+
+
+class Outline:
+    """`splice` replaces the rows from one position to another."""
+
+    def __init__(self, chat: OpenChat, splice: Callable[[int, int, Sequence[Row]], object]) -> None:
+        self._chat, self._splice = chat, splice
+        self._threads = Threads(chat)
+        self._endings = Endings(chat, self._threads)
+        self._turns: list[_Turn] = []
+        self._size = 0
+
+    def update(self, only_at_the_end: bool = False) -> None:
+        if only_at_the_end and self._turns:
+            last, messages = self._turns[-1], self._last_turn()
+            if messages and last.messages and messages[0].id == last.messages[0].id:
+                self._replace(len(self._turns) - 1, self._size - len(last.rows), [self._build(messages, True)])
+                return
+        self._threads.forget()
+        known = {turn.messages[0].id: turn for turn in self._turns[:-1]}
+        *earlier, latest = turns(self._chat.conversation.branch()) or [[]]
+        made = []
+        for messages in earlier:
+            turn = known.get(messages[0].id)
+            same = turn and turn.messages == messages and turn.rests_on == self._basis(messages)
+            made.append(turn if turn and same else self._build(messages, False))
+        self._replace(0, 0, [*made, self._build(latest, True)])
+
+    def toggle(self, key: str) -> None:
+        self._chat.unfolded ^= {key}
+        for turn in self._turns:
+            if any(row.key == key for row in turn.rows):
+                turn.rests_on = None
+        self.update()
+
+    def _last_turn(self) -> list[Message]:
+        conversation, messages = self._chat.conversation, list[Message]()
+        message = conversation.messages.get(conversation.leaf or "")
+        while message:
+            messages.append(message)
+            message = None if message.opens_turn else conversation.messages.get(message.parent or "")
+        return messages[::-1]
+
+    def _basis(self, messages: list[Message]) -> object:
+        chat = self._chat
+        return [(chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages]
+
+    def _build(self, messages: list[Message], is_last: bool) -> _Turn:
+        runs = self._chat.conversation.runs
+        run = next((runs[m.run] for m in reversed(messages) if m.run in runs), None)
+        current = self._chat.run if is_last else None
+        rows = self._threads.rows(messages, current or run, 0)
+        rows += self._endings.rows(messages, current or run, is_last, current is not None)
+        return _Turn(messages, None if is_last else self._basis(messages), rows)
+
+    def _replace(self, first: int, start: int, made: list[_Turn]) -> None:
+        old, new = self._turns[first:], made
+        self._turns[first:] = made
+        same = 0
+        while same < min(len(old), len(new)) and old[same] is new[same]:
+            start += len(old[same].rows)
+            same += 1
+        rows = [row for turn in new[same:] for row in turn.rows]
+        self._splice(start, self._size, rows)
+        self._size = start + len(rows)

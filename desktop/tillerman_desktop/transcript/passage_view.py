@@ -1,0 +1,151 @@
+"""A fragment of text. The mouse goes through it to the transcript, which owns the selection."""
+
+from PySide6.QtCore import QPoint, QRect, QRectF, Qt, QUrl
+from PySide6.QtGui import QPainter, QPaintEvent, QTextCursor, QTextFormat, QTextOption
+from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
+
+from tillerman_desktop.text.document import Writer, indent_width
+from tillerman_desktop.transcript.row_view import RowView, Shared
+from tillerman_desktop.transcript.rows import Passage
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.widgets import fill, smooth_painter
+from tillerman_desktop.ui.words import tr
+
+PADDING = 12
+RADIUS = 10
+
+
+class _Text(QTextEdit):
+    """A real text widget, since screen readers know how to read one."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, readOnly=True, undoRedoEnabled=False)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
+        self.setLineWrapColumnOrWidth(600)
+        self.viewport().setAutoFillBackground(False)
+
+    def loadResource(self, type: int, name: QUrl | str) -> None:
+        """Nothing is ever read because a text names it."""
+
+
+class PassageView(RowView[Passage]):
+    def __init__(self, parent: QWidget, shared: Shared) -> None:
+        super().__init__(parent, shared)
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._clip = QWidget(self)
+        self.text = _Text(self._clip)
+        self.is_provisional = False
+        """It lacks colours or formulas that are still being made."""
+        self._box = QRect()
+        self._marks: object = None
+
+    def show_row(self, row: Passage) -> None:
+        typesetter, ink = self.shared.typesetter, "muted" if row.style == "quiet" else "text"
+        misses, wraps = typesetter.misses, QTextOption.WrapMode
+        self.text.setExtraSelections([])
+        self.text.setWordWrapMode(wraps.NoWrap if row.block else wraps.WrapAtWordBoundaryOrAnywhere)
+        self.writer = Writer(self.text.document(), row.fragment, typesetter, ink, self.devicePixelRatioF())
+        self.is_provisional, self._marks = typesetter.misses != misses, None
+        names = {"user": tr("You"), "reply": tr("Assistant"), "quiet": tr("Aside"), "output": tr("Tool")}
+        self.text.setAccessibleName(names[row.style])
+
+    def fit(self, row: Passage, width: int) -> int:
+        fragment, document = row.fragment, self.text.document()
+        side = PADDING if row.style == "user" or fragment.kind == "code" else 0
+        top, bottom = (8 * bool(side and edge and not row.block) for edge in (fragment.first, fragment.last))
+        left = width // 6 if row.style == "user" else fragment.level * indent_width()
+        inner = width - left - 2 * side
+        if inner != self.text.lineWrapColumnOrWidth():
+            self.text.setLineWrapColumnOrWidth(inner)
+        height, needed = round(document.size().height()), int(document.idealWidth()) + 2
+        is_whole = fragment.first and fragment.last
+        if row.style == "user" and is_whole and needed < inner:
+            self.text.setLineWrapColumnOrWidth(inner := needed)
+            left = width - inner - 2 * side
+        bottom = max(bottom - theme.scaled(4), 0)  # A line's spacing is all below it.
+        self._box = QRect(left, 0, width - left, top + height + bottom)
+        self._clip.setGeometry(left + side, top, inner, height)
+        self.text.resize(max(inner, needed) if row.block else inner, height + 2)
+        self.follow_offset(row)
+        self.update()
+        return self._box.height()
+
+    def follow_offset(self, row: Passage) -> None:
+        self.text.move(-self.shared.offsets.get(row.block, 0), 0)
+
+    def position_at(self, point: QPoint) -> int:
+        if point.y() < 0 or point.y() >= self.height():
+            return 0 if point.y() < 0 else self.end
+        return self.text.cursorForPosition(self.text.mapFrom(self, point)).position()
+
+    def link_at(self, point: QPoint) -> str:
+        return self.text.anchorAt(self.text.mapFrom(self, point))
+
+    def links(self) -> list[str]:
+        found, block = [], self.text.document().begin()
+        while block.isValid():
+            found += [run.format.anchorHref() for run in block.textFormats() if run.format.isAnchor()]
+            block = block.next()
+        return found
+
+    @property
+    def end(self) -> int:
+        return self.text.document().characterCount() - 1
+
+    def cursor_over(self, start: int, end: int) -> QTextCursor:
+        cursor = QTextCursor(self.text.document())
+        cursor.setPosition(min(start, self.end))
+        cursor.setPosition(min(end, self.end), QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def occurrences(self, words: str) -> list[QTextCursor]:
+        found, cursor = [], QTextCursor(self.text.document())
+        while words and not (cursor := self.text.document().find(words, cursor)).isNull():
+            found.append(cursor)
+        return found
+
+    def mark(self, selected: tuple[int, int] | None, sought: tuple[str, ...], current: int | None) -> None:
+        """`current` counts the occurrences of the first thing sought."""
+        if (marks := (selected, sought, current)) != self._marks:
+            self._marks = marks
+            cursors = [cursor for words in sought for cursor in self.occurrences(words)]
+            styled = [(cursor, "accent" if at == current else "found") for at, cursor in enumerate(cursors)]
+            styled += [(self.cursor_over(*selected), "selection")] if selected else []
+            self.text.setExtraSelections([_highlight(*each) for each in styled])
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        row, fragment = self.row, self.row.fragment
+        with smooth_painter(self) as painter:
+            if row.style == "user" or fragment.kind == "code":
+                first, last = (edge and not row.block for edge in (fragment.first, fragment.last))
+                paint_slice(painter, self._box, "bubble" if row.style == "user" else "sunken", first, last)
+            elif ">" in fragment.source:
+                self._paint_quotes(painter)
+
+    def _paint_quotes(self, painter: QPainter) -> None:
+        document = self.text.document()
+        block, above = document.begin(), list[float]()
+        while block.isValid():
+            box = document.documentLayout().blockBoundingRect(block)
+            levels = block.blockFormat().intProperty(QTextFormat.Property.BlockQuoteLevel)
+            for level in range(levels):
+                top = above[level] if level < len(above) else box.top()
+                fill(painter, QRectF(self._box.x() + 16 * level, top, 3, box.bottom() - top), "line", 0)
+            block, above = block.next(), [box.bottom()] * levels
+
+
+def paint_slice(painter: QPainter, box: QRect, token: str, first: bool, last: bool) -> None:
+    """Its share of a rounded box that spans several rows."""
+    fill(painter, QRectF(box).adjusted(0, 0 if first else -2 * RADIUS, 0, 0 if last else 2 * RADIUS), token, RADIUS)
+
+
+def _highlight(cursor: QTextCursor, token: str) -> QTextEdit.ExtraSelection:
+    made = QTextEdit.ExtraSelection()
+    made.cursor = cursor
+    made.format.setBackground(theme.colour(token))
+    made.format.setForeground(theme.colour("on_accent" if token == "accent" else "text"))
+    return made

@@ -1,0 +1,235 @@
+"""A scrolling list of rows. Its work depends on what is in view, not on how many there are."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
+
+from tillerman_desktop.text.typesetter import Typesetter
+from tillerman_desktop.transcript import control_views, rows
+from tillerman_desktop.transcript.graph_view import GraphView
+from tillerman_desktop.transcript.passage_view import PassageView
+from tillerman_desktop.transcript.row_view import RowView, Shared
+from tillerman_desktop.transcript.rows import Row
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import COLUMN
+
+STEP = 48
+FOOT = 16
+_VIEWS: dict[type[Row], type[RowView[Any]]] = {
+    rows.Passage: PassageView,
+    rows.CodeEdge: control_views.CodeEdgeView,
+    rows.Fold: control_views.FoldView,
+    rows.Bar: control_views.BarView,
+    rows.Attached: control_views.AttachedView,
+    rows.Graph: GraphView,
+}
+
+
+class RowList(QAbstractScrollArea):
+    """The place is a row and an offset into it, so rows can come and go above without a jump."""
+
+    intended = Signal(object, str)
+    arranged = Signal()
+
+    def __init__(self, typesetter: Typesetter) -> None:
+        super().__init__()
+        self.rows: list[Row] = []
+        self.views: dict[int, RowView[Any]] = {}
+        """Of the rows in view, by position."""
+        self.top, self.offset = 0, 0
+        self.following = True
+        self._shared = Shared(typesetter, self.intended.emit, self._shift)
+        self._in_use: dict[str, RowView[Any]] = {}
+        self._spare: dict[type, list[RowView[Any]]] = defaultdict(list)
+        self._starts = [0]
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.viewport().setAutoFillBackground(False)
+        self.verticalScrollBar().actionTriggered.connect(self._bar_used)
+        typesetter.ready.connect(self._typeset)
+
+    def reset(self) -> None:
+        self.rows, self._starts, self.following = [], [0], True
+        self.top = self.offset = 0
+        self._shared.offsets.clear()
+
+    def splice(self, start: int, stop: int, new: Sequence[Row]) -> None:
+        """Replace the rows from `start` on. `stop` is where the list ends."""
+        old, same = self.rows[start:stop], 0
+        for one, other in zip(old, new, strict=False):
+            if one is not other:
+                break
+            same += 1
+        start, old, new = start + same, old[same:], new[same:]
+        self.rows[start:] = new
+        self._starts[start:] = accumulate(map(rows.estimated_height, new), initial=self._starts[start])
+        self.rows_moved(start, old)
+        self.arrange()
+
+    def rows_moved(self, start: int, old: Sequence[Row]) -> None:
+        if not self.following:
+            found = self.moved(self.top, start, old)
+            self.top, self.offset = (self.top, 0) if found is None else (found, self.offset)
+
+    def moved(self, position: int, start: int, old: Sequence[Row]) -> int | None:
+        """Where the row is now that stood at that position."""
+        if position < start:
+            return position
+        key = old[position - start].key if position - start < len(old) else None
+        return next((at for at in range(start, len(self.rows)) if self.rows[at].key == key), None)
+
+    def scroll_by(self, pixels: int) -> None:
+        if not (self.following and pixels >= 0):
+            self.go_to(self.top, self.offset + pixels)
+
+    def go_to(self, position: int, offset: int = 0) -> None:
+        self.top, self.offset, self.following = position, offset, False
+        self.arrange(may_follow=True)
+
+    def go_to_end(self) -> None:
+        self.following = True
+        self.arrange()
+
+    def arrange(self, may_follow: bool = False) -> None:
+        room, count = self.viewport().height(), len(self.rows)
+        self.top = min(self.top, max(count - 1, 0))
+        if not self.following:
+            self._settle()
+            if self._reach(room) <= room - FOOT:
+                self.following = may_follow
+                self._rest_on_the_end(room)
+        else:
+            self._rest_on_the_end(room)
+        self._place(room)
+        self._show_on_bar(room)
+        self.arranged.emit()
+
+    def _rest_on_the_end(self, room: int) -> None:
+        self.top, self.offset = len(self.rows), FOOT - room
+        self._settle()
+
+    def _settle(self) -> None:
+        while self.offset < 0 and self.top > 0:
+            self.top -= 1
+            self.offset += self._height(self.top)
+        while self.top < len(self.rows) - 1 and self.offset >= (height := self._height(self.top)):
+            self.top, self.offset = self.top + 1, self.offset - height
+        self.offset = max(self.offset, 0)
+
+    def _reach(self, room: int) -> int:
+        y, position = -self.offset, self.top
+        while y < room and position < len(self.rows):
+            y, position = y + self._height(position), position + 1
+        return y
+
+    def _span(self, row: Row) -> tuple[int, int]:
+        width = min(COLUMN, self.width() - 40)
+        indent = min(row.depth, 6) * theme.scaled(26)
+        return (self.width() - width) // 2 + indent, width - indent
+
+    def _height(self, position: int) -> int:
+        row = self.rows[position]
+        if (view := self._in_use.get(row.key)) is None:
+            kind = _VIEWS[type(row)]
+            view = self._spare[kind].pop() if self._spare[kind] else kind(self.viewport(), self._shared)
+            self._in_use[row.key] = view
+        return theme.scaled(row.gap) + view.present(row, self._span(row)[1])
+
+    def _place(self, room: int) -> None:
+        y, position, self.views = -self.offset, self.top, {}
+        while y < room and position < len(self.rows):
+            row, height = self.rows[position], self._height(position)
+            (x, width), gap = self._span(row), theme.scaled(row.gap)
+            view = self.views[position] = self._in_use[row.key]
+            view.setGeometry(x, y + gap, width, height - gap)
+            view.show()
+            y, position = y + height, position + 1
+        shown, focused = set(self.views.values()), self.window().focusWidget()
+        for key, view in list(self._in_use.items()):
+            if view not in shown:
+                if focused and view.isAncestorOf(focused):
+                    self.setFocus()
+                view.hide()
+                view.is_stale = True
+                self._spare[type(view)].append(self._in_use.pop(key))
+
+    def _show_on_bar(self, room: int) -> None:
+        bar, at_end = self.verticalScrollBar(), self._reach(room) <= room - FOOT
+        if bar.isSliderDown() or not self.rows:
+            return
+        low, high = self._starts[self.top : self.top + 2]
+        value = low + (high - low) * self.offset // max(self._height(self.top), 1)
+        bar.setRange(0, value if at_end else max(self._starts[-1] - room, value + 1))
+        bar.setPageStep(room)
+        bar.setValue(value)
+
+    def _bar_used(self, action: int) -> None:
+        bar, actions = self.verticalScrollBar(), QAbstractSlider.SliderAction
+        value, page = bar.sliderPosition(), self.viewport().height() - STEP
+        steps = {actions.SliderPageStepAdd.value: page, actions.SliderPageStepSub.value: -page}
+        if action in steps:
+            self.scroll_by(steps[action])
+        elif value >= bar.maximum():
+            self.go_to_end()
+        else:
+            position = min(bisect_right(self._starts, value), len(self.rows)) - 1
+            low, high = self._starts[position : position + 2]
+            self.go_to(position, self._height(position) * (value - low) // (high - low))
+
+    def _shift(self, block: str, offset: int) -> None:
+        self._shared.offsets[block] = offset
+        for view in self.views.values():
+            if isinstance(view, PassageView | control_views.CodeEdgeView):
+                view.follow_offset(view.row)  # type: ignore[arg-type]
+
+    def _typeset(self) -> None:
+        for view in self.views.values():
+            view.is_stale = isinstance(view, PassageView) and view.is_provisional
+        self.arrange()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        """The scroll bar only reports the place."""
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        delta = event.pixelDelta() if not event.pixelDelta().isNull() else event.angleDelta() * (2 * STEP / 120)
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not delta.x():
+            delta = delta.transposed()
+        if abs(delta.x()) <= abs(delta.y()):
+            self.scroll_by(-delta.y())
+            return
+        passages = [view for view in self.views.values() if isinstance(view, PassageView)]
+        for block in {v.row.block for v in passages if v.geometry().contains(event.position().toPoint())} - {""}:
+            most = max(v.text.width() - v.width() + 32 for v in passages if v.row.block == block)
+            self._shift(block, max(min(self._shared.offsets.get(block, 0) - delta.x(), most if most > 8 else 0), 0))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        page, keys = self.viewport().height() - STEP, Qt.Key
+        steps = {keys.Key_Up: -STEP, keys.Key_Down: STEP, keys.Key_PageUp: -page, keys.Key_PageDown: page}
+        if pixels := steps.get(keys(event.key())):
+            self.scroll_by(pixels)
+        elif event.key() == keys.Key_End:
+            self.go_to_end()
+        elif event.key() == keys.Key_Home:
+            self.intended.emit(rows.Intent("go_to_start"), "")
+        else:
+            event.ignore()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.arrange()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.DevicePixelRatioChange:
+            self.redraw()
+        return super().event(event)
+
+    def redraw(self) -> None:
+        for view in self._in_use.values():
+            view.is_stale = True
+        self.arrange()

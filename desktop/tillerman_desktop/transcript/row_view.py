@@ -1,0 +1,51 @@
+"""What the widgets of all rows have in common. Each is used for one row after another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from PySide6.QtWidgets import QFrame, QWidget
+
+from tillerman_desktop.text.typesetter import Typesetter
+from tillerman_desktop.transcript.rows import Intent, Row
+
+R = TypeVar("R", bound=Row)
+
+
+@dataclass(slots=True)
+class Shared:
+    typesetter: Typesetter
+    act: Callable[[Intent, str], object]
+    """Takes an intent, and what was typed beside its button."""
+    shift: Callable[[str, int], object]
+    """Scrolls a code block sideways, to that offset."""
+    offsets: dict[str, int] = field(default_factory=dict)
+
+
+class RowView(QFrame, Generic[R]):
+    def __init__(self, parent: QWidget, shared: Shared) -> None:
+        super().__init__(parent)
+        self.shared = shared
+        self.row: R
+        self.is_stale = True
+        self._measured = -1, 0
+
+    def present(self, row: R, width: int) -> int:
+        """Returns its height."""
+        if self.is_stale or (row is not self.row and row != self.row):
+            self.is_stale, self._measured = False, (-1, 0)
+            self.show_row(row)
+            self.update()
+        self.row = row
+        if self._measured[0] != width:
+            self._measured = width, self.fit(row, width)
+        return self._measured[1]
+
+    def show_row(self, row: R) -> None:
+        raise NotImplementedError
+
+    def fit(self, row: R, width: int) -> int:
+        layout = self.layout()
+        assert layout
+        layout.invalidate()
+        return layout.totalHeightForWidth(width) if layout.hasHeightForWidth() else layout.sizeHint().height()

@@ -1,0 +1,128 @@
+"""What a transcript is made of. Rows are values: an equal row needs no drawing again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from tillerman.messages import Document, Image
+from tillerman_desktop.text.fragments import Fragment
+
+Style = Literal["reply", "user", "quiet", "output"]
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """A button. `verb` names the method of `Intents` that is given `subject`."""
+
+    verb: str
+    subject: str = ""
+    label: str = ""
+    icon: str = ""
+    primary: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Row:
+    key: str
+    message: str = ""
+    depth: int = 0
+    gap: int = 4
+    """The space above it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Passage(Row):
+    part: str
+    """Names the text that it is a fragment of."""
+    fragment: Fragment
+    style: Style
+
+    @property
+    def block(self) -> str:
+        """Names its code block, if it is in one that scrolls sideways."""
+        scrolls = self.fragment.kind == "code" and self.fragment.widths
+        return f"{self.part}@{self.fragment.block}" if scrolls else ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CodeEdge(Row):
+    """Above a code block, its language and Copy. Below it, its scroll bar."""
+
+    block: str
+    level: int
+    language: str | None = None
+    """None below."""
+    characters: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fold(Row):
+    """One quiet line that opens."""
+
+    icon: str
+    title: str
+    detail: str = ""
+    aside: str = ""
+    is_open: bool = False
+    cancels: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Bar(Row):
+    """Buttons, with a remark. With a tone, it stands out as a notice."""
+
+    text: str = ""
+    intents: tuple[Intent, ...] = ()
+    tone: Literal["", "info", "ask", "failure"] = ""
+    right: bool = False
+    asks_reason: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Attached(Row):
+    part: Document | Image
+    tokens: int
+    right: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    fold: str
+    name: str
+    after: tuple[int, ...]
+    icon: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Graph(Row):
+    nodes: tuple[Node, ...]
+
+
+def passages(part: str, message: str, depth: int, style: Style, fragments: Sequence[Fragment]) -> list[Row]:
+    rows: list[Row] = []
+    for fragment in fragments:
+        if fragment.kind == "prose" and not fragment.source.strip():
+            continue
+        key, gap = f"{part}+{fragment.start}", 8 if fragment.first else 2 * (fragment.kind == "prose")
+        gap = 24 if style == "user" and fragment.first and not depth else gap
+        row = Passage(key=key, message=message, depth=depth, gap=gap, part=part, fragment=fragment, style=style)
+        if not (block := row.block):
+            rows.append(row)
+            continue
+        edge = partial(CodeEdge, message=message, depth=depth, block=block, level=fragment.level)
+        if fragment.first:
+            rows.append(edge(key=f"{block}^", gap=8, language=fragment.language))
+        rows.append(replace(row, gap=0))
+        if fragment.last:
+            rows.append(edge(key=f"{block}$", gap=0, characters=fragment.widths[0]))
+    return rows
+
+
+def estimated_height(row: Row) -> int:
+    """Only for the scroll bar."""
+    if isinstance(row, Passage):
+        source = row.fragment.source
+        return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)
+    return row.gap + 30

@@ -1,0 +1,204 @@
+"""Messages as rows: text, reasoning, tool calls, and the runs below them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+
+from tillerman.messages import Document, Image, Message, ToolCall
+from tillerman.records import RunRecord, call_key
+from tillerman.stages.budget import part_tokens
+from tillerman.tools.tool import Approval
+from tillerman_desktop.cli.terminal import harmless
+from tillerman_desktop.model.activity import Stream
+from tillerman_desktop.model.open_chat import OpenChat
+from tillerman_desktop.text.fragments import Fragment, split
+from tillerman_desktop.transcript.rows import Attached, Bar, Fold, Graph, Intent, Node, Row, Style, passages
+from tillerman_desktop.ui.words import dollars, dotted, duration, one_line, tr
+
+MOST_NODES = 60
+_ICONS = {"completed": "check", "running": "busy", "failed": "alert", "needs_input": "question", "cancelled": "close"}
+
+
+class Threads:
+    def __init__(self, chat: OpenChat) -> None:
+        self._chat = chat
+        self._settled: dict[str, tuple[Message, list[Row]]] = {}
+        self._streamed: dict[str, list[tuple[Fragment, list[Row]]]] = {}
+
+    def forget(self) -> None:
+        self._settled.clear()
+        self._streamed.clear()
+
+    def rows(self, messages: Sequence[Message], run: RunRecord | None, depth: int) -> list[Row]:
+        activity, rows = self._chat.activity, list[Row]()
+        stream = activity.streams.get(run.id) if activity and run else None
+        for position, message in enumerate(messages):
+            if (known := self._settled.get(message.id)) and known[0] is message:
+                rows += known[1]
+            elif message.role != "tool" and not (stream and stream.message == message.id):
+                results = _results(messages, position) if message.calls else {}
+                rows += (made := self._message(message, results, depth))
+                if len(results) == len(message.calls):
+                    self._settled[message.id] = message, made
+            if run and message.id == run.request and "steps" in run.config:
+                rows += self._workflow(run, depth)
+        return rows + self._stream(stream, depth) if stream else rows
+
+    def fold(self, key: str, message: str, depth: int, icon: str, title: str, detail: str = "", aside: str = "") -> Fold:
+        is_open = key in self._chat.unfolded
+        return Fold(key=key, message=message, depth=depth, icon=icon, title=title, detail=detail, aside=aside, is_open=is_open)
+
+    def _message(self, message: Message, results: dict[str, Message], depth: int) -> list[Row]:
+        id, fragments = message.id, self._chat.fragments(message)
+        if message.role == "user" and message.via != "loop":
+            rows = passages(id, id, depth, "user", fragments) + _attachments(message, depth)
+            if not depth:
+                edit = [Intent("edit", id, tr("Edit"), "edit")] * message.opens_turn
+                intents = *self.stepper(id), Intent("copy", id, tr("Copy"), "copy"), *edit, pin_intent(message)
+                rows.append(Bar(key=f"{id}/bar", message=id, intents=intents, right=True, gap=2))
+            return rows
+        if message.role in ("user", "summary"):
+            title = tr("Earlier messages were summarised") if message.role == "summary" else tr("Asked to go on")
+            fold = self.fold(f"{id}/fold", id, depth, "archive", title)
+            return [fold, *passages(id, id, depth + 1, "quiet", fragments * fold.is_open)]
+        rows = []
+        if message.reasoning.strip():
+            share = len(message.reasoning) / (len(message.reasoning) + len(message.text))
+            title = tr("Thought for {}").format(duration(message.seconds * share)) if message.seconds else tr("Thought")
+            rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
+            if fold.is_open:
+                rows += passages(fold.key, id, depth + 1, "quiet", split(message.reasoning))
+        rows += passages(id, id, depth, "reply", fragments)
+        for call in message.calls:
+            rows += self._call(message, call, results.get(call.id), depth)
+        return rows
+
+    def stepper(self, message: str) -> list[Intent]:
+        if message not in (versions := self._chat.versions.get(message, [])):
+            return []
+        at, count = versions.index(message), len(versions)
+        return [
+            Intent("show_version", versions[at - 1], tr("Previous version"), "left"),
+            Intent("", label=f"{at + 1} / {count}"),
+            Intent("show_version", versions[(at + 1) % count], tr("Next version"), "right"),
+        ]
+
+    def _stream(self, stream: Stream, depth: int) -> list[Row]:
+        id, rows = stream.message, list[Row]()
+        if thoughts := stream.reasoning.fragments():
+            title = tr("Thought") if stream.text.fragments() else tr("Thinking…")
+            rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
+            if fold.is_open:
+                rows += self._growing(fold.key, id, depth + 1, "quiet", thoughts)
+        return rows + self._growing(id, id, depth, "reply", stream.text.fragments())
+
+    def _growing(self, part: str, message: str, depth: int, style: Style, fragments: list[Fragment]) -> list[Row]:
+        made = self._streamed.setdefault(part, [])
+        while made and (len(made) > len(fragments) or made[-1][0] is not fragments[len(made) - 1]):
+            made.pop()
+        made += ((each, passages(part, message, depth, style, [each])) for each in fragments[len(made) :])
+        return list(chain.from_iterable(rows for _, rows in made))
+
+    def _call(self, reply: Message, call: ToolCall, answer: Message | None, depth: int) -> list[Row]:
+        key, activity = call_key(reply, call.id), self._chat.activity
+        if activity and key in activity.approvals:
+            return _approval(activity.approvals[key][0], reply.id, depth)
+        output = activity.outputs.get(key) if activity and not answer else None
+        result = answer.results[0] if answer else None
+        icon = ("alert" if result.is_error else "check") if result else "pause" if output is None else "busy"
+        values = (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in call.arguments.values())
+        aside = duration(answer.seconds) if answer and answer.seconds else ""
+        fold = self.fold(key, reply.id, depth, icon, one_line(call.name), one_line(next(values, "")), aside)
+        rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
+        child = self._chat.conversation.child(reply.run or "", key)
+        if fold.is_open and not child:
+            arguments = call.raw or json.dumps(call.arguments, indent=2, ensure_ascii=False)
+            rows += passages(f"{key}/in", reply.id, depth + 1, "output", split(arguments, "code", "json"))
+        if child and (fold.is_open or self._is_asking(child)):
+            rows += self._child(child, depth + 1)
+        if fold.is_open and answer and result and (result.is_error or not child):
+            rows += passages(f"{key}/out", answer.id, depth + 1, "output", split(result.content, "code"))
+            rows += _attachments(answer, depth + 1)
+        elif output:
+            latest = "\n".join(output.splitlines()[-30 if fold.is_open else -5 :])
+            rows += passages(f"{key}/live", reply.id, depth + 1, "output", split(latest, "code"))
+        return rows
+
+    def _child(self, run: RunRecord, depth: int) -> list[Row]:
+        return self.rows(self._chat.conversation.thread(run.head), run, depth)
+
+    def _is_asking(self, run: RunRecord) -> bool:
+        """An approval must show, however deep in folds it is."""
+        conversation, activity = self._chat.conversation, self._chat.activity
+        for key in activity.approvals if activity else ():
+            asker = conversation.runs.get(conversation.calls[key].run)
+            while asker and asker.id != run.id:
+                asker = conversation.runs.get(asker.parent or "")
+            if asker:
+                return True
+        return False
+
+    def _workflow(self, run: RunRecord, depth: int) -> list[Row]:
+        steps, request = run.config["steps"], run.request or ""
+        positions = {key: position for position, (key, _, _) in enumerate(steps)}
+        nodes, rows = list[Node](), list[Row]()
+        for key, name, after in steps:
+            child = self._chat.conversation.child(run.id, key)
+            icon, detail = self._standing(child, run)
+            fold = self.fold(f"{run.id}/{key}", request, depth, icon, name, aside=detail)
+            nodes.append(Node(fold.key, name, tuple(positions[each] for each in after), icon, detail))
+            rows.append(replace(fold, cancels=child.id) if child and icon == "busy" else fold)
+            if child and (fold.is_open or self._is_asking(child)):
+                rows += self._child(child, depth + 1)
+                if child.reason:
+                    rows.append(Bar(key=f"{child.id}/end", depth=depth + 1, text=child.reason))
+        graph = Graph(key=f"{run.id}/graph", message=request, depth=depth, nodes=tuple(nodes))
+        return [graph, *rows] if len(nodes) <= MOST_NODES else rows
+
+    def _standing(self, run: RunRecord | None, parent: RunRecord) -> tuple[str, str]:
+        activity = self._chat.activity
+        if run is None:
+            return "more", tr("Skipped") if parent.status in ("failed", "completed") else tr("Waiting")
+        status = "interrupted" if run.status == "running" and not activity else run.status
+        words = {"completed": tr("Done"), "running": tr("Running"), "failed": tr("Failed"), "cancelled": tr("Cancelled")}
+        seconds = run.seconds + (activity.running_for(run.id) if activity and status == "running" else 0)
+        cost = dollars(run.cost) if run.cost and not run.unpriced else ""
+        return _ICONS.get(status, "pause"), dotted(words.get(status, tr("Unfinished")), duration(seconds) * bool(seconds), cost)
+
+
+def pin_intent(message: Message) -> Intent:
+    label = tr("Unpin") if message.pinned else tr("Pin, so that it is never summarised")
+    return Intent("pin", message.id, label, "pin", primary=message.pinned)
+
+
+def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
+    found = {}
+    for position in range(reply + 1, len(messages)):
+        if (message := messages[position]).role in ("user", "assistant"):
+            break
+        found |= {result.call_id: message for result in message.results}
+    return found
+
+
+def _attachments(message: Message, depth: int) -> list[Row]:
+    parts = [*message.parts, *(image for result in message.results for image in result.images)]
+    return [
+        Attached(key=f"{message.id}/{at}", message=message.id, depth=depth, part=part, tokens=part_tokens(part), right=message.role == "user")
+        for at, part in enumerate(parts)
+        if isinstance(part, Document | Image)
+    ]
+
+
+def _approval(approval: Approval, message: str, depth: int) -> list[Row]:
+    key, preview = approval.key, approval.preview
+    intents = [Intent("allow", key, tr("Allow"), primary=True)]
+    if preview.grant:
+        intents.append(Intent("always", key, tr("Always in this chat: {}").format(preview.grant_label)))
+    intents.append(Intent("deny", key, tr("Deny")))
+    shown = split(harmless(preview.body), "code", "diff" * (preview.kind == "diff"))
+    return [
+        Fold(key=key, message=message, depth=depth, icon="question", title=approval.tool, detail=tr("needs your approval"), is_open=True),
+        *passages(f"{key}/preview", message, depth, "output", shown),
+        Bar(key=f"{key}/ask", message=message, depth=depth, text=preview.warning, intents=tuple(intents), tone="ask", asks_reason=True),
+    ]

@@ -1,0 +1,205 @@
+"""The list of rows as something to read: selecting, copying, marking what is sought, links."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from PySide6.QtCore import QPoint, Qt, QTimer, QUrl
+from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QKeyEvent, QKeySequence, QMouseEvent, QTextCursor
+from PySide6.QtWidgets import QApplication
+
+from tillerman_desktop.text.typesetter import Typesetter
+from tillerman_desktop.transcript.passage_view import PassageView
+from tillerman_desktop.transcript.row_list import RowList
+from tillerman_desktop.transcript.rows import Passage, Row
+from tillerman_desktop.ui.widgets import Action, Button, copy, show_menu
+from tillerman_desktop.ui.words import as_tip, one_line, tr
+
+_END = 1 << 30
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Spot:
+    row: int
+    position: int
+    """In the laid-out text."""
+    starts: int = 0
+    ends: int = _END
+    """Where in the source a selection would, if it started or ended here."""
+
+
+class Transcript(RowList):
+    def __init__(self, typesetter: Typesetter) -> None:
+        super().__init__(typesetter)
+        self.sought: tuple[str, ...] = ()
+        self.hit: tuple[str, int] | None = None
+        """A row's key, and which occurrence in it is the current one."""
+        self._anchor: Spot | None = None
+        self._head: Spot | None = None
+        self._pointer = QPoint()
+        self._dragging = QTimer(self, interval=30)
+        self._dragging.timeout.connect(self._drag)
+        self._latest = Button(tr("Go to the latest"), self.go_to_end, "send", "latest")
+        self._latest.setParent(self)
+        self.setAccessibleName(tr("Conversation"))
+        self.viewport().setMouseTracking(True)
+        self.arranged.connect(self.show_marks)
+
+    def reset(self) -> None:
+        super().reset()
+        self._anchor = self._head = self.hit = None
+        self.sought = ()
+
+    def rows_moved(self, start: int, old: Sequence[Row]) -> None:
+        super().rows_moved(start, old)
+        if self._anchor and self._head:
+            one, other = (self.moved(spot.row, start, old) for spot in (self._anchor, self._head))
+            if one is None or other is None:
+                self._anchor = self._head = None
+            else:
+                self._anchor, self._head = replace(self._anchor, row=one), replace(self._head, row=other)
+
+    def selected_text(self) -> str:
+        """As it was written."""
+        if not (ends := self._ends()):
+            return ""
+        start, end = ends
+        chosen = [(at, row) for at in range(start.row, end.row + 1) if isinstance(row := self.rows[at], Passage)]
+        blocks = {(row.part, row.fragment.block) if row.fragment.kind == "code" else None for _, row in chosen}
+        only_code, pieces, part = len(blocks) == 1 and None not in blocks, list[str](), ""
+        for at, row in chosen:
+            if pieces and row.part != part:
+                pieces[-1] = pieces[-1].rstrip("\n") + "\n\n"
+            first, last = start if at == start.row else Spot(at, 0), end if at == end.row else Spot(at, _END)
+            if only_code:  # Without the fences and their indentation.
+                units = code_of(row).encode("utf-16-le")[2 * first.position : 2 * last.position]
+                pieces.append(units.decode("utf-16-le", "ignore"))
+            else:
+                pieces.append(row.fragment.source[first.starts : last.ends])
+            part = row.part
+        return "".join(pieces).strip("\n")
+
+    def select_all(self) -> None:
+        if self.rows:
+            self._anchor, self._head = Spot(0, 0), Spot(len(self.rows) - 1, _END)
+            self.show_marks()
+
+    def reveal(self, position: int, occurrence: int = 0) -> None:
+        self.go_to(position)
+        view = self.views.get(position)
+        if isinstance(view, PassageView) and self.sought and (found := view.occurrences(self.sought[0])):
+            below = view.text.cursorRect(found[min(occurrence, len(found) - 1)]).y()
+        else:
+            below = 0
+        self.go_to(position, below - self.viewport().height() // 3)
+
+    def show_marks(self) -> None:
+        ends = self._ends()
+        for at, view in self._passages():
+            selected = None
+            if ends and ends[0].row <= at <= ends[1].row:
+                selected = ends[0].position * (at == ends[0].row), ends[1].position if at == ends[1].row else _END
+            view.mark(selected, self.sought, self.hit[1] if self.hit and self.hit[0] == view.row.key else None)
+        bar = self.verticalScrollBar()
+        self._latest.setVisible(bar.maximum() - bar.value() > 200)
+        self._latest.adjustSize()
+        self._latest.move((self.width() - self._latest.width()) // 2, self.height() - self._latest.height() - 8)
+
+    def _ends(self) -> tuple[Spot, Spot] | None:
+        if self._anchor and self._head and self._anchor != self._head:
+            return min(self._anchor, self._head), max(self._anchor, self._head)
+        return None
+
+    def _passages(self) -> list[tuple[int, PassageView]]:
+        return [(at, view) for at, view in self.views.items() if isinstance(view, PassageView)]
+
+    def _spot(self, at: int, view: PassageView, position: int) -> Spot:
+        return Spot(at, position, *(view.writer.source_offset(position, is_end) for is_end in (False, True)))
+
+    def _nearest(self, point: QPoint) -> tuple[int, PassageView] | None:
+        return min(self._passages(), key=lambda each: max(each[1].y() - point.y(), point.y() - each[1].geometry().bottom()), default=None)
+
+    def _spot_at(self, point: QPoint) -> Spot | None:
+        found = self._nearest(point)
+        return found and self._spot(*found, found[1].position_at(point - found[1].pos()))
+
+    def _link_at(self, point: QPoint) -> str:
+        found = self._nearest(point)
+        return found[1].link_at(point - found[1].pos()) if found else ""
+
+    def _drag(self) -> None:
+        y, room = self._pointer.y(), self.viewport().height()
+        if beyond := min(y, 0) or max(y - room, 0):
+            self.scroll_by(beyond)
+        self._head = self._spot_at(self._pointer) or self._head
+        self.show_marks()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._pointer = event.position().toPoint()
+            self._head = self._spot_at(self._pointer)
+            if not (self._anchor and event.modifiers() & Qt.KeyboardModifier.ShiftModifier):
+                self._anchor = self._head
+            self._dragging.start()
+            self.show_marks()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position().toPoint()
+        if self._dragging.isActive():
+            self.following = False  # The text must hold still under the pointer.
+            self._drag()
+        else:
+            link, shapes = self._link_at(self._pointer), Qt.CursorShape
+            on_text = any(view.geometry().contains(self._pointer) for _, view in self._passages())
+            self.viewport().setCursor(shapes.PointingHandCursor if link else shapes.IBeamCursor if on_text else shapes.ArrowCursor)
+            self.viewport().setToolTip(as_tip(link))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        was_pressed, point, clipboard = self._dragging.isActive(), event.position().toPoint(), QApplication.clipboard()
+        self._dragging.stop()
+        if self._ends():
+            if clipboard.supportsSelection():
+                clipboard.setText(self.selected_text(), clipboard.Mode.Selection)
+        elif was_pressed and (link := self._link_at(point)):
+            show_menu(self.viewport(), _link_entries(link), point)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if found := self._nearest(point := event.position().toPoint()):
+            position = found[1].position_at(point - found[1].pos())
+            word = found[1].cursor_over(position, position)
+            word.select(QTextCursor.SelectionType.WordUnderCursor)
+            self._anchor, self._head = (self._spot(*found, at) for at in (word.selectionStart(), word.selectionEnd()))
+            self.show_marks()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self._copy()
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
+            self.select_all()
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        entries = [(tr("Copy"), self._copy if self._ends() else None), (tr("Select all"), self.select_all)]
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            entries += _link_entries(link) if (link := self._link_at(event.pos())) else []
+        else:
+            links = dict.fromkeys(link for _, view in self._passages() for link in view.links())
+            entries += (_link_entries(link)[0] for link in list(links)[:20])
+        show_menu(self.viewport(), entries, event.pos())
+
+    def _copy(self) -> None:
+        if text := self.selected_text():
+            copy(text)
+
+
+def code_of(row: Passage) -> str:
+    return row.fragment.body + "\n" * (not row.fragment.last and row.fragment.source.endswith("\n"))
+
+
+def _link_entries(link: str) -> list[tuple[str, Action | None]]:
+    # A name before an @ can pose as the host, and a look-alike letter as another.
+    address = QUrl(link)
+    address.setUserInfo(None)  # type: ignore[arg-type]
+    shown = one_line(address.toEncoded().toStdString(), 90)
+    return [(tr("Open {}").format(shown), partial(QDesktopServices.openUrl, address)), (tr("Copy the address"), partial(copy, link))]
