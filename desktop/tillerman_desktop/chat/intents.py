@@ -89,21 +89,21 @@ class Intents:
         await chat.refresh()
 
     async def show_version(self, message: str) -> None:
-        chat = self._idle()
+        chat = self._chat.idle()
         self.transcript.following = False
         await revision.show_branch_of(self.desk.host.store, chat.scope, message)
         await chat.refresh()
         await chat.load_back_to(message)
 
     async def pin(self, id: str) -> None:
-        chat = self._idle()
+        chat = self._chat.idle()
         message = chat.conversation.messages[id]
         await revision.pin(self.desk.host.store, chat.scope, message, not message.pinned)
         chat.conversation.apply([replace(message, pinned=not message.pinned)])
         await chat.refresh()
 
     async def undo(self, *runs: str, redo: bool = False) -> None:
-        chat = self._idle()
+        chat = self._chat.idle()
         reversal = await revision.undo(self.desk.host.store, chat.scope, runs, redo)
         for change in reversal.changed:
             chat.changed_files[change.run] = chat.changed_files.get(change.run, {}) | {change.path: change.undone}
@@ -144,11 +144,6 @@ class Intents:
     def _answer(self, key: str, verdict: Verdict) -> None:
         if self._chat.activity:
             self._chat.activity.answer(key, verdict)
-
-    def _idle(self) -> OpenChat:
-        if self._chat.activity:
-            raise ConfigError(tr("That has to wait until the run has ended. Stop it, or let it finish."))
-        return self._chat
 
     def _copy(self, text: str) -> None:
         copy(text)

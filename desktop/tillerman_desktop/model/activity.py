@@ -36,6 +36,7 @@ class Activity:
         """The message, until it is in the store."""
         self.opened, self.ended = asyncio.Event(), asyncio.Event()
         self.root = ""
+        self.outcome: events.Outcome | None = None
         self.step: events.StepStarted | None = None
         self.streams: dict[str, Stream] = {}
         """By run."""

@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from tillerman.errors import StoreError
+from tillerman.errors import ConfigError, StoreError
 from tillerman.events import Event, Outcome, RunStarted, Saved
 from tillerman.host.chat import Chat
 from tillerman.messages import Document, Image, Message, Part, Text
@@ -17,6 +17,7 @@ from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
 from tillerman_desktop.model.activity import Activity
 from tillerman_desktop.text.fragments import Fragment, split
+from tillerman_desktop.ui.words import tr
 
 PAGE = 50
 FRAME_SECONDS = 1 / 30
@@ -152,33 +153,50 @@ class OpenChat:
         """With neither, resume."""
         if self.activity:
             return
-        activity = self.activity = Activity(draft.parts if draft else None, self._run_changed)
-        self.notices, outcome = activity.notices, None
-        self._run_changed()
-        try:
+        async with self._active(draft) as activity:
             with activity.token.interrupts():
                 await self._get_ready(self.chat)
             async with self._reading:
                 activity.handle = await self.chat.start(activity.unsaved, self._hear, activity.ask, activity.token, again)
             activity.opened.set()
-            outcome = await activity.handle
+            outcome = activity.outcome = await activity.handle
+            if outcome.error and outcome.error.kind == "storage":  # It cannot have been stored.
+                self.notices.append(outcome.reason)
+        if outcome.status == "completed" and self.conversation.queued:
+            await self.start()  # It was typed in the run's very last moment.
+
+    def idle(self) -> "OpenChat":
+        if self.activity:
+            raise ConfigError(tr("That has to wait until the run has ended. Stop it, or let it finish."))
+        return self
+
+    async def occupy(self, compaction: Awaitable[object]) -> None:
+        """Show it as a run, which Stop ends."""
+        async with self._active(None) as activity:
+            activity.compacting = True
+            with activity.token.interrupts():
+                await compaction
+
+    @asynccontextmanager
+    async def _active(self, draft: Draft | None) -> AsyncIterator[Activity]:
+        activity = self.activity = Activity(draft.parts if draft else None, self._run_changed)
+        self.notices = activity.notices
+        self._run_changed()
+        try:
+            yield activity
         finally:
             if draft and activity.unsaved:
                 self.give_back(draft)
             try:
-                with suppress(StoreError):  # The outcome says what is wrong with the store.
+                with suppress(StoreError):  # The run itself says what is wrong with the store.
                     async with self._reading:
                         await self._refresh()
-                if outcome and outcome.error and outcome.error.kind == "storage":
-                    self.notices.append(outcome.reason)
             finally:
                 self.activity = None
                 activity.opened.set()
                 activity.ended.set()
                 self._watcher.chat_changed(self, False)
-                self._watcher.run_changed(self, outcome)
-        if outcome.status == "completed" and self.conversation.queued:
-            await self.start()  # It was typed in the run's very last moment.
+                self._watcher.run_changed(self, activity.outcome)
 
     def stop(self) -> None:
         if self.activity:

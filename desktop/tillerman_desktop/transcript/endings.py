@@ -21,7 +21,7 @@ class Endings:
             key = messages[0].id
             rows += self._sources(key, messages)
             if run and (files := chat.changed_files.get(run.id)):
-                rows.append(_files(run.id, files))
+                rows.append(files_bar(run.id, files, Intent("show_files", run.id, tr("Show"))))
             if run and is_current and not chat.activity:
                 rows += self._notice(run)
             elif run and run.reason:
@@ -101,9 +101,9 @@ def _bubble(key: str, parts: Sequence[Part]) -> list[Row]:
     return passages(key, "", 0, "user", split(text, "plain"))
 
 
-def _files(run: str, files: dict[str, bool]) -> Row:
+def files_bar(run: str, files: dict[str, bool], *first: Intent) -> Row:
     text = tr("1 file changed") if len(files) == 1 else tr("{} files changed").format(len(files))
-    intents = [Intent("show_files", run, tr("Show"))]
+    intents = list(first)
     if not all(files.values()):
         intents.append(Intent("undo", run, tr("Undo")))
     if any(files.values()):

@@ -56,11 +56,13 @@ async def pin(store: SqliteStore, scope: Scope, message: Message, pinned: bool) 
         await store.commit(scope, [replace(message, pinned=pinned)])
 
 
-async def edit_summary(store: SqliteStore, scope: Scope, summary: Message, text: str) -> None:
+async def edit_summary(store: SqliteStore, scope: Scope, summary: Message, text: str) -> Message:
     if not text.strip():
         raise ConfigError("A summary cannot be empty.")
+    edited = replace(summary, parts=(Text(text), *summary.parts[1:]))
     async with store.lock(scope):
-        await store.commit(scope, [replace(summary, parts=(Text(text), *summary.parts[1:]))])
+        await store.commit(scope, [edited])
+    return edited
 
 
 async def withdraw(store: SqliteStore, scope: Scope, queued: str) -> None:

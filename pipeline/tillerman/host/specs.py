@@ -40,6 +40,7 @@ class SpecFile:
     error: str = ""
     entries: dict[str, str] = field(default_factory=dict)
     """The description of each workflow and agent, by id."""
+    agents: frozenset[str] = frozenset()
 
 
 def spec_path(folder: Path, name: str) -> Path:
@@ -72,7 +73,8 @@ def list_specs(folder: Path, loader: SpecLoader) -> list[SpecFile]:
                 if name.startswith(EXAMPLE)
                 else [*spec.workflows.values(), *spec.agents.values()]
             )
-            found.append(SpecFile(name, text, entries={r.name: r.description for r in runners}))
+            entries = {runner.name: runner.description for runner in runners}
+            found.append(SpecFile(name, text, "", entries, frozenset(spec.agents)))
         except ConfigError as error:
             found.append(SpecFile(name, text, str(error)))
     return found

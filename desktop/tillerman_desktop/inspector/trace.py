@@ -1,0 +1,122 @@
+"""A run's spans as a waterfall."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+
+from tillerman.records import Span
+from tillerman_desktop.model.desk import Desk
+from tillerman_desktop.sidebar.chat_list import Index
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import column
+from tillerman_desktop.ui.sheets import choice_box
+from tillerman_desktop.ui.widgets import Label, fill, write
+from tillerman_desktop.ui.words import amount, as_tip, dollars, dotted, duration, one_line, tr
+
+MOST_RUNS = 50
+_INKS = {"model": "accent", "tool": "good", "retry": "number", "compaction": "keyword"}
+
+
+class _Spans(QAbstractListModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[tuple[Span, int]] = []
+        self.start = self.end = 0.0
+
+    def take(self, spans: Iterable[Span]) -> None:
+        by_id, below = {span.id: span for span in spans}, defaultdict(list)
+        for span in sorted(by_id.values(), key=lambda span: -span.start):
+            below[span.parent if span.parent in by_id else None].append(span)
+        self.beginResetModel()
+        self.lines, waiting = [], [(span, 0) for span in below[None]]
+        while waiting:
+            self.lines.append(line := waiting.pop())
+            waiting += ((span, line[1] + 1) for span in below[line[0].id])
+        self.start = min((span.start for span in by_id.values()), default=0)
+        self.end = max((span.start + _seconds(span) for span in by_id.values()), default=0)
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return 0 if parent.isValid() else len(self.lines)
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        if role not in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        span = self.lines[index.row()][0]
+        text = dotted(f"{span.kind} {span.name}", _figures(span), tr("failed") * span.failed)
+        return as_tip(text) if role == Qt.ItemDataRole.ToolTipRole else text
+
+
+class _Waterfall(QStyledItemDelegate):
+    def __init__(self, spans: _Spans) -> None:
+        super().__init__(spans)
+        self._spans = spans
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(0, theme.scaled(28))
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        (span, depth), box = self._spans.lines[index.row()], QRectF(option.rect)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(theme.font(0.9))
+        fill(painter, box, "soft" if option.state & QStyle.StateFlag.State_HasFocus else "", 4)
+        scale = box.width() / max(self._spans.end - self._spans.start, 1e-6)
+        left = min((span.start - self._spans.start) * scale, box.width() - 3)
+        bar = QRectF(left, box.bottom() - 6, max(_seconds(span) * scale, 3), 4)
+        fill(painter, bar, "danger" if span.failed else _INKS.get(span.kind, "line"), 2)
+        box.adjust(min(depth, 8) * 10, 0, 0, -6)
+        box.adjust(0, 0, -8 - write(painter, box, _figures(span), "muted", right=True), 0)
+        name = span.name if span.kind in ("run", "stage", "tool") else f"{span.kind} {span.name}"
+        write(painter, box, name, "muted" if span.kind == "stage" else "text")
+
+
+class TraceTab(QFrame):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, self.spans = desk, _Spans()
+        self._runs = choice_box(tr("Turn"), {}, "")
+        self._runs.activated.connect(lambda: desk.tasks.spawn(self.refresh()))
+        self._stored: tuple[object, list[Span]] = None, []
+        self._empty = Label(tr("Nothing is traced here yet. Tracing is turned on and off in Settings, under Limits."), "muted", wrap=True)
+        self._list = QListView(uniformItemSizes=True)
+        self._list.setAccessibleName(tr("Spans"))
+        self._list.setModel(self.spans)
+        self._list.setItemDelegate(_Waterfall(self.spans))
+        self.setLayout(column(self._runs, self._empty, self._list, margins=(16, 8, 12, 8)))
+
+    async def refresh(self) -> None:
+        chat, run = self._desk.current, self._choose()
+        activity = chat.activity if chat.activity and chat.activity.root == run else None
+        if self._stored[0] != (basis := (run, activity or chat.conversation.runs.get(run))):
+            self._stored = basis, await self._desk.host.store.spans(chat.scope, run)
+        bar = self._list.verticalScrollBar()
+        place, follows = bar.value(), activity and bar.value() == bar.maximum()
+        self.spans.take([*self._stored[1], *(activity.spans.values() if activity else ())])
+        self._list.doItemsLayout()
+        bar.setValue(bar.maximum() if follows else place)
+        self._empty.setVisible(not self.spans.lines)
+
+    def _choose(self) -> str:
+        """The latest run, unless the user has picked another."""
+        conversation, box = self._desk.current.conversation, self._runs
+        runs = sorted((run for run in conversation.runs.values() if run.parent is None), key=lambda run: -run.created)[:MOST_RUNS]
+        if [run.id for run in runs] != [box.itemData(at) for at in range(box.count())]:
+            box.clear()
+            for run in runs:
+                request = conversation.messages.get(run.request or "")
+                box.addItem(one_line(request.text if request else run.name, 60), run.id)
+        box.setVisible(bool(runs))
+        return str(box.currentData())
+
+
+def _seconds(span: Span) -> float:
+    return time.time() - span.start if span.seconds is None else span.seconds
+
+
+def _figures(span: Span) -> str:
+    return dotted(amount(span.tokens) if span.tokens else "", dollars(span.cost) if span.cost else "", duration(_seconds(span)))

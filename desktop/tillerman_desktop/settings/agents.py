@@ -1,0 +1,139 @@
+"""The spec files in the settings folder, and the examples."""
+
+import re
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QFileSystemWatcher
+
+from tillerman.errors import ConfigError
+from tillerman.files import write_atomically
+from tillerman.threads import imported, in_thread
+from tillerman_desktop.settings.page import Page, heading, hint
+from tillerman_desktop.settings.yaml_editor import YamlEditor
+from tillerman_desktop.ui.layouts import Item, card, entry, row
+from tillerman_desktop.ui.sheets import number_in, text_area
+from tillerman_desktop.ui.tasks import Latest
+from tillerman_desktop.ui.widgets import Button, Label
+from tillerman_desktop.ui.words import tr
+
+if TYPE_CHECKING:
+    from tillerman.host.specs import SpecFile
+
+_START = "agents:\n  - id: helper\n    system_prompt: You are a helpful assistant.\n"
+
+
+class AgentsPage(Page):
+    _watcher: QFileSystemWatcher | None = None
+
+    @staticmethod
+    def title() -> str:
+        return tr("Agents")
+
+    async def items(self) -> list[Item]:
+        await imported("tillerman.host.specs")  # It is slow to load, and most people never need it.
+        from tillerman.host.specs import EXAMPLE, list_specs
+
+        folder = self.host.folders.agents
+        await in_thread(folder.mkdir, parents=True, exist_ok=True)
+        files = await in_thread(list_specs, folder, self.desk.current.chat.loader())
+        own = [file for file in files if not file.name.startswith(EXAMPLE)]
+        self._watch([folder, *(folder / file.name for file in own)])
+        new = Button(tr("New agent"), self.slot(self._edit_agent, "", "", None), "primary")
+        items: list[Item] = [hint(tr("Agents and workflows are YAML files in {}. Start a chat with one from the top of the window.").format(folder))]
+        items += [*map(self._card, own), row(new, Button(tr("New YAML file"), self.slot(self._edit_text, "", _START)), None), heading(tr("Examples"))]
+        for file in files[len(own) :]:
+            name, about = next(iter(file.entries.items()), (file.name.removeprefix(EXAMPLE), file.error))
+            items.append(card(entry(name, about, Button(tr("Make a copy"), self.slot(self._edit_text, "", file.text, name)).named(name))))
+        return items
+
+    def _watch(self, paths: list[Path]) -> None:
+        if self._watcher is None:
+            self._watcher = QFileSystemWatcher(self.panel)
+            self._watcher.directoryChanged.connect(self.desk.configured)
+            self._watcher.fileChanged.connect(self.desk.configured)
+        for path in paths:
+            self._watcher.addPath(str(path))
+
+    def _card(self, file: "SpecFile") -> Item:
+        edit = Button(tr("Edit as YAML"), self.slot(self._edit_text, file.name, file.text)).named(file.name)
+        edit.setEnabled(bool(file.text) or not file.error)
+        items: list[Item] = [entry(file.name, "", edit, Button(tr("Delete {}").format(file.name), self.slot(self._delete, file.name), icon="trash"))]
+        items += [Label(file.error.replace(str(self.host.folders.agents / file.name), file.name), "error", wrap=True)] * bool(file.error)
+        for id, about in list(file.entries.items())[:30]:
+            form = [Button(tr("Edit"), self.slot(self._edit_agent, file.name, file.text, id), "quiet").named(id)] * (id in file.agents)
+            items.append(entry(id, about, *form))
+        return card(*items)
+
+    async def _delete(self, name: str) -> None:
+        if await self.confirm(tr("Delete {}").format(name), tr("The file is deleted for good. Its chats stay.")):
+            await in_thread((self.host.folders.agents / name).unlink, missing_ok=True)
+            self.refresh()
+
+    async def _edit_text(self, name: str, text: str, stem: str = "agents") -> None:
+        sheet, checking = self.sheet(name or tr("New YAML file"), 760), Latest(self.desk.tasks)
+        sheet.form.items.append(editor := YamlEditor(text))
+
+        async def check() -> None:
+            from tillerman.spec.nodes import SpecError
+
+            try:
+                spec = await in_thread(self.desk.current.chat.loader().from_string, editor.toPlainText(), self.host.folders.agents / "new.yaml")
+                problems = spec.warnings
+            except SpecError as error:
+                problems = [error]
+            editor.mark([each.line for each in problems])
+            sheet.status.show_text("\n".join(tr("Line {}: {}").format(each.line, each.cause) for each in problems[:3]) or tr("No errors."))
+
+        editor.paused.connect(lambda: checking.start(check()))
+        checking.start(check())
+        try:
+            await sheet.ask(lambda: in_thread(self._write, name, stem, text, editor.toPlainText()))
+        finally:
+            checking.cancel()
+        self.refresh()
+
+    async def _edit_agent(self, name: str, text: str, id: str | None) -> None:
+        from tillerman.spec.editing import with_agent
+        from tillerman.spec.parsing import parse_spec
+
+        known = (await in_thread(parse_spec, text)).agents[id] if id else None
+        sheet = self.sheet(id or tr("New agent"), 600)
+        form, usual = sheet.form, tr("The chat's own")
+        field = form.line(tr("Name"), id, "researcher")
+        description = form.line(tr("Description"), known and known.description)
+        prompt = form.add(text_area(tr("System prompt"), known.system_prompt if known else "", 5))
+        provider = form.line(tr("Provider"), known and known.provider and known.provider.word(), usual)
+        model = form.line(tr("Model"), known and known.model, usual)
+        steps = form.line(tr("Most model calls"), known and known.max_iterations, "25")
+        has = [node.word() for node in known.tools] if known else []
+        form.items.append(heading(tr("Tools")))
+        tools = {tool: form.switch(tool, tool in has) for tool in dict.fromkeys([*has, *(t.name for t in self.host.toolbox.everything())])}
+
+        async def save() -> None:
+            if not field.text().strip():
+                raise ConfigError(tr("The agent needs a name."))
+            values = {"id": field.text().strip(), "description": description.text(), "system_prompt": prompt.toPlainText()}
+            values |= {"provider": provider.text().strip(), "model": model.text().strip()}
+            more = {"max_iterations": number_in(steps, int), "tools": [tool for tool, on in tools.items() if on.isChecked()]}
+            changed = await in_thread(with_agent, text, id, values | more)
+            await in_thread(self.desk.current.chat.loader().from_string, changed, self.host.folders.agents / (name or "new.yaml"))
+            await in_thread(self._write, name, values["id"], text, changed)
+
+        await sheet.ask(save)
+        self.refresh()
+
+    def _write(self, name: str, stem: str, before: str, text: str) -> None:
+        """Without a name, to a new file."""
+        from tillerman.host.specs import read_spec
+
+        folder, stem = self.host.folders.agents, "-".join(re.findall(r"\w+", stem))[:60] or "agent"
+        fresh = (folder / f"{stem}{f'-{number}' * (number > 1)}.yaml" for number in count(1))
+        path = folder / name if name else next(each for each in fresh if not each.exists())
+        if path.exists() and read_spec(path) != before:
+            raise ConfigError(tr("{} has been changed elsewhere. Copy your text, and open it again.").format(name))
+        try:
+            write_atomically(path.resolve(), text.encode())
+        except OSError as error:
+            raise ConfigError(tr("{} cannot be written: {}.").format(path, error.strerror)) from error

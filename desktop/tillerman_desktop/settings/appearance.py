@@ -1,0 +1,25 @@
+"""Theme and zoom."""
+
+from tillerman_desktop.preferences import ZOOMS
+from tillerman_desktop.settings.page import Page
+from tillerman_desktop.ui.layouts import Item, card, entry
+from tillerman_desktop.ui.sheets import choice_box
+from tillerman_desktop.ui.words import tr
+
+
+def theme_titles() -> dict[str, str]:
+    return {"system": tr("As the system"), "light": tr("Light"), "dark": tr("Dark")}
+
+
+class AppearancePage(Page):
+    @staticmethod
+    def title() -> str:
+        return tr("Appearance")
+
+    async def items(self) -> list[Item]:
+        app = self.bench.app
+        theme = choice_box(tr("Theme"), theme_titles(), app.preferences.theme)
+        theme.currentIndexChanged.connect(lambda: app.set_look(theme.currentData()))
+        zoom = choice_box(tr("Zoom"), {str(each): f"{each}%" for each in ZOOMS}, str(app.preferences.zoom))
+        zoom.currentIndexChanged.connect(lambda: app.set_look(zoom=int(zoom.currentData())))
+        return [card(entry(tr("Theme"), "", theme), entry(tr("Zoom"), "", zoom))]

@@ -1,0 +1,64 @@
+"""The settings, in place of the chat."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QFrame
+
+from tillerman_desktop.settings import agents, appearance, data, limits, mcp, models, providers, tools
+from tillerman_desktop.settings.page import Page
+from tillerman_desktop.ui.layouts import Scrolled, column, frame, row
+from tillerman_desktop.ui.tasks import Latest
+from tillerman_desktop.ui.widgets import Action, Button, Label, exclusive
+from tillerman_desktop.ui.words import tr
+
+if TYPE_CHECKING:
+    from tillerman_desktop.workbench import Workbench
+
+PAGES: dict[str, type[Page]] = {
+    "providers": providers.ProvidersPage,
+    "models": models.ModelsPage,
+    "tools": tools.ToolsPage,
+    "mcp": mcp.McpPage,
+    "agents": agents.AgentsPage,
+    "limits": limits.LimitsPage,
+    "appearance": appearance.AppearancePage,
+    "data": data.DataPage,
+}
+
+
+def page_titles() -> dict[str, str]:
+    return {name: page.title() for name, page in PAGES.items()}
+
+
+class SettingsPanel(QFrame):
+    def __init__(self, bench: "Workbench", leave: Action) -> None:
+        super().__init__()
+        self._body, self._current, self._loading = Scrolled(), "providers", Latest(bench.desk.tasks)
+        self._pages = {name: page(bench, self, self.refresh) for name, page in PAGES.items()}
+        self._buttons = {name: Button(title, partial(self.show_page, name), "nav") for name, title in page_titles().items()}
+        exclusive(self._buttons.values())
+        back = Button(tr("Back to the chat"), leave, "nav", "back")
+        side = frame(column(back, 8, *self._buttons.values(), None, margins=8, spacing=2))
+        side.setObjectName("side")
+        side.setMinimumWidth(184)
+        self.setLayout(layout := row(side, self._body, spacing=0))
+        layout.setStretch(1, 1)
+        bench.desk.configured.connect(self._configured)
+
+    def show_page(self, name: str = "") -> None:
+        self._current = name or self._current
+        self._buttons[self._current].setChecked(True)
+        self._body.verticalScrollBar().setValue(0)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._loading.start(self._fill(self._pages[self._current]))
+
+    def _configured(self) -> None:
+        if self.isVisible() and self._pages[self._current].follows_changes:
+            self.refresh()
+
+    async def _fill(self, page: Page) -> None:
+        items = await page.items()
+        self._body.show_items(Label(page.title(), "title"), *items)

@@ -1,0 +1,72 @@
+"""Running a tool by hand, from a form made of its schema."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tillerman import threads
+from tillerman.errors import ConfigError
+from tillerman.tools.functions import as_output, invoke
+from tillerman.tools.registry import argument_problem
+from tillerman.tools.tool import Tool, ToolContext
+from tillerman_desktop.settings.page import Page, hint
+from tillerman_desktop.ui.sheets import Form, choice_box, text_area
+from tillerman_desktop.ui.words import one_line, tr
+
+MOST_SHOWN = 50_000
+
+
+async def try_tool(page: Page, tool: Tool) -> None:
+    sheet, chat, folders = page.sheet(tr("Try {}").format(tool.name), 600), page.desk.current.chat, page.host.folders
+    sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
+    required = tool.schema.get("required", ())
+    fields = {name: _field(sheet.form, name, schema, name in required) for name, schema in tool.schema.get("properties", {}).items()}
+    result = sheet.form.add(text_area(tr("Result"), "", 7, mono=True))
+    result.setReadOnly(True)
+
+    async def run() -> None:
+        arguments = {name: value for name, read in fields.items() if (value := read()) is not None}
+        await threads.imported("jsonschema")
+        if problem := argument_problem(tool, arguments):
+            raise ConfigError(problem)
+        if tool.needs_workspace and not chat.workspace:
+            raise ConfigError(tr("Give the open chat a folder first."))
+        workspace = Path(chat.workspace) if chat.workspace else None
+        context = ToolContext(scope=chat.scope, workspace=workspace, off_limits=(folders.config, folders.data))
+        result.setPlainText("")
+        sheet.status.show_text(tr("Running. Closing this stops it."))
+        try:
+            context.approved = tool.preview and await threads.call(tool.preview, context, **arguments)
+            result.setPlainText(as_output(await invoke(tool.handler, context, arguments)).text[:MOST_SHOWN])
+        except asyncio.CancelledError:
+            context.token.cancel()
+            raise
+        except Exception as error:  # A tool's failure is its result.
+            raise ConfigError(str(error) or repr(error)) from error
+        sheet.status.hide()
+
+    await sheet.ask(None, "", sheet.button(tr("Run"), run, "primary"))
+
+
+def _field(form: Form, name: str, schema: Any, required: bool) -> Callable[[], Any]:
+    """What reads its value. That is None where nothing is filled in."""
+    schema = schema if isinstance(schema, Mapping) else {}
+    kind, about = schema.get("type"), one_line(str(schema.get("description", "")), 300)
+    if values := schema.get("enum") or [True, False] * (kind == "boolean"):
+        options = {json.dumps(value): str(value) for value in values}
+        box = form.add(choice_box(name, options if required else {"null": "", **options}, ""), about)
+        return lambda: json.loads(box.currentData())
+    placeholder = tr("As JSON") if kind in ("array", "object") else "" if required else tr("Optional")
+    line = form.line(name, "", placeholder, about)
+
+    def read() -> Any:
+        if kind == "string" or not line.text():
+            return line.text() or ("" if required and kind == "string" else None)
+        try:
+            return json.loads(line.text())
+        except (ValueError, RecursionError):
+            return line.text()  # The schema has the last word.
+
+    return read
