@@ -38,13 +38,16 @@ class App:
         self._saving = asyncio.Lock()
 
     async def start(self) -> None:
+        await (await self.load()).open()
+
+    async def load(self) -> "Workbench":
         self.window.show()
         await self.window.painted.wait()
         await imported("tillerman_desktop.workbench")
         from tillerman_desktop.workbench import Workbench
 
         self.workbench = Workbench(self)
-        await self.workbench.open()
+        return self.workbench
 
     async def save_preferences(self) -> None:
         self.preferences.geometry = self.window.saveGeometry().toBase64().toStdString()
@@ -72,9 +75,18 @@ def run_window(launch: Launch) -> int:
     if not system.display():
         say("There is no display to open a window on. Without one, use: tillerman ask PROMPT")
         return 2
+    prepare(application := QApplication(["tillerman"]))
+    with (loop := Loop(application)):
+        asyncio.set_event_loop(loop)
+        app = App(application, Folders.usual(), launch)
+        with loop.handling((signal.SIGINT, signal.SIGTERM), app.window.close):
+            loop.run_until_complete(_live(app))
+    return 0
+
+
+def prepare(application: QApplication) -> None:
     # Busy threads must hand the interpreter back to the window well within a frame.
     sys.setswitchinterval(0.0005)
-    application = QApplication(["tillerman"])
     application.setApplicationName("Tillerman")
     application.setDesktopFileName("tillerman")
     application.setStyle("Fusion")
@@ -83,12 +95,6 @@ def run_window(launch: Launch) -> int:
     translator = QTranslator(application)
     if translator.load(QLocale(), "tillerman", "_", str(RESOURCES)):
         application.installTranslator(translator)
-    with (loop := Loop(application)):
-        asyncio.set_event_loop(loop)
-        app = App(application, Folders.usual(), launch)
-        with loop.handling((signal.SIGINT, signal.SIGTERM), app.window.close):
-            loop.run_until_complete(_live(app))
-    return 0
 
 
 async def _live(app: App) -> None:

@@ -32,21 +32,41 @@ class Commands:
     async def open_palette(self) -> None:
         bench, native = self._bench, QKeySequence.SequenceFormat.NativeText
         options = [Option(title, action) for title, action in self._in_the_latest_turn()]
-        options += (Option(title, action, QKeySequence(keys.partition(" ")[0]).toString(native)) for title, action, keys in self._general())
-        options += (Option(title, action, tr("this chat")) for title, action in await bench.chats.actions(bench.desk.current.scope.session))
-        show = partial(bench.desk.tasks.slot, bench.desk.show)
-        options += (Option(e.title, show(e.session), tr("open")) for e in bench.window.sidebar.list.entries if e.session)
+        options += (
+            Option(title, action, QKeySequence(keys.partition(" ")[0]).toString(native))
+            for title, action, keys in self._general()
+        )
+        options += (
+            Option(title, action, tr("this chat"))
+            for title, action in await bench.chats.actions(bench.desk.current.scope.session)
+        )
+        options += (
+            Option(e.title, bench.desk.tasks.slot(bench.desk.show, e.session), tr("open"))
+            for e in bench.window.sidebar.list.entries
+            if e.session
+        )
         Picker(bench.window, tr("Type a command"), options)
 
     async def _open_menu(self) -> None:
         bench = self._bench
-        entries = [(tr("System prompt…"), bench.desk.tasks.slot(bench.choices.edit_prompt)), (tr("Find in this chat"), self._find)]
+        entries = [
+            (tr("System prompt…"), bench.desk.tasks.slot(bench.choices.edit_prompt)),
+            (tr("Find in this chat"), self._find),
+        ]
         entries += await bench.chats.actions(bench.desk.current.scope.session)
-        show_menu(bench.window.header.more, [*entries, (tr("All commands…"), bench.desk.tasks.slot(self.open_palette))])
+        show_menu(
+            bench.window.header.more,
+            [*entries, (tr("All commands…"), bench.desk.tasks.slot(self.open_palette))],
+        )
 
     def _general(self) -> Iterator[tuple[str, Action, str]]:
         bench = self._bench
-        desk, slot, choices, transfers = bench.desk, bench.desk.tasks.slot, bench.choices, bench.transfers
+        desk, slot, choices, transfers = (
+            bench.desk,
+            bench.desk.tasks.slot,
+            bench.choices,
+            bench.transfers,
+        )
         yield tr("New chat"), slot(desk.show), "Ctrl+N"
         yield tr("Search all chats"), self._search, "Ctrl+Shift+F"
         yield tr("Find in this chat"), self._find, "Ctrl+F"
@@ -103,4 +123,6 @@ class Commands:
 
     def _zoom(self, direction: int) -> None:
         now = self._bench.app.preferences.zoom
-        self._bench.app.set_look(zoom=next((z for z in ZOOMS[::direction] if (z - now) * direction > 0), now))
+        self._bench.app.set_look(
+            zoom=next((z for z in ZOOMS[::direction] if (z - now) * direction > 0), now)
+        )

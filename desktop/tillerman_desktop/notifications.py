@@ -24,9 +24,15 @@ class Notifications:
         if outcome is None or outcome.status == "needs_input":
             news = tr("A chat is waiting for you.")
         else:
-            news = tr("A chat has finished.") if outcome.status == "completed" else tr("A chat has stopped early.")
+            news = (
+                tr("A chat has finished.")
+                if outcome.status == "completed"
+                else tr("A chat has stopped early.")
+            )
         if chat is desk.current and window.composer.isVisible():
-            announce(window, one_line(f"{outcome.text} {outcome.reason}", 2000) if outcome else news)
+            announce(
+                window, one_line(f"{outcome.text} {outcome.reason}", 2000) if outcome else news
+            )
         elif chat.scope.user == desk.user:
             button = tr("Open"), desk.tasks.slot(desk.show, chat.scope.session)
             window.toasts.say(f"{news} {one_line(chat.chat.title, 60)}", button, 12)

@@ -41,7 +41,9 @@ class Transfers:
             counts.show_text(_counts(report))
 
         try:
-            report = await importing.import_file(self._store, path, self._desk.app, self._desk.user, show)
+            report = await importing.import_file(
+                self._store, path, self._desk.app, self._desk.user, show
+            )
         except ConfigError as error:
             hint.setText(str(error))
         else:
@@ -49,7 +51,9 @@ class Transfers:
             hint.setText("\n".join([tr("The import has finished."), *report.broken[:200]]))
             self._desk.listed.emit()
 
-    async def export(self, form: exporting.Format, scope: Scope | None = None, title: str = "") -> None:
+    async def export(
+        self, form: exporting.Format, scope: Scope | None = None, title: str = ""
+    ) -> None:
         """Without a scope, all chats of the user."""
         desk, stem = self._desk, " ".join(re.findall(r"[\w-]+", title))[:60] or "chats"
         name = f"{stem}.{'json' if form == 'json' else 'md'}"
@@ -63,7 +67,9 @@ class Transfers:
                             await in_thread(file.write, piece)
                     await in_thread(Path(folder, name).replace, path)
             except OSError as error:
-                raise ConfigError(tr("{} cannot be written: {}.").format(path, error.strerror)) from error
+                raise ConfigError(
+                    tr("{} cannot be written: {}.").format(path, error.strerror)
+                ) from error
             self._window.toasts.say(tr("Exported to {}.").format(path.name))
 
     async def back_up(self) -> None:

@@ -81,7 +81,9 @@ class Workbench:
         self.inspector.show_tab(tab, run)
 
     def toggle_inspector(self) -> None:
-        self.open_inspector() if self.window.inspector.isHidden() else self.window.show_inspector(False)
+        self.open_inspector() if self.window.inspector.isHidden() else self.window.show_inspector(
+            False
+        )
 
     @cached_property
     def settings(self) -> SettingsPanel:
@@ -111,8 +113,17 @@ class Workbench:
         self.chats = SidebarController(window, desk, self.transfers)
         self.choices = Choices(window, desk, self.open_settings)
         self.drafting = Drafting(composer, desk, self.transcript.go_to_end)
-        self.reading = Reading(window, desk, self.transcript, Welcome(desk, lambda: self.open_settings("models")))
-        self.intents = Intents(desk, self.transcript, self.drafting, self.choices, window.toasts, lambda run: self.open_inspector("files", run))
+        self.reading = Reading(
+            window, desk, self.transcript, Welcome(desk, lambda: self.open_settings("models"))
+        )
+        self.intents = Intents(
+            desk,
+            self.transcript,
+            self.drafting,
+            self.choices,
+            window.toasts,
+            lambda run: self.open_inspector("files", run),
+        )
         self.find_bar, self.run_bar = FindBar(desk, self.transcript), RunBar(desk)
         self.commands, self._notifications = Commands(self), Notifications(window, desk)
         window.above.addWidget(self.find_bar)
@@ -137,7 +148,9 @@ class Workbench:
         if intent.verb == "toggle":
             self.reading.toggle(intent.subject)
         else:
-            self.app.tasks.spawn(getattr(replace(self.intents, typed=typed), intent.verb)(intent.subject))
+            self.app.tasks.spawn(
+                getattr(replace(self.intents, typed=typed), intent.verb)(intent.subject)
+            )
 
     def _escape(self) -> None:
         if self.window.pages.currentIndex():

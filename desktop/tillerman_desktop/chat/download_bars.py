@@ -35,18 +35,29 @@ class DownloadBars(QFrame):
         label, bar = Elided(), progress_bar(tr("Download"))
         self._shown.append((download, label, bar))
         cancel = Button(tr("Cancel"), partial(self._desk.downloads.cancel, download.model.id))
-        return frame(row(column(label, bar, spacing=4), cancel.named(tr("Download")), margins=(12, 8, 8, 8)), "info")
+        return frame(
+            row(column(label, bar, spacing=4), cancel.named(tr("Download")), margins=(12, 8, 8, 8)),
+            "info",
+        )
 
     def _failure(self, download: Download) -> QFrame:
         desk, model = self._desk, download.model
         buttons = [Button(tr("Try again"), partial(desk.downloads.start, model), "primary")]
         buttons += (
-            Button(f"{other.title} ({size_label(other.size)})", desk.tasks.slot(desk.use_local, other.id))
+            Button(
+                f"{other.title} ({size_label(other.size)})",
+                desk.tasks.slot(desk.use_local, other.id),
+            )
             for other in catalogue()
             if other.id != model.id
         )
         close = Button(tr("Dismiss"), partial(desk.downloads.cancel, model.id), icon="close")
-        return frame(column(row(Label(download.error, wrap=True), close), row(*buttons[:3], None), margins=12), "failure")
+        return frame(
+            column(
+                row(Label(download.error, wrap=True), close), row(*buttons[:3], None), margins=12
+            ),
+            "failure",
+        )
 
     def _advance(self) -> None:
         for download, label, bar in self._shown:

@@ -22,7 +22,7 @@ from tillerman_desktop.model.open_chat import Draft, OpenChat
 from tillerman_desktop.ui.layouts import clear, frame, row
 from tillerman_desktop.ui.sheets import choose_paths
 from tillerman_desktop.ui.widgets import Action, Button, Elided, Label
-from tillerman_desktop.ui.words import dotted, tokens, tr
+from tillerman_desktop.ui.words import tokens, tr
 
 MOST_ATTACHMENTS = 20
 LONGEST_SIDE = 2000
@@ -42,10 +42,12 @@ class Drafting:
         self._field.given.connect(self.attach)
         composer.attach.clicked.connect(desk.tasks.slot(self.choose_files))
         desk.switched.connect(lambda: self._complain(""))
-        desk.changed.connect(lambda only_at_the_end: only_at_the_end or self._show())
+        desk.changed.connect(lambda only_at_the_end: None if only_at_the_end else self._show())
 
     async def choose_files(self) -> None:
-        for path in await choose_paths(self._composer, tr("Attach files"), QFileDialog.FileMode.ExistingFiles):
+        for path in await choose_paths(
+            self._composer, tr("Attach files"), QFileDialog.FileMode.ExistingFiles
+        ):
             self.attach(path)
 
     def attach(self, given: Path | QImage | str) -> None:
@@ -87,12 +89,16 @@ class Drafting:
         finally:
             self._show()
 
-    async def _attach(self, chat: OpenChat, given: Path | QImage | str, earlier: set[asyncio.Task[object]]) -> None:
+    async def _attach(
+        self, chat: OpenChat, given: Path | QImage | str, earlier: set[asyncio.Task[object]]
+    ) -> None:
         if earlier:
             await asyncio.wait(earlier)
         try:
             if len(chat.draft.attached) >= MOST_ATTACHMENTS:
-                raise ConfigError(tr("A message takes {} attachments at most.").format(MOST_ATTACHMENTS))
+                raise ConfigError(
+                    tr("A message takes {} attachments at most.").format(MOST_ATTACHMENTS)
+                )
             part = await in_thread(_read, given)
             await _check(chat, (*chat.draft.attached, part))
         except ConfigError as error:
@@ -116,7 +122,9 @@ class Drafting:
     def _detach(self, position: int) -> None:
         chat = self._desk.current
         attached = chat.draft.attached
-        self._set(chat, replace(chat.draft, attached=attached[:position] + attached[position + 1 :]))
+        self._set(
+            chat, replace(chat.draft, attached=attached[:position] + attached[position + 1 :])
+        )
 
     def _show(self) -> None:
         chat, extras = self._desk.current, self._composer.extras
@@ -128,20 +136,37 @@ class Drafting:
         clear(extras)
 
         def strip(label: Label, name: str, close: Action, role: str) -> None:
-            extras.addWidget(frame(line := row(label, Button(name, close, icon="close"), margins=(10, 2, 2, 2)), role))
+            extras.addWidget(
+                frame(
+                    line := row(label, Button(name, close, icon="close"), margins=(10, 2, 2, 2)),
+                    role,
+                )
+            )
             line.setStretch(0, 1)
 
         if self._problem:
-            strip(Label(self._problem[:1500], wrap=True), tr("Dismiss"), partial(self._complain, ""), "failure")
+            strip(
+                Label(self._problem[:1500], wrap=True),
+                tr("Dismiss"),
+                partial(self._complain, ""),
+                "failure",
+            )
         if draft.replaces:
             text = tr("Sending this makes a new branch. What tools have done stays done.")
             strip(Label(text, wrap=True), tr("Stop editing"), self.stop_editing, "ask")
         for start in range(0, len(draft.attached), 3):
             chips = []
             for position, part in enumerate(draft.attached[start : start + 3], start):
-                remove = Button(tr("Remove {}").format(part.name), partial(self._detach, position), icon="close")
+                remove = Button(
+                    tr("Remove {}").format(part.name), partial(self._detach, position), icon="close"
+                )
                 cost = Label(tokens(part_tokens(part)), "muted")
-                chips.append(frame(row(Elided(part.name), cost, remove, margins=(10, 0, 0, 0), spacing=6), "info"))
+                chips.append(
+                    frame(
+                        row(Elided(part.name), cost, remove, margins=(10, 0, 0, 0), spacing=6),
+                        "info",
+                    )
+                )
             extras.addLayout(row(*chips, None, spacing=4))
 
 
@@ -155,7 +180,12 @@ def _read(given: Path | QImage | str) -> Document | Image:
 
 def _encoded(image: QImage) -> bytes:
     if max(image.width(), image.height()) > LONGEST_SIDE:
-        image = image.scaled(LONGEST_SIDE, LONGEST_SIDE, Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation)
+        image = image.scaled(
+            LONGEST_SIDE,
+            LONGEST_SIDE,
+            Qt.AspectRatioMode.KeepAspectRatio,
+            Qt.TransformationMode.SmoothTransformation,
+        )
     for form in ("PNG", "JPEG"):
         image.save(buffer := QBuffer(), form)  # type: ignore[call-overload]
         if buffer.size() <= documents.MAX_IMAGE_BYTES:
@@ -170,8 +200,16 @@ async def _check(chat: OpenChat, parts: tuple[Document | Image, ...]) -> None:
     with suppress(ProviderError, TimeoutError):
         async with asyncio.timeout(5):
             info = await describe(await chat.chat.host.providers.get(choice))
-        if info.images is False and (image := next((p for p in parts if isinstance(p, Image)), None)):
-            raise ConfigError(tr("{} cannot see images such as {}. Choose another model.").format(choice.model, image.name))
+        if info.images is False and (
+            image := next((p for p in parts if isinstance(p, Image)), None)
+        ):
+            raise ConfigError(
+                tr("{} cannot see images such as {}. Choose another model.").format(
+                    choice.model, image.name
+                )
+            )
         if info.context_window and (size := sum(map(part_tokens, parts))) > info.context_window:
-            text = tr("With {}, the attachments take about {:,} tokens, and the model's context holds {:,}.")
+            text = tr(
+                "With {}, the attachments take about {:,} tokens, and the model's context holds {:,}."
+            )
             raise ConfigError(text.format(parts[-1].name, size, info.context_window))

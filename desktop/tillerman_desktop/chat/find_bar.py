@@ -23,7 +23,12 @@ class FindBar(QFrame):
         earlier = Button(tr("Previous match"), lambda: self._step(-1), icon="up")
         later = Button(tr("Next match"), lambda: self._step(1), icon="down")
         close = Button(tr("Close the search"), self.dismiss, icon="close")
-        self.setLayout(centred(frame(row(self.field, 4, self.count, earlier, later, close, spacing=2)), (16, 0, 16, 8)))
+        self.setLayout(
+            centred(
+                frame(row(self.field, 4, self.count, earlier, later, close, spacing=2)),
+                (16, 0, 16, 8),
+            )
+        )
         self.hide()
         desk.switched.connect(self.hide)
 
@@ -56,10 +61,16 @@ class FindBar(QFrame):
         if words:
             await self._desk.current.load_back_to(None)
             for position, each in enumerate(transcript.rows):
-                count = each.fragment.source.lower().count(wanted) if isinstance(each, Passage) else 0
+                count = (
+                    each.fragment.source.lower().count(wanted) if isinstance(each, Passage) else 0
+                )
                 hits |= {(each.key, occurrence): position for occurrence in range(count)}
         order = list(hits)
-        at = (order.index(transcript.hit) + by) % len(order) if transcript.hit in hits else len(order) - 1
+        at = (
+            (order.index(transcript.hit) + by) % len(order)
+            if transcript.hit in hits
+            else len(order) - 1
+        )
         transcript.sought, transcript.hit = (words,), order[at] if order else None
         self.count.setText(tr("{} of {}").format(at + 1, len(order)) if words else "")
         if order:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QSize
 
-from tillerman.errors import ConfigError
 from tillerman.host import revision
 from tillerman.host.chat import Verdict
-from tillerman.messages import Document, Image, Message, final_text
+from tillerman.messages import Document, Message, final_text
 from tillerman.tools.changes import NOT_COVERED
 from tillerman_desktop.chat.choices import Choices
 from tillerman_desktop.chat.drafting import Drafting
@@ -71,7 +70,9 @@ class Intents:
     async def add_key(self, _: str) -> None:
         choice = self._chat.chat.choice()
         entry = self.desk.host.providers.entry(choice.provider, choice.base_url)
-        if await edit_provider(self.transcript, self.desk, replace(entry, model=entry.model or choice.model)):
+        if await edit_provider(
+            self.transcript, self.desk, replace(entry, model=entry.model or choice.model)
+        ):
             await self.resume()
 
     async def refresh(self, _: str) -> None:
@@ -83,7 +84,9 @@ class Intents:
     async def withdraw(self, queued: str) -> None:
         chat = self._chat
         message = Message("user", chat.conversation.queued[queued].parts)
-        if not (chat.activity and chat.activity.handle and await chat.activity.handle.withdraw(queued)):
+        if not (
+            chat.activity and chat.activity.handle and await chat.activity.handle.withdraw(queued)
+        ):
             await revision.withdraw(self.desk.host.store, chat.scope, queued)
         chat.give_back(Draft.of(message))
         await chat.refresh()
@@ -106,13 +109,17 @@ class Intents:
         chat = self._chat.idle()
         reversal = await revision.undo(self.desk.host.store, chat.scope, runs, redo)
         for change in reversal.changed:
-            chat.changed_files[change.run] = chat.changed_files.get(change.run, {}) | {change.path: change.undone}
+            chat.changed_files[change.run] = chat.changed_files.get(change.run, {}) | {
+                change.path: change.undone
+            }
         await chat.refresh()
         if reversal.left:
             text = tr("These have changed since, and were left as they are: {}.")
             self.toasts.complain(text.format(", ".join(reversal.left)))
         if reversal.changed:
-            self.toasts.say(tr("The changes are back.") if redo else f"{tr('Undone.')} {tr(NOT_COVERED)}")
+            self.toasts.say(
+                tr("The changes are back.") if redo else f"{tr('Undone.')} {tr(NOT_COVERED)}"
+            )
 
     async def redo(self, run: str) -> None:
         await self.undo(run, redo=True)
@@ -125,15 +132,30 @@ class Intents:
         self._copy(final_text(conversation.thread(message)) or conversation.messages[message].text)
 
     async def copy_code(self, block: str) -> None:
-        self._copy("".join(code_of(row) for row in self.transcript.rows if isinstance(row, Passage) and row.block == block))
+        self._copy(
+            "".join(
+                code_of(row)
+                for row in self.transcript.rows
+                if isinstance(row, Passage) and row.block == block
+            )
+        )
 
     async def show_attachment(self, key: str) -> None:
-        part = next(row.part for row in self.transcript.rows if isinstance(row, Attached) and row.key == key)
+        part = next(
+            row.part for row in self.transcript.rows if isinstance(row, Attached) and row.key == key
+        )
         if isinstance(part, Document):
             await show_text(self.transcript, self.desk.tasks, part.name, part.text)
             return
-        sheet, shown = Sheet(self.transcript, self.desk.tasks, part.name or tr("Image"), 760), Label()
-        shown.setPixmap(picture(part, self.transcript.window().size().boundedTo(QSize(800, 800)) - QSize(100, 200)))
+        sheet, shown = (
+            Sheet(self.transcript, self.desk.tasks, part.name or tr("Image"), 760),
+            Label(),
+        )
+        shown.setPixmap(
+            picture(
+                part, self.transcript.window().size().boundedTo(QSize(800, 800)) - QSize(100, 200)
+            )
+        )
         sheet.form.items.append(shown)
         await sheet.ask()
 

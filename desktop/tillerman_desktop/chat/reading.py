@@ -15,8 +15,15 @@ NEAR_THE_TOP = 30
 
 
 class Reading:
-    def __init__(self, window: MainWindow, desk: Desk, transcript: Transcript, welcome: Welcome) -> None:
-        self._window, self._desk, self._transcript, self._welcome = window, desk, transcript, welcome
+    def __init__(
+        self, window: MainWindow, desk: Desk, transcript: Transcript, welcome: Welcome
+    ) -> None:
+        self._window, self._desk, self._transcript, self._welcome = (
+            window,
+            desk,
+            transcript,
+            welcome,
+        )
         self._outline = Outline(desk.current, transcript.splice)
         self._is_loading = False
         window.body.addWidget(transcript)
@@ -25,7 +32,7 @@ class Reading:
         desk.switched.connect(self._switched)
         desk.changed.connect(self._changed)
         desk.sought.connect(self._seek)
-        desk.configured.connect(lambda: transcript.rows or welcome.refresh())
+        desk.configured.connect(lambda: None if transcript.rows else welcome.refresh())
         transcript.arranged.connect(self._look_ahead)
 
     def toggle(self, key: str) -> None:
@@ -63,24 +70,44 @@ class Reading:
         if shown is self._welcome and window.body.currentWidget() is not shown:
             self._welcome.refresh()
         window.body.setCurrentWidget(shown)
-        title = one_line(chat.chat.title or (chat.conversation.branch()[0].text if chat.conversation.leaf in chat.conversation.messages else ""), 80)
+        title = one_line(
+            chat.chat.title
+            or (
+                chat.conversation.branch()[0].text
+                if chat.conversation.leaf in chat.conversation.messages
+                else ""
+            ),
+            80,
+        )
         window.header.title.setText(title or tr("New chat"))
         window.setWindowTitle(f"{title} – Tillerman" if title else "Tillerman")
         if not only_at_the_end or (chat.run and chat.run.cost):
             unknown = any(run.unpriced for run in chat.conversation.runs.values())
             known = dollars(chat.cost) if chat.cost else ""
-            window.header.cost.setText((tr("over {}").format(known) if known else tr("price unknown")) if unknown else known)
+            window.header.cost.setText(
+                (tr("over {}").format(known) if known else tr("price unknown"))
+                if unknown
+                else known
+            )
 
     def _seek(self, message: str, words: str) -> None:
         transcript, wanted = self._transcript, [fold(word.strip("\"'*")) for word in words.split()]
         rows = [(at, row) for at, row in enumerate(transcript.rows) if row.message == message]
-        hits = [at for at, row in rows if isinstance(row, Passage) and any(w in fold(row.fragment.source) for w in wanted)]
+        hits = [
+            at
+            for at, row in rows
+            if isinstance(row, Passage) and any(w in fold(row.fragment.source) for w in wanted)
+        ]
         transcript.sought = tuple(word.strip("\"'*") for word in words.split())
         if rows:
             transcript.reveal(hits[0] if hits else rows[0][0])
 
     def _look_ahead(self) -> None:
-        if self._transcript.top < NEAR_THE_TOP and self._desk.current.has_earlier and not self._is_loading:
+        if (
+            self._transcript.top < NEAR_THE_TOP
+            and self._desk.current.has_earlier
+            and not self._is_loading
+        ):
             self._is_loading = True
             self._desk.tasks.spawn(self._load_earlier())
 

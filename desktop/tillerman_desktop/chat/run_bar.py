@@ -21,7 +21,9 @@ class RunBar(QFrame):
         self.pause = Button(tr("Pause"), lambda: desk.current.pause(), "quiet", "pause")
         self.stop = Button(tr("Stop"), lambda: desk.current.stop(), "plain", "stop")
         self.stop.setToolTip(as_tip(tr("Stop (Esc)")))
-        self.setLayout(row(self.state, self.figures, None, self.pause, self.stop, margins=(4, 0, 0, 0)))
+        self.setLayout(
+            row(self.state, self.figures, None, self.pause, self.stop, margins=(4, 0, 0, 0))
+        )
         self._clock = QTimer(self, interval=500)
         self._clock.timeout.connect(lambda: desk.changed.emit(True))
         self.hide()
@@ -40,7 +42,9 @@ class RunBar(QFrame):
         step, figures = activity.step, [duration(max(activity.seconds // 1, 1))]
         if run and run.id == activity.root and (count := run.input_tokens + run.output_tokens):
             figures += [tokens(count), tr("price unknown") if run.unpriced else dollars(run.cost)]
-        self.figures.setText(dotted(tr("Step {} of {}").format(step.step, step.max_steps) if step else "", *figures))
+        self.figures.setText(
+            dotted(tr("Step {} of {}").format(step.step, step.max_steps) if step else "", *figures)
+        )
         self.state.setText(self._state(activity))
         self.state.setToolTip(as_tip(activity.retry[0].error.message if activity.retry else ""))
         self.pause.setEnabled(activity.handle is not None and not activity.pausing)
@@ -53,7 +57,9 @@ class RunBar(QFrame):
         if activity.retry and (left := activity.retry[1] - time.monotonic()) > 0:
             retry = activity.retry[0]
             text = tr("Retry {} of {} in {} s: {}")
-            return text.format(retry.attempt, retry.max_retries, math.ceil(left), one_line(retry.error.message))
+            return text.format(
+                retry.attempt, retry.max_retries, math.ceil(left), one_line(retry.error.message)
+            )
         if activity.pausing:
             return tr("Pausing after this step…")
         if activity.compacting:
@@ -63,6 +69,8 @@ class RunBar(QFrame):
         if self._desk.host.local.loading:
             return tr("Loading the model…")
         streams = activity.streams.values()
-        if streams and not any(each.text.fragments() or each.reasoning.fragments() for each in streams):
+        if streams and not any(
+            each.text.fragments() or each.reasoning.fragments() for each in streams
+        ):
             return tr("Waiting for the model…")
         return tr("Writing…") if streams else tr("Working…")

@@ -23,21 +23,56 @@ class ContextTab(Scrolled):
         except TillermanError as error:
             self.show_items(Label(str(error), "muted", wrap=True))
             return
-        names = {"system": tr("System"), "tools": tr("Tools"), "summary": tr("Summary"), "attachments": tr("Attachments"), "messages": tr("Messages")}
-        items: list[Item] = [row(Label(names[part]), None, Label(f"{size:,}", "muted")) for part, size in found.tokens.items()]
+        names = {
+            "system": tr("System"),
+            "tools": tr("Tools"),
+            "summary": tr("Summary"),
+            "attachments": tr("Attachments"),
+            "messages": tr("Messages"),
+        }
+        items: list[Item] = [
+            row(Label(names[part]), None, Label(f"{size:,}", "muted"))
+            for part, size in found.tokens.items()
+        ]
         total, bar = sum(found.tokens.values()), progress_bar(tr("Share of the context in use"))
         bar.setValue(min(1000 * total // found.window, 1000) if found.window else 0)
-        size = tr("{} of {}").format(amount(total), tokens(found.window)) if found.window else tr("{}, of a context of unknown size").format(tokens(total))
-        items += [4, bar, Label(size, "muted", wrap=True), 8, Button(tr("Show the request"), slot(self._show_request))]
+        size = (
+            tr("{} of {}").format(amount(total), tokens(found.window))
+            if found.window
+            else tr("{}, of a context of unknown size").format(tokens(total))
+        )
+        items += [
+            4,
+            bar,
+            Label(size, "muted", wrap=True),
+            8,
+            Button(tr("Show the request"), slot(self._show_request)),
+        ]
         items.append(Button(tr("Summarise earlier messages now"), slot(self._compact)))
         if found.summary:
-            items += [8, Label(tr("Summary"), "strong"), Label(one_line(found.summary.text, 600), wrap=True)]
+            items += [
+                8,
+                Label(tr("Summary"), "strong"),
+                Label(one_line(found.summary.text, 600), wrap=True),
+            ]
             items.append(Button(tr("Read and edit the summary"), slot(self._edit, found.summary)))
         items += [8, Label(tr("Pinned messages"), "strong")]
         pinned = [message for message in chat.conversation.branch() if message.pinned]
-        items += (row(Elided(one_line(m.text)), Button(tr("Unpin"), slot(self._intents.pin, m.id), icon="close")) for m in pinned)
+        items += (
+            row(
+                Elided(one_line(m.text)),
+                Button(tr("Unpin"), slot(self._intents.pin, m.id), icon="close"),
+            )
+            for m in pinned
+        )
         if not pinned:
-            items.append(Label(tr("A message that you pin is never summarised. The pin is below each one."), "muted", wrap=True))
+            items.append(
+                Label(
+                    tr("A message that you pin is never summarised. The pin is below each one."),
+                    "muted",
+                    wrap=True,
+                )
+            )
         self.show_items(*items)
 
     async def _show_request(self) -> None:
@@ -50,10 +85,18 @@ class ContextTab(Scrolled):
 
     async def _edit(self, summary: Message) -> None:
         chat, sheet = self._desk.current, Sheet(self, self._desk.tasks, tr("Summary"), 680)
-        area = sheet.form.add(text_area(tr("Sent in place of the earlier messages"), summary.text, 16))
+        area = sheet.form.add(
+            text_area(tr("Sent in place of the earlier messages"), summary.text, 16)
+        )
 
         async def save() -> None:
-            chat.conversation.apply([await revision.edit_summary(self._desk.host.store, chat.scope, summary, area.toPlainText())])
+            chat.conversation.apply(
+                [
+                    await revision.edit_summary(
+                        self._desk.host.store, chat.scope, summary, area.toPlainText()
+                    )
+                ]
+            )
             await chat.refresh()
 
         await sheet.ask(save)

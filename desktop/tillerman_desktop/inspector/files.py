@@ -26,23 +26,37 @@ class FilesTab(Transcript):
 
     async def refresh(self) -> None:
         chat = self._desk.current
-        requests = {m.run: chat.conversation.runs[m.run].request for m in chat.conversation.branch() if m.run in chat.changed_files}
+        requests = {
+            m.run: chat.conversation.runs[m.run].request
+            for m in chat.conversation.branch()
+            if m.run in chat.changed_files
+        }
         runs = [run for run in reversed(requests) if run]
         shown, rows = self.wanted or next(iter(runs), ""), list[Row]()
         for run in runs:
             request = chat.conversation.messages[requests[run] or ""]
-            rows.append(Fold(key=run, icon="file", title=one_line(request.text), is_open=run == shown))
+            rows.append(
+                Fold(key=run, icon="file", title=one_line(request.text), is_open=run == shown)
+            )
             if run == shown:
                 rows.append(files_bar(run, chat.changed_files[run]))
                 for change in await self._desk.host.store.file_changes(chat.scope, run):
                     rows += passages(change.id, "", 0, "output", await in_thread(_diff, change))
-        text = tr(NOT_COVERED) if rows else tr("When the file tools change something, it shows here and can be undone.")
+        text = (
+            tr(NOT_COVERED)
+            if rows
+            else tr("When the file tools change something, it shows here and can be undone.")
+        )
         self.following = False
         self.splice(0, len(self.rows), [*rows, Bar(key="note", gap=8, text=text)])
 
     def _act(self, intent: Intent) -> None:
         if intent.verb == "toggle":
-            self.wanted = "none" if any(row.key == f"{intent.subject}/files" for row in self.rows) else intent.subject
+            self.wanted = (
+                "none"
+                if any(row.key == f"{intent.subject}/files" for row in self.rows)
+                else intent.subject
+            )
             self._desk.tasks.spawn(self.refresh())
         elif intent.verb in ("undo", "redo"):
             self._desk.tasks.spawn(self._intents.undo(intent.subject, redo=intent.verb == "redo"))

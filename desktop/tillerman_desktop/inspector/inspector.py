@@ -19,7 +19,12 @@ from tillerman_desktop.ui.words import tr
 
 
 def tab_titles() -> dict[str, str]:
-    return {"context": tr("Context"), "trace": tr("Trace"), "files": tr("Files"), "state": tr("State")}
+    return {
+        "context": tr("Context"),
+        "trace": tr("Trace"),
+        "files": tr("Files"),
+        "state": tr("State"),
+    }
 
 
 class Inspector(QFrame):
@@ -33,11 +38,16 @@ class Inspector(QFrame):
             "state": StateTab(desk, intents),
         }
         self._current, self._loading, self._stack = "context", Latest(desk.tasks), QStackedLayout()
-        self._buttons = {tab: Button(title, partial(self.show_tab, tab), "tab") for tab, title in tab_titles().items()}
+        self._buttons = {
+            tab: Button(title, partial(self.show_tab, tab), "tab")
+            for tab, title in tab_titles().items()
+        }
         exclusive(self._buttons.values())
         for tab in self.tabs.values():
             self._stack.addWidget(tab)
-        self.setLayout(column(row(*self._buttons.values(), None, margins=8, spacing=2), self._stack, spacing=0))
+        self.setLayout(
+            column(row(*self._buttons.values(), None, margins=8, spacing=2), self._stack, spacing=0)
+        )
         self._soon = QTimer(self, singleShot=True, interval=250)
         self._soon.timeout.connect(self.refresh)
         desk.changed.connect(self._changed)

@@ -82,7 +82,13 @@ class TraceTab(QFrame):
         self._runs = choice_box(tr("Turn"), {}, "")
         self._runs.activated.connect(lambda: desk.tasks.spawn(self.refresh()))
         self._stored: tuple[object, list[Span]] = None, []
-        self._empty = Label(tr("Nothing is traced here yet. Tracing is turned on and off in Settings, under Limits."), "muted", wrap=True)
+        self._empty = Label(
+            tr(
+                "Nothing is traced here yet. Tracing is turned on and off in Settings, under Limits."
+            ),
+            "muted",
+            wrap=True,
+        )
         self._list = QListView(uniformItemSizes=True)
         self._list.setAccessibleName(tr("Spans"))
         self._list.setModel(self.spans)
@@ -104,7 +110,10 @@ class TraceTab(QFrame):
     def _choose(self) -> str:
         """The latest run, unless the user has picked another."""
         conversation, box = self._desk.current.conversation, self._runs
-        runs = sorted((run for run in conversation.runs.values() if run.parent is None), key=lambda run: -run.created)[:MOST_RUNS]
+        runs = sorted(
+            (run for run in conversation.runs.values() if run.parent is None),
+            key=lambda run: -run.created,
+        )[:MOST_RUNS]
         if [run.id for run in runs] != [box.itemData(at) for at in range(box.count())]:
             box.clear()
             for run in runs:
@@ -119,4 +128,8 @@ def _seconds(span: Span) -> float:
 
 
 def _figures(span: Span) -> str:
-    return dotted(amount(span.tokens) if span.tokens else "", dollars(span.cost) if span.cost else "", duration(_seconds(span)))
+    return dotted(
+        amount(span.tokens) if span.tokens else "",
+        dollars(span.cost) if span.cost else "",
+        duration(_seconds(span)),
+    )

@@ -116,7 +116,9 @@ class Activity:
             case events.ToolStarted():
                 self.outputs[event.key] = ""
             case events.ToolProgress():
-                self.outputs[event.key] = (self.outputs.get(event.key, "") + event.text)[-LIVE_CHARACTERS:]
+                self.outputs[event.key] = (self.outputs.get(event.key, "") + event.text)[
+                    -LIVE_CHARACTERS:
+                ]
             case events.Compacting():
                 self.compacting = True
             case events.Notice():

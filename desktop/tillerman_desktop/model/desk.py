@@ -41,13 +41,17 @@ class Desk(QObject):
     wanted = Signal(object, object)
     """A chat whose run waits for the user, or has ended with that outcome."""
 
-    def __init__(self, folders: Folders, launch: Launch, tasks: Tasks, preferences: Preferences) -> None:
+    def __init__(
+        self, folders: Folders, launch: Launch, tasks: Tasks, preferences: Preferences
+    ) -> None:
         super().__init__()
         self.host = Host(folders, launch, self.configured.emit)
         self.tasks = tasks
         self.downloads = Downloads(self.host.local, tasks)
         self.app = launch.app
-        self.user = preferences.user if launch.user == "default" and not launch.session else launch.user
+        self.user = (
+            preferences.user if launch.user == "default" and not launch.session else launch.user
+        )
         self.undo_seconds: float = UNDO_SECONDS
         self._preferences = preferences
         self._chats: dict[Scope, OpenChat] = {}
@@ -114,7 +118,10 @@ class Desk(QObject):
 
     async def use_local(self, name: str) -> None:
         model = await self.get_local(name)
-        if f"local/{model.id}" not in self.host.settings.now.models and model not in catalogue.catalogue():
+        if (
+            f"local/{model.id}" not in self.host.settings.now.models
+            and model not in catalogue.catalogue()
+        ):
             await self.host.settings.change(["models", f"local/{model.id}"], {})
         await self.use_model(f"local/{model.id}")
 
@@ -199,7 +206,9 @@ class Desk(QObject):
         if choice.provider == "local" and (download := self.downloads.all.get(choice.model)):
             await asyncio.wait([download.task])
             if download.error or download.task.cancelled():
-                raise ConfigError(tr("The message was not sent, since the model is not downloaded."))
+                raise ConfigError(
+                    tr("The message was not sent, since the model is not downloaded.")
+                )
         await self.host.servers.settled(SERVER_SECONDS)
 
     async def _purge_later(self) -> None:

@@ -35,10 +35,16 @@ class ModelList:
         """Titles, by "provider/model". The ones in use come first."""
         host, settings = self._host, self._host.settings.now
         entries = settings.providers.values()
-        labels = [label for label in (settings.model, *settings.models) if label.partition("/")[0] in settings.providers]
+        labels = [
+            label
+            for label in (settings.model, *settings.models)
+            if label.partition("/")[0] in settings.providers
+        ]
         labels += (f"{entry.name}/{entry.model}" for entry in entries if entry.model)
         labels += (f"local/{model.id}" for model in local_models(host) if host.local.has(model))
-        labels += (f"{entry.name}/{model}" for entry in entries for model in self._listed.get(entry, ()))
+        labels += (
+            f"{entry.name}/{model}" for entry in entries for model in self._listed.get(entry, ())
+        )
         return {label: self.title(label) for label in labels}
 
     async def fetch(self, changed: Callable[[], object]) -> None:

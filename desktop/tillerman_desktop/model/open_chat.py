@@ -47,7 +47,9 @@ class Watcher(Protocol):
 
 
 class OpenChat:
-    def __init__(self, chat: Chat, watcher: Watcher, get_ready: Callable[[Chat], Awaitable[object]]) -> None:
+    def __init__(
+        self, chat: Chat, watcher: Watcher, get_ready: Callable[[Chat], Awaitable[object]]
+    ) -> None:
         self.chat, self.scope = chat, chat.scope
         self.conversation = Conversation()
         self.versions: dict[str, list[str]] = {}
@@ -76,7 +78,9 @@ class OpenChat:
 
     def fragments(self, message: Message) -> list[Fragment]:
         if message.id not in self._fragments or message.role == "summary":
-            self._fragments[message.id] = split(message.text, "plain" if message.role == "user" else "prose")
+            self._fragments[message.id] = split(
+                message.text, "plain" if message.role == "user" else "prose"
+            )
         return self._fragments[message.id]
 
     async def refresh(self) -> None:
@@ -129,7 +133,9 @@ class OpenChat:
 
     def _forget_changed(self, messages: Sequence[Message]) -> None:
         for message in messages:
-            if (known := self.conversation.messages.get(message.id)) and known.parts != message.parts:
+            if (
+                known := self.conversation.messages.get(message.id)
+            ) and known.parts != message.parts:
                 self._fragments.pop(message.id, None)
 
     async def send(self, draft: Draft, check: Callable[[], Awaitable[object]]) -> None:
@@ -157,7 +163,9 @@ class OpenChat:
             with activity.token.interrupts():
                 await self._get_ready(self.chat)
             async with self._reading:
-                activity.handle = await self.chat.start(activity.unsaved, self._hear, activity.ask, activity.token, again)
+                activity.handle = await self.chat.start(
+                    activity.unsaved, self._hear, activity.ask, activity.token, again
+                )
             activity.opened.set()
             outcome = activity.outcome = await activity.handle
             if outcome.error and outcome.error.kind == "storage":  # It cannot have been stored.
@@ -167,7 +175,9 @@ class OpenChat:
 
     def idle(self) -> "OpenChat":
         if self.activity:
-            raise ConfigError(tr("That has to wait until the run has ended. Stop it, or let it finish."))
+            raise ConfigError(
+                tr("That has to wait until the run has ended. Stop it, or let it finish.")
+            )
         return self
 
     async def occupy(self, compaction: Awaitable[object]) -> None:
@@ -224,7 +234,9 @@ class OpenChat:
         if isinstance(event, Saved):
             self._forget_changed([each for each in event.records if isinstance(each, Message)])
             self.conversation.apply(event.records)
-            self.run = self.conversation.runs.get(self.activity.root) or self.conversation.current_run()
+            self.run = (
+                self.conversation.runs.get(self.activity.root) or self.conversation.current_run()
+            )
         elif isinstance(event, RunStarted) and event.parent is None:
             self.run = self.conversation.runs[event.run]
             self.activity.count_from(self.run.seconds)

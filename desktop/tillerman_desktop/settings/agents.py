@@ -41,11 +41,33 @@ class AgentsPage(Page):
         own = [file for file in files if not file.name.startswith(EXAMPLE)]
         self._watch([folder, *(folder / file.name for file in own)])
         new = Button(tr("New agent"), self.slot(self._edit_agent, "", "", None), "primary")
-        items: list[Item] = [hint(tr("Agents and workflows are YAML files in {}. Start a chat with one from the top of the window.").format(folder))]
-        items += [*map(self._card, own), row(new, Button(tr("New YAML file"), self.slot(self._edit_text, "", _START)), None), heading(tr("Examples"))]
+        items: list[Item] = [
+            hint(
+                tr(
+                    "Agents and workflows are YAML files in {}. Start a chat with one from the top of the window."
+                ).format(folder)
+            )
+        ]
+        items += [
+            *map(self._card, own),
+            row(new, Button(tr("New YAML file"), self.slot(self._edit_text, "", _START)), None),
+            heading(tr("Examples")),
+        ]
         for file in files[len(own) :]:
-            name, about = next(iter(file.entries.items()), (file.name.removeprefix(EXAMPLE), file.error))
-            items.append(card(entry(name, about, Button(tr("Make a copy"), self.slot(self._edit_text, "", file.text, name)).named(name))))
+            name, about = next(
+                iter(file.entries.items()), (file.name.removeprefix(EXAMPLE), file.error)
+            )
+            items.append(
+                card(
+                    entry(
+                        name,
+                        about,
+                        Button(
+                            tr("Make a copy"), self.slot(self._edit_text, "", file.text, name)
+                        ).named(name),
+                    )
+                )
+            )
         return items
 
     def _watch(self, paths: list[Path]) -> None:
@@ -57,17 +79,42 @@ class AgentsPage(Page):
             self._watcher.addPath(str(path))
 
     def _card(self, file: "SpecFile") -> Item:
-        edit = Button(tr("Edit as YAML"), self.slot(self._edit_text, file.name, file.text)).named(file.name)
+        edit = Button(tr("Edit as YAML"), self.slot(self._edit_text, file.name, file.text)).named(
+            file.name
+        )
         edit.setEnabled(bool(file.text) or not file.error)
-        items: list[Item] = [entry(file.name, "", edit, Button(tr("Delete {}").format(file.name), self.slot(self._delete, file.name), icon="trash"))]
-        items += [Label(file.error.replace(str(self.host.folders.agents / file.name), file.name), "error", wrap=True)] * bool(file.error)
+        items: list[Item] = [
+            entry(
+                file.name,
+                "",
+                edit,
+                Button(
+                    tr("Delete {}").format(file.name),
+                    self.slot(self._delete, file.name),
+                    icon="trash",
+                ),
+            )
+        ]
+        items += [
+            Label(
+                file.error.replace(str(self.host.folders.agents / file.name), file.name),
+                "error",
+                wrap=True,
+            )
+        ] * bool(file.error)
         for id, about in list(file.entries.items())[:30]:
-            form = [Button(tr("Edit"), self.slot(self._edit_agent, file.name, file.text, id), "quiet").named(id)] * (id in file.agents)
+            form = [
+                Button(
+                    tr("Edit"), self.slot(self._edit_agent, file.name, file.text, id), "quiet"
+                ).named(id)
+            ] * (id in file.agents)
             items.append(entry(id, about, *form))
         return card(*items)
 
     async def _delete(self, name: str) -> None:
-        if await self.confirm(tr("Delete {}").format(name), tr("The file is deleted for good. Its chats stay.")):
+        if await self.confirm(
+            tr("Delete {}").format(name), tr("The file is deleted for good. Its chats stay.")
+        ):
             await in_thread((self.host.folders.agents / name).unlink, missing_ok=True)
             self.refresh()
 
@@ -79,12 +126,19 @@ class AgentsPage(Page):
             from tillerman.spec.nodes import SpecError
 
             try:
-                spec = await in_thread(self.desk.current.chat.loader().from_string, editor.toPlainText(), self.host.folders.agents / "new.yaml")
+                spec = await in_thread(
+                    self.desk.current.chat.loader().from_string,
+                    editor.toPlainText(),
+                    self.host.folders.agents / "new.yaml",
+                )
                 problems = spec.warnings
             except SpecError as error:
                 problems = [error]
             editor.mark([each.line for each in problems])
-            sheet.status.show_text("\n".join(tr("Line {}: {}").format(each.line, each.cause) for each in problems[:3]) or tr("No errors."))
+            sheet.status.show_text(
+                "\n".join(tr("Line {}: {}").format(each.line, each.cause) for each in problems[:3])
+                or tr("No errors.")
+            )
 
         editor.paused.connect(lambda: checking.start(check()))
         checking.start(check())
@@ -104,21 +158,37 @@ class AgentsPage(Page):
         field = form.line(tr("Name"), id, "researcher")
         description = form.line(tr("Description"), known and known.description)
         prompt = form.add(text_area(tr("System prompt"), known.system_prompt if known else "", 5))
-        provider = form.line(tr("Provider"), known and known.provider and known.provider.word(), usual)
+        provider = form.line(
+            tr("Provider"), known and known.provider and known.provider.word(), usual
+        )
         model = form.line(tr("Model"), known and known.model, usual)
         steps = form.line(tr("Most model calls"), known and known.max_iterations, "25")
         has = [node.word() for node in known.tools] if known else []
         form.items.append(heading(tr("Tools")))
-        tools = {tool: form.switch(tool, tool in has) for tool in dict.fromkeys([*has, *(t.name for t in self.host.toolbox.everything())])}
+        tools = {
+            tool: form.switch(tool, tool in has)
+            for tool in dict.fromkeys([*has, *(t.name for t in self.host.toolbox.everything())])
+        }
 
         async def save() -> None:
             if not field.text().strip():
                 raise ConfigError(tr("The agent needs a name."))
-            values = {"id": field.text().strip(), "description": description.text(), "system_prompt": prompt.toPlainText()}
+            values = {
+                "id": field.text().strip(),
+                "description": description.text(),
+                "system_prompt": prompt.toPlainText(),
+            }
             values |= {"provider": provider.text().strip(), "model": model.text().strip()}
-            more = {"max_iterations": number_in(steps, int), "tools": [tool for tool, on in tools.items() if on.isChecked()]}
+            more = {
+                "max_iterations": number_in(steps, int),
+                "tools": [tool for tool, on in tools.items() if on.isChecked()],
+            }
             changed = await in_thread(with_agent, text, id, values | more)
-            await in_thread(self.desk.current.chat.loader().from_string, changed, self.host.folders.agents / (name or "new.yaml"))
+            await in_thread(
+                self.desk.current.chat.loader().from_string,
+                changed,
+                self.host.folders.agents / (name or "new.yaml"),
+            )
             await in_thread(self._write, name, values["id"], text, changed)
 
         await sheet.ask(save)
@@ -132,8 +202,12 @@ class AgentsPage(Page):
         fresh = (folder / f"{stem}{f'-{number}' * (number > 1)}.yaml" for number in count(1))
         path = folder / name if name else next(each for each in fresh if not each.exists())
         if path.exists() and read_spec(path) != before:
-            raise ConfigError(tr("{} has been changed elsewhere. Copy your text, and open it again.").format(name))
+            raise ConfigError(
+                tr("{} has been changed elsewhere. Copy your text, and open it again.").format(name)
+            )
         try:
             write_atomically(path.resolve(), text.encode())
         except OSError as error:
-            raise ConfigError(tr("{} cannot be written: {}.").format(path, error.strerror)) from error
+            raise ConfigError(
+                tr("{} cannot be written: {}.").format(path, error.strerror)
+            ) from error

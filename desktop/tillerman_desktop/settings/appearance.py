@@ -20,6 +20,8 @@ class AppearancePage(Page):
         app = self.bench.app
         theme = choice_box(tr("Theme"), theme_titles(), app.preferences.theme)
         theme.currentIndexChanged.connect(lambda: app.set_look(theme.currentData()))
-        zoom = choice_box(tr("Zoom"), {str(each): f"{each}%" for each in ZOOMS}, str(app.preferences.zoom))
+        zoom = choice_box(
+            tr("Zoom"), {str(each): f"{each}%" for each in ZOOMS}, str(app.preferences.zoom)
+        )
         zoom.currentIndexChanged.connect(lambda: app.set_look(zoom=int(zoom.currentData())))
         return [card(entry(tr("Theme"), "", theme), entry(tr("Zoom"), "", zoom))]

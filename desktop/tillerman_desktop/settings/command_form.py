@@ -1,7 +1,6 @@
 """A program of the user's as a tool."""
 
 import re
-from dataclasses import replace
 
 from PySide6.QtWidgets import QComboBox, QLineEdit
 
@@ -20,17 +19,31 @@ async def edit_command(page: Page, known: CommandSettings | None) -> None:
     sheet, desk = page.sheet(tr("A command as a tool"), 600), page.desk
     name = sheet.form.line(tr("Name"), known and known.name, "count_lines")
     name.setEnabled(known is None)
-    description = sheet.form.line(tr("Description"), known and known.description, tr("What the model is told about it"))
-    advice = tr("Each {name} is a parameter. Its value is passed as an argument, never through a shell.")
-    command = sheet.form.line(tr("Command"), known and join_command(known.command), "wc -l -- {file}", advice)
+    description = sheet.form.line(
+        tr("Description"), known and known.description, tr("What the model is told about it")
+    )
+    advice = tr(
+        "Each {name} is a parameter. Its value is passed as an argument, never through a shell."
+    )
+    command = sheet.form.line(
+        tr("Command"), known and join_command(known.command), "wc -l -- {file}", advice
+    )
     sheet.form.items.append(area := frame(lines := column()))
     area.setMinimumHeight(120)
     parameters = {each.name: each for each in (known.parameters if known else ())}
     fields: dict[str, tuple[QComboBox, QLineEdit]] = {}
-    types = {"string": tr("Text"), "integer": tr("Whole number"), "number": tr("Number"), "boolean": tr("True or false")}
+    types = {
+        "string": tr("Text"),
+        "integer": tr("Whole number"),
+        "number": tr("Number"),
+        "boolean": tr("True or false"),
+    }
 
     def typed() -> list[Parameter]:
-        return [Parameter(slot, kind.currentData(), about.text()) for slot, (kind, about) in fields.items()]
+        return [
+            Parameter(slot, kind.currentData(), about.text())
+            for slot, (kind, about) in fields.items()
+        ]
 
     def follow() -> None:
         parameters.update({each.name: each for each in typed()})
@@ -39,12 +52,17 @@ async def edit_command(page: Page, known: CommandSettings | None) -> None:
         for slot in dict.fromkeys(re.findall(r"\{(\w+)\}", command.text())):
             each = parameters.get(slot, Parameter(slot))
             kind = choice_box(tr("Type of {}").format(slot), types, each.type)
-            fields[slot] = kind, line_edit(tr("Description of {}").format(slot), each.description, tr("What it is"))
+            fields[slot] = (
+                kind,
+                line_edit(tr("Description of {}").format(slot), each.description, tr("What it is")),
+            )
             lines.addLayout(row(Label(slot, "strong"), *fields[slot]))
         lines.addStretch()
 
     async def save() -> None:
-        made = CommandSettings(name.text().strip(), split_command(command.text()), description.text(), tuple(typed()))
+        made = CommandSettings(
+            name.text().strip(), split_command(command.text()), description.text(), tuple(typed())
+        )
         if not known and page.host.toolbox.knows(made.name):
             raise ConfigError(tr("There is a tool of that name already."))
         await desk.configure(["commands", made.name], made)

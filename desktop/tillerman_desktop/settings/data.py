@@ -13,11 +13,43 @@ class DataPage(Page):
 
     async def items(self) -> list[Item]:
         transfers, slot = self.bench.transfers, self.slot
-        exports = Button(tr("Markdown…"), slot(transfers.export, "markdown")), Button(tr("JSON…"), slot(transfers.export, "json"))
-        copies = Button(tr("Back up…"), slot(transfers.back_up)), Button(tr("Restore…"), slot(transfers.restore))
+        exports = (
+            Button(tr("Markdown…"), slot(transfers.export, "markdown")),
+            Button(tr("JSON…"), slot(transfers.export, "json")),
+        )
+        copies = (
+            Button(tr("Back up…"), slot(transfers.back_up)),
+            Button(tr("Restore…"), slot(transfers.restore)),
+        )
         return [
-            hint(tr("Your chats are in {}. There is no telemetry.").format(self.host.folders.database)),
-            card(entry(tr("Import"), tr("An export from ChatGPT, Claude or Tillerman, as ZIP or JSON. Importing twice adds nothing."), Button(tr("Import…"), slot(transfers.import_chats)))),
-            card(entry(tr("Export all chats"), tr("Markdown is for reading. JSON has every branch, and imports back."), *exports)),
-            card(entry(tr("Backup"), tr("A copy of every user's chats. Restoring adds what is missing, and removes nothing."), *copies)),
+            hint(
+                tr("Your chats are in {}. There is no telemetry.").format(
+                    self.host.folders.database
+                )
+            ),
+            card(
+                entry(
+                    tr("Import"),
+                    tr(
+                        "An export from ChatGPT, Claude or Tillerman, as ZIP or JSON. Importing twice adds nothing."
+                    ),
+                    Button(tr("Import…"), slot(transfers.import_chats)),
+                )
+            ),
+            card(
+                entry(
+                    tr("Export all chats"),
+                    tr("Markdown is for reading. JSON has every branch, and imports back."),
+                    *exports,
+                )
+            ),
+            card(
+                entry(
+                    tr("Backup"),
+                    tr(
+                        "A copy of every user's chats. Restoring adds what is missing, and removes nothing."
+                    ),
+                    *copies,
+                )
+            ),
         ]

@@ -15,7 +15,14 @@ from tillerman_desktop.ui.sheets import number_in
 from tillerman_desktop.ui.widgets import Button, Switch, line_edit
 from tillerman_desktop.ui.words import tr
 
-_FRACTIONAL = ("timeout", "tool_timeout", "max_cost", "max_session_cost", "retry_delay", "max_retry_delay")
+_FRACTIONAL = (
+    "timeout",
+    "tool_timeout",
+    "max_cost",
+    "max_session_cost",
+    "retry_delay",
+    "max_retry_delay",
+)
 
 
 class LimitsPage(Page):
@@ -26,7 +33,12 @@ class LimitsPage(Page):
         return tr("Limits")
 
     async def items(self) -> list[Item]:
-        presets = {tr("Assistant"): Limits(), tr("Default"): PRESETS["default"], tr("Interactive"): PRESETS["interactive"], tr("Long running"): PRESETS["long_running"]}
+        presets = {
+            tr("Assistant"): Limits(),
+            tr("Default"): PRESETS["default"],
+            tr("Interactive"): PRESETS["interactive"],
+            tr("Long running"): PRESETS["long_running"],
+        }
         run = {
             "max_iterations": tr("Model calls in a run"),
             "timeout": tr("Seconds for a run"),
@@ -42,13 +54,37 @@ class LimitsPage(Page):
             "max_result_tokens": tr("Tokens of a tool result that are sent"),
             "checkpoint_every": tr("Steps between checkpoints"),
         }
-        retries = {"max_retries": tr("Retries"), "retry_delay": tr("Seconds before the first retry"), "max_retry_delay": tr("Most seconds between retries")}
-        trace = Switch(tr("Trace runs"), self.host.settings.now.limits.trace, lambda on: self.slot(self._change, trace=on)())
+        retries = {
+            "max_retries": tr("Retries"),
+            "retry_delay": tr("Seconds before the first retry"),
+            "max_retry_delay": tr("Most seconds between retries"),
+        }
+        trace = Switch(
+            tr("Trace runs"),
+            self.host.settings.now.limits.trace,
+            lambda on: self.slot(self._change, trace=on)(),
+        )
         return [
-            hint(tr("A run that reaches a limit stops with a Continue button. Changes apply from the next run. Start from a preset:")),
-            row(*(Button(title, self.slot(self._use, preset)) for title, preset in presets.items()), None),
-            *(card(*(self._line(*each) for each in group.items())) for group in (run, context, retries)),
-            card(entry(tr("Trace runs"), tr("The timings in the inspector, stored with each run."), trace)),
+            hint(
+                tr(
+                    "A run that reaches a limit stops with a Continue button. Changes apply from the next run. Start from a preset:"
+                )
+            ),
+            row(
+                *(Button(title, self.slot(self._use, preset)) for title, preset in presets.items()),
+                None,
+            ),
+            *(
+                card(*(self._line(*each) for each in group.items()))
+                for group in (run, context, retries)
+            ),
+            card(
+                entry(
+                    tr("Trace runs"),
+                    tr("The timings in the inspector, stored with each run."),
+                    trace,
+                )
+            ),
         ]
 
     def _line(self, key: str, title: str) -> Item:
@@ -69,11 +105,15 @@ class LimitsPage(Page):
             self.desk.tasks.spawn(self._change(**{key: value}))
 
     async def _change(self, **changes: Any) -> None:
-        if (limits := replace(self.host.settings.now.limits, **changes)) != self.host.settings.now.limits:
+        if (
+            limits := replace(self.host.settings.now.limits, **changes)
+        ) != self.host.settings.now.limits:
             await self.desk.configure(["limits"], limits)
 
     async def _use(self, preset: Config) -> None:
         """Only the assistant's own preset says anything about money."""
         kept = () if isinstance(preset, Limits) else ("max_cost", "max_session_cost", "trace")
-        await self._change(**{key: value for key, value in asdict(preset).items() if key not in kept})
+        await self._change(
+            **{key: value for key, value in asdict(preset).items() if key not in kept}
+        )
         self.refresh()

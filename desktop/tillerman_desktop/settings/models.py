@@ -25,31 +25,104 @@ class ModelsPage(Page):
 
     async def items(self) -> list[Item]:
         host, slot = self.host, self.slot
-        memory, models = await in_thread(lambda: (host.local.available_memory, {m: host.local.has(m) for m in local_models(host)}))
-        items: list[Item] = [hint(tr("Built-in models run on this machine, which has {} of memory free.").format(size_label(memory)))]
-        items += [DownloadBars(self.desk), *(self._local(model, present, memory) for model, present in models.items())]
-        items.append(row(Button(tr("From Hugging Face…"), slot(self._name_one)), Button(tr("From a GGUF file…"), slot(self._pick_file)), None))
+        memory, models = await in_thread(
+            lambda: (
+                host.local.available_memory,
+                {m: host.local.has(m) for m in local_models(host)},
+            )
+        )
+        items: list[Item] = [
+            hint(
+                tr("Built-in models run on this machine, which has {} of memory free.").format(
+                    size_label(memory)
+                )
+            )
+        ]
+        items += [
+            DownloadBars(self.desk),
+            *(self._local(model, present, memory) for model, present in models.items()),
+        ]
+        items.append(
+            row(
+                Button(tr("From Hugging Face…"), slot(self._name_one)),
+                Button(tr("From a GGUF file…"), slot(self._pick_file)),
+                None,
+            )
+        )
         items += [heading(tr("Options by model")), hint(tr("Only what you set is sent."))]
-        for label in dict.fromkeys(filter(None, [host.settings.now.model, *host.settings.now.models])):
+        for label in dict.fromkeys(
+            filter(None, [host.settings.now.model, *host.settings.now.models])
+        ):
             given = host.settings.now.models.get(label, ModelOptions()).given()
-            detail = dotted(*(f"{name} {value}" for name, value in given.items())) or tr("Nothing is set.")
-            items.append(card(entry(label, detail, Button(tr("Options"), slot(self._edit, label)).named(label))))
+            detail = dotted(*(f"{name} {value}" for name, value in given.items())) or tr(
+                "Nothing is set."
+            )
+            items.append(
+                card(
+                    entry(
+                        label, detail, Button(tr("Options"), slot(self._edit, label)).named(label)
+                    )
+                )
+            )
         prompt = host.settings.now.system_prompt or SYSTEM_PROMPT
-        items += [Button(tr("Options of another model…"), slot(self._choose_other)), heading(tr("The assistant"))]
-        return [*items, card(entry(tr("System prompt"), one_line(prompt), Button(tr("Edit"), slot(self._edit_prompt)).named(tr("System prompt"))))]
+        items += [
+            Button(tr("Options of another model…"), slot(self._choose_other)),
+            heading(tr("The assistant")),
+        ]
+        return [
+            *items,
+            card(
+                entry(
+                    tr("System prompt"),
+                    one_line(prompt),
+                    Button(tr("Edit"), slot(self._edit_prompt)).named(tr("System prompt")),
+                )
+            ),
+        ]
 
     def _local(self, model: catalogue.LocalModel, present: bool, memory: int) -> Item:
-        in_use, use = self.host.settings.now.model == f"local/{model.id}", self.slot(self.desk.use_local, model.id)
+        in_use, use = (
+            self.host.settings.now.model == f"local/{model.id}",
+            self.slot(self.desk.use_local, model.id),
+        )
         fits = model.memory(catalogue.SMALLEST_CONTEXT) <= memory
-        verdict = tr("Recommended") if model == catalogue.recommended(memory) else "" if fits else tr("Too large for the free memory")
-        buttons = [Button(tr("In use") if in_use else tr("Use"), use) if present else Button(tr("Download"), use)]
+        verdict = (
+            tr("Recommended")
+            if model == catalogue.recommended(memory)
+            else ""
+            if fits
+            else tr("Too large for the free memory")
+        )
+        buttons = [
+            Button(tr("In use") if in_use else tr("Use"), use)
+            if present
+            else Button(tr("Download"), use)
+        ]
         buttons[0].named(model.title).setEnabled(not (present and in_use))
         if present or model not in catalogue.catalogue():
-            buttons.append(Button(tr("Remove {}").format(model.title), self.slot(self._remove, model), icon="trash"))
-        return card(entry(model.title, dotted(verdict, size_label(model.size) if model.size else "", model.note or model.id), *buttons))
+            buttons.append(
+                Button(
+                    tr("Remove {}").format(model.title),
+                    self.slot(self._remove, model),
+                    icon="trash",
+                )
+            )
+        return card(
+            entry(
+                model.title,
+                dotted(
+                    verdict, size_label(model.size) if model.size else "", model.note or model.id
+                ),
+                *buttons,
+            )
+        )
 
     async def _remove(self, model: catalogue.LocalModel) -> None:
-        text = tr("Its download is deleted.") if model.repository else tr("Your file stays where it is.")
+        text = (
+            tr("Its download is deleted.")
+            if model.repository
+            else tr("Your file stays where it is.")
+        )
         if await self.confirm(tr("Remove {}").format(model.title), text):
             self.desk.downloads.cancel(model.id)
             await self.host.local.remove(model)
@@ -57,11 +130,17 @@ class ModelsPage(Page):
 
     async def _name_one(self) -> None:
         sheet = self.sheet(tr("A model from Hugging Face"))
-        name = sheet.form.line(tr("GGUF file"), placeholder="owner/repository/file.gguf", hint=tr("The file's address works too."))
+        name = sheet.form.line(
+            tr("GGUF file"),
+            placeholder="owner/repository/file.gguf",
+            hint=tr("The file's address works too."),
+        )
         await sheet.ask(lambda: self.desk.use_local(name.text()), tr("Download"))
 
     async def _pick_file(self) -> None:
-        for path in await choose_paths(self.panel, tr("Choose a model"), filter=tr("Models (*.gguf);;All files (*)")):
+        for path in await choose_paths(
+            self.panel, tr("Choose a model"), filter=tr("Models (*.gguf);;All files (*)")
+        ):
             await self.desk.use_local(str(path))
 
     async def _choose_other(self) -> None:
@@ -76,7 +155,11 @@ class ModelsPage(Page):
     async def _edit(self, label: str) -> None:
         known, sheet = self.host.settings.now.models.get(label, ModelOptions()), self.sheet(label)
         form, unset = sheet.form, tr("Not set")
-        context = form.line(tr("Context size, in tokens"), known.context_window, tr("As the server or the catalogue says"))
+        context = form.line(
+            tr("Context size, in tokens"),
+            known.context_window,
+            tr("As the server or the catalogue says"),
+        )
         output = form.line(tr("Output limit, in tokens"), known.max_output_tokens, unset)
         temperature = form.line(tr("Temperature"), known.temperature, unset)
         efforts = {"": unset, "low": tr("Low"), "medium": tr("Medium"), "high": tr("High")}
@@ -101,5 +184,11 @@ class ModelsPage(Page):
 
     async def _edit_prompt(self) -> None:
         sheet = self.sheet(tr("System prompt"))
-        area = sheet.form.add(text_area(tr("For chats that have none of their own"), self.host.settings.now.system_prompt, 8))
-        await sheet.ask(lambda: self.desk.configure(["system_prompt"], area.toPlainText().strip() or None))
+        area = sheet.form.add(
+            text_area(
+                tr("For chats that have none of their own"), self.host.settings.now.system_prompt, 8
+            )
+        )
+        await sheet.ask(
+            lambda: self.desk.configure(["system_prompt"], area.toPlainText().strip() or None)
+        )

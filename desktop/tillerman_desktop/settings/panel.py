@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame
 
-from tillerman_desktop.settings import agents, appearance, data, limits, mcp, models, providers, tools
+from tillerman_desktop.settings import (
+    agents,
+    appearance,
+    data,
+    limits,
+    mcp,
+    models,
+    providers,
+    tools,
+)
 from tillerman_desktop.settings.page import Page
 from tillerman_desktop.ui.layouts import Scrolled, column, frame, row
 from tillerman_desktop.ui.tasks import Latest
@@ -36,7 +45,10 @@ class SettingsPanel(QFrame):
         super().__init__()
         self._body, self._current, self._loading = Scrolled(), "providers", Latest(bench.desk.tasks)
         self._pages = {name: page(bench, self, self.refresh) for name, page in PAGES.items()}
-        self._buttons = {name: Button(title, partial(self.show_page, name), "nav") for name, title in page_titles().items()}
+        self._buttons = {
+            name: Button(title, partial(self.show_page, name), "nav")
+            for name, title in page_titles().items()
+        }
         exclusive(self._buttons.values())
         back = Button(tr("Back to the chat"), leave, "nav", "back")
         side = frame(column(back, 8, *self._buttons.values(), None, margins=8, spacing=2))

@@ -22,15 +22,43 @@ class ProvidersPage(Page):
         return tr("Providers")
 
     async def items(self) -> list[Item]:
-        items: list[Item] = [hint(tr("Keys go into your system's keyring, and only to the address that they were saved for."))]
+        items: list[Item] = [
+            hint(
+                tr(
+                    "Keys go into your system's keyring, and only to the address that they were saved for."
+                )
+            )
+        ]
         for each in self.host.settings.now.providers.values():
-            edit = Button(tr("Edit"), self.slot(edit_provider, self.panel, self.desk, each)).named(each.name)
-            remove = Button(tr("Remove {}").format(each.name), self.slot(self._remove, each), icon="trash")
-            items.append(card(entry(each.name, dotted(each.vendor().base_url, tr("key saved") * each.key_in_keyring), edit, remove)))
-        return [*items, Button(tr("Add a provider"), self.slot(edit_provider, self.panel, self.desk, None), "primary")]
+            edit = Button(tr("Edit"), self.slot(edit_provider, self.panel, self.desk, each)).named(
+                each.name
+            )
+            remove = Button(
+                tr("Remove {}").format(each.name), self.slot(self._remove, each), icon="trash"
+            )
+            items.append(
+                card(
+                    entry(
+                        each.name,
+                        dotted(each.vendor().base_url, tr("key saved") * each.key_in_keyring),
+                        edit,
+                        remove,
+                    )
+                )
+            )
+        return [
+            *items,
+            Button(
+                tr("Add a provider"),
+                self.slot(edit_provider, self.panel, self.desk, None),
+                "primary",
+            ),
+        ]
 
     async def _remove(self, provider: ProviderSettings) -> None:
-        if await self.confirm(tr("Remove {}").format(provider.name), tr("Its key is deleted too. Your chats stay.")):
+        if await self.confirm(
+            tr("Remove {}").format(provider.name), tr("Its key is deleted too. Your chats stay.")
+        ):
             await self.host.providers.remove(provider)
             self.desk.configured.emit()
 
@@ -47,11 +75,21 @@ class _ProviderForm(Sheet):
         self._desk, self._known, form = desk, known, self.form
         kinds = {kind: vendor.title for kind, vendor in vendors.VENDORS.items()}
         kinds["openai"] = tr("OpenAI, or a compatible server")
-        self._kind = form.add(choice_box(tr("Kind"), kinds, vendors.kind_of(known.kind or known.name) or "" if known else ""))
+        self._kind = form.add(
+            choice_box(
+                tr("Kind"), kinds, vendors.kind_of(known.kind or known.name) or "" if known else ""
+            )
+        )
         self._name = None if known else form.line(tr("Name"))
         self._address = form.line(tr("Address"), known.base_url if known else "")
-        self._key = form.secret(tr("API key"), tr("Saved. Type a new one to replace it.") if known and known.key_in_keyring else "")
-        self._model = form.add(choice_box(tr("Model"), {}, ""), tr("Testing the connection lists the models. You can also type one."))
+        self._key = form.secret(
+            tr("API key"),
+            tr("Saved. Type a new one to replace it.") if known and known.key_in_keyring else "",
+        )
+        self._model = form.add(
+            choice_box(tr("Model"), {}, ""),
+            tr("Testing the connection lists the models. You can also type one."),
+        )
         self._model.setEditable(True)
         self._model.setEditText(known.model if known else "")
         self._kind.currentIndexChanged.connect(self._suggest)
@@ -83,13 +121,23 @@ class _ProviderForm(Sheet):
 
     def _suggest(self) -> None:
         kind, taken = self._kind.currentData(), self._desk.host.settings.now.providers
-        self._address.setPlaceholderText(vendors.VENDORS[kind].base_url or tr("The address of your resource"))
+        self._address.setPlaceholderText(
+            vendors.VENDORS[kind].base_url or tr("The address of your resource")
+        )
         if self._name:
             names = (f"{kind}-{number}" if number > 1 else kind for number in count(1))
             self._name.setPlaceholderText(next(name for name in names if name not in taken))
 
     def _entry(self) -> ProviderSettings:
         known, field = self._known, self._name
-        name = field.text().strip() or field.placeholderText() if field else known.name if known else ""
+        name = (
+            field.text().strip() or field.placeholderText()
+            if field
+            else known.name
+            if known
+            else ""
+        )
         address, model = self._address.text().strip(), self._model.currentText().strip()
-        return ProviderSettings(name, self._kind.currentData(), address, model, bool(known and known.key_in_keyring))
+        return ProviderSettings(
+            name, self._kind.currentData(), address, model, bool(known and known.key_in_keyring)
+        )

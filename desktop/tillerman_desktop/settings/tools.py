@@ -23,15 +23,42 @@ class ToolsPage(Page):
         return tr("Tools")
 
     async def items(self) -> list[Item]:
-        items: list[Item] = [hint(tr("A change applies from the next step. File tools and the shell need a chat with a folder."))]
+        items: list[Item] = [
+            hint(
+                tr(
+                    "A change applies from the next step. File tools and the shell need a chat with a folder."
+                )
+            )
+        ]
         search = self.host.settings.now.web.search
         web = Button(tr("Set up"), self.slot(self._edit_web)).named(tr("Web"))
-        items.append(card(entry(tr("Web"), tr("Searching through {}.").format(search) if search else tr("Searching needs SearXNG, or a Brave or Tavily key."), web)))
-        sources = {"built-in": tr("Built in"), "command": tr("Your commands"), "plugin": tr("Plug-ins")}
+        items.append(
+            card(
+                entry(
+                    tr("Web"),
+                    tr("Searching through {}.").format(search)
+                    if search
+                    else tr("Searching needs SearXNG, or a Brave or Tavily key."),
+                    web,
+                )
+            )
+        )
+        sources = {
+            "built-in": tr("Built in"),
+            "command": tr("Your commands"),
+            "plugin": tr("Plug-ins"),
+        }
         for source, tools in groupby(self.host.toolbox.everything(), lambda tool: tool.source):
             lines = [item for tool in tools for item in (6, self._line(tool))]
-            items += [heading(sources.get(source, source.replace("mcp:", "MCP: "))), card(*lines[1:])]
-        return [*items, 4, Button(tr("Add a command as a tool"), self.slot(edit_command, self, None))]
+            items += [
+                heading(sources.get(source, source.replace("mcp:", "MCP: "))),
+                card(*lines[1:]),
+            ]
+        return [
+            *items,
+            4,
+            Button(tr("Add a command as a tool"), self.slot(edit_command, self, None)),
+        ]
 
     def _chosen(self, tool: Tool) -> ToolSettings:
         return self.host.settings.now.tools.get(tool.name, ToolSettings())
@@ -39,11 +66,17 @@ class ToolsPage(Page):
     def _line(self, tool: Tool) -> Item:
         chosen, spawn = self._chosen(tool), self.desk.tasks.spawn
         policies = {"ask": tr("Ask"), "allow": tr("Allow"), "deny": tr("Deny")}
-        policy = choice_box(tr("Policy of {}").format(tool.name), policies, chosen.policy or tool.policy)
-        policy.currentIndexChanged.connect(lambda: spawn(self._change(tool, policy=policy.currentData())))
+        policy = choice_box(
+            tr("Policy of {}").format(tool.name), policies, chosen.policy or tool.policy
+        )
+        policy.currentIndexChanged.connect(
+            lambda: spawn(self._change(tool, policy=policy.currentData()))
+        )
         switch = Switch(tool.name, chosen.enabled, lambda on: spawn(self._change(tool, enabled=on)))
         trial = Button(tr("Try it"), self.slot(try_tool, self, tool), "quiet").named(tool.name)
-        options = Button(tr("Options of {}").format(tool.name), self.slot(self._edit, tool), icon="settings")
+        options = Button(
+            tr("Options of {}").format(tool.name), self.slot(self._edit, tool), icon="settings"
+        )
         return entry(tool.name, one_line(tool.description, 160), trial, options, policy, switch)
 
     async def _change(self, tool: Tool, **changes: Any) -> None:
@@ -52,7 +85,9 @@ class ToolsPage(Page):
     async def _edit(self, tool: Tool) -> None:
         sheet, others = self.sheet(tool.name), []
         sheet.form.items.append(hint(tool.description[:3000]))
-        timeout = sheet.form.line(tr("Timeout, in seconds"), self._chosen(tool).timeout, tr("As under Limits"))
+        timeout = sheet.form.line(
+            tr("Timeout, in seconds"), self._chosen(tool).timeout, tr("As under Limits")
+        )
         if command := self.host.settings.now.commands.get(tool.name):
             others.append(Button(tr("Edit the command"), self.slot(edit_command, self, command)))
         elif tool.name in ("fetch_url", "web_search"):
@@ -66,11 +101,19 @@ class ToolsPage(Page):
         backends = {"": tr("None"), "searxng": "SearXNG", "brave": "Brave", "tavily": "Tavily"}
         backend = sheet.form.add(choice_box(tr("Search through"), backends, known.search or ""))
         address = sheet.form.line(tr("Address"), known.search_url, tr("Needed for SearXNG"))
-        key = sheet.form.secret(tr("API key"), tr("Needed for Brave and Tavily. Empty keeps the saved one."))
-        private = sheet.form.switch(tr("Fetch from private addresses"), known.allow_private, tr("This machine and your network, which a page could trick the model into reading."))
+        key = sheet.form.secret(
+            tr("API key"), tr("Needed for Brave and Tavily. Empty keeps the saved one.")
+        )
+        private = sheet.form.switch(
+            tr("Fetch from private addresses"),
+            known.allow_private,
+            tr("This machine and your network, which a page could trick the model into reading."),
+        )
 
         async def save() -> None:
-            settings = WebSettings(private.isChecked(), backend.currentData() or None, address.text().strip())
+            settings = WebSettings(
+                private.isChecked(), backend.currentData() or None, address.text().strip()
+            )
             if not await self.host.toolbox.save_web(settings, key.text().strip()):
                 self.desk.tasks.report(ConfigError(tr(NO_KEYRING)))
             self.desk.configured.emit()

@@ -19,10 +19,17 @@ MOST_SHOWN = 50_000
 
 
 async def try_tool(page: Page, tool: Tool) -> None:
-    sheet, chat, folders = page.sheet(tr("Try {}").format(tool.name), 600), page.desk.current.chat, page.host.folders
+    sheet, chat, folders = (
+        page.sheet(tr("Try {}").format(tool.name), 600),
+        page.desk.current.chat,
+        page.host.folders,
+    )
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
     required = tool.schema.get("required", ())
-    fields = {name: _field(sheet.form, name, schema, name in required) for name, schema in tool.schema.get("properties", {}).items()}
+    fields = {
+        name: _field(sheet.form, name, schema, name in required)
+        for name, schema in tool.schema.get("properties", {}).items()
+    }
     result = sheet.form.add(text_area(tr("Result"), "", 7, mono=True))
     result.setReadOnly(True)
 
@@ -34,12 +41,18 @@ async def try_tool(page: Page, tool: Tool) -> None:
         if tool.needs_workspace and not chat.workspace:
             raise ConfigError(tr("Give the open chat a folder first."))
         workspace = Path(chat.workspace) if chat.workspace else None
-        context = ToolContext(scope=chat.scope, workspace=workspace, off_limits=(folders.config, folders.data))
+        context = ToolContext(
+            scope=chat.scope, workspace=workspace, off_limits=(folders.config, folders.data)
+        )
         result.setPlainText("")
         sheet.status.show_text(tr("Running. Closing this stops it."))
         try:
-            context.approved = tool.preview and await threads.call(tool.preview, context, **arguments)
-            result.setPlainText(as_output(await invoke(tool.handler, context, arguments)).text[:MOST_SHOWN])
+            context.approved = tool.preview and await threads.call(
+                tool.preview, context, **arguments
+            )
+            result.setPlainText(
+                as_output(await invoke(tool.handler, context, arguments)).text[:MOST_SHOWN]
+            )
         except asyncio.CancelledError:
             context.token.cancel()
             raise
@@ -56,9 +69,13 @@ def _field(form: Form, name: str, schema: Any, required: bool) -> Callable[[], A
     kind, about = schema.get("type"), one_line(str(schema.get("description", "")), 300)
     if values := schema.get("enum") or [True, False] * (kind == "boolean"):
         options = {json.dumps(value): str(value) for value in values}
-        box = form.add(choice_box(name, options if required else {"null": "", **options}, ""), about)
+        box = form.add(
+            choice_box(name, options if required else {"null": "", **options}, ""), about
+        )
         return lambda: json.loads(box.currentData())
-    placeholder = tr("As JSON") if kind in ("array", "object") else "" if required else tr("Optional")
+    placeholder = (
+        tr("As JSON") if kind in ("array", "object") else "" if required else tr("Optional")
+    )
     line = form.line(name, "", placeholder, about)
 
     def read() -> Any:

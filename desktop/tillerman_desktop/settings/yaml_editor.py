@@ -42,7 +42,9 @@ class YamlEditor(QPlainTextEdit):
         marks = []
         for line in lines:
             marks.append(mark := QTextEdit.ExtraSelection())
-            mark.cursor = QTextCursor(self.document().findBlockByNumber(min(max(line, 1), self.blockCount()) - 1))
+            mark.cursor = QTextCursor(
+                self.document().findBlockByNumber(min(max(line, 1), self.blockCount()) - 1)
+            )
             mark.format.setBackground(theme.colour("danger_soft"))
             mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
         self.setExtraSelections(marks)

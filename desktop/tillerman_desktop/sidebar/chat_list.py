@@ -4,8 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QTextLayout, QTextOption
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QPointF,
+    QRectF,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QTextLayout,
+    QTextOption,
+)
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from tillerman_desktop.ui import theme
@@ -43,9 +60,15 @@ class _Entries(QAbstractListModel):
     def data(self, index: Index, role: int = 0) -> Any:
         entry = self.entries[index.row()]
         if role == Qt.ItemDataRole.AccessibleTextRole:
-            states = {"running": tr("running"), "waiting": tr("waiting for you"), "unseen": tr("finished")}
+            states = {
+                "running": tr("running"),
+                "waiting": tr("waiting for you"),
+                "unseen": tr("finished"),
+            }
             return dotted(entry.title, states.get(entry.state, ""), entry.date, entry.snippet)
-        return as_tip(entry.title) if role == Qt.ItemDataRole.ToolTipRole and entry.session else None
+        return (
+            as_tip(entry.title) if role == Qt.ItemDataRole.ToolTipRole and entry.session else None
+        )
 
 
 class ChatList(QListView):
@@ -65,8 +88,7 @@ class ChatList(QListView):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        bar = self.verticalScrollBar()
-        bar.valueChanged.connect(lambda at: 0 < at == bar.maximum() and self.more_wanted.emit())
+        self.verticalScrollBar().valueChanged.connect(self._scrolled)
 
     @property
     def entries(self) -> Sequence[Entry]:
@@ -82,6 +104,10 @@ class ChatList(QListView):
                 self.setCurrentIndex(self._model.index(min(current, len(entries) - 1)))
             self.doItemsLayout()
             self.verticalScrollBar().setValue(place)
+
+    def _scrolled(self, place: int) -> None:
+        if 0 < place == self.verticalScrollBar().maximum():
+            self.more_wanted.emit()
 
     def _at(self, index: QModelIndex) -> Entry | None:
         entry = self.entries[index.row()] if index.isValid() else None

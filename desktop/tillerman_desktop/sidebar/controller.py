@@ -49,12 +49,18 @@ class SidebarController:
         desk, slot = self._desk, self._desk.tasks.slot
         if not (info := await self._info(session)):
             return []
-        update, scope = partial(slot, self._update, session), desk.scope(session)
+        update, scope = partial(self._update, session), desk.scope(session)
         return [
             (tr("Rename…"), slot(self.rename, session)),
-            (tr("Unpin") if info.pinned else tr("Pin"), update(pinned=not info.pinned)),
-            (tr("Take out of the archive") if info.archived else tr("Archive"), update(archived=not info.archived)),
-            (tr("Export as Markdown…"), slot(self._transfers.export, "markdown", scope, info.title)),
+            (tr("Unpin") if info.pinned else tr("Pin"), slot(update, pinned=not info.pinned)),
+            (
+                tr("Take out of the archive") if info.archived else tr("Archive"),
+                slot(update, archived=not info.archived),
+            ),
+            (
+                tr("Export as Markdown…"),
+                slot(self._transfers.export, "markdown", scope, info.title),
+            ),
             (tr("Export as JSON…"), slot(self._transfers.export, "json", scope, info.title)),
             (tr("Delete"), slot(self.delete, session)),
         ]
@@ -83,16 +89,24 @@ class SidebarController:
             self._view.user if self._view.isVisible() else self._window,
             tr("Choose a user, or type a new name"),
             [Option(name, switch(name), tr("current") * (name == desk.user)) for name in names],
-            lambda name: [Option(tr("New user: {}").format(name), switch(name))] * (name not in names),
+            lambda name: (
+                [Option(tr("New user: {}").format(name), switch(name))] * (name not in names)
+            ),
             tr("Users have separate histories. This is not a login: anyone here can switch."),
         )
 
     async def _info(self, session: str) -> SessionInfo | None:
-        found = await self._desk.host.store.database.read(sessions.describe, self._desk.scope(session))
+        found = await self._desk.host.store.database.read(
+            sessions.describe, self._desk.scope(session)
+        )
         return found[0] if found else None
 
     async def _update(
-        self, session: str, title: str | None = None, pinned: bool | None = None, archived: bool | None = None
+        self,
+        session: str,
+        title: str | None = None,
+        pinned: bool | None = None,
+        archived: bool | None = None,
     ) -> None:
         scope: Scope = self._desk.scope(session)
         await self._desk.host.store.update(scope, title=title, pinned=pinned, archived=archived)
@@ -122,20 +136,33 @@ class SidebarController:
         await asyncio.sleep(0.08)  # The next key makes this search needless.
         hits = await self._desk.host.store.search(text, self._desk.app, self._desk.user)
         return [
-            Entry(hit.title, hit.session, "", False, hit.message, moment(hit.created, "d MMM yyyy"), hit.text, hit.marks)
+            Entry(
+                hit.title,
+                hit.session,
+                "",
+                False,
+                hit.message,
+                moment(hit.created, "d MMM yyyy"),
+                hit.text,
+                hit.marks,
+            )
             for hit in hits
         ] or [Entry(tr("Nothing found"))]
 
     async def _chats(self) -> list[Entry]:
         desk, archived = self._desk, self._view.archive.isChecked()
-        listed = await desk.host.store.sessions(desk.app, desk.user, archived=archived, limit=self._limit)
+        listed = await desk.host.store.sessions(
+            desk.app, desk.user, archived=archived, limit=self._limit
+        )
         entries, heading = list[Entry](), ""
         for info in listed:
             if (group := tr("Archived") if archived else _group(info)) != heading:
                 entries.append(Entry(heading := group))
             scope = desk.scope(info.session)
             title = info.title or tr("Untitled")
-            entries.append(Entry(title, info.session, desk.state_of(scope), scope == desk.current.scope))
+            entries.append(
+                Entry(title, info.session, desk.state_of(scope), scope == desk.current.scope)
+            )
         return entries or [Entry(tr("The archive is empty") if archived else tr("No chats yet"))]
 
 

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from markdown_it.token import Token
 from PySide6.QtCore import Qt, QUrl
@@ -34,8 +35,14 @@ READING = 1.1
 _HEADINGS = {"h1": 1.45, "h2": 1.25, "h3": 1.1}
 _OPENABLE = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
 _ADDRESS = re.compile(r"""(https?://[!#-;=?-~]*[\w/=#])""", re.ASCII)
-_ALIGNMENTS = {"text-align:center": Qt.AlignmentFlag.AlignHCenter, "text-align:right": Qt.AlignmentFlag.AlignRight}
-_TASKS = {"[ ] ": QTextBlockFormat.MarkerType.Unchecked, "[x] ": QTextBlockFormat.MarkerType.Checked}
+_ALIGNMENTS = {
+    "text-align:center": Qt.AlignmentFlag.AlignHCenter,
+    "text-align:right": Qt.AlignmentFlag.AlignRight,
+}
+_TASKS = {
+    "[ ] ": QTextBlockFormat.MarkerType.Unchecked,
+    "[x] ": QTextBlockFormat.MarkerType.Checked,
+}
 
 
 def indent_width() -> int:
@@ -54,7 +61,12 @@ class Writer:
     """Fills the document, and can then say where in the source a position in it comes from."""
 
     def __init__(
-        self, document: QTextDocument, fragment: Fragment, typesetter: Typesetter, ink: str, ratio: float
+        self,
+        document: QTextDocument,
+        fragment: Fragment,
+        typesetter: Typesetter,
+        ink: str,
+        ratio: float,
     ) -> None:
         self._document, self._source, self._typesetter = document, fragment.source, typesetter
         self._ink, self._ratio = ink, ratio
@@ -66,7 +78,9 @@ class Writer:
         document.clear()
         document.setDocumentMargin(0)
         document.setIndentWidth(indent_width())
-        document.setDefaultFont(theme.font(0.95, mono=True) if fragment.kind == "code" else theme.font(READING))
+        document.setDefaultFont(
+            theme.font(0.95, mono=True) if fragment.kind == "code" else theme.font(READING)
+        )
         self._cursor = QTextCursor(document)
         self._cursor.beginEditBlock()
         if fragment.kind == "code":
@@ -90,14 +104,24 @@ class Writer:
         if index < 0 or position >= self._document.characterCount() - 1:
             return 0 if index < 0 and (starts or not is_end) else len(source)
         start, offset, text = self._runs[index]
-        inside = len(text.encode("utf-16-le")[: 2 * (position - start)].decode("utf-16-le", "ignore"))
-        offset += len(text) if text[:1] in "$\\" and inside and self._document.characterAt(start) == "\ufffc" else inside
+        inside = len(
+            text.encode("utf-16-le")[: 2 * (position - start)].decode("utf-16-le", "ignore")
+        )
+        offset += (
+            len(text)
+            if text[:1] in "$\\" and inside and self._document.characterAt(start) == "\ufffc"
+            else inside
+        )
         if is_end and inside == len(text):
             closing = re.match(r"[*_~`]*(?:\]\(\S*\))?", source[offset:])
             return offset + (closing.end() if closing else 0)
         if not is_end and not inside:
             at_start = self._document.findBlock(position).position() == position
-            return source.rfind("\n", 0, offset) + 1 if at_start else len(source[:offset].rstrip("*_~`["))
+            return (
+                source.rfind("\n", 0, offset) + 1
+                if at_start
+                else len(source[:offset].rstrip("*_~`["))
+            )
         return offset
 
     def _format(self, token: str = "") -> QTextCharFormat:
@@ -116,7 +140,9 @@ class Writer:
 
     def _block(self, gap: int, leading: int = 6) -> None:
         block = QTextBlockFormat()
-        block.setLineHeight(theme.scaled(leading), QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
+        block.setLineHeight(
+            theme.scaled(leading), QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value
+        )
         block.setTopMargin(0 if self._fresh else theme.scaled(gap))
         block.setLeftMargin(16 * self._quotes)
         block.setProperty(QTextFormat.Property.BlockQuoteLevel, self._quotes)
@@ -176,7 +202,11 @@ class Writer:
                     rule.setBackground(theme.colour("line"))
                     self._cursor.mergeBlockFormat(rule)
                 case "table_open":
-                    end = next(at for at in range(position, len(tokens)) if tokens[at].type == "table_close")
+                    end = next(
+                        at
+                        for at in range(position, len(tokens))
+                        if tokens[at].type == "table_close"
+                    )
                     self._table(tokens[position:end], True, ())
                     position = end
 
@@ -214,7 +244,10 @@ class Writer:
                 case "softbreak" | "hardbreak":
                     self._cursor.insertText("\u2028", format)
                 case "code_inline":
-                    format.setFont(theme.font(mono=True), QTextCharFormat.FontPropertiesInheritanceBehavior.FontPropertiesSpecifiedOnly)
+                    format.setFont(
+                        theme.font(mono=True),
+                        QTextCharFormat.FontPropertiesInheritanceBehavior.FontPropertiesSpecifiedOnly,
+                    )
                     format.setBackground(theme.colour("bubble"))
                     self._text(token.content, format)
                 case "formula":
@@ -263,7 +296,7 @@ class Writer:
 
     def _table(self, tokens: Sequence[Token], header: bool, widths: Sequence[int]) -> None:
         rows: list[list[tuple[Token, Token]]] = []
-        for before, token in zip(tokens, tokens[1:], strict=False):
+        for before, token in pairwise(tokens):
             if token.type == "tr_open":
                 rows.append([])
             elif token.type == "inline" and before.tag in ("td", "th"):
@@ -276,7 +309,9 @@ class Writer:
         format.setBorderCollapse(True)
         format.setCellPadding(theme.scaled(7))
         format.setWidth(QTextLength(share, 100))
-        format.setColumnWidthConstraints([QTextLength(share, 100 * w / sum(widths)) for w in widths])
+        format.setColumnWidthConstraints(
+            [QTextLength(share, 100 * w / sum(widths)) for w in widths]
+        )
         table = self._cursor.insertTable(len(rows), len(rows[0]), format)
         ruled, text = QTextTableCellFormat(), self._format()
         ruled.setBottomBorder(1)
@@ -288,7 +323,9 @@ class Writer:
                 self._cursor = table.cellAt(y, x).firstCursorPosition()
                 if alignment := _ALIGNMENTS.get(str(opening.attrs.get("style"))):
                     self._align(alignment)
-                text.setFontWeight(QFont.Weight.DemiBold if opening.tag == "th" else QFont.Weight.Normal)
+                text.setFontWeight(
+                    QFont.Weight.DemiBold if opening.tag == "th" else QFont.Weight.Normal
+                )
                 self._inline(inline.children or [], text)
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
         # A table always has an empty block after it, which would show as a gap.

@@ -85,7 +85,7 @@ class Splitter:
         """Only the unsettled end is read again."""
         if self._all is None:
             text, place, base = "".join(self._rest), self._place, self._place.start
-            unsettled = []
+            unsettled: list[Fragment] = []
             while (at := place.start - base) < len(text):
                 fragment, place, seen = self._cut(_Lines(text, at), place)
                 if seen < len(text) and not unsettled:
@@ -150,7 +150,7 @@ class _Lines:
 
     @property
     def full(self) -> bool:
-        return self.size >= CHARACTERS // 2 and self._text[self.at - 1] != "\n" or (
+        return (self.size >= CHARACTERS // 2 and self._text[self.at - 1] != "\n") or (
             self.count >= LINES or self.size >= CHARACTERS
         )
 
@@ -203,12 +203,16 @@ def _code(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
         opening = _FENCE.match(line := lines.peek())
         assert opening
         lines.take(line)
-        place = replace(place, items=_within(place.items, line), fence=opening[2], margin=len(opening[1]))
+        place = replace(
+            place, items=_within(place.items, line), fence=opening[2], margin=len(opening[1])
+        )
         earlier = Fragment("code", 0, "", block=place.start, language=opening[3][:30], widths=(0,))
-    shown, closed = [], False
+    shown, closed = list[str](), False
     while line := lines.peek():
         sign, indent = line.strip(), _indent(line)
-        closed = sign.startswith(place.fence) and not sign.strip(sign[0]) and indent < place.margin + 4
+        closed = (
+            sign.startswith(place.fence) and not sign.strip(sign[0]) and indent < place.margin + 4
+        )
         if closed or (lines.full and shown):
             break
         lines.take(line)
@@ -240,9 +244,7 @@ def _table(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
         fragment = replace(fragment, first=False, before=before, widths=earlier.widths)
     elif "|" in line:  # Each part of a long table needs the same columns.
         cells = [_cells(row) for row in (rows[0], *rows[2:])]
-        columns = (
-            [len(row[at]) for row in cells if at < len(row)] for at in range(len(cells[0]))
-        )
+        columns = ([len(row[at]) for row in cells if at < len(row)] for at in range(len(cells[0])))
         fragment = replace(fragment, widths=tuple(min(max(each), 60) + 4 for each in columns))
     fragment = replace(fragment, last="|" not in line)
     return fragment, _Place(place.start, items, open=None if fragment.last else fragment)
@@ -263,7 +265,9 @@ def _prose(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
             items, written = _within(items, line, not blank and sign[0] != "#"), True
         lines.take(line)
         blank = not sign
-    fragment = Fragment("prose", place.start, lines.taken, before=_reopened(place.items), first=place.spaced)
+    fragment = Fragment(
+        "prose", place.start, lines.taken, before=_reopened(place.items), first=place.spaced
+    )
     return fragment, _Place(place.start, items, spaced=blank)
 
 
@@ -272,5 +276,7 @@ def _reopened(items: tuple[_Item, ...]) -> str:
     for item in items:
         # A number that has outgrown its marker is carried by the ghost, so the indent stays true.
         marker = item.sign if item.number is None else f"1{item.sign}"
-        lines.append(f"{(' ' * item.indent + marker).ljust(item.content)}{GHOST}{item.number or 0}\n\n")
+        lines.append(
+            f"{(' ' * item.indent + marker).ljust(item.content)}{GHOST}{item.number or 0}\n\n"
+        )
     return "".join(lines)

@@ -102,11 +102,17 @@ def _formula(tex: str, display: bool, size: int, ink: str, ratio: float) -> QIma
     # A line of text centres an image on its own axis, a quarter em above the baseline.
     axis = -size / 4
     half = height / 2 if display else max(axis - top, top + height - axis)
-    image = QImage(math.ceil(width * ratio), math.ceil(2 * half * ratio), QImage.Format.Format_ARGB32_Premultiplied)
+    image = QImage(
+        math.ceil(width * ratio),
+        math.ceil(2 * half * ratio),
+        QImage.Format.Format_ARGB32_Premultiplied,
+    )
     image.setDevicePixelRatio(ratio)
     image.fill(Qt.GlobalColor.transparent)
     for element in svg.iter():
-        if element.tag not in ("svg", "g", "path", "rect", "line", "ellipse") or "href" in str(element.attrib):
+        if element.tag not in ("svg", "g", "path", "rect", "line", "ellipse") or "href" in str(
+            element.attrib
+        ):
             element.clear()
     with QPainter(image) as painter:
         box = QRectF(0, 0 if display else half - axis + top, width, height)

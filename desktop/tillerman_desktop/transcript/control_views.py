@@ -13,7 +13,16 @@ from tillerman_desktop.transcript.row_view import RowView, Shared
 from tillerman_desktop.transcript.rows import Attached, Bar, CodeEdge, Fold, Intent
 from tillerman_desktop.ui import layouts, theme
 from tillerman_desktop.ui.layouts import Item
-from tillerman_desktop.ui.widgets import Button, Elided, Label, fill, is_enter, line_edit, smooth_painter, write
+from tillerman_desktop.ui.widgets import (
+    Button,
+    Elided,
+    Label,
+    fill,
+    is_enter,
+    line_edit,
+    smooth_painter,
+    write,
+)
 from tillerman_desktop.ui.words import dotted, tokens, tr
 
 INKS = {"check": "good", "alert": "danger", "busy": "accent", "question": "accent"}
@@ -40,7 +49,12 @@ class _FoldLine(QAbstractButton):
             theme.icon("down" if row.is_open else "right").paint(painter, place)
             box.adjust(size + 10, 0, -size - 10, 0)
             box.adjust(0, 0, -8 - write(painter, box, row.aside, "muted", right=True), 0)
-            box.adjust(write(painter, box, row.title, "text" if row.detail or row.aside else "muted") + 10, 0, 0, 0)
+            box.adjust(
+                write(painter, box, row.title, "text" if row.detail or row.aside else "muted") + 10,
+                0,
+                0,
+                0,
+            )
             write(painter, box, row.detail, "muted")
 
 
@@ -49,13 +63,17 @@ class FoldView(RowView[Fold]):
         super().__init__(parent, shared)
         self.line = _FoldLine(self)
         self.line.clicked.connect(lambda: shared.act(Intent("toggle", self.row.key), ""))
-        self.cancel = Button("", lambda: shared.act(Intent("cancel", self.row.cancels), ""), icon="close")
+        self.cancel = Button(
+            "", lambda: shared.act(Intent("cancel", self.row.cancels), ""), icon="close"
+        )
         self.setLayout(layout := layouts.row(self.line, self.cancel, spacing=0))
         layout.setStretch(0, 1)
 
     def show_row(self, row: Fold) -> None:
         states = {"check": tr("done"), "alert": tr("failed"), "busy": tr("running")}
-        self.line.setAccessibleName(dotted(row.title, row.detail, states.get(row.icon, ""), row.aside))
+        self.line.setAccessibleName(
+            dotted(row.title, row.detail, states.get(row.icon, ""), row.aside)
+        )
         self.line.setChecked(row.is_open)
         self.line.setFixedHeight(theme.scaled(30))
         self.cancel.set_text(tr("Cancel {}").format(row.title))
@@ -77,13 +95,21 @@ class BarView(RowView[Bar]):
         buttons = [self._button(intent) for intent in row.intents]
         if not row.tone:
             text = Elided(row.text, "muted") if buttons else Label(row.text, "muted", wrap=True)
-            items: list[Item] = [None, text, 6, *buttons] if row.right else [*buttons, 6, text, None]
+            items: list[Item] = (
+                [None, text, 6, *buttons] if row.right else [*buttons, 6, text, None]
+            )
             content = layouts.frame(layouts.row(*items if buttons else [text], spacing=0))
         elif row.asks_reason:
-            self._reason = line_edit(tr("Reason for denying"), placeholder=tr("If you deny it, tell the model why (optional)"))
+            self._reason = line_edit(
+                tr("Reason for denying"),
+                placeholder=tr("If you deny it, tell the model why (optional)"),
+            )
             self._reason.returnPressed.connect(partial(self._act, row.intents[-1]))
             warning = [Label(row.text, wrap=True)] * bool(row.text)
-            content = layouts.frame(layouts.column(*warning, layouts.row(*buttons, None), self._reason, margins=12), row.tone)
+            content = layouts.frame(
+                layouts.column(*warning, layouts.row(*buttons, None), self._reason, margins=12),
+                row.tone,
+            )
         else:
             line = layouts.row(Label(row.text, wrap=True), *buttons, margins=(12, 8, 8, 8))
             line.setStretch(0, 1)
@@ -109,11 +135,18 @@ class CodeEdgeView(RowView[CodeEdge]):
     def __init__(self, parent: QWidget, shared: Shared) -> None:
         super().__init__(parent, shared)
         self._language = Elided("", "muted")
-        self._copy = Button(tr("Copy the code"), lambda: shared.act(Intent("copy_code", self.row.block), ""), icon="copy")
-        self.bar = QScrollBar(Qt.Orientation.Horizontal, singleStep=40)
+        self._copy = Button(
+            tr("Copy the code"),
+            lambda: shared.act(Intent("copy_code", self.row.block), ""),
+            icon="copy",
+        )
+        self.bar = QScrollBar(Qt.Orientation.Horizontal)
+        self.bar.setSingleStep(40)
         self.bar.setAccessibleName(tr("Scroll the code sideways"))
         self.bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.bar.actionTriggered.connect(lambda: shared.shift(self.row.block, self.bar.sliderPosition()))
+        self.bar.actionTriggered.connect(
+            lambda: shared.shift(self.row.block, self.bar.sliderPosition())
+        )
         self._layout = layouts.row(self._language, self._copy, self.bar)
         self.setLayout(self._layout)
 
@@ -125,7 +158,9 @@ class CodeEdgeView(RowView[CodeEdge]):
 
     def fit(self, row: CodeEdge, width: int) -> int:
         room = width - row.level * indent_width() - 2 * PADDING
-        needed = round(row.characters * QFontMetricsF(theme.font(0.95, mono=True)).horizontalAdvance("m"))
+        needed = round(
+            row.characters * QFontMetricsF(theme.font(0.95, mono=True)).horizontalAdvance("m")
+        )
         self.bar.setRange(0, max(needed - room, 0))
         self.bar.setPageStep(room)
         self.bar.setVisible(needed > room)
@@ -136,7 +171,10 @@ class CodeEdgeView(RowView[CodeEdge]):
         self.bar.setValue(self.shared.offsets.get(row.block, 0))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        above, box = self.row.language is not None, self.rect().adjusted(self.row.level * indent_width(), 0, 0, 0)
+        above, box = (
+            self.row.language is not None,
+            self.rect().adjusted(self.row.level * indent_width(), 0, 0, 0),
+        )
         with smooth_painter(self) as painter:
             paint_slice(painter, box, "sunken", above, not above)
 
@@ -151,13 +189,20 @@ class AttachedView(RowView[Attached]):
         layouts.clear(self._layout)
         part, name = row.part, row.part.name or tr("Image")
         show = partial(self.shared.act, Intent("show_attachment", row.key), "")
-        chip = Button(dotted(name, tokens(row.tokens)), show, "plain", "image" if isinstance(part, Image) else "file")
+        chip = Button(
+            dotted(name, tokens(row.tokens)),
+            show,
+            "plain",
+            "image" if isinstance(part, Image) else "file",
+        )
         if isinstance(part, Image) and not (small := picture(part, QSize(240, 160))).isNull():
             chip.setText("")
             chip.set_icon("")
             chip.setIcon(small)
             chip.setIconSize(small.deviceIndependentSize().toSize())
-        self._layout.addWidget(chip, 0, Qt.AlignmentFlag.AlignRight if row.right else Qt.AlignmentFlag.AlignLeft)
+        self._layout.addWidget(
+            chip, 0, Qt.AlignmentFlag.AlignRight if row.right else Qt.AlignmentFlag.AlignLeft
+        )
         chip.show()
 
 
@@ -168,7 +213,9 @@ def picture(image: Image, within: QSize) -> QPixmap:
     reader = QImageReader(buffer)
     reader.setAutoTransform(True)
     size = reader.size()
-    reader.setScaledSize(size.scaled(within, Qt.AspectRatioMode.KeepAspectRatio).boundedTo(size) * 2)
+    reader.setScaledSize(
+        size.scaled(within, Qt.AspectRatioMode.KeepAspectRatio).boundedTo(size) * 2
+    )
     made = QPixmap.fromImage(reader.read())
     made.setDevicePixelRatio(2)
     return made

@@ -15,7 +15,9 @@ class Endings:
     def __init__(self, chat: OpenChat, threads: Threads) -> None:
         self._chat, self._threads = chat, threads
 
-    def rows(self, messages: Sequence[Message], run: RunRecord | None, is_last: bool, is_current: bool) -> list[Row]:
+    def rows(
+        self, messages: Sequence[Message], run: RunRecord | None, is_last: bool, is_current: bool
+    ) -> list[Row]:
         chat, rows = self._chat, list[Row]()
         if messages and not (is_last and chat.activity and chat.activity.root):
             key = messages[0].id
@@ -35,31 +37,47 @@ class Endings:
     def _sources(self, key: str, messages: Sequence[Message]) -> list[Row]:
         addresses, pages = dict[str, str](), dict[str, None]()
         for message in messages:
-            addresses |= {c.id: str(c.arguments.get("url")) for c in message.calls if c.name == "fetch_url"}
+            addresses |= {
+                c.id: str(c.arguments.get("url")) for c in message.calls if c.name == "fetch_url"
+            }
             if addresses:
-                pages |= {addresses[r.call_id]: None for r in message.results if r.name == "fetch_url" and r.call_id in addresses and not r.is_error}
+                pages |= {
+                    addresses[r.call_id]: None
+                    for r in message.results
+                    if r.name == "fetch_url" and r.call_id in addresses and not r.is_error
+                }
         if not pages:
             return []
-        title = tr("1 page fetched") if len(pages) == 1 else tr("{} pages fetched").format(len(pages))
+        title = (
+            tr("1 page fetched") if len(pages) == 1 else tr("{} pages fetched").format(len(pages))
+        )
         fold = self._threads.fold(f"{key}/sources", key, 0, "web", title)
         listed = split("\n".join(pages), "plain") if fold.is_open else []
         return [fold, *passages(fold.key, key, 1, "quiet", listed)]
 
     def _footer(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:
         first = messages[0]
-        forks = [stepper for m in messages if m.role != "user" and (stepper := self._threads.stepper(m.id))]
+        forks = [
+            stepper
+            for m in messages
+            if m.role != "user" and (stepper := self._threads.stepper(m.id))
+        ]
         reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
         intents = [intent for stepper in forks for intent in stepper]
         if reply:
             intents.append(Intent("copy", reply.id, tr("Copy"), "copy"))
         if reply and first.opens_turn:
             intents.append(Intent("regenerate", first.id, tr("Regenerate"), "retry"))
-            intents.append(Intent("regenerate_with", first.id, tr("Regenerate with another model"), "down"))
+            intents.append(
+                Intent("regenerate_with", first.id, tr("Regenerate with another model"), "down")
+            )
         if reply:
             intents.append(pin_intent(reply))
         cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
         text = dotted(reply.model.partition("/")[2].rpartition("/")[2] if reply else "", cost)
-        return [Bar(key=f"{first.id}/foot", message=messages[-1].id, text=text, intents=tuple(intents))] * bool(intents)
+        return [
+            Bar(key=f"{first.id}/foot", message=messages[-1].id, text=text, intents=tuple(intents))
+        ] * bool(intents)
 
     def _notice(self, run: RunRecord) -> list[Row]:
         def button(text: str, verb: str = "resume") -> Intent:
@@ -68,31 +86,72 @@ class Endings:
         key, kind = f"{run.id}/notice", run.error.kind if run.error else ""
         if self._chat.runs_elsewhere:
             text = tr("This chat is running in another window, or on the command line.")
-            return [Bar(key=key, gap=8, text=text, tone="info", intents=(button(tr("Refresh"), "refresh"),))]
+            return [
+                Bar(
+                    key=key,
+                    gap=8,
+                    text=text,
+                    tone="info",
+                    intents=(button(tr("Refresh"), "refresh"),),
+                )
+            ]
         if run.status == "needs_input":
             question = passages(key, "", 0, "reply", split(run.reason))
-            return [*question, Bar(key=key, gap=8, text=tr("The assistant is waiting for your answer. Type it below."), tone="ask")]
+            return [
+                *question,
+                Bar(
+                    key=key,
+                    gap=8,
+                    text=tr("The assistant is waiting for your answer. Type it below."),
+                    tone="ask",
+                ),
+            ]
         text, intents = run.reason, [button(tr("Continue"))]
         if run.status in ("running", "interrupted"):
-            text, intents = tr("This run was interrupted. All that it had finished is kept."), [button(tr("Resume"))]
+            text, intents = (
+                tr("This run was interrupted. All that it had finished is kept."),
+                [button(tr("Resume"))],
+            )
         elif run.status == "paused":
             intents = [button(tr("Resume"))]
         elif run.status == "failed":
-            fix = {"auth": button(tr("Add key"), "add_key"), "quota": button(tr("Choose a model"), "choose_model")}
+            fix = {
+                "auth": button(tr("Add key"), "add_key"),
+                "quota": button(tr("Choose a model"), "choose_model"),
+            }
             fix |= dict.fromkeys(("invalid_request", "context_overflow"), fix["quota"])
-            intents = [fix[kind], Intent("resume", "", tr("Retry"))] if kind in fix else [button(tr("Retry"))]
+            intents = (
+                [fix[kind], Intent("resume", "", tr("Retry"))]
+                if kind in fix
+                else [button(tr("Retry"))]
+            )
         elif run.status == "completed" and not (text and self._chat.conversation.resumable_run()):
             intents = []
-        return [Bar(key=key, gap=8, text=text, tone="failure" if kind else "info", intents=tuple(intents))] * bool(text)
+        return [
+            Bar(
+                key=key,
+                gap=8,
+                text=text,
+                tone="failure" if kind else "info",
+                intents=tuple(intents),
+            )
+        ] * bool(text)
 
     def _waiting(self) -> list[Row]:
         chat, rows = self._chat, list[Row]()
         if chat.activity and chat.activity.unsaved:
             rows += _bubble("unsaved", chat.activity.unsaved)
         for id, queued in chat.conversation.queued.items():
-            text = tr("Queued for the next step") if chat.activity else tr("Queued: it goes with the next run")
+            text = (
+                tr("Queued for the next step")
+                if chat.activity
+                else tr("Queued: it goes with the next run")
+            )
             withdraw = Intent("withdraw", id, tr("Take it back"), "close")
-            rows += [*_bubble(id, queued.parts), Bar(key=f"{id}/bar", text=text, intents=(withdraw,), right=True)]
+            rows += [
+                *_bubble(id, queued.parts),
+                Bar(key=f"{id}/bar", text=text, intents=(withdraw,), right=True),
+            ]
         return rows
 
 

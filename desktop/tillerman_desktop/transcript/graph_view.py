@@ -18,7 +18,9 @@ class GraphView(RowView[Graph]):
 
     def show_row(self, row: Graph) -> None:
         self.setAccessibleName(tr("Workflow"))
-        self.setAccessibleDescription("\n".join(dotted(node.name, node.detail) for node in row.nodes))
+        self.setAccessibleDescription(
+            "\n".join(dotted(node.name, node.detail) for node in row.nodes)
+        )
 
     def fit(self, row: Graph, width: int) -> int:
         layers: list[int] = []
@@ -39,7 +41,10 @@ class GraphView(RowView[Graph]):
         with smooth_painter(self) as painter:
             for node, box in zip(self.row.nodes, self.boxes, strict=True):
                 for above in (self.boxes[each] for each in node.after):
-                    start, end = QPointF(above.center().x(), above.bottom()), QPointF(box.center().x(), box.top())
+                    start, end = (
+                        QPointF(above.center().x(), above.bottom()),
+                        QPointF(box.center().x(), box.top()),
+                    )
                     path, bend = QPainterPath(start), QPointF(0, theme.scaled(14))
                     path.cubicTo(start + bend, end - bend, end)
                     painter.strokePath(path, QPen(theme.colour("edge")))

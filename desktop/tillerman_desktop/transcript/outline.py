@@ -31,7 +31,9 @@ class Outline:
         if only_at_the_end and self._turns:
             last, messages = self._turns[-1], self._last_turn()
             if messages and last.messages and messages[0].id == last.messages[0].id:
-                self._replace(len(self._turns) - 1, self._size - len(last.rows), [self._build(messages, True)])
+                self._replace(
+                    len(self._turns) - 1, self._size - len(last.rows), [self._build(messages, True)]
+                )
                 return
         self._threads.forget()
         known = {turn.messages[0].id: turn for turn in self._turns[:-1]}
@@ -55,7 +57,9 @@ class Outline:
         message = conversation.messages.get(conversation.leaf or "")
         while message:
             messages.append(message)
-            message = None if message.opens_turn else conversation.messages.get(message.parent or "")
+            message = (
+                None if message.opens_turn else conversation.messages.get(message.parent or "")
+            )
         return messages[::-1]
 
     def _basis(self, messages: list[Message]) -> object:

@@ -48,15 +48,24 @@ class PassageView(RowView[Passage]):
         misses, wraps = typesetter.misses, QTextOption.WrapMode
         self.text.setExtraSelections([])
         self.text.setWordWrapMode(wraps.NoWrap if row.block else wraps.WrapAtWordBoundaryOrAnywhere)
-        self.writer = Writer(self.text.document(), row.fragment, typesetter, ink, self.devicePixelRatioF())
+        self.writer = Writer(
+            self.text.document(), row.fragment, typesetter, ink, self.devicePixelRatioF()
+        )
         self.is_provisional, self._marks = typesetter.misses != misses, None
-        names = {"user": tr("You"), "reply": tr("Assistant"), "quiet": tr("Aside"), "output": tr("Tool")}
+        names = {
+            "user": tr("You"),
+            "reply": tr("Assistant"),
+            "quiet": tr("Aside"),
+            "output": tr("Tool"),
+        }
         self.text.setAccessibleName(names[row.style])
 
     def fit(self, row: Passage, width: int) -> int:
         fragment, document = row.fragment, self.text.document()
         side = PADDING if row.style == "user" or fragment.kind == "code" else 0
-        top, bottom = (8 * bool(side and edge and not row.block) for edge in (fragment.first, fragment.last))
+        top, bottom = (
+            8 * bool(side and edge and not row.block) for edge in (fragment.first, fragment.last)
+        )
         left = width // 6 if row.style == "user" else fragment.level * indent_width()
         inner = width - left - 2 * side
         if inner != self.text.lineWrapColumnOrWidth():
@@ -88,7 +97,9 @@ class PassageView(RowView[Passage]):
     def links(self) -> list[str]:
         found, block = [], self.text.document().begin()
         while block.isValid():
-            found += [run.format.anchorHref() for run in block.textFormats() if run.format.isAnchor()]
+            found += [
+                run.format.anchorHref() for run in block.textFormats() if run.format.isAnchor()
+            ]
             block = block.next()
         return found
 
@@ -108,12 +119,17 @@ class PassageView(RowView[Passage]):
             found.append(cursor)
         return found
 
-    def mark(self, selected: tuple[int, int] | None, sought: tuple[str, ...], current: int | None) -> None:
+    def mark(
+        self, selected: tuple[int, int] | None, sought: tuple[str, ...], current: int | None
+    ) -> None:
         """`current` counts the occurrences of the first thing sought."""
         if (marks := (selected, sought, current)) != self._marks:
             self._marks = marks
             cursors = [cursor for words in sought for cursor in self.occurrences(words)]
-            styled = [(cursor, "accent" if at == current else "found") for at, cursor in enumerate(cursors)]
+            styled = [
+                (cursor, "accent" if at == current else "found")
+                for at, cursor in enumerate(cursors)
+            ]
             styled += [(self.cursor_over(*selected), "selection")] if selected else []
             self.text.setExtraSelections([_highlight(*each) for each in styled])
 
@@ -122,7 +138,9 @@ class PassageView(RowView[Passage]):
         with smooth_painter(self) as painter:
             if row.style == "user" or fragment.kind == "code":
                 first, last = (edge and not row.block for edge in (fragment.first, fragment.last))
-                paint_slice(painter, self._box, "bubble" if row.style == "user" else "sunken", first, last)
+                paint_slice(
+                    painter, self._box, "bubble" if row.style == "user" else "sunken", first, last
+                )
             elif ">" in fragment.source:
                 self._paint_quotes(painter)
 
@@ -134,13 +152,23 @@ class PassageView(RowView[Passage]):
             levels = block.blockFormat().intProperty(QTextFormat.Property.BlockQuoteLevel)
             for level in range(levels):
                 top = above[level] if level < len(above) else box.top()
-                fill(painter, QRectF(self._box.x() + 16 * level, top, 3, box.bottom() - top), "line", 0)
+                fill(
+                    painter,
+                    QRectF(self._box.x() + 16 * level, top, 3, box.bottom() - top),
+                    "line",
+                    0,
+                )
             block, above = block.next(), [box.bottom()] * levels
 
 
 def paint_slice(painter: QPainter, box: QRect, token: str, first: bool, last: bool) -> None:
     """Its share of a rounded box that spans several rows."""
-    fill(painter, QRectF(box).adjusted(0, 0 if first else -2 * RADIUS, 0, 0 if last else 2 * RADIUS), token, RADIUS)
+    fill(
+        painter,
+        QRectF(box).adjusted(0, 0 if first else -2 * RADIUS, 0, 0 if last else 2 * RADIUS),
+        token,
+        RADIUS,
+    )
 
 
 def _highlight(cursor: QTextCursor, token: str) -> QTextEdit.ExtraSelection:

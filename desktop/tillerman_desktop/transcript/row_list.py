@@ -69,7 +69,9 @@ class RowList(QAbstractScrollArea):
             same += 1
         start, old, new = start + same, old[same:], new[same:]
         self.rows[start:] = new
-        self._starts[start:] = accumulate(map(rows.estimated_height, new), initial=self._starts[start])
+        self._starts[start:] = accumulate(
+            map(rows.estimated_height, new), initial=self._starts[start]
+        )
         self.rows_moved(start, old)
         self.arrange()
 
@@ -138,7 +140,11 @@ class RowList(QAbstractScrollArea):
         row = self.rows[position]
         if (view := self._in_use.get(row.key)) is None:
             kind = _VIEWS[type(row)]
-            view = self._spare[kind].pop() if self._spare[kind] else kind(self.viewport(), self._shared)
+            view = (
+                self._spare[kind].pop()
+                if self._spare[kind]
+                else kind(self.viewport(), self._shared)
+            )
             self._in_use[row.key] = view
         return theme.scaled(row.gap) + view.present(row, self._span(row)[1])
 
@@ -198,20 +204,36 @@ class RowList(QAbstractScrollArea):
         """The scroll bar only reports the place."""
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        delta = event.pixelDelta() if not event.pixelDelta().isNull() else event.angleDelta() * (2 * STEP / 120)
+        delta = (
+            event.pixelDelta()
+            if not event.pixelDelta().isNull()
+            else event.angleDelta() * (2 * STEP / 120)
+        )
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not delta.x():
             delta = delta.transposed()
         if abs(delta.x()) <= abs(delta.y()):
             self.scroll_by(-delta.y())
             return
         passages = [view for view in self.views.values() if isinstance(view, PassageView)]
-        for block in {v.row.block for v in passages if v.geometry().contains(event.position().toPoint())} - {""}:
+        for block in {
+            v.row.block for v in passages if v.geometry().contains(event.position().toPoint())
+        } - {""}:
             most = max(v.text.width() - v.width() + 32 for v in passages if v.row.block == block)
-            self._shift(block, max(min(self._shared.offsets.get(block, 0) - delta.x(), most if most > 8 else 0), 0))
+            self._shift(
+                block,
+                max(
+                    min(self._shared.offsets.get(block, 0) - delta.x(), most if most > 8 else 0), 0
+                ),
+            )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         page, keys = self.viewport().height() - STEP, Qt.Key
-        steps = {keys.Key_Up: -STEP, keys.Key_Down: STEP, keys.Key_PageUp: -page, keys.Key_PageDown: page}
+        steps = {
+            keys.Key_Up: -STEP,
+            keys.Key_Down: STEP,
+            keys.Key_PageUp: -page,
+            keys.Key_PageDown: page,
+        }
         if pixels := steps.get(keys(event.key())):
             self.scroll_by(pixels)
         elif event.key() == keys.Key_End:

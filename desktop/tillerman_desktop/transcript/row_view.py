@@ -48,4 +48,8 @@ class RowView(QFrame, Generic[R]):
         layout = self.layout()
         assert layout
         layout.invalidate()
-        return layout.totalHeightForWidth(width) if layout.hasHeightForWidth() else layout.sizeHint().height()
+        return (
+            layout.totalHeightForWidth(width)
+            if layout.hasHeightForWidth()
+            else layout.sizeHint().height()
+        )

@@ -100,14 +100,27 @@ class Graph(Row):
     nodes: tuple[Node, ...]
 
 
-def passages(part: str, message: str, depth: int, style: Style, fragments: Sequence[Fragment]) -> list[Row]:
+def passages(
+    part: str, message: str, depth: int, style: Style, fragments: Sequence[Fragment]
+) -> list[Row]:
     rows: list[Row] = []
     for fragment in fragments:
         if fragment.kind == "prose" and not fragment.source.strip():
             continue
-        key, gap = f"{part}+{fragment.start}", 8 if fragment.first else 2 * (fragment.kind == "prose")
+        key, gap = (
+            f"{part}+{fragment.start}",
+            8 if fragment.first else 2 * (fragment.kind == "prose"),
+        )
         gap = 24 if style == "user" and fragment.first and not depth else gap
-        row = Passage(key=key, message=message, depth=depth, gap=gap, part=part, fragment=fragment, style=style)
+        row = Passage(
+            key=key,
+            message=message,
+            depth=depth,
+            gap=gap,
+            part=part,
+            fragment=fragment,
+            style=style,
+        )
         if not (block := row.block):
             rows.append(row)
             continue

@@ -13,11 +13,27 @@ from tillerman_desktop.cli.terminal import harmless
 from tillerman_desktop.model.activity import Stream
 from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.text.fragments import Fragment, split
-from tillerman_desktop.transcript.rows import Attached, Bar, Fold, Graph, Intent, Node, Row, Style, passages
+from tillerman_desktop.transcript.rows import (
+    Attached,
+    Bar,
+    Fold,
+    Graph,
+    Intent,
+    Node,
+    Row,
+    Style,
+    passages,
+)
 from tillerman_desktop.ui.words import dollars, dotted, duration, one_line, tr
 
 MOST_NODES = 60
-_ICONS = {"completed": "check", "running": "busy", "failed": "alert", "needs_input": "question", "cancelled": "close"}
+_ICONS = {
+    "completed": "check",
+    "running": "busy",
+    "failed": "alert",
+    "needs_input": "question",
+    "cancelled": "close",
+}
 
 
 class Threads:
@@ -45,9 +61,27 @@ class Threads:
                 rows += self._workflow(run, depth)
         return rows + self._stream(stream, depth) if stream else rows
 
-    def fold(self, key: str, message: str, depth: int, icon: str, title: str, detail: str = "", aside: str = "") -> Fold:
+    def fold(
+        self,
+        key: str,
+        message: str,
+        depth: int,
+        icon: str,
+        title: str,
+        detail: str = "",
+        aside: str = "",
+    ) -> Fold:
         is_open = key in self._chat.unfolded
-        return Fold(key=key, message=message, depth=depth, icon=icon, title=title, detail=detail, aside=aside, is_open=is_open)
+        return Fold(
+            key=key,
+            message=message,
+            depth=depth,
+            icon=icon,
+            title=title,
+            detail=detail,
+            aside=aside,
+            is_open=is_open,
+        )
 
     def _message(self, message: Message, results: dict[str, Message], depth: int) -> list[Row]:
         id, fragments = message.id, self._chat.fragments(message)
@@ -55,17 +89,30 @@ class Threads:
             rows = passages(id, id, depth, "user", fragments) + _attachments(message, depth)
             if not depth:
                 edit = [Intent("edit", id, tr("Edit"), "edit")] * message.opens_turn
-                intents = *self.stepper(id), Intent("copy", id, tr("Copy"), "copy"), *edit, pin_intent(message)
+                intents = (
+                    *self.stepper(id),
+                    Intent("copy", id, tr("Copy"), "copy"),
+                    *edit,
+                    pin_intent(message),
+                )
                 rows.append(Bar(key=f"{id}/bar", message=id, intents=intents, right=True, gap=2))
             return rows
         if message.role in ("user", "summary"):
-            title = tr("Earlier messages were summarised") if message.role == "summary" else tr("Asked to go on")
+            title = (
+                tr("Earlier messages were summarised")
+                if message.role == "summary"
+                else tr("Asked to go on")
+            )
             fold = self.fold(f"{id}/fold", id, depth, "archive", title)
             return [fold, *passages(id, id, depth + 1, "quiet", fragments * fold.is_open)]
         rows = []
         if message.reasoning.strip():
             share = len(message.reasoning) / (len(message.reasoning) + len(message.text))
-            title = tr("Thought for {}").format(duration(message.seconds * share)) if message.seconds else tr("Thought")
+            title = (
+                tr("Thought for {}").format(duration(message.seconds * share))
+                if message.seconds
+                else tr("Thought")
+            )
             rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
             if fold.is_open:
                 rows += passages(fold.key, id, depth + 1, "quiet", split(message.reasoning))
@@ -93,32 +140,53 @@ class Threads:
                 rows += self._growing(fold.key, id, depth + 1, "quiet", thoughts)
         return rows + self._growing(id, id, depth, "reply", stream.text.fragments())
 
-    def _growing(self, part: str, message: str, depth: int, style: Style, fragments: list[Fragment]) -> list[Row]:
+    def _growing(
+        self, part: str, message: str, depth: int, style: Style, fragments: list[Fragment]
+    ) -> list[Row]:
         made = self._streamed.setdefault(part, [])
         while made and (len(made) > len(fragments) or made[-1][0] is not fragments[len(made) - 1]):
             made.pop()
-        made += ((each, passages(part, message, depth, style, [each])) for each in fragments[len(made) :])
+        made += (
+            (each, passages(part, message, depth, style, [each])) for each in fragments[len(made) :]
+        )
         return list(chain.from_iterable(rows for _, rows in made))
 
-    def _call(self, reply: Message, call: ToolCall, answer: Message | None, depth: int) -> list[Row]:
+    def _call(
+        self, reply: Message, call: ToolCall, answer: Message | None, depth: int
+    ) -> list[Row]:
         key, activity = call_key(reply, call.id), self._chat.activity
         if activity and key in activity.approvals:
             return _approval(activity.approvals[key][0], reply.id, depth)
         output = activity.outputs.get(key) if activity and not answer else None
         result = answer.results[0] if answer else None
-        icon = ("alert" if result.is_error else "check") if result else "pause" if output is None else "busy"
-        values = (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in call.arguments.values())
+        icon = (
+            ("alert" if result.is_error else "check")
+            if result
+            else "pause"
+            if output is None
+            else "busy"
+        )
+        values = (
+            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for value in call.arguments.values()
+        )
         aside = duration(answer.seconds) if answer and answer.seconds else ""
-        fold = self.fold(key, reply.id, depth, icon, one_line(call.name), one_line(next(values, "")), aside)
+        fold = self.fold(
+            key, reply.id, depth, icon, one_line(call.name), one_line(next(values, "")), aside
+        )
         rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
         child = self._chat.conversation.child(reply.run or "", key)
         if fold.is_open and not child:
             arguments = call.raw or json.dumps(call.arguments, indent=2, ensure_ascii=False)
-            rows += passages(f"{key}/in", reply.id, depth + 1, "output", split(arguments, "code", "json"))
+            rows += passages(
+                f"{key}/in", reply.id, depth + 1, "output", split(arguments, "code", "json")
+            )
         if child and (fold.is_open or self._is_asking(child)):
             rows += self._child(child, depth + 1)
         if fold.is_open and answer and result and (result.is_error or not child):
-            rows += passages(f"{key}/out", answer.id, depth + 1, "output", split(result.content, "code"))
+            rows += passages(
+                f"{key}/out", answer.id, depth + 1, "output", split(result.content, "code")
+            )
             rows += _attachments(answer, depth + 1)
         elif output:
             latest = "\n".join(output.splitlines()[-30 if fold.is_open else -5 :])
@@ -147,7 +215,9 @@ class Threads:
             child = self._chat.conversation.child(run.id, key)
             icon, detail = self._standing(child, run)
             fold = self.fold(f"{run.id}/{key}", request, depth, icon, name, aside=detail)
-            nodes.append(Node(fold.key, name, tuple(positions[each] for each in after), icon, detail))
+            nodes.append(
+                Node(fold.key, name, tuple(positions[each] for each in after), icon, detail)
+            )
             rows.append(replace(fold, cancels=child.id) if child and icon == "busy" else fold)
             if child and (fold.is_open or self._is_asking(child)):
                 rows += self._child(child, depth + 1)
@@ -159,12 +229,23 @@ class Threads:
     def _standing(self, run: RunRecord | None, parent: RunRecord) -> tuple[str, str]:
         activity = self._chat.activity
         if run is None:
-            return "more", tr("Skipped") if parent.status in ("failed", "completed") else tr("Waiting")
+            return "more", tr("Skipped") if parent.status in ("failed", "completed") else tr(
+                "Waiting"
+            )
         status = "interrupted" if run.status == "running" and not activity else run.status
-        words = {"completed": tr("Done"), "running": tr("Running"), "failed": tr("Failed"), "cancelled": tr("Cancelled")}
-        seconds = run.seconds + (activity.running_for(run.id) if activity and status == "running" else 0)
+        words = {
+            "completed": tr("Done"),
+            "running": tr("Running"),
+            "failed": tr("Failed"),
+            "cancelled": tr("Cancelled"),
+        }
+        seconds = run.seconds + (
+            activity.running_for(run.id) if activity and status == "running" else 0
+        )
         cost = dollars(run.cost) if run.cost and not run.unpriced else ""
-        return _ICONS.get(status, "pause"), dotted(words.get(status, tr("Unfinished")), duration(seconds) * bool(seconds), cost)
+        return _ICONS.get(status, "pause"), dotted(
+            words.get(status, tr("Unfinished")), duration(seconds) * bool(seconds), cost
+        )
 
 
 def pin_intent(message: Message) -> Intent:
@@ -173,7 +254,7 @@ def pin_intent(message: Message) -> Intent:
 
 
 def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
-    found = {}
+    found: dict[str, Message] = {}
     for position in range(reply + 1, len(messages)):
         if (message := messages[position]).role in ("user", "assistant"):
             break
@@ -184,7 +265,14 @@ def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
 def _attachments(message: Message, depth: int) -> list[Row]:
     parts = [*message.parts, *(image for result in message.results for image in result.images)]
     return [
-        Attached(key=f"{message.id}/{at}", message=message.id, depth=depth, part=part, tokens=part_tokens(part), right=message.role == "user")
+        Attached(
+            key=f"{message.id}/{at}",
+            message=message.id,
+            depth=depth,
+            part=part,
+            tokens=part_tokens(part),
+            right=message.role == "user",
+        )
         for at, part in enumerate(parts)
         if isinstance(part, Document | Image)
     ]
@@ -194,11 +282,29 @@ def _approval(approval: Approval, message: str, depth: int) -> list[Row]:
     key, preview = approval.key, approval.preview
     intents = [Intent("allow", key, tr("Allow"), primary=True)]
     if preview.grant:
-        intents.append(Intent("always", key, tr("Always in this chat: {}").format(preview.grant_label)))
+        intents.append(
+            Intent("always", key, tr("Always in this chat: {}").format(preview.grant_label))
+        )
     intents.append(Intent("deny", key, tr("Deny")))
     shown = split(harmless(preview.body), "code", "diff" * (preview.kind == "diff"))
     return [
-        Fold(key=key, message=message, depth=depth, icon="question", title=approval.tool, detail=tr("needs your approval"), is_open=True),
+        Fold(
+            key=key,
+            message=message,
+            depth=depth,
+            icon="question",
+            title=approval.tool,
+            detail=tr("needs your approval"),
+            is_open=True,
+        ),
         *passages(f"{key}/preview", message, depth, "output", shown),
-        Bar(key=f"{key}/ask", message=message, depth=depth, text=preview.warning, intents=tuple(intents), tone="ask", asks_reason=True),
+        Bar(
+            key=f"{key}/ask",
+            message=message,
+            depth=depth,
+            text=preview.warning,
+            intents=tuple(intents),
+            tone="ask",
+            asks_reason=True,
+        ),
     ]

@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt, QTimer, QUrl
-from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QKeyEvent, QKeySequence, QMouseEvent, QTextCursor
+from PySide6.QtGui import (
+    QContextMenuEvent,
+    QDesktopServices,
+    QKeyEvent,
+    QKeySequence,
+    QMouseEvent,
+    QTextCursor,
+)
 from PySide6.QtWidgets import QApplication
 
 from tillerman_desktop.text.typesetter import Typesetter
@@ -57,20 +64,33 @@ class Transcript(RowList):
             if one is None or other is None:
                 self._anchor = self._head = None
             else:
-                self._anchor, self._head = replace(self._anchor, row=one), replace(self._head, row=other)
+                self._anchor, self._head = (
+                    replace(self._anchor, row=one),
+                    replace(self._head, row=other),
+                )
 
     def selected_text(self) -> str:
         """As it was written."""
         if not (ends := self._ends()):
             return ""
         start, end = ends
-        chosen = [(at, row) for at in range(start.row, end.row + 1) if isinstance(row := self.rows[at], Passage)]
-        blocks = {(row.part, row.fragment.block) if row.fragment.kind == "code" else None for _, row in chosen}
+        chosen = [
+            (at, row)
+            for at in range(start.row, end.row + 1)
+            if isinstance(row := self.rows[at], Passage)
+        ]
+        blocks = {
+            (row.part, row.fragment.block) if row.fragment.kind == "code" else None
+            for _, row in chosen
+        }
         only_code, pieces, part = len(blocks) == 1 and None not in blocks, list[str](), ""
         for at, row in chosen:
             if pieces and row.part != part:
                 pieces[-1] = pieces[-1].rstrip("\n") + "\n\n"
-            first, last = start if at == start.row else Spot(at, 0), end if at == end.row else Spot(at, _END)
+            first, last = (
+                start if at == start.row else Spot(at, 0),
+                end if at == end.row else Spot(at, _END),
+            )
             if only_code:  # Without the fences and their indentation.
                 units = code_of(row).encode("utf-16-le")[2 * first.position : 2 * last.position]
                 pieces.append(units.decode("utf-16-le", "ignore"))
@@ -87,7 +107,11 @@ class Transcript(RowList):
     def reveal(self, position: int, occurrence: int = 0) -> None:
         self.go_to(position)
         view = self.views.get(position)
-        if isinstance(view, PassageView) and self.sought and (found := view.occurrences(self.sought[0])):
+        if (
+            isinstance(view, PassageView)
+            and self.sought
+            and (found := view.occurrences(self.sought[0]))
+        ):
             below = view.text.cursorRect(found[min(occurrence, len(found) - 1)]).y()
         else:
             below = 0
@@ -98,12 +122,21 @@ class Transcript(RowList):
         for at, view in self._passages():
             selected = None
             if ends and ends[0].row <= at <= ends[1].row:
-                selected = ends[0].position * (at == ends[0].row), ends[1].position if at == ends[1].row else _END
-            view.mark(selected, self.sought, self.hit[1] if self.hit and self.hit[0] == view.row.key else None)
+                selected = (
+                    ends[0].position * (at == ends[0].row),
+                    ends[1].position if at == ends[1].row else _END,
+                )
+            view.mark(
+                selected,
+                self.sought,
+                self.hit[1] if self.hit and self.hit[0] == view.row.key else None,
+            )
         bar = self.verticalScrollBar()
         self._latest.setVisible(bar.maximum() - bar.value() > 200)
         self._latest.adjustSize()
-        self._latest.move((self.width() - self._latest.width()) // 2, self.height() - self._latest.height() - 8)
+        self._latest.move(
+            (self.width() - self._latest.width()) // 2, self.height() - self._latest.height() - 8
+        )
 
     def _ends(self) -> tuple[Spot, Spot] | None:
         if self._anchor and self._head and self._anchor != self._head:
@@ -114,10 +147,16 @@ class Transcript(RowList):
         return [(at, view) for at, view in self.views.items() if isinstance(view, PassageView)]
 
     def _spot(self, at: int, view: PassageView, position: int) -> Spot:
-        return Spot(at, position, *(view.writer.source_offset(position, is_end) for is_end in (False, True)))
+        return Spot(
+            at, position, *(view.writer.source_offset(position, is_end) for is_end in (False, True))
+        )
 
     def _nearest(self, point: QPoint) -> tuple[int, PassageView] | None:
-        return min(self._passages(), key=lambda each: max(each[1].y() - point.y(), point.y() - each[1].geometry().bottom()), default=None)
+        return min(
+            self._passages(),
+            key=lambda each: max(each[1].y() - point.y(), point.y() - each[1].geometry().bottom()),
+            default=None,
+        )
 
     def _spot_at(self, point: QPoint) -> Spot | None:
         found = self._nearest(point)
@@ -151,11 +190,21 @@ class Transcript(RowList):
         else:
             link, shapes = self._link_at(self._pointer), Qt.CursorShape
             on_text = any(view.geometry().contains(self._pointer) for _, view in self._passages())
-            self.viewport().setCursor(shapes.PointingHandCursor if link else shapes.IBeamCursor if on_text else shapes.ArrowCursor)
+            self.viewport().setCursor(
+                shapes.PointingHandCursor
+                if link
+                else shapes.IBeamCursor
+                if on_text
+                else shapes.ArrowCursor
+            )
             self.viewport().setToolTip(as_tip(link))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        was_pressed, point, clipboard = self._dragging.isActive(), event.position().toPoint(), QApplication.clipboard()
+        was_pressed, point, clipboard = (
+            self._dragging.isActive(),
+            event.position().toPoint(),
+            QApplication.clipboard(),
+        )
         self._dragging.stop()
         if self._ends():
             if clipboard.supportsSelection():
@@ -168,7 +217,9 @@ class Transcript(RowList):
             position = found[1].position_at(point - found[1].pos())
             word = found[1].cursor_over(position, position)
             word.select(QTextCursor.SelectionType.WordUnderCursor)
-            self._anchor, self._head = (self._spot(*found, at) for at in (word.selectionStart(), word.selectionEnd()))
+            self._anchor, self._head = (
+                self._spot(*found, at) for at in (word.selectionStart(), word.selectionEnd())
+            )
             self.show_marks()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -180,7 +231,10 @@ class Transcript(RowList):
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        entries = [(tr("Copy"), self._copy if self._ends() else None), (tr("Select all"), self.select_all)]
+        entries: list[tuple[str, Action | None]] = [
+            (tr("Copy"), self._copy if self._ends() else None),
+            (tr("Select all"), self.select_all),
+        ]
         if event.reason() == QContextMenuEvent.Reason.Mouse:
             entries += _link_entries(link) if (link := self._link_at(event.pos())) else []
         else:
@@ -202,4 +256,7 @@ def _link_entries(link: str) -> list[tuple[str, Action | None]]:
     address = QUrl(link)
     address.setUserInfo(None)  # type: ignore[arg-type]
     shown = one_line(address.toEncoded().toStdString(), 90)
-    return [(tr("Open {}").format(shown), partial(QDesktopServices.openUrl, address)), (tr("Copy the address"), partial(copy, link))]
+    return [
+        (tr("Open {}").format(shown), partial(QDesktopServices.openUrl, address)),
+        (tr("Copy the address"), partial(copy, link)),
+    ]

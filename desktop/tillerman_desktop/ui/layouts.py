@@ -58,7 +58,9 @@ def card(*items: Item) -> QFrame:
 
 def entry(title: str, detail: str | QWidget, *controls: Item) -> QHBoxLayout:
     """A name over its explanation, with controls on the right."""
-    below = [Label(detail, "muted", wrap=True)] * bool(detail) if isinstance(detail, str) else [detail]
+    below = (
+        [Label(detail, "muted", wrap=True)] * bool(detail) if isinstance(detail, str) else [detail]
+    )
     made = row(column(Elided(title, "strong"), *below, spacing=2), *controls)
     made.setStretch(0, 1)
     return made
@@ -119,5 +121,7 @@ class Scrolled(QScrollArea):
         clear(self._column)
         self._column.addWidget(content := frame(column(*items, None)))
         content.show()
-        if name and (same := [w for w in content.findChildren(QWidget) if w.accessibleName() == name]):
+        if name and (
+            same := [w for w in content.findChildren(QWidget) if w.accessibleName() == name]
+        ):
             same[0].setFocus()

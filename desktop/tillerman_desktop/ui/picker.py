@@ -3,7 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QEvent, QModelIndex, QObject, QPersistentModelIndex, QPoint, QRectF, QSize, Qt
+from PySide6.QtCore import (
+    QEvent,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    QPoint,
+    QRectF,
+    QSize,
+    Qt,
+)
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QApplication,
@@ -49,7 +58,7 @@ class Picker(QFrame):
         self.field = line_edit(prompt, placeholder=prompt)
         self.field.installEventFilter(self)
         self.field.textChanged.connect(self._filter)
-        self.list = QListWidget(uniformItemSizes=True)
+        self.list = QListWidget()
         self.list.setAccessibleName(prompt)
         self.list.setItemDelegate(_Lines(self))
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -106,7 +115,12 @@ class Picker(QFrame):
                 self._choose(self.list.currentRow())
             elif event.key() == Qt.Key.Key_Escape:
                 self._choose(-1)
-            elif event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
+            elif event.key() in (
+                Qt.Key.Key_Up,
+                Qt.Key.Key_Down,
+                Qt.Key.Key_PageUp,
+                Qt.Key.Key_PageDown,
+            ):
                 self.list.keyPressEvent(event)
             else:
                 return False
@@ -128,11 +142,16 @@ class Picker(QFrame):
 
 
 class _Lines(QStyledItemDelegate):
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
         return QSize(0, theme.scaled(32))
 
     def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+        self,
+        painter: QPainter,
+        option: QStyleOptionViewItem,
+        index: QModelIndex | QPersistentModelIndex,
     ) -> None:
         box = QRectF(option.rect)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -61,7 +61,9 @@ class Form:
         self.items.append(frame(column(title, field, *hints, spacing=4, margins=(0, 0, 0, 6))))
         return field
 
-    def line(self, name: str, value: object = "", placeholder: str = "", hint: str = "") -> QLineEdit:
+    def line(
+        self, name: str, value: object = "", placeholder: str = "", hint: str = ""
+    ) -> QLineEdit:
         return self.add(line_edit(name, "" if value is None else str(value), placeholder), hint)
 
     def secret(self, name: str, placeholder: str = "") -> QLineEdit:
@@ -112,7 +114,9 @@ class Sheet(QDialog):
             buttons[-1].setDefault(True)
         body = Scrolled((24, 20, 24, 0))
         body.show_items(Elided(self.windowTitle(), "title"), 4, *self.form.items)
-        foot = column(self.status, self.error, row(*others, None, *buttons), margins=(24, 0, 24, 16))
+        foot = column(
+            self.status, self.error, row(*others, None, *buttons), margins=(24, 0, 24, 16)
+        )
         self.setLayout(column(body, foot))
         self.error.hide()
         self.status.setVisible(bool(self.status.text()))
@@ -129,7 +133,7 @@ class Sheet(QDialog):
 
 async def _answered(dialog: QDialog) -> bool:
     answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: answer.done() or answer.set_result(code))
+    dialog.finished.connect(lambda code: None if answer.done() else answer.set_result(code))
     dialog.open()
     try:
         return bool(await answer)

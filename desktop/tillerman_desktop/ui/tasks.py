@@ -29,7 +29,9 @@ class Tasks:
             task.cancel()
         return task
 
-    def slot(self, function: Callable[P, Work], *args: P.args, **kwargs: P.kwargs) -> Callable[[], object]:
+    def slot(
+        self, function: Callable[P, Work], *args: P.args, **kwargs: P.kwargs
+    ) -> Callable[[], object]:
         """What starts that work each time it is called."""
         return lambda: self.spawn(function(*args, **kwargs))
 

@@ -36,7 +36,9 @@ def table(name: str) -> dict[str, Any]:
 
 
 def colour(token: str) -> QColor:
-    return QColor(table("colours")[token][QApplication.palette().window().color().lightness() < 128])
+    return QColor(
+        table("colours")[token][QApplication.palette().window().color().lightness() < 128]
+    )
 
 
 def font(scale: float = 1, *, mono: bool = False, bold: bool = False) -> QFont:
@@ -78,7 +80,9 @@ class Theme(QObject):
     def __init__(self, application: QApplication) -> None:
         super().__init__()
         self._application = application
-        self._points = max(QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont).pointSizeF(), 10)
+        self._points = max(
+            QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont).pointSizeF(), 10
+        )
         self._choice = "system", 100
         application.styleHints().colorSchemeChanged.connect(self._follow_system)
 

@@ -35,7 +35,9 @@ class Toasts(QObject):
             self._place()
         return False
 
-    def _add(self, text: str, role: str, button: tuple[str, Action] | None, seconds: float | None) -> None:
+    def _add(
+        self, text: str, role: str, button: tuple[str, Action] | None, seconds: float | None
+    ) -> None:
         for other in [each for each, said in self.shown.items() if said == text and not button]:
             self._remove(other)
         if len(self.shown) == MOST:
@@ -63,6 +65,8 @@ class Toasts(QObject):
     def _place(self) -> None:
         top, width = 56, min(420, self._window.width() - 32)
         for toast in self.shown:
-            toast.setGeometry(self._window.width() - width - 16, top, width, toast.heightForWidth(width))
+            toast.setGeometry(
+                self._window.width() - width - 16, top, width, toast.heightForWidth(width)
+            )
             toast.raise_()
             top += toast.height() + 8

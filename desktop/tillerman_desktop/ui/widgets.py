@@ -47,7 +47,9 @@ class Elided(Label):
         return QSize(24, super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, self.width() + 1
+        )
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
 
@@ -55,7 +57,9 @@ class Elided(Label):
 class Button(QPushButton):
     """With the role icon or send, the text is only its name and its tooltip."""
 
-    def __init__(self, text: str, action: Action | None = None, role: str = "", icon: str = "") -> None:
+    def __init__(
+        self, text: str, action: Action | None = None, role: str = "", icon: str = ""
+    ) -> None:
         super().__init__()
         self._role = role or ("icon" if icon else "plain")
         self.setProperty("role", self._role)
@@ -106,7 +110,9 @@ class Button(QPushButton):
 
 
 class Switch(QCheckBox):
-    def __init__(self, name: str, on: bool, toggled: Callable[[bool], object] | None = None) -> None:
+    def __init__(
+        self, name: str, on: bool, toggled: Callable[[bool], object] | None = None
+    ) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setChecked(on)
@@ -122,7 +128,13 @@ class Switch(QCheckBox):
     def paintEvent(self, event: QPaintEvent) -> None:
         on = self.isChecked()
         with smooth_painter(self) as painter:
-            fill(painter, QRectF(2, 2, 34, 20), "accent" if on else "edge", 10, "text" * self.hasFocus())
+            fill(
+                painter,
+                QRectF(2, 2, 34, 20),
+                "accent" if on else "edge",
+                10,
+                "text" * self.hasFocus(),
+            )
             fill(painter, QRectF(19 if on else 5, 5, 14, 14), "page", 7)
 
 
@@ -138,7 +150,9 @@ def progress_bar(name: str) -> QProgressBar:
     return bar
 
 
-def show_menu(at: QWidget, entries: Iterable[tuple[str, Action | None]], position: QPoint | None = None) -> None:
+def show_menu(
+    at: QWidget, entries: Iterable[tuple[str, Action | None]], position: QPoint | None = None
+) -> None:
     """Below the widget, or at a position in it. An entry without an action is only shown."""
     menu = QMenu(at.window())
     menu.aboutToHide.connect(menu.deleteLater)
@@ -168,7 +182,9 @@ def fill(painter: QPainter, box: QRectF, token: str, radius: float, outline: str
     painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5) if outline else box, radius, radius)
 
 
-def write(painter: QPainter, box: QRectF, text: str, token: str = "text", right: bool = False) -> float:
+def write(
+    painter: QPainter, box: QRectF, text: str, token: str = "text", right: bool = False
+) -> float:
     """One line, shortened to fit. Returns its width."""
     metrics = painter.fontMetrics()
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))

@@ -1,11 +1,15 @@
 """All that differs between Linux, macOS and Windows."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
+
+from tillerman.errors import ConfigError
 
 PROGRAM_FOLDERS = (
     "~/.local/bin",
@@ -22,6 +26,19 @@ PROGRAM_FOLDERS = (
     "/snap/bin",
 )
 """Where a login shell finds programs and a desktop launcher does not."""
+
+
+def split_command(line: str) -> tuple[str, ...]:
+    """As a person types one. On Windows a backslash is part of a path."""
+    try:
+        return tuple(shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line))
+    except ValueError as error:
+        raise ConfigError(f"The command cannot be read: {error}.") from error
+
+
+def join_command(command: Sequence[str]) -> str:
+    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+
 
 if sys.platform == "win32":
     DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}

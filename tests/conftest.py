@@ -1,0 +1,147 @@
+import asyncio
+import atexit
+import gc
+import inspect
+import logging
+import os
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import keyring
+import pytest
+from hypothesis import settings
+from keyring.backends import fail
+
+from tests.support.display import virtual_display
+from tests.support.server import Server
+from tillerman import Config, HttpProvider, Pipeline, SqliteStore
+from tillerman.local import catalogue
+from tillerman.local.models import LocalModels
+
+ROOT = Path(__file__).parent.parent
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Runs an async test, on Qt's loop if it has a window. Loop errors and leaked tasks fail it."""
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    given, errors = pyfuncitem.funcargs, []
+
+    async def main():
+        asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
+        async with given["closing"]:
+            if "ui" in given:
+                await given["ui"].open()
+            await pyfuncitem.obj(
+                **{name: given[name] for name in inspect.signature(pyfuncitem.obj).parameters}
+            )
+        gc.collect(1)
+        await asyncio.sleep(0.002)
+        assert asyncio.all_tasks() == {asyncio.current_task()}
+
+    if "qt_loop" in given:
+        asyncio.set_event_loop(given["qt_loop"])
+        given["qt_loop"].run_until_complete(main())
+    else:
+        asyncio.run(main())
+    assert not errors
+    return True
+
+
+@pytest.fixture(autouse=True)
+def closing():
+    """What is to be closed on the test's own loop."""
+    return AsyncExitStack()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, caplog):
+    """No test can reach the developer's settings, keys or keyring."""
+    for name in [name for name in os.environ if name.endswith("_API_KEY")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("TILLERMAN_HOME", str(folder := tmp_path / "home"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    keyring.set_keyring(fail.Keyring())
+    folder.mkdir()
+    yield folder
+    errors = [
+        r
+        for r in caplog.get_records("call")
+        if r.levelno >= logging.ERROR and r.name == "tillerman"
+    ]
+    assert not errors, logging.Formatter().format(errors[0])
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    return folder
+
+
+@pytest.fixture
+def server():
+    with Server() as made:
+        yield made
+    assert not made.rejected
+
+
+@pytest.fixture
+def store(home, closing):
+    closing.push_async_callback((made := SqliteStore(home / "conversations.db")).aclose)
+    return made
+
+
+@pytest.fixture
+def provider(server, closing):
+    def make(kind="openai", model="m", **options):
+        closing.push_async_callback(
+            (made := HttpProvider(kind, model, **{"base_url": server.url} | options)).aclose
+        )
+        return made
+
+    return make
+
+
+@pytest.fixture
+def pipeline(provider, store):
+    def make(*tools, kind="openai", options=None, **limits):
+        config = Config(**{"retry_delay": 0.001} | limits)
+        return Pipeline(provider(kind, options=options), tools=tools, store=store, config=config)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not (folder := ROOT.parent / "shared" / "data").is_dir():
+        assert not os.environ.get("CI"), f"{folder} is missing"
+        pytest.skip("The shared test data is not beside the checkout.")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_file():
+    """The real model, downloaded once for each checkout."""
+    from filelock import FileLock
+
+    models, model = LocalModels(ROOT / ".cache" / "models"), catalogue.find("tiny")
+    with FileLock(ROOT / ".cache" / "tiny.lock"):
+        asyncio.run(models.fetch(model))
+    return models.path(model)
+
+
+@pytest.fixture
+def tiny(tiny_file, home):
+    (home / "models").mkdir()
+    (home / "models" / tiny_file.name).symlink_to(tiny_file)
+    return home / "models" / tiny_file.name
+
+
+@pytest.fixture(scope="session")
+def display():
+    """It ends with the process, because Qt aborts when its display goes first."""
+    os.environ.update((manager := virtual_display()).__enter__())
+    atexit.register(manager.__exit__, None, None, None)

@@ -1,0 +1,211 @@
+"""Uses the real window as a person would: by the names of its controls, with mouse and keys."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QWidget,
+)
+
+from tests.support.waiting import until
+from tillerman.host.folders import Folders
+from tillerman.host.launch import Launch
+from tillerman_desktop.application import App
+from tillerman_desktop.transcript.passage_view import PassageView
+from tillerman_desktop.ui.picker import Picker
+
+
+class Driver:
+    def __init__(self, home, local_servers=None):
+        self.home, self.app, self.local_servers = home, None, local_servers or {}
+
+    async def open(self, **launch):
+        self.app = App(QApplication.instance(), Folders(self.home, self.home), Launch(**launch))
+        self.window = self.app.window
+        await self.app.load()
+        self.bench = self.app.workbench
+        self.desk, self.host = self.bench.desk, self.bench.desk.host
+        self.host.providers.local_servers = self.local_servers
+        await self.bench.open()
+        self.transcript, self.field = self.bench.transcript, self.window.composer.field
+        await self.activate()
+        return self
+
+    async def activate(self):
+        self.window.activateWindow()
+        await until(self.window.isActiveWindow)
+
+    async def close(self):
+        if app := self.app:
+            self.app = None
+            app.window.close()
+            await app.aclose()
+            app.window.deleteLater()
+            await asyncio.sleep(0.01)
+
+    async def restart(self, **launch):
+        await self.close()
+        await self.open(**launch)
+
+    @property
+    def chat(self):
+        return self.desk.current
+
+    @property
+    def front(self):
+        return QApplication.activeModalWidget() or self.window
+
+    def all(self, name, kind=QWidget):
+        """A name that ends in * need only begin so."""
+
+        def fits(widget):
+            own = widget.accessibleName()
+            return own.startswith(name[:-1]) if name.endswith("*") else own == name
+
+        found = [
+            w for w in self.front.findChildren(kind) if w.isVisible() and w.isEnabled() and fits(w)
+        ]
+        return sorted(found, key=lambda widget: widget.mapToGlobal(widget.rect().center()).y())
+
+    async def find(self, name, kind=QWidget):
+        """Of several, the lowest."""
+        return (await self._until(lambda: self.all(name, kind), name))[-1]
+
+    async def click(self, name):
+        QTest.mouseClick(await self.find(name), Qt.MouseButton.LeftButton)
+        await asyncio.sleep(0.01)
+
+    async def fill(self, name, text):
+        field = await self.find(name)
+        if isinstance(field, QComboBox):
+            assert field.isEditable() or field.findText(text) >= 0
+            field.setCurrentText(text)
+        else:
+            field.setFocus()
+            field.selectAll()
+            field.insert(text) if isinstance(field, QLineEdit) else field.insertPlainText(text)
+
+    async def press(self, keys):
+        if self.front is self.window and not QApplication.activePopupWidget():
+            await self.activate()
+        combination = QKeySequence(keys)[0]
+        QTest.keyClick(
+            self.front.focusWidget() or self.front,
+            combination.key(),
+            combination.keyboardModifiers(),
+        )
+        await asyncio.sleep(0.01)
+
+    async def pick(self, typed):
+        """From the open picker."""
+        picker = await until(
+            lambda: next((p for p in self.window.findChildren(Picker) if p.isVisible()), None)
+        )
+        picker.field.setText(typed)
+        await self._until(
+            lambda: picker.list.count() and typed in picker.list.item(0).text(), typed
+        )
+        QTest.keyClick(picker.field, Qt.Key.Key_Return)
+        await asyncio.sleep(0.01)
+
+    async def command(self, title):
+        await self.press("Ctrl+K")
+        await self.pick(title)
+
+    async def menu(self, text):
+        menu = await until(QApplication.activePopupWidget)
+        action = next(each for each in menu.actions() if each.text().startswith(text))
+        QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(action).center())
+        await asyncio.sleep(0.01)
+
+    async def choose(self, path):
+        dialog = await until(lambda: isinstance(self.front, QFileDialog) and self.front)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+        await until(lambda: self.front is not dialog)
+
+    async def save(self, button="Save"):
+        sheet = await until(lambda: isinstance(self.front, QDialog) and self.front)
+        await self.click(button)
+        await self._until(lambda: self.front is not sheet, "the sheet to close")
+
+    async def send(self, text):
+        await self.fill("Message", text)
+        QTest.keyClick(self.field, Qt.Key.Key_Return)
+        await asyncio.sleep(0.01)
+
+    async def ask(self, text):
+        await self.send(text)
+        await self.idle()
+
+    async def idle(self):
+        await asyncio.sleep(0.01)
+        await self._until(lambda: not self.chat.activity, "the run to end", 120)
+        await asyncio.sleep(0.01)
+
+    @property
+    def text(self):
+        """All that is in view."""
+        shown = [w for w in self.front.findChildren(QWidget) if w.isVisible()]
+        shown.sort(key=lambda widget: widget.mapToGlobal(widget.rect().topLeft()).y())
+        texts = [
+            w.toPlainText()
+            if hasattr(w, "toPlainText")
+            else w.text()
+            if isinstance(w, QLabel)
+            else w.accessibleName()
+            for w in shown
+        ]
+        return "\n".join(filter(None, texts))
+
+    async def sees(self, text):
+        await self._until(lambda: text in self.text, text)
+
+    @property
+    def passages(self):
+        return [view for view in self.transcript.views.values() if isinstance(view, PassageView)]
+
+    @property
+    def listed(self):
+        return [entry.title for entry in self.window.sidebar.list.entries if entry.session]
+
+    async def open_listed(self, title):
+        chats = self.window.sidebar.list
+        await until(lambda: title in self.listed)
+        position = next(at for at, entry in enumerate(chats.entries) if entry.title == title)
+        session, box = (
+            chats.entries[position].session,
+            chats.visualRect(chats.model().index(position)),
+        )
+        QTest.mouseClick(chats.viewport(), Qt.MouseButton.LeftButton, pos=box.center())
+        await until(lambda: self.chat.scope.session == session)
+
+    async def stored(self):
+        return [(m.role, m.text) for m in await self.host.store.messages(self.chat.scope)]
+
+    async def shot(self, name):
+        """With SCREENSHOTS set to a folder, keeps this state in both themes, small and large."""
+        if not (folder := os.environ.get("SCREENSHOTS")):
+            return
+        size, front = self.window.size(), self.front
+        for theme, width, height in (("dark", 800, 600), ("light", size.width(), size.height())):
+            self.app.set_look(theme)
+            self.window.resize(width, height)
+            await asyncio.sleep(0.4)
+            front.grab().save(str(Path(folder, f"{name}-{theme}.png")))
+
+    async def _until(self, condition, what, seconds=30):
+        try:
+            return await until(condition, seconds)
+        except AssertionError:
+            raise AssertionError(f"Waited in vain for {what!r}. In view:\n{self.text}") from None
