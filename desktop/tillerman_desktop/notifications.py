@@ -35,7 +35,7 @@ class Notifications:
             )
         elif chat.scope.user == desk.user:
             button = tr("Open"), desk.tasks.slot(desk.show, chat.scope.session)
-            window.toasts.say(f"{news} {one_line(chat.chat.title, 60)}", button, 12)
+            window.toasts.say(f"{news}\n{one_line(chat.chat.title, 60)}", button, 12)
         if not window.isActiveWindow():
             QApplication.alert(window)
             self._tell_the_system(news)

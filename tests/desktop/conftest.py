@@ -26,7 +26,13 @@ def driver(qt_loop, home, closing):
 
 @pytest.fixture
 def configured(home, server):
-    text = f'model = "test/m"\n[providers.test]\nkind = "vllm"\nbase_url = "{server.url}"\n[limits]\nretry_delay = 0.01\n'
+    text = f"""model = "test/m"
+        [providers.test]
+        kind = "vllm"
+        base_url = "{server.url}"
+        [limits]
+        retry_delay = 0.01
+    """
     (home / "settings.toml").write_text(text)
 
 

@@ -186,7 +186,7 @@ async def test_runs_go_on_in_the_background_and_say_when_they_end(ui, server):
         lambda: [each.state for each in chats.entries if each.title == "First"] == ["running"]
     )
     slow.release.set()
-    await ui.sees("A chat has finished. First")
+    await ui.sees("A chat has finished.\nFirst")
     await until(
         lambda: [each.state for each in chats.entries if each.title == "First"] == ["unseen"]
     )

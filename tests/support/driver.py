@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
 from tillerman_desktop.application import App
@@ -204,7 +204,7 @@ class Driver:
             await asyncio.sleep(0.4)
             front.grab().save(str(Path(folder, f"{name}-{theme}.png")))
 
-    async def _until(self, condition, what, seconds=30):
+    async def _until(self, condition, what, seconds=PATIENCE):
         try:
             return await until(condition, seconds)
         except AssertionError:

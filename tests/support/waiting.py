@@ -2,12 +2,15 @@
 
 import asyncio
 import inspect
+import os
 import time
 
 import psutil
 
+PATIENCE = float(os.environ.get("PATIENCE", 30))
 
-async def until(condition, seconds=30):
+
+async def until(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"Never true: {inspect.getsource(condition).strip()}"

@@ -210,6 +210,7 @@ async def _check(chat: OpenChat, parts: tuple[Document | Image, ...]) -> None:
             )
         if info.context_window and (size := sum(map(part_tokens, parts))) > info.context_window:
             text = tr(
-                "With {}, the attachments take about {:,} tokens, and the model's context holds {:,}."
+                "With {}, the attachments take about {:,} tokens, and the model's context "
+                "holds {:,}."
             )
             raise ConfigError(text.format(parts[-1].name, size, info.context_window))

@@ -107,7 +107,8 @@ class Welcome(Scrolled):
                 entry(
                     tr("Use an API key"),
                     tr(
-                        "OpenAI, Anthropic, Gemini, OpenRouter and others. It is kept in your keyring."
+                        "OpenAI, Anthropic, Gemini, OpenRouter and others. It is kept in your "
+                        "keyring."
                     ),
                     key,
                 )

@@ -105,7 +105,8 @@ class StateTab(Scrolled):
         )
         sheet = Sheet(self, self._desk.tasks, tr("Rewind"))
         text = tr(
-            "The chat, its state and its notes go back to: {}. What came after stays, as another branch."
+            "The chat, its state and its notes go back to: {}. What came after stays, as "
+            "another branch."
         )
         sheet.form.items += [
             Label(text.format(checkpoint.name), wrap=True),

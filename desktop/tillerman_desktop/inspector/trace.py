@@ -84,7 +84,8 @@ class TraceTab(QFrame):
         self._stored: tuple[object, list[Span]] = None, []
         self._empty = Label(
             tr(
-                "Nothing is traced here yet. Tracing is turned on and off in Settings, under Limits."
+                "Nothing is traced here yet. Tracing is turned on and off in Settings, under "
+                "Limits."
             ),
             "muted",
             wrap=True,

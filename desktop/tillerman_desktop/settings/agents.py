@@ -44,7 +44,8 @@ class AgentsPage(Page):
         items: list[Item] = [
             hint(
                 tr(
-                    "Agents and workflows are YAML files in {}. Start a chat with one from the top of the window."
+                    "Agents and workflows are YAML files in {}. Start a chat with one from the "
+                    "top of the window."
                 ).format(folder)
             )
         ]

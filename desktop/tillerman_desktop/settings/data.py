@@ -31,7 +31,8 @@ class DataPage(Page):
                 entry(
                     tr("Import"),
                     tr(
-                        "An export from ChatGPT, Claude or Tillerman, as ZIP or JSON. Importing twice adds nothing."
+                        "An export from ChatGPT, Claude or Tillerman, as ZIP or JSON. "
+                        "Importing twice adds nothing."
                     ),
                     Button(tr("Import…"), slot(transfers.import_chats)),
                 )
@@ -47,7 +48,8 @@ class DataPage(Page):
                 entry(
                     tr("Backup"),
                     tr(
-                        "A copy of every user's chats. Restoring adds what is missing, and removes nothing."
+                        "A copy of every user's chats. Restoring adds what is missing, and "
+                        "removes nothing."
                     ),
                     *copies,
                 )

@@ -67,7 +67,8 @@ class LimitsPage(Page):
         return [
             hint(
                 tr(
-                    "A run that reaches a limit stops with a Continue button. Changes apply from the next run. Start from a preset:"
+                    "A run that reaches a limit stops with a Continue button. Changes apply "
+                    "from the next run. Start from a preset:"
                 )
             ),
             row(

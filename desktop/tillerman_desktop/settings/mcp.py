@@ -165,7 +165,8 @@ class McpPage(Page):
         sheet.form.items.append(
             hint(
                 tr(
-                    "A command runs on this machine with your rights. Those that you turn off are not added."
+                    "A command runs on this machine with your rights. Those that you turn off "
+                    "are not added."
                 )
             )
         )

@@ -25,7 +25,8 @@ class ProvidersPage(Page):
         items: list[Item] = [
             hint(
                 tr(
-                    "Keys go into your system's keyring, and only to the address that they were saved for."
+                    "Keys go into your system's keyring, and only to the address that they "
+                    "were saved for."
                 )
             )
         ]

@@ -26,7 +26,8 @@ class ToolsPage(Page):
         items: list[Item] = [
             hint(
                 tr(
-                    "A change applies from the next step. File tools and the shell need a chat with a folder."
+                    "A change applies from the next step. File tools and the shell need a chat "
+                    "with a folder."
                 )
             )
         ]

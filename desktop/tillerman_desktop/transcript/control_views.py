@@ -123,8 +123,8 @@ class BarView(RowView[Bar]):
         role = "primary" if intent.primary and not intent.icon else ""
         button = Button(intent.label, partial(self._act, intent), role, intent.icon)
         button.limit_width(theme.scaled(280))
-        if intent.icon and intent.primary:
-            button.set_icon(intent.icon, "accent")
+        button.icon_size = 15
+        button.set_icon(intent.icon, "accent" * intent.primary)
         return button
 
     def _act(self, intent: Intent) -> None:

@@ -57,6 +57,8 @@ class Elided(Label):
 class Button(QPushButton):
     """With the role icon or send, the text is only its name and its tooltip."""
 
+    icon_size = 18
+
     def __init__(
         self, text: str, action: Action | None = None, role: str = "", icon: str = ""
     ) -> None:
@@ -98,7 +100,7 @@ class Button(QPushButton):
         self._icon = name, token or ("on_accent" if self._role in ("primary", "send") else "muted")
         if name:
             self.setIcon(theme.icon(*self._icon))
-            self.setIconSize(QSize(theme.scaled(18), theme.scaled(18)))
+            self.setIconSize(QSize(1, 1) * theme.scaled(self.icon_size))
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange:

@@ -1,0 +1,117 @@
+import threading
+
+import pytest
+
+from tests.support.script import Raw
+from tests.support.waiting import until
+from tests.support.web import Web
+
+
+async def test_an_api_key_is_the_way_in(driver, server):
+    ui = await driver.open()
+    await ui.sees("Neither Ollama nor LM Studio is running.")
+    await ui.sees("Run a built-in model")
+    await ui.shot("welcome")
+    await ui.ask("Too early")
+    await ui.sees("No model is chosen")
+    server.key = "sk-correct"
+    await ui.click("Add a key")
+    await ui.fill("Address", server.url)
+    await ui.fill("API key", "sk-wrong")
+    await ui.click("Test the connection")
+    await ui.sees("Incorrect API key")
+    await ui.shot("provider-form")
+    await ui.fill("API key", server.key)
+    await ui.click("Test the connection")
+    await ui.sees("Models found: 2")
+    await ui.fill("Model", "other")
+    await ui.save()
+    await ui.click("Send")
+    await ui.sees("Fine.")
+    assert (server.requests[0].model, server.requests[0].last) == ("other", "Too early")
+
+
+async def test_a_server_on_this_machine_is_found(driver, server):
+    driver.local_servers = {"ollama": server.url}
+    ui = await driver.open()
+    await ui.click("Use Ollama")
+    await ui.find("Model: m")
+    await ui.ask("Hi")
+    assert server.requests[0].dialect == "ollama"
+
+
+async def test_the_real_model_streams_and_its_answer_outlasts_a_restart(driver, tiny):
+    ui = await driver.open()
+    await ui.click("Others")
+    await ui.click("SmolLM2 135M: Use")
+    await ui.find("Remove SmolLM2 135M")
+    await ui.click("Back to the chat")
+    await ui.find("Model: SmolLM2 135M")
+    await ui.desk.configure(["models", "local/tiny"], {"temperature": 0, "max_output_tokens": 60})
+    lengths = set()
+    ui.desk.changed.connect(lambda: lengths.add(len(ui.text)))
+    await ui.ask("What is the capital of France? Tell me about it.")
+    assert len(lengths) > 5
+    await ui.restart()
+    await ui.sees("Paris")
+
+
+async def test_a_download_shows_its_progress_and_a_refusal_offers_the_others(driver):
+    with Web() as hub:
+        ui = await driver.open()
+        ui.host.local.hub = hub.url
+        await ui.command("Settings: Models")
+        await ui.shot("settings-models")
+        assert not hub.asked
+        await ui.click("Qwen3 4B: Download")
+        await ui.find("SmolLM2 135M (271 MB)")
+        await ui.click("Back to the chat")
+        await ui.shot("download-refused")
+        await ui.click("Dismiss")
+
+        def slow(exchange):
+            exchange.begin(200, {"content-length": 9_000_000})
+            exchange.wfile.write(b"GGUF" + bytes(3_000_000))
+            exchange.wait(threading.Event())
+
+        hub.pages["/some/one/resolve/main/m.gguf"] = slow
+        await ui.command("Settings: Models")
+        await ui.click("From Hugging Face…")
+        await ui.fill("GGUF file", "some/one/m.gguf")
+        await ui.save("Download")
+        await ui.click("Back to the chat")
+        await ui.sees("of 9.0 MB")
+        await ui.send("Kept for later")
+        await ui.sees("Waiting for the download")
+        await ui.shot("downloading")
+        await ui.click("Download: Cancel")
+        await until(lambda: ui.field.toPlainText() == "Kept for later")
+
+
+async def test_a_file_that_is_no_gguf_is_refused(ui, workspace):
+    (workspace / "fake.gguf").write_text("hello")
+    await ui.command("Settings: Models")
+    await ui.click("From a GGUF file…")
+    await ui.choose(workspace / "fake.gguf")
+    await ui.sees("fake.gguf is not a GGUF file")
+
+
+@pytest.mark.parametrize(("name", "cause"), [("settings.toml", "Correct the file"), ("conversations.db", "damaged")])
+async def test_a_broken_file_is_named_and_left_alone(driver, configured, home, name, cause):
+    (home / name).write_bytes(broken := b"[this is not what it should be" * 99)
+    ui = await driver.open()
+    await ui.sees(cause)
+    await ui.ask("My message")
+    await until(lambda: ui.field.toPlainText() == "My message")
+    await ui.shot(f"broken-{name}")
+    await ui.close()
+    assert (home / name).read_bytes() == broken
+
+
+async def test_an_unknown_model_says_what_to_do(ui, server):
+    server.script(Raw(404, {"error": {"message": "The model `m` does not exist"}}))
+    await ui.ask("Hi")
+    await ui.sees("does not exist")
+    await ui.click("Choose a model")
+    await ui.pick("other")
+    await ui.sees("Fine.")
