@@ -53,7 +53,7 @@ class Workbench:
         if self._entered_early:
             desk.tasks.spawn(self.drafting.send())
         composer.field.setFocus()
-        await host.store.purge(desk.app, older_than=UNDO_SECONDS)
+        desk.tasks.spawn(host.store.purge(desk.app, older_than=UNDO_SECONDS))
 
     async def leave(self) -> None:
         try:

@@ -14,7 +14,11 @@ from tillerman_desktop.ui import theme
 
 
 def unnamed(window):
-    focusable = (w for w in window.findChildren(QWidget) if w.isVisible() and w.focusPolicy() & Qt.FocusPolicy.TabFocus)
+    focusable = (
+        w
+        for w in window.findChildren(QWidget)
+        if w.isVisible() and w.focusPolicy() & Qt.FocusPolicy.TabFocus
+    )
     return [widget for widget in focusable if not widget.accessibleName()]
 
 
@@ -40,7 +44,19 @@ async def test_tab_goes_round_in_reading_order_and_approves(ui, server):
         await ui.press("Tab")
         names.append(ui.window.focusWidget().accessibleName())
         assert len(names) < 60
-    wanted = ["Attach files", "Send", "New chat", "Chats", "Settings", "Conversation", "Edit", "Allow", "Deny", "Stop", "Message"]
+    wanted = [
+        "Attach files",
+        "Send",
+        "New chat",
+        "Chats",
+        "Settings",
+        "Conversation",
+        "Edit",
+        "Allow",
+        "Deny",
+        "Stop",
+        "Message",
+    ]
     assert [name for name in names if name in wanted] == wanted
     while ui.window.focusWidget().accessibleName() != "Allow":
         await ui.press("Shift+Backtab")
@@ -50,10 +66,14 @@ async def test_tab_goes_round_in_reading_order_and_approves(ui, server):
 
 async def test_a_reply_is_exposed_and_announced(ui, monkeypatch):
     said = []
-    monkeypatch.setattr("tillerman_desktop.notifications.announce", lambda _, text: said.append(text))
+    monkeypatch.setattr(
+        "tillerman_desktop.notifications.announce", lambda _, text: said.append(text)
+    )
     await ui.ask("Hi")
     faces = [QAccessible.queryAccessibleInterface(view.text) for view in ui.passages]
-    assert [(each.text(QAccessible.Text.Name), each.text(QAccessible.Text.Value)) for each in faces] == [("You", "Hi"), ("Assistant", "Fine.")]
+    assert [
+        (each.text(QAccessible.Text.Name), each.text(QAccessible.Text.Value)) for each in faces
+    ] == [("You", "Hi"), ("Assistant", "Fine.")]
     assert said == ["Fine."]
 
 
@@ -77,8 +97,31 @@ async def test_zoom_theme_and_geometry_last(ui):
 
 
 def test_visible_strings_go_through_translation():
-    shown = {"Button", "Label", "Elided", "Option", "Sheet", "hint", "heading", "entry", "setText", "say", "complain"}
+    shown = {
+        "Button",
+        "Label",
+        "Elided",
+        "Option",
+        "Sheet",
+        "hint",
+        "heading",
+        "entry",
+        "setText",
+        "say",
+        "complain",
+    }
     for path in Path(tillerman_desktop.__file__).parent.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))) if "cli" not in path.parts and path.name != "application.py" else ():
-            if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in shown and node.args:
-                assert not (isinstance(first := node.args[0], ast.Constant) and re.search(r"\w", first.value)), (path, first.value)
+        for node in (
+            ast.walk(ast.parse(path.read_text("utf-8")))
+            if "cli" not in path.parts and path.name != "application.py"
+            else ()
+        ):
+            if (
+                isinstance(node, ast.Call)
+                and ast.unparse(node.func).rpartition(".")[2] in shown
+                and node.args
+            ):
+                assert not (
+                    isinstance(first := node.args[0], ast.Constant)
+                    and re.search(r"\w", first.value)
+                ), (path, first.value)

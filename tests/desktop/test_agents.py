@@ -18,10 +18,14 @@ async def start_with(ui, name):
     await ui.find(f"Agent: {name}")
 
 
-async def test_a_diamond_runs_its_middle_at_once_and_a_step_can_be_opened_and_cancelled(ui, server, specs):
+async def test_a_diamond_runs_its_middle_at_once_and_a_step_can_be_opened_and_cancelled(
+    ui, server, specs
+):
     (specs / "d.yaml").write_text(DIAMOND)
     middle = Say("The middle part", hold_at=2)
-    server.otherwise = lambda seen: middle if seen.last.startswith(("left", "right")) else f"After {seen.last}"
+    server.otherwise = lambda seen: (
+        middle if seen.last.startswith(("left", "right")) else f"After {seen.last}"
+    )
     await start_with(ui, "diamond")
     await ui.send("go")
     await until(lambda: len(server.requests) == 3)
@@ -37,7 +41,9 @@ async def test_a_diamond_runs_its_middle_at_once_and_a_step_can_be_opened_and_ca
     assert sum(seen.turns[0][1].startswith("left") for seen in server.requests) == 1
 
 
-async def test_a_diamond_killed_in_its_last_task_resumes_with_only_that(driver, configured, server, specs, display):
+async def test_a_diamond_killed_in_its_last_task_resumes_with_only_that(
+    driver, configured, server, specs, display
+):
     (specs / "d.yaml").write_text(DIAMOND)
     server.script("a", "b", "c", Say("never", hold_at=0))
     async with command.started("ask", "go", "--agent", "diamond", "--session", "s"):
@@ -48,10 +54,19 @@ async def test_a_diamond_killed_in_its_last_task_resumes_with_only_that(driver, 
     assert [seen.last[:4] for seen in server.requests[4:]] == ["join"]
 
 
-async def test_a_sub_agent_nests_under_its_row_and_its_approval_shows(driver, configured, server, specs, workspace):
-    (specs / "t.yaml").write_text("agents:\n- {id: boss, sub_agents: [clerk]}\n- {id: clerk, tools: [write_file]}")
+async def test_a_sub_agent_nests_under_its_row_and_its_approval_shows(
+    driver, configured, server, specs, workspace
+):
+    (specs / "t.yaml").write_text(
+        "agents:\n- {id: boss, sub_agents: [clerk]}\n- {id: clerk, tools: [write_file]}"
+    )
     ui = await driver.open(workspace=str(workspace))
-    server.script(call("clerk", input="File it"), call("write_file", path="a", content="b"), "Filed away.", "All done.")
+    server.script(
+        call("clerk", input="File it"),
+        call("write_file", path="a", content="b"),
+        "Filed away.",
+        "All done.",
+    )
     await start_with(ui, "boss")
     await ui.send("go")
     await ui.find("Allow")
@@ -64,7 +79,9 @@ async def test_a_sub_agent_nests_under_its_row_and_its_approval_shows(driver, co
 
 
 async def test_agents_are_edited_by_form_and_as_yaml(ui, server, specs):
-    (specs / "mine.yaml").write_text("# My comment\nagents:\n  - id: poet  # the best\n    system_prompt: Rhyme.\n")
+    (specs / "mine.yaml").write_text(
+        "# My comment\nagents:\n  - id: poet  # the best\n    system_prompt: Rhyme.\n"
+    )
     await ui.command("Settings: Agents")
     await ui.click("poet: Edit")
     await ui.fill("System prompt", "Rhyme well.")
@@ -101,4 +118,7 @@ async def test_each_example_runs_on_the_users_model(driver, configured, server, 
         await ui.press("Ctrl+N")
         await start_with(ui, id)
         await ui.ask("A topic")
-        assert ui.chat.run.status == "completed" and (await ui.stored())[-1] == ("assistant", "Fine.")
+        assert ui.chat.run.status == "completed" and (await ui.stored())[-1] == (
+            "assistant",
+            "Fine.",
+        )

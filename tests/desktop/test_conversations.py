@@ -20,7 +20,9 @@ async def test_editing_and_regenerating_make_branches_to_step_between(ui, server
     await ui.click("Regenerate with another model")
     await ui.pick("other")
     await ui.sees("3 / 3")
-    assert server.requests[2].model == "other" and server.requests[2].turns == [("user", "Question")]
+    assert server.requests[2].model == "other" and server.requests[2].turns == [
+        ("user", "Question")
+    ]
     await ui.click("Previous version")
     await ui.sees("Answer two")
     await ui.fill("Message", "set aside")
@@ -50,7 +52,9 @@ async def test_search_jumps_to_a_hit_on_another_branch(ui, server):
 
 
 async def test_find_steps_through_the_whole_chat(ui):
-    await samples.put(ui.host.store, "s", [f"Line {n}{' Needle' * (n in (3, 250))}" for n in range(400)])
+    await samples.put(
+        ui.host.store, "s", [f"Line {n}{' Needle' * (n in (3, 250))}" for n in range(400)]
+    )
     await ui.desk.show("s")
     await ui.press("Ctrl+F")
     await ui.fill("Find in this chat", "needle")
@@ -94,7 +98,13 @@ async def test_delete_can_be_undone_and_then_leaves_no_trace(ui, home):
     await until(lambda: ui.listed and ui.passages)
     ui.desk.undo_seconds = 0.1
     await ui.command("Delete")
-    await until(lambda: not any(b"xylophonic" in path.read_bytes() for path in home.glob("*.*") if path.is_file()))
+    await until(
+        lambda: (
+            not any(
+                b"xylophonic" in path.read_bytes() for path in home.glob("*.*") if path.is_file()
+            )
+        )
+    )
 
 
 async def test_users_have_separate_histories(ui):
@@ -118,8 +128,8 @@ async def test_attachments_come_by_button_drop_and_paste(ui, server, workspace):
     await ui.choose(workspace / "a.pdf")
     (data := QMimeData()).setUrls([QUrl.fromLocalFile(workspace / "b.docx")])
     how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    QApplication.sendEvent(ui.window, QDragEnterEvent(ui.window.rect().center(), *how))
-    QApplication.sendEvent(ui.window, QDropEvent(QPointF(ui.window.rect().center()), *how))
+    QApplication.sendEvent(ui.window, QDragEnterEvent(QPointF(9, 9), *how))
+    QApplication.sendEvent(ui.window, QDropEvent(QPointF(9, 9), *how))
     (image := QImage(300, 200, QImage.Format.Format_RGB32)).fill(0x5CC8CF)
     QApplication.clipboard().setImage(image)
     ui.field.paste()
@@ -137,11 +147,21 @@ async def test_attachments_come_by_button_drop_and_paste(ui, server, workspace):
 
 @pytest.mark.parametrize(
     ("content", "reason"),
-    [(samples.pdf(), "a scan"), (samples.pdf("x", "pw"), "encrypted"), (b"\0\1\2" * 9, "is not text"), (samples.PNG, "cannot see images"), (b"word " * 9000, "context holds 4,000")],
+    [
+        (samples.pdf(), "a scan"),
+        (samples.pdf("x", "pw"), "encrypted"),
+        (b"\0\1\2" * 9, "is not text"),
+        (samples.PNG, "cannot see images"),
+        (b"word " * 9000, "context holds 4,000"),
+    ],
     ids=range(5),
 )
-async def test_an_unusable_attachment_is_refused_with_the_reason(ui, server, workspace, content, reason):
-    server.pages["/v1/models"] = Raw(body={"data": [{"id": "m", "max_model_len": 4000, "capabilities": {"vision": False}}]})
+async def test_an_unusable_attachment_is_refused_with_the_reason(
+    ui, server, workspace, content, reason
+):
+    server.pages["/v1/models"] = Raw(
+        body={"data": [{"id": "m", "max_model_len": 4000, "capabilities": {"vision": False}}]}
+    )
     (workspace / "file").write_bytes(content)
     await ui.press("Ctrl+O")
     await ui.choose(workspace / "file")
@@ -150,7 +170,10 @@ async def test_an_unusable_attachment_is_refused_with_the_reason(ui, server, wor
 
 
 async def test_chats_are_imported_continued_exported_and_restored(ui, server, workspace):
-    export = samples.write_json(workspace / "conversations.json", [samples.chatgpt(), {"title": "Torn", "mapping": 7}, samples.claude()])
+    export = samples.write_json(
+        workspace / "conversations.json",
+        [samples.chatgpt(), {"title": "Torn", "mapping": 7}, samples.claude()],
+    )
     await ui.command("Settings: Data")
     await ui.shot("settings-data")
     await ui.click("Import…")
@@ -183,13 +206,20 @@ async def test_five_hundred_random_rounds_leave_no_fault_and_no_widgets(ui, serv
     server.otherwise = Say(samples.RICH, chunk=40, pace=0.002)
 
     def intend(verb):
-        intents = [each for row in ui.transcript.rows for each in getattr(row, "intents", ()) if each.verb == verb]
+        intents = [
+            each
+            for row in ui.transcript.rows
+            for each in getattr(row, "intents", ())
+            if each.verb == verb
+        ]
         if intents:
             ui.transcript.intended.emit(chance.choice(intents), "")
 
     for number in range(500):
         sessions = [entry.session for entry in ui.window.sidebar.list.entries if entry.session]
-        match chance.choice(["send", "send", "stop", "regenerate", "edit", "delete", "switch", "new"]):
+        match chance.choice(
+            ["send", "send", "stop", "regenerate", "edit", "delete", "switch", "new"]
+        ):
             case "send":
                 await ui.send(f"Round {number}")
             case "stop":
@@ -207,8 +237,15 @@ async def test_five_hundred_random_rounds_leave_no_fault_and_no_widgets(ui, serv
             case "new":
                 await ui.press("Ctrl+N")
         await asyncio.sleep(chance.choice([0, 0.005, 0.04]))
-        assert all(text.startswith(("Deleted", "A chat has finished")) for text in ui.window.toasts.shown.values())
+        for text in ui.window.toasts.shown.values():
+            assert text.startswith(("Deleted", "A chat has finished"))
         pooled = ui.window.findChildren(RowView)
-        counts.append((len(QApplication.allWidgets()) - sum(1 + len(view.findChildren(QWidget)) for view in pooled), len(pooled)))
+        counts.append(
+            (
+                len(QApplication.allWidgets())
+                - sum(1 + len(view.findChildren(QWidget)) for view in pooled),
+                len(pooled),
+            )
+        )
     assert min(count for count, _ in counts[-100:]) <= max(count for count, _ in counts[:100])
     assert counts[-1][1] < 100

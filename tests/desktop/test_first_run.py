@@ -96,7 +96,9 @@ async def test_a_file_that_is_no_gguf_is_refused(ui, workspace):
     await ui.sees("fake.gguf is not a GGUF file")
 
 
-@pytest.mark.parametrize(("name", "cause"), [("settings.toml", "Correct the file"), ("conversations.db", "damaged")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("settings.toml", "Correct the file"), ("conversations.db", "damaged")]
+)
 async def test_a_broken_file_is_named_and_left_alone(driver, configured, home, name, cause):
     (home / name).write_bytes(broken := b"[this is not what it should be" * 99)
     ui = await driver.open()

@@ -35,24 +35,36 @@ async def test_the_trace_is_live_and_stored(ui, server):
     await ui.send("Go")
 
     def spans():
-        return [(span.kind, span.seconds is None) for span, _ in ui.bench.inspector.tabs["trace"].spans.lines if span.kind != "stage"]
+        return [
+            (span.kind, span.seconds is None)
+            for span, _ in ui.bench.inspector.tabs["trace"].spans.lines
+            if span.kind != "stage"
+        ]
 
-    await until(lambda: spans() == [("run", True), ("model", False), ("tool", False), ("model", True)])
+    await until(
+        lambda: spans() == [("run", True), ("model", False), ("tool", False), ("model", True)]
+    )
     last.release.set()
     await ui.idle()
     await ui.restart()
     await ui.command("Inspector: Trace")
-    await until(lambda: spans() == [("run", False), ("model", False), ("tool", False), ("model", False)])
+    await until(
+        lambda: spans() == [("run", False), ("model", False), ("tool", False), ("model", False)]
+    )
     await ui.shot("inspector-trace")
 
 
-async def test_state_is_edited_remembered_and_rewound_with_the_files(driver, configured, server, workspace):
+async def test_state_is_edited_remembered_and_rewound_with_the_files(
+    driver, configured, server, workspace
+):
     ui = await driver.open(workspace=str(workspace), allow=("write_file",))
     server.script(call("remember", key="town", value="Ghent"))
     await ui.send("I live in Ghent")
     await ui.click("Allow")
     await ui.idle()
-    server.script(call("notes", action="write", text="The plan"), call("write_file", path="a", content="b"))
+    server.script(
+        call("notes", action="write", text="The plan"), call("write_file", path="a", content="b")
+    )
     await ui.ask("Plan")
     await ui.command("Inspector: State")
     await ui.sees('town: "Ghent"')

@@ -20,7 +20,11 @@ async def test_a_real_mcp_server_is_added_called_approved_and_turned_off(ui, ser
     await until(lambda: "Ready · Tools: 2" in ui.text, 60)
     await ui.shot("settings-mcp")
     await ui.press("Esc")
-    server.script(call("time__convert_time", source_timezone="UTC", time="12:00", target_timezone="Asia/Tokyo"))
+    server.script(
+        call(
+            "time__convert_time", source_timezone="UTC", time="12:00", target_timezone="Asia/Tokyo"
+        )
+    )
     await ui.send("Noon in Tokyo?")
     await ui.sees('"target_timezone": "Asia/Tokyo"')
     await ui.click("Allow")
@@ -39,8 +43,14 @@ async def test_a_real_mcp_server_is_added_called_approved_and_turned_off(ui, ser
 async def test_pasted_json_shows_the_command_first_and_keeps_its_secret_out_of_files(ui, home):
     await ui.command("Settings: MCP servers")
     await ui.click("Paste JSON…")
-    entry = {"command": "no-such-program", "args": ["--flag"], "env": {"API_TOKEN": "hush-hush-hush"}}
-    await ui.fill("From Claude Desktop, Cursor or VS Code", json.dumps({"mcpServers": {"dead": entry}}))
+    entry = {
+        "command": "no-such-program",
+        "args": ["--flag"],
+        "env": {"API_TOKEN": "hush-hush-hush"},
+    }
+    await ui.fill(
+        "From Claude Desktop, Cursor or VS Code", json.dumps({"mcpServers": {"dead": entry}})
+    )
     await ui.save("Next")
     await ui.sees("no-such-program --flag")
     assert not ui.host.servers.connections
@@ -55,7 +65,10 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     await ui.click("Workspace: Folder")
     await ui.choose(workspace)
     await ui.find("Workspace: work")
-    server.script(call("edit_file", path="index.csv", old="scan_001", new="rent"), call("write_file", path="a/b.txt", content="new"))
+    server.script(
+        call("edit_file", path="index.csv", old="scan_001", new="rent"),
+        call("write_file", path="a/b.txt", content="new"),
+    )
     await ui.send("Tidy")
     await ui.sees("+rent.pdf")
     await ui.shot("approval")
@@ -68,7 +81,9 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     (workspace / "a/b.txt").write_text("mine")
     await ui.click("Undo")
     await ui.sees("left as they are: a/b.txt")
-    assert (workspace / "index.csv").read_text() == "scan_001.pdf\n" and (workspace / "a/b.txt").read_text() == "mine"
+    assert (workspace / "index.csv").read_text() == "scan_001.pdf\n" and (
+        workspace / "a/b.txt"
+    ).read_text() == "mine"
     await ui.click("Redo")
     await until(lambda: (workspace / "index.csv").read_text() == "rent.pdf\n")
     await ui.click("Tools 12")

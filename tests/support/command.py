@@ -17,10 +17,19 @@ def flags(server, session="s", provider="vllm"):
 def run(*arguments, input=None, program=TILLERMAN, **options):
     """Its output is also in `.lines`, if that is JSON."""
     stdin = subprocess.DEVNULL if input is None else None
-    done = subprocess.run([program, *map(str, arguments)], input=input, stdin=stdin, capture_output=True, timeout=150, **options)
+    done = subprocess.run(
+        [program, *map(str, arguments)],
+        input=input,
+        stdin=stdin,
+        capture_output=True,
+        timeout=150,
+        **options,
+    )
     done.out, done.err = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.err, done.err
-    done.lines = [json.loads(line) for line in done.out.splitlines()] if "--json" in arguments else []
+    done.lines = (
+        [json.loads(line) for line in done.out.splitlines()] if "--json" in arguments else []
+    )
     return done
 
 

@@ -7,7 +7,9 @@ import json
 from tillerman import Message, Scope, Text
 from tillerman.records import Leaf
 
-PNG = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==")
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 DIAMOND = """
 agents:
   - id: worker
@@ -52,11 +54,18 @@ def pdf(text="", password=None):
     from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
     def named(**values):
-        return DictionaryObject({NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v for k, v in values.items()})
+        return DictionaryObject(
+            {
+                NameObject(f"/{k}"): NameObject(v) if isinstance(v, str) else v
+                for k, v in values.items()
+            }
+        )
 
     writer, output, content = PdfWriter(), io.BytesIO(), ContentStream(None, None)
     page = writer.add_blank_page(200, 200)
-    page[NameObject("/Resources")] = named(Font=named(F1=named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")))
+    page[NameObject("/Resources")] = named(
+        Font=named(F1=named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica"))
+    )
     content.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
     page.replace_contents(content)
     if password:
@@ -78,7 +87,9 @@ def thread(texts):
     messages, parent = [], None
     for position, text in enumerate(texts):
         role = ("user", "assistant")[position % 2]
-        messages.append(Message(role, (Text(text),), parent=parent, ending="end" if position % 2 else None))
+        messages.append(
+            Message(role, (Text(text),), parent=parent, ending="end" if position % 2 else None)
+        )
         parent = messages[-1].id
     return [*messages, Leaf(parent)]
 
@@ -92,7 +103,12 @@ def chatgpt(id="g1", title="Trip", texts=("Where to?", "Lisbon."), other="Porto.
     """The last reply has an older sibling, `other`."""
 
     def node(name, parent, role, text, time):
-        message = {"id": name, "author": {"role": role}, "create_time": time, "content": {"content_type": "text", "parts": [text]}}
+        message = {
+            "id": name,
+            "author": {"role": role},
+            "create_time": time,
+            "content": {"content_type": "text", "parts": [text]},
+        }
         return {"id": name, "parent": parent, "message": message}
 
     mapping, parent = {"root": {"id": "root", "parent": None, "message": None}}, "root"
@@ -101,22 +117,49 @@ def chatgpt(id="g1", title="Trip", texts=("Where to?", "Lisbon."), other="Porto.
             mapping["other"] = node("other", parent, "assistant", other, 1.7e9 + at - 0.5)
         mapping[f"n{at}"] = node(f"n{at}", parent, ("user", "assistant")[at % 2], text, 1.7e9 + at)
         parent = f"n{at}"
-    return {"id": id, "title": title, "create_time": 1.7e9, "update_time": 1.7e9 + 9, "mapping": mapping, "current_node": parent}
+    return {
+        "id": id,
+        "title": title,
+        "create_time": 1.7e9,
+        "update_time": 1.7e9 + 9,
+        "mapping": mapping,
+        "current_node": parent,
+    }
 
 
 def claude(id="c1"):
     blocks = [
         {"type": "thinking", "thinking": "Look it up.", "signature": "unusable"},
         {"type": "tool_use", "name": "web search!", "input": {"query": "soup"}},
-        {"type": "tool_result", "name": "web search!", "content": [{"type": "text", "text": "Leek."}]},
+        {
+            "type": "tool_result",
+            "name": "web search!",
+            "content": [{"type": "text", "text": "Leek."}],
+        },
         {"type": "text", "text": "Leek soup."},
     ]
     attached = [{"file_name": "pantry.txt", "extracted_content": "leeks"}]
     messages = [
-        {"uuid": "a", "sender": "human", "text": "Dinner?", "attachments": attached, "created_at": "2025-03-01T10:00:00Z"},
-        {"uuid": "b", "sender": "assistant", "content": blocks, "created_at": "2025-03-01T10:00:05Z"},
+        {
+            "uuid": "a",
+            "sender": "human",
+            "text": "Dinner?",
+            "attachments": attached,
+            "created_at": "2025-03-01T10:00:00Z",
+        },
+        {
+            "uuid": "b",
+            "sender": "assistant",
+            "content": blocks,
+            "created_at": "2025-03-01T10:00:05Z",
+        },
     ]
-    return {"uuid": id, "name": "Dinner", "created_at": "2025-03-01T10:00:00Z", "chat_messages": messages}
+    return {
+        "uuid": id,
+        "name": "Dinner",
+        "created_at": "2025-03-01T10:00:00Z",
+        "chat_messages": messages,
+    }
 
 
 def write_json(path, value):

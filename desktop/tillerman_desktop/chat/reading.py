@@ -1,6 +1,6 @@
 """Shows the current chat in the transcript, and remembers where in it the reader was."""
 
-from tillerman.store.search import fold
+from tillerman.store.search import spellings
 from tillerman_desktop.chat.welcome import Welcome
 from tillerman_desktop.model.desk import Desk
 from tillerman_desktop.transcript.outline import Outline
@@ -90,17 +90,17 @@ class Reading:
                 else known
             )
 
-    def _seek(self, message: str, words: str) -> None:
-        transcript, wanted = self._transcript, [fold(word.strip("\"'*")) for word in words.split()]
-        rows = [(at, row) for at, row in enumerate(transcript.rows) if row.message == message]
-        hits = [
-            at
-            for at, row in rows
-            if isinstance(row, Passage) and any(w in fold(row.fragment.source) for w in wanted)
-        ]
-        transcript.sought = tuple(word.strip("\"'*") for word in words.split())
+    def _seek(self, id: str, words: str) -> None:
+        transcript, message = self._transcript, self._desk.current.conversation.messages.get(id)
+        sought = transcript.sought = tuple(
+            spellings(message.text if message else "", words.split())
+        )
+        rows = [(at, row) for at, row in enumerate(transcript.rows) if row.message == id]
+        texts = ((at, row.fragment.source.lower()) for at, row in rows if isinstance(row, Passage))
         if rows:
-            transcript.reveal(hits[0] if hits else rows[0][0])
+            transcript.reveal(
+                next((at for at, text in texts if sought and sought[0] in text), rows[0][0])
+            )
 
     def _look_ahead(self) -> None:
         if (

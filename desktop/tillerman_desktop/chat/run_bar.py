@@ -4,7 +4,7 @@ import math
 import time
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from tillerman_desktop.model.activity import Activity
 from tillerman_desktop.model.desk import Desk
@@ -21,9 +21,8 @@ class RunBar(QFrame):
         self.pause = Button(tr("Pause"), lambda: desk.current.pause(), "quiet", "pause")
         self.stop = Button(tr("Stop"), lambda: desk.current.stop(), "plain", "stop")
         self.stop.setToolTip(as_tip(tr("Stop (Esc)")))
-        self.setLayout(
-            row(self.state, self.figures, None, self.pause, self.stop, margins=(4, 0, 0, 0))
-        )
+        self.setLayout(row(self.state, self.figures, self.pause, self.stop, margins=(4, 0, 0, 0)))
+        self.figures.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._clock = QTimer(self, interval=500)
         self._clock.timeout.connect(lambda: desk.changed.emit(True))
         self.hide()

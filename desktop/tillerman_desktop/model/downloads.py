@@ -48,13 +48,14 @@ class Downloads(QObject):
                 self._ended(download)
 
     async def _fetch(self, download: Download) -> None:
-        last = 0.0
+        last, before = 0.0, 0
 
         def progress(have: int, size: int) -> None:
-            nonlocal last
+            nonlocal last, before
+            download.have, download.size = have, size
             if (now := time.monotonic()) - last > 0.3 or have == size:
-                download.speed = (have - download.have) / max(now - last, 0.3) if last else 0
-                download.have, download.size, last = have, size, now
+                download.speed = (have - before) / max(now - last, 0.3) if last else 0
+                last, before = now, have
                 self.progressed.emit()
 
         try:

@@ -1,6 +1,7 @@
 """What follows a turn: its sources, its file changes, why it ended, and what can be done next."""
 
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
@@ -52,7 +53,8 @@ class Endings:
             tr("1 page fetched") if len(pages) == 1 else tr("{} pages fetched").format(len(pages))
         )
         fold = self._threads.fold(f"{key}/sources", key, 0, "web", title)
-        listed = split("\n".join(pages), "plain") if fold.is_open else []
+        links = (f"- <{quote(page, safe=':/?#[]@!$&()*+,;=%')}>" for page in pages)
+        listed = split("\n".join(links)) if fold.is_open else []
         return [fold, *passages(fold.key, key, 1, "quiet", listed)]
 
     def _footer(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:

@@ -109,7 +109,7 @@ def passages(
             continue
         key, gap = (
             f"{part}+{fragment.start}",
-            8 if fragment.first else 2 * (fragment.kind == "prose"),
+            10 if fragment.first else 2 * (fragment.kind == "prose"),
         )
         gap = 24 if style == "user" and fragment.first and not depth else gap
         row = Passage(
@@ -126,7 +126,7 @@ def passages(
             continue
         edge = partial(CodeEdge, message=message, depth=depth, block=block, level=fragment.level)
         if fragment.first:
-            rows.append(edge(key=f"{block}^", gap=8, language=fragment.language))
+            rows.append(edge(key=f"{block}^", gap=10, language=fragment.language))
         rows.append(replace(row, gap=0))
         if fragment.last:
             rows.append(edge(key=f"{block}$", gap=0, characters=fragment.widths[0]))

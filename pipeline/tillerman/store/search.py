@@ -68,14 +68,24 @@ def find(db: Db, app: str, user: str, text: str, limit: int) -> list[Hit]:
     return hits
 
 
-def snippet(text: str, words: list[str]) -> tuple[str, tuple[tuple[int, int], ...]]:
-    """A line's worth of the text around the first of the words, and where they stand in it."""
+def spellings(text: str, words: list[str]) -> list[str]:
+    """The words as this text writes them."""
+    pattern, folded = _matcher(text, words)
+    found = (text[slice(*match.span())].lower() for match in pattern.finditer(folded))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _matcher(text: str, words: list[str]) -> tuple[re.Pattern[str], str]:
     pieces = [piece for word in words for piece in re.findall(r"\w+", fold(word))]
     pattern = re.compile("|".join(map(re.escape, sorted(pieces, key=len, reverse=True))))
-    text = " ".join(text.split())
     # One character for each of the text's, so that positions carry over.
-    simple = {ord(character): fold(character)[:1] or " " for character in set(text)}
-    folded = text.translate(simple)
+    return pattern, text.translate({ord(each): fold(each)[:1] or " " for each in set(text)})
+
+
+def snippet(text: str, words: list[str]) -> tuple[str, tuple[tuple[int, int], ...]]:
+    """A line's worth of the text around the first of the words, and where they stand in it."""
+    text = " ".join(text.split())
+    pattern, folded = _matcher(text, words)
     first = pattern.search(folded)
     start = max(0, first.start() - 24) if first else 0
     lead = "…" if start else ""
