@@ -147,7 +147,8 @@ async def test_markup_stays_text_everywhere_and_loads_nothing(ui, server, worksp
     (workspace / "p.png").write_bytes(PNG)
     with Web() as web:
         html = f"<img src='{workspace}/p.png'><b>x</b>"
-        text = f"{html} ![a]({web.url}/a.png) ![b]({workspace}/p.png) [c](file:///etc/hosts) [d](javascript:x) [e](ftp://a.b)"
+        text = f"{html} ![a]({web.url}/a.png) ![b]({workspace}/p.png) "
+        text += "[c](file:///etc/hosts) [d](javascript:x) [e](ftp://a.b)"
         server.script(Say(reasoning=html, calls=[("calculator", {"expression": html})]), text)
         await ui.ask(html)
         await ui.click("Thought*")

@@ -24,7 +24,8 @@ workflows:
 """
 RICH = r"""# A heading
 
-Prose with **bold**, *italic*, ~~struck~~, `code`, a [link](https://example.org/page) and $e^{i\pi} + 1 = 0$.
+Prose with **bold**, *italic*, ~~struck~~, `code`, a [link](https://example.org/page) and
+$e^{i\pi} + 1 = 0$.
 It costs from $5 to $9. **重要：**请注意。
 
 - [x] done
@@ -41,7 +42,7 @@ $$\int_0^1 x^2\,dx = \frac{1}{3}$$
 | pears | 12 |
 
 ```python
-def greet(name):  # A comment that is long enough to need scrolling sideways in the column of the window.
+def greet(name):  # A comment that is long enough to need scrolling sideways in the column.
     return f"Hello, {name}"
 ```
 

@@ -15,7 +15,7 @@ from tillerman_desktop.model.model_list import ModelList
 from tillerman_desktop.ui.layouts import entry, frame
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet, choose_paths, text_area
-from tillerman_desktop.ui.widgets import Action, Button, Switch, show_menu
+from tillerman_desktop.ui.widgets import Action, Button, Elided, Switch, show_menu
 from tillerman_desktop.ui.words import one_line, tr
 from tillerman_desktop.window import MainWindow
 
@@ -132,9 +132,9 @@ class Choices:
                 partial(lambda name, on: tasks.spawn(turn(name, on)), tool.name),
             )
             detail = (
-                one_line(tool.description, 70) if self._is_usable(tool) else tr("Needs a folder.")
+                one_line(tool.description) if self._is_usable(tool) else tr("Needs a folder.")
             )
-            sheet.form.items.append(entry(tool.name, detail, switch))
+            sheet.form.items.append(entry(tool.name, Elided(detail, "muted"), switch))
         manage = Button(tr("All tool settings"), partial(self._open_settings, "tools"), "quiet")
         manage.clicked.connect(sheet.reject)
         await sheet.ask(None, "", manage)

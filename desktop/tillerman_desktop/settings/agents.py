@@ -163,7 +163,7 @@ class AgentsPage(Page):
             tr("Provider"), known and known.provider and known.provider.word(), usual
         )
         model = form.line(tr("Model"), known and known.model, usual)
-        steps = form.line(tr("Most model calls"), known and known.max_iterations, "25")
+        steps = form.line(tr("Most model calls"), known and known.max_iterations, "10")
         has = [node.word() for node in known.tools] if known else []
         form.items.append(heading(tr("Tools")))
         tools = {

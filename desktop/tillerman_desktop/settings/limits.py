@@ -12,7 +12,7 @@ from tillerman_desktop.settings.page import Page, hint
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.sheets import number_in
-from tillerman_desktop.ui.widgets import Button, Switch, line_edit
+from tillerman_desktop.ui.widgets import Button, Elided, Switch, line_edit
 from tillerman_desktop.ui.words import tr
 
 _FRACTIONAL = (
@@ -93,7 +93,7 @@ class LimitsPage(Page):
         field = line_edit(title, "" if value is None else f"{value:.10g}", tr("No limit"))
         field.setFixedWidth(theme.scaled(110))
         field.editingFinished.connect(lambda: self._entered(key, field))
-        return entry(title, "", field)
+        return row(Elided(title), None, field)
 
     def _entered(self, key: str, field: QLineEdit) -> None:
         try:

@@ -70,6 +70,7 @@ class Picker(QFrame):
         notes = [Label(note, "muted", wrap=True)] if note else []
         self.setLayout(column(self.field, self.list, *notes, margins=8))
         self.offer(options)
+        self.window().installEventFilter(self)
         self.show()
         self.field.setFocus()
 
@@ -108,7 +109,10 @@ class Picker(QFrame):
         self.setGeometry(max(x, 8), max(y, 8), width, height)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.FocusOut and not QApplication.activePopupWidget():
+        if watched is not self.field:
+            if event.type() == QEvent.Type.Resize:
+                self._place()
+        elif event.type() == QEvent.Type.FocusOut and not QApplication.activePopupWidget():
             self._close()
         elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
             if is_enter(event):
@@ -137,6 +141,7 @@ class Picker(QFrame):
     def _close(self) -> None:
         if not self.closed:
             self.closed = True
+            self.window().removeEventFilter(self)
             self.hide()
             self.deleteLater()
 

@@ -115,7 +115,7 @@ class Sheet(QDialog):
         body = Scrolled((24, 20, 24, 0))
         body.show_items(Elided(self.windowTitle(), "title"), 4, *self.form.items)
         foot = column(
-            self.status, self.error, row(*others, None, *buttons), margins=(24, 0, 24, 16)
+            self.status, self.error, row(*others, None, *buttons), margins=(24, 8, 24, 16)
         )
         self.setLayout(column(body, foot))
         self.error.hide()

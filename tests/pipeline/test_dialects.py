@@ -1,0 +1,132 @@
+import json
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+
+import pytest
+from pydantic import TypeAdapter
+
+from tests.support.samples import PNG
+from tests.support.script import Raw, Say, call, refusal
+from tests.support.server import KINDS
+from tillerman import AgentBuilder, Config, ConfigError, Image, ModelOptions, Pipeline, StructuredOutput, Text, TextDelta, builtin_tools
+
+CALCULATOR = builtin_tools()["calculator"]
+SUMS = [("calculator", {"expression": "1+1"}), ("calculator", {"expression": "2+2"})]
+SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+
+
+def sdk_view(dialect, body):
+    """The body as the vendor's own types read it. What they do not know is dropped."""
+    if dialect == "gemini":
+        from google.genai import types
+
+        shapes = {"contents": list[types.Content], "systemInstruction": types.Content, "tools": list[types.Tool], "generationConfig": types.GenerationConfig}
+        for name, value in body.items():  # These types refuse unknown fields.
+            TypeAdapter(shapes[name]).validate_json(json.dumps(value))
+        return body
+    if dialect == "ollama":
+        from ollama._types import ChatRequest
+
+        messages = [each | {"images": [{"value": i} for i in each.get("images", ())]} for each in body["messages"]]
+        return ChatRequest.model_validate(body | {"messages": messages}).model_dump(by_alias=True)
+    from anthropic.types.message_create_params import MessageCreateParamsStreaming
+    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+
+    shapes = {"chat": CompletionCreateParamsStreaming, "responses": ResponseCreateParamsStreaming, "anthropic": MessageCreateParamsStreaming}
+    return (adapter := TypeAdapter(shapes[dialect])).validate_python(body), adapter
+
+
+def keeps(view, sent):
+    if isinstance(sent, dict):
+        return all(key in view and keeps(view[key], value) for key, value in sent.items() if key != "parameters")
+    if isinstance(sent, list):
+        return all(keeps(*pair) for pair in zip(list(view) if isinstance(view, Iterator) else view, sent, strict=True))
+    return view == sent
+
+
+@pytest.mark.parametrize("kind", KINDS)
+async def test_a_full_request_fits_the_vendors_own_types(server, provider, kind):
+    options = ModelOptions(max_output_tokens=5000, temperature=0.5, reasoning_effort="low")
+    agent = AgentBuilder().provider(provider(kind, options=options)).system_prompt("Be brief.").tools(CALCULATOR)
+    server.script(Say("Adding.", SUMS, "Let me think.", tokens=(11, 5)), Say('{"n": 6}', tokens=(20, 3)))
+    outcome = await agent.criteria(StructuredOutput(SCHEMA)).build().run([Image("image/png", PNG), Text("Add")])
+    assert (outcome.status, outcome.usage.input_tokens, outcome.usage.output_tokens) == ("completed", 31, 8)
+    seen = server.requests[1]
+    assert (sorted(seen.results), seen.images, seen.tools) == (["2", "4"], 1, ["calculator"])
+    assert seen.system.startswith("Be brief.") and '"required": ["n"]' in json.dumps(seen.body)
+    view = sdk_view(seen.dialect, seen.body)
+    assert keeps(view[0] if isinstance(view, tuple) else view, seen.body)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+async def test_nothing_unset_is_sent_and_the_prefix_stays_the_same(server, pipeline, kind):
+    server.script(Say("A", SUMS, "Hm"), Say(calls=SUMS[:1]))
+    await pipeline(CALCULATOR, kind=kind).run("Go")
+    bodies = [json.dumps(seen.body).replace(', "cache_control": {"type": "ephemeral"}', "") for seen in server.requests]
+    assert not any(word in bodies[0] for word in ("temperature", "top_p", "effort", "thinking"))
+    for earlier, later in pairwise(map(json.loads, bodies)):
+        for key, value in earlier.items():
+            assert (later[key][: len(value)] if isinstance(value, list) else later[key]) == value
+    assert ("cache_control" in json.dumps(server.requests[-1].body)) == (kind == "anthropic")
+
+
+@pytest.mark.parametrize("seed", range(12))
+async def test_any_history_gives_valid_requests(server, provider, store, seed):
+    chance = random.Random(seed)
+    providers = [provider(kind, model) for kind in KINDS for model in ("m", "other")] + [provider("mistral", "mistral")]
+    replies = [
+        Say("Text, and more of it."),
+        Say(""),
+        Say(" \n", reasoning="Only thought"),
+        Say("Both", SUMS, "Thought"),
+        Say(calls=SUMS, reasoning="Thought"),
+        Say(calls=[("no such tool!", {}), ("calculator", {"wrong": 1})]),
+        Say("Cut", SUMS, "Thought", stop="length"),
+        Say(reasoning="Thought too long", stop="length"),
+        Say("No", stop="refusal"),
+        Say("It breaks off here", reasoning="Hm", break_at=6),
+        refusal(500),
+        refusal(400),
+    ]
+    server.otherwise = lambda _: chance.choice(replies)
+    for _ in range(25):
+        config = Config(max_iterations=3, max_retries=1, retry_delay=0, compact_above_messages=20)
+        agent = Pipeline(chance.choice(providers), tools=[CALCULATOR] * (chance.random() < 0.8), store=store, config=config)
+        message = chance.choice(["Hello", "Hello", [Image("image/png", PNG)], None])
+        handle, stop_at, count = agent.start(message), chance.choice([5, 12, 20, 30, 999, 999]), 0
+        with suppress(ConfigError):  # There may be nothing to resume.
+            async for _ in handle:
+                if (count := count + 1) == stop_at:
+                    handle.stop()
+    assert len(server.requests) > 10 and not server.rejected
+
+
+async def test_model_lists_are_followed_through_their_pages(server, provider):
+    def anthropic(exchange):
+        more = "after_id" not in exchange.path
+        return Raw(body={"data": [{"id": "a" if more else "b"}], "has_more": more, "last_id": "a"})
+
+    def gemini(exchange):
+        name, page = ("b", {}) if "pageToken" in exchange.path else ("a", {"nextPageToken": "t"})
+        return Raw(body={"models": [{"name": f"models/{name}", "supportedGenerationMethods": ["generateContent"]}, {"name": "embed"}], **page})
+
+    server.pages |= {"/v1/models": anthropic, "/v1beta/models": gemini}
+    for kind in ("anthropic", "gemini"):
+        assert [model.id for model in await provider(kind).models()] == ["a", "b"]
+
+
+async def test_a_line_separator_inside_json_does_not_split_an_event(server, pipeline):
+    event = {"choices": [{"delta": {"content": "a\u2028b"}, "finish_reason": "stop"}]}
+    server.script(Raw(body=f": comment\r\n\r\ndata: {json.dumps(event, ensure_ascii=False)}\r\n\r\n"))
+    assert (await pipeline().run("Hi")).text == "a\u2028b"
+
+
+async def test_the_proxy_variables_are_used(server, provider, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY", "HTTP_PROXY", "all_proxy", "ALL_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.url)
+    assert (await Pipeline(provider("vllm", base_url="http://model.invalid/v1")).run("Hi")).text == "Fine."
+    assert server.requests[0].headers["host"] == "model.invalid"

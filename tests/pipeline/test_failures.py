@@ -1,0 +1,91 @@
+import socket
+
+import pytest
+
+from tests.support.script import Raw, Say, refusal
+from tests.support.server import KINDS
+from tillerman import Config, Pipeline, ProviderError, Retrying, TextDelta, TextReset
+from tillerman.providers.failures import backoff
+
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind", "attempts"),
+    [
+        (refusal(401), "auth", 1),
+        (refusal(400, "API key not valid", details=[{"reason": "API_KEY_INVALID"}]), "auth", 1),
+        (refusal(429, code="insufficient_quota"), "quota", 1),
+        (refusal(429, details=[{"violations": [{"quotaId": "RequestsPerDay"}]}]), "quota", 1),
+        (refusal(400, "Your credit balance is too low"), "quota", 1),
+        (refusal(404, "No such model"), "invalid_request", 1),
+        (refusal(500, "tools param requires --jinja flag"), "invalid_request", 1),
+        (refusal(400, "prompt is too long"), "context_overflow", 1),
+        (refusal(500, "Context size has been exceeded"), "context_overflow", 1),
+        (refusal(429, "You exceeded your current quota", code=429), "rate_limit", 4),
+        (refusal(429, headers={"retry-after": 500}), "rate_limit", 1),
+        (refusal(503, headers={"x-should-retry": "false"}), "server", 1),
+        (refusal(529), "server", 4),
+        (Raw(502, "<html>Bad gateway</html>"), "server", 4),
+        (Raw(200, "<html>A router's page</html>"), "invalid_request", 1),
+        (Say("Breaks off early", break_at=2), "network", 4),
+    ],
+)
+async def test_errors_are_classified(server, pipeline, answer, kind, attempts):
+    server.otherwise = answer
+    outcome = await pipeline().run("Hi")
+    assert (outcome.status, outcome.error.kind, len(server.requests)) == ("failed", kind, attempts)
+
+
+@pytest.mark.parametrize("fault", ["break_at", "error_at", "hold_at"])
+@pytest.mark.parametrize("kind", KINDS)
+async def test_a_retry_never_doubles_text(server, provider, kind, fault):
+    server.script(Say("x" * 70, **{fault: 5}), "The whole reply")
+    agent, shown, retries = Pipeline(provider(kind, stall_timeout=1), config=Config(retry_delay=0)), "", 0
+    async for event in agent.start("Hi"):
+        shown = "" if isinstance(event, TextReset) else shown + event.text if isinstance(event, TextDelta) else shown
+        retries += isinstance(event, Retrying)
+    assert (shown, event.text, retries) == ("The whole reply", "The whole reply", 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "seconds"),
+    [
+        (refusal(429, headers={"retry-after": 7}), 7),
+        (refusal(429, headers={"retry-after-ms": 2500, "retry-after": 9}), 2.5),
+        (refusal(429, details=[{"retryDelay": "48s"}]), 48),
+    ],
+)
+async def test_the_servers_delay_is_honoured(server, pipeline, answer, seconds):
+    server.script(answer)
+    async for event in (handle := pipeline().start("Hi")):
+        if isinstance(event, Retrying):
+            delay = event.delay
+            handle.stop()
+    assert seconds <= delay <= seconds * 1.3 and event.status == "cancelled"
+
+
+def test_backoff_doubles_with_jitter_up_to_its_cap():
+    config, error = Config(max_retries=9), ProviderError("server", "")
+    for attempt, most in enumerate([1, 2, 4, 8, 16, 30, 30], 1):
+        delays = {backoff(error, attempt, config) for _ in range(20)}
+        assert len(delays) > 1 and all(most / 2 <= delay <= min(most * 1.5, 30) for delay in delays)
+
+
+async def test_a_server_that_is_down_leaves_the_run_resumable(provider, store):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        down = provider(base_url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        outcome = await Pipeline(down, store=store, config=Config(retry_delay=0)).run("Hi")
+    assert outcome.error.kind == "network" and "127.0.0.1" in outcome.reason
+    assert (await Pipeline(provider(), store=store).resume()).text == "Fine."
+
+
+async def test_an_echoed_key_is_masked(server, provider):
+    server.script(refusal(401, "Bad key sk-secret-123"))
+    assert "secret" not in (await Pipeline(provider(api_key="sk-secret-123")).run("Hi")).reason
+
+
+@pytest.mark.parametrize(("say", "word"), [(Say(""), "empty"), (Say("No", stop="refusal"), "declined"), (Say("Ha", stop="length"), "cut off")])
+async def test_a_disappointing_reply_says_so(server, pipeline, say, word):
+    server.script(say)
+    assert word in (await pipeline().run("Hi")).reason

@@ -1,0 +1,139 @@
+import os
+import stat
+
+import pytest
+
+from tests.support import samples
+from tests.support.script import Say, call
+from tillerman import Scope, builtin_tools
+from tillerman.host import revision
+
+
+@pytest.fixture
+def use(server, pipeline, workspace):
+    """Has the model make one call, and gives its result."""
+
+    async def run(name, approve=lambda _: True, off_limits=(), **arguments):
+        server.script(call(name, **arguments))
+        await pipeline(*builtin_tools().values()).run("Go", workspace=workspace, approve=approve, off_limits=off_limits)
+        return server.requests[-1].results[-1]
+
+    return run
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.is_file() and (path.read_bytes(), path.stat().st_mode) for path in folder.rglob("*")}
+
+
+@pytest.mark.parametrize(
+    ("expression", "result"),
+    [("2 + 3 * 4", "14"), ("0.1 + 0.2", "0.3"), ("sqrt(16)", "4"), ("9**9**9", "too large"), ("1/0", "zero"), ("factorial(10**9)", "too large"), ("().__class__", "not"), ("'a' * 9", "number")],
+)
+async def test_the_calculator(use, expression, result):
+    assert result in await use("calculator", expression=expression)
+
+
+@pytest.mark.parametrize("path", ["../outside/x", "{outside}/x", "link/x", "file-link", "missing/../../outside/x", "link/new/deeper/x", "dangling", "data/x", "../work-too/x"])
+async def test_no_path_leads_out_of_the_workspace(use, workspace, path):
+    for folder in (outside := workspace.parent / "outside", workspace / "data", workspace.parent / "work-too"):
+        folder.mkdir()
+        (folder / "x").write_text("hidden")
+    (workspace / "mine").write_text("mine")
+    for name, target in (("link", outside), ("file-link", outside / "x"), ("dangling", outside / "none")):
+        (workspace / name).symlink_to(target)
+    path, before, limits = path.format(outside=outside), (contents(outside), contents(workspace)), [workspace / "data"]
+    for name, arguments in [
+        ("read_file", {"path": path}),
+        ("list_files", {"path": path}),
+        ("search_files", {"pattern": "hidden", "path": path}),
+        ("write_file", {"path": path, "content": "x"}),
+        ("edit_file", {"path": path, "old": "hidden", "new": "x"}),
+        ("move_files", {"moves": [{"from": "mine", "to": path}]}),
+        ("move_files", {"moves": [{"from": path, "to": "taken"}]}),
+    ]:
+        result = await use(name, off_limits=limits, **arguments)
+        assert "outside the workspace" in result or "own data" in result
+    assert await use("search_files", off_limits=limits, pattern="hidden") == "No matches."
+    assert (contents(outside), contents(workspace)) == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+async def test_an_edit_keeps_encoding_line_ends_and_mode(use, workspace, encoding):
+    text = "Le café était fermé.\r\nÀ bientôt, chère amie.\r\n"
+    (file := workspace / "a.txt").write_bytes(text.encode(encoding))
+    file.chmod(0o751)
+    assert await use("read_file", path="a.txt") == text.replace("\r", "")
+    await use("edit_file", path="a.txt", old="fermé.\nÀ", new="ouvert.\nEt à")
+    assert file.read_bytes() == text.replace("fermé.\r\nÀ", "ouvert.\r\nEt à").encode(encoding)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o751
+
+
+async def test_an_unclear_edit_or_move_changes_nothing(use, workspace):
+    for name in "ab":
+        (workspace / name).write_text("aaa")
+    before = contents(workspace)
+    assert "more than once" in await use("edit_file", path="a", old="aa", new="b")
+    assert "not in" in await use("edit_file", path="a", old="z", new="b")
+    assert "already exists" in await use("move_files", moves=[{"from": "b", "to": "c"}, {"from": "a", "to": "b"}])
+    assert contents(workspace) == before
+
+
+async def test_documents_images_and_long_files_are_read(use, workspace, server):
+    files = {"a.pdf": samples.pdf("Total 42"), "b.docx": samples.docx("Dear all"), "scan.pdf": samples.pdf(), "p.png": samples.PNG}
+    for name, data in (files | {"long": b"0123456789\n" * 9000 + b"end"}).items():
+        (workspace / name).write_bytes(data)
+    os.mkfifo(workspace / "pipe")
+    for name, wanted in {"a.pdf": "Total 42", "b.docx": "Dear all", "scan.pdf": "a scan", "pipe": "not a file", "long": "read from line", "p.png": "an image"}.items():
+        assert wanted in await use("read_file", path=name)
+    assert server.requests[-1].images == 1 and await use("read_file", path="long", line=9001) == "end"
+
+
+async def test_secrets_ask_first_and_are_not_searched(use, workspace):
+    for name, text in {".env": "word", ".gitignore": "built\n", "built": "word", "plain": "a word"}.items():
+        (workspace / name).write_text(text)
+    assert "denied" in await use("read_file", approve=lambda _: False, path=".env")
+    assert await use("read_file", approve=lambda _: False, path="plain") == "a word"
+    assert await use("search_files", pattern="word") == "plain:1: a word"
+
+
+async def test_a_file_that_changes_during_the_approval_is_asked_about_again(use, workspace):
+    (file := workspace / "a").write_text("one\n")
+    shown = []
+
+    def approve(approval):
+        shown.append(approval.preview.body)
+        file.write_text("two\n")
+        return True
+
+    await use("write_file", approve=approve, path="a", content="three\n")
+    assert ["-one" in shown[0], "-two" in shown[1], len(shown)] == [True, True, 2]
+
+
+async def test_a_turn_is_undone_to_the_same_bytes_and_redone(server, pipeline, workspace, store):
+    for name, data in {"edit": b"\xef\xbb\xbfa\r\nb", "over": b"old", "move": bytes(range(256))}.items():
+        (workspace / name).write_bytes(data)
+    before = contents(workspace)
+    calls = [
+        ("write_file", {"path": "new/deep/file", "content": "x"}),
+        ("edit_file", {"path": "edit", "old": "a", "new": "c"}),
+        ("write_file", {"path": "over", "content": "new"}),
+        ("move_files", {"moves": [{"from": "move", "to": "to/moved"}, {"from": "edit", "to": "edited"}]}),
+    ]
+    server.script(Say(calls=calls))
+    runs = [(await pipeline(*builtin_tools().values()).run("Go", workspace=workspace, approve=lambda _: True)).run]
+    after = contents(workspace)
+    assert len(after) == 7
+    assert not (await revision.undo(store, Scope(), runs)).left and contents(workspace) == before
+    await revision.undo(store, Scope(), runs, redo=True)
+    assert contents(workspace) == after
+    (workspace / "over").write_text("the user's")
+    assert (await revision.undo(store, Scope(), runs)).left == ["over"]
+    assert (workspace / "over").read_text() == "the user's" and (workspace / "move").exists()
+
+
+async def test_the_shell_has_no_keys_no_input_and_bounded_output(use, workspace, monkeypatch, store):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    assert await use("shell", command="cat; echo $PWD $OPENAI_API_KEY") == f"{workspace}\n"
+    assert "Exit code 3" in await use("shell", command="exit 3")
+    await use("shell", command="yes | head -c 30000000")
+    assert len((await store.messages(Scope()))[-2].results[0].content) < 201_000

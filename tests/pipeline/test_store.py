@@ -1,0 +1,85 @@
+import sqlite3
+import stat
+
+import pytest
+
+from tests.support.samples import PNG, put
+from tillerman import ConfigError, Image, Message, Scope, SqliteStore, StateChange, StoreError, Text
+from tillerman.store import migrations, pages
+from tillerman.transfer.exporting import export
+
+
+@pytest.mark.parametrize("other", [Scope(user="bob", session="s"), Scope(app="other", session="s")])
+async def test_no_call_reaches_anothers_conversation(store, pipeline, other):
+    ours = Scope(session="s")
+    run = (await pipeline().run("My secret", session="s")).run
+    await store.change_user_state("tillerman", "default", StateChange({"a": 1}))
+    before = await store.load(ours)
+    message = (await store.messages(ours))[0]
+    found = [
+        await store.sessions(other.app, other.user),
+        await store.search("secret", other.app, other.user),
+        await store.messages(other),
+        await store.spans(other, run),
+        await store.checkpoints(other),
+        await store.load_user_state(other.app, other.user),
+        (await store.database.read(pages.page, other, message.id, 9)).records,
+    ]
+    assert not any(found)
+    for attempt in (store.update(other, title="x"), store.delete(other), store.rewind(other, message.id), anext(export(store, [other], "json"))):
+        with pytest.raises(ConfigError):
+            await attempt
+    await store.commit(other, [Message("user", (Text("Overwritten"),), id=message.id)])
+    with pytest.raises(ConfigError):
+        await pipeline().run("x", again=before[1].id, session="s", user=other.user, app=other.app)
+    assert await store.load(ours) == before
+
+
+@pytest.mark.parametrize(
+    ("query", "count"),
+    [("CAFE", 1), ("café", 1), ("zuri", 1), ("京タ", 1), ("strasse", 1), ("привет", 1), ('"cafe', 1), ("cafe OR nothing", 0), ("NEAR(a", 0), ("*", 0), ("text:cafe", 0), ("\0", 0)],
+)
+async def test_search_takes_a_query_as_plain_words(store, query, count):
+    await put(store, "s", ["A Café in Zürich, Straße 5, Привет, 東京タワー"])
+    assert len(await store.search(query)) == count
+
+
+async def test_search_ranks_the_better_match_first(store):
+    await put(store, "s", ["pear pear", "a pear among " + "other words " * 50])
+    assert (await store.search("pear"))[0].text == "pear pear"
+
+
+async def test_an_attachment_is_stored_once(store, home):
+    image = Image("image/png", PNG + bytes(300_000))
+    for session in "abc":
+        await store.commit(Scope(session=session), [Message("user", (image,))])
+    await store.aclose()
+    assert 300_000 < (home / "conversations.db").stat().st_size < 600_000
+    assert stat.S_IMODE((home / "conversations.db").stat().st_mode) == 0o600
+
+
+async def test_broken_unicode_is_stored(store):
+    await put(store, "s", ["half \ud83d and \0 null"])
+    assert (await store.messages(Scope(session="s")))[0].text.endswith("and \0 null")
+
+
+@pytest.mark.parametrize(("change", "cause"), [("PRAGMA user_version = 99", "newer"), ("PRAGMA application_id = 5", "not")])
+async def test_a_file_that_is_not_ours_to_read_is_left_alone(store, home, change, cause):
+    await put(store, "s", ["Hi"])
+    await store.aclose()
+    (connection := sqlite3.connect(path := home / "conversations.db")).execute(change)
+    connection.close()
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=cause):
+        await SqliteStore(path).sessions()
+    assert path.read_bytes() == before
+
+
+async def test_a_failed_migration_changes_nothing_and_leaves_a_backup(store, home, monkeypatch):
+    await put(store, "s", ["Hi"])
+    await store.aclose()
+    with monkeypatch.context() as patch:
+        patch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, "DELETE FROM messages; NONSENSE;"])
+        with pytest.raises(StoreError):
+            await store.sessions()
+    assert len(await store.messages(Scope(session="s"))) == 1 and list(home.glob("*backup*"))
