@@ -10,11 +10,15 @@ from pathlib import Path
 import keyring
 import pytest
 from hypothesis import settings
+from keyring.backend import KeyringBackend
 from keyring.backends import fail
 
 from tests.support.display import virtual_display
 from tests.support.server import Server
 from tillerman import Config, HttpProvider, Pipeline, SqliteStore
+from tillerman.host.folders import Folders
+from tillerman.host.host import Host
+from tillerman.host.launch import Launch
 from tillerman.local import catalogue
 from tillerman.local.models import LocalModels
 
@@ -145,3 +149,30 @@ def display():
     """It ends with the process, because Qt aborts when its display goes first."""
     os.environ.update((manager := virtual_display()).__enter__())
     atexit.register(manager.__exit__, None, None, None)
+
+
+@pytest.fixture
+def host(home, closing):
+    closing.push_async_callback((made := Host(Folders(home, home), Launch())).aclose)
+    return made
+
+
+@pytest.fixture
+def vault(home):
+    """A keyring in memory."""
+    kept = {}
+
+    class Vault(KeyringBackend):
+        priority = 1
+
+        def get_password(self, service, name):
+            return kept.get(name)
+
+        def set_password(self, service, name, password):
+            kept[name] = password
+
+        def delete_password(self, service, name):
+            del kept[name]
+
+    keyring.set_keyring(Vault())
+    return kept

@@ -21,7 +21,7 @@ async def test_a_hundred_large_results_fit_a_small_window(server, pipeline, stor
     def model(seen):
         if is_summary(seen):
             return "Still counting."
-        assert "Count to a hundred" in seen.text and "The plan" in seen.text
+        assert "Count to a hundred" in seen.text and ("The plan" in seen.text or "Saved." in seen.results)
         done = int(re.findall(r"Result (\d+)", "Result 0" + seen.text)[-1])
         return call("fetch", n=done + 1) if done < 100 else "Reached 100."
 

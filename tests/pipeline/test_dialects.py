@@ -17,39 +17,43 @@ SUMS = [("calculator", {"expression": "1+1"}), ("calculator", {"expression": "2+
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 
 
-def sdk_view(dialect, body):
-    """The body as the vendor's own types read it. What they do not know is dropped."""
+def check_with_the_sdk(dialect, body):
     if dialect == "gemini":
         from google.genai import types
 
         shapes = {"contents": list[types.Content], "systemInstruction": types.Content, "tools": list[types.Tool], "generationConfig": types.GenerationConfig}
         for name, value in body.items():  # These types refuse unknown fields.
             TypeAdapter(shapes[name]).validate_json(json.dumps(value))
-        return body
-    if dialect == "ollama":
+    elif dialect == "ollama":
         from ollama._types import ChatRequest
 
         messages = [each | {"images": [{"value": i} for i in each.get("images", ())]} for each in body["messages"]]
-        return ChatRequest.model_validate(body | {"messages": messages}).model_dump(by_alias=True)
-    from anthropic.types.message_create_params import MessageCreateParamsStreaming
-    from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
-    from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+        check_kept(ChatRequest.model_validate(body | {"messages": messages}).model_dump(), body | {"messages": messages})
+    else:
+        from anthropic.types.message_create_params import MessageCreateParamsStreaming as Messages
+        from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming as Chat
+        from openai.types.responses.response_create_params import ResponseCreateParamsStreaming as Responses
 
-    shapes = {"chat": CompletionCreateParamsStreaming, "responses": ResponseCreateParamsStreaming, "anthropic": MessageCreateParamsStreaming}
-    return (adapter := TypeAdapter(shapes[dialect])).validate_python(body), adapter
+        adapter = TypeAdapter({"chat": Chat, "responses": Responses, "anthropic": Messages}[dialect])
+        check_kept(adapter.validate_python(body), body)
 
 
-def keeps(view, sent):
+def check_kept(view, sent):
+    """These types drop the fields that they do not know."""
     if isinstance(sent, dict):
-        return all(key in view and keeps(view[key], value) for key, value in sent.items() if key != "parameters")
-    if isinstance(sent, list):
-        return all(keeps(*pair) for pair in zip(list(view) if isinstance(view, Iterator) else view, sent, strict=True))
-    return view == sent
+        for key in sent.keys() - {"parameters"}:
+            check_kept(view[key], sent[key])
+    elif isinstance(sent, list):
+        for pair in zip(view, sent, strict=True):
+            check_kept(*pair)
+    else:
+        assert view == sent
 
 
 @pytest.mark.parametrize("kind", KINDS)
 async def test_a_full_request_fits_the_vendors_own_types(server, provider, kind):
-    options = ModelOptions(max_output_tokens=5000, temperature=0.5, reasoning_effort="low")
+    temperature = None if kind == "anthropic" else 0.5  # Only its older models take one.
+    options = ModelOptions(max_output_tokens=5000, temperature=temperature, reasoning_effort="low")
     agent = AgentBuilder().provider(provider(kind, options=options)).system_prompt("Be brief.").tools(CALCULATOR)
     server.script(Say("Adding.", SUMS, "Let me think.", tokens=(11, 5)), Say('{"n": 6}', tokens=(20, 3)))
     outcome = await agent.criteria(StructuredOutput(SCHEMA)).build().run([Image("image/png", PNG), Text("Add")])
@@ -57,8 +61,7 @@ async def test_a_full_request_fits_the_vendors_own_types(server, provider, kind)
     seen = server.requests[1]
     assert (sorted(seen.results), seen.images, seen.tools) == (["2", "4"], 1, ["calculator"])
     assert seen.system.startswith("Be brief.") and '"required": ["n"]' in json.dumps(seen.body)
-    view = sdk_view(seen.dialect, seen.body)
-    assert keeps(view[0] if isinstance(view, tuple) else view, seen.body)
+    check_with_the_sdk(seen.dialect, seen.body)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -27,7 +27,7 @@ def contents(folder):
 
 @pytest.mark.parametrize(
     ("expression", "result"),
-    [("2 + 3 * 4", "14"), ("0.1 + 0.2", "0.3"), ("sqrt(16)", "4"), ("9**9**9", "too large"), ("1/0", "zero"), ("factorial(10**9)", "too large"), ("().__class__", "not"), ("'a' * 9", "number")],
+    [("2 + 3 * 4", "14"), ("0.1 + 0.2", "0.3"), ("sqrt(16)", "4"), ("9**9**9", "too large"), ("1/0", "zero"), ("factorial(10**9)", "too large"), ("().__class__", "Only numbers"), ("'a' * 9", "number")],
 )
 async def test_the_calculator(use, expression, result):
     assert result in await use("calculator", expression=expression)

@@ -30,7 +30,8 @@ async def test_every_recording_gives_what_it_expects(shared_data, server, provid
         if not failed:
             assert isinstance(reply := pieces[-1], Reply)
             assert (reply.text, reply.reasoning) == (found["text"], found["reasoning"]), path.name
-            found["tool_calls"] = [{"name": c.name, "arguments": c.arguments} for c in reply.calls if not c.problem]
+            found["tool_calls"] = [{"name": c.name, "arguments": c.arguments} for c in reply.calls if c.raw is None]
+            assert reply.stop_reason != "length" or not reply.calls or reply.calls[-1].problem
             found |= {"input_tokens": reply.usage.input_tokens, "output_tokens": reply.usage.output_tokens}
         expected["error"] = bool(expected["error"])
         assert found == {name: expected[name] for name in found}, path.name

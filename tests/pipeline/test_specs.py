@@ -22,11 +22,12 @@ ERRORS = {
 
 @pytest.mark.parametrize("name", RUNNING)
 async def test_the_shared_specs_load_and_run(shared_data, provider, server, name):
+    server.otherwise = "DONE"
     loader = SpecLoader(providers=lambda kind, model: provider(kind or "openai", model or "m"))
     spec = loader.from_path(shared_data / "specs" / f"{name}.yaml")
     for runner in [*spec.agents.values(), *spec.workflows.values()]:
         outcome = await runner.run("Go")
-        assert outcome.status in ("completed", "max_iterations") and "Fine." in outcome.text
+        assert outcome.status == "completed" and "DONE" in outcome.text
 
 
 def test_the_other_shared_specs_give_their_results(shared_data):

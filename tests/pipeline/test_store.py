@@ -56,6 +56,10 @@ async def test_an_attachment_is_stored_once(store, home):
     await store.aclose()
     assert 300_000 < (home / "conversations.db").stat().st_size < 600_000
     assert stat.S_IMODE((home / "conversations.db").stat().st_mode) == 0o600
+    for session, left in (("a", True), ("b", True), ("c", False)):
+        await store.delete(Scope(session=session))
+        await store.purge()
+        assert (PNG in (home / "conversations.db").read_bytes()) == left
 
 
 async def test_broken_unicode_is_stored(store):
@@ -79,7 +83,7 @@ async def test_a_failed_migration_changes_nothing_and_leaves_a_backup(store, hom
     await put(store, "s", ["Hi"])
     await store.aclose()
     with monkeypatch.context() as patch:
-        patch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, "DELETE FROM messages; NONSENSE;"])
+        patch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, ["DELETE FROM messages", "NONSENSE"]])
         with pytest.raises(StoreError):
             await store.sessions()
-    assert len(await store.messages(Scope(session="s"))) == 1 and list(home.glob("*backup*"))
+    assert len(await store.messages(Scope(session="s"))) == 1 and list(home.glob("*.bak"))

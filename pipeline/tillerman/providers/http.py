@@ -71,13 +71,14 @@ class HttpProvider:
             raise ConfigError("The API key holds characters that no key has. Paste it again.")
         self._stall_timeout = stall_timeout
         self._prices = prices or PriceList()
-        self._connection: tuple[asyncio.AbstractEventLoop, httpx.AsyncClient] | None = None
+        self._clients: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
         self._kept_alive = False
         self._info: ModelInfo | None = None
 
     def with_model(self, model: str) -> "HttpProvider":
+        """It shares this one's connections, so closing either closes both."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), model=model, _info=None, _connection=None)
+        vars(other).update(vars(self), model=model, _info=None)
         return other
 
     def assume(self, info: ModelInfo) -> None:
@@ -85,9 +86,8 @@ class HttpProvider:
         self._info = replace(info, id=self.model)
 
     async def aclose(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection and connection[0] is asyncio.get_running_loop():
-            await connection[1].aclose()
+        if client := self._clients.pop(asyncio.get_running_loop(), None):
+            await client.aclose()
 
     async def models(self) -> list[ModelInfo]:
         with self._explained():
@@ -227,15 +227,16 @@ class HttpProvider:
 
     def _client(self) -> httpx.AsyncClient:
         loop = asyncio.get_running_loop()
-        if self._connection is None or self._connection[0] is not loop:
+        if loop not in self._clients:
+            self._clients.clear()  # A client cannot outlive its loop.
             headers = {"content-type": "application/json", **self._dialect.headers}
             if self._key:
                 bearer = "Bearer " if self._vendor.key_header == "Authorization" else ""
                 headers[self._vendor.key_header] = bearer + self._key
             url, patience = self._vendor.base_url, self._stall_timeout
-            self._connection = loop, network.client_for(url, patience=patience, headers=headers)
+            self._clients[loop] = network.client_for(url, patience=patience, headers=headers)
             self._kept_alive = False
-        return self._connection[1]
+        return self._clients[loop]
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

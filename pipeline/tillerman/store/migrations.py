@@ -49,10 +49,15 @@ MIGRATIONS: list[list[str]] = [
         _records("checkpoints"),
         _records("spans", "run TEXT NOT NULL,"),
         _records("file_changes", "run TEXT NOT NULL, path TEXT NOT NULL, undone INTEGER NOT NULL,"),
-        """CREATE TABLE blobs (
+        "CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, data BLOB NOT NULL)",
+        """CREATE TABLE blob_uses (
             session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
-            sha256 TEXT NOT NULL, data BLOB NOT NULL,
-            PRIMARY KEY (session, sha256))""",
+            sha256 TEXT NOT NULL,
+            PRIMARY KEY (session, sha256)) WITHOUT ROWID""",
+        "CREATE INDEX blob_uses_by_blob ON blob_uses (sha256)",
+        """CREATE TRIGGER blob_unused AFTER DELETE ON blob_uses
+            WHEN NOT EXISTS (SELECT 1 FROM blob_uses WHERE sha256 = old.sha256)
+            BEGIN DELETE FROM blobs WHERE sha256 = old.sha256; END""",
         """CREATE TABLE shared_state (
             app TEXT NOT NULL, user TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
             PRIMARY KEY (app, user, key))""",

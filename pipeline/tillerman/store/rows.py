@@ -54,7 +54,8 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
 
     def put_blob(data: bytes) -> str:
         digest = hashlib.sha256(data).hexdigest()
-        execute("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", (session, digest, data))
+        execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (digest, data))
+        execute("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", (session, digest))
         return digest
 
     for record in records:
@@ -98,7 +99,7 @@ def decoded(db: Db, session: int, rows: Iterable[Sequence[str]]) -> list[Any]:
 
     def get_blob(digest: str) -> bytes:
         if digest not in blobs:
-            query = "SELECT data FROM blobs WHERE session = ? AND sha256 = ?"
+            query = "SELECT data FROM blob_uses NATURAL JOIN blobs WHERE session = ? AND sha256 = ?"
             blobs[digest] = db.execute_sql(query, (session, digest)).fetchone()[0]
         return blobs[digest]
 

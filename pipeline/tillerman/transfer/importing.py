@@ -23,6 +23,8 @@ from tillerman.transfer import chatgpt, claude, native
 from tillerman.transfer.parcel import Parcel, merge, text_of
 
 MAX_CONVERSATION_BYTES = 300_000_000
+MAX_DEPTH = 200
+_NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _BATCH_RECORDS = 200
 _SHARD = re.compile(r"conversations([-_]\d+)?\.json", re.IGNORECASE)
 _MEDIA_ID = re.compile(r"file[-_][A-Za-z0-9]+")
@@ -150,7 +152,8 @@ def _from_json(
         # A list of conversations, an object with such a list, or one conversation.
         for prefix in ("item",) if _is_list(source) else ("conversations.item", ""):
             source.rewind()
-            for conversation in ijson.items(source, prefix, use_float=True):
+            events = ijson.parse(_shallow(ijson.basic_parse(source, use_float=True)))
+            for conversation in ijson.items(events, prefix):
                 count, source.unused = count + 1, 0
                 if parcel := _convert(conversation, count, report, media):
                     yield parcel
@@ -161,6 +164,15 @@ def _from_json(
         report.broken.append(
             f"{name} is damaged or not JSON, after {count} conversations: {cause}."
         )
+
+
+def _shallow(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """The parser's memory grows with the square of the depth."""
+    depth = 0
+    for event in events:
+        if (depth := depth + _NESTING.get(event[0], 0)) > MAX_DEPTH:
+            raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
+        yield event
 
 
 def _is_list(source: _Source) -> bool:
