@@ -15,10 +15,14 @@ class Desktop:
         self.env = os.environ | variables
 
     def _do(self, *arguments):
-        return subprocess.run(["xdotool", *arguments], env=self.env, capture_output=True, text=True).stdout.split()
+        return subprocess.run(
+            ["xdotool", *arguments], env=self.env, capture_output=True, text=True
+        ).stdout.split()
 
     async def focus(self):
-        (window, *_) = await until(lambda: self._do("search", "--onlyvisible", "--name", "Tillerman"), 60)
+        (window, *_) = await until(
+            lambda: self._do("search", "--onlyvisible", "--name", "Tillerman"), 60
+        )
         self._do("windowfocus", "--sync", window)
         await asyncio.sleep(0.2)
 

@@ -1,8 +1,6 @@
-import asyncio
 import os
 import pty
 import signal
-import sys
 
 import pytest
 
@@ -13,22 +11,43 @@ from tests.support.waiting import until
 
 
 def test_the_real_model_answers_and_the_session_is_kept(tiny, home):
-    (home / "settings.toml").write_text('models."local/tiny" = {temperature = 0, max_output_tokens = 30}')
-    done = run("ask", "What is the capital of France?", "--provider", "local", "--model", "tiny", "--json")
+    (home / "settings.toml").write_text(
+        'models."local/tiny" = {temperature = 0, max_output_tokens = 30}'
+    )
+    done = run(
+        "ask", "What is the capital of France?", "--provider", "local", "--model", "tiny", "--json"
+    )
     assert done.returncode == 0 and sum(line["type"] == "text_delta" for line in done.lines) > 2
     (listed,) = run("sessions", "--json").lines
     assert "Paris" in run("show", "--session", listed["session"]).out
 
 
 def test_a_tool_loop_prints_the_documented_events(server):
-    server.script(call("calculator", expression="6*7"), Say("Lost text", break_at=2), lambda seen: f"It is {seen.last}.")
+    server.script(
+        call("calculator", expression="6*7"),
+        Say("Lost text", break_at=2),
+        lambda seen: f"It is {seen.last}.",
+    )
     done = run("ask", "-", "--json", *flags(server), input="\ufeffWhat’s 6*7?\r\n".encode())
     kinds = [line["type"] for line in done.lines]
-    assert [kind for kind in kinds if kind in ("reply", "tool_result", "text_reset", "outcome")] == ["reply", "tool_result", "text_reset", "reply", "outcome"]
-    assert done.lines[-1].items() >= {"status": "completed", "session": "s", "text": "It is 42.", "error": None}.items()
-    assert run("show", "--session", "s", "--json").lines[0] == {"role": "user", "text": "What’s 6*7?"}
-    assert run("search", "42", "--json").lines == [{"session": "s", "title": "What’s 6*7?", "text": "It is 42."}]
-    assert not run("sessions", "--user", "other").out and run("show", "--session", "s", "--user", "other").returncode == 2
+    assert [
+        kind for kind in kinds if kind in ("reply", "tool_result", "text_reset", "outcome")
+    ] == ["reply", "tool_result", "text_reset", "reply", "outcome"]
+    assert (
+        done.lines[-1].items()
+        >= {"status": "completed", "session": "s", "text": "It is 42.", "error": None}.items()
+    )
+    assert run("show", "--session", "s", "--json").lines[0] == {
+        "role": "user",
+        "text": "What’s 6*7?",
+    }
+    assert run("search", "42", "--json").lines == [
+        {"session": "s", "title": "What’s 6*7?", "text": "It is 42."}
+    ]
+    assert (
+        not run("sessions", "--user", "other").out
+        and run("show", "--session", "s", "--user", "other").returncode == 2
+    )
 
 
 def test_no_escape_reaches_the_terminal_and_qt_is_never_loaded(server):
@@ -39,7 +58,12 @@ def test_no_escape_reaches_the_terminal_and_qt_is_never_loaded(server):
 
 @pytest.mark.parametrize(
     ("step", "more", "status", "code"),
-    [(refusal(401), [], "failed", 1), (call("calculator", expression="1"), ["--max-iterations", 1], "max_iterations", 3), (Say(hold_at=0), ["--timeout", 1], "timed_out", 3), (call("ask_user", question="?"), [], "needs_input", 3)],
+    [
+        (refusal(401), [], "failed", 1),
+        (call("calculator", expression="1"), ["--max-iterations", 1], "max_iterations", 3),
+        (Say(hold_at=0), ["--timeout", 1], "timed_out", 3),
+        (call("ask_user", question="?"), [], "needs_input", 3),
+    ],
 )
 def test_each_ending_has_its_code(server, step, more, status, code):
     server.script(step)
@@ -52,7 +76,10 @@ def test_each_ending_has_its_code(server, step, more, status, code):
     [
         (["ask", "Hi"], "No model"),
         (["ask", "Hi", "--provider", "nobody", "--model", "m"], "unknown provider"),
-        (["ask", "Hi", "--provider", "vllm", "--model", "m", "--base-url", "ftp://x"], "not a web address"),
+        (
+            ["ask", "Hi", "--provider", "vllm", "--model", "m", "--base-url", "ftp://x"],
+            "not a web address",
+        ),
         (["ask", "Hi", "--provider", "local", "--model", __file__], "not a GGUF"),
         (["resume", "--session", "none"], "no session"),
         (["check", "missing.yaml"], "cannot be read"),
@@ -75,11 +102,18 @@ async def test_ctrl_c_is_stop_and_resume_needs_no_flags(server, events):
 
 
 async def test_a_tool_is_denied_allowed_or_asked_about_and_undone(server, workspace):
-    arguments, write = ["ask", "Go", "--workspace", workspace, *flags(server)], call("write_file", path="a", content="b")
+    arguments, write = (
+        ["ask", "Go", "--workspace", workspace, *flags(server)],
+        call("write_file", path="a", content="b"),
+    )
     server.script(write, "No.", write, "Yes.", write)
     assert "--allow write_file" in run(*arguments).err and not (workspace / "a").exists()
     run(*arguments, "--allow", "write_file")
-    assert (workspace / "a").exists() and "Reverted a" in run("undo", "--session", "s").out and not (workspace / "a").exists()
+    assert (
+        (workspace / "a").exists()
+        and "Reverted a" in run("undo", "--session", "s").out
+        and not (workspace / "a").exists()
+    )
     keyboard, terminal = pty.openpty()
     async with started(*arguments, stdin=terminal) as process:
         os.write(keyboard, b"y\n")
@@ -91,13 +125,31 @@ async def test_a_tool_is_denied_allowed_or_asked_about_and_undone(server, worksp
 def test_specs_are_checked_and_run(server, workspace):
     (spec := workspace / "d.yaml").write_text(samples.DIAMOND.replace("${input}", "${topic}"))
     assert run("check", spec, "--json").lines[0]["workflows"] == ["diamond"]
-    assert run("ask", "Go", "--spec", spec, "--agent", "diamond", "--var", "topic=ships", *flags(server)).out == "Fine.\n"
+    assert (
+        run(
+            "ask",
+            "Go",
+            "--spec",
+            spec,
+            "--agent",
+            "diamond",
+            "--var",
+            "topic=ships",
+            *flags(server),
+        ).out
+        == "Fine.\n"
+    )
     assert server.requests[0].last == "start ships"
 
 
 def test_import_and_export(workspace):
-    assert "1 added" in run("import", samples.write_json(workspace / "c.json", [samples.chatgpt()])).out
-    assert "Lisbon." in run("export", "--session", run("sessions", "--json").lines[0]["session"]).out
+    assert (
+        "1 added"
+        in run("import", samples.write_json(workspace / "c.json", [samples.chatgpt()])).out
+    )
+    assert (
+        "Lisbon." in run("export", "--session", run("sessions", "--json").lines[0]["session"]).out
+    )
     (workspace / "all.json").write_text(run("export", "--format", "json").out)
     assert "1 added" in run("import", workspace / "all.json", "--user", "other").out
 
@@ -107,5 +159,14 @@ def test_doctor_reports_without_secrets(server, home):
     (home / "settings.toml").write_text(text)
     done = run("doctor", "--json")
     found = {line["check"]: line["ok"] for line in done.lines}
-    assert found.items() >= {"versions": True, "database": True, "keyring": False, "provider mine": True, "mcp dead": False}.items()
+    assert (
+        found.items()
+        >= {
+            "versions": True,
+            "database": True,
+            "keyring": False,
+            "provider mine": True,
+            "mcp dead": False,
+        }.items()
+    )
     assert "hush" not in done.out

@@ -1,13 +1,29 @@
-import asyncio
-import json
 import logging
 
 import pytest
 
-from tests.support.script import Say, call, refusal
+from tests.support.script import Say, call
 from tests.support.waiting import until
 from tillerman import (
-    Abort, AgentBuilder, Callback, ConfigError, Keyword, LoggingCallback, MaxIterations, PersistentMemory, Scope, Sequential, SqliteStore, State, StateChange, StructuredOutput, SubAgentPolicy, ToolContext, UnboundedMemory, WindowedMemory, as_tool, builtin_tools,
+    Abort,
+    AgentBuilder,
+    Callback,
+    ConfigError,
+    Keyword,
+    LoggingCallback,
+    MaxIterations,
+    PersistentMemory,
+    Scope,
+    Sequential,
+    State,
+    StateChange,
+    StructuredOutput,
+    SubAgentPolicy,
+    ToolContext,
+    UnboundedMemory,
+    WindowedMemory,
+    as_tool,
+    builtin_tools,
 )
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
@@ -15,7 +31,9 @@ SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required"
 
 @pytest.fixture
 def agent(provider, store):
-    return lambda name="agent": AgentBuilder(name).provider(provider()).store(store).system_prompt(name)
+    return lambda name="agent": (
+        AgentBuilder(name).provider(provider()).store(store).system_prompt(name)
+    )
 
 
 @pytest.mark.parametrize(
@@ -25,7 +43,12 @@ def agent(provider, store):
         (lambda: AgentBuilder().provider("openai"), "no model"),
         (lambda: AgentBuilder().provider("ollama").model("m").limits(steps=3), "no limit"),
         (lambda: AgentBuilder().provider("ollama").model("m").callbacks(object()), "callback"),
-        (lambda: AgentBuilder().provider("ollama").model("m").tools(*[builtin_tools()["notes"]] * 2), "notes"),
+        (
+            lambda: (
+                AgentBuilder().provider("ollama").model("m").tools(*[builtin_tools()["notes"]] * 2)
+            ),
+            "notes",
+        ),
     ],
 )
 def test_a_wrong_combination_fails_at_build(builder, reason):
@@ -39,7 +62,12 @@ async def test_criteria_vote_and_the_model_is_told_what_is_missing(agent, server
         return len(text) > 8 or "Say more."
 
     server.script("done", "DONE", "DONE at last")
-    outcome = await agent().criteria(Keyword("DONE"), is_long, MaxIterations(5), mode=mode).build().run("Go")
+    outcome = (
+        await agent()
+        .criteria(Keyword("DONE"), is_long, MaxIterations(5), mode=mode)
+        .build()
+        .run("Go")
+    )
     assert (outcome.status, outcome.steps) == ("completed", steps)
     assert "DONE" in server.requests[1].last and "Say more." in server.requests[1].last
 
@@ -68,9 +96,22 @@ async def test_callbacks_fire_in_order_and_the_log_has_no_content(agent, server,
 
     caplog.set_level(logging.INFO, "tillerman.agent")
     server.script(call("calculator", expression="private/0"))
-    outcome = await agent().tools(builtin_tools()["calculator"]).callbacks(LoggingCallback(), Note()).build().run("private")
+    outcome = (
+        await agent()
+        .tools(builtin_tools()["calculator"])
+        .callbacks(LoggingCallback(), Note())
+        .build()
+        .run("private")
+    )
     hooks = [message.split()[0] for message in caplog.messages]
-    assert hooks == ["before_model_call", "after_model_call", "before_tool_call", "after_tool_call", "before_model_call", "after_model_call"]
+    assert hooks == [
+        "before_model_call",
+        "after_model_call",
+        "before_tool_call",
+        "after_tool_call",
+        "before_model_call",
+        "after_model_call",
+    ]
     assert (outcome.text, fired) == ("Replaced", [2, True, 6]) and "private" not in caplog.text
 
 
@@ -83,10 +124,18 @@ async def test_a_callback_can_abort(agent, server):
     assert (outcome.status, outcome.reason, server.requests) == ("aborted", "Not today", [])
 
 
-@pytest.mark.parametrize(("memory", "direct", "as_step"), [(None, "abc", "c"), (UnboundedMemory(), "abc", "abc"), (WindowedMemory(1), "bc", "bc")])
-async def test_memory_counts_turns_and_deletes_nothing(agent, server, store, memory, direct, as_step):
+@pytest.mark.parametrize(
+    ("memory", "direct", "as_step"),
+    [(None, "abc", "c"), (UnboundedMemory(), "abc", "abc"), (WindowedMemory(1), "bc", "bc")],
+)
+async def test_memory_counts_turns_and_deletes_nothing(
+    agent, server, store, memory, direct, as_step
+):
     built = agent().memory(memory).tools(builtin_tools()["calculator"]).build()
-    for session, runner, wanted in (("1", built, direct), ("2", Sequential([built], store=store), as_step)):
+    for session, runner, wanted in (
+        ("1", built, direct),
+        ("2", Sequential([built], store=store), as_step),
+    ):
         for text in "abc":
             server.script(call("calculator", expression="1"))
             await runner.run(text, session=session)
@@ -96,7 +145,13 @@ async def test_memory_counts_turns_and_deletes_nothing(agent, server, store, mem
 
 async def test_persistent_memory_outlasts_the_agent(provider, server, store):
     for text in "abc":
-        await AgentBuilder().provider(provider()).memory(PersistentMemory(store, window=1)).build().run(text)
+        await (
+            AgentBuilder()
+            .provider(provider())
+            .memory(PersistentMemory(store, window=1))
+            .build()
+            .run(text)
+        )
     assert [text for role, text in server.requests[-1].turns if role == "user"] == ["b", "c"]
     assert [message.text for message in await store.messages(Scope())][::2] == ["a", "b", "c"]
 
@@ -111,7 +166,9 @@ async def test_state_is_shared_across_runs_and_reads_fall_through(agent, server,
     for _ in range(2):
         server.script(call("bump"))
         await agent().tools(bump).build().run("Go")
-    assert server.requests[-1].last == "10 kg" and await store.load_session_state(Scope()) == {"n": 10}
+    assert server.requests[-1].last == "10 kg" and await store.load_session_state(Scope()) == {
+        "n": 10
+    }
 
 
 def test_a_snapshot_is_deep_and_a_merge_leaves_private_keys():
@@ -123,7 +180,12 @@ def test_a_snapshot_is_deep_and_a_merge_leaves_private_keys():
 
 @pytest.mark.parametrize(
     ("policy", "wanted"),
-    [(None, "Fine."), (SubAgentPolicy(allow_sub_agents=False), "not allowed"), (SubAgentPolicy(deny=["low"]), "denied"), (SubAgentPolicy(max_depth=1), "depth 1")],
+    [
+        (None, "Fine."),
+        (SubAgentPolicy(allow_sub_agents=False), "not allowed"),
+        (SubAgentPolicy(deny=["low"]), "denied"),
+        (SubAgentPolicy(max_depth=1), "depth 1"),
+    ],
 )
 async def test_a_policy_binds_all_below_and_refusals_go_to_the_model(agent, server, policy, wanted):
     middle = agent("middle").sub_agent(agent("low").build()).build()
@@ -141,19 +203,41 @@ async def test_a_circular_call_is_refused(agent, server):
 
 
 async def test_a_question_from_deep_down_suspends_and_later_steps_follow(agent, server, store):
-    boss = agent("boss").sub_agent(agent("clerk").tools(builtin_tools()["ask_user"]).build()).build()
+    boss = (
+        agent("boss").sub_agent(agent("clerk").tools(builtin_tools()["ask_user"]).build()).build()
+    )
     flow = Sequential([boss, agent("last").build()], store=store)
     server.script(call("clerk", input="a"), call("ask_user", question="Colour?"))
     outcome = await flow.run("Go")
     assert (outcome.status, outcome.text) == ("needs_input", "Colour?")
     assert (await flow.run("blue")).status == "completed"
-    assert [(seen.system, seen.last) for seen in server.requests[2:]] == [("clerk", "blue"), ("boss", "Fine."), ("last", "Go")]
+    assert [(seen.system, seen.last) for seen in server.requests[2:]] == [
+        ("clerk", "blue"),
+        ("boss", "Fine."),
+        ("last", "Go"),
+    ]
 
 
 async def test_stop_pause_and_the_cost_cap_reach_through_nesting(provider, server, store):
-    low = AgentBuilder("low").provider(provider(model="gpt-4o")).tools(builtin_tools()["calculator"]).build()
-    top = AgentBuilder("top").provider(provider(model="gpt-4o")).store(store).sub_agent(Sequential([low], name="flow")).limits(max_cost=1).build()
-    server.script(call("flow", input="a"), Say(hold_at=0), held := Say(calls=[("calculator", {"expression": "1"})], hold_at=1))
+    low = (
+        AgentBuilder("low")
+        .provider(provider(model="gpt-4o"))
+        .tools(builtin_tools()["calculator"])
+        .build()
+    )
+    top = (
+        AgentBuilder("top")
+        .provider(provider(model="gpt-4o"))
+        .store(store)
+        .sub_agent(Sequential([low], name="flow"))
+        .limits(max_cost=1)
+        .build()
+    )
+    server.script(
+        call("flow", input="a"),
+        Say(hold_at=0),
+        held := Say(calls=[("calculator", {"expression": "1"})], hold_at=1),
+    )
     server.script(Say(calls=[("calculator", {"expression": "2"})], tokens=(500_000, 0)))
     handle = top.start("Go")
     await until(lambda: len(server.requests) == 2)

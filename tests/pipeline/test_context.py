@@ -21,13 +21,21 @@ async def test_a_hundred_large_results_fit_a_small_window(server, pipeline, stor
     def model(seen):
         if is_summary(seen):
             return "Still counting."
-        assert "Count to a hundred" in seen.text and ("The plan" in seen.text or "Saved." in seen.results)
+        assert "Count to a hundred" in seen.text and (
+            "The plan" in seen.text or "Saved." in seen.results
+        )
         done = int(re.findall(r"Result (\d+)", "Result 0" + seen.text)[-1])
         return call("fetch", n=done + 1) if done < 100 else "Reached 100."
 
     server.window, server.otherwise = 8000, model
     server.script(call("notes", action="write", text="The plan"))
-    agent = pipeline(fetch, builtin_tools()["notes"], kind=kind, options=ModelOptions(context_window=told), max_iterations=110)
+    agent = pipeline(
+        fetch,
+        builtin_tools()["notes"],
+        kind=kind,
+        options=ModelOptions(context_window=told),
+        max_iterations=110,
+    )
     outcome = await agent.run("Count to a hundred")
     assert (outcome.status, outcome.text, outcome.steps) == ("completed", "Reached 100.", 102)
     assert sum(message.role == "tool" for message in await store.messages(Scope())) == 101
@@ -40,13 +48,21 @@ async def test_the_message_threshold_keeps_the_latest_and_the_pinned(server, pip
     await revision.pin(store, Scope(), (await store.messages(Scope()))[0], True)
     for number in range(6):
         await agent.run(f"Turn {number}")
-    assert re.findall(r"Pinned|Summary|Turn \d", server.requests[-1].text) == ["Summary", "Pinned", "Turn 4", "Turn 5"]
+    assert re.findall(r"Pinned|Summary|Turn \d", server.requests[-1].text) == [
+        "Summary",
+        "Pinned",
+        "Turn 4",
+        "Turn 5",
+    ]
 
 
 async def test_a_huge_history_is_summarised_in_parts(server, pipeline):
     for number in range(12):
         await pipeline().run(f"Topic{number} " + "word " * 900)
-    server.window, server.otherwise = 4000, lambda seen: " ".join(re.findall(r"Topic\d+", seen.text)) or "None"
+    server.window, server.otherwise = (
+        4000,
+        lambda seen: " ".join(re.findall(r"Topic\d+", seen.text)) or "None",
+    )
     outcome = await pipeline(options=ModelOptions(context_window=4000)).run("All topics?")
     assert sum(map(is_summary, server.requests)) > 2 and len(set(outcome.text.split())) == 12
 
@@ -56,7 +72,9 @@ async def test_a_failed_summary_loses_nothing_and_is_reported(server, pipeline, 
     server.otherwise = lambda seen: summary if is_summary(seen) else "Fine."
     agent = pipeline(compact_above_messages=4, keep_messages=1)
     events = [event for number in range(3) async for event in agent.start(f"Turn {number}")]
-    assert any("could not be summarised" in event.text for event in events if event.type == "notice")
+    assert any(
+        "could not be summarised" in event.text for event in events if event.type == "notice"
+    )
     assert "Turn 0" in server.requests[-1].text and events[-1].status == "completed"
 
 
@@ -64,7 +82,10 @@ async def test_an_oversized_result_is_stored_whole_and_can_be_read_on(server, pi
     def big() -> str:
         return "a" * 5000 + "NEEDLE" + "b" * 5000
 
-    server.script(call("big"), lambda seen: call("read_result", id=re.search(r'id "(\w+)"', seen.last)[1], offset=4990))
+    server.script(
+        call("big"),
+        lambda seen: call("read_result", id=re.search(r'id "(\w+)"', seen.last)[1], offset=4990),
+    )
     await pipeline(big, max_result_tokens=500).run("Go")
     assert "NEEDLE" not in server.requests[1].last and "NEEDLE" in server.requests[2].last
     assert (await store.messages(Scope()))[2].results[0].content == big()

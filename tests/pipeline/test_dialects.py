@@ -1,6 +1,5 @@
 import json
 import random
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
@@ -8,9 +7,19 @@ import pytest
 from pydantic import TypeAdapter
 
 from tests.support.samples import PNG
-from tests.support.script import Raw, Say, call, refusal
+from tests.support.script import Raw, Say, refusal
 from tests.support.server import KINDS
-from tillerman import AgentBuilder, Config, ConfigError, Image, ModelOptions, Pipeline, StructuredOutput, Text, TextDelta, builtin_tools
+from tillerman import (
+    AgentBuilder,
+    Config,
+    ConfigError,
+    Image,
+    ModelOptions,
+    Pipeline,
+    StructuredOutput,
+    Text,
+    builtin_tools,
+)
 
 CALCULATOR = builtin_tools()["calculator"]
 SUMS = [("calculator", {"expression": "1+1"}), ("calculator", {"expression": "2+2"})]
@@ -21,20 +30,37 @@ def check_with_the_sdk(dialect, body):
     if dialect == "gemini":
         from google.genai import types
 
-        shapes = {"contents": list[types.Content], "systemInstruction": types.Content, "tools": list[types.Tool], "generationConfig": types.GenerationConfig}
+        shapes = {
+            "contents": list[types.Content],
+            "systemInstruction": types.Content,
+            "tools": list[types.Tool],
+            "generationConfig": types.GenerationConfig,
+        }
         for name, value in body.items():  # These types refuse unknown fields.
             TypeAdapter(shapes[name]).validate_json(json.dumps(value))
     elif dialect == "ollama":
         from ollama._types import ChatRequest
 
-        messages = [each | {"images": [{"value": i} for i in each.get("images", ())]} for each in body["messages"]]
-        check_kept(ChatRequest.model_validate(body | {"messages": messages}).model_dump(), body | {"messages": messages})
+        messages = [
+            each | {"images": [{"value": i} for i in each.get("images", ())]}
+            for each in body["messages"]
+        ]
+        check_kept(
+            ChatRequest.model_validate(body | {"messages": messages}).model_dump(),
+            body | {"messages": messages},
+        )
     else:
         from anthropic.types.message_create_params import MessageCreateParamsStreaming as Messages
-        from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming as Chat
-        from openai.types.responses.response_create_params import ResponseCreateParamsStreaming as Responses
+        from openai.types.chat.completion_create_params import (
+            CompletionCreateParamsStreaming as Chat,
+        )
+        from openai.types.responses.response_create_params import (
+            ResponseCreateParamsStreaming as Responses,
+        )
 
-        adapter = TypeAdapter({"chat": Chat, "responses": Responses, "anthropic": Messages}[dialect])
+        adapter = TypeAdapter(
+            {"chat": Chat, "responses": Responses, "anthropic": Messages}[dialect]
+        )
         check_kept(adapter.validate_python(body), body)
 
 
@@ -54,10 +80,25 @@ def check_kept(view, sent):
 async def test_a_full_request_fits_the_vendors_own_types(server, provider, kind):
     temperature = None if kind == "anthropic" else 0.5  # Only its older models take one.
     options = ModelOptions(max_output_tokens=5000, temperature=temperature, reasoning_effort="low")
-    agent = AgentBuilder().provider(provider(kind, options=options)).system_prompt("Be brief.").tools(CALCULATOR)
-    server.script(Say("Adding.", SUMS, "Let me think.", tokens=(11, 5)), Say('{"n": 6}', tokens=(20, 3)))
-    outcome = await agent.criteria(StructuredOutput(SCHEMA)).build().run([Image("image/png", PNG), Text("Add")])
-    assert (outcome.status, outcome.usage.input_tokens, outcome.usage.output_tokens) == ("completed", 31, 8)
+    agent = (
+        AgentBuilder()
+        .provider(provider(kind, options=options))
+        .system_prompt("Be brief.")
+        .tools(CALCULATOR)
+    )
+    server.script(
+        Say("Adding.", SUMS, "Let me think.", tokens=(11, 5)), Say('{"n": 6}', tokens=(20, 3))
+    )
+    outcome = (
+        await agent.criteria(StructuredOutput(SCHEMA))
+        .build()
+        .run([Image("image/png", PNG), Text("Add")])
+    )
+    assert (outcome.status, outcome.usage.input_tokens, outcome.usage.output_tokens) == (
+        "completed",
+        31,
+        8,
+    )
     seen = server.requests[1]
     assert (sorted(seen.results), seen.images, seen.tools) == (["2", "4"], 1, ["calculator"])
     assert seen.system.startswith("Be brief.") and '"required": ["n"]' in json.dumps(seen.body)
@@ -68,7 +109,10 @@ async def test_a_full_request_fits_the_vendors_own_types(server, provider, kind)
 async def test_nothing_unset_is_sent_and_the_prefix_stays_the_same(server, pipeline, kind):
     server.script(Say("A", SUMS, "Hm"), Say(calls=SUMS[:1]))
     await pipeline(CALCULATOR, kind=kind).run("Go")
-    bodies = [json.dumps(seen.body).replace(', "cache_control": {"type": "ephemeral"}', "") for seen in server.requests]
+    bodies = [
+        json.dumps(seen.body).replace(', "cache_control": {"type": "ephemeral"}', "")
+        for seen in server.requests
+    ]
     assert not any(word in bodies[0] for word in ("temperature", "top_p", "effort", "thinking"))
     for earlier, later in pairwise(map(json.loads, bodies)):
         for key, value in earlier.items():
@@ -79,7 +123,9 @@ async def test_nothing_unset_is_sent_and_the_prefix_stays_the_same(server, pipel
 @pytest.mark.parametrize("seed", range(12))
 async def test_any_history_gives_valid_requests(server, provider, store, seed):
     chance = random.Random(seed)
-    providers = [provider(kind, model) for kind in KINDS for model in ("m", "other")] + [provider("mistral", "mistral")]
+    providers = [provider(kind, model) for kind in KINDS for model in ("m", "other")] + [
+        provider("mistral", "mistral")
+    ]
     replies = [
         Say("Text, and more of it."),
         Say(""),
@@ -97,7 +143,12 @@ async def test_any_history_gives_valid_requests(server, provider, store, seed):
     server.otherwise = lambda _: chance.choice(replies)
     for _ in range(25):
         config = Config(max_iterations=3, max_retries=1, retry_delay=0, compact_above_messages=20)
-        agent = Pipeline(chance.choice(providers), tools=[CALCULATOR] * (chance.random() < 0.8), store=store, config=config)
+        agent = Pipeline(
+            chance.choice(providers),
+            tools=[CALCULATOR] * (chance.random() < 0.8),
+            store=store,
+            config=config,
+        )
         message = chance.choice(["Hello", "Hello", [Image("image/png", PNG)], None])
         handle, stop_at, count = agent.start(message), chance.choice([5, 12, 20, 30, 999, 999]), 0
         with suppress(ConfigError):  # There may be nothing to resume.
@@ -114,7 +165,15 @@ async def test_model_lists_are_followed_through_their_pages(server, provider):
 
     def gemini(exchange):
         name, page = ("b", {}) if "pageToken" in exchange.path else ("a", {"nextPageToken": "t"})
-        return Raw(body={"models": [{"name": f"models/{name}", "supportedGenerationMethods": ["generateContent"]}, {"name": "embed"}], **page})
+        return Raw(
+            body={
+                "models": [
+                    {"name": f"models/{name}", "supportedGenerationMethods": ["generateContent"]},
+                    {"name": "embed"},
+                ],
+                **page,
+            }
+        )
 
     server.pages |= {"/v1/models": anthropic, "/v1beta/models": gemini}
     for kind in ("anthropic", "gemini"):
@@ -123,7 +182,9 @@ async def test_model_lists_are_followed_through_their_pages(server, provider):
 
 async def test_a_line_separator_inside_json_does_not_split_an_event(server, pipeline):
     event = {"choices": [{"delta": {"content": "a\u2028b"}, "finish_reason": "stop"}]}
-    server.script(Raw(body=f": comment\r\n\r\ndata: {json.dumps(event, ensure_ascii=False)}\r\n\r\n"))
+    server.script(
+        Raw(body=f": comment\r\n\r\ndata: {json.dumps(event, ensure_ascii=False)}\r\n\r\n")
+    )
     assert (await pipeline().run("Hi")).text == "a\u2028b"
 
 
@@ -131,5 +192,7 @@ async def test_the_proxy_variables_are_used(server, provider, monkeypatch):
     for name in ("no_proxy", "NO_PROXY", "HTTP_PROXY", "all_proxy", "ALL_PROXY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", server.url)
-    assert (await Pipeline(provider("vllm", base_url="http://model.invalid/v1")).run("Hi")).text == "Fine."
+    assert (
+        await Pipeline(provider("vllm", base_url="http://model.invalid/v1")).run("Hi")
+    ).text == "Fine."
     assert server.requests[0].headers["host"] == "model.invalid"

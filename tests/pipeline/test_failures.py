@@ -8,7 +8,6 @@ from tillerman import Config, Pipeline, ProviderError, Retrying, TextDelta, Text
 from tillerman.providers.failures import backoff
 
 
-
 @pytest.mark.parametrize(
     ("answer", "kind", "attempts"),
     [
@@ -40,9 +39,19 @@ async def test_errors_are_classified(server, pipeline, answer, kind, attempts):
 @pytest.mark.parametrize("kind", KINDS)
 async def test_a_retry_never_doubles_text(server, provider, kind, fault):
     server.script(Say("x" * 70, **{fault: 5}), "The whole reply")
-    agent, shown, retries = Pipeline(provider(kind, stall_timeout=1), config=Config(retry_delay=0)), "", 0
+    agent, shown, retries = (
+        Pipeline(provider(kind, stall_timeout=1), config=Config(retry_delay=0)),
+        "",
+        0,
+    )
     async for event in agent.start("Hi"):
-        shown = "" if isinstance(event, TextReset) else shown + event.text if isinstance(event, TextDelta) else shown
+        shown = (
+            ""
+            if isinstance(event, TextReset)
+            else shown + event.text
+            if isinstance(event, TextDelta)
+            else shown
+        )
         retries += isinstance(event, Retrying)
     assert (shown, event.text, retries) == ("The whole reply", "The whole reply", 1)
 
@@ -85,7 +94,14 @@ async def test_an_echoed_key_is_masked(server, provider):
     assert "secret" not in (await Pipeline(provider(api_key="sk-secret-123")).run("Hi")).reason
 
 
-@pytest.mark.parametrize(("say", "word"), [(Say(""), "empty"), (Say("No", stop="refusal"), "declined"), (Say("Ha", stop="length"), "cut off")])
+@pytest.mark.parametrize(
+    ("say", "word"),
+    [
+        (Say(""), "empty"),
+        (Say("No", stop="refusal"), "declined"),
+        (Say("Ha", stop="length"), "cut off"),
+    ],
+)
 async def test_a_disappointing_reply_says_so(server, pipeline, say, word):
     server.script(say)
     assert word in (await pipeline().run("Hi")).reason

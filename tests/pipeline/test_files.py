@@ -15,33 +15,72 @@ def use(server, pipeline, workspace):
 
     async def run(name, approve=lambda _: True, off_limits=(), **arguments):
         server.script(call(name, **arguments))
-        await pipeline(*builtin_tools().values()).run("Go", workspace=workspace, approve=approve, off_limits=off_limits)
+        await pipeline(*builtin_tools().values()).run(
+            "Go", workspace=workspace, approve=approve, off_limits=off_limits
+        )
         return server.requests[-1].results[-1]
 
     return run
 
 
 def contents(folder):
-    return {path.relative_to(folder): path.is_file() and (path.read_bytes(), path.stat().st_mode) for path in folder.rglob("*")}
+    return {
+        path.relative_to(folder): path.is_file() and (path.read_bytes(), path.stat().st_mode)
+        for path in folder.rglob("*")
+    }
 
 
 @pytest.mark.parametrize(
     ("expression", "result"),
-    [("2 + 3 * 4", "14"), ("0.1 + 0.2", "0.3"), ("sqrt(16)", "4"), ("9**9**9", "too large"), ("1/0", "zero"), ("factorial(10**9)", "too large"), ("().__class__", "Only numbers"), ("'a' * 9", "number")],
+    [
+        ("2 + 3 * 4", "14"),
+        ("0.1 + 0.2", "0.3"),
+        ("sqrt(16)", "4"),
+        ("9**9**9", "too large"),
+        ("1/0", "zero"),
+        ("factorial(10**9)", "too large"),
+        ("().__class__", "Only numbers"),
+        ("'a' * 9", "number"),
+    ],
 )
 async def test_the_calculator(use, expression, result):
     assert result in await use("calculator", expression=expression)
 
 
-@pytest.mark.parametrize("path", ["../outside/x", "{outside}/x", "link/x", "file-link", "missing/../../outside/x", "link/new/deeper/x", "dangling", "data/x", "../work-too/x"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "../outside/x",
+        "{outside}/x",
+        "link/x",
+        "file-link",
+        "missing/../../outside/x",
+        "link/new/deeper/x",
+        "dangling",
+        "data/x",
+        "../work-too/x",
+    ],
+)
 async def test_no_path_leads_out_of_the_workspace(use, workspace, path):
-    for folder in (outside := workspace.parent / "outside", workspace / "data", workspace.parent / "work-too"):
+    for folder in (
+        outside := workspace.parent / "outside",
+        workspace / "data",
+        workspace.parent / "work-too",
+    ):
         folder.mkdir()
         (folder / "x").write_text("hidden")
     (workspace / "mine").write_text("mine")
-    for name, target in (("link", outside), ("file-link", outside / "x"), ("dangling", outside / "none")):
+    for name, target in (
+        ("link", outside),
+        ("file-link", outside / "x"),
+        ("dangling", outside / "none"),
+    ):
         (workspace / name).symlink_to(target)
-    path, before, limits = path.format(outside=outside), (contents(outside), contents(workspace)), [workspace / "data"]
+    path, before, limits = (
+        path.format(outside=outside),
+        (contents(outside), contents(workspace)),
+        [workspace / "data"],
+    )
     for name, arguments in [
         ("read_file", {"path": path}),
         ("list_files", {"path": path}),
@@ -74,22 +113,43 @@ async def test_an_unclear_edit_or_move_changes_nothing(use, workspace):
     before = contents(workspace)
     assert "more than once" in await use("edit_file", path="a", old="aa", new="b")
     assert "not in" in await use("edit_file", path="a", old="z", new="b")
-    assert "already exists" in await use("move_files", moves=[{"from": "b", "to": "c"}, {"from": "a", "to": "b"}])
+    assert "already exists" in await use(
+        "move_files", moves=[{"from": "b", "to": "c"}, {"from": "a", "to": "b"}]
+    )
     assert contents(workspace) == before
 
 
 async def test_documents_images_and_long_files_are_read(use, workspace, server):
-    files = {"a.pdf": samples.pdf("Total 42"), "b.docx": samples.docx("Dear all"), "scan.pdf": samples.pdf(), "p.png": samples.PNG}
+    files = {
+        "a.pdf": samples.pdf("Total 42"),
+        "b.docx": samples.docx("Dear all"),
+        "scan.pdf": samples.pdf(),
+        "p.png": samples.PNG,
+    }
     for name, data in (files | {"long": b"0123456789\n" * 9000 + b"end"}).items():
         (workspace / name).write_bytes(data)
     os.mkfifo(workspace / "pipe")
-    for name, wanted in {"a.pdf": "Total 42", "b.docx": "Dear all", "scan.pdf": "a scan", "pipe": "not a file", "long": "read from line", "p.png": "an image"}.items():
+    for name, wanted in {
+        "a.pdf": "Total 42",
+        "b.docx": "Dear all",
+        "scan.pdf": "a scan",
+        "pipe": "not a file",
+        "long": "read from line",
+        "p.png": "an image",
+    }.items():
         assert wanted in await use("read_file", path=name)
-    assert server.requests[-1].images == 1 and await use("read_file", path="long", line=9001) == "end"
+    assert (
+        server.requests[-1].images == 1 and await use("read_file", path="long", line=9001) == "end"
+    )
 
 
 async def test_secrets_ask_first_and_are_not_searched(use, workspace):
-    for name, text in {".env": "word", ".gitignore": "built\n", "built": "word", "plain": "a word"}.items():
+    for name, text in {
+        ".env": "word",
+        ".gitignore": "built\n",
+        "built": "word",
+        "plain": "a word",
+    }.items():
         (workspace / name).write_text(text)
     assert "denied" in await use("read_file", approve=lambda _: False, path=".env")
     assert await use("read_file", approve=lambda _: False, path="plain") == "a word"
@@ -110,17 +170,30 @@ async def test_a_file_that_changes_during_the_approval_is_asked_about_again(use,
 
 
 async def test_a_turn_is_undone_to_the_same_bytes_and_redone(server, pipeline, workspace, store):
-    for name, data in {"edit": b"\xef\xbb\xbfa\r\nb", "over": b"old", "move": bytes(range(256))}.items():
+    for name, data in {
+        "edit": b"\xef\xbb\xbfa\r\nb",
+        "over": b"old",
+        "move": bytes(range(256)),
+    }.items():
         (workspace / name).write_bytes(data)
     before = contents(workspace)
     calls = [
         ("write_file", {"path": "new/deep/file", "content": "x"}),
         ("edit_file", {"path": "edit", "old": "a", "new": "c"}),
         ("write_file", {"path": "over", "content": "new"}),
-        ("move_files", {"moves": [{"from": "move", "to": "to/moved"}, {"from": "edit", "to": "edited"}]}),
+        (
+            "move_files",
+            {"moves": [{"from": "move", "to": "to/moved"}, {"from": "edit", "to": "edited"}]},
+        ),
     ]
     server.script(Say(calls=calls))
-    runs = [(await pipeline(*builtin_tools().values()).run("Go", workspace=workspace, approve=lambda _: True)).run]
+    runs = [
+        (
+            await pipeline(*builtin_tools().values()).run(
+                "Go", workspace=workspace, approve=lambda _: True
+            )
+        ).run
+    ]
     after = contents(workspace)
     assert len(after) == 7
     assert not (await revision.undo(store, Scope(), runs)).left and contents(workspace) == before
@@ -131,7 +204,9 @@ async def test_a_turn_is_undone_to_the_same_bytes_and_redone(server, pipeline, w
     assert (workspace / "over").read_text() == "the user's" and (workspace / "move").exists()
 
 
-async def test_the_shell_has_no_keys_no_input_and_bounded_output(use, workspace, monkeypatch, store):
+async def test_the_shell_has_no_keys_no_input_and_bounded_output(
+    use, workspace, monkeypatch, store
+):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     assert await use("shell", command="cat; echo $PWD $OPENAI_API_KEY") == f"{workspace}\n"
     assert "Exit code 3" in await use("shell", command="exit 3")

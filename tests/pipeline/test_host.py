@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.script import Say, call
+from tests.support.script import Say
 from tillerman import CancellationToken, ConfigError, Scope, Text
 from tillerman.host import inspection
 from tillerman.host.chat import Chat
@@ -12,19 +12,33 @@ SETTINGS = '# Mine\nmodel = "a/b"  # the usual\n\n[tools.shell]\npolicy = "deny"
 
 
 async def say(chat, text):
-    return await (await chat.start([Text(text)] if text else None, lambda _: None, None, CancellationToken()))
+    return await (
+        await chat.start([Text(text)] if text else None, lambda _: None, None, CancellationToken())
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 async def test_settings_as_people_save_them_are_read_and_keep_their_comments(host, home, encoding):
-    (home / "settings.toml").write_bytes(SETTINGS.replace("deny", "DENY").replace("model", "Model").replace("\n", "\r\n").encode(encoding))
+    (home / "settings.toml").write_bytes(
+        SETTINGS.replace("deny", "DENY")
+        .replace("model", "Model")
+        .replace("\n", "\r\n")
+        .encode(encoding)
+    )
     await host.open()
     assert (host.settings.now.model, host.settings.now.tools["shell"].policy) == ("a/b", "deny")
     await host.settings.change(["model"], "c/d")
     assert '# Mine\nModel = "c/d"  # the usual' in (home / "settings.toml").read_text()
 
 
-@pytest.mark.parametrize(("text", "cause"), [("model = ", "line 1|end of document"), ("limits.timeout = 'x'", "limits.timeout must be a number"), ("providers.x.kind = 'y'", "no provider")])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("model = ", "line 1|end of document"),
+        ("limits.timeout = 'x'", "limits.timeout must be a number"),
+        ("providers.x.kind = 'y'", "no provider"),
+    ],
+)
 async def test_broken_settings_are_named_and_never_written(host, home, text, cause):
     (home / "settings.toml").write_text(text)
     for attempt in (host.open(), host.settings.change(["model"], "a/b")):
@@ -35,7 +49,9 @@ async def test_broken_settings_are_named_and_never_written(host, home, text, cau
 
 async def test_a_key_goes_only_where_it_was_stored_for(host, vault, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "from-the-environment")
-    assert await host.providers.save(ProviderSettings("mine", "openai", server.url), "sk-stored-key")
+    assert await host.providers.save(
+        ProviderSettings("mine", "openai", server.url), "sk-stored-key"
+    )
     entry = host.settings.now.providers["mine"]
     assert await host.providers.key(entry) == "sk-stored-key"
     await host.settings.change(["model"], "mine/m")
@@ -49,16 +65,28 @@ async def test_the_assistant_asks_before_each_further_five_dollars(host, server)
     await host.providers.save(ProviderSettings("openai", base_url=server.url))
     await host.settings.change(["model"], "openai/gpt-4o")
     await host.settings.change(["models", "openai/gpt-4o"], {"context_window": 10**8})
-    server.script(*(Say(calls=[("calculator", {"expression": str(n)})], tokens=(0, 300_000)) for n in range(4)))
+    server.script(
+        *(
+            Say(calls=[("calculator", {"expression": str(n)})], tokens=(0, 300_000))
+            for n in range(4)
+        )
+    )
     chat = Chat(host, Scope())
-    assert [(o.status, o.steps) for o in (await say(chat, "Go"), await say(chat, None))] == [("cost_limit", 2), ("cost_limit", 4)]
+    assert [(o.status, o.steps) for o in (await say(chat, "Go"), await say(chat, None))] == [
+        ("cost_limit", 2),
+        ("cost_limit", 4),
+    ]
 
 
 async def test_an_installed_package_can_add_a_tool(host, tmp_path, monkeypatch):
     (info := tmp_path / "extra-1.dist-info").mkdir()
     (info / "METADATA").write_text("Name: extra\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[tillerman.tools]\na = textwrap:dedent\nb = missing:tool\n")
+    (info / "entry_points.txt").write_text(
+        "[tillerman.tools]\na = textwrap:dedent\nb = missing:tool\n"
+    )
     monkeypatch.syspath_prepend(tmp_path)
     await host.open()
-    assert [(t.name, t.policy) for t in host.toolbox.enabled() if t.source == "plugin"] == [("dedent", "ask")]
+    assert [(t.name, t.policy) for t in host.toolbox.enabled() if t.source == "plugin"] == [
+        ("dedent", "ask")
+    ]
     assert "cannot be loaded" in host.toolbox.problems[0]

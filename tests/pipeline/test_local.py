@@ -1,6 +1,5 @@
 import asyncio
 import hashlib
-import json
 import threading
 from dataclasses import replace
 from types import SimpleNamespace
@@ -9,16 +8,29 @@ import psutil
 import pytest
 
 from tests.support.script import Raw
-from tests.support.waiting import alive, until
+from tests.support.waiting import until
 from tests.support.web import Web
-from tillerman import AgentBuilder, HttpProvider, ModelOptions, Pipeline, Sequential, Stages, TextDelta, builtin_tools
+from tillerman import (
+    AgentBuilder,
+    ModelOptions,
+    Pipeline,
+    Sequential,
+    Stages,
+    TextDelta,
+    builtin_tools,
+)
 from tillerman.local import catalogue
 from tillerman.local.catalogue import LocalModel, RemoteFile
 from tillerman.local.download import DownloadError
 from tillerman.local.models import LocalProvider
 
 DATA = b"GGUF" + bytes(range(256)) * 12_000
-MODEL = LocalModel(id="x", title="X", repository="o/r", files=(RemoteFile("x.gguf", len(DATA), hashlib.sha256(DATA).hexdigest()),))
+MODEL = LocalModel(
+    id="x",
+    title="X",
+    repository="o/r",
+    files=(RemoteFile("x.gguf", len(DATA), hashlib.sha256(DATA).hexdigest()),),
+)
 ADDRESS = "/o/r/resolve/main/x.gguf"
 EXACT = ModelOptions(temperature=0, max_output_tokens=40)
 
@@ -43,10 +55,19 @@ async def test_a_download_is_cancelled_and_resumed(host, hub):
     await asyncio.wait([task])
     hub.pages[ADDRESS] = Raw(206, DATA[2_000_000:])
     await host.local.fetch(MODEL)
-    assert hub.asked[1][1]["range"] == "bytes=2000000-" and host.local.path(MODEL).read_bytes() == DATA
+    assert (
+        hub.asked[1][1]["range"] == "bytes=2000000-" and host.local.path(MODEL).read_bytes() == DATA
+    )
 
 
-@pytest.mark.parametrize(("page", "free", "cause"), [(Raw(body=DATA[:-1] + b"x"), 1e12, "damaged"), (Raw(403), 1e12, "denied"), (Raw(body=DATA), 1e6, "Free some space")])
+@pytest.mark.parametrize(
+    ("page", "free", "cause"),
+    [
+        (Raw(body=DATA[:-1] + b"x"), 1e12, "damaged"),
+        (Raw(403), 1e12, "denied"),
+        (Raw(body=DATA), 1e6, "Free some space"),
+    ],
+)
 async def test_a_download_that_cannot_work_says_why(host, hub, monkeypatch, page, free, cause):
     hub.pages[ADDRESS] = page
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=free))
@@ -72,34 +93,74 @@ async def test_the_real_engine_streams_in_three_dialects(host, tiny, provider, k
     async with host.local.engine(catalogue.find("tiny"), 2048) as engine:
         await engine.provider("tiny")
         agent = Pipeline(provider(kind, base_url=engine.address, api_key=engine.key, options=EXACT))
-        for question, answer in (("What is the capital of France?", "Paris"), ("And the capital of Italy?", "Rome")):
+        for question, answer in (
+            ("What is the capital of France?", "Paris"),
+            ("And the capital of Italy?", "Rome"),
+        ):
             events = [event async for event in agent.start(question)]
-            assert sum(isinstance(each, TextDelta) for each in events) > 2 and answer in events[-1].text
-        assert (await Pipeline(provider(kind, base_url=engine.address, api_key="wrong")).run("Hi")).error.kind == "auth"
+            assert (
+                sum(isinstance(each, TextDelta) for each in events) > 2
+                and answer in events[-1].text
+            )
+        assert (
+            await Pipeline(provider(kind, base_url=engine.address, api_key="wrong")).run("Hi")
+        ).error.kind == "auth"
 
 
 async def test_the_real_model_makes_a_text_mode_call(real):
-    arguments = {"type": "object", "properties": {"expression": {"enum": ["17 * 23"]}}, "required": ["expression"], "additionalProperties": False}
-    schema = {"type": "object", "properties": {"name": {"enum": ["calculator"]}, "arguments": arguments}, "required": ["name", "arguments"], "additionalProperties": False}
+    arguments = {
+        "type": "object",
+        "properties": {"expression": {"enum": ["17 * 23"]}},
+        "required": ["expression"],
+        "additionalProperties": False,
+    }
+    schema = {
+        "type": "object",
+        "properties": {"name": {"enum": ["calculator"]}, "arguments": arguments},
+        "required": ["name", "arguments"],
+        "additionalProperties": False,
+    }
 
     async def context(turn):
         return replace(await Stages().context(turn), response_schema=None if turn.step else schema)
 
-    agent = Pipeline(real, tools=[builtin_tools()["calculator"]], options=ModelOptions(tool_mode="text", max_output_tokens=80), stages=Stages(context=context))
+    agent = Pipeline(
+        real,
+        tools=[builtin_tools()["calculator"]],
+        options=ModelOptions(tool_mode="text", max_output_tokens=80),
+        stages=Stages(context=context),
+    )
     events = [event async for event in agent.start("What is 17 * 23?")]
-    assert next(event.content for event in events if event.type == "tool_result") == "391" and events[-1].steps >= 2
+    assert (
+        next(event.content for event in events if event.type == "tool_result") == "391"
+        and events[-1].steps >= 2
+    )
 
 
 async def test_a_sequence_runs_on_the_real_model(real):
     steps = [AgentBuilder(name).provider(real).build() for name in "ab"]
-    events = [event async for event in Sequential(steps, pass_output=True).start("What is the capital of France?")]
+    events = [
+        event
+        async for event in Sequential(steps, pass_output=True).start(
+            "What is the capital of France?"
+        )
+    ]
     replies = [event.text for event in events if event.type == "reply"]
-    assert "Paris" in replies[0] and (events[-1].status, events[-1].text) == ("completed", replies[1])
+    assert "Paris" in replies[0] and (events[-1].status, events[-1].text) == (
+        "completed",
+        replies[1],
+    )
 
 
 async def test_a_crash_is_an_error_the_next_message_restarts_and_idling_unloads(host, real):
     def engines():
-        return [each for each in psutil.Process().children(recursive=True) if alive(each.pid) and "local.server" in " ".join(each.cmdline())]
+        """The supervisor, then the engine."""
+        ours = {each.pid for each in psutil.Process().children(recursive=True)}
+        return [
+            p
+            for p in psutil.process_iter(["cmdline"])
+            if p.pid in ours and "local.server" in str(p.info)
+        ]
 
     agent = Pipeline(real, options=ModelOptions(max_output_tokens=500))
     async for event in agent.start("Write a long story about a ship."):
@@ -108,5 +169,4 @@ async def test_a_crash_is_an_error_the_next_message_restarts_and_idling_unloads(
     assert "crashed" in event.reason
     host.local.idle_seconds = 0.2
     assert "Paris" in (await Pipeline(real).run("What is the capital of France?")).text
-    await until(lambda: not any(engine.alive for engine in host.local.engines.values()))
-    assert not engines()
+    await until(lambda: not engines())

@@ -8,7 +8,24 @@ import pytest
 from tests.support.script import Say, call
 from tests.support.waiting import until
 from tillerman import (
-    CancellationToken, Config, ConfigError, Message, Pipeline, Reply, Scope, SessionBusyError, Stages, StoreError, Text, Tool, ToolCall, ToolContext, ToolStarted, Usage, builtin_tools, tool,
+    CancellationToken,
+    Config,
+    ConfigError,
+    Message,
+    Pipeline,
+    Reply,
+    Scope,
+    SessionBusyError,
+    Stages,
+    StoreError,
+    Text,
+    Tool,
+    ToolCall,
+    ToolContext,
+    ToolStarted,
+    Usage,
+    builtin_tools,
+    tool,
 )
 
 CALCULATOR = builtin_tools()["calculator"]
@@ -57,7 +74,10 @@ async def test_the_other_three_stages_can_be_replaced():
     seen = []
 
     async def provider(turn, request):
-        return Message("assistant", (Text("Mine"),) if turn.step else (ToolCall("1", "calculator", {"expression": "2"}),))
+        return Message(
+            "assistant",
+            (Text("Mine"),) if turn.step else (ToolCall("1", "calculator", {"expression": "2"}),),
+        )
 
     async def tools(turn, reply, calls):
         seen.append(calls[0].name)
@@ -67,7 +87,9 @@ async def test_the_other_three_stages_can_be_replaced():
         seen.append(reply.text)
         return True
 
-    await Pipeline(Echo(), tools=[CALCULATOR], stages=Stages(provider=provider, tools=tools, response=response)).run("Go")
+    await Pipeline(
+        Echo(), tools=[CALCULATOR], stages=Stages(provider=provider, tools=tools, response=response)
+    ).run("Go")
     assert seen == ["calculator", "Mine"]
 
 
@@ -78,10 +100,17 @@ async def test_a_bad_call_is_an_error_result_and_reaches_no_tool(server, pipelin
         ran.append(n)
         return 1 / n
 
-    server.script(Say(calls=[("half", {"n": 0}), ("half", {"n": "x"}), ("half", '{"n": 4'), ("other", {})]), Say(calls=[("half", {"n": 2})], stop="length"))
+    server.script(
+        Say(calls=[("half", {"n": 0}), ("half", {"n": "x"}), ("half", '{"n": 4'), ("other", {})]),
+        Say(calls=[("half", {"n": 2})], stop="length"),
+    )
     assert (await pipeline(half).run("Go")).text == "Fine."
     assert ran == [0]
-    for result, word in zip(server.requests[-1].results, ["ZeroDivision", "integer", "JSON", "no tool", "cut"], strict=True):
+    for result, word in zip(
+        server.requests[-1].results,
+        ["ZeroDivision", "integer", "JSON", "no tool", "cut"],
+        strict=True,
+    ):
         assert word in result
 
 
@@ -96,7 +125,9 @@ async def test_read_only_calls_run_at_once_and_the_others_in_order(server, pipel
         await asyncio.sleep(0.01)
         log.append(n)
 
-    server.script(Say(calls=[("look", {}), ("look", {}), ("change", {"n": 1}), ("change", {"n": 2})]))
+    server.script(
+        Say(calls=[("look", {}), ("look", {}), ("change", {"n": 1}), ("change", {"n": 2})])
+    )
     await pipeline(tool(look, read_only=True), change).run("Go")
     assert log == [1, 1, 2, 2]
 
@@ -104,7 +135,11 @@ async def test_read_only_calls_run_at_once_and_the_others_in_order(server, pipel
 async def test_a_deaf_tool_is_abandoned(server, pipeline):
     release = threading.Event()
     server.script(call("deaf"))
-    async for event in (handle := pipeline(Tool("deaf", "", {"type": "object"}, lambda: release.wait(100))).start("Go")):
+    async for event in (
+        handle := pipeline(Tool("deaf", "", {"type": "object"}, lambda: release.wait(100))).start(
+            "Go"
+        )
+    ):
         if isinstance(event, ToolStarted):
             handle.stop()
     assert event.status == "cancelled"
@@ -127,14 +162,22 @@ def test_tokens_cancel_downwards_only():
     assert middle.child().cancelled and not root.cancelled and not root.child().cancelled
 
 
-@pytest.mark.parametrize(("limits", "status", "steps"), [({"max_iterations": 3}, "max_iterations", 3), ({"max_cost": 0.25}, "cost_limit", 3)])
+@pytest.mark.parametrize(
+    ("limits", "status", "steps"),
+    [({"max_iterations": 3}, "max_iterations", 3), ({"max_cost": 0.25}, "cost_limit", 3)],
+)
 async def test_a_limit_ends_in_its_outcome_and_continuing_starts_it_afresh(limits, status, steps):
     agent = Pipeline(Echo(0.1, calls=True), tools=[CALCULATOR], config=Config(**limits))
-    assert [(o.status, o.steps) for o in (await agent.run("Go"), await agent.resume())] == [(status, steps), (status, 2 * steps)]
+    assert [(o.status, o.steps) for o in (await agent.run("Go"), await agent.resume())] == [
+        (status, steps),
+        (status, 2 * steps),
+    ]
 
 
 async def test_a_cap_says_when_it_cannot_hold():
-    agent = Pipeline(Echo(calls=True), tools=[CALCULATOR], config=Config(max_cost=1, max_iterations=2))
+    agent = Pipeline(
+        Echo(calls=True), tools=[CALCULATOR], config=Config(max_cost=1, max_iterations=2)
+    )
     events = [event async for event in agent.start("Go")]
     assert ["cannot hold" in event.text for event in events if event.type == "notice"] == [True]
     assert events[-1].usage.cost is None
@@ -160,11 +203,16 @@ async def test_the_timeout_ends_a_stream_but_does_not_count_the_users_time(serve
         return True
 
     server.script(call("calculator", expression="1"))
-    assert (await pipeline(replace(CALCULATOR, policy="ask"), timeout=2).run("Go", approve=approve)).status == "completed"
+    assert (
+        await pipeline(replace(CALCULATOR, policy="ask"), timeout=2).run("Go", approve=approve)
+    ).status == "completed"
 
 
 def test_presets_and_wrong_limits():
-    assert [(c.max_iterations, c.timeout) for c in map(Config.preset, ("default", "Interactive", "long-running"))] == [(25, 600), (10, 120), (100, 3600)]
+    assert [
+        (c.max_iterations, c.timeout)
+        for c in map(Config.preset, ("default", "Interactive", "long-running"))
+    ] == [(25, 600), (10, 120), (100, 3600)]
     with pytest.raises(ConfigError, match="max_iterations"):
         Config(max_iterations=0)
 
@@ -184,9 +232,13 @@ async def test_streaming_text_is_stored_and_a_second_writer_is_refused(server, p
 
 async def test_a_full_disk_stops_the_run_before_the_side_effect(server, provider):
     store, ran = Notebook(), []
-    store.is_full = lambda records: any(getattr(record, "status", "") == "started" for record in records)
+    store.is_full = lambda records: any(
+        getattr(record, "status", "") == "started" for record in records
+    )
     server.script(call("act"))
-    outcome = await Pipeline(provider(), tools=[Tool("act", "", {"type": "object"}, lambda: ran.append(1))], store=store).run("Go")
+    outcome = await Pipeline(
+        provider(), tools=[Tool("act", "", {"type": "object"}, lambda: ran.append(1))], store=store
+    ).run("Go")
     assert (outcome.error.kind, ran) == ("storage", [])
 
 
@@ -217,5 +269,11 @@ async def test_spans_nest_and_can_be_turned_off(server, pipeline, store, trace):
     server.script(Say("Breaks off", break_at=1), call("calculator", expression="1"))
     spans = await store.spans(Scope(), (await pipeline(CALCULATOR, trace=trace).run("Go")).run)
     kinds = {span.id: span.kind for span in spans}
-    nested = {("run", None), ("stage", "run"), ("model", "stage"), ("retry", "stage"), ("tool", "stage")}
+    nested = {
+        ("run", None),
+        ("stage", "run"),
+        ("model", "stage"),
+        ("retry", "stage"),
+        ("tool", "stage"),
+    }
     assert {(span.kind, kinds.get(span.parent)) for span in spans} == (nested if trace else set())

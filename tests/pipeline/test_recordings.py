@@ -6,7 +6,12 @@ import pytest
 from tests.support.script import Raw
 from tillerman import Message, ProviderError, Reasoning, Reply, Request, Text
 
-KINDS = {"openai-chat": "vllm", "openai-responses": "openai-responses", "anthropic": "anthropic", "gemini": "gemini"}
+KINDS = {
+    "openai-chat": "vllm",
+    "openai-responses": "openai-responses",
+    "anthropic": "anthropic",
+    "gemini": "gemini",
+}
 
 
 @pytest.mark.parametrize("cuts", [0, 25])
@@ -17,10 +22,19 @@ async def test_every_recording_gives_what_it_expects(shared_data, server, provid
         recording = json.loads(path.read_text("utf-8"))
         body, expected = recording["body"].encode(), recording["expect"]
         places = sorted(chance.sample(range(len(body)), min(cuts, len(body))))
-        server.script(Raw(recording["status"], body, {"content-type": recording["content_type"]}, tuple(places)))
+        server.script(
+            Raw(
+                recording["status"],
+                body,
+                {"content-type": recording["content_type"]},
+                tuple(places),
+            )
+        )
         pieces, failed = [], False
         try:
-            async for piece in provider(KINDS[path.parent.name]).stream(Request([Message("user", (Text("Hi"),))])):
+            async for piece in provider(KINDS[path.parent.name]).stream(
+                Request([Message("user", (Text("Hi"),))])
+            ):
                 pieces.append(piece)
         except ProviderError:
             failed = True
@@ -30,8 +44,13 @@ async def test_every_recording_gives_what_it_expects(shared_data, server, provid
         if not failed:
             assert isinstance(reply := pieces[-1], Reply)
             assert (reply.text, reply.reasoning) == (found["text"], found["reasoning"]), path.name
-            found["tool_calls"] = [{"name": c.name, "arguments": c.arguments} for c in reply.calls if c.raw is None]
+            found["tool_calls"] = [
+                {"name": c.name, "arguments": c.arguments} for c in reply.calls if c.raw is None
+            ]
             assert reply.stop_reason != "length" or not reply.calls or reply.calls[-1].problem
-            found |= {"input_tokens": reply.usage.input_tokens, "output_tokens": reply.usage.output_tokens}
+            found |= {
+                "input_tokens": reply.usage.input_tokens,
+                "output_tokens": reply.usage.output_tokens,
+            }
         expected["error"] = bool(expected["error"])
         assert found == {name: expected[name] for name in found}, path.name

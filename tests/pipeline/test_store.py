@@ -26,7 +26,12 @@ async def test_no_call_reaches_anothers_conversation(store, pipeline, other):
         (await store.database.read(pages.page, other, message.id, 9)).records,
     ]
     assert not any(found)
-    for attempt in (store.update(other, title="x"), store.delete(other), store.rewind(other, message.id), anext(export(store, [other], "json"))):
+    for attempt in (
+        store.update(other, title="x"),
+        store.delete(other),
+        store.rewind(other, message.id),
+        anext(export(store, [other], "json")),
+    ):
         with pytest.raises(ConfigError):
             await attempt
     await store.commit(other, [Message("user", (Text("Overwritten"),), id=message.id)])
@@ -37,7 +42,20 @@ async def test_no_call_reaches_anothers_conversation(store, pipeline, other):
 
 @pytest.mark.parametrize(
     ("query", "count"),
-    [("CAFE", 1), ("café", 1), ("zuri", 1), ("京タ", 1), ("strasse", 1), ("привет", 1), ('"cafe', 1), ("cafe OR nothing", 0), ("NEAR(a", 0), ("*", 0), ("text:cafe", 0), ("\0", 0)],
+    [
+        ("CAFE", 1),
+        ("café", 1),
+        ("zuri", 1),
+        ("京タ", 1),
+        ("strasse", 1),
+        ("привет", 1),
+        ('"cafe', 1),
+        ("cafe OR nothing", 0),
+        ("NEAR(a", 0),
+        ("*", 0),
+        ("text:cafe", 0),
+        ("\0", 0),
+    ],
 )
 async def test_search_takes_a_query_as_plain_words(store, query, count):
     await put(store, "s", ["A Café in Zürich, Straße 5, Привет, 東京タワー"])
@@ -67,7 +85,10 @@ async def test_broken_unicode_is_stored(store):
     assert (await store.messages(Scope(session="s")))[0].text.endswith("and \0 null")
 
 
-@pytest.mark.parametrize(("change", "cause"), [("PRAGMA user_version = 99", "newer"), ("PRAGMA application_id = 5", "not")])
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [("PRAGMA user_version = 99", "newer"), ("PRAGMA application_id = 5", "not")],
+)
 async def test_a_file_that_is_not_ours_to_read_is_left_alone(store, home, change, cause):
     await put(store, "s", ["Hi"])
     await store.aclose()
@@ -83,7 +104,9 @@ async def test_a_failed_migration_changes_nothing_and_leaves_a_backup(store, hom
     await put(store, "s", ["Hi"])
     await store.aclose()
     with monkeypatch.context() as patch:
-        patch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, ["DELETE FROM messages", "NONSENSE"]])
+        patch.setattr(
+            migrations, "MIGRATIONS", [*migrations.MIGRATIONS, ["DELETE FROM messages", "NONSENSE"]]
+        )
         with pytest.raises(StoreError):
             await store.sessions()
     assert len(await store.messages(Scope(session="s"))) == 1 and list(home.glob("*.bak"))

@@ -46,12 +46,22 @@ async def test_a_stop_at_every_event(server, provider, tmp_path, half):
         def hear(event, events=events, stop_at=stop_at):
             events.append(event)
             if len(events) == stop_at + 1:
-                handle.stop()  # noqa: B023
+                handle.stop()
 
-        outcome = await (handle := scenario.agent(connection, store, folder / "effects").start("Begin", on_event=hear))
+        outcome = await (
+            handle := scenario.agent(connection, store, folder / "effects").start(
+                "Begin", on_event=hear
+            )
+        )
         await store.aclose()
         assert outcome.status in ("cancelled", "completed") and events[-1] == outcome
-        saved = {r.id for event in events if isinstance(event, Saved) for r in event.records if hasattr(r, "role")}
+        saved = {
+            r.id
+            for event in events
+            if isinstance(event, Saved)
+            for r in event.records
+            if hasattr(r, "role")
+        }
         await check(folder, connection, saved)
         kinds |= {event.type for event in events}
         if len(events) <= stop_at:
@@ -62,7 +72,14 @@ async def test_a_stop_at_every_event(server, provider, tmp_path, half):
 @pytest.mark.parametrize("seed", range(KILLS))
 async def test_a_kill_at_a_random_point(server, provider, tmp_path, seed):
     chance, folder, server.otherwise = random.Random(seed), tmp_path / "run", scenario.model()
-    async with command.started("-m", scenario.__name__, server.url, folder / "db", folder / "effects", program=sys.executable) as process:
+    async with command.started(
+        "-m",
+        scenario.__name__,
+        server.url,
+        folder / "db",
+        folder / "effects",
+        program=sys.executable,
+    ) as process:
         lines = [process.stdout.readline() for _ in range(chance.randint(1, 14))]
         await asyncio.sleep(chance.random() * 0.015)
         process.kill()

@@ -18,13 +18,21 @@ async def bring(store, path):
 
 async def chats(store):
     listed = await store.sessions()
-    return {info.title: [m.text for m in await store.messages(Scope(session=info.session))] for info in listed}
+    return {
+        info.title: [m.text for m in await store.messages(Scope(session=info.session))]
+        for info in listed
+    }
 
 
 async def test_shards_branches_and_dates_arrive_once(store, tmp_path):
     with zipfile.ZipFile(path := tmp_path / "export.zip", "w") as archive:
         archive.writestr("x/conversations-000.json", json.dumps([samples.chatgpt()]))
-        archive.writestr("x/conversations-001.json", json.dumps([7, samples.chatgpt("g2", "Two", ["a \ue200cite\ue202t\ue201b", "half \ud83d"])]))
+        archive.writestr(
+            "x/conversations-001.json",
+            json.dumps(
+                [7, samples.chatgpt("g2", "Two", ["a \ue200cite\ue202t\ue201b", "half \ud83d"])]
+            ),
+        )
     first, second = await bring(store, path), await bring(store, path)
     assert (first.added, len(first.broken), second.added, second.unchanged) == (2, 1, 0, 2)
     found = await chats(store)
@@ -34,7 +42,9 @@ async def test_shards_branches_and_dates_arrive_once(store, tmp_path):
 
 async def test_a_later_export_extends_a_chat(store, tmp_path):
     for texts in (["a", "b"], ["a", "b", "c", "d"]):
-        report = await bring(store, samples.write_json(tmp_path / "c.json", [samples.chatgpt(texts=texts, other="")]))
+        report = await bring(
+            store, samples.write_json(tmp_path / "c.json", [samples.chatgpt(texts=texts, other="")])
+        )
     assert report.extended == 1 and await chats(store) == {"Trip": ["a", "b", "c", "d"]}
 
 
@@ -47,12 +57,16 @@ async def test_a_cycle_and_a_long_chain_are_survived(store, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 async def test_a_torn_file_gives_what_it_has(store, tmp_path, encoding):
-    (path := tmp_path / "c.json").write_text(json.dumps([samples.claude(), samples.chatgpt()])[:-50], encoding)
+    (path := tmp_path / "c.json").write_text(
+        json.dumps([samples.claude(), samples.chatgpt()])[:-50], encoding
+    )
     report = await bring(store, path)
     assert report.added == 1 and "damaged" in report.broken[0]
 
 
-@pytest.mark.parametrize("content", [b"", b"hello", b"PK\3\4junk", b'{"a": 1}', b"[" * 100_000], ids=range(5))
+@pytest.mark.parametrize(
+    "content", [b"", b"hello", b"PK\3\4junk", b'{"a": 1}', b"[" * 100_000], ids=range(5)
+)
 async def test_a_file_that_is_no_export_is_refused(store, tmp_path, content):
     (path := tmp_path / "c.json").write_bytes(content)
     with pytest.raises(ConfigError, match=r"c\.json"):
@@ -62,24 +76,37 @@ async def test_a_file_that_is_no_export_is_refused(store, tmp_path, content):
 @pytest.mark.parametrize("kind", KINDS)
 async def test_an_imported_chat_goes_on_with_any_provider(store, tmp_path, pipeline, server, kind):
     await bring(store, samples.write_json(tmp_path / "c.json", [samples.claude()]))
-    assert (await pipeline(kind=kind).run("More", session=(await store.sessions())[0].session)).text == "Fine."
+    assert (
+        await pipeline(kind=kind).run("More", session=(await store.sessions())[0].session)
+    ).text == "Fine."
     assert "leeks" in server.requests[0].text and server.requests[0].results == ["Leek."]
 
 
 async def test_json_imports_back_whole(store, pipeline, server, tmp_path, closing):
     server.script(call("notes", action="write", text="Plan"))
-    await (agent := pipeline(builtin_tools()["notes"])).run([Image("image/png", samples.PNG), Text("Hi")])
+    await (agent := pipeline(builtin_tools()["notes"])).run(
+        [Image("image/png", samples.PNG), Text("Hi")]
+    )
     await agent.start(None, again=(await store.messages(Scope()))[0].id)
-    (path := tmp_path / "all.json").write_text("".join([piece async for piece in export(store, [Scope()], "json")]))
+    (path := tmp_path / "all.json").write_text(
+        "".join([piece async for piece in export(store, [Scope()], "json")])
+    )
     closing.push_async_callback((other := SqliteStore()).aclose)
     await bring(other, path)
-    assert await other.load(Scope()) == await store.load(Scope()) and await other.sessions() == await store.sessions()
+    assert (
+        await other.load(Scope()) == await store.load(Scope())
+        and await other.sessions() == await store.sessions()
+    )
 
 
 async def test_markdown_keeps_text_as_text(store):
     await samples.put(store, "s", ["<script>x</script>", "```\nopen fence", "**fine**"])
     text = await anext(export(store, [Scope(session="s")], "markdown"))
-    assert "```\n<script>x</script>\n```" in text and "````\n```\nopen fence\n````" in text and text.endswith("\n**fine**\n")
+    assert (
+        "```\n<script>x</script>\n```" in text
+        and "````\n```\nopen fence\n````" in text
+        and text.endswith("\n**fine**\n")
+    )
 
 
 async def test_a_restore_merges_and_never_wipes(store, tmp_path):

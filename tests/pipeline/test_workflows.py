@@ -6,14 +6,31 @@ import pytest
 
 from tests.support.script import Say, call, refusal
 from tests.support.waiting import until
-from tillerman import AgentBuilder, ConfigError, Dag, Parallel, Scope, Sequential, Task, TaskChanged, ToolContext
+from tillerman import (
+    AgentBuilder,
+    ConfigError,
+    Dag,
+    Parallel,
+    Scope,
+    Sequential,
+    Task,
+    TaskChanged,
+    ToolContext,
+)
 
 
 @pytest.fixture
 def agent(provider, server):
     """By default it answers with its name around its input."""
     server.otherwise = lambda seen: f"{seen.system}({seen.last})"
-    return lambda name, *tools: AgentBuilder(name).provider(provider()).system_prompt(name).tools(*tools).limits(max_retries=0).build()
+    return lambda name, *tools: (
+        AgentBuilder(name)
+        .provider(provider())
+        .system_prompt(name)
+        .tools(*tools)
+        .limits(max_retries=0)
+        .build()
+    )
 
 
 @pytest.mark.parametrize(("passing", "result"), [(False, "b(x)"), (True, "b(a(x))")])
@@ -30,12 +47,18 @@ async def test_parallel_merges_only_changed_public_keys_in_declared_order(agent,
     def put(context: ToolContext, name: str) -> None:
         context.state.update({name: context.state.get("both"), "both": name, "__own": name})
 
-    server.otherwise = lambda seen: "Done" if seen.results else Say(calls=[("put", {"name": seen.system})], pace=0.02 * (seen.system == "a"))
+    server.otherwise = lambda seen: (
+        "Done"
+        if seen.results
+        else Say(calls=[("put", {"name": seen.system})], pace=0.02 * (seen.system == "a"))
+    )
     await Parallel([agent("a", put), agent("b", put)], store=store).run("x")
     assert await store.load_session_state(Scope()) == {"a": None, "b": None, "both": "b"}
 
 
-@pytest.mark.parametrize(("strategy", "status"), [("first", "completed"), ("collect_all", "failed")])
+@pytest.mark.parametrize(
+    ("strategy", "status"), [("first", "completed"), ("collect_all", "failed")]
+)
 async def test_the_first_success_or_failure_cancels_the_rest(agent, server, strategy, status):
     slow_is_asked = threading.Event()
 
@@ -47,13 +70,18 @@ async def test_the_first_success_or_failure_cancels_the_rest(agent, server, stra
         return "Won" if strategy == "first" else refusal(400)
 
     server.otherwise = model
-    assert (await Parallel([agent("slow"), agent("quick")], merge_strategy=strategy).run("x")).status == status
+    assert (
+        await Parallel([agent("slow"), agent("quick")], merge_strategy=strategy).run("x")
+    ).status == status
     await until(lambda: any(seen.hung_up for seen in server.requests))
 
 
 async def test_a_dag_fills_its_prompts_and_gives_the_last_sink(agent, server):
     server.script('{"city": "Oslo", "who": "json"}')
-    tasks = [Task("end", agent("e"), "${city} {who} ${tone} ${input} ${other} {first}", ["first"]), Task("first", agent("f"), "Go")]
+    tasks = [
+        Task("end", agent("e"), "${city} {who} ${tone} ${input} ${other} {first}", ["first"]),
+        Task("first", agent("f"), "Go"),
+    ]
     outcome = await Dag(tasks).run("x", variables={"tone": "dry", "who": "variable"})
     assert outcome.text == 'e(Oslo json dry x ${other} {"city": "Oslo", "who": "json"})'
 
@@ -61,7 +89,11 @@ async def test_a_dag_fills_its_prompts_and_gives_the_last_sink(agent, server):
 async def test_a_dag_starts_tasks_early_within_its_limit(agent, server):
     held, worker = Say("Held", hold_at=0), agent("w")
     server.otherwise = lambda seen: held if "slow" in seen.last else "Quick"
-    tasks = [Task("a", worker, "slow"), Task("b", worker, "b"), *(Task(id, worker, "slow", ["b"]) for id in "cd")]
+    tasks = [
+        Task("a", worker, "slow"),
+        Task("b", worker, "b"),
+        *(Task(id, worker, "slow", ["b"]) for id in "cd"),
+    ]
     handle = Dag(tasks, concurrency=2).start("x")
     await until(lambda: len(server.requests) == 3)
     await asyncio.sleep(0.1)
@@ -77,15 +109,23 @@ async def test_a_task_is_retried_from_its_journal(agent, server):
         effects.append(1)
 
     server.script(call("act"), refusal(500), refusal(500), "Done")
-    assert (await Dag([Task("a", agent("a", act), "Go")]).run("x")).text == "Done" and effects == [1]
+    assert (await Dag([Task("a", agent("a", act), "Go")]).run("x")).text == "Done" and effects == [
+        1
+    ]
 
 
 @pytest.mark.parametrize(("status", "attempts"), [(500, 3), (401, 1)])
-async def test_a_failed_task_fails_the_run_and_skips_its_dependents(agent, server, status, attempts):
+async def test_a_failed_task_fails_the_run_and_skips_its_dependents(
+    agent, server, status, attempts
+):
     server.otherwise = refusal(status)
     flow = Dag([Task("a", agent("a"), "Go", max_retries=2), Task("b", agent("b"), "Go", ["a"])])
     events = [event async for event in flow.start("x")]
-    assert [(e.id, e.status) for e in events if isinstance(e, TaskChanged)] == [("a", "running"), ("a", "failed"), ("b", "skipped")]
+    assert [(e.id, e.status) for e in events if isinstance(e, TaskChanged)] == [
+        ("a", "running"),
+        ("a", "failed"),
+        ("b", "skipped"),
+    ]
     assert (events[-1].status, len(server.requests)) == ("failed", attempts)
 
 

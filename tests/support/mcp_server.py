@@ -20,15 +20,39 @@ def answers(message):
 
     match method, params.get("name"):
         case "initialize", _:
-            yield result(protocolVersion="2025-06-18", capabilities={"tools": {"listChanged": True}}, serverInfo={"name": "t", "version": "1"})
+            yield result(
+                protocolVersion="2025-06-18",
+                capabilities={"tools": {"listChanged": True}},
+                serverInfo={"name": "t", "version": "1"},
+            )
         case "tools/list", _:
             at = int(params.get("cursor") or 0)
-            tool = {"name": TOOLS[at], "description": "word " * 200, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+            tool = {
+                "name": TOOLS[at],
+                "description": "word " * 200,
+                "inputSchema": {"type": "object"},
+                "annotations": {"readOnlyHint": True},
+            }
             yield result(tools=[tool], **({"nextCursor": str(at + 1)} if TOOLS[at + 1 :] else {}))
         case "tools/call", "picture":
-            yield result(content=[{"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}])
+            yield result(
+                content=[
+                    {
+                        "type": "image",
+                        "mimeType": "image/png",
+                        "data": base64.b64encode(PNG).decode(),
+                    }
+                ]
+            )
         case "tools/call", "slow":
-            yield {"method": "notifications/progress", "params": {"progressToken": params["_meta"]["progressToken"], "progress": 1, "total": 9}}
+            yield {
+                "method": "notifications/progress",
+                "params": {
+                    "progressToken": params["_meta"]["progressToken"],
+                    "progress": 1,
+                    "total": 9,
+                },
+            }
         case "tools/call", "grow":
             TOOLS.append("grown")
             yield {"method": "notifications/tools/list_changed"}
@@ -44,16 +68,31 @@ def answers(message):
 def protected():
     """It takes the token "granted", which its sign-in gives to anyone."""
     web = Web()
-    issuer = {"issuer": web.url, "response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]}
-    issuer |= {f"{name}_endpoint": f"{web.url}/{name}" for name in ("authorization", "token", "registration")}
+    issuer = {
+        "issuer": web.url,
+        "response_types_supported": ["code"],
+        "code_challenge_methods_supported": ["S256"],
+    }
+    issuer |= {
+        f"{name}_endpoint": f"{web.url}/{name}"
+        for name in ("authorization", "token", "registration")
+    }
 
     def authorize(exchange):
         query = parse_qs(urlsplit(exchange.path).query)
-        return Raw(302, "", {"location": f"{query['redirect_uri'][0]}?{urlencode({'code': 'c', 'state': query['state'][0]})}"})
+        return Raw(
+            302,
+            "",
+            {
+                "location": f"{query['redirect_uri'][0]}?{urlencode({'code': 'c', 'state': query['state'][0]})}"
+            },
+        )
 
     def serve(exchange):
         if exchange.headers.get("authorization") != "Bearer granted":
-            return Raw(401, "", {"www-authenticate": f'Bearer resource_metadata="{web.url}/resource"'})
+            return Raw(
+                401, "", {"www-authenticate": f'Bearer resource_metadata="{web.url}/resource"'}
+            )
         if exchange.command == "GET":
             return Raw(405)
         reply = next(answers(json.loads(exchange.content)), None)
@@ -63,7 +102,9 @@ def protected():
         "/mcp": serve,
         "/resource": Raw(body={"resource": f"{web.url}/mcp", "authorization_servers": [web.url]}),
         "/.well-known/oauth-authorization-server": Raw(body=issuer),
-        "/registration": lambda exchange: Raw(201, json.loads(exchange.content) | {"client_id": "id"}),
+        "/registration": lambda exchange: Raw(
+            201, json.loads(exchange.content) | {"client_id": "id"}
+        ),
         "/authorization": authorize,
         "/token": Raw(body={"access_token": "granted", "token_type": "Bearer", "expires_in": 3600}),
     }

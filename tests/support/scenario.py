@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import sys
 
 from tests.support.script import Say, refusal
@@ -24,7 +23,13 @@ def model():
             return refusal(503)
         if len(asked) > STEPS or seen.last == "Something new":
             return Say("All done, at last.", pace=0.002)
-        return Say("Working on it.", [("look", {}), ("look", {}), ("act", {"n": len(asked)})], "Hm.", chunk=9, pace=0.002)
+        return Say(
+            "Working on it.",
+            [("look", {}), ("look", {}), ("act", {"n": len(asked)})],
+            "Hm.",
+            chunk=9,
+            pace=0.002,
+        )
 
     return answer
 

@@ -131,9 +131,7 @@ class Choices:
                 tool.name not in chat.settings.get("tools_off", ()),
                 partial(lambda name, on: tasks.spawn(turn(name, on)), tool.name),
             )
-            detail = (
-                one_line(tool.description) if self._is_usable(tool) else tr("Needs a folder.")
-            )
+            detail = one_line(tool.description) if self._is_usable(tool) else tr("Needs a folder.")
             sheet.form.items.append(entry(tool.name, Elided(detail, "muted"), switch))
         manage = Button(tr("All tool settings"), partial(self._open_settings, "tools"), "quiet")
         manage.clicked.connect(sheet.reject)

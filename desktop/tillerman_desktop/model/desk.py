@@ -25,7 +25,7 @@ from tillerman_desktop.ui.words import tr
 
 UNDO_SECONDS = 10
 SERVER_SECONDS = 3
-"""How long a message waits for MCP servers that are still starting."""
+"""How long the first message waits for MCP servers that are still starting."""
 
 
 class Desk(QObject):
@@ -55,6 +55,7 @@ class Desk(QObject):
         self.undo_seconds: float = UNDO_SECONDS
         self._preferences = preferences
         self._chats: dict[Scope, OpenChat] = {}
+        self._patience = SERVER_SECONDS
         self._marks: dict[Scope, str] = {}
         self._showing = asyncio.Lock()
         self.current = self._new()
@@ -209,7 +210,8 @@ class Desk(QObject):
                 raise ConfigError(
                     tr("The message was not sent, since the model is not downloaded.")
                 )
-        await self.host.servers.settled(SERVER_SECONDS)
+        await self.host.servers.settled(self._patience)
+        self._patience = 0
 
     async def _purge_later(self) -> None:
         await asyncio.sleep(self.undo_seconds)

@@ -73,21 +73,22 @@ def _check(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:
         path = " → ".join([*(run.driver.name for run in reversed(above)), runner.name])
         raise ToolError(f"Refused: this call would be circular ({path}).")
     policies = [own, *(run.policy for run in above if isinstance(run.policy, SubAgentPolicy))]
-    members = _members(runner)
+    # With its steps, or a workflow could smuggle in a denied agent.
+    names = {member.name for member in members(runner)}
     for depth, policy in enumerate(policies, 1):
         if depth > 1 and not policy.allow_sub_agents:
             raise ToolError("Refused: this agent is not allowed to call sub-agents.")
-        if denied := members.intersection(policy.deny):
+        if denied := names.intersection(policy.deny):
             raise ToolError(f"Refused: the agent {min(denied)} is denied here.")
         if policy.max_depth is not None and depth > policy.max_depth:
             raise ToolError(f"Refused: sub-agents may be nested only to depth {policy.max_depth}.")
 
 
-def _members(runner: Runner) -> set[str]:
-    """Its name and those of its steps, or a workflow could smuggle in a denied agent."""
+def members(runner: Runner) -> set[Runner]:
+    """Itself and its steps, at any depth."""
     found, waiting = {runner}, [runner]
     while waiting:
         fresh = set(getattr(waiting.pop(), "steps", ())) - found
         found |= fresh
         waiting += fresh
-    return {member.name for member in found}
+    return found

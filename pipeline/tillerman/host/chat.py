@@ -210,12 +210,14 @@ class Chat:
         return {"path": str(path), "text": specs.read_spec(path), "id": id}
 
     def _from_spec(self, stored: dict[str, Any]) -> Runner:
+        from tillerman.agents.delegation import members
         from tillerman.host.specs import main_runner
 
         spec = self.loader().from_string(stored["text"], stored["path"])
         runner = spec[stored["id"]] if stored["id"] else main_runner(spec)
-        if isinstance(runner, Pipeline) and isinstance(runner.setup.provider, LiveProvider):
-            self.host.providers.check(runner.setup.provider.choose())
+        for member in members(runner):
+            if isinstance(member, Pipeline) and isinstance(member.setup.provider, LiveProvider):
+                self.host.providers.check(member.setup.provider.choose())
         return runner
 
     async def _assistant(self) -> Pipeline:

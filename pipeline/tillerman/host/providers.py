@@ -199,8 +199,9 @@ class LiveProvider:
         self._providers = providers
 
     @property
-    def model(self) -> str:
-        return self.choose().model
+    def model(self) -> str | None:
+        """None while not even a provider is chosen, which is no fault of a spec's."""
+        return choice.model if (choice := self.choose()).provider else None
 
     async def describe(self) -> ModelInfo:
         return await describe(await self._providers.get(self.choose()))

@@ -243,7 +243,7 @@ class _Resolver:
 
 
 def _usable(runner: Runner, reference: Node) -> Runner:
-    if isinstance(runner, Pipeline) and not getattr(runner.setup.provider, "model", True):
+    if isinstance(runner, Pipeline) and getattr(runner.setup.provider, "model", None) == "":
         raise reference.error(
             f"the agent {runner.name!r} has no model, and there is no default model."
         )
