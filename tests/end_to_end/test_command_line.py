@@ -155,7 +155,8 @@ def test_import_and_export(workspace):
 
 
 def test_doctor_reports_without_secrets(server, home):
-    text = f'providers.mine = {{kind = "vllm", base_url = "{server.url}"}}\nmcp.dead = {{command = ["no-such-program"], env = {{TOKEN = "hush-hush"}}}}'
+    text = f'providers.mine = {{kind = "vllm", base_url = "{server.url}"}}\n'
+    text += 'mcp.dead = {command = ["no-such-program"], env = {TOKEN = "hush-hush"}}'
     (home / "settings.toml").write_text(text)
     done = run("doctor", "--json")
     found = {line["check"]: line["ok"] for line in done.lines}

@@ -11,7 +11,9 @@ from tests.support.command import flags, run, started
 from tests.support.script import Say, call
 from tests.support.waiting import alive, until
 
-STUBBORN = "trap '' TERM; (setsid bash -c 'echo $$ >>pids; exec sleep 300' &) ; sleep 300 & echo $! >>pids; echo $$ >>pids; wait"
+STUBBORN = """trap '' TERM
+(setsid bash -c 'echo $$ >>pids; exec sleep 300' &)
+sleep 300 & echo $! >>pids; echo $$ >>pids; wait"""
 
 
 async def test_typing_at_once_is_sent_and_quitting_mid_reply_keeps_it(server, desktop):

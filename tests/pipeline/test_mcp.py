@@ -66,7 +66,7 @@ async def test_schemas_that_crowd_the_context_are_loaded_on_demand(server, pipel
 
 
 async def test_a_missing_program_says_where_it_was_looked_for():
-    with pytest.raises(ToolError, match="Looked in: .*/usr/bin"):
+    with pytest.raises(ToolError, match=r"Looked in: .*/usr/bin"):
         await McpConnection(McpServer("t", ("no-such-program",))).__aenter__()
 
 
@@ -113,8 +113,9 @@ async def test_headers_and_oauth_over_http(host, home, vault):
 @pytest.mark.parametrize(
     "text",
     [
-        '{"mcpServers": {"a": {"command": "uvx", "args": ["x"], "autoApprove": ["y"]}}, "other": 1}',
-        '\ufeff// comment\r\n{"servers": {"a": {"type": "stdio", "command": "uvx", "args": ["x",]}}, "inputs": []}',
+        '{"mcpServers": {"a": {"command": "uvx", "args": ["x"], "autoApprove": ["y"]}}, "b": 1}',
+        '\ufeff// comment\r\n'
+        '{"servers": {"a": {"type": "stdio", "command": "uvx", "args": ["x",]}}, "inputs": []}',
         '"a": {"Command": "uvx", "Args": ["x"]},',
     ],
 )

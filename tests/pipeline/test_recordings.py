@@ -42,7 +42,8 @@ async def test_every_recording_gives_what_it_expects(shared_data, server, provid
         for name, kind in (("text", Text), ("reasoning", Reasoning)):
             found[name] = "".join(piece.text for piece in pieces if isinstance(piece, kind))
         if not failed:
-            assert isinstance(reply := pieces[-1], Reply)
+            reply = pieces[-1]
+            assert isinstance(reply, Reply)
             assert (reply.text, reply.reasoning) == (found["text"], found["reasoning"]), path.name
             found["tool_calls"] = [
                 {"name": c.name, "arguments": c.arguments} for c in reply.calls if c.raw is None

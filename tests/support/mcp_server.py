@@ -80,13 +80,8 @@ def protected():
 
     def authorize(exchange):
         query = parse_qs(urlsplit(exchange.path).query)
-        return Raw(
-            302,
-            "",
-            {
-                "location": f"{query['redirect_uri'][0]}?{urlencode({'code': 'c', 'state': query['state'][0]})}"
-            },
-        )
+        answer = urlencode({"code": "c", "state": query["state"][0]})
+        return Raw(302, "", {"location": f"{query['redirect_uri'][0]}?{answer}"})
 
     def serve(exchange):
         if exchange.headers.get("authorization") != "Bearer granted":
