@@ -126,8 +126,7 @@ def shared_data():
     return folder
 
 
-@pytest.fixture(scope="session")
-def tiny_file():
+def fetch_tiny():
     """The real model, downloaded once for each checkout."""
     from filelock import FileLock
 
@@ -138,10 +137,9 @@ def tiny_file():
 
 
 @pytest.fixture
-def tiny(tiny_file, home):
+def tiny(home):
     (home / "models").mkdir()
-    (home / "models" / tiny_file.name).symlink_to(tiny_file)
-    return home / "models" / tiny_file.name
+    (home / "models" / "tiny.gguf").symlink_to(fetch_tiny())
 
 
 @pytest.fixture(scope="session")

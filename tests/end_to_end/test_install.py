@@ -19,7 +19,11 @@ def installed(tmp_path):
     """The wheel, in a clean environment."""
     if program := os.environ.get("INSTALLED"):
         return program
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
     pip = [tmp_path / "env/bin/pip", "install", "-q", "--no-compile", "-c", PACKAGING / "pins.txt"]
     subprocess.run([*pip, *tmp_path.glob("*.whl")], check=True)
@@ -27,10 +31,16 @@ def installed(tmp_path):
 
 
 @pytest.mark.timeout(600)
-async def test_an_installed_app_chats_with_the_real_model_and_leaves_no_process(installed, tiny, desktop, home):
-    (home / "settings.toml").write_text('models."local/tiny" = {temperature = 0, max_output_tokens = 30}')
+async def test_an_installed_app_chats_with_the_real_model_and_leaves_no_process(
+    installed, tiny, desktop, home
+):
+    (home / "settings.toml").write_text(
+        'models."local/tiny" = {temperature = 0, max_output_tokens = 30}'
+    )
     options = {"program": installed, "cwd": home, "env": desktop.env}
-    async with started("--provider", "local", "--model", "tiny", "--session", "s", **options) as process:
+    async with started(
+        "--provider", "local", "--model", "tiny", "--session", "s", **options
+    ) as process:
         await desktop.send("What is the capital of France?")
         await until(lambda: "Paris" in run("show", "--session", "s", **options).out, 120)
         children = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
@@ -39,10 +49,22 @@ async def test_an_installed_app_chats_with_the_real_model_and_leaves_no_process(
 
 
 def test_the_desktop_files_pass_their_validators():
-    assert subprocess.run(["desktop-file-validate", PACKAGING / "tillerman.desktop"]).returncode == 0
-    assert subprocess.run(["appstreamcli", "validate", "--no-net", *PACKAGING.glob("*.xml")]).returncode == 0
+    assert (
+        subprocess.run(["desktop-file-validate", PACKAGING / "tillerman.desktop"]).returncode == 0
+    )
+    assert (
+        subprocess.run(
+            ["appstreamcli", "validate", "--no-net", *PACKAGING.glob("*.xml")]
+        ).returncode
+        == 0
+    )
 
 
 def test_the_notices_name_what_is_shipped_and_no_test_tool():
-    text = run("-c", "from notices import notices; print(notices())", program=sys.executable, cwd=PACKAGING).out
-    assert all(f"\n{name} " in text for name in ("httpx", "peewee", "xllamacpp", "socksio")) and "\npytest " not in text
+    text = run(
+        "-c", "from notices import notices; print(notices())", program=sys.executable, cwd=PACKAGING
+    ).out
+    assert (
+        all(f"\n{name} " in text for name in ("httpx", "peewee", "xllamacpp", "socksio"))
+        and "\npytest " not in text
+    )

@@ -114,7 +114,7 @@ async def test_headers_and_oauth_over_http(host, home, vault):
     "text",
     [
         '{"mcpServers": {"a": {"command": "uvx", "args": ["x"], "autoApprove": ["y"]}}, "b": 1}',
-        '\ufeff// comment\r\n'
+        "\ufeff// comment\r\n"
         '{"servers": {"a": {"type": "stdio", "command": "uvx", "args": ["x",]}}, "inputs": []}',
         '"a": {"Command": "uvx", "Args": ["x"]},',
     ],

@@ -11,6 +11,8 @@ class Say:
     """Each is (name, arguments)."""
     reasoning: str = ""
     stop: str = "end"
+    lead: str = ""
+    """In Chat Completions, text that comes first, in one piece."""
     chunk: int = 7
     pace: float = 0
     """Seconds between chunks."""

@@ -27,7 +27,7 @@ def chat(say, model, tokens):
             "choices": [choice],
         }
 
-    yield chunk({"role": "assistant", "content": ""})
+    yield chunk({"role": "assistant", "content": say.lead})
     yield from (chunk({"reasoning_content": each}) for each in pieces(say.reasoning, say.chunk))
     yield from (chunk({"content": each}) for each in pieces(say.text, say.chunk))
     for index, (name, arguments) in enumerate(say.calls):

@@ -1,0 +1,23 @@
+"""Runs the benchmarks that are named, or all, and prints a Markdown table."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.benchmarks import library, window
+from tests.support.display import virtual_display
+from tests.support.server import Server
+
+BENCHMARKS = {each.__name__: each for each in (*library.ALL, *window.ALL)}
+
+if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+    sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
+print("| Measure | Result | Compared with | Ratio | Target |\n|---|---|---|---|---|")
+with virtual_display() as variables:
+    os.environ.update(variables, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
+    for name in sys.argv[1:] or BENCHMARKS:
+        with Server() as server, tempfile.TemporaryDirectory() as folder:
+            os.environ["TILLERMAN_HOME"] = folder
+            for line in BENCHMARKS[name](server, Path(folder)):
+                print(f"| {' | '.join([*line, '', '', ''][:5])} |", flush=True)

@@ -1,0 +1,164 @@
+"""Measurements that are made inside the real window, one for each process."""
+
+import asyncio
+import json
+import os
+import statistics
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import psutil
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from tests.support.driver import Driver
+from tests.support.waiting import until
+from tillerman.local import catalogue
+from tillerman_desktop.application import prepare
+from tillerman_desktop.loop import Loop
+
+
+@contextmanager
+def longest_stall():
+    stall, last, timer = (
+        [0.0],
+        time.perf_counter(),
+        QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer),
+    )
+
+    def beat():
+        nonlocal last
+        stall[0], last = max(stall[0], time.perf_counter() - last), time.perf_counter()
+
+    timer.timeout.connect(beat)
+    timer.start()
+    yield stall
+    beat()
+    timer.stop()
+
+
+async def warm_up(ui):
+    """Loads what any first message of each kind loads."""
+    await ui.desk.show("warm")
+    await asyncio.sleep(1.5)
+    await ui.desk.show()
+
+
+async def reading(ui, session):
+    await warm_up(ui)
+    openings, steps, transcript = [], [], ui.transcript
+    for _ in range(9):
+        await ui.desk.show()
+        await asyncio.sleep(0.05)
+        began = time.perf_counter()
+        await ui.desk.show(session)
+        ui.window.repaint()
+        openings.append(time.perf_counter() - began)
+    for distance in (-96, -650):  # Some turns of the wheel, then page by page to the start.
+        while (transcript.top or transcript.offset or ui.chat.has_earlier) and (
+            distance < -96 or len(steps) < 50
+        ):
+            began = time.perf_counter()
+            transcript.scroll_by(distance)
+            if distance == -96:
+                ui.window.repaint()
+                steps.append(time.perf_counter() - began)
+            await asyncio.sleep(0.001)
+    for _ in range(50):
+        began = time.perf_counter()
+        transcript.scroll_by(96)
+        ui.window.repaint()
+        steps.append(time.perf_counter() - began)
+    return {
+        "open": statistics.median(openings),
+        "scroll": statistics.mean(steps),
+        "memory": psutil.Process().memory_full_info().pss,
+    }
+
+
+async def streaming(ui):
+    """The CPU for each chunk, once the long first one has been dealt with."""
+    await warm_up(ui)
+    arrivals, hear = [], ui.chat._hear
+
+    def note(event):
+        if event.type == "text_delta":
+            arrivals.append(time.process_time())
+        hear(event)
+
+    ui.chat._hear = note
+    await ui.ask("Go")
+    return (arrivals[-1] - arrivals[100]) / (len(arrivals) - 101)
+
+
+async def stall(ui, job, subject=""):
+    await warm_up(ui)
+    with longest_stall() as longest:
+        if job == "stream":
+            await ui.ask("Go")
+        elif job == "open":
+            await ui.desk.show(subject)
+        elif job == "search":
+            for length in range(1, len(subject) + 1):
+                ui.window.sidebar.search.setText(subject[:length])
+                await asyncio.sleep(0.15)
+            await until(lambda: ui.window.sidebar.list.entries[0].snippet.count("harbour"), 60)
+        else:
+            from tillerman.transfer.importing import import_file
+
+            assert (await import_file(ui.host.store, Path(subject), "tillerman", "default")).added
+        await asyncio.sleep(0.5)
+    return longest[0]
+
+
+async def generating(ui):
+    """Tokens a second, in the window and straight from the same engine."""
+    model, prompt, window, direct = (
+        catalogue.find("tiny"),
+        "Write a very long story about a ship.",
+        [],
+        [],
+    )
+    await ui.desk.use_model("local/tiny")
+    await ui.desk.configure(["models", "local/tiny"], {"temperature": 0, "max_output_tokens": 300})
+    await ui.ask("Hi")
+    (engine,) = ui.host.local.engines.values()
+    for _ in range(5):
+        await ui.desk.show()
+        await ui.ask(prompt)
+        reply = ui.chat.conversation.branch()[-1]
+        window.append(reply.usage.output_tokens / reply.seconds)
+        system = f"You are a helpful assistant.\nToday is {time.strftime('%A, %Y-%m-%d')}."
+        body = {
+            "model": model.id,
+            "temperature": 0,
+            "max_tokens": 300,
+            "messages": [
+                {"role": "system", "content": system},
+                {"role": "user", "content": prompt},
+            ],
+        }
+        with httpx.Client(
+            trust_env=False, timeout=600, headers={"Authorization": f"Bearer {engine.key}"}
+        ) as client:
+            began = time.perf_counter()
+            usage = client.post(f"{engine.address}/v1/chat/completions", json=body).json()["usage"]
+            direct.append(usage["completion_tokens"] / (time.perf_counter() - began))
+    return statistics.median(window), statistics.median(direct)
+
+
+async def main(name, *arguments):
+    ui = await Driver(Path(os.environ["TILLERMAN_HOME"])).open()
+    result = await globals()[name](ui, *arguments)
+    await ui.desk.show()
+    await ui.close()
+    print(json.dumps(result))
+
+
+prepare(application := QApplication([]))
+with (loop := Loop(application)):
+    asyncio.set_event_loop(loop)
+    loop.run_until_complete(main(*sys.argv[1:]))

@@ -1,0 +1,182 @@
+"""The window: small cases beside large ones, and beside a bare PySide6 window."""
+
+import asyncio
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from functools import partial
+
+import psutil
+
+from tests.benchmarks.measuring import compared, in_turns, megabytes, result_of, shown
+from tests.conftest import fetch_tiny
+from tests.support import samples
+from tests.support.script import Say
+from tillerman import SqliteStore
+
+WORDS = "the a of ship harbour river stone tide rope sail north wind cargo chart crew light".split()  # noqa: SIM905
+KINDS = {
+    "prose": ("", "Some words of a **plain** sentence, and a few more to make a paragraph.\n\n"),
+    "code": ("```python\n", "total = compute(value, 42)  # One line\n"),
+    "list": ("", "- One item of a list, with **bold** in it\n"),
+    "table": ("| a | b | c |\n|---|---|---|\n", "| one cell | another cell | 42 |\n"),
+}
+inside = partial(result_of, "-m", "tests.benchmarks.in_window")
+
+
+def sentences(count, chance=random.Random(1)):  # noqa: B008
+    return [" ".join(chance.choices(WORDS, k=60 if number % 2 else 12)) for number in range(count)]
+
+
+def profile(folder, server, **chats):
+    async def fill():
+        store = SqliteStore(folder / "conversations.db")
+        for session, texts in chats.items():
+            await samples.put(store, session, texts)
+        await store.aclose()
+
+    folder.mkdir(exist_ok=True)
+    (folder / "settings.toml").write_text(
+        f'model = "vllm/m"\nproviders.vllm.base_url = "{server.url}"'
+    )
+    asyncio.run(fill())
+    return folder
+
+
+def launched(which, home, idle=False):
+    (home / "window.json").unlink(missing_ok=True)
+    began, command = time.time(), [sys.executable, "-m", "tests.benchmarks.launching", which]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, env=os.environ | {"TILLERMAN_HOME": str(home)}
+    ) as child:
+        times, process = json.loads(child.stdout.readline()), psutil.Process(child.pid)
+        times |= {name: times[name] - began for name in ("typing", "ready")}
+        if idle:
+            time.sleep(2)
+            before = sum(process.cpu_times()[:2])
+            time.sleep(10)
+            times |= {
+                "cpu": (sum(process.cpu_times()[:2]) - before) / 10,
+                "memory": process.memory_full_info().pss,
+            }
+        child.kill()
+    return times
+
+
+def launch(server, folder):
+    empty, full = (
+        profile(folder / "empty", server),
+        profile(folder / "full", server, **{f"s{n}": sentences(2) for n in range(5000)}),
+    )
+    bare, ours, crowded = in_turns(
+        9,
+        partial(launched, "bare", empty),
+        partial(launched, "ours", empty),
+        partial(launched, "ours", full),
+    )
+    yield compared(
+        "Launch to a typed key painted", ours["typing"], "bare PySide6", bare["typing"], "≤ 3"
+    )
+    yield compared(
+        "Launch to the chats listed, with 5,000", crowded["ready"], "none", ours["ready"], "≤ 1.2"
+    )
+    yield compared("Key to paint, with 5,000 chats", crowded["key"], "none", ours["key"], "≤ 1.2")
+
+
+def idle(server, folder):
+    bare, ours = (launched(which, profile(folder, server), idle=True) for which in ("bare", "ours"))
+    yield compared(
+        "Idle memory (PSS)", ours["memory"], "bare PySide6", bare["memory"], "≤ 2.5", megabytes
+    )
+    yield (
+        "Idle CPU, share of a core",
+        f"{ours['cpu']:.1%}",
+        f"bare PySide6 {bare['cpu']:.1%}",
+        "",
+        "none",
+    )
+
+
+def long_chat(server, folder):
+    profile(folder, server, warm=["Hi", samples.RICH], small=sentences(50), large=sentences(10_000))
+    small, large = inside("reading", "small"), inside("reading", "large")
+    yield compared("Opening 10,000 messages", large["open"], "50 messages", small["open"], "≤ 1.5")
+    yield compared(
+        "A scroll step in them", large["scroll"], "50 messages", small["scroll"], "≤ 1.5"
+    )
+    yield compared(
+        "Memory after scrolling through them",
+        large["memory"],
+        "50 messages",
+        small["memory"],
+        "≤ 1.5",
+        megabytes,
+    )
+
+
+def long_reply(server, folder):
+    def cost(start, line, size):
+        server.script(
+            Say(
+                line * (3200 // len(line)),
+                chunk=8,
+                pace=0.01,
+                lead=start + line * (size // len(line)),
+            )
+        )
+        return inside("streaming")
+
+    profile(folder, server, warm=["Hi", samples.RICH])
+    for kind, (start, line) in KINDS.items():
+        early, late = in_turns(
+            3, partial(cost, start, line, 2000), partial(cost, start, line, 200_000)
+        )
+        yield compared(f"CPU per chunk 200 KB into {kind}", late, "2 KB in", early, "≤ 1.5")
+
+
+def stalls(server, folder):
+    chats = {f"s{n}": sentences(500) for n in range(200)}
+    profile(
+        folder,
+        server,
+        warm=["Hi", samples.RICH],
+        huge=["Hi", samples.RICH * (1_000_000 // len(samples.RICH))],
+        **chats,
+    )
+    with (export := folder / "export.json").open("w") as file:
+        while file.tell() < 200_000_000:
+            texts = [text * 8 for text in sentences(40)]
+            file.write(
+                f""
+                f"{',' if file.tell() else '['}{json.dumps(samples.chatgpt(str(file.tell()), texts=texts))}"
+            )
+        file.write("]")
+    server.otherwise = Say(samples.RICH * 30, chunk=4, pace=0.002)
+    jobs = {
+        "streaming 500 tokens a second": ["stream"],
+        "opening a 1 MB message": ["open", "huge"],
+        "searching 100,000 messages": ["search", "harbour"],
+        "importing 200 MB": ["import", export],
+    }
+    for name, job in jobs.items():
+        yield f"Longest stall while {name}", shown(inside("stall", *job)), "", "", "< 50 ms"
+
+
+def engine(server, folder):
+    (profile(folder, server) / "models").mkdir()
+    (folder / "models" / "tiny.gguf").symlink_to(fetch_tiny())
+    ours, direct = inside("generating")
+    yield compared(
+        "Built-in model, tokens a second",
+        ours,
+        "the engine alone",
+        direct,
+        "≥ 0.9",
+        "{:.0f}".format,
+    )
+
+
+ALL = launch, idle, long_chat, long_reply, stalls, engine
