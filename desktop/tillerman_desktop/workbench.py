@@ -1,5 +1,6 @@
 """Wires the window to the desk."""
 
+import gc
 import logging
 from dataclasses import replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tillerman.errors import TillermanError
 from tillerman.host.logs import log_to
+from tillerman.threads import imported
 from tillerman_desktop.chat.choices import Choices
 from tillerman_desktop.chat.download_bars import DownloadBars
 from tillerman_desktop.chat.drafting import Drafting
@@ -54,6 +56,7 @@ class Workbench:
             desk.tasks.spawn(self.drafting.send())
         composer.field.setFocus()
         desk.tasks.spawn(host.store.purge(desk.app, older_than=UNDO_SECONDS))
+        desk.tasks.spawn(_preload())
 
     async def leave(self) -> None:
         try:
@@ -160,3 +163,11 @@ class Workbench:
         elif not self.drafting.stop_editing():
             self.window.sidebar.search.clear()
             self.show_chat()
+
+
+async def _preload() -> None:
+    """What the first run would otherwise import on the window's own thread."""
+    for module in ("httpcore", "anyio._backends._asyncio", "filelock", "encodings.idna"):
+        await imported(module)
+    if not gc.get_freeze_count():
+        gc.freeze()  # Or each full collection would stall the window to walk all loaded code.

@@ -149,10 +149,8 @@ def stalls(server, folder):
     with (export := folder / "export.json").open("w") as file:
         while file.tell() < 200_000_000:
             texts = [text * 8 for text in sentences(40)]
-            file.write(
-                f""
-                f"{',' if file.tell() else '['}{json.dumps(samples.chatgpt(str(file.tell()), texts=texts))}"
-            )
+            file.write("," if file.tell() else "[")
+            file.write(json.dumps(samples.chatgpt(str(file.tell()), texts=texts)))
         file.write("]")
     server.otherwise = Say(samples.RICH * 30, chunk=4, pace=0.002)
     jobs = {

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
@@ -16,11 +16,14 @@ from tillerman.store import pages
 from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
 from tillerman_desktop.model.activity import Activity
-from tillerman_desktop.text.fragments import Fragment, split
+from tillerman_desktop.text.fragments import split
+from tillerman_desktop.transcript.rows import Row, passages
 from tillerman_desktop.ui.words import tr
 
 PAGE = 50
 FRAME_SECONDS = 1 / 30
+SPARING_FRAME_SECONDS = 1 / 10
+"""While the built-in model needs the processor."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +69,7 @@ class OpenChat:
         self.unfolded: set[str] = set()
         self._watcher, self._get_ready = watcher, get_ready
         self._database = chat.host.store.database
-        self._fragments: dict[str, list[Fragment]] = {}
+        self._rows: dict[tuple[str, int], tuple[tuple[Part, ...], list[Row]]] = {}
         self._earlier_cost = 0.0
         self._reading = asyncio.Lock()
         self._flush: asyncio.TimerHandle | None = None
@@ -76,12 +79,14 @@ class OpenChat:
     def cost(self) -> float:
         return self._earlier_cost + self.conversation.cost()
 
-    def fragments(self, message: Message) -> list[Fragment]:
-        if message.id not in self._fragments or message.role == "summary":
-            self._fragments[message.id] = split(
-                message.text, "plain" if message.role == "user" else "prose"
-            )
-        return self._fragments[message.id]
+    def text_rows(self, message: Message, depth: int = 0) -> list[Row]:
+        """Kept, so that a page's can be made on a thread before it is shown."""
+        if (key := (message.id, depth)) not in self._rows or self._rows[key][0] != message.parts:
+            mine = message.role == "user"
+            fragments = split(message.text, "plain" if mine else "prose")
+            made = passages(message.id, message.id, depth, "user" if mine else "reply", fragments)
+            self._rows[key] = message.parts, made
+        return self._rows[key][1]
 
     async def refresh(self) -> None:
         """Read the end of the chat again, unless a run is keeping it up to date."""
@@ -121,8 +126,7 @@ class OpenChat:
     async def _read(self, head: str | None, size: int) -> pages.Page:
         page = await self._database.read(pages.page, self.scope, head, size)
         messages = [record for record in page.records if isinstance(record, Message)]
-        self._forget_changed(messages)
-        await in_thread(lambda: [self.fragments(message) for message in messages])
+        await in_thread(lambda: [self.text_rows(message) for message in messages])
         return page
 
     def _take(self, page: pages.Page) -> None:
@@ -130,13 +134,6 @@ class OpenChat:
         self.versions |= page.versions
         self.changed_files |= page.changed_files
         self.has_earlier = any(first.parent for first in self.conversation.branch()[:1])
-
-    def _forget_changed(self, messages: Sequence[Message]) -> None:
-        for message in messages:
-            if (
-                known := self.conversation.messages.get(message.id)
-            ) and known.parts != message.parts:
-                self._fragments.pop(message.id, None)
 
     async def send(self, draft: Draft, check: Callable[[], Awaitable[object]]) -> None:
         """During a run, it steers. If it cannot be stored, it becomes the draft again."""
@@ -232,7 +229,6 @@ class OpenChat:
         assert self.activity
         self.activity.hear(event)
         if isinstance(event, Saved):
-            self._forget_changed([each for each in event.records if isinstance(each, Message)])
             self.conversation.apply(event.records)
             self.run = (
                 self.conversation.runs.get(self.activity.root) or self.conversation.current_run()
@@ -250,7 +246,9 @@ class OpenChat:
     def _touch(self) -> None:
         """However fast events come, the view is told once a frame."""
         if self._flush is None:
-            delay = max(self._flushed + FRAME_SECONDS - time.monotonic(), 0)
+            is_local = any(engine.users for engine in self.chat.host.local.engines.values())
+            frame = SPARING_FRAME_SECONDS if is_local else FRAME_SECONDS
+            delay = max(self._flushed + frame - time.monotonic(), 0)
             self._flush = asyncio.get_running_loop().call_later(delay, self._tell)
 
     def _tell(self) -> None:

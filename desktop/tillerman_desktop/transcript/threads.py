@@ -84,9 +84,9 @@ class Threads:
         )
 
     def _message(self, message: Message, results: dict[str, Message], depth: int) -> list[Row]:
-        id, fragments = message.id, self._chat.fragments(message)
+        id = message.id
         if message.role == "user" and message.via != "loop":
-            rows = passages(id, id, depth, "user", fragments) + _attachments(message, depth)
+            rows = self._chat.text_rows(message, depth) + _attachments(message, depth)
             if not depth:
                 edit = [Intent("edit", id, tr("Edit"), "edit")] * message.opens_turn
                 intents = (
@@ -104,7 +104,8 @@ class Threads:
                 else tr("Asked to go on")
             )
             fold = self.fold(f"{id}/fold", id, depth, "archive", title)
-            return [fold, *passages(id, id, depth + 1, "quiet", fragments * fold.is_open)]
+            shown = split(message.text) if fold.is_open else []
+            return [fold, *passages(id, id, depth + 1, "quiet", shown)]
         rows = []
         if message.reasoning.strip():
             share = len(message.reasoning) / (len(message.reasoning) + len(message.text))
@@ -116,7 +117,7 @@ class Threads:
             rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
             if fold.is_open:
                 rows += passages(fold.key, id, depth + 1, "quiet", split(message.reasoning))
-        rows += passages(id, id, depth, "reply", fragments)
+        rows += self._chat.text_rows(message, depth)
         for call in message.calls:
             rows += self._call(message, call, results.get(call.id), depth)
         return rows

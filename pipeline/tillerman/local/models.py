@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import shutil
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -16,13 +17,15 @@ from tillerman.local import catalogue
 from tillerman.local.catalogue import LocalModel
 from tillerman.local.download import DownloadError, Progress, default_hub, download
 from tillerman.local.engine import Engine
-from tillerman.messages import Request
+from tillerman.messages import Reply, Request
 from tillerman.processes import spawn
 from tillerman.providers.http import HttpProvider
 from tillerman.providers.protocol import ModelInfo, Piece, closing_stream
 from tillerman.threads import in_thread
 
 IDLE_SECONDS = 600
+BATCH_SECONDS = 0.06
+"""The engine uses every core, and waking for each token would hold all of its threads up."""
 
 
 class LocalModels:
@@ -171,8 +174,13 @@ class LocalProvider:
             self._models.engine(self._model, self._context) as engine,
             closing_stream(await engine.provider(self._model.id), request) as pieces,
         ):
+            asked = time.monotonic()
             async for piece in pieces:
+                had_to_wait = time.monotonic() - asked > 0.002
                 yield piece
+                if had_to_wait and not isinstance(piece, Reply):
+                    await asyncio.sleep(BATCH_SECONDS)
+                asked = time.monotonic()
 
 
 async def _convert(folder: Path, target: Path) -> None:
