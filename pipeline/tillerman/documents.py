@@ -30,13 +30,16 @@ class TextFile:
 
 
 def decode_text(data: bytes, name: str) -> TextFile:
-    from bs4.dammit import UnicodeDammit
+    from bs4.dammit import EncodingDetector, UnicodeDammit
 
+    unmarked, encoding = EncodingDetector.strip_byte_order_mark(data)
+    if not unmarked:
+        return TextFile("", encoding or "utf-8", data)
     found = UnicodeDammit(data, user_encodings=["utf-8"])
     text = found.unicode_markup or ""
     if "\0" in text or found.contains_replacement_characters:
         raise ConfigError(f"{name} is not text, a PDF, a DOCX or a PNG, JPEG, GIF or WebP image.")
-    return TextFile(text, found.original_encoding or "utf-8", data[: len(data) - len(found.markup)])
+    return TextFile(text, found.original_encoding or "utf-8", data[: len(data) - len(unmarked)])
 
 
 def image_type(data: bytes) -> str | None:

@@ -24,7 +24,7 @@ def read_config(path: Path, limit: int) -> str:
     data = read_limited(path, limit)
     try:
         # The rule for JSON (UTF-8, -16 or -32, with or without a mark) is YAML's as well.
-        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(f"{path}:{line}: this is not UTF-8 text. Save it as UTF-8.") from error

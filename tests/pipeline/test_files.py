@@ -128,6 +128,9 @@ async def test_documents_images_and_long_files_are_read(use, workspace, server):
     }
     for name, data in (files | {"long": b"0123456789\n" * 9000 + b"end"}).items():
         (workspace / name).write_bytes(data)
+    for name, data in {"empty": b"", "marked": b"\xef\xbb\xbf"}.items():
+        (workspace / name).write_bytes(data)
+        assert await use("read_file", path=name) == "(The file is empty.)"
     os.mkfifo(workspace / "pipe")
     for name, wanted in {
         "a.pdf": "Total 42",

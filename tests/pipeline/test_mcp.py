@@ -116,6 +116,7 @@ async def test_headers_and_oauth_over_http(host, home, vault):
         '{"mcpServers": {"a": {"command": "uvx", "args": ["x"], "autoApprove": ["y"]}}, "b": 1}',
         "\ufeff// comment\r\n"
         '{"servers": {"a": {"type": "stdio", "command": "uvx", "args": ["x",]}}, "inputs": []}',
+        '```json\n{"a": {"command": "uvx", "args": ["x"]}}\n```',
         '"a": {"Command": "uvx", "Args": ["x"]},',
     ],
 )

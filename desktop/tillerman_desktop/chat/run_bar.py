@@ -22,6 +22,7 @@ class RunBar(QFrame):
         self.stop = Button(tr("Stop"), lambda: desk.current.stop(), "plain", "stop")
         self.stop.setToolTip(as_tip(tr("Stop (Esc)")))
         self.setLayout(row(self.state, self.figures, self.pause, self.stop, margins=(4, 0, 0, 0)))
+        self.state.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.figures.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._clock = QTimer(self, interval=500)
         self._clock.timeout.connect(lambda: desk.changed.emit(True))

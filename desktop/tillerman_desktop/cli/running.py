@@ -71,9 +71,7 @@ def _read_input() -> str:
         data += chunk
         if len(data) > MAX_FILE_BYTES:
             raise ConfigError(f"The message is larger than {size_label(MAX_FILE_BYTES)}.")
-    return (
-        decode_text(bytes(data), "The input").text.replace("\r\n", "\n").strip("\n") if data else ""
-    )
+    return decode_text(bytes(data), "The input").text.replace("\r\n", "\n").strip("\n")
 
 
 async def _get_ready(host: Host) -> None:

@@ -27,7 +27,7 @@ def duration(seconds: float) -> str:
     if seconds < 1:
         return tr("{} ms").format(round(seconds * 1000))
     if seconds < 60:
-        return tr("{} s").format(round(seconds, 1) if seconds < 3 else round(seconds))
+        return tr("{} s").format(f"{round(seconds, 1 if seconds < 3 else 0):g}")
     return tr("{} min {} s").format(*divmod(round(seconds), 60))
 
 

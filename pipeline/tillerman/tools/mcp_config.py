@@ -120,6 +120,7 @@ def parse_servers(text: str, project: Path | None = None) -> list[McpServer]:
     import json5
 
     text = text.strip().removeprefix("\ufeff")
+    text = text.removeprefix("```json").removesuffix("```").strip()  # As copied from a README.
     if len(text) > MAX_CONFIG_BYTES:
         raise ConfigError(f"An MCP configuration may have {MAX_CONFIG_BYTES:,} characters.")
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tillerman.cancellation import to_the_end
-from tillerman.documents import TextFile, decode_text
+from tillerman.documents import decode_text
 from tillerman.errors import ToolError
 from tillerman.files import read_limited
 from tillerman.records import FileChange, Preview
@@ -57,7 +57,7 @@ def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> F
     if real.exists() and not (real.is_file() and real.stat().st_mode & 0o200):
         raise ToolError(f"{path} is read-only, or not a file.")
     before = read_limited(real, MAX_EDITED_BYTES) if real.exists() else None
-    file = decode_text(before, path) if before else TextFile("")
+    file = decode_text(before or b"", path)
     try:
         if before and file.encode(file.text) != before:
             raise ToolError(f"{path} is in an encoding that cannot be written back unchanged.")

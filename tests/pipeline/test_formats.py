@@ -1,0 +1,79 @@
+"""What a release has stored or offered stays usable. The files in formats/ are never changed."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import tillerman
+from tests.support.samples import PNG
+from tillerman import Document, Image, Pipeline, Scope, builtin_tools
+from tillerman.host import tables
+from tillerman.store import sessions
+
+FIRST = Path(__file__).parent / "formats" / "1"
+
+
+@pytest.fixture
+def first(home):
+    shutil.copytree(FIRST, home, dirs_exist_ok=True)
+
+
+async def test_the_first_database_opens_whole(first, store, provider, server):
+    scope = Scope(session="chat")
+    info, settings = await store.database.read(sessions.describe, scope)
+    assert (info.title, info.pinned, settings) == (
+        "A chat",
+        True,
+        {"draft": "half", "model": "mine/m"},
+    )
+    request, reply, *_ = branch = await store.messages(scope)
+    assert [each.text for each in branch] == [
+        "Hello",
+        "Noting it.",
+        "",
+        "",
+        "Again",
+        "Second answer in Zürich.",
+    ]
+    assert request.pinned and request.parts[:2] == (
+        Image("image/png", PNG, "dot.png"),
+        Document("list.txt", "pears"),
+    )
+    assert reply.parts[0].native["signature"] and [call.name for call in reply.calls] == [
+        "notes",
+        "clerk",
+    ]
+    assert (len(await store.load(scope)), len(await store.spans(scope, request.run))) == (17, 16)
+    assert [(c.before, c.after) for c in await store.file_changes(scope, request.run)] == [
+        (b"old", b"new")
+    ]
+    assert [len(await store.search(word)) for word in ("zurich", "first")] == [1, 1]
+    assert await store.load_session_state(scope) == {"__notes": "The plan"}
+    assert await store.load_user_state("tillerman", "default") | await store.load_app_state(
+        "tillerman"
+    ) == {"town": "Ghent", "unit": "kg"}
+    agent = Pipeline(provider("anthropic"), tools=builtin_tools().values(), store=store)
+    await agent.run("blue", session="waiting", user="other")
+    assert (
+        server.requests[0].results == ["blue"]
+        and (await agent.run("More", session="chat")).text == "Fine."
+    )
+
+
+async def test_the_first_settings_open_whole(first, host):
+    await host.open()
+    written, now = tomllib.loads((FIRST / "settings.toml").read_text()), host.settings.now
+    assert not host.settings.warnings
+    for key, value in written.items():
+        kept = getattr(now, key)
+        if isinstance(kept, dict):
+            assert {name: tables.plain(each, named=True) for name, each in kept.items()} == value
+        else:
+            assert tables.plain(kept) == value
+
+
+def test_every_released_name_is_there():
+    names = (FIRST / "names.txt").read_text().split()
+    assert all(getattr(tillerman, name) for name in names) and set(names) <= set(tillerman.__all__)
