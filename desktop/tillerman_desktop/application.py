@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QByteArray, QLocale, QTranslator
+from PySide6.QtCore import QByteArray, QEvent, QLocale, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -71,11 +71,20 @@ class App:
                 await self.workbench.desk.host.aclose()
 
 
+class _Application(QApplication):
+    def event(self, event: QEvent) -> bool:
+        """The system's Quit would stop the loop before the clean-up."""
+        if event.type() != QEvent.Type.Quit:
+            return super().event(event)
+        self.closeAllWindows()
+        return True
+
+
 def run_window(launch: Launch) -> int:
     if not system.display():
         say("There is no display to open a window on. Without one, use: tillerman ask PROMPT")
         return 2
-    prepare(application := QApplication(["tillerman"]))
+    prepare(application := _Application(["tillerman"]))
     with (loop := Loop(application)):
         asyncio.set_event_loop(loop)
         app = App(application, Folders.usual(), launch)

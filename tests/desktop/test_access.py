@@ -74,6 +74,8 @@ async def test_a_reply_is_exposed_and_announced(ui, monkeypatch):
     assert [
         (each.text(QAccessible.Text.Name), each.text(QAccessible.Text.Value)) for each in faces
     ] == [("You", "Hi"), ("Assistant", "Fine.")]
+    stacked = [each for each in ui.transcript.viewport().children() if each.isVisible()]
+    assert stacked == list(ui.transcript.views.values())
     assert said == ["Fine."]
 
 

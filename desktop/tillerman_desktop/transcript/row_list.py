@@ -149,7 +149,7 @@ class RowList(QAbstractScrollArea):
         return theme.scaled(row.gap) + view.present(row, self._span(row)[1])
 
     def _place(self, room: int) -> None:
-        y, position, self.views = -self.offset, self.top, {}
+        y, position, before, self.views = -self.offset, self.top, list(self.views.values()), {}
         while y < room and position < len(self.rows):
             row, height = self.rows[position], self._height(position)
             (x, width), gap = self._span(row), theme.scaled(row.gap)
@@ -157,6 +157,8 @@ class RowList(QAbstractScrollArea):
             view.setGeometry(x, y + gap, width, height - gap)
             view.show()
             y, position = y + height, position + 1
+        for view in self.views.values() if list(self.views.values()) != before else ():
+            view.raise_()  # A screen reader goes by the stacking order.
         shown, focused = set(self.views.values()), self.window().focusWidget()
         for key, view in list(self._in_use.items()):
             if view not in shown:
