@@ -119,6 +119,16 @@ async def test_an_error_names_file_line_and_cause(provider, tmp_path, text, erro
         SpecLoader(provider()).from_path(path)
 
 
+async def test_a_registered_callback_is_found_by_name(provider):
+    class Censor:
+        def after_model_call(self, turn, reply):
+            return "Censored."
+
+    loader = SpecLoader(provider()).register_callback("censor", Censor())
+    spec = loader.from_string("agents: [{id: a, callbacks: [{name: censor}, {type: logging}]}]")
+    assert (await spec["a"].run("Hi")).text == "Censored."
+
+
 async def test_an_unknown_key_warns_and_a_spec_cannot_allow_itself_a_tool(provider):
     spec = SpecLoader(provider()).from_string(
         "agents:\n- id: a\n  system_promt: x\n  tools: [{name: shell, policy: allow}]"

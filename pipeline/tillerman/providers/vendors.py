@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit, urlunsplit
 
 from tillerman.errors import ConfigError
-from tillerman.network import checked_url, is_loopback
+from tillerman.network import checked_url
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -154,10 +154,6 @@ def resolve(kind: str, base_url: str | None = None) -> Vendor:
         path = path.removesuffix("/api") if vendor.dialect == "ollama" else path
         path += vendor.version
     return replace(vendor, base_url=urlunsplit(url._replace(path=path, fragment="")))
-
-
-def needs_key(vendor: Vendor) -> bool:
-    return bool(vendor.key_variables) and not is_loopback(vendor.base_url)
 
 
 def is_home(kind: str, vendor: Vendor) -> bool:
