@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tillerman.errors import ConfigError
 from tillerman.files import read_config, write_atomically
@@ -19,7 +20,7 @@ class Preferences:
     user: str = "default"
     sessions: dict[str, str] = field(default_factory=dict)
     """By "app/user": the chat that was open."""
-    drafts: dict[str, str] = field(default_factory=dict)
+    drafts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By "app/user": what was typed into a new chat. Other drafts are kept with their chat."""
 
     @classmethod
@@ -30,6 +31,7 @@ class Preferences:
             for name, usual in asdict(made).items():
                 if type(value := stored.get(name)) is type(usual):
                     setattr(made, name, value)
+        made.drafts = {owner: each for owner, each in made.drafts.items() if isinstance(each, dict)}
         made.zoom = min(max(made.zoom, ZOOMS[0]), ZOOMS[-1])
         return made
 

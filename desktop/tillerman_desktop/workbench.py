@@ -138,7 +138,7 @@ class Workbench:
         window.activated.connect(desk.tasks.slot(desk.refresh))
         self.transcript.intended.connect(self._act)
         self.app.theme.changed.connect(self.transcript.redraw)
-        desk.switched.connect(self.show_chat)
+        desk.opened.connect(self.show_chat)
         desk.switched.emit()
         desk.listed.emit()
 
@@ -160,6 +160,8 @@ class Workbench:
             self.show_chat()
         elif self.desk.current.activity:
             self.desk.current.stop()
+        elif self.find_bar.isVisible():
+            self.find_bar.dismiss()
         elif not self.drafting.stop_editing():
             self.window.sidebar.search.clear()
             self.show_chat()

@@ -214,3 +214,46 @@ def test_text_has_enough_contrast(theme):
         *itertools.product(["keyword", "string", "number", "name", "good"], ["sunken"]),
     ]:
         assert max(light(ink), light(ground)) / min(light(ink), light(ground)) >= 4.5, (ink, ground)
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ("| a | b |\n|---|---|\n| 1 | 2 |\n- Use `ls | wc` here", "Use ls | wc here"),
+        ("a | b\n--- | ---\n- | x\nlast | row", "last"),
+        ("| a | b |\n|---|---|\n| `p || q` tail | 2 |", "p || q tail"),
+        ("1. Run:\n   ```sh\n   ls\n2. Then **bold**\n\nDone.", "Then bold"),
+        ("> ```\n" + "".join(f"> __x{n}__\n" for n in range(40)) + "> ```", "__x39__"),
+        ("Use $HOME/$USER and PATH=$PATH:${X}", "$HOME/$USER and PATH=$PATH:${X}"),
+        ("".join(f"{'  ' * n}- level {n}\n" for n in range(14)) + "\nAfter", "level 13\nAfter"),
+    ],
+    ids=range(7),
+)
+async def test_awkward_markdown_loses_no_text(ui, server, source, shown):
+    server.script(Say(source, chunk=50))
+    await ui.ask("Go")
+    await settled(ui)
+    assert shown in ui.text
+
+
+async def test_a_wide_table_scrolls_and_breaks_no_number(ui, server):
+    server.script(
+        Say("|" + " Month |" * 14 + "\n|" + "---|" * 14 + "\n|" + " 12,345.67 |" * 14, chunk=50)
+    )
+    await ui.ask("Go")
+    await ui.find("Scroll the code sideways")
+    await ui.shot("wide-table")
+    assert {
+        found.block().layout().lineCount() for found in ui.passages[-1].occurrences("12,345.67")
+    } == {1}
+
+
+async def test_escapes_disturb_neither_copying_nor_finding(ui, server):
+    server.script(r"Use my\_var &amp; then **banana** split, [here](https://example.org/hidden).")
+    await ui.ask("Go")
+    QTest.mouseDClick(ui.transcript.viewport(), LEFT, pos=point(ui, "hen"))
+    assert ui.transcript.selected_text() == "then"
+    await ui.press("Ctrl+F")
+    for words, count in (("my_var", "1 of 1"), ("hidden", "0 of 0"), ("banana split", "1 of 1")):
+        await ui.fill("Find in this chat", words)
+        await ui.sees(count)

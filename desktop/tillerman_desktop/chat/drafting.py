@@ -18,7 +18,8 @@ from tillerman.stages.budget import part_tokens
 from tillerman.threads import in_thread
 from tillerman_desktop.chat.composer import Composer
 from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.model.open_chat import Draft, OpenChat
+from tillerman_desktop.model.drafts import Draft
+from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.ui.layouts import clear, frame, row
 from tillerman_desktop.ui.sheets import choose_paths
 from tillerman_desktop.ui.widgets import Action, Button, Elided, Label

@@ -1,11 +1,15 @@
 """Find in the open chat."""
 
+import re
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame
 
+from tillerman.threads import in_thread
 from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.transcript.rows import Passage
+from tillerman_desktop.text import markdown
+from tillerman_desktop.transcript.rows import Passage, Row
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.layouts import centred, frame, row
 from tillerman_desktop.ui.tasks import Latest
@@ -57,14 +61,10 @@ class FindBar(QFrame):
         self._search.start(self._find(self.field.text(), by))
 
     async def _find(self, words: str, by: int) -> None:
-        transcript, wanted, hits = self._transcript, words.lower(), dict[tuple[str, int], int]()
+        transcript, hits = self._transcript, dict[tuple[str, int], int]()
         if words:
             await self._desk.current.load_back_to(None)
-            for position, each in enumerate(transcript.rows):
-                count = (
-                    each.fragment.source.lower().count(wanted) if isinstance(each, Passage) else 0
-                )
-                hits |= {(each.key, occurrence): position for occurrence in range(count)}
+            hits = await in_thread(_hits, list(transcript.rows), words.lower())
         order = list(hits)
         at = (
             (order.index(transcript.hit) + by) % len(order)
@@ -76,3 +76,16 @@ class FindBar(QFrame):
         if order:
             transcript.reveal(hits[order[at]], order[at][1])
         transcript.show_marks()
+
+
+def _hits(rows: list[Row], wanted: str) -> dict[tuple[str, int], int]:
+    """The position of each row's key, once for each occurrence in what the row shows."""
+    hits, pieces = {}, re.findall(r"[^\W_]+", wanted)
+    for position, each in enumerate(rows):
+        if isinstance(each, Passage) and all(p in each.fragment.source.lower() for p in pieces):
+            text = each.fragment.body or each.fragment.source
+            if each.fragment.kind in ("prose", "table") and re.search(r"[*_~`\\&\[]", text):
+                text = markdown.visible(text)
+            for occurrence in range(text.lower().count(wanted)):
+                hits[each.key, occurrence] = position
+    return hits

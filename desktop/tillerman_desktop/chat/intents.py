@@ -12,7 +12,8 @@ from tillerman.tools.changes import NOT_COVERED
 from tillerman_desktop.chat.choices import Choices
 from tillerman_desktop.chat.drafting import Drafting
 from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.model.open_chat import Draft, OpenChat
+from tillerman_desktop.model.drafts import Draft
+from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.settings.providers import edit_provider
 from tillerman_desktop.transcript.control_views import picture
 from tillerman_desktop.transcript.rows import Attached, Passage
@@ -93,10 +94,13 @@ class Intents:
 
     async def show_version(self, message: str) -> None:
         chat = self._chat.idle()
-        self.transcript.following = False
+        transcript = self.transcript
+        transcript.following = False
         await revision.show_branch_of(self.desk.host.store, chat.scope, message)
         await chat.refresh()
         await chat.load_back_to(message)
+        if not any(view.row.message == message for view in transcript.views.values()):
+            self.desk.sought.emit(message, "")
 
     async def pin(self, id: str) -> None:
         chat = self._chat.idle()

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
@@ -18,7 +17,8 @@ from tillerman.messages import new_id
 from tillerman.records import Scope
 from tillerman.threads import in_thread
 from tillerman_desktop.model.downloads import Downloads
-from tillerman_desktop.model.open_chat import Draft, OpenChat
+from tillerman_desktop.model.drafts import Draft, Drafts
+from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.preferences import Preferences
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.words import tr
@@ -31,6 +31,8 @@ SERVER_SECONDS = 3
 class Desk(QObject):
     leaving = Signal()
     switched = Signal()
+    opened = Signal()
+    """The user has asked for a chat, perhaps the current one."""
     changed = Signal(bool)
     """In the current chat. True if only at its end."""
     listed = Signal()
@@ -53,10 +55,11 @@ class Desk(QObject):
             preferences.user if launch.user == "default" and not launch.session else launch.user
         )
         self.undo_seconds: float = UNDO_SECONDS
-        self._preferences = preferences
+        self._preferences, self._drafts = preferences, Drafts(preferences)
+        self._deleted: set[Scope] = set()
         self._chats: dict[Scope, OpenChat] = {}
         self._patience = SERVER_SECONDS
-        self._marks: dict[Scope, str] = {}
+        self._unseen: set[Scope] = set()
         self._showing = asyncio.Lock()
         self.current = self._new()
 
@@ -66,7 +69,7 @@ class Desk(QObject):
     def state_of(self, scope: Scope) -> str:
         if (chat := self._chats.get(scope)) and chat.activity:
             return "waiting" if chat.activity.approvals else "running"
-        return self._marks.get(scope, "")
+        return "unseen" if scope in self._unseen else ""
 
     @property
     def last_session(self) -> str:
@@ -75,7 +78,12 @@ class Desk(QObject):
     async def show(self, session: str = "", message: str = "", words: str = "") -> None:
         """Without a session, a new chat."""
         async with self._showing:
-            scope = self.scope(session) if session else None
+            # A notice or a list may still offer a chat that has just been deleted.
+            scope = (
+                self.scope(session)
+                if session and self.scope(session) not in self._deleted
+                else None
+            )
             chat = (self._chats.get(scope) or self._open(scope)) if scope else self._new()
             known = chat.chat.exists
             if scope:
@@ -83,10 +91,11 @@ class Desk(QObject):
                     await revision.show_branch_of(self.host.store, scope, message)
                 await chat.refresh()
             if not known and chat.chat.exists:
-                chat.draft = Draft(chat.chat.settings.get("draft", ""))
+                chat.draft = self._drafts.load(chat.chat)
             if spot := message or chat.chat.settings.get("place", [""])[0]:
                 await chat.load_back_to(spot)
             self._switch(chat)
+        self.opened.emit()
         if message:
             self.sought.emit(message, words)
 
@@ -126,17 +135,15 @@ class Desk(QObject):
             await self.host.settings.change(["models", f"local/{model.id}"], {})
         await self.use_model(f"local/{model.id}")
 
-    async def keep_draft(self, chat: OpenChat) -> None:
-        text, owner = chat.draft.text, f"{chat.scope.app}/{chat.scope.user}"
-        if not chat.chat.exists:
-            self._preferences.drafts[owner] = text
-        elif text != chat.chat.settings.get("draft", ""):
-            await chat.chat.change(draft=text)
+    async def keep_draft(self, chat: OpenChat, whole: bool = False) -> None:
+        await self._drafts.keep(chat.chat, chat.set_aside or chat.draft, whole)
 
     async def delete(self, scope: Scope) -> None:
         if chat := self._chats.get(scope):
             await chat.halt()
+            await self.keep_draft(chat, whole=True)
         await self.host.store.delete(scope)
+        self._deleted.add(scope)
         if self.current.scope == scope:
             await self.show()
         self._chats.pop(scope, None)
@@ -145,6 +152,7 @@ class Desk(QObject):
 
     async def undelete(self, scope: Scope) -> None:
         await self.host.store.undelete(scope)
+        self._deleted.discard(scope)
         await self.show(scope.session if scope.user == self.user else "")
 
     async def halt(self) -> None:
@@ -153,7 +161,7 @@ class Desk(QObject):
         await asyncio.gather(*(chat.halt() for chat in chats))
         with suppress(TillermanError):
             for chat in chats:
-                await self.keep_draft(chat)
+                await self.keep_draft(chat, whole=True)
             await self.host.store.purge(self.app)
 
     def chat_changed(self, chat: OpenChat, only_at_the_end: bool) -> None:
@@ -164,7 +172,7 @@ class Desk(QObject):
         if chat is self.current and chat.chat.exists:
             self._preferences.sessions[self._owner] = chat.scope.session
         if outcome and chat is not self.current:
-            self._marks[chat.scope] = "waiting" if outcome.status == "needs_input" else "unseen"
+            self._unseen.add(chat.scope)
         if outcome or (chat.activity and chat.activity.approvals):
             self.wanted.emit(chat, outcome)
         self.listed.emit()
@@ -182,28 +190,26 @@ class Desk(QObject):
             if chat.scope.user == self.user and not (chat.chat.exists or chat.activity):
                 return chat
         chat = self._open(self.scope(new_id()[:12]))
-        chat.draft = replace(chat.draft, text=str(self._preferences.drafts.get(self._owner, "")))
+        chat.draft = self._drafts.load(chat.chat)
         return chat
 
     def _switch(self, chat: OpenChat) -> None:
-        if chat is not self.current:
+        if not (is_same := chat is self.current):
             self.leaving.emit()
             self.tasks.spawn(self.keep_draft(self.current))
         self.current = chat
-        self._marks.pop(chat.scope, None)
+        self._unseen.discard(chat.scope)
         self._preferences.sessions[self._owner] = chat.scope.session if chat.chat.exists else ""
         self._chats = {
-            scope: each
-            for scope, each in self._chats.items()
-            if each is chat or each.activity or each.draft.parts or not each.chat.exists
+            scope: each for scope, each in self._chats.items() if each is chat or each.is_in_use
         }
-        self.switched.emit()
+        self.changed.emit(False) if is_same else self.switched.emit()
         self.listed.emit()
 
     async def _get_ready(self, chat: Chat) -> None:
         choice = chat.choice()
         if not chat.exists:
-            self._preferences.drafts.pop(f"{chat.scope.app}/{chat.scope.user}", None)
+            await self._drafts.keep(chat, Draft())
         if choice.provider == "local" and (download := self.downloads.all.get(choice.model)):
             await asyncio.wait([download.task])
             if download.error or download.task.cancelled():

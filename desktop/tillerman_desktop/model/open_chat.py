@@ -4,18 +4,18 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from typing import Protocol
 
 from tillerman.errors import ConfigError, StoreError
 from tillerman.events import Event, Outcome, RunStarted, Saved
 from tillerman.host.chat import Chat
-from tillerman.messages import Document, Image, Message, Part, Text
+from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
 from tillerman.store import pages
 from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
 from tillerman_desktop.model.activity import Activity
+from tillerman_desktop.model.drafts import Draft
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript.rows import Row, passages
 from tillerman_desktop.ui.words import tr
@@ -24,22 +24,6 @@ PAGE = 50
 FRAME_SECONDS = 1 / 30
 SPARING_FRAME_SECONDS = 1 / 10
 """While the built-in model needs the processor."""
-
-
-@dataclass(frozen=True, slots=True)
-class Draft:
-    text: str = ""
-    attached: tuple[Document | Image, ...] = ()
-    replaces: str | None = None
-    """The message that is being edited."""
-
-    @classmethod
-    def of(cls, message: Message) -> "Draft":
-        return cls(message.text, tuple(p for p in message.parts if isinstance(p, Document | Image)))
-
-    @property
-    def parts(self) -> list[Part]:
-        return [*self.attached, *([Text(self.text)] if self.text.strip() else [])]
 
 
 class Watcher(Protocol):
@@ -65,7 +49,10 @@ class OpenChat:
         self.draft = Draft()
         self.set_aside: Draft | None = None
         """The draft that an edit has displaced."""
+        self.held: list[Draft] = []
+        """Sent, and waiting for a run that cannot take them to end."""
         self.has_earlier = False
+        self.onward: str | None = None
         self.unfolded: set[str] = set()
         self._watcher, self._get_ready = watcher, get_ready
         self._database = chat.host.store.database
@@ -78,6 +65,14 @@ class OpenChat:
     @property
     def cost(self) -> float:
         return self._earlier_cost + self.conversation.cost()
+
+    @property
+    def is_in_use(self) -> bool:
+        """Whether it holds something that reading it again would not bring back."""
+        return (
+            bool(self.activity or self.held or self.draft.parts or self.set_aside)
+            or not self.chat.exists
+        )
 
     def text_rows(self, message: Message, depth: int = 0) -> list[Row]:
         """Kept, so that a page's can be made on a thread before it is shown."""
@@ -101,6 +96,7 @@ class OpenChat:
         cost = await self._database.read(pages.cost, self.scope)
         self.conversation.queued.clear()
         self._take(page)
+        self.onward = page.onward
         self._earlier_cost = cost - self.conversation.cost()
         self.run = self.conversation.current_run()
         is_running = self.run is not None and self.run.status == "running"
@@ -137,19 +133,27 @@ class OpenChat:
 
     async def send(self, draft: Draft, check: Callable[[], Awaitable[object]]) -> None:
         """During a run, it steers. If it cannot be stored, it becomes the draft again."""
+        self.held.append(draft)
+        self._touch()
         try:
             await check()
             if draft.replaces:
                 await self.halt()
             while activity := self.activity:
+                was_stopping = activity.token.cancelled
                 await activity.opened.wait()
                 handle = None if activity.token.cancelled else activity.handle
                 if handle and await handle.steer(draft.parts):
                     return
                 await activity.ended.wait()
+                if not was_stopping:
+                    activity.token.check()  # Stop is meant for this message too.
         except BaseException:
             self.give_back(draft)
             raise
+        finally:
+            self.held.remove(draft)
+            self._touch()
         await self.start(draft, draft.replaces)
 
     async def start(self, draft: Draft | None = None, again: str | None = None) -> None:

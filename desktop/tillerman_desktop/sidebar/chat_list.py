@@ -96,12 +96,13 @@ class ChatList(QListView):
 
     def show_entries(self, entries: Sequence[Entry]) -> None:
         if entries != self.entries:
-            current, place = self.currentIndex().row(), self.verticalScrollBar().value()
+            current, place = self._at(self.currentIndex()), self.verticalScrollBar().value()
             self._model.beginResetModel()
             self._model.entries = entries
             self._model.endResetModel()
-            if self.hasFocus():
-                self.setCurrentIndex(self._model.index(min(current, len(entries) - 1)))
+            for position, entry in enumerate(entries):
+                if current and (entry.session, entry.message) == (current.session, current.message):
+                    self.setCurrentIndex(self._model.index(position))
             self.doItemsLayout()
             self.verticalScrollBar().setValue(place)
 

@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QPoint
 
 from tillerman.records import Scope
-from tillerman.store import sessions
+from tillerman.store import pages, sessions
 from tillerman.store.sessions import SessionInfo
 from tillerman_desktop.model.desk import UNDO_SECONDS, Desk
 from tillerman_desktop.sidebar.chat_list import Entry
@@ -154,15 +154,15 @@ class SidebarController:
         listed = await desk.host.store.sessions(
             desk.app, desk.user, archived=archived, limit=self._limit
         )
+        asking = await desk.host.store.database.read(pages.asking, desk.app, desk.user)
         entries, heading = list[Entry](), ""
         for info in listed:
             if (group := tr("Archived") if archived else _group(info)) != heading:
                 entries.append(Entry(heading := group))
             scope = desk.scope(info.session)
+            state = "waiting" if info.session in asking else desk.state_of(scope)
             title = info.title or tr("Untitled")
-            entries.append(
-                Entry(title, info.session, desk.state_of(scope), scope == desk.current.scope)
-            )
+            entries.append(Entry(title, info.session, state, scope == desk.current.scope))
         return entries or [Entry(tr("The archive is empty") if archived else tr("No chats yet"))]
 
 

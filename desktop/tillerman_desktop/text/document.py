@@ -71,6 +71,8 @@ class Writer:
         self._document, self._source, self._typesetter = document, fragment.source, typesetter
         self._ink, self._ratio = ink, ratio
         self._runs: list[tuple[int, int, str]] = []
+        self._whole: set[int] = set()
+        """Where one character stands for a run of the source: a formula or an escape."""
         self._read = 0
         self._lists: list[_List] = []
         self._quotes = 0
@@ -107,11 +109,9 @@ class Writer:
         inside = len(
             text.encode("utf-16-le")[: 2 * (position - start)].decode("utf-16-le", "ignore")
         )
-        offset += (
-            len(text)
-            if text[:1] in "$\\" and inside and self._document.characterAt(start) == "\ufffc"
-            else inside
-        )
+        if inside and start in self._whole:
+            inside = len(text)
+        offset += inside
         if is_end and inside == len(text):
             closing = re.match(r"[*_~`]*(?:\]\(\S*\))?", source[offset:])
             return offset + (closing.end() if closing else 0)
@@ -129,7 +129,9 @@ class Writer:
         made.setForeground(theme.colour(token or ("muted" if self._quotes else self._ink)))
         return made
 
-    def _note(self, text: str) -> None:
+    def _note(self, text: str, whole: bool = False) -> None:
+        if whole:
+            self._whole.add(self._cursor.position())
         if text.strip() and (found := self._source.find(text, self._read)) >= 0:
             self._runs.append((self._cursor.position(), found, text))
             self._read = found + len(text)
@@ -241,6 +243,9 @@ class Writer:
                     for position, piece in enumerate(_ADDRESS.split(token.content)):
                         bare = position % 2 and not format.isAnchor()
                         self._text(piece, _linked(format, piece) if bare else format)
+                case "text_special":
+                    self._note(token.markup, whole=True)
+                    self._cursor.insertText(token.content, format)
                 case "softbreak" | "hardbreak":
                     self._cursor.insertText("\u2028", format)
                 case "code_inline":
@@ -291,7 +296,7 @@ class Writer:
         picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
         picture.setProperty(QTextFormat.Property.ImageAltText, token.content)
         picture.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
-        self._note(token.markup)
+        self._note(token.markup, whole=True)
         self._cursor.insertImage(picture)
 
     def _table(self, tokens: Sequence[Token], header: bool, widths: Sequence[int]) -> None:

@@ -19,6 +19,9 @@ _ITEM = re.compile(r"( *)(?:([-+*])|(\d{1,9})([.)])) {1,4}(?=\S)")
 _FENCE = re.compile(r"( *(?:(?:[-+*]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
 _RULER = re.compile(r" *\|? *:?-+:? *(?:\| *:?-+:? *)*\|?\s*$")
 _DEFINITION = re.compile(r"^\[[^\]\n]{1,100}\]: +\S{1,500}$", re.MULTILINE)
+_NEW_BLOCK = re.compile(r" *(?:[-+*>]|#{1,6}|\d{1,9}[.)]) (?! *\|)| *(?:```|~~~)")
+_QUOTED_FENCE = re.compile(r"( *>[ >]*)(`{3,}(?=[^`]*$)|~{3,})")
+_CODE_SPAN = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
 _CELLS = re.compile(r"(?<!\\)\|")
 
 
@@ -44,6 +47,8 @@ class Fragment:
     """How deep in lists."""
     widths: tuple[int, ...] = ()
     """In characters: of a table's columns, or of the longest line of code so far."""
+    least: int = 0
+    """In characters: how wide a table must be for no word to break."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +68,8 @@ class _Place:
     spaced: bool = True
     fence: str = ""
     margin: int = 0
+    quoted: str = ""
+    """The fence of a code block in a quotation, if one is open."""
     open: Fragment | None = None
     """The fragment before, if its block goes on."""
 
@@ -179,8 +186,18 @@ def _opens_table(lines: _Lines) -> bool:
     return "|" in ruler and bool(_RULER.match(ruler)) and len(_cells(ruler)) == len(_cells(header))
 
 
+def _is_row(line: str) -> bool:
+    return "|" in line and not _NEW_BLOCK.match(line)
+
+
+def _guarded(row: str) -> str:
+    """The parser would cut a cell at a bar in code, and end the table at a cell like a bullet."""
+    row = _CODE_SPAN.sub(lambda span: _CELLS.sub(r"\\|", span[0]), row)
+    return row if row.startswith("|") else f"|{row}"
+
+
 def _cells(line: str) -> list[str]:
-    return _CELLS.split(line.strip().removeprefix("|").removesuffix("|"))
+    return _CELLS.split(_guarded(line.strip()).removeprefix("|").removesuffix("|"))
 
 
 def _within(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tuple[_Item, ...]:
@@ -207,13 +224,17 @@ def _code(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
             place, items=_within(place.items, line), fence=opening[2], margin=len(opening[1])
         )
         earlier = Fragment("code", 0, "", block=place.start, language=opening[3][:30], widths=(0,))
-    shown, closed = list[str](), False
+    shown, closed, left = list[str](), False, False
     while line := lines.peek():
         sign, indent = line.strip(), _indent(line)
         closed = (
             sign.startswith(place.fence) and not sign.strip(sign[0]) and indent < place.margin + 4
         )
-        if closed or (lines.full and shown):
+        # Models often indent code less than its list item, so only the next item ends it.
+        left = bool(place.items and _ITEM.match(line)) and indent < min(
+            place.items[-1].content, place.margin
+        )
+        if closed or left or (lines.full and shown):
             break
         lines.take(line)
         shown.append(line[min(indent, place.margin) :].rstrip("\r\n"))
@@ -225,33 +246,51 @@ def _code(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
         source=lines.taken,
         body="\n".join(shown),
         first=place.open is None,
-        last=closed or not line,
+        last=closed or left or not line,
         level=len(place.items),
         widths=(max([*earlier.widths, *(len(each.expandtabs(4)) for each in shown)]),),
     )
-    return fragment, _Place(place.start, place.items) if closed else replace(place, open=fragment)
+    return fragment, _Place(place.start, place.items) if closed or left else replace(
+        place, open=fragment
+    )
 
 
 def _table(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
     rows: list[str] = []
     items = place.items if place.open else _within(place.items, lines.peek())
-    while "|" in (line := lines.peek()) and not (lines.full and len(rows) > 2):
-        lines.take(line)
-        rows.append(line.lstrip(" "))
-    fragment = Fragment("table", place.start, lines.taken, "".join(rows), level=len(items))
+    head = 0 if place.open else 2
+    while (goes_on := len(rows) < head or _is_row(lines.peek())) and not (
+        lines.full and len(rows) > 2
+    ):
+        lines.take(line := lines.peek())
+        rows.append(_guarded(line.lstrip(" ")))
+    fragment = Fragment(
+        "table", place.start, lines.taken, "".join(rows), block=place.start, level=len(items)
+    )
     if earlier := place.open:
         before = earlier.before or "".join(earlier.body.splitlines(keepends=True)[:2])
-        fragment = replace(fragment, first=False, before=before, widths=earlier.widths)
-    elif "|" in line:  # Each part of a long table needs the same columns.
+        fragment = replace(
+            earlier,
+            start=place.start,
+            source=lines.taken,
+            body=fragment.body,
+            first=False,
+            before=before,
+        )
+    else:
         cells = [_cells(row) for row in (rows[0], *rows[2:])]
-        columns = ([len(row[at]) for row in cells if at < len(row)] for at in range(len(cells[0])))
-        fragment = replace(fragment, widths=tuple(min(max(each), 60) + 4 for each in columns))
-    fragment = replace(fragment, last="|" not in line)
+        columns = [[row[at] for row in cells if at < len(row)] for at in range(len(cells[0]))]
+        words = (max(map(len, " ".join(column).split()), default=0) for column in columns)
+        # Each part of a long table needs the same columns.
+        widths = tuple(min(max(map(len, column)), 60) + 4 for column in columns if goes_on)
+        fragment = replace(fragment, widths=widths, least=sum(min(each, 20) + 4 for each in words))
+    fragment = replace(fragment, last=not goes_on)
     return fragment, _Place(place.start, items, open=None if fragment.last else fragment)
 
 
 def _prose(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
     items, blank, written, in_formula = place.items, place.spaced, False, False
+    quoted = place.quoted
     while line := lines.peek():
         if lines.size >= 2 * CHARACTERS:
             break
@@ -260,15 +299,16 @@ def _prose(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
                 break
             if written and not in_formula and (lines.full or (blank and lines.size >= PARAGRAPHS)):
                 break
+            if fence := _QUOTED_FENCE.match(line):
+                quoted = "" if quoted else fence[0]
             if sign.count("$$") % 2 or sign in ("\\[", "\\]"):
                 in_formula = not in_formula
             items, written = _within(items, line, not blank and sign[0] != "#"), True
         lines.take(line)
-        blank = not sign
-    fragment = Fragment(
-        "prose", place.start, lines.taken, before=_reopened(place.items), first=place.spaced
-    )
-    return fragment, _Place(place.start, items, spaced=blank)
+        blank, quoted = not sign, quoted if sign.startswith(">") else ""
+    before = _reopened(place.items) + f"{place.quoted}\n" * bool(place.quoted)
+    fragment = Fragment("prose", place.start, lines.taken, before=before, first=place.spaced)
+    return fragment, _Place(place.start, items, spaced=blank, quoted=quoted)
 
 
 def _reopened(items: tuple[_Item, ...]) -> str:

@@ -9,12 +9,13 @@ from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
 # Between single dollars, the rule that keeps "from $5 to $9" text: no space just inside
-# them, and no digit after the second.
+# them, and no digit or name after the second, as in $HOME/$USER.
 _FORMULA = re.compile(
     r"\$\$(?P<a>.+?)\$\$|\\\[(?P<b>.+?)\\\]|\\\((?P<c>.+?)\\\)"
-    r"|\$(?![\s$])(?P<d>(?:\\.|[^\\$\n`])+)(?<!\s)\$(?!\d)",
+    r"|\$(?![\s$])(?P<d>(?:\\.|[^\\$\n`])+)(?<!\s)\$(?![A-Za-z0-9_{])",
     re.DOTALL,
 )
+_SHOWN = ("text", "text_special", "code_inline")
 _CLOSERS = {"$$": "$$", "\\[": "\\]"}
 _CJK = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
 
@@ -23,9 +24,23 @@ def parse(text: str) -> list[Token]:
     return _parser().parse(text)
 
 
+def visible(text: str) -> str:
+    """Without its markup."""
+    pieces = []
+    for block in parse(text):
+        inline = (
+            each.content if each.type in _SHOWN else "\n" * each.type.endswith("break")
+            for each in block.children or ()
+        )
+        pieces.append("".join(inline) if block.children else block.content)
+    return "\n".join(pieces)
+
+
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+    # Unjoined, an escape or an entity stays a token of its own, which can be found in the source.
+    parser.enable(["table", "strikethrough"]).disable("text_join")
     parser.inline.ruler.before("escape", "formula", _formula)
     parser.inline.ruler.at("emphasis", _emphasis)
     parser.block.ruler.before("fence", "formula", _formula_block, {"alt": ["paragraph"]})

@@ -3,12 +3,12 @@
 from functools import partial
 
 from PySide6.QtCore import QBuffer, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QFontMetricsF, QImageReader, QKeyEvent, QPaintEvent, QPixmap
+from PySide6.QtGui import QImageReader, QKeyEvent, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QAbstractButton, QScrollBar, QWidget
 
 from tillerman.messages import Image
 from tillerman_desktop.text.document import indent_width
-from tillerman_desktop.transcript.passage_view import PADDING, paint_slice
+from tillerman_desktop.transcript.passage_view import PADDING, paint_slice, width_of
 from tillerman_desktop.transcript.row_view import RowView, Shared
 from tillerman_desktop.transcript.rows import Attached, Bar, CodeEdge, Fold, Intent
 from tillerman_desktop.ui import layouts, theme
@@ -90,8 +90,11 @@ class BarView(RowView[Bar]):
         self.setLayout(self._layout)
 
     def show_row(self, row: Bar) -> None:
+        focused = self.window().focusWidget()
+        name = focused.accessibleName() if focused and self.isAncestorOf(focused) else None
+        if name is not None and (viewport := self.parentWidget()):
+            viewport.setFocus()  # Or it would land on some other button as this one goes.
         layouts.clear(self._layout)
-        self._reason = None
         buttons = [self._button(intent) for intent in row.intents]
         if not row.tone:
             text = Elided(row.text, "muted") if buttons else Label(row.text, "muted", wrap=True)
@@ -100,14 +103,16 @@ class BarView(RowView[Bar]):
             )
             content = layouts.frame(layouts.row(*items if buttons else [text], spacing=0))
         elif row.asks_reason:
-            self._reason = line_edit(
+            reason = line_edit(
                 tr("Reason for denying"),
-                placeholder=tr("If you deny it, tell the model why (optional)"),
+                self.shared.typed.get(row.key, ""),
+                tr("If you deny it, tell the model why (optional)"),
             )
-            self._reason.returnPressed.connect(partial(self._act, row.intents[-1]))
+            reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
+            reason.returnPressed.connect(partial(self._act, row.intents[-1]))
             warning = [Label(row.text, wrap=True)] * bool(row.text)
             content = layouts.frame(
-                layouts.column(*warning, layouts.row(*buttons, None), self._reason, margins=12),
+                layouts.column(*warning, layouts.row(*buttons, None), reason, margins=12),
                 row.tone,
             )
         else:
@@ -116,6 +121,8 @@ class BarView(RowView[Bar]):
             content = layouts.frame(line, row.tone)
         self._layout.addWidget(content)
         content.show()
+        for button in (each for each in buttons if name and each.accessibleName() == name):
+            button.setFocus()
 
     def _button(self, intent: Intent) -> QWidget:
         if not intent.verb:
@@ -128,7 +135,7 @@ class BarView(RowView[Bar]):
         return button
 
     def _act(self, intent: Intent) -> None:
-        self.shared.act(intent, self._reason.text() if self._reason else "")
+        self.shared.act(intent, self.shared.typed.get(self.row.key, ""))
 
 
 class CodeEdgeView(RowView[CodeEdge]):
@@ -157,10 +164,8 @@ class CodeEdgeView(RowView[CodeEdge]):
         self._layout.setContentsMargins(row.level * indent_width() + PADDING, 0, 4, 0)
 
     def fit(self, row: CodeEdge, width: int) -> int:
-        room = width - row.level * indent_width() - 2 * PADDING
-        needed = round(
-            row.characters * QFontMetricsF(theme.font(0.95, mono=True)).horizontalAdvance("m")
-        )
+        room = width - row.level * indent_width() - 2 * PADDING * row.is_code
+        needed = width_of(row.characters)
         self.bar.setRange(0, max(needed - room, 0))
         self.bar.setPageStep(room)
         self.bar.setVisible(needed > room)
@@ -176,7 +181,7 @@ class CodeEdgeView(RowView[CodeEdge]):
             self.rect().adjusted(self.row.level * indent_width(), 0, 0, 0),
         )
         with smooth_painter(self) as painter:
-            paint_slice(painter, box, "sunken", above, not above)
+            paint_slice(painter, box, "sunken" * self.row.is_code, above, not above)
 
 
 class AttachedView(RowView[Attached]):

@@ -143,6 +143,14 @@ class Endings:
         chat, rows = self._chat, list[Row]()
         if chat.activity and chat.activity.unsaved:
             rows += _bubble("unsaved", chat.activity.unsaved)
+        for position, draft in enumerate(chat.held if chat.activity else ()):
+            rows += _bubble(f"held {position}", draft.parts)
+        if chat.onward and not chat.activity:
+            text, show = (
+                tr("Later messages are on another branch."),
+                Intent("show_version", chat.onward, tr("Go there")),
+            )
+            rows.append(Bar(key="onward", gap=8, text=text, tone="info", intents=(show,)))
         for id, queued in chat.conversation.queued.items():
             text = (
                 tr("Queued for the next step")

@@ -1,7 +1,14 @@
 """A fragment of text. The mouse goes through it to the transcript, which owns the selection."""
 
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt, QUrl
-from PySide6.QtGui import QPainter, QPaintEvent, QTextCursor, QTextFormat, QTextOption
+from PySide6.QtGui import (
+    QFontMetricsF,
+    QPainter,
+    QPaintEvent,
+    QTextCursor,
+    QTextFormat,
+    QTextOption,
+)
 from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
 
 from tillerman_desktop.text.document import Writer, indent_width
@@ -47,7 +54,8 @@ class PassageView(RowView[Passage]):
         typesetter, ink = self.shared.typesetter, "muted" if row.style == "quiet" else "text"
         misses, wraps = typesetter.misses, QTextOption.WrapMode
         self.text.setExtraSelections([])
-        self.text.setWordWrapMode(wraps.NoWrap if row.block else wraps.WrapAtWordBoundaryOrAnywhere)
+        is_rigid = row.block and row.fragment.kind == "code"
+        self.text.setWordWrapMode(wraps.NoWrap if is_rigid else wraps.WrapAtWordBoundaryOrAnywhere)
         self.writer = Writer(
             self.text.document(), row.fragment, typesetter, ink, self.devicePixelRatioF()
         )
@@ -68,8 +76,9 @@ class PassageView(RowView[Passage]):
         )
         left = width // 6 if row.style == "user" else fragment.level * indent_width()
         inner = width - left - 2 * side
-        if inner != self.text.lineWrapColumnOrWidth():
-            self.text.setLineWrapColumnOrWidth(inner)
+        laid_out = max(inner, width_of(fragment.least) if row.block else 0)
+        if laid_out != self.text.lineWrapColumnOrWidth():
+            self.text.setLineWrapColumnOrWidth(laid_out)
         height, needed = round(document.size().height()), int(document.idealWidth()) + 2
         is_whole = fragment.first and fragment.last
         if row.style == "user" and is_whole and needed < inner:
@@ -159,6 +168,10 @@ class PassageView(RowView[Passage]):
                     0,
                 )
             block, above = block.next(), [box.bottom()] * levels
+
+
+def width_of(characters: int) -> int:
+    return round(characters * QFontMetricsF(theme.font(0.95, mono=True)).horizontalAdvance("m"))
 
 
 def paint_slice(painter: QPainter, box: QRect, token: str, first: bool, last: bool) -> None:

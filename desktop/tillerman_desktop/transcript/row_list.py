@@ -59,6 +59,7 @@ class RowList(QAbstractScrollArea):
         self.rows, self._starts, self.following = [], [0], True
         self.top = self.offset = 0
         self._shared.offsets.clear()
+        self._shared.typed.clear()
 
     def splice(self, start: int, stop: int, new: Sequence[Row]) -> None:
         """Replace the rows from `start` on. `stop` is where the list ends."""

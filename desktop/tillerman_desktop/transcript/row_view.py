@@ -20,6 +20,8 @@ class Shared:
     shift: Callable[[str, int], object]
     """Scrolls a code block sideways, to that offset."""
     offsets: dict[str, int] = field(default_factory=dict)
+    typed: dict[str, str] = field(default_factory=dict)
+    """By row."""
 
 
 class RowView(QFrame, Generic[R]):

@@ -40,8 +40,8 @@ class Passage(Row):
 
     @property
     def block(self) -> str:
-        """Names its code block, if it is in one that scrolls sideways."""
-        scrolls = self.fragment.kind == "code" and self.fragment.widths
+        """Names its code block or wide table, if it is in one that scrolls sideways."""
+        scrolls = self.fragment.widths if self.fragment.kind == "code" else self.fragment.least > 50
         return f"{self.part}@{self.fragment.block}" if scrolls else ""
 
 
@@ -54,6 +54,8 @@ class CodeEdge(Row):
     language: str | None = None
     """None below."""
     characters: int = 0
+    is_code: bool = True
+    """A wide table has the lower edge too."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -125,6 +127,10 @@ def passages(
             rows.append(row)
             continue
         edge = partial(CodeEdge, message=message, depth=depth, block=block, level=fragment.level)
+        if fragment.kind == "table":
+            foot = edge(key=f"{block}$", gap=0, characters=fragment.least, is_code=False)
+            rows += [row, foot] if fragment.last else [row]
+            continue
         if fragment.first:
             rows.append(edge(key=f"{block}^", gap=10, language=fragment.language))
         rows.append(replace(row, gap=0))

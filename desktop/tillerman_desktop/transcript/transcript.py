@@ -43,7 +43,7 @@ class Transcript(RowList):
         """A row's key, and which occurrence in it is the current one."""
         self._anchor: Spot | None = None
         self._head: Spot | None = None
-        self._pointer = QPoint()
+        self._pointer, self._was_following = QPoint(), False
         self._dragging = QTimer(self, interval=30)
         self._dragging.timeout.connect(self._drag)
         self._latest = Button(tr("Go to the latest"), self.go_to_end, "send", "latest")
@@ -179,6 +179,7 @@ class Transcript(RowList):
             self._head = self._spot_at(self._pointer)
             if not (self._anchor and event.modifiers() & Qt.KeyboardModifier.ShiftModifier):
                 self._anchor = self._head
+            self._was_following = self.following
             self._dragging.start()
             self.show_marks()
 
@@ -206,11 +207,15 @@ class Transcript(RowList):
             QApplication.clipboard(),
         )
         self._dragging.stop()
+        link = self._link_at(point)
         if self._ends():
             if clipboard.supportsSelection():
                 clipboard.setText(self.selected_text(), clipboard.Mode.Selection)
-        elif was_pressed and (link := self._link_at(point)):
-            show_menu(self.viewport(), _link_entries(link), point)
+        elif was_pressed:
+            if self._was_following:
+                self.go_to_end()
+            if link:
+                show_menu(self.viewport(), _link_entries(link), point)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if found := self._nearest(point := event.position().toPoint()):

@@ -53,7 +53,10 @@ class Picker(QFrame):
     ) -> None:
         super().__init__(anchor.window())
         self.closed = False
-        self._anchor, self._typed, self._before = anchor, typed, anchor.window().focusWidget()
+        self._anchor, self._typed = anchor, typed
+        self._before: QWidget | None = anchor.window().focusWidget()
+        if self._before and isinstance(replaced := self._before.parent(), Picker):
+            self._before = replaced._before
         self._shown: list[Option] = []
         self.field = line_edit(prompt, placeholder=prompt)
         self.field.installEventFilter(self)

@@ -20,6 +20,8 @@ class Page:
     """For a message that has siblings: all of them, oldest first."""
     changed_files: dict[str, dict[str, bool]] = field(default_factory=dict)
     """For a run: the paths that it changed, and whether that is undone."""
+    onward: str | None = None
+    """A message that follows the leaf, as after a rewind."""
 
 
 def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
@@ -53,7 +55,8 @@ def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
     query = f"SELECT run, path, undone FROM file_changes WHERE session = ? AND run {_LISTED}"
     for run, path, undone in db.execute_sql(query, (session, _ids(runs))):
         changed.setdefault(run, {})[path] = bool(undone)
-    return Page(records, _versions(db, session, thread), changed)
+    onward = next(reversed(_children(db, session, leaf.message)), None)
+    return Page(records, _versions(db, session, thread), changed, onward)
 
 
 def _ids(runs: list[RunRecord]) -> str:
@@ -91,6 +94,16 @@ def leaf_through(db: Db, scope: Scope, message: str) -> str | None:
         (session, message, rows.leaf(db, session).message),
     ).fetchone()
     return row[0] if row else None
+
+
+def asking(db: Db, app: str, user: str) -> set[str]:
+    """The sessions that wait for the answer to a question."""
+    query = """SELECT s.name FROM calls c INDEXED BY calls_open
+        CROSS JOIN sessions s ON s.pk = c.session
+        WHERE c.status != 'finished' AND c.status = 'asking' AND s.app = ? AND s.user = ?
+        AND EXISTS (SELECT 1 FROM runs r WHERE r.session = s.pk AND r.status = 'needs_input'
+            AND json_extract(r.data, '$.head') = s.leaf)"""
+    return {name for (name,) in db.execute_sql(query, (app, user))}
 
 
 def cost(db: Db, scope: Scope) -> float:

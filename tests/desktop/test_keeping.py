@@ -1,0 +1,113 @@
+"""What the user has typed, chosen or focused stays theirs, whatever happens meanwhile."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from tests.support.samples import put
+from tests.support.script import Say, call
+from tests.support.waiting import until
+
+
+async def test_a_draft_outlasts_an_edit_a_delete_and_a_restart_with_its_attachment(ui):
+    await ui.ask("First")
+    await ui.fill("Message", "my draft")
+    QApplication.clipboard().setText("long " * 5000)
+    ui.field.paste()
+    await ui.sees("Pasted text")
+    await ui.command("Delete")
+    await ui.click("Undo")
+    await ui.click("Edit")
+    await ui.restart()
+    assert (ui.chat.draft.text, ui.chat.draft.attached[0].text) == ("my draft", "long " * 5000)
+    await ui.press("Return")
+    await ui.idle()
+    await ui.restart()
+    assert not ui.chat.draft.parts
+
+
+async def test_a_deleted_chat_cannot_be_written_over_before_its_undo(ui):
+    await ui.ask("Old")
+    scope = ui.chat.scope
+    await ui.command("Delete")
+    await until(lambda: ui.chat.scope != scope)
+    await ui.desk.show(scope.session)
+    await ui.ask("New")
+    await ui.click("Undo")
+    await until(lambda: sorted(ui.listed) == ["New", "Old"])
+
+
+async def test_the_lists_cursor_stays_on_its_chat_when_the_order_changes(ui):
+    await put(ui.host.store, "a", ["A"])
+    await ui.desk.show("a")
+    await until(lambda: ui.listed)
+    (chats := ui.window.sidebar.list).setCurrentIndex(chats.model().index(1))
+    await put(ui.host.store, "b", ["B"])
+    await ui.desk.refresh()
+    await until(lambda: ui.listed == ["B", "A"])
+    assert chats.entries[chats.currentIndex().row()].title == "A"
+
+
+async def test_a_message_sent_while_summarising_shows_and_comes_back_on_stop(ui, server):
+    for text in ("One", "Two", "Three"):
+        await ui.ask(text)
+    server.script(Say(hold_at=0))
+    await ui.press("Ctrl+I")
+    await ui.click("Summarise earlier messages now")
+    await until(lambda: len(server.requests) == 4)
+    await ui.send("Meanwhile")
+    await until(lambda: ui.passages[-1].text.toPlainText() == "Meanwhile")
+    await ui.press("Esc")
+    await until(lambda: ui.field.toPlainText() == "Meanwhile")
+    assert len(server.requests) == 4
+
+
+async def test_what_a_rewind_left_behind_can_be_reached(ui):
+    await ui.ask("One")
+    await ui.host.store.rewind(ui.chat.scope, None)
+    await ui.restart()
+    await ui.click("Go there")
+    await ui.sees("Fine.")
+
+
+async def test_focus_stays_on_a_button_that_is_drawn_anew(ui):
+    await ui.ask("One")
+    await ui.click("Regenerate")
+    await ui.sees("2 / 2")
+    (await ui.find("Previous version")).setFocus()
+    await ui.press("Space")
+    await ui.sees("1 / 2")
+    for keys in ("Ctrl+K", "Ctrl+K", "Esc"):
+        await ui.press(keys)
+    assert ui.window.focusWidget().accessibleName() == "Previous version"
+
+
+async def test_a_reason_outlasts_scrolling_and_a_click_does_not_stop_following(ui, server):
+    server.script(call("remember", key="a", value="long " * 3000))
+    await ui.send("Go")
+    await ui.fill("Reason for denying", "Too long")
+    port = ui.transcript.viewport()
+    QTest.mousePress(port, Qt.MouseButton.LeftButton, pos=QPoint(2, 50))
+    QTest.mouseMove(port, QPoint(3, 50))
+    QTest.mouseRelease(port, Qt.MouseButton.LeftButton, pos=QPoint(3, 50))
+    assert ui.transcript.following
+    ui.transcript.go_to(0)
+    await ui.open_listed("Go")
+    await ui.click("Go to the latest")
+    await ui.click("Deny")
+    await ui.idle()
+    assert "Too long" in server.requests[1].last
+
+
+async def test_a_question_marks_its_chat_also_after_a_restart(ui, server):
+    server.script(call("ask_user", question="Which?"))
+    await ui.ask("Go")
+    await ui.restart()
+    await until(
+        lambda: (
+            ui.window.sidebar.list.entries[-1:]
+            and ui.window.sidebar.list.entries[-1].state == "waiting"
+        )
+    )
+    await ui.ask("That")
+    await until(lambda: not ui.window.sidebar.list.entries[-1].state)
