@@ -35,7 +35,7 @@ def decode_text(data: bytes, name: str) -> TextFile:
     unmarked, encoding = EncodingDetector.strip_byte_order_mark(data)
     if not unmarked:
         return TextFile("", encoding or "utf-8", data)
-    found = UnicodeDammit(data, user_encodings=["utf-8"])
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = found.unicode_markup or ""
     if "\0" in text or found.contains_replacement_characters:
         raise ConfigError(f"{name} is not text, a PDF, a DOCX or a PNG, JPEG, GIF or WebP image.")

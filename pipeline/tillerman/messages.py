@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import time
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -174,8 +175,10 @@ def valid_tool_name(name: str) -> str:
     """The nearest name that every provider accepts."""
     if _NAME.fullmatch(name):
         return name
+    # Names in other scripts would otherwise differ only in length.
+    suffix = "" if name.isascii() else f"_{zlib.crc32(name.encode(errors='replace')):08x}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    return (name if _NAME.match(name) else f"_{name}")[:64]
+    return (name if _NAME.match(name) else f"_{name}")[: 64 - len(suffix)] + suffix
 
 
 def as_parts(content: str | Sequence[Part]) -> tuple[Part, ...]:

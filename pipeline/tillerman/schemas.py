@@ -1,6 +1,7 @@
 """JSON Schema checks. The validator is slow to import, so it loads on first use."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
@@ -8,13 +9,29 @@ from tillerman.errors import ConfigError
 
 
 def check_schema(schema: Mapping[str, Any]) -> None:
+    import regex
     from jsonschema import SchemaError
     from jsonschema.validators import validator_for
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    def follow(part: dict[str, Any]) -> dict[str, Any]:
+        resolver.lookup(part.get("$ref", "#"))
+        regex.compile(part.get("pattern", ""))
+        return part
 
     try:
-        validator_for(schema).check_schema(dict(schema))
+        draft: Any = validator_for(schema)
+        draft.check_schema(dict(schema), format_checker=None)
+        resolver = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
+        map_schema(schema, follow)
     except SchemaError as error:
         raise ConfigError(f"Bad schema at {error.json_path}: {error.message}") from error
+    except Unresolvable as error:
+        raise ConfigError(f"Bad schema: the $ref {error.ref!r} leads nowhere.") from error
+    except regex.error as error:
+        raise ConfigError(f"Bad schema: a pattern is invalid: {error}.") from error
 
 
 def violations(value: Any, schema: Mapping[str, Any]) -> list[str]:
@@ -23,11 +40,32 @@ def violations(value: Any, schema: Mapping[str, Any]) -> list[str]:
     from referencing import Registry
 
     # An empty registry, or a `$ref` to an address would be fetched.
-    validator = validator_for(schema)(schema, registry=Registry())
+    validator = _lenient(validator_for(schema))(schema, registry=Registry())
     return [
         f"{error.json_path.removeprefix('$').lstrip('.') or 'value'}: {error.message[:300]}"
         for error in islice(validator.iter_errors(value), 5)
     ]
+
+
+@cache
+def _lenient(draft: Any) -> Any:
+    """For schemas as other languages write them: `\\p{L}` in patterns, and draft 4's bounds."""
+    from jsonschema import ValidationError
+    from jsonschema.validators import extend
+
+    def pattern(_: Any, wanted: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+        import regex
+
+        if isinstance(value, str) and not regex.search(wanted, value, timeout=1):
+            yield ValidationError(f"{value!r} does not match {wanted!r}")
+
+    def bound(keyword: str, validator: Any, limit: Any, value: Any, schema: Any) -> Any:
+        if limit is True:
+            limit = schema.get(keyword.removeprefix("exclusive").lower(), False)
+        return () if limit is False else draft.VALIDATORS[keyword](validator, limit, value, schema)
+
+    bounds = {name: partial(bound, name) for name in draft.VALIDATORS if "exclusive" in name}
+    return extend(draft, {"pattern": pattern, **bounds})  # type: ignore[no-untyped-call]
 
 
 def object_schema(

@@ -171,3 +171,21 @@ def test_doctor_reports_without_secrets(server, home):
         }.items()
     )
     assert "hush" not in done.out
+
+
+def test_undo_reaches_past_a_turn_whose_file_the_user_has_changed(server, workspace):
+    for name in "ab":
+        server.script(call("write_file", path=name, content="x"), "Done.")
+        run("ask", "Go", "--workspace", workspace, "--allow", "write_file", *flags(server))
+    (workspace / "b").write_text("mine")
+    assert "--skip 1" in run("undo", "--session", "s").out and (workspace / "a").exists()
+    run("undo", "--session", "s", "--skip", "1")
+    assert [path.read_text() for path in workspace.iterdir()] == ["mine"]
+
+
+def test_resume_says_why_it_cannot(server):
+    server.script("Done.", refusal(400))
+    run("ask", "Go", *flags(server))
+    assert "nothing to resume" in run("resume", "--session", "s").err
+    run("ask", "Go", *flags(server))
+    assert "another agent" in run("resume", "--session", "s", "--agent", "other").err

@@ -104,3 +104,12 @@ async def test_reported_usage_corrects_the_estimate(server, pipeline):
     for _ in range(4):
         await agent.run("word " * 500)
     assert any(map(is_summary, server.requests))
+
+
+async def test_a_window_far_smaller_than_the_request_is_found(server, pipeline):
+    def page() -> str:
+        return "word " * 6000
+
+    server.window = 1500
+    server.otherwise = lambda seen: "Read." if seen.results else call("page")
+    assert (await pipeline(page).run("Go")).text == "Read."

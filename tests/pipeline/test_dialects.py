@@ -196,3 +196,17 @@ async def test_the_proxy_variables_are_used(server, provider, monkeypatch):
         await Pipeline(provider("vllm", base_url="http://model.invalid/v1")).run("Hi")
     ).text == "Fine."
     assert server.requests[0].headers["host"] == "model.invalid"
+
+
+async def test_a_numeric_id_and_counts_as_text_are_understood(server, pipeline):
+    def add(a: int) -> int:
+        return a + 1
+
+    made = {"index": 0, "id": 7, "function": {"name": "add", "arguments": '{"a": 1}'}}
+    event = {
+        "choices": [{"delta": {"tool_calls": [made]}, "finish_reason": "tool_calls"}],
+        "usage": {"prompt_tokens": "12", "completion_tokens": 3.0},
+    }
+    server.script(Raw(body=f"data: {json.dumps(event)}\n\n"), "Two.")
+    outcome = await pipeline(add).run("Go")
+    assert (outcome.text, server.requests[-1].last) == ("Two.", "2")

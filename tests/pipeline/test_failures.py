@@ -105,3 +105,8 @@ async def test_an_echoed_key_is_masked(server, provider):
 async def test_a_disappointing_reply_says_so(server, pipeline, say, word):
     server.script(say)
     assert word in (await pipeline().run("Hi")).reason
+
+
+async def test_a_forbidden_request_keeps_the_servers_reason(server, pipeline):
+    server.script(refusal(403, "Blocked in your region."))
+    assert "Blocked in your region." in (await pipeline().run("Go")).reason

@@ -215,3 +215,9 @@ async def test_the_shell_has_no_keys_no_input_and_bounded_output(
     assert "Exit code 3" in await use("shell", command="exit 3")
     await use("shell", command="yes | head -c 30000000")
     assert len((await store.messages(Scope()))[-2].results[0].content) < 201_000
+
+
+@pytest.mark.parametrize("text", ["£5", "café crème", "it’s 5 €"])
+async def test_short_windows_text_reads_as_it_was_typed(use, workspace, text):
+    (workspace / "a.txt").write_bytes(text.encode("cp1252"))
+    assert await use("read_file", path="a.txt") == text

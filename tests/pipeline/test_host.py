@@ -6,6 +6,7 @@ from tests.support.script import Say
 from tillerman import CancellationToken, ConfigError, Scope, Text
 from tillerman.host import inspection
 from tillerman.host.chat import Chat
+from tillerman.host.launch import Launch
 from tillerman.host.settings import ProviderSettings
 
 SETTINGS = '# Mine\nmodel = "a/b"  # the usual\n\n[tools.shell]\npolicy = "deny"\n'
@@ -90,3 +91,25 @@ async def test_an_installed_package_can_add_a_tool(host, tmp_path, monkeypatch):
         ("dedent", "ask")
     ]
     assert "cannot be loaded" in host.toolbox.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("address", "kept"),
+    [
+        ("http://127.0.0.1/v1", True),
+        ("http://127.0.0.1/v1?api-version=1", True),
+        ("http://127.0.0.1/v1?sig=abc", False),
+        ("http://me:abc@127.0.0.1/v1", False),
+    ],
+)
+def test_an_address_that_may_hold_a_secret_is_not_stored(address, kept):
+    assert ("base_url" in Launch(base_url=address).lasting()) is kept
+
+
+def test_a_pattern_in_a_spec_gives_the_tools_that_match(host):
+    loader = Chat(host, Scope()).loader()
+    assert {t.name for t in loader.tool_source("*_file")()} == {
+        "read_file",
+        "write_file",
+        "edit_file",
+    }

@@ -134,3 +134,8 @@ def test_secrets_are_taken_out_and_an_unset_variable_is_named():
     assert sorted(secrets.values()) == ["k3y", "pw", "t0p"] and "k3y" not in repr(hidden)
     with pytest.raises(ConfigError, match="input:dir"):
         hidden.expanded(secrets)
+
+
+def test_a_disabled_server_with_an_env_file_does_not_refuse_the_others():
+    servers = {"a": {"command": "a"}, "b": {"command": "b", "envFile": ".env", "disabled": True}}
+    assert [s.enabled for s in parse_servers(json.dumps({"servers": servers}))] == [True, False]

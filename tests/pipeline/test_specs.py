@@ -157,3 +157,9 @@ async def test_a_chain_of_five_thousand_tasks_loads(provider):
         "agents: [{id: a}]\nworkflows:\n- id: w\n  type: dag\n  tasks:\n" + "".join(tasks)
     )
     assert [task.id for task in spec["w"].tasks] == [f"t{n}" for n in range(5000)]
+
+
+@pytest.mark.parametrize(("kind", "wants_json"), [("json_object", True), ("text", False)])
+def test_a_prompt_file_may_ask_for_any_json(tmp_path, kind, wants_json):
+    (path := tmp_path / "p.yaml").write_text(f"messages: Hi\nresponse_format: {{type: {kind}}}")
+    assert (read_prompt(path).output is not None) is wants_json

@@ -19,6 +19,7 @@ FORMS = [
     f"[{CALL}]",
     f'{{"tool_call":{CALL}}}',
     f"<tool_call>{CALL}</tool_call>",
+    f"<tool_call>\n```json\n{CALL}\n```\n</tool_call>",
     "<tool_call>\n<function=ls>\n<parameter=path>\n.\n</parameter>\n</function>\n</tool_call>",
     "<function=ls>\n<parameter=path>\n.\n</function>",
     '<|python_tag|>{"name":"ls","parameters":{"path":"."}}',
@@ -68,6 +69,7 @@ def test_untyped_values_follow_the_schema():
     [
         '<tool_call>{"name":"ls","arguments":{"path":.}}</tool_call>',
         '<tool_call>{"name":"ls","arguments":{"path":"',
+        '<tool_call>ls(path=".")</tool_call>',
     ],
 )
 def test_a_malformed_call_is_not_repaired(text):

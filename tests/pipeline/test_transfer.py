@@ -120,3 +120,21 @@ async def test_a_restore_merges_and_never_wipes(store, tmp_path):
     with pytest.raises(ConfigError, match="not a backup"):
         await backup.restore(store, tmp_path / "bad.db")
     assert await chats(store) == {"Old": ["Old"], "New": ["New"]}
+
+
+@pytest.mark.parametrize("odd", ["half \ude00", 10**30])
+async def test_an_odd_value_costs_no_conversation(store, tmp_path, odd):
+    listed = [samples.chatgpt(f"g{n}", f"T{n}") for n in range(3)]
+    listed[1] |= {"title": f"T1 {odd}", "extra": odd}
+    (path := tmp_path / "c.json").write_text(json.dumps(listed))
+    report = await bring(store, path)
+    assert (report.added, report.unchanged, report.broken) == (3, 0, [])
+
+
+async def test_stray_entries_cost_no_message(store, tmp_path):
+    first, second = samples.chatgpt(), samples.claude()
+    first["mapping"]["stray"] = {"parent": "stray"}
+    del first["mapping"]["n1"]["message"]["author"]
+    second["chat_messages"].insert(1, None)
+    report = await bring(store, samples.write_json(tmp_path / "c.json", [first, second]))
+    assert report.added == 2 and (await chats(store))["Trip"] == ["Where to?", "Lisbon."]

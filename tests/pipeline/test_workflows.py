@@ -16,6 +16,8 @@ from tillerman import (
     Task,
     TaskChanged,
     ToolContext,
+    as_tool,
+    builtin_tools,
 )
 
 
@@ -132,3 +134,51 @@ async def test_a_failed_task_fails_the_run_and_skips_its_dependents(
 async def test_a_cycle_is_printed(agent):
     with pytest.raises(ConfigError, match="circular dependency: a → b → a"):
         Dag([Task("a", agent("a"), "", ["b"]), Task("b", agent("b"), "", ["a"])])
+
+
+async def test_an_answer_goes_to_the_question_that_was_shown(agent, server, store):
+    ask = builtin_tools()["ask_user"]
+    server.otherwise = lambda seen: (
+        f"{seen.system}={seen.last}"
+        if seen.results
+        else Say(
+            "Hm. " * 3,
+            calls=[("ask_user", {"question": seen.system})],
+            pace=0.03 * (seen.system == "a"),
+        )
+    )
+    flow = Parallel([agent("a", ask), agent("b", ask)], store=store)
+    outcome = await flow.run("x")
+    while outcome.status == "needs_input":
+        outcome = await flow.run(f"for {outcome.reason}")
+    assert json.loads(outcome.text) == ["a=for a", "b=for b"]
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [Sequential, Parallel, lambda steps: Dag([Task(s.name, s, "x") for s in steps])],
+)
+async def test_a_step_with_an_empty_reply_is_reported(agent, server, flow):
+    server.otherwise = lambda seen: Say("") if seen.system == "a" else "Fine."
+    outcome = await flow([agent("a"), agent("b")]).run("x")
+    assert (outcome.status, outcome.reason) == ("completed", "a: The model's reply was empty.")
+
+
+async def test_an_empty_reply_does_not_win_a_race_and_a_caller_is_told_of_one(agent, server):
+    server.otherwise = lambda seen: (
+        Say("") if seen.system == "a" else Say("Slow and sure.", pace=0.03)
+    )
+    race = Parallel([agent("a"), agent("b")], merge_strategy="first")
+    assert (await race.run("x")).text == "Slow and sure."
+    server.script(call("a", input="x"))
+    await agent("boss", as_tool(agent("a"))).run("x")
+    assert server.requests[-1].last == "[The model's reply was empty.]"
+
+
+async def test_agents_without_names_or_with_names_in_any_script_are_distinct(
+    pipeline, agent, server
+):
+    helpers = as_tool(agent("翻訳")), as_tool(agent("要約")), as_tool(pipeline(), name="inner")
+    server.script(call("inner", input="x"), "From within.")
+    await pipeline(*helpers).run("x")
+    assert server.requests[-1].last == "From within."

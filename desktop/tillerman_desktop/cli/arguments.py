@@ -55,9 +55,9 @@ def _parser() -> ArgumentParser:
     command("sessions", "list the conversations")
     command("show", "print a conversation's current branch")
     command("search", "search all conversations")("text")
-    command("undo", "revert the latest turn's changes to files")(
-        "--redo", action="store_true", help="make them again"
-    )
+    undo = command("undo", "revert the latest turn's changes to files")
+    undo("--redo", action="store_true", help="make them again")
+    undo("--skip", type=_number(int, 0), default=0, metavar="N", help="pass over N such turns")
     command("check", "validate a spec", run)("file", type=_path)
     command("import", "import an export of ChatGPT, Claude or Tillerman")("file", type=_path)
     export = command("export", "print one conversation, or without --session all")

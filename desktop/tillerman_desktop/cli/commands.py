@@ -112,10 +112,13 @@ async def _search(host: Host, arguments: Namespace) -> None:
 async def _undo(host: Host, arguments: Namespace) -> None:
     scope, redo = await _existing(host), arguments.redo
     runs = await revision.changing_runs(host.store, scope, undone=redo)
-    reversal = await revision.undo(host.store, scope, runs[:1] if redo else runs[-1:], redo)
+    runs = (runs if redo else runs[::-1])[arguments.skip :]
+    reversal = await revision.undo(host.store, scope, runs[:1], redo)
     done = list(dict.fromkeys(change.path for change in reversal.changed))
     lines = [f"{'Redid' if redo else 'Reverted'} {path}" for path in done]
     lines += [f"Left {path} alone: it has been changed since." for path in reversal.left]
+    if reversal.left and runs[1:]:
+        lines.append(f"To go on to the next turn, add --skip {arguments.skip + 1}.")
     text = (
         "\n".join([*lines, NOT_COVERED])
         if runs

@@ -19,6 +19,8 @@ from tillerman.local.download import DownloadError
 from tillerman.messages import Text, new_id
 from tillerman.outcome import Failure
 from tillerman.records import Scope
+from tillerman.runs.opening import run_to_resume
+from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
 from tillerman.tools.tool import Approval
 from tillerman_desktop.cli.terminal import say, write, write_json
@@ -34,8 +36,8 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     try:
         with token.interrupts():
             chat = await Chat(host, scope).load()
-            if arguments.command == "resume" and not chat.exists:
-                raise ConfigError(f"There is no session {scope.session!r}.")
+            if arguments.command == "resume":
+                await _check_resumable(chat)
             message = (
                 [Text(await _prompt(arguments.prompt))] if arguments.command == "ask" else None
             )
@@ -54,6 +56,15 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
             outcome := events.Outcome("failed", scope.session, "", failure, failure.message)
         )
     return _EXIT_CODES.get(outcome.status, 3)
+
+
+async def _check_resumable(chat: Chat) -> None:
+    if not chat.exists:
+        raise ConfigError(f"There is no session {chat.scope.session!r}.")
+    conversation = Conversation(await chat.host.store.load(chat.scope))
+    run = run_to_resume(conversation, (), None)
+    if run and chat.launch.agent not in (None, run.name):
+        raise ConfigError(f"This run is {run.name}'s. To use another agent, use `tillerman ask`.")
 
 
 async def _prompt(prompt: str) -> str:

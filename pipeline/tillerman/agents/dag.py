@@ -11,7 +11,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from tillerman.agents.criteria import json_in
-from tillerman.agents.workflows import Graph, Workflow, group, next_ended, raise_unfinished
+from tillerman.agents.workflows import Graph, Workflow, adopt, group, next_ended, raise_unfinished
 from tillerman.cancellation import CancellationToken
 from tillerman.config import Config
 from tillerman.errors import ConfigError
@@ -97,7 +97,7 @@ class Dag(Workflow):
                 for position, result in await next_ended(run, running):
                     results[self.tasks[position].id] = result
                     if result.status == "completed":
-                        run.state.merge(result.change)
+                        adopt(run, self.tasks[position].id, result)
                         order.done(self.tasks[position].id)
                 ready += order.get_ready()
         lost = {

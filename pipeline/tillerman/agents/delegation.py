@@ -52,7 +52,7 @@ def as_tool(
         if result.status != "completed":
             raise ToolError(f"{runner.name} did not finish. {result.reason}\n{result.text}".strip())
         context.state.merge(result.change)
-        return result.text
+        return f"{result.text}\n\n[{result.reason}]".lstrip() if result.reason else result.text
 
     return Tool(
         name or valid_tool_name(runner.name),
@@ -69,7 +69,7 @@ def as_tool(
 
 def _check(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:
     above = list(caller.lineage())
-    if any(run.driver.name == runner.name for run in above):
+    if any(run.driver is runner for run in above):
         path = " → ".join([*(run.driver.name for run in reversed(above)), runner.name])
         raise ToolError(f"Refused: this call would be circular ({path}).")
     policies = [own, *(run.policy for run in above if isinstance(run.policy, SubAgentPolicy))]

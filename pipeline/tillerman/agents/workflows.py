@@ -83,7 +83,7 @@ class Sequential(Workflow):
             run.token.check()
             if result.status != "completed":
                 raise result.halt(step.name)
-            run.state.merge(result.change)
+            adopt(run, step.name, result)
             if self.pass_output:
                 parts = [Text(result.text or "(The step before this one gave no text.)")]
         return result.text
@@ -119,15 +119,20 @@ class Parallel(Workflow):
             while tasks:
                 for index, result in await next_ended(run, tasks):
                     ended[index] = result
-                    if first and result.status == "completed":
-                        run.state.merge(result.change)
+                    if first and result.status == "completed" and not result.reason:
+                        adopt(run, self.steps[index].name, result)
                         return result.text
                     if not first and result.status in ("failed", "aborted"):
                         raise result.halt(self.steps[index].name)
         results = [(self.steps[index].name, ended[index]) for index in sorted(ended)]
+        if first and not any(result.status in SUSPENSIONS for _, result in results):
+            for name, result in results:  # A cut or refused reply, for want of a better one.
+                if result.status == "completed":
+                    adopt(run, name, result)
+                    return result.text
         raise_unfinished(results)
-        for _, result in results:
-            run.state.merge(result.change)
+        for name, result in results:
+            adopt(run, name, result)
         return json.dumps([result.text for _, result in results], ensure_ascii=False)
 
 
@@ -136,6 +141,13 @@ Tasks = dict["asyncio.Task[Result]", int]
 
 def step_key(index: int, step: Runner) -> str:
     return f"{index}:{step.name}"
+
+
+def adopt(run: Run, step: str, result: Result) -> None:
+    """Take over a completed step's state, and its remark if its reply was cut, refused or empty."""
+    run.state.merge(result.change)
+    if result.reason:
+        run.remark = f"{run.remark} {step}: {result.reason}".strip()[:1000]
 
 
 @asynccontextmanager

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
+from urllib.parse import parse_qsl
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,11 +24,14 @@ class Launch:
     variables: dict[str, str] = field(default_factory=dict)
 
     def lasting(self) -> dict[str, Any]:
-        """What a run stores, so that resuming needs no flags. An approval never lasts."""
+        """What a run stores, so that resuming needs no flags. An approval never lasts,
+        nor an address that may hold a secret.
+        """
         kept = {
             name: value for name, value in asdict(self).items() if value and name not in _PASSING
         }
-        if any(sign in (self.base_url or "") for sign in ("@", "key=")):
+        address, _, query = (self.base_url or "").partition("?")
+        if "@" in address or any(name != "api-version" for name, _ in parse_qsl(query)):
             del kept["base_url"]
         return kept
 

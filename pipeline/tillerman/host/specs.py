@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ class AppLoader(SpecLoader):
     def tool_source(self, name: str) -> Callable[[], Iterable[Tool]] | None:
         if not self._knows(name):
             return None
-        return lambda: [tool for tool in self._current() if tool.name == name]
+        return lambda: [tool for tool in self._current() if fnmatchcase(tool.name, name)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,6 @@ from tillerman.messages import (
     Text,
     ToolCall,
     ToolResult,
-    Usage,
 )
 from tillerman.providers.dialect import (
     Block,
@@ -24,6 +23,7 @@ from tillerman.providers.dialect import (
     Json,
     Reader,
     Target,
+    counted,
     data_url,
     joined,
     present,
@@ -72,12 +72,12 @@ class ChatReader(Reader):
 
     def _read_usage(self, usage: Json) -> None:
         details = usage.get("prompt_tokens_details") or {}
-        self.usage = Usage(
+        self.usage = counted(
             usage.get("prompt_tokens"),
             usage.get("completion_tokens"),
             details.get("cached_tokens", usage.get("prompt_cache_hit_tokens")),
             details.get("cache_write_tokens"),
-            usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+            cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
         )
 
     def _read_delta(self, delta: Json) -> None:
@@ -113,7 +113,8 @@ class ChatReader(Reader):
 
     def _read_call(self, fragment: Json) -> None:
         function = fragment.get("function") or {}
-        call_id, name, index = fragment.get("id"), function.get("name"), fragment.get("index")
+        call_id, name = str(fragment.get("id") or ""), function.get("name")
+        index = fragment.get("index")
         block = self._at_index.get(index)
         # Some servers number every call 0, or none at all, and some give no ids either.
         if block is None or (call_id != block.id if call_id else name and _is_whole(block)):

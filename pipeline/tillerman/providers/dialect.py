@@ -89,7 +89,7 @@ class Reader(ABC):
 
     def whole_call(self, call_id: str | None, name: str | None, arguments: Any) -> Block:
         block = self.block("call", len(self.blocks))
-        block.id, block.name = call_id or "", name or ""
+        block.id, block.name = str(call_id or ""), name or ""
         block.chunks.append(
             arguments if isinstance(arguments, str) else json.dumps(arguments or {})
         )
@@ -200,6 +200,15 @@ def joined(parts: Iterable[Part], kind: type[Text | Reasoning] = Text) -> str:
 def present(**values: Any) -> Json:
     """Without what was not set."""
     return {name: value for name, value in values.items() if value not in (None, "", [], {}, ())}
+
+
+def counted(*counts: Any, cost: float | None = None) -> Usage:
+    """Some servers send their counts as text."""
+    sent, written, cached, cache_written = (
+        int(text) if (text := str(count).removesuffix(".0")).isdecimal() else None
+        for count in (*counts, None, None)[:4]
+    )
+    return Usage(sent, written, cached, cache_written, cost)
 
 
 def total(*counts: int | None) -> int | None:

@@ -215,7 +215,7 @@ class HttpProvider:
             await response.aclose()
         status = response.status_code
         error = failures.from_response(self._vendor.title, status, response.headers, body)
-        if error.kind == "auth" and not self._key:
+        if error.kind == "auth" and status != 403 and not self._key:
             where = "".join(f", or set {name}" for name in self._vendor.key_variables[:1])
             error.args = (f"{self._vendor.title} needs an API key. Add one in Settings{where}.",)
         raise error

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tillerman.config import ModelOptions
-from tillerman.messages import Image, Reasoning, Request, ToolCall, ToolResult, Usage
+from tillerman.messages import Image, Reasoning, Request, ToolCall, ToolResult
 from tillerman.providers.chat import function_tools
 from tillerman.providers.dialect import (
     Dialect,
@@ -12,6 +12,7 @@ from tillerman.providers.dialect import (
     Reader,
     Target,
     base64_of,
+    counted,
     joined,
     present,
     token_count,
@@ -34,7 +35,7 @@ class OllamaReader(Reader):
             function = call["function"]
             self.whole_call(call.get("id"), function.get("name"), function.get("arguments"))
         if event.get("done"):
-            self.usage = Usage(event.get("prompt_eval_count"), event.get("eval_count"))
+            self.usage = counted(event.get("prompt_eval_count"), event.get("eval_count"))
             self.stop = "length" if event.get("done_reason") == "length" else "end"
             self.ended = True
 

@@ -1,8 +1,8 @@
 """OpenAI Responses, without state on the server."""
 
-from tillerman.messages import Image, Part, Reasoning, Request, Text, ToolCall, ToolResult, Usage
+from tillerman.messages import Image, Part, Reasoning, Request, Text, ToolCall, ToolResult
 from tillerman.providers.chat import Chat, named_schema
-from tillerman.providers.dialect import Json, Reader, Target, data_url, present
+from tillerman.providers.dialect import Json, Reader, Target, counted, data_url, present
 from tillerman.providers.history import Entry
 
 
@@ -67,7 +67,7 @@ class ResponsesReader(Reader):
                 self._read_item(item, index, True)
         usage = response.get("usage") or {}
         cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-        self.usage = Usage(usage.get("input_tokens"), usage.get("output_tokens"), cached)
+        self.usage = counted(usage.get("input_tokens"), usage.get("output_tokens"), cached)
         self.ended = True
         filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
         if status == "failed":

@@ -99,7 +99,9 @@ class CallScanner:
     def _marked(self, end: str) -> Scan[None]:
         found = len(self.calls)
         yield from self._skip(" \t\r\n")
-        if (yield from self._match("<function=")):
+        if (yield from self._peek()) == "`":
+            yield from self._code(line_start=True)
+        elif (yield from self._match("<function=")):
             yield from self._function()
         elif (yield from self._match("<name>")):
             name = (yield from self._until("</name>")).strip()
@@ -114,7 +116,16 @@ class CallScanner:
             self._add(name, arguments)
         elif (yield from self._peek()) in ("{", "["):
             yield from self._json_calls(marked=True)
+        elif (name := (yield from self._name())) in self._schemas:
+            text = name + (yield from self._until(end))
+            self.calls.append(_malformed(name, text, 'it is not JSON with "name" and "arguments"'))
         yield from self._closing(end, found)
+
+    def _name(self) -> Scan[str]:
+        name = ""
+        while len(name) <= 64 and (yield from self._peek()) not in ("", *"[{(< \n"):
+            name += yield from self._take()
+        return name
 
     def _closing(self, end: str, found: int) -> Scan[None]:
         if len(self.calls) > found:
@@ -126,10 +137,7 @@ class CallScanner:
         if (yield from self._peek()) in ("{", "["):
             yield from self._json_calls(marked=True)
             return
-        name = ""
-        while len(name) <= 64 and (yield from self._peek()) not in ("", "[", "{", " ", "\n"):
-            name += yield from self._take()
-        if name in self._schemas:
+        if (name := (yield from self._name())) in self._schemas:
             yield from self._match("[ARGS]")
             yield from self._skip(" \t\r\n")
             self._add(name, (yield from self._json()) or "(missing)")

@@ -43,19 +43,25 @@ def read_prompt(path: Path) -> Prompt:
     ]
     if "settings" in fields:
         options |= _options(fields["settings"], warn=True)
-    schema = fields.get("response_format")
-    for wrapper in ("json_schema", "schema"):
-        if schema and isinstance(schema.value, dict):
-            schema = schema.value.get(wrapper, schema)
     return Prompt(
         "\n\n".join(text for role, text in said if role not in ("system", "developer")),
         "\n\n".join(text for role, text in said if role in ("system", "developer")),
         fields["provider"].word() if "provider" in fields else None,
         fields["model"].word() if "model" in fields else None,
         ModelOptions(**options),
-        structured(schema) if schema else None,
+        _output(fields["response_format"]) if "response_format" in fields else None,
         root.source.warnings,
     )
+
+
+def _output(node: Node) -> StructuredOutput | None:
+    """A schema, bare or in any of OpenAI's forms."""
+    if (plain := node.plain()) in ({"type": "text"}, {"type": "json_object"}):
+        return None if plain["type"] == "text" else StructuredOutput()
+    for wrapper in ("json_schema", "schema"):
+        if isinstance(node.value, dict):
+            node = node.value.get(wrapper, node)
+    return structured(node)
 
 
 def _texts(node: Node, role: str) -> Iterator[tuple[str, str]]:

@@ -15,7 +15,7 @@ from tillerman.stages.model import ask_model
 from tillerman.stages.turn import Turn
 
 SAVE_SECONDS = 0.4
-MAX_OVERFLOWS = 4
+MAX_OVERFLOWS = 8
 
 
 async def call_provider(turn: Turn, request: Request) -> Message | None:
@@ -35,7 +35,8 @@ async def call_provider(turn: Turn, request: Request) -> Message | None:
             raise
         writer.reset()
         turn.overflows += 1
-        turn.guessed_window = int(turn.estimate * budget.correction(turn.messages) * 0.9) or 1
+        share = 0.9 if turn.overflows == 1 else 0.5
+        turn.guessed_window = int(turn.estimate * budget.correction(turn.messages) * share) or 1
         return None
     turn.overflows = 0
     message = writer.finish(reply)

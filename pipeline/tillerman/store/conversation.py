@@ -73,13 +73,14 @@ class Conversation:
         return run if reply and (reply.ending == "length" or not reply.text.strip()) else None
 
     def questions(self) -> list[CallRecord]:
-        """What the current run and those below it have asked the user."""
+        """What the current run and those below it have asked the user, the one shown first."""
         current = self.current_run()
-        return [
+        asked = [
             call
             for call in self.calls.values()
             if call.status == "asking" and call.answer is None and self._root(call.run) == current
         ]
+        return sorted(asked, key=lambda call: call.question != self._root(call.run).reason)
 
     def cost(self) -> float:
         return sum(run.cost for run in self.runs.values() if run.parent is None)

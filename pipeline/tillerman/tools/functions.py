@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, is_dataclass
 from functools import partial, wraps
-from typing import Any
+from typing import Annotated, Any
 
 from tillerman import threads
 from tillerman.codec import well_formed
@@ -29,16 +29,27 @@ def tool(
     `options` are those of `Tool`, such as `read_only` and `policy`.
     """
     from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+    from pydantic.fields import FieldInfo
+    from pydantic_core import PydanticUndefined
 
-    name = name or getattr(function, "__name__", type(function).__name__)
+    inner, bound = (
+        (function.func, function.keywords) if isinstance(function, partial) else (function, {})
+    )
+    name = name or getattr(inner, "__name__", type(inner).__name__)
     fields: dict[str, Any] = {}
     try:
         context = context_parameter(function)
-        for index, parameter in enumerate(_signature(function, True).parameters.values()):
+        hidden = {getattr(context, "name", ""), *bound}
+        parameters = _signature(function, True).parameters
+        for index, parameter in enumerate(parameters.values()):
             named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-            if named and parameter.name != getattr(context, "name", ""):
+            if named and parameter.name not in hidden:
                 hint = Any if parameter.annotation is parameter.empty else parameter.annotation
-                default = ... if parameter.default is parameter.empty else parameter.default
+                default = (
+                    PydanticUndefined if parameter.default is parameter.empty else parameter.default
+                )
+                if isinstance(default, FieldInfo):
+                    hint, default = Annotated[hint, default], PydanticUndefined
                 # By alias, since pydantic keeps names such as `schema` and `json` for itself.
                 fields[f"field_{index}"] = (hint, Field(default, alias=parameter.name))
         model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
@@ -54,11 +65,18 @@ def tool(
         except ValidationError as error:
             raise ToolError(f"The arguments are wrong: {error}") from error
         for key, field in model.model_fields.items():
-            if key in parsed.model_fields_set:
-                passed[str(field.alias)] = getattr(parsed, key)
-        return await threads.call(function, *args, **passed)
+            default = parameters[alias := str(field.alias)].default
+            made = key in parsed.model_fields_set or isinstance(default, FieldInfo)
+            made = made or default is inspect.Parameter.empty
+            passed[alias] = getattr(parsed, key) if made else default
+        in_order = [
+            passed.pop(each.name) if each.name in passed else args[0]
+            for each in parameters.values()
+            if each.kind is each.POSITIONAL_ONLY
+        ]
+        return await threads.call(function, *in_order, **passed)
 
-    description = description or inspect.getdoc(function) or name.replace("_", " ")
+    description = description or inspect.getdoc(inner) or name.replace("_", " ")
     return Tool(name, description, {"properties": {}} | schema, handler, **options)
 
 

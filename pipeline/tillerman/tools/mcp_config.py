@@ -169,7 +169,7 @@ def _server(name: str, entry: dict[str, Any]) -> McpServer:
     program, arguments = entry.get("command") or "", entry.get("args") or []
     if not (isinstance(program, str) and isinstance(arguments, list)):
         raise ConfigError(f"For {name!r}, command must be text and args a list.")
-    if entry.get("envfile"):
+    if entry.get("envfile") and not entry.get("disabled"):
         raise ConfigError(f"{name!r} has an envFile, which is not read. Put its values under env.")
     url, headers = str(entry.get("url") or entry.get("serverurl") or "").strip(), texts("headers")
     return McpServer(

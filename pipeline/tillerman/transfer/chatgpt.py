@@ -64,7 +64,7 @@ def _message(
         images = tuple(part for part in parts if isinstance(part, Image))
         result = ToolResult(parent if _is_call(caller) else key, name, text, images=images)
         return Message("tool", (result,), created=created)
-    if role != "assistant":
+    if role not in ("assistant", None):
         return None
     if _is_call(raw):
         parts = [ToolCall(key, str(raw["recipient"]), {"input": text})]

@@ -13,7 +13,7 @@ def read(conversation: dict[str, Any]) -> Parcel:
         raise ValueError("it has no messages")
     nodes: dict[str, tuple[Any, list[Message]]] = {}
     previous = None
-    for position, raw in enumerate(listed):
+    for position, raw in enumerate(objects(listed)):
         key, time = text_of(raw.get("uuid")), moment(raw.get("created_at"), created)
         key = key if key and key not in nodes else f"message-{position}"
         is_user = text_of(raw.get("sender")).lower() in ("human", "user")

@@ -8,10 +8,13 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from tillerman.cancellation import to_the_end
+from tillerman.codec import well_formed
 from tillerman.documents import MAX_IMAGE_BYTES, image_type
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
@@ -123,7 +126,6 @@ class _Source:
     """A JSON file as UTF-8, counted as it is read."""
 
     def __init__(self, file: IO[bytes], report: Report, size: int) -> None:
-        self.unused = 0
         self._file, self._report, self._size = file, report, max(size, 1)
         self._encoding = json.detect_encoding(file.read(4))
         self.rewind()
@@ -131,6 +133,7 @@ class _Source:
     def rewind(self) -> None:
         self._report.share -= self._file.tell() / self._size
         self._file.seek(0)
+        self.unused = 0
         self._decoder = codecs.getincrementaldecoder(self._encoding)()
 
     def read(self, size: int) -> bytes:
@@ -151,10 +154,7 @@ def _from_json(
     try:
         # A list of conversations, an object with such a list, or one conversation.
         for prefix in ("item",) if _is_list(source) else ("conversations.item", ""):
-            source.rewind()
-            events = ijson.parse(_shallow(ijson.basic_parse(source, use_float=True)))
-            for conversation in ijson.items(events, prefix):
-                count, source.unused = count + 1, 0
+            for count, conversation in enumerate(_items(source, prefix), 1):
                 if parcel := _convert(conversation, count, report, media):
                     yield parcel
             if count:
@@ -166,13 +166,33 @@ def _from_json(
         )
 
 
-def _shallow(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """The parser's memory grows with the square of the depth."""
+def _items(source: _Source, prefix: str) -> Iterator[Any]:
+    import ijson
+
+    def parsed(events: Iterator[tuple[str, Any]]) -> Iterator[Any]:
+        source.rewind()
+        for item in ijson.items(ijson.parse(_checked(events)), prefix):
+            source.unused = 0
+            yield item
+
+    given = 0
+    try:
+        for item in parsed(ijson.basic_parse(source)):
+            given += 1
+            yield item
+    except UnicodeDecodeError:  # Half an emoji is valid JSON, which only the slow parser reads.
+        events = ijson.get_backend("python").basic_parse(source)
+        mended = ((kind, well_formed(v) if isinstance(v, str) else v) for kind, v in events)
+        yield from islice(parsed(mended), given, None)
+
+
+def _checked(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """The parser's memory grows with the square of the depth. Its `use_float` overflows."""
     depth = 0
-    for event in events:
-        if (depth := depth + _NESTING.get(event[0], 0)) > MAX_DEPTH:
+    for kind, value in events:
+        if (depth := depth + _NESTING.get(kind, 0)) > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
-        yield event
+        yield kind, float(value) if isinstance(value, Decimal) else value
 
 
 def _is_list(source: _Source) -> bool:

@@ -70,7 +70,7 @@ def linked(nodes: Mapping[str, tuple[Any, Sequence[Message]]], current: Any) -> 
     children: dict[str | None, list[str]] = {}
     for key, (parent, _) in nodes.items():
         children.setdefault(
-            parent if isinstance(parent, str) and parent in nodes else None, []
+            parent if isinstance(parent, str) and parent in nodes and parent != key else None, []
         ).append(key)
     messages: list[Message] = []
     ends: dict[str, str | None] = {}
