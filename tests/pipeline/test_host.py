@@ -1,4 +1,6 @@
+import asyncio
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -8,6 +10,7 @@ from tillerman.host import inspection
 from tillerman.host.chat import Chat
 from tillerman.host.launch import Launch
 from tillerman.host.settings import ProviderSettings
+from tillerman.store import sessions
 
 SETTINGS = '# Mine\nmodel = "a/b"  # the usual\n\n[tools.shell]\npolicy = "deny"\n'
 
@@ -113,3 +116,22 @@ def test_a_pattern_in_a_spec_gives_the_tools_that_match(host):
         "write_file",
         "edit_file",
     }
+
+
+@pytest.mark.parametrize("load_first", [True, False])
+async def test_a_reload_does_not_take_back_a_change_made_meanwhile(host, load_first):
+    scope = Scope("a", "u", "s")
+    await host.store.database.write(sessions.find_or_create, scope)
+    chat = await Chat(host, scope).load()
+    for number in range(30):
+        steps = [chat.load(), chat.change(tools_off=[str(number)])]
+        await asyncio.gather(*(steps if load_first else reversed(steps)))
+        assert chat.settings == {"tools_off": [str(number)]}
+    assert (await Chat(host, scope).load()).settings == chat.settings
+
+
+async def test_fields_of_one_table_changed_at_once_are_all_kept(host):
+    amend = partial(host.settings.amend, ["limits"], lambda: host.settings.now.limits)
+    await asyncio.gather(amend(max_cost=3.0), amend(trace=False))
+    host.settings.read()
+    assert (host.settings.now.limits.max_cost, host.settings.now.limits.trace) == (3.0, False)

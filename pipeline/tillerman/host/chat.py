@@ -1,5 +1,6 @@
 """One conversation of the app: what it runs with, and starting a run in it."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -62,16 +63,24 @@ class Chat:
         self.exists = False
         self._resumed: dict[str, Any] = {}
         self._picked: set[str] = set()
+        self._unsaved: dict[str, Any] = {}
+        self._storing = asyncio.Lock()
 
     async def load(self) -> "Chat":
-        if found := await self.host.store.database.read(sessions.describe, self.scope):
-            self.title, self.settings, self.exists = found[0].title, found[1], True
+        async with self._storing:
+            if found := await self.host.store.database.read(sessions.describe, self.scope):
+                self.title, self.exists = found[0].title, True
+                self.settings = found[1] | self._unsaved
         return self
 
     async def change(self, **settings: Any) -> None:
+        """It holds at once, and is stored after any `load` that is under way."""
         self.settings |= settings
+        self._unsaved |= settings
         self._picked.update(settings)
-        await self.host.store.database.write(sessions.change_settings, self.scope, settings)
+        async with self._storing:
+            changes, self._unsaved = self._unsaved, {}
+            await self.host.store.database.write(sessions.change_settings, self.scope, changes)
 
     @property
     def launch(self) -> Launch:

@@ -2,8 +2,8 @@
 
 import asyncio
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -118,6 +118,14 @@ class SettingsFile:
         """Set one value or table, or with None remove it. Comments and other keys stay."""
         async with self._writing:
             await to_the_end(in_thread(self._write, keys, value))
+
+    async def amend(self, keys: Sequence[str], table: Callable[[], Any], **fields: Any) -> bool:
+        """Set some fields of a table, as earlier changes leave it. False if none differs."""
+        async with self._writing:
+            if (amended := replace(table(), **fields)) == table():
+                return False
+            await to_the_end(in_thread(self._write, keys, amended))
+        return True
 
     def _write(self, keys: Sequence[str], value: Any) -> None:
         import tomlkit
