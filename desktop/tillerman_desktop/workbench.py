@@ -97,6 +97,7 @@ class Workbench:
     def inspector(self) -> Inspector:
         made = Inspector(self.desk, self.intents, self.typesetter)
         self.app.theme.changed.connect(made.refresh)
+        self.app.theme.changed.connect(made.files.redraw)
         self.window.inspector_layout.addWidget(made)
         made.show()
         return made

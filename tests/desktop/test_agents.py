@@ -4,6 +4,7 @@ from tests.support import command
 from tests.support.samples import DIAMOND
 from tests.support.script import Say, call
 from tests.support.waiting import until
+from tillerman_desktop.ui.theme import table
 
 
 @pytest.fixture
@@ -97,6 +98,11 @@ async def test_agents_are_edited_by_form_and_as_yaml(ui, server, specs):
     await ui.fill("YAML", "agents:\n  - id: x\n\n    sub_agents: [y]\n")
     await ui.sees("Line 4: unknown ref")
     await ui.shot("yaml")
+    ui.app.set_look("dark")
+    editor, colours = await ui.find("YAML"), table("colours")
+    (mark,), (key,) = editor.extraSelections(), editor.document().firstBlock().layout().formats()
+    assert mark.format.background().color().name() == colours["danger_soft"][1]
+    assert key.format.foreground().color().name() == colours["name"][1]
     await ui.save()
     await ui.click("New agent")
     await ui.fill("Name", "second")

@@ -10,6 +10,7 @@ from tests.support import samples
 from tests.support.script import Raw, Say
 from tests.support.waiting import until
 from tillerman_desktop.transcript.row_view import RowView
+from tillerman_desktop.ui.widgets import Elided
 
 
 async def test_editing_and_regenerating_make_branches_to_step_between(ui, server):
@@ -249,3 +250,32 @@ async def test_five_hundred_random_rounds_leave_no_fault_and_no_widgets(ui, serv
         )
     assert min(count for count, _ in counts[-100:]) <= max(count for count, _ in counts[:100])
     assert counts[-1][1] < 100
+
+
+@pytest.mark.parametrize("delete_first", [True, False])
+async def test_a_chat_opened_during_a_delete_stays_open(ui, server, delete_first):
+    await ui.ask("Kept")
+    kept = ui.chat.scope
+    await ui.command("New chat")
+    await until(lambda: ui.chat.scope != kept)
+    await ui.ask("Gone")
+    steps = [ui.desk.delete(ui.chat.scope), ui.desk.show(kept.session)]
+    await asyncio.gather(*(steps if delete_first else reversed(steps)))
+    assert ui.chat.scope == kept
+    await until(lambda: ui.listed == ["Kept"])
+
+
+async def test_attachments_keep_their_names_in_a_narrow_window(ui, workspace):
+    ui.window.resize(800, 600)
+    for name in ("notes.txt", "draft.txt", "total.txt"):
+        (workspace / name).write_text(name)
+        await ui.click("Attach files")
+        await ui.choose(workspace / name)
+        await ui.find(f"Remove {name}")
+    await asyncio.sleep(0.05)
+    names = [each for each in ui.window.composer.findChildren(Elided) if each.isVisible()]
+    assert [each.text() for each in names if each.width() >= each.sizeHint().width()] == [
+        "notes.txt",
+        "draft.txt",
+        "total.txt",
+    ]

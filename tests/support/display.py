@@ -19,7 +19,7 @@ def virtual_display():
         str(writing),
         "-screen",
         "0",
-        "2400x1600x24",
+        "3200x2400x24",  # Holds the tallest test window at 200% scale.
         "-dpi",
         "96",
         "-nolisten",

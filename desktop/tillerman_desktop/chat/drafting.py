@@ -23,9 +23,10 @@ from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.ui.layouts import clear, frame, row
 from tillerman_desktop.ui.sheets import choose_paths
 from tillerman_desktop.ui.widgets import Action, Button, Elided, Label
-from tillerman_desktop.ui.words import tokens, tr
+from tillerman_desktop.ui.words import as_tip, tokens, tr
 
 MOST_ATTACHMENTS = 20
+CHIP_WIDTH = 240
 LONGEST_SIDE = 2000
 """A picture that is too large to send is scaled to this."""
 
@@ -155,18 +156,17 @@ class Drafting:
         if draft.replaces:
             text = tr("Sending this makes a new branch. What tools have done stays done.")
             strip(Label(text, wrap=True), tr("Stop editing"), self.stop_editing, "ask")
-        for start in range(0, len(draft.attached), 3):
+        abreast = max(2, self._composer.width() // CHIP_WIDTH)
+        for start in range(0, len(draft.attached), abreast):
             chips = []
-            for position, part in enumerate(draft.attached[start : start + 3], start):
+            for position, part in enumerate(draft.attached[start : start + abreast], start):
                 remove = Button(
                     tr("Remove {}").format(part.name), partial(self._detach, position), icon="close"
                 )
                 cost = Label(tokens(part_tokens(part)), "muted")
+                (name := Elided(part.name)).setToolTip(as_tip(part.name))
                 chips.append(
-                    frame(
-                        row(Elided(part.name), cost, remove, margins=(10, 0, 0, 0), spacing=6),
-                        "info",
-                    )
+                    frame(row(name, cost, remove, margins=(10, 0, 0, 0), spacing=6), "info")
                 )
             extras.addLayout(row(*chips, None, spacing=4))
 

@@ -1,6 +1,7 @@
 """All that is open: the user, their chats and the host. Views listen to its signals."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 from PySide6.QtCore import QObject, Signal
@@ -112,6 +113,10 @@ class Desk(QObject):
         await self.host.settings.change(keys, value)
         self.configured.emit()
 
+    async def amend(self, keys: list[str], table: Callable[[], object], **fields: object) -> None:
+        if await self.host.settings.amend(keys, table, **fields):
+            self.configured.emit()
+
     async def use_model(self, label: str) -> None:
         """For this chat and for new ones."""
         await self.current.chat.change(model=label)
@@ -144,8 +149,10 @@ class Desk(QObject):
             await self.keep_draft(chat, whole=True)
         await self.host.store.delete(scope)
         self._deleted.add(scope)
-        if self.current.scope == scope:
-            await self.show()
+        async with self._showing:  # The user may be on the way to another chat.
+            if self.current.scope == scope:
+                self._switch(self._new())
+                self.opened.emit()
         self._chats.pop(scope, None)
         self.listed.emit()
         self.tasks.spawn(self._purge_later())

@@ -1,6 +1,6 @@
 """The assistant's limits."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
@@ -106,10 +106,7 @@ class LimitsPage(Page):
             self.desk.tasks.spawn(self._change(**{key: value}))
 
     async def _change(self, **changes: Any) -> None:
-        if (
-            limits := replace(self.host.settings.now.limits, **changes)
-        ) != self.host.settings.now.limits:
-            await self.desk.configure(["limits"], limits)
+        await self.desk.amend(["limits"], lambda: self.host.settings.now.limits, **changes)
 
     async def _use(self, preset: Config) -> None:
         """Only the assistant's own preset says anything about money."""

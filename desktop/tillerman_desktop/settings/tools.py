@@ -1,6 +1,5 @@
 """Every tool, with its switch, its policy and its options."""
 
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -81,7 +80,7 @@ class ToolsPage(Page):
         return entry(tool.name, one_line(tool.description, 160), trial, options, policy, switch)
 
     async def _change(self, tool: Tool, **changes: Any) -> None:
-        await self.desk.configure(["tools", tool.name], replace(self._chosen(tool), **changes))
+        await self.desk.amend(["tools", tool.name], lambda: self._chosen(tool), **changes)
 
     async def _edit(self, tool: Tool) -> None:
         sheet, others = self.sheet(tool.name), []

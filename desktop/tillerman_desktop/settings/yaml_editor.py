@@ -2,7 +2,7 @@
 
 import re
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import QEvent, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QSyntaxHighlighter, QTextCursor, QTextFormat
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit
 
@@ -27,13 +27,14 @@ class _Colours(QSyntaxHighlighter):
 class YamlEditor(QPlainTextEdit):
     paused = Signal()
     """The typing has."""
+    _colours: _Colours | None = None
 
     def __init__(self, text: str) -> None:
         super().__init__(text, tabChangesFocus=True)
         self.setAccessibleName(tr("YAML"))
         self.setFont(theme.font(0.95, mono=True))
         self.setMinimumHeight(360)
-        _Colours(self.document())
+        self._colours = _Colours(self.document())
         timer = QTimer(self, singleShot=True, interval=250)
         timer.timeout.connect(self.paused)
         self.textChanged.connect(timer.start)
@@ -48,6 +49,12 @@ class YamlEditor(QPlainTextEdit):
             mark.format.setBackground(theme.colour("danger_soft"))
             mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
         self.setExtraSelections(marks)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if self._colours and event.type() == QEvent.Type.StyleChange:
+            self._colours.rehighlight()
+            self.mark([each.cursor.blockNumber() + 1 for each in self.extraSelections()])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         before = self.textCursor().block().text()[: self.textCursor().positionInBlock()]
