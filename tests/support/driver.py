@@ -197,12 +197,13 @@ class Driver:
         """With SCREENSHOTS set to a folder, keeps this state in both themes, small and large."""
         if not (folder := os.environ.get("SCREENSHOTS")):
             return
+        Path(folder).mkdir(parents=True, exist_ok=True)
         size, front = self.window.size(), self.front
         for theme, width, height in (("dark", 800, 600), ("light", size.width(), size.height())):
             self.app.set_look(theme)
             self.window.resize(width, height)
             await asyncio.sleep(0.4)
-            front.grab().save(str(Path(folder, f"{name}-{theme}.png")))
+            assert front.grab().save(str(Path(folder, f"{name}-{theme}.png")))
 
     async def _until(self, condition, what, seconds=PATIENCE):
         try:
