@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.support import samples
-from tests.support.command import flags, run, started
+from tests.support.command import TILLERMAN, flags, run, started
 from tests.support.script import Say, call, refusal
 from tests.support.waiting import until
 
@@ -189,3 +189,22 @@ def test_resume_says_why_it_cannot(server):
     assert "nothing to resume" in run("resume", "--session", "s").err
     run("ask", "Go", *flags(server))
     assert "another agent" in run("resume", "--session", "s", "--agent", "other").err
+
+
+@pytest.mark.parametrize("name", ["conversations.db", "."])
+def test_a_read_only_database_is_named_and_works_once_it_is_writable(server, home, name):
+    def ask():
+        arguments = "ask", "Hi", *flags(server)
+        if os.geteuid():
+            return run(*arguments)
+        # File modes bind root only without this capability.
+        return run("--bounding-set=-dac_override", TILLERMAN, *arguments, program="setpriv")
+
+    ask()
+    before, mode = (home / "conversations.db").read_bytes(), (home / name).stat().st_mode
+    (home / name).chmod(mode & ~0o222)
+    refused = ask()
+    (home / name).chmod(mode)
+    assert refused.returncode == 2 and "Make the file and its folder writable" in refused.err
+    assert (home / "conversations.db").read_bytes() == before
+    assert ask().out == "Fine.\n"

@@ -78,6 +78,9 @@ class Database:
         if self.path and not self.path.exists():
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if self.path and not os.access(self.path, os.W_OK):
+            # SQLite would leave read-only -wal and -shm files, which block every later write.
+            raise PermissionError(_ADVICE["SQLITE_READONLY"])
         self._db.connect()
         try:
             migrations.version_of(self._db)  # Before anything below can change the file.
