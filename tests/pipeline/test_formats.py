@@ -1,12 +1,13 @@
 """What a release has stored or offered stays usable. The files in formats/ are never changed."""
 
+import json
 import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
 
-import tillerman
+from tests.support import surface
 from tests.support.samples import PNG
 from tillerman import Document, Image, Pipeline, Scope, builtin_tools
 from tillerman.host import tables
@@ -74,6 +75,25 @@ async def test_the_first_settings_open_whole(first, host):
             assert tables.plain(kept) == value
 
 
-def test_every_released_name_is_there():
-    names = (FIRST / "names.txt").read_text().split()
-    assert all(getattr(tillerman, name) for name in names) and set(names) <= set(tillerman.__all__)
+def test_the_api_flags_and_keys_of_release_1_are_only_added_to():
+    assert not surface.breaks(json.loads((FIRST / "surface.json").read_text()), surface.describe())
+
+
+def released(a, b=1, *, c=2): ...
+
+
+@pytest.mark.parametrize(
+    ("later", "is_broken"),
+    [
+        (lambda a, b=1, d=0, *, c=2, e=3: None, False),
+        (lambda a=0, b=1, c=2: None, False),
+        (lambda a, d=0, b=1, *, c=2: None, True),
+        (lambda a, b=1, *, c=3: None, True),
+        (lambda a, *, b=1, c=2: None, True),
+        (lambda a, b=1, *, c=2, d: None, True),
+        (lambda a, /, b=1, *, c=2: None, True),
+        (lambda a, b=1: None, True),
+    ],
+)
+def test_the_comparison_allows_additions_and_nothing_else(later, is_broken):
+    assert bool(surface.breaks(*map(surface._function, (released, later)))) == is_broken
