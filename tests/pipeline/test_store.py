@@ -110,3 +110,36 @@ async def test_a_failed_migration_changes_nothing_and_leaves_a_backup(store, hom
         with pytest.raises(StoreError):
             await store.sessions()
     assert len(await store.messages(Scope(session="s"))) == 1 and list(home.glob("*.bak"))
+
+
+def rebuilding(table, rows="SELECT * FROM {}"):
+    """A migration by SQLite's procedure for changing a table."""
+    create = next(each for each in migrations.MIGRATIONS[0] if f"TABLE {table} " in each)
+    return [
+        create.replace(f"TABLE {table} ", "TABLE rebuilt "),
+        f"INSERT INTO rebuilt {rows.format(table)}",
+        f"DROP TABLE {table}",
+        f"ALTER TABLE rebuilt RENAME TO {table}",
+    ]
+
+
+async def test_a_migration_that_rebuilds_a_table_keeps_its_children(store, home, monkeypatch):
+    await store.commit(scope := Scope(), [Message("user", (Image("image/png", PNG),))])
+    before = await store.load(scope)
+    await store.aclose()
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, rebuilding("sessions")])
+    assert await store.load(scope) == before
+    await store.delete(scope)
+    await store.purge()  # Cascades only if foreign keys are on again.
+    assert PNG not in (home / "conversations.db").read_bytes()
+
+
+async def test_a_migration_that_would_orphan_rows_is_rolled_back(store, monkeypatch):
+    await put(store, "s", ["Hi"])
+    await store.aclose()
+    with monkeypatch.context() as patch:
+        losing = rebuilding("sessions", "SELECT * FROM {} WHERE 0")
+        patch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, losing])
+        with pytest.raises(StoreError, match="without losing data"):
+            await store.sessions()
+    assert len(await store.messages(Scope(session="s"))) == 1

@@ -144,7 +144,8 @@ def _settings(hint):
     if dataclasses.is_dataclass(hint):
         hints = typing.get_type_hints(hint)
         return {name: each | _settings(hints[name]) for name, each in _fields(hint).items()}
-    return {"keys": keys for inner in typing.get_args(hint) if (keys := _settings(inner))}
+    keys = next(filter(None, map(_settings, typing.get_args(hint))), None)
+    return {"keys": keys} if keys else {}
 
 
 def _tool(tool):

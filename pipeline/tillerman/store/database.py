@@ -85,9 +85,10 @@ class Database:
         try:
             migrations.version_of(self._db)  # Before anything below can change the file.
             self._use_wal()
-            for name, value in (("synchronous", 2), ("foreign_keys", 1), ("secure_delete", 1)):
-                self._db.pragma(name, value)
+            self._db.pragma("synchronous", 2)
+            self._db.pragma("secure_delete", 1)
             migrations.migrate(self._db)
+            self._db.pragma("foreign_keys", 1)
         except BaseException:
             self._db.close()
             raise

@@ -84,17 +84,32 @@ def version_of(db: SqliteDatabase) -> int:
 
 
 def migrate(db: SqliteDatabase) -> None:
+    """Bring the file to the newest format in one transaction, after a backup.
+
+    Foreign keys must be off: with them on, dropping a table to rebuild it would cascade into its
+    children. They are checked before the commit instead.
+    """
     version = version_of(db)
     if version == len(MIGRATIONS):
         return
     if version:
         copy_database(db, Path(f"{db.database}.format-{version}.bak"))
+    db.pragma("foreign_keys", 0)  # Within a transaction this would do nothing.
     with db.atomic("IMMEDIATE"):
+        orphans = _orphans(db)  # A file that another program has edited must still open.
         for statements in MIGRATIONS[version_of(db) :]:  # Another process may have been first.
             for statement in statements:
                 db.execute_sql(statement)
+        if _orphans(db) > orphans:
+            raise StoreError(
+                f"{db.database} cannot be upgraded without losing data. It was left as it is."
+            )
         db.pragma("application_id", APPLICATION_ID)
         db.pragma("user_version", len(MIGRATIONS))
+
+
+def _orphans(db: SqliteDatabase) -> int:
+    return len(db.execute_sql("PRAGMA foreign_key_check").fetchall())
 
 
 def copy_database(db: SqliteDatabase, target: Path) -> None:
