@@ -30,7 +30,7 @@ _TAGS = {kind: tag for tag, kind in TYPES.items()}
 _DEFAULTS = {kind: [(field.name, field.default) for field in fields(kind)] for kind in _TAGS}
 _NESTED = ("usage", "state", "error")
 _NESTED_LISTS = ("parts", "images")
-_TUPLES = ("removed", "folders")
+_TUPLES = ("removed", "folders", "earlier_answers")
 _BLOBS = {"image": ("data",), "document": ("text",), "file_change": ("before", "after")}
 
 

@@ -86,6 +86,8 @@ class CallRecord:
     status: Literal["requested", "approving", "asking", "started", "finished"] = "requested"
     question: str = ""
     answer: str | None = None
+    earlier_answers: tuple[str, ...] = ()
+    """The answers to the questions that the call asked before `question`."""
 
 
 def call_key(reply: Message, call_id: str) -> str:

@@ -9,6 +9,7 @@ from tillerman import (
     AgentBuilder,
     Callback,
     ConfigError,
+    Denial,
     Keyword,
     LoggingCallback,
     MaxIterations,
@@ -248,3 +249,35 @@ async def test_stop_pause_and_the_cost_cap_reach_through_nesting(provider, serve
     handle.pause()
     held.release.set()
     assert [(await handle).status, (await top.resume()).status] == ["paused", "cost_limit"]
+
+
+@pytest.mark.parametrize(
+    ("hook", "status", "calls"),
+    [
+        ("before_model_call", "aborted", 0),
+        ("after_model_call", "aborted", 0),
+        ("before_tool_call", "completed", 0),
+        ("after_tool_call", "aborted", 1),
+    ],
+)
+async def test_a_denial_from_any_hook_is_obeyed(server, provider, hook, status, calls):
+    ran = []
+
+    def erase():
+        ran.append(1)
+
+    guard = type("Guard", (), {hook: lambda *_: Denial("Not today.")})()
+    server.script(call("erase"))
+    agent = AgentBuilder("a").provider(provider()).tools(erase).callbacks(guard).build()
+    outcome = await agent.run("Go")
+    assert (outcome.status, len(ran)) == (status, calls)
+    assert "Not today." in (outcome.reason or server.requests[-1].last)
+
+
+async def test_each_question_of_one_call_gets_its_own_answer(server, pipeline):
+    async def interview(context: ToolContext):
+        return [await context.ask(question) for question in ("Name?", "Town?", "Town?")]
+
+    server.script(call("interview"), lambda seen: seen.last)
+    said = [(await pipeline(interview).run(text)).text for text in ("Go", "A", "B", "C")]
+    assert said == ["Name?", "Town?", "Town?", '["A", "B", "C"]']

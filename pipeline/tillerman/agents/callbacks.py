@@ -19,7 +19,7 @@ class Callback:
         """Return text or a `Reply` to replace the model's."""
 
     def before_tool_call(self, turn: Turn, call: ToolCall) -> Any:
-        pass
+        """Return a `Denial` to keep the call from running. From other hooks, one aborts the run."""
 
     def after_tool_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> Any:
         """Called for a failed call too."""

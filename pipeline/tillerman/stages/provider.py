@@ -5,7 +5,6 @@ import time
 from dataclasses import replace
 from typing import Any
 
-from tillerman import threads
 from tillerman.errors import ProviderError
 from tillerman.events import ReasoningDelta, Replied, StepStarted, TextDelta, TextReset
 from tillerman.messages import Message, Part, Reasoning, Reply, Request, Text, ToolCall, new_id
@@ -51,7 +50,7 @@ async def call_provider(turn: Turn, request: Request) -> Message | None:
 
 async def _reviewed(turn: Turn, reply: Reply) -> Reply:
     for method in turn.hooks("after_model_call"):
-        replacement = await threads.call(method, turn, reply)
+        replacement = await turn.call_hook(method, reply)
         if isinstance(replacement, str):
             reply = replace(reply, parts=(Text(replacement),), stop_reason="end")
         elif isinstance(replacement, Reply):

@@ -29,7 +29,7 @@ async def deliver_response(turn: Turn, reply: Message) -> bool:
 async def _unmet(turn: Turn, text: str) -> str:
     verdicts = [await threads.call(criterion, turn, text) for criterion in turn.setup.criteria]
     missing = [
-        verdict if isinstance(verdict, str) else "The answer is not complete yet."
+        verdict if isinstance(verdict, str) else getattr(verdict, "reason", "")
         for verdict in verdicts
         if isinstance(verdict, str) or not verdict
     ]

@@ -21,7 +21,7 @@ from tillerman.stages import budget, offer
 from tillerman.stages.turn import Turn
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
-from tillerman.tools.tool import Approval, Tool, ToolContext, ToolOutput
+from tillerman.tools.tool import Approval, Denial, Tool, ToolContext, ToolOutput
 
 CLEAN_UP_SECONDS = 0.7
 """How long a cancelled handler has before it is abandoned."""
@@ -30,15 +30,21 @@ CLEAN_UP_SECONDS = 0.7
 @dataclass(kw_only=True)
 class CallContext(ToolContext):
     call: "Call"
+    asked: int = 0
 
     def progress(self, text: str) -> None:
         with suppress(RuntimeError):  # An abandoned thread can outlive the loop.
             self.call.loop.call_soon_threadsafe(self.call.report, text)
 
     async def ask(self, question: str) -> str:
-        if self.call.record.answer is not None:
-            return self.call.record.answer
-        await self.call.advance(status="asking", question=question)
+        record = self.call.record
+        answers = record.earlier_answers + (() if record.answer is None else (record.answer,))
+        self.asked += 1
+        if self.asked <= len(answers):
+            return answers[self.asked - 1]
+        await self.call.advance(
+            status="asking", question=question, answer=None, earlier_answers=answers
+        )
         raise Halt("needs_input", question)
 
     async def record(self, changes: Sequence[FileChange]) -> None:
@@ -110,7 +116,9 @@ class Call:
         tool = self._tool = tools.get(call.name)
         if self.record.status == "started" and not (tool and (tool.read_only or tool.resumable)):
             raise _Failed(UNKNOWN)
-        await turn.notify("before_tool_call", call)
+        for hook in turn.hooks("before_tool_call"):
+            if isinstance(denial := await threads.call(hook, turn, call), Denial):
+                raise _Failed(_denied(denial))
         if call.problem:
             raise _Failed(call.problem)
         if tool is None:
@@ -134,7 +142,9 @@ class Call:
             await self._get_approval(tool, context)
             await self.advance(status="started")
             self.token.check()
-            output = as_output(await self._run(tool, context))
+            if isinstance(value := await self._run(tool, context), Denial):
+                raise ToolError(_denied(value))
+            output = as_output(value)
             change = context.state.take_change()
         except (Halt, StoreError):
             raise
@@ -208,6 +218,10 @@ class Call:
 
 class _Failed(Exception):
     """The text of an error result."""
+
+
+def _denied(denial: Denial) -> str:
+    return f"This call was denied. {denial.reason}".strip()
 
 
 async def _check(tool: Tool, call: ToolCall) -> str | None:

@@ -8,11 +8,13 @@ from tillerman import threads
 from tillerman.cancellation import CancellationToken
 from tillerman.config import Config, ModelOptions
 from tillerman.messages import Message
+from tillerman.outcome import Abort
 from tillerman.providers.protocol import ModelInfo, Provider
 from tillerman.records import Scope
 from tillerman.runs.run import Run
 from tillerman.state import State
 from tillerman.tools.registry import ToolRegistry
+from tillerman.tools.tool import Denial
 
 Turns = Sequence[Sequence[Message]]
 HOOKS = ("before_model_call", "after_model_call", "before_tool_call", "after_tool_call")
@@ -103,7 +105,13 @@ class Turn:
 
     async def notify(self, hook: str, *arguments: Any) -> None:
         for method in self.hooks(hook):
-            await threads.call(method, self, *arguments)
+            await self.call_hook(method, *arguments)
+
+    async def call_hook(self, method: Any, *arguments: Any) -> Any:
+        """Call a hook that has no tool call to deny, so that its `Denial` aborts the run."""
+        if isinstance(result := await threads.call(method, self, *arguments), Denial):
+            raise Abort(result.reason or "A callback denied the run.")
+        return result
 
     def hooks(self, hook: str) -> list[Any]:
         return [getattr(each, hook) for each in self.setup.callbacks if hasattr(each, hook)]

@@ -39,7 +39,10 @@ class ToolContext:
         """Show more live output. Any thread may call this."""
 
     async def ask(self, question: str) -> str:
-        """Suspend the run until the user answers. The tool is then called again from its start."""
+        """Suspend the run until the user answers.
+
+        The tool is then called again from its start, and its questions get their answers in order.
+        """
         raise ToolError("Nobody can be asked outside a conversation.")
 
     async def record(self, changes: Sequence[FileChange]) -> None:
