@@ -128,7 +128,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class FileChange:
-    """Written before the file is. None is a file that does not exist."""
+    """One change to one file, recorded before it is made. None is a file that does not exist."""
 
     workspace: str
     path: str
@@ -145,6 +145,8 @@ class FileChange:
     """The outermost run."""
     undone: bool = False
     id: str = field(default_factory=new_id)
+    made: bool | None = True
+    """None until its call has ended, and after a crash. False withdraws the record."""
 
 
 Record = Message | Leaf | RunRecord | CallRecord | Queued | Checkpoint | Span | FileChange

@@ -1,5 +1,6 @@
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +8,7 @@ from tests.support import samples
 from tests.support.script import Say, call
 from tillerman import Scope, builtin_tools
 from tillerman.host import revision
+from tillerman.records import FileChange
 
 
 @pytest.fixture
@@ -221,3 +223,48 @@ async def test_the_shell_has_no_keys_no_input_and_bounded_output(
 async def test_short_windows_text_reads_as_it_was_typed(use, workspace, text):
     (workspace / "a.txt").write_bytes(text.encode("cp1252"))
     assert await use("read_file", path="a.txt") == text
+
+
+async def test_a_write_stopped_as_it_is_recorded_leaves_nothing_to_undo(
+    server, pipeline, store, workspace
+):
+    def stop_when_recorded(event):
+        if any(isinstance(each, FileChange) for each in getattr(event, "records", ())):
+            handle.stop()
+
+    server.script(call("write_file", path="new/a", content="b"))
+    handle = pipeline(*builtin_tools().values()).start(
+        "Go", workspace=workspace, approve=lambda _: True, on_event=stop_when_recorded
+    )
+    assert (outcome := await handle).status == "cancelled"
+    assert not await store.file_changes(Scope(), outcome.run) and not contents(workspace)
+
+
+async def test_of_a_batch_that_fails_halfway_only_the_moves_that_were_made_are_recorded(
+    use, store, workspace, monkeypatch
+):
+    def rename(source, target):
+        if source.name == "b":
+            raise PermissionError(13, "Permission denied")
+        os.rename(source, target)
+
+    for name in "abc":
+        (workspace / name).write_text(name)
+    before = contents(workspace)
+    monkeypatch.setattr(Path, "rename", rename)
+    moves = [{"from": name, "to": f"{name}-folder/file"} for name in "abc"]
+    assert "Permission denied" in await use("move_files", moves=moves)
+    runs = [(await store.messages(Scope()))[0].run]
+    assert [each.path for each in await store.file_changes(Scope(), *runs)] == ["a-folder/file"]
+    assert len((await revision.undo(store, Scope(), runs)).changed) == 1
+    assert contents(workspace) == before
+
+
+@pytest.mark.parametrize("was_made", [False, True])
+async def test_after_a_crash_undo_finds_out_whether_a_change_was_made(store, workspace, was_made):
+    await store.commit(Scope(), [FileChange(str(workspace), "a", None, b"b", run="r", made=None)])
+    if was_made:
+        (workspace / "a").write_text("b")
+    assert len((await revision.undo(store, Scope(), ["r"])).changed) == was_made
+    await revision.undo(store, Scope(), ["r"], redo=True)
+    assert (workspace / "a").exists() == was_made

@@ -23,7 +23,7 @@ async def undo(
     async def work() -> Reversal:
         changes = [change for run in runs for change in await store.file_changes(scope, run)]
         reversal = await in_thread(reverse, changes, undo=not redo)
-        await store.commit(scope, reversal.changed)
+        await store.commit(scope, reversal.changed + reversal.withdrawn)
         return reversal
 
     async with store.lock(scope):

@@ -6,11 +6,11 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tillerman import threads
-from tillerman.cancellation import Cancelled, observe
+from tillerman.cancellation import Cancelled, observe, to_the_end
 from tillerman.errors import StoreError, TillermanError, ToolError
 from tillerman.events import ToolFinished, ToolProgress, ToolStarted
 from tillerman.messages import Message, ToolCall, ToolResult
@@ -19,6 +19,7 @@ from tillerman.records import CallRecord, FileChange, Preview, call_key
 from tillerman.runs.opening import UNKNOWN
 from tillerman.stages import budget, offer
 from tillerman.stages.turn import Turn
+from tillerman.tools.changes import never_made
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
 from tillerman.tools.tool import Approval, Denial, Tool, ToolContext, ToolOutput
@@ -31,6 +32,7 @@ CLEAN_UP_SECONDS = 0.7
 class CallContext(ToolContext):
     call: "Call"
     asked: int = 0
+    recorded: list[FileChange] = field(default_factory=list)
 
     def progress(self, text: str) -> None:
         with suppress(RuntimeError):  # An abandoned thread can outlive the loop.
@@ -49,7 +51,9 @@ class CallContext(ToolContext):
 
     async def record(self, changes: Sequence[FileChange]) -> None:
         tree = self.call.turn.tree
-        await tree.journal.commit(*(replace(change, run=tree.root) for change in changes))
+        recorded = [replace(change, run=tree.root, made=None) for change in changes]
+        self.recorded += recorded
+        await tree.journal.commit(*recorded)
 
 
 class Call:
@@ -196,9 +200,18 @@ class Call:
             await asyncio.wait([task], timeout=None if tool.resumable else CLEAN_UP_SECONDS)
             if not finished:
                 raise
+        finally:
+            if context.recorded and task.done():  # An abandoned handler may still make them.
+                failed = task.cancelled() or task.exception() is not None
+                await to_the_end(self._confirm(context.recorded, failed))
         if task.cancelled():
             raise ToolError("The tool cancelled itself.")
         return task.result()
+
+    async def _confirm(self, recorded: list[FileChange], failed: bool) -> None:
+        """Mark which of the recorded changes to files were really made."""
+        unmade = await threads.in_thread(never_made, recorded) if failed else set()
+        self.turn.tree.journal.add(*(replace(c, made=c.id not in unmade) for c in recorded))
 
     def _finish(self, output: ToolOutput, is_error: bool) -> ToolResult:
         call = self._call

@@ -62,6 +62,9 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
         if isinstance(record, Leaf):
             execute("UPDATE sessions SET leaf = ? WHERE pk = ?", (record.message, session))
             continue
+        if isinstance(record, FileChange) and record.made is False:
+            execute("DELETE FROM file_changes WHERE session = ? AND id = ?", (session, record.id))
+            continue
         if isinstance(record, RunRecord):
             record = _without_config(db, session, record)
         columns = [getattr(record, name) for name in TABLES[type(record)][1]]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
+from tillerman.cancellation import CancellationToken
 from tillerman.documents import decode_text
 from tillerman.errors import ToolError
 from tillerman.files import write_atomically
@@ -21,9 +22,13 @@ _MOST_COMPARED_LINES = 4000
 
 @dataclass(frozen=True, slots=True)
 class Reversal:
+    """The result of an undo or a redo."""
+
     changed: list[FileChange]
     left: list[str]
     """Paths that have been changed since, and so were not touched."""
+    withdrawn: list[FileChange]
+    """Recorded just before a crash, and never made."""
 
 
 def digest_of(path: Path) -> str:
@@ -33,36 +38,66 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def apply(changes: Sequence[FileChange]) -> None:
+def apply(changes: Sequence[FileChange], token: CancellationToken) -> None:
+    """Make the changes in order, until one fails or the token is cancelled."""
     for count, change in enumerate(changes):
+        token.check()
         try:
-            if not _turn(change, undo=False):
+            if not _switch(change, undo=False):
                 raise ToolError("it changed just now")
         except (OSError, ToolError) as error:
+            _remove_folders(change)
             reason = getattr(error, "strerror", None) or error
             done = f" The {count} before it were." if count else ""
             raise ToolError(f"{change.path} was not changed: {reason}.{done}") from error
 
 
+def never_made(changes: Sequence[FileChange]) -> set[str]:
+    """The ids of those of a failed call's changes that the folder shows no trace of."""
+    unmade, changed_later = set(), set[str | None]()
+    for change in reversed(changes):
+        paths = {change.path, change.moved_from or change.path}
+        if paths.isdisjoint(changed_later) and _is_as_before(change):
+            unmade.add(change.id)
+        else:
+            changed_later |= paths
+    return unmade
+
+
 def reverse(changes: Sequence[FileChange], undo: bool) -> Reversal:
     """Undo the changes of one turn, or redo them."""
-    changed, left = [], list[str]()
+    reversal = Reversal([], [], [])
     for change in reversed(changes) if undo else changes:
         if change.undone == undo:
             continue
+        is_free = change.path not in reversal.left
+        if is_free and change.made is None and _is_as_before(change):
+            reversal.withdrawn.append(replace(change, made=False))
+            continue
         try:
-            done = change.path not in left and _turn(change, undo)
+            done = is_free and _switch(change, undo)
         except (OSError, ToolError):
             done = False
         if done:
-            changed.append(replace(change, undone=undo))
+            reversal.changed.append(replace(change, undone=undo, made=True))
         else:
-            left += [path for path in (change.path, change.moved_from) if path and path not in left]
-    return Reversal(changed, left)
+            paths = change.path, change.moved_from
+            reversal.left.extend(path for path in paths if path and path not in reversal.left)
+    return reversal
 
 
-def _turn(change: FileChange, undo: bool) -> bool:
-    """False if the file is in neither of the change's two states."""
+def _is_as_before(change: FileChange) -> bool:
+    root = Path(change.workspace)
+    if change.moved_from:
+        return os.path.lexists(root / change.moved_from)
+    try:
+        return _holds(root / change.path, change.before)
+    except OSError:
+        return False
+
+
+def _switch(change: FileChange, undo: bool) -> bool:
+    """Put the file in its state before or after the change. False if it is in neither now."""
     workspace = Workspace(Path(change.workspace))
     path = _unmoved(workspace, change.path)
     if change.moved_from:
@@ -82,10 +117,15 @@ def _turn(change: FileChange, undo: bool) -> bool:
             if not _holds(path, now):
                 return False
             path.unlink() if wanted is None else write_atomically(path, wanted)
-    for folder in reversed(change.folders) if undo else ():
-        with suppress(OSError):  # Unless it is empty, it is in use.
-            (workspace.root / folder).rmdir()
+    if undo:
+        _remove_folders(change)
     return True
+
+
+def _remove_folders(change: FileChange) -> None:
+    for folder in reversed(change.folders):
+        with suppress(OSError):  # Unless it is empty, it is in use.
+            Path(change.workspace, folder).rmdir()
 
 
 def _unmoved(workspace: Workspace, name: str) -> Path:

@@ -137,8 +137,7 @@ def _changing(name: str, description: str, schema: dict[str, Any], plan: Plan, d
         if context.approved and context.approved.fingerprint != _fingerprint(planned):
             raise ToolError("The file changed just now, so nothing was done. Read it again.")
         await context.record(planned)
-        context.token.check()
-        await to_the_end(in_thread(changes.apply, planned))
+        await to_the_end(in_thread(changes.apply, planned, context.token))
         return done.format(path=planned[0].path, count=len(planned))
 
     return Tool(
