@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -27,6 +28,7 @@ from tillerman import (
     builtin_tools,
     tool,
 )
+from tillerman.clock import awake_timeout
 
 CALCULATOR = builtin_tools()["calculator"]
 
@@ -277,3 +279,24 @@ async def test_spans_nest_and_can_be_turned_off(server, pipeline, store, trace):
         ("tool", "stage"),
     }
     assert {(span.kind, kinds.get(span.parent)) for span in spans} == (nested if trace else set())
+
+
+async def test_a_machine_that_sleeps_during_a_call_wakes_to_no_timeout(
+    server, pipeline, monkeypatch
+):
+    slept, monotonic = [0], time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + slept[0])
+
+    async def work():
+        async with awake_timeout(60):
+            await asyncio.sleep(0.01)
+            slept[0] = 3600
+            await asyncio.sleep(0.05)
+        return "Done."
+
+    server.script(call("work"))
+    assert (await pipeline(work).run("Go")).status == "completed"
+    assert server.requests[-1].results == ["Done."]
+    with pytest.raises(TimeoutError):
+        async with awake_timeout(0.01):
+            await asyncio.Future()

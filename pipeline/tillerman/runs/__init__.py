@@ -1,1 +1,1 @@
-"""What agents and workflows share: the journal, the clock, the trace, and how a run ends."""
+"""What agents and workflows share: the journal, the trace, and how a run ends."""

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from tillerman.cancellation import CancellationToken
+from tillerman.clock import Clock
 from tillerman.config import Config
 from tillerman.errors import ConfigError
 from tillerman.events import Event, Outcome
 from tillerman.messages import Part, Text, Usage, as_parts
 from tillerman.records import RunRecord, Scope
 from tillerman.runs import opening
-from tillerman.runs.clock import Clock
 from tillerman.runs.handle import Handle
 from tillerman.runs.journal import Journal
 from tillerman.runs.run import Run, new_record
@@ -112,7 +112,7 @@ class Runner(ABC):
             limit = tree.config.timeout
             deadline = limit and limit + run.record.forgiven.get("seconds", 0)
             why = f"The run has reached its time limit of {limit or 0:g} s."
-            with tree.clock.running(deadline, run.token, why):
+            with tree.clock.running(deadline, lambda: run.token.cancel(why, status="timed_out")):
                 result = await run.carry_out()
             await journal.close()
         record = run.record

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tillerman.cancellation import CancellationToken
+from tillerman.clock import Clock
 from tillerman.config import Config
 from tillerman.events import Event, Notice, Traced
 from tillerman.messages import Usage, new_id
 from tillerman.outcome import Halt
 from tillerman.records import Scope, Span
-from tillerman.runs.clock import Clock
 from tillerman.runs.journal import Journal
 from tillerman.store.protocols import ConversationStore
 from tillerman.tools.tool import Approve

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Any
 
 from tillerman import threads
 from tillerman.cancellation import Cancelled, observe, to_the_end
+from tillerman.clock import Clock
 from tillerman.errors import StoreError, TillermanError, ToolError
 from tillerman.events import ToolFinished, ToolProgress, ToolStarted
 from tillerman.messages import Message, ToolCall, ToolResult
@@ -189,10 +189,10 @@ class Call:
         arguments = json.loads(call.arguments_json)  # The handler's own copy.
         task = asyncio.create_task(invoke(tool.handler, context, arguments))
         try:
-            await asyncio.wait([task], timeout=None if limit == math.inf else limit)
-            if not task.done():
-                self.token.cancel(f"The call timed out after {limit:g} s.")
-                await asyncio.Future()
+            with Clock().running(
+                limit, lambda: self.token.cancel(f"The call timed out after {limit:g} s.")
+            ):
+                await asyncio.wait([task])
         except asyncio.CancelledError:
             finished = task.done()
             task.cancel()

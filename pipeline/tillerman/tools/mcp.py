@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from tillerman import network, threads
 from tillerman.cancellation import settle
+from tillerman.clock import awake_timeout
 from tillerman.documents import MAX_IMAGE_BYTES, image_type
 from tillerman.errors import ToolError
 from tillerman.messages import Image, valid_tool_name
@@ -90,7 +91,7 @@ class McpConnection:
         try:
             await threads.imported("mcp")
             async with AsyncExitStack() as stack:
-                async with asyncio.timeout(START_SECONDS):
+                async with awake_timeout(START_SECONDS):
                     self._client = await self._connect(stack)
                     await self._list()
                 self._become("ready")

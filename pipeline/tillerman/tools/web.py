@@ -1,6 +1,5 @@
 """Tools that reach the web."""
 
-import asyncio
 import ipaddress
 import json
 import socket
@@ -11,6 +10,7 @@ from typing import Any, Literal
 import httpx
 
 from tillerman import documents, network
+from tillerman.clock import awake_timeout
 from tillerman.errors import ToolError
 from tillerman.files import size_label
 from tillerman.messages import Image
@@ -161,7 +161,7 @@ async def _download(
 ) -> tuple[httpx.Response, bytes]:
     body = bytearray()
     try:
-        async with asyncio.timeout(SECONDS):
+        async with awake_timeout(SECONDS):
             response = await client.send(request, stream=True)
             async for chunk in response.aiter_bytes():
                 body += chunk

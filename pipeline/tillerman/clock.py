@@ -1,11 +1,9 @@
-"""The time that a run has worked."""
+"""Time limits that do not count while the machine sleeps."""
 
 import asyncio
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from tillerman.cancellation import CancellationToken
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 TICK = 1.0
 LONGEST_GAP = 10.0
@@ -13,6 +11,8 @@ LONGEST_GAP = 10.0
 
 
 class Clock:
+    """Counts seconds of work. It must be read about every `TICK`, which `running` does."""
+
     def __init__(self, seconds: float = 0.0) -> None:
         self._seconds = seconds
         self._read_at = time.monotonic()
@@ -28,7 +28,7 @@ class Clock:
 
     @contextmanager
     def stopped(self) -> Iterator[None]:
-        """While the user is being waited for."""
+        """Do not count the time within the block, as while the user is being waited for."""
         self._seconds = self.seconds
         self._waits += 1
         try:
@@ -38,8 +38,8 @@ class Clock:
             self._waits -= 1
 
     @contextmanager
-    def running(self, deadline: float | None, token: CancellationToken, why: str) -> Iterator[None]:
-        """Cancel the token when the clock reads `deadline`."""
+    def running(self, deadline: float | None, expire: Callable[[], object]) -> Iterator[None]:
+        """Call `expire` if the clock reaches `deadline` within the block."""
         loop = asyncio.get_running_loop()
         timer: asyncio.Handle
 
@@ -48,7 +48,7 @@ class Clock:
             seconds = self.seconds
             left = TICK if deadline is None else deadline - seconds
             if left <= 0:
-                token.cancel(why, status="timed_out")
+                expire()
             else:
                 timer = loop.call_later(TICK if self._waits else min(left, TICK), tick)
 
@@ -57,3 +57,11 @@ class Clock:
             yield
         finally:
             timer.cancel()
+
+
+@asynccontextmanager
+async def awake_timeout(seconds: float) -> AsyncIterator[None]:
+    """Like `asyncio.timeout`, without the time that the machine sleeps."""
+    async with asyncio.timeout(None) as timeout:
+        with Clock().running(seconds, lambda: timeout.reschedule(0)):
+            yield
