@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.script import Raw, Say, call
+from tests.support.script import Raw, Say, call, refusal
 from tillerman import ModelOptions, Scope, builtin_tools
 from tillerman.host import revision
 
@@ -113,3 +113,33 @@ async def test_a_window_far_smaller_than_the_request_is_found(server, pipeline):
     server.window = 1500
     server.otherwise = lambda seen: "Read." if seen.results else call("page")
     assert (await pipeline(page).run("Go")).text == "Read."
+
+
+@pytest.mark.parametrize("told", [8000, None])
+async def test_a_message_that_is_too_long_is_never_sent_or_summarised(server, pipeline, told):
+    server.window, agent = 8000, pipeline(options=ModelOptions(context_window=told))
+    await agent.run("First")
+    assert (await agent.run("word " * 1_000_000)).error.kind == "context_overflow"
+    assert len(server.requests) == (1 if told else 2)
+    server.requests.clear()
+    await agent.run("hi")
+    (seen,) = server.requests
+    assert "word" not in seen.text and seen.last.endswith("hi")
+
+
+@pytest.mark.parametrize("retry", ["", "resume", "again"])
+async def test_a_refused_message_is_sent_again_only_on_request(server, pipeline, store, retry):
+    server.script(refusal(400, "Flagged"))
+    await (agent := pipeline()).run("Risky")
+    if retry:
+        again = (await store.messages(Scope()))[0].id if retry == "again" else None
+        await agent.resume(again=again)
+    await agent.run("hi")
+    assert ("Risky" in server.requests[-1].text) == bool(retry)
+
+
+async def test_a_message_that_only_met_an_outage_stays_in_the_history(server, pipeline):
+    server.script(refusal(503))
+    await (agent := pipeline(max_retries=0)).run("First")
+    await agent.run("hi")
+    assert "First" in server.requests[-1].text

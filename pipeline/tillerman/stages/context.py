@@ -45,7 +45,7 @@ class Draft:
 async def assemble_context(turn: Turn) -> Request:
     refused = turn.estimate if turn.overflows else None
     draft = await draft_request(turn)
-    if refused or _is_crowded(turn, draft):
+    if (refused or _is_crowded(turn, draft)) and not _is_hopeless(turn, draft):
         urgent = bool(refused) or not _fits(turn, draft, budget.window_of(turn))
         if await compact(turn, draft.selection, draft.ratio, urgent):
             draft, refused = await draft_request(turn), None
@@ -98,6 +98,12 @@ def _draft(turn: Turn, selection: Selection, result_limit: int) -> Draft:
 
 def _fits(turn: Turn, draft: Draft, window: int | None, share: float = 1) -> bool:
     return window is None or draft.tokens + budget.reply_room(turn, window) <= window * share
+
+
+def _is_hopeless(turn: Turn, draft: Draft) -> bool:
+    """Whether the user's message alone overflows the context, so that no summary can help."""
+    window = budget.known_window(turn)
+    return window is not None and budget.size_of(turn, turn.run.request) * draft.ratio > window
 
 
 def _is_crowded(turn: Turn, draft: Draft) -> bool:

@@ -35,11 +35,12 @@ async def select(turn: Turn) -> Selection:
     own = turn.run.own_messages
     if turn.recalled is None:
         turn.recalled = await _recall(turn, len(own))
+        turn.refused = turn.tree.journal.conversation.refused(turn.recalled)
     history = [*turn.recalled, *own]
     summary, cut = _latest_summary(history)
     protected = {m.id for m in own if m.role == "user" and m.via != "loop"}
-    selection = Selection(summary, [], _blocks(history[cut:]), protected)
-    selection.kept = list(filter(selection.is_protected, _blocks(history[:cut])))
+    selection = Selection(summary, [], _blocks(history[cut:], turn.refused), protected)
+    selection.kept = list(filter(selection.is_protected, _blocks(history[:cut], turn.refused)))
     return selection
 
 
@@ -65,12 +66,12 @@ def _latest_summary(history: Sequence[Message]) -> tuple[Message | None, int]:
     return None, 0  # A memory's window may have moved past what a summary covers.
 
 
-def _blocks(messages: Sequence[Message]) -> list[Block]:
+def _blocks(messages: Sequence[Message], refused: set[str]) -> list[Block]:
     blocks: list[Block] = []
     for message in messages:
         if message.role == "tool" and blocks:
             blocks[-1].append(message)
-        elif message.role in ("user", "assistant"):
+        elif message.role in ("user", "assistant") and message.id not in refused:
             if message.role == "assistant":
                 _drop_abandoned(blocks)
             blocks.append([message])

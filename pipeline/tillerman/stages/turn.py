@@ -56,6 +56,8 @@ class Turn:
         self.config = config
         self.info = ModelInfo()
         self.recalled: list[Message] | None = None
+        self.refused: set[str] = set()
+        """The ids of earlier messages that are not sent again, since they were refused."""
         self.sizes: dict[str, int] = {}
         """Token estimates, by message."""
         self.estimate = 0

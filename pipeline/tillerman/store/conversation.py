@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from tillerman.messages import Message
 from tillerman.records import CallRecord, Checkpoint, Leaf, Queued, Record, RunRecord
 
+_REFUSALS = ("context_overflow", "invalid_request")
+
 
 class Conversation:
-    """May hold only the newest part of a session; a thread then starts where that part does."""
+    """A session's records by id. If it holds only the newest ones, threads start there."""
 
     def __init__(self, records: Iterable[Record] = ()) -> None:
         self.leaf: str | None = None
@@ -81,6 +83,19 @@ class Conversation:
             if call.status == "asking" and call.answer is None and self._root(call.run) == current
         ]
         return sorted(asked, key=lambda call: call.question != self._root(call.run).reason)
+
+    def refused(self, thread: Iterable[Message]) -> set[str]:
+        """The ids of the user's messages that a provider refused, and no reply has followed."""
+        refused, unanswered = set[str](), list[str]()
+        for message in thread:
+            if message.opens_turn:
+                refused.update(unanswered)
+            if message.opens_turn or message.role == "assistant":
+                unanswered = []
+            run = self.runs.get(message.run or "") if message.role == "user" else None
+            if run and run.error and run.error.kind in _REFUSALS:
+                unanswered.append(message.id)
+        return refused.union(unanswered)
 
     def cost(self) -> float:
         return sum(run.cost for run in self.runs.values() if run.parent is None)
