@@ -12,6 +12,7 @@ import pytest
 from hypothesis import settings
 from keyring.backend import KeyringBackend
 from keyring.backends import fail
+from keyring.errors import KeyringLocked
 
 from tests.support.display import virtual_display
 from tests.support.server import Server
@@ -155,22 +156,24 @@ def host(home, closing):
     return made
 
 
+class Vault(dict, KeyringBackend):
+    """A keyring in memory."""
+
+    priority, locked = 1, False
+
+    def get_password(self, service, name):
+        if self.locked:
+            raise KeyringLocked
+        return self.get(name)
+
+    def set_password(self, service, name, password):
+        self[name] = password
+
+    def delete_password(self, service, name):
+        del self[name]
+
+
 @pytest.fixture
 def vault(home):
-    """A keyring in memory."""
-    kept = {}
-
-    class Vault(KeyringBackend):
-        priority = 1
-
-        def get_password(self, service, name):
-            return kept.get(name)
-
-        def set_password(self, service, name, password):
-            kept[name] = password
-
-        def delete_password(self, service, name):
-            del kept[name]
-
-    keyring.set_keyring(Vault())
-    return kept
+    keyring.set_keyring(made := Vault())
+    return made

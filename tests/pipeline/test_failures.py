@@ -1,9 +1,11 @@
+import asyncio
 import socket
 
 import pytest
 
 from tests.support.script import Raw, Say, refusal
 from tests.support.server import KINDS
+from tests.support.waiting import PATIENCE
 from tillerman import Config, Pipeline, ProviderError, Retrying, TextDelta, TextReset
 from tillerman.providers.failures import backoff
 
@@ -110,3 +112,16 @@ async def test_a_disappointing_reply_says_so(server, pipeline, say, word):
 async def test_a_forbidden_request_keeps_the_servers_reason(server, pipeline):
     server.script(refusal(403, "Blocked in your region."))
     assert "Blocked in your region." in (await pipeline().run("Go")).reason
+
+
+@pytest.mark.parametrize("status", [401, 404, 429, 503])
+async def test_a_failed_look_up_of_the_model_is_made_again(server, provider, status):
+    server.pages["/v1/models"], connection = refusal(status), provider("vllm")
+    assert (await connection.describe()).context_window is None
+    server.pages["/v1/models"] = Raw(body={"data": [{"id": "m", "max_model_len": 4096}]})
+    async with asyncio.timeout(PATIENCE):
+        while (await connection.describe()).context_window != 4096:
+            await asyncio.sleep(0.02)
+    asked = len(server.asked)
+    await connection.describe()
+    assert len(server.asked) == asked

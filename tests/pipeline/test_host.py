@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from tests.support.script import Say
-from tillerman import CancellationToken, ConfigError, Scope, Text
+from tillerman import CancellationToken, ConfigError, McpServer, Scope, Text, TillermanError
 from tillerman.host import inspection
 from tillerman.host.chat import Chat
 from tillerman.host.launch import Launch
@@ -135,3 +135,24 @@ async def test_fields_of_one_table_changed_at_once_are_all_kept(host):
     await asyncio.gather(amend(max_cost=3.0), amend(trace=False))
     host.settings.read()
     assert (host.settings.now.limits.max_cost, host.settings.now.limits.trace) == (3.0, False)
+
+
+async def test_a_locked_keyring_is_named_and_read_once_it_is_unlocked(host, vault, server):
+    await host.providers.save(ProviderSettings("mine", "openai", server.url), "sk-stored")
+    await host.settings.change(["model"], "mine/m")
+    await host.servers.save(McpServer("m", ("no-such-program",), env={"TOKEN": "hush-hush"}))
+    host.secrets._known.clear()
+    server.key, vault.locked, chat = "sk-stored", True, Chat(host, Scope())
+    assert "keyring is locked" in (await say(chat, "Hi")).reason
+    await host.servers.sync(restart="m")
+    assert "keyring is locked" in host.servers.connections["m"].error
+    vault.locked = False
+    assert (await say(chat, None)).text == "Fine."
+
+
+async def test_a_key_that_cannot_be_removed_from_the_keyring_is_named(host, vault, server):
+    await host.providers.save(ProviderSettings("mine", "openai", server.url), "sk-stored")
+    vault.locked = True
+    with pytest.raises(TillermanError, match="still in it: provider mine"):
+        await host.providers.remove(host.settings.now.providers["mine"])
+    assert vault and not host.settings.now.providers

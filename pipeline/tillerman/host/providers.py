@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from tillerman.config import ModelOptions
 from tillerman.errors import ConfigError, ProviderError
 from tillerman.host.launch import Launch
-from tillerman.host.secrets import Secrets, account
+from tillerman.host.secrets import KeyringError, Secrets, account
 from tillerman.host.settings import ProviderSettings, SettingsFile
 from tillerman.local import catalogue
 from tillerman.local.models import LocalModels, LocalProvider
@@ -104,25 +104,28 @@ class Providers:
                     lambda: LocalProvider(self._local, catalogue.find(choice.model), options)
                 )
             return self._made[choice, options]
-        entry = self._settings.now.providers.get(choice.provider)
-        identity = choice, options, entry
-        if identity not in self._made:
-            entry = self.entry(choice.provider, choice.base_url)
-            self._made[identity] = await self._http(entry, choice, None)
+        entry = self.entry(choice.provider, choice.base_url)
+        key = await self.key(entry, choice.base_url)
+        if (identity := (choice, options, entry, key)) not in self._made:
+            self._made[identity] = self._http(entry, choice, key)
         return self._made[identity]
 
     async def key(self, entry: ProviderSettings, base_url: str | None = None) -> str | None:
         """The stored key is for its own address. A variable's is for the vendor's, or a flag's."""
-        vendor = entry.vendor(base_url)
-        if entry.key_in_keyring and (stored := await self._secrets.get(_account(entry, base_url))):
-            return stored
+        vendor, variable = entry.vendor(base_url), None
         if base_url or vendors.is_home(entry.kind or entry.name, vendor):
-            return next(filter(None, map(os.environ.get, vendor.key_variables)), None)
-        return None
+            variable = next(filter(None, map(os.environ.get, vendor.key_variables)), None)
+        try:
+            stored = entry.key_in_keyring and await self._secrets.get(_account(entry, base_url))
+        except KeyringError as error:
+            if not variable:
+                raise ProviderError("auth", str(error)) from error
+            stored = None
+        return stored or variable
 
     async def models(self, entry: ProviderSettings, key: str | None = None) -> list[str]:
         """Also tests the connection. `key` is one that has been typed and not yet saved."""
-        provider = await self._http(entry, Choice(entry.name, ""), key)
+        provider = self._http(entry, Choice(entry.name, ""), key or await self.key(entry))
         try:
             return sorted(model.id for model in await provider.models())
         finally:
@@ -137,12 +140,10 @@ class Providers:
         await self._settings.change(
             ("providers", entry.name), replace(entry, key_in_keyring=has_key)
         )
-        if before and moved:
-            await self._secrets.delete(_account(before))
         if key:
             lasting = await self._secrets.set(_account(entry), key)
-        # Not closed, since a run may be streaming from one.
-        self._made = {object(): provider for provider in self._made.values()}
+        if before and moved and before.key_in_keyring:
+            await self._secrets.delete(_account(before))
         return lasting
 
     async def remove(self, entry: ProviderSettings) -> None:
@@ -170,9 +171,8 @@ class Providers:
             if isinstance(provider := self._made.popitem()[1], HttpProvider):
                 await provider.aclose()
 
-    async def _http(self, entry: ProviderSettings, choice: Choice, key: str | None) -> HttpProvider:
+    def _http(self, entry: ProviderSettings, choice: Choice, key: str | None) -> HttpProvider:
         kind, vendor = entry.kind or entry.name, entry.vendor(choice.base_url)
-        key = key or await self.key(entry, choice.base_url)
         if not key and vendor.key_variables and vendors.is_home(kind, vendor):
             advice = f"Add one in Settings, or set {vendor.key_variables[0]}."
             raise ProviderError("auth", f"{vendor.title} needs an API key. {advice}")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+from tillerman.errors import TillermanError
 from tillerman.threads import in_thread
 
 SERVICE = "tillerman"
@@ -17,40 +18,52 @@ NO_KEYRING = (
 
 
 def account(purpose: str, url: str = "") -> str:
-    """The address is part of the name, so a key goes only where it was stored for."""
+    """A secret's name in the keyring. It holds the address, so that a key goes only there."""
     parts = urlsplit(url)
     return f"{purpose} {parts.scheme}://{parts.netloc}" if parts.netloc else purpose
 
 
+class KeyringError(TillermanError):
+    """There is a keyring, but it is locked or does not answer."""
+
+
 class Secrets:
+    """The keyring, read and written on a thread. Only secrets that were found are cached."""
+
     def __init__(self) -> None:
-        self._known: dict[str, str | None] = {}
+        self._known: dict[str, str] = {}
 
     async def get(self, name: str) -> str | None:
-        if name not in self._known:
-            try:
-                found = await in_thread(lambda: _keyring().get_password(SERVICE, name))
-            except Exception:  # Each backend has errors of its own. It may be unlocked later.
-                return None
+        """The secret, or None if there is none. Raises `KeyringError` if that cannot be told."""
+        if name not in self._known and (found := await in_thread(_read, name)) is not None:
             self._known.setdefault(name, found)
-        return self._known[name]
+        return self._known.get(name)
 
     async def set(self, name: str, value: str) -> bool:
-        """False if it could be kept only in memory."""
+        """Store a secret. Returns False if it could be kept only in memory."""
         self._known[name] = value
         with suppress(Exception):
             await in_thread(lambda: _keyring().set_password(SERVICE, name, value))
             return value == str(await in_thread(lambda: _keyring().get_password(SERVICE, name)))
         return False
 
-    async def delete(self, name: str) -> None:
-        self._known[name] = None
-        with suppress(Exception):
-            await in_thread(lambda: _keyring().delete_password(SERVICE, name))
+    async def delete(self, *names: str) -> None:
+        """Remove the secrets. Raises `KeyringError`, naming those that stay in the keyring."""
+        for name in names:
+            self._known.pop(name, None)
+        for position, name in enumerate(names):
+            try:
+                if await in_thread(_read, name) is not None:
+                    await in_thread(_keyring().delete_password, SERVICE, name)
+            except Exception as error:
+                raise KeyringError(
+                    "The keyring is locked or does not answer, so these are still in it: "
+                    f"{', '.join(names[position:])}. Delete them there, under “{SERVICE}”."
+                ) from error
 
     def masked(self, text: str) -> str:
         for value in self._known.values():
-            if value and len(value) > 5:
+            if len(value) > 5:
                 text = text.replace(value, "***")
         return text
 
@@ -84,6 +97,15 @@ class OAuthTokens:
 def keyring_name() -> str | None:
     backend = _keyring()
     return str(backend.name) if backend.priority > 0 else None
+
+
+def _read(name: str) -> str | None:
+    try:
+        return _keyring().get_password(SERVICE, name) if keyring_name() else None
+    except Exception as error:  # Each backend has errors of its own.
+        raise KeyringError(
+            "The keyring is locked or does not answer. Unlock it, then try again."
+        ) from error
 
 
 def _keyring() -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from tillerman.host.secrets import OAuthTokens, Secrets, account
+from tillerman.host.secrets import KeyringError, OAuthTokens, Secrets, account
 from tillerman.host.settings import SettingsFile
 from tillerman.tools.mcp import McpConnection, tool_prefix
 from tillerman.tools.mcp_config import McpServer
@@ -40,16 +40,19 @@ class Servers:
                     await self.connections.pop(name).aclose()
             for name, server in wanted.items():
                 if name not in self.connections:
-                    names = server.secret_names()
-                    secrets = {
-                        each: await self._secrets.get(_account(server, each)) for each in names
-                    }
-                    secrets |= server.without_secrets()[1]  # So that a flag's are masked as well.
-                    connection = McpConnection(
-                        server, secrets=secrets, auth=self._auth, changed=self._changed
-                    )
-                    self.connections[name] = connection
-                    connection.start()
+                    self.connections[name] = await self._start(server)
+
+    async def _start(self, server: McpServer) -> McpConnection:
+        connection = McpConnection(server, auth=self._auth, changed=self._changed)
+        try:
+            for name in server.secret_names():
+                connection.secrets[name] = await self._secrets.get(_account(server, name))
+        except KeyringError as error:
+            connection._become("failed", str(error))
+        else:
+            connection.secrets |= server.without_secrets()[1]  # So that a flag's are masked too.
+            connection.start()
+        return connection
 
     async def settled(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -71,8 +74,7 @@ class Servers:
     async def remove(self, server: McpServer) -> None:
         await self._settings.change(("mcp", server.name), None)
         await self.sync()
-        for name in server.secret_names():
-            await self._secrets.delete(_account(server, name))
+        await self._secrets.delete(*(_account(server, name) for name in server.secret_names()))
 
     async def aclose(self) -> None:
         async with self._changing:

@@ -178,7 +178,7 @@ class Chat(Dialect):
         return [_listed_model(entry) for entry in (await fetch("/models"))["data"]]
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
-        with suppress(ProviderError, KeyError, TypeError):  # Only llama.cpp has this page.
+        try:
             props = await fetch("/../props", own_server=True)
             native = props.get("chat_template_caps", {}).get("supports_tools", True)
             settings = props.get("default_generation_settings") or {}
@@ -188,6 +188,9 @@ class Chat(Dialect):
                     tools="native" if native else "text",
                     images=props.get("modalities", {}).get("vision"),
                 )
+        except (ProviderError, KeyError, TypeError) as error:  # Only llama.cpp has this page,
+            if getattr(error, "retryable", False):  # and it is busy while it loads a model.
+                raise
         return await super().describe(fetch, model)
 
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import math
 import os
 import posixpath
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -74,6 +76,7 @@ class HttpProvider:
         self._clients: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
         self._kept_alive = False
         self._info: ModelInfo | None = None
+        self._ask_again_at = math.inf
 
     def with_model(self, model: str) -> "HttpProvider":
         """It shares this one's connections, so closing either closes both."""
@@ -83,7 +86,7 @@ class HttpProvider:
 
     def assume(self, info: ModelInfo) -> None:
         """Take this for what the server would say about the model, and do not ask it."""
-        self._info = replace(info, id=self.model)
+        self._info, self._ask_again_at = replace(info, id=self.model), math.inf
 
     async def aclose(self) -> None:
         if client := self._clients.pop(asyncio.get_running_loop(), None):
@@ -147,24 +150,22 @@ class HttpProvider:
             raise ProviderError("network", f"The reply from {who} broke off. Try again.")
 
     async def _ask_about_model(self) -> ModelInfo:
-        if self._info:
+        if self._info and time.monotonic() < self._ask_again_at:
             return self._info
-        info, lasting = ModelInfo(), True
+        info, began, wait = ModelInfo(), time.monotonic(), math.inf
         if self._vendor.describes_models:
             try:
                 async with asyncio.timeout(5):
                     with self._explained():
                         info = await self._dialect.describe(self._fetch, self.model)
-            except TimeoutError:
-                pass
-            except ProviderError as error:  # The model call will report what matters.
-                lasting = error.kind != "network"
+            except (ProviderError, TimeoutError):  # The model call will report what matters.
+                wait = 10 * (time.monotonic() - began)  # Asking again takes a tenth of the time.
         window = info.context_window or self.options.context_window
         if window is None and self._vendor.prices:
             window = await self._prices.context_window(self._vendor.prices, self.model)
-        info = replace(info, id=self.model, context_window=window)
-        self._info = info if lasting else None
-        return info
+        self._info = replace(info, id=self.model, context_window=window)
+        self._ask_again_at = time.monotonic() + wait
+        return self._info
 
     async def _cost(self, usage: Usage) -> float | None:
         if usage.cost is not None or self._vendor.prices is None:
