@@ -1,9 +1,12 @@
+import asyncio
 import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 
 from tests.support.samples import PNG, put
+from tests.support.waiting import until
 from tillerman import ConfigError, Image, Message, Scope, SqliteStore, StateChange, StoreError, Text
 from tillerman.store import migrations, pages
 from tillerman.transfer.exporting import export
@@ -143,3 +146,21 @@ async def test_a_migration_that_would_orphan_rows_is_rolled_back(store, monkeypa
         with pytest.raises(StoreError, match="without losing data"):
             await store.sessions()
     assert len(await store.messages(Scope(session="s"))) == 1
+
+
+@pytest.mark.parametrize("is_released", [True, False])
+async def test_a_wait_for_another_programs_lock_is_reported(store, home, is_released):
+    await put(store, "s", ["Hi"])
+    store.database.on_wait = (said := []).append
+    with closing(sqlite3.connect(home / "conversations.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        writing = asyncio.create_task(put(store, "t", ["Ho"]))
+        assert "another program" in (await until(lambda: said))[0]
+        if is_released:
+            other.rollback()
+            await writing
+        else:
+            store.database.patience = 0
+            with pytest.raises(StoreError, match="keeping it locked"):
+                await writing
+    assert len(await store.sessions()) == 1 + is_released

@@ -1,6 +1,7 @@
 """One connection, owned by one worker thread."""
 
 import asyncio
+import logging
 import os
 import sqlite3
 import time
@@ -19,6 +20,9 @@ T = TypeVar("T")
 Db = peewee.SqliteDatabase
 
 BUSY_SECONDS = 30
+QUIET_SECONDS = 1
+"""A wait for another program's lock that lasts longer is reported."""
+WAITING = "Waiting for another program, which is keeping the database locked."
 _ADVICE = {
     "SQLITE_FULL": "the disk is full. Free some space, then continue",
     "SQLITE_IOERR": "the disk could not be read or written. Check that it has free space",
@@ -31,12 +35,17 @@ _ADVICE = {
 
 
 class Database:
-    """Work runs in the order in which it was submitted. The file opens on first use."""
+    """An SQLite file that opens on first use. Work runs in the order in which it was submitted."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
+        self.on_wait: Callable[[str], object] = logging.getLogger("tillerman").warning
+        """Called on the loop, with a sentence for the user, when work waits for a lock."""
+        self.is_waiting = False
+        self.patience: float = BUSY_SECONDS
+        """How long work waits for a lock. Lowering it also ends a wait that is under way."""
         self._db = Db(
-            str(path or ":memory:"), timeout=BUSY_SECONDS, thread_safe=False, autoconnect=False
+            str(path or ":memory:"), timeout=QUIET_SECONDS, thread_safe=False, autoconnect=False
         )
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="store")
 
@@ -51,28 +60,48 @@ class Database:
         return await self._submit(lambda db: work(db, *args, **kwargs), "IMMEDIATE")
 
     async def maintain(self, work: Callable[[Db], T]) -> T:
-        """For what cannot run inside a transaction."""
+        """Run work that cannot be inside a transaction."""
         return await self._submit(work, None)
 
     async def close(self) -> None:
         await asyncio.wrap_future(self._worker.submit(self._db.close))
 
     async def _submit(self, work: Callable[[Db], T], transaction: str | None) -> T:
-        return await asyncio.wrap_future(self._worker.submit(self._run, work, transaction))
+        loop = asyncio.get_running_loop()
+        return await asyncio.wrap_future(self._worker.submit(self._run, work, transaction, loop))
 
-    def _run(self, work: Callable[[Db], T], transaction: str | None) -> T:
+    def _run(
+        self, work: Callable[[Db], T], transaction: str | None, loop: asyncio.AbstractEventLoop
+    ) -> T:
+        """Do the work, and start it again for as long as another program holds the lock."""
+        began = time.monotonic()
         try:
-            if self._db.is_closed():
-                self._open()
-            if transaction is None:
-                return work(self._db)
-            # Not `atomic()`: on a full disk SQLite has already rolled back, and the failure of
-            # a second rollback would hide the cause. The driver's own is a no-op then.
-            with self._db.connection():
-                self._db.begin(transaction)
-                return work(self._db)
-        except (peewee.PeeweeException, sqlite3.Error, OSError) as error:
-            raise self._explain(error) from error
+            while True:
+                try:
+                    return self._attempt(work, transaction)
+                except (peewee.PeeweeException, sqlite3.Error, OSError) as error:
+                    waited = time.monotonic() - began
+                    if _code(error) != "SQLITE_BUSY" or waited >= self.patience:
+                        advice = _ADVICE.get(_code(error), str(error))
+                        text = f"The database {self._db.database} cannot be used: {advice}."
+                        raise StoreError(text) from error
+                if waited >= QUIET_SECONDS and not self.is_waiting:
+                    self.is_waiting = True
+                    loop.call_soon_threadsafe(self.on_wait, WAITING)
+                time.sleep(0.01)  # The switch to WAL fails at once, whatever the busy timeout.
+        finally:
+            self.is_waiting = False
+
+    def _attempt(self, work: Callable[[Db], T], transaction: str | None) -> T:
+        if self._db.is_closed():
+            self._open()
+        if transaction is None:
+            return work(self._db)
+        # Not `atomic()`: on a full disk SQLite has already rolled back, and the failure of
+        # a second rollback would hide the cause. The driver's own is a no-op then.
+        with self._db.connection():
+            self._db.begin(transaction)
+            return work(self._db)
 
     def _open(self) -> None:
         if self.path and not self.path.exists():
@@ -84,7 +113,7 @@ class Database:
         self._db.connect()
         try:
             migrations.version_of(self._db)  # Before anything below can change the file.
-            self._use_wal()
+            self._db.connection().execute("PRAGMA journal_mode = WAL")
             self._db.pragma("synchronous", 2)
             self._db.pragma("secure_delete", 1)
             migrations.migrate(self._db)
@@ -93,19 +122,8 @@ class Database:
             self._db.close()
             raise
 
-    def _use_wal(self) -> None:
-        # This switch ignores the busy timeout when two processes make the file at once.
-        deadline = time.monotonic() + BUSY_SECONDS
-        while True:
-            try:
-                self._db.connection().execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
 
-    def _explain(self, error: Exception) -> StoreError:
-        code = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
-        advice = _ADVICE.get("_".join(code.split("_")[:2]), str(error))
-        return StoreError(f"The database {self._db.database} cannot be used: {advice}.")
+def _code(error: Exception) -> str:
+    """SQLite's name for the error, without its extension."""
+    name = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
+    return "_".join(name.split("_")[:2])
