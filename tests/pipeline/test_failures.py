@@ -1,12 +1,28 @@
 import asyncio
+import json
 import socket
+import threading
 
 import pytest
 
+from tests.support.samples import PNG
 from tests.support.script import Raw, Say, refusal
 from tests.support.server import KINDS
 from tests.support.waiting import PATIENCE
-from tillerman import Config, Pipeline, ProviderError, Retrying, TextDelta, TextReset
+from tillerman import (
+    Config,
+    Image,
+    Message,
+    Pipeline,
+    ProviderError,
+    Request,
+    Retrying,
+    Text,
+    TextDelta,
+    TextReset,
+)
+from tillerman.codec import to_json
+from tillerman.providers import http
 from tillerman.providers.failures import backoff
 
 
@@ -125,3 +141,16 @@ async def test_a_failed_look_up_of_the_model_is_made_again(server, provider, sta
     asked = len(server.asked)
     await connection.describe()
     assert len(server.asked) == asked
+
+
+@pytest.mark.parametrize("kind", KINDS)
+async def test_a_large_request_is_built_off_the_loop_and_arrives_whole(
+    server, provider, monkeypatch, kind
+):
+    threads, tidy = [], http.tidy
+    monkeypatch.setattr(http, "tidy", lambda *a: threads.append(threading.get_ident()) or tidy(*a))
+    parts = [Image("image/png", PNG + bytes(1_000_000)), Text("Zürich \ud83d")]
+    await Pipeline(connection := provider(kind)).run(parts)
+    assert threads and threading.get_ident() not in threads
+    _, body = await connection.preview(Request([Message("user", tuple(parts))]))
+    assert server.requests[0].body == json.loads(to_json(body))

@@ -6,20 +6,19 @@ import math
 import os
 import posixpath
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit, urlunsplit
 
 import httpx
 
 from tillerman import network
-from tillerman.codec import to_json
 from tillerman.config import ModelOptions
 from tillerman.errors import ConfigError, ProviderError
 from tillerman.messages import Request, Usage
-from tillerman.providers import failures, vendors
+from tillerman.providers import failures, payload, vendors
 from tillerman.providers.anthropic import Anthropic
 from tillerman.providers.chat import Chat
 from tillerman.providers.dialect import Dialect, Json, Reader, Target
@@ -27,9 +26,11 @@ from tillerman.providers.framing import Framer
 from tillerman.providers.gemini import Gemini
 from tillerman.providers.history import tidy
 from tillerman.providers.ollama import Ollama
+from tillerman.providers.payload import LargePayload
 from tillerman.providers.prices import PriceList
 from tillerman.providers.protocol import ModelInfo, Piece
 from tillerman.providers.responses import Responses
+from tillerman.threads import in_thread
 
 DIALECTS: dict[str, Dialect] = {
     "chat": Chat(),
@@ -101,21 +102,31 @@ class HttpProvider:
 
     async def preview(self, request: Request) -> tuple[str, Json]:
         """The address and the body that `stream` would send."""
+        body = await in_thread(await self._body_maker(request))
+        return self._url(self._dialect.path(self.model)), body
+
+    async def _body_maker(self, request: Request) -> Callable[[], Json]:
         if not self.model:
             raise ConfigError(f"No model is chosen for {self.name}.")
         label, options = f"{self.name}/{self.model}", request.options.over(self.options)
         info = self._dialect.settle(await self._ask_about_model(), options)
-        history = tidy(request.messages, label, self._vendor, info.images is not False)
-        body = self._dialect.body(request, history, Target(self._vendor, info, options))
-        return self._url(self._dialect.path(self.model)), body
+
+        def body() -> Json:
+            history = tidy(request.messages, label, self._vendor, info.images is not False)
+            return self._dialect.body(request, history, Target(self._vendor, info, options))
+
+        return body
 
     async def stream(self, request: Request) -> AsyncIterator[Piece]:
-        _, body = await self.preview(request)
+        body, is_large = await self._body_maker(request), payload.is_large(request)
+        content = (
+            await in_thread(lambda: LargePayload(body())) if is_large else payload.encode(body())
+        )
         reader, framer = self._dialect.reader(), Framer()
         with self._explained():
-            response = await self._send("POST", self._dialect.path(self.model), json=body)
+            response = await self._send("POST", self._dialect.path(self.model), content)
+            chunks = cast(AsyncGenerator[bytes], response.aiter_bytes())
             try:
-                chunks = response.aiter_bytes()
                 while not reader.ended:
                     chunk = await anext(chunks, None)
                     for event in framer.close() if chunk is None else framer.feed(chunk):
@@ -137,6 +148,7 @@ class HttpProvider:
                     raise
             finally:
                 await response.aclose()
+                await chunks.aclose()
         reader.usage = replace(reader.usage, cost=await self._cost(reader.usage))
         yield reader.reply(f"{self.name}/{self.model}")
 
@@ -175,7 +187,8 @@ class HttpProvider:
     async def _fetch(self, path: str, own_server: bool = False, **content: Any) -> Any:
         if own_server and self._vendor.prices not in (None, "openai"):
             raise ProviderError("invalid_request", "A vendor's service has no such page.")
-        response = await self._send("POST" if "json" in content else "GET", path, **content)
+        sent = payload.encode(content["json"]) if "json" in content else None
+        response = await self._send("POST" if sent else "GET", path, sent, content.get("params"))
         try:
             async with asyncio.timeout(30):
                 return json.loads(await response.aread())
@@ -185,14 +198,18 @@ class HttpProvider:
             await response.aclose()
 
     async def _send(
-        self, method: str, path: str, json: Json | None = None, params: Json | None = None
+        self,
+        method: str,
+        path: str,
+        content: bytes | LargePayload | None,
+        params: Json | None = None,
     ) -> httpx.Response:
         client = self._client()
-        content = None if json is None else to_json(json).encode()
+        length = {"content-length": str(len(content))} if content else {}
         url = httpx.URL(self._url(path))
         url = url.copy_merge_params(params) if params else url
-        request = client.build_request(method, url, content=content)
-        if json is None:
+        request = client.build_request(method, url, content=content, headers=length)
+        if content is None:
             request.extensions["timeout"] = httpx.Timeout(20).as_dict()
         reused, self._kept_alive = self._kept_alive, False
         try:

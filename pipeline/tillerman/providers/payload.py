@@ -1,0 +1,48 @@
+"""A request's JSON as bytes, made and sent without holding up the event loop."""
+
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+from tillerman.codec import to_json, well_formed
+from tillerman.messages import Image, Request, ToolCall, ToolResult
+
+LARGE_BYTES = 300_000
+"""Above this, encoding a request takes milliseconds, and is worth a thread."""
+LARGE_MESSAGES = 500
+_CHUNK_BYTES = 256_000
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def is_large(request: Request) -> bool:
+    size = 0
+    for message in request.messages:
+        for part in message.parts:
+            if isinstance(part, ToolResult):
+                size += len(part.content) + sum(len(image.data) for image in part.images)
+            elif isinstance(part, ToolCall):
+                size += sum(len(v) for v in part.arguments.values() if isinstance(v, str))
+            else:
+                size += len(part.data if isinstance(part, Image) else part.text)
+    return size > LARGE_BYTES or len(request.messages) > LARGE_MESSAGES
+
+
+def encode(body: Any) -> bytes:
+    return to_json(body).encode()
+
+
+class LargePayload:
+    """Bytes for httpx, in chunks. Make it on a thread. It can be sent more than once.
+
+    One call of `json.dumps` would keep the interpreter from every other thread until it is done.
+    """
+
+    def __init__(self, body: Any) -> None:
+        self._data = b"".join(well_formed(piece).encode() for piece in _ENCODER.iterencode(body))
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for start in range(0, len(self._data), _CHUNK_BYTES):
+            yield self._data[start : start + _CHUNK_BYTES]
