@@ -5,6 +5,7 @@ import heapq
 import math
 import signal
 import socket
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,15 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
         self._alarm = QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._alarm.timeout.connect(self._turn)
         super().__init__(application)
+
+    def run_forever(self) -> object:
+        """Run with asyncio's hooks, which let an async generator that is left early clean up."""
+        hooks = sys.get_asyncgen_hooks()
+        sys.set_asyncgen_hooks(self._asyncgen_firstiter_hook, self._asyncgen_finalizer_hook)
+        try:
+            return super().run_forever()
+        finally:
+            sys.set_asyncgen_hooks(*hooks)
 
     def call_soon(
         self, callback: Callable[..., object], *args: Any, context: Context | None = None

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from PySide6.QtGui import QInputMethodEvent
 from PySide6.QtTest import QTest
@@ -218,3 +220,17 @@ async def test_the_model_can_be_changed_between_two_steps(ui, server):
     first.release.set()
     await ui.sees("Fine.")
     assert [seen.model for seen in server.requests] == ["m", "other"]
+
+
+async def test_an_async_generator_that_is_left_early_cleans_up(qt_loop):
+    cleaned = []
+
+    async def stream():
+        try:
+            yield 1
+        finally:
+            await asyncio.sleep(0)
+            cleaned.append(True)
+
+    await anext(stream())
+    await until(lambda: cleaned)
