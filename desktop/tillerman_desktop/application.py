@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
+from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.processes import system
 from tillerman.threads import imported, in_thread
 from tillerman_desktop.cli.terminal import say
@@ -68,7 +69,7 @@ class App:
             await self.tasks.aclose()
             await self.save_preferences()
             if self.workbench:
-                await self.workbench.desk.host.aclose()
+                await self.workbench.aclose()
 
 
 class _Application(QApplication):
@@ -118,4 +119,6 @@ async def _live(app: App) -> None:
     sys.excepthook = lambda _, error, __: app.tasks.report(error)
     app.tasks.spawn(app.start())
     await app.window.closed.wait()
+    exit_at_the_latest(0)
     await app.aclose()
+    await loop.shutdown_asyncgens()

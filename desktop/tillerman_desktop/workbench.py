@@ -66,8 +66,11 @@ class Workbench:
             pass
         finally:
             await self.desk.halt()
-            logging.getLogger().removeHandler(self._log)
-            self._log.close()
+
+    async def aclose(self) -> None:
+        await self.desk.host.aclose()
+        logging.getLogger().removeHandler(self._log)
+        self._log.close()
 
     def open_settings(self, page: str = "") -> None:
         self.settings.show_page(page)

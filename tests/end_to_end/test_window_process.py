@@ -133,3 +133,18 @@ def test_without_a_display_it_says_what_works():
         if "DISPLAY" not in name and name != "QT_QPA_PLATFORM"
     }
     assert (done := run(env=env)).returncode == 2 and "tillerman ask" in done.err
+
+
+async def test_quitting_ends_the_process_even_if_the_clean_up_hangs(server, desktop, home):
+    code = """if True:
+        import asyncio
+        from tillerman.host import host, shutdown
+        from tillerman_desktop import main
+        host.Host.aclose, shutdown.SECONDS = lambda _: asyncio.Future(), 1
+        main.main()"""
+    async with started("-c", code, *flags(server), program=sys.executable, env=desktop.env) as app:
+        await desktop.send("One")
+        await until(lambda: server.requests, 30)
+        app.terminate()
+        await until(lambda: app.poll() == 0)
+    assert "forced" in (home / "tillerman.log").read_text()

@@ -1,13 +1,16 @@
 import asyncio
 import json
 import sys
+import threading
 
 import httpx
+import psutil
 import pytest
 
 from tests.support import mcp_server
-from tests.support.script import call
+from tests.support.script import Raw, call
 from tests.support.waiting import until
+from tests.support.web import Web
 from tillerman import (
     ConfigError,
     McpConnection,
@@ -139,3 +142,25 @@ def test_secrets_are_taken_out_and_an_unset_variable_is_named():
 def test_a_disabled_server_with_an_env_file_does_not_refuse_the_others():
     servers = {"a": {"command": "a"}, "b": {"command": "b", "envFile": ".env", "disabled": True}}
     assert [s.enabled for s in parse_servers(json.dumps({"servers": servers}))] == [True, False]
+
+
+async def test_closing_does_not_wait_for_a_list_that_never_comes():
+    async with McpConnection(McpServer("t", (*SERVER.command, "--mute"))) as connection:
+        await connection.tools[2].handler(ToolContext())
+        await until(lambda: "not answering" in connection.log)
+        closing = asyncio.create_task(connection.aclose())
+        await until(closing.done)
+    await until(lambda: not [p for p in psutil.Process().children(True) if "--mute" in p.cmdline()])
+
+
+async def test_closing_does_not_wait_for_a_remote_server_that_never_says_goodbye():
+    def serve(exchange):
+        if exchange.command == "DELETE":
+            return exchange.wait(threading.Event())
+        reply = exchange.content and next(mcp_server.answers(json.loads(exchange.content)), None)
+        return Raw(200, {"jsonrpc": "2.0", **reply}, {"mcp-session-id": "s"}) if reply else Raw(202)
+
+    with Web({"/mcp": serve}) as web:
+        async with McpConnection(McpServer("t", url=f"{web.url}/mcp")) as connection:
+            closing = asyncio.create_task(connection.aclose())
+            await until(closing.done)

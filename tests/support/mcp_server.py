@@ -25,6 +25,8 @@ def answers(message):
                 capabilities={"tools": {"listChanged": True}},
                 serverInfo={"name": "t", "version": "1"},
             )
+        case "tools/list", _ if "grown" in TOOLS and "--mute" in sys.argv:
+            print("not answering", file=sys.stderr, flush=True)
         case "tools/list", _:
             at = int(params.get("cursor") or 0)
             tool = {

@@ -20,7 +20,7 @@ class Exchange(BaseHTTPRequestHandler):
         if (raw := self.server.owner.answer(self)) is not None:
             self.reply(raw)
 
-    do_POST = do_GET
+    do_POST = do_DELETE = do_GET
 
     def handle(self):
         self.server.owner.connections.add(self.connection)

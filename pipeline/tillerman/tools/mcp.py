@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any, Literal
 
 from tillerman import network, threads
-from tillerman.cancellation import settle
+from tillerman.cancellation import settle, to_the_end
 from tillerman.clock import awake_timeout
 from tillerman.documents import MAX_IMAGE_BYTES, image_type
 from tillerman.errors import ToolError
@@ -23,6 +23,8 @@ from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 
 START_SECONDS = 180
 """A first start may download the server, or wait for a sign-in."""
+CLOSE_SECONDS = 3
+"""How long a server gets to leave politely, and then how long to leave at all."""
 MOST_PAGES = 200
 LOG_LINES = 500
 Status = Literal["stopped", "starting", "ready", "failed"]
@@ -52,6 +54,7 @@ class McpConnection:
         self._changed = changed
         self._client: Any = None
         self._task: asyncio.Task[None] | None = None
+        self._listing = False
         self._settled = asyncio.Event()
         self._news: asyncio.Queue[str] = asyncio.Queue()
 
@@ -80,11 +83,18 @@ class McpConnection:
         await self._settled.wait()
 
     async def aclose(self) -> None:
+        """Disconnect, and end a local server. This is bounded, whatever the server does."""
         task, self._task = self._task, None
         if task:
-            self._news.put_nowait("close") if self.status == "ready" else task.cancel()
-            await settle([task])
+            await to_the_end(self._end(task))
             self._become("stopped")
+
+    async def _end(self, task: "asyncio.Task[None]") -> None:
+        if self.status == "ready" and not self._listing:
+            self._news.put_nowait("close")
+            await asyncio.wait([task], timeout=CLOSE_SECONDS)
+        task.cancel()
+        await asyncio.wait([task], timeout=CLOSE_SECONDS)
 
     async def _own(self) -> None:
         # The SDK must be entered and left in one task.
@@ -99,8 +109,7 @@ class McpConnection:
                 stack.push_async_callback(settle, [listener])
                 stack.callback(listener.cancel)
                 while (news := await self._news.get()) == "tools":
-                    await self._list()
-                    self._changed()
+                    await self._list_again()
                 if news != "close":
                     raise ToolError(news)
         except Exception as error:
@@ -190,6 +199,15 @@ class McpConnection:
             if not (cursor := page.next_cursor):
                 break
         self.tools = list(tools.values())
+
+    async def _list_again(self) -> None:
+        self._listing = True
+        try:
+            async with awake_timeout(START_SECONDS):
+                await self._list()
+        finally:
+            self._listing = False
+        self._changed()
 
     def _tool(self, listed: Any) -> Tool:
         async def call(context: ToolContext, /, **arguments: Any) -> ToolOutput:
