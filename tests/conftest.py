@@ -127,12 +127,12 @@ def shared_data():
     return folder
 
 
-def fetch_tiny():
-    """The real model, downloaded once for each checkout."""
+def fetch_model(name):
+    """A real model, downloaded once for each checkout."""
     from filelock import FileLock
 
-    models, model = LocalModels(ROOT / ".cache" / "models"), catalogue.find("tiny")
-    with FileLock(ROOT / ".cache" / "tiny.lock"):
+    models, model = LocalModels(ROOT / ".cache" / "models"), catalogue.find(name)
+    with FileLock(ROOT / ".cache" / f"{name}.lock"):
         asyncio.run(models.fetch(model))
     return models.path(model)
 
@@ -140,7 +140,13 @@ def fetch_tiny():
 @pytest.fixture
 def tiny(home):
     (home / "models").mkdir()
-    (home / "models" / "tiny.gguf").symlink_to(fetch_tiny())
+    (home / "models" / "tiny.gguf").symlink_to(fetch_model("tiny"))
+
+
+@pytest.fixture
+def small(home):
+    (home / "models").mkdir()
+    (home / "models" / "small.gguf").symlink_to(fetch_model("small"))
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from functools import partial
 import psutil
 
 from tests.benchmarks.measuring import compared, in_turns, megabytes, result_of, shown
-from tests.conftest import fetch_tiny
+from tests.conftest import fetch_model
 from tests.support import samples
 from tests.support.script import Say
 from tillerman import SqliteStore
@@ -165,7 +165,7 @@ def stalls(server, folder):
 
 def engine(server, folder):
     (profile(folder, server) / "models").mkdir()
-    (folder / "models" / "tiny.gguf").symlink_to(fetch_tiny())
+    (folder / "models" / "tiny.gguf").symlink_to(fetch_model("tiny"))
     ours, direct = inside("generating")
     yield compared(
         "Built-in model, tokens a second",

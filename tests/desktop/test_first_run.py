@@ -64,7 +64,7 @@ async def test_a_download_shows_its_progress_and_a_refusal_offers_the_others(dri
         await ui.shot("settings-models")
         assert not hub.asked
         await ui.click("Qwen3 4B: Download")
-        await ui.find("SmolLM2 135M (271 MB)")
+        await ui.find("Granite 4.0 350M (712 MB)")
         await ui.click("Back to the chat")
         await ui.shot("download-refused")
         await ui.click("Dismiss")

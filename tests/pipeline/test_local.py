@@ -77,7 +77,11 @@ async def test_a_download_that_cannot_work_says_why(host, hub, monkeypatch, page
 
 
 def test_the_recommendation_fits_the_memory():
-    assert catalogue.recommended(2e9).id == "tiny"
+    assert [catalogue.recommended(size).id for size in (1e9, 2e9, 8e9)] == [
+        "tiny",
+        "small",
+        "qwen3.5-4b",
+    ]
     for memory in (4e9, 6e9, 32e9):
         model = catalogue.recommended(memory)
         assert model.tools and model.memory(model.context_within(memory)) <= memory
@@ -170,3 +174,11 @@ async def test_a_crash_is_an_error_the_next_message_restarts_and_idling_unloads(
     host.local.idle_seconds = 0.2
     assert "Paris" in (await Pipeline(real).run("What is the capital of France?")).text
     await until(lambda: not engines())
+
+
+async def test_the_small_model_calls_a_tool_natively(host, small):
+    model = LocalProvider(host.local, catalogue.find("small"), ModelOptions())
+    agent = Pipeline(model, tools=[builtin_tools()["calculator"]])
+    events = [event async for event in agent.start("What is 4817 times 293?")]
+    assert [event.content for event in events if event.type == "tool_result"] == ["1411381"]
+    assert "1411381" in events[-1].text.replace(",", "")

@@ -40,6 +40,8 @@ class LocalModel:
     cache_bytes: int = 0
     tools: bool | None = None
     converted: bool = False
+    temperature: float | None = None
+    """Used unless the user sets one."""
 
     @property
     def size(self) -> int:
@@ -68,8 +70,13 @@ def catalogue() -> tuple[LocalModel, ...]:
 
 
 def recommended(available: int) -> LocalModel:
-    fitting = (model for model in catalogue() if model.memory(2 * SMALLEST_CONTEXT) <= available)
-    return next(fitting, catalogue()[-1])
+    """The best model that fits into that many bytes of memory."""
+    return next(iter(fitting(available)), catalogue()[-1])
+
+
+def fitting(available: int) -> list[LocalModel]:
+    """The models that fit into that many bytes of memory, best first."""
+    return [model for model in catalogue() if model.memory(2 * SMALLEST_CONTEXT) <= available]
 
 
 def find(name: str) -> LocalModel:

@@ -1,4 +1,4 @@
-"""A helper process that turns SmolLM2's published files into a GGUF file.
+"""A helper process that turns the published files of SmolLM2 or Granite into a GGUF file.
 
 Arguments: the folder with those files, and the file to write.
 """
@@ -11,6 +11,8 @@ from typing import Any
 import gguf
 import numpy
 
+_FAMILIES = {"llama": ("llama", "smollm"), "granitemoehybrid": ("granite", "dbrx")}
+"""By `model_type`: the architecture and the pre-tokenizer. This Granite is all attention."""
 _HYPERPARAMETERS = {
     "add_block_count": "num_hidden_layers",
     "add_context_length": "max_position_embeddings",
@@ -22,20 +24,26 @@ _HYPERPARAMETERS = {
     "add_rope_freq_base": "rope_theta",
     "add_bos_token_id": "bos_token_id",
     "add_eos_token_id": "eos_token_id",
+    "add_attention_scale": "attention_multiplier",
+    "add_embedding_scale": "embedding_multiplier",
+    "add_residual_scale": "residual_multiplier",
+    "add_logit_scale": "logits_scaling",
 }
 
 
 def main(arguments: list[str]) -> None:
     folder, target = map(Path, arguments)
     config = json.loads((folder / "config.json").read_bytes())
+    architecture, pre_tokenizer = _FAMILIES[config["model_type"]]
     head_size = config["hidden_size"] // config["num_attention_heads"]
-    output = gguf.GGUFWriter(folder / "converted.gguf", arch="llama")
+    output = gguf.GGUFWriter(folder / "converted.gguf", arch=architecture)
     for method, key in _HYPERPARAMETERS.items():
-        getattr(output, method)(config[key])
+        if key in config:
+            getattr(output, method)(config[key])
     output.add_rope_dimension_count(head_size)
-    _describe_tokenizer(output, folder)
+    _describe_tokenizer(output, folder, pre_tokenizer)
     renamer = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for published, values in _tensors(folder / "model.safetensors"):
+    for published, values in _in_llama_layout(_tensors(folder / "model.safetensors")):
         name = f"{renamer.get_name(published.removesuffix('.weight'))}.weight"
         if ".attn_q." in name or ".attn_k." in name:
             values = values[_paired_rows(len(values), head_size)]
@@ -47,22 +55,36 @@ def main(arguments: list[str]) -> None:
     (folder / "converted.gguf").replace(target)
 
 
-def _describe_tokenizer(output: Any, folder: Path) -> None:
+def _describe_tokenizer(output: Any, folder: Path, pre_tokenizer: str) -> None:
     published = json.loads((folder / "tokenizer.json").read_bytes())
-    by_number = {number: token for token, number in published["model"]["vocab"].items()}
-    controls = {token["id"] for token in published["added_tokens"]}
-    numbers = range(len(by_number))
-    output.add_token_list([by_number[number] for number in numbers])
-    output.add_token_types(
-        [gguf.TokenType["CONTROL" if n in controls else "NORMAL"] for n in numbers]
-    )
-    output.add_token_merges(published["model"]["merges"])
+    tokens = {number: token for token, number in published["model"]["vocab"].items()}
+    kinds = dict.fromkeys(tokens, "NORMAL")
+    for added in published["added_tokens"]:
+        tokens[added["id"]] = added["content"]
+        kinds[added["id"]] = "CONTROL" if added["special"] else "USER_DEFINED"
+    output.add_token_list([tokens[number] for number in range(len(tokens))])
+    output.add_token_types([gguf.TokenType[kinds[number]] for number in range(len(tokens))])
+    merges = published["model"]["merges"]
+    output.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     output.add_tokenizer_model("gpt2")
-    output.add_tokenizer_pre("smollm")
+    output.add_tokenizer_pre(pre_tokenizer)
     output.add_add_bos_token(False)
-    output.add_chat_template(
-        json.loads((folder / "tokenizer_config.json").read_bytes())["chat_template"]
-    )
+    if (template := folder / "chat_template.jinja").exists():
+        output.add_chat_template(template.read_text("utf-8"))
+    else:
+        settings = json.loads((folder / "tokenizer_config.json").read_bytes())
+        output.add_chat_template(settings["chat_template"])
+
+
+def _in_llama_layout(tensors: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Granite stores the gate and up projections of a layer as one matrix."""
+    for name, values in tensors:
+        if (fused := "shared_mlp.input_linear") in name:
+            gate, up = numpy.split(values, 2)
+            yield name.replace(fused, "mlp.gate_proj"), gate
+            yield name.replace(fused, "mlp.up_proj"), up
+        else:
+            yield name.replace("shared_mlp.output_linear", "mlp.down_proj"), values
 
 
 def _tensors(path: Path) -> Iterator[tuple[str, Any]]:

@@ -145,7 +145,7 @@ class LocalProvider:
     def __init__(self, models: LocalModels, model: LocalModel, options: ModelOptions) -> None:
         self._models = models
         self._model = model
-        self._options = options
+        self._options = options.over(ModelOptions(temperature=model.temperature))
         self._context = options.context_window or model.context_within(models.available_memory)
 
     async def describe(self) -> ModelInfo:
