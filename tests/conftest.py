@@ -16,12 +16,13 @@ from keyring.errors import KeyringLocked
 
 from tests.support.display import virtual_display
 from tests.support.server import Server
-from tillerman import Config, HttpProvider, Pipeline, SqliteStore
+from tillerman import Config, HttpProvider, Pipeline
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.local import catalogue
 from tillerman.local.models import LocalModels
+from tillerman.store.app_store import AppStore
 
 ROOT = Path(__file__).parent.parent
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -95,7 +96,7 @@ def server():
 
 @pytest.fixture
 def store(home, closing):
-    closing.push_async_callback((made := SqliteStore(home / "conversations.db")).aclose)
+    closing.push_async_callback((made := AppStore(home / "conversations.db")).aclose)
     return made
 
 

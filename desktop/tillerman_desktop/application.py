@@ -17,9 +17,9 @@ from tillerman.processes import system
 from tillerman.threads import imported, in_thread
 from tillerman_desktop.cli.terminal import say
 from tillerman_desktop.loop import Loop
-from tillerman_desktop.preferences import Preferences
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.theme import RESOURCES, Theme
+from tillerman_desktop.ui.window_state import WindowState
 from tillerman_desktop.window import MainWindow
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class App:
     def __init__(self, application: QApplication, folders: Folders, launch: Launch) -> None:
         self.folders, self.launch = folders, launch
-        self.preferences = Preferences.read(folders.window)
+        self.preferences = WindowState.read(folders.window)
         self.theme = Theme(application)
         self.theme.apply(self.preferences.theme, self.preferences.zoom)
         self.window = MainWindow()

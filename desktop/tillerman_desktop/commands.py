@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QKeySequence, QShortcut
 
 from tillerman_desktop.inspector.inspector import tab_titles
-from tillerman_desktop.preferences import ZOOMS
 from tillerman_desktop.settings.appearance import theme_titles
 from tillerman_desktop.settings.panel import page_titles
-from tillerman_desktop.transcript.rows import Bar
+from tillerman_desktop.transcript.rows import ButtonRow
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.widgets import Action, show_menu
+from tillerman_desktop.ui.window_state import ZOOMS
 from tillerman_desktop.ui.words import tr
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Commands:
     def _in_the_latest_turn(self) -> Iterator[tuple[str, Action]]:
         transcript, seen = self._bench.transcript, {""}
         for row in reversed(transcript.rows):
-            for intent in row.intents if isinstance(row, Bar) else ():
+            for intent in row.intents if isinstance(row, ButtonRow) else ():
                 if intent.verb and intent.label not in seen:
                     seen.add(intent.label)
                     yield intent.label, partial(transcript.intended.emit, intent, "")

@@ -75,7 +75,7 @@ class Transfers:
     async def back_up(self) -> None:
         name = time.strftime("tillerman-%Y-%m-%d.db")
         for path in await choose_paths(self._window, tr("Back up"), new_name=name):
-            await backup.back_up(self._store, path)
+            await self._store.back_up(path)
             self._window.toasts.say(tr("Backed up to {}.").format(path.name))
 
     async def restore(self) -> None:

@@ -4,7 +4,7 @@ import sys
 
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
-from tillerman_desktop.transcript.passage_view import PassageView
+from tillerman_desktop.transcript.text_view import TextView
 from tillerman_desktop.ui.theme import table
 
 TIME = [sys.executable, "-m", "mcp_server_time", "--local-timezone", "UTC"]
@@ -82,7 +82,7 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     await ui.shot("inspector-files")
     ui.app.set_look("dark")
     views = ui.bench.inspector.files.views.values()
-    shown = "".join(view.text.toHtml() for view in views if isinstance(view, PassageView))
+    shown = "".join(view.text.toHtml() for view in views if isinstance(view, TextView))
     light, dark = table("colours")["muted"]
     assert dark in shown and light not in shown
     (workspace / "a/b.txt").write_text("mine")

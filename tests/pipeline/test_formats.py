@@ -10,8 +10,7 @@ import pytest
 from tests.support import surface
 from tests.support.samples import PNG
 from tillerman import Document, Image, Pipeline, Scope, builtin_tools
-from tillerman.host import tables
-from tillerman.store import sessions
+from tillerman.host import toml_tables
 
 FIRST = Path(__file__).parent / "formats" / "1"
 
@@ -23,7 +22,7 @@ def first(home):
 
 async def test_the_first_database_opens_whole(first, store, provider, server):
     scope = Scope(session="chat")
-    info, settings = await store.database.read(sessions.describe, scope)
+    info, settings = await store.describe(scope)
     assert (info.title, info.pinned, settings) == (
         "A chat",
         True,
@@ -70,9 +69,11 @@ async def test_the_first_settings_open_whole(first, host):
     for key, value in written.items():
         kept = getattr(now, key)
         if isinstance(kept, dict):
-            assert {name: tables.plain(each, named=True) for name, each in kept.items()} == value
+            assert {
+                name: toml_tables.plain(each, named=True) for name, each in kept.items()
+            } == value
         else:
-            assert tables.plain(kept) == value
+            assert toml_tables.plain(kept) == value
 
 
 def test_the_api_flags_and_keys_of_release_1_are_only_added_to():

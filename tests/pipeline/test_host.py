@@ -10,7 +10,6 @@ from tillerman.host import inspection
 from tillerman.host.chat import Chat
 from tillerman.host.launch import Launch
 from tillerman.host.settings import ProviderSettings
-from tillerman.store import sessions
 
 SETTINGS = '# Mine\nmodel = "a/b"  # the usual\n\n[tools.shell]\npolicy = "deny"\n'
 
@@ -121,7 +120,7 @@ def test_a_pattern_in_a_spec_gives_the_tools_that_match(host):
 @pytest.mark.parametrize("load_first", [True, False])
 async def test_a_reload_does_not_take_back_a_change_made_meanwhile(host, load_first):
     scope = Scope("a", "u", "s")
-    await host.store.database.write(sessions.find_or_create, scope)
+    await host.store.change_settings(scope, {}, create=True)
     chat = await Chat(host, scope).load()
     for number in range(30):
         steps = [chat.load(), chat.change(tools_off=[str(number)])]

@@ -1,14 +1,16 @@
 import asyncio
+import re
 import sqlite3
 import stat
 from contextlib import closing
 
 import pytest
 
+from tests.conftest import ROOT
 from tests.support.samples import PNG, put
 from tests.support.waiting import until
 from tillerman import ConfigError, Image, Message, Scope, SqliteStore, StateChange, StoreError, Text
-from tillerman.store import migrations, pages
+from tillerman.store import migrations, tables
 from tillerman.transfer.exporting import export
 
 
@@ -26,7 +28,7 @@ async def test_no_call_reaches_anothers_conversation(store, pipeline, other):
         await store.spans(other, run),
         await store.checkpoints(other),
         await store.load_user_state(other.app, other.user),
-        (await store.database.read(pages.page, other, message.id, 9)).records,
+        (await store.page(other, message.id, 9)).records,
     ]
     assert not any(found)
     for attempt in (
@@ -164,3 +166,25 @@ async def test_a_wait_for_another_programs_lock_is_reported(store, home, is_rele
             with pytest.raises(StoreError, match="keeping it locked"):
                 await writing
     assert len(await store.sessions()) == 1 + is_released
+
+
+async def test_every_table_but_the_search_index_has_a_model_that_matches(store, home):
+    await store.sessions()
+    with closing(sqlite3.connect(home / "conversations.db")) as db:
+        columns = db.execute(
+            """SELECT t.name, c.name, NOT (c."notnull" OR c.pk)
+            FROM sqlite_master t, pragma_table_info(t.name) c
+            WHERE t.type = 'table' AND t.name NOT LIKE 'search%'"""
+        )
+        assert set(columns) == {
+            (model._meta.table_name, name, field.null)
+            for title, model in vars(tables).items()
+            if title.endswith("Row") and model is not tables.RecordRow
+            for name, field in model._meta.fields.items()
+        }
+
+
+def test_nothing_outside_the_store_reaches_its_connection():
+    sources = [*ROOT.glob("pipeline/**/*.py"), *ROOT.glob("desktop/**/*.py")]
+    outside = [path for path in sources if path.parent.name != "store"]
+    assert not [path for path in outside if re.search(r"\.database\.", path.read_text("utf-8"))]

@@ -6,7 +6,8 @@ import pytest
 from tests.support import samples
 from tests.support.script import call
 from tests.support.server import KINDS
-from tillerman import ConfigError, Image, Scope, SqliteStore, Text, builtin_tools
+from tillerman import ConfigError, Image, Scope, Text, builtin_tools
+from tillerman.store.app_store import AppStore
 from tillerman.transfer import backup
 from tillerman.transfer.exporting import export
 from tillerman.transfer.importing import import_file
@@ -91,7 +92,7 @@ async def test_json_imports_back_whole(store, pipeline, server, tmp_path, closin
     (path := tmp_path / "all.json").write_text(
         "".join([piece async for piece in export(store, [Scope()], "json")])
     )
-    closing.push_async_callback((other := SqliteStore()).aclose)
+    closing.push_async_callback((other := AppStore()).aclose)
     await bring(other, path)
     assert (
         await other.load(Scope()) == await store.load(Scope())
@@ -111,7 +112,7 @@ async def test_markdown_keeps_text_as_text(store):
 
 async def test_a_restore_merges_and_never_wipes(store, tmp_path):
     await samples.put(store, "a", ["Old"])
-    await backup.back_up(store, tmp_path / "copy.db")
+    await store.back_up(tmp_path / "copy.db")
     await store.delete(Scope(session="a"))
     await store.purge()
     await samples.put(store, "b", ["New"])

@@ -21,7 +21,7 @@ from tests.support.waiting import PATIENCE, until
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
 from tillerman_desktop.application import App
-from tillerman_desktop.transcript.passage_view import PassageView
+from tillerman_desktop.transcript.text_view import TextView
 from tillerman_desktop.ui.picker import Picker
 
 
@@ -173,7 +173,7 @@ class Driver:
 
     @property
     def passages(self):
-        return [view for view in self.transcript.views.values() if isinstance(view, PassageView)]
+        return [view for view in self.transcript.views.values() if isinstance(view, TextView)]
 
     @property
     def listed(self):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame
 from tillerman.threads import in_thread
 from tillerman_desktop.model.desk import Desk
 from tillerman_desktop.text import markdown
-from tillerman_desktop.transcript.rows import Passage, Row
+from tillerman_desktop.transcript.rows import Row, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.layouts import centred, frame, row
 from tillerman_desktop.ui.tasks import Latest
@@ -82,7 +82,7 @@ def _hits(rows: list[Row], wanted: str) -> dict[tuple[str, int], int]:
     """The position of each row's key, once for each occurrence in what the row shows."""
     hits, pieces = {}, re.findall(r"[^\W_]+", wanted)
     for position, each in enumerate(rows):
-        if isinstance(each, Passage) and all(p in each.fragment.source.lower() for p in pieces):
+        if isinstance(each, TextRow) and all(p in each.fragment.source.lower() for p in pieces):
             text = each.fragment.body or each.fragment.source
             if each.fragment.kind in ("prose", "table") and re.search(r"[*_~`\\&\[]", text):
                 text = markdown.visible(text)

@@ -16,7 +16,7 @@ from tillerman_desktop.model.drafts import Draft
 from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.settings.providers import edit_provider
 from tillerman_desktop.transcript.control_views import picture
-from tillerman_desktop.transcript.rows import Attached, Passage
+from tillerman_desktop.transcript.rows import AttachmentRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript, code_of
 from tillerman_desktop.ui.sheets import Sheet, show_text
 from tillerman_desktop.ui.toasts import Toasts
@@ -140,13 +140,15 @@ class Intents:
             "".join(
                 code_of(row)
                 for row in self.transcript.rows
-                if isinstance(row, Passage) and row.block == block
+                if isinstance(row, TextRow) and row.block == block
             )
         )
 
     async def show_attachment(self, key: str) -> None:
         part = next(
-            row.part for row in self.transcript.rows if isinstance(row, Attached) and row.key == key
+            row.part
+            for row in self.transcript.rows
+            if isinstance(row, AttachmentRow) and row.key == key
         )
         if isinstance(part, Document):
             await show_text(self.transcript, self.desk.tasks, part.name, part.text)

@@ -3,8 +3,8 @@
 from tillerman.store.search import spellings
 from tillerman_desktop.chat.welcome import Welcome
 from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.transcript.outline import Outline
-from tillerman_desktop.transcript.rows import Passage
+from tillerman_desktop.transcript.row_builder import RowBuilder
+from tillerman_desktop.transcript.rows import TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.tasks import Work
 from tillerman_desktop.ui.words import dollars, one_line, tr
@@ -24,7 +24,7 @@ class Reading:
             transcript,
             welcome,
         )
-        self._outline = Outline(desk.current, transcript.splice)
+        self._rows = RowBuilder(desk.current, transcript.splice)
         self._is_loading = False
         window.body.addWidget(transcript)
         window.body.addWidget(welcome)
@@ -37,7 +37,7 @@ class Reading:
 
     def toggle(self, key: str) -> None:
         self._transcript.following = False  # What opens must not push its own fold away.
-        self._outline.toggle(key)
+        self._rows.toggle(key)
         self._transcript.arrange(may_follow=True)
 
     def keep_place(self) -> Work:
@@ -55,7 +55,7 @@ class Reading:
     def _switched(self) -> None:
         chat, transcript = self._desk.current, self._transcript
         transcript.reset()
-        self._outline = Outline(chat, transcript.splice)
+        self._rows = RowBuilder(chat, transcript.splice)
         self._changed(False)
         if len(place := chat.chat.settings.get("place", ())) == 3:
             for position in (at for at, row in enumerate(transcript.rows) if row.key == place[1]):
@@ -65,7 +65,7 @@ class Reading:
 
     def _changed(self, only_at_the_end: bool) -> None:
         chat, window = self._desk.current, self._window
-        self._outline.update(only_at_the_end)
+        self._rows.update(only_at_the_end)
         shown = self._transcript if self._transcript.rows else self._welcome
         if shown is self._welcome and window.body.currentWidget() is not shown:
             self._welcome.refresh()
@@ -96,7 +96,7 @@ class Reading:
             spellings(message.text if message else "", words.split())
         )
         rows = [(at, row) for at, row in enumerate(transcript.rows) if row.message == id]
-        texts = ((at, row.fragment.source.lower()) for at, row in rows if isinstance(row, Passage))
+        texts = ((at, row.fragment.source.lower()) for at, row in rows if isinstance(row, TextRow))
         if rows:
             transcript.reveal(
                 next((at for at, text in texts if sought and sought[0] in text), rows[0][0])

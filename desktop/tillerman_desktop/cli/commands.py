@@ -111,7 +111,7 @@ async def _search(host: Host, arguments: Namespace) -> None:
 
 async def _undo(host: Host, arguments: Namespace) -> None:
     scope, redo = await _existing(host), arguments.redo
-    runs = await revision.changing_runs(host.store, scope, undone=redo)
+    runs = await host.store.changing_runs(scope, undone=redo)
     runs = (runs if redo else runs[::-1])[arguments.skip :]
     reversal = await revision.undo(host.store, scope, runs[:1], redo)
     done = list(dict.fromkeys(change.path for change in reversal.changed))

@@ -5,13 +5,13 @@ from tillerman.records import FileChange
 from tillerman.threads import in_thread
 from tillerman.tools.changes import NOT_COVERED, describe
 from tillerman_desktop.chat.intents import Intents
-from tillerman_desktop.cli.terminal import harmless
 from tillerman_desktop.model.desk import Desk
+from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.text.fragments import Fragment, split
 from tillerman_desktop.text.typesetter import Typesetter
-from tillerman_desktop.transcript.endings import files_bar
-from tillerman_desktop.transcript.rows import Bar, Fold, Intent, Row, passages
+from tillerman_desktop.transcript.rows import ButtonRow, CollapsibleRow, Intent, Row, text_rows
 from tillerman_desktop.transcript.transcript import Transcript
+from tillerman_desktop.transcript.turn_footer import files_row
 from tillerman_desktop.ui.words import one_line, tr
 
 
@@ -36,19 +36,21 @@ class FilesTab(Transcript):
         for run in runs:
             request = chat.conversation.messages[requests[run] or ""]
             rows.append(
-                Fold(key=run, icon="file", title=one_line(request.text), is_open=run == shown)
+                CollapsibleRow(
+                    key=run, icon="file", title=one_line(request.text), is_open=run == shown
+                )
             )
             if run == shown:
-                rows.append(files_bar(run, chat.changed_files[run]))
+                rows.append(files_row(run, chat.changed_files[run]))
                 for change in await self._desk.host.store.file_changes(chat.scope, run):
-                    rows += passages(change.id, "", 0, "output", await in_thread(_diff, change))
+                    rows += text_rows(change.id, "", 0, "output", await in_thread(_diff, change))
         text = (
             tr(NOT_COVERED)
             if rows
             else tr("When the file tools change something, it shows here and can be undone.")
         )
         self.following = False
-        self.splice(0, len(self.rows), [*rows, Bar(key="note", gap=8, text=text)])
+        self.splice(0, len(self.rows), [*rows, ButtonRow(key="note", gap=8, text=text)])
 
     def _act(self, intent: Intent) -> None:
         if intent.verb == "toggle":
@@ -67,4 +69,4 @@ def _diff(change: FileChange) -> list[Fragment]:
         text = describe(change)
     except ConfigError:
         text = tr("{}: not text, so there is no diff.").format(change.path)
-    return split(harmless(text), "code", "diff")
+    return split(escape_controls(text), "code", "diff")

@@ -20,8 +20,8 @@ from tillerman.threads import in_thread
 from tillerman_desktop.model.downloads import Downloads
 from tillerman_desktop.model.drafts import Draft, Drafts
 from tillerman_desktop.model.open_chat import OpenChat
-from tillerman_desktop.preferences import Preferences
 from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.window_state import WindowState
 from tillerman_desktop.ui.words import tr
 
 UNDO_SECONDS = 10
@@ -45,7 +45,7 @@ class Desk(QObject):
     """A chat whose run waits for the user, or has ended with that outcome."""
 
     def __init__(
-        self, folders: Folders, launch: Launch, tasks: Tasks, preferences: Preferences
+        self, folders: Folders, launch: Launch, tasks: Tasks, preferences: WindowState
     ) -> None:
         super().__init__()
         self.host = Host(folders, launch, self.configured.emit)

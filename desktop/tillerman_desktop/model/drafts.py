@@ -7,7 +7,7 @@ from typing import Any
 from tillerman import codec
 from tillerman.host.chat import Chat
 from tillerman.messages import Document, Image, Message, Part, Text
-from tillerman_desktop.preferences import Preferences
+from tillerman_desktop.ui.window_state import WindowState
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Draft:
 class Drafts:
     """A draft is stored with its chat, so that it is deleted with it. A new chat has no row yet."""
 
-    def __init__(self, preferences: Preferences) -> None:
+    def __init__(self, preferences: WindowState) -> None:
         self._preferences = preferences
 
     def load(self, chat: Chat) -> Draft:

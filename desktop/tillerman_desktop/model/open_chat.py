@@ -17,7 +17,7 @@ from tillerman.threads import in_thread
 from tillerman_desktop.model.activity import Activity
 from tillerman_desktop.model.drafts import Draft
 from tillerman_desktop.text.fragments import split
-from tillerman_desktop.transcript.rows import Row, passages
+from tillerman_desktop.transcript.rows import Row, text_rows
 from tillerman_desktop.ui.words import tr
 
 PAGE = 50
@@ -55,7 +55,7 @@ class OpenChat:
         self.onward: str | None = None
         self.unfolded: set[str] = set()
         self._watcher, self._get_ready = watcher, get_ready
-        self._database = chat.host.store.database
+        self._store = chat.host.store
         self._rows: dict[tuple[str, int], tuple[tuple[Part, ...], list[Row]]] = {}
         self._earlier_cost = 0.0
         self._reading = asyncio.Lock()
@@ -79,7 +79,7 @@ class OpenChat:
         if (key := (message.id, depth)) not in self._rows or self._rows[key][0] != message.parts:
             mine = message.role == "user"
             fragments = split(message.text, "plain" if mine else "prose")
-            made = passages(message.id, message.id, depth, "user" if mine else "reply", fragments)
+            made = text_rows(message.id, message.id, depth, "user" if mine else "reply", fragments)
             self._rows[key] = message.parts, made
         return self._rows[key][1]
 
@@ -93,7 +93,7 @@ class OpenChat:
     async def _refresh(self) -> None:
         await self.chat.load()
         page = await self._read(None, PAGE)
-        cost = await self._database.read(pages.cost, self.scope)
+        cost = await self._store.cost(self.scope)
         self.conversation.queued.clear()
         self._take(page)
         self.onward = page.onward
@@ -120,7 +120,7 @@ class OpenChat:
             pass
 
     async def _read(self, head: str | None, size: int) -> pages.Page:
-        page = await self._database.read(pages.page, self.scope, head, size)
+        page = await self._store.page(self.scope, head, size)
         messages = [record for record in page.records if isinstance(record, Message)]
         await in_thread(lambda: [self.text_rows(message) for message in messages])
         return page

@@ -1,9 +1,9 @@
 """Theme and zoom."""
 
-from tillerman_desktop.preferences import ZOOMS
 from tillerman_desktop.settings.page import Page
 from tillerman_desktop.ui.layouts import Item, card, entry
 from tillerman_desktop.ui.sheets import choice_box
+from tillerman_desktop.ui.window_state import ZOOMS
 from tillerman_desktop.ui.words import tr
 
 

@@ -10,7 +10,7 @@ from tillerman.stages.budget import tools_tokens
 from tillerman.stages.offer import specs
 from tillerman.threads import in_thread
 from tillerman.tools.mcp_config import McpServer, parse_servers, read_servers
-from tillerman_desktop.cli.terminal import harmless
+from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.settings.page import Page, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.sheets import choose_paths, show_text, text_area
@@ -177,7 +177,9 @@ class McpPage(Page):
             detail += [tr("It replaces your server of this name.")] * (
                 server.name in self.host.servers.configured()
             )
-            switches.append(sheet.form.switch(server.name, True, harmless("\n".join(detail))))
+            switches.append(
+                sheet.form.switch(server.name, True, escape_controls("\n".join(detail)))
+            )
         await sheet.ask(
             lambda: self._save(
                 *(s for s, on in zip(servers, switches, strict=True) if on.isChecked())

@@ -7,7 +7,6 @@ from functools import partial
 from PySide6.QtCore import QPoint
 
 from tillerman.records import Scope
-from tillerman.store import pages, sessions
 from tillerman.store.sessions import SessionInfo
 from tillerman_desktop.model.desk import UNDO_SECONDS, Desk
 from tillerman_desktop.sidebar.chat_list import Entry
@@ -80,7 +79,7 @@ class SidebarController:
 
     async def choose_user(self) -> None:
         desk = self._desk
-        names = sorted({*await desk.host.store.database.read(sessions.users, desk.app), desk.user})
+        names = sorted({*await desk.host.store.users(desk.app), desk.user})
 
         def switch(name: str) -> Action:
             return desk.tasks.slot(desk.become, name)
@@ -96,9 +95,7 @@ class SidebarController:
         )
 
     async def _info(self, session: str) -> SessionInfo | None:
-        found = await self._desk.host.store.database.read(
-            sessions.describe, self._desk.scope(session)
-        )
+        found = await self._desk.host.store.describe(self._desk.scope(session))
         return found[0] if found else None
 
     async def _update(
@@ -154,7 +151,7 @@ class SidebarController:
         listed = await desk.host.store.sessions(
             desk.app, desk.user, archived=archived, limit=self._limit
         )
-        asking = await desk.host.store.database.read(pages.asking, desk.app, desk.user)
+        asking = await desk.host.store.asking(desk.app, desk.user)
         entries, heading = list[Entry](), ""
         for info in listed:
             if (group := tr("Archived") if archived else _group(info)) != heading:

@@ -8,9 +8,15 @@ from PySide6.QtWidgets import QAbstractButton, QScrollBar, QWidget
 
 from tillerman.messages import Image
 from tillerman_desktop.text.document import indent_width
-from tillerman_desktop.transcript.passage_view import PADDING, paint_slice, width_of
-from tillerman_desktop.transcript.row_view import RowView, Shared
-from tillerman_desktop.transcript.rows import Attached, Bar, CodeEdge, Fold, Intent
+from tillerman_desktop.transcript.row_view import RowView, ViewContext
+from tillerman_desktop.transcript.rows import (
+    AttachmentRow,
+    ButtonRow,
+    CodeEdgeRow,
+    CollapsibleRow,
+    Intent,
+)
+from tillerman_desktop.transcript.text_view import PADDING, paint_slice, width_of
 from tillerman_desktop.ui import layouts, theme
 from tillerman_desktop.ui.layouts import Item
 from tillerman_desktop.ui.widgets import (
@@ -28,8 +34,8 @@ from tillerman_desktop.ui.words import dotted, tokens, tr
 INKS = {"check": "good", "alert": "danger", "busy": "accent", "question": "accent"}
 
 
-class _FoldLine(QAbstractButton):
-    def __init__(self, view: "FoldView") -> None:
+class _HeadLine(QAbstractButton):
+    def __init__(self, view: "CollapsibleView") -> None:
         super().__init__(checkable=True)
         self._view = view
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -58,10 +64,10 @@ class _FoldLine(QAbstractButton):
             write(painter, box, row.detail, "muted")
 
 
-class FoldView(RowView[Fold]):
-    def __init__(self, parent: QWidget, shared: Shared) -> None:
+class CollapsibleView(RowView[CollapsibleRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
-        self.line = _FoldLine(self)
+        self.line = _HeadLine(self)
         self.line.clicked.connect(lambda: shared.act(Intent("toggle", self.row.key), ""))
         self.cancel = Button(
             "", lambda: shared.act(Intent("cancel", self.row.cancels), ""), icon="close"
@@ -69,7 +75,7 @@ class FoldView(RowView[Fold]):
         self.setLayout(layout := layouts.row(self.line, self.cancel, spacing=0))
         layout.setStretch(0, 1)
 
-    def show_row(self, row: Fold) -> None:
+    def show_row(self, row: CollapsibleRow) -> None:
         states = {"check": tr("done"), "alert": tr("failed"), "busy": tr("running")}
         self.line.setAccessibleName(
             dotted(row.title, row.detail, states.get(row.icon, ""), row.aside)
@@ -79,17 +85,17 @@ class FoldView(RowView[Fold]):
         self.cancel.set_text(tr("Cancel {}").format(row.title))
         self.cancel.setVisible(bool(row.cancels))
 
-    def fit(self, row: Fold, width: int) -> int:
+    def fit(self, row: CollapsibleRow, width: int) -> int:
         return theme.scaled(30)
 
 
-class BarView(RowView[Bar]):
-    def __init__(self, parent: QWidget, shared: Shared) -> None:
+class ButtonRowView(RowView[ButtonRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self._layout = layouts.column()
         self.setLayout(self._layout)
 
-    def show_row(self, row: Bar) -> None:
+    def show_row(self, row: ButtonRow) -> None:
         focused = self.window().focusWidget()
         name = focused.accessibleName() if focused and self.isAncestorOf(focused) else None
         if name is not None and (viewport := self.parentWidget()):
@@ -138,8 +144,8 @@ class BarView(RowView[Bar]):
         self.shared.act(intent, self.shared.typed.get(self.row.key, ""))
 
 
-class CodeEdgeView(RowView[CodeEdge]):
-    def __init__(self, parent: QWidget, shared: Shared) -> None:
+class CodeEdgeView(RowView[CodeEdgeRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self._language = Elided("", "muted")
         self._copy = Button(
@@ -157,13 +163,13 @@ class CodeEdgeView(RowView[CodeEdge]):
         self._layout = layouts.row(self._language, self._copy, self.bar)
         self.setLayout(self._layout)
 
-    def show_row(self, row: CodeEdge) -> None:
+    def show_row(self, row: CodeEdgeRow) -> None:
         self._language.setText(row.language or "")
         self._language.setVisible(row.language is not None)
         self._copy.setVisible(row.language is not None)
         self._layout.setContentsMargins(row.level * indent_width() + PADDING, 0, 4, 0)
 
-    def fit(self, row: CodeEdge, width: int) -> int:
+    def fit(self, row: CodeEdgeRow, width: int) -> int:
         room = width - row.level * indent_width() - 2 * PADDING * row.is_code
         needed = width_of(row.characters)
         self.bar.setRange(0, max(needed - room, 0))
@@ -172,7 +178,7 @@ class CodeEdgeView(RowView[CodeEdge]):
         self.follow_offset(row)
         return 12 if row.language is None else theme.scaled(32)
 
-    def follow_offset(self, row: CodeEdge) -> None:
+    def follow_offset(self, row: CodeEdgeRow) -> None:
         self.bar.setValue(self.shared.offsets.get(row.block, 0))
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -184,13 +190,13 @@ class CodeEdgeView(RowView[CodeEdge]):
             paint_slice(painter, box, "sunken" * self.row.is_code, above, not above)
 
 
-class AttachedView(RowView[Attached]):
-    def __init__(self, parent: QWidget, shared: Shared) -> None:
+class AttachmentView(RowView[AttachmentRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self._layout = layouts.row()
         self.setLayout(self._layout)
 
-    def show_row(self, row: Attached) -> None:
+    def show_row(self, row: AttachmentRow) -> None:
         layouts.clear(self._layout)
         part, name = row.part, row.part.name or tr("Image")
         show = partial(self.shared.act, Intent("show_attachment", row.key), "")

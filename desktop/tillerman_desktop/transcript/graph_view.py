@@ -7,22 +7,22 @@ from PySide6.QtGui import QMouseEvent, QPainterPath, QPaintEvent, QPen
 
 from tillerman_desktop.transcript.control_views import INKS
 from tillerman_desktop.transcript.row_view import RowView
-from tillerman_desktop.transcript.rows import Graph, Intent
+from tillerman_desktop.transcript.rows import GraphRow, Intent
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.widgets import fill, smooth_painter, write
 from tillerman_desktop.ui.words import dotted, tr
 
 
-class GraphView(RowView[Graph]):
+class GraphView(RowView[GraphRow]):
     """The folds below it offer the same to the keyboard."""
 
-    def show_row(self, row: Graph) -> None:
+    def show_row(self, row: GraphRow) -> None:
         self.setAccessibleName(tr("Workflow"))
         self.setAccessibleDescription(
             "\n".join(dotted(node.name, node.detail) for node in row.nodes)
         )
 
-    def fit(self, row: Graph, width: int) -> int:
+    def fit(self, row: GraphRow, width: int) -> int:
         layers: list[int] = []
         for node in row.nodes:
             layers.append(max((layers[each] + 1 for each in node.after), default=0))

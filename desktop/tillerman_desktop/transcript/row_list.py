@@ -13,21 +13,21 @@ from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript import control_views, rows
 from tillerman_desktop.transcript.graph_view import GraphView
-from tillerman_desktop.transcript.passage_view import PassageView
-from tillerman_desktop.transcript.row_view import RowView, Shared
+from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import Row
+from tillerman_desktop.transcript.text_view import TextView
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import COLUMN
 
 STEP = 48
 FOOT = 16
 _VIEWS: dict[type[Row], type[RowView[Any]]] = {
-    rows.Passage: PassageView,
-    rows.CodeEdge: control_views.CodeEdgeView,
-    rows.Fold: control_views.FoldView,
-    rows.Bar: control_views.BarView,
-    rows.Attached: control_views.AttachedView,
-    rows.Graph: GraphView,
+    rows.TextRow: TextView,
+    rows.CodeEdgeRow: control_views.CodeEdgeView,
+    rows.CollapsibleRow: control_views.CollapsibleView,
+    rows.ButtonRow: control_views.ButtonRowView,
+    rows.AttachmentRow: control_views.AttachmentView,
+    rows.GraphRow: GraphView,
 }
 
 
@@ -44,7 +44,7 @@ class RowList(QAbstractScrollArea):
         """Of the rows in view, by position."""
         self.top, self.offset = 0, 0
         self.following = True
-        self._shared = Shared(typesetter, self.intended.emit, self._shift)
+        self._shared = ViewContext(typesetter, self.intended.emit, self._shift)
         self._in_use: dict[str, RowView[Any]] = {}
         self._spare: dict[type, list[RowView[Any]]] = defaultdict(list)
         self._starts = [0]
@@ -195,12 +195,12 @@ class RowList(QAbstractScrollArea):
     def _shift(self, block: str, offset: int) -> None:
         self._shared.offsets[block] = offset
         for view in self.views.values():
-            if isinstance(view, PassageView | control_views.CodeEdgeView):
+            if isinstance(view, TextView | control_views.CodeEdgeView):
                 view.follow_offset(view.row)  # type: ignore[arg-type]
 
     def _typeset(self) -> None:
         for view in self.views.values():
-            view.is_stale = isinstance(view, PassageView) and view.is_provisional
+            view.is_stale = isinstance(view, TextView) and view.is_provisional
         self.arrange()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
@@ -217,7 +217,7 @@ class RowList(QAbstractScrollArea):
         if abs(delta.x()) <= abs(delta.y()):
             self.scroll_by(-delta.y())
             return
-        passages = [view for view in self.views.values() if isinstance(view, PassageView)]
+        passages = [view for view in self.views.values() if isinstance(view, TextView)]
         for block in {
             v.row.block for v in passages if v.geometry().contains(event.position().toPoint())
         } - {""}:

@@ -13,7 +13,7 @@ R = TypeVar("R", bound=Row)
 
 
 @dataclass(slots=True)
-class Shared:
+class ViewContext:
     typesetter: Typesetter
     act: Callable[[Intent, str], object]
     """Takes an intent, and what was typed beside its button."""
@@ -25,7 +25,7 @@ class Shared:
 
 
 class RowView(QFrame, Generic[R]):
-    def __init__(self, parent: QWidget, shared: Shared) -> None:
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent)
         self.shared = shared
         self.row: R

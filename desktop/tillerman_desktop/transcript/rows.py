@@ -32,7 +32,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Passage(Row):
+class TextRow(Row):
     part: str
     """Names the text that it is a fragment of."""
     fragment: Fragment
@@ -46,7 +46,7 @@ class Passage(Row):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class CodeEdge(Row):
+class CodeEdgeRow(Row):
     """Above a code block, its language and Copy. Below it, its scroll bar."""
 
     block: str
@@ -59,7 +59,7 @@ class CodeEdge(Row):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Fold(Row):
+class CollapsibleRow(Row):
     """One quiet line that opens."""
 
     icon: str
@@ -71,7 +71,7 @@ class Fold(Row):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Bar(Row):
+class ButtonRow(Row):
     """Buttons, with a remark. With a tone, it stands out as a notice."""
 
     text: str = ""
@@ -82,7 +82,7 @@ class Bar(Row):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Attached(Row):
+class AttachmentRow(Row):
     part: Document | Image
     tokens: int
     right: bool
@@ -98,11 +98,11 @@ class Node:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Graph(Row):
+class GraphRow(Row):
     nodes: tuple[Node, ...]
 
 
-def passages(
+def text_rows(
     part: str, message: str, depth: int, style: Style, fragments: Sequence[Fragment]
 ) -> list[Row]:
     rows: list[Row] = []
@@ -114,7 +114,7 @@ def passages(
             10 if fragment.first else 2 * (fragment.kind == "prose"),
         )
         gap = 24 if style == "user" and fragment.first and not depth else gap
-        row = Passage(
+        row = TextRow(
             key=key,
             message=message,
             depth=depth,
@@ -126,7 +126,7 @@ def passages(
         if not (block := row.block):
             rows.append(row)
             continue
-        edge = partial(CodeEdge, message=message, depth=depth, block=block, level=fragment.level)
+        edge = partial(CodeEdgeRow, message=message, depth=depth, block=block, level=fragment.level)
         if fragment.kind == "table":
             foot = edge(key=f"{block}$", gap=0, characters=fragment.least, is_code=False)
             rows += [row, foot] if fragment.last else [row]
@@ -141,7 +141,7 @@ def passages(
 
 def estimated_height(row: Row) -> int:
     """Only for the scroll bar."""
-    if isinstance(row, Passage):
+    if isinstance(row, TextRow):
         source = row.fragment.source
         return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)
     return row.gap + 30

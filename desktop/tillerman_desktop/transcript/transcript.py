@@ -16,9 +16,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication
 
 from tillerman_desktop.text.typesetter import Typesetter
-from tillerman_desktop.transcript.passage_view import PassageView
 from tillerman_desktop.transcript.row_list import RowList
-from tillerman_desktop.transcript.rows import Passage, Row
+from tillerman_desktop.transcript.rows import Row, TextRow
+from tillerman_desktop.transcript.text_view import TextView
 from tillerman_desktop.ui.widgets import Action, Button, copy, show_menu
 from tillerman_desktop.ui.words import as_tip, one_line, tr
 
@@ -26,7 +26,7 @@ _END = 1 << 30
 
 
 @dataclass(frozen=True, slots=True, order=True)
-class Spot:
+class TextPosition:
     row: int
     position: int
     """In the laid-out text."""
@@ -41,8 +41,8 @@ class Transcript(RowList):
         self.sought: tuple[str, ...] = ()
         self.hit: tuple[str, int] | None = None
         """A row's key, and which occurrence in it is the current one."""
-        self._anchor: Spot | None = None
-        self._head: Spot | None = None
+        self._anchor: TextPosition | None = None
+        self._head: TextPosition | None = None
         self._pointer, self._was_following = QPoint(), False
         self._dragging = QTimer(self, interval=30)
         self._dragging.timeout.connect(self._drag)
@@ -77,7 +77,7 @@ class Transcript(RowList):
         chosen = [
             (at, row)
             for at in range(start.row, end.row + 1)
-            if isinstance(row := self.rows[at], Passage)
+            if isinstance(row := self.rows[at], TextRow)
         ]
         blocks = {
             (row.part, row.fragment.block) if row.fragment.kind == "code" else None
@@ -88,8 +88,8 @@ class Transcript(RowList):
             if pieces and row.part != part:
                 pieces[-1] = pieces[-1].rstrip("\n") + "\n\n"
             first, last = (
-                start if at == start.row else Spot(at, 0),
-                end if at == end.row else Spot(at, _END),
+                start if at == start.row else TextPosition(at, 0),
+                end if at == end.row else TextPosition(at, _END),
             )
             if only_code:  # Without the fences and their indentation.
                 units = code_of(row).encode("utf-16-le")[2 * first.position : 2 * last.position]
@@ -101,14 +101,14 @@ class Transcript(RowList):
 
     def select_all(self) -> None:
         if self.rows:
-            self._anchor, self._head = Spot(0, 0), Spot(len(self.rows) - 1, _END)
+            self._anchor, self._head = TextPosition(0, 0), TextPosition(len(self.rows) - 1, _END)
             self.show_marks()
 
     def reveal(self, position: int, occurrence: int = 0) -> None:
         self.go_to(position)
         view = self.views.get(position)
         if (
-            isinstance(view, PassageView)
+            isinstance(view, TextView)
             and self.sought
             and (found := view.occurrences(self.sought[0]))
         ):
@@ -138,27 +138,27 @@ class Transcript(RowList):
             (self.width() - self._latest.width()) // 2, self.height() - self._latest.height() - 8
         )
 
-    def _ends(self) -> tuple[Spot, Spot] | None:
+    def _ends(self) -> tuple[TextPosition, TextPosition] | None:
         if self._anchor and self._head and self._anchor != self._head:
             return min(self._anchor, self._head), max(self._anchor, self._head)
         return None
 
-    def _passages(self) -> list[tuple[int, PassageView]]:
-        return [(at, view) for at, view in self.views.items() if isinstance(view, PassageView)]
+    def _passages(self) -> list[tuple[int, TextView]]:
+        return [(at, view) for at, view in self.views.items() if isinstance(view, TextView)]
 
-    def _spot(self, at: int, view: PassageView, position: int) -> Spot:
-        return Spot(
+    def _spot(self, at: int, view: TextView, position: int) -> TextPosition:
+        return TextPosition(
             at, position, *(view.writer.source_offset(position, is_end) for is_end in (False, True))
         )
 
-    def _nearest(self, point: QPoint) -> tuple[int, PassageView] | None:
+    def _nearest(self, point: QPoint) -> tuple[int, TextView] | None:
         return min(
             self._passages(),
             key=lambda each: max(each[1].y() - point.y(), point.y() - each[1].geometry().bottom()),
             default=None,
         )
 
-    def _spot_at(self, point: QPoint) -> Spot | None:
+    def _spot_at(self, point: QPoint) -> TextPosition | None:
         found = self._nearest(point)
         return found and self._spot(*found, found[1].position_at(point - found[1].pos()))
 
@@ -252,7 +252,7 @@ class Transcript(RowList):
             copy(text)
 
 
-def code_of(row: Passage) -> str:
+def code_of(row: TextRow) -> str:
     return row.fragment.body + "\n" * (not row.fragment.last and row.fragment.source.endswith("\n"))
 
 

@@ -15,16 +15,14 @@ from tillerman.errors import ConfigError
 from tillerman.events import Event
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.host.providers import Choice, LiveProvider
+from tillerman.host.providers import LiveProvider, ModelRef
 from tillerman.messages import Part
 from tillerman.pipeline import Pipeline
 from tillerman.records import RunRecord, Scope
 from tillerman.runs.handle import Handle
 from tillerman.runs.runner import Runner, RunOptions
 from tillerman.state import is_private
-from tillerman.store import pages, sessions
 from tillerman.store.conversation import Conversation
-from tillerman.store.database import Db
 from tillerman.threads import in_thread
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Approval, Denial, Tool
@@ -68,7 +66,7 @@ class Chat:
 
     async def load(self) -> "Chat":
         async with self._storing:
-            if found := await self.host.store.database.read(sessions.describe, self.scope):
+            if found := await self.host.store.describe(self.scope):
                 self.title, self.exists = found[0].title, True
                 self.settings = found[1] | self._unsaved
         return self
@@ -80,7 +78,7 @@ class Chat:
         self._picked.update(settings)
         async with self._storing:
             changes, self._unsaved = self._unsaved, {}
-            await self.host.store.database.write(sessions.change_settings, self.scope, changes)
+            await self.host.store.change_settings(self.scope, changes)
 
     @property
     def launch(self) -> Launch:
@@ -95,7 +93,7 @@ class Chat:
     def workspace(self) -> str | None:
         return self.launch.workspace or self.settings.get("workspace")
 
-    def choice(self, provider: str | None = None, model: str | None = None) -> Choice:
+    def choice(self, provider: str | None = None, model: str | None = None) -> ModelRef:
         return self.host.providers.choose(
             self.launch, self.settings.get("model", ""), provider, model
         )
@@ -125,9 +123,7 @@ class Chat:
         stored = run.config.get("metadata", {}) if run else {}
         self._resumed = stored.get("launch", {})
         if run and run.status == "cost_limit":
-            await self.change(
-                cost_accepted=await self.host.store.database.read(pages.cost, self.scope)
-            )
+            await self.change(cost_accepted=await self.host.store.cost(self.scope))
         spec = (
             stored.get("spec") if run and "metadata" in run.config else await in_thread(self._spec)
         )
@@ -142,7 +138,7 @@ class Chat:
     async def unfinished(self, only_asking: bool = False) -> RunRecord | None:
         if not self.exists:
             return None
-        page = await self.host.store.database.read(pages.page, self.scope, None, 1)
+        page = await self.host.store.page(self.scope, None, 1)
         run = Conversation(page.records).resumable_run()
         return run if run and (run.status == "needs_input" or not only_asking) else None
 
@@ -159,7 +155,7 @@ class Chat:
         if self.workspace and not await in_thread(Path(self.workspace).is_dir):
             raise ConfigError(f"The workspace {self.workspace} is not a folder. Choose another.")
         if self.settings and not self.exists:
-            await self.host.store.database.write(_create, self.scope, self.settings)
+            await self.host.store.change_settings(self.scope, self.settings, create=True)
         self.exists = True
         options = self.options() | RunOptions(
             on_event=on_event, token=token, again=again, metadata=metadata
@@ -249,8 +245,3 @@ class Chat:
             system_prompt="\n".join(lines),
             config=replace(limits, **launch.limits),
         )
-
-
-def _create(db: Db, scope: Scope, settings: dict[str, Any]) -> None:
-    sessions.find_or_create(db, scope)
-    sessions.change_settings(db, scope, settings)

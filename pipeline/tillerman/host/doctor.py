@@ -2,7 +2,6 @@
 
 import asyncio
 import platform
-import sqlite3
 from collections.abc import AsyncIterator, Awaitable
 from importlib import metadata
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from tillerman.host.secrets import keyring_name
 from tillerman.host.settings import ProviderSettings
 from tillerman.local.catalogue import catalogue
 from tillerman.processes import system
+from tillerman.store.app_store import SQLITE_VERSION
 from tillerman.threads import in_thread
 
 SECONDS = 20
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 async def examine(host: Host) -> AsyncIterator[Finding]:
     versions = {"tillerman": tillerman.__version__, "Python": platform.python_version()}
-    versions |= {"SQLite": sqlite3.sqlite_version, platform.system(): platform.release()}
+    versions |= {"SQLite": SQLITE_VERSION, platform.system(): platform.release()}
     versions |= {
         name: metadata.version(name) for name in ("PySide6-Essentials", "xllamacpp", "mcp")
     }
@@ -69,7 +69,7 @@ async def _settings(host: Host) -> str:
 
 
 async def _database(host: Host) -> str:
-    verdict = await host.store.database.read(lambda db: db.pragma("quick_check"))
+    verdict = await host.store.check()
     if verdict != "ok":
         raise TillermanError(f"damaged: {verdict}")
     return "sound"

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
+from tillerman.host.mcp_servers import McpServers
 from tillerman.host.providers import Providers
 from tillerman.host.secrets import Secrets
-from tillerman.host.servers import Servers
 from tillerman.host.settings import SettingsFile
 from tillerman.host.toolbox import Toolbox
 from tillerman.local.models import LocalModels
 from tillerman.providers.prices import PriceList
-from tillerman.store.sqlite import SqliteStore
+from tillerman.store.app_store import AppStore
 from tillerman.threads import in_thread
 from tillerman.tools.mcp_config import read_servers
 
@@ -28,11 +28,11 @@ class Host:
         self.launch = launch
         self.settings = SettingsFile(folders.settings)
         self.secrets = Secrets()
-        self.store = SqliteStore(folders.database)
+        self.store = AppStore(folders.database)
         self.local = LocalModels(folders.models, changed)
         prices = PriceList(folders.data / "prices.json")
         self.providers = Providers(self.settings, self.secrets, self.local, prices)
-        self.servers = Servers(self.settings, self.secrets, changed)
+        self.servers = McpServers(self.settings, self.secrets, changed)
         self.toolbox = Toolbox(self.settings, self.secrets, self.servers, self.store, launch.allow)
 
     async def open(self) -> None:

@@ -24,7 +24,7 @@ NO_MODEL = "No model is chosen. Choose one in the window, or pass --provider and
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ModelRef:
     provider: str
     model: str
     base_url: str | None = None
@@ -61,7 +61,7 @@ class Providers:
 
     def choose(
         self, launch: Launch, usual: str, name: str | None = None, model: str | None = None
-    ) -> Choice:
+    ) -> ModelRef:
         """The flags, else what a spec names, else `usual`, which is "provider/model"."""
         usual_name, _, usual_model = (usual or self._settings.now.model).partition("/")
         if name and not (launch.provider and name.lower() == "vertex"):
@@ -73,7 +73,7 @@ class Providers:
         entry = self._settings.now.providers.get(name)
         own = entry.model if entry and name != usual_name else ""
         fallback = usual_model if name == usual_name or not launch.provider else ""
-        return Choice(
+        return ModelRef(
             name, launch.model or model or own or fallback, launch.base_url, launch.context_window
         )
 
@@ -82,32 +82,32 @@ class Providers:
             name, base_url=base_url or ""
         )
 
-    def options(self, choice: Choice) -> ModelOptions:
-        stored = self._settings.now.models.get(choice.label, ModelOptions())
-        return ModelOptions(context_window=choice.context_window).over(stored)
+    def options(self, ref: ModelRef) -> ModelOptions:
+        stored = self._settings.now.models.get(ref.label, ModelOptions())
+        return ModelOptions(context_window=ref.context_window).over(stored)
 
-    def check(self, choice: Choice) -> None:
-        if not choice.label:
+    def check(self, ref: ModelRef) -> None:
+        if not ref.label:
             raise ConfigError(NO_MODEL)
-        if choice.provider == "local":
-            catalogue.find(choice.model)
+        if ref.provider == "local":
+            catalogue.find(ref.model)
         else:
-            self.entry(choice.provider, choice.base_url).vendor(choice.base_url)
+            self.entry(ref.provider, ref.base_url).vendor(ref.base_url)
 
-    async def get(self, choice: Choice) -> Provider:
-        if not choice.label:
+    async def get(self, ref: ModelRef) -> Provider:
+        if not ref.label:
             raise ConfigError(NO_MODEL)
-        options = self.options(choice)
-        if choice.provider == "local":
-            if (choice, options) not in self._made:
-                self._made[choice, options] = await in_thread(
-                    lambda: LocalProvider(self._local, catalogue.find(choice.model), options)
+        options = self.options(ref)
+        if ref.provider == "local":
+            if (ref, options) not in self._made:
+                self._made[ref, options] = await in_thread(
+                    lambda: LocalProvider(self._local, catalogue.find(ref.model), options)
                 )
-            return self._made[choice, options]
-        entry = self.entry(choice.provider, choice.base_url)
-        key = await self.key(entry, choice.base_url)
-        if (identity := (choice, options, entry, key)) not in self._made:
-            self._made[identity] = self._http(entry, choice, key)
+            return self._made[ref, options]
+        entry = self.entry(ref.provider, ref.base_url)
+        key = await self.key(entry, ref.base_url)
+        if (identity := (ref, options, entry, key)) not in self._made:
+            self._made[identity] = self._http(entry, ref, key)
         return self._made[identity]
 
     async def key(self, entry: ProviderSettings, base_url: str | None = None) -> str | None:
@@ -125,7 +125,7 @@ class Providers:
 
     async def models(self, entry: ProviderSettings, key: str | None = None) -> list[str]:
         """Also tests the connection. `key` is one that has been typed and not yet saved."""
-        provider = self._http(entry, Choice(entry.name, ""), key or await self.key(entry))
+        provider = self._http(entry, ModelRef(entry.name, ""), key or await self.key(entry))
         try:
             return sorted(model.id for model in await provider.models())
         finally:
@@ -171,17 +171,17 @@ class Providers:
             if isinstance(provider := self._made.popitem()[1], HttpProvider):
                 await provider.aclose()
 
-    def _http(self, entry: ProviderSettings, choice: Choice, key: str | None) -> HttpProvider:
-        kind, vendor = entry.kind or entry.name, entry.vendor(choice.base_url)
+    def _http(self, entry: ProviderSettings, ref: ModelRef, key: str | None) -> HttpProvider:
+        kind, vendor = entry.kind or entry.name, entry.vendor(ref.base_url)
         if not key and vendor.key_variables and vendors.is_home(kind, vendor):
             advice = f"Add one in Settings, or set {vendor.key_variables[0]}."
             raise ProviderError("auth", f"{vendor.title} needs an API key. {advice}")
         return HttpProvider(
             kind,
-            choice.model,
-            base_url=choice.base_url or entry.base_url,
+            ref.model,
+            base_url=ref.base_url or entry.base_url,
             api_key=key or "",
-            options=self.options(choice),
+            options=self.options(ref),
             name=entry.name,
             prices=self._prices,
         )
@@ -194,14 +194,14 @@ def _account(entry: ProviderSettings, base_url: str | None = None) -> str:
 class LiveProvider:
     """Chooses anew for each step, so that a change of model, key or options needs no restart."""
 
-    def __init__(self, providers: Providers, choose: Callable[[], Choice]) -> None:
+    def __init__(self, providers: Providers, choose: Callable[[], ModelRef]) -> None:
         self.choose = choose
         self._providers = providers
 
     @property
     def model(self) -> str | None:
         """None while not even a provider is chosen, which is no fault of a spec's."""
-        return choice.model if (choice := self.choose()).provider else None
+        return ref.model if (ref := self.choose()).provider else None
 
     async def describe(self) -> ModelInfo:
         return await describe(await self._providers.get(self.choose()))

@@ -6,18 +6,14 @@ from dataclasses import replace
 from tillerman.cancellation import to_the_end
 from tillerman.errors import ConfigError
 from tillerman.messages import Message, Text
-from tillerman.records import FileChange, Queued, Scope
-from tillerman.store import pages, rows, sessions
+from tillerman.records import Queued, Scope
+from tillerman.store.app_store import AppStore
 from tillerman.store.conversation import Conversation
-from tillerman.store.database import Db
-from tillerman.store.sqlite import SqliteStore
 from tillerman.threads import in_thread
 from tillerman.tools.changes import Reversal, reverse
 
 
-async def undo(
-    store: SqliteStore, scope: Scope, runs: Sequence[str], redo: bool = False
-) -> Reversal:
+async def undo(store: AppStore, scope: Scope, runs: Sequence[str], redo: bool = False) -> Reversal:
     """Reverse the file changes of these runs, which are given oldest first."""
 
     async def work() -> Reversal:
@@ -30,33 +26,20 @@ async def undo(
         return await to_the_end(work())
 
 
-async def changing_runs(store: SqliteStore, scope: Scope, undone: bool = False) -> list[str]:
-    """The runs that have changes to files in force, or undone ones, oldest first."""
-    return await store.database.read(_changing_runs, scope, undone)
-
-
-async def changing_runs_after(store: SqliteStore, scope: Scope, message: str | None) -> list[str]:
+async def changing_runs_after(store: AppStore, scope: Scope, message: str | None) -> list[str]:
     """Those whose turn lies wholly between that message and the end of the current branch."""
     branch = await store.messages(scope)
     cut = next((index + 1 for index, each in enumerate(branch) if each.id == message), 0)
     later = {each.run for each in branch[cut:]} - {each.run for each in branch[:cut]}
-    return [run for run in await changing_runs(store, scope) if run in later]
+    return [run for run in await store.changing_runs(scope) if run in later]
 
 
-def _changing_runs(db: Db, scope: Scope, undone: bool) -> list[str]:
-    table = rows.TABLES[FileChange][0]
-    query = (
-        f"SELECT run FROM {table} WHERE session = ? AND undone = ? GROUP BY run ORDER BY max(pk)"
-    )
-    return [run for (run,) in db.execute_sql(query, (sessions.find(db, scope), undone))]
-
-
-async def pin(store: SqliteStore, scope: Scope, message: Message, pinned: bool) -> None:
+async def pin(store: AppStore, scope: Scope, message: Message, pinned: bool) -> None:
     async with store.lock(scope):
         await store.commit(scope, [replace(message, pinned=pinned)])
 
 
-async def edit_summary(store: SqliteStore, scope: Scope, summary: Message, text: str) -> Message:
+async def edit_summary(store: AppStore, scope: Scope, summary: Message, text: str) -> Message:
     if not text.strip():
         raise ConfigError("A summary cannot be empty.")
     edited = replace(summary, parts=(Text(text), *summary.parts[1:]))
@@ -65,13 +48,13 @@ async def edit_summary(store: SqliteStore, scope: Scope, summary: Message, text:
     return edited
 
 
-async def withdraw(store: SqliteStore, scope: Scope, queued: str) -> None:
+async def withdraw(store: AppStore, scope: Scope, queued: str) -> None:
     async with store.lock(scope):
         await store.commit(scope, [Queued(id=queued)])
 
 
-async def show_branch_of(store: SqliteStore, scope: Scope, message: str) -> None:
-    leaf = await store.database.read(pages.leaf_through, scope, message)
-    page = await store.database.read(pages.page, scope, None, 1)
+async def show_branch_of(store: AppStore, scope: Scope, message: str) -> None:
+    leaf = await store.leaf_through(scope, message)
+    page = await store.page(scope, None, 1)
     if leaf and leaf != Conversation(page.records).leaf:
         await store.rewind(scope, leaf)

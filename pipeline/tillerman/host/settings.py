@@ -11,7 +11,7 @@ from tillerman.cancellation import to_the_end
 from tillerman.config import Config, ModelOptions
 from tillerman.errors import ConfigError
 from tillerman.files import read_config, write_atomically
-from tillerman.host import tables
+from tillerman.host import toml_tables
 from tillerman.network import checked_url
 from tillerman.providers import vendors
 from tillerman.threads import in_thread
@@ -138,7 +138,7 @@ class SettingsFile:
                 key = next((written for written in table if written.lower() == key), key)
             if depth < len(keys) - 1:
                 table = table.setdefault(key, {})
-        _assign(table, key, None if value is None else tables.plain(value, named=True))
+        _assign(table, key, None if value is None else toml_tables.plain(value, named=True))
         text = tomlkit.dumps(document)
         parsed = self._parse(text)
         try:
@@ -153,7 +153,7 @@ class SettingsFile:
     def _parse(self, text: str) -> tuple[Settings, list[str]]:
         unknown: list[str] = []
         try:
-            settings = tables.build(Settings, tomllib.loads(text), "", unknown)
+            settings = toml_tables.build(Settings, tomllib.loads(text), "", unknown)
         except (ValueError, RecursionError) as error:
             cause = str(error).rstrip(".")
             raise ConfigError(

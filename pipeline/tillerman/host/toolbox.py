@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from tillerman.errors import ConfigError
+from tillerman.host.mcp_servers import McpServers
 from tillerman.host.secrets import Secrets, account
-from tillerman.host.servers import Servers
 from tillerman.host.settings import Settings, SettingsFile, ToolSettings, WebSettings
 from tillerman.messages import StateChange
 from tillerman.schemas import object_schema
@@ -27,7 +27,7 @@ class Toolbox:
         self,
         settings: SettingsFile,
         secrets: Secrets,
-        servers: Servers,
+        servers: McpServers,
         store: SqliteStore,
         allow: Collection[str],
     ) -> None:

@@ -1,4 +1,7 @@
-"""Reading a conversation a page at a time, newest first. Runs on the store's thread."""
+"""Reading a conversation a page at a time, newest first. Runs on the store's thread.
+
+Opening a chat and listing chats are benchmarked, so the SQL that steers the planner is fixed.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -7,6 +10,7 @@ from tillerman.messages import Message
 from tillerman.records import CallRecord, Queued, Record, RunRecord, Scope
 from tillerman.store import rows, sessions
 from tillerman.store.database import Db
+from tillerman.store.tables import FileChangeRow as Change
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _OUTERMOST = """NOT EXISTS (SELECT 1 FROM runs r
@@ -15,6 +19,8 @@ _OUTERMOST = """NOT EXISTS (SELECT 1 FROM runs r
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """Some turns of a branch, with all that is needed to show them."""
+
     records: list[Record] = field(default_factory=list)
     versions: dict[str, list[str]] = field(default_factory=dict)
     """For a message that has siblings: all of them, oldest first."""
@@ -52,9 +58,10 @@ def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
         records += rows.select(db, session, CallRecord, "status != 'finished'")
         records += [*rows.select(db, session, Queued), leaf]
     changed: dict[str, dict[str, bool]] = {}
-    query = f"SELECT run, path, undone FROM file_changes WHERE session = ? AND run {_LISTED}"
-    for run, path, undone in db.execute_sql(query, (session, _ids(runs))):
-        changed.setdefault(run, {})[path] = bool(undone)
+    query = Change.select(Change.run, Change.path, Change.undone)
+    query = query.where(Change.session == session, Change.run.in_([run.id for run in runs]))
+    for run, path, undone in query.tuples().execute(db):
+        changed.setdefault(run, {})[path] = undone
     onward = next(reversed(_children(db, session, leaf.message)), None)
     return Page(records, _versions(db, session, thread), changed, onward)
 

@@ -1,6 +1,6 @@
 """Records in and out of their tables. Runs on the store's thread.
 
-This is the hot path, so its SQL is fixed: peewee's query builder would cost more than the step.
+Committing and selecting are hot paths, with fixed SQL: the query builder costs more than a step.
 """
 
 import hashlib
@@ -24,25 +24,29 @@ from tillerman.records import (
     Scope,
     Span,
 )
-from tillerman.store import search, sessions
+from tillerman.store import search, sessions, tables
 from tillerman.store.database import Db
 
-# The columns are copies, for queries, of fields that `data` holds as well.
-TABLES: dict[type[Record], tuple[str, tuple[str, ...]]] = {
-    Message: ("messages", ("parent", "run", "role")),
-    RunRecord: ("runs", ("parent", "key", "attempt", "status", "request", "cost", "unpriced")),
-    CallRecord: ("calls", ("run", "status")),
-    Queued: ("queued", ()),
-    Checkpoint: ("checkpoints", ()),
-    Span: ("spans", ("run",)),
-    FileChange: ("file_changes", ("run", "path", "undone")),
+TABLES: dict[type[Record], type[tables.RecordRow]] = {
+    Message: tables.MessageRow,
+    RunRecord: tables.RunRow,
+    CallRecord: tables.CallRow,
+    Queued: tables.QueuedRow,
+    Checkpoint: tables.CheckpointRow,
+    Span: tables.SpanRow,
+    FileChange: tables.FileChangeRow,
+}
+_NAMES = {kind: table._meta.table_name for kind, table in TABLES.items()}
+_COPIED = {
+    kind: [name for name in table._meta.fields if name not in tables.RecordRow._meta.fields]
+    for kind, table in TABLES.items()
 }
 _UPSERTS = {
-    kind: f"INSERT INTO {table} (session, id, {', '.join((*columns, 'data'))})"
+    kind: f"INSERT INTO {_NAMES[kind]} (session, id, {', '.join((*columns, 'data'))})"
     f" VALUES ({', '.join('?' * (len(columns) + 3))}) ON CONFLICT (session, id) DO UPDATE SET "
     + ", ".join(f"{column} = excluded.{column}" for column in (*columns, "data"))
     + " RETURNING pk"
-    for kind, (table, columns) in TABLES.items()
+    for kind, columns in _COPIED.items()
 }
 _WITH_CONFIG = """json_set(data, '$.config', json(
     (SELECT c.data FROM run_configs c WHERE c.session = runs.session AND c.id = runs.id)))"""
@@ -63,11 +67,12 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
             execute("UPDATE sessions SET leaf = ? WHERE pk = ?", (record.message, session))
             continue
         if isinstance(record, FileChange) and record.made is False:
-            execute("DELETE FROM file_changes WHERE session = ? AND id = ?", (session, record.id))
+            row = tables.FileChangeRow
+            row.delete().where(row.session == session, row.id == record.id).execute(db)
             continue
         if isinstance(record, RunRecord):
             record = _without_config(db, session, record)
-        columns = [getattr(record, name) for name in TABLES[type(record)][1]]
+        columns = [getattr(record, name) for name in _COPIED[type(record)]]
         data = codec.to_json(codec.encode(record, put_blob))
         [(pk,)] = execute(_UPSERTS[type(record)], (session, record.id, *columns, data))
         if isinstance(record, Message) and record.role in ("user", "assistant"):
@@ -102,8 +107,9 @@ def decoded(db: Db, session: int, rows: Iterable[Sequence[str]]) -> list[Any]:
 
     def get_blob(digest: str) -> bytes:
         if digest not in blobs:
-            query = "SELECT data FROM blob_uses NATURAL JOIN blobs WHERE session = ? AND sha256 = ?"
-            blobs[digest] = db.execute_sql(query, (session, digest)).fetchone()[0]
+            blob, use = tables.BlobRow, tables.BlobUseRow
+            query = blob.select(blob.data).join(use, on=use.sha256 == blob.sha256)
+            blobs[digest] = query.where(use.session == session, use.sha256 == digest).scalar(db)
         return blobs[digest]
 
     return [codec.decode(json.loads(row[0]), get_blob) for row in rows]
@@ -113,12 +119,13 @@ def select(
     db: Db, session: int, kind: type[Record], where: str = "1", *values: object
 ) -> list[Any]:
     data = _WITH_CONFIG if kind is RunRecord else "data"
-    query = f"SELECT {data} FROM {TABLES[kind][0]} WHERE session = ? AND {where} ORDER BY +pk"
+    query = f"SELECT {data} FROM {_NAMES[kind]} WHERE session = ? AND {where} ORDER BY +pk"
     return decoded(db, session, db.execute_sql(query, (session, *values)))
 
 
 def leaf(db: Db, session: int) -> Leaf:
-    return Leaf(db.execute_sql("SELECT leaf FROM sessions WHERE pk = ?", (session,)).fetchone()[0])
+    row = tables.SessionRow
+    return Leaf(row.select(row.leaf).where(row.pk == session).scalar(db))
 
 
 def load(db: Db, scope: Scope, kinds: Iterable[type[Record]]) -> list[Record]:

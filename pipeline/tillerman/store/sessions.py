@@ -13,45 +13,15 @@ from tillerman.errors import ConfigError
 from tillerman.messages import StateChange
 from tillerman.records import Scope
 from tillerman.store.database import Db
+from tillerman.store.tables import SessionRow, StateRow
 
 MAX_TITLE_LENGTH = 200
 
 
-class SessionRow(peewee.Model):
-    """Never bound to a database, since a process may have several: each query is given one."""
-
-    pk = peewee.AutoField()
-    app = peewee.TextField()
-    user = peewee.TextField()
-    name = peewee.TextField()
-    title = peewee.TextField()
-    leaf = peewee.TextField(null=True)
-    created = peewee.FloatField()
-    updated = peewee.FloatField()
-    deleted = peewee.FloatField(null=True)
-    pinned = peewee.BooleanField()
-    archived = peewee.BooleanField()
-    settings = peewee.TextField()
-
-    class Meta:
-        table_name = "sessions"
-
-
-class StateRow(peewee.Model):
-    """App state has the empty user name, which no user can have."""
-
-    app = peewee.TextField()
-    user = peewee.TextField()
-    key = peewee.TextField()
-    value = peewee.TextField()
-
-    class Meta:
-        table_name = "shared_state"
-        primary_key = peewee.CompositeKey("app", "user", "key")
-
-
 @dataclass(frozen=True, slots=True)
 class SessionInfo:
+    """A conversation as lists show it."""
+
     session: str
     title: str = ""
     created: float = field(default_factory=time.time)
@@ -99,8 +69,19 @@ def listing(
     return [SessionInfo(*row) for row in query.tuples().execute(db)]
 
 
-def describe(db: Db, scope: Scope) -> tuple[SessionInfo, dict[str, Any]] | None:
-    query = SessionRow.select(SessionRow.settings, *_INFO)
+def latest(db: Db, app: str, user: str) -> str | None:
+    """The name of the session that was last written to."""
+    query = SessionRow.select(SessionRow.name).where(
+        _owned(app, user), SessionRow.deleted.is_null()
+    )
+    name: str | None = query.order_by(SessionRow.updated.desc()).limit(1).scalar(db)
+    return name
+
+
+def describe(db: Db, scope: Scope, *left_out: str) -> tuple[SessionInfo, dict[str, Any]] | None:
+    """A session with its settings, but for those keys. None if there is no such session."""
+    settings = peewee.fn.json_remove(SessionRow.settings, *(f"$.{key}" for key in left_out))
+    query = SessionRow.select(settings, *_INFO)
     rows = query.where(_named(scope), SessionRow.deleted.is_null()).tuples().execute(db)
     return next(((SessionInfo(*row[1:]), json.loads(row[0])) for row in rows), None)
 
@@ -119,8 +100,10 @@ def update(db: Db, scope: Scope, values: Mapping[str, Any]) -> None:
 
 
 def change_settings(db: Db, scope: Scope, changes: Mapping[str, Any]) -> None:
-    if found := describe(db, scope):
-        update(db, scope, {"settings": to_json(found[1] | dict(changes))})
+    """Set some keys of a session's settings. SQLite does it, since a draft's files may be large."""
+    pairs = (each for k, v in changes.items() for each in (f"$.{k}", peewee.fn.json(to_json(v))))
+    changed = peewee.fn.json_set(SessionRow.settings, *pairs)
+    SessionRow.update(settings=changed).where(_named(scope)).execute(db)
 
 
 def erase(db: Db, which: peewee.Expression) -> int:

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from tillerman.messages import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from tillerman.store.chat_data import ChatData
 from tillerman.store.sessions import SessionInfo
-from tillerman.transfer.parcel import Parcel, linked, moment, objects, session_name, text_of
+from tillerman.transfer.reading import linked, moment, objects, session_name, text_of
 
 Media = Callable[[str], Image | None]
 _CITATION = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{0,20}†[^【】]*】|[\ue200-\ue206]")
 _UNSHOWN = ("user_editable_context", "model_editable_context", "reasoning_recap")
 
 
-def read(conversation: dict[str, Any], media: Media) -> Parcel:
+def read(conversation: dict[str, Any], media: Media) -> ChatData:
     mapping, created = conversation["mapping"], moment(conversation.get("create_time"))
     if not isinstance(mapping, dict):
         raise ValueError("it has no messages")
@@ -33,7 +34,7 @@ def read(conversation: dict[str, Any], media: Media) -> Parcel:
         bool(conversation.get("is_starred")),
         bool(conversation.get("is_archived")),
     )
-    return Parcel(info, linked(nodes, conversation.get("current_node")))
+    return ChatData(info, linked(nodes, conversation.get("current_node")))
 
 
 def _message(

@@ -3,11 +3,12 @@
 from typing import Any
 
 from tillerman.messages import Document, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from tillerman.store.chat_data import ChatData
 from tillerman.store.sessions import SessionInfo
-from tillerman.transfer.parcel import Parcel, linked, moment, objects, session_name, text_of
+from tillerman.transfer.reading import linked, moment, objects, session_name, text_of
 
 
-def read(conversation: dict[str, Any]) -> Parcel:
+def read(conversation: dict[str, Any]) -> ChatData:
     listed, created = conversation["chat_messages"], moment(conversation.get("created_at"))
     if not isinstance(listed, list):
         raise ValueError("it has no messages")
@@ -25,7 +26,7 @@ def read(conversation: dict[str, Any]) -> Parcel:
         created,
         moment(conversation.get("updated_at"), created),
     )
-    return Parcel(info, linked(nodes, conversation.get("current_leaf_message_uuid")))
+    return ChatData(info, linked(nodes, conversation.get("current_leaf_message_uuid")))
 
 
 def _texts(blocks: Any) -> str:

@@ -9,35 +9,35 @@ from tillerman.codec import to_json, well_formed
 from tillerman.errors import ConfigError
 from tillerman.messages import Document, Image, Message, Text, ToolCall, ToolResult
 from tillerman.records import Scope
+from tillerman.store.app_store import AppStore
+from tillerman.store.chat_data import ChatData
 from tillerman.store.conversation import Conversation
-from tillerman.store.sqlite import SqliteStore
 from tillerman.threads import in_thread
 from tillerman.transfer import native
-from tillerman.transfer.parcel import Parcel, take
 
 Format = Literal["markdown", "json"]
 
 
-async def export(store: SqliteStore, scopes: Sequence[Scope], form: Format) -> AsyncIterator[str]:
+async def export(store: AppStore, scopes: Sequence[Scope], form: Format) -> AsyncIterator[str]:
     """The text in pieces, so that only one conversation is in memory at a time."""
     for position, scope in enumerate(scopes):
-        if (parcel := await store.database.read(take, scope)) is None:
+        if (chat := await store.read_chat(scope)) is None:
             raise ConfigError(f"There is no session {scope.session!r}.")
         if form == "json":
-            yield ("," if position else '{"conversations":[') + await in_thread(_json, parcel)
+            yield ("," if position else '{"conversations":[') + await in_thread(_json, chat)
         else:
-            yield "\n" * bool(position) + await in_thread(_markdown, parcel)
+            yield "\n" * bool(position) + await in_thread(_markdown, chat)
     if form == "json":
         yield "]}\n" if scopes else '{"conversations":[]}\n'
 
 
-def _json(parcel: Parcel) -> str:
-    return to_json(native.write(parcel))
+def _json(chat: ChatData) -> str:
+    return to_json(native.write(chat))
 
 
-def _markdown(parcel: Parcel) -> str:
-    blocks, speaker = [f"# {_escaped(parcel.info.title or parcel.info.session)}"], ""
-    for message in Conversation(parcel.records).branch():
+def _markdown(chat: ChatData) -> str:
+    blocks, speaker = [f"# {_escaped(chat.info.title or chat.info.session)}"], ""
+    for message in Conversation(chat.records).branch():
         if message.role in ("user", "assistant") and message.role != speaker:
             speaker = message.role
             blocks.append(f"## {'You' if speaker == 'user' else 'Assistant'}")

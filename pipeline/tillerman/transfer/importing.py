@@ -19,11 +19,11 @@ from tillerman.documents import MAX_IMAGE_BYTES, image_type
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
 from tillerman.messages import Image
-from tillerman.store.database import Db
-from tillerman.store.sqlite import SqliteStore
+from tillerman.store.app_store import AppStore
+from tillerman.store.chat_data import ChatData, MergeResult
 from tillerman.threads import in_thread
 from tillerman.transfer import chatgpt, claude, native
-from tillerman.transfer.parcel import Parcel, merge, text_of
+from tillerman.transfer.reading import text_of
 
 MAX_CONVERSATION_BYTES = 300_000_000
 MAX_DEPTH = 200
@@ -44,13 +44,17 @@ class Report:
     share: float = 0.0
     """How much of the file has been read."""
 
+    def count(self, results: list[MergeResult]) -> None:
+        for result in results:
+            setattr(self, result, getattr(self, result) + 1)
+
     def __str__(self) -> str:
         counts = f"{self.added} added, {self.extended} extended, {self.unchanged} already here"
         return "\n".join([f"{counts}, {len(self.broken)} broken.", *self.broken[:50]])
 
 
 async def import_file(
-    store: SqliteStore,
+    store: AppStore,
     path: Path,
     app: str,
     user: str,
@@ -58,9 +62,9 @@ async def import_file(
 ) -> Report:
     """If it is cancelled, what has arrived stays, and a second import adds the rest."""
     report = Report()
-    with closing(_parcels(path, report)) as parcels:
-        while batch := await to_the_end(in_thread(_next_batch, parcels)):
-            await to_the_end(store.database.write(store_batch, app, user, batch, report))
+    with closing(_chats(path, report)) as chats:
+        while batch := await to_the_end(in_thread(_next_batch, chats)):
+            report.count(await to_the_end(store.merge_chats(app, user, batch)))
             progress(report)
     if report.broken and not report.added + report.extended + report.unchanged:
         raise ConfigError(
@@ -69,22 +73,16 @@ async def import_file(
     return report
 
 
-def store_batch(db: Db, app: str, user: str, batch: list[Parcel], report: Report) -> None:
-    for parcel in batch:
-        arrival = merge(db, app, user, parcel)
-        setattr(report, arrival, getattr(report, arrival) + 1)
-
-
-def _next_batch(parcels: Iterator[Parcel]) -> list[Parcel]:
-    batch: list[Parcel] = []
+def _next_batch(chats: Iterator[ChatData]) -> list[ChatData]:
+    batch: list[ChatData] = []
     while sum(len(each.records) + 1 for each in batch) < _BATCH_RECORDS and (
-        parcel := next(parcels, None)
+        chat := next(chats, None)
     ):
-        batch.append(parcel)
+        batch.append(chat)
     return batch
 
 
-def _parcels(path: Path, report: Report) -> Generator[Parcel]:
+def _chats(path: Path, report: Report) -> Generator[ChatData]:
     try:
         with path.open("rb") as file:
             if file.peek(2)[:2] == b"PK":
@@ -99,7 +97,7 @@ def _parcels(path: Path, report: Report) -> Generator[Parcel]:
         ) from error
 
 
-def _from_archive(archive: zipfile.ZipFile, report: Report) -> Iterator[Parcel]:
+def _from_archive(archive: zipfile.ZipFile, report: Report) -> Iterator[ChatData]:
     entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
     names = [(PurePosixPath(entry.filename).name, entry) for entry in entries]
     shards = [entry for name, entry in names if _SHARD.fullmatch(name)]
@@ -147,7 +145,7 @@ class _Source:
 
 def _from_json(
     source: _Source, name: str, report: Report, media: chatgpt.Media
-) -> Iterator[Parcel]:
+) -> Iterator[ChatData]:
     import ijson
 
     count = 0
@@ -155,8 +153,8 @@ def _from_json(
         # A list of conversations, an object with such a list, or one conversation.
         for prefix in ("item",) if _is_list(source) else ("conversations.item", ""):
             for count, conversation in enumerate(_items(source, prefix), 1):
-                if parcel := _convert(conversation, count, report, media):
-                    yield parcel
+                if chat := _convert(conversation, count, report, media):
+                    yield chat
             if count:
                 break
     except (ijson.JSONError, ValueError, zipfile.BadZipFile, zlib.error, EOFError) as error:
@@ -199,7 +197,9 @@ def _is_list(source: _Source) -> bool:
     return source.read(4096).lstrip().startswith(b"[")
 
 
-def _convert(conversation: Any, number: int, report: Report, media: chatgpt.Media) -> Parcel | None:
+def _convert(
+    conversation: Any, number: int, report: Report, media: chatgpt.Media
+) -> ChatData | None:
     fields = conversation if isinstance(conversation, dict) else {}
     if fields.get("conversations") == []:
         return None

@@ -12,14 +12,15 @@ from typing import Any
 
 from tillerman import codec
 from tillerman.records import FileChange, Record, RunRecord, Scope
+from tillerman.store.chat_data import ChatData
 from tillerman.store.sessions import SessionInfo
-from tillerman.transfer.parcel import Parcel, check_trees
+from tillerman.transfer.reading import check_trees
 
 VERSION = 1
 _PORTABLE = ("model", "system_prompt", "agent")
 
 
-def write(parcel: Parcel) -> dict[str, Any]:
+def write(chat: ChatData) -> dict[str, Any]:
     blobs: dict[str, str] = {}
 
     def put_blob(data: bytes) -> str:
@@ -27,13 +28,13 @@ def write(parcel: Parcel) -> dict[str, Any]:
         blobs[digest] = base64.b64encode(data).decode()
         return digest
 
-    parcel = _portable(parcel)
-    records = [codec.encode(record, put_blob) for record in parcel.records]
-    details = {"settings": parcel.settings, "records": records, "blobs": blobs}
-    return {"tillerman": VERSION, **asdict(parcel.info), **details}
+    chat = _portable(chat)
+    records = [codec.encode(record, put_blob) for record in chat.records]
+    details = {"settings": chat.settings, "records": records, "blobs": blobs}
+    return {"tillerman": VERSION, **asdict(chat.info), **details}
 
 
-def read(conversation: dict[str, Any]) -> Parcel:
+def read(conversation: dict[str, Any]) -> ChatData:
     if conversation["tillerman"] > VERSION:
         raise ValueError("it was exported by a newer Tillerman")
     blobs = conversation["blobs"]
@@ -45,21 +46,21 @@ def read(conversation: dict[str, Any]) -> Parcel:
     _validator().validate_python((info, records))
     check_trees(records)
     Scope(session=info.session)
-    return _portable(Parcel(info, records, conversation["settings"]))
+    return _portable(ChatData(info, records, conversation["settings"]))
 
 
-def _portable(parcel: Parcel) -> Parcel:
+def _portable(chat: ChatData) -> ChatData:
     records = [
         replace(
             record, config={key: value for key, value in record.config.items() if key != "metadata"}
         )
         if isinstance(record, RunRecord)
         else record
-        for record in parcel.records
+        for record in chat.records
         if not isinstance(record, FileChange)
     ]
-    settings = {k: v for k, v in parcel.settings.items() if k in _PORTABLE and isinstance(v, str)}
-    return Parcel(parcel.info, records, settings)
+    settings = {k: v for k, v in chat.settings.items() if k in _PORTABLE and isinstance(v, str)}
+    return ChatData(chat.info, records, settings)
 
 
 @cache

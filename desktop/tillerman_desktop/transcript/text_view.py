@@ -12,8 +12,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
 
 from tillerman_desktop.text.document import Writer, indent_width
-from tillerman_desktop.transcript.row_view import RowView, Shared
-from tillerman_desktop.transcript.rows import Passage
+from tillerman_desktop.transcript.row_view import RowView, ViewContext
+from tillerman_desktop.transcript.rows import TextRow
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.widgets import fill, smooth_painter
 from tillerman_desktop.ui.words import tr
@@ -39,8 +39,8 @@ class _Text(QTextEdit):
         """Nothing is ever read because a text names it."""
 
 
-class PassageView(RowView[Passage]):
-    def __init__(self, parent: QWidget, shared: Shared) -> None:
+class TextView(RowView[TextRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._clip = QWidget(self)
@@ -50,7 +50,7 @@ class PassageView(RowView[Passage]):
         self._box = QRect()
         self._marks: object = None
 
-    def show_row(self, row: Passage) -> None:
+    def show_row(self, row: TextRow) -> None:
         typesetter, ink = self.shared.typesetter, "muted" if row.style == "quiet" else "text"
         misses, wraps = typesetter.misses, QTextOption.WrapMode
         self.text.setExtraSelections([])
@@ -68,7 +68,7 @@ class PassageView(RowView[Passage]):
         }
         self.text.setAccessibleName(names[row.style])
 
-    def fit(self, row: Passage, width: int) -> int:
+    def fit(self, row: TextRow, width: int) -> int:
         fragment, document = row.fragment, self.text.document()
         side = PADDING if row.style == "user" or fragment.kind == "code" else 0
         top, bottom = (
@@ -92,7 +92,7 @@ class PassageView(RowView[Passage]):
         self.update()
         return self._box.height()
 
-    def follow_offset(self, row: Passage) -> None:
+    def follow_offset(self, row: TextRow) -> None:
         self.text.move(-self.shared.offsets.get(row.block, 0), 0)
 
     def position_at(self, point: QPoint) -> int:

@@ -7,14 +7,14 @@ from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
 from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.text.fragments import split
-from tillerman_desktop.transcript.rows import Bar, Intent, Row, passages
-from tillerman_desktop.transcript.threads import Threads, pin_intent
+from tillerman_desktop.transcript.message_rows import MessageRows, pin_intent
+from tillerman_desktop.transcript.rows import ButtonRow, Intent, Row, text_rows
 from tillerman_desktop.ui.words import dollars, dotted, tr
 
 
-class Endings:
-    def __init__(self, chat: OpenChat, threads: Threads) -> None:
-        self._chat, self._threads = chat, threads
+class TurnFooter:
+    def __init__(self, chat: OpenChat, messages: MessageRows) -> None:
+        self._chat, self._messages = chat, messages
 
     def rows(
         self, messages: Sequence[Message], run: RunRecord | None, is_last: bool, is_current: bool
@@ -24,14 +24,16 @@ class Endings:
             key = messages[0].id
             rows += self._sources(key, messages)
             if run and (files := chat.changed_files.get(run.id)):
-                rows.append(files_bar(run.id, files, Intent("show_files", run.id, tr("Show"))))
+                rows.append(files_row(run.id, files, Intent("show_files", run.id, tr("Show"))))
             if run and is_current and not chat.activity:
                 rows += self._notice(run)
             elif run and run.reason:
-                rows.append(Bar(key=f"{key}/why", text=run.reason))
+                rows.append(ButtonRow(key=f"{key}/why", text=run.reason))
             rows += self._footer(messages, run)
         if is_last:
-            rows += (Bar(key=f"notice {text}", text=text, tone="info") for text in chat.notices)
+            rows += (
+                ButtonRow(key=f"notice {text}", text=text, tone="info") for text in chat.notices
+            )
             rows += self._waiting()
         return rows
 
@@ -52,17 +54,17 @@ class Endings:
         title = (
             tr("1 page fetched") if len(pages) == 1 else tr("{} pages fetched").format(len(pages))
         )
-        fold = self._threads.fold(f"{key}/sources", key, 0, "web", title)
+        fold = self._messages.fold(f"{key}/sources", key, 0, "web", title)
         links = (f"- <{quote(page, safe=':/?#[]@!$&()*+,;=%')}>" for page in pages)
         listed = split("\n".join(links)) if fold.is_open else []
-        return [fold, *passages(fold.key, key, 1, "quiet", listed)]
+        return [fold, *text_rows(fold.key, key, 1, "quiet", listed)]
 
     def _footer(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:
         first = messages[0]
         forks = [
             stepper
             for m in messages
-            if m.role != "user" and (stepper := self._threads.stepper(m.id))
+            if m.role != "user" and (stepper := self._messages.stepper(m.id))
         ]
         reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
         intents = [intent for stepper in forks for intent in stepper]
@@ -78,7 +80,9 @@ class Endings:
         cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
         text = dotted(reply.model.partition("/")[2].rpartition("/")[2] if reply else "", cost)
         return [
-            Bar(key=f"{first.id}/foot", message=messages[-1].id, text=text, intents=tuple(intents))
+            ButtonRow(
+                key=f"{first.id}/foot", message=messages[-1].id, text=text, intents=tuple(intents)
+            )
         ] * bool(intents)
 
     def _notice(self, run: RunRecord) -> list[Row]:
@@ -89,7 +93,7 @@ class Endings:
         if self._chat.runs_elsewhere:
             text = tr("This chat is running in another window, or on the command line.")
             return [
-                Bar(
+                ButtonRow(
                     key=key,
                     gap=8,
                     text=text,
@@ -98,10 +102,10 @@ class Endings:
                 )
             ]
         if run.status == "needs_input":
-            question = passages(key, "", 0, "reply", split(run.reason))
+            question = text_rows(key, "", 0, "reply", split(run.reason))
             return [
                 *question,
-                Bar(
+                ButtonRow(
                     key=key,
                     gap=8,
                     text=tr("The assistant is waiting for your answer. Type it below."),
@@ -130,7 +134,7 @@ class Endings:
         elif run.status == "completed" and not (text and self._chat.conversation.resumable_run()):
             intents = []
         return [
-            Bar(
+            ButtonRow(
                 key=key,
                 gap=8,
                 text=text,
@@ -150,7 +154,7 @@ class Endings:
                 tr("Later messages are on another branch."),
                 Intent("show_version", chat.onward, tr("Go there")),
             )
-            rows.append(Bar(key="onward", gap=8, text=text, tone="info", intents=(show,)))
+            rows.append(ButtonRow(key="onward", gap=8, text=text, tone="info", intents=(show,)))
         for id, queued in chat.conversation.queued.items():
             text = (
                 tr("Queued for the next step")
@@ -160,17 +164,17 @@ class Endings:
             withdraw = Intent("withdraw", id, tr("Take it back"), "close")
             rows += [
                 *_bubble(id, queued.parts),
-                Bar(key=f"{id}/bar", text=text, intents=(withdraw,), right=True),
+                ButtonRow(key=f"{id}/bar", text=text, intents=(withdraw,), right=True),
             ]
         return rows
 
 
 def _bubble(key: str, parts: Sequence[Part]) -> list[Row]:
     text = Message("user", tuple(parts)).text[:4000] or tr("(attachments)")
-    return passages(key, "", 0, "user", split(text, "plain"))
+    return text_rows(key, "", 0, "user", split(text, "plain"))
 
 
-def files_bar(run: str, files: dict[str, bool], *first: Intent) -> Row:
+def files_row(run: str, files: dict[str, bool], *first: Intent) -> Row:
     text = tr("1 file changed") if len(files) == 1 else tr("{} files changed").format(len(files))
     intents = list(first)
     if not all(files.values()):
@@ -178,4 +182,4 @@ def files_bar(run: str, files: dict[str, bool], *first: Intent) -> Row:
     if any(files.values()):
         text = dotted(text, tr("undone") if all(files.values()) else tr("partly undone"))
         intents.append(Intent("redo", run, tr("Redo")))
-    return Bar(key=f"{run}/files", gap=8, text=text, tone="info", intents=tuple(intents))
+    return ButtonRow(key=f"{run}/files", gap=8, text=text, tone="info", intents=tuple(intents))

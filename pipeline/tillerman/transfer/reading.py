@@ -1,58 +1,15 @@
-"""One conversation on its way into or out of the store."""
+"""What the readers of the export formats share: names, trees of messages, times."""
 
 import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 from tillerman.codec import to_json
 from tillerman.messages import Message
-from tillerman.records import Leaf, Record, RunRecord, Scope
-from tillerman.store import rows, sessions
-from tillerman.store.database import Db
-from tillerman.store.sessions import SessionInfo
-
-Arrival = Literal["added", "extended", "unchanged"]
-
-
-@dataclass(frozen=True, slots=True)
-class Parcel:
-    info: SessionInfo
-    records: Sequence[Record]
-    settings: dict[str, Any] = field(default_factory=dict)
-
-
-def take(db: Db, scope: Scope) -> Parcel | None:
-    found = sessions.describe(db, scope)
-    return Parcel(found[0], rows.load(db, scope, rows.TABLES), found[1]) if found else None
-
-
-def merge(db: Db, app: str, user: str, parcel: Parcel) -> Arrival:
-    """Add what the store lacks. Nothing that it has is changed, nor where its user left off."""
-    scope, info = Scope(app, user, parcel.info.session), parcel.info
-    if (session := sessions.find(db, scope)) is None:
-        rows.commit(db, scope, parcel.records)
-        values = {
-            name: getattr(info, name) for name in ("created", "updated", "pinned", "archived")
-        }
-        titled = {"title": info.title} if info.title.strip() else {}
-        sessions.update(db, scope, values | titled | {"settings": to_json(parcel.settings)})
-        return "added"
-    known = {
-        (kind, id)
-        for kind, (table, _) in rows.TABLES.items()
-        for (id,) in db.execute_sql(f"SELECT id FROM {table} WHERE session = ?", (session,))
-    }
-    fresh = [r for r in parcel.records if not isinstance(r, Leaf) and (type(r), r.id) not in known]
-    if not any(isinstance(record, Message) for record in fresh):
-        return "unchanged"
-    leaf = rows.leaf(db, session).message
-    untouched = any(isinstance(r, Message) and r.id == leaf for r in parcel.records)
-    leaves = [record for record in parcel.records if isinstance(record, Leaf) and untouched]
-    rows.commit(db, scope, [*fresh, *leaves])
-    return "extended"
+from tillerman.records import Leaf, Record, RunRecord
 
 
 def session_name(source: str, id: object, conversation: Mapping[str, Any]) -> str:

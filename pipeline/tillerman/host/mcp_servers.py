@@ -11,7 +11,7 @@ from tillerman.tools.mcp import McpConnection, tool_prefix
 from tillerman.tools.mcp_config import McpServer
 
 
-class Servers:
+class McpServers:
     def __init__(
         self, settings: SettingsFile, secrets: Secrets, changed: Callable[[], object]
     ) -> None:

@@ -13,7 +13,7 @@ ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 
 
 @dataclass(slots=True)
-class Preferences:
+class WindowState:
     theme: str = "system"
     zoom: int = 100
     geometry: str = ""
@@ -24,7 +24,7 @@ class Preferences:
     """By "app/user": what was typed into a new chat. Other drafts are kept with their chat."""
 
     @classmethod
-    def read(cls, path: Path) -> "Preferences":
+    def read(cls, path: Path) -> "WindowState":
         made = cls()
         with suppress(ConfigError, ValueError, AttributeError, RecursionError):
             stored = json.loads(read_config(path, 100_000_000))

@@ -9,20 +9,20 @@ from tillerman.messages import Document, Image, Message, ToolCall
 from tillerman.records import RunRecord, call_key
 from tillerman.stages.budget import part_tokens
 from tillerman.tools.tool import Approval
-from tillerman_desktop.cli.terminal import harmless
 from tillerman_desktop.model.activity import Stream
 from tillerman_desktop.model.open_chat import OpenChat
+from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.text.fragments import Fragment, split
 from tillerman_desktop.transcript.rows import (
-    Attached,
-    Bar,
-    Fold,
-    Graph,
+    AttachmentRow,
+    ButtonRow,
+    CollapsibleRow,
+    GraphRow,
     Intent,
     Node,
     Row,
     Style,
-    passages,
+    text_rows,
 )
 from tillerman_desktop.ui.words import dollars, dotted, duration, one_line, tr
 
@@ -36,7 +36,7 @@ _ICONS = {
 }
 
 
-class Threads:
+class MessageRows:
     def __init__(self, chat: OpenChat) -> None:
         self._chat = chat
         self._settled: dict[str, tuple[Message, list[Row]]] = {}
@@ -70,9 +70,9 @@ class Threads:
         title: str,
         detail: str = "",
         aside: str = "",
-    ) -> Fold:
+    ) -> CollapsibleRow:
         is_open = key in self._chat.unfolded
-        return Fold(
+        return CollapsibleRow(
             key=key,
             message=message,
             depth=depth,
@@ -95,7 +95,9 @@ class Threads:
                     *edit,
                     pin_intent(message),
                 )
-                rows.append(Bar(key=f"{id}/bar", message=id, intents=intents, right=True, gap=2))
+                rows.append(
+                    ButtonRow(key=f"{id}/bar", message=id, intents=intents, right=True, gap=2)
+                )
             return rows
         if message.role in ("user", "summary"):
             title = (
@@ -105,7 +107,7 @@ class Threads:
             )
             fold = self.fold(f"{id}/fold", id, depth, "archive", title)
             shown = split(message.text) if fold.is_open else []
-            return [fold, *passages(id, id, depth + 1, "quiet", shown)]
+            return [fold, *text_rows(id, id, depth + 1, "quiet", shown)]
         rows = []
         if message.reasoning.strip():
             share = len(message.reasoning) / (len(message.reasoning) + len(message.text))
@@ -116,7 +118,7 @@ class Threads:
             )
             rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
             if fold.is_open:
-                rows += passages(fold.key, id, depth + 1, "quiet", split(message.reasoning))
+                rows += text_rows(fold.key, id, depth + 1, "quiet", split(message.reasoning))
         rows += self._chat.text_rows(message, depth)
         for call in message.calls:
             rows += self._call(message, call, results.get(call.id), depth)
@@ -148,7 +150,8 @@ class Threads:
         while made and (len(made) > len(fragments) or made[-1][0] is not fragments[len(made) - 1]):
             made.pop()
         made += (
-            (each, passages(part, message, depth, style, [each])) for each in fragments[len(made) :]
+            (each, text_rows(part, message, depth, style, [each]))
+            for each in fragments[len(made) :]
         )
         return list(chain.from_iterable(rows for _, rows in made))
 
@@ -179,19 +182,19 @@ class Threads:
         child = self._chat.conversation.child(reply.run or "", key)
         if fold.is_open and not child:
             arguments = call.raw or json.dumps(call.arguments, indent=2, ensure_ascii=False)
-            rows += passages(
+            rows += text_rows(
                 f"{key}/in", reply.id, depth + 1, "output", split(arguments, "code", "json")
             )
         if child and (fold.is_open or self._is_asking(child)):
             rows += self._child(child, depth + 1)
         if fold.is_open and answer and result and (result.is_error or not child):
-            rows += passages(
+            rows += text_rows(
                 f"{key}/out", answer.id, depth + 1, "output", split(result.content, "code")
             )
             rows += _attachments(answer, depth + 1)
         elif output:
             latest = "\n".join(output.splitlines()[-30 if fold.is_open else -5 :])
-            rows += passages(f"{key}/live", reply.id, depth + 1, "output", split(latest, "code"))
+            rows += text_rows(f"{key}/live", reply.id, depth + 1, "output", split(latest, "code"))
         return rows
 
     def _child(self, run: RunRecord, depth: int) -> list[Row]:
@@ -223,8 +226,10 @@ class Threads:
             if child and (fold.is_open or self._is_asking(child)):
                 rows += self._child(child, depth + 1)
                 if child.reason:
-                    rows.append(Bar(key=f"{child.id}/end", depth=depth + 1, text=child.reason))
-        graph = Graph(key=f"{run.id}/graph", message=request, depth=depth, nodes=tuple(nodes))
+                    rows.append(
+                        ButtonRow(key=f"{child.id}/end", depth=depth + 1, text=child.reason)
+                    )
+        graph = GraphRow(key=f"{run.id}/graph", message=request, depth=depth, nodes=tuple(nodes))
         return [graph, *rows] if len(nodes) <= MOST_NODES else rows
 
     def _standing(self, run: RunRecord | None, parent: RunRecord) -> tuple[str, str]:
@@ -266,7 +271,7 @@ def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
 def _attachments(message: Message, depth: int) -> list[Row]:
     parts = [*message.parts, *(image for result in message.results for image in result.images)]
     return [
-        Attached(
+        AttachmentRow(
             key=f"{message.id}/{at}",
             message=message.id,
             depth=depth,
@@ -287,9 +292,9 @@ def _approval(approval: Approval, message: str, depth: int) -> list[Row]:
             Intent("always", key, tr("Always in this chat: {}").format(preview.grant_label))
         )
     intents.append(Intent("deny", key, tr("Deny")))
-    shown = split(harmless(preview.body), "code", "diff" * (preview.kind == "diff"))
+    shown = split(escape_controls(preview.body), "code", "diff" * (preview.kind == "diff"))
     return [
-        Fold(
+        CollapsibleRow(
             key=key,
             message=message,
             depth=depth,
@@ -298,8 +303,8 @@ def _approval(approval: Approval, message: str, depth: int) -> list[Row]:
             detail=tr("needs your approval"),
             is_open=True,
         ),
-        *passages(f"{key}/preview", message, depth, "output", shown),
-        Bar(
+        *text_rows(f"{key}/preview", message, depth, "output", shown),
+        ButtonRow(
             key=f"{key}/ask",
             message=message,
             depth=depth,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from tillerman.messages import Message, turns
 from tillerman_desktop.model.open_chat import OpenChat
-from tillerman_desktop.transcript.endings import Endings
+from tillerman_desktop.transcript.message_rows import MessageRows
 from tillerman_desktop.transcript.rows import Row
-from tillerman_desktop.transcript.threads import Threads
+from tillerman_desktop.transcript.turn_footer import TurnFooter
 
 
 @dataclass(slots=True, eq=False)
@@ -17,13 +17,13 @@ class _Turn:
     rows: list[Row]
 
 
-class Outline:
+class RowBuilder:
     """`splice` replaces the rows from one position to another."""
 
     def __init__(self, chat: OpenChat, splice: Callable[[int, int, Sequence[Row]], object]) -> None:
         self._chat, self._splice = chat, splice
-        self._threads = Threads(chat)
-        self._endings = Endings(chat, self._threads)
+        self._messages = MessageRows(chat)
+        self._footer_rows = TurnFooter(chat, self._messages)
         self._turns: list[_Turn] = []
         self._size = 0
 
@@ -35,7 +35,7 @@ class Outline:
                     len(self._turns) - 1, self._size - len(last.rows), [self._build(messages, True)]
                 )
                 return
-        self._threads.forget()
+        self._messages.forget()
         known = {turn.messages[0].id: turn for turn in self._turns[:-1]}
         *earlier, latest = turns(self._chat.conversation.branch()) or [[]]
         made = []
@@ -70,8 +70,8 @@ class Outline:
         runs = self._chat.conversation.runs
         run = next((runs[m.run] for m in reversed(messages) if m.run in runs), None)
         current = self._chat.run if is_last else None
-        rows = self._threads.rows(messages, current or run, 0)
-        rows += self._endings.rows(messages, current or run, is_last, current is not None)
+        rows = self._messages.rows(messages, current or run, 0)
+        rows += self._footer_rows.rows(messages, current or run, is_last, current is not None)
         return _Turn(messages, None if is_last else self._basis(messages), rows)
 
     def _replace(self, first: int, start: int, made: list[_Turn]) -> None:

@@ -1,0 +1,149 @@
+"""The queries that only the app needs. They are kept out of the public `SqliteStore`."""
+
+import sqlite3
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from peewee import fn
+
+from tillerman.errors import ConfigError
+from tillerman.messages import StateChange
+from tillerman.records import RunRecord, Scope
+from tillerman.store import chat_data, migrations, pages, rows, sessions
+from tillerman.store.chat_data import ChatData, MergeResult
+from tillerman.store.database import Db
+from tillerman.store.sessions import SessionInfo
+from tillerman.store.sqlite import SqliteStore
+from tillerman.store.tables import FileChangeRow, MessageRow, RunRow, SessionRow, StateRow
+
+SQLITE_VERSION = sqlite3.sqlite_version
+
+
+class AppStore(SqliteStore):
+    """The store of the window and the command line."""
+
+    @property
+    def path(self) -> Path | None:
+        return self.database.path
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether work is waiting for another program's lock on the file."""
+        return self.database.is_waiting
+
+    def report_waits(self, listener: Callable[[str], object]) -> None:
+        """Have the listener told, in a sentence for the user, of each such wait."""
+        self.database.on_wait = listener
+
+    def stop_waiting(self) -> None:
+        """Fail instead of waiting for another program's lock, as when the user quits."""
+        self.database.patience = 0
+
+    async def describe(
+        self, scope: Scope, *left_out: str
+    ) -> tuple[SessionInfo, dict[str, Any]] | None:
+        """A chat with its settings, but for those keys. None if there is no such chat."""
+        return await self.database.read(sessions.describe, scope, *left_out)
+
+    async def change_settings(
+        self, scope: Scope, changes: Mapping[str, Any], create: bool = False
+    ) -> None:
+        """Set some keys of a chat's settings. With `create`, a missing chat is made first."""
+
+        def write(db: Db) -> None:
+            if create:
+                sessions.find_or_create(db, scope)
+            sessions.change_settings(db, scope, changes)
+
+        await self.database.write(write)
+
+    async def latest_session(self, app: str, user: str) -> str | None:
+        return await self.database.read(sessions.latest, app, user)
+
+    async def users(self, app: str) -> list[str]:
+        return await self.database.read(sessions.users, app)
+
+    async def asking(self, app: str, user: str) -> set[str]:
+        """The sessions that wait for the answer to a question."""
+        return await self.database.read(pages.asking, app, user)
+
+    async def page(self, scope: Scope, head: str | None, size: int) -> pages.Page:
+        """At least `size` messages up to `head` (None is the leaf), from the start of a turn."""
+        return await self.database.read(pages.page, scope, head, size)
+
+    async def leaf_through(self, scope: Scope, message: str) -> str | None:
+        """The end of a branch that shows the message: the current one, else the newest."""
+        return await self.database.read(pages.leaf_through, scope, message)
+
+    async def cost(self, scope: Scope) -> float:
+        """The cost of all runs of a chat, on every branch."""
+        return await self.database.read(pages.cost, scope)
+
+    async def latest_run(self, scope: Scope) -> tuple[RunRecord, str] | None:
+        """The outermost run that began last, and the "provider/model" of the last reply."""
+        return await self.database.read(_latest_run, scope)
+
+    async def changing_runs(self, scope: Scope, undone: bool = False) -> list[str]:
+        """The runs that have changes to files in force, or undone ones, oldest first."""
+
+        def read(db: Db) -> list[str]:
+            row = FileChangeRow
+            ours = (row.session == sessions.find(db, scope)) & (row.undone == undone)
+            query = row.select(row.run).where(ours).group_by(row.run).order_by(fn.max(row.pk))
+            return [run for (run,) in query.tuples().execute(db)]
+
+        return await self.database.read(read)
+
+    async def read_chat(self, scope: Scope) -> ChatData | None:
+        return await self.database.read(chat_data.read, scope)
+
+    async def merge_chats(
+        self, app: str, user: str, chats: Sequence[ChatData]
+    ) -> list[MergeResult]:
+        """Add what the store lacks of these chats, in one transaction."""
+        return await self.database.write(
+            lambda db: [chat_data.merge(db, app, user, chat) for chat in chats]
+        )
+
+    async def all_scopes(self) -> list[Scope]:
+        """The chats of every app and user."""
+        query = SessionRow.select(SessionRow.app, SessionRow.user, SessionRow.name).tuples()
+        return await self.database.read(lambda db: [Scope(*row) for row in query.execute(db)])
+
+    async def merge_state(self, other: "AppStore") -> None:
+        """Add the keys of user and app state that only the other store has."""
+        owners = StateRow.select(StateRow.app, StateRow.user).distinct().tuples()
+        for app, user in await other.database.read(lambda db: list(owners.execute(db))):
+            ours = await self.database.read(sessions.load_state, app, user)
+            theirs = await other.database.read(sessions.load_state, app, user)
+            await self.database.write(sessions.change_state, app, user, StateChange(theirs | ours))
+
+    async def back_up(self, target: Path) -> None:
+        """Copy the whole database to that file."""
+
+        def copy(db: Db) -> None:
+            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+                migrations.copy_database(db, Path(folder, "backup"))
+                Path(folder, "backup").replace(target)
+
+        if target.resolve() == self.path:
+            raise ConfigError("A backup cannot replace the database itself. Choose another name.")
+        await self.database.maintain(copy)
+
+    async def check(self) -> str:
+        """SQLite's verdict on the file: "ok", or what is damaged."""
+        return str(await self.database.read(lambda db: db.pragma("quick_check")))
+
+
+def _latest_run(db: Db, scope: Scope) -> tuple[RunRecord, str] | None:
+    session = sessions.find(db, scope)
+    query = RunRow.select(fn.max(RunRow.pk)).where(RunRow.session == session)
+    if session is None or (pk := query.where(RunRow.parent.is_null()).scalar(db)) is None:
+        return None
+    (run,) = rows.select(db, session, RunRecord, "pk = ?", pk)
+    reply = (MessageRow.session == session) & (MessageRow.role == "assistant")
+    model = fn.json_extract(MessageRow.data, "$.model")
+    models = MessageRow.select(model).where(reply, model.is_null(False))
+    return run, models.order_by(MessageRow.pk.desc()).limit(1).scalar(db) or ""
