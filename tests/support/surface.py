@@ -58,8 +58,9 @@ def breaks(old, new, path=""):
                 else [f"{path}/{key} is gone"]
             )
         ]
-    kept = new[: len(old)] if isinstance(old, list) and isinstance(new, list) else new
-    return [] if old == kept else [f"{path} was {old!r}, and is {new!r}"]
+    if isinstance(old, list) and isinstance(new, list):
+        return breaks(dict(enumerate(old)), dict(enumerate(new)), path)
+    return [] if old == new else [f"{path} was {old!r}, and is {new!r}"]
 
 
 def shape(value):

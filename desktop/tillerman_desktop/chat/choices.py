@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QFileDialog
 
 from tillerman.errors import ConfigError
 from tillerman.host.chat import SYSTEM_PROMPT
+from tillerman.host.models import model_title
 from tillerman.threads import imported, in_thread
 from tillerman.tools.tool import Tool
 from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.model.model_list import ModelList
 from tillerman_desktop.ui.layouts import entry, frame
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet, choose_paths, text_area
@@ -25,7 +25,7 @@ class Choices:
         self, window: MainWindow, desk: Desk, open_settings: Callable[[str], object]
     ) -> None:
         self._window, self._desk, self._open_settings = window, desk, open_settings
-        self._models = ModelList(desk.host)
+        self._models = desk.host.models
         composer, slot = window.composer, desk.tasks.slot
         composer.model.clicked.connect(slot(self.choose_model))
         composer.folder.clicked.connect(self._folder_clicked)
@@ -175,7 +175,7 @@ class Choices:
     def _show(self) -> None:
         chat, composer = self._desk.current.chat, self._window.composer
         try:
-            title = self._models.title(chat.choice().label)
+            title = model_title(chat.choice().label)
         except ConfigError:
             title = ""
         composer.model.set_text(title or tr("Choose a model"), tr("Model"))

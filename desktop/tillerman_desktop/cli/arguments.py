@@ -17,7 +17,8 @@ def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
     parser = _parser()
     arguments = parser.parse_args(words)
     given = vars(arguments)
-    if arguments.command in ("resume", "show", "undo") and "session" not in given:
+    is_named = "session" in given or (arguments.command == "resume" and "continues" in given)
+    if arguments.command in ("resume", "show", "undo") and not is_named:
         parser.error(f"{arguments.command} needs --session")
     values = {name: given[name] for name in Launch.__dataclass_fields__ if name in given}
     values["limits"] = {name: given[name] for name in _LIMITS if name in given}
@@ -67,6 +68,12 @@ def _parser() -> ArgumentParser:
 
 
 def _add_run_options(add: Callable[..., Any]) -> None:
+    add(
+        "--continue",
+        dest="continues",
+        action="store_true",
+        help="go on with --session or the latest chat, on the model and folder of its last turn",
+    )
     add(
         "--provider",
         help="openai, openai-responses, anthropic, gemini, ollama, local, or a configured name",

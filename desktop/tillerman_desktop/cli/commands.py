@@ -7,17 +7,20 @@ import os
 import signal
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from tillerman.cancellation import CancellationToken, Cancelled
 from tillerman.errors import ConfigError, TillermanError
-from tillerman.host import revision
-from tillerman.host.chat import Chat
+from tillerman.host.chats import edits
+from tillerman.host.chats.runners import spec_loader
+from tillerman.host.chats.session import ChatSession
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
+from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.messages import Message
 from tillerman.records import Scope
 from tillerman.tools.changes import NOT_COVERED
@@ -48,20 +51,29 @@ def run_command(arguments: Namespace, launch: Launch) -> int:
 
 
 async def _run(host: Host, arguments: Namespace) -> int:
-    token, loop = CancellationToken(), asyncio.get_running_loop()
+    token, loop, status = CancellationToken(), asyncio.get_running_loop(), 2
+
+    def stop() -> None:
+        host.store.stop_waiting()
+        token.cancel()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: loop.call_soon_threadsafe(token.cancel))
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    host.store.report_waits(say)
     try:
         if arguments.command != "doctor":
             await host.open()
             for warning in host.settings.warnings + host.toolbox.problems:
                 say(warning)
         if arguments.command in ("ask", "resume"):
-            return await run_turn(host, arguments, token)
+            return (status := await run_turn(host, arguments, token))
         with token.interrupts():
             await _COMMANDS[arguments.command](host, arguments)
-        return 0
+        return (status := 0)
     finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+        exit_at_the_latest(130 if token.cancelled else status)
         await host.aclose()
 
 
@@ -71,7 +83,7 @@ def _report(arguments: Namespace, fields: object, text: str) -> None:
 
 async def _existing(host: Host) -> Scope:
     scope = Scope(host.launch.app, host.launch.user, host.launch.session or "")
-    if not (await Chat(host, scope).load()).exists:
+    if not await host.store.describe(scope, "attached"):
         raise ConfigError(
             f"There is no session {scope.session!r}. `tillerman sessions` lists them."
         )
@@ -113,7 +125,10 @@ async def _undo(host: Host, arguments: Namespace) -> None:
     scope, redo = await _existing(host), arguments.redo
     runs = await host.store.changing_runs(scope, undone=redo)
     runs = (runs if redo else runs[::-1])[arguments.skip :]
-    reversal = await revision.undo(host.store, scope, runs[:1], redo)
+    chat = ChatSession(host, scope)
+    reversal = await edits.undo(chat, runs[:1], redo)
+    while reversal.withdrawn and not (reversal.changed or reversal.left):  # It changed nothing.
+        reversal = await edits.undo(chat, (runs := runs[1:])[:1], redo)
     done = list(dict.fromkeys(change.path for change in reversal.changed))
     lines = [f"{'Redid' if redo else 'Reverted'} {path}" for path in done]
     lines += [f"Left {path} alone: it has been changed since." for path in reversal.left]
@@ -128,7 +143,7 @@ async def _undo(host: Host, arguments: Namespace) -> None:
 
 
 async def _check(host: Host, arguments: Namespace) -> None:
-    spec = Chat(host, Scope()).loader().from_path(arguments.file)
+    spec = spec_loader(host).from_path(arguments.file)
     for warning in spec.warnings:
         say(f"warning: {warning}")
     fields = {

@@ -5,24 +5,26 @@ import os
 import sys
 import time
 from argparse import Namespace
-from pathlib import Path
 
 from tillerman import events
 from tillerman.cancellation import CancellationToken, Cancelled
 from tillerman.documents import MAX_FILE_BYTES, decode_text
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
-from tillerman.host.chat import Chat, Verdict
+from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.host.chats.plan import RunPlan, plan_run
+from tillerman.host.chats.session import Changed, ChatSession
+from tillerman.host.downloads import Download
 from tillerman.host.host import Host
+from tillerman.host.launch import Launch
 from tillerman.local import catalogue
 from tillerman.local.download import DownloadError
-from tillerman.messages import Text, new_id
+from tillerman.messages import new_id
 from tillerman.outcome import Failure
 from tillerman.records import Scope
 from tillerman.runs.opening import run_to_resume
-from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
-from tillerman.tools.tool import Approval
 from tillerman_desktop.cli.terminal import say, write, write_json
 
 SERVER_SECONDS = 20
@@ -30,40 +32,77 @@ _EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 130}
 
 
 async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -> int:
-    launch = host.launch
-    scope = Scope(launch.app, launch.user, launch.session or new_id()[:12])
-    printer = _Printer(arguments.json, token)
+    """Run one turn of a chat, print it, and return the exit code."""
+    launch, printer = host.launch, _Printer(arguments.json, host, token)
+    chat = ChatSession(host, Scope(launch.app, launch.user, await _session_name(host)), token)
+    chat.follows_last_turn, chat.is_attended = (
+        launch.continues,
+        bool(sys.stdin and sys.stdin.isatty()),
+    )
+    chat.subscribers.add(printer.show)
+    host.downloads.progressed.add(_Progress())
+    host.server_seconds = SERVER_SECONDS
     try:
         with token.interrupts():
-            chat = await Chat(host, scope).load()
-            if arguments.command == "resume":
-                await _check_resumable(chat)
-            message = (
-                [Text(await _prompt(arguments.prompt))] if arguments.command == "ask" else None
-            )
-            await _get_ready(host)
-        ask = _Asker() if sys.stdin and sys.stdin.isatty() else None
-        outcome = await (await chat.start(message, printer.show, ask, token))
+            await chat.refresh()
+            if arguments.command == "ask":
+                draft = Draft(await _prompt(arguments.prompt))
+                _note_another_place(chat)
+            else:
+                _check_resumable(chat)
+            await host.start()
+        answering = asyncio.create_task(_answer_approvals(chat))
+        try:
+            outcome = await (chat.send(draft) if arguments.command == "ask" else chat.resume())
+        finally:
+            answering.cancel()
     except Cancelled as cancel:
-        printer.show(
-            outcome := events.Outcome("cancelled", scope.session, "", reason=cancel.reason)
-        )
+        outcome = events.Outcome("cancelled", chat.scope.session, "", reason=cancel.reason)
+        printer.show(outcome)
     except DownloadError as error:
-        failure = Failure(
-            "network", f"{error} The others: {', '.join(m.id for m in catalogue.catalogue())}."
-        )
-        printer.show(
-            outcome := events.Outcome("failed", scope.session, "", failure, failure.message)
-        )
+        text = f"{error} The others: {', '.join(model.id for model in catalogue.catalogue())}."
+        outcome = events.Outcome("failed", chat.scope.session, "", Failure("network", text), text)
+        printer.show(outcome)
+    assert outcome
     return _EXIT_CODES.get(outcome.status, 3)
 
 
-async def _check_resumable(chat: Chat) -> None:
-    if not chat.exists:
+async def _session_name(host: Host) -> str:
+    launch = host.launch
+    if not launch.continues:
+        return launch.session or new_id()[:12]
+    name = launch.session or await host.store.latest_session(launch.app, launch.user)
+    if not (name and await host.store.describe(Scope(launch.app, launch.user, name), "attached")):
+        raise ConfigError(f"There is no session {f'{name!r} ' if name else ''}to continue.")
+    return name
+
+
+def _note_another_place(chat: ChatSession) -> None:
+    """Say so if this turn has another model, address or folder than the last."""
+    last, run = chat.settings.last_turn, chat.history.conversation.resumable_run()
+    if last is None or chat.follows_last_turn or (run and run.status == "needs_input"):
+        return
+    before, now = _place(plan_run(chat.host, chat.settings, Launch(), True)), _place(chat.plan())
+    if before != now:
+        say(f"This turn runs on {now}. The last ran on {before}; --continue goes on there.")
+
+
+def _place(plan: RunPlan) -> str:
+    label = plan.label or "a provider that is gone"
+    address = plan.expected["address"] or plan.reached_at()["address"]
+    details = (
+        ("at", address != "local" and address),
+        ("in", plan.workspace),
+        ("as", plan.agent_name),
+    )
+    return " ".join([label, *(f"{word} {detail}" for word, detail in details if detail)])
+
+
+def _check_resumable(chat: ChatSession) -> None:
+    if not chat.stored.exists:
         raise ConfigError(f"There is no session {chat.scope.session!r}.")
-    conversation = Conversation(await chat.host.store.load(chat.scope))
-    run = run_to_resume(conversation, (), None)
-    if run and chat.launch.agent not in (None, run.name):
+    run = run_to_resume(chat.history.conversation, (), None)
+    if run and chat.flags.agent not in (None, run.name):
         raise ConfigError(f"This run is {run.name}'s. To use another agent, use `tillerman ask`.")
 
 
@@ -85,68 +124,60 @@ def _read_input() -> str:
     return decode_text(bytes(data), "The input").text.replace("\r\n", "\n").strip("\n")
 
 
-async def _get_ready(host: Host) -> None:
-    await host.servers.sync()
-    launch = host.launch
-    if launch.provider and host.providers.known_name(launch.provider) == "local" and launch.model:
-        model = catalogue.find(launch.model)
-        if not model.repository:
-            catalogue.check_gguf(Path(model.id))
-        elif not host.local.has(model):
-            await host.local.fetch(model, _Progress(model.title))
-    await host.servers.settled(SERVER_SECONDS)
-    for name, server in host.servers.connections.items():
-        if server.status != "ready":
-            say(
-                f"Going on without the MCP server {name}: {server.error or 'it is still starting.'}"
-            )
-
-
 class _Progress:
-    def __init__(self, title: str) -> None:
-        self._title = title
-        self._last: tuple[float, int] | None = None
+    """Prints a download's progress, every two seconds."""
 
-    def __call__(self, have: int, size: int) -> None:
-        now = time.monotonic()
-        if self._last is None:
-            say(f"Downloading {self._title} ({size_label(size)}). Ctrl+C stops; it can be resumed.")
-        elif now - self._last[0] < 2:
+    _said: float | None = None
+
+    def __call__(self, download: Download) -> None:
+        if self._said is None:
+            title, size = download.model.title, size_label(download.size)
+            say(f"Downloading {title} ({size}). Ctrl+C stops; it can be resumed.")
+        elif time.monotonic() - self._said < 2:
             return
         else:
-            speed = (have - self._last[1]) / (now - self._last[0])
-            say(f"  {have / size:.0%}, {size_label(speed)}/s")
-        self._last = now, have
+            say(f"  {download.have / download.size:.0%}, {size_label(download.speed)}/s")
+        self._said = time.monotonic()
 
 
-class _Asker:
-    def __init__(self) -> None:
-        self._one_at_a_time = asyncio.Lock()
-
-    async def __call__(self, approval: Approval) -> Verdict:
-        preview = approval.preview
+async def _answer_approvals(chat: ChatSession) -> None:
+    """Ask on the terminal about each call that waits, one at a time."""
+    changed, asked = asyncio.Event(), None
+    chat.subscribers.add(lambda change: changed.set() if change is Changed.RUN else None)
+    while await changed.wait():
+        changed.clear()
+        if (
+            approval := next(iter(chat.pending.approvals.values()), asked)
+        ) is asked or not approval:
+            continue
+        asked, preview = approval, approval.preview
         always = f", a = always ({preview.grant_label})" if preview.grant else ""
-        async with self._one_at_a_time:
-            say("\n".join(filter(None, (f"\n{approval.tool}:", preview.body, preview.warning))))
-            say(f"Allow? y = yes{always}, n = no, or type a reason: ", end="")
-            typed = (await in_thread(os.read, 0, 4096)).decode(errors="replace").strip()
+        say("\n".join(filter(None, (f"\n{approval.tool}:", preview.body, preview.warning))))
+        say(f"Allow? y = yes{always}, n = no, or type a reason: ", end="")
+        typed = (await in_thread(os.read, 0, 4096)).decode(errors="replace").strip()
         word = typed.lower()
-        reason = "" if word in ("n", "no") else typed
-        return Verdict(word in ("y", "yes", "a", "always"), word in ("a", "always"), reason)
+        allow, reason = word in ("y", "yes", "a", "always"), "" if word in ("n", "no") else typed
+        chat.pending.answer(approval.key, ApprovalAnswer(allow, word in ("a", "always"), reason))
 
 
 class _Printer:
-    """Replies go to standard output, and all else to standard error."""
+    """Prints a run's events: replies to standard output, and all else to standard error."""
 
-    def __init__(self, as_json: bool, token: CancellationToken) -> None:
-        self._as_json = as_json
-        self._token = token
+    def __init__(self, as_json: bool, host: Host, token: CancellationToken) -> None:
+        self._as_json, self._host, self._token = as_json, host, token
         self._root = ""
         self._printed: list[str] = []
         self._repeated: tuple[str, int] | None = None
         self._streamed = False
 
-    def show(self, event: events.Event) -> None:
+    def show(self, event: events.Event | Changed) -> None:
+        if isinstance(event, Changed):
+            return
+        if isinstance(event, events.RunStarted) and event.parent is None:
+            for name, server in self._host.servers.connections.items():
+                if server.status != "ready":
+                    why = server.error or "it is still starting."
+                    say(f"Going on without the MCP server {name}: {why}")
         try:
             if not self._as_json:
                 self._show_plainly(event)

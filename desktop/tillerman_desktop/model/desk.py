@@ -48,7 +48,8 @@ class Desk(QObject):
         self, folders: Folders, launch: Launch, tasks: Tasks, preferences: WindowState
     ) -> None:
         super().__init__()
-        self.host = Host(folders, launch, self.configured.emit)
+        self.host = Host(folders, launch)
+        self.host.changed.add(self.configured.emit)
         self.tasks = tasks
         self.downloads = Downloads(self.host.local, tasks)
         self.app = launch.app
@@ -114,8 +115,7 @@ class Desk(QObject):
         self.configured.emit()
 
     async def amend(self, keys: list[str], table: Callable[[], object], **fields: object) -> None:
-        if await self.host.settings.amend(keys, table, **fields):
-            self.configured.emit()
+        await self.host.settings.amend(keys, table, **fields)
 
     async def use_model(self, label: str) -> None:
         """For this chat and for new ones."""

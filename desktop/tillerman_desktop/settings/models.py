@@ -9,7 +9,6 @@ from tillerman.host.chat import SYSTEM_PROMPT
 from tillerman.local import catalogue
 from tillerman.threads import in_thread
 from tillerman_desktop.chat.download_bars import DownloadBars
-from tillerman_desktop.model.model_list import ModelList, local_models
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.picker import Option, Picker
@@ -28,7 +27,7 @@ class ModelsPage(Page):
         memory, models = await in_thread(
             lambda: (
                 host.local.available_memory,
-                {m: host.local.has(m) for m in local_models(host)},
+                {m: host.local.has(m) for m in host.models.built_in()},
             )
         )
         items: list[Item] = [
@@ -144,7 +143,7 @@ class ModelsPage(Page):
             await self.desk.use_local(str(path))
 
     async def _choose_other(self) -> None:
-        models, picker = ModelList(self.host), Picker(self.panel.window(), tr("Choose a model"), [])
+        models, picker = self.host.models, Picker(self.panel.window(), tr("Choose a model"), [])
 
         def offer() -> None:
             picker.offer([Option(label, self.slot(self._edit, label)) for label in models.known()])

@@ -95,7 +95,7 @@ class Chat:
 
     def choice(self, provider: str | None = None, model: str | None = None) -> ModelRef:
         return self.host.providers.choose(
-            self.launch, self.settings.get("model", ""), provider, model
+            self.launch, self.settings.get("model") or self.host.settings.now.model, provider, model
         )
 
     def tools(self) -> list[Tool]:

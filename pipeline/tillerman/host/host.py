@@ -1,12 +1,14 @@
 """Everything that the window and the command line have in common."""
 
 import asyncio
-from collections.abc import Callable
 from pathlib import Path
 
+from tillerman.host.downloads import Downloads
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
+from tillerman.host.listeners import Listeners
 from tillerman.host.mcp_servers import McpServers
+from tillerman.host.models import ModelList
 from tillerman.host.providers import Providers
 from tillerman.host.secrets import Secrets
 from tillerman.host.settings import SettingsFile
@@ -19,19 +21,22 @@ from tillerman.tools.mcp_config import read_servers
 
 
 class Host:
-    """Making one touches nothing. `changed` is told when a server or a model changes its state."""
+    """Makes and closes the services that all chats share. Making one touches nothing."""
 
-    def __init__(
-        self, folders: Folders, launch: Launch, changed: Callable[[], object] = lambda: None
-    ) -> None:
-        self.folders = folders
-        self.launch = launch
-        self.settings = SettingsFile(folders.settings)
+    def __init__(self, folders: Folders, launch: Launch) -> None:
+        self.folders, self.launch = folders, launch
+        self.changed = changed = Listeners[[]]()
+        """Called when the settings, an MCP server or a built-in model have changed."""
+        self.server_seconds = 3.0
+        """How long the first message waits for MCP servers that are still starting."""
+        self.settings = SettingsFile(folders.settings, changed)
         self.secrets = Secrets()
         self.store = AppStore(folders.database)
         self.local = LocalModels(folders.models, changed)
+        self.downloads = Downloads(self.local)
         prices = PriceList(folders.data / "prices.json")
         self.providers = Providers(self.settings, self.secrets, self.local, prices)
+        self.models = ModelList(self.settings, self.providers, self.local, self.downloads)
         self.servers = McpServers(self.settings, self.secrets, changed)
         self.toolbox = Toolbox(self.settings, self.secrets, self.servers, self.store, launch.allow)
 
@@ -46,6 +51,23 @@ class Host:
             self.servers.extra = read_servers(Path(self.launch.mcp_config))
         self.toolbox.check_allowed()
 
+    async def start(self) -> None:
+        """Start the MCP servers, and the download of a built-in model that the flags name."""
+        provider, model = self.launch.provider, self.launch.model
+        try:
+            if provider and model and self.providers.known_name(provider) == "local":
+                await self.downloads.ensure(model)
+        finally:
+            await self.servers.sync()
+
+    async def wait_until_ready(self, label: str) -> None:
+        """Wait for the model's download, and the first time for the MCP servers."""
+        if label.startswith("local/"):
+            await self.downloads.wait(label.removeprefix("local/"))
+        await self.servers.settled(self.server_seconds)
+        self.server_seconds = 0
+
     async def aclose(self) -> None:
-        await asyncio.gather(self.servers.aclose(), self.local.aclose(), self.providers.aclose())
+        services = self.servers, self.downloads, self.local, self.providers
+        await asyncio.gather(*(each.aclose() for each in services))
         await self.store.aclose()

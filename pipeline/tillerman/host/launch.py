@@ -1,15 +1,25 @@
 """Run options, which override the settings for one launch."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 from urllib.parse import parse_qsl
 
+MODEL_FLAGS = ("provider", "base_url", "model", "context_window")
+AGENT_FLAGS = ("spec", "agent", "variables")
+CHAT_FLAGS = (*MODEL_FLAGS, *AGENT_FLAGS, "workspace")
+"""The flags that say where a chat runs. They stay with it."""
+_PASSING = ("app", "user", "session", "continues", "allow", "mcp_config")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Launch:
+    """The flags that the process was started with."""
+
     app: str = "tillerman"
     user: str = "default"
     session: str | None = None
+    continues: bool = False
     provider: str | None = None
     base_url: str | None = None
     model: str | None = None
@@ -24,9 +34,7 @@ class Launch:
     variables: dict[str, str] = field(default_factory=dict)
 
     def lasting(self) -> dict[str, Any]:
-        """What a run stores, so that resuming needs no flags. An approval never lasts,
-        nor an address that may hold a secret.
-        """
+        """The flags that a run stores: never an approval, or an address that may hold a secret."""
         kept = {
             name: value for name, value in asdict(self).items() if value and name not in _PASSING
         }
@@ -35,7 +43,13 @@ class Launch:
             del kept["base_url"]
         return kept
 
+    def without(self, names: Collection[str]) -> "Launch":
+        return replace(self, **{name: getattr(Launch(), name) for name in names})
+
     def over(self, stored: dict[str, Any]) -> "Launch":
+        """These flags, with stored ones filling in those that are not given."""
+        if self.spec and self.spec != stored.get("spec"):
+            stored = {k: v for k, v in stored.items() if k != "agent"}
         if self.provider and self.provider != stored.get("provider"):
             stored = {k: v for k, v in stored.items() if k not in ("base_url", "model")}
         if self.preset:
@@ -45,6 +59,3 @@ class Launch:
         }
         missing = {name: value for name, value in stored.items() if not getattr(self, name, True)}
         return replace(self, **missing | merged)
-
-
-_PASSING = ("app", "user", "session", "allow", "mcp_config")

@@ -5,6 +5,7 @@ import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from tillerman.config import ModelOptions
 from tillerman.errors import ConfigError, ProviderError
@@ -25,6 +26,8 @@ NO_MODEL = "No model is chosen. Choose one in the window, or pass --provider and
 
 @dataclass(frozen=True, slots=True)
 class ModelRef:
+    """A model at a provider. The address and the context size come only from flags."""
+
     provider: str
     model: str
     base_url: str | None = None
@@ -62,8 +65,8 @@ class Providers:
     def choose(
         self, launch: Launch, usual: str, name: str | None = None, model: str | None = None
     ) -> ModelRef:
-        """The flags, else what a spec names, else `usual`, which is "provider/model"."""
-        usual_name, _, usual_model = (usual or self._settings.now.model).partition("/")
+        """The model of the flags, else the one that a spec names, else `usual` (a label)."""
+        usual_name, _, usual_model = usual.partition("/")
         if name and not (launch.provider and name.lower() == "vertex"):
             name = self.known_name(name)
         name = launch.provider or name or usual_name
@@ -81,6 +84,24 @@ class Providers:
         return self._settings.now.providers.get(name) or ProviderSettings(
             name, base_url=base_url or ""
         )
+
+    def is_configured(self, ref: ModelRef) -> bool:
+        return ref.provider in (*self._settings.now.providers, "local")
+
+    def address(self, ref: ModelRef) -> str:
+        """Where the model's requests go, without the parts of an address that may be secret."""
+        if ref.provider == "local":
+            return "local"
+        url = urlsplit(self.entry(ref.provider, ref.base_url).vendor(ref.base_url).base_url)
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+
+    def has_key(self, ref: ModelRef) -> bool:
+        """Whether a key is saved or set for the model. The keyring is not opened to find out."""
+        if ref.provider == "local":
+            return False
+        entry = self.entry(ref.provider, ref.base_url)
+        is_saved = entry.key_in_keyring and _account(entry) == _account(entry, ref.base_url)
+        return is_saved or bool(_key_variable(entry, ref.base_url))
 
     def options(self, ref: ModelRef) -> ModelOptions:
         stored = self._settings.now.models.get(ref.label, ModelOptions())
@@ -111,10 +132,8 @@ class Providers:
         return self._made[identity]
 
     async def key(self, entry: ProviderSettings, base_url: str | None = None) -> str | None:
-        """The stored key is for its own address. A variable's is for the vendor's, or a flag's."""
-        vendor, variable = entry.vendor(base_url), None
-        if base_url or vendors.is_home(entry.kind or entry.name, vendor):
-            variable = next(filter(None, map(os.environ.get, vendor.key_variables)), None)
+        """The key that was saved for this address, else the one in the vendor's variable."""
+        variable = _key_variable(entry, base_url)
         try:
             stored = entry.key_in_keyring and await self._secrets.get(_account(entry, base_url))
         except KeyringError as error:
@@ -185,6 +204,13 @@ class Providers:
             name=entry.name,
             prices=self._prices,
         )
+
+
+def _key_variable(entry: ProviderSettings, base_url: str | None) -> str | None:
+    """A variable's key goes only to the vendor's own address, or to one given as a flag."""
+    vendor = entry.vendor(base_url)
+    is_meant = base_url or vendors.is_home(entry.kind or entry.name, vendor)
+    return next(filter(None, map(os.environ.get, vendor.key_variables)), None) if is_meant else None
 
 
 def _account(entry: ProviderSettings, base_url: str | None = None) -> str:

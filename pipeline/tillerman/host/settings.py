@@ -103,10 +103,10 @@ class Settings:
 
 
 class SettingsFile:
-    """A file that cannot be understood is never written to."""
+    """`settings.toml`, parsed. A file that cannot be understood is never written to."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, changed: Callable[[], object]) -> None:
+        self.path, self._changed = path, changed
         self.now = Settings()
         self.warnings: list[str] = []
         self._writing = asyncio.Lock()
@@ -118,14 +118,14 @@ class SettingsFile:
         """Set one value or table, or with None remove it. Comments and other keys stay."""
         async with self._writing:
             await to_the_end(in_thread(self._write, keys, value))
+        self._changed()
 
-    async def amend(self, keys: Sequence[str], table: Callable[[], Any], **fields: Any) -> bool:
-        """Set some fields of a table, as earlier changes leave it. False if none differs."""
+    async def amend(self, keys: Sequence[str], table: Callable[[], Any], **fields: Any) -> None:
+        """Set some fields of a table, as earlier changes leave it."""
         async with self._writing:
-            if (amended := replace(table(), **fields)) == table():
-                return False
-            await to_the_end(in_thread(self._write, keys, amended))
-        return True
+            if (amended := replace(table(), **fields)) != table():
+                await to_the_end(in_thread(self._write, keys, amended))
+                self._changed()
 
     def _write(self, keys: Sequence[str], value: Any) -> None:
         import tomlkit

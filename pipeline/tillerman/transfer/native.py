@@ -59,7 +59,7 @@ def _portable(chat: ChatData) -> ChatData:
         for record in chat.records
         if not isinstance(record, FileChange)
     ]
-    settings = {k: v for k, v in chat.settings.items() if k in _PORTABLE and isinstance(v, str)}
+    settings = {k: v for k in _PORTABLE if (v := chat.settings.get(k)) and isinstance(v, str)}
     return ChatData(chat.info, records, settings)
 
 

@@ -1,0 +1,1 @@
+"""All that a chat does, for the window and the command line alike."""

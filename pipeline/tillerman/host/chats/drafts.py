@@ -1,0 +1,124 @@
+"""A chat's unsent messages, which are saved as they change so that a crash loses none."""
+
+import asyncio
+import base64
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from tillerman import codec
+from tillerman.cancellation import settle, to_the_end
+from tillerman.errors import TillermanError
+from tillerman.host.chats.settings import StoredSettings
+from tillerman.messages import Document, Image, Message, Part, Text
+from tillerman.threads import in_thread
+
+SAVE_SECONDS = 0.5
+SAVED_BYTES_A_SECOND = 5_000_000
+"""Attachments are written again with the text, so a draft with large ones is saved less often."""
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    text: str = ""
+    attached: tuple[Document | Image, ...] = ()
+    replaces: str | None = None
+    """The message that is being edited."""
+
+    @classmethod
+    def of(cls, message: Message) -> "Draft":
+        return cls(message.text, tuple(p for p in message.parts if isinstance(p, Document | Image)))
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.attached, *([Text(self.text)] if self.text.strip() else [])]
+
+    def before(self, other: "Draft") -> "Draft":
+        """This draft joined to a later one."""
+        text = "\n\n".join(filter(None, (self.text, other.text)))
+        return Draft(text, self.attached + other.attached, self.replaces)
+
+
+class Drafts:
+    """The draft in a chat's composer, and messages on their way. Saving starts with `restore`."""
+
+    def __init__(self, settings: StoredSettings, changed: Callable[[], object]) -> None:
+        self.current = Draft()
+        self.held: list[Draft] = []
+        """Sent messages that wait until a run has stored them."""
+        self._set_aside: Draft | None = None
+        self._settings, self._changed = settings, changed
+        self._saved_files: tuple[Document | Image, ...] | None = None
+        self._saving: asyncio.Task[None] | None = None
+
+    def restore(self) -> None:
+        stored = self._settings.now
+        self._saved_files = tuple(codec.decode(each, base64.b64decode) for each in stored.attached)
+        self.current = Draft(stored.draft, self._saved_files)
+
+    def set(self, draft: Draft) -> None:
+        self.current = draft
+        self._changed()
+        if self._saved_files is not None and (self._saving is None or self._saving.done()):
+            self._saving = asyncio.create_task(self._save_soon())
+
+    def edit(self, message: Message) -> None:
+        """Put a sent message in the composer. The draft is set aside until the edit ends."""
+        self._set_aside = self._set_aside or self.current
+        self.set(replace(Draft.of(message), replaces=message.id))
+
+    def take(self) -> Draft:
+        """Empty the composer, or end an edit, and return what was in it."""
+        taken, aside, self._set_aside = self.current, self._set_aside, None
+        self.set(aside or Draft())
+        return taken
+
+    def give_back(self, draft: Draft) -> None:
+        self.set(draft.before(self.current))
+
+    def hold(self, draft: Draft) -> None:
+        self.held.append(draft)
+        self.set(self.current)
+
+    def release(self, draft: Draft, was_stored: bool) -> None:
+        """Stop holding a message. One that was not stored goes back into the composer."""
+        if any(each is draft for each in self.held):
+            self.held = [each for each in self.held if each is not draft]
+            self.set(self.current) if was_stored else self.give_back(draft)
+
+    async def flush(self) -> None:
+        """Save now, instead of soon."""
+        if saving := self._saving:
+            saving.cancel()
+            await settle([saving])
+            await self._save()
+
+    def _unsent(self) -> Draft:
+        draft = self._set_aside or self.current
+        for held in reversed(self.held):
+            draft = held.before(draft)
+        return draft
+
+    async def _save_soon(self) -> None:
+        saved = None
+        while saved != self._unsent():
+            size = sum(
+                len(each.get("data") or each["text"]) for each in self._settings.now.attached
+            )
+            await asyncio.sleep(SAVE_SECONDS + size / SAVED_BYTES_A_SECOND)
+            saved = self._unsent()
+            await to_the_end(self._save())
+
+    async def _save(self) -> None:
+        draft, encoded = self._unsent(), self._settings.now.attached
+        if draft.attached != self._saved_files:
+            encoded = await in_thread(lambda: [codec.encode(p, _base64) for p in draft.attached])
+            self._saved_files = draft.attached
+        with suppress(TillermanError):  # Sending says what is wrong with the store.
+            await self._settings.save(
+                replace(self._settings.now, draft=draft.text, attached=encoded)
+            )
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

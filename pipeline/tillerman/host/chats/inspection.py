@@ -1,0 +1,109 @@
+"""The next request of a conversation, and compacting it on demand."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, replace
+
+from tillerman.cancellation import CancellationToken
+from tillerman.errors import ConfigError
+from tillerman.events import Event, Notice
+from tillerman.host.chats.runners import build_runner
+from tillerman.host.chats.session import ChatSession
+from tillerman.host.providers import LiveProvider
+from tillerman.local.models import LocalProvider
+from tillerman.messages import Message, Text
+from tillerman.pipeline import Pipeline
+from tillerman.processes.spawn import SECRET_NAME
+from tillerman.providers.http import HttpProvider
+from tillerman.providers.text_tools import as_plain_chat
+from tillerman.records import RunRecord
+from tillerman.runs.journal import Journal
+from tillerman.runs.run import Run
+from tillerman.runs.runner import make_tree
+from tillerman.stages import budget, offer
+from tillerman.stages.compaction import compact
+from tillerman.stages.context import draft_request
+from tillerman.stages.turn import Turn
+from tillerman.state import State, net_change
+from tillerman.store.conversation import Conversation
+from tillerman.threads import in_thread
+
+PLACEHOLDER = "(your next message)"
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection:
+    tokens: dict[str, int]
+    window: int | None
+    summary: Message | None
+    request: str
+    """The request as it would be sent, with secrets masked and images shortened."""
+
+
+async def inspect(chat: ChatSession, with_request: bool) -> Inspection:
+    """Describe the next request. It changes nothing, and sends none of the chat's text."""
+    turn = await _idle_turn(chat, await chat.history.whole(), [])
+    run, conversation = turn.run, turn.tree.journal.conversation
+    is_over = run.record.status == "completed" or not run.thread
+    if is_over or run.thread[-1].id in conversation.refused(run.thread):
+        run.thread.append(placeholder := Message("user", (Text(PLACEHOLDER),)))
+        run.record = replace(run.record, request=placeholder.id)
+    draft, shown = await draft_request(turn), ""
+    if with_request:
+        assert isinstance(turn.provider, LiveProvider)
+        provider = await chat.host.providers.get(turn.provider.choose())
+        assert isinstance(provider, HttpProvider | LocalProvider)
+        sent = draft.request if offer.tool_mode(turn) == "native" else as_plain_chat(draft.request)
+        address, body = await provider.preview(sent)
+        shown = await in_thread(_masked, chat, address, body)
+    return Inspection(draft.breakdown(), budget.window_of(turn), draft.selection.summary, shown)
+
+
+async def compact_now(chat: ChatSession) -> None:
+    """Summarise all but the latest messages, as a run that Stop ends."""
+    events: list[Event] = []
+    chat.require_idle()
+    async with chat.running() as live, chat.host.store.lock(chat.scope):
+        live.compacting = True
+        with live.token.interrupts():
+            turn = await _idle_turn(
+                chat, Conversation(await chat.host.store.load(chat.scope)), events
+            )
+            turn.config = replace(turn.config, keep_messages=min(turn.config.keep_messages, 2))
+            draft = await draft_request(turn)
+            if turn.messages:
+                turn.run.update()
+            if not await compact(turn, draft.selection, draft.ratio, urgent=True):
+                notices = [event.text for event in events if isinstance(event, Notice)]
+                raise ConfigError(notices[0] if notices else "There is nothing older to summarise.")
+
+
+async def _idle_turn(chat: ChatSession, conversation: Conversation, events: list[Event]) -> Turn:
+    """A turn at the end of the branch, with which no step is taken."""
+    plan = chat.live.plan if chat.live else chat.plan()
+    runner, options = await build_runner(chat.scope, lambda: plan, chat.tools)
+    if not isinstance(runner, Pipeline):
+        raise ConfigError("A workflow has no context of its own: each of its steps has one.")
+    thread = conversation.branch()
+    request = next((message.id for message in reversed(thread) if message.opens_turn), None)
+    unrecorded = RunRecord(f"{request}:idle", runner.name, status="completed", request=request)
+    record = conversation.current_run() or unrecorded
+    journal = Journal(chat.host.store, chat.scope, conversation, events.append)
+    runner.config = replace(runner.config, max_cost=None, max_session_cost=None)
+    tree = await make_tree(runner, record, journal, events.append, options)
+    run = Run(tree, runner, record, thread, State(net_change(thread).values), CancellationToken())
+    return Turn(run, runner.setup, runner.config)
+
+
+def _masked(chat: ChatSession, address: str, body: object) -> str:
+    text = f"POST {address}\n\n{json.dumps(body, indent=2, ensure_ascii=False)}"
+    text = re.sub(
+        r"[A-Za-z0-9+/=]{2000,}",
+        lambda data: f"{data[0][:40]}… ({len(data[0]):,} characters)",
+        text,
+    )
+    for name, value in os.environ.items():
+        if len(value) > 7 and SECRET_NAME.search(name):
+            text = text.replace(value, "***")
+    return chat.host.secrets.masked(text)

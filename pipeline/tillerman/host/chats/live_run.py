@@ -1,0 +1,91 @@
+"""The state of a run that is in progress, gathered from its events."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from tillerman import events
+from tillerman.cancellation import CancellationToken
+from tillerman.host.chats.plan import RunPlan
+from tillerman.messages import Message
+from tillerman.records import Span
+from tillerman.runs.handle import Handle
+
+LIVE_CHARACTERS = 3000
+
+
+@dataclass(slots=True, eq=False)
+class Stream:
+    """A reply that is arriving, in pieces. `message` is the id that it will be stored under."""
+
+    message: str
+    text: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+
+
+class LiveRun:
+    """One run, from the moment of sending. Its `handle` is None until the runner has started."""
+
+    def __init__(self, plan: RunPlan, token: CancellationToken) -> None:
+        self.plan, self.token = plan, token
+        self.handle: Handle | None = None
+        self.opened, self.ended = asyncio.Event(), asyncio.Event()
+        self.root = ""
+        """The id of the outermost run."""
+        self.step: events.StepStarted | None = None
+        self.streams: dict[str, Stream] = {}
+        """By run."""
+        self.outputs: dict[str, str] = {}
+        """The latest output of each call that has started, by key."""
+        self.retry: tuple[events.Retrying, float] | None = None
+        """The retry that is being waited for, and the time at which it is due."""
+        self.compacting = self.pausing = False
+        self.spans: dict[str, Span] = {}
+        self._starts: dict[str, float] = {}
+
+    @property
+    def seconds(self) -> float:
+        """The time that the run has worked, as its limit counts it."""
+        return self.handle._tree.clock.seconds if self.handle and self.handle._tree else 0
+
+    def seconds_of(self, child: str) -> float:
+        """The whole seconds since a step or a sub-agent started."""
+        return (self.seconds - self._starts[child]) // 1 if child in self._starts else 0
+
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.TextDelta():
+                self.streams[event.run].text.append(event.text)
+                self.retry = None
+            case events.ReasoningDelta():
+                self.streams[event.run].reasoning.append(event.text)
+                self.retry = None
+            case events.Traced():
+                self.spans[event.span.id] = event.span
+            case events.TextReset():
+                self.streams[event.run] = Stream(self.streams[event.run].message)
+            case events.RunStarted(parent=None):
+                self.root = event.run
+            case events.RunStarted():
+                self._starts[event.run] = self.seconds
+            case events.StepStarted():
+                self.streams[event.run] = Stream(event.message)
+                self.step = event if event.run == self.root else self.step
+                self.compacting, self.retry = False, None
+            case events.Saved():
+                messages = (each for each in event.records if isinstance(each, Message))
+                whole = {each.id for each in messages if each.ending != "streaming"}
+                self.streams = {r: s for r, s in self.streams.items() if s.message not in whole}
+            case events.RunEnded():
+                self.streams.pop(event.run, None)
+            case events.Retrying():
+                self.retry = event, time.monotonic() + event.delay
+            case events.Replied():
+                self.retry = None
+            case events.ToolStarted():
+                self.outputs[event.key] = ""
+            case events.ToolProgress():
+                output = self.outputs.get(event.key, "") + event.text
+                self.outputs[event.key] = output[-LIVE_CHARACTERS:]
+            case events.Compacting():
+                self.compacting = True

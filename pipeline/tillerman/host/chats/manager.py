@@ -1,0 +1,125 @@
+"""The chats of one process. None of them is the current one."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from tillerman.errors import TillermanError
+from tillerman.events import Event
+from tillerman.host.chats.session import Changed, ChatSession
+from tillerman.host.chats.settings import ChatSettings
+from tillerman.host.host import Host
+from tillerman.host.launch import CHAT_FLAGS
+from tillerman.host.listeners import Listeners
+from tillerman.messages import new_id
+from tillerman.records import Scope
+
+
+class ChatManager:
+    """Keeps one `ChatSession` for each scope, with its picks, for as long as the process lives.
+
+    A new chat has no row until its first message. Its settings, which hold its draft, are in
+    `unsaved` by "app/user", and `unsaved_changed` is called so that they can be kept elsewhere.
+    """
+
+    def __init__(
+        self,
+        host: Host,
+        unsaved: dict[str, dict[str, Any]],
+        unsaved_changed: Callable[[], object],
+    ) -> None:
+        self.host = host
+        self.subscribers = Listeners[[ChatSession, Changed]]()
+        self.sessions: dict[Scope, ChatSession] = {}
+        self._unsaved, self._unsaved_changed = unsaved, unsaved_changed
+        self._to_restore = dict(unsaved)
+        self._opening = asyncio.Lock()
+
+    def create(self, user: str) -> ChatSession:
+        """The user's new chat. It is made unless there is one that nothing was sent in."""
+        if idle := [each for each in self._new_chats(user) if not each.live]:
+            return idle[0]
+        return self._add(ChatSession(self.host, Scope(self.host.launch.app, user, new_id()[:12])))
+
+    async def open(self, scope: Scope, is_flagged: bool = False) -> ChatSession:
+        """The chat of that name, with its last page loaded.
+
+        A chat that has run stays where it ran, unless the launch's flags are meant for it.
+        """
+        async with self._opening:
+            session = self.sessions.get(scope) or ChatSession(self.host, scope)
+            if session.is_deleted:  # A notice or a list may still offer it.
+                return self.create(scope.user)
+            await session.refresh()
+            if scope in self.sessions:
+                return session
+            if session.settings.last_turn is not None and not is_flagged:
+                session.flags = session.flags.without(CHAT_FLAGS)
+            return self._add(session)
+
+    def unload_idle(self) -> None:
+        """Free the history of each chat that is neither running nor shown."""
+        for session in self.sessions.values():
+            if not (
+                session.live or session.history.prepare.all or session.history.reading.locked()
+            ):
+                session.history.unload()
+
+    async def set_default_model(self, label: str) -> None:
+        """Use that model for new chats, also those that are open. Other chats keep theirs."""
+        await self.host.settings.change(["model"], label)
+        for session in list(self.sessions.values()):
+            if not (session.stored.exists or session.live):
+                await session.pick_model(label)
+
+    async def delete(self, scope: Scope) -> None:
+        """Stop the chat and hide it. `undelete` brings it back until the store is purged."""
+        session = await self.open(scope)
+        session.is_deleted = session.scope == scope
+        try:
+            await session.stop_and_wait()
+            await session.drafts.flush()
+            await self.host.store.delete(scope)
+        except BaseException:
+            session.is_deleted = False
+            raise
+
+    async def undelete(self, scope: Scope) -> None:
+        await self.host.store.undelete(scope)
+        self.sessions[scope].is_deleted = False
+
+    async def aclose(self) -> None:
+        """Stop every run, save the drafts, and purge deleted chats."""
+        await asyncio.gather(*(each.stop_and_wait() for each in self.sessions.values()))
+        await asyncio.sleep(0)  # A message that was held goes back into its draft.
+        await asyncio.gather(*(each.drafts.flush() for each in self.sessions.values()))
+        with suppress(TillermanError):
+            await self.host.store.purge(self.host.launch.app)
+
+    def _new_chats(self, user: str) -> list[ChatSession]:
+        return [s for s in self.sessions.values() if s.scope.user == user and not s.stored.exists]
+
+    def _add(self, session: ChatSession) -> ChatSession:
+        self.sessions[session.scope] = session
+        if not session.stored.exists:
+            session.stored.now = ChatSettings.from_stored(self._to_restore.pop(_owner(session), {}))
+        session.drafts.restore()
+        session.subscribers.add(partial(self._changed, session))
+        return session
+
+    def _changed(self, session: ChatSession, change: Event | Changed) -> None:
+        if isinstance(change, Changed):
+            self.subscribers(session, change)
+        if change is Changed.SETTINGS and (owner := _owner(session)) not in self._to_restore:
+            drafted = (each.settings for each in self._new_chats(session.scope.user))
+            settings = next((each for each in drafted if each.draft or each.attached), None)
+            unsaved = settings.changes_from(ChatSettings()) if settings else {}
+            if unsaved != self._unsaved.get(owner, {}):
+                self._unsaved[owner] = unsaved
+                self._unsaved_changed()
+
+
+def _owner(session: ChatSession) -> str:
+    return f"{session.scope.app}/{session.scope.user}"

@@ -1,0 +1,38 @@
+"""Approvals that await the user's answer. A question ends its run instead, and is in the store."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tillerman.tools.tool import Approval
+
+
+@dataclass(frozen=True, slots=True)
+class ApprovalAnswer:
+    allow: bool
+    always: bool = False
+    reason: str = ""
+
+
+class Pending:
+    """The approvals of one chat, by key. `changed` is called when one starts or stops waiting."""
+
+    def __init__(self, changed: Callable[[], object]) -> None:
+        self.approvals: dict[str, Approval] = {}
+        self._answers: dict[str, asyncio.Future[ApprovalAnswer]] = {}
+        self._changed = changed
+
+    async def ask(self, approval: Approval) -> ApprovalAnswer:
+        answer = self._answers[approval.key] = asyncio.Future[ApprovalAnswer]()
+        self.approvals[approval.key] = approval
+        self._changed()
+        try:
+            return await answer
+        finally:
+            del self.approvals[approval.key], self._answers[approval.key]
+            self._changed()
+
+    def answer(self, key: str, answer: ApprovalAnswer) -> None:
+        """Settle an approval. One that no longer waits is ignored."""
+        if key in self._answers and not self._answers[key].done():
+            self._answers[key].set_result(answer)

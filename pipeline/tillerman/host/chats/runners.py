@@ -1,0 +1,107 @@
+"""Building the assistant, agent or workflow that a plan names."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tillerman.config import PRESETS, Config
+from tillerman.errors import ConfigError
+from tillerman.host.chats.plan import RunPlan, plan_run
+from tillerman.host.chats.prompt import system_prompt
+from tillerman.host.chats.settings import ChatSettings
+from tillerman.host.host import Host
+from tillerman.host.providers import LiveProvider
+from tillerman.pipeline import Pipeline
+from tillerman.records import Scope
+from tillerman.runs.runner import Runner, RunOptions
+from tillerman.threads import in_thread
+from tillerman.tools.registry import ToolRegistry
+from tillerman.tools.tool import Tool
+
+if TYPE_CHECKING:
+    from tillerman.spec.loader import SpecLoader
+
+CurrentPlan = Callable[[], RunPlan]
+"""Asked at each step, so that a pick in the chat applies from the next one."""
+CurrentTools = Callable[[], list[Tool]]
+
+
+async def build_runner(
+    scope: Scope, current: CurrentPlan, tools: CurrentTools
+) -> tuple[Runner, RunOptions]:
+    """Build the runner of a plan, and its options. A resumed run reuses its stored spec."""
+    host, flags, resumed = current().host, current().flags, current().resumed
+    if resumed and "metadata" in resumed.config:
+        spec = resumed.config["metadata"].get("spec")
+    else:
+        spec = await in_thread(_read_spec, current()) if current().agent_name else None
+    if spec:
+        runner = await in_thread(_from_spec, spec, spec_loader(host, current, tools), host)
+    else:
+        host.providers.check(current().model())
+        limits: Config = PRESETS[flags.preset] if flags.preset else host.settings.now.limits
+        state = await host.store.load_user_state(scope.app, scope.user)
+        runner = Pipeline(
+            LiveProvider(host.providers, lambda: current().model()),
+            tools=ToolRegistry(source=tools),
+            system_prompt=system_prompt(current(), state),
+            config=replace(limits, **flags.limits),
+        )
+    step, accepted = host.settings.now.limits.max_session_cost, current().settings.cost_accepted
+    runner.config = replace(runner.config, max_session_cost=step and accepted + step)
+    return runner, RunOptions(
+        app=scope.app,
+        user=scope.user,
+        session=scope.session,
+        store=host.store,
+        workspace=current().workspace,
+        off_limits=(host.folders.config, host.folders.data),
+        variables=flags.variables,
+        metadata={"launch": flags.lasting(), "spec": spec},
+    )
+
+
+def spec_loader(
+    host: Host, current: CurrentPlan | None = None, tools: CurrentTools | None = None
+) -> "SpecLoader":
+    """A loader whose agents use the app's providers and tools: a chat's, or else a new chat's."""
+    from tillerman.host.specs import AppLoader  # It is slow to load, and most runs have no spec.
+
+    plan = current or (lambda: plan_run(host, ChatSettings(), host.launch, False))
+
+    def provider(name: str | None, model: str | None) -> LiveProvider:
+        plan().model(name, model)  # So that an unknown provider is reported with its line.
+        return LiveProvider(host.providers, lambda: plan().model(name, model))
+
+    options = {"providers": provider, "preset": plan().flags.preset, "limits": plan().flags.limits}
+    return AppLoader(host.toolbox.knows, tools or host.toolbox.enabled, **options)
+
+
+def _read_spec(plan: RunPlan) -> dict[str, Any]:
+    from tillerman.host import specs
+
+    flags, folder = plan.flags, plan.host.folders.agents
+    if flags.spec:
+        path, id = Path(flags.spec), flags.agent
+    else:
+        name, _, id = plan.settings.agent.partition("#")
+        if flags.agent:
+            listed = specs.list_specs(folder, spec_loader(plan.host, lambda: plan))
+            name, id = next((f.name for f in listed if flags.agent in f.entries), ""), flags.agent
+        if not name:
+            raise ConfigError(f"There is no agent or workflow {id!r}. Name its file with --spec.")
+        path = specs.spec_path(folder, name)
+    return {"path": str(path), "text": specs.read_spec(path), "id": id}
+
+
+def _from_spec(stored: dict[str, Any], loader: "SpecLoader", host: Host) -> Runner:
+    from tillerman.agents.delegation import members
+    from tillerman.host.specs import main_runner
+
+    spec = loader.from_string(stored["text"], stored["path"])
+    runner = spec[stored["id"]] if stored["id"] else main_runner(spec)
+    for member in members(runner):
+        if isinstance(member, Pipeline) and isinstance(member.setup.provider, LiveProvider):
+            host.providers.check(member.setup.provider.choose())
+    return runner

@@ -1,0 +1,257 @@
+"""One chat, as both front ends drive it."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from enum import Enum, auto
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tillerman.cancellation import CancellationToken
+from tillerman.errors import ConfigError, StoreError
+from tillerman.events import Event, Notice, Outcome, RunStarted, Saved
+from tillerman.host.chats.drafts import Draft, Drafts
+from tillerman.host.chats.history import History
+from tillerman.host.chats.live_run import LiveRun
+from tillerman.host.chats.pending import Pending
+from tillerman.host.chats.plan import RunPlan, plan_run
+from tillerman.host.chats.runners import build_runner
+from tillerman.host.chats.settings import ChatSettings, StoredSettings
+from tillerman.host.host import Host
+from tillerman.host.launch import AGENT_FLAGS, MODEL_FLAGS, Launch
+from tillerman.host.listeners import Listeners
+from tillerman.records import RunRecord, Scope
+from tillerman.runs.handle import Handle
+from tillerman.threads import in_thread
+from tillerman.tools.tool import Approval, Denial, Tool
+
+
+class Changed(Enum):
+    """What subscribers are told, besides the events of a run."""
+
+    HISTORY = auto()
+    SETTINGS = auto()
+    DRAFT = auto()
+    RUN = auto()
+    """A run has started or ended, or has begun or ceased to wait for the user."""
+
+
+class ChatSession:
+    """A chat's settings, drafts, loaded history and live run. It needs no view."""
+
+    def __init__(self, host: Host, scope: Scope, token: CancellationToken | None = None) -> None:
+        self.host, self.scope, self._token = host, scope, token or CancellationToken()
+        self.flags = host.launch
+        """The flags that apply to this chat, without those that a pick has replaced."""
+        self.follows_last_turn = True
+        self.is_attended = True
+        """False where nobody can answer, so that a call that needs approval is denied."""
+        self.is_deleted = False
+        self.subscribers = tell = Listeners[[Event | Changed]]()
+        self.stored = StoredSettings(host.store, scope, partial(tell, Changed.SETTINGS))
+        self.history = History(host.store, scope, partial(tell, Changed.HISTORY))
+        self.drafts = Drafts(self.stored, partial(tell, Changed.DRAFT))
+        self.pending = Pending(partial(tell, Changed.RUN))
+        self.live: LiveRun | None = None
+        self.outcome: Outcome | None = None
+        self.notices: list[str] = []
+        """These two are the latest run's."""
+        self._default_at_send = ""
+
+    @property
+    def settings(self) -> ChatSettings:
+        return self.stored.now
+
+    def plan(self, resumed: RunRecord | None = None, default: str = "") -> RunPlan:
+        """Where a message would go now, or that run if it were resumed."""
+        model = self.settings.model or default or self._default_at_send
+        settings = replace(self.settings, model=model)
+        return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed)
+
+    def tools(self) -> list[Tool]:
+        return self.host.toolbox.enabled(self.settings.tools_off)
+
+    async def refresh(self) -> None:
+        """Read the settings and the last page again, unless a run is keeping them up to date."""
+        async with self.history.reading:
+            if self.live is None:
+                await self._load()
+        self.subscribers(Changed.HISTORY)
+
+    async def pick_model(self, label: str) -> None:
+        """Use that "provider/model" in this chat, also for the next step of its run."""
+        if live := self.live:
+            live.plan = live.plan.with_model(label)
+        picked = plan_run(self.host, ChatSettings(label), Launch(), False).expected
+        await self._pick(replace(self.settings, model=label), MODEL_FLAGS, **picked)
+
+    async def pick_workspace(self, folder: str | None) -> None:
+        await self._pick(replace(self.settings, workspace=folder), ["workspace"])
+
+    async def pick_agent(self, agent: str) -> None:
+        await self._pick(replace(self.settings, agent=agent), AGENT_FLAGS)
+
+    async def send(
+        self, draft: Draft, check: Callable[[], Awaitable[object]] | None = None
+    ) -> Outcome | None:
+        """Run a turn and return its outcome, or steer the live run and return None.
+
+        `check` may refuse the message first. One that is not stored becomes the draft again.
+        """
+        self.drafts.hold(draft)
+        self.keep_default_model()
+        try:
+            if check:
+                await check()
+            if draft.replaces:
+                await self.stop_and_wait()
+            while live := self.live:
+                was_stopping = live.token.cancelled
+                await live.opened.wait()
+                handle = None if live.token.cancelled else live.handle
+                if handle and await handle.steer(draft.parts):
+                    self.drafts.release(draft, was_stored=True)
+                    return None
+                await live.ended.wait()
+                if not was_stopping:
+                    live.token.check()  # Stop is meant for this message too.
+            return await self._run(draft, draft.replaces)
+        finally:
+            self.drafts.release(draft, was_stored=False)
+            self._default_at_send = ""
+
+    def keep_default_model(self) -> None:
+        """Fix the default for a message that is on its way, whatever other chats pick meanwhile."""
+        self._default_at_send = self._default_at_send or self.host.settings.now.model
+
+    async def resume(self, again: str | None = None) -> Outcome | None:
+        """Continue the unfinished run, or answer that message anew. None if a run is live."""
+        return None if self.live else await self._run(None, again)
+
+    def stop(self) -> None:
+        if self.live:
+            self.live.token.cancel()
+            self.subscribers(Changed.RUN)
+
+    async def stop_and_wait(self) -> None:
+        while live := self.live:
+            self.stop()
+            await live.ended.wait()
+
+    def pause(self) -> None:
+        if self.live and self.live.handle:
+            self.live.handle.pause()
+            self.live.pausing = True
+            self.subscribers(Changed.RUN)
+
+    def require_idle(self) -> None:
+        if self.live:
+            raise ConfigError(
+                "That has to wait until the run has ended. Stop it, or let it finish."
+            )
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[LiveRun]:
+        """Show the work in the block as this chat's live run, which Stop ends."""
+        live = self.live = LiveRun(self.plan(), self._token.child())
+        self.outcome, self.notices = None, []
+        if self.is_deleted:
+            live.token.cancel()
+        self.subscribers(Changed.RUN)
+        try:
+            yield live
+        finally:
+            try:
+                with suppress(StoreError):  # The run itself says what is wrong with the store.
+                    async with self.history.reading:
+                        await self._load()
+            finally:
+                self.live = None
+                live.opened.set()
+                live.ended.set()
+                self.subscribers(Changed.HISTORY)
+                self.subscribers(Changed.RUN)
+
+    async def _load(self) -> None:
+        await self.stored.load()
+        await self.history.load_end()
+
+    async def _pick(self, settings: ChatSettings, keys: Collection[str], **instead: Any) -> None:
+        """Save a pick, which replaces those keys of the flags and of the last turn."""
+        self.flags = self.flags.without(keys)
+        if (last := settings.last_turn) is not None:
+            kept = {key: value for key, value in last.items() if key not in keys}
+            settings = replace(settings, last_turn=kept | instead)
+        await self.stored.save(settings)
+
+    async def _run(self, draft: Draft | None, again: str | None) -> Outcome:
+        async with self.running() as live:
+            with live.token.interrupts():
+                await self.host.wait_until_ready(live.plan.label)
+            async with self.history.reading:
+                live.handle = await self._start(live, draft, again)
+            live.opened.set()
+            outcome = self.outcome = await live.handle
+            if outcome.error and outcome.error.kind == "storage":  # It cannot have been stored.
+                self.notices.append(outcome.reason)
+        if outcome.status == "completed" and self.history.conversation.queued:
+            return await self.resume() or outcome  # It was typed in the run's very last moment.
+        return outcome
+
+    async def _start(self, live: LiveRun, draft: Draft | None, again: str | None) -> Handle:
+        if self.stored.exists:
+            await self._load()
+        async with self.host.store.lock(self.scope):  # Another process's run keeps its last turn.
+            run = None if again else self.history.conversation.resumable_run()
+            resumed = run if run and (draft is None or run.status == "needs_input") else None
+            if resumed and resumed.status == "cost_limit":
+                await self.stored.save(replace(self.settings, cost_accepted=self.history.cost))
+            live.plan = self.plan(resumed, live.plan.settings.model)
+            runner, options = await build_runner(self.scope, lambda: live.plan, self.tools)
+            if (folder := live.plan.workspace) and not await in_thread(Path(folder).is_dir):
+                raise ConfigError(f"The workspace {folder} is not a folder. Choose another.")
+            await self._record(live.plan)
+        options["on_event"], options["approve"] = partial(self._hear, live, draft), self._approve
+        options["token"], options["again"] = live.token, again
+        return runner.start(draft.parts if draft else None, **options)
+
+    async def _record(self, plan: RunPlan) -> None:
+        """Store where this turn goes. A default model that it uses becomes the chat's own."""
+        model = self.settings.model or ("" if self.flags.provider else plan.settings.model)
+        last_turn = plan.record()
+        if plan.settings.workspace != self.settings.workspace:  # It was picked a moment ago.
+            last_turn.pop("workspace", None)
+        await self.stored.save(
+            replace(self.settings, model=model, last_turn=last_turn), create=True
+        )
+
+    def _hear(self, live: LiveRun, draft: Draft | None, event: Event) -> None:
+        live.apply(event)
+        history = self.history
+        if isinstance(event, Saved):
+            history.apply(event.records)
+            history.run = (
+                history.conversation.runs.get(live.root) or history.conversation.current_run()
+            )
+            if draft:
+                self.drafts.release(draft, was_stored=True)
+        elif isinstance(event, RunStarted) and event.parent is None:
+            history.run = history.conversation.runs[event.run]
+            self.subscribers(Changed.RUN)
+        elif isinstance(event, Notice):
+            self.notices.append(event.text)
+        self.subscribers(event)
+
+    async def _approve(self, approval: Approval) -> bool | Denial:
+        preview, name = approval.preview, approval.tool
+        if self.host.toolbox.is_allowed(name) or preview.grant in self.settings.grants:
+            return True
+        if not self.is_attended:
+            return Denial(f"It needs approval, and nobody is there to ask (see --allow {name}).")
+        answer = await self.pending.ask(approval)
+        if answer.allow and answer.always and preview.grant:
+            label = preview.body if preview.grant.startswith("command:") else preview.grant_label
+            grants = {**self.settings.grants, preview.grant: label}
+            await self.stored.save(replace(self.settings, grants=grants))
+        return answer.allow or Denial(answer.reason)

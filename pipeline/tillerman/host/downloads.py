@@ -1,0 +1,101 @@
+"""Downloads of built-in models, which go on in the background."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+from tillerman.cancellation import settle
+from tillerman.errors import TillermanError
+from tillerman.host.listeners import Listeners
+from tillerman.local import catalogue
+from tillerman.local.catalogue import LocalModel
+from tillerman.local.download import DownloadError
+from tillerman.local.models import LocalModels
+from tillerman.threads import in_thread
+
+
+@dataclass(slots=True)
+class Download:
+    model: LocalModel
+    have: int = 0
+    size: int = 0
+    speed: float = 0
+    error: str = ""
+    """A download that has failed stays listed until it is dismissed."""
+    task: asyncio.Task[None] = field(init=False)
+
+
+class Downloads:
+    """The downloads that are under way or have failed, by model id."""
+
+    def __init__(self, local: LocalModels) -> None:
+        self.all: dict[str, Download] = {}
+        self.changed, self.progressed = Listeners[[]](), Listeners[[Download]]()
+        self._local = local
+        self._failed: set[str] = set()
+
+    async def ensure(self, name: str) -> LocalModel:
+        """Find a built-in model, and start its download if it is missing."""
+        model = await in_thread(catalogue.find, name)
+        if not model.repository:
+            await in_thread(catalogue.check_gguf, self._local.path(model))
+        elif not await in_thread(self._local.has, model):
+            self.start(model)
+        return model
+
+    def start(self, model: LocalModel) -> None:
+        if model.id not in self.all or self.all[model.id].error:
+            self.all = {id: each for id, each in self.all.items() if not each.error}
+            download = self.all[model.id] = Download(model, size=model.size)
+            download.task = asyncio.create_task(self._fetch(download))
+            download.task.add_done_callback(lambda _: self._ended(download))
+            self.changed()
+
+    def cancel(self, id: str) -> None:
+        """Stop a download, or dismiss a failed one. What has arrived is kept."""
+        if download := self.all.get(id):
+            download.error = ""
+            if not download.task.cancel():
+                self._ended(download)
+
+    async def wait(self, name: str) -> None:
+        """Wait for that model's download, if there is one. Raises if it does not arrive."""
+        if download := self.all and self.all.get(catalogue.find(name).id):
+            await asyncio.wait([download.task])
+            if download.error or download.task.cancelled():
+                raise DownloadError(download.error or "The model's download was cancelled.")
+
+    def to_offer(self, failed: LocalModel | None = None) -> LocalModel | None:
+        """The best model that fits the memory and has not failed, of those after `failed`."""
+        models = catalogue.catalogue()
+        later = models[models.index(failed) + 1 :] if failed in models else models
+        fitting = catalogue.fitting(self._local.available_memory)
+        return next((m for m in later if m in fitting and m.id not in self._failed), None)
+
+    def is_under_way(self, model: LocalModel) -> bool:
+        return model.id in self.all and not self.all[model.id].error
+
+    async def aclose(self) -> None:
+        await settle([each.task for each in self.all.values() if each.task.cancel()])
+
+    async def _fetch(self, download: Download) -> None:
+        last, before = 0.0, 0
+
+        def progress(have: int, size: int) -> None:
+            nonlocal last, before
+            download.have, download.size = have, size
+            if (now := time.monotonic()) - last > 0.3 or have == size:
+                download.speed = (have - before) / max(now - last, 0.3) if last else 0
+                last, before = now, have
+                self.progressed(download)
+
+        try:
+            await self._local.fetch(download.model, progress)
+        except TillermanError as error:
+            download.error = str(error)
+            self._failed.add(download.model.id)
+
+    def _ended(self, download: Download) -> None:
+        if not download.error:
+            self.all.pop(download.model.id, None)
+        self.changed()

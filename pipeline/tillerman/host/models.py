@@ -1,0 +1,69 @@
+"""The models that there are to choose from."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from tillerman.errors import ConfigError, TillermanError
+from tillerman.host.downloads import Downloads
+from tillerman.host.providers import Providers
+from tillerman.host.settings import ProviderSettings, SettingsFile
+from tillerman.local import catalogue
+from tillerman.local.models import LocalModels
+
+
+def model_title(label: str) -> str:
+    provider, _, model = label.partition("/")
+    return catalogue.find(model).title if provider == "local" else model
+
+
+class ModelList:
+    """The built-in models, those in the settings, and those that the providers list."""
+
+    def __init__(
+        self, settings: SettingsFile, providers: Providers, local: LocalModels, downloads: Downloads
+    ) -> None:
+        self.problems: dict[str, str] = {}
+        """Why a provider's models could not be listed, by its name."""
+        self._settings, self._providers = settings, providers
+        self._local, self._downloads = local, downloads
+        self._listed: dict[ProviderSettings, list[str]] = {}
+
+    def built_in(self) -> list[catalogue.LocalModel]:
+        """The catalogue, and the models that the user has added."""
+        found = list(catalogue.catalogue())
+        for label in self._settings.now.models:
+            with suppress(ConfigError):
+                if label.startswith("local/"):
+                    found.append(catalogue.find(label.removeprefix("local/")))
+        return list(dict.fromkeys(found))
+
+    async def add_built_in(self, name: str) -> str:
+        """List a built-in model, and start its download if it is missing. Returns its label."""
+        model = await self._downloads.ensure(name)
+        if model not in self.built_in():
+            await self._settings.change(["models", f"local/{model.id}"], {})
+        return f"local/{model.id}"
+
+    def known(self) -> dict[str, str]:
+        """Each model's title, by "provider/model". The ones in use come first."""
+        settings = self._settings.now
+        entries, used = settings.providers.values(), (settings.model, *settings.models)
+        labels = [label for label in used if label.partition("/")[0] in settings.providers]
+        labels += (f"{entry.name}/{entry.model}" for entry in entries if entry.model)
+        labels += (f"local/{model.id}" for model in self.built_in() if self._local.has(model))
+        labels += (f"{each.name}/{id}" for each in entries for id in self._listed.get(each, ()))
+        return {label: model_title(label) for label in labels}
+
+    async def fetch(self, changed: Callable[[], object]) -> None:
+        """Ask every provider for its models, and call `changed` as each answers."""
+
+        async def ask(entry: ProviderSettings) -> None:
+            try:
+                self._listed[entry] = await self._providers.models(entry)
+            except TillermanError as error:
+                self.problems[entry.name] = str(error)
+            changed()
+
+        self.problems = {}
+        await asyncio.gather(*map(ask, self._settings.now.providers.values()))
