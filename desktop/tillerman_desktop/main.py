@@ -19,7 +19,7 @@ def main() -> int:
             from tillerman_desktop.cli.commands import run_command
 
             return run_command(arguments, launch)
-        from tillerman_desktop.application import run_window
+        from tillerman_desktop.app.application import run_window
 
         return run_window(launch)
     except KeyboardInterrupt:

@@ -17,8 +17,8 @@ from PySide6.QtWidgets import QApplication
 from tests.support.driver import Driver
 from tests.support.waiting import until
 from tillerman.local import catalogue
-from tillerman_desktop.application import prepare
-from tillerman_desktop.loop import Loop
+from tillerman_desktop.app.application import prepare
+from tillerman_desktop.app.loop import Loop
 
 
 @contextmanager
@@ -42,23 +42,23 @@ def longest_stall():
 
 async def warm_up(ui):
     """Loads what any first message of each kind loads."""
-    await ui.desk.show("warm")
+    await ui.wiring.show("warm")
     await asyncio.sleep(1.5)
-    await ui.desk.show()
+    await ui.wiring.show()
 
 
 async def reading(ui, session):
     await warm_up(ui)
     openings, steps, transcript = [], [], ui.transcript
     for _ in range(9):
-        await ui.desk.show()
+        await ui.wiring.show()
         await asyncio.sleep(0.05)
         began = time.perf_counter()
-        await ui.desk.show(session)
+        await ui.wiring.show(session)
         ui.window.repaint()
         openings.append(time.perf_counter() - began)
     for distance in (-96, -650):  # Some turns of the wheel, then page by page to the start.
-        while (transcript.top or transcript.offset or ui.chat.has_earlier) and (
+        while (transcript.top or transcript.offset or ui.chat.history.has_earlier) and (
             distance < -96 or len(steps) < 50
         ):
             began = time.perf_counter()
@@ -82,14 +82,13 @@ async def reading(ui, session):
 async def streaming(ui):
     """The CPU for each chunk, once the long first one has been dealt with."""
     await warm_up(ui)
-    arrivals, hear = [], ui.chat._hear
+    arrivals = []
 
     def note(event):
-        if event.type == "text_delta":
+        if getattr(event, "type", "") == "text_delta":
             arrivals.append(time.process_time())
-        hear(event)
 
-    ui.chat._hear = note
+    ui.chat.subscribers.add(note)
     await ui.ask("Go")
     return (arrivals[-1] - arrivals[100]) / (len(arrivals) - 101)
 
@@ -100,7 +99,7 @@ async def stall(ui, job, subject=""):
         if job == "stream":
             await ui.ask("Go")
         elif job == "open":
-            await ui.desk.show(subject)
+            await ui.wiring.show(subject)
         elif job == "search":
             for length in range(1, len(subject) + 1):
                 ui.window.sidebar.search.setText(subject[:length])
@@ -122,14 +121,16 @@ async def generating(ui):
         [],
         [],
     )
-    await ui.desk.use_model("local/tiny")
-    await ui.desk.configure(["models", "local/tiny"], {"temperature": 0, "max_output_tokens": 300})
+    await ui.wiring.chats.set_default_model("local/tiny")
+    await ui.host.settings.change(
+        ["models", "local/tiny"], {"temperature": 0, "max_output_tokens": 300}
+    )
     await ui.ask("Hi")
     (engine,) = ui.host.local.engines.values()
     for _ in range(5):
-        await ui.desk.show()
+        await ui.wiring.show()
         await ui.ask(prompt)
-        reply = ui.chat.conversation.branch()[-1]
+        reply = ui.chat.history.conversation.branch()[-1]
         window.append(reply.usage.output_tokens / reply.seconds)
         system = f"You are a helpful assistant.\nToday is {time.strftime('%A, %Y-%m-%d')}."
         body = {
@@ -153,7 +154,7 @@ async def generating(ui):
 async def main(name, *arguments):
     ui = await Driver(Path(os.environ["TILLERMAN_HOME"])).open()
     result = await globals()[name](ui, *arguments)
-    await ui.desk.show()
+    await ui.wiring.show()
     await ui.close()
     print(json.dumps(result))
 

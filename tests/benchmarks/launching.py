@@ -56,10 +56,11 @@ if sys.argv.pop() == "bare":
     Typist(field, lambda: True)
     application.exec()
 else:
-    from tillerman_desktop import application, main
+    from tillerman_desktop import main
+    from tillerman_desktop.app import application
 
     async def start(app, usual=application.App.start):
-        Typist(app.window.composer.field, lambda: app.window.sidebar.list.entries)
+        Typist(app.window.page.composer.field, lambda: app.window.sidebar.list.entries)
         await usual(app)
 
     application.App.start = start

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.support.driver import Driver
-from tillerman_desktop.application import prepare
-from tillerman_desktop.loop import Loop
+from tillerman_desktop.app.application import prepare
+from tillerman_desktop.app.loop import Loop
 
 
 @pytest.fixture(scope="session")

@@ -67,7 +67,7 @@ async def test_tab_goes_round_in_reading_order_and_approves(ui, server):
 async def test_a_reply_is_exposed_and_announced(ui, monkeypatch):
     said = []
     monkeypatch.setattr(
-        "tillerman_desktop.notifications.announce", lambda _, text: said.append(text)
+        "tillerman_desktop.app.notifications.announce", lambda _, text: said.append(text)
     )
     await ui.ask("Hi")
     faces = [QAccessible.queryAccessibleInterface(view.text) for view in ui.passages]

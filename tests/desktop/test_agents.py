@@ -98,7 +98,7 @@ async def test_agents_are_edited_by_form_and_as_yaml(ui, server, specs):
     await ui.fill("YAML", "agents:\n  - id: x\n\n    sub_agents: [y]\n")
     await ui.sees("Line 4: unknown ref")
     await ui.shot("yaml")
-    ui.app.set_look("dark")
+    ui.app.theme.apply("dark")
     editor, colours = await ui.find("YAML"), table("colours")
     (mark,), (key,) = editor.extraSelections(), editor.document().firstBlock().layout().formats()
     assert mark.format.background().color().name() == colours["danger_soft"][1]
@@ -115,16 +115,17 @@ async def test_agents_are_edited_by_form_and_as_yaml(ui, server, specs):
 
 
 async def test_each_example_runs_on_the_users_model(driver, configured, server, workspace):
+    from tillerman.host.chats.runners import spec_loader
     from tillerman.host.specs import list_specs
 
     ui = await driver.open(workspace=str(workspace))
-    examples = [id for file in list_specs(workspace, ui.chat.chat.loader()) for id in file.entries]
+    examples = [id for file in list_specs(workspace, spec_loader(ui.host)) for id in file.entries]
     assert len(examples) == 3
     for id in examples:
         await ui.press("Ctrl+N")
         await start_with(ui, id)
         await ui.ask("A topic")
-        assert ui.chat.run.status == "completed" and (await ui.stored())[-1] == (
+        assert ui.chat.history.run.status == "completed" and (await ui.stored())[-1] == (
             "assistant",
             "Fine.",
         )

@@ -169,7 +169,7 @@ async def test_enter_waits_for_an_input_method_and_shift_breaks_the_line(ui, ser
     await ui.press("Shift+Return")
     QApplication.sendEvent(ui.field, QInputMethodEvent("ni", []))
     await ui.press("Return")
-    assert not ui.chat.activity and not server.requests
+    assert not ui.chat.live and not server.requests
     (done := QInputMethodEvent()).setCommitString("你")
     QApplication.sendEvent(ui.field, done)
     await ui.press("Return")

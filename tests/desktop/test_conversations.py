@@ -56,7 +56,7 @@ async def test_find_steps_through_the_whole_chat(ui):
     await samples.put(
         ui.host.store, "s", [f"Line {n}{' Needle' * (n in (3, 250))}" for n in range(400)]
     )
-    await ui.desk.show("s")
+    await ui.wiring.show("s")
     await ui.press("Ctrl+F")
     await ui.fill("Find in this chat", "needle")
     await ui.sees("2 of 2")
@@ -97,7 +97,7 @@ async def test_delete_can_be_undone_and_then_leaves_no_trace(ui, home):
     await until(lambda: not ui.listed)
     await ui.click("Undo")
     await until(lambda: ui.listed and ui.passages)
-    ui.desk.undo_seconds = 0.1
+    ui.wiring.sidebar.undo_seconds = 0.1
     await ui.command("Delete")
     await until(
         lambda: (
@@ -167,7 +167,7 @@ async def test_an_unusable_attachment_is_refused_with_the_reason(
     await ui.press("Ctrl+O")
     await ui.choose(workspace / "file")
     await ui.sees(reason)
-    assert not ui.chat.draft.attached
+    assert not ui.chat.drafts.current.attached
 
 
 async def test_chats_are_imported_continued_exported_and_restored(ui, server, workspace):
@@ -206,15 +206,10 @@ async def test_five_hundred_random_rounds_leave_no_fault_and_no_widgets(ui, serv
     chance, counts = random.Random(7), []
     server.otherwise = Say(samples.RICH, chunk=40, pace=0.002)
 
-    def intend(verb):
-        intents = [
-            each
-            for row in ui.transcript.rows
-            for each in getattr(row, "intents", ())
-            if each.verb == verb
-        ]
-        if intents:
-            ui.transcript.intended.emit(chance.choice(intents), "")
+    def intend(label):
+        buttons = [each for row in ui.transcript.rows for each in getattr(row, "buttons", ())]
+        if found := [each.action for each in buttons if each.label == label]:
+            ui.transcript.acted.emit(chance.choice(found))
 
     for number in range(500):
         sessions = [entry.session for entry in ui.window.sidebar.list.entries if entry.session]
@@ -226,15 +221,15 @@ async def test_five_hundred_random_rounds_leave_no_fault_and_no_widgets(ui, serv
             case "stop":
                 await ui.press("Esc")
             case "regenerate":
-                intend("regenerate")
+                intend("Regenerate")
             case "edit":
-                intend("edit")
+                intend("Edit")
                 await asyncio.sleep(0)
                 await ui.send(f"Edited {number}")
             case "delete" if sessions:
-                await ui.bench.chats.delete(chance.choice(sessions))
+                await ui.wiring.sidebar.delete(chance.choice(sessions))
             case "switch" if sessions:
-                await ui.desk.show(chance.choice(sessions))
+                await ui.wiring.show(chance.choice(sessions))
             case "new":
                 await ui.press("Ctrl+N")
         await asyncio.sleep(chance.choice([0, 0.005, 0.04]))
@@ -259,7 +254,7 @@ async def test_a_chat_opened_during_a_delete_stays_open(ui, server, delete_first
     await ui.command("New chat")
     await until(lambda: ui.chat.scope != kept)
     await ui.ask("Gone")
-    steps = [ui.desk.delete(ui.chat.scope), ui.desk.show(kept.session)]
+    steps = [ui.wiring.sidebar.delete(ui.chat.scope.session), ui.wiring.show(kept.session)]
     await asyncio.gather(*(steps if delete_first else reversed(steps)))
     assert ui.chat.scope == kept
     await until(lambda: ui.listed == ["Kept"])
@@ -273,7 +268,7 @@ async def test_attachments_keep_their_names_in_a_narrow_window(ui, workspace):
         await ui.choose(workspace / name)
         await ui.find(f"Remove {name}")
     await asyncio.sleep(0.05)
-    names = [each for each in ui.window.composer.findChildren(Elided) if each.isVisible()]
+    names = [each for each in ui.window.page.composer.findChildren(Elided) if each.isVisible()]
     assert [each.text() for each in names if each.width() >= each.sizeHint().width()] == [
         "notes.txt",
         "draft.txt",

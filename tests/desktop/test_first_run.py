@@ -47,9 +47,11 @@ async def test_the_real_model_streams_and_its_answer_outlasts_a_restart(driver, 
     await ui.find("Remove SmolLM2 135M")
     await ui.click("Back to the chat")
     await ui.find("Model: SmolLM2 135M")
-    await ui.desk.configure(["models", "local/tiny"], {"temperature": 0, "max_output_tokens": 60})
+    await ui.host.settings.change(
+        ["models", "local/tiny"], {"temperature": 0, "max_output_tokens": 60}
+    )
     lengths = set()
-    ui.desk.changed.connect(lambda: lengths.add(len(ui.text)))
+    ui.wiring.view.updated.connect(lambda: lengths.add(len(ui.text)))
     await ui.ask("What is the capital of France? Tell me about it.")
     assert len(lengths) > 5
     await ui.restart()
@@ -64,7 +66,7 @@ async def test_a_download_shows_its_progress_and_a_refusal_offers_the_others(dri
         await ui.shot("settings-models")
         assert not hub.asked
         await ui.click("Qwen3 4B: Download")
-        await ui.find("Granite 4.0 350M (712 MB)")
+        await ui.find("Get Granite 4.0 350M instead (712 MB)")
         await ui.click("Back to the chat")
         await ui.shot("download-refused")
         await ui.click("Dismiss")

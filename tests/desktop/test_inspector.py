@@ -37,7 +37,7 @@ async def test_the_trace_is_live_and_stored(ui, server):
     def spans():
         return [
             (span.kind, span.seconds is None)
-            for span, _ in ui.bench.inspector.tabs["trace"].spans.lines
+            for span, _ in ui.wiring.inspector.tabs["trace"].spans.lines
             if span.kind != "stage"
         ]
 

@@ -19,11 +19,14 @@ async def test_a_draft_outlasts_an_edit_a_delete_and_a_restart_with_its_attachme
     await ui.click("Undo")
     await ui.click("Edit")
     await ui.restart()
-    assert (ui.chat.draft.text, ui.chat.draft.attached[0].text) == ("my draft", "long " * 5000)
+    assert (ui.chat.drafts.current.text, ui.chat.drafts.current.attached[0].text) == (
+        "my draft",
+        "long " * 5000,
+    )
     await ui.press("Return")
     await ui.idle()
     await ui.restart()
-    assert not ui.chat.draft.parts
+    assert not ui.chat.drafts.current.parts
 
 
 async def test_a_deleted_chat_cannot_be_written_over_before_its_undo(ui):
@@ -31,7 +34,7 @@ async def test_a_deleted_chat_cannot_be_written_over_before_its_undo(ui):
     scope = ui.chat.scope
     await ui.command("Delete")
     await until(lambda: ui.chat.scope != scope)
-    await ui.desk.show(scope.session)
+    await ui.wiring.show(scope.session)
     await ui.ask("New")
     await ui.click("Undo")
     await until(lambda: sorted(ui.listed) == ["New", "Old"])
@@ -39,11 +42,11 @@ async def test_a_deleted_chat_cannot_be_written_over_before_its_undo(ui):
 
 async def test_the_lists_cursor_stays_on_its_chat_when_the_order_changes(ui):
     await put(ui.host.store, "a", ["A"])
-    await ui.desk.show("a")
+    await ui.wiring.show("a")
     await until(lambda: ui.listed)
     (chats := ui.window.sidebar.list).setCurrentIndex(chats.model().index(1))
     await put(ui.host.store, "b", ["B"])
-    await ui.desk.refresh()
+    await ui.wiring.refresh()
     await until(lambda: ui.listed == ["B", "A"])
     assert chats.entries[chats.currentIndex().row()].title == "A"
 

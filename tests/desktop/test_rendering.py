@@ -179,9 +179,9 @@ async def test_a_link_shows_its_target_before_it_opens(ui, server, monkeypatch):
 
 async def test_a_long_chat_opens_at_its_end_and_keeps_the_place(ui):
     await put(ui.host.store, "long", [f"Message {n}." for n in range(600)])
-    await ui.desk.show("long")
+    await ui.wiring.show("long")
     await ui.sees("Message 599.")
-    assert len(ui.chat.conversation.messages) < 200
+    assert len(ui.chat.history.conversation.messages) < 200
     ui.transcript.setFocus()
     await ui.press("Home")
     await ui.sees("Message 0.")

@@ -80,8 +80,8 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     await ui.click("Show")
     await ui.sees("-scan_001.pdf")
     await ui.shot("inspector-files")
-    ui.app.set_look("dark")
-    views = ui.bench.inspector.files.views.values()
+    ui.app.theme.apply("dark")
+    views = ui.wiring.inspector.files.views.values()
     shown = "".join(view.text.toHtml() for view in views if isinstance(view, TextView))
     light, dark = table("colours")["muted"]
     assert dark in shown and light not in shown

@@ -89,7 +89,8 @@ async def test_a_key_goes_into_a_real_secret_service_and_no_file(server, desktop
 def test_nothing_slow_is_loaded_before_the_first_paint(desktop):
     code = """if True:
         import os, sys
-        from tillerman_desktop import main, window
+        from tillerman_desktop import main
+        from tillerman_desktop.app import window
         window.MainWindow.paintEvent = lambda *_: (print(*sys.modules, flush=True), os._exit(0))
         main.main()"""
     loaded = set(run("-c", code, program=sys.executable, env=desktop.env).out.split())
@@ -110,7 +111,8 @@ def test_nothing_slow_is_loaded_before_the_first_paint(desktop):
 
 async def test_an_unexpected_exception_is_logged_and_the_window_lives(server, desktop, home):
     code = """if True:
-        from tillerman_desktop import main, window
+        from tillerman_desktop import main
+        from tillerman_desktop.app import window
         window.MainWindow.toggle_sidebar = lambda _: 1 / 0
         main.main()"""
     async with started("-c", code, *flags(server), program=sys.executable, env=desktop.env):

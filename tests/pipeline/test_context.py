@@ -1,10 +1,10 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 from tests.support.script import Raw, Say, call, refusal
 from tillerman import ModelOptions, Scope, builtin_tools
-from tillerman.host import revision
 
 
 def is_summary(seen):
@@ -45,7 +45,7 @@ async def test_the_message_threshold_keeps_the_latest_and_the_pinned(server, pip
     server.otherwise = lambda seen: "Summary" if is_summary(seen) else "Fine."
     agent = pipeline(compact_above_messages=12, keep_messages=3)
     await agent.run("Pinned")
-    await revision.pin(store, Scope(), (await store.messages(Scope()))[0], True)
+    await store.commit(Scope(), [replace((await store.messages(Scope()))[0], pinned=True)])
     for number in range(6):
         await agent.run(f"Turn {number}")
     assert re.findall(r"Pinned|Summary|Turn \d", server.requests[-1].text) == [

@@ -1,5 +1,6 @@
 import os
 import stat
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,8 @@ import pytest
 from tests.support import samples
 from tests.support.script import Say, call
 from tillerman import Scope, builtin_tools
-from tillerman.host import revision
+from tillerman.host.chats import edits
+from tillerman.host.chats.session import ChatSession
 from tillerman.records import FileChange
 
 
@@ -23,6 +25,11 @@ def use(server, pipeline, workspace):
         return server.requests[-1].results[-1]
 
     return run
+
+
+@pytest.fixture
+def undo(host):
+    return partial(edits.undo, ChatSession(host, Scope()))
 
 
 def contents(folder):
@@ -174,7 +181,9 @@ async def test_a_file_that_changes_during_the_approval_is_asked_about_again(use,
     assert ["-one" in shown[0], "-two" in shown[1], len(shown)] == [True, True, 2]
 
 
-async def test_a_turn_is_undone_to_the_same_bytes_and_redone(server, pipeline, workspace, store):
+async def test_a_turn_is_undone_to_the_same_bytes_and_redone(
+    undo, server, pipeline, workspace, store
+):
     for name, data in {
         "edit": b"\xef\xbb\xbfa\r\nb",
         "over": b"old",
@@ -201,11 +210,11 @@ async def test_a_turn_is_undone_to_the_same_bytes_and_redone(server, pipeline, w
     ]
     after = contents(workspace)
     assert len(after) == 7
-    assert not (await revision.undo(store, Scope(), runs)).left and contents(workspace) == before
-    await revision.undo(store, Scope(), runs, redo=True)
+    assert not (await undo(runs)).left and contents(workspace) == before
+    await undo(runs, redo=True)
     assert contents(workspace) == after
     (workspace / "over").write_text("the user's")
-    assert (await revision.undo(store, Scope(), runs)).left == ["over"]
+    assert (await undo(runs)).left == ["over"]
     assert (workspace / "over").read_text() == "the user's" and (workspace / "move").exists()
 
 
@@ -241,7 +250,7 @@ async def test_a_write_stopped_as_it_is_recorded_leaves_nothing_to_undo(
 
 
 async def test_of_a_batch_that_fails_halfway_only_the_moves_that_were_made_are_recorded(
-    use, store, workspace, monkeypatch
+    undo, use, store, workspace, monkeypatch
 ):
     def rename(source, target):
         if source.name == "b":
@@ -256,15 +265,17 @@ async def test_of_a_batch_that_fails_halfway_only_the_moves_that_were_made_are_r
     assert "Permission denied" in await use("move_files", moves=moves)
     runs = [(await store.messages(Scope()))[0].run]
     assert [each.path for each in await store.file_changes(Scope(), *runs)] == ["a-folder/file"]
-    assert len((await revision.undo(store, Scope(), runs)).changed) == 1
+    assert len((await undo(runs)).changed) == 1
     assert contents(workspace) == before
 
 
 @pytest.mark.parametrize("was_made", [False, True])
-async def test_after_a_crash_undo_finds_out_whether_a_change_was_made(store, workspace, was_made):
+async def test_after_a_crash_undo_finds_out_whether_a_change_was_made(
+    undo, store, workspace, was_made
+):
     await store.commit(Scope(), [FileChange(str(workspace), "a", None, b"b", run="r", made=None)])
     if was_made:
         (workspace / "a").write_text("b")
-    assert len((await revision.undo(store, Scope(), ["r"])).changed) == was_made
-    await revision.undo(store, Scope(), ["r"], redo=True)
+    assert len((await undo(["r"])).changed) == was_made
+    await undo(["r"], redo=True)
     assert (workspace / "a").exists() == was_made

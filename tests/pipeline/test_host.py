@@ -5,9 +5,11 @@ from functools import partial
 import pytest
 
 from tests.support.script import Say
-from tillerman import CancellationToken, ConfigError, McpServer, Scope, Text, TillermanError
-from tillerman.host import inspection
-from tillerman.host.chat import Chat
+from tillerman import ConfigError, McpServer, Scope, TillermanError
+from tillerman.host.chats import inspection
+from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.runners import spec_loader
+from tillerman.host.chats.session import ChatSession
 from tillerman.host.launch import Launch
 from tillerman.host.settings import ProviderSettings
 
@@ -15,9 +17,7 @@ SETTINGS = '# Mine\nmodel = "a/b"  # the usual\n\n[tools.shell]\npolicy = "deny"
 
 
 async def say(chat, text):
-    return await (
-        await chat.start([Text(text)] if text else None, lambda _: None, None, CancellationToken())
-    )
+    return await (chat.send(Draft(text)) if text else chat.resume())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -58,7 +58,7 @@ async def test_a_key_goes_only_where_it_was_stored_for(host, vault, server, monk
     entry = host.settings.now.providers["mine"]
     assert await host.providers.key(entry) == "sk-stored-key"
     await host.settings.change(["model"], "mine/m")
-    await say(chat := Chat(host, Scope()), "My key is sk-stored-key")
+    await say(chat := ChatSession(host, Scope()), "My key is sk-stored-key")
     assert "sk-stored" not in (await inspection.inspect(chat, True)).request
     await host.providers.save(moved := replace(entry, base_url="http://other.invalid"))
     assert await host.providers.key(moved) is None and not vault
@@ -74,7 +74,7 @@ async def test_the_assistant_asks_before_each_further_five_dollars(host, server)
             for n in range(4)
         )
     )
-    chat = Chat(host, Scope())
+    chat = ChatSession(host, Scope())
     assert [(o.status, o.steps) for o in (await say(chat, "Go"), await say(chat, None))] == [
         ("cost_limit", 2),
         ("cost_limit", 4),
@@ -109,7 +109,7 @@ def test_an_address_that_may_hold_a_secret_is_not_stored(address, kept):
 
 
 def test_a_pattern_in_a_spec_gives_the_tools_that_match(host):
-    loader = Chat(host, Scope()).loader()
+    loader = spec_loader(host)
     assert {t.name for t in loader.tool_source("*_file")()} == {
         "read_file",
         "write_file",
@@ -121,12 +121,13 @@ def test_a_pattern_in_a_spec_gives_the_tools_that_match(host):
 async def test_a_reload_does_not_take_back_a_change_made_meanwhile(host, load_first):
     scope = Scope("a", "u", "s")
     await host.store.change_settings(scope, {}, create=True)
-    chat = await Chat(host, scope).load()
+    await (chat := ChatSession(host, scope)).refresh()
     for number in range(30):
-        steps = [chat.load(), chat.change(tools_off=[str(number)])]
+        steps = [chat.refresh(), chat.stored.save(replace(chat.settings, tools_off=[str(number)]))]
         await asyncio.gather(*(steps if load_first else reversed(steps)))
-        assert chat.settings == {"tools_off": [str(number)]}
-    assert (await Chat(host, scope).load()).settings == chat.settings
+        assert chat.settings.tools_off == [str(number)]
+    await (other := ChatSession(host, scope)).refresh()
+    assert other.settings == chat.settings
 
 
 async def test_fields_of_one_table_changed_at_once_are_all_kept(host):
@@ -141,7 +142,7 @@ async def test_a_locked_keyring_is_named_and_read_once_it_is_unlocked(host, vaul
     await host.settings.change(["model"], "mine/m")
     await host.servers.save(McpServer("m", ("no-such-program",), env={"TOKEN": "hush-hush"}))
     host.secrets._known.clear()
-    server.key, vault.locked, chat = "sk-stored", True, Chat(host, Scope())
+    server.key, vault.locked, chat = "sk-stored", True, ChatSession(host, Scope())
     assert "keyring is locked" in (await say(chat, "Hi")).reason
     await host.servers.sync(restart="m")
     assert "keyring is locked" in host.servers.connections["m"].error

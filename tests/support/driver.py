@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 from tests.support.waiting import PATIENCE, until
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
-from tillerman_desktop.application import App
+from tillerman_desktop.app.application import App
 from tillerman_desktop.transcript.text_view import TextView
 from tillerman_desktop.ui.picker import Picker
 
@@ -33,11 +33,9 @@ class Driver:
         self.app = App(QApplication.instance(), Folders(self.home, self.home), Launch(**launch))
         self.window = self.app.window
         await self.app.load()
-        self.bench = self.app.workbench
-        self.desk, self.host = self.bench.desk, self.bench.desk.host
+        self.wiring, self.host = self.app.wiring, self.app.wiring.host
         self.host.providers.local_servers = self.local_servers
-        await self.bench.open()
-        self.transcript, self.field = self.bench.transcript, self.window.composer.field
+        await self.wiring.open()
         await self.activate()
         return self
 
@@ -59,7 +57,15 @@ class Driver:
 
     @property
     def chat(self):
-        return self.desk.current
+        return self.wiring.view.chat
+
+    @property
+    def transcript(self):
+        return self.wiring.view.transcript
+
+    @property
+    def field(self):
+        return self.window.page.composer.field
 
     @property
     def front(self):
@@ -150,7 +156,9 @@ class Driver:
 
     async def idle(self):
         await asyncio.sleep(0.01)
-        await self._until(lambda: not self.chat.activity, "the run to end", 120)
+        await self._until(
+            lambda: not (self.chat.live or self.chat.drafts.held), "the run to end", 120
+        )
         await asyncio.sleep(0.01)
 
     @property
@@ -200,7 +208,7 @@ class Driver:
         Path(folder).mkdir(parents=True, exist_ok=True)
         size, front = self.window.size(), self.front
         for theme, width, height in (("dark", 800, 600), ("light", size.width(), size.height())):
-            self.app.set_look(theme)
+            self.app.theme.apply(theme)
             self.window.resize(width, height)
             await asyncio.sleep(0.4)
             assert front.grab().save(str(Path(folder, f"{name}-{theme}.png")))

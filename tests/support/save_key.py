@@ -8,8 +8,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from tests.support.driver import Driver
-from tillerman_desktop.application import prepare
-from tillerman_desktop.loop import Loop
+from tillerman_desktop.app.application import prepare
+from tillerman_desktop.app.loop import Loop
 
 
 async def main(address, key):

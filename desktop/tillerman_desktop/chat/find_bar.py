@@ -6,35 +6,30 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame
 
+from tillerman.host.chats.session import ChatSession
 from tillerman.threads import in_thread
-from tillerman_desktop.model.desk import Desk
 from tillerman_desktop.text import markdown
 from tillerman_desktop.transcript.rows import Row, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.layouts import centred, frame, row
-from tillerman_desktop.ui.tasks import Latest
+from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Label, is_enter, line_edit
 from tillerman_desktop.ui.words import tr
 
 
 class FindBar(QFrame):
-    def __init__(self, desk: Desk, transcript: Transcript) -> None:
+    def __init__(self, chat: ChatSession, transcript: Transcript, tasks: Tasks) -> None:
         super().__init__()
-        self._desk, self._transcript, self._search = desk, transcript, Latest(desk.tasks)
+        self._chat, self._transcript, self._search = chat, transcript, Latest(tasks)
         self.field = line_edit(tr("Find in this chat"), placeholder=tr("Find in this chat"))
         self.field.textChanged.connect(lambda: self._step(0))
         self.count = Label("", "muted")
         earlier = Button(tr("Previous match"), lambda: self._step(-1), icon="up")
         later = Button(tr("Next match"), lambda: self._step(1), icon="down")
         close = Button(tr("Close the search"), self.dismiss, icon="close")
-        self.setLayout(
-            centred(
-                frame(row(self.field, 4, self.count, earlier, later, close, spacing=2)),
-                (16, 0, 16, 8),
-            )
-        )
+        line = frame(row(self.field, 4, self.count, earlier, later, close, spacing=2))
+        self.setLayout(centred(line, (16, 0, 16, 8)))
         self.hide()
-        desk.switched.connect(self.hide)
 
     def open(self) -> None:
         self.show()
@@ -63,7 +58,7 @@ class FindBar(QFrame):
     async def _find(self, words: str, by: int) -> None:
         transcript, hits = self._transcript, dict[tuple[str, int], int]()
         if words:
-            await self._desk.current.load_back_to(None)
+            await self._chat.history.load_back_to(None)
             hits = await in_thread(_hits, list(transcript.rows), words.lower())
         order = list(hits)
         at = (

@@ -2,16 +2,16 @@
 
 from functools import partial
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QStackedLayout
 
-from tillerman_desktop.chat.intents import Intents
+from tillerman.host.chats.session import ChatSession
+from tillerman_desktop.chat.view import ChatView
 from tillerman_desktop.inspector.context import ContextTab
 from tillerman_desktop.inspector.files import FilesTab
 from tillerman_desktop.inspector.state import StateTab
 from tillerman_desktop.inspector.trace import TraceTab
-from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.text.typesetter import Typesetter
+from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import column, row
 from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Button, exclusive
@@ -28,16 +28,22 @@ def tab_titles() -> dict[str, str]:
 
 
 class Inspector(QFrame):
-    def __init__(self, desk: Desk, intents: Intents, typesetter: Typesetter) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self.files = FilesTab(desk, intents, typesetter)
+        self.files = FilesTab(services)
         self.tabs: dict[str, ContextTab | TraceTab | FilesTab | StateTab] = {
-            "context": ContextTab(desk, intents),
-            "trace": TraceTab(desk),
+            "context": ContextTab(services),
+            "trace": TraceTab(services),
             "files": self.files,
-            "state": StateTab(desk, intents),
+            "state": StateTab(services),
         }
-        self._current, self._loading, self._stack = "context", Latest(desk.tasks), QStackedLayout()
+        self._current, self._loading, self._stack = (
+            "context",
+            Latest(services.tasks),
+            QStackedLayout(),
+        )
+        self._chat: ChatSession | None = None
+        self._shown_leaf: str | None = None
         self._buttons = {
             tab: Button(title, partial(self.show_tab, tab), "tab")
             for tab, title in tab_titles().items()
@@ -50,9 +56,14 @@ class Inspector(QFrame):
         )
         self._soon = QTimer(self, singleShot=True, interval=250)
         self._soon.timeout.connect(self.refresh)
-        desk.changed.connect(self._changed)
-        desk.switched.connect(self.refresh)
-        desk.configured.connect(self.refresh)
+        services.theme.changed.connect(self.refresh)
+
+    def follow(self, view: ChatView) -> None:
+        """Show that view's chat, and keep up with it."""
+        if view.chat is not self._chat:
+            self._chat, self.files.wanted = view.chat, ""
+        view.updated.connect(self._changed, Qt.ConnectionType.UniqueConnection)
+        self.refresh()
 
     def show_tab(self, tab: str = "", run: str = "") -> None:
         self._current, self.files.wanted = tab or self._current, run
@@ -61,11 +72,15 @@ class Inspector(QFrame):
         self.refresh()
 
     def refresh(self) -> None:
-        if self.isVisible():
-            self._loading.start(self.tabs[self._current].refresh())
+        if self.isVisible() and self._chat:
+            self._shown_leaf = self._chat.history.conversation.leaf
+            self._loading.start(self.tabs[self._current].refresh(self._chat))
 
     def _changed(self, only_at_the_end: bool) -> None:
         if not only_at_the_end:
             self.refresh()
-        elif self._current != "files" and not self._soon.isActive():
-            self._soon.start(250 if self._current == "trace" else 2000)
+        elif self._chat and self._current != "files" and not self._soon.isActive():
+            if self._current == "trace":
+                self._soon.start(250)
+            elif self._shown_leaf != self._chat.history.conversation.leaf:
+                self._soon.start(1000)

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any
 
 from tillerman.errors import ConfigError
-from tillerman.host import revision
+from tillerman.host.chats import edits
+from tillerman.host.chats.session import ChatSession
 from tillerman.messages import StateChange
 from tillerman.records import Checkpoint
-from tillerman.state import NOTES, is_private
+from tillerman.state import NOTES, is_private, net_change
 from tillerman.tools.changes import NOT_COVERED
-from tillerman_desktop.chat.intents import Intents
-from tillerman_desktop.model.desk import Desk
+from tillerman_desktop.chat.handlers import undo
+from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import Item, Scrolled, row
 from tillerman_desktop.ui.sheets import Sheet, text_area
 from tillerman_desktop.ui.widgets import Button, Elided, Label
@@ -23,67 +24,50 @@ Save = Callable[[StateChange], Awaitable[None]]
 
 
 class StateTab(Scrolled):
-    def __init__(self, desk: Desk, intents: Intents) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__((16, 8, 16, 16))
-        self._desk, self._intents = desk, intents
+        self._tasks, self._toasts = services.tasks, services.toasts
 
-    async def refresh(self) -> None:
-        store, scope = self._desk.host.store, self._desk.current.scope
-        session = await store.load_session_state(scope)
-        notes = str(session.get(NOTES, ""))
-        items: list[Item] = [
-            Label(tr("Notes"), "strong"),
-            Label(notes or tr("The agent has made no notes."), "" if notes else "muted", wrap=True),
-        ]
-        items += self._section(
-            tr("State of this chat"), session, partial(store.change_session_state, scope)
+    async def refresh(self, chat: ChatSession) -> None:
+        store, app, user = chat.host.store, chat.scope.app, chat.scope.user
+        whole = await chat.history.whole()
+        own = net_change(whole.branch()).values
+        notes = str(own.get(NOTES, ""))
+        shown = Label(
+            notes or tr("The agent has made no notes."), "" if notes else "muted", wrap=True
         )
-        items += self._section(
-            tr("State of this user"),
-            await store.load_user_state(scope.app, scope.user),
-            partial(store.change_user_state, scope.app, scope.user),
-        )
-        items += self._section(
-            tr("State of the app"),
-            await store.load_app_state(scope.app),
-            partial(store.change_app_state, scope.app),
-        )
+        items: list[Item] = [Label(tr("Notes"), "strong"), shown]
+        users, apps = await store.load_user_state(app, user), await store.load_app_state(app)
+        for section in (
+            (tr("State of this chat"), own, partial(store.change_session_state, chat.scope)),
+            (tr("State of this user"), users, partial(store.change_user_state, app, user)),
+            (tr("State of the app"), apps, partial(store.change_app_state, app)),
+        ):
+            items += self._section(chat, *section)
         items += [8, Label(tr("Checkpoints"), "strong")]
-        checkpoints = sorted(await store.checkpoints(scope), key=lambda each: -each.created)
+        checkpoints = sorted(whole.checkpoints.values(), key=lambda each: -each.created)
         for each in checkpoints[:MOST_CHECKPOINTS]:
-            button = Button(tr("Rewind"), self._desk.tasks.slot(self._rewind, each), "quiet").named(
-                each.name
-            )
-            items.append(row(Elided(each.name), button))
-        self.show_items(
-            *items, *[Label(tr("One is taken at each turn."), "muted")] * (not checkpoints)
-        )
+            button = Button(tr("Rewind"), self._tasks.slot(self._rewind, chat, each), "quiet")
+            items.append(row(Elided(each.name), button.named(each.name)))
+        if not checkpoints:
+            items.append(Label(tr("One is taken at each turn."), "muted"))
+        self.show_items(*items)
 
-    def _section(self, title: str, state: dict[str, Any], save: Save) -> list[Item]:
+    def _section(
+        self, chat: ChatSession, title: str, state: dict[str, Any], save: Save
+    ) -> list[Item]:
         shown = {key: value for key, value in state.items() if not is_private(key)}
-        edit = Button(
-            tr("Edit"), self._desk.tasks.slot(self._edit, title, shown, save), "quiet"
-        ).named(title)
-        lines = [
-            one_line(f"{key}: {json.dumps(value, ensure_ascii=False)}")
-            for key, value in list(shown.items())[:20]
-        ]
-        return [
-            4,
-            row(Label(title, "strong"), None, edit),
-            Label("\n".join(lines) or tr("Empty"), "muted", wrap=True),
-        ]
+        edit = Button(tr("Edit"), self._tasks.slot(self._edit, chat, title, shown, save), "quiet")
+        lines = (f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in list(shown.items())[:20])
+        text = Label("\n".join(map(one_line, lines)) or tr("Empty"), "muted", wrap=True)
+        return [4, row(Label(title, "strong"), None, edit.named(title)), text]
 
-    async def _edit(self, title: str, state: dict[str, Any], save: Save) -> None:
-        sheet = Sheet(self, self._desk.tasks, title)
-        area = sheet.form.add(
-            text_area(
-                tr("As a JSON object"),
-                json.dumps(state, indent=2, ensure_ascii=False),
-                14,
-                mono=True,
-            )
+    async def _edit(self, chat: ChatSession, title: str, state: dict[str, Any], save: Save) -> None:
+        sheet, text = (
+            Sheet(self, self._tasks, title),
+            json.dumps(state, indent=2, ensure_ascii=False),
         )
+        area = sheet.form.add(text_area(tr("As a JSON object"), text, 14, mono=True))
 
         async def store() -> None:
             try:
@@ -92,35 +76,23 @@ class StateTab(Scrolled):
             except (ValueError, AttributeError, RecursionError) as error:
                 raise ConfigError(tr("This is not a JSON object: {}.").format(error)) from error
             await save(StateChange(values, tuple(state.keys() - values.keys())))
-            await self._desk.refresh()
+            await chat.refresh()
 
         await sheet.ask(store)
-        await self.refresh()
 
-    async def _rewind(self, checkpoint: Checkpoint) -> None:
-        chat, store = self._desk.current.idle(), self._desk.host.store
-        runs, leaf = (
-            await revision.changing_runs_after(store, chat.scope, checkpoint.message),
-            chat.conversation.leaf,
-        )
-        sheet = Sheet(self, self._desk.tasks, tr("Rewind"))
+    async def _rewind(self, chat: ChatSession, checkpoint: Checkpoint) -> None:
+        chat.require_idle()
+        runs = await edits.changing_runs_after(chat, checkpoint.message)
+        forward = self._tasks.slot(edits.rewind, chat, chat.history.conversation.leaf)
+        sheet = Sheet(self, self._tasks, tr("Rewind"))
         text = tr(
             "The chat, its state and its notes go back to: {}. What came after stays, as "
             "another branch."
         )
-        sheet.form.items += [
-            Label(text.format(checkpoint.name), wrap=True),
-            Label(tr(NOT_COVERED), "muted", wrap=True),
-        ]
-        undo = sheet.form.switch(tr("Also undo the file changes since"), True) if runs else None
-
-        async def go_to(message: str | None) -> None:
-            await store.rewind(chat.scope, message)
-            await chat.refresh()
-
-        if await sheet.ask(partial(go_to, checkpoint.message), tr("Rewind")):
-            self._intents.toasts.say(
-                tr("Rewound."), (tr("Go forward again"), self._desk.tasks.slot(go_to, leaf)), 15
-            )
-            if undo and undo.isChecked():
-                await self._intents.undo(*runs)
+        sheet.form.items.append(Label(text.format(checkpoint.name), wrap=True))
+        sheet.form.items.append(Label(tr(NOT_COVERED), "muted", wrap=True))
+        also = sheet.form.switch(tr("Also undo the file changes since"), True) if runs else None
+        if await sheet.ask(partial(edits.rewind, chat, checkpoint.message), tr("Rewind")):
+            self._toasts.say(tr("Rewound."), (tr("Go forward again"), forward), 15)
+            if also and also.isChecked():
+                await undo(chat, self._toasts, runs)

@@ -9,13 +9,13 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from tillerman.host.chats.session import ChatSession
 from tillerman.records import Span
-from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.sidebar.chat_list import Index
+from tillerman_desktop.services import Services
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column
 from tillerman_desktop.ui.sheets import choice_box
-from tillerman_desktop.ui.widgets import Label, fill, write
+from tillerman_desktop.ui.widgets import Index, Label, fill, write
 from tillerman_desktop.ui.words import amount, as_tip, dollars, dotted, duration, one_line, tr
 
 MOST_RUNS = 50
@@ -76,41 +76,36 @@ class _Waterfall(QStyledItemDelegate):
 
 
 class TraceTab(QFrame):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._desk, self.spans = desk, _Spans()
+        self.spans = _Spans()
         self._runs = choice_box(tr("Turn"), {}, "")
-        self._runs.activated.connect(lambda: desk.tasks.spawn(self.refresh()))
+        self._runs.activated.connect(lambda: services.tasks.spawn(self.refresh(self._chat)))
         self._stored: tuple[object, list[Span]] = None, []
-        self._empty = Label(
-            tr(
-                "Nothing is traced here yet. Tracing is turned on and off in Settings, under "
-                "Limits."
-            ),
-            "muted",
-            wrap=True,
-        )
+        text = tr("Nothing is traced here yet. Settings, under Limits, turns tracing on and off.")
+        self._empty = Label(text, "muted", wrap=True)
         self._list = QListView(uniformItemSizes=True)
         self._list.setAccessibleName(tr("Spans"))
         self._list.setModel(self.spans)
         self._list.setItemDelegate(_Waterfall(self.spans))
         self.setLayout(column(self._runs, self._empty, self._list, margins=(16, 8, 12, 8)))
 
-    async def refresh(self) -> None:
-        chat, run = self._desk.current, self._choose()
-        activity = chat.activity if chat.activity and chat.activity.root == run else None
-        if self._stored[0] != (basis := (run, activity or chat.conversation.runs.get(run))):
-            self._stored = basis, await self._desk.host.store.spans(chat.scope, run)
+    async def refresh(self, chat: ChatSession) -> None:
+        self._chat: ChatSession = chat
+        run = self._choose()
+        live = chat.live if chat.live and chat.live.root == run else None
+        if self._stored[0] != (basis := (run, live or chat.history.conversation.runs.get(run))):
+            self._stored = basis, await chat.host.store.spans(chat.scope, run)
         bar = self._list.verticalScrollBar()
-        place, follows = bar.value(), activity and bar.value() == bar.maximum()
-        self.spans.take([*self._stored[1], *(activity.spans.values() if activity else ())])
+        place, follows = bar.value(), live and bar.value() == bar.maximum()
+        self.spans.take([*self._stored[1], *(live.spans.values() if live else ())])
         self._list.doItemsLayout()
         bar.setValue(bar.maximum() if follows else place)
         self._empty.setVisible(not self.spans.lines)
 
     def _choose(self) -> str:
         """The latest run, unless the user has picked another."""
-        conversation, box = self._desk.current.conversation, self._runs
+        conversation, box = self._chat.history.conversation, self._runs
         runs = sorted(
             (run for run in conversation.runs.values() if run.parent is None),
             key=lambda run: -run.created,

@@ -9,6 +9,7 @@ from PySide6.QtCore import QFileSystemWatcher
 
 from tillerman.errors import ConfigError
 from tillerman.files import write_atomically
+from tillerman.host.chats.runners import spec_loader
 from tillerman.threads import imported, in_thread
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.settings.yaml_editor import YamlEditor
@@ -37,7 +38,7 @@ class AgentsPage(Page):
 
         folder = self.host.folders.agents
         await in_thread(folder.mkdir, parents=True, exist_ok=True)
-        files = await in_thread(list_specs, folder, self.desk.current.chat.loader())
+        files = await in_thread(list_specs, folder, spec_loader(self.host))
         own = [file for file in files if not file.name.startswith(EXAMPLE)]
         self._watch([folder, *(folder / file.name for file in own)])
         new = Button(tr("New agent"), self.slot(self._edit_agent, "", "", None), "primary")
@@ -74,8 +75,8 @@ class AgentsPage(Page):
     def _watch(self, paths: list[Path]) -> None:
         if self._watcher is None:
             self._watcher = QFileSystemWatcher(self.panel)
-            self._watcher.directoryChanged.connect(self.desk.configured)
-            self._watcher.fileChanged.connect(self.desk.configured)
+            self._watcher.directoryChanged.connect(self.services.configured)
+            self._watcher.fileChanged.connect(self.services.configured)
         for path in paths:
             self._watcher.addPath(str(path))
 
@@ -120,7 +121,7 @@ class AgentsPage(Page):
             self.refresh()
 
     async def _edit_text(self, name: str, text: str, stem: str = "agents") -> None:
-        sheet, checking = self.sheet(name or tr("New YAML file"), 760), Latest(self.desk.tasks)
+        sheet, checking = self.sheet(name or tr("New YAML file"), 760), Latest(self.tasks)
         sheet.form.items.append(editor := YamlEditor(text))
 
         async def check() -> None:
@@ -128,7 +129,7 @@ class AgentsPage(Page):
 
             try:
                 spec = await in_thread(
-                    self.desk.current.chat.loader().from_string,
+                    spec_loader(self.host).from_string,
                     editor.toPlainText(),
                     self.host.folders.agents / "new.yaml",
                 )
@@ -186,7 +187,7 @@ class AgentsPage(Page):
             }
             changed = await in_thread(with_agent, text, id, values | more)
             await in_thread(
-                self.desk.current.chat.loader().from_string,
+                spec_loader(self.host).from_string,
                 changed,
                 self.host.folders.agents / (name or "new.yaml"),
             )

@@ -17,11 +17,9 @@ class AppearancePage(Page):
         return tr("Appearance")
 
     async def items(self) -> list[Item]:
-        app = self.bench.app
-        theme = choice_box(tr("Theme"), theme_titles(), app.preferences.theme)
-        theme.currentIndexChanged.connect(lambda: app.set_look(theme.currentData()))
-        zoom = choice_box(
-            tr("Zoom"), {str(each): f"{each}%" for each in ZOOMS}, str(app.preferences.zoom)
-        )
-        zoom.currentIndexChanged.connect(lambda: app.set_look(zoom=int(zoom.currentData())))
+        look = self.services.theme
+        theme = choice_box(tr("Theme"), theme_titles(), look.scheme)
+        theme.currentIndexChanged.connect(lambda: look.apply(theme.currentData()))
+        zoom = choice_box(tr("Zoom"), {str(each): f"{each}%" for each in ZOOMS}, str(look.zoom))
+        zoom.currentIndexChanged.connect(lambda: look.apply(zoom=int(zoom.currentData())))
         return [card(entry(tr("Theme"), "", theme), entry(tr("Zoom"), "", zoom))]

@@ -16,7 +16,7 @@ from tillerman_desktop.ui.words import tr
 
 
 async def edit_command(page: Page, known: CommandSettings | None) -> None:
-    sheet, desk = page.sheet(tr("A command as a tool"), 600), page.desk
+    sheet, settings = page.sheet(tr("A command as a tool"), 600), page.host.settings
     name = sheet.form.line(tr("Name"), known and known.name, "count_lines")
     name.setEnabled(known is None)
     description = sheet.form.line(
@@ -65,10 +65,10 @@ async def edit_command(page: Page, known: CommandSettings | None) -> None:
         )
         if not known and page.host.toolbox.knows(made.name):
             raise ConfigError(tr("There is a tool of that name already."))
-        await desk.configure(["commands", made.name], made)
+        await settings.change(["commands", made.name], made)
 
     async def remove() -> None:
-        await desk.configure(["commands", name.text()], None)
+        await settings.change(["commands", name.text()], None)
         sheet.accept()
 
     command.textChanged.connect(follow)

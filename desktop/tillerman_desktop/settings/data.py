@@ -1,5 +1,6 @@
 """Moving conversations in and out."""
 
+from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.settings.page import Page, hint
 from tillerman_desktop.ui.layouts import Item, card, entry
 from tillerman_desktop.ui.widgets import Button
@@ -12,7 +13,7 @@ class DataPage(Page):
         return tr("Data")
 
     async def items(self) -> list[Item]:
-        transfers, slot = self.bench.transfers, self.slot
+        transfers, slot = ImportExport(self.panel, self.services), self.slot
         exports = (
             Button(tr("Markdown…"), slot(transfers.export, "markdown")),
             Button(tr("JSON…"), slot(transfers.export, "json")),

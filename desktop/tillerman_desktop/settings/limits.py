@@ -103,10 +103,10 @@ class LimitsPage(Page):
         except ConfigError as error:
             self.toasts.complain(str(error))
         else:
-            self.desk.tasks.spawn(self._change(**{key: value}))
+            self.tasks.spawn(self._change(**{key: value}))
 
     async def _change(self, **changes: Any) -> None:
-        await self.desk.amend(["limits"], lambda: self.host.settings.now.limits, **changes)
+        await self.host.settings.amend(["limits"], lambda: self.host.settings.now.limits, **changes)
 
     async def _use(self, preset: Config) -> None:
         """Only the assistant's own preset says anything about money."""

@@ -82,18 +82,16 @@ class McpPage(Page):
         for server in servers:
             if not await self.host.servers.save(server):
                 self.toasts.complain(tr(NO_KEYRING))
-        self.desk.configured.emit()
 
     async def _remove(self, server: McpServer) -> None:
         if await self.confirm(
             tr("Remove {}").format(server.name), tr("Its saved secrets are deleted too.")
         ):
             await self.host.servers.remove(server)
-            self.desk.configured.emit()
 
     async def _show_log(self, server: McpServer) -> None:
         log = "\n".join(self.host.servers.connections[server.name].log)
-        await show_text(self.panel, self.desk.tasks, tr("Log of {}").format(server.name), log)
+        await show_text(self.panel, self.tasks, tr("Log of {}").format(server.name), log)
 
     async def _edit(self, known: McpServer | None) -> None:
         sheet = self.sheet(known.name if known else tr("Add a server"), 600)

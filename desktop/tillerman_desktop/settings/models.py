@@ -5,10 +5,10 @@ from dataclasses import replace
 from tillerman.config import ModelOptions
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
-from tillerman.host.chat import SYSTEM_PROMPT
+from tillerman.host.chats.prompt import SYSTEM_PROMPT
 from tillerman.local import catalogue
 from tillerman.threads import in_thread
-from tillerman_desktop.chat.download_bars import DownloadBars
+from tillerman_desktop.dialogs.download_bars import DownloadBars
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.picker import Option, Picker
@@ -32,13 +32,13 @@ class ModelsPage(Page):
         )
         items: list[Item] = [
             hint(
-                tr("Built-in models run on this machine, which has {} of memory free.").format(
-                    size_label(memory)
-                )
+                tr(
+                    "Use one for new chats. They run on this machine, which has {} of memory free."
+                ).format(size_label(memory))
             )
         ]
         items += [
-            DownloadBars(self.desk),
+            DownloadBars(self.services),
             *(self._local(model, present, memory) for model, present in models.items()),
         ]
         items.append(
@@ -82,7 +82,7 @@ class ModelsPage(Page):
     def _local(self, model: catalogue.LocalModel, present: bool, memory: int) -> Item:
         in_use, use = (
             self.host.settings.now.model == f"local/{model.id}",
-            self.slot(self.desk.use_local, model.id),
+            self.slot(self.services.use_built_in, model.id),
         )
         fits = model.memory(catalogue.SMALLEST_CONTEXT) <= memory
         verdict = (
@@ -123,9 +123,9 @@ class ModelsPage(Page):
             else tr("Your file stays where it is.")
         )
         if await self.confirm(tr("Remove {}").format(model.title), text):
-            self.desk.downloads.cancel(model.id)
+            self.host.downloads.cancel(model.id)
             await self.host.local.remove(model)
-            await self.desk.configure(["models", f"local/{model.id}"], None)
+            await self.host.settings.change(["models", f"local/{model.id}"], None)
 
     async def _name_one(self) -> None:
         sheet = self.sheet(tr("A model from Hugging Face"))
@@ -134,13 +134,13 @@ class ModelsPage(Page):
             placeholder="owner/repository/file.gguf",
             hint=tr("The file's address works too."),
         )
-        await sheet.ask(lambda: self.desk.use_local(name.text()), tr("Download"))
+        await sheet.ask(lambda: self.services.use_built_in(name.text()), tr("Download"))
 
     async def _pick_file(self) -> None:
         for path in await choose_paths(
             self.panel, tr("Choose a model"), filter=tr("Models (*.gguf);;All files (*)")
         ):
-            await self.desk.use_local(str(path))
+            await self.services.use_built_in(str(path))
 
     async def _choose_other(self) -> None:
         models, picker = self.host.models, Picker(self.panel.window(), tr("Choose a model"), [])
@@ -177,7 +177,7 @@ class ModelsPage(Page):
             )
             if not 0 <= (options.temperature or 0) <= 2:
                 raise ConfigError(tr("The temperature must be from 0 to 2."))
-            await self.desk.configure(["models", label], options)
+            await self.host.settings.change(["models", label], options)
 
         await sheet.ask(save)
 
@@ -189,5 +189,5 @@ class ModelsPage(Page):
             )
         )
         await sheet.ask(
-            lambda: self.desk.configure(["system_prompt"], area.toPlainText().strip() or None)
+            lambda: self.host.settings.change(["system_prompt"], area.toPlainText().strip() or None)
         )

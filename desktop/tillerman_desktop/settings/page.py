@@ -2,26 +2,26 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
+from tillerman.host.chats.session import ChatSession
+from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import Item
 from tillerman_desktop.ui.sheets import Sheet
-from tillerman_desktop.ui.widgets import Action, Label
-
-if TYPE_CHECKING:
-    from tillerman_desktop.workbench import Workbench
+from tillerman_desktop.ui.widgets import Label, Slot
 
 
 class Page(ABC):
     follows_changes = True
     """Off where building the page again would lose what is being typed."""
+    chat: ChatSession
+    """The chat that the settings were opened from."""
 
-    def __init__(self, bench: "Workbench", panel: QWidget, refresh: Action) -> None:
-        self.bench, self.panel, self.refresh = bench, panel, refresh
-        self.desk, self.host, self.slot = bench.desk, bench.desk.host, bench.desk.tasks.slot
-        self.toasts = bench.window.toasts
+    def __init__(self, services: Services, panel: QWidget, refresh: Slot) -> None:
+        self.services, self.panel, self.refresh = services, panel, refresh
+        self.host, self.toasts = services.host, services.toasts
+        self.tasks, self.slot = services.tasks, services.tasks.slot
 
     @staticmethod
     @abstractmethod
@@ -31,7 +31,7 @@ class Page(ABC):
     async def items(self) -> list[Item]: ...
 
     def sheet(self, title: str, width: int = 520) -> Sheet:
-        return Sheet(self.panel, self.desk.tasks, title, width)
+        return Sheet(self.panel, self.tasks, title, width)
 
     async def confirm(self, action: str, consequence: str) -> bool:
         sheet = self.sheet(action, 420)

@@ -1,10 +1,11 @@
 """The settings, in place of the chat."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame
 
+from tillerman.host.chats.session import ChatSession
+from tillerman_desktop.services import Services
 from tillerman_desktop.settings import (
     agents,
     appearance,
@@ -18,11 +19,8 @@ from tillerman_desktop.settings import (
 from tillerman_desktop.settings.page import Page
 from tillerman_desktop.ui.layouts import Scrolled, column, frame, row
 from tillerman_desktop.ui.tasks import Latest
-from tillerman_desktop.ui.widgets import Action, Button, Label, exclusive
+from tillerman_desktop.ui.widgets import Button, Label, Slot, exclusive
 from tillerman_desktop.ui.words import tr
-
-if TYPE_CHECKING:
-    from tillerman_desktop.workbench import Workbench
 
 PAGES: dict[str, type[Page]] = {
     "providers": providers.ProvidersPage,
@@ -41,10 +39,10 @@ def page_titles() -> dict[str, str]:
 
 
 class SettingsPanel(QFrame):
-    def __init__(self, bench: "Workbench", leave: Action) -> None:
+    def __init__(self, services: Services, leave: Slot) -> None:
         super().__init__()
-        self._body, self._current, self._loading = Scrolled(), "providers", Latest(bench.desk.tasks)
-        self._pages = {name: page(bench, self, self.refresh) for name, page in PAGES.items()}
+        self._body, self._current, self._loading = Scrolled(), "providers", Latest(services.tasks)
+        self._pages = {name: page(services, self, self.refresh) for name, page in PAGES.items()}
         self._buttons = {
             name: Button(title, partial(self.show_page, name), "nav")
             for name, title in page_titles().items()
@@ -56,9 +54,11 @@ class SettingsPanel(QFrame):
         side.setMinimumWidth(184)
         self.setLayout(layout := row(side, self._body, spacing=0))
         layout.setStretch(1, 1)
-        bench.desk.configured.connect(self._configured)
+        services.configured.connect(self._configured)
 
-    def show_page(self, name: str = "") -> None:
+    def show_page(self, name: str, chat: ChatSession | None = None) -> None:
+        for page in self._pages.values():
+            page.chat = chat or page.chat
         self._current = name or self._current
         self._buttons[self._current].setChecked(True)
         self._body.verticalScrollBar().setValue(0)

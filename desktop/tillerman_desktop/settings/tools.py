@@ -64,7 +64,7 @@ class ToolsPage(Page):
         return self.host.settings.now.tools.get(tool.name, ToolSettings())
 
     def _line(self, tool: Tool) -> Item:
-        chosen, spawn = self._chosen(tool), self.desk.tasks.spawn
+        chosen, spawn = self._chosen(tool), self.tasks.spawn
         policies = {"ask": tr("Ask"), "allow": tr("Allow"), "deny": tr("Deny")}
         policy = choice_box(
             tr("Policy of {}").format(tool.name), policies, chosen.policy or tool.policy
@@ -80,7 +80,7 @@ class ToolsPage(Page):
         return entry(tool.name, one_line(tool.description, 160), trial, options, policy, switch)
 
     async def _change(self, tool: Tool, **changes: Any) -> None:
-        await self.desk.amend(["tools", tool.name], lambda: self._chosen(tool), **changes)
+        await self.host.settings.amend(["tools", tool.name], lambda: self._chosen(tool), **changes)
 
     async def _edit(self, tool: Tool) -> None:
         sheet, others = self.sheet(tool.name), []
@@ -115,7 +115,6 @@ class ToolsPage(Page):
                 private.isChecked(), backend.currentData() or None, address.text().strip()
             )
             if not await self.host.toolbox.save_web(settings, key.text().strip()):
-                self.desk.tasks.report(ConfigError(tr(NO_KEYRING)))
-            self.desk.configured.emit()
+                self.tasks.report(ConfigError(tr(NO_KEYRING)))
 
         await sheet.ask(save)

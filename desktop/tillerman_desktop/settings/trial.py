@@ -19,11 +19,8 @@ MOST_SHOWN = 50_000
 
 
 async def try_tool(page: Page, tool: Tool) -> None:
-    sheet, chat, folders = (
-        page.sheet(tr("Try {}").format(tool.name), 600),
-        page.desk.current.chat,
-        page.host.folders,
-    )
+    sheet, folders = page.sheet(tr("Try {}").format(tool.name), 600), page.host.folders
+    folder = page.chat.plan().workspace
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
     required = tool.schema.get("required", ())
     fields = {
@@ -38,11 +35,11 @@ async def try_tool(page: Page, tool: Tool) -> None:
         await threads.imported("jsonschema")
         if problem := argument_problem(tool, arguments):
             raise ConfigError(problem)
-        if tool.needs_workspace and not chat.workspace:
+        if tool.needs_workspace and not folder:
             raise ConfigError(tr("Give the open chat a folder first."))
-        workspace = Path(chat.workspace) if chat.workspace else None
+        workspace = Path(folder) if folder else None
         context = ToolContext(
-            scope=chat.scope, workspace=workspace, off_limits=(folders.config, folders.data)
+            scope=page.chat.scope, workspace=workspace, off_limits=(folders.config, folders.data)
         )
         result.setPlainText("")
         sheet.status.show_text(tr("Running. Closing this stops it."))

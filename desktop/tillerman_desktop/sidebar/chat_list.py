@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtCore import (
     QAbstractListModel,
     QModelIndex,
-    QPersistentModelIndex,
     QPoint,
     QPointF,
     QRectF,
@@ -26,10 +25,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from tillerman_desktop.ui import theme
-from tillerman_desktop.ui.widgets import fill, is_enter, write
+from tillerman_desktop.ui.widgets import Index, fill, is_enter, write
 from tillerman_desktop.ui.words import as_tip, dotted, tr
 
-Index = QModelIndex | QPersistentModelIndex
 _ICONS = {"running": "busy", "waiting": "question", "unseen": "check"}
 
 

@@ -3,33 +3,39 @@
 import asyncio
 from datetime import date
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QPoint
 
+from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.records import Scope
 from tillerman.store.sessions import SessionInfo
-from tillerman_desktop.model.desk import UNDO_SECONDS, Desk
+from tillerman_desktop.dialogs.import_export import ImportExport
+from tillerman_desktop.services import Services
 from tillerman_desktop.sidebar.chat_list import Entry
-from tillerman_desktop.transfers import Transfers
+from tillerman_desktop.sidebar.sidebar import Sidebar
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet
 from tillerman_desktop.ui.tasks import Latest
-from tillerman_desktop.ui.widgets import Action, show_menu
+from tillerman_desktop.ui.widgets import Slot, show_menu
 from tillerman_desktop.ui.words import moment, one_line, tr
-from tillerman_desktop.window import MainWindow
 
 PAGE = 100
+UNDO_SECONDS = 10
 
 
 class SidebarController:
-    def __init__(self, window: MainWindow, desk: Desk, transfers: Transfers) -> None:
-        self._window, self._desk, self._transfers = window, desk, transfers
-        self._view = view = window.sidebar
-        self._limit = PAGE
-        self._listing = Latest(desk.tasks)
-        spawn = desk.tasks.spawn
-        view.new.clicked.connect(desk.tasks.slot(desk.show))
-        view.user.clicked.connect(desk.tasks.slot(self.choose_user))
+    def __init__(self, view: Sidebar, services: Services) -> None:
+        self.undo_seconds: float = UNDO_SECONDS
+        self._view, self._services, self._store = view, services, services.host.store
+        self._limit, self._listing = PAGE, Latest(services.tasks)
+        self._open_scope: Scope | None = None
+        self._unseen: set[Scope] = set()
+
+    def connect(self) -> None:
+        view, spawn, slot = self._view, self._services.tasks.spawn, self._services.tasks.slot
+        view.new.clicked.connect(slot(self._services.navigator.show))
+        view.user.clicked.connect(slot(self.choose_user))
         view.archive.toggled.connect(lambda: self.refresh())
         view.search.textChanged.connect(lambda: self.refresh())
         view.search.returnPressed.connect(self._open_first)
@@ -38,83 +44,102 @@ class SidebarController:
         view.list.menu_wanted.connect(lambda entry, point: spawn(self._menu(entry, point)))
         view.list.rename_wanted.connect(lambda entry: spawn(self.rename(entry.session)))
         view.list.delete_wanted.connect(lambda entry: spawn(self.delete(entry.session)))
-        desk.listed.connect(self.refresh)
+        self._services.chats.subscribers.add(self._chat_changed)
 
     def refresh(self) -> None:
-        self._view.user.set_text(self._desk.user, tr("User"))
+        self._view.user.set_text(self._services.user, tr("User"))
         self._listing.start(self._list())
 
-    async def actions(self, session: str) -> list[tuple[str, Action]]:
-        desk, slot = self._desk, self._desk.tasks.slot
+    def mark_open(self, scope: Scope) -> None:
+        self._open_scope = scope
+        self._unseen.discard(scope)
+        self.refresh()
+
+    async def actions(self, session: str) -> list[tuple[str, Slot]]:
+        """The entries of a chat's menu."""
         if not (info := await self._info(session)):
             return []
-        update, scope = partial(self._update, session), desk.scope(session)
+        slot, scope = self._services.tasks.slot, self._services.scope(session)
+        update, export = (
+            partial(self._update, session),
+            ImportExport(self._view, self._services).export,
+        )
+        archive = tr("Take out of the archive") if info.archived else tr("Archive")
         return [
             (tr("Rename…"), slot(self.rename, session)),
             (tr("Unpin") if info.pinned else tr("Pin"), slot(update, pinned=not info.pinned)),
-            (
-                tr("Take out of the archive") if info.archived else tr("Archive"),
-                slot(update, archived=not info.archived),
-            ),
-            (
-                tr("Export as Markdown…"),
-                slot(self._transfers.export, "markdown", scope, info.title),
-            ),
-            (tr("Export as JSON…"), slot(self._transfers.export, "json", scope, info.title)),
+            (archive, slot(update, archived=not info.archived)),
+            (tr("Export as Markdown…"), slot(export, "markdown", scope, info.title)),
+            (tr("Export as JSON…"), slot(export, "json", scope, info.title)),
             (tr("Delete"), slot(self.delete, session)),
         ]
 
     async def rename(self, session: str) -> None:
         if info := await self._info(session):
-            sheet = Sheet(self._window, self._desk.tasks, tr("Rename the chat"))
+            sheet = Sheet(self._view, self._services.tasks, tr("Rename the chat"))
             (title := sheet.form.line(tr("Title"), info.title)).selectAll()
-            await sheet.ask(lambda: self._update(session, title.text().strip() or info.title))
+            await sheet.ask(lambda: self._update(session, title=title.text().strip() or info.title))
 
     async def delete(self, session: str) -> None:
-        desk, info = self._desk, await self._info(session)
-        await desk.delete(scope := desk.scope(session))
-        text = tr("Deleted “{}”.").format(one_line(info.title if info else "", 60))
-        undo = tr("Undo"), desk.tasks.slot(desk.undelete, scope)
-        self._window.toasts.say(text, undo, UNDO_SECONDS - 1)
+        services, scope = self._services, self._services.scope(session)
+
+        async def undo() -> None:
+            await services.chats.undelete(scope)
+            await services.navigator.show(session if scope.user == services.user else "")
+
+        async def purge_later() -> None:
+            await asyncio.sleep(self.undo_seconds)
+            await self._store.purge(scope.app, older_than=self.undo_seconds - 0.05)
+
+        if info := await self._info(session):
+            await services.chats.delete(scope)
+            services.tasks.spawn(purge_later())
+            await services.navigator.refresh()
+            text = tr("Deleted “{}”.").format(one_line(info.title, 60))
+            services.toasts.say(text, (tr("Undo"), services.tasks.slot(undo)), UNDO_SECONDS - 1)
 
     async def choose_user(self) -> None:
-        desk = self._desk
-        names = sorted({*await desk.host.store.users(desk.app), desk.user})
+        services, button = self._services, self._view.user
+        names = sorted({*await self._store.users(services.app), services.user})
 
-        def switch(name: str) -> Action:
-            return desk.tasks.slot(desk.become, name)
+        def switch(name: str) -> Slot:
+            return services.tasks.slot(services.navigator.switch_user, name)
 
         Picker(
-            self._view.user if self._view.isVisible() else self._window,
+            button if button.isVisible() else button.window(),
             tr("Choose a user, or type a new name"),
-            [Option(name, switch(name), tr("current") * (name == desk.user)) for name in names],
-            lambda name: (
-                [Option(tr("New user: {}").format(name), switch(name))] * (name not in names)
-            ),
+            [Option(name, switch(name), tr("current") * (name == services.user)) for name in names],
+            lambda new: [Option(tr("New user: {}").format(new), switch(new))] * (new not in names),
             tr("Users have separate histories. This is not a login: anyone here can switch."),
         )
 
+    def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
+        if change is Changed.RUN:
+            if chat.outcome and not chat.live and chat.scope != self._open_scope:
+                self._unseen.add(chat.scope)
+            self.refresh()
+
+    def _state_of(self, scope: Scope) -> str:
+        if (chat := self._services.chats.sessions.get(scope)) and chat.live:
+            return "waiting" if chat.pending.approvals else "running"
+        return "unseen" if scope in self._unseen else ""
+
     async def _info(self, session: str) -> SessionInfo | None:
-        found = await self._desk.host.store.describe(self._desk.scope(session))
+        found = await self._store.describe(self._services.scope(session), "attached")
         return found[0] if found else None
 
-    async def _update(
-        self,
-        session: str,
-        title: str | None = None,
-        pinned: bool | None = None,
-        archived: bool | None = None,
-    ) -> None:
-        scope: Scope = self._desk.scope(session)
-        await self._desk.host.store.update(scope, title=title, pinned=pinned, archived=archived)
-        await self._desk.refresh()
+    async def _update(self, session: str, **values: Any) -> None:
+        await self._store.update(self._services.scope(session), **values)
+        await self._services.navigator.refresh()
 
     async def _menu(self, entry: Entry, point: QPoint) -> None:
         show_menu(self._view.list, await self.actions(entry.session), point)
 
     def _open(self, entry: Entry) -> None:
         words = self._view.search.text() if entry.message else ""
-        self._desk.tasks.spawn(self._desk.show(entry.session, entry.message, words))
+        self._services.tasks.spawn(
+            self._services.navigator.show(entry.session, entry.message, words)
+        )
 
     def _open_first(self) -> None:
         if entry := next((each for each in self._view.list.entries if each.session), None):
@@ -131,35 +156,27 @@ class SidebarController:
 
     async def _search(self, text: str) -> list[Entry]:
         await asyncio.sleep(0.08)  # The next key makes this search needless.
-        hits = await self._desk.host.store.search(text, self._desk.app, self._desk.user)
-        return [
-            Entry(
-                hit.title,
-                hit.session,
-                "",
-                False,
-                hit.message,
-                moment(hit.created, "d MMM yyyy"),
-                hit.text,
-                hit.marks,
-            )
-            for hit in hits
-        ] or [Entry(tr("Nothing found"))]
+        entries = []
+        for hit in await self._store.search(text, self._services.app, self._services.user):
+            found = hit.message, moment(hit.created, "d MMM yyyy"), hit.text, hit.marks
+            entries.append(Entry(hit.title, hit.session, "", False, *found))
+        return entries or [Entry(tr("Nothing found"))]
 
     async def _chats(self) -> list[Entry]:
-        desk, archived = self._desk, self._view.archive.isChecked()
-        listed = await desk.host.store.sessions(
-            desk.app, desk.user, archived=archived, limit=self._limit
+        app, user, archived = (
+            self._services.app,
+            self._services.user,
+            self._view.archive.isChecked(),
         )
-        asking = await desk.host.store.asking(desk.app, desk.user)
-        entries, heading = list[Entry](), ""
+        listed = await self._store.sessions(app, user, archived=archived, limit=self._limit)
+        asking, entries, heading = await self._store.asking(app, user), list[Entry](), ""
         for info in listed:
             if (group := tr("Archived") if archived else _group(info)) != heading:
                 entries.append(Entry(heading := group))
-            scope = desk.scope(info.session)
-            state = "waiting" if info.session in asking else desk.state_of(scope)
+            scope = Scope(app, user, info.session)
+            state = "waiting" if info.session in asking else self._state_of(scope)
             title = info.title or tr("Untitled")
-            entries.append(Entry(title, info.session, state, scope == desk.current.scope))
+            entries.append(Entry(title, info.session, state, scope == self._open_scope))
         return entries or [Entry(tr("The archive is empty") if archived else tr("No chats yet"))]
 
 

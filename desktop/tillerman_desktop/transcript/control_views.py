@@ -1,5 +1,6 @@
 """The widgets of rows that are not running text."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QBuffer, QRect, QRectF, QSize, Qt
@@ -8,13 +9,14 @@ from PySide6.QtWidgets import QAbstractButton, QScrollBar, QWidget
 
 from tillerman.messages import Image
 from tillerman_desktop.text.document import indent_width
+from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import (
     AttachmentRow,
     ButtonRow,
     CodeEdgeRow,
     CollapsibleRow,
-    Intent,
+    RowButton,
 )
 from tillerman_desktop.transcript.text_view import PADDING, paint_slice, width_of
 from tillerman_desktop.ui import layouts, theme
@@ -68,10 +70,8 @@ class CollapsibleView(RowView[CollapsibleRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self.line = _HeadLine(self)
-        self.line.clicked.connect(lambda: shared.act(Intent("toggle", self.row.key), ""))
-        self.cancel = Button(
-            "", lambda: shared.act(Intent("cancel", self.row.cancels), ""), icon="close"
-        )
+        self.line.clicked.connect(lambda: shared.act(actions.Toggle(self.row.key)))
+        self.cancel = Button("", lambda: shared.act(actions.Cancel(self.row.cancels)), icon="close")
         self.setLayout(layout := layouts.row(self.line, self.cancel, spacing=0))
         layout.setStretch(0, 1)
 
@@ -101,21 +101,21 @@ class ButtonRowView(RowView[ButtonRow]):
         if name is not None and (viewport := self.parentWidget()):
             viewport.setFocus()  # Or it would land on some other button as this one goes.
         layouts.clear(self._layout)
-        buttons = [self._button(intent) for intent in row.intents]
+        buttons = [self._button(each) for each in row.buttons]
         if not row.tone:
             text = Elided(row.text, "muted") if buttons else Label(row.text, "muted", wrap=True)
             items: list[Item] = (
                 [None, text, 6, *buttons] if row.right else [*buttons, 6, text, None]
             )
             content = layouts.frame(layouts.row(*items if buttons else [text], spacing=0))
-        elif row.asks_reason:
+        elif row.asks_reason and (deny := row.buttons[-1].action):
             reason = line_edit(
                 tr("Reason for denying"),
                 self.shared.typed.get(row.key, ""),
                 tr("If you deny it, tell the model why (optional)"),
             )
             reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
-            reason.returnPressed.connect(partial(self._act, row.intents[-1]))
+            reason.returnPressed.connect(partial(self._act, deny))
             warning = [Label(row.text, wrap=True)] * bool(row.text)
             content = layouts.frame(
                 layouts.column(*warning, layouts.row(*buttons, None), reason, margins=12),
@@ -130,18 +130,20 @@ class ButtonRowView(RowView[ButtonRow]):
         for button in (each for each in buttons if name and each.accessibleName() == name):
             button.setFocus()
 
-    def _button(self, intent: Intent) -> QWidget:
-        if not intent.verb:
-            return Label(intent.label, "muted")
-        role = "primary" if intent.primary and not intent.icon else ""
-        button = Button(intent.label, partial(self._act, intent), role, intent.icon)
+    def _button(self, shown: RowButton) -> QWidget:
+        if shown.action is None:
+            return Label(shown.label, "muted")
+        role = "primary" if shown.primary and not shown.icon else ""
+        button = Button(shown.label, partial(self._act, shown.action), role, shown.icon)
         button.limit_width(theme.scaled(280))
         button.icon_size = 15
-        button.set_icon(intent.icon, "accent" * intent.primary)
+        button.set_icon(shown.icon, "accent" * shown.primary)
         return button
 
-    def _act(self, intent: Intent) -> None:
-        self.shared.act(intent, self.shared.typed.get(self.row.key, ""))
+    def _act(self, action: actions.Action) -> None:
+        if isinstance(action, actions.Deny):
+            action = replace(action, reason=self.shared.typed.get(self.row.key, ""))
+        self.shared.act(action)
 
 
 class CodeEdgeView(RowView[CodeEdgeRow]):
@@ -150,7 +152,7 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
         self._language = Elided("", "muted")
         self._copy = Button(
             tr("Copy the code"),
-            lambda: shared.act(Intent("copy_code", self.row.block), ""),
+            lambda: shared.act(actions.CopyCode(self.row.block)),
             icon="copy",
         )
         self.bar = QScrollBar(Qt.Orientation.Horizontal)
@@ -199,7 +201,7 @@ class AttachmentView(RowView[AttachmentRow]):
     def show_row(self, row: AttachmentRow) -> None:
         layouts.clear(self._layout)
         part, name = row.part, row.part.name or tr("Image")
-        show = partial(self.shared.act, Intent("show_attachment", row.key), "")
+        show = partial(self.shared.act, actions.ShowAttachment(part))
         chip = Button(
             dotted(name, tokens(row.tokens)),
             show,

@@ -5,9 +5,10 @@ from collections import Counter
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainterPath, QPaintEvent, QPen
 
+from tillerman_desktop.transcript.actions import Toggle
 from tillerman_desktop.transcript.control_views import INKS
 from tillerman_desktop.transcript.row_view import RowView
-from tillerman_desktop.transcript.rows import GraphRow, Intent
+from tillerman_desktop.transcript.rows import GraphRow
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.widgets import fill, smooth_painter, write
 from tillerman_desktop.ui.words import dotted, tr
@@ -62,5 +63,5 @@ class GraphView(RowView[GraphRow]):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for node, box in zip(self.row.nodes, self.boxes, strict=True):
             if event.button() == Qt.MouseButton.LeftButton and box.contains(event.position()):
-                self.shared.act(Intent("toggle", node.fold), "")
+                self.shared.act(Toggle(node.fold))
                 return

@@ -3,24 +3,26 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
-from tillerman.messages import Document, Image, Message, ToolCall
+from tillerman.host.chats.live_run import Stream
+from tillerman.host.chats.session import ChatSession
+from tillerman.messages import Document, Image, Message, Part, ToolCall
 from tillerman.records import RunRecord, call_key
 from tillerman.stages.budget import part_tokens
 from tillerman.tools.tool import Approval
-from tillerman_desktop.model.activity import Stream
-from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.plain_text import escape_controls
-from tillerman_desktop.text.fragments import Fragment, split
+from tillerman_desktop.text.fragments import Fragment, Splitter, split
+from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.rows import (
     AttachmentRow,
     ButtonRow,
     CollapsibleRow,
     GraphRow,
-    Intent,
     Node,
     Row,
+    RowButton,
     Style,
     text_rows,
 )
@@ -37,18 +39,46 @@ _ICONS = {
 
 
 class MessageRows:
-    def __init__(self, chat: OpenChat) -> None:
-        self._chat = chat
+    def __init__(self, chat: ChatSession) -> None:
+        self.unfolded: set[str] = set()
+        self._chat, self._history = chat, chat.history
+        self._texts: dict[tuple[str, int], tuple[tuple[Part, ...], list[Row]]] = {}
         self._settled: dict[str, tuple[Message, list[Row]]] = {}
         self._streamed: dict[str, list[tuple[Fragment, list[Row]]]] = {}
+        self._splitters: dict[str, tuple[list[str], int, Splitter]] = {}
+
+    def prepare(self, messages: Sequence[Message]) -> None:
+        """Split the messages' text before they are shown. It is slow, so use a thread."""
+        for message in messages:
+            self._text_rows(message, 0)
 
     def forget(self) -> None:
         self._settled.clear()
         self._streamed.clear()
+        if not self._chat.live:
+            self._splitters.clear()
+
+    def _text_rows(self, message: Message, depth: int) -> list[Row]:
+        if (key := (message.id, depth)) not in self._texts or self._texts[key][0] != message.parts:
+            mine = message.role == "user"
+            fragments = split(message.text, "plain" if mine else "prose")
+            made = text_rows(message.id, message.id, depth, "user" if mine else "reply", fragments)
+            self._texts[key] = message.parts, made
+        return self._texts[key][1]
+
+    def _fragments(self, name: str, pieces: list[str]) -> list[Fragment]:
+        """The fragments of a text that is arriving. Only its new pieces are read."""
+        source, count, splitter = self._splitters.get(name, ([], 0, Splitter()))
+        if source is not pieces:
+            count, splitter = 0, Splitter()
+        if count < len(pieces):
+            splitter.feed("".join(pieces[count:]))
+        self._splitters[name] = pieces, len(pieces), splitter
+        return splitter.fragments()
 
     def rows(self, messages: Sequence[Message], run: RunRecord | None, depth: int) -> list[Row]:
-        activity, rows = self._chat.activity, list[Row]()
-        stream = activity.streams.get(run.id) if activity and run else None
+        live, rows = self._chat.live, list[Row]()
+        stream = live.streams.get(run.id) if live and run else None
         for position, message in enumerate(messages):
             if (known := self._settled.get(message.id)) and known[0] is message:
                 rows += known[1]
@@ -59,7 +89,7 @@ class MessageRows:
                     self._settled[message.id] = message, made
             if run and message.id == run.request and "steps" in run.config:
                 rows += self._workflow(run, depth)
-        return rows + self._stream(stream, depth) if stream else rows
+        return rows + self._stream(run.id, stream, depth) if run and stream else rows
 
     def fold(
         self,
@@ -71,32 +101,18 @@ class MessageRows:
         detail: str = "",
         aside: str = "",
     ) -> CollapsibleRow:
-        is_open = key in self._chat.unfolded
-        return CollapsibleRow(
-            key=key,
-            message=message,
-            depth=depth,
-            icon=icon,
-            title=title,
-            detail=detail,
-            aside=aside,
-            is_open=is_open,
-        )
+        row = CollapsibleRow(key=key, message=message, depth=depth, icon=icon, title=title)
+        return replace(row, detail=detail, aside=aside, is_open=key in self.unfolded)
 
     def _message(self, message: Message, results: dict[str, Message], depth: int) -> list[Row]:
         id = message.id
         if message.role == "user" and message.via != "loop":
-            rows = self._chat.text_rows(message, depth) + _attachments(message, depth)
+            rows = self._text_rows(message, depth) + _attachments(message, depth)
             if not depth:
-                edit = [Intent("edit", id, tr("Edit"), "edit")] * message.opens_turn
-                intents = (
-                    *self.stepper(id),
-                    Intent("copy", id, tr("Copy"), "copy"),
-                    *edit,
-                    pin_intent(message),
-                )
+                edit = [RowButton(tr("Edit"), actions.Edit(id), "edit")] * message.opens_turn
+                buttons = (*self.stepper(id), copy_button(id), *edit, pin_button(message))
                 rows.append(
-                    ButtonRow(key=f"{id}/bar", message=id, intents=intents, right=True, gap=2)
+                    ButtonRow(key=f"{id}/bar", message=id, buttons=buttons, right=True, gap=2)
                 )
             return rows
         if message.role in ("user", "summary"):
@@ -119,29 +135,31 @@ class MessageRows:
             rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
             if fold.is_open:
                 rows += text_rows(fold.key, id, depth + 1, "quiet", split(message.reasoning))
-        rows += self._chat.text_rows(message, depth)
+        rows += self._text_rows(message, depth)
         for call in message.calls:
             rows += self._call(message, call, results.get(call.id), depth)
         return rows
 
-    def stepper(self, message: str) -> list[Intent]:
-        if message not in (versions := self._chat.versions.get(message, [])):
+    def stepper(self, message: str) -> list[RowButton]:
+        """The buttons that step between the versions of a message."""
+        if message not in (versions := self._history.versions.get(message, [])):
             return []
-        at, count = versions.index(message), len(versions)
+        at, count, show = versions.index(message), len(versions), actions.ShowVersion
         return [
-            Intent("show_version", versions[at - 1], tr("Previous version"), "left"),
-            Intent("", label=f"{at + 1} / {count}"),
-            Intent("show_version", versions[(at + 1) % count], tr("Next version"), "right"),
+            RowButton(tr("Previous version"), show(versions[at - 1]), "left"),
+            RowButton(f"{at + 1} / {count}"),
+            RowButton(tr("Next version"), show(versions[(at + 1) % count]), "right"),
         ]
 
-    def _stream(self, stream: Stream, depth: int) -> list[Row]:
+    def _stream(self, run: str, stream: Stream, depth: int) -> list[Row]:
         id, rows = stream.message, list[Row]()
-        if thoughts := stream.reasoning.fragments():
-            title = tr("Thought") if stream.text.fragments() else tr("Thinking…")
+        if stream.reasoning:
+            title = tr("Thought") if stream.text else tr("Thinking…")
             rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
             if fold.is_open:
+                thoughts = self._fragments(f"{run}/thought", stream.reasoning)
                 rows += self._growing(fold.key, id, depth + 1, "quiet", thoughts)
-        return rows + self._growing(id, id, depth, "reply", stream.text.fragments())
+        return rows + self._growing(id, id, depth, "reply", self._fragments(run, stream.text))
 
     def _growing(
         self, part: str, message: str, depth: int, style: Style, fragments: list[Fragment]
@@ -158,18 +176,13 @@ class MessageRows:
     def _call(
         self, reply: Message, call: ToolCall, answer: Message | None, depth: int
     ) -> list[Row]:
-        key, activity = call_key(reply, call.id), self._chat.activity
-        if activity and key in activity.approvals:
-            return _approval(activity.approvals[key][0], reply.id, depth)
-        output = activity.outputs.get(key) if activity and not answer else None
+        key, live = call_key(reply, call.id), self._chat.live
+        if approval := self._chat.pending.approvals.get(key):
+            return _approval(approval, reply.id, depth)
+        output = live.outputs.get(key) if live and not answer else None
         result = answer.results[0] if answer else None
-        icon = (
-            ("alert" if result.is_error else "check")
-            if result
-            else "pause"
-            if output is None
-            else "busy"
-        )
+        waiting = "pause" if output is None else "busy"
+        icon = ("alert" if result.is_error else "check") if result else waiting
         values = (
             value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             for value in call.arguments.values()
@@ -179,7 +192,7 @@ class MessageRows:
             key, reply.id, depth, icon, one_line(call.name), one_line(next(values, "")), aside
         )
         rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
-        child = self._chat.conversation.child(reply.run or "", key)
+        child = self._history.conversation.child(reply.run or "", key)
         if fold.is_open and not child:
             arguments = call.raw or json.dumps(call.arguments, indent=2, ensure_ascii=False)
             rows += text_rows(
@@ -198,12 +211,12 @@ class MessageRows:
         return rows
 
     def _child(self, run: RunRecord, depth: int) -> list[Row]:
-        return self.rows(self._chat.conversation.thread(run.head), run, depth)
+        return self.rows(self._history.conversation.thread(run.head), run, depth)
 
     def _is_asking(self, run: RunRecord) -> bool:
         """An approval must show, however deep in folds it is."""
-        conversation, activity = self._chat.conversation, self._chat.activity
-        for key in activity.approvals if activity else ():
+        conversation = self._history.conversation
+        for key in self._chat.pending.approvals:
             asker = conversation.runs.get(conversation.calls[key].run)
             while asker and asker.id != run.id:
                 asker = conversation.runs.get(asker.parent or "")
@@ -216,7 +229,7 @@ class MessageRows:
         positions = {key: position for position, (key, _, _) in enumerate(steps)}
         nodes, rows = list[Node](), list[Row]()
         for key, name, after in steps:
-            child = self._chat.conversation.child(run.id, key)
+            child = self._history.conversation.child(run.id, key)
             icon, detail = self._standing(child, run)
             fold = self.fold(f"{run.id}/{key}", request, depth, icon, name, aside=detail)
             nodes.append(
@@ -233,30 +246,32 @@ class MessageRows:
         return [graph, *rows] if len(nodes) <= MOST_NODES else rows
 
     def _standing(self, run: RunRecord | None, parent: RunRecord) -> tuple[str, str]:
-        activity = self._chat.activity
+        live = self._chat.live
         if run is None:
             return "more", tr("Skipped") if parent.status in ("failed", "completed") else tr(
                 "Waiting"
             )
-        status = "interrupted" if run.status == "running" and not activity else run.status
+        status = "interrupted" if run.status == "running" and not live else run.status
         words = {
             "completed": tr("Done"),
             "running": tr("Running"),
             "failed": tr("Failed"),
             "cancelled": tr("Cancelled"),
         }
-        seconds = run.seconds + (
-            activity.running_for(run.id) if activity and status == "running" else 0
-        )
+        seconds = run.seconds + (live.seconds_of(run.id) if live and status == "running" else 0)
         cost = dollars(run.cost) if run.cost and not run.unpriced else ""
         return _ICONS.get(status, "pause"), dotted(
             words.get(status, tr("Unfinished")), duration(seconds) * bool(seconds), cost
         )
 
 
-def pin_intent(message: Message) -> Intent:
+def pin_button(message: Message) -> RowButton:
     label = tr("Unpin") if message.pinned else tr("Pin, so that it is never summarised")
-    return Intent("pin", message.id, label, "pin", primary=message.pinned)
+    return RowButton(label, actions.TogglePin(message.id), "pin", primary=message.pinned)
+
+
+def copy_button(message: str) -> RowButton:
+    return RowButton(tr("Copy"), actions.Copy(message), "copy")
 
 
 def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
@@ -270,15 +285,9 @@ def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
 
 def _attachments(message: Message, depth: int) -> list[Row]:
     parts = [*message.parts, *(image for result in message.results for image in result.images)]
+    row = partial(AttachmentRow, message=message.id, depth=depth, right=message.role == "user")
     return [
-        AttachmentRow(
-            key=f"{message.id}/{at}",
-            message=message.id,
-            depth=depth,
-            part=part,
-            tokens=part_tokens(part),
-            right=message.role == "user",
-        )
+        row(key=f"{message.id}/{at}", part=part, tokens=part_tokens(part))
         for at, part in enumerate(parts)
         if isinstance(part, Document | Image)
     ]
@@ -286,31 +295,19 @@ def _attachments(message: Message, depth: int) -> list[Row]:
 
 def _approval(approval: Approval, message: str, depth: int) -> list[Row]:
     key, preview = approval.key, approval.preview
-    intents = [Intent("allow", key, tr("Allow"), primary=True)]
-    if preview.grant:
-        intents.append(
-            Intent("always", key, tr("Always in this chat: {}").format(preview.grant_label))
-        )
-    intents.append(Intent("deny", key, tr("Deny")))
+    always = tr("Always in this chat: {}").format(preview.grant_label)
+    buttons = (
+        RowButton(tr("Allow"), actions.Allow(key), primary=True),
+        *[RowButton(always, actions.Allow(key, always=True))] * bool(preview.grant),
+        RowButton(tr("Deny"), actions.Deny(key)),
+    )
     shown = split(escape_controls(preview.body), "code", "diff" * (preview.kind == "diff"))
+    head = CollapsibleRow(
+        key=key, message=message, depth=depth, icon="question", title=approval.tool
+    )
+    ask = ButtonRow(key=f"{key}/ask", message=message, depth=depth, tone="ask", asks_reason=True)
     return [
-        CollapsibleRow(
-            key=key,
-            message=message,
-            depth=depth,
-            icon="question",
-            title=approval.tool,
-            detail=tr("needs your approval"),
-            is_open=True,
-        ),
+        replace(head, detail=tr("needs your approval"), is_open=True),
         *text_rows(f"{key}/preview", message, depth, "output", shown),
-        ButtonRow(
-            key=f"{key}/ask",
-            message=message,
-            depth=depth,
-            text=preview.warning,
-            intents=tuple(intents),
-            tone="ask",
-            asks_reason=True,
-        ),
+        replace(ask, text=preview.warning, buttons=buttons),
     ]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Message, turns
-from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.transcript.message_rows import MessageRows
 from tillerman_desktop.transcript.rows import Row
 from tillerman_desktop.transcript.turn_footer import TurnFooter
@@ -13,21 +13,25 @@ from tillerman_desktop.transcript.turn_footer import TurnFooter
 @dataclass(slots=True, eq=False)
 class _Turn:
     messages: list[Message]
-    rests_on: object
+    basis: object
     rows: list[Row]
 
 
 class RowBuilder:
-    """`splice` replaces the rows from one position to another."""
+    """Builds a chat's rows. `splice` replaces those from one position to another."""
 
-    def __init__(self, chat: OpenChat, splice: Callable[[int, int, Sequence[Row]], object]) -> None:
-        self._chat, self._splice = chat, splice
-        self._messages = MessageRows(chat)
-        self._footer_rows = TurnFooter(chat, self._messages)
+    def __init__(
+        self, chat: ChatSession, splice: Callable[[int, int, Sequence[Row]], object]
+    ) -> None:
+        self._chat, self._history, self._splice = chat, chat.history, splice
+        self.shows_held = False
+        self.messages = MessageRows(chat)
+        self.footer = TurnFooter(chat, self.messages)
         self._turns: list[_Turn] = []
         self._size = 0
 
     def update(self, only_at_the_end: bool = False) -> None:
+        self.shows_held = bool(self._chat.drafts.held)
         if only_at_the_end and self._turns:
             last, messages = self._turns[-1], self._last_turn()
             if messages and last.messages and messages[0].id == last.messages[0].id:
@@ -35,25 +39,25 @@ class RowBuilder:
                     len(self._turns) - 1, self._size - len(last.rows), [self._build(messages, True)]
                 )
                 return
-        self._messages.forget()
+        self.messages.forget()
         known = {turn.messages[0].id: turn for turn in self._turns[:-1]}
-        *earlier, latest = turns(self._chat.conversation.branch()) or [[]]
+        *earlier, latest = turns(self._history.conversation.branch()) or [[]]
         made = []
         for messages in earlier:
             turn = known.get(messages[0].id)
-            same = turn and turn.messages == messages and turn.rests_on == self._basis(messages)
+            same = turn and turn.messages == messages and turn.basis == self._basis(messages)
             made.append(turn if turn and same else self._build(messages, False))
         self._replace(0, 0, [*made, self._build(latest, True)])
 
     def toggle(self, key: str) -> None:
-        self._chat.unfolded ^= {key}
+        self.messages.unfolded ^= {key}
         for turn in self._turns:
             if any(row.key == key for row in turn.rows):
-                turn.rests_on = None
+                turn.basis = None
         self.update()
 
     def _last_turn(self) -> list[Message]:
-        conversation, messages = self._chat.conversation, list[Message]()
+        conversation, messages = self._history.conversation, list[Message]()
         message = conversation.messages.get(conversation.leaf or "")
         while message:
             messages.append(message)
@@ -63,15 +67,15 @@ class RowBuilder:
         return messages[::-1]
 
     def _basis(self, messages: list[Message]) -> object:
-        chat = self._chat
+        chat = self._history
         return [(chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages]
 
     def _build(self, messages: list[Message], is_last: bool) -> _Turn:
-        runs = self._chat.conversation.runs
+        runs = self._history.conversation.runs
         run = next((runs[m.run] for m in reversed(messages) if m.run in runs), None)
-        current = self._chat.run if is_last else None
-        rows = self._messages.rows(messages, current or run, 0)
-        rows += self._footer_rows.rows(messages, current or run, is_last, current is not None)
+        current = self._history.run if is_last else None
+        rows = self.messages.rows(messages, current or run, 0)
+        rows += self.footer.rows(messages, current or run, is_last, current is not None)
         return _Turn(messages, None if is_last else self._basis(messages), rows)
 
     def _replace(self, first: int, start: int, made: list[_Turn]) -> None:

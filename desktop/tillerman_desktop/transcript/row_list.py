@@ -11,7 +11,7 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
 from tillerman_desktop.text.typesetter import Typesetter
-from tillerman_desktop.transcript import control_views, rows
+from tillerman_desktop.transcript import actions, control_views, rows
 from tillerman_desktop.transcript.graph_view import GraphView
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import Row
@@ -34,7 +34,7 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
 class RowList(QAbstractScrollArea):
     """The place is a row and an offset into it, so rows can come and go above without a jump."""
 
-    intended = Signal(object, str)
+    acted = Signal(object)
     arranged = Signal()
 
     def __init__(self, typesetter: Typesetter) -> None:
@@ -44,7 +44,7 @@ class RowList(QAbstractScrollArea):
         """Of the rows in view, by position."""
         self.top, self.offset = 0, 0
         self.following = True
-        self._shared = ViewContext(typesetter, self.intended.emit, self._shift)
+        self._shared = ViewContext(typesetter, self.acted.emit, self._shift)
         self._in_use: dict[str, RowView[Any]] = {}
         self._spare: dict[type, list[RowView[Any]]] = defaultdict(list)
         self._starts = [0]
@@ -54,12 +54,6 @@ class RowList(QAbstractScrollArea):
         self.viewport().setAutoFillBackground(False)
         self.verticalScrollBar().actionTriggered.connect(self._bar_used)
         typesetter.ready.connect(self._typeset)
-
-    def reset(self) -> None:
-        self.rows, self._starts, self.following = [], [0], True
-        self.top = self.offset = 0
-        self._shared.offsets.clear()
-        self._shared.typed.clear()
 
     def splice(self, start: int, stop: int, new: Sequence[Row]) -> None:
         """Replace the rows from `start` on. `stop` is where the list ends."""
@@ -115,7 +109,7 @@ class RowList(QAbstractScrollArea):
         self.arranged.emit()
 
     def _rest_on_the_end(self, room: int) -> None:
-        self.top, self.offset = len(self.rows), FOOT - room
+        self.top, self.offset = len(self.rows), min(FOOT - room, -1)
         self._settle()
 
     def _settle(self) -> None:
@@ -242,7 +236,7 @@ class RowList(QAbstractScrollArea):
         elif event.key() == keys.Key_End:
             self.go_to_end()
         elif event.key() == keys.Key_Home:
-            self.intended.emit(rows.Intent("go_to_start"), "")
+            self.acted.emit(actions.GoToStart())
         else:
             event.ignore()
 

@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tillerman_desktop.text.typesetter import Typesetter
-from tillerman_desktop.transcript.rows import Intent, Row
+from tillerman_desktop.transcript.actions import Action
+from tillerman_desktop.transcript.rows import Row
 
 R = TypeVar("R", bound=Row)
 
@@ -15,8 +16,7 @@ R = TypeVar("R", bound=Row)
 @dataclass(slots=True)
 class ViewContext:
     typesetter: Typesetter
-    act: Callable[[Intent, str], object]
-    """Takes an intent, and what was typed beside its button."""
+    act: Callable[[Action], object]
     shift: Callable[[str, int], object]
     """Scrolls a code block sideways, to that offset."""
     offsets: dict[str, int] = field(default_factory=dict)

@@ -7,17 +7,18 @@ from typing import Literal
 
 from tillerman.messages import Document, Image
 from tillerman_desktop.text.fragments import Fragment
+from tillerman_desktop.transcript.actions import Action
 
 Style = Literal["reply", "user", "quiet", "output"]
+Tone = Literal["", "info", "ask", "failure"]
 
 
 @dataclass(frozen=True, slots=True)
-class Intent:
-    """A button. `verb` names the method of `Intents` that is given `subject`."""
+class RowButton:
+    """A button in a row. Without an action, it is only a label."""
 
-    verb: str
-    subject: str = ""
-    label: str = ""
+    label: str
+    action: Action | None = None
     icon: str = ""
     primary: bool = False
 
@@ -75,8 +76,8 @@ class ButtonRow(Row):
     """Buttons, with a remark. With a tone, it stands out as a notice."""
 
     text: str = ""
-    intents: tuple[Intent, ...] = ()
-    tone: Literal["", "info", "ask", "failure"] = ""
+    buttons: tuple[RowButton, ...] = ()
+    tone: Tone = ""
     right: bool = False
     asks_reason: bool = False
 
@@ -109,10 +110,8 @@ def text_rows(
     for fragment in fragments:
         if fragment.kind == "prose" and not fragment.source.strip():
             continue
-        key, gap = (
-            f"{part}+{fragment.start}",
-            10 if fragment.first else 2 * (fragment.kind == "prose"),
-        )
+        key = f"{part}+{fragment.start}"
+        gap = 10 if fragment.first else 2 * (fragment.kind == "prose")
         gap = 24 if style == "user" and fragment.first and not depth else gap
         row = TextRow(
             key=key,

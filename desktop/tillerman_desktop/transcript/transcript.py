@@ -19,7 +19,7 @@ from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript.row_list import RowList
 from tillerman_desktop.transcript.rows import Row, TextRow
 from tillerman_desktop.transcript.text_view import TextView
-from tillerman_desktop.ui.widgets import Action, Button, copy, show_menu
+from tillerman_desktop.ui.widgets import Button, Slot, copy, show_menu
 from tillerman_desktop.ui.words import as_tip, one_line, tr
 
 _END = 1 << 30
@@ -51,11 +51,6 @@ class Transcript(RowList):
         self.setAccessibleName(tr("Conversation"))
         self.viewport().setMouseTracking(True)
         self.arranged.connect(self.show_marks)
-
-    def reset(self) -> None:
-        super().reset()
-        self._anchor = self._head = self.hit = None
-        self.sought = ()
 
     def rows_moved(self, start: int, old: Sequence[Row]) -> None:
         super().rows_moved(start, old)
@@ -236,7 +231,7 @@ class Transcript(RowList):
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        entries: list[tuple[str, Action | None]] = [
+        entries: list[tuple[str, Slot | None]] = [
             (tr("Copy"), self._copy if self._ends() else None),
             (tr("Select all"), self.select_all),
         ]
@@ -256,7 +251,7 @@ def code_of(row: TextRow) -> str:
     return row.fragment.body + "\n" * (not row.fragment.last and row.fragment.source.endswith("\n"))
 
 
-def _link_entries(link: str) -> list[tuple[str, Action | None]]:
+def _link_entries(link: str) -> list[tuple[str, Slot | None]]:
     # A name before an @ can pose as the host, and a look-alike letter as another.
     address = QUrl(link)
     address.setUserInfo(None)  # type: ignore[arg-type]

@@ -1,39 +1,47 @@
 """What follows a turn: its sources, its file changes, why it ended, and what can be done next."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from urllib.parse import quote
 
+from tillerman.host.chats.plan import Problem
+from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
-from tillerman_desktop.model.open_chat import OpenChat
 from tillerman_desktop.text.fragments import split
-from tillerman_desktop.transcript.message_rows import MessageRows, pin_intent
-from tillerman_desktop.transcript.rows import ButtonRow, Intent, Row, text_rows
+from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.message_rows import MessageRows, copy_button, pin_button
+from tillerman_desktop.transcript.rows import ButtonRow, Row, RowButton, Tone, text_rows
 from tillerman_desktop.ui.words import dollars, dotted, tr
 
 
 class TurnFooter:
-    def __init__(self, chat: OpenChat, messages: MessageRows) -> None:
-        self._chat, self._messages = chat, messages
+    def __init__(self, chat: ChatSession, messages: MessageRows) -> None:
+        self.problem: Problem | None = None
+        """Why the chat cannot go on where it last ran. It is shown below the last turn."""
+        self._chat, self._history, self._messages = chat, chat.history, messages
 
     def rows(
         self, messages: Sequence[Message], run: RunRecord | None, is_last: bool, is_current: bool
     ) -> list[Row]:
-        chat, rows = self._chat, list[Row]()
-        if messages and not (is_last and chat.activity and chat.activity.root):
+        live, rows = self._chat.live, list[Row]()
+        if messages and not (is_last and live and live.root):
             key = messages[0].id
             rows += self._sources(key, messages)
-            if run and (files := chat.changed_files.get(run.id)):
-                rows.append(files_row(run.id, files, Intent("show_files", run.id, tr("Show"))))
-            if run and is_current and not chat.activity:
-                rows += self._notice(run)
+            if run and (files := self._history.changed_files.get(run.id)):
+                rows.append(
+                    files_row(run.id, files, RowButton(tr("Show"), actions.ShowFiles(run.id)))
+                )
+            if run and is_current and not live:
+                rows += self._ending(run)
             elif run and run.reason:
                 rows.append(ButtonRow(key=f"{key}/why", text=run.reason))
+            if run and run.error and self._history.conversation.refused(messages):
+                text = tr("This message was refused, so it is not sent with later ones.")
+                rows.append(ButtonRow(key=f"{key}/refused", text=text))
             rows += self._footer(messages, run)
         if is_last:
-            rows += (
-                ButtonRow(key=f"notice {text}", text=text, tone="info") for text in chat.notices
-            )
+            rows += (_notice(f"notice {text}", text) for text in self._chat.notices)
             rows += self._waiting()
         return rows
 
@@ -61,112 +69,87 @@ class TurnFooter:
 
     def _footer(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:
         first = messages[0]
-        forks = [
-            stepper
-            for m in messages
-            if m.role != "user" and (stepper := self._messages.stepper(m.id))
+        buttons = [
+            each for m in messages if m.role != "user" for each in self._messages.stepper(m.id)
         ]
         reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
-        intents = [intent for stepper in forks for intent in stepper]
         if reply:
-            intents.append(Intent("copy", reply.id, tr("Copy"), "copy"))
-        if reply and first.opens_turn:
-            intents.append(Intent("regenerate", first.id, tr("Regenerate"), "retry"))
-            intents.append(
-                Intent("regenerate_with", first.id, tr("Regenerate with another model"), "down")
-            )
-        if reply:
-            intents.append(pin_intent(reply))
+            again, title = actions.Resume(first.id), tr("Regenerate with another model")
+            other = RowButton(title, actions.Choose("model", again), "down")
+            regenerate = [RowButton(tr("Regenerate"), again, "retry"), other] * first.opens_turn
+            buttons += [copy_button(reply.id), *regenerate, pin_button(reply)]
         cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
         text = dotted(reply.model.partition("/")[2].rpartition("/")[2] if reply else "", cost)
-        return [
-            ButtonRow(
-                key=f"{first.id}/foot", message=messages[-1].id, text=text, intents=tuple(intents)
-            )
-        ] * bool(intents)
+        row = ButtonRow(
+            key=f"{first.id}/foot", message=messages[-1].id, text=text, buttons=(*buttons,)
+        )
+        return [row] if buttons else []
 
-    def _notice(self, run: RunRecord) -> list[Row]:
-        def button(text: str, verb: str = "resume") -> Intent:
-            return Intent(verb, run.request or "", text, primary=True)
-
-        key, kind = f"{run.id}/notice", run.error.kind if run.error else ""
-        if self._chat.runs_elsewhere:
+    def _ending(self, run: RunRecord) -> list[Row]:
+        """Why the latest run has ended, with the button that helps."""
+        key, kind, resume = (
+            f"{run.id}/notice",
+            run.error.kind if run.error else "",
+            actions.Resume(),
+        )
+        if self._history.runs_elsewhere:
             text = tr("This chat is running in another window, or on the command line.")
-            return [
-                ButtonRow(
-                    key=key,
-                    gap=8,
-                    text=text,
-                    tone="info",
-                    intents=(button(tr("Refresh"), "refresh"),),
-                )
-            ]
+            return [_notice(key, text, RowButton(tr("Refresh"), actions.Refresh(), primary=True))]
         if run.status == "needs_input":
-            question = text_rows(key, "", 0, "reply", split(run.reason))
+            text = tr("The assistant is waiting for your answer. Type it below.")
             return [
-                *question,
-                ButtonRow(
-                    key=key,
-                    gap=8,
-                    text=tr("The assistant is waiting for your answer. Type it below."),
-                    tone="ask",
-                ),
+                *text_rows(key, "", 0, "reply", split(run.reason)),
+                _notice(key, text, tone="ask"),
             ]
-        text, intents = run.reason, [button(tr("Continue"))]
+        text, buttons = run.reason, [RowButton(tr("Continue"), resume)]
         if run.status in ("running", "interrupted"):
-            text, intents = (
-                tr("This run was interrupted. All that it had finished is kept."),
-                [button(tr("Resume"))],
-            )
-        elif run.status == "paused":
-            intents = [button(tr("Resume"))]
+            text = tr("This run was interrupted. All that it had finished is kept.")
+        if run.status in ("running", "interrupted", "paused"):
+            buttons = [RowButton(tr("Resume"), resume)]
         elif run.status == "failed":
-            fix = {
-                "auth": button(tr("Add key"), "add_key"),
-                "quota": button(tr("Choose a model"), "choose_model"),
-            }
-            fix |= dict.fromkeys(("invalid_request", "context_overflow"), fix["quota"])
-            intents = (
-                [fix[kind], Intent("resume", "", tr("Retry"))]
-                if kind in fix
-                else [button(tr("Retry"))]
-            )
-        elif run.status == "completed" and not (text and self._chat.conversation.resumable_run()):
-            intents = []
-        return [
-            ButtonRow(
-                key=key,
-                gap=8,
-                text=text,
-                tone="failure" if kind else "info",
-                intents=tuple(intents),
-            )
-        ] * bool(text)
+            buttons = [RowButton(tr("Retry"), resume)]
+            if kind in ("auth", "quota", "invalid_request", "context_overflow"):
+                buttons.insert(
+                    0, _choose(actions.Choose("key" if kind == "auth" else "model", resume))
+                )
+            elif kind == "network":
+                buttons.append(_choose(actions.Choose("model", resume)))
+        elif run.status == "completed" and not (
+            text and self._history.conversation.resumable_run()
+        ):
+            buttons = []
+        buttons[:1] = [replace(each, primary=True) for each in buttons[:1]]
+        return [_notice(key, text, *buttons, tone="failure" if kind else "info")] if text else []
 
     def _waiting(self) -> list[Row]:
-        chat, rows = self._chat, list[Row]()
-        if chat.activity and chat.activity.unsaved:
-            rows += _bubble("unsaved", chat.activity.unsaved)
-        for position, draft in enumerate(chat.held if chat.activity else ()):
+        history, live, rows = self._history, self._chat.live, list[Row]()
+        for position, draft in enumerate(self._chat.drafts.held):
             rows += _bubble(f"held {position}", draft.parts)
-        if chat.onward and not chat.activity:
-            text, show = (
-                tr("Later messages are on another branch."),
-                Intent("show_version", chat.onward, tr("Go there")),
-            )
-            rows.append(ButtonRow(key="onward", gap=8, text=text, tone="info", intents=(show,)))
-        for id, queued in chat.conversation.queued.items():
+        if history.onward and not live:
+            show = RowButton(tr("Go there"), actions.ShowVersion(history.onward))
+            rows.append(_notice("onward", tr("Later messages are on another branch."), show))
+        for id, queued in history.conversation.queued.items():
             text = (
-                tr("Queued for the next step")
-                if chat.activity
-                else tr("Queued: it goes with the next run")
+                tr("Queued for the next step") if live else tr("Queued: it goes with the next run")
             )
-            withdraw = Intent("withdraw", id, tr("Take it back"), "close")
-            rows += [
-                *_bubble(id, queued.parts),
-                ButtonRow(key=f"{id}/bar", text=text, intents=(withdraw,), right=True),
-            ]
+            withdraw = RowButton(tr("Take it back"), actions.Withdraw(id), "close")
+            rows += _bubble(id, queued.parts)
+            rows.append(ButtonRow(key=f"{id}/bar", text=text, buttons=(withdraw,), right=True))
+        if self.problem and not live:
+            buttons = [_choose(actions.Choose(self.problem.kind))]
+            buttons += [_choose(actions.Choose("model"))] * (self.problem.kind == "key")
+            rows.append(_notice("problem", self.problem.text, *buttons, tone="ask"))
         return rows
+
+
+def _notice(key: str, text: str, *buttons: RowButton, tone: Tone = "info") -> Row:
+    return ButtonRow(key=key, gap=8, text=text, tone=tone, buttons=buttons)
+
+
+def _choose(action: actions.Choose) -> RowButton:
+    labels = {"model": tr("Choose a model"), "key": tr("Add key")}
+    labels |= {"workspace": tr("Choose a folder"), "agent": tr("Use the assistant")}
+    return RowButton(labels[action.what], action)
 
 
 def _bubble(key: str, parts: Sequence[Part]) -> list[Row]:
@@ -174,12 +157,12 @@ def _bubble(key: str, parts: Sequence[Part]) -> list[Row]:
     return text_rows(key, "", 0, "user", split(text, "plain"))
 
 
-def files_row(run: str, files: dict[str, bool], *first: Intent) -> Row:
+def files_row(run: str, files: dict[str, bool], *first: RowButton) -> Row:
     text = tr("1 file changed") if len(files) == 1 else tr("{} files changed").format(len(files))
-    intents = list(first)
+    buttons = list(first)
     if not all(files.values()):
-        intents.append(Intent("undo", run, tr("Undo")))
+        buttons.append(RowButton(tr("Undo"), actions.Undo(run)))
     if any(files.values()):
         text = dotted(text, tr("undone") if all(files.values()) else tr("partly undone"))
-        intents.append(Intent("redo", run, tr("Redo")))
-    return ButtonRow(key=f"{run}/files", gap=8, text=text, tone="info", intents=tuple(intents))
+        buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
+    return _notice(f"{run}/files", text, *buttons)

@@ -3,16 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import (
-    QEvent,
-    QModelIndex,
-    QObject,
-    QPersistentModelIndex,
-    QPoint,
-    QRectF,
-    QSize,
-    Qt,
-)
+from PySide6.QtCore import QEvent, QObject, QPoint, QRectF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QApplication,
@@ -27,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column
-from tillerman_desktop.ui.widgets import Action, Label, fill, is_enter, line_edit, write
+from tillerman_desktop.ui.widgets import Index, Label, Slot, fill, is_enter, line_edit, write
 
 MOST_SHOWN = 200
 _DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
@@ -36,7 +27,7 @@ _DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
 @dataclass(frozen=True, slots=True)
 class Option:
     title: str
-    action: Action
+    action: Slot
     detail: str = ""
 
 
@@ -150,17 +141,10 @@ class Picker(QFrame):
 
 
 class _Lines(QStyledItemDelegate):
-    def sizeHint(
-        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, theme.scaled(32))
 
-    def paint(
-        self,
-        painter: QPainter,
-        option: QStyleOptionViewItem,
-        index: QModelIndex | QPersistentModelIndex,
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         box = QRectF(option.rect)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if option.state & QStyle.StateFlag.State_Selected:

@@ -14,15 +14,19 @@ Work = Coroutine[Any, Any, object]
 
 
 class Tasks:
-    """`complain` is given each error that the work itself does not handle."""
+    """Owns background tasks, and gives `complain` each error that they do not handle."""
 
-    def __init__(self, complain: Callable[[str], object]) -> None:
+    def __init__(self, complain: Callable[[str], object], parent: "Tasks | None" = None) -> None:
         self.running: set[asyncio.Task[object]] = set()
-        self._complain = complain
+        self._complain, self._parent = complain, parent
         self._closed = False
 
+    def child(self) -> "Tasks":
+        """A group of these tasks, by which a view can tell whether its own have ended."""
+        return Tasks(self._complain, self)
+
     def spawn(self, work: Work) -> asyncio.Task[object]:
-        task = asyncio.create_task(work)
+        task = self._parent.spawn(work) if self._parent else asyncio.create_task(work)
         self.running.add(task)
         task.add_done_callback(self._ended)
         if self._closed:
@@ -32,7 +36,7 @@ class Tasks:
     def slot(
         self, function: Callable[P, Work], *args: P.args, **kwargs: P.kwargs
     ) -> Callable[[], object]:
-        """What starts that work each time it is called."""
+        """Return a Qt slot that runs `function` as a background task."""
         return lambda: self.spawn(function(*args, **kwargs))
 
     def report(self, error: BaseException) -> None:
@@ -53,12 +57,12 @@ class Tasks:
 
     def _ended(self, task: asyncio.Task[object]) -> None:
         self.running.discard(task)
-        if not task.cancelled() and (error := task.exception()):
+        if not (self._parent or task.cancelled()) and (error := task.exception()):
             self.report(error)
 
 
 class Latest:
-    """Work of which only the newest request matters."""
+    """Runs one task at a time: starting another cancels the one before."""
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks

@@ -75,6 +75,8 @@ def _icon(name: str, stroke: str, size: int) -> QIcon:
 
 
 class Theme(QObject):
+    """The application's look. `scheme` is light, dark or system, and `zoom` a percentage."""
+
     changed = Signal()
 
     def __init__(self, application: QApplication) -> None:
@@ -83,12 +85,13 @@ class Theme(QObject):
         self._points = max(
             QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont).pointSizeF(), 10
         )
-        self._choice = "system", 100
+        self.scheme, self.zoom = "system", 100
         application.styleHints().colorSchemeChanged.connect(self._follow_system)
 
-    def apply(self, scheme: str, zoom: int) -> None:
-        """`scheme` is light, dark or system, and `zoom` a percentage."""
-        self._choice, application = (scheme, zoom), self._application
+    def apply(self, scheme: str = "", zoom: int = 0) -> None:
+        """Restyle every widget. What is not given stays as it is."""
+        self.scheme, self.zoom = scheme, zoom = scheme or self.scheme, zoom or self.zoom
+        application = self._application
         system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
         dark = scheme == "dark" or (scheme == "system" and system_is_dark)
         colours = {token: pair[dark] for token, pair in table("colours").items()}
@@ -107,4 +110,4 @@ class Theme(QObject):
         self.changed.emit()
 
     def _follow_system(self) -> None:
-        self.apply(*self._choice)
+        self.apply()

@@ -5,7 +5,7 @@ from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tillerman_desktop.ui.layouts import frame, row
-from tillerman_desktop.ui.widgets import Action, Button, Label
+from tillerman_desktop.ui.widgets import Button, Label, Slot
 from tillerman_desktop.ui.words import tr
 
 MOST = 3
@@ -23,7 +23,7 @@ class Toasts(QObject):
         self._window = window
         window.installEventFilter(self)
 
-    def say(self, text: str, button: tuple[str, Action] | None = None, seconds: float = 6) -> None:
+    def say(self, text: str, button: tuple[str, Slot] | None = None, seconds: float = 6) -> None:
         self._add(text, "", button, seconds)
 
     def complain(self, text: str) -> None:
@@ -36,7 +36,7 @@ class Toasts(QObject):
         return False
 
     def _add(
-        self, text: str, role: str, button: tuple[str, Action] | None, seconds: float | None
+        self, text: str, role: str, button: tuple[str, Slot] | None, seconds: float | None
     ) -> None:
         for other in [each for each, said in self.shown.items() if said == text and not button]:
             self._remove(other)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import QEvent, QPoint, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QModelIndex, QPersistentModelIndex, QPoint, QRectF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -20,7 +20,8 @@ from PySide6.QtWidgets import (
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.words import as_caption, as_tip
 
-Action = Callable[[], object]
+Slot = Callable[[], object]
+Index = QModelIndex | QPersistentModelIndex
 
 
 class Label(QLabel):
@@ -60,7 +61,7 @@ class Button(QPushButton):
     icon_size = 18
 
     def __init__(
-        self, text: str, action: Action | None = None, role: str = "", icon: str = ""
+        self, text: str, action: Slot | None = None, role: str = "", icon: str = ""
     ) -> None:
         super().__init__()
         self._role = role or ("icon" if icon else "plain")
@@ -153,7 +154,7 @@ def progress_bar(name: str) -> QProgressBar:
 
 
 def show_menu(
-    at: QWidget, entries: Iterable[tuple[str, Action | None]], position: QPoint | None = None
+    at: QWidget, entries: Iterable[tuple[str, Slot | None]], position: QPoint | None = None
 ) -> None:
     """Below the widget, or at a position in it. An entry without an action is only shown."""
     menu = QMenu(at.window())

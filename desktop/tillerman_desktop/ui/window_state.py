@@ -1,4 +1,4 @@
-"""How the window was left. Losing this file loses nothing but that."""
+"""`window.json`: how the window was left, and the draft of a new chat."""
 
 import json
 from contextlib import suppress

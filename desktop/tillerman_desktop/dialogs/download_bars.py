@@ -5,59 +5,50 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QProgressBar
 
 from tillerman.files import size_label
-from tillerman.local.catalogue import catalogue
-from tillerman_desktop.model.desk import Desk
-from tillerman_desktop.model.downloads import Download
+from tillerman.host.downloads import Download
+from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import clear, column, frame, row
 from tillerman_desktop.ui.widgets import Button, Elided, Label, progress_bar
 from tillerman_desktop.ui.words import dotted, tr
 
 
 class DownloadBars(QFrame):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, services: Services) -> None:
         super().__init__()
-        self._desk, self._layout = desk, column()
+        self._services, self._downloads, self._layout = services, services.host.downloads, column()
         self._shown: list[tuple[Download, Label, QProgressBar]] = []
         self.setLayout(self._layout)
-        desk.downloads.changed.connect(self._rebuild)
-        desk.downloads.progressed.connect(self._advance)
+        services.downloads_changed.connect(self._rebuild)
+        services.downloads_progressed.connect(self._advance)
         self._rebuild()
 
     def _rebuild(self) -> None:
         clear(self._layout)
         self._shown = []
-        for download in self._desk.downloads.all.values():
+        for download in self._downloads.all.values():
             self._layout.addWidget((self._failure if download.error else self._progress)(download))
-        self.setMaximumHeight(1000 * bool(self._desk.downloads.all))
+        self.setMaximumHeight(1000 * bool(self._downloads.all))
         self._advance()
 
     def _progress(self, download: Download) -> QFrame:
         label, bar = Elided(), progress_bar(tr("Download"))
         self._shown.append((download, label, bar))
-        cancel = Button(tr("Cancel"), partial(self._desk.downloads.cancel, download.model.id))
-        return frame(
-            row(column(label, bar, spacing=4), cancel.named(tr("Download")), margins=(12, 8, 8, 8)),
-            "info",
+        cancel = Button(tr("Cancel"), partial(self._downloads.cancel, download.model.id))
+        line = row(
+            column(label, bar, spacing=4), cancel.named(tr("Download")), margins=(12, 8, 8, 8)
         )
+        return frame(line, "info")
 
     def _failure(self, download: Download) -> QFrame:
-        desk, model = self._desk, download.model
-        buttons = [Button(tr("Try again"), partial(desk.downloads.start, model), "primary")]
-        buttons += (
-            Button(
-                f"{other.title} ({size_label(other.size)})",
-                desk.tasks.slot(desk.use_local, other.id),
-            )
-            for other in catalogue()
-            if other.id != model.id
-        )
-        close = Button(tr("Dismiss"), partial(desk.downloads.cancel, model.id), icon="close")
-        return frame(
-            column(
-                row(Label(download.error, wrap=True), close), row(*buttons[:3], None), margins=12
-            ),
-            "failure",
-        )
+        model, services = download.model, self._services
+        buttons = [Button(tr("Try again"), partial(self._downloads.start, model))]
+        if other := self._downloads.to_offer(model):
+            title = tr("Get {} instead ({})").format(other.title, size_label(other.size))
+            use = services.tasks.slot(services.use_built_in, other.id)
+            buttons.insert(0, Button(title, use, "primary"))
+        close = Button(tr("Dismiss"), partial(self._downloads.cancel, model.id), icon="close")
+        why = Label(f"{model.title}: {download.error}", wrap=True)
+        return frame(column(row(why, close), row(*buttons, None), margins=12), "failure")
 
     def _advance(self) -> None:
         for download, label, bar in self._shown:

@@ -13,11 +13,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QStackedLayout
 
-from tillerman_desktop.chat.composer import Composer
-from tillerman_desktop.chat.header import Header
+from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.sidebar.sidebar import Sidebar
 from tillerman_desktop.ui import theme
-from tillerman_desktop.ui.layouts import centred, column, frame, order_tabs, row
+from tillerman_desktop.ui.layouts import column, frame, order_tabs, row
 from tillerman_desktop.ui.toasts import Toasts
 
 
@@ -28,18 +27,14 @@ class MainWindow(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.painted, self.closed = asyncio.Event(), asyncio.Event()
-        self.sidebar, self.header, self.composer = Sidebar(), Header(), Composer()
-        self.body = QStackedLayout()
-        self.above, self.below = column(spacing=0), column()
-        """What stands between the body and the header, and between it and the composer."""
-        foot = centred(frame(column(self.below, self.composer)), (16, 4, 16, 16))
-        chat = column(self.header, self.above, body := frame(self.body), foot, spacing=0)
-        chat.setStretchFactor(body, 1)
+        self.sidebar, self.chat_pages = Sidebar(), QStackedLayout()
         self.inspector_layout = column()
         self.inspector = frame(self.inspector_layout)
         self.inspector.setObjectName("inspector")
         self.pages = QStackedLayout()
-        self.pages.addWidget(frame(row(self.sidebar, frame(chat), self.inspector, spacing=0)))
+        self.pages.addWidget(
+            frame(row(self.sidebar, frame(self.chat_pages), self.inspector, spacing=0))
+        )
         self.setLayout(self.pages)
         self.inspector.hide()
         self.toasts = Toasts(self)
@@ -49,8 +44,17 @@ class MainWindow(QFrame):
         self.setAcceptDrops(True)
         self.setMinimumSize(560, 420)
         self.resize(1120, 760)
-        self.header.sidebar.clicked.connect(self.toggle_sidebar)
-        self.composer.field.setFocus()
+        self.show_page(ChatPage())
+        self.page.composer.field.setFocus()
+
+    def show_page(self, page: ChatPage) -> None:
+        if self.chat_pages.indexOf(page) < 0:
+            self.chat_pages.addWidget(page)
+            page.header.sidebar.clicked.connect(self.toggle_sidebar)
+        if before := self.chat_pages.currentWidget():
+            page.setGeometry(before.geometry())  # So that its rows are laid out only once.
+        self.page = page
+        self.chat_pages.setCurrentWidget(page)
 
     def toggle_sidebar(self) -> None:
         self._wants_sidebar = self.sidebar.isHidden()
@@ -99,4 +103,4 @@ class MainWindow(QFrame):
         event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasImage())
 
     def dropEvent(self, event: QDropEvent) -> None:
-        event.setAccepted(self.composer.field.take_files(event.mimeData()))
+        event.setAccepted(self.page.composer.field.take_files(event.mimeData()))

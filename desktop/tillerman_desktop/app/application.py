@@ -4,72 +4,74 @@ import asyncio
 import logging
 import signal
 import sys
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QEvent, QLocale, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from tillerman.cancellation import to_the_end
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
 from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.processes import system
 from tillerman.threads import imported, in_thread
-from tillerman_desktop.cli.terminal import say
-from tillerman_desktop.loop import Loop
+from tillerman_desktop.app.loop import Loop
+from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.theme import RESOURCES, Theme
 from tillerman_desktop.ui.window_state import WindowState
-from tillerman_desktop.window import MainWindow
 
 if TYPE_CHECKING:
-    from tillerman_desktop.workbench import Workbench
+    from tillerman_desktop.app.wiring import Wiring
 
 
 class App:
+    """The window before the rest is loaded, and the owner of everything until exit."""
+
     def __init__(self, application: QApplication, folders: Folders, launch: Launch) -> None:
         self.folders, self.launch = folders, launch
-        self.preferences = WindowState.read(folders.window)
+        self.state = WindowState.read(folders.window)
         self.theme = Theme(application)
-        self.theme.apply(self.preferences.theme, self.preferences.zoom)
+        self.theme.apply(self.state.theme, self.state.zoom)
         self.window = MainWindow()
-        self.window.restoreGeometry(QByteArray.fromBase64(self.preferences.geometry.encode()))
+        self.window.restoreGeometry(QByteArray.fromBase64(self.state.geometry.encode()))
         self.tasks = Tasks(self.window.toasts.complain)
-        self.workbench: Workbench | None = None
+        self.wiring: Wiring | None = None
         self._saving = asyncio.Lock()
+        self._save_soon = self.tasks.slot(self._save_state)
+        self.theme.changed.connect(self._save_soon)
 
     async def start(self) -> None:
         await (await self.load()).open()
 
-    async def load(self) -> "Workbench":
+    async def load(self) -> "Wiring":
         self.window.show()
         await self.window.painted.wait()
-        await imported("tillerman_desktop.workbench")
-        from tillerman_desktop.workbench import Workbench
+        await imported("tillerman_desktop.app.wiring")
+        from tillerman_desktop.app.wiring import Wiring
 
-        self.workbench = Workbench(self)
-        return self.workbench
-
-    async def save_preferences(self) -> None:
-        self.preferences.geometry = self.window.saveGeometry().toBase64().toStdString()
-        async with self._saving:
-            await in_thread(self.preferences.write, self.folders.window)
-
-    def set_look(self, theme: str = "", zoom: int = 0) -> None:
-        preferences = self.preferences
-        preferences.theme, preferences.zoom = theme or preferences.theme, zoom or preferences.zoom
-        self.theme.apply(preferences.theme, preferences.zoom)
-        self.tasks.spawn(self.save_preferences())
+        parts = self.window, self.tasks, self.theme, self.state
+        self.wiring = Wiring(self.folders, self.launch, *parts, self._save_soon)
+        return self.wiring
 
     async def aclose(self) -> None:
         try:
-            if self.workbench:
-                await self.workbench.leave()
+            if self.wiring:
+                await self.wiring.leave()
         finally:
             await self.tasks.aclose()
-            await self.save_preferences()
-            if self.workbench:
-                await self.workbench.aclose()
+            self.theme.changed.disconnect(self._save_soon)
+            await self._save_state()
+            if self.wiring:
+                await self.wiring.aclose()
+
+    async def _save_state(self) -> None:
+        self.state.theme, self.state.zoom = self.theme.scheme, self.theme.zoom
+        self.state.geometry = self.window.saveGeometry().toBase64().toStdString()
+        async with self._saving:
+            await to_the_end(in_thread(deepcopy(self.state).write, self.folders.window))
 
 
 class _Application(QApplication):
@@ -83,7 +85,8 @@ class _Application(QApplication):
 
 def run_window(launch: Launch) -> int:
     if not system.display():
-        say("There is no display to open a window on. Without one, use: tillerman ask PROMPT")
+        text = "There is no display to open a window on. Without one, use: tillerman ask PROMPT"
+        print(text, file=sys.stderr)
         return 2
     prepare(application := _Application(["tillerman"]))
     with (loop := Loop(application)):

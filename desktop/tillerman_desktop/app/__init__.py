@@ -1,0 +1,1 @@
+"""Start-up, the main window and its wiring. Only this package knows which chat is in front."""

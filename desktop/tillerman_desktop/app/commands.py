@@ -1,0 +1,135 @@
+"""Every action by name: for the palette, the shortcuts and the chat's menu."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+from PySide6.QtGui import QKeySequence, QShortcut
+
+from tillerman_desktop.app.window import MainWindow
+from tillerman_desktop.chat.view import ChatView
+from tillerman_desktop.dialogs.import_export import ImportExport
+from tillerman_desktop.inspector.inspector import tab_titles
+from tillerman_desktop.services import Services
+from tillerman_desktop.settings.appearance import theme_titles
+from tillerman_desktop.settings.panel import page_titles
+from tillerman_desktop.sidebar.controller import SidebarController
+from tillerman_desktop.ui.picker import Option, Picker
+from tillerman_desktop.ui.tasks import Work
+from tillerman_desktop.ui.widgets import Slot, show_menu
+from tillerman_desktop.ui.window_state import ZOOMS
+from tillerman_desktop.ui.words import tr
+
+
+class Front(Protocol):
+    """The panels that commands act on."""
+
+    view: ChatView
+    sidebar: SidebarController
+
+    def toggle_inspector(self) -> None: ...
+
+    def close_settings(self) -> None: ...
+
+
+class Commands:
+    def __init__(self, window: MainWindow, services: Services, front: Front) -> None:
+        self._window, self._services, self._front = window, services, front
+        self.open_menu = services.tasks.slot(self._open_menu)
+        self.open_palette = services.tasks.slot(self._open_palette)
+        for _, slot, keys in [*self._general(), ("", self.open_palette, "Ctrl+K")]:
+            if keys:
+                shortcut = QShortcut(window)
+                shortcut.setKeys([QKeySequence(each) for each in keys.split()])
+                shortcut.activated.connect(slot)
+
+    async def _open_palette(self) -> None:
+        services, native = self._services, QKeySequence.SequenceFormat.NativeText
+        for_chat = await self._front.sidebar.actions(self._front.view.chat.scope.session)
+        options = [Option(*each) for each in self._front.view.latest_buttons()]
+        for title, slot, keys in self._general():
+            options.append(
+                Option(title, slot, QKeySequence(keys.partition(" ")[0]).toString(native))
+            )
+        options += (Option(title, slot, tr("this chat")) for title, slot in for_chat)
+        for entry in filter(lambda each: each.session, self._window.sidebar.list.entries):
+            show = services.tasks.slot(services.navigator.show, entry.session)
+            options.append(Option(entry.title, show, tr("open")))
+        Picker(self._window, tr("Type a command"), options)
+
+    async def _open_menu(self) -> None:
+        entries = [
+            (tr("System prompt…"), self._in_view(lambda view: view.settings_bar.edit_prompt())),
+            (tr("Find in this chat"), self._find),
+            *await self._front.sidebar.actions(self._front.view.chat.scope.session),
+            (tr("All commands…"), self.open_palette),
+        ]
+        show_menu(self._window.page.header.more, entries)
+
+    def _in_view(self, work: Callable[[ChatView], Work]) -> Slot:
+        """Return a slot that runs the work in whichever chat is then in front."""
+        return lambda: self._front.view.tasks.spawn(work(self._front.view))
+
+    def _general(self) -> Iterator[tuple[str, Slot, str]]:
+        window, front, go, theme = (
+            self._window,
+            self._front,
+            self._services.navigator,
+            self._services.theme,
+        )
+        slot, in_view, files = (
+            self._services.tasks.slot,
+            self._in_view,
+            ImportExport(window, self._services),
+        )
+        yield tr("New chat"), slot(go.show), "Ctrl+N"
+        yield tr("Search all chats"), self._search, "Ctrl+Shift+F"
+        yield tr("Find in this chat"), self._find, "Ctrl+F"
+        yield tr("Choose a model"), in_view(lambda v: v.settings_bar.choose_model()), "Ctrl+Shift+M"
+        yield (
+            tr("Choose an agent or a workflow"),
+            in_view(lambda v: v.settings_bar.choose_agent()),
+            "",
+        )
+        yield tr("Choose a folder"), in_view(lambda v: v.settings_bar.choose_folder()), ""
+        yield tr("Choose this chat's tools"), in_view(lambda v: v.settings_bar.choose_tools()), ""
+        yield tr("Edit the system prompt"), in_view(lambda v: v.settings_bar.edit_prompt()), ""
+        yield tr("Attach files"), in_view(lambda v: v.composer.choose_files()), "Ctrl+O"
+        yield tr("Stop the run"), lambda: front.view.chat.stop(), "Ctrl+."
+        yield tr("Pause the run"), lambda: front.view.chat.pause(), ""
+        yield tr("Show or hide the chats"), window.toggle_sidebar, "Ctrl+B"
+        yield tr("Show or hide the inspector"), front.toggle_inspector, "Ctrl+I"
+        for tab, title in tab_titles().items():
+            yield tr("Inspector: {}").format(title), partial(go.open_inspector, tab), ""
+        yield tr("Settings"), lambda: go.open_settings(), "Ctrl+,"
+        for page, title in page_titles().items():
+            yield tr("Settings: {}").format(title), partial(go.open_settings, page), ""
+        for scheme, title in theme_titles().items():
+            yield tr("Theme: {}").format(title), partial(theme.apply, scheme), ""
+        yield tr("Zoom in"), partial(self._zoom, 1), "Ctrl++ Ctrl+="
+        yield tr("Zoom out"), partial(self._zoom, -1), "Ctrl+-"
+        yield tr("Actual size"), partial(theme.apply, zoom=100), "Ctrl+0"
+        yield tr("Switch user"), slot(front.sidebar.choose_user), ""
+        yield tr("Show or hide the archive"), window.sidebar.archive.toggle, ""
+        yield tr("Import chats"), slot(files.import_chats), ""
+        yield tr("Export all chats as Markdown"), slot(files.export, "markdown"), ""
+        yield tr("Export all chats as JSON"), slot(files.export, "json"), ""
+        yield tr("Back up"), slot(files.back_up), ""
+        yield tr("Restore a backup"), slot(files.restore), ""
+        yield tr("Quit"), window.close, "Ctrl+Q"
+
+    def _search(self) -> None:
+        self._front.close_settings()
+        if self._window.sidebar.isHidden():
+            self._window.toggle_sidebar()
+        self._window.sidebar.search.setFocus()
+        self._window.sidebar.search.selectAll()
+
+    def _find(self) -> None:
+        self._front.close_settings()
+        self._front.view.find_bar.open()
+
+    def _zoom(self, direction: int) -> None:
+        now = self._services.theme.zoom
+        steps = (zoom for zoom in ZOOMS[::direction] if (zoom - now) * direction > 0)
+        self._services.theme.apply(zoom=next(steps, now))

@@ -1,0 +1,49 @@
+"""Telling the user about runs that they are not looking at."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QSystemTrayIcon
+
+from tillerman.host.chats.session import ChatSession
+from tillerman_desktop.app.window import MainWindow
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui.toasts import announce
+from tillerman_desktop.ui.words import one_line, tr
+
+
+class Notifications:
+    def __init__(self, window: MainWindow, services: Services) -> None:
+        self._window, self._services = window, services
+        self._tray: QSystemTrayIcon | None = None
+
+    def tell(self, chat: ChatSession, is_in_front: bool) -> None:
+        """Announce that a chat's run has ended or waits for the user, if it does."""
+        window, services, outcome = (
+            self._window,
+            self._services,
+            None if chat.live else chat.outcome,
+        )
+        status = outcome.status if outcome else "needs_input" if chat.pending.approvals else None
+        if status in (None, "cancelled") or (chat.live and chat.live.token.cancelled):
+            return
+        news = {
+            "needs_input": tr("A chat is waiting for you."),
+            "completed": tr("A chat has finished."),
+        }.get(str(status), tr("A chat has stopped early."))
+        if is_in_front and window.page.isVisible():
+            announce(
+                window, one_line(f"{outcome.text} {outcome.reason}", 2000) if outcome else news
+            )
+        elif chat.scope.user == services.user:
+            button = tr("Open"), services.tasks.slot(services.navigator.show, chat.scope.session)
+            window.toasts.say(f"{news}\n{one_line(chat.stored.title, 60)}", button, 12)
+        if not window.isActiveWindow():
+            QApplication.alert(window)
+            self._tell_the_system(news)
+
+    def _tell_the_system(self, news: str) -> None:
+        """Without the title: some desktops read markup in it, and a locked screen would show it."""
+        if QSystemTrayIcon.isSystemTrayAvailable():
+            self._tray = self._tray or QSystemTrayIcon(QApplication.windowIcon(), self._window)
+            self._tray.show()
+            self._tray.showMessage("Tillerman", news)
+            QTimer.singleShot(15_000, self._tray.hide)

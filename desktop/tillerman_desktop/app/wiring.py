@@ -1,0 +1,227 @@
+"""Connects the window's panels to the chats, and keeps track of the one in front."""
+
+import asyncio
+import gc
+import logging
+from contextlib import suppress
+from functools import cached_property
+
+from tillerman.errors import TillermanError
+from tillerman.host.chats import edits
+from tillerman.host.chats.manager import ChatManager
+from tillerman.host.chats.session import Changed, ChatSession
+from tillerman.host.folders import Folders
+from tillerman.host.host import Host
+from tillerman.host.launch import Launch
+from tillerman.host.logs import log_to
+from tillerman.records import Scope
+from tillerman.threads import imported
+from tillerman_desktop.app.commands import Commands
+from tillerman_desktop.app.notifications import Notifications
+from tillerman_desktop.app.window import MainWindow
+from tillerman_desktop.chat.view import ChatView
+from tillerman_desktop.inspector.inspector import Inspector
+from tillerman_desktop.services import Services
+from tillerman_desktop.settings.panel import SettingsPanel
+from tillerman_desktop.sidebar.controller import UNDO_SECONDS, SidebarController
+from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.theme import Theme
+from tillerman_desktop.ui.widgets import Slot
+from tillerman_desktop.ui.window_state import WindowState
+
+
+class Wiring:
+    """The window's `Navigator`. `view` is the chat in front."""
+
+    view: ChatView
+
+    def __init__(
+        self,
+        folders: Folders,
+        launch: Launch,
+        window: MainWindow,
+        tasks: Tasks,
+        theme: Theme,
+        state: WindowState,
+        save_state: Slot,
+    ) -> None:
+        self.window, self.host, self._state, self._save_state = (
+            window,
+            Host(folders, launch),
+            state,
+            save_state,
+        )
+        self.chats = ChatManager(self.host, state.drafts, save_state)
+        self.services = Services(self.chats, tasks, window.toasts, theme, self)
+        if launch.user == "default" and not launch.session:
+            self.services.user = state.user
+        self.sidebar = SidebarController(window.sidebar, self.services)
+        self._views: dict[ChatSession, ChatView] = {}
+        self._notifications = Notifications(window, self.services)
+        self._showing = asyncio.Lock()
+        self._log = log_to(folders.log)
+
+    async def open(self) -> None:
+        """Start everything. What is broken is reported, and the rest still works."""
+        host, tasks = self.host, self.services.tasks
+        host.store.report_waits(self.window.toasts.say)
+        for step in (host.open, self._open_first_chat, self._connect, host.start):
+            try:
+                await step()
+            except TillermanError as error:
+                tasks.report(error)
+        for warning in (*host.settings.warnings, *host.toolbox.problems):
+            self.window.toasts.complain(warning)
+        if self._entered_early:
+            self.view.tasks.spawn(self.view.composer.send())
+        tasks.spawn(host.store.purge(self.services.app, older_than=UNDO_SECONDS))
+        tasks.spawn(_preload())
+
+    async def leave(self) -> None:
+        """Stop every run, and store the drafts and the reader's place."""
+        self.host.store.stop_waiting()
+        with suppress(TillermanError):
+            if self._views:
+                await self.view.keep_place()
+        await self.chats.aclose()
+
+    async def aclose(self) -> None:
+        await self.host.aclose()
+        logging.getLogger().removeHandler(self._log)
+        self._log.close()
+
+    async def show(self, session: str = "", message: str = "", words: str = "") -> ChatSession:
+        async with self._showing:
+            scope, user = session and self.services.scope(session), self.services.user
+            chat = await self.chats.open(scope) if scope else self.chats.create(user)
+            if message and not chat.live:
+                await edits.show_branch_of(chat, message)
+            await self._switch(chat, message)
+            if message:
+                self.view.seek(message, words)
+        return chat
+
+    async def switch_user(self, user: str) -> None:
+        self.services.user = self._state.user = Scope(self.services.app, user).user
+        await self.show(self._state.sessions.get(self._owner, ""))
+
+    async def refresh(self) -> None:
+        self.sidebar.refresh()
+        async with self._showing:  # The user may be on the way to another chat.
+            if self.view.chat.is_deleted:
+                await self._switch(self.chats.create(self.services.user))
+        if self.view.chat.stored.exists:
+            await self.view.chat.refresh()
+
+    def open_settings(self, page: str = "") -> None:
+        self.settings.show_page(page, self.view.chat)
+        self.window.pages.setCurrentWidget(self.settings)
+        self.settings.setFocus()
+
+    def open_inspector(self, tab: str = "", run: str = "") -> None:
+        self.window.pages.setCurrentIndex(0)
+        self.window.show_inspector(True)
+        self.inspector.follow(self.view)
+        self.inspector.show_tab(tab, run)
+
+    def toggle_inspector(self) -> None:
+        if self.window.inspector.isHidden():
+            self.open_inspector()
+        else:
+            self.window.show_inspector(False)
+
+    def close_settings(self) -> None:
+        self.window.pages.setCurrentIndex(0)
+        self.window.page.composer.field.setFocus()
+
+    @cached_property
+    def settings(self) -> SettingsPanel:
+        self.window.pages.addWidget(panel := SettingsPanel(self.services, self.close_settings))
+        return panel
+
+    @cached_property
+    def inspector(self) -> Inspector:
+        self.window.inspector_layout.addWidget(made := Inspector(self.services))
+        made.show()
+        return made
+
+    @property
+    def _owner(self) -> str:
+        return f"{self.services.app}/{self.services.user}"
+
+    async def _open_first_chat(self) -> None:
+        launch, services = self.host.launch, self.services
+        name = launch.session
+        if launch.continues and not name:
+            name = await self.host.store.latest_session(services.app, services.user)
+        # What is typed at once, or launched with flags, is not meant for the last chat.
+        if not (name or launch.lasting() or self.window.page.composer.field.toPlainText()):
+            name = self._state.sessions.get(self._owner)
+        if name:
+            await self._switch(await self.chats.open(services.scope(name), is_flagged=True))
+
+    async def _connect(self) -> None:
+        window, tasks = self.window, self.services.tasks
+        if not self._views:
+            await self._switch(self.chats.create(self.services.user))
+        self.commands = Commands(window, self.services, self)
+        self.sidebar.connect()
+        self.chats.subscribers.add(self._chat_changed)
+        window.sidebar.settings.clicked.connect(lambda: self.open_settings())
+        window.escaped.connect(self._escape)
+        window.activated.connect(tasks.slot(self.refresh))
+
+    async def _switch(self, chat: ChatSession, message: str = "") -> None:
+        before = self.view if self._views else None
+        if (view := self._views.get(chat)) is None:
+            if before is None:
+                self._entered_early = self.window.page.composer.entered_early
+            view = ChatView(chat, self.services, None if before else self.window.page)
+            view.page.header.inspector.clicked.connect(self.toggle_inspector)
+            view.page.header.more.clicked.connect(lambda: self.commands.open_menu())
+            view.updated.connect(self._show_title)
+        await view.load(message)
+        if before and before is not view:
+            self.services.tasks.spawn(before.keep_place())
+        self.view = self._views[chat] = view
+        self.window.show_page(view.page)
+        self.close_settings()
+        view.open()
+        if not self.window.inspector.isHidden():
+            self.inspector.follow(view)
+        self.sidebar.mark_open(chat.scope)
+        self._remember_front()
+        # A view stays while it has work under way, such as the run that it started.
+        for idle in [v for v in self._views.values() if not (v is view or v.tasks.running)]:
+            self._views.pop(idle.chat).close()
+        self.chats.unload_idle()
+
+    def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
+        if change is Changed.RUN:
+            self._remember_front()
+            self._notifications.tell(chat, chat is self.view.chat)
+
+    def _remember_front(self) -> None:
+        name = self.view.chat.scope.session if self.view.chat.stored.exists else ""
+        if self._state.sessions.get(self._owner, "") != name:
+            self._state.sessions[self._owner] = name
+            self._save_state()
+
+    def _show_title(self) -> None:
+        title = self.view.title
+        self.window.setWindowTitle(f"{title} – Tillerman" if title else "Tillerman")
+
+    def _escape(self) -> None:
+        if self.window.pages.currentIndex():
+            self.close_settings()
+        elif not self.view.escape():
+            self.window.sidebar.search.clear()
+            self.close_settings()
+
+
+async def _preload() -> None:
+    """Import what the first run would otherwise import on the window's own thread."""
+    for module in ("httpcore", "anyio._backends._asyncio", "filelock", "encodings.idna"):
+        await imported(module)
+    if not gc.get_freeze_count():
+        gc.freeze()  # Or each full collection would stall the window to walk all loaded code.

@@ -1,0 +1,174 @@
+"""The message that is being written: its text, its attachments, and sending it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFileDialog, QFrame
+
+from tillerman import documents
+from tillerman.errors import ConfigError, ProviderError, TillermanError
+from tillerman.host.chats.session import ChatSession
+from tillerman.messages import Document, Image
+from tillerman.providers.protocol import describe
+from tillerman.stages.budget import part_tokens
+from tillerman.threads import in_thread
+from tillerman_desktop.chat.composer import Composer
+from tillerman_desktop.ui.layouts import clear, frame, row
+from tillerman_desktop.ui.sheets import choose_paths
+from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot
+from tillerman_desktop.ui.words import as_tip, tokens, tr
+
+MOST_ATTACHMENTS = 20
+CHIP_WIDTH = 240
+LONGEST_SIDE = 2000
+"""A picture that is too large to send is scaled to this."""
+
+
+class ComposerController:
+    """Keeps a composer and a chat's draft in step. Text that is already typed joins the draft."""
+
+    def __init__(self, composer: Composer, chat: ChatSession, tasks: Tasks, sent: Slot) -> None:
+        self._composer, self._field, self._sent = composer, composer.field, sent
+        self._chat, self._drafts, self._tasks = chat, chat.drafts, tasks
+        self._shown: object = None
+        self._problem = ""
+        self._reading: set[asyncio.Task[object]] = set()
+        if typed := self._field.toPlainText():
+            chat.drafts.set(replace(chat.drafts.current, text=chat.drafts.current.text + typed))
+        self.show()
+        self._field.textChanged.connect(self._typed)
+        self._field.entered.connect(tasks.slot(self.send))
+        self._field.given.connect(self.attach)
+        composer.attach.clicked.connect(tasks.slot(self.choose_files))
+
+    async def choose_files(self) -> None:
+        mode = QFileDialog.FileMode.ExistingFiles
+        for path in await choose_paths(self._composer, tr("Attach files"), mode):
+            self.attach(path)
+
+    def attach(self, given: Path | QImage | str) -> None:
+        task = self._tasks.spawn(self._attach(given, set(self._reading)))
+        self._reading.add(task)
+        task.add_done_callback(self._reading.discard)
+
+    async def send(self) -> None:
+        if self._reading:
+            self._chat.keep_default_model()
+            await asyncio.wait(self._reading)
+            if self._problem:
+                return
+        if not self._drafts.current.parts:
+            return
+        self._problem, draft = "", self._drafts.take()
+        self._sent()
+        try:
+            await self._chat.send(draft, partial(_check, self._chat, draft.attached))
+        except TillermanError as error:
+            if not self._composer.isVisible():
+                raise
+            self._complain(str(error))
+
+    async def _attach(self, given: Path | QImage | str, earlier: set[asyncio.Task[object]]) -> None:
+        if earlier:
+            await asyncio.wait(earlier)
+        try:
+            if len(self._drafts.current.attached) >= MOST_ATTACHMENTS:
+                text = tr("A message takes {} attachments at most.")
+                raise ConfigError(text.format(MOST_ATTACHMENTS))
+            part = await in_thread(_read, given)
+            await _check(self._chat, (*self._drafts.current.attached, part))
+        except ConfigError as error:
+            self._complain(str(error))
+        else:
+            draft = self._drafts.current
+            self._drafts.set(replace(draft, attached=(*draft.attached, part)))
+
+    def _typed(self) -> None:
+        if (text := self._field.toPlainText()) != self._drafts.current.text:
+            self._drafts.set(replace(self._drafts.current, text=text))
+
+    def _complain(self, problem: str) -> None:
+        self._problem = problem
+        self.show()
+
+    def _detach(self, position: int) -> None:
+        kept = (draft := self._drafts.current).attached
+        self._drafts.set(replace(draft, attached=kept[:position] + kept[position + 1 :]))
+
+    def show(self) -> None:
+        draft, extras = self._drafts.current, self._composer.extras
+        if draft.text != self._field.toPlainText():
+            self._field.set_text(draft.text)
+        if (shown := (draft.attached, draft.replaces, self._problem)) == self._shown:
+            return
+        self._shown = shown
+        clear(extras)
+
+        def strip(text: str, name: str, close: Slot, role: str) -> None:
+            line = row(
+                Label(text, wrap=True), Button(name, close, icon="close"), margins=(10, 2, 2, 2)
+            )
+            line.setStretch(0, 1)
+            extras.addWidget(frame(line, role))
+
+        if self._problem:
+            strip(self._problem[:1500], tr("Dismiss"), partial(self._complain, ""), "failure")
+        if draft.replaces:
+            text = tr("Sending this makes a new branch. What tools have done stays done.")
+            strip(text, tr("Stop editing"), self._drafts.take, "ask")
+        chips = [self._chip(*each) for each in enumerate(draft.attached)]
+        abreast = max(2, self._composer.width() // CHIP_WIDTH)
+        for start in range(0, len(chips), abreast):
+            extras.addLayout(row(*chips[start : start + abreast], None, spacing=4))
+
+    def _chip(self, position: int, part: Document | Image) -> QFrame:
+        title, cost = tr("Remove {}").format(part.name), Label(tokens(part_tokens(part)), "muted")
+        remove = Button(title, partial(self._detach, position), icon="close")
+        (name := Elided(part.name)).setToolTip(as_tip(part.name))
+        return frame(row(name, cost, remove, margins=(10, 0, 0, 0), spacing=6), "info")
+
+
+def _read(given: Path | QImage | str) -> Document | Image:
+    if isinstance(given, str):
+        return Document(tr("Pasted text"), given)
+    if isinstance(given, QImage):
+        return documents.parse(_encoded(given), tr("Pasted image"))
+    return documents.load(given)
+
+
+def _encoded(image: QImage) -> bytes:
+    if max(image.width(), image.height()) > LONGEST_SIDE:
+        image = image.scaled(
+            LONGEST_SIDE,
+            LONGEST_SIDE,
+            Qt.AspectRatioMode.KeepAspectRatio,
+            Qt.TransformationMode.SmoothTransformation,
+        )
+    for form in ("PNG", "JPEG"):
+        image.save(buffer := QBuffer(), form)  # type: ignore[call-overload]
+        if buffer.size() <= documents.MAX_IMAGE_BYTES:
+            break
+    return bytes(buffer.data().data())
+
+
+async def _check(chat: ChatSession, parts: tuple[Document | Image, ...]) -> None:
+    """Refuse attachments that the model is known not to take."""
+    if not (parts and (plan := chat.plan()).label):
+        return
+    with suppress(ProviderError, TimeoutError):
+        async with asyncio.timeout(5):
+            info = await describe(await chat.host.providers.get(plan.model()))
+        if info.images is False and (images := [p.name for p in parts if isinstance(p, Image)]):
+            text = tr("{} cannot see images such as {}. Choose another model.")
+            raise ConfigError(text.format(plan.model().model, images[0]))
+        if info.context_window and (size := sum(map(part_tokens, parts))) > info.context_window:
+            text = tr(
+                "With {}, the attachments take about {:,} tokens, and the context holds {:,}."
+            )
+            raise ConfigError(text.format(parts[-1].name, size, info.context_window))

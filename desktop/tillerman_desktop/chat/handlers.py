@@ -1,0 +1,137 @@
+"""What the buttons in the transcript do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import assert_never
+from urllib.parse import urlsplit
+
+from PySide6.QtCore import QSize
+
+from tillerman.host.chats import edits
+from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.host.chats.session import ChatSession
+from tillerman.host.settings import ProviderSettings
+from tillerman.messages import Document, Image, final_text
+from tillerman.tools.changes import NOT_COVERED
+from tillerman_desktop.chat.settings_bar import ChatSettingsBar
+from tillerman_desktop.dialogs.provider import edit_provider
+from tillerman_desktop.services import Services
+from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.control_views import picture
+from tillerman_desktop.transcript.row_builder import RowBuilder
+from tillerman_desktop.transcript.rows import TextRow
+from tillerman_desktop.transcript.transcript import Transcript, code_of
+from tillerman_desktop.ui.sheets import Sheet, show_text
+from tillerman_desktop.ui.toasts import Toasts
+from tillerman_desktop.ui.widgets import Label, copy
+from tillerman_desktop.ui.words import tr
+
+
+@dataclass
+class Handlers:
+    chat: ChatSession
+    services: Services
+    transcript: Transcript
+    rows: RowBuilder
+    settings_bar: ChatSettingsBar
+
+    async def handle(self, action: actions.Action) -> None:
+        chat, transcript, conversation = self.chat, self.transcript, self.chat.history.conversation
+        match action:
+            case actions.Allow(key, always):
+                chat.pending.answer(key, ApprovalAnswer(True, always))
+            case actions.Deny(key, reason):
+                chat.pending.answer(key, ApprovalAnswer(False, reason=reason))
+            case actions.Cancel(key):
+                if chat.live and chat.live.handle:
+                    chat.live.handle.cancel(key)
+            case actions.Resume(again):
+                if again:
+                    await chat.stop_and_wait()
+                transcript.go_to_end()
+                await chat.resume(again)
+            case actions.Choose("model", then):
+                await self.settings_bar.choose_model(partial(self.handle, then) if then else None)
+            case actions.Choose("key", then):
+                if await self._add_key() and then:
+                    await self.handle(then)
+            case actions.Choose("workspace"):
+                self.settings_bar.open_folder_menu()
+            case actions.Choose():
+                await chat.pick_agent("")
+            case actions.Refresh():
+                await self.services.navigator.refresh()
+            case actions.Edit(message):
+                chat.drafts.edit(conversation.messages[message])
+                self.settings_bar.page.composer.setFocus()
+            case actions.Withdraw(queued):
+                await edits.withdraw(chat, queued)
+            case actions.ShowVersion(message):
+                transcript.following = False
+                await edits.show_branch_of(chat, message)
+                if not any(view.row.message == message for view in transcript.views.values()):
+                    rows = (at for at, row in enumerate(transcript.rows) if row.message == message)
+                    transcript.reveal(next(rows, 0))
+            case actions.TogglePin(message):
+                await edits.toggle_pin(chat, message)
+            case actions.Undo(run, redo):
+                await undo(chat, self.services.toasts, [run], redo)
+            case actions.ShowFiles(run):
+                self.services.navigator.open_inspector("files", run)
+            case actions.Copy(message):
+                text = final_text(conversation.thread(message))
+                self._copy(text or conversation.messages[message].text)
+            case actions.CopyCode(block):
+                code = (r for r in transcript.rows if isinstance(r, TextRow) and r.block == block)
+                self._copy("".join(map(code_of, code)))
+            case actions.ShowAttachment(part):
+                await self._show_attachment(part)
+            case actions.Toggle(key):
+                transcript.following = False  # What opens must not push its own line away.
+                self.rows.toggle(key)
+                transcript.arrange(may_follow=True)
+            case actions.GoToStart():
+                await chat.history.load_back_to(None)
+                transcript.go_to(0)
+            case _:
+                assert_never(action)
+
+    async def _add_key(self) -> bool:
+        """Ask for the key of the chat's provider. An address from a flag becomes a provider."""
+        ref = self.chat.plan().model()
+        entry = self.chat.host.providers.entry(ref.provider)
+        if ref.base_url:
+            name = urlsplit(self.chat.host.providers.address(ref)).netloc
+            entry = ProviderSettings(name, entry.kind or entry.name, ref.base_url)
+        entry = replace(entry, model=entry.model or ref.model)
+        saved = await edit_provider(self.transcript, self.services, entry)
+        if saved and (ref.base_url or saved.model != entry.model):
+            await self.chat.pick_model(f"{saved.name}/{saved.model}")
+        return bool(saved)
+
+    async def _show_attachment(self, part: Document | Image) -> None:
+        if isinstance(part, Document):
+            await show_text(self.transcript, self.services.tasks, part.name, part.text)
+            return
+        sheet = Sheet(self.transcript, self.services.tasks, part.name or tr("Image"), 760)
+        room = self.transcript.window().size().boundedTo(QSize(800, 800)) - QSize(100, 200)
+        sheet.form.items.append(shown := Label())
+        shown.setPixmap(picture(part, room))
+        await sheet.ask()
+
+    def _copy(self, text: str) -> None:
+        copy(text)
+        self.services.toasts.say(tr("Copied."), seconds=1.5)
+
+
+async def undo(chat: ChatSession, toasts: Toasts, runs: Sequence[str], redo: bool = False) -> None:
+    """Undo or redo the file changes of these runs, and say what came of it."""
+    reversal = await edits.undo(chat, runs, redo)
+    if reversal.left:
+        text = tr("These have changed since, and were left as they are: {}.")
+        toasts.complain(text.format(", ".join(reversal.left)))
+    if reversal.changed:
+        toasts.say(tr("The changes are back.") if redo else f"{tr('Undone.')} {tr(NOT_COVERED)}")
+    elif reversal.withdrawn:
+        toasts.say(tr("The run was interrupted before it changed anything."))

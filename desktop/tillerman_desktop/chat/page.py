@@ -1,0 +1,42 @@
+"""The widgets around a chat. They know nothing of it, so that the first can be shown at once."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QStackedLayout
+
+from tillerman_desktop.chat.composer import Composer
+from tillerman_desktop.ui.layouts import centred, column, frame, row
+from tillerman_desktop.ui.widgets import Button, Elided, Label
+from tillerman_desktop.ui.words import tr
+
+
+class Header(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sidebar = Button(tr("Show or hide the chats"), icon="sidebar")
+        self.title = Elided(tr("New chat"), "strong")
+        self.cost = Label("", "muted")
+        self.agent = Button(tr("Assistant"), role="quiet", icon="agent")
+        self.more = Button(tr("More for this chat"), icon="more")
+        self.inspector = Button(tr("Show or hide the inspector"), icon="inspector")
+        items = self.sidebar, self.title, self.cost, self.agent, self.more, self.inspector
+        self.setLayout(layout := row(*items, margins=8, spacing=4))
+        layout.setStretch(1, 1)
+
+
+class ChatPage(QFrame):
+    """From the top: `header`, `above`, `body`, `below` and `composer`."""
+
+    shown = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.header, self.body, self.composer = Header(), QStackedLayout(), Composer()
+        self.above, self.below = column(spacing=0), column()
+        foot = centred(frame(column(self.below, self.composer)), (16, 4, 16, 16))
+        layout = column(self.header, self.above, body := frame(self.body), foot, spacing=0)
+        layout.setStretchFactor(body, 1)
+        self.setLayout(layout)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.shown.emit()

@@ -1,0 +1,149 @@
+"""The controls for what a chat runs with: its model, agent, folder, tools and system prompt."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from PySide6.QtWidgets import QFileDialog
+
+from tillerman.errors import ConfigError
+from tillerman.host.chats.prompt import SYSTEM_PROMPT
+from tillerman.host.chats.runners import spec_loader
+from tillerman.host.chats.session import ChatSession
+from tillerman.host.models import model_title
+from tillerman.threads import imported, in_thread
+from tillerman_desktop.chat.page import ChatPage
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui.layouts import entry, frame
+from tillerman_desktop.ui.picker import Option, Picker
+from tillerman_desktop.ui.sheets import Sheet, choose_paths, text_area
+from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.widgets import Button, Elided, Slot, Switch, show_menu
+from tillerman_desktop.ui.words import one_line, tr
+
+
+class ChatSettingsBar:
+    def __init__(self, page: ChatPage, chat: ChatSession, services: Services, tasks: Tasks) -> None:
+        self.page, self._chat, self._tasks = page, chat, tasks
+        self._host, self._navigator = services.host, services.navigator
+        page.composer.model.clicked.connect(tasks.slot(self.choose_model))
+        page.composer.folder.clicked.connect(lambda: self.open_folder_menu())
+        page.composer.tools.clicked.connect(tasks.slot(self.choose_tools))
+        page.header.agent.clicked.connect(tasks.slot(self.choose_agent))
+
+    def show(self) -> None:
+        plan, composer, title = self._chat.plan(), self.page.composer, tr("Choose a model")
+        with suppress(ConfigError):
+            title = model_title(plan.label) or title
+        if plan.label and plan.flags.base_url:
+            title = tr("{} at {}").format(title, urlsplit(plan.expected["address"]).netloc)
+        composer.model.set_text(title, tr("Model"))
+        folder = Path(plan.workspace).name if plan.workspace else tr("Folder")
+        composer.folder.set_text(folder, tr("Workspace"))
+        usable = (t for t in self._chat.tools() if plan.workspace or not t.needs_workspace)
+        composer.tools.set_text(tr("Tools {}").format(sum(t.policy != "deny" for t in usable)))
+        self.page.header.agent.set_text(
+            one_line(plan.agent_name, 24) or tr("Assistant"), tr("Agent")
+        )
+
+    async def choose_model(self, then: Callable[[], Awaitable[object]] | None = None) -> None:
+        host, slot = self._host, self._tasks.slot
+
+        async def use(label: str) -> None:
+            await self._chat.pick_model(label)
+            await host.settings.change(["model"], label)  # New chats start on the latest pick.
+            if then:
+                await then()
+
+        def options() -> list[Option]:
+            known, providers = host.models.known().items(), self._opener("providers")
+            found = [Option(title, slot(use, id), id.partition("/")[0]) for id, title in known]
+            for name, why in host.models.problems.items():
+                found.append(Option(tr("{} cannot be reached").format(name), providers, why))
+            found.append(Option(tr("Add a provider…"), providers))
+            return [*found, Option(tr("Built-in models…"), self._opener("models"))]
+
+        def typed(name: str) -> list[Option]:
+            labels = (f"{provider}/{name}" for provider in host.settings.now.providers)
+            new = (label for label in labels if label not in host.models.known())
+            return [Option(tr("Use {}").format(label), slot(use, label)) for label in new]
+
+        picker = Picker(self.page.composer.model, tr("Choose a model"), options(), typed)
+        await host.models.fetch(lambda: picker.offer(options()))
+
+    async def choose_agent(self) -> None:
+        await imported("tillerman.host.specs")
+        from tillerman.host.specs import list_specs
+
+        async def use(agent: str) -> None:
+            chat = await self._navigator.show() if self._chat.stored.exists else self._chat
+            await chat.pick_agent(agent)
+
+        slot, loader = self._tasks.slot, spec_loader(self._host)
+        options = [Option(tr("Assistant"), slot(use, ""), tr("with all your tools"))]
+        for file in await in_thread(list_specs, self._host.folders.agents, loader):
+            entries = file.entries.items()
+            options += (Option(id, slot(use, f"{file.name}#{id}"), about) for id, about in entries)
+        options.append(Option(tr("Edit agents…"), self._opener("agents")))
+        Picker(self.page.header.agent, tr("Start a chat with an agent or a workflow"), options)
+
+    async def choose_folder(self) -> None:
+        title = tr("A folder for this chat to work in")
+        for path in await choose_paths(self.page, title, QFileDialog.FileMode.Directory):
+            await self._chat.pick_workspace(str(path))
+
+    def open_folder_menu(self) -> None:
+        slot = self._tasks.slot
+        if folder := self._chat.plan().workspace:
+            another = tr("Choose another folder…"), slot(self.choose_folder)
+            none = tr("Work without a folder"), slot(self._chat.pick_workspace, None)
+            show_menu(self.page.composer.folder, [(folder, None), another, none])
+        else:
+            slot(self.choose_folder)()
+
+    async def choose_tools(self) -> None:
+        chat, tasks, has_folder = self._chat, self._tasks, bool(self._chat.plan().workspace)
+        sheet = Sheet(self.page, tasks, tr("Tools in this chat"))
+
+        def turn(name: str, on: bool) -> None:
+            off = sorted({*chat.settings.tools_off, name} - ({name} if on else set()))
+            tasks.spawn(chat.stored.save(replace(chat.settings, tools_off=off)))
+
+        async def revoke(grant: str, hide: Slot) -> None:
+            grants = {key: label for key, label in chat.settings.grants.items() if key != grant}
+            await chat.stored.save(replace(chat.settings, grants=grants))
+            hide()
+
+        for grant, label in chat.settings.grants.items():
+            button = Button(tr("Revoke")).named(one_line(label))
+            line = frame(entry(tr("Always allowed"), one_line(label), button))
+            button.clicked.connect(tasks.slot(revoke, grant, line.hide))
+            sheet.form.items.append(line)
+        for tool in self._host.toolbox.enabled():
+            switch = Switch(
+                tool.name, tool.name not in chat.settings.tools_off, partial(turn, tool.name)
+            )
+            is_usable = has_folder or not tool.needs_workspace
+            detail = one_line(tool.description) if is_usable else tr("Needs a folder.")
+            sheet.form.items.append(entry(tool.name, Elided(detail, "muted"), switch))
+        manage = Button(tr("All tool settings"), self._opener("tools"), "quiet")
+        manage.clicked.connect(sheet.reject)
+        await sheet.ask(None, "", manage)
+
+    async def edit_prompt(self) -> None:
+        chat, sheet = self._chat, Sheet(self.page, self._tasks, tr("System prompt"))
+        area = text_area(tr("For the assistant in this chat"), chat.settings.system_prompt, 8)
+        sheet.form.add(area).setPlaceholderText(
+            self._host.settings.now.system_prompt or SYSTEM_PROMPT
+        )
+
+        async def save() -> None:
+            await chat.stored.save(replace(chat.settings, system_prompt=area.toPlainText().strip()))
+
+        await sheet.ask(save)
+
+    def _opener(self, page: str) -> Slot:
+        return partial(self._navigator.open_settings, page)

@@ -1,0 +1,209 @@
+"""One chat on screen: its transcript, composer and run bar."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from tillerman.events import Event
+from tillerman.host.chats.session import Changed, ChatSession
+from tillerman.store.search import spellings
+from tillerman.threads import in_thread
+from tillerman_desktop.chat.composer_controller import ComposerController
+from tillerman_desktop.chat.find_bar import FindBar
+from tillerman_desktop.chat.handlers import Handlers
+from tillerman_desktop.chat.page import ChatPage
+from tillerman_desktop.chat.run_bar import RunBar
+from tillerman_desktop.chat.settings_bar import ChatSettingsBar
+from tillerman_desktop.chat.welcome import Welcome
+from tillerman_desktop.dialogs.download_bars import DownloadBars
+from tillerman_desktop.services import Services
+from tillerman_desktop.transcript.actions import Edit
+from tillerman_desktop.transcript.row_builder import RowBuilder
+from tillerman_desktop.transcript.rows import ButtonRow, TextRow
+from tillerman_desktop.transcript.transcript import Transcript
+from tillerman_desktop.ui.tasks import Latest, Work
+from tillerman_desktop.ui.widgets import Slot
+from tillerman_desktop.ui.words import dollars, one_line, tr
+
+NEAR_THE_TOP = 30
+"""Within this many rows of the top, earlier messages are loaded."""
+FRAME_SECONDS = 1 / 30
+SPARING_FRAME_SECONDS = 1 / 10
+"""The frame while the built-in model needs the processor."""
+
+
+class ChatView(QObject):
+    """Shows a `ChatSession` on a page, and owns only what is seen: rows, folds and the place."""
+
+    updated = Signal(bool)
+    """True if only the end of the chat has changed."""
+
+    def __init__(self, chat: ChatSession, services: Services, page: ChatPage | None = None) -> None:
+        self.page = page = page or ChatPage()
+        super().__init__(page)
+        self.chat, self.tasks, self.title = chat, (tasks := services.tasks.child()), ""
+        self.transcript = transcript = Transcript(services.typesetter)
+        self.rows = RowBuilder(chat, transcript.splice)
+        self.composer = ComposerController(page.composer, chat, tasks, transcript.go_to_end)
+        self.settings_bar = ChatSettingsBar(page, chat, services, tasks)
+        self.find_bar, self.run_bar = FindBar(chat, transcript, tasks), RunBar(chat)
+        self._welcome, self._checking = Welcome(services, tasks), Latest(tasks)
+        self._handlers = Handlers(chat, services, transcript, self.rows, self.settings_bar)
+        self._frame = QTimer(self, singleShot=True)
+        self._drawn_at, self._is_open, self._is_loading = 0.0, False, False
+        self._shown_settings: object = None
+        for widget in (transcript, self._welcome):
+            page.body.addWidget(widget)
+        page.above.addWidget(self.find_bar)
+        page.below.addWidget(DownloadBars(services))
+        page.below.addWidget(self.run_bar)
+        page.shown.connect(self._update)
+        self._frame.timeout.connect(partial(self._update, True))
+        self.run_bar.ticked.connect(self._update_soon)
+        transcript.arranged.connect(self._look_ahead)
+        transcript.acted.connect(lambda action: tasks.spawn(self._handlers.handle(action)))
+        services.theme.changed.connect(transcript.redraw)
+        services.configured.connect(self._show_settings)
+        services.downloads_changed.connect(self._show_settings)
+        self._unsubscribe = [
+            chat.subscribers.add(self._changed),
+            chat.history.prepare.add(self.rows.messages.prepare),
+        ]
+
+    async def load(self, message: str = "") -> None:
+        """Load the chat back to that message, or to the reader's place, and prepare its rows."""
+        if messages := list(self.chat.history.conversation.messages.values()):
+            await in_thread(self.rows.messages.prepare, messages)
+        if message := message or self.chat.settings.place[0]:
+            await self.chat.history.load_back_to(message)
+
+    def open(self) -> None:
+        """Show the chat, the first time at the reader's place."""
+        was_open, self._is_open, place = self._is_open, True, self.chat.settings.place
+        self._show_settings()
+        self._update()
+        if len(place) == 3 and not was_open:
+            for position in (
+                at for at, row in enumerate(self.transcript.rows) if row.key == place[1]
+            ):
+                self.transcript.go_to(position, place[2])
+
+    def close(self) -> None:
+        for unsubscribe in self._unsubscribe:
+            unsubscribe()
+        self._is_open = False
+        self.page.deleteLater()
+
+    def keep_place(self) -> Work:
+        """Note where the reader is now, and return the work that stores it."""
+        chat, transcript, place = self.chat, self.transcript, list[object]([""])
+        if not transcript.following and transcript.top < len(transcript.rows):
+            row = transcript.rows[transcript.top]
+            place = [row.message, row.key, transcript.offset]
+
+        async def keep() -> None:
+            if chat.stored.exists and place != list(chat.settings.place):
+                await chat.stored.save(replace(chat.settings, place=place))
+
+        return keep()
+
+    def seek(self, id: str, words: str) -> None:
+        """Scroll to a message, and mark the words in it."""
+        transcript, message = self.transcript, self.chat.history.conversation.messages.get(id)
+        sought = transcript.sought = tuple(
+            spellings(message.text if message else "", words.split())
+        )
+        rows = [(at, row) for at, row in enumerate(transcript.rows) if row.message == id]
+        texts = ((at, row.fragment.source.lower()) for at, row in rows if isinstance(row, TextRow))
+        if rows:
+            found = (at for at, text in texts if sought and sought[0] in text)
+            transcript.reveal(next(found, rows[0][0]))
+
+    def escape(self) -> bool:
+        """Stop the run, else close the find bar, else end an edit. False if there was none."""
+        if self.chat.live:
+            self.chat.stop()
+        elif self.find_bar.isVisible():
+            self.find_bar.dismiss()
+        elif self.chat.drafts.current.replaces:
+            self.chat.drafts.take()
+        else:
+            return False
+        return True
+
+    def latest_buttons(self) -> Iterator[tuple[str, Slot]]:
+        """The buttons of the latest turn, from the last one up."""
+        seen = set()
+        for row in reversed(self.transcript.rows):
+            for button in row.buttons if isinstance(row, ButtonRow) else ():
+                if button.action and button.label not in seen:
+                    seen.add(button.label)
+                    yield button.label, partial(self.transcript.acted.emit, button.action)
+                if isinstance(button.action, Edit):
+                    return
+
+    def _changed(self, change: Event | Changed) -> None:
+        if change is Changed.HISTORY:
+            self._update()
+        elif change is Changed.SETTINGS:
+            if self._settings_in_sight() != self._shown_settings:
+                self._show_settings()
+        else:
+            if change is Changed.DRAFT:
+                self.composer.show()
+            if self.chat.live or self.chat.drafts.held or self.rows.shows_held:
+                self._update_soon()
+
+    def _update_soon(self) -> None:
+        """However fast events come, the rows are built once a frame."""
+        if not self._frame.isActive():
+            is_local = any(engine.users for engine in self.chat.host.local.engines.values())
+            due = self._drawn_at + (SPARING_FRAME_SECONDS if is_local else FRAME_SECONDS)
+            self._frame.start(max(round(1000 * (due - time.monotonic())), 0))
+
+    def _update(self, only_at_the_end: bool = False) -> None:
+        if not (self._is_open and self.page.isVisible()):
+            return
+        history, header = self.chat.history, self.page.header
+        self.run_bar.refresh()
+        self.rows.update(only_at_the_end)
+        self.page.body.setCurrentWidget(self.transcript if self.transcript.rows else self._welcome)
+        first = [] if self.chat.stored.title else history.conversation.branch()[:1]
+        self.title = one_line(first[0].text if first else self.chat.stored.title, 80)
+        header.title.setText(self.title or tr("New chat"))
+        if not only_at_the_end or (history.run and history.run.cost):
+            cost = dollars(history.cost) if history.cost else ""
+            if any(run.unpriced for run in history.conversation.runs.values()):
+                cost = tr("over {}").format(cost) if cost else tr("price unknown")
+            header.cost.setText(cost)
+        self.updated.emit(only_at_the_end)
+        self._drawn_at = time.monotonic()
+
+    def _settings_in_sight(self) -> object:
+        return self.chat.flags, replace(self.chat.settings, draft="", attached=(), place=())
+
+    def _show_settings(self) -> None:
+        if self._is_open:
+            self._shown_settings = self._settings_in_sight()
+            self.settings_bar.show()
+            self._checking.start(self._check_plan())
+
+    async def _check_plan(self) -> None:
+        plan = self.chat.plan()
+        problem = await in_thread(plan.problem)
+        self._welcome.refresh(bool(plan.label) and not (problem and problem.kind == "model"))
+        self.rows.footer.problem = problem if self.chat.stored.exists else None
+        self._update()
+
+    def _look_ahead(self) -> None:
+        if (
+            self.transcript.top < NEAR_THE_TOP
+            and self.chat.history.has_earlier
+            and not self._is_loading
+        ):
+            self._is_loading = True
+            loading = self.tasks.spawn(self.chat.history.load_earlier())
+            loading.add_done_callback(lambda _: setattr(self, "_is_loading", False))

@@ -1,0 +1,1 @@
+"""Forms and bars that several panels share."""

@@ -1,1 +1,0 @@
-"""The state that the window shows. There are no widgets here."""

@@ -1,0 +1,57 @@
+"""What every panel is given in place of the window."""
+
+from typing import Protocol
+
+from PySide6.QtCore import QObject, Signal
+
+from tillerman.host.chats.manager import ChatManager
+from tillerman.host.chats.session import ChatSession
+from tillerman.records import Scope
+from tillerman_desktop.text.typesetter import Typesetter
+from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.theme import Theme
+from tillerman_desktop.ui.toasts import Toasts
+
+
+class Navigator(Protocol):
+    """What a panel may ask the window to show."""
+
+    async def show(self, session: str = "", message: str = "", words: str = "") -> ChatSession:
+        """Bring a chat to the front, or without a session a new one, and mark words in it."""
+
+    async def switch_user(self, user: str) -> None: ...
+
+    async def refresh(self) -> None:
+        """Read the list of chats and the one in front again."""
+
+    def open_settings(self, page: str = "") -> None: ...
+
+    def open_inspector(self, tab: str = "", run: str = "") -> None: ...
+
+
+class Services(QObject):
+    """The host and the window's shared parts. Its signals, unlike listeners, end with a widget."""
+
+    configured = Signal()
+    """The settings, an MCP server or a built-in model have changed."""
+    downloads_changed = Signal()
+    downloads_progressed = Signal()
+
+    def __init__(
+        self, chats: ChatManager, tasks: Tasks, toasts: Toasts, theme: Theme, navigator: Navigator
+    ) -> None:
+        super().__init__()
+        self.host, self.chats, self.navigator = chats.host, chats, navigator
+        self.tasks, self.toasts, self.theme = tasks, toasts, theme
+        self.typesetter = Typesetter(tasks)
+        self.app, self.user = self.host.launch.app, self.host.launch.user
+        self.host.changed.add(self.configured.emit)
+        self.host.downloads.changed.add(self.downloads_changed.emit)
+        self.host.downloads.progressed.add(lambda _: self.downloads_progressed.emit())
+
+    def scope(self, session: str) -> Scope:
+        return Scope(self.app, self.user, session)
+
+    async def use_built_in(self, name: str) -> None:
+        """Make a built-in model the default, and download it if it is missing."""
+        await self.chats.set_default_model(await self.host.models.add_built_in(name))
