@@ -95,7 +95,7 @@ class CancellationToken:
                 self._callbacks.remove(schedule)
 
 
-async def settle(tasks: Collection["asyncio.Future[Any]"]) -> None:
+async def wait_for_all(tasks: Collection["asyncio.Future[Any]"]) -> None:
     """Wait for all the tasks, holding back a cancellation until they have ended."""
     cancellation: asyncio.CancelledError | None = None
     while not all(task.done() for task in tasks):
@@ -105,18 +105,18 @@ async def settle(tasks: Collection["asyncio.Future[Any]"]) -> None:
             cancellation = error
     if cancellation:
         for task in tasks:
-            observe(task)
+            mark_retrieved(task)
         raise cancellation
 
 
-async def to_the_end(work: Awaitable[T]) -> T:
+async def uninterrupted(work: Awaitable[T]) -> T:
     """Await work that must not be left half done, such as a commit."""
     task = asyncio.ensure_future(work)
-    await settle([task])
+    await wait_for_all([task])
     return task.result()
 
 
-def observe(task: "asyncio.Future[Any]") -> None:
+def mark_retrieved(task: "asyncio.Future[Any]") -> None:
     """Mark the exception of a finished task as seen, where a cancellation has superseded it."""
     if not task.cancelled():
         task.exception()

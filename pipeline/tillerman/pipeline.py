@@ -14,7 +14,7 @@ from tillerman.messages import Message, Request, ToolCall, unanswered
 from tillerman.providers.protocol import Provider
 from tillerman.runs.run import Run
 from tillerman.runs.runner import Runner
-from tillerman.stages.boundary import cross_boundary
+from tillerman.stages.boundary import between_steps
 from tillerman.stages.context import assemble_context
 from tillerman.stages.provider import call_provider
 from tillerman.stages.response import deliver_response
@@ -71,7 +71,7 @@ class Pipeline(Runner):
                 with span("stage", "response"):
                     if await stages.response(turn, reply):
                         return
-            await cross_boundary(turn)
+            await between_steps(turn)
             with span("stage", "context"):
                 request = await stages.context(turn)
             with span("stage", "provider"):

@@ -38,7 +38,7 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     return await result if inspect.isawaitable(result) else result
 
 
-async def imported(module: str) -> None:
+async def import_in_thread(module: str) -> None:
     """Load a slow module without holding up the loop."""
     if module not in sys.modules or getattr(sys.modules[module].__spec__, "_initializing", False):
         await in_thread(importlib.import_module, module)

@@ -147,8 +147,10 @@ async def test_a_failed_look_up_of_the_model_is_made_again(server, provider, sta
 async def test_a_large_request_is_built_off_the_loop_and_arrives_whole(
     server, provider, monkeypatch, kind
 ):
-    threads, tidy = [], http.tidy
-    monkeypatch.setattr(http, "tidy", lambda *a: threads.append(threading.get_ident()) or tidy(*a))
+    threads, valid_history = [], http.valid_history
+    monkeypatch.setattr(
+        http, "valid_history", lambda *a: threads.append(threading.get_ident()) or valid_history(*a)
+    )
     parts = [Image("image/png", PNG + bytes(1_000_000)), Text("Zürich \ud83d")]
     await Pipeline(connection := provider(kind)).run(parts)
     assert threads and threading.get_ident() not in threads

@@ -11,12 +11,12 @@ from PySide6.QtCore import QByteArray, QEvent, QLocale, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
 from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.processes import system
-from tillerman.threads import imported, in_thread
+from tillerman.threads import import_in_thread, in_thread
 from tillerman_desktop.app.loop import Loop
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.ui.tasks import Tasks
@@ -49,7 +49,7 @@ class App:
     async def load(self) -> "Wiring":
         self.window.show()
         await self.window.painted.wait()
-        await imported("tillerman_desktop.app.wiring")
+        await import_in_thread("tillerman_desktop.app.wiring")
         from tillerman_desktop.app.wiring import Wiring
 
         parts = self.window, self.tasks, self.theme, self.state
@@ -71,7 +71,7 @@ class App:
         self.state.theme, self.state.zoom = self.theme.scheme, self.theme.zoom
         self.state.geometry = self.window.saveGeometry().toBase64().toStdString()
         async with self._saving:
-            await to_the_end(in_thread(deepcopy(self.state).write, self.folders.window))
+            await uninterrupted(in_thread(deepcopy(self.state).write, self.folders.window))
 
 
 class _Application(QApplication):

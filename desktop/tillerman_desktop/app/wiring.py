@@ -15,7 +15,7 @@ from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
 from tillerman.records import Scope
-from tillerman.threads import imported
+from tillerman.threads import import_in_thread
 from tillerman_desktop.app.commands import Commands
 from tillerman_desktop.app.notifications import Notifications
 from tillerman_desktop.app.window import MainWindow
@@ -222,6 +222,6 @@ class Wiring:
 async def _preload() -> None:
     """Import what the first run would otherwise import on the window's own thread."""
     for module in ("httpcore", "anyio._backends._asyncio", "filelock", "encodings.idna"):
-        await imported(module)
+        await import_in_thread(module)
     if not gc.get_freeze_count():
         gc.freeze()  # Or each full collection would stall the window to walk all loaded code.

@@ -14,7 +14,7 @@ from tillerman.host.chats.prompt import SYSTEM_PROMPT
 from tillerman.host.chats.runners import spec_loader
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.models import model_title
-from tillerman.threads import imported, in_thread
+from tillerman.threads import import_in_thread, in_thread
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import entry, frame
@@ -75,7 +75,7 @@ class ChatSettingsBar:
         await host.models.fetch(lambda: picker.offer(options()))
 
     async def choose_agent(self) -> None:
-        await imported("tillerman.host.specs")
+        await import_in_thread("tillerman.host.specs")
         from tillerman.host.specs import list_specs
 
         async def use(agent: str) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QFileSystemWatcher
 from tillerman.errors import ConfigError
 from tillerman.files import write_atomically
 from tillerman.host.chats.runners import spec_loader
-from tillerman.threads import imported, in_thread
+from tillerman.threads import import_in_thread, in_thread
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.settings.yaml_editor import YamlEditor
 from tillerman_desktop.ui.layouts import Item, card, entry, row
@@ -33,7 +33,9 @@ class AgentsPage(Page):
         return tr("Agents")
 
     async def items(self) -> list[Item]:
-        await imported("tillerman.host.specs")  # It is slow to load, and most people never need it.
+        await import_in_thread(
+            "tillerman.host.specs"
+        )  # It is slow to load, and most people never need it.
         from tillerman.host.specs import EXAMPLE, list_specs
 
         folder = self.host.folders.agents

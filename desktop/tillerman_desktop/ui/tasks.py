@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec
 
-from tillerman.cancellation import Cancelled, settle
+from tillerman.cancellation import Cancelled, wait_for_all
 from tillerman.errors import TillermanError
 from tillerman_desktop.ui.words import tr
 
@@ -52,7 +52,7 @@ class Tasks:
         for task in self.running:
             task.cancel()
         while self.running:
-            await settle(list(self.running))
+            await wait_for_all(list(self.running))
             await asyncio.sleep(0)
 
     def _ended(self, task: asyncio.Task[object]) -> None:

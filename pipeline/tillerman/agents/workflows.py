@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Literal
 
-from tillerman.cancellation import CancellationToken, observe, settle
+from tillerman.cancellation import CancellationToken, mark_retrieved, wait_for_all
 from tillerman.config import Config
 from tillerman.errors import ConfigError
 from tillerman.messages import Message, Part, Text
@@ -158,9 +158,9 @@ async def group(run: Run) -> AsyncIterator[tuple[CancellationToken, Tasks]]:
         yield token, tasks
     finally:
         token.cancel("No longer needed.")
-        await settle(tasks)
+        await wait_for_all(tasks)
         for task in tasks:
-            observe(task)
+            mark_retrieved(task)
 
 
 async def next_ended(run: Run, tasks: Tasks) -> list[tuple[int, Result]]:

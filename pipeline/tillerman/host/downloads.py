@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from tillerman.cancellation import settle
+from tillerman.cancellation import wait_for_all
 from tillerman.errors import TillermanError
 from tillerman.host.listeners import Listeners
 from tillerman.local import catalogue
@@ -76,7 +76,7 @@ class Downloads:
         return model.id in self.all and not self.all[model.id].error
 
     async def aclose(self) -> None:
-        await settle([each.task for each in self.all.values() if each.task.cancel()])
+        await wait_for_all([each.task for each in self.all.values() if each.task.cancel()])
 
     async def _fetch(self, download: Download) -> None:
         last, before = 0.0, 0

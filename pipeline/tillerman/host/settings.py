@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.config import Config, ModelOptions
 from tillerman.errors import ConfigError
 from tillerman.files import read_config, write_atomically
@@ -117,14 +117,14 @@ class SettingsFile:
     async def change(self, keys: Sequence[str], value: Any) -> None:
         """Set one value or table, or with None remove it. Comments and other keys stay."""
         async with self._writing:
-            await to_the_end(in_thread(self._write, keys, value))
+            await uninterrupted(in_thread(self._write, keys, value))
         self._changed()
 
     async def amend(self, keys: Sequence[str], table: Callable[[], Any], **fields: Any) -> None:
         """Set some fields of a table, as earlier changes leave it."""
         async with self._writing:
             if (amended := replace(table(), **fields)) != table():
-                await to_the_end(in_thread(self._write, keys, amended))
+                await uninterrupted(in_thread(self._write, keys, amended))
                 self._changed()
 
     def _write(self, keys: Sequence[str], value: Any) -> None:

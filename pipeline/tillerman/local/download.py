@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from tillerman import network
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.errors import TillermanError
 from tillerman.files import size_label
 from tillerman.local.catalogue import LocalModel, RemoteFile
@@ -79,10 +79,10 @@ async def _fetch(url: str, part: Path, have: int, size: int | None, progress: Pr
                 have += len(chunk)
                 if len(batch) >= _BATCH_BYTES:
                     full, batch = batch, bytearray()
-                    await to_the_end(in_thread(_append, part, full))
+                    await uninterrupted(in_thread(_append, part, full))
                 progress(have, max(size, have))
         finally:
-            await to_the_end(in_thread(_append, part, batch))
+            await uninterrupted(in_thread(_append, part, batch))
 
 
 def _prepare(part: Path, have: int, size: int) -> None:

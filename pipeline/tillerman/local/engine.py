@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 
-from tillerman.cancellation import settle
+from tillerman.cancellation import wait_for_all
 from tillerman.errors import ProviderError
 from tillerman.processes import spawn
 from tillerman.providers.http import HttpProvider
@@ -78,7 +78,7 @@ class Engine:
     async def aclose(self) -> None:
         if self.alive:
             self._task.cancel()
-        await settle([self._task])
+        await wait_for_all([self._task])
 
     def _failure(self, what: str) -> ProviderError:
         said = f" ({' '.join(self._output)[-400:]})" if self._output else ""

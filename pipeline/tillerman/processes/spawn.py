@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.errors import ConfigError
 from tillerman.processes import system
 
@@ -47,7 +47,7 @@ async def supervised(
     try:
         yield await asyncio.shield(starting)
     finally:
-        await to_the_end(_end(starting))
+        await uninterrupted(_end(starting))
 
 
 async def _end(starting: "asyncio.Future[asyncio.subprocess.Process]") -> None:

@@ -41,7 +41,7 @@ def as_text(document: Document) -> str:
     return f"<file name={document.name!r}>\n{document.text}\n</file>"
 
 
-def tidy(
+def valid_history(
     messages: Sequence[Message], model: str, vendor: Vendor, images: bool = True
 ) -> list[Entry]:
     """`model` is the one being asked: only its own reasoning and signatures go back to it."""

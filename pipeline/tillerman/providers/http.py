@@ -24,7 +24,7 @@ from tillerman.providers.chat import Chat
 from tillerman.providers.dialect import Dialect, Json, Reader, Target
 from tillerman.providers.framing import Framer
 from tillerman.providers.gemini import Gemini
-from tillerman.providers.history import tidy
+from tillerman.providers.history import valid_history
 from tillerman.providers.ollama import Ollama
 from tillerman.providers.payload import LargePayload
 from tillerman.providers.prices import PriceList
@@ -112,7 +112,7 @@ class HttpProvider:
         info = self._dialect.settle(await self._ask_about_model(), options)
 
         def body() -> Json:
-            history = tidy(request.messages, label, self._vendor, info.images is not False)
+            history = valid_history(request.messages, label, self._vendor, info.images is not False)
             return self._dialect.body(request, history, Target(self._vendor, info, options))
 
         return body

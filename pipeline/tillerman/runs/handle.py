@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Sequence
 from typing import Any
 
-from tillerman.cancellation import CancellationToken, observe, settle
+from tillerman.cancellation import CancellationToken, mark_retrieved, wait_for_all
 from tillerman.events import Event, Outcome
 from tillerman.messages import Part, as_parts
 from tillerman.records import Queued
@@ -68,7 +68,7 @@ class Handle:
                 yield event
         except asyncio.CancelledError:
             self.stop()
-            await settle([self._task])
+            await wait_for_all([self._task])
             raise
         self._task.result()
 
@@ -77,8 +77,8 @@ class Handle:
             return await asyncio.shield(self._task)
         except asyncio.CancelledError:
             self.stop()
-            await settle([self._task])
-            observe(self._task)
+            await wait_for_all([self._task])
+            mark_retrieved(self._task)
             raise
 
     async def _queue(self, queued: Queued) -> bool:

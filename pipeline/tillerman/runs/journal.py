@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from tillerman.cancellation import settle, to_the_end
+from tillerman.cancellation import uninterrupted, wait_for_all
 from tillerman.errors import StoreError
 from tillerman.events import Event, Saved
 from tillerman.records import Record, Scope
@@ -37,7 +37,7 @@ class Journal:
     async def commit(self, *records: Record) -> None:
         """On return, all that was added so far is stored. A cancellation waits for that."""
         self.add(*records)
-        await to_the_end(self._write())
+        await uninterrupted(self._write())
 
     def commit_soon(self) -> None:
         """For streaming text. A failure shows at the next commit, which has the same to write."""
@@ -50,7 +50,7 @@ class Journal:
             self._background = asyncio.create_task(write())
 
     async def close(self) -> None:
-        await settle([self._background] if self._background else [])
+        await wait_for_all([self._background] if self._background else [])
 
     async def _write(self) -> None:
         async with self._writing:

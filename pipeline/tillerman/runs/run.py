@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol, TypeVar
 
-from tillerman.cancellation import CancellationToken, observe, settle
+from tillerman.cancellation import CancellationToken, mark_retrieved, wait_for_all
 from tillerman.config import Config
 from tillerman.errors import ConfigError, ProviderError, StoreError, TillermanError
 from tillerman.events import RunEnded, RunStarted
@@ -159,7 +159,7 @@ class Run:
             run.reopen()
         else:
             run.update(request=run.append(Message("user", tuple(parts))).id)
-        result = await owned(run.carry_out(), run.token)
+        result = await in_own_task(run.carry_out(), run.token)
         self.tree.emit(RunEnded(driver.name, result.status, run=run.id))
         return result
 
@@ -202,15 +202,15 @@ def new_record(driver: Driver, **fields: Any) -> RunRecord:
     return RunRecord(new_id(), driver.name, config=config, **fields)
 
 
-async def owned(work: Coroutine[Any, Any, T], token: CancellationToken) -> T:
+async def in_own_task(work: Coroutine[Any, Any, T], token: CancellationToken) -> T:
     """Do work in a task of its own. If the caller is cancelled, so is the token, and it waits."""
     task = asyncio.create_task(work)
     try:
         return await asyncio.shield(task)
     except asyncio.CancelledError:
         token.cancel()
-        await settle([task])
-        observe(task)
+        await wait_for_all([task])
+        mark_retrieved(task)
         raise
 
 

@@ -26,7 +26,7 @@ _open_span: ContextVar[tuple[str, str] | None] = ContextVar("span", default=None
 
 
 @dataclass(slots=True)
-class Measure:
+class SpanResult:
     """What the code inside a span has to say about it."""
 
     usage: Usage | None = None
@@ -83,8 +83,8 @@ class Tree:
             del self.tokens[key]
 
     @contextmanager
-    def span(self, kind: SpanKind, name: str) -> Iterator[Measure]:
-        measure = Measure()
+    def span(self, kind: SpanKind, name: str) -> Iterator[SpanResult]:
+        measure = SpanResult()
         if not self.config.trace:
             yield measure
             return

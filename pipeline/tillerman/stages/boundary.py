@@ -6,7 +6,7 @@ from tillerman.records import Checkpoint, Queued
 from tillerman.stages.turn import Turn
 
 
-async def cross_boundary(turn: Turn) -> None:
+async def between_steps(turn: Turn) -> None:
     run, journal, every = turn.run, turn.tree.journal, turn.config.checkpoint_every
     turn.token.check()
     if run.parent is None and every and turn.step and turn.step % every == 0:

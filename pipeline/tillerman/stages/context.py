@@ -16,7 +16,7 @@ SMALLEST_RESULT = 100
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class DraftRequest:
     request: Request
     selection: Selection
     estimate: int
@@ -66,7 +66,7 @@ async def assemble_context(turn: Turn) -> Request:
     return draft.request
 
 
-async def draft_request(turn: Turn) -> Draft:
+async def draft_request(turn: Turn) -> DraftRequest:
     """The request as things stand, with nothing summarised."""
     turn.info = await describe(turn.provider)
     window, limit = budget.window_of(turn), turn.config.max_result_tokens
@@ -74,7 +74,7 @@ async def draft_request(turn: Turn) -> Draft:
     return _draft(turn, await select(turn), turn.result_limit)
 
 
-def _draft(turn: Turn, selection: Selection, result_limit: int) -> Draft:
+def _draft(turn: Turn, selection: Selection, result_limit: int) -> DraftRequest:
     messages: list[Message] = []
     estimate, shortened = 0, False
     for message in selection.messages():
@@ -93,20 +93,20 @@ def _draft(turn: Turn, selection: Selection, result_limit: int) -> Draft:
         system = f"{system}\n\n{demand}".lstrip()
     estimate += budget.text_tokens(system) + budget.tools_tokens(tools)
     request = Request(messages, system, tools, setup.response_schema, setup.options)
-    return Draft(request, selection, estimate, budget.correction(turn.messages))
+    return DraftRequest(request, selection, estimate, budget.correction(turn.messages))
 
 
-def _fits(turn: Turn, draft: Draft, window: int | None, share: float = 1) -> bool:
+def _fits(turn: Turn, draft: DraftRequest, window: int | None, share: float = 1) -> bool:
     return window is None or draft.tokens + budget.reply_room(turn, window) <= window * share
 
 
-def _is_hopeless(turn: Turn, draft: Draft) -> bool:
+def _is_hopeless(turn: Turn, draft: DraftRequest) -> bool:
     """Whether the user's message alone overflows the context, so that no summary can help."""
     window = budget.known_window(turn)
     return window is not None and budget.size_of(turn, turn.run.request) * draft.ratio > window
 
 
-def _is_crowded(turn: Turn, draft: Draft) -> bool:
+def _is_crowded(turn: Turn, draft: DraftRequest) -> bool:
     most_messages, most_tokens = (
         turn.config.compact_above_messages,
         turn.config.compact_above_tokens,

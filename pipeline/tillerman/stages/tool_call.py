@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tillerman import threads
-from tillerman.cancellation import Cancelled, observe, to_the_end
+from tillerman.cancellation import Cancelled, mark_retrieved, uninterrupted
 from tillerman.clock import Clock
 from tillerman.errors import StoreError, TillermanError, ToolError
 from tillerman.events import ToolFinished, ToolProgress, ToolStarted
@@ -196,14 +196,14 @@ class Call:
         except asyncio.CancelledError:
             finished = task.done()
             task.cancel()
-            task.add_done_callback(observe)
+            task.add_done_callback(mark_retrieved)
             await asyncio.wait([task], timeout=None if tool.resumable else CLEAN_UP_SECONDS)
             if not finished:
                 raise
         finally:
             if context.recorded and task.done():  # An abandoned handler may still make them.
                 failed = task.cancelled() or task.exception() is not None
-                await to_the_end(self._confirm(context.recorded, failed))
+                await uninterrupted(self._confirm(context.recorded, failed))
         if task.cancelled():
             raise ToolError("The tool cancelled itself.")
         return task.result()
@@ -238,7 +238,7 @@ def _denied(denial: Denial) -> str:
 
 
 async def _check(tool: Tool, call: ToolCall) -> str | None:
-    await threads.imported("jsonschema")
+    await threads.import_in_thread("jsonschema")
     return argument_problem(tool, call.arguments)
 
 

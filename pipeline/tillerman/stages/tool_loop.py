@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from itertools import groupby
 
-from tillerman.cancellation import settle
+from tillerman.cancellation import wait_for_all
 from tillerman.messages import Message, ToolCall
 from tillerman.outcome import Halt
 from tillerman.stages import offer
@@ -43,7 +43,7 @@ async def _together(calls: Sequence[Call]) -> None:
             call.token.cancel()
         raise
     finally:
-        await settle(tasks)
+        await wait_for_all(tasks)
         errors = [task.exception() for task in tasks if not task.cancelled()]
     if error := next(filter(None, errors), None):
         raise error

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.codec import to_json
 from tillerman.errors import SessionBusyError, StoreError
 from tillerman.records import Scope
@@ -45,7 +45,7 @@ class SessionLocks:
         lock = filelock.FileLock(self._folder / name[:32], mode=0o600, thread_local=False)
         try:
             try:
-                await to_the_end(in_thread(lock.acquire, timeout=0.25))
+                await uninterrupted(in_thread(lock.acquire, timeout=0.25))
             except filelock.Timeout:
                 raise _busy(scope) from None
             except OSError as error:

@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any, Literal
 
 from tillerman import network, threads
-from tillerman.cancellation import settle, to_the_end
+from tillerman.cancellation import uninterrupted, wait_for_all
 from tillerman.clock import awake_timeout
 from tillerman.documents import MAX_IMAGE_BYTES, image_type
 from tillerman.errors import ToolError
@@ -86,7 +86,7 @@ class McpConnection:
         """Disconnect, and end a local server. This is bounded, whatever the server does."""
         task, self._task = self._task, None
         if task:
-            await to_the_end(self._end(task))
+            await uninterrupted(self._end(task))
             self._become("stopped")
 
     async def _end(self, task: "asyncio.Task[None]") -> None:
@@ -99,14 +99,14 @@ class McpConnection:
     async def _own(self) -> None:
         # The SDK must be entered and left in one task.
         try:
-            await threads.imported("mcp")
+            await threads.import_in_thread("mcp")
             async with AsyncExitStack() as stack:
                 async with awake_timeout(START_SECONDS):
                     self._client = await self._connect(stack)
                     await self._list()
                 self._become("ready")
                 listener = asyncio.create_task(self._listen())
-                stack.push_async_callback(settle, [listener])
+                stack.push_async_callback(wait_for_all, [listener])
                 stack.callback(listener.cancel)
                 while (news := await self._news.get()) == "tools":
                     await self._list_again()

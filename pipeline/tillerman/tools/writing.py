@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.documents import decode_text
 from tillerman.errors import ToolError
 from tillerman.files import read_limited
@@ -137,7 +137,7 @@ def _changing(name: str, description: str, schema: dict[str, Any], plan: Plan, d
         if context.approved and context.approved.fingerprint != _fingerprint(planned):
             raise ToolError("The file changed just now, so nothing was done. Read it again.")
         await context.record(planned)
-        await to_the_end(in_thread(changes.apply, planned, context.token))
+        await uninterrupted(in_thread(changes.apply, planned, context.token))
         return done.format(path=planned[0].path, count=len(planned))
 
     return Tool(

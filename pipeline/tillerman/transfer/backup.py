@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.errors import ConfigError, StoreError
 from tillerman.store.app_store import AppStore
 from tillerman.threads import in_thread
@@ -17,7 +17,7 @@ async def restore(store: AppStore, path: Path) -> Report:
     with tempfile.TemporaryDirectory() as folder:
         copy = AppStore(Path(folder, path.name))  # Opening may migrate it.
         try:
-            await to_the_end(in_thread(shutil.copyfile, path, Path(folder, path.name)))
+            await uninterrupted(in_thread(shutil.copyfile, path, Path(folder, path.name)))
             scopes = await copy.all_scopes()
         except (OSError, StoreError) as error:
             await copy.aclose()

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.codec import well_formed
 from tillerman.documents import MAX_IMAGE_BYTES, image_type
 from tillerman.errors import ConfigError
@@ -63,8 +63,8 @@ async def import_file(
     """If it is cancelled, what has arrived stays, and a second import adds the rest."""
     report = Report()
     with closing(_chats(path, report)) as chats:
-        while batch := await to_the_end(in_thread(_next_batch, chats)):
-            report.count(await to_the_end(store.merge_chats(app, user, batch)))
+        while batch := await uninterrupted(in_thread(_next_batch, chats)):
+            report.count(await uninterrupted(store.merge_chats(app, user, batch)))
             progress(report)
     if report.broken and not report.added + report.extended + report.unchanged:
         raise ConfigError(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tillerman import codec
-from tillerman.cancellation import settle, to_the_end
+from tillerman.cancellation import uninterrupted, wait_for_all
 from tillerman.errors import TillermanError
 from tillerman.host.chats.settings import StoredSettings
 from tillerman.messages import Document, Image, Message, Part, Text
@@ -90,7 +90,7 @@ class Drafts:
         """Save now, instead of soon."""
         if saving := self._saving:
             saving.cancel()
-            await settle([saving])
+            await wait_for_all([saving])
             await self._save()
 
     def _unsent(self) -> Draft:
@@ -107,7 +107,7 @@ class Drafts:
             )
             await asyncio.sleep(SAVE_SECONDS + size / SAVED_BYTES_A_SECOND)
             saved = self._unsent()
-            await to_the_end(self._save())
+            await uninterrupted(self._save())
 
     async def _save(self) -> None:
         draft, encoded = self._unsent(), self._settings.now.attached

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tillerman.cancellation import to_the_end
+from tillerman.cancellation import uninterrupted
 from tillerman.errors import ConfigError
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
@@ -28,7 +28,7 @@ async def undo(chat: ChatSession, runs: Sequence[str], redo: bool = False) -> Re
         return reversal
 
     async with store.lock(scope):
-        reversal = await to_the_end(work())
+        reversal = await uninterrupted(work())
     await chat.refresh()
     return reversal
 
