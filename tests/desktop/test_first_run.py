@@ -5,6 +5,7 @@ import pytest
 from tests.support.script import Raw
 from tests.support.waiting import until
 from tests.support.web import Web
+from tillerman.local.models import LocalModels
 
 
 async def test_an_api_key_is_the_way_in(driver, server):
@@ -119,3 +120,24 @@ async def test_an_unknown_model_says_what_to_do(ui, server):
     await ui.click("Choose a model")
     await ui.pick("other")
     await ui.sees("Fine.")
+
+
+async def test_a_refused_download_says_why_and_offers_the_next_model(driver, monkeypatch):
+    monkeypatch.setattr(LocalModels, "available_memory", 16e9)
+    with Web() as hub:
+        ui = await driver.open()
+        ui.host.local.hub = hub.url
+        await ui.click("Download 2.7 GB")
+        await ui.sees("Qwen3.5 4B: 127.0.0.1 refused the download: there is no such file")
+        await ui.click("Get Qwen3 4B instead*")
+        await ui.find("Get Granite 4.0 350M instead*")
+        await ui.shot("first-run-refused")
+        await ui.click("Dismiss")
+        await ui.sees("Granite 4.0 350M fits this machine")
+
+
+async def test_the_small_model_does_a_sum_with_the_calculator(driver, small):
+    ui = await driver.open(provider="local", model="small")
+    await ui.ask("What is 4817 times 293?")
+    results = [r for m in await ui.host.store.messages(ui.chat.scope) for r in m.results]
+    assert [(each.name, each.content) for each in results] == [("calculator", "1411381")]

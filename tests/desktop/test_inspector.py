@@ -1,8 +1,12 @@
 import asyncio
 
+import pytest
+from PySide6.QtWidgets import QLabel
+
 from tests.support import command
 from tests.support.script import Say, call
 from tests.support.waiting import until
+from tillerman.store import rows
 
 
 async def test_the_context_is_shown_pinned_summarised_and_edited(ui, server):
@@ -104,3 +108,27 @@ async def test_a_run_of_the_command_is_left_alone_and_resumed_after_its_crash(ui
     await ui.click("Resume")
     await ui.sees("Fine.")
     assert server.requests[-1].results == ["42"]
+
+
+@pytest.mark.parametrize("tab", ["Context", "State"])
+async def test_a_tab_follows_a_run_without_reading_the_chat_again(ui, server, monkeypatch, tab):
+    steps = [
+        Say(calls=[("notes", {"action": "write", "text": "x" * 4000 * n})], hold_at=0)
+        for n in (1, 2)
+    ]
+    server.script(*steps, Say(hold_at=0))
+    await ui.send("Go")
+    await until(lambda: server.requests)
+    await ui.command(f"Inspector: {tab}")
+    await ui.sees("Messages" if tab == "Context" else "Checkpoints")
+    reads, load = [], rows.load
+    monkeypatch.setattr(rows, "load", lambda *arguments: reads.append(1) or load(*arguments))
+    for step in steps:
+        before = texts(ui.wiring.inspector)
+        step.release.set()
+        await until(lambda before=before: texts(ui.wiring.inspector) != before)
+    assert not reads
+
+
+def texts(panel):
+    return [label.text() for label in panel.findChildren(QLabel) if label.isVisible()]

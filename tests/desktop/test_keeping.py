@@ -1,11 +1,16 @@
 """What the user has typed, chosen or focused stays theirs, whatever happens meanwhile."""
 
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.support.samples import put
-from tests.support.script import Say, call
+from tests.support.script import Say, call, refusal
 from tests.support.waiting import until
 
 
@@ -114,3 +119,39 @@ async def test_a_question_marks_its_chat_also_after_a_restart(ui, server):
     )
     await ui.ask("That")
     await until(lambda: not ui.window.sidebar.list.entries[-1].state)
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+async def test_a_draft_and_its_attachment_outlast_a_crash(ui, home, tmp_path, is_new):
+    if not is_new:
+        await ui.ask("First")
+    await ui.fill("Message", "my draft")
+    QApplication.clipboard().setText("long " * 5000)
+    ui.field.paste()
+    file = home / ("window.json" if is_new else "conversations.db-wal")
+    await until(lambda: file.exists() and b"Pasted text" in file.read_bytes())
+    await ui.host.store.sessions()  # The write that was seen has been committed.
+    crashed = shutil.copytree(home, tmp_path / "crashed", ignore=shutil.ignore_patterns("*.tmp"))
+    await ui.close()
+    ui.home = crashed
+    await ui.open()
+    assert ui.field.toPlainText() == "my draft" and "Pasted text" in ui.text
+
+
+async def test_a_wait_for_another_programs_lock_is_shown(ui, home):
+    await ui.ask("First")
+    with closing(sqlite3.connect(home / "conversations.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        await ui.send("Second")
+        await ui.sees("Waiting for another program to release the database")
+    await ui.idle()
+    assert (await ui.stored())[-2:] == [("user", "Second"), ("assistant", "Fine.")]
+
+
+async def test_a_refused_message_is_marked_and_not_sent_again(ui, server):
+    server.script(refusal(413, "Too large"))
+    await ui.ask("Huge")
+    await ui.sees("is not sent with later ones")
+    await ui.shot("refused")
+    await ui.ask("hi")
+    assert server.requests[-1].turns == [("user", "hi")]

@@ -72,7 +72,7 @@ class ComposerController:
         except TillermanError as error:
             if not self._composer.isVisible():
                 raise
-            self._complain(str(error))
+            self.complain(str(error))
 
     async def _attach(self, given: Path | QImage | str, earlier: set[asyncio.Task[object]]) -> None:
         if earlier:
@@ -84,7 +84,7 @@ class ComposerController:
             part = await in_thread(_read, given)
             await _check(self._chat, (*self._drafts.current.attached, part))
         except ConfigError as error:
-            self._complain(str(error))
+            self.complain(str(error))
         else:
             draft = self._drafts.current
             self._drafts.set(replace(draft, attached=(*draft.attached, part)))
@@ -93,7 +93,8 @@ class ComposerController:
         if (text := self._field.toPlainText()) != self._drafts.current.text:
             self._drafts.set(replace(self._drafts.current, text=text))
 
-    def _complain(self, problem: str) -> None:
+    def complain(self, problem: str) -> None:
+        """Show why the message cannot be sent, or with "" clear that."""
         self._problem = problem
         self.show()
 
@@ -118,7 +119,7 @@ class ComposerController:
             extras.addWidget(frame(line, role))
 
         if self._problem:
-            strip(self._problem[:1500], tr("Dismiss"), partial(self._complain, ""), "failure")
+            strip(self._problem[:1500], tr("Dismiss"), partial(self.complain, ""), "failure")
         if draft.replaces:
             text = tr("Sending this makes a new branch. What tools have done stays done.")
             strip(text, tr("Stop editing"), self._drafts.take, "ask")

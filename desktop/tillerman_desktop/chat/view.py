@@ -150,6 +150,7 @@ class ChatView(QObject):
             self._update()
         elif change is Changed.SETTINGS:
             if self._settings_in_sight() != self._shown_settings:
+                self.composer.complain("")  # What it refused may go now.
                 self._show_settings()
         else:
             if change is Changed.DRAFT:
