@@ -12,7 +12,7 @@ from tillerman.errors import ConfigError
 
 ENGINE_BYTES = 600_000_000
 SMALLEST_CONTEXT = 4096
-_ON_HUB = re.compile(
+_HUB_FILE = re.compile(
     r"(?:(?:https?://)?(?:huggingface|hf)\.co/)?(\w[\w.-]*/\w[\w.-]*)/"
     r"(?:(?:resolve|blob)/(\w[\w.-]*)/)?((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)(?:\?.*)?",
     re.IGNORECASE,
@@ -28,7 +28,7 @@ class RemoteFile:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LocalModel:
-    """One with no repository is a file of the user's, and its id is the path."""
+    """A model for the built-in engine. With no repository, it is a user's file at the path `id`."""
 
     id: str
     title: str
@@ -41,7 +41,7 @@ class LocalModel:
     tools: bool | None = None
     converted: bool = False
     temperature: float | None = None
-    """Used unless the user sets one."""
+    """The default temperature, used unless the user sets one."""
 
     @property
     def size(self) -> int:
@@ -80,12 +80,12 @@ def fitting(available: int) -> list[LocalModel]:
 
 
 def find(name: str) -> LocalModel:
-    """By catalogue id, by `owner/repository/file.gguf` or its address on the hub, or by path."""
+    """Look up a model by catalogue id, `owner/repository/file.gguf`, hub address or path."""
     name = name.strip()
     if known := next((model for model in catalogue() if model.id == name.lower()), None):
         return known
     path = Path(name).expanduser()
-    if not path.is_file() and (match := _ON_HUB.fullmatch(unquote(name))):
+    if not path.is_file() and (match := _HUB_FILE.fullmatch(unquote(name))):
         repository, revision, file = match.groups()
         pinned = f"resolve/{revision}/" if revision not in (None, "main") else ""
         return LocalModel(

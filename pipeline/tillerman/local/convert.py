@@ -77,7 +77,7 @@ def _describe_tokenizer(output: Any, folder: Path, pre_tokenizer: str) -> None:
 
 
 def _in_llama_layout(tensors: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """Granite stores the gate and up projections of a layer as one matrix."""
+    """Yield tensors under Llama's names, splitting Granite's fused gate and up projections."""
     for name, values in tensors:
         if (fused := "shared_mlp.input_linear") in name:
             gate, up = numpy.split(values, 2)
@@ -88,7 +88,7 @@ def _in_llama_layout(tensors: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, 
 
 
 def _tensors(path: Path) -> Iterator[tuple[str, Any]]:
-    """The file is a length, a JSON index of that length, and then bfloat16 numbers."""
+    """Yield the tensors of a safetensors file: a length, a JSON index, then bfloat16 numbers."""
     content = numpy.memmap(path, mode="r")
     body = 8 + int.from_bytes(content[:8].tobytes(), "little")
     for name, entry in json.loads(content[8:body].tobytes()).items():
@@ -102,7 +102,10 @@ def _tensors(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _paired_rows(rows: int, head_size: int) -> list[int]:
-    """Transformers rotates row i of a head with row i + half. llama.cpp rotates neighbours."""
+    """Return the row order that converts rotary weights to llama.cpp's layout.
+
+    Transformers rotates row i of a head with row i + half. llama.cpp rotates neighbours.
+    """
     half = head_size // 2
     heads = range(0, rows, head_size)
     return [head + row + side for head in heads for row in range(half) for side in (0, half)]

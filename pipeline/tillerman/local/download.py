@@ -19,7 +19,7 @@ from tillerman.threads import in_thread
 SPARE_BYTES = 300_000_000
 _BATCH_BYTES = 1 << 20
 Progress = Callable[[int, int], object]
-"""Takes the bytes that are there and the bytes in all."""
+"""A callback that takes the bytes downloaded so far and the total."""
 
 
 class DownloadError(TillermanError):
@@ -45,7 +45,7 @@ async def download(
                 f"The download from {host} failed ({str(error) or type(error).__name__}). "
                 "Check the network and try again: it goes on from where it was."
             ) from error
-    await in_thread(_accept, part, target, file.sha256)
+    await in_thread(_verify_and_move, part, target, file.sha256)
 
 
 async def _fetch(url: str, part: Path, have: int, size: int | None, progress: Progress) -> None:
@@ -102,7 +102,7 @@ def _append(part: Path, data: bytearray) -> None:
         file.write(data)
 
 
-def _accept(part: Path, target: Path, sha256: str) -> None:
+def _verify_and_move(part: Path, target: Path, sha256: str) -> None:
     with part.open("rb") as file:
         sound = not sha256 or hashlib.file_digest(file, "sha256").hexdigest() == sha256
     if not sound:

@@ -16,7 +16,7 @@ from tillerman.providers.http import HttpProvider
 
 
 class Engine:
-    """Starts at once, and ends when it is closed, crashes, or has been idle for long enough."""
+    """A model server process that starts at once, and runs until closed, crashed or long idle."""
 
     def __init__(
         self, path: Path, context: int, idle_seconds: float, changed: Callable[[], object]
@@ -70,7 +70,10 @@ class Engine:
         return self._provider
 
     async def explain(self, error: ProviderError) -> ProviderError:
-        """A broken connection to our own child usually means that it has died."""
+        """Return a crash error if the engine has died, or else `error` itself.
+
+        A broken connection to our own child usually means that it has died.
+        """
         if error.kind == "network":
             await asyncio.wait([self._task], timeout=1)
         return error if self.alive else self._failure("The built-in model has crashed")
@@ -94,7 +97,7 @@ class Engine:
                 process.stdin.write(json.dumps(settings).encode() + b"\n")
                 while not process.stdout.at_eof():
                     with suppress(ValueError):  # An overlong line is dropped.
-                        self._hear(
+                        self._read_line(
                             (await process.stdout.readline()).decode(errors="replace").strip()
                         )
         except OSError as error:
@@ -107,7 +110,7 @@ class Engine:
             self._settled.set()
             self._changed()
 
-    def _hear(self, line: str) -> None:
+    def _read_line(self, line: str) -> None:
         if line.startswith("ready http://127.0.0.1:") and not self.address:
             self.address = line.removeprefix("ready ")
             self._output.clear()

@@ -25,10 +25,15 @@ from tillerman.threads import in_thread
 
 IDLE_SECONDS = 600
 BATCH_SECONDS = 0.06
-"""The engine uses every core, and waking for each token would hold all of its threads up."""
+"""The pause between reads of streamed tokens.
+
+The engine uses every core, and waking for each token would hold all of its threads up.
+"""
 
 
 class LocalModels:
+    """The folder of downloaded models, and the engines that are running them."""
+
     def __init__(self, folder: Path, changed: Callable[[], object] = lambda: None) -> None:
         self.folder = folder
         self.hub = default_hub()
@@ -39,7 +44,7 @@ class LocalModels:
 
     @cached_property
     def available_memory(self) -> int:
-        """Read once, or a loaded model would count against itself."""
+        """Available memory in bytes. Read once, or a loaded model would count against itself."""
         import psutil
 
         return int(psutil.virtual_memory().available)
@@ -104,7 +109,7 @@ class LocalModels:
         await in_thread(shutil.rmtree, staging)
 
     async def remove(self, model: LocalModel) -> None:
-        """A file of the user's own is never deleted."""
+        """Stop the model's engines and delete its download. A user's own file is never deleted."""
         target = self.path(model)
         for key in [key for key in self.engines if key[0] == target]:
             await self.engines.pop(key).aclose()
@@ -142,6 +147,8 @@ class LocalModels:
 
 
 class LocalProvider:
+    """A provider that runs a model on the built-in engine."""
+
     def __init__(self, models: LocalModels, model: LocalModel, options: ModelOptions) -> None:
         self._models = models
         self._model = model

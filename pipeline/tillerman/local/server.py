@@ -1,6 +1,6 @@
 """The engine's own process. It reads its settings from standard input, and prints its address.
 
-The key comes that way because other users can read a command line.
+The API key comes on standard input because other users can read a command line.
 """
 
 import json

@@ -23,7 +23,7 @@ SECRET_NAME = re.compile(
 
 
 def helper_command(module: str) -> list[str]:
-    """Runs `main(arguments)` of one of our modules, whatever the folder and the environment."""
+    """Return a command that runs `main(arguments)` of our module, in any folder or environment."""
     if getattr(sys, "frozen", False):
         return [sys.executable, HELPER_FLAG, module]
     path = [str(Path(__file__).parents[2]), *filter(os.path.isabs, sys.path)]
@@ -39,7 +39,7 @@ def under_supervisor(command: Sequence[str]) -> list[str]:
 async def supervised(
     command: Sequence[str], **options: Any
 ) -> AsyncIterator[asyncio.subprocess.Process]:
-    """The command's whole tree has ended by the time the block is left."""
+    """Run a command under the supervisor. Its whole process tree ends before the block is left."""
     program, *arguments = under_supervisor(command)
     starting = asyncio.ensure_future(
         asyncio.create_subprocess_exec(program, *arguments, **system.DETACHED, **options)

@@ -25,11 +25,11 @@ PROGRAM_FOLDERS = (
     "/usr/local/bin",
     "/snap/bin",
 )
-"""Where a login shell finds programs and a desktop launcher does not."""
+"""Folders where a login shell finds programs and a desktop launcher does not."""
 
 
 def split_command(line: str) -> tuple[str, ...]:
-    """As a person types one. On Windows a backslash is part of a path."""
+    """Split a typed command line into arguments. On Windows a backslash is part of a path."""
     try:
         return tuple(shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line))
     except ValueError as error:
@@ -63,7 +63,7 @@ if sys.platform == "win32":
         return child.wait()
 
     def signal_group(leader: int, force: bool) -> None:
-        """The job does this."""
+        """Do nothing: on Windows the job object ends the processes."""
 
     def display() -> str:
         return "Windows"
@@ -76,7 +76,7 @@ else:
         return [f"/bin/{SHELL_NAME}", "-c", command]
 
     def keep_descendants() -> None:
-        """On Linux, orphans then become our children, even those that start a new session."""
+        """On Linux, adopt orphaned descendants, even those that start a new session."""
         if sys.platform == "linux":
             import ctypes
 
@@ -94,7 +94,7 @@ else:
             os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)
 
     def display() -> str:
-        """Empty where no window can open."""
+        """Describe the graphical display. Returns "" where no window can open."""
         names = ("QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DISPLAY")
         found = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]
         return "macOS" if sys.platform == "darwin" else ", ".join(found)

@@ -39,7 +39,7 @@ _STOPS: dict[str, StopReason] = {
     "refusal": "refusal",
 }
 _BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}
-_CACHED = {"cache_control": {"type": "ephemeral"}}
+_CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 # The API refuses these in an output schema. The reply is still checked against them here.
 _UNSUPPORTED = frozenset(
     {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
@@ -104,6 +104,8 @@ class AnthropicReader(Reader):
 
 
 class Anthropic(Dialect):
+    """The dialect of Anthropic's Messages API."""
+
     headers = {"anthropic-version": "2023-06-01"}  # noqa: RUF012
     reader = AnthropicReader
 
@@ -119,11 +121,15 @@ class Anthropic(Dialect):
                 messages.append({"role": side, "content": []})
             messages[-1]["content"] += filter(None, map(_block, parts))
         # One mark that moves with the conversation, and one that outlasts a compaction.
-        messages[-1]["content"][-1] |= _CACHED
-        system = [{"type": "text", "text": request.system, **_CACHED}]
+        messages[-1]["content"][-1] |= _CACHE_MARK
+        system = [{"type": "text", "text": request.system, **_CACHE_MARK}]
         limit = options.max_output_tokens or min(info.max_output_tokens or 8192, 32_000)
         thinking, effort = _thinking(target, limit)
-        output = {"type": "json_schema", "schema": map_schema(schema, _close)} if schema else None
+        output = (
+            {"type": "json_schema", "schema": map_schema(schema, _restrict_schema)}
+            if schema
+            else None
+        )
         return present(
             model=info.id,
             stream=True,
@@ -147,14 +153,14 @@ class Anthropic(Dialect):
         after = None
         for _ in range(MAX_MODEL_PAGES):
             page = await fetch("/models", params=present(limit=1000, after_id=after))
-            found += map(_model, page["data"])
+            found += map(_model_info, page["data"])
             if not page.get("has_more"):
                 return found
             after = page["last_id"]
         raise too_many_pages()
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
-        return _model(await fetch(f"/models/{quote(model, safe='')}"))
+        return _model_info(await fetch(f"/models/{quote(model, safe='')}"))
 
 
 def _thinking(target: Target, limit: int) -> tuple[Json | None, str | None]:
@@ -165,7 +171,7 @@ def _thinking(target: Target, limit: int) -> tuple[Json | None, str | None]:
     return ({"type": "enabled", "budget_tokens": budget} if budget >= 1024 else None), None
 
 
-def _close(schema: Json) -> Json:
+def _restrict_schema(schema: Json) -> Json:
     kept = {name: value for name, value in schema.items() if name not in _UNSUPPORTED}
     return kept | {"additionalProperties": False} if kept.get("type") == "object" else kept
 
@@ -189,7 +195,7 @@ def _block(part: Part) -> Json | None:
     return None
 
 
-def _model(entry: Json) -> ModelInfo:
+def _model_info(entry: Json) -> ModelInfo:
     abilities = entry.get("capabilities") or {}
     thinking = (abilities.get("thinking") or {}).get("types") or {}
     return ModelInfo(

@@ -117,7 +117,9 @@ class ChatReader(Reader):
         index = fragment.get("index")
         block = self._at_index.get(index)
         # Some servers number every call 0, or none at all, and some give no ids either.
-        if block is None or (call_id != block.id if call_id else name and _is_whole(block)):
+        if block is None or (
+            call_id != block.id if call_id else name and _has_complete_arguments(block)
+        ):
             calls = (known for known in self.blocks.values() if known.kind == "call")
             block = next((known for known in calls if not name and known.id == call_id), None)
             block = self._at_index[index] = block or self.block("call", len(self.blocks))
@@ -128,13 +130,15 @@ class ChatReader(Reader):
             block.native["extra_content"] = extra
 
 
-def _is_whole(block: Block) -> bool:
+def _has_complete_arguments(block: Block) -> bool:
     with suppress(ValueError, RecursionError):
         return block.chunks[-1:] != [] and isinstance(json.loads("".join(block.chunks)), dict)
     return False
 
 
 class Chat(Dialect):
+    """The dialect of the Chat Completions API."""
+
     reader: type[Reader] = ChatReader
 
     def path(self, model: str) -> str:
@@ -149,7 +153,7 @@ class Chat(Dialect):
             if role == "user":
                 messages.append({"role": "user", "content": _content(parts)})
             elif role == "assistant":
-                messages.append(_reply(parts, vendor))
+                messages.append(_assistant_message(parts, vendor))
             else:
                 messages += [
                     {"role": "tool", "tool_call_id": part.call_id, "content": part.content}
@@ -163,7 +167,7 @@ class Chat(Dialect):
             stream_options={"include_usage": True} if vendor.asks_for_usage else None,
             tools=function_tools(request),
             messages=messages,
-            response_format=_format(request.response_schema, vendor),
+            response_format=_response_format(request.response_schema, vendor),
             cache_control={"type": "ephemeral"} if cached else None,
             temperature=options.temperature,
             top_p=options.top_p,
@@ -209,7 +213,7 @@ def named_schema(schema: Mapping[str, Any]) -> Json:
     return {"name": "response", "schema": schema, "strict": is_closed(schema)}
 
 
-def _format(schema: Mapping[str, Any] | None, vendor: Vendor) -> Json | None:
+def _response_format(schema: Mapping[str, Any] | None, vendor: Vendor) -> Json | None:
     if not schema:
         return None
     if vendor.schemas:
@@ -229,7 +233,7 @@ def _content(parts: list[Part]) -> str | list[Json]:
     ]
 
 
-def _reply(parts: list[Part], vendor: Vendor) -> Json:
+def _assistant_message(parts: list[Part], vendor: Vendor) -> Json:
     message: Json = {"role": "assistant", "content": joined(parts) or None}
     for part in parts:
         if isinstance(part, ToolCall):

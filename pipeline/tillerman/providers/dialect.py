@@ -29,7 +29,7 @@ from tillerman.providers.vendors import Vendor
 
 Json = dict[str, Any]
 Fetch = Callable[..., Awaitable[Any]]
-"""Takes a path below the base address, and `params` or `json`. Returns the answer's JSON."""
+"""Requests a path below the base address, with `params` or `json`, and returns the JSON answer."""
 
 MAX_ARGUMENT_DEPTH = 100
 MAX_MODEL_PAGES = 100
@@ -38,6 +38,8 @@ CUT_OFF = "The call was cut off at the output limit, so it was not run. Send a s
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """The vendor, the model and the options that a request body is built for."""
+
     vendor: Vendor
     info: ModelInfo
     options: ModelOptions
@@ -59,13 +61,13 @@ class Reader(ABC):
 
     def __init__(self) -> None:
         self.fresh: list[Text | Reasoning] = []
-        """What has arrived and not yet been passed on."""
+        """Text and reasoning that have arrived and not yet been passed on."""
         self.blocks: dict[Hashable, Block] = {}
         self.usage = Usage()
         self.stop: StopReason | None = None
-        """Set once the server has said that the reply is whole."""
+        """The stop reason, set once the server has said that the reply is complete."""
         self.ended = False
-        """No further event can matter."""
+        """Whether the stream is over, so that no further event can matter."""
         self.error: Any = None
 
     @abstractmethod
@@ -110,6 +112,8 @@ class Reader(ABC):
 
 
 class Dialect(ABC):
+    """One wire format: how to build a request, read its reply and list the models."""
+
     headers: Mapping[str, str] = {}
     reader: type[Reader]
 
@@ -118,7 +122,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def body(self, request: Request, history: list[Entry], target: Target) -> Json:
-        """A pure function of its arguments."""
+        """Build the JSON body of a request, as a pure function of the arguments."""
 
     @abstractmethod
     async def models(self, fetch: Fetch) -> list[ModelInfo]: ...
@@ -127,7 +131,7 @@ class Dialect(ABC):
         return next((info for info in await self.models(fetch) if info.id == model), ModelInfo())
 
     def settle(self, info: ModelInfo, options: ModelOptions) -> ModelInfo:
-        """What the server said, with the user's settings on top."""
+        """Return the server's model information with the user's settings applied on top."""
         mode = options.tool_mode
         return replace(
             info,
@@ -138,6 +142,7 @@ class Dialect(ABC):
 
 
 def finished(parts: list[Part], stop: StopReason, usage: Usage, model: str) -> Reply:
+    """Build the `Reply`, marking calls that were cut off or refused so that they never run."""
     calls = [(index, part) for index, part in enumerate(parts) if isinstance(part, ToolCall)]
     if calls and stop == "length":  # Empty arguments look whole, but may never have begun.
         parts[calls[-1][0]] = replace(calls[-1][1], problem=CUT_OFF)
@@ -150,7 +155,7 @@ def finished(parts: list[Part], stop: StopReason, usage: Usage, model: str) -> R
 
 
 def strict_json(text: str) -> Any:
-    """JSON that can be stored and sent again. Raises ValueError."""
+    """Parse JSON, raising ValueError also for what could not be stored and sent again."""
 
     def finite(number: str) -> float:
         if not math.isfinite(value := float(number)):
@@ -164,13 +169,13 @@ def strict_json(text: str) -> Any:
     level = [value]
     for _ in range(MAX_ARGUMENT_DEPTH):
         nested = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [inner for items in nested if not _is_plain(items) for inner in items]
+        level = [inner for items in nested if not _is_scalar(items) for inner in items]
         if not level:
             return value
     raise ValueError("it is nested too deeply")
 
 
-def _is_plain(value: Any) -> bool:
+def _is_scalar(value: Any) -> bool:
     return value is None or isinstance(value, str | int | float)
 
 
@@ -198,12 +203,12 @@ def joined(parts: Iterable[Part], kind: type[Text | Reasoning] = Text) -> str:
 
 
 def present(**values: Any) -> Json:
-    """Without what was not set."""
+    """Return the keyword arguments that are not None or empty."""
     return {name: value for name, value in values.items() if value not in (None, "", [], {}, ())}
 
 
 def counted(*counts: Any, cost: float | None = None) -> Usage:
-    """Some servers send their counts as text."""
+    """Build a `Usage` from token counts, which some servers send as text."""
     sent, written, cached, cache_written = (
         int(text) if (text := str(count).removesuffix(".0")).isdecimal() else None
         for count in (*counts, None, None)[:4]

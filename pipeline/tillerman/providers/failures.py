@@ -69,12 +69,15 @@ def from_response(who: str, status: int, headers: Mapping[str, str], body: bytes
 def from_payload(
     who: str, payload: Any, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> ProviderError:
-    """Judged by code, then by status, and by wording only where those say too little."""
+    """Convert a server's error payload to a `ProviderError`.
+
+    The kind is judged by code, then by status, and by wording only where those say too little.
+    """
     error = _unwrap(payload)
-    details = [item for item in _listed(error.get("details")) if isinstance(item, dict)]
+    details = [item for item in _as_list(error.get("details")) if isinstance(item, dict)]
     codes = [str(error.get(name)) for name in ("code", "type")]
     codes += [str(detail.get("reason")) for detail in details]
-    status = status or _own_status(error, codes)
+    status = status or _status_in_payload(error, codes)
     what = _message(error) or f"HTTP {status}"
     kind = next((_CODES[code] for code in codes if code in _CODES), None) or _kind(status, what)
     if status == 429 and any("PerDay" in str(detail.get("violations")) for detail in details):
@@ -85,7 +88,9 @@ def from_payload(
     headers = headers or {}
     told = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     retryable = None if kind in ("auth", "quota", "context_overflow") else told
-    return ProviderError(kind, text, retryable=retryable, retry_after=_delay(headers, details))
+    return ProviderError(
+        kind, text, retryable=retryable, retry_after=_retry_after(headers, details)
+    )
 
 
 def from_transport(who: str, url: str, error: httpx.HTTPError) -> ProviderError:
@@ -114,7 +119,7 @@ def backoff(error: ProviderError, attempt: int, config: Config) -> float | None:
     return asked or ceiling * random.uniform(0.75, 1)
 
 
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
@@ -129,7 +134,7 @@ def _unwrap(payload: Any) -> dict[str, Any]:
     return payload | {"message": inner} if isinstance(inner, str) else payload
 
 
-def _own_status(error: dict[str, Any], codes: list[str]) -> int:
+def _status_in_payload(error: dict[str, Any], codes: list[str]) -> int:
     for value in (error.get("status_code"), error.get("code")):
         if isinstance(value, int) and 400 <= value < 600:
             return value
@@ -154,7 +159,7 @@ def _kind(status: int, what: str) -> ErrorKind:
     return next((kind for words, kind in _WORDING if words in what.lower()), general)
 
 
-def _delay(headers: Mapping[str, str], details: list[dict[str, Any]]) -> float | None:
+def _retry_after(headers: Mapping[str, str], details: list[dict[str, Any]]) -> float | None:
     after = headers.get("retry-after", "")
     candidates = [(headers.get("retry-after-ms", ""), 0.001), (after, 1.0)]
     candidates += [(str(detail.get("retryDelay")).removesuffix("s"), 1.0) for detail in details]

@@ -15,6 +15,8 @@ DONE: dict[str, Any] = {"type": "[DONE]"}
 
 
 class Framer:
+    """Splits the chunks of a response body into JSON events."""
+
     def __init__(self) -> None:
         self._size = 0
         self._unended: list[bytes] = []
@@ -37,7 +39,7 @@ class Framer:
         return events
 
     def close(self) -> list[dict[str, Any]]:
-        """What was still open. An event that was cut off is dropped."""
+        """Return the events still buffered at the end of the body. A cut-off event is dropped."""
         events: list[dict[str, Any]] = []
         if rest := b"".join(self._unended).rstrip():
             self._read(rest, events)
@@ -48,7 +50,7 @@ class Framer:
 
     @property
     def is_foreign(self) -> bool:
-        """The body was something else altogether, such as a web page."""
+        """Whether the body was neither events nor JSON, such as a web page."""
         return bool(self._loose) and not self._loose[0].lstrip().startswith(
             (b"{", b"[", b"d", b"e")
         )

@@ -21,7 +21,7 @@ from tillerman.providers.history import Entry
 from tillerman.providers.protocol import ModelInfo
 
 # Gemini 3 wants a signature on a turn's first call, and takes this one for another model's.
-_FOREIGN = base64.b64encode(b"skip_thought_signature_validator").decode()
+_PLACEHOLDER_SIGNATURE = base64.b64encode(b"skip_thought_signature_validator").decode()
 _STOPS: dict[str, StopReason] = {"STOP": "end", "MAX_TOKENS": "length"}
 _BROKEN = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "MALFORMED_RESPONSE", "OTHER")
 _BUDGETS = {"low": 1024, "medium": 8192, "high": 24_576}
@@ -59,6 +59,8 @@ class GeminiReader(Reader):
 
 
 class Gemini(Dialect):
+    """The dialect of Gemini's generateContent API."""
+
     reader = GeminiReader
 
     def path(self, model: str) -> str:
@@ -71,14 +73,14 @@ class Gemini(Dialect):
         for role, parts in history:
             sent = [item for part in parts if (item := _part(part, ids))]
             if first := next((item for item in sent if "functionCall" in item), None):
-                first.setdefault("thoughtSignature", _FOREIGN)
+                first.setdefault("thoughtSignature", _PLACEHOLDER_SIGNATURE)
             contents.append({"role": "model" if role == "assistant" else "user", "parts": sent})
         declarations = [
             {"name": t.name, "description": t.description, "parametersJsonSchema": t.schema}
             for t in request.tools
         ]
         # Before Gemini 3 the API refuses a schema together with tools.
-        schema = None if declarations and _is_older(target.info.id) else schema
+        schema = None if declarations and _is_before_gemini_3(target.info.id) else schema
         return present(
             systemInstruction={"parts": [{"text": request.system}]} if request.system else None,
             tools=[{"functionDeclarations": declarations}] if declarations else None,
@@ -103,7 +105,7 @@ class Gemini(Dialect):
         for _ in range(MAX_MODEL_PAGES):
             page = await fetch("/models", params=present(pageSize=1000, pageToken=token))
             found += [
-                _model(entry)
+                _model_info(entry)
                 for entry in page.get("models", ())
                 if "generateContent" in entry.get("supportedGenerationMethods", ())
             ]
@@ -112,20 +114,20 @@ class Gemini(Dialect):
         raise too_many_pages()
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
-        return _model(await fetch(_resource(model)))
+        return _model_info(await fetch(_resource(model)))
 
 
 def _resource(model: str) -> str:
     return f"/models/{quote(model.removeprefix('models/'), safe='')}"
 
 
-def _is_older(model: str) -> bool:
+def _is_before_gemini_3(model: str) -> bool:
     return model.removeprefix("models/").startswith(("gemini-1", "gemini-2"))
 
 
 def _thinking(target: Target) -> Json | None:
     effort, budget = target.options.reasoning_effort, target.options.thinking_budget
-    if budget is None and effort and _is_older(target.info.id):
+    if budget is None and effort and _is_before_gemini_3(target.info.id):
         budget = _BUDGETS[effort]
     if budget is not None:
         return present(thinkingBudget=budget, includeThoughts=bool(budget) or None)
@@ -133,7 +135,10 @@ def _thinking(target: Target) -> Json | None:
 
 
 def _part(part: Part, ids: dict[str, str]) -> Json | None:
-    """`ids` collects the ids that Gemini itself gave, to be repeated in the responses."""
+    """Convert a part to Gemini's JSON.
+
+    `ids` collects the call ids that Gemini itself gave, to be repeated in the responses.
+    """
     match part:
         case Text():
             return {"text": part.text, **(part.native or {})}
@@ -151,6 +156,6 @@ def _part(part: Part, ids: dict[str, str]) -> Json | None:
     return None
 
 
-def _model(entry: Json) -> ModelInfo:
+def _model_info(entry: Json) -> ModelInfo:
     limits = (token_count(entry.get(name)) for name in ("inputTokenLimit", "outputTokenLimit"))
     return ModelInfo(entry["name"].removeprefix("models/"), next(limits), next(limits))

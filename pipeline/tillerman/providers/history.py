@@ -31,7 +31,7 @@ _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 
 
 class Entry(NamedTuple):
-    """A `tool` entry holds one result for each call of the entry before it."""
+    """One message of a history. A `tool` entry holds a result for each call of the entry before."""
 
     role: Literal["user", "assistant", "tool"]
     parts: list[Part]
@@ -44,7 +44,10 @@ def as_text(document: Document) -> str:
 def valid_history(
     messages: Sequence[Message], model: str, vendor: Vendor, images: bool = True
 ) -> list[Entry]:
-    """`model` is the one being asked: only its own reasoning and signatures go back to it."""
+    """Convert a thread to a history that every dialect can send.
+
+    `model` is the one being asked: only its own reasoning and signatures go back to it.
+    """
     entries: list[Entry] = []
     used_ids: set[str] = set()
     id_rule = _SHORT_ID if vendor.short_ids else _ID

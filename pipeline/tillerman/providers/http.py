@@ -44,7 +44,9 @@ _UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class HttpProvider:
-    """`kind` is a ready-made entry, such as "openai", "anthropic", "gemini" or "ollama".
+    """A provider that calls a model's API over HTTP.
+
+    `kind` is a ready-made entry, such as "openai", "anthropic", "gemini" or "ollama".
 
     Without `api_key`, the vendor's usual variable is read, for the vendor's own address only.
     `stall_timeout` is how long the server may stay silent, thinking included.
@@ -80,13 +82,13 @@ class HttpProvider:
         self._ask_again_at = math.inf
 
     def with_model(self, model: str) -> "HttpProvider":
-        """It shares this one's connections, so closing either closes both."""
+        """Return a copy for another model. It shares connections: closing either closes both."""
         other = object.__new__(type(self))
         vars(other).update(vars(self), model=model, _info=None)
         return other
 
     def assume(self, info: ModelInfo) -> None:
-        """Take this for what the server would say about the model, and do not ask it."""
+        """Use `info` as the model's description instead of asking the server."""
         self._info, self._ask_again_at = replace(info, id=self.model), math.inf
 
     async def aclose(self) -> None:
@@ -94,7 +96,7 @@ class HttpProvider:
             await client.aclose()
 
     async def models(self) -> list[ModelInfo]:
-        with self._explained():
+        with self._as_provider_errors():
             return await self._dialect.models(self._fetch)
 
     async def describe(self) -> ModelInfo:
@@ -123,7 +125,7 @@ class HttpProvider:
             await in_thread(lambda: LargePayload(body())) if is_large else payload.encode(body())
         )
         reader, framer = self._dialect.reader(), Framer()
-        with self._explained():
+        with self._as_provider_errors():
             response = await self._send("POST", self._dialect.path(self.model), content)
             chunks = cast(AsyncGenerator[bytes], response.aiter_bytes())
             try:
@@ -138,7 +140,7 @@ class HttpProvider:
                     reader.fresh.clear()
                     if reader.error or chunk is None:
                         break
-                self._check_whole(reader, framer)
+                self._check_complete(reader, framer)
                 with suppress(TimeoutError, httpx.HTTPError):  # So that the connection is reused.
                     async with asyncio.timeout(0.2):
                         async for _ in chunks:
@@ -152,7 +154,7 @@ class HttpProvider:
         reader.usage = replace(reader.usage, cost=await self._cost(reader.usage))
         yield reader.reply(f"{self.name}/{self.model}")
 
-    def _check_whole(self, reader: Reader, framer: Framer) -> None:
+    def _check_complete(self, reader: Reader, framer: Framer) -> None:
         who = self._vendor.title
         if reader.error:
             raise failures.from_payload(who, reader.error)
@@ -168,7 +170,7 @@ class HttpProvider:
         if self._vendor.describes_models:
             try:
                 async with asyncio.timeout(5):
-                    with self._explained():
+                    with self._as_provider_errors():
                         info = await self._dialect.describe(self._fetch, self.model)
             except (ProviderError, TimeoutError):  # The model call will report what matters.
                 wait = 10 * (time.monotonic() - began)  # Asking again takes a tenth of the time.
@@ -257,7 +259,7 @@ class HttpProvider:
         return self._clients[loop]
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_provider_errors(self) -> Iterator[None]:
         who = self._vendor.title
         try:
             yield

@@ -21,7 +21,7 @@ from tillerman.providers.history import Entry
 from tillerman.providers.protocol import ModelInfo
 
 DEFAULT_WINDOW = 16_384
-"""A model's full window can need more memory than its weights."""
+"""The default context size. A model's full window can need more memory than its weights."""
 
 
 class OllamaReader(Reader):
@@ -41,6 +41,8 @@ class OllamaReader(Reader):
 
 
 class Ollama(Dialect):
+    """The dialect of Ollama's own chat API."""
+
     reader = OllamaReader
 
     def path(self, model: str) -> str:

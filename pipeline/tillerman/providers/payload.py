@@ -8,7 +8,7 @@ from tillerman.codec import to_json, well_formed
 from tillerman.messages import Image, Request, ToolCall, ToolResult
 
 LARGE_BYTES = 300_000
-"""Above this, encoding a request takes milliseconds, and is worth a thread."""
+"""The request size above which encoding takes milliseconds, and is worth a thread."""
 LARGE_MESSAGES = 500
 _CHUNK_BYTES = 256_000
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))

@@ -15,7 +15,10 @@ CACHE_SECONDS = 86_400
 
 
 class PriceList:
-    """The catalogue takes longer to import than a whole turn, so flat rates are remembered."""
+    """Looks up the prices and context sizes of models.
+
+    The catalogue takes longer to import than a whole turn, so flat rates are remembered.
+    """
 
     def __init__(self, cache: Path | None = None) -> None:
         self._cache = cache

@@ -1,4 +1,4 @@
-"""What a provider must do."""
+"""The interface that a provider implements."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,7 +12,7 @@ Piece = Text | Reasoning | Reply
 
 @dataclass(frozen=True, slots=True)
 class ModelInfo:
-    """None is unknown."""
+    """A model's limits and abilities. None is unknown."""
 
     id: str = ""
     context_window: int | None = None
@@ -26,7 +26,7 @@ class ModelInfo:
 
 
 class Provider(Protocol):
-    """May also have `async def describe(self) -> ModelInfo`."""
+    """A source of model replies. It may also have `async def describe(self) -> ModelInfo`."""
 
     def stream(self, request: Request) -> AsyncIterator[Piece]:
         """Yield text and reasoning as they arrive, then the whole `Reply`.
@@ -44,7 +44,7 @@ async def describe(provider: Provider) -> ModelInfo:
 async def closing_stream(
     provider: Provider, request: Request
 ) -> AsyncIterator[AsyncIterator[Piece]]:
-    """Closes the stream, and with it the socket, as soon as the block is left."""
+    """Open a provider's stream, and close it and its socket as soon as the block is left."""
     pieces = provider.stream(request)
     try:
         yield pieces

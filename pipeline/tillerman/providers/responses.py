@@ -79,6 +79,8 @@ class ResponsesReader(Reader):
 
 
 class Responses(Chat):
+    """The dialect of OpenAI's Responses API."""
+
     reader = ResponsesReader
 
     def path(self, model: str) -> str:

@@ -21,6 +21,8 @@ _HAS_ARGUMENTS = re.compile(r'"(arguments|parameters)"')
 
 
 class CallScanner:
+    """Separates streamed text into plain text and tool calls, which collect in `calls`."""
+
     def __init__(self, tools: Iterable[ToolSpec]) -> None:
         self.calls: list[ToolCall] = []
         self._schemas = {tool.name: tool.schema for tool in tools}
@@ -32,7 +34,7 @@ class CallScanner:
         next(self._machine)
 
     def feed(self, text: str) -> str:
-        """What is now known to be plain text."""
+        """Scan more text, and return the part that is now known not to be a call."""
         self._ahead.extend(text)
         next(self._machine, None)
         shown, self._shown = self._shown, []
@@ -242,7 +244,7 @@ class CallScanner:
         return "".join(self._held[start:])
 
     def _take(self) -> Scan[str]:
-        """The next character, which is then held. Empty at the end."""
+        """Consume and hold the next character. Returns "" at the end."""
         if character := (yield from self._peek()):
             self._held.append(self._ahead.popleft())
         return character
@@ -286,7 +288,7 @@ def _malformed(name: str, text: str, why: str) -> ToolCall:
 
 
 def _typed(value: str, schema: Any) -> Any:
-    """Values in Qwen3-Coder's form are all text. The schema says which of them mean more."""
+    """Convert a parameter, which is always text in Qwen3-Coder's form, to its schema's type."""
     options = [schema, *schema.get("anyOf", ())] if isinstance(schema, Mapping) else []
     kinds = str([option.get("type") for option in options if isinstance(option, Mapping)])
     if not options or "string" in kinds:

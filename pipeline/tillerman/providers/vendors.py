@@ -9,6 +9,8 @@ from tillerman.network import checked_url
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Vendor:
+    """The address, dialect and quirks of one provider's API."""
+
     title: str
     base_url: str
     dialect: str = "chat"
@@ -17,14 +19,14 @@ class Vendor:
     key_variables: tuple[str, ...] = ()
     key_header: str = "Authorization"
     hosts: tuple[str, ...] = ()
-    """Whichever entry of the same dialect is pointed at one of these gets these quirks."""
+    """The vendor's hosts. Any entry of the same dialect that points at one gets these quirks."""
     prices: str | None = None
-    """Its id in the price catalogue. None is a server of the user's own, which costs nothing."""
+    """The vendor's id in the price catalogue. None is a user's own server, which costs nothing."""
     describes_models: bool = True
     limit_field: str = "max_tokens"
     asks_for_usage: bool = True
     reasoning_field: str = ""
-    """Where a model's own reasoning goes back in the history."""
+    """The message field in which a model's own reasoning is sent back in the history."""
     requires_reasoning: bool = False
     short_ids: bool = False
     user_after_tool: bool = True

@@ -34,7 +34,7 @@ class AppStore(SqliteStore):
         return self.database.is_waiting
 
     def report_waits(self, listener: Callable[[str], object]) -> None:
-        """Have the listener told, in a sentence for the user, of each such wait."""
+        """Call `listener` with a sentence for the user when work waits for a database lock."""
         self.database.on_wait = listener
 
     def stop_waiting(self) -> None:
@@ -44,7 +44,7 @@ class AppStore(SqliteStore):
     async def describe(
         self, scope: Scope, *left_out: str
     ) -> tuple[SessionInfo, dict[str, Any]] | None:
-        """A chat with its settings, but for those keys. None if there is no such chat."""
+        """Return a chat's info and its settings without the keys `left_out`. None if missing."""
         return await self.database.read(sessions.describe, scope, *left_out)
 
     async def change_settings(

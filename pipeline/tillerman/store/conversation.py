@@ -75,7 +75,7 @@ class Conversation:
         return run if reply and (reply.ending == "length" or not reply.text.strip()) else None
 
     def questions(self) -> list[CallRecord]:
-        """What the current run and those below it have asked the user, the one shown first."""
+        """Return the open questions of the current run and those below it, the shown one first."""
         current = self.current_run()
         asked = [
             call

@@ -21,7 +21,7 @@ Db = peewee.SqliteDatabase
 
 BUSY_SECONDS = 30
 QUIET_SECONDS = 1
-"""A wait for another program's lock that lasts longer is reported."""
+"""How long work may wait for another program's lock before the wait is reported."""
 WAITING = "Waiting for another program, which is keeping the database locked."
 _ADVICE = {
     "SQLITE_FULL": "the disk is full. Free some space, then continue",
@@ -81,8 +81,8 @@ class Database:
                     return self._attempt(work, transaction)
                 except (peewee.PeeweeException, sqlite3.Error, OSError) as error:
                     waited = time.monotonic() - began
-                    if _code(error) != "SQLITE_BUSY" or waited >= self.patience:
-                        advice = _ADVICE.get(_code(error), str(error))
+                    if _error_name(error) != "SQLITE_BUSY" or waited >= self.patience:
+                        advice = _ADVICE.get(_error_name(error), str(error))
                         text = f"The database {self._db.database} cannot be used: {advice}."
                         raise StoreError(text) from error
                 if waited >= QUIET_SECONDS and not self.is_waiting:
@@ -123,7 +123,7 @@ class Database:
             raise
 
 
-def _code(error: Exception) -> str:
+def _error_name(error: Exception) -> str:
     """SQLite's name for the error, without its extension."""
     name = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
     return "_".join(name.split("_")[:2])

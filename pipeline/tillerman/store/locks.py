@@ -14,6 +14,8 @@ from tillerman.threads import in_thread
 
 
 class SessionLocks:
+    """The write locks of sessions, within this process and, given a folder, across processes."""
+
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._held: dict[Scope, asyncio.Event] = {}

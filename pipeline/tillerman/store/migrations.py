@@ -11,7 +11,7 @@ from tillerman.errors import StoreError
 APPLICATION_ID = 0x54494C4C  # "TILL"
 
 
-def _records(table: str, columns: str = "") -> str:
+def _record_table_sql(table: str, columns: str = "") -> str:
     return f"""CREATE TABLE {table} (
         pk INTEGER PRIMARY KEY,
         session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
@@ -32,9 +32,9 @@ MIGRATIONS: list[list[str]] = [
             settings TEXT NOT NULL DEFAULT '{}',
             UNIQUE (app, user, name))""",
         "CREATE INDEX sessions_by_age ON sessions (app, user, archived, pinned, updated)",
-        _records("messages", "parent TEXT, run TEXT, role TEXT NOT NULL,"),
+        _record_table_sql("messages", "parent TEXT, run TEXT, role TEXT NOT NULL,"),
         "CREATE INDEX messages_by_parent ON messages (session, parent)",
-        _records(
+        _record_table_sql(
             "runs",
             """parent TEXT, key TEXT NOT NULL, attempt INTEGER NOT NULL, status TEXT NOT NULL,
             request TEXT, cost REAL NOT NULL, unpriced INTEGER NOT NULL,""",
@@ -42,13 +42,15 @@ MIGRATIONS: list[list[str]] = [
         "CREATE UNIQUE INDEX runs_by_parent ON runs (session, parent, key, attempt)",
         "CREATE INDEX runs_by_request ON runs (session, request)",
         "CREATE INDEX runs_with_cost ON runs (session) WHERE cost > 0",
-        _records("run_configs"),
-        _records("calls", "run TEXT NOT NULL, status TEXT NOT NULL,"),
+        _record_table_sql("run_configs"),
+        _record_table_sql("calls", "run TEXT NOT NULL, status TEXT NOT NULL,"),
         "CREATE INDEX calls_open ON calls (session) WHERE status != 'finished'",
-        _records("queued"),
-        _records("checkpoints"),
-        _records("spans", "run TEXT NOT NULL,"),
-        _records("file_changes", "run TEXT NOT NULL, path TEXT NOT NULL, undone INTEGER NOT NULL,"),
+        _record_table_sql("queued"),
+        _record_table_sql("checkpoints"),
+        _record_table_sql("spans", "run TEXT NOT NULL,"),
+        _record_table_sql(
+            "file_changes", "run TEXT NOT NULL, path TEXT NOT NULL, undone INTEGER NOT NULL,"
+        ),
         "CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, data BLOB NOT NULL)",
         """CREATE TABLE blob_uses (
             session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,

@@ -12,7 +12,7 @@ from tillerman.store import rows, sessions
 from tillerman.store.database import Db
 from tillerman.store.tables import FileChangeRow as Change
 
-_LISTED = "IN (SELECT value FROM json_each(?))"
+_IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
 _OUTERMOST = """NOT EXISTS (SELECT 1 FROM runs r
     WHERE r.session = m.session AND r.id = m.run AND r.parent IS NOT NULL)"""
 
@@ -27,7 +27,7 @@ class Page:
     changed_files: dict[str, dict[str, bool]] = field(default_factory=dict)
     """For a run: the paths that it changed, and whether that is undone."""
     onward: str | None = None
-    """A message that follows the leaf, as after a rewind."""
+    """The id of a message that follows the leaf, as after a rewind."""
 
 
 def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
@@ -49,11 +49,11 @@ def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
         ),
     )
     ids = json.dumps([message.id for message in thread])
-    runs: list[RunRecord] = rows.select(db, session, RunRecord, f"request {_LISTED}", ids)
+    runs: list[RunRecord] = rows.select(db, session, RunRecord, f"request {_IN_JSON_LIST}", ids)
     records: list[Record] = [*thread, *runs]
     level = runs
-    while level := rows.select(db, session, RunRecord, f"parent {_LISTED}", _ids(level)):
-        records += [*level, *rows.select(db, session, Message, f"run {_LISTED}", _ids(level))]
+    while level := rows.select(db, session, RunRecord, f"parent {_IN_JSON_LIST}", _ids(level)):
+        records += [*level, *rows.select(db, session, Message, f"run {_IN_JSON_LIST}", _ids(level))]
     if head is None:
         records += rows.select(db, session, CallRecord, "status != 'finished'")
         records += [*rows.select(db, session, Queued), leaf]

@@ -1,4 +1,4 @@
-"""What a store must do. `SqliteStore` does all of it."""
+"""The interfaces that stores implement. `SqliteStore` implements all of them."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -9,6 +9,8 @@ from tillerman.records import Record, Scope
 
 
 class ConversationStore(Protocol):
+    """Storage for the records of conversations, with one writer per session."""
+
     async def load(self, scope: Scope) -> Iterable[Record]:
         """The latest version of each record, in the order in which they were first committed.
 
@@ -19,16 +21,20 @@ class ConversationStore(Protocol):
         """Store all of the records durably, or none."""
 
     def lock(self, scope: Scope) -> AbstractAsyncContextManager[object]:
-        """Be the session's only writer. Raise `SessionBusyError` if there is another."""
+        """Hold the session's write lock. Raise `SessionBusyError` if another writer has it."""
 
 
 class MemoryStore(Protocol):
+    """Storage for the turns that a `PersistentMemory` recalls."""
+
     async def load_turns(self, scope: Scope) -> Sequence[Sequence[Message]]: ...
 
     async def save_turn(self, scope: Scope, turn: Sequence[Message]) -> None: ...
 
 
 class SessionStateStore(Protocol):
+    """Storage for the state of one session."""
+
     async def load_session_state(self, scope: Scope) -> dict[str, Any]: ...
 
     async def change_session_state(self, scope: Scope, change: StateChange) -> None: ...
@@ -36,6 +42,8 @@ class SessionStateStore(Protocol):
 
 @runtime_checkable
 class UserStateStore(Protocol):
+    """Storage for the state that all of a user's sessions share."""
+
     async def load_user_state(self, app: str, user: str) -> dict[str, Any]: ...
 
     async def change_user_state(self, app: str, user: str, change: StateChange) -> None: ...
@@ -43,6 +51,8 @@ class UserStateStore(Protocol):
 
 @runtime_checkable
 class AppStateStore(Protocol):
+    """Storage for the state that all users of an app share."""
+
     async def load_app_state(self, app: str) -> dict[str, Any]: ...
 
     async def change_app_state(self, app: str, change: StateChange) -> None: ...

@@ -36,17 +36,17 @@ TABLES: dict[type[Record], type[tables.RecordRow]] = {
     Span: tables.SpanRow,
     FileChange: tables.FileChangeRow,
 }
-_NAMES = {kind: table._meta.table_name for kind, table in TABLES.items()}
-_COPIED = {
+_TABLE_NAMES = {kind: table._meta.table_name for kind, table in TABLES.items()}
+_COPIED_COLUMNS = {
     kind: [name for name in table._meta.fields if name not in tables.RecordRow._meta.fields]
     for kind, table in TABLES.items()
 }
 _UPSERTS = {
-    kind: f"INSERT INTO {_NAMES[kind]} (session, id, {', '.join((*columns, 'data'))})"
+    kind: f"INSERT INTO {_TABLE_NAMES[kind]} (session, id, {', '.join((*columns, 'data'))})"
     f" VALUES ({', '.join('?' * (len(columns) + 3))}) ON CONFLICT (session, id) DO UPDATE SET "
     + ", ".join(f"{column} = excluded.{column}" for column in (*columns, "data"))
     + " RETURNING pk"
-    for kind, columns in _COPIED.items()
+    for kind, columns in _COPIED_COLUMNS.items()
 }
 _WITH_CONFIG = """json_set(data, '$.config', json(
     (SELECT c.data FROM run_configs c WHERE c.session = runs.session AND c.id = runs.id)))"""
@@ -72,7 +72,7 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
             continue
         if isinstance(record, RunRecord):
             record = _without_config(db, session, record)
-        columns = [getattr(record, name) for name in _COPIED[type(record)]]
+        columns = [getattr(record, name) for name in _COPIED_COLUMNS[type(record)]]
         data = codec.to_json(codec.encode(record, put_blob))
         [(pk,)] = execute(_UPSERTS[type(record)], (session, record.id, *columns, data))
         if isinstance(record, Message) and record.role in ("user", "assistant"):
@@ -85,7 +85,10 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
 
 
 def _without_config(db: Db, session: int, run: RunRecord) -> RunRecord:
-    """A run is written at every step, and its configuration, which may be large, only once."""
+    """Store a run's configuration if it is new, and return the run without it.
+
+    A run is written at every step, and its configuration, which may be large, only once.
+    """
     execute, key = db.connection().execute, (session, run.id)
     if not execute("SELECT 1 FROM run_configs WHERE session = ? AND id = ?", key).fetchone():
         query = "INSERT INTO run_configs (session, id, data) VALUES (?, ?, ?)"
@@ -119,7 +122,7 @@ def select(
     db: Db, session: int, kind: type[Record], where: str = "1", *values: object
 ) -> list[Any]:
     data = _WITH_CONFIG if kind is RunRecord else "data"
-    query = f"SELECT {data} FROM {_NAMES[kind]} WHERE session = ? AND {where} ORDER BY +pk"
+    query = f"SELECT {data} FROM {_TABLE_NAMES[kind]} WHERE session = ? AND {where} ORDER BY +pk"
     return decoded(db, session, db.execute_sql(query, (session, *values)))
 
 

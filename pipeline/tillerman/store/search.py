@@ -19,17 +19,19 @@ _UNSPACED = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """A message that matches a search, with a snippet of its text."""
+
     session: str
     title: str
     message: str
     created: float
     text: str
     marks: tuple[tuple[int, int], ...]
-    """Where in `text` the words stand."""
+    """The start and end offsets of the matched words in `text`."""
 
 
 def fold(text: str) -> str:
-    """Without letter case and accents."""
+    """Return the text without letter case and accents."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", codec.well_formed(text)).casefold())
@@ -69,7 +71,7 @@ def find(db: Db, app: str, user: str, text: str, limit: int) -> list[Hit]:
 
 
 def spellings(text: str, words: list[str]) -> list[str]:
-    """The words as this text writes them."""
+    """Return the matches of `words` as `text` spells them, in lower case and without repeats."""
     pattern, folded = _matcher(text, words)
     found = (text[slice(*match.span())].lower() for match in pattern.finditer(folded))
     return list(dict.fromkeys(filter(None, found)))

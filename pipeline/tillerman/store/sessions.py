@@ -30,19 +30,19 @@ class SessionInfo:
     archived: bool = False
 
 
-_INFO = [getattr(SessionRow, name) for name in ("name", *SessionInfo.__match_args__[1:])]
+_INFO_COLUMNS = [getattr(SessionRow, name) for name in ("name", *SessionInfo.__match_args__[1:])]
 
 
-def _owned(app: str, user: str) -> peewee.Expression:
+def _owned_by(app: str, user: str) -> peewee.Expression:
     return (SessionRow.app == app) & (SessionRow.user == user)
 
 
-def _named(scope: Scope) -> peewee.Expression:
-    return _owned(scope.app, scope.user) & (SessionRow.name == scope.session)
+def _in_scope(scope: Scope) -> peewee.Expression:
+    return _owned_by(scope.app, scope.user) & (SessionRow.name == scope.session)
 
 
 def find(db: Db, scope: Scope) -> int | None:
-    """The session's key. Every query of a conversation's content starts from here."""
+    """Return the session's primary key, or None. Every query of its content starts from here."""
     row = db.execute_sql(
         "SELECT pk FROM sessions WHERE app = ? AND user = ? AND name = ? AND deleted IS NULL",
         (scope.app, scope.user, scope.session),
@@ -53,7 +53,7 @@ def find(db: Db, scope: Scope) -> int | None:
 def find_or_create(db: Db, scope: Scope) -> int:
     if (pk := find(db, scope)) is not None:
         return pk
-    erase(db, _named(scope))  # A deleted session of that name is not brought back.
+    erase(db, _in_scope(scope))  # A deleted session of that name is not brought back.
     now = time.time()
     row = {"app": scope.app, "user": scope.user, "name": scope.session}
     return int(SessionRow.insert(**row, created=now, updated=now).execute(db))
@@ -62,7 +62,9 @@ def find_or_create(db: Db, scope: Scope) -> int:
 def listing(
     db: Db, app: str, user: str, archived: bool | None, limit: int | None
 ) -> list[SessionInfo]:
-    query = SessionRow.select(*_INFO).where(_owned(app, user), SessionRow.deleted.is_null())
+    query = SessionRow.select(*_INFO_COLUMNS).where(
+        _owned_by(app, user), SessionRow.deleted.is_null()
+    )
     if archived is not None:
         query = query.where(SessionRow.archived == archived)
     query = query.order_by(SessionRow.pinned.desc(), SessionRow.updated.desc()).limit(limit)
@@ -72,17 +74,17 @@ def listing(
 def latest(db: Db, app: str, user: str) -> str | None:
     """The name of the session that was last written to."""
     query = SessionRow.select(SessionRow.name).where(
-        _owned(app, user), SessionRow.deleted.is_null()
+        _owned_by(app, user), SessionRow.deleted.is_null()
     )
     name: str | None = query.order_by(SessionRow.updated.desc()).limit(1).scalar(db)
     return name
 
 
 def describe(db: Db, scope: Scope, *left_out: str) -> tuple[SessionInfo, dict[str, Any]] | None:
-    """A session with its settings, but for those keys. None if there is no such session."""
+    """Return a session's info and its settings without the keys `left_out`. None if missing."""
     settings = peewee.fn.json_remove(SessionRow.settings, *(f"$.{key}" for key in left_out))
-    query = SessionRow.select(settings, *_INFO)
-    rows = query.where(_named(scope), SessionRow.deleted.is_null()).tuples().execute(db)
+    query = SessionRow.select(settings, *_INFO_COLUMNS)
+    rows = query.where(_in_scope(scope), SessionRow.deleted.is_null()).tuples().execute(db)
     return next(((SessionInfo(*row[1:]), json.loads(row[0])) for row in rows), None)
 
 
@@ -95,7 +97,7 @@ def update(db: Db, scope: Scope, values: Mapping[str, Any]) -> None:
     if "title" in values:
         title = " ".join(well_formed(values["title"]).split())
         values = {**values, "title": title[:MAX_TITLE_LENGTH]}
-    if not SessionRow.update(**values).where(_named(scope)).execute(db):
+    if not SessionRow.update(**values).where(_in_scope(scope)).execute(db):
         raise ConfigError(f"There is no session {scope.session!r}.")
 
 
@@ -103,7 +105,7 @@ def change_settings(db: Db, scope: Scope, changes: Mapping[str, Any]) -> None:
     """Set some keys of a session's settings. SQLite does it, since a draft's files may be large."""
     pairs = (each for k, v in changes.items() for each in (f"$.{k}", peewee.fn.json(to_json(v))))
     changed = peewee.fn.json_set(SessionRow.settings, *pairs)
-    SessionRow.update(settings=changed).where(_named(scope)).execute(db)
+    SessionRow.update(settings=changed).where(_in_scope(scope)).execute(db)
 
 
 def erase(db: Db, which: peewee.Expression) -> int:

@@ -31,9 +31,10 @@ from tillerman.store.sessions import SessionInfo
 
 
 class SqliteStore:
-    """Conversations, memory, and session, user and app state. With no path, it lasts until exit.
+    """An SQLite store for conversations, memory, and session, user and app state.
 
-    No call blocks the event loop, and several processes may use one file.
+    With no path, it lives in memory until exit. No call blocks the event loop, and several
+    processes may use one file.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -90,7 +91,7 @@ class SqliteStore:
         archived: bool | None = None,
         limit: int | None = None,
     ) -> list[SessionInfo]:
-        """Pinned ones first, then the newest."""
+        """List a user's sessions: pinned ones first, then the most recently updated."""
         return await self.database.read(sessions.listing, app, user, archived, limit)
 
     async def search(

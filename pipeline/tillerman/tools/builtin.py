@@ -10,6 +10,6 @@ from tillerman.tools.writing import WRITING_TOOLS
 
 
 def builtin_tools() -> dict[str, Tool]:
-    """By name. Those that write, run or fetch have the policy "ask"."""
+    """Return the built-in tools by name. Those that write, run or fetch have the policy "ask"."""
     tools = CALCULATOR, *READING_TOOLS, *WRITING_TOOLS, SHELL, fetch_tool(), NOTES_TOOL, ASK_USER
     return {tool.name: tool for tool in tools}

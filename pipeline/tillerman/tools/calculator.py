@@ -11,10 +11,12 @@ from tillerman.schemas import object_schema
 from tillerman.tools.tool import Tool
 
 MAX_BITS = 13_000
-"""Python prints no more than 4,300 digits."""
+"""The size limit of an integer result. Python prints no more than 4,300 digits."""
 MAX_LENGTH = 2000
-_MATH = "sqrt exp log log2 log10 sin cos tan asin acos atan atan2 floor ceil radians degrees gcd"
-_NODES = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Compare)
+_MATH_FUNCTIONS = (
+    "sqrt exp log log2 log10 sin cos tan asin acos atan atan2 floor ceil radians degrees gcd"
+)
+_ALLOWED_NODES = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Compare)
 _TOO_LARGE = "The result is too large."
 
 
@@ -49,7 +51,7 @@ def calculate(expression: str) -> str:
     text = expression.strip().replace("^", "**").translate(str.maketrans("×÷−", "*/-"))
     evaluator = simpleeval.SimpleEval(
         names={"pi": math.pi, "e": math.e},
-        functions={name: getattr(math, name) for name in _MATH.split()}
+        functions={name: getattr(math, name) for name in _MATH_FUNCTIONS.split()}
         | {"abs": abs, "min": min, "max": max, "pow": _power, "ln": math.log}
         | {"factorial": _bounded(math.factorial, 1400)}
         | {"round": lambda number, digits=0: _bounded(round, 1000)(number, digits)},
@@ -64,7 +66,9 @@ def calculate(expression: str) -> str:
         tree = ast.parse(text, mode="eval")
         for node in ast.walk(tree):
             number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
-            if not (number or isinstance(node, (*_NODES, ast.operator, ast.unaryop, ast.cmpop))):
+            if not (
+                number or isinstance(node, (*_ALLOWED_NODES, ast.operator, ast.unaryop, ast.cmpop))
+            ):
                 raise ToolError("Only numbers, operators and mathematical functions are allowed.")
         result = evaluator.eval(text, previously_parsed=tree.body)
     except OverflowError:

@@ -28,7 +28,7 @@ class Reversal:
     left: list[str]
     """Paths that have been changed since, and so were not touched."""
     withdrawn: list[FileChange]
-    """Recorded just before a crash, and never made."""
+    """Changes that were recorded just before a crash, and never made."""
 
 
 def digest_of(path: Path) -> str:
@@ -53,7 +53,7 @@ def apply(changes: Sequence[FileChange], token: CancellationToken) -> None:
 
 
 def never_made(changes: Sequence[FileChange]) -> set[str]:
-    """The ids of those of a failed call's changes that the folder shows no trace of."""
+    """Return the ids of a failed call's changes that left no trace in the folder."""
     unmade, changed_later = set(), set[str | None]()
     for change in reversed(changes):
         paths = {change.path, change.moved_from or change.path}
@@ -91,7 +91,7 @@ def _is_as_before(change: FileChange) -> bool:
     if change.moved_from:
         return os.path.lexists(root / change.moved_from)
     try:
-        return _holds(root / change.path, change.before)
+        return _has_content(root / change.path, change.before)
     except OSError:
         return False
 
@@ -99,9 +99,9 @@ def _is_as_before(change: FileChange) -> bool:
 def _switch(change: FileChange, undo: bool) -> bool:
     """Put the file in its state before or after the change. False if it is in neither now."""
     workspace = Workspace(Path(change.workspace))
-    path = _unmoved(workspace, change.path)
+    path = _resolve_without_links(workspace, change.path)
     if change.moved_from:
-        origin = _unmoved(workspace, change.moved_from)
+        origin = _resolve_without_links(workspace, change.moved_from)
         source, target = (path, origin) if undo else (origin, path)
         if os.path.lexists(target):
             if os.path.lexists(source):
@@ -113,8 +113,8 @@ def _switch(change: FileChange, undo: bool) -> bool:
             source.rename(target)
     else:
         now, wanted = (change.after, change.before) if undo else (change.before, change.after)
-        if not _holds(path, wanted):
-            if not _holds(path, now):
+        if not _has_content(path, wanted):
+            if not _has_content(path, now):
                 return False
             path.unlink() if wanted is None else write_atomically(path, wanted)
     if undo:
@@ -128,13 +128,13 @@ def _remove_folders(change: FileChange) -> None:
             Path(change.workspace, folder).rmdir()
 
 
-def _unmoved(workspace: Workspace, name: str) -> Path:
+def _resolve_without_links(workspace: Workspace, name: str) -> Path:
     if (real := workspace.resolve(name)) != workspace.root / name:
         raise ToolError("a link has taken its place")
     return real
 
 
-def _holds(path: Path, data: bytes | None) -> bool:
+def _has_content(path: Path, data: bytes | None) -> bool:
     if data is None:
         return not os.path.lexists(path)
     return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
@@ -146,8 +146,8 @@ def describe(change: FileChange) -> str:
         return f"{change.moved_from}  →  {change.path}"
     old, new = (_lines(data, change.path) for data in (change.before, change.after))
     header = f"--- {'(new file)' if change.before is None else change.path}\n+++ {change.path}"
-    same = _common(old, new)
-    same_end = _common(old[same:][::-1], new[same:][::-1])
+    same = _common_prefix_length(old, new)
+    same_end = _common_prefix_length(old[same:][::-1], new[same:][::-1])
     start, end = max(same - 3, 0), max(same_end - 3, 0)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if len(old) + len(new) > _MOST_COMPARED_LINES:  # difflib is quadratic at worst.
@@ -163,7 +163,7 @@ def describe(change: FileChange) -> str:
     return "\n".join(line.rstrip("\r\n") for line in lines)
 
 
-def _common(old: list[str], new: list[str]) -> int:
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
     return sum(takewhile(bool, map(str.__eq__, old, new)))
 
 

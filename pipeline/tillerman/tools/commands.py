@@ -19,13 +19,13 @@ from tillerman.threads import in_thread
 from tillerman.tools.tool import Tool, ToolContext
 
 KEPT_CHARACTERS = 100_000
-"""Of each end of the output."""
+"""How many characters are kept from each end of a program's output."""
 LIVE_CHARACTERS = 8000
 LIVE_SECONDS = 0.05
 UNCONFINED = (
     "This is not confined to the workspace: it can do whatever you can, and undo does not cover it."
 )
-_SLOT = re.compile(r"\{(\w+)\}")
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 async def run_program(context: ToolContext, command: Sequence[str]) -> str:
@@ -93,11 +93,14 @@ class Parameter:
 def command_tool(
     name: str, description: str, command: Sequence[str], parameters: Sequence[Parameter]
 ) -> Tool:
-    """Each `{parameter}` in the arguments is filled in. No shell ever sees a value."""
+    """Make a tool that runs a fixed command.
+
+    Each `{parameter}` in the arguments is filled in. No shell ever sees a value.
+    """
     names = {parameter.name for parameter in parameters}
-    if not command or _SLOT.search(command[0]):
+    if not command or _PLACEHOLDER.search(command[0]):
         raise ConfigError(f"The command of {name} must start with a fixed program.")
-    if unused := names - {slot for argument in command for slot in _SLOT.findall(argument)}:
+    if unused := names - {slot for argument in command for slot in _PLACEHOLDER.findall(argument)}:
         raise ConfigError(f"The command of {name} has no {{{unused.pop()}}} in it.")
 
     def filled(values: dict[str, Any]) -> list[str]:
@@ -105,7 +108,7 @@ def command_tool(
             given = values.get(slot[1], slot[0])
             return given if isinstance(given, str) else json.dumps(given)
 
-        arguments = [_SLOT.sub(value, argument) for argument in command]
+        arguments = [_PLACEHOLDER.sub(value, argument) for argument in command]
         for position, (template, argument) in enumerate(zip(command, arguments, strict=True)):
             is_option = re.match(r"-\D", argument) and not template.startswith("-")
             if is_option and "--" not in command[:position]:

@@ -24,7 +24,9 @@ def tool(
     description: str | None = None,
     **options: Any,
 ) -> Tool:
-    """The schema comes from the type hints, and the description from the docstring.
+    """Make a `Tool` from a Python function.
+
+    The schema comes from the type hints, and the description from the docstring.
 
     `options` are those of `Tool`, such as `read_only` and `policy`.
     """
@@ -53,7 +55,7 @@ def tool(
                 # By alias, since pydantic keeps names such as `schema` and `json` for itself.
                 fields[f"field_{index}"] = (hint, Field(default, alias=parameter.name))
         model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-        schema = map_schema(model.model_json_schema(), _untitled)
+        schema = map_schema(model.model_json_schema(), _without_title)
     except (PydanticUserError, NameError, TypeError) as error:
         raise ConfigError(f"No schema can be made for {name}: {error}") from error
 
@@ -80,7 +82,7 @@ def tool(
     return Tool(name, description, {"properties": {}} | schema, handler, **options)
 
 
-def _untitled(schema: dict[str, Any]) -> dict[str, Any]:
+def _without_title(schema: dict[str, Any]) -> dict[str, Any]:
     return {keyword: value for keyword, value in schema.items() if keyword != "title"}
 
 
@@ -109,13 +111,13 @@ async def invoke(
 
 
 def as_output(value: Any) -> ToolOutput:
-    """Whatever a handler returned, as what a model can read."""
+    """Convert a handler's return value to text and images that a model can read."""
     if isinstance(value, Image):
         value = ToolOutput("", (value,))
     elif not isinstance(value, ToolOutput):
         plain = isinstance(value, str)
         value = ToolOutput(
-            value if plain else json.dumps(value, ensure_ascii=False, default=_plain)
+            value if plain else json.dumps(value, ensure_ascii=False, default=_json_fallback)
         )
     text = value.text
     if len(text) > MAX_RESULT_CHARACTERS:
@@ -123,7 +125,7 @@ def as_output(value: Any) -> ToolOutput:
     return ToolOutput(well_formed(text), value.images)
 
 
-def _plain(value: Any) -> Any:
+def _json_fallback(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
     return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)

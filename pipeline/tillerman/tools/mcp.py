@@ -22,18 +22,19 @@ from tillerman.tools.mcp_config import McpServer
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 
 START_SECONDS = 180
-"""A first start may download the server, or wait for a sign-in."""
+"""How long a server may take to start. A first start may download it, or wait for a sign-in."""
 CLOSE_SECONDS = 3
-"""How long a server gets to leave politely, and then how long to leave at all."""
+"""How long to wait for a server to close cleanly, and then again after cancelling it."""
 MOST_PAGES = 200
 LOG_LINES = 500
 Status = Literal["stopped", "starting", "ready", "failed"]
 
 
 class McpConnection:
-    """`start` returns at once. `tools` fills when the server is ready, and follows its changes.
+    """A connection to one MCP server, which offers the server's tools in `tools`.
 
-    `auth` makes the SDK's OAuth handler. `changed` is told of each new status or list.
+    `start` returns at once. `tools` fills when the server is ready, and follows its changes. `auth`
+    makes the SDK's OAuth handler. `changed` is called on each new status or tool list.
     """
 
     def __init__(
@@ -76,10 +77,10 @@ class McpConnection:
         self._settled.clear()
         self._news = asyncio.Queue()
         self._become("starting")
-        self._task = asyncio.create_task(self._own())
+        self._task = asyncio.create_task(self._run_connection())
 
     async def settled(self) -> None:
-        """Wait until it is ready, or has failed."""
+        """Wait until the server is ready, or has failed."""
         await self._settled.wait()
 
     async def aclose(self) -> None:
@@ -96,33 +97,33 @@ class McpConnection:
         task.cancel()
         await asyncio.wait([task], timeout=CLOSE_SECONDS)
 
-    async def _own(self) -> None:
+    async def _run_connection(self) -> None:
         # The SDK must be entered and left in one task.
         try:
             await threads.import_in_thread("mcp")
             async with AsyncExitStack() as stack:
                 async with awake_timeout(START_SECONDS):
                     self._client = await self._connect(stack)
-                    await self._list()
+                    await self._load_tools()
                 self._become("ready")
                 listener = asyncio.create_task(self._listen())
                 stack.push_async_callback(wait_for_all, [listener])
                 stack.callback(listener.cancel)
                 while (news := await self._news.get()) == "tools":
-                    await self._list_again()
+                    await self._reload_tools()
                 if news != "close":
                     raise ToolError(news)
         except Exception as error:
             await asyncio.sleep(0.05)  # For its last words to reach the log.
             last = f" Its last output: {self.log[-1]}" if self.log else ""
-            self._become("failed", self._masked(_explained(error)) + last)
+            self._become("failed", self._masked(_error_text(error)) + last)
 
     async def _connect(self, stack: AsyncExitStack) -> Any:
         import mcp
 
         server = self.server.expanded(self.secrets)
         transport = await (self._stdio if server.command else self._http)(server, stack)
-        client = mcp.Client(transport, message_handler=self._hear, cache=None)
+        client = mcp.Client(transport, message_handler=self._on_message, cache=None)
         return await stack.enter_async_context(client)
 
     async def _stdio(self, server: McpServer, stack: AsyncExitStack) -> Any:
@@ -170,23 +171,23 @@ class McpConnection:
         await stack.enter_async_context(client)
         return streamable_http_client(url, http_client=client, max_sse_event_size=30_000_000)
 
-    async def _hear(self, message: Any) -> None:
+    async def _on_message(self, message: Any) -> None:
         method = getattr(message, "method", "")
         if method == "notifications/tools/list_changed":
             self._news.put_nowait("tools")
         elif method == "notifications/message":
             self.log.append(self._masked(str(message.params.data)[:2000]))
         elif isinstance(message, Exception):
-            self.log.append(self._masked(_explained(message)[:300]))
+            self.log.append(self._masked(_error_text(message)[:300]))
 
     async def _listen(self) -> None:
-        """Newer servers announce changes only to a subscriber."""
+        """Subscribe to tool list changes, which newer servers announce only to a subscriber."""
         with suppress(Exception):
             async with self._client.listen(tools_list_changed=True) as changes:
                 async for _ in changes:
                     self._news.put_nowait("tools")
 
-    async def _list(self) -> None:
+    async def _load_tools(self) -> None:
         if self.server.command:
             self._errors.close()
         tools: dict[str, Tool] = {}
@@ -200,11 +201,11 @@ class McpConnection:
                 break
         self.tools = list(tools.values())
 
-    async def _list_again(self) -> None:
+    async def _reload_tools(self) -> None:
         self._listing = True
         try:
             async with awake_timeout(START_SECONDS):
-                await self._list()
+                await self._load_tools()
         finally:
             self._listing = False
         self._changed()
@@ -222,7 +223,7 @@ class McpConnection:
                     listed.name, arguments, progress_callback=progress
                 )
             except Exception as error:
-                raise ToolError(self._masked(_explained(error))) from error
+                raise ToolError(self._masked(_error_text(error))) from error
             output = _output(result)
             if result.is_error:
                 raise ToolError(self._masked(output.text))
@@ -255,7 +256,7 @@ def tool_prefix(server: str) -> str:
     return f"{valid_tool_name(server)[:40]}__"
 
 
-def _explained(error: BaseException) -> str:
+def _error_text(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, TimeoutError):

@@ -13,12 +13,15 @@ from tillerman.processes.spawn import SECRET_NAME
 
 MAX_CONFIG_BYTES = 500_000
 _VARIABLE = re.compile(r"\$\{([^{}]+)\}")
-_IN_ADDRESS = re.compile(r"(://[^/:@\s]*:)([^/@\s]+)(?=@)|([?&]([\w-]+)=)([^&#\s]+)")
+_SECRET_IN_URL = re.compile(r"(://[^/:@\s]*:)([^/@\s]+)(?=@)|([?&]([\w-]+)=)([^&#\s]+)")
 
 
 @dataclass(frozen=True, slots=True)
 class McpServer:
-    """Has a `command` or a `url`. Values may hold `${env:NAME}` and `${secret:NAME}`."""
+    """The configuration of one MCP server, which has either a `command` or a `url`.
+
+    Values may hold `${env:NAME}` and `${secret:NAME}`.
+    """
 
     name: str
     command: tuple[str, ...] = ()
@@ -102,7 +105,7 @@ class McpServer:
         hidden = replace(
             self, command=tuple(command), env=named(self.env), headers=named(self.headers)
         )
-        return hidden.mapped(lambda text: _IN_ADDRESS.sub(in_address, text)), found
+        return hidden.mapped(lambda text: _SECRET_IN_URL.sub(in_address, text)), found
 
 
 def read_servers(path: Path) -> list[McpServer]:
@@ -116,7 +119,7 @@ def read_servers(path: Path) -> list[McpServer]:
 
 
 def parse_servers(text: str, project: Path | None = None) -> list[McpServer]:
-    """The JSON of Claude Desktop, Cursor or VS Code. Their approvals are never taken over."""
+    """Parse the MCP JSON of Claude Desktop, Cursor or VS Code. Their approvals are ignored."""
     import json5
 
     text = text.strip().removeprefix("\ufeff")

@@ -116,7 +116,7 @@ def _searchable(file: Path) -> str:
 
 
 _COUNT = {"type": "integer", "minimum": 1}
-_SHARED: dict[str, Any] = {"read_only": True, "needs_workspace": True, "source": "built-in"}
+_TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "needs_workspace": True, "source": "built-in"}
 READING_TOOLS = (
     Tool(
         "read_file",
@@ -124,20 +124,20 @@ READING_TOOLS = (
         object_schema({"path": "Relative to the workspace"}, {"line": _COUNT, "column": _COUNT}),
         read_file,
         preview=_preview_read,
-        **_SHARED,
+        **_TOOL_OPTIONS,
     ),
     Tool(
         "list_files",
         "List the files and folders in the workspace, three levels deep unless told otherwise.",
         object_schema(optional={"path": _FOLDER, "depth": _COUNT}),
         list_files,
-        **_SHARED,
+        **_TOOL_OPTIONS,
     ),
     Tool(
         "search_files",
         "Find the lines in the workspace's files that match a pattern, in any letter case.",
         object_schema({"pattern": "A regular expression"}, {"path": _FOLDER}),
         search_files,
-        **_SHARED,
+        **_TOOL_OPTIONS,
     ),
 )

@@ -12,7 +12,10 @@ ToolLike = Tool | Callable[..., Any]
 
 
 class ToolRegistry:
-    """`source` gives further tools. It is asked before each step, so they may come and go."""
+    """An agent's tools, each under a unique name.
+
+    `source` gives further tools. It is called before each step, so they may come and go.
+    """
 
     def __init__(
         self, tools: Iterable[ToolLike] = (), *, source: Callable[[], Iterable[Tool]] = tuple

@@ -17,9 +17,10 @@ POLICIES: tuple[Policy, ...] = ("ask", "allow", "deny")
 
 @dataclass(kw_only=True)
 class ToolContext:
-    """A parameter with this annotation is filled in, and hidden from the model.
+    """The state, workspace and services that a tool can use during a call.
 
-    Changes to `state` are kept if the call succeeds.
+    A parameter with this annotation is filled in, and hidden from the model. Changes to `state` are
+    kept if the call succeeds.
     """
 
     token: CancellationToken = field(default_factory=CancellationToken)
@@ -33,7 +34,7 @@ class ToolContext:
     page_size: int = 30_000
     """Characters that a result can hold without being shortened."""
     approved: Preview | None = None
-    """What the user was shown, or would have been."""
+    """The preview that the user approved, or would have been shown if approval were needed."""
 
     def progress(self, text: str) -> None:
         """Show more live output. Any thread may call this."""
@@ -51,7 +52,7 @@ class ToolContext:
 
 @dataclass(frozen=True, slots=True)
 class ToolOutput:
-    """Return this from a tool to give the model images."""
+    """A tool's result as text and images. Return one to give the model images."""
 
     text: str
     images: tuple[Image, ...] = ()
@@ -59,7 +60,9 @@ class ToolOutput:
 
 @dataclass(frozen=True, slots=True)
 class Tool:
-    """The handler, sync or async, takes the arguments by name.
+    """A function that a model can call, with its name, description and argument schema.
+
+    The handler, sync or async, takes the arguments by name.
 
     Read-only calls run concurrently, and again after a crash. `timeout` overrides the config's.
     `preview` takes the context and the arguments, and says what the call would do.
@@ -76,9 +79,9 @@ class Tool:
     source: str = field(default="", kw_only=True)
     needs_workspace: bool = field(default=False, kw_only=True)
     on_demand: bool = field(default=False, kw_only=True)
-    """May be left for `find_tools` to load when the schemas crowd the context."""
+    """Whether the tool may be left for `find_tools` to load when schemas crowd the context."""
     resumable: bool = field(default=False, kw_only=True)
-    """All its effects are in the store, so after a stop or a crash it is entered again."""
+    """Whether all effects are in the store, so a call is entered again after a stop or crash."""
 
     def __post_init__(self) -> None:
         if valid_tool_name(self.name) != self.name:
@@ -94,7 +97,7 @@ class Tool:
 
 @dataclass(frozen=True, slots=True)
 class Approval:
-    """A call that waits for the user. `key` is the same as in its events."""
+    """A tool call that waits for the user's approval. `key` is the same as in its events."""
 
     tool: str
     arguments: dict[str, Any]

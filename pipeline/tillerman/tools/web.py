@@ -73,7 +73,7 @@ def fetch_tool(
             async with network.client_for(str(address), headers=_HEADERS) as client:
                 response, body = await _download(client, await request_for(client, address))
             if not response.has_redirect_location:
-                return await in_thread(_readable, address, response, body, context.sees_images)
+                return await in_thread(_page_content, address, response, body, context.sees_images)
             address = _web_address(str(address.join(response.headers["location"])))
         raise ToolError(f"{url} redirects more than {MOST_REDIRECTS} times.")
 
@@ -82,7 +82,7 @@ def fetch_tool(
         return Preview(url, grant=f"host:{host}", grant_label=f"pages on {host}")
 
     schema = object_schema({"url": "An http or https address"})
-    options: dict[str, Any] = {"preview": preview, **_SHARED}
+    options: dict[str, Any] = {"preview": preview, **_TOOL_OPTIONS}
     return Tool("fetch_url", "Read a web page as Markdown.", schema, fetch, **options)
 
 
@@ -117,10 +117,10 @@ def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str 
         return Preview(query, grant=f"search:{host}", grant_label=f"searches at {host}")
 
     schema = object_schema({"query": "What to search for"})
-    return Tool("web_search", "Search the web.", schema, search, preview=preview, **_SHARED)
+    return Tool("web_search", "Search the web.", schema, search, preview=preview, **_TOOL_OPTIONS)
 
 
-_SHARED: dict[str, Any] = {"read_only": True, "policy": "ask", "source": "built-in"}
+_TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "policy": "ask", "source": "built-in"}
 
 
 def _search_request(
@@ -173,7 +173,7 @@ async def _download(
     return response, bytes(body)
 
 
-def _readable(
+def _page_content(
     url: httpx.URL, response: httpx.Response, body: bytes, images: bool
 ) -> str | ToolOutput:
     if not response.is_success:

@@ -23,11 +23,13 @@ _SECRETS = (
 )
 _MORE_SECRETS = ("*.p12", "*.pfx", "*.kdbx", ".netrc", ".npmrc", ".pypirc", ".git-credentials")
 _SECRET_FOLDERS = {".ssh", ".gnupg", ".aws"}
-_HARMLESS = (".example", ".sample", ".template", ".pub")
+_NON_SECRET_SUFFIXES = (".example", ".sample", ".template", ".pub")
 
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
+    """A conversation's folder, which resolves paths and refuses those that lead outside it."""
+
     root: Path
     off_limits: Sequence[Path] = ()
 
@@ -38,7 +40,7 @@ class Workspace:
         return cls(_real(context.workspace), [_real(path) for path in context.off_limits])
 
     def resolve(self, path: str) -> Path:
-        """Where the path leads once every link is followed. Its end need not exist."""
+        """Return the real path, with every link followed. Its last part need not exist."""
         if "\0" in path:
             raise ToolError("A path cannot hold a null character.")
         real = _real(self.root / (os.path.expanduser(path) if path.startswith("~/") else path))
@@ -61,7 +63,10 @@ class Workspace:
     def walk(
         self, start: Path, context: ToolContext, depth: int = 100
     ) -> Iterator[os.DirEntry[str]]:
-        """Folder by folder, without what git ignores. Links are listed and never followed."""
+        """Yield entries folder by folder, without what git ignores.
+
+        Links are listed and never followed.
+        """
         above = [folder for folder in reversed(start.parents) if folder.is_relative_to(self.root)]
         queue = [(start, [rule for folder in above for rule in _ignore_rules(folder)], 1)]
         for folder, rules, level in queue:
@@ -86,7 +91,7 @@ class Workspace:
 
 def is_secret(path: Path) -> bool:
     name = path.name.lower()
-    if name.endswith(_HARMLESS) or not path.is_file():
+    if name.endswith(_NON_SECRET_SUFFIXES) or not path.is_file():
         return False
     if _SECRET_FOLDERS & set(path.parts) or any(fnmatch(name, p) for p in _SECRETS + _MORE_SECRETS):
         return True

@@ -115,7 +115,9 @@ def _fingerprint(planned: list[FileChange]) -> str:
     return digest.hexdigest()
 
 
-def _changing(name: str, description: str, schema: dict[str, Any], plan: Plan, done: str) -> Tool:
+def _writing_tool(
+    name: str, description: str, schema: dict[str, Any], plan: Plan, done: str
+) -> Tool:
     def preview(context: ToolContext, /, **arguments: Any) -> Preview:
         workspace = Workspace.of(context)
         planned = plan(workspace, **arguments)
@@ -156,21 +158,21 @@ _PATH = "Relative to the workspace"
 _OLD = {"type": "string", "minLength": 1, "description": "Text that is in the file exactly once"}
 _MOVE = object_schema({"from": _PATH, "to": "The new path, with the file's name"})
 WRITING_TOOLS = (
-    _changing(
+    _writing_tool(
         "write_file",
         "Create a text file in the workspace, or replace all of its content.",
         object_schema({"path": _PATH, "content": "The whole text"}),
         _plan_write,
         "Wrote {path}.",
     ),
-    _changing(
+    _writing_tool(
         "edit_file",
         "Replace one passage of a text file in the workspace.",
         object_schema({"path": _PATH, "old": _OLD, "new": "What replaces it"}),
         _plan_edit,
         "Edited {path}.",
     ),
-    _changing(
+    _writing_tool(
         "move_files",
         "Move or rename files and folders in the workspace. Makes folders, and never overwrites.",
         object_schema(

@@ -1,1 +1,1 @@
-"""Conversations in and out."""
+"""Importing, exporting and restoring conversations."""

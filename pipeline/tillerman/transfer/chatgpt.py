@@ -11,7 +11,7 @@ from tillerman.transfer.reading import linked, moment, objects, session_name, te
 
 Media = Callable[[str], Image | None]
 _CITATION = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{0,20}†[^【】]*】|[\ue200-\ue206]")
-_UNSHOWN = ("user_editable_context", "model_editable_context", "reasoning_recap")
+_HIDDEN_CONTENT_TYPES = ("user_editable_context", "model_editable_context", "reasoning_recap")
 
 
 def read(conversation: dict[str, Any], media: Media) -> ChatData:
@@ -49,7 +49,7 @@ def _message(
     role, created = author.get("role"), moment(raw.get("create_time"), default_time)
     if (
         metadata.get("is_visually_hidden_from_conversation")
-        or content.get("content_type") in _UNSHOWN
+        or content.get("content_type") in _HIDDEN_CONTENT_TYPES
     ):
         return None
     parts = _parts(content, media)
@@ -101,12 +101,12 @@ def _parts(content: dict[str, Any], media: Media) -> list[Part]:
             images.append(image)
         else:
             texts.append("[An image that the export does not include]")
-    text = _CITATION.sub(_resolved, "\n\n".join(filter(str.strip, texts)))
+    text = _CITATION.sub(_citation_replacement, "\n\n".join(filter(str.strip, texts)))
     return [*images, *([Text(text)] if text.strip() else [])]
 
 
-def _resolved(span: re.Match[str]) -> str:
-    """A citation goes. An entity's span holds its name, which belongs to the sentence."""
+def _citation_replacement(span: re.Match[str]) -> str:
+    """Return "" for a citation, or an entity's name, which belongs to the sentence."""
     kind, _, rest = (span[1] or "").partition("\ue202")
     names = re.findall(r'"((?:[^"\\]|\\.)*)"', rest) if kind == "entity" else []
     return str(names[1]) if len(names) > 1 else ""

@@ -52,7 +52,10 @@ def _request(raw: dict[str, Any], time: float) -> list[Message]:
 
 
 def _replies(raw: dict[str, Any], key: str, time: float) -> list[Message]:
-    """Claude keeps calls and results within one message. Here each result is one of its own."""
+    """Split a Claude message, which holds both calls and results, into replies and results.
+
+    Each result becomes a message of its own.
+    """
     messages: list[Message] = []
     parts: list[Part] = []
     unpaired: list[str] = []

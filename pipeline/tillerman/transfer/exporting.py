@@ -19,7 +19,7 @@ Format = Literal["markdown", "json"]
 
 
 async def export(store: AppStore, scopes: Sequence[Scope], form: Format) -> AsyncIterator[str]:
-    """The text in pieces, so that only one conversation is in memory at a time."""
+    """Yield the export in pieces, so that only one conversation is in memory at a time."""
     for position, scope in enumerate(scopes):
         if (chat := await store.read_chat(scope)) is None:
             raise ConfigError(f"There is no session {scope.session!r}.")
@@ -48,7 +48,7 @@ def _markdown(chat: ChatData) -> str:
 
 def _blocks(message: Message) -> Iterator[str]:
     if text := "".join(part.text for part in message.parts if isinstance(part, Text)):
-        yield _contained(text)
+        yield _safe_markdown(text)
     for part in message.parts:
         match part:
             case Document() | Image():
@@ -60,8 +60,8 @@ def _blocks(message: Message) -> Iterator[str]:
                 yield f"*{'Error' if part.is_error else 'Result'}*\n\n{_fenced(part.content)}"
 
 
-def _contained(text: str) -> str:
-    """Markdown stays Markdown, unless it holds HTML or images, or would swallow what follows."""
+def _safe_markdown(text: str) -> str:
+    """Return the Markdown, fenced if it holds HTML or images, or would swallow what follows."""
     from markdown_it import MarkdownIt
 
     tokens = MarkdownIt().parse(f"{text}\n\nend")

@@ -31,18 +31,20 @@ _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _BATCH_RECORDS = 200
 _SHARD = re.compile(r"conversations([-_]\d+)?\.json", re.IGNORECASE)
 _MEDIA_ID = re.compile(r"file[-_][A-Za-z0-9]+")
-_BROKEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+_MALFORMED_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 @dataclass(slots=True)
 class Report:
+    """The progress and the result of an import."""
+
     added: int = 0
     extended: int = 0
     unchanged: int = 0
     broken: list[str] = field(default_factory=list)
-    """Each names a conversation or a file, and says what is wrong with it."""
+    """The problems found. Each names a conversation or a file, and says what is wrong with it."""
     share: float = 0.0
-    """How much of the file has been read."""
+    """The fraction of the file that has been read."""
 
     def count(self, results: list[MergeResult]) -> None:
         for result in results:
@@ -60,7 +62,10 @@ async def import_file(
     user: str,
     progress: Callable[[Report], object] = lambda _: None,
 ) -> Report:
-    """If it is cancelled, what has arrived stays, and a second import adds the rest."""
+    """Import the conversations of a ChatGPT, Claude or Tillerman export.
+
+    If it is cancelled, what has arrived stays, and a second import adds the rest.
+    """
     report = Report()
     with closing(_chats(path, report)) as chats:
         while batch := await uninterrupted(in_thread(_next_batch, chats)):
@@ -185,7 +190,10 @@ def _items(source: _Source, prefix: str) -> Iterator[Any]:
 
 
 def _checked(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """The parser's memory grows with the square of the depth. Its `use_float` overflows."""
+    """Pass on parser events, limiting their depth and converting decimals to floats.
+
+    The parser's memory grows with the square of the depth, and its `use_float` overflows.
+    """
     depth = 0
     for kind, value in events:
         if (depth := depth + _NESTING.get(kind, 0)) > MAX_DEPTH:
@@ -211,7 +219,7 @@ def _convert(
         if "chat_messages" in fields:
             return claude.read(fields)
         raise ValueError("it is not a conversation from ChatGPT, Claude or Tillerman")
-    except _BROKEN as error:
+    except _MALFORMED_ERRORS as error:
         title = text_of(fields.get("title") or fields.get("name"))[:80] or f"Conversation {number}"
         plain = type(error) is ValueError
         report.broken.append(f"{title}: {error if plain else 'its content is malformed'}.")

@@ -13,7 +13,7 @@ from tillerman.records import Leaf, Record, RunRecord
 
 
 def session_name(source: str, id: object, conversation: Mapping[str, Any]) -> str:
-    """The same in every export, so that importing twice adds nothing."""
+    """Return a session name that is the same in every export, so importing twice adds nothing."""
     if not (isinstance(id, str) and 0 < len(id) < 100 and id.isprintable()):
         id = hashlib.sha256(to_json(conversation).encode()).hexdigest()[:32]
     return f"{source}-{id}"
@@ -53,7 +53,7 @@ def _time(messages: Sequence[Message]) -> float:
 
 
 def check_trees(records: Iterable[Record]) -> None:
-    """Each parent comes before its children, which rules out circles."""
+    """Raise ValueError unless ids are unique and parents come first, which rules out cycles."""
     seen: set[tuple[type, str | None]] = {(Message, None), (RunRecord, None)}
     for record in records:
         if isinstance(record, Message | RunRecord):
@@ -63,7 +63,7 @@ def check_trees(records: Iterable[Record]) -> None:
 
 
 def moment(value: object, default: float | None = None) -> float:
-    """Seconds since 1970, or an ISO 8601 time."""
+    """Read a Unix time or an ISO 8601 time as seconds since 1970, or else `default` or now."""
     if isinstance(value, str):
         try:
             parsed = datetime.fromisoformat(value)
