@@ -17,7 +17,7 @@ class Cancelled(Halt):
 
 
 class CancellationToken:
-    """Cancelling a token cancels those below it. Safe to use from any thread."""
+    """A signal to stop work, which also cancels its child tokens. Safe to use from any thread."""
 
     def __init__(self) -> None:
         self._event = threading.Event()

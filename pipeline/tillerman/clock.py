@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 TICK = 1.0
 LONGEST_GAP = 10.0
-"""A longer silence between two ticks means that the machine was asleep."""
+"""The longest gap between two ticks, in seconds. A longer one means that the machine slept."""
 
 
 class Clock:

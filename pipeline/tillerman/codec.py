@@ -48,7 +48,10 @@ def to_json(value: Any) -> str:
 
 
 def encode(item: Any, put_blob: Callable[[bytes], str]) -> dict[str, Any]:
-    """Fields at their default are left out, and bulky ones become what `put_blob` returns."""
+    """Convert a record to a JSON-ready dict.
+
+    Fields at their default are left out, and bulky ones become what `put_blob` returns.
+    """
     tag = _TAGS[type(item)]
     data: dict[str, Any] = {"type": tag}
     for name, default in _DEFAULTS[type(item)]:

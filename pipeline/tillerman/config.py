@@ -13,7 +13,7 @@ _MAY_BE_ZERO = ("max_retries", "retry_delay", "max_retry_delay", "max_cost", "ma
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Config:
-    """Times are seconds, costs US dollars, and None is no limit.
+    """The limits of a run. Times are seconds, costs US dollars, and None is no limit.
 
     Steps count per agent. Time, cost and tracing are those of the outermost runner.
     """
@@ -61,7 +61,7 @@ PRESETS = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelOptions:
-    """What is None is not sent."""
+    """A model's sampling, size and tool settings. An option that is None is not sent."""
 
     context_window: int | None = None
     max_output_tokens: int | None = None

@@ -1,4 +1,4 @@
-"""People's files, as what a model can read."""
+"""Reading the user's files into text or images for a model."""
 
 import io
 import zipfile
@@ -12,11 +12,15 @@ from tillerman.messages import Document, Image
 
 MAX_FILE_BYTES = 50_000_000
 MAX_IMAGE_BYTES = 5_000_000
-"""The smallest of the providers' limits."""
+"""The largest image accepted, which is the smallest of the providers' limits."""
 MAX_UNPACKED_BYTES = 300_000_000
 MAX_PAGES = 3000
-_IMAGES = {b"\x89PNG\r\n": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF87a": "image/gif"}
-_IMAGES[b"GIF89a"] = "image/gif"
+_IMAGE_SIGNATURES = {
+    b"\x89PNG\r\n": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF87a": "image/gif",
+}
+_IMAGE_SIGNATURES[b"GIF89a"] = "image/gif"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +49,7 @@ def decode_text(data: bytes, name: str) -> TextFile:
 def image_type(data: bytes) -> str | None:
     if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
         return "image/webp"
-    return next((kind for start, kind in _IMAGES.items() if data.startswith(start)), None)
+    return next((kind for start, kind in _IMAGE_SIGNATURES.items() if data.startswith(start)), None)
 
 
 def load(path: Path) -> Document | Image:
@@ -55,7 +59,7 @@ def load(path: Path) -> Document | Image:
 
 
 def parse(data: bytes, name: str) -> Document | Image:
-    """Judged by content, not by name. Slow: call it on a thread."""
+    """Parse a file's bytes by their content, not by its name. Slow: call it on a thread."""
     name = well_formed(name)
     if kind := image_type(data):
         if len(data) > MAX_IMAGE_BYTES:
@@ -67,7 +71,13 @@ def parse(data: bytes, name: str) -> Document | Image:
         raise ConfigError(
             f"{name} is encrypted, or in an old Office format. Save it as plain DOCX."
         )
-    reader = _pdf if data.startswith(b"%PDF-") else _docx if data.startswith(b"PK\3\4") else None
+    reader = (
+        _pdf_text
+        if data.startswith(b"%PDF-")
+        else _docx_text
+        if data.startswith(b"PK\3\4")
+        else None
+    )
     if reader is None:
         return Document(
             name, decode_text(data, name).text.replace("\r\n", "\n").replace("\r", "\n")
@@ -80,7 +90,7 @@ def parse(data: bytes, name: str) -> Document | Image:
         raise ConfigError(f"{name} is damaged, or of a kind that cannot be read.") from error
 
 
-def _pdf(data: bytes, name: str) -> str:
+def _pdf_text(data: bytes, name: str) -> str:
     from pypdf import PdfReader
 
     reader = PdfReader(io.BytesIO(data))
@@ -94,7 +104,7 @@ def _pdf(data: bytes, name: str) -> str:
     return "\n\n".join(f"[Page {n}]\n{text or '(no text)'}" for n, text in enumerate(pages, 1))
 
 
-def _docx(data: bytes, name: str) -> str:
+def _docx_text(data: bytes, name: str) -> str:
     import docx
     from docx.table import Table
 

@@ -1,4 +1,4 @@
-"""What can be raised. A run that goes wrong ends in an outcome instead; see `outcome`."""
+"""The library's exceptions. A run that goes wrong ends in an outcome instead; see `outcome`."""
 
 from typing import Literal
 

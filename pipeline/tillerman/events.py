@@ -1,4 +1,4 @@
-"""What a run reports as it goes. `run` is the id of the run that it happened in."""
+"""The events that a run emits as it goes."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Literal
@@ -10,6 +10,8 @@ from tillerman.records import Record, Span
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """The base of all events. `run` is the id of the run that the event happened in."""
+
     type: ClassVar[str]
     run: str = field(default="", kw_only=True)
 
@@ -20,6 +22,8 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class RunStarted(Event):
+    """An agent or a workflow has started. `parent` is the id of the run above it, if any."""
+
     type = "run_started"
     name: str
     parent: str | None
@@ -55,25 +59,31 @@ class StepStarted(Event):
 
 @dataclass(frozen=True, slots=True)
 class TextDelta(Event):
+    """The next piece of a reply's text."""
+
     type = "text_delta"
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class ReasoningDelta(Event):
+    """The next piece of the model's reasoning."""
+
     type = "reasoning_delta"
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class TextReset(Event):
-    """Forget this step's deltas so far."""
+    """The text and reasoning deltas of this step so far should be discarded."""
 
     type = "text_reset"
 
 
 @dataclass(frozen=True, slots=True)
 class Retrying(Event):
+    """A model call failed, and will be retried after `delay` seconds."""
+
     type = "retrying"
     attempt: int
     max_retries: int
@@ -83,6 +93,8 @@ class Retrying(Event):
 
 @dataclass(frozen=True, slots=True)
 class Replied(Event):
+    """A model call has finished, and its whole reply is stored."""
+
     type = "reply"
     text: str
     reasoning: str
@@ -97,7 +109,7 @@ class Replied(Event):
 
 @dataclass(frozen=True, slots=True)
 class ToolStarted(Event):
-    """`key` is what `Handle.cancel` takes."""
+    """A tool call has started. Pass `key` to `Handle.cancel` to cancel it."""
 
     type = "tool_started"
     id: str
@@ -118,6 +130,8 @@ class ToolProgress(Event):
 
 @dataclass(frozen=True, slots=True)
 class ToolFinished(Event):
+    """A tool call has ended, with a result or an error."""
+
     type = "tool_result"
     id: str
     name: str
@@ -127,6 +141,8 @@ class ToolFinished(Event):
 
 @dataclass(frozen=True, slots=True)
 class Compacting(Event):
+    """Older messages are being summarised. `messages` is their number."""
+
     type = "compacting"
     messages: int
 
@@ -149,7 +165,7 @@ class Saved(Event):
 
 @dataclass(frozen=True, slots=True)
 class Traced(Event):
-    """A span has opened, or closed and so has its `seconds`."""
+    """A span has opened or closed. Only a closed span has `seconds`."""
 
     type = "traced"
     span: Span
@@ -157,7 +173,7 @@ class Traced(Event):
 
 @dataclass(frozen=True, slots=True)
 class Outcome(Event):
-    """The last event. `reason` says why a run ended as it did; it is empty after a plain reply."""
+    """How a run ended, and its last event. `reason` says why, and is empty after a plain reply."""
 
     type = "outcome"
     status: Status

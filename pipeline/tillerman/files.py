@@ -31,7 +31,10 @@ def read_config(path: Path, limit: int) -> str:
 
 
 def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
-    """Readers see the old content or the new. An existing file keeps its mode."""
+    """Write a file so that readers see the old content or the new, never a part.
+
+    An existing file keeps its mode unless `mode` is given.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     if mode is None and path.exists():
         mode = path.stat().st_mode & 0o7777

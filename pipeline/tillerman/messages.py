@@ -15,7 +15,7 @@ Role = Literal["user", "assistant", "tool", "summary", "note"]
 StopReason = Literal["end", "tool_calls", "length", "refusal"]
 Native = dict[str, Any] | None
 """Signatures and other opaque data. It goes back only to the model named by its message."""
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_TOOL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -25,18 +25,24 @@ def new_id() -> str:
 
 @dataclass(frozen=True, slots=True)
 class Text:
+    """A part of a message that holds plain text."""
+
     text: str
     native: Native = None
 
 
 @dataclass(frozen=True, slots=True)
 class Reasoning:
+    """A part of a reply that holds the model's reasoning."""
+
     text: str
     native: Native = None
 
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """An image in a message or a tool result."""
+
     media_type: str
     data: bytes = field(repr=False)
     name: str = ""
@@ -52,7 +58,10 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
-    """A call with a `problem` is never run. `raw` holds arguments that did not parse."""
+    """A model's request to run a tool.
+
+    A call with a `problem` is never run. `raw` holds arguments that did not parse.
+    """
 
     id: str
     name: str
@@ -68,6 +77,8 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
+    """The output or the error of the tool call `call_id`."""
+
     call_id: str
     name: str
     content: str
@@ -80,7 +91,10 @@ Part = Text | Reasoning | Image | Document | ToolCall | ToolResult
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Input includes cached tokens, and output includes reasoning. None is unknown."""
+    """Token counts and cost in US dollars. None is unknown.
+
+    Input includes cached tokens, and output includes reasoning.
+    """
 
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -91,6 +105,8 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class StateChange:
+    """A change to state: the values that were set, and the keys that were removed."""
+
     values: dict[str, Any] = field(default_factory=dict)
     removed: tuple[str, ...] = ()
 
@@ -127,10 +143,10 @@ class Message(_Parts):
     run: str | None = None
     created: float = field(default_factory=time.time)
     model: str = ""
-    """Who wrote a reply, as "provider/model"."""
+    """The model that wrote a reply, as "provider/model"."""
     ending: StopReason | Literal["streaming", "stopped"] | None = None
     via: Literal["steering", "loop"] | None = None
-    """Set on a user message that does not open a turn."""
+    """The origin of a user message that does not open a turn: steering, or an unmet criterion."""
     usage: Usage | None = None
     seconds: float = 0.0
     estimate: int = 0
@@ -147,6 +163,8 @@ class Message(_Parts):
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
+    """A tool as the model sees it."""
+
     name: str
     description: str
     schema: Mapping[str, Any]
@@ -154,6 +172,8 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """The input of one model call."""
+
     messages: Sequence[Message]
     system: str = ""
     tools: Sequence[ToolSpec] = ()
@@ -163,7 +183,7 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Reply(_Parts):
-    """The whole of one model call. `model` is "provider/model"."""
+    """The complete output of one model call. `model` is "provider/model"."""
 
     parts: tuple[Part, ...]
     stop_reason: StopReason = "end"
@@ -173,12 +193,12 @@ class Reply(_Parts):
 
 def valid_tool_name(name: str) -> str:
     """The nearest name that every provider accepts."""
-    if _NAME.fullmatch(name):
+    if _TOOL_NAME.fullmatch(name):
         return name
     # Names in other scripts would otherwise differ only in length.
     suffix = "" if name.isascii() else f"_{zlib.crc32(name.encode(errors='replace')):08x}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    return (name if _NAME.match(name) else f"_{name}")[: 64 - len(suffix)] + suffix
+    return (name if _TOOL_NAME.match(name) else f"_{name}")[: 64 - len(suffix)] + suffix
 
 
 def as_parts(content: str | Sequence[Part]) -> tuple[Part, ...]:

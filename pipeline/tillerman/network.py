@@ -20,7 +20,7 @@ def is_loopback(url: str) -> bool:
 
 
 def checked_url(url: str) -> str:
-    """An http(s) address as people type it, or an error that says what is wrong with it."""
+    """Return a typed address as an http(s) URL, or raise `ConfigError` saying what is wrong."""
     url = url.strip()
     try:
         if "://" not in url and is_loopback(f"http://{url}"):
@@ -34,7 +34,10 @@ def checked_url(url: str) -> str:
 
 
 def client_for(url: str, *, patience: float = 30, **options: Any) -> httpx.AsyncClient:
-    """`patience` is how long the server may stay silent. This machine is never proxied."""
+    """Make an HTTP client for `url`. A loopback address is never proxied.
+
+    `patience` is how many seconds the server may stay silent.
+    """
     try:
         return httpx.AsyncClient(
             verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),

@@ -19,11 +19,13 @@ Status = Literal[
 ]
 
 SUSPENSIONS = ("paused", "needs_input", "cost_limit", "timed_out")
-"""These hold the whole tree of runs, wherever in it they arise."""
+"""The statuses that suspend the whole tree of runs, wherever in it they arise."""
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """The kind of error that failed a run or a model call, and its message for the user."""
+
     kind: ErrorKind
     message: str
 

@@ -26,7 +26,10 @@ from tillerman.tools.registry import ToolLike, ToolRegistry
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Stages:
-    """Replace any of them. A replacement can call the usual one, as `Stages().context`."""
+    """The four stage functions of the loop, each of which can be replaced.
+
+    A replacement can call the usual one, as `Stages().context`.
+    """
 
     context: Callable[[Turn], Awaitable[Request]] = assemble_context
     provider: Callable[[Turn, Request], Awaitable[Message | None]] = call_provider
@@ -35,7 +38,10 @@ class Stages:
 
 
 class Pipeline(Runner):
-    """Without a store, conversations last as long as the pipeline does."""
+    """The agent loop: it calls the model and runs its tool calls until a reply ends the run.
+
+    Without a store, conversations last as long as the pipeline does.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What a store keeps. A record replaces the earlier one of the same type and id."""
+"""The records that a store keeps. A record replaces the earlier one of the same type and id."""
 
 import time
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ MAX_NAME_LENGTH = 200
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """Names one conversation."""
+    """The app, user and session names that identify one conversation."""
 
     app: str = "tillerman"
     user: str = "default"
@@ -37,7 +37,7 @@ class Leaf:
 
 @dataclass(frozen=True, slots=True)
 class RunRecord:
-    """Tokens and cost include those of the runs below."""
+    """The stored status and totals of a run. Tokens and cost include those of the runs below."""
 
     id: str
     name: str
@@ -56,7 +56,7 @@ class RunRecord:
     output_tokens: int = 0
     cost: float = 0.0
     unpriced: bool = False
-    """Some model call had no known price, so `cost` is too low."""
+    """Whether some model call had no known price, so that `cost` is too low."""
     forgiven: dict[str, float] = field(default_factory=dict)
     """Steps, seconds and cost that limits no longer count, because the user continued."""
     reason: str = ""
@@ -65,7 +65,7 @@ class RunRecord:
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    """What a call will do, as the user is shown it."""
+    """A description of what a tool call will do, shown to the user for approval."""
 
     body: str
     kind: Literal["text", "diff"] = "text"
@@ -74,13 +74,15 @@ class Preview:
     """Identifies the calls that "always" would cover. Empty where that is not offered."""
     grant_label: str = ""
     sensitive: bool = False
-    """Ask even if the tool is allowed."""
+    """Whether to ask for approval even if the tool is allowed."""
     fingerprint: str = ""
-    """Changes when anything changes that the preview rests on."""
+    """A digest that changes whenever anything that the preview rests on changes."""
 
 
 @dataclass(frozen=True, slots=True)
 class CallRecord:
+    """The stored progress of a tool call, with its question to the user, if any."""
+
     id: str
     run: str
     status: Literal["requested", "approving", "asking", "started", "finished"] = "requested"
@@ -91,7 +93,7 @@ class CallRecord:
 
 
 def call_key(reply: Message, call_id: str) -> str:
-    """Providers reuse call ids, so a call is known by its reply as well."""
+    """Return a call's unique key. It includes the reply's id, since providers reuse call ids."""
     return f"{reply.id}:{call_id}"
 
 
@@ -105,6 +107,8 @@ class Queued:
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
+    """A named point in a conversation that can be rewound to."""
+
     name: str
     message: str | None
     id: str = field(default_factory=new_id)
@@ -113,9 +117,11 @@ class Checkpoint:
 
 @dataclass(frozen=True, slots=True)
 class Span:
+    """One timed piece of work in a run's trace."""
+
     id: str
     run: str
-    """The outermost run."""
+    """The id of the outermost run."""
     parent: str | None
     kind: Literal["run", "stage", "model", "retry", "tool", "compaction"]
     name: str
@@ -135,18 +141,21 @@ class FileChange:
     before: bytes | None = field(default=None, repr=False)
     after: bytes | None = field(default=None, repr=False)
     moved_from: str | None = None
-    """A move keeps no content: `before` and `after` are then both None."""
+    """The old path of a moved file. A move keeps no content: `before` and `after` are None."""
     digest: str = ""
     """The SHA-256 of a moved file."""
     folders: tuple[str, ...] = ()
-    """Folders that were made for it, outermost first."""
+    """The folders that were created for the file, outermost first."""
     mode: int | None = None
     run: str = ""
-    """The outermost run."""
+    """The id of the outermost run."""
     undone: bool = False
     id: str = field(default_factory=new_id)
     made: bool | None = True
-    """None until its call has ended, and after a crash. False withdraws the record."""
+    """Whether the change was made. False withdraws the record.
+
+    It is None until the tool call has ended, and after a crash.
+    """
 
 
 Record = Message | Leaf | RunRecord | CallRecord | Queued | Checkpoint | Span | FileChange

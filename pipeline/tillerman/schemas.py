@@ -49,7 +49,10 @@ def violations(value: Any, schema: Mapping[str, Any]) -> list[str]:
 
 @cache
 def _lenient(draft: Any) -> Any:
-    """For schemas as other languages write them: `\\p{L}` in patterns, and draft 4's bounds."""
+    """Extend a validator class to accept `\\p{L}` in patterns, and draft 4's bounds.
+
+    Schemas that were written in other languages use both.
+    """
     from jsonschema import ValidationError
     from jsonschema.validators import extend
 
@@ -71,7 +74,7 @@ def _lenient(draft: Any) -> Any:
 def object_schema(
     required: Mapping[str, Any] | None = None, optional: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """A schema of named values. One given as a string is text with that description."""
+    """Build an object schema. A property given as a string is text with that description."""
     properties = {
         name: {"type": "string", "description": schema} if isinstance(schema, str) else schema
         for name, schema in {**(required or {}), **(optional or {})}.items()
@@ -104,7 +107,10 @@ def map_schema(
 
 
 def is_closed(schema: Mapping[str, Any]) -> bool:
-    """Whether it is an object, and each object in it needs all its properties and no others."""
+    """Whether the schema is a closed object.
+
+    It and each object within it must require all of its properties, and allow no others.
+    """
     closed = [schema.get("type") == "object"]
 
     def note(part: dict[str, Any]) -> dict[str, Any]:

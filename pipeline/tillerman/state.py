@@ -15,10 +15,11 @@ def is_private(key: str) -> bool:
 
 
 class State(MutableMapping[str, Any]):
-    """Reads fall through to the fallbacks (user state, then app state); writes stay here.
+    """A session's state, as a mutable mapping of JSON values.
 
-    Iteration and `snapshot` cover the session's own keys. A list or dict that is read and then
-    changed in place counts as changed.
+    Reads fall through to the fallbacks (user state, then app state); writes stay here. Iteration
+    and `snapshot` cover the session's own keys. A list or dict that is read and then changed in
+    place counts as changed.
     """
 
     def __init__(self, values: Mapping[str, Any] | None = None, *fallbacks: Mapping[str, Any]):
@@ -61,7 +62,7 @@ class State(MutableMapping[str, Any]):
         return deepcopy({key: self[key] for key in self})
 
     def fork(self) -> "State":
-        """The same values, with changes of its own."""
+        """Return a copy that has the same values and tracks its own changes."""
         kept = {key: value for key, value in self._settled.items() if key not in self._removed}
         return State(kept | deepcopy(self._touched), *self._fallbacks)
 
@@ -77,7 +78,7 @@ class State(MutableMapping[str, Any]):
                 self._removed.add(key)
 
     def take_change(self) -> StateChange | None:
-        """What differs since the last call."""
+        """Return the changes since the last call, or None if there are none."""
         texts = {key: json.dumps(value, allow_nan=False) for key, value in self._touched.items()}
         values = {
             key: json.loads(text)

@@ -1,4 +1,4 @@
-"""An agent is a configured pipeline."""
+"""The builder that configures a pipeline as an agent."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,6 +20,8 @@ DEFAULT_MAX_ITERATIONS = 10
 
 
 class AgentBuilder:
+    """Collects an agent's settings through chained calls. `build` returns its `Pipeline`."""
+
     def __init__(self, name: str = "agent") -> None:
         self._name = name
         self._provider: Provider | str | None = None
@@ -35,7 +37,7 @@ class AgentBuilder:
         self._limits: dict[str, Any] = {}
 
     def provider(self, provider: Provider | str, **connection: Any) -> Self:
-        """A provider, or the kind of one together with `HttpProvider`'s arguments."""
+        """Set the provider: an object, or a kind's name with `HttpProvider`'s arguments."""
         self._provider, self._connection = provider, connection
         return self
 
@@ -50,7 +52,7 @@ class AgentBuilder:
         return self._set(system_prompt=text)
 
     def description(self, text: str) -> Self:
-        """What an agent that may call this one is told about it."""
+        """Set the description shown to agents that may call this one."""
         return self._set(description=text)
 
     def store(self, store: ConversationStore | None) -> Self:
@@ -79,7 +81,10 @@ class AgentBuilder:
         return self
 
     def limits(self, preset: str | None = None, **limits: Any) -> Self:
-        """Fields of `Config`, over a preset's. Without either, an agent has 10 model calls."""
+        """Set fields of `Config`, over a preset's.
+
+        With neither a preset nor `max_iterations`, an agent gets 10 model calls.
+        """
         self._preset, self._limits = preset or self._preset, self._limits | limits
         return self
 
@@ -90,7 +95,7 @@ class AgentBuilder:
         if any(tool.source == "agent" and tool.name == self._name for tool in tools):
             raise ConfigError(f"{self._name} has a sub-agent of its own name. Name them apart.")
         agent = Pipeline(
-            self._made_provider(),
+            self._build_provider(),
             tools=tools,
             config=self._config(),
             name=self._name,
@@ -125,7 +130,7 @@ class AgentBuilder:
             if isinstance(callback, type) or not any(hasattr(callback, hook) for hook in HOOKS):
                 raise ConfigError(f"A callback is an object with one of {', '.join(HOOKS)}.")
 
-    def _made_provider(self) -> Provider:
+    def _build_provider(self) -> Provider:
         provider = self._provider
         if provider is None:
             raise ConfigError(f"{self._name} has no provider.")

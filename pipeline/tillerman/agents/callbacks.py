@@ -10,7 +10,10 @@ log = logging.getLogger("tillerman.agent")
 
 
 class Callback:
-    """Any object with some of these, sync or async, will do. Raise `Abort` to end the run."""
+    """Hooks that are called around each model call and tool call.
+
+    Any object with some of these methods, sync or async, will do. Raise `Abort` to end the run.
+    """
 
     def before_model_call(self, turn: Turn, request: Request) -> Any:
         pass
@@ -22,7 +25,7 @@ class Callback:
         """Return a `Denial` to keep the call from running. From other hooks, one aborts the run."""
 
     def after_tool_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> Any:
-        """Called for a failed call too."""
+        """Called with the result of each tool call, including a failed one."""
 
 
 class LoggingCallback(Callback):

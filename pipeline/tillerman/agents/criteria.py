@@ -1,4 +1,4 @@
-"""When a reply is good enough to end a run. Any function like `Criterion` will do as well."""
+"""Criteria that decide when a reply may end a run. Any function like `Criterion` also works."""
 
 import re
 from collections.abc import Mapping
@@ -15,13 +15,15 @@ _FENCE = re.compile(r"^[ \t]*```[ \t]*(?:json)?[ \t]*\r?$", re.MULTILINE | re.IG
 
 @dataclass(frozen=True, slots=True)
 class MaxIterations:
-    """A cap on model calls. It has no vote."""
+    """A cap on model calls. Unlike other criteria, it does not judge replies."""
 
     max: int
 
 
 @dataclass(frozen=True, slots=True)
 class Keyword:
+    """A criterion that is met when the reply contains `keyword`."""
+
     keyword: str
 
     def __post_init__(self) -> None:
@@ -34,7 +36,10 @@ class Keyword:
 
 @dataclass(frozen=True, slots=True)
 class StructuredOutput:
-    """The reply is JSON, fenced or bare. The schema also goes to the provider."""
+    """A criterion that is met when the reply is JSON, fenced or bare, that fits `schema`.
+
+    The schema is also sent to the provider.
+    """
 
     schema: Mapping[str, Any] | None = None
 
@@ -52,6 +57,6 @@ class StructuredOutput:
 
 
 def json_in(text: str) -> Any:
-    """The JSON that a reply is, or holds in its first fenced block. Raises ValueError."""
+    """Parse a reply's first fenced block, or else the whole reply, as JSON. Raises ValueError."""
     pieces = _FENCE.split(text, maxsplit=2)
     return strict_json(pieces[1] if len(pieces) == 3 else text)

@@ -22,14 +22,16 @@ from tillerman.runs.run import Result, Run
 from tillerman.runs.runner import Runner
 from tillerman.store.protocols import ConversationStore
 
-_SLOT = re.compile(r"\$?\{([^{}\s]{1,200})\}")
+_PLACEHOLDER = re.compile(r"\$?\{([^{}\s]{1,200})\}")
 _WORTH_RETRYING = ("rate_limit", "server", "network", "internal")
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """`${name}` or `{name}` in the prompt is filled from the dependencies' JSON replies, then
-    the run's variables, then a dependency's id or `input`. Any other stays as written.
+    """One node of a `Dag`: an agent, its prompt, and the ids of the tasks that it waits for.
+
+    `${name}` or `{name}` in the prompt is filled from the dependencies' JSON replies, then the
+    run's variables, then a dependency's id or `input`. Any other stays as written.
     """
 
     id: str
@@ -54,7 +56,10 @@ def in_order(dependencies: Mapping[str, Iterable[str]]) -> list[str]:
 
 
 class Dag(Workflow):
-    """The result is the reply of the last declared task that nothing depends on."""
+    """A workflow that starts each task as soon as its dependencies have completed.
+
+    The result is the reply of the last declared task that nothing depends on.
+    """
 
     def __init__(
         self,
@@ -92,7 +97,7 @@ class Dag(Workflow):
             while ready or running:
                 while ready and len(running) < self.concurrency:
                     task = self.tasks[positions[ready.popleft()]]
-                    work = _attempt(run, task, _message(run, task, results), token)
+                    work = _run_task(run, task, _task_input(run, task, results), token)
                     running[asyncio.create_task(work)] = positions[task.id]
                 for position, result in await next_ended(run, running):
                     results[self.tasks[position].id] = result
@@ -111,7 +116,9 @@ class Dag(Workflow):
         return results[self._last].text
 
 
-async def _attempt(run: Run, task: Task, parts: Sequence[Part], token: CancellationToken) -> Result:
+async def _run_task(
+    run: Run, task: Task, parts: Sequence[Part], token: CancellationToken
+) -> Result:
     run.tree.emit(TaskChanged(task.id, "running", run=run.id))
     for _ in range(task.max_retries + 1):
         result = await run.child(task.agent, task.id, parts, token=token)
@@ -125,7 +132,7 @@ async def _attempt(run: Run, task: Task, parts: Sequence[Part], token: Cancellat
     return result
 
 
-def _message(run: Run, task: Task, results: Mapping[str, Result]) -> list[Part]:
+def _task_input(run: Run, task: Task, results: Mapping[str, Result]) -> list[Part]:
     replies = {id: results[id].text for id in task.dependencies}
     values: dict[str, Any] = {"input": run.request.text, **replies, **run.tree.variables}
     for reply in replies.values():
@@ -136,7 +143,7 @@ def _message(run: Run, task: Task, results: Mapping[str, Result]) -> list[Part]:
         value = values.get(slot[1], slot[0])
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
-    used = set(_SLOT.findall(task.prompt))
+    used = set(_PLACEHOLDER.findall(task.prompt))
     unseen = [
         f"The result of the task {id}:\n{reply}"
         for id, reply in replies.items()
@@ -145,4 +152,4 @@ def _message(run: Run, task: Task, results: Mapping[str, Result]) -> list[Part]:
     attached = [
         part for part in run.request.parts if not isinstance(part, Text) and "input" in used
     ]
-    return [*attached, Text("\n\n".join([*unseen, _SLOT.sub(fill, task.prompt)]))]
+    return [*attached, Text("\n\n".join([*unseen, _PLACEHOLDER.sub(fill, task.prompt)]))]

@@ -16,7 +16,7 @@ from tillerman.tools.tool import Tool, ToolContext
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SubAgentPolicy:
-    """Binds the sub-agent and all below it. The sub-agent itself is at depth 1."""
+    """Limits on delegation for a sub-agent and all below it. The sub-agent itself is at depth 1."""
 
     allow_sub_agents: bool = True
     deny: Collection[str] = ()
@@ -30,14 +30,14 @@ def as_tool(
     name: str | None = None,
     description: str | None = None,
 ) -> Tool:
-    """It takes one string, `input`."""
+    """Wrap an agent or a workflow as a tool that takes one string, `input`."""
     rules = policy or SubAgentPolicy()
 
     async def delegate(context: ToolContext, /, input: str) -> str:
         if not isinstance(context, CallContext):
             raise ToolError("A sub-agent can be called only within a run.")
         caller = context.call.turn.run
-        _check(caller, runner, rules)
+        _check_delegation(caller, runner, rules)
         result = await caller.child(
             runner,
             context.call.key,
@@ -67,7 +67,7 @@ def as_tool(
     )
 
 
-def _check(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:
+def _check_delegation(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:
     above = list(caller.lineage())
     if any(run.driver is runner for run in above):
         path = " → ".join([*(run.driver.name for run in reversed(above)), runner.name])
@@ -85,7 +85,7 @@ def _check(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:
 
 
 def members(runner: Runner) -> set[Runner]:
-    """Itself and its steps, at any depth."""
+    """Return the runner and its workflow steps, at any depth."""
     found, waiting = {runner}, [runner]
     while waiting:
         fresh = set(getattr(waiting.pop(), "steps", ())) - found

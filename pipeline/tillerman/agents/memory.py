@@ -10,18 +10,18 @@ from tillerman.store.protocols import MemoryStore
 
 
 class UnboundedMemory:
-    """Every turn of the conversation."""
+    """A memory that shows the agent every turn of the conversation."""
 
     async def recall(self, turn: Turn, earlier: Turns) -> Turns:
         return earlier
 
     async def keep(self, turn: Turn, messages: Sequence[Message]) -> None:
-        """The conversation has them already."""
+        """Do nothing, since the conversation already stores the messages."""
 
 
 @dataclass(frozen=True)
 class WindowedMemory(UnboundedMemory):
-    """The last `size` turns."""
+    """A memory that shows the agent the last `size` turns."""
 
     size: int
 
@@ -34,7 +34,7 @@ class WindowedMemory(UnboundedMemory):
 
 @dataclass(frozen=True)
 class PersistentMemory:
-    """Turns in a store of their own, or with none, in the conversation's."""
+    """A memory that keeps turns in `store`, or without one in the conversation's store."""
 
     store: MemoryStore | None = None
     window: int | None = None

@@ -21,6 +21,8 @@ Graph = dict[str, tuple[str, Sequence[str]]]
 
 
 class Workflow(Runner):
+    """The base of runners that combine the results of other agents and workflows."""
+
     def __init__(
         self,
         steps: Sequence[Runner],
@@ -52,7 +54,10 @@ class Workflow(Runner):
 
 
 class Sequential(Workflow):
-    """Each step gets the original input, or with `pass_output` the result before it."""
+    """A workflow that runs its steps one after another.
+
+    Each step gets the original input, or with `pass_output` the result before it.
+    """
 
     def __init__(
         self,
@@ -90,7 +95,10 @@ class Sequential(Workflow):
 
 
 class Parallel(Workflow):
-    """`collect_all` gives a JSON array of the replies, and `first` the first success."""
+    """A workflow that runs its steps concurrently on the same input.
+
+    The strategy `collect_all` returns a JSON array of the replies, and `first` the first success.
+    """
 
     def __init__(
         self,
@@ -152,7 +160,7 @@ def adopt(run: Run, step: str, result: Result) -> None:
 
 @asynccontextmanager
 async def group(run: Run) -> AsyncIterator[tuple[CancellationToken, Tasks]]:
-    """Whatever is still running when the block is left is cancelled, and awaited."""
+    """Yield a child token and a dict of tasks. On exit, cancel and await those still running."""
     token, tasks = run.token.child(), Tasks()
     try:
         yield token, tasks
@@ -170,7 +178,7 @@ async def next_ended(run: Run, tasks: Tasks) -> list[tuple[int, Result]]:
 
 
 def raise_unfinished(results: Sequence[tuple[str, Result]]) -> None:
-    """What the user can act on comes first."""
+    """Raise the `Halt` of a step that did not complete, preferring one the user can act on."""
     unfinished = [(name, result) for name, result in results if result.status != "completed"]
     if unfinished:
         name, result = min(

@@ -12,9 +12,10 @@ from tillerman.runs.tree import Tree, log
 
 
 class Handle:
-    """Await it for the outcome, or iterate over it for the events, of which that is the last.
+    """A run in progress. Await it for the outcome, or iterate over it for the events.
 
-    Use it from the event loop's thread. Only `token` may be used from others.
+    The outcome is the last event. Use the handle from the event loop's thread. Only `token` may be
+    used from others.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class Handle:
         self.token.cancel()
 
     def pause(self) -> None:
-        """End as `paused` at the next step boundary."""
+        """End the run as `paused` at the next step boundary."""
         self._pausing = True
         if self._tree:
             self._tree.pausing = True

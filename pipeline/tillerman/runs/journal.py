@@ -13,6 +13,8 @@ from tillerman.store.protocols import ConversationStore
 
 
 class Journal:
+    """Applies records to the conversation in memory, and writes them to the store in batches."""
+
     def __init__(
         self,
         store: ConversationStore,
@@ -29,18 +31,21 @@ class Journal:
         self._background: asyncio.Task[None] | None = None
 
     def add(self, *records: Record) -> None:
-        """These go into the next commit, whoever makes it."""
+        """Apply records in memory now, and store them with the next commit, whoever makes it."""
         self.conversation.apply(records)
         for record in records:
             self._pending[type(record), record.id] = record
 
     async def commit(self, *records: Record) -> None:
-        """On return, all that was added so far is stored. A cancellation waits for that."""
+        """Store these records and all that were added before. A cancellation waits for that."""
         self.add(*records)
         await uninterrupted(self._write())
 
     def commit_soon(self) -> None:
-        """For streaming text. A failure shows at the next commit, which has the same to write."""
+        """Commit in the background, for streaming text.
+
+        A failure shows at the next commit, which has the same records to write.
+        """
 
         async def write() -> None:
             with suppress(StoreError):

@@ -20,7 +20,10 @@ UNKNOWN = (
 def run_to_resume(
     conversation: Conversation, parts: Sequence[Part], again: str | None
 ) -> RunRecord | None:
-    """None if this is a new turn. A message to a run that has asked something is the answer."""
+    """Return the run to continue, or None for a new turn.
+
+    A message to a run that has asked a question is the answer, and so continues that run.
+    """
     if again or (parts and not conversation.questions()):
         return None
     run = conversation.resumable_run()
@@ -39,7 +42,10 @@ def starting_thread(conversation: Conversation, edited: bool, again: str | None)
 
 
 def mark_interrupted(journal: Journal) -> None:
-    """The lock is ours, so whatever is still marked as under way died with its process."""
+    """Mark runs still stored as running as interrupted, and their streaming replies as stopped.
+
+    The caller holds the session's lock, so those runs died with their process.
+    """
     conversation = journal.conversation
     for run in [run for run in conversation.runs.values() if run.status == "running"]:
         journal.add(replace(run, status="interrupted"))
@@ -75,7 +81,7 @@ def begin_turn(run: Run, parts: Sequence[Part], again: str | None) -> None:
 
 
 def _close_calls(run: Run) -> None:
-    """A new message leaves the earlier run behind, and each of its calls gets a result."""
+    """Give an error result to each unanswered call of the run that a new message leaves behind."""
     journal = run.tree.journal
     calls = journal.conversation.calls
     if waiting := unanswered(run.thread):

@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 
 class Driver(Protocol):
+    """The interface that a `Run` needs of its agent or workflow."""
+
     name: str
     config: Config
 
@@ -38,7 +40,7 @@ class Result:
     error: Failure | None = None
 
     def halt(self, step: str) -> Halt:
-        """Ends the run above in the same way."""
+        """Return the `Halt` that ends the parent run in the same way."""
         if self.status in SUSPENSIONS:
             return Halt(self.status, self.reason)
         reason = f"{step}: {self.reason}"
@@ -46,6 +48,8 @@ class Result:
 
 
 class Run:
+    """One execution of an agent or a workflow, with its thread, state and token."""
+
     def __init__(
         self,
         tree: Tree,
@@ -60,15 +64,15 @@ class Run:
         self.driver = driver
         self.record = record
         self.thread = thread
-        """For the outermost run, the whole branch."""
+        """The run's messages. For the outermost run, this is the whole branch."""
         self.state = state
         self.token = token
         self.parent = parent
         self.id = record.id
         self.remark = ""
-        """Why a completed run may still disappoint."""
+        """A caveat on a completed run, such as that its reply was cut off, refused or empty."""
         self.policy: object = None
-        """What the caller of this sub-agent allows it."""
+        """The `SubAgentPolicy` that the caller of this sub-agent set, if any."""
 
     @property
     def request(self) -> Message:
@@ -143,7 +147,11 @@ class Run:
         state: State | None = None,
         policy: object = None,
     ) -> Result:
-        """Carry out a step or a call, or take it up where it was, or give its earlier result."""
+        """Run a step or a sub-agent below this run.
+
+        An unfinished child with the same key is resumed, and a completed one returns its earlier
+        result.
+        """
         conversation = self.tree.journal.conversation
         earlier = conversation.child(self.id, key)
         thread = conversation.thread(earlier.head) if earlier else []
@@ -164,7 +172,10 @@ class Run:
         return result
 
     async def carry_out(self) -> Result:
-        """Needs a task of its own, which the token interrupts."""
+        """Drive the run to its end and store how it ended.
+
+        Call this in a task of its own, which the token interrupts.
+        """
         tree, began = self.tree, self.tree.clock.seconds
         tree.emit(RunStarted(self.driver.name, self.record.parent, run=self.id))
         with tree.cancellable(self.id, self.token), tree.span("run", self.driver.name) as span:

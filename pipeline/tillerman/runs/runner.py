@@ -27,6 +27,8 @@ from tillerman.tools.tool import Approve
 
 
 class RunOptions(TypedDict, total=False):
+    """The keyword arguments of `Runner.run`, `resume` and `start`."""
+
     session: str
     user: str
     app: str
@@ -34,7 +36,7 @@ class RunOptions(TypedDict, total=False):
     token: CancellationToken
     on_event: Callable[[Event], object]
     approve: Approve
-    """Asked about calls whose policy is "ask". Without it they are denied."""
+    """The function that approves calls whose policy is "ask". Without it they are denied."""
     workspace: str | os.PathLike[str] | None
     off_limits: Sequence[Path]
     variables: Mapping[str, Any]
@@ -45,6 +47,8 @@ class RunOptions(TypedDict, total=False):
 
 
 class Runner(ABC):
+    """The base of agents and workflows, with the methods that run, start and resume them."""
+
     def __init__(
         self, name: str, description: str, config: Config | None, store: ConversationStore | None
     ) -> None:
@@ -64,7 +68,7 @@ class Runner(ABC):
         """Work until the run's thread ends in its reply. Any other ending is a raised `Halt`."""
 
     def plan(self) -> dict[str, Any]:
-        """What is stored with each run, to show it later."""
+        """Return details of the runner that are stored with each run, to be shown later."""
         return {}
 
     async def run(self, message: str | Sequence[Part], **options: Unpack[RunOptions]) -> Outcome:

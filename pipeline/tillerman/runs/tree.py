@@ -27,7 +27,7 @@ _open_span: ContextVar[tuple[str, str] | None] = ContextVar("span", default=None
 
 @dataclass(slots=True)
 class SpanResult:
-    """What the code inside a span has to say about it."""
+    """The usage and the failure that the code inside a span reports for it."""
 
     usage: Usage | None = None
     failed: bool = False
@@ -35,6 +35,8 @@ class SpanResult:
 
 @dataclass(kw_only=True)
 class Tree:
+    """The journal, clock, limits and trace that a run shares with all the runs below it."""
+
     root: str
     scope: Scope
     store: ConversationStore
@@ -48,9 +50,9 @@ class Tree:
     variables: Mapping[str, Any]
     shared_state: Sequence[Mapping[str, Any]]
     earlier_cost: float
-    """Of the session's other runs."""
+    """The cost of the session's other runs."""
     tokens: dict[str, CancellationToken] = field(default_factory=dict)
-    """Of the runs and calls that are under way."""
+    """The cancellation tokens of the runs and calls under way, by run id or call key."""
     pausing: bool = False
     _noticed: set[str] = field(default_factory=set)
 
@@ -69,7 +71,7 @@ class Tree:
             raise Halt("cost_limit", f"This conversation has cost ${spent:.2f} so far.")
 
     def notice(self, text: str) -> None:
-        """Tell the user, once."""
+        """Emit a `Notice`, unless the same text was emitted before."""
         if text not in self._noticed:
             self._noticed.add(text)
             self.emit(Notice(text, run=self.root))

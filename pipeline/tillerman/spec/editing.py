@@ -19,7 +19,7 @@ def with_agent(text: str, id: str | None, values: Mapping[str, Any]) -> str:
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     document = yaml.load(text) or CommentedMap()
-    if (agent := _find(document, id)) is None:
+    if (agent := _find_agent(document, id)) is None:
         agent = CommentedMap()
         document["agents"] = document.get("agents") or []
         document["agents"].append(agent)
@@ -35,14 +35,14 @@ def with_agent(text: str, id: str | None, values: Mapping[str, Any]) -> str:
     return output.getvalue()
 
 
-def _find(document: Any, id: str | None) -> Any:
+def _find_agent(document: Any, id: str | None) -> Any:
     inline = [step for flow in document.get("workflows") or () for step in flow.get("steps") or ()]
     agents = [each for each in (*(document.get("agents") or ()), *inline) if isinstance(each, dict)]
     return next((agent for agent in agents if str(agent.get("id", "")) == id), None)
 
 
 def _update_names(entries: list[Any], names: list[str]) -> None:
-    """Entries that stay keep their form and their comments."""
+    """Make `entries` list exactly `names`. Entries that stay keep their form and comments."""
     present = [e.get("name", e.get("ref")) if isinstance(e, dict) else e for e in entries]
     for position in reversed(range(len(entries))):
         if present[position] not in names:

@@ -31,11 +31,16 @@ from tillerman.tools.registry import ToolLike, ToolRegistry
 from tillerman.tools.tool import Tool
 
 Providers = Callable[[str | None, str | None], Provider]
-"""Takes a spec's provider and model, either of which may be missing. Raises `ConfigError`."""
+"""A function that returns the `Provider` for a spec's provider name and model.
+
+Either may be None. It raises `ConfigError` if it has no such provider.
+"""
 
 
 @dataclass(frozen=True, slots=True)
 class Spec:
+    """The agents and workflows built from a YAML spec, by id, and the warnings from loading it."""
+
     agents: Mapping[str, Pipeline]
     workflows: Mapping[str, Runner]
     warnings: list[SpecError]
@@ -48,9 +53,10 @@ class Spec:
 
 
 class SpecLoader:
-    """`provider` serves agents that name none. `providers` decides for all of them instead.
+    """Builds agents and workflows from YAML.
 
-    `preset` replaces each agent's, and `limits`, fields of `Config`, override everything.
+    `provider` serves agents that name none. `providers` decides for all of them instead. `preset`
+    replaces each agent's, and `limits`, fields of `Config`, override everything.
     """
 
     def __init__(
@@ -83,12 +89,15 @@ class SpecLoader:
         return self.from_string(read_config(file, MAX_SPEC_BYTES), file)
 
     def from_string(self, text: str, path: str | os.PathLike[str] | None = None) -> Spec:
-        """`path` names the text in errors. Prompt files are found beside it, or else here."""
+        """Load a spec from text. `path` names the text in errors.
+
+        Prompt files are found beside `path`, or without one in the current folder.
+        """
         parsed = parse_spec(text, os.fspath(path or "<spec>"))
         return _Resolver(self, parsed, Path(path).parent if path else Path()).resolve()
 
     def tool_source(self, name: str) -> Callable[[], Iterable[Tool]] | None:
-        """What gives the tool of that name before each step. None if the name is unknown."""
+        """Return a function that supplies the named tool before each step, or None if unknown."""
         return (lambda: [self._tools[name]]) if name in self._tools else None
 
     def _usual_provider(self, name: str | None, model: str | None) -> Provider:
@@ -103,6 +112,8 @@ class SpecLoader:
 
 
 class _Resolver:
+    """Looks up the names in one parsed spec, and builds its agents and workflows."""
+
     def __init__(self, loader: SpecLoader, parsed: ParsedSpec, folder: Path) -> None:
         self._loader = loader
         self._parsed = parsed
@@ -119,7 +130,7 @@ class _Resolver:
             id: [
                 ref
                 for node in (*spec.steps, *(t.agent for t in spec.tasks))
-                if (ref := self._known(node)) not in agents
+                if (ref := self._known_id(node)) not in agents
             ]
             for id, spec in parsed.workflows.items()
         }
@@ -131,11 +142,11 @@ class _Resolver:
             self._runners[id] = self._workflow(parsed.workflows[id])
         for spec, agent in self._built:  # Last, because agents may name each other.
             for node, policy in spec.sub_agents:
-                with _at(node):
-                    agent.tools.add(as_tool(self._runners[self._known(node)], policy))
+                with _errors_at(node):
+                    agent.tools.add(as_tool(self._runners[self._known_id(node)], policy))
         return Spec(agents, {id: self._runners[id] for id in parsed.workflows}, parsed.warnings)
 
-    def _known(self, reference: Node) -> str:
+    def _known_id(self, reference: Node) -> str:
         id, parsed = reference.word(), self._parsed
         if id not in parsed.agents and id not in parsed.workflows:
             hint = nearest(id, [*parsed.agents, *parsed.workflows])
@@ -147,7 +158,7 @@ class _Resolver:
         sources = [self._tool(node) for node in {node.word(): node for node in spec.tools}.values()]
         callbacks = [self._callback(node) for node in spec.callbacks]
         name = spec.provider.word() if spec.provider else prompt.provider if prompt else None
-        with _at(spec.provider or spec.id):
+        with _errors_at(spec.provider or spec.id):
             provider = loader._providers(name, prompt.model or spec.model if prompt else spec.model)
         limits = {"max_iterations": spec.max_iterations} if spec.max_iterations else {}
         replaced: tuple[type, ...] = (MaxIterations,) if "max_iterations" in loader._limits else ()
@@ -169,7 +180,7 @@ class _Resolver:
         )
         if prompt:
             builder.options(prompt.options).criteria(*filter(None, [prompt.output]))
-        with _at(spec.id):
+        with _errors_at(spec.id):
             agent = builder.build()
         agent.tools = ToolRegistry(source=lambda: (tool for source in sources for tool in source()))
         agent.setup = replace(agent.setup, tools=agent.tools)
@@ -199,7 +210,7 @@ class _Resolver:
             "store": loader._store,
         }
         if spec.steps:
-            steps = [_usable(self._runners[node.word()], node) for node in spec.steps]
+            steps = [_require_model(self._runners[node.word()], node) for node in spec.steps]
             return (Sequential if spec.kind == "sequential" else Parallel)(steps, **options)
         ids: dict[str, Node] = {}
         for task in spec.tasks:
@@ -229,20 +240,22 @@ class _Resolver:
                 )
             runner, text = self._agent(agent, prompt) if agent else runner, prompt.text
         after = list(dict.fromkeys(node.word() for node in task.dependencies))
-        return Task(task.id.word(), _usable(runner, task.agent), text, after, task.max_retries)
+        return Task(
+            task.id.word(), _require_model(runner, task.agent), text, after, task.max_retries
+        )
 
     def _prompt(self, node: Node) -> Prompt:
         if (name := node.word()) not in self._prompts:
             path = Path(os.path.realpath(self._folder / name.replace("\0", "")))
             if not (path.is_relative_to(self._folder) and path.is_file()):
                 raise node.error(f"the prompt file {name} was not found inside the spec's folder.")
-            with _at(node):
+            with _errors_at(node):
                 self._prompts[name] = read_prompt(path)
             self._parsed.warnings += self._prompts[name].warnings
         return self._prompts[name]
 
 
-def _usable(runner: Runner, reference: Node) -> Runner:
+def _require_model(runner: Runner, reference: Node) -> Runner:
     if isinstance(runner, Pipeline) and getattr(runner.setup.provider, "model", None) == "":
         raise reference.error(
             f"the agent {runner.name!r} has no model, and there is no default model."
@@ -251,7 +264,7 @@ def _usable(runner: Runner, reference: Node) -> Runner:
 
 
 @contextmanager
-def _at(node: Node) -> Iterator[None]:
+def _errors_at(node: Node) -> Iterator[None]:
     try:
         yield
     except SpecError:

@@ -12,17 +12,19 @@ from tillerman.errors import ConfigError
 MAX_SPEC_BYTES = 2_000_000
 MAX_DEPTH = 60
 MAX_NODES = 500_000
-"""Counted with every alias written out."""
+"""The most nodes that a file may have, counted with every alias written out."""
 MAX_CHARACTERS = 50_000_000
 T = TypeVar("T", bound=str)
 _TAGS = {
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")
 }
 _NUMBER = re.compile(r"[-+]?(\d{1,100}(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class SpecError(ConfigError):
+    """An error or a warning about a spec, with its file and line."""
+
     def __init__(self, file: str, line: int, cause: str) -> None:
         super().__init__(f"{file}:{line}: {cause}")
         self.file, self.line, self.cause = file, line, cause
@@ -36,6 +38,8 @@ class Source:
 
 @dataclass(slots=True)
 class Node:
+    """A YAML value with its line, and typed readers that raise `SpecError` at that line."""
+
     source: Source
     line: int
     value: "str | list[Node] | dict[str, Node]"
@@ -85,9 +89,9 @@ class Node:
         return float(self.value)
 
     def boolean(self) -> bool:
-        if not isinstance(self.value, str) or self.value.lower() not in _TRUTHS:
+        if not isinstance(self.value, str) or self.value.lower() not in _BOOLEANS:
             raise self.error(f"{self.name} must be true or false.")
-        return _TRUTHS[self.value.lower()]
+        return _BOOLEANS[self.value.lower()]
 
     def choice(self, what: str, options: Collection[T]) -> T:
         word = self.word().lower().replace("-", "_")
@@ -106,7 +110,7 @@ class Node:
     def fields(
         self, known: Collection[str] | None, required: Collection[str] = ()
     ) -> dict[str, "Node"]:
-        """Those that have a value. An unknown key is a warning."""
+        """Return the mapping's non-null values by lower-case key. An unknown key is a warning."""
         if not isinstance(self.value, dict):
             raise self.error(f"{self.name} must be a mapping of keys to values.")
         found: dict[str, Node] = {}
@@ -124,7 +128,7 @@ class Node:
         return found
 
     def plain(self) -> Any:
-        """As JSON, by the rules of YAML 1.2."""
+        """Return the value as plain JSON data, by the rules of YAML 1.2."""
         if isinstance(self.value, list):
             return [item.plain() for item in self.value]
         if isinstance(self.value, dict):
@@ -164,7 +168,7 @@ def read_yaml(text: str, file: str) -> Node:
 
 
 class _Builder:
-    """Without recursion, so that the limits are met before the interpreter's are."""
+    """Builds nodes from YAML events without recursion, so our limits are met before Python's."""
 
     def __init__(self, source: Source) -> None:
         self.documents: list[Node] = []

@@ -29,6 +29,8 @@ _WORKFLOW_KEYS = {
 
 @dataclass(slots=True, kw_only=True)
 class AgentSpec:
+    """An agent as a spec declares it."""
+
     id: Node
     description: str
     preset: str | None
@@ -40,23 +42,27 @@ class AgentSpec:
     criteria: list[Criterion | MaxIterations]
     criteria_mode: Literal["all", "any"]
     callbacks: list[Node | None]
-    """Registered names. None is the logging callback."""
+    """The names of registered callbacks. None is the logging callback."""
     tools: list[Node]
     sub_agents: list[tuple[Node, SubAgentPolicy]]
 
 
 @dataclass(slots=True)
 class TaskSpec:
+    """A task of a DAG as a spec declares it."""
+
     id: Node
     agent: Node
     prompt: str | Node
-    """Text, or the path of a prompt file."""
+    """The prompt's text, or a node with the path of a prompt file."""
     dependencies: list[Node]
     max_retries: int
 
 
 @dataclass(slots=True)
 class WorkflowSpec:
+    """A workflow as a spec declares it."""
+
     id: Node
     kind: str
     preset: str | None
@@ -67,7 +73,7 @@ class WorkflowSpec:
 
 @dataclass(slots=True)
 class ParsedSpec:
-    """Inline agents are among `agents`."""
+    """The declarations of one spec, by id. Inline agents are among `agents`."""
 
     warnings: list[SpecError]
     agents: dict[str, AgentSpec] = field(default_factory=dict)

@@ -19,6 +19,8 @@ _SYSTEM_KEYS = ("system_instructions", "system", "system_instruction", "systemin
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """The contents of a prompt file."""
+
     text: str
     system: str
     provider: str | None
@@ -55,7 +57,7 @@ def read_prompt(path: Path) -> Prompt:
 
 
 def _output(node: Node) -> StructuredOutput | None:
-    """A schema, bare or in any of OpenAI's forms."""
+    """Read a response format: a schema, bare or in any of OpenAI's forms."""
     if (plain := node.plain()) in ({"type": "text"}, {"type": "json_object"}):
         return None if plain["type"] == "text" else StructuredOutput()
     for wrapper in ("json_schema", "schema"):
@@ -79,7 +81,7 @@ def _texts(node: Node, role: str) -> Iterator[tuple[str, str]]:
 
 
 def _options(node: Node, warn: bool) -> dict[str, Any]:
-    """Each provider names and nests these in its own way."""
+    """Read model options, under any of the names and nestings that providers give them."""
     options: dict[str, Any] = {}
     numbers = {name.replace("_", ""): name for name in _NUMBERS}
     for key, value in node.fields(None).items():

@@ -1,4 +1,4 @@
-"""How many tokens things take, and how many there is room for."""
+"""Token estimates, and the room that a model's context leaves for them."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from tillerman.stages.turn import Turn
 
 IMAGE_TOKENS = 1200
 BYTES_PER_TOKEN = 4
-_FRAMING = 4
+_FRAMING_TOKENS = 4
 
 
 def text_tokens(text: str) -> int:
@@ -21,16 +21,16 @@ def part_tokens(part: Part) -> int:
         case Image():
             return IMAGE_TOKENS
         case ToolCall():
-            return text_tokens(part.name + part.arguments_json) + 2 * _FRAMING
+            return text_tokens(part.name + part.arguments_json) + 2 * _FRAMING_TOKENS
         case ToolResult():
-            return text_tokens(part.content) + _FRAMING + IMAGE_TOKENS * len(part.images)
+            return text_tokens(part.content) + _FRAMING_TOKENS + IMAGE_TOKENS * len(part.images)
         case Document():
-            return text_tokens(part.name + part.text) + _FRAMING
+            return text_tokens(part.name + part.text) + _FRAMING_TOKENS
     return text_tokens(part.text)
 
 
 def message_tokens(message: Message) -> int:
-    return sum(map(part_tokens, message.parts)) + _FRAMING
+    return sum(map(part_tokens, message.parts)) + _FRAMING_TOKENS
 
 
 def tools_tokens(tools: Iterable[ToolSpec]) -> int:

@@ -22,7 +22,7 @@ _INSTRUCTIONS = (
 
 
 async def compact(turn: Turn, selection: Selection, ratio: float, urgent: bool) -> bool:
-    """False if there was nothing worth summarising, or the summary failed."""
+    """Summarise older messages. Returns False if none were worth it, or the summary failed."""
     room = min(budget.window_of(turn) or 200_000, turn.config.compact_above_tokens or 200_000)
     older = selection.live[: _first_kept(turn, selection.live, room * KEPT_SHARE / ratio, urgent)]
     gone = [message for block in older if not selection.is_protected(block) for message in block]
@@ -49,7 +49,10 @@ async def compact(turn: Turn, selection: Selection, ratio: float, urgent: bool) 
 
 
 def _first_kept(turn: Turn, blocks: list[Block], tokens: float, urgent: bool) -> int:
-    """The newest block always stays, and as many before it as the limits allow."""
+    """Return the index of the first block that is not summarised.
+
+    The newest block always stays, and as many before it as the limits allow.
+    """
     if urgent and turn.overflows:
         tokens = 0 if turn.overflows > 1 else min(tokens, turn.estimate * KEPT_SHARE)
     messages = turn.config.keep_messages
@@ -81,7 +84,7 @@ def _lines(turn: Turn, message: Message) -> Iterator[str]:
 
 
 async def _summarise(turn: Turn, summary: str, transcript: str, room: int) -> str:
-    """In parts, each of which is shown the summary of those before it."""
+    """Summarise a transcript in parts, showing each part the summary of those before it."""
     per_token = len(transcript) / max(budget.text_tokens(transcript), 1)
     part, position = max(room * 3 // 5, SMALLEST_PART), 0
     while position < len(transcript):

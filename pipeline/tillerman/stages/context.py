@@ -17,6 +17,8 @@ SMALLEST_RESULT = 100
 
 @dataclass(frozen=True, slots=True)
 class DraftRequest:
+    """A candidate request, with its token estimate and the ratio that corrects the estimate."""
+
     request: Request
     selection: Selection
     estimate: int
@@ -27,7 +29,7 @@ class DraftRequest:
         return round(self.estimate * self.ratio)
 
     def breakdown(self) -> dict[str, int]:
-        """Tokens by part."""
+        """Return the tokens of the system prompt, tools, summary, attachments and messages."""
         request, summary = self.request, self.selection.summary
         parts = [part for message in request.messages for part in message.parts]
         sizes = {
@@ -45,7 +47,7 @@ class DraftRequest:
 async def assemble_context(turn: Turn) -> Request:
     refused = turn.estimate if turn.overflows else None
     draft = await draft_request(turn)
-    if (refused or _is_crowded(turn, draft)) and not _is_hopeless(turn, draft):
+    if (refused or _needs_compaction(turn, draft)) and not _message_alone_overflows(turn, draft):
         urgent = bool(refused) or not _fits(turn, draft, budget.window_of(turn))
         if await compact(turn, draft.selection, draft.ratio, urgent):
             draft, refused = await draft_request(turn), None
@@ -67,7 +69,7 @@ async def assemble_context(turn: Turn) -> Request:
 
 
 async def draft_request(turn: Turn) -> DraftRequest:
-    """The request as things stand, with nothing summarised."""
+    """Build the next request from the thread as it is, without summarising anything more."""
     turn.info = await describe(turn.provider)
     window, limit = budget.window_of(turn), turn.config.max_result_tokens
     turn.result_limit = max(min(limit, window // 4) if window else limit, 1)
@@ -100,13 +102,13 @@ def _fits(turn: Turn, draft: DraftRequest, window: int | None, share: float = 1)
     return window is None or draft.tokens + budget.reply_room(turn, window) <= window * share
 
 
-def _is_hopeless(turn: Turn, draft: DraftRequest) -> bool:
+def _message_alone_overflows(turn: Turn, draft: DraftRequest) -> bool:
     """Whether the user's message alone overflows the context, so that no summary can help."""
     window = budget.known_window(turn)
     return window is not None and budget.size_of(turn, turn.run.request) * draft.ratio > window
 
 
-def _is_crowded(turn: Turn, draft: DraftRequest) -> bool:
+def _needs_compaction(turn: Turn, draft: DraftRequest) -> bool:
     most_messages, most_tokens = (
         turn.config.compact_above_messages,
         turn.config.compact_above_tokens,

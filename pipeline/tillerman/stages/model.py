@@ -16,7 +16,7 @@ from tillerman.stages.offer import tool_mode
 from tillerman.stages.turn import Turn
 
 Listener = Callable[[Text | Reasoning | None], object]
-"""Is given each piece, and None when the pieces so far turn out not to count."""
+"""A callback for each streamed piece. It gets None when a retry discards the pieces so far."""
 
 
 async def ask_model(turn: Turn, request: Request, listen: Listener = lambda _: None) -> Reply:

@@ -20,14 +20,14 @@ def specs(tools: Mapping[str, Tool]) -> list[ToolSpec]:
 
 
 def usable(turn: Turn) -> dict[str, Tool]:
-    """What may be called right now. Settings can change between any two steps."""
+    """Return the tools that may be called now. Settings can change between any two steps."""
     tools = {
         tool.name: tool
         for tool in turn.setup.tools
         if tool.policy != "deny" and (turn.tree.workspace or not tool.needs_workspace)
     }
     deferred = [tool for tool in tools.values() if tool.on_demand]
-    helpers = [READ_RESULT, *([_finder(deferred)] if deferred else [])]
+    helpers = [READ_RESULT, *([_find_tools_tool(deferred)] if deferred else [])]
     return tools | {helper.name: helper for helper in helpers if helper.name not in tools}
 
 
@@ -51,7 +51,7 @@ def tool_mode(turn: Turn) -> str:
     return turn.info.tools if chosen in (None, "auto") else str(chosen)
 
 
-def _finder(tools: list[Tool]) -> Tool:
+def _find_tools_tool(tools: list[Tool]) -> Tool:
     async def find(context: ToolContext, /, query: str) -> str:
         words = re.findall(r"[^\W_]+", query.casefold())
 

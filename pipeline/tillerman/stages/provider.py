@@ -18,15 +18,18 @@ MAX_OVERFLOWS = 8
 
 
 async def call_provider(turn: Turn, request: Request) -> Message | None:
-    """None if the request was too long, so that the context is assembled again."""
+    """Call the model, then store and return its reply.
+
+    Returns None if the request was too long, so that the context is assembled again.
+    """
     run, tree = turn.run, turn.tree
     tree.check_cost()
     await turn.notify("before_model_call", request)
-    writer = _Writer(turn)
+    writer = _ReplyWriter(turn)
     most = turn.config.max_iterations + int(run.record.forgiven.get("steps", 0))
     tree.emit(StepStarted(turn.step + 1, most, writer.id, run=run.id))
     try:
-        reply = await _reviewed(turn, await ask_model(turn, request, writer.hear))
+        reply = await _apply_reply_hooks(turn, await ask_model(turn, request, writer.hear))
     except BaseException as error:
         writer.save("stopped")
         overflow = isinstance(error, ProviderError) and error.kind == "context_overflow"
@@ -48,7 +51,7 @@ async def call_provider(turn: Turn, request: Request) -> Message | None:
     return message
 
 
-async def _reviewed(turn: Turn, reply: Reply) -> Reply:
+async def _apply_reply_hooks(turn: Turn, reply: Reply) -> Reply:
     for method in turn.hooks("after_model_call"):
         replacement = await turn.call_hook(method, reply)
         if isinstance(replacement, str):
@@ -70,8 +73,8 @@ def _with_distinct_ids(parts: tuple[Part, ...]) -> tuple[Part, ...]:
     return tuple(distinct)
 
 
-class _Writer:
-    """The message of one step. It joins the thread once there is something to keep."""
+class _ReplyWriter:
+    """Streams one step's reply into a message, which joins the thread once it has content."""
 
     def __init__(self, turn: Turn) -> None:
         self.id = new_id()

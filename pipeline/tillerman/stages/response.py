@@ -11,12 +11,12 @@ _REMARKS = {
 
 
 async def deliver_response(turn: Turn, reply: Message) -> bool:
-    """False sends the run round again."""
+    """Return True if the reply ends the run, or False if the loop must take another step."""
     run, setup = turn.run, turn.setup
     if run.parent is None and turn.tree.journal.conversation.queued:
         return False
     text = final_text(run.thread)
-    if missing := await _unmet(turn, text):
+    if missing := await _unmet_criteria(turn, text):
         await turn.append(Message("user", (Text(missing),), via="loop"))
         return False
     empty = "" if text.strip() else "The model's reply was empty."
@@ -26,7 +26,7 @@ async def deliver_response(turn: Turn, reply: Message) -> bool:
     return True
 
 
-async def _unmet(turn: Turn, text: str) -> str:
+async def _unmet_criteria(turn: Turn, text: str) -> str:
     verdicts = [await threads.call(criterion, turn, text) for criterion in turn.setup.criteria]
     missing = [
         verdict if isinstance(verdict, str) else getattr(verdict, "reason", "")

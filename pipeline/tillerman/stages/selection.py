@@ -12,9 +12,11 @@ Block = list[Message]
 
 @dataclass(slots=True)
 class Selection:
+    """The messages for a request: the latest summary, blocks kept despite it, and later blocks."""
+
     summary: Message | None
     kept: list[Block]
-    """What the summary covers and yet must be sent."""
+    """The blocks that the summary covers but that must still be sent."""
     live: list[Block]
     protected: set[str]
 
@@ -80,6 +82,6 @@ def _blocks(messages: Sequence[Message], refused: set[str]) -> list[Block]:
 
 
 def _drop_abandoned(blocks: list[Block]) -> None:
-    """A stopped reply that is being written anew stays in the transcript only."""
+    """Drop the last block if it is a stopped reply, which then stays in the transcript only."""
     if blocks and blocks[-1][0].ending in ("stopped", "streaming"):
         blocks.pop()

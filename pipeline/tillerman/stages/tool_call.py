@@ -30,6 +30,8 @@ CLEAN_UP_SECONDS = 0.7
 
 @dataclass(kw_only=True)
 class CallContext(ToolContext):
+    """The `ToolContext` of a call within a run."""
+
     call: "Call"
     asked: int = 0
     recorded: list[FileChange] = field(default_factory=list)
@@ -57,6 +59,8 @@ class CallContext(ToolContext):
 
 
 class Call:
+    """Takes one tool call through its checks, approval and handler, and stores the result."""
+
     def __init__(self, turn: Turn, reply: Message, call: ToolCall) -> None:
         self.turn = turn
         self.name = call.name
@@ -91,8 +95,8 @@ class Call:
             except Cancelled as cancel:
                 if turn.token.cancelled:
                     return
-                output, span.failed = ToolOutput(self._cut_short(cancel.reason)), True
-            except _Failed as failure:
+                output, span.failed = ToolOutput(self._interruption_text(cancel.reason)), True
+            except _CallFailed as failure:
                 output, span.failed = ToolOutput(str(failure)), True
         result = self._finish(output, span.failed)
         await tree.journal.commit()
@@ -101,13 +105,18 @@ class Call:
             await turn.notify("after_tool_call", self._call, result)
 
     def withdraw(self) -> None:
-        """After a stop. A sub-agent keeps its place, so that resuming enters it again."""
+        """Give an unfinished call an error result after the run was stopped.
+
+        A started resumable call, such as a sub-agent, stays open so that resuming enters it again.
+        """
         started = self.record.status == "started"
         tool = self._tool or offer.usable(self.turn).get(self.name)
         if not self.signature and not (started and tool and tool.resumable):
-            self._announce(self._finish(ToolOutput(self._cut_short("The run was stopped.")), True))
+            self._announce(
+                self._finish(ToolOutput(self._interruption_text("The run was stopped.")), True)
+            )
 
-    def _cut_short(self, why: str) -> str:
+    def _interruption_text(self, why: str) -> str:
         if self._began is None:
             return UNKNOWN if self.record.status == "started" else f"{why} It was not run."
         text = why if self._tool and self._tool.read_only else f"{why} It may have had some effect."
@@ -119,15 +128,15 @@ class Call:
         tools = offer.usable(turn)
         tool = self._tool = tools.get(call.name)
         if self.record.status == "started" and not (tool and (tool.read_only or tool.resumable)):
-            raise _Failed(UNKNOWN)
+            raise _CallFailed(UNKNOWN)
         for hook in turn.hooks("before_tool_call"):
             if isinstance(denial := await threads.call(hook, turn, call), Denial):
-                raise _Failed(_denied(denial))
+                raise _CallFailed(_denied(denial))
         if call.problem:
-            raise _Failed(call.problem)
+            raise _CallFailed(call.problem)
         if tool is None:
             names = ", ".join(offer.offer(turn, shortened=False)) or "none"
-            raise _Failed(f"There is no tool {call.name!r} here. The tools are: {names}.")
+            raise _CallFailed(f"There is no tool {call.name!r} here. The tools are: {names}.")
         context = CallContext(
             token=self.token,
             state=turn.state.fork(),
@@ -141,7 +150,7 @@ class Call:
         )
         context.state.take_change()
         try:
-            if problem := await _check(tool, call):
+            if problem := await _check_arguments(tool, call):
                 raise ToolError(problem)
             await self._get_approval(tool, context)
             await self.advance(status="started")
@@ -153,9 +162,9 @@ class Call:
         except (Halt, StoreError):
             raise
         except TillermanError as error:
-            raise _Failed(str(error)) from error
+            raise _CallFailed(str(error)) from error
         except Exception as error:
-            raise _Failed(f"{type(error).__name__}: {error}") from error
+            raise _CallFailed(f"{type(error).__name__}: {error}") from error
         turn.state.merge(change, private=True)
         return output
 
@@ -229,15 +238,15 @@ class Call:
         self.turn.tree.emit(event)
 
 
-class _Failed(Exception):
-    """The text of an error result."""
+class _CallFailed(Exception):
+    """Ends a call with this exception's message as its error result."""
 
 
 def _denied(denial: Denial) -> str:
     return f"This call was denied. {denial.reason}".strip()
 
 
-async def _check(tool: Tool, call: ToolCall) -> str | None:
+async def _check_arguments(tool: Tool, call: ToolCall) -> str | None:
     await threads.import_in_thread("jsonschema")
     return argument_problem(tool, call.arguments)
 

@@ -16,7 +16,7 @@ LONGEST_CYCLE = 3
 
 
 async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> None:
-    """Neighbouring read-only calls run concurrently, and the others in order."""
+    """Run a reply's calls: neighbouring read-only ones concurrently, and the others in order."""
     tools = offer.usable(turn)
     waiting = [Call(turn, reply, call) for call in calls]
     try:
@@ -25,7 +25,7 @@ async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> No
         ):
             batch, size = list(group), MOST_AT_ONCE if together else 1
             for start in range(0, len(batch), size):
-                await _together(batch[start : start + size])
+                await _run_concurrently(batch[start : start + size])
                 turn.token.check()
     finally:
         if turn.token.cancelled:
@@ -34,7 +34,7 @@ async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> No
     _check_progress(turn, waiting)
 
 
-async def _together(calls: Sequence[Call]) -> None:
+async def _run_concurrently(calls: Sequence[Call]) -> None:
     tasks = [asyncio.create_task(call.answer()) for call in calls]
     try:
         await asyncio.wait(tasks)
@@ -50,7 +50,7 @@ async def _together(calls: Sequence[Call]) -> None:
 
 
 def _check_progress(turn: Turn, calls: Sequence[Call]) -> None:
-    """Notices one step that repeats, and a short cycle of them."""
+    """Halt the run as `stuck` if one step, or a short cycle of steps, keeps repeating."""
     steps, most = turn.recent_steps, turn.config.max_repeats
     steps.append(hash(tuple(call.signature for call in calls)))
     for period in range(1, LONGEST_CYCLE + 1) if most else ():

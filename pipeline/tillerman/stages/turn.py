@@ -21,6 +21,8 @@ HOOKS = ("before_model_call", "after_model_call", "before_tool_call", "after_too
 
 
 class Memory(Protocol):
+    """Decides which earlier turns an agent is shown, and may store each new one."""
+
     async def recall(self, turn: "Turn", earlier: Turns) -> Turns:
         """The turns to show the agent, given those of the conversation before this one."""
 
@@ -29,12 +31,16 @@ class Memory(Protocol):
 
 
 class Criterion(Protocol):
+    """A check of whether a reply may end the run."""
+
     def __call__(self, turn: "Turn", text: str, /) -> Any:
         """True if the reply may end the run. Otherwise False, or what is missing. May be async."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Setup:
+    """An agent's provider, tools, prompt and other settings that the stages read."""
+
     provider: Provider
     tools: ToolRegistry
     system_prompt: str = ""
@@ -47,7 +53,10 @@ class Setup:
 
 
 class Turn:
-    """Users may rely on the properties, and on `append`."""
+    """One agent's run as stages, callbacks and criteria see it.
+
+    Users may rely on the properties, and on `append`.
+    """
 
     def __init__(self, run: Run, setup: Setup, config: Config) -> None:
         self.run = run
@@ -61,13 +70,13 @@ class Turn:
         self.sizes: dict[str, int] = {}
         """Token estimates, by message."""
         self.estimate = 0
-        """Of the request that was assembled last."""
+        """The token estimate of the request that was assembled last."""
         self.result_limit = config.max_result_tokens
         self.guessed_window: int | None = None
-        """Set once the server has refused a request as too long."""
+        """A guess at the context size, set once the server has refused a request as too long."""
         self.overflows = 0
         self.summarise_from = 0
-        """After a failed summary: the length of thread at which to try again."""
+        """The thread length at which to try summarising again after a failure."""
         self.recent_steps: list[int] = []
 
     @property
@@ -100,7 +109,7 @@ class Turn:
         return self.setup.provider
 
     async def append(self, message: Message) -> Message:
-        """Add to the thread, and store."""
+        """Add a message to the thread, and store it."""
         message = self.run.append(message)
         await self.tree.journal.commit()
         return message
