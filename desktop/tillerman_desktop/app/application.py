@@ -76,7 +76,7 @@ class App:
 
 class _Application(QApplication):
     def event(self, event: QEvent) -> bool:
-        """The system's Quit would stop the loop before the clean-up."""
+        """Turn the system's Quit into closing the window, so that the clean-up can run."""
         if event.type() != QEvent.Type.Quit:
             return super().event(event)
         self.closeAllWindows()

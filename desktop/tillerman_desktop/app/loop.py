@@ -18,9 +18,9 @@ from PySide6.QtWidgets import QApplication
 
 
 class Loop(qasync.QEventLoop):  # type: ignore[misc]
-    """qasync gives each callback a coarse Qt timer, which lives on even when it is cancelled.
+    """qasync's loop, with one precise timer for all callbacks.
 
-    A stream cancels one timeout for each chunk, so here all callbacks share one precise timer.
+    qasync's own timers are coarse and outlive a cancel, and a stream cancels one for each chunk.
     """
 
     def __init__(self, application: QApplication) -> None:
@@ -72,7 +72,7 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
 
     @contextmanager
     def handling(self, signals: Iterable[int], action: Callable[[], object]) -> Iterator[None]:
-        """Python handles a signal only when it runs, so the signal has to wake Qt."""
+        """Call `action` on these signals. They must wake Qt, or Python would never see them."""
         reading, writing = socket.socketpair()
         with reading, writing:
             writing.setblocking(False)

@@ -41,7 +41,7 @@ class Notifications:
             self._tell_the_system(news)
 
     def _tell_the_system(self, news: str) -> None:
-        """Without the title: some desktops read markup in it, and a locked screen would show it."""
+        """Notify without the title: it may be read as markup, or show on a locked screen."""
         if QSystemTrayIcon.isSystemTrayAvailable():
             self._tray = self._tray or QSystemTrayIcon(QApplication.windowIcon(), self._window)
             self._tray.show()

@@ -1,4 +1,4 @@
-"""Where a message is written."""
+"""The composer: the message field and the buttons below it."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from tillerman_desktop.ui.words import tr
 
 MOST_LINES = 9
 LONGEST_PASTE = 20_000
-"""More than this becomes an attachment."""
+"""A paste of more characters becomes an attachment."""
 
 
 class Field(QPlainTextEdit):
@@ -86,7 +86,7 @@ class Composer(QFrame):
         self.model.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
         self.send = Button(tr("Send"), self.field.entered.emit, "send", "send")
         self.entered_early = False
-        """Enter was pressed, perhaps before there was anything to hear it."""
+        """Whether Enter has been pressed. At launch that can precede the first `ChatView`."""
         self.field.entered.connect(lambda: setattr(self, "entered_early", True))
         buttons = row(self.attach, self.folder, self.tools, None, self.model, self.send, spacing=2)
         self.setLayout(column(self.extras, row(4, self.field), buttons, margins=8, spacing=2))

@@ -1,4 +1,4 @@
-"""What the run is doing, with Pause and Stop."""
+"""The bar that shows a run's state and figures, with Pause and Stop."""
 
 import math
 import time

@@ -13,7 +13,7 @@ _LIMITS = ("max_iterations", "timeout", "max_retries", "max_cost")
 
 
 def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
-    """Exits with status 2 if they are wrong."""
+    """Parse the command line. Exits with status 2 if it is wrong."""
     parser = _parser()
     arguments = parser.parse_args(words)
     given = vars(arguments)

@@ -211,7 +211,7 @@ class _Printer:
                 self._conclude(event)
 
     def _print(self, text: str) -> None:
-        """A terminal cannot take text back, so a retry's is skipped for as long as it repeats."""
+        """Print reply text. After a retry, what repeats the text already printed is skipped."""
         if self._repeated:
             before, position = self._repeated
             if before.startswith(text[: len(before) - position], position):

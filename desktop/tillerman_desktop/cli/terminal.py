@@ -13,7 +13,7 @@ def write(text: str) -> None:
 
 
 def say(text: str, end: str = "\n") -> None:
-    """For the person, and not for a pipe."""
+    """Print a line to standard error, where a pipe does not take it."""
     print(escape_controls(text), end=end, file=sys.stderr, flush=True)
 
 

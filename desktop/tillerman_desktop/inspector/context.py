@@ -1,4 +1,4 @@
-"""What the model will be sent next."""
+"""The Context tab: the next request, the summary and the pinned messages."""
 
 from tillerman.errors import TillermanError
 from tillerman.host.chats import edits, inspection

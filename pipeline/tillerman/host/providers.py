@@ -39,13 +39,15 @@ class ModelRef:
 
 
 class Providers:
+    """Resolves names to models, and makes, saves and removes providers."""
+
     def __init__(
         self, settings: SettingsFile, secrets: Secrets, local: LocalModels, prices: PriceList
     ) -> None:
         self.local_servers = {
             kind: vendors.VENDORS[kind].base_url for kind in ("ollama", "lmstudio")
         }
-        """Where `discover` looks."""
+        """The addresses that `discover` tries, by kind."""
         self._settings = settings
         self._secrets = secrets
         self._local = local
@@ -143,7 +145,7 @@ class Providers:
         return stored or variable
 
     async def models(self, entry: ProviderSettings, key: str | None = None) -> list[str]:
-        """Also tests the connection. `key` is one that has been typed and not yet saved."""
+        """List a provider's models. `key` is one that has been typed and not yet saved."""
         provider = self._http(entry, ModelRef(entry.name, ""), key or await self.key(entry))
         try:
             return sorted(model.id for model in await provider.models())
@@ -151,7 +153,7 @@ class Providers:
             await provider.aclose()
 
     async def save(self, entry: ProviderSettings, key: str = "") -> bool:
-        """False if the key could not go into a keyring."""
+        """Store a provider and its key. Returns False if the key could not go into a keyring."""
         before, lasting = self._settings.now.providers.get(entry.name), True
         moved = before is not None and _account(before) != _account(entry)
         has_key = bool(key) or (before is not None and before.key_in_keyring and not moved)
@@ -173,7 +175,7 @@ class Providers:
             await self._secrets.delete(_account(entry))
 
     async def discover(self) -> list[tuple[ProviderSettings, list[str]]]:
-        """Model servers that are running on this machine."""
+        """Find the model servers that run on this machine, each with its models."""
         found = []
 
         async def look(entry: ProviderSettings) -> None:
@@ -207,7 +209,7 @@ class Providers:
 
 
 def _key_variable(entry: ProviderSettings, base_url: str | None) -> str | None:
-    """A variable's key goes only to the vendor's own address, or to one given as a flag."""
+    """The key in the vendor's variable, if the address is the vendor's own or a flag's."""
     vendor = entry.vendor(base_url)
     is_meant = base_url or vendors.is_home(entry.kind or entry.name, vendor)
     return next(filter(None, map(os.environ.get, vendor.key_variables)), None) if is_meant else None
@@ -218,7 +220,7 @@ def _account(entry: ProviderSettings, base_url: str | None = None) -> str:
 
 
 class LiveProvider:
-    """Chooses anew for each step, so that a change of model, key or options needs no restart."""
+    """A provider that looks up its model, key and options at each step, so changes apply."""
 
     def __init__(self, providers: Providers, choose: Callable[[], ModelRef]) -> None:
         self.choose = choose
@@ -226,7 +228,7 @@ class LiveProvider:
 
     @property
     def model(self) -> str | None:
-        """None while not even a provider is chosen, which is no fault of a spec's."""
+        """The model's name. None while no provider is chosen, so that a spec still loads."""
         return ref.model if (ref := self.choose()).provider else None
 
     async def describe(self) -> ModelInfo:
