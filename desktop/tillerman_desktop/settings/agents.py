@@ -21,6 +21,7 @@ from tillerman_desktop.ui.words import tr
 
 if TYPE_CHECKING:
     from tillerman.host.specs import SpecFile
+    from tillerman.spec.loader import Spec
 
 _START = "agents:\n  - id: helper\n    system_prompt: You are a helpful assistant.\n"
 
@@ -33,9 +34,8 @@ class AgentsPage(Page):
         return tr("Agents")
 
     async def items(self) -> list[Item]:
-        await import_in_thread(
-            "tillerman.host.specs"
-        )  # It is slow to load, and most people never need it.
+        # It is slow to load, and most people never need it.
+        await import_in_thread("tillerman.host.specs")
         from tillerman.host.specs import EXAMPLE, list_specs
 
         folder = self.host.folders.agents
@@ -44,34 +44,18 @@ class AgentsPage(Page):
         own = [file for file in files if not file.name.startswith(EXAMPLE)]
         self._watch([folder, *(folder / file.name for file in own)])
         new = Button(tr("New agent"), self.slot(self._edit_agent, "", "", None), "primary")
-        items: list[Item] = [
-            hint(
-                tr(
-                    "Agents and workflows are YAML files in {}. Start a chat with one from the "
-                    "top of the window."
-                ).format(folder)
-            )
-        ]
-        items += [
-            *map(self._card, own),
-            row(new, Button(tr("New YAML file"), self.slot(self._edit_text, "", _START)), None),
-            heading(tr("Examples")),
-        ]
+        new_file = Button(tr("New YAML file"), self.slot(self._edit_text, "", _START))
+        intro = tr(
+            "Agents and workflows are YAML files in {}. Start a chat with one from the "
+            "top of the window."
+        )
+        items = [hint(intro.format(folder)), *map(self._card, own), row(new, new_file, None)]
+        items.append(heading(tr("Examples")))
         for file in files[len(own) :]:
-            name, about = next(
-                iter(file.entries.items()), (file.name.removeprefix(EXAMPLE), file.error)
-            )
-            items.append(
-                card(
-                    entry(
-                        name,
-                        about,
-                        Button(
-                            tr("Make a copy"), self.slot(self._edit_text, "", file.text, name)
-                        ).named(name),
-                    )
-                )
-            )
+            if_broken = file.name.removeprefix(EXAMPLE), file.error
+            name, about = next(iter(file.entries.items()), if_broken)
+            copy = Button(tr("Make a copy"), self.slot(self._edit_text, "", file.text, name))
+            items.append(card(entry(name, about, copy.named(name))))
         return items
 
     def _watch(self, paths: list[Path]) -> None:
@@ -83,42 +67,28 @@ class AgentsPage(Page):
             self._watcher.addPath(str(path))
 
     def _card(self, file: "SpecFile") -> Item:
-        edit = Button(tr("Edit as YAML"), self.slot(self._edit_text, file.name, file.text)).named(
-            file.name
-        )
+        name = file.name
+        edit = Button(tr("Edit as YAML"), self.slot(self._edit_text, name, file.text)).named(name)
         edit.setEnabled(bool(file.text) or not file.error)
-        items: list[Item] = [
-            entry(
-                file.name,
-                "",
-                edit,
-                Button(
-                    tr("Delete {}").format(file.name),
-                    self.slot(self._delete, file.name),
-                    icon="trash",
-                ),
-            )
-        ]
-        items += [
-            Label(
-                file.error.replace(str(self.host.folders.agents / file.name), file.name),
-                "error",
-                wrap=True,
-            )
-        ] * bool(file.error)
+        delete = Button(tr("Delete {}").format(name), self.slot(self._delete, name), icon="trash")
+        items: list[Item] = [entry(name, "", edit, delete)]
+        if file.error:
+            error = file.error.replace(str(self.host.folders.agents / name), name)
+            items.append(Label(error, "error", wrap=True))
         for id, about in list(file.entries.items())[:30]:
-            form = [
-                Button(
-                    tr("Edit"), self.slot(self._edit_agent, file.name, file.text, id), "quiet"
-                ).named(id)
-            ] * (id in file.agents)
-            items.append(entry(id, about, *form))
+            open_form = self.slot(self._edit_agent, name, file.text, id)
+            buttons = [Button(tr("Edit"), open_form, "quiet")] if id in file.agents else []
+            items.append(entry(id, about, *(button.named(id) for button in buttons)))
         return card(*items)
 
+    async def _load(self, text: str, name: str = "") -> "Spec":
+        """Load the text as if it were the named file in the agents folder, or a new one."""
+        path = self.host.folders.agents / (name or "new.yaml")
+        return await in_thread(spec_loader(self.host).from_string, text, path)
+
     async def _delete(self, name: str) -> None:
-        if await self.confirm(
-            tr("Delete {}").format(name), tr("The file is deleted for good. Its chats stay.")
-        ):
+        consequence = tr("The file is deleted for good. Its chats stay.")
+        if await self.confirm(tr("Delete {}").format(name), consequence):
             await in_thread((self.host.folders.agents / name).unlink, missing_ok=True)
             self.refresh()
 
@@ -130,19 +100,12 @@ class AgentsPage(Page):
             from tillerman.spec.nodes import SpecError
 
             try:
-                spec = await in_thread(
-                    spec_loader(self.host).from_string,
-                    editor.toPlainText(),
-                    self.host.folders.agents / "new.yaml",
-                )
-                problems = spec.warnings
+                problems = (await self._load(editor.toPlainText())).warnings
             except SpecError as error:
                 problems = [error]
             editor.mark([each.line for each in problems])
-            sheet.status.show_text(
-                "\n".join(tr("Line {}: {}").format(each.line, each.cause) for each in problems[:3])
-                or tr("No errors.")
-            )
+            lines = [tr("Line {}: {}").format(each.line, each.cause) for each in problems[:3]]
+            sheet.status.show_text("\n".join(lines) or tr("No errors."))
 
         editor.paused.connect(lambda: checking.start(check()))
         checking.start(check())
@@ -162,56 +125,46 @@ class AgentsPage(Page):
         field = form.line(tr("Name"), id, "researcher")
         description = form.line(tr("Description"), known and known.description)
         prompt = form.add(text_area(tr("System prompt"), known.system_prompt if known else "", 5))
-        provider = form.line(
-            tr("Provider"), known and known.provider and known.provider.word(), usual
-        )
+        provider_name = known and known.provider and known.provider.word()
+        provider = form.line(tr("Provider"), provider_name, usual)
         model = form.line(tr("Model"), known and known.model, usual)
         steps = form.line(tr("Most model calls"), known and known.max_iterations, "10")
         has = [node.word() for node in known.tools] if known else []
         form.items.append(heading(tr("Tools")))
-        tools = {
-            tool: form.switch(tool, tool in has)
-            for tool in dict.fromkeys([*has, *(t.name for t in self.host.toolbox.everything())])
-        }
+        available = [tool.name for tool in self.host.toolbox.everything()]
+        tools = {tool: form.switch(tool, tool in has) for tool in dict.fromkeys(has + available)}
 
         async def save() -> None:
-            if not field.text().strip():
+            if not (new_id := field.text().strip()):
                 raise ConfigError(tr("The agent needs a name."))
             values = {
-                "id": field.text().strip(),
+                "id": new_id,
                 "description": description.text(),
                 "system_prompt": prompt.toPlainText(),
-            }
-            values |= {"provider": provider.text().strip(), "model": model.text().strip()}
-            more = {
+                "provider": provider.text().strip(),
+                "model": model.text().strip(),
                 "max_iterations": number_in(steps, int),
                 "tools": [tool for tool, on in tools.items() if on.isChecked()],
             }
-            changed = await in_thread(with_agent, text, id, values | more)
-            await in_thread(
-                spec_loader(self.host).from_string,
-                changed,
-                self.host.folders.agents / (name or "new.yaml"),
-            )
-            await in_thread(self._write, name, values["id"], text, changed)
+            changed = await in_thread(with_agent, text, id, values)
+            await self._load(changed, name)
+            await in_thread(self._write, name, new_id, text, changed)
 
         await sheet.ask(save)
         self.refresh()
 
     def _write(self, name: str, stem: str, before: str, text: str) -> None:
-        """Without a name, to a new file."""
+        """Save over the file `name` if it still holds `before`, or else to a new `stem`.yaml."""
         from tillerman.host.specs import read_spec
 
         folder, stem = self.host.folders.agents, "-".join(re.findall(r"\w+", stem))[:60] or "agent"
         fresh = (folder / f"{stem}{f'-{number}' * (number > 1)}.yaml" for number in count(1))
         path = folder / name if name else next(each for each in fresh if not each.exists())
         if path.exists() and read_spec(path) != before:
-            raise ConfigError(
-                tr("{} has been changed elsewhere. Copy your text, and open it again.").format(name)
-            )
+            problem = tr("{} has been changed elsewhere. Copy your text, and open it again.")
+            raise ConfigError(problem.format(name))
         try:
             write_atomically(path.resolve(), text.encode())
         except OSError as error:
-            raise ConfigError(
-                tr("{} cannot be written: {}.").format(path, error.strerror)
-            ) from error
+            problem = tr("{} cannot be written: {}.")
+            raise ConfigError(problem.format(path, error.strerror)) from error

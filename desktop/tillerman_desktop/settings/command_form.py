@@ -1,4 +1,4 @@
-"""A program of the user's as a tool."""
+"""The form that makes one of the user's programs a tool."""
 
 import re
 
@@ -19,15 +19,13 @@ async def edit_command(page: Page, known: CommandSettings | None) -> None:
     sheet, settings = page.sheet(tr("A command as a tool"), 600), page.host.settings
     name = sheet.form.line(tr("Name"), known and known.name, "count_lines")
     name.setEnabled(known is None)
-    description = sheet.form.line(
-        tr("Description"), known and known.description, tr("What the model is told about it")
-    )
+    purpose = tr("What the model is told about it")
+    description = sheet.form.line(tr("Description"), known and known.description, purpose)
     advice = tr(
         "Each {name} is a parameter. Its value is passed as an argument, never through a shell."
     )
-    command = sheet.form.line(
-        tr("Command"), known and join_command(known.command), "wc -l -- {file}", advice
-    )
+    written = known and join_command(known.command)
+    command = sheet.form.line(tr("Command"), written, "wc -l -- {file}", advice)
     sheet.form.items.append(area := frame(lines := column()))
     area.setMinimumHeight(120)
     parameters = {each.name: each for each in (known.parameters if known else ())}
@@ -41,28 +39,24 @@ async def edit_command(page: Page, known: CommandSettings | None) -> None:
 
     def typed() -> list[Parameter]:
         return [
-            Parameter(slot, kind.currentData(), about.text())
-            for slot, (kind, about) in fields.items()
+            Parameter(key, box.currentData(), edit.text()) for key, (box, edit) in fields.items()
         ]
 
-    def follow() -> None:
+    def rebuild_fields() -> None:
         parameters.update({each.name: each for each in typed()})
         fields.clear()
         clear(lines)
         for slot in dict.fromkeys(re.findall(r"\{(\w+)\}", command.text())):
             each = parameters.get(slot, Parameter(slot))
             kind = choice_box(tr("Type of {}").format(slot), types, each.type)
-            fields[slot] = (
-                kind,
-                line_edit(tr("Description of {}").format(slot), each.description, tr("What it is")),
-            )
+            label = tr("Description of {}").format(slot)
+            fields[slot] = kind, line_edit(label, each.description, tr("What it is"))
             lines.addLayout(row(Label(slot, "strong"), *fields[slot]))
         lines.addStretch()
 
     async def save() -> None:
-        made = CommandSettings(
-            name.text().strip(), split_command(command.text()), description.text(), tuple(typed())
-        )
+        words = split_command(command.text())
+        made = CommandSettings(name.text().strip(), words, description.text(), tuple(typed()))
         if not known and page.host.toolbox.knows(made.name):
             raise ConfigError(tr("There is a tool of that name already."))
         await settings.change(["commands", made.name], made)
@@ -71,6 +65,6 @@ async def edit_command(page: Page, known: CommandSettings | None) -> None:
         await settings.change(["commands", name.text()], None)
         sheet.accept()
 
-    command.textChanged.connect(follow)
-    follow()
+    command.textChanged.connect(rebuild_fields)
+    rebuild_fields()
     await sheet.ask(save, "", *[sheet.button(tr("Remove"), remove)] * bool(known))

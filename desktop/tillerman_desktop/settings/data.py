@@ -14,45 +14,23 @@ class DataPage(Page):
 
     async def items(self) -> list[Item]:
         transfers, slot = ImportExport(self.panel, self.services), self.slot
-        exports = (
-            Button(tr("Markdown…"), slot(transfers.export, "markdown")),
-            Button(tr("JSON…"), slot(transfers.export, "json")),
+        as_markdown = Button(tr("Markdown…"), slot(transfers.export, "markdown"))
+        as_json = Button(tr("JSON…"), slot(transfers.export, "json"))
+        back_up = Button(tr("Back up…"), slot(transfers.back_up))
+        restore = Button(tr("Restore…"), slot(transfers.restore))
+        location = tr("Your chats are in {}. There is no telemetry.")
+        import_button = Button(tr("Import…"), slot(transfers.import_chats))
+        about_import = tr(
+            "An export from ChatGPT, Claude or Tillerman, as ZIP or JSON. "
+            "Importing twice adds nothing."
         )
-        copies = (
-            Button(tr("Back up…"), slot(transfers.back_up)),
-            Button(tr("Restore…"), slot(transfers.restore)),
+        about_export = tr("Markdown is for reading. JSON has every branch, and imports back.")
+        about_backup = tr(
+            "A copy of every user's chats. Restoring adds what is missing, and removes nothing."
         )
         return [
-            hint(
-                tr("Your chats are in {}. There is no telemetry.").format(
-                    self.host.folders.database
-                )
-            ),
-            card(
-                entry(
-                    tr("Import"),
-                    tr(
-                        "An export from ChatGPT, Claude or Tillerman, as ZIP or JSON. "
-                        "Importing twice adds nothing."
-                    ),
-                    Button(tr("Import…"), slot(transfers.import_chats)),
-                )
-            ),
-            card(
-                entry(
-                    tr("Export all chats"),
-                    tr("Markdown is for reading. JSON has every branch, and imports back."),
-                    *exports,
-                )
-            ),
-            card(
-                entry(
-                    tr("Backup"),
-                    tr(
-                        "A copy of every user's chats. Restoring adds what is missing, and "
-                        "removes nothing."
-                    ),
-                    *copies,
-                )
-            ),
+            hint(location.format(self.host.folders.database)),
+            card(entry(tr("Import"), about_import, import_button)),
+            card(entry(tr("Export all chats"), about_export, as_markdown, as_json)),
+            card(entry(tr("Backup"), about_backup, back_up, restore)),
         ]

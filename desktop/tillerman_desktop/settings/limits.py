@@ -15,15 +15,6 @@ from tillerman_desktop.ui.sheets import number_in
 from tillerman_desktop.ui.widgets import Button, Elided, Switch, line_edit
 from tillerman_desktop.ui.words import tr
 
-_FRACTIONAL = (
-    "timeout",
-    "tool_timeout",
-    "max_cost",
-    "max_session_cost",
-    "retry_delay",
-    "max_retry_delay",
-)
-
 
 class LimitsPage(Page):
     follows_changes = False
@@ -59,34 +50,20 @@ class LimitsPage(Page):
             "retry_delay": tr("Seconds before the first retry"),
             "max_retry_delay": tr("Most seconds between retries"),
         }
-        trace = Switch(
-            tr("Trace runs"),
-            self.host.settings.now.limits.trace,
-            lambda on: self.slot(self._change, trace=on)(),
+        tracing, spawn = self.host.settings.now.limits.trace, self.tasks.spawn
+        trace = Switch(tr("Trace runs"), tracing, lambda on: spawn(self._change(trace=on)))
+        about_trace = tr("The timings in the inspector, stored with each run.")
+        intro = tr(
+            "A run that reaches a limit stops with a Continue button. Changes apply "
+            "from the next run. Start from a preset:"
         )
-        return [
-            hint(
-                tr(
-                    "A run that reaches a limit stops with a Continue button. Changes apply "
-                    "from the next run. Start from a preset:"
-                )
-            ),
-            row(
-                *(Button(title, self.slot(self._use, preset)) for title, preset in presets.items()),
-                None,
-            ),
-            *(
-                card(*(self._line(*each) for each in group.items()))
-                for group in (run, context, retries)
-            ),
-            card(
-                entry(
-                    tr("Trace runs"),
-                    tr("The timings in the inspector, stored with each run."),
-                    trace,
-                )
-            ),
+        buttons = [
+            Button(title, self.slot(self._apply_preset, presets[title])) for title in presets
         ]
+        items: list[Item] = [hint(intro), row(*buttons, None)]
+        for group in (run, context, retries):
+            items.append(card(*(self._line(key, title) for key, title in group.items())))
+        return [*items, card(entry(tr("Trace runs"), about_trace, trace))]
 
     def _line(self, key: str, title: str) -> Item:
         value = getattr(self.host.settings.now.limits, key)
@@ -96,9 +73,10 @@ class LimitsPage(Page):
         return row(Elided(title), None, field)
 
     def _entered(self, key: str, field: QLineEdit) -> None:
+        annotation = str(Config.__annotations__[key])
         try:
-            value = number_in(field, float) if key in _FRACTIONAL else number_in(field, int)
-            if value is None and "None" not in str(Config.__annotations__[key]):
+            value = number_in(field, float) if "float" in annotation else number_in(field, int)
+            if value is None and "None" not in annotation:
                 raise ConfigError(tr("{} cannot be empty.").format(field.accessibleName()))
         except ConfigError as error:
             self.toasts.complain(str(error))
@@ -108,10 +86,9 @@ class LimitsPage(Page):
     async def _change(self, **changes: Any) -> None:
         await self.host.settings.amend(["limits"], lambda: self.host.settings.now.limits, **changes)
 
-    async def _use(self, preset: Config) -> None:
-        """Only the assistant's own preset says anything about money."""
+    async def _apply_preset(self, preset: Config) -> None:
+        """Apply a preset. Only the assistant's own changes the cost limits and tracing."""
         kept = () if isinstance(preset, Limits) else ("max_cost", "max_session_cost", "trace")
-        await self._change(
-            **{key: value for key, value in asdict(preset).items() if key not in kept}
-        )
+        changes = {key: value for key, value in asdict(preset).items() if key not in kept}
+        await self._change(**changes)
         self.refresh()

@@ -14,7 +14,7 @@ from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.settings.page import Page, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.sheets import choose_paths, show_text, text_area
-from tillerman_desktop.ui.widgets import Button, Label, Switch
+from tillerman_desktop.ui.widgets import Button, Label, Slot, Switch
 from tillerman_desktop.ui.words import dotted, one_line, tokens, tr
 
 
@@ -25,58 +25,41 @@ class McpPage(Page):
 
     async def items(self) -> list[Item]:
         add = Button(tr("Add a server"), self.slot(self._edit, None), "primary")
+        paste = Button(tr("Paste JSON…"), self.slot(self._paste))
+        from_file = Button(tr("Import a file…"), self.slot(self._import))
         return [
             hint(tr("A server's tools ask before they run, until you change that under Tools.")),
             *map(self._card, self.host.servers.configured().values()),
-            row(
-                add,
-                Button(tr("Paste JSON…"), self.slot(self._paste)),
-                Button(tr("Import a file…"), self.slot(self._import)),
-                None,
-            ),
+            row(add, paste, from_file, None),
         ]
 
     def _card(self, server: McpServer) -> Item:
-        connection, slot = self.host.servers.connections.get(server.name), self.slot
-        tools = connection.tools if connection else []
-        ready = dotted(
-            tr("Ready"),
-            tr("Tools: {}").format(len(tools)),
-            tokens(tools_tokens(specs({t.name: t for t in tools}))),
-        )
-        state = {"ready": ready, "starting": tr("Starting…"), "failed": tr("Failed")}.get(
-            connection.status if connection else "", tr("Off")
-        )
-        buttons = [
-            Button(tr("Log"), slot(self._show_log, server), "quiet"),
-            Button(tr("Restart"), slot(self.host.servers.sync, server.name), "quiet"),
-        ] * bool(connection)
-        switches = []
+        def button(text: str, action: Slot) -> Button:
+            return Button(text, action, "quiet").named(server.name)
+
+        def enable(on: bool) -> None:
+            self.tasks.spawn(self._save(replace(server, enabled=on)))
+
+        state, buttons, switches = tr("Off"), [], []
+        lines = [hint(one_line(_target(server.without_secrets()[0]), 300))]
+        if connection := self.host.servers.connections.get(server.name):
+            tools = connection.tools
+            size = tokens(tools_tokens(specs({tool.name: tool for tool in tools})))
+            ready = dotted(tr("Ready"), tr("Tools: {}").format(len(tools)), size)
+            states = {"ready": ready, "starting": tr("Starting…"), "failed": tr("Failed")}
+            state = states.get(connection.status, state)
+            buttons.append(button(tr("Log"), self.slot(self._show_log, server)))
+            buttons.append(button(tr("Restart"), self.slot(self.host.servers.sync, server.name)))
+            if connection.error:
+                lines.append(Label(connection.error, "error", wrap=True))
+            if tools:
+                names = ", ".join(tool.name.partition("__")[2] for tool in tools)
+                lines.append(hint(one_line(names, 400)))
         if server.name in self.host.settings.now.mcp:
-            buttons += [
-                Button(tr("Edit"), slot(self._edit, server), "quiet"),
-                Button(tr("Remove"), slot(self._remove, server), "quiet"),
-            ]
-            switches.append(
-                Switch(
-                    server.name,
-                    server.enabled,
-                    lambda on: slot(self._save, replace(server, enabled=on))(),
-                )
-            )
-        lines = (
-            [Label(connection.error, "error", wrap=True)] if connection and connection.error else []
-        )
-        lines += [
-            hint(one_line(", ".join(tool.name.partition("__")[2] for tool in tools), 400))
-        ] * bool(tools)
-        target = hint(one_line(_target(server.without_secrets()[0]), 300))
-        return card(
-            entry(server.name, state, *switches),
-            target,
-            *lines,
-            row(*(each.named(server.name) for each in buttons), None, spacing=2),
-        )
+            buttons.append(button(tr("Edit"), self.slot(self._edit, server)))
+            buttons.append(button(tr("Remove"), self.slot(self._remove, server)))
+            switches.append(Switch(server.name, server.enabled, enable))
+        return card(entry(server.name, state, *switches), *lines, row(*buttons, None, spacing=2))
 
     async def _save(self, *servers: McpServer) -> None:
         for server in servers:
@@ -84,9 +67,8 @@ class McpPage(Page):
                 self.toasts.complain(tr(NO_KEYRING))
 
     async def _remove(self, server: McpServer) -> None:
-        if await self.confirm(
-            tr("Remove {}").format(server.name), tr("Its saved secrets are deleted too.")
-        ):
+        consequence = tr("Its saved secrets are deleted too.")
+        if await self.confirm(tr("Remove {}").format(server.name), consequence):
             await self.host.servers.remove(server)
 
     async def _show_log(self, server: McpServer) -> None:
@@ -95,58 +77,38 @@ class McpPage(Page):
 
     async def _edit(self, known: McpServer | None) -> None:
         sheet = self.sheet(known.name if known else tr("Add a server"), 600)
-        name = sheet.form.line(tr("Name"), known and known.name)
-        name.setEnabled(known is None)
-        target = sheet.form.line(
-            tr("Command or address"),
-            known and _target(known),
-            "uvx mcp-server-time",
-            tr("A command runs on this machine with your rights."),
-        )
-        pairs = (
-            "\n".join(f"{key}={value}" for key, value in (known.env | known.headers).items())
-            if known
-            else ""
-        )
+        form = sheet.form
+        name_field = form.line(tr("Name"), known and known.name)
+        name_field.setEnabled(known is None)
+        warning = tr("A command runs on this machine with your rights.")
+        written = known and _target(known)
+        target = form.line(tr("Command or address"), written, "uvx mcp-server-time", warning)
+        variables = known.env | known.headers if known else {}
+        pairs = "\n".join(f"{key}={value}" for key, value in variables.items())
+        label = tr("Variables for a command, or headers for an address")
         advice = tr("One NAME=value on each line. Values that look secret move to the keyring.")
-        values = sheet.form.add(
-            text_area(
-                tr("Variables for a command, or headers for an address"), pairs, 3, mono=True
-            ),
-            advice,
-        )
-        oauth = sheet.form.switch(
-            tr("Sign in through the browser (OAuth)"), bool(known and known.oauth)
-        )
+        values = form.add(text_area(label, pairs, 3, mono=True), advice)
+        oauth = form.switch(tr("Sign in through the browser (OAuth)"), bool(known and known.oauth))
 
         async def save() -> None:
-            text, given = target.text().strip(), _pairs(values.toPlainText())
-            if not known and name.text().strip() in self.host.servers.configured():
+            name, text = name_field.text().strip(), target.text().strip()
+            given = _parse_pairs(values.toPlainText())
+            if not known and name in self.host.servers.configured():
                 raise ConfigError(tr("There is a server of that name already."))
             if re.match(r"https?://", text, re.IGNORECASE):
-                made = McpServer(
-                    name.text().strip(),
-                    url=text,
-                    headers=given,
-                    oauth=oauth.isChecked(),
-                    sse=bool(known and known.sse),
-                )
+                sse = bool(known and known.sse)
+                made = McpServer(name, url=text, headers=given, oauth=oauth.isChecked(), sse=sse)
             else:
-                made = McpServer(
-                    name.text().strip(),
-                    split_command(text),
-                    env=given,
-                    cwd=known.cwd if known else "",
-                )
+                folder = known.cwd if known else ""
+                made = McpServer(name, split_command(text), env=given, cwd=folder)
             await self._save(made)
 
         await sheet.ask(save, tr("Save and start"))
 
     async def _paste(self) -> None:
         sheet, found = self.sheet(tr("Paste JSON"), 600), list[McpServer]()
-        area = sheet.form.add(
-            text_area(tr("From Claude Desktop, Cursor or VS Code"), "", 12, mono=True)
-        )
+        label = tr("From Claude Desktop, Cursor or VS Code")
+        area = sheet.form.add(text_area(label, "", 12, mono=True))
 
         async def read() -> None:
             found.extend(await in_thread(parse_servers, area.toPlainText()))
@@ -160,37 +122,32 @@ class McpPage(Page):
 
     async def _review(self, servers: list[McpServer]) -> None:
         sheet = self.sheet(tr("Start these servers?"), 600)
-        sheet.form.items.append(
-            hint(
-                tr(
-                    "A command runs on this machine with your rights. Those that you turn off "
-                    "are not added."
-                )
-            )
+        warning = tr(
+            "A command runs on this machine with your rights. Those that you turn off "
+            "are not added."
         )
+        sheet.form.items.append(hint(warning))
         switches = []
         for server in servers:
             shown = server.without_secrets()[0]
             detail = [*(f"{key}={value}" for key, value in shown.env.items()), _target(shown)]
-            detail += [tr("It replaces your server of this name.")] * (
-                server.name in self.host.servers.configured()
-            )
-            switches.append(
-                sheet.form.switch(server.name, True, escape_controls("\n".join(detail)))
-            )
-        await sheet.ask(
-            lambda: self._save(
-                *(s for s, on in zip(servers, switches, strict=True) if on.isChecked())
-            ),
-            tr("Add and start"),
-        )
+            if server.name in self.host.servers.configured():
+                detail.append(tr("It replaces your server of this name."))
+            text = escape_controls("\n".join(detail))
+            switches.append(sheet.form.switch(server.name, True, text))
+
+        async def save() -> None:
+            pairs = zip(servers, switches, strict=True)
+            await self._save(*(server for server, switch in pairs if switch.isChecked()))
+
+        await sheet.ask(save, tr("Add and start"))
 
 
 def _target(server: McpServer) -> str:
     return server.url or join_command(server.command)
 
 
-def _pairs(text: str) -> dict[str, str]:
+def _parse_pairs(text: str) -> dict[str, str]:
     found = {}
     for number, line in enumerate(text.splitlines(), 1):
         if pair := re.fullmatch(r"\s*([\w.-]+)\s*[=:]\s*(.*?)\s*", line):

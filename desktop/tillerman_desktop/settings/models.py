@@ -23,123 +23,68 @@ class ModelsPage(Page):
         return tr("Models")
 
     async def items(self) -> list[Item]:
-        host, slot = self.host, self.slot
-        memory, models = await in_thread(
-            lambda: (
-                host.local.available_memory,
-                {m: host.local.has(m) for m in host.models.built_in()},
-            )
-        )
-        items: list[Item] = [
-            hint(
-                tr(
-                    "Use one for new chats. They run on this machine, which has {} of memory free."
-                ).format(size_label(memory))
-            )
-        ]
-        items += [
-            DownloadBars(self.services),
-            *(self._local(model, present, memory) for model, present in models.items()),
-        ]
-        items.append(
-            row(
-                Button(tr("From Hugging Face…"), slot(self._name_one)),
-                Button(tr("From a GGUF file…"), slot(self._pick_file)),
-                None,
-            )
-        )
-        items += [heading(tr("Options by model")), hint(tr("Only what you set is sent."))]
-        for label in dict.fromkeys(
-            filter(None, [host.settings.now.model, *host.settings.now.models])
-        ):
-            given = host.settings.now.models.get(label, ModelOptions()).given()
-            detail = dotted(*(f"{name} {value}" for name, value in given.items())) or tr(
-                "Nothing is set."
-            )
-            items.append(
-                card(
-                    entry(
-                        label, detail, Button(tr("Options"), slot(self._edit, label)).named(label)
-                    )
-                )
-            )
-        prompt = host.settings.now.system_prompt or SYSTEM_PROMPT
-        items += [
-            Button(tr("Options of another model…"), slot(self._choose_other)),
-            heading(tr("The assistant")),
-        ]
+        local, settings = self.host.local, self.host.settings
+        memory = await in_thread(lambda: local.available_memory)
+        present = await in_thread(lambda: {m: local.has(m) for m in self.host.models.built_in()})
+        intro = tr("Use one for new chats. They run on this machine, which has {} of memory free.")
+        from_hub = Button(tr("From Hugging Face…"), self.slot(self._add_from_hub))
+        from_file = Button(tr("From a GGUF file…"), self.slot(self._add_from_file))
+        labels = dict.fromkeys(filter(None, [settings.now.model, *settings.now.models]))
+        prompt = one_line(settings.now.system_prompt or SYSTEM_PROMPT)
+        edit_prompt = Button(tr("Edit"), self.slot(self._edit_prompt)).named(tr("System prompt"))
         return [
-            *items,
-            card(
-                entry(
-                    tr("System prompt"),
-                    one_line(prompt),
-                    Button(tr("Edit"), slot(self._edit_prompt)).named(tr("System prompt")),
-                )
-            ),
+            hint(intro.format(size_label(memory))),
+            DownloadBars(self.services),
+            *(self._built_in_card(model, present[model], memory) for model in present),
+            row(from_hub, from_file, None),
+            heading(tr("Options by model")),
+            hint(tr("Only what you set is sent.")),
+            *map(self._options_card, labels),
+            Button(tr("Options of another model…"), self.slot(self._choose_other)),
+            heading(tr("The assistant")),
+            card(entry(tr("System prompt"), prompt, edit_prompt)),
         ]
 
-    def _local(self, model: catalogue.LocalModel, present: bool, memory: int) -> Item:
-        in_use, use = (
-            self.host.settings.now.model == f"local/{model.id}",
-            self.slot(self.services.use_built_in, model.id),
-        )
-        fits = model.memory(catalogue.SMALLEST_CONTEXT) <= memory
-        verdict = (
-            tr("Recommended")
-            if model == catalogue.recommended(memory)
-            else ""
-            if fits
-            else tr("Too large for the free memory")
-        )
-        buttons = [
-            Button(tr("In use") if in_use else tr("Use"), use)
-            if present
-            else Button(tr("Download"), use)
-        ]
-        buttons[0].named(model.title).setEnabled(not (present and in_use))
+    def _options_card(self, label: str) -> Item:
+        given = self.host.settings.now.models.get(label, ModelOptions()).given()
+        detail = dotted(*(f"{name} {value}" for name, value in given.items()))
+        edit = Button(tr("Options"), self.slot(self._edit, label)).named(label)
+        return card(entry(label, detail or tr("Nothing is set."), edit))
+
+    def _built_in_card(self, model: catalogue.LocalModel, present: bool, memory: int) -> Item:
+        in_use = present and self.host.settings.now.model == f"local/{model.id}"
+        verb = tr("Use") if present else tr("Download")
+        use = self.slot(self.services.use_built_in, model.id)
+        buttons = [Button(tr("In use") if in_use else verb, use).named(model.title)]
+        buttons[0].setEnabled(not in_use)
         if present or model not in catalogue.catalogue():
-            buttons.append(
-                Button(
-                    tr("Remove {}").format(model.title),
-                    self.slot(self._remove, model),
-                    icon="trash",
-                )
-            )
-        return card(
-            entry(
-                model.title,
-                dotted(
-                    verdict, size_label(model.size) if model.size else "", model.note or model.id
-                ),
-                *buttons,
-            )
-        )
+            remove = self.slot(self._remove, model)
+            buttons.append(Button(tr("Remove {}").format(model.title), remove, icon="trash"))
+        verdict = ""
+        if model == catalogue.recommended(memory):
+            verdict = tr("Recommended")
+        elif model.memory(catalogue.SMALLEST_CONTEXT) > memory:
+            verdict = tr("Too large for the free memory")
+        size = size_label(model.size) if model.size else ""
+        return card(entry(model.title, dotted(verdict, size, model.note or model.id), *buttons))
 
     async def _remove(self, model: catalogue.LocalModel) -> None:
-        text = (
-            tr("Its download is deleted.")
-            if model.repository
-            else tr("Your file stays where it is.")
-        )
-        if await self.confirm(tr("Remove {}").format(model.title), text):
+        deleted, kept = tr("Its download is deleted."), tr("Your file stays where it is.")
+        consequence = deleted if model.repository else kept
+        if await self.confirm(tr("Remove {}").format(model.title), consequence):
             self.host.downloads.cancel(model.id)
             await self.host.local.remove(model)
             await self.host.settings.change(["models", f"local/{model.id}"], None)
 
-    async def _name_one(self) -> None:
+    async def _add_from_hub(self) -> None:
         sheet = self.sheet(tr("A model from Hugging Face"))
-        name = sheet.form.line(
-            tr("GGUF file"),
-            placeholder="owner/repository/file.gguf",
-            hint=tr("The file's address works too."),
-        )
+        advice = tr("The file's address works too.")
+        name = sheet.form.line(tr("GGUF file"), "", "owner/repository/file.gguf", advice)
         await sheet.ask(lambda: self.services.use_built_in(name.text()), tr("Download"))
 
-    async def _pick_file(self) -> None:
-        for path in await choose_paths(
-            self.panel, tr("Choose a model"), filter=tr("Models (*.gguf);;All files (*)")
-        ):
+    async def _add_from_file(self) -> None:
+        kinds = tr("Models (*.gguf);;All files (*)")
+        for path in await choose_paths(self.panel, tr("Choose a model"), filter=kinds):
             await self.services.use_built_in(str(path))
 
     async def _choose_other(self) -> None:
@@ -154,11 +99,8 @@ class ModelsPage(Page):
     async def _edit(self, label: str) -> None:
         known, sheet = self.host.settings.now.models.get(label, ModelOptions()), self.sheet(label)
         form, unset = sheet.form, tr("Not set")
-        context = form.line(
-            tr("Context size, in tokens"),
-            known.context_window,
-            tr("As the server or the catalogue says"),
-        )
+        automatic = tr("As the server or the catalogue says")
+        context = form.line(tr("Context size, in tokens"), known.context_window, automatic)
         output = form.line(tr("Output limit, in tokens"), known.max_output_tokens, unset)
         temperature = form.line(tr("Temperature"), known.temperature, unset)
         efforts = {"": unset, "low": tr("Low"), "medium": tr("Medium"), "high": tr("High")}
@@ -182,12 +124,7 @@ class ModelsPage(Page):
         await sheet.ask(save)
 
     async def _edit_prompt(self) -> None:
-        sheet = self.sheet(tr("System prompt"))
-        area = sheet.form.add(
-            text_area(
-                tr("For chats that have none of their own"), self.host.settings.now.system_prompt, 8
-            )
-        )
-        await sheet.ask(
-            lambda: self.host.settings.change(["system_prompt"], area.toPlainText().strip() or None)
-        )
+        sheet, change = self.sheet(tr("System prompt")), self.host.settings.change
+        label = tr("For chats that have none of their own")
+        area = sheet.form.add(text_area(label, self.host.settings.now.system_prompt, 8))
+        await sheet.ask(lambda: change(["system_prompt"], area.toPlainText().strip() or None))

@@ -1,4 +1,4 @@
-"""What a page of the settings is."""
+"""The base class of the settings pages."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from tillerman_desktop.ui.widgets import Label, Slot
 
 class Page(ABC):
     follows_changes = True
-    """Off where building the page again would lose what is being typed."""
+    """Whether a change of settings rebuilds the page. Off where that would lose typed text."""
     chat: ChatSession
     """The chat that the settings were opened from."""
 

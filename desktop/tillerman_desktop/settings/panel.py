@@ -1,4 +1,4 @@
-"""The settings, in place of the chat."""
+"""The panel that shows the settings pages in place of the chat."""
 
 from functools import partial
 
@@ -43,10 +43,9 @@ class SettingsPanel(QFrame):
         super().__init__()
         self._body, self._current, self._loading = Scrolled(), "providers", Latest(services.tasks)
         self._pages = {name: page(services, self, self.refresh) for name, page in PAGES.items()}
-        self._buttons = {
-            name: Button(title, partial(self.show_page, name), "nav")
-            for name, title in page_titles().items()
-        }
+        self._buttons: dict[str, Button] = {}
+        for name, title in page_titles().items():
+            self._buttons[name] = Button(title, partial(self.show_page, name), "nav")
         exclusive(self._buttons.values())
         back = Button(tr("Back to the chat"), leave, "nav", "back")
         side = frame(column(back, 8, *self._buttons.values(), None, margins=8, spacing=2))

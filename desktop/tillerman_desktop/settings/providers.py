@@ -17,17 +17,15 @@ class ProvidersPage(Page):
         text = tr(
             "Keys go into your system's keyring, and only to the address that they were saved for."
         )
-        add = Button(
-            tr("Add a provider"), self.slot(add_provider, self.panel, self.services), "primary"
-        )
+        open_form = self.slot(add_provider, self.panel, self.services)
+        add = Button(tr("Add a provider"), open_form, "primary")
         return [hint(text), *map(self._card, self.host.settings.now.providers.values()), add]
 
     def _card(self, provider: ProviderSettings) -> Item:
         name = provider.name
         edit = Button(tr("Edit"), self.slot(self._edit, provider)).named(name)
-        remove = Button(
-            tr("Remove {}").format(name), self.slot(self._remove, provider), icon="trash"
-        )
+        label = tr("Remove {}").format(name)
+        remove = Button(label, self.slot(self._remove, provider), icon="trash")
         detail = dotted(provider.vendor().base_url, tr("key saved") * provider.key_in_keyring)
         return card(entry(name, detail, edit, remove))
 

@@ -24,7 +24,7 @@ async def try_tool(page: Page, tool: Tool) -> None:
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
     required = tool.schema.get("required", ())
     fields = {
-        name: _field(sheet.form, name, schema, name in required)
+        name: _add_field(sheet.form, name, schema, name in required)
         for name, schema in tool.schema.get("properties", {}).items()
     }
     result = sheet.form.add(text_area(tr("Result"), "", 7, mono=True))
@@ -38,18 +38,15 @@ async def try_tool(page: Page, tool: Tool) -> None:
         if tool.needs_workspace and not folder:
             raise ConfigError(tr("Give the open chat a folder first."))
         workspace = Path(folder) if folder else None
-        context = ToolContext(
-            scope=page.chat.scope, workspace=workspace, off_limits=(folders.config, folders.data)
-        )
+        off_limits = folders.config, folders.data
+        context = ToolContext(scope=page.chat.scope, workspace=workspace, off_limits=off_limits)
         result.setPlainText("")
         sheet.status.show_text(tr("Running. Closing this stops it."))
         try:
-            context.approved = tool.preview and await threads.call(
-                tool.preview, context, **arguments
-            )
-            result.setPlainText(
-                as_output(await invoke(tool.handler, context, arguments)).text[:MOST_SHOWN]
-            )
+            if tool.preview:
+                context.approved = await threads.call(tool.preview, context, **arguments)
+            output = as_output(await invoke(tool.handler, context, arguments))
+            result.setPlainText(output.text[:MOST_SHOWN])
         except asyncio.CancelledError:
             context.token.cancel()
             raise
@@ -60,20 +57,17 @@ async def try_tool(page: Page, tool: Tool) -> None:
     await sheet.ask(None, "", sheet.button(tr("Run"), run, "primary"))
 
 
-def _field(form: Form, name: str, schema: Any, required: bool) -> Callable[[], Any]:
-    """What reads its value. That is None where nothing is filled in."""
+def _add_field(form: Form, name: str, schema: Any, required: bool) -> Callable[[], Any]:
+    """Add a parameter's field to the form. Returns a reader of its value, None if left empty."""
     schema = schema if isinstance(schema, Mapping) else {}
     kind, about = schema.get("type"), one_line(str(schema.get("description", "")), 300)
     if values := schema.get("enum") or [True, False] * (kind == "boolean"):
         options = {json.dumps(value): str(value) for value in values}
-        box = form.add(
-            choice_box(name, options if required else {"null": "", **options}, ""), about
-        )
+        blank = {} if required else {"null": ""}
+        box = form.add(choice_box(name, blank | options, ""), about)
         return lambda: json.loads(box.currentData())
-    placeholder = (
-        tr("As JSON") if kind in ("array", "object") else "" if required else tr("Optional")
-    )
-    line = form.line(name, "", placeholder, about)
+    placeholder = "" if required else tr("Optional")
+    line = form.line(name, "", tr("As JSON") if kind in ("array", "object") else placeholder, about)
 
     def read() -> Any:
         if kind == "string" or not line.text():

@@ -17,7 +17,7 @@ _TOKENS = re.compile(
 )
 
 
-class _Colours(QSyntaxHighlighter):
+class _Highlighter(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
         for match in _TOKENS.finditer(text[:2000]):
             token = match.lastgroup or ""
@@ -26,15 +26,15 @@ class _Colours(QSyntaxHighlighter):
 
 class YamlEditor(QPlainTextEdit):
     paused = Signal()
-    """The typing has."""
-    _colours: _Colours | None = None
+    """Emitted when the user has stopped typing for a moment."""
+    _highlighter: _Highlighter | None = None
 
     def __init__(self, text: str) -> None:
         super().__init__(text, tabChangesFocus=True)
         self.setAccessibleName(tr("YAML"))
         self.setFont(theme.font(0.95, mono=True))
         self.setMinimumHeight(360)
-        self._colours = _Colours(self.document())
+        self._highlighter = _Highlighter(self.document())
         timer = QTimer(self, singleShot=True, interval=250)
         timer.timeout.connect(self.paused)
         self.textChanged.connect(timer.start)
@@ -43,17 +43,16 @@ class YamlEditor(QPlainTextEdit):
         marks = []
         for line in lines:
             marks.append(mark := QTextEdit.ExtraSelection())
-            mark.cursor = QTextCursor(
-                self.document().findBlockByNumber(min(max(line, 1), self.blockCount()) - 1)
-            )
+            number = min(max(line, 1), self.blockCount()) - 1
+            mark.cursor = QTextCursor(self.document().findBlockByNumber(number))
             mark.format.setBackground(theme.colour("danger_soft"))
             mark.format.setProperty(QTextFormat.Property.FullWidthSelection, True)
         self.setExtraSelections(marks)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if self._colours and event.type() == QEvent.Type.StyleChange:
-            self._colours.rehighlight()
+        if self._highlighter and event.type() == QEvent.Type.StyleChange:
+            self._highlighter.rehighlight()
             self.mark([each.cursor.blockNumber() + 1 for each in self.extraSelections()])
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
