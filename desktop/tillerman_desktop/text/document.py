@@ -1,4 +1,4 @@
-"""One fragment as a Qt document. No markup is involved, so text cannot turn into any."""
+"""Writes a fragment into a Qt document. No markup is involved, so text cannot turn into any."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -31,7 +31,7 @@ from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.words import tr
 
 READING = 1.1
-"""The size of messages, against that of the controls."""
+"""The font size of messages, relative to that of the controls."""
 _HEADINGS = {"h1": 1.45, "h2": 1.25, "h3": 1.1}
 _OPENABLE = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
 _ADDRESS = re.compile(r"""(https?://[!#-;=?-~]*[\w/=#])""", re.ASCII)
@@ -58,7 +58,7 @@ class _List:
 
 
 class Writer:
-    """Fills the document, and can then say where in the source a position in it comes from."""
+    """Writes a fragment into a document, and maps positions in that back to the source."""
 
     def __init__(
         self,
@@ -72,21 +72,21 @@ class Writer:
         self._ink, self._ratio = ink, ratio
         self._runs: list[tuple[int, int, str]] = []
         self._whole: set[int] = set()
-        """Where one character stands for a run of the source: a formula or an escape."""
-        self._read = 0
+        """The positions where one character stands for a run of source: a formula or an escape."""
+        self._source_at = 0
         self._lists: list[_List] = []
         self._quotes = 0
         self._fresh = True
         document.clear()
         document.setDocumentMargin(0)
         document.setIndentWidth(indent_width())
-        document.setDefaultFont(
-            theme.font(0.95, mono=True) if fragment.kind == "code" else theme.font(READING)
-        )
+        is_code = fragment.kind == "code"
+        document.setDefaultFont(theme.font(0.95, mono=True) if is_code else theme.font(READING))
         self._cursor = QTextCursor(document)
         self._cursor.beginEditBlock()
-        if fragment.kind == "code":
-            self._read = fragment.source.find("\n") + 1 if fragment.widths and fragment.first else 0
+        if is_code:
+            if fragment.widths and fragment.first:  # Skip the opening fence.
+                self._source_at = fragment.source.find("\n") + 1
             self._block(0, 3)
             self._code(fragment.body, fragment.language)
         elif fragment.kind == "plain":
@@ -100,15 +100,14 @@ class Writer:
         self._cursor.endEditBlock()
 
     def source_offset(self, position: int, is_end: bool) -> int:
-        """At the edge of a run of text, the markup around it is included."""
+        """Map a position to a source offset. At the edge of a run, its markup is included."""
         source, starts = self._source, [run[0] for run in self._runs]
         index = (bisect_left if is_end else bisect_right)(starts, position) - 1
         if index < 0 or position >= self._document.characterCount() - 1:
             return 0 if index < 0 and (starts or not is_end) else len(source)
         start, offset, text = self._runs[index]
-        inside = len(
-            text.encode("utf-16-le")[: 2 * (position - start)].decode("utf-16-le", "ignore")
-        )
+        units = text.encode("utf-16-le")[: 2 * (position - start)]
+        inside = len(units.decode("utf-16-le", "ignore"))
         if inside and start in self._whole:
             inside = len(text)
         offset += inside
@@ -116,12 +115,9 @@ class Writer:
             closing = re.match(r"[*_~`]*(?:\]\(\S*\))?", source[offset:])
             return offset + (closing.end() if closing else 0)
         if not is_end and not inside:
-            at_start = self._document.findBlock(position).position() == position
-            return (
-                source.rfind("\n", 0, offset) + 1
-                if at_start
-                else len(source[:offset].rstrip("*_~`["))
-            )
+            if self._document.findBlock(position).position() == position:
+                return source.rfind("\n", 0, offset) + 1
+            return len(source[:offset].rstrip("*_~`["))
         return offset
 
     def _format(self, token: str = "") -> QTextCharFormat:
@@ -129,22 +125,20 @@ class Writer:
         made.setForeground(theme.colour(token or ("muted" if self._quotes else self._ink)))
         return made
 
-    def _note(self, text: str, whole: bool = False) -> None:
+    def _record_run(self, text: str, whole: bool = False) -> None:
         if whole:
             self._whole.add(self._cursor.position())
-        if text.strip() and (found := self._source.find(text, self._read)) >= 0:
+        if text.strip() and (found := self._source.find(text, self._source_at)) >= 0:
             self._runs.append((self._cursor.position(), found, text))
-            self._read = found + len(text)
+            self._source_at = found + len(text)
 
     def _text(self, text: str, format: QTextCharFormat) -> None:
-        self._note(text)
+        self._record_run(text)
         self._cursor.insertText(text, format)
 
     def _block(self, gap: int, leading: int = 6) -> None:
-        block = QTextBlockFormat()
-        block.setLineHeight(
-            theme.scaled(leading), QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value
-        )
+        block, heights = QTextBlockFormat(), QTextBlockFormat.LineHeightTypes
+        block.setLineHeight(theme.scaled(leading), heights.LineDistanceHeight.value)
         block.setTopMargin(0 if self._fresh else theme.scaled(gap))
         block.setLeftMargin(16 * self._quotes)
         block.setProperty(QTextFormat.Property.BlockQuoteLevel, self._quotes)
@@ -157,9 +151,9 @@ class Writer:
         self._cursor.setBlockCharFormat(self._format())
         self._fresh = False
         if innermost and innermost.item_begins:
-            self._join(innermost)
+            self._add_to_list(innermost)
 
-    def _join(self, items: _List) -> None:
+    def _add_to_list(self, items: _List) -> None:
         items.item_begins = False
         if items.made:
             items.made.add(self._cursor.block())
@@ -204,11 +198,7 @@ class Writer:
                     rule.setBackground(theme.colour("line"))
                     self._cursor.mergeBlockFormat(rule)
                 case "table_open":
-                    end = next(
-                        at
-                        for at in range(position, len(tokens))
-                        if tokens[at].type == "table_close"
-                    )
+                    end = [each.type for each in tokens].index("table_close", position)
                     self._table(tokens[position:end], True, ())
                     position = end
 
@@ -244,15 +234,13 @@ class Writer:
                         bare = position % 2 and not format.isAnchor()
                         self._text(piece, _linked(format, piece) if bare else format)
                 case "text_special":
-                    self._note(token.markup, whole=True)
+                    self._record_run(token.markup, whole=True)
                     self._cursor.insertText(token.content, format)
                 case "softbreak" | "hardbreak":
                     self._cursor.insertText("\u2028", format)
                 case "code_inline":
-                    format.setFont(
-                        theme.font(mono=True),
-                        QTextCharFormat.FontPropertiesInheritanceBehavior.FontPropertiesSpecifiedOnly,
-                    )
+                    inherit = QTextCharFormat.FontPropertiesInheritanceBehavior
+                    format.setFont(theme.font(mono=True), inherit.FontPropertiesSpecifiedOnly)
                     format.setBackground(theme.colour("bubble"))
                     self._text(token.content, format)
                 case "formula":
@@ -296,7 +284,7 @@ class Writer:
         picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
         picture.setProperty(QTextFormat.Property.ImageAltText, token.content)
         picture.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
-        self._note(token.markup, whole=True)
+        self._record_run(token.markup, whole=True)
         self._cursor.insertImage(picture)
 
     def _table(self, tokens: Sequence[Token], header: bool, widths: Sequence[int]) -> None:
@@ -314,9 +302,8 @@ class Writer:
         format.setBorderCollapse(True)
         format.setCellPadding(theme.scaled(7))
         format.setWidth(QTextLength(share, 100))
-        format.setColumnWidthConstraints(
-            [QTextLength(share, 100 * w / sum(widths)) for w in widths]
-        )
+        columns = [QTextLength(share, 100 * width / sum(widths)) for width in widths]
+        format.setColumnWidthConstraints(columns)
         table = self._cursor.insertTable(len(rows), len(rows[0]), format)
         ruled, text = QTextTableCellFormat(), self._format()
         ruled.setBottomBorder(1)
@@ -328,9 +315,8 @@ class Writer:
                 self._cursor = table.cellAt(y, x).firstCursorPosition()
                 if alignment := _ALIGNMENTS.get(str(opening.attrs.get("style"))):
                     self._align(alignment)
-                text.setFontWeight(
-                    QFont.Weight.DemiBold if opening.tag == "th" else QFont.Weight.Normal
-                )
+                is_header = opening.tag == "th"
+                text.setFontWeight(QFont.Weight.DemiBold if is_header else QFont.Weight.Normal)
                 self._inline(inline.children or [], text)
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
         # A table always has an empty block after it, which would show as a gap.

@@ -30,7 +30,7 @@ class Fragment:
     kind: Kind
     start: int
     source: str
-    """Exactly its part of the message, so that the sources add up to the whole."""
+    """The fragment's exact part of the message, so that the sources add up to the whole."""
     body: str = ""
     """For code: what is shown, without the fences and their indentation."""
     before: str = ""
@@ -41,14 +41,14 @@ class Fragment:
     last: bool = True
     """Whether it begins and ends its block. Prose is `first` after a blank line."""
     block: int = 0
-    """Where its code block starts."""
+    """The offset at which the fragment's code block starts."""
     language: str = ""
     level: int = 0
-    """How deep in lists."""
+    """How many lists the fragment is nested in."""
     widths: tuple[int, ...] = ()
-    """In characters: of a table's columns, or of the longest line of code so far."""
+    """The widths in characters of a table's columns, or of the longest line of code so far."""
     least: int = 0
-    """In characters: how wide a table must be for no word to break."""
+    """The width in characters that a table needs for no word to break."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +60,8 @@ class _Item:
 
 
 @dataclass(frozen=True, slots=True)
-class _Place:
-    """All that the text before a fragment means for it."""
+class _State:
+    """The splitter's state between fragments: all that earlier text means for the next one."""
 
     start: int = 0
     items: tuple[_Item, ...] = ()
@@ -75,12 +75,12 @@ class _Place:
 
 
 class Splitter:
-    """With `kind` plain or code, the text is not Markdown, and all of it is one block."""
+    """Splits text as it arrives. With `kind` plain or code, it is one block, and not Markdown."""
 
     def __init__(self, kind: Kind = "prose", language: str = "") -> None:
         self._kind, self._language = kind, language
         self._done: list[Fragment] = []
-        self._place = _Place()
+        self._state = _State()
         self._rest: list[str] = []
         self._all: list[Fragment] | None = []
 
@@ -89,35 +89,35 @@ class Splitter:
         self._all = None
 
     def fragments(self) -> list[Fragment]:
-        """Only the unsettled end is read again."""
+        """Return all fragments so far. Only the unsettled end of the text is read again."""
         if self._all is None:
-            text, place, base = "".join(self._rest), self._place, self._place.start
+            text, state, base = "".join(self._rest), self._state, self._state.start
             unsettled: list[Fragment] = []
-            while (at := place.start - base) < len(text):
-                fragment, place, seen = self._cut(_Lines(text, at), place)
+            while (at := state.start - base) < len(text):
+                fragment, state, seen = self._cut(_Lines(text, at), state)
                 if seen < len(text) and not unsettled:
                     self._done.append(fragment)
-                    self._place = place
+                    self._state = state
                 else:
                     unsettled.append(fragment)
-            self._rest = [text[self._place.start - base :]]
+            self._rest = [text[self._state.start - base :]]
             self._all = self._done + unsettled
         return self._all
 
-    def _cut(self, lines: "_Lines", place: _Place) -> tuple[Fragment, _Place, int]:
+    def _cut(self, lines: "_Lines", state: _State) -> tuple[Fragment, _State, int]:
         if self._kind != "prose":
-            fragment, place = _verbatim(lines, place, self._kind, self._language)
-        elif place.fence or _opens_fence(lines.peek(), place.items):
-            fragment, place = _code(lines, place)
-        elif place.open or _opens_table(lines):
-            fragment, place = _table(lines, place)
+            fragment, state = _verbatim(lines, state, self._kind, self._language)
+        elif state.fence or _opens_fence(lines.peek(), state.items):
+            fragment, state = _code(lines, state)
+        elif state.open or _opens_table(lines):
+            fragment, state = _table(lines, state)
         else:
-            fragment, place = _prose(lines, place)
-        return fragment, replace(place, start=place.start + len(fragment.source)), lines.seen
+            fragment, state = _prose(lines, state)
+        return fragment, replace(state, start=state.start + len(fragment.source)), lines.seen
 
 
 def split(text: str, kind: Kind = "prose", language: str = "") -> list[Fragment]:
-    """A finished text."""
+    """Split a finished text into fragments."""
     splitter = Splitter(kind, language)
     splitter.feed(text)
     fragments = splitter.fragments()
@@ -157,17 +157,16 @@ class _Lines:
 
     @property
     def full(self) -> bool:
-        return (self.size >= CHARACTERS // 2 and self._text[self.at - 1] != "\n") or (
-            self.count >= LINES or self.size >= CHARACTERS
-        )
+        cut_mid_line = self.size >= CHARACTERS // 2 and self._text[self.at - 1] != "\n"
+        return cut_mid_line or self.count >= LINES or self.size >= CHARACTERS
 
 
-def _verbatim(lines: _Lines, place: _Place, kind: Kind, language: str) -> tuple[Fragment, _Place]:
+def _verbatim(lines: _Lines, state: _State, kind: Kind, language: str) -> tuple[Fragment, _State]:
     while (line := lines.peek()) and not lines.full:
         lines.take(line)
     body = lines.taken.removesuffix("\n")
-    fragment = Fragment(kind, place.start, lines.taken, body, language=language)
-    return replace(fragment, first=not place.start, last=not line), place
+    fragment = Fragment(kind, state.start, lines.taken, body, language=language)
+    return replace(fragment, first=not state.start, last=not line), state
 
 
 def _indent(line: str) -> int:
@@ -190,18 +189,18 @@ def _is_row(line: str) -> bool:
     return "|" in line and not _NEW_BLOCK.match(line)
 
 
-def _guarded(row: str) -> str:
-    """The parser would cut a cell at a bar in code, and end the table at a cell like a bullet."""
+def _escape_row(row: str) -> str:
+    """Escape a table row, or a bar in code would cut a cell, and a bullet would end the table."""
     row = _CODE_SPAN.sub(lambda span: _CELLS.sub(r"\\|", span[0]), row)
     return row if row.startswith("|") else f"|{row}"
 
 
 def _cells(line: str) -> list[str]:
-    return _CELLS.split(_guarded(line.strip()).removeprefix("|").removesuffix("|"))
+    return _CELLS.split(_escape_row(line.strip()).removeprefix("|").removesuffix("|"))
 
 
-def _within(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tuple[_Item, ...]:
-    """The list items that are open after this line."""
+def _open_items(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tuple[_Item, ...]:
+    """Return the list items that are open after this line."""
     indent, match = _indent(line), _ITEM.match(line)
     if not (match or (items and not lazy)):
         return items
@@ -214,83 +213,73 @@ def _within(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tuple[_I
     return (*kept, _Item(indent, match.end(), sign, number))
 
 
-def _code(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
-    earlier = place.open
+def _code(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
+    earlier = state.open
     if earlier is None:
         opening = _FENCE.match(line := lines.peek())
         assert opening
         lines.take(line)
-        place = replace(
-            place, items=_within(place.items, line), fence=opening[2], margin=len(opening[1])
-        )
-        earlier = Fragment("code", 0, "", block=place.start, language=opening[3][:30], widths=(0,))
+        items = _open_items(state.items, line)
+        state = replace(state, items=items, fence=opening[2], margin=len(opening[1]))
+        earlier = Fragment("code", 0, "", block=state.start, language=opening[3][:30], widths=(0,))
     shown, closed, left = list[str](), False, False
     while line := lines.peek():
         sign, indent = line.strip(), _indent(line)
-        closed = (
-            sign.startswith(place.fence) and not sign.strip(sign[0]) and indent < place.margin + 4
-        )
+        is_fence = sign.startswith(state.fence) and not sign.strip(sign[0])
+        closed = is_fence and indent < state.margin + 4
         # Models often indent code less than its list item, so only the next item ends it.
-        left = bool(place.items and _ITEM.match(line)) and indent < min(
-            place.items[-1].content, place.margin
-        )
+        is_item = bool(state.items and _ITEM.match(line))
+        left = is_item and indent < min(state.items[-1].content, state.margin)
         if closed or left or (lines.full and shown):
             break
         lines.take(line)
-        shown.append(line[min(indent, place.margin) :].rstrip("\r\n"))
+        shown.append(line[min(indent, state.margin) :].rstrip("\r\n"))
     if closed:
         lines.take(line)
     fragment = replace(
         earlier,
-        start=place.start,
+        start=state.start,
         source=lines.taken,
         body="\n".join(shown),
-        first=place.open is None,
+        first=state.open is None,
         last=closed or left or not line,
-        level=len(place.items),
+        level=len(state.items),
         widths=(max([*earlier.widths, *(len(each.expandtabs(4)) for each in shown)]),),
     )
-    return fragment, _Place(place.start, place.items) if closed or left else replace(
-        place, open=fragment
-    )
+    if closed or left:
+        return fragment, _State(state.start, state.items)
+    return fragment, replace(state, open=fragment)
 
 
-def _table(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
+def _table(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
     rows: list[str] = []
-    items = place.items if place.open else _within(place.items, lines.peek())
-    head = 0 if place.open else 2
-    while (goes_on := len(rows) < head or _is_row(lines.peek())) and not (
-        lines.full and len(rows) > 2
-    ):
+    items = state.items if state.open else _open_items(state.items, lines.peek())
+    head = 0 if state.open else 2
+    while goes_on := len(rows) < head or _is_row(lines.peek()):
+        if lines.full and len(rows) > 2:
+            break
         lines.take(line := lines.peek())
-        rows.append(_guarded(line.lstrip(" ")))
-    fragment = Fragment(
-        "table", place.start, lines.taken, "".join(rows), block=place.start, level=len(items)
-    )
-    if earlier := place.open:
+        rows.append(_escape_row(line.lstrip(" ")))
+    if earlier := state.open:
         before = earlier.before or "".join(earlier.body.splitlines(keepends=True)[:2])
-        fragment = replace(
-            earlier,
-            start=place.start,
-            source=lines.taken,
-            body=fragment.body,
-            first=False,
-            before=before,
-        )
+        fragment = replace(earlier, first=False, before=before)
     else:
         cells = [_cells(row) for row in (rows[0], *rows[2:])]
         columns = [[row[at] for row in cells if at < len(row)] for at in range(len(cells[0]))]
         words = (max(map(len, " ".join(column).split()), default=0) for column in columns)
         # Each part of a long table needs the same columns.
         widths = tuple(min(max(map(len, column)), 60) + 4 for column in columns if goes_on)
-        fragment = replace(fragment, widths=widths, least=sum(min(each, 20) + 4 for each in words))
-    fragment = replace(fragment, last=not goes_on)
-    return fragment, _Place(place.start, items, open=None if fragment.last else fragment)
+        least = sum(min(each, 20) + 4 for each in words)
+        fragment = Fragment("table", 0, "", block=state.start, level=len(items))
+        fragment = replace(fragment, widths=widths, least=least)
+    body = "".join(rows)
+    fragment = replace(fragment, start=state.start, source=lines.taken, body=body, last=not goes_on)
+    return fragment, _State(state.start, items, open=None if fragment.last else fragment)
 
 
-def _prose(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
-    items, blank, written, in_formula = place.items, place.spaced, False, False
-    quoted = place.quoted
+def _prose(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
+    items, blank, written, in_formula = state.items, state.spaced, False, False
+    quoted = state.quoted
     while line := lines.peek():
         if lines.size >= 2 * CHARACTERS:
             break
@@ -303,12 +292,12 @@ def _prose(lines: _Lines, place: _Place) -> tuple[Fragment, _Place]:
                 quoted = "" if quoted else fence[0]
             if sign.count("$$") % 2 or sign in ("\\[", "\\]"):
                 in_formula = not in_formula
-            items, written = _within(items, line, not blank and sign[0] != "#"), True
+            items, written = _open_items(items, line, not blank and sign[0] != "#"), True
         lines.take(line)
         blank, quoted = not sign, quoted if sign.startswith(">") else ""
-    before = _reopened(place.items) + f"{place.quoted}\n" * bool(place.quoted)
-    fragment = Fragment("prose", place.start, lines.taken, before=before, first=place.spaced)
-    return fragment, _Place(place.start, items, spaced=blank, quoted=quoted)
+    before = _reopened(state.items) + f"{state.quoted}\n" * bool(state.quoted)
+    fragment = Fragment("prose", state.start, lines.taken, before=before, first=state.spaced)
+    return fragment, _State(state.start, items, spaced=blank, quoted=quoted)
 
 
 def _reopened(items: tuple[_Item, ...]) -> str:
@@ -316,7 +305,6 @@ def _reopened(items: tuple[_Item, ...]) -> str:
     for item in items:
         # A number that has outgrown its marker is carried by the ghost, so the indent stays true.
         marker = item.sign if item.number is None else f"1{item.sign}"
-        lines.append(
-            f"{(' ' * item.indent + marker).ljust(item.content)}{GHOST}{item.number or 0}\n\n"
-        )
+        opening = (" " * item.indent + marker).ljust(item.content)
+        lines.append(f"{opening}{GHOST}{item.number or 0}\n\n")
     return "".join(lines)

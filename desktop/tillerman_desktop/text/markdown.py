@@ -1,4 +1,4 @@
-"""The Markdown that is understood: CommonMark without HTML, with tables and formulas."""
+"""The Markdown parser: CommonMark without HTML, with tables and formulas."""
 
 import re
 from functools import cache
@@ -25,7 +25,7 @@ def parse(text: str) -> list[Token]:
 
 
 def visible(text: str) -> str:
-    """Without its markup."""
+    """Return the text without its Markdown markup."""
     pieces = []
     for block in parse(text):
         inline = (
@@ -61,7 +61,7 @@ def _formula(state: StateInline, silent: bool) -> bool:
 
 
 def _formula_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Its lines are not Markdown: a lone = in it underlines no heading."""
+    """Parse a display formula. Its lines are not Markdown: a lone = underlines no heading."""
     line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
     if (closer := _CLOSERS.get(line[:2])) is None:
         return False
@@ -79,7 +79,7 @@ def _formula_block(state: StateBlock, start: int, end: int, silent: bool) -> boo
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space beside the punctuation in **重要：**请, and CJK text has none."""
+    """Parse emphasis, also in **重要：**请: CJK text lacks the space that CommonMark wants."""
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False

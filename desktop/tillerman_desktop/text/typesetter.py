@@ -1,4 +1,4 @@
-"""Code colours and formulas. What is slow happens on a thread, and `ready` says when it has."""
+"""Code colours and formulas. Slow work runs on a thread, and `ready` signals each result."""
 
 import asyncio
 import math
@@ -37,14 +37,14 @@ class Typesetter(QObject):
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
         self.misses = 0
-        """Counts the answers that were given without what is still being made."""
+        """How many requests were answered while their lexer or image was still being made."""
         self._tasks = tasks
         self._made: dict[Hashable, Any] = {}
         self._making: set[Hashable] = set()
         self._one_at_a_time = asyncio.Lock()
 
     def colours(self, code: str, language: str) -> Iterator[tuple[str, str]]:
-        """Pieces of the code, each with a colour token."""
+        """Yield the pieces of the code, each with a colour token."""
         if language == "diff":
             for line in code.splitlines(keepends=True):
                 yield line, _DIFF_COLOURS.get(line[0], "text")
@@ -102,17 +102,13 @@ def _formula(tex: str, display: bool, size: int, ink: str, ratio: float) -> QIma
     # A line of text centres an image on its own axis, a quarter em above the baseline.
     axis = -size / 4
     half = height / 2 if display else max(axis - top, top + height - axis)
-    image = QImage(
-        math.ceil(width * ratio),
-        math.ceil(2 * half * ratio),
-        QImage.Format.Format_ARGB32_Premultiplied,
-    )
+    pixels = math.ceil(width * ratio), math.ceil(2 * half * ratio)
+    image = QImage(*pixels, QImage.Format.Format_ARGB32_Premultiplied)
     image.setDevicePixelRatio(ratio)
     image.fill(Qt.GlobalColor.transparent)
     for element in svg.iter():
-        if element.tag not in ("svg", "g", "path", "rect", "line", "ellipse") or "href" in str(
-            element.attrib
-        ):
+        is_shape = element.tag in ("svg", "g", "path", "rect", "line", "ellipse")
+        if not is_shape or "href" in str(element.attrib):
             element.clear()
     with QPainter(image) as painter:
         box = QRectF(0, 0 if display else half - axis + top, width, height)
