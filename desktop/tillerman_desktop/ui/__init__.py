@@ -1,1 +1,1 @@
-"""What every part of the window is built from. Nothing here knows about chats."""
+"""The window's building blocks: controls, layouts and theme. Nothing here knows about chats."""

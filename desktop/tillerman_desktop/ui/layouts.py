@@ -57,17 +57,17 @@ def card(*items: Item) -> QFrame:
 
 
 def entry(title: str, detail: str | QWidget, *controls: Item) -> QHBoxLayout:
-    """A name over its explanation, with controls on the right."""
-    below = (
-        [Label(detail, "muted", wrap=True)] * bool(detail) if isinstance(detail, str) else [detail]
-    )
+    """Lay out a name over its explanation, with controls on the right."""
+    below: list[QWidget] = []
+    if detail:
+        below.append(Label(detail, "muted", wrap=True) if isinstance(detail, str) else detail)
     made = row(column(Elided(title, "strong"), *below, spacing=2), *controls)
     made.setStretch(0, 1)
     return made
 
 
 def centred(widget: QWidget, margins: Margins = 0) -> QHBoxLayout:
-    """In the reading column."""
+    """Centre the widget, no wider than the reading column."""
     widget.setMaximumWidth(COLUMN)
     made = row(None, widget, None, margins=margins, spacing=0)
     made.setStretch(1, 1000)
@@ -103,7 +103,7 @@ def _tab_stops(parent: QWidget) -> Iterator[QWidget]:
 
 
 class Scrolled(QScrollArea):
-    """A column whose content can be replaced without losing the place."""
+    """A scrolling column whose content can be replaced without losing the scroll position."""
 
     def __init__(self, margins: Margins = 24) -> None:
         super().__init__(widgetResizable=True)
@@ -121,7 +121,7 @@ class Scrolled(QScrollArea):
         clear(self._column)
         self._column.addWidget(content := frame(column(*items, None)))
         content.show()
-        if name and (
-            same := [w for w in content.findChildren(QWidget) if w.accessibleName() == name]
-        ):
-            same[0].setFocus()
+        for widget in content.findChildren(QWidget):
+            if name and widget.accessibleName() == name:
+                widget.setFocus()
+                break

@@ -22,6 +22,7 @@ from tillerman_desktop.ui.widgets import Index, Label, Slot, fill, is_enter, lin
 
 MOST_SHOWN = 200
 _DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
+_LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +31,12 @@ class Option:
     action: Slot
     detail: str = ""
 
+    def matches(self, words: Sequence[str]) -> bool:
+        return all(word in f"{self.title} {self.detail}".casefold() for word in words)
+
 
 class Picker(QFrame):
-    """It opens beside `anchor`, or at the top of a window. `typed` offers what was typed."""
+    """A searchable list beside `anchor`, or atop a window. `typed` makes options of the query."""
 
     def __init__(
         self,
@@ -45,16 +49,16 @@ class Picker(QFrame):
         super().__init__(anchor.window())
         self.closed = False
         self._anchor, self._typed = anchor, typed
-        self._before: QWidget | None = anchor.window().focusWidget()
-        if self._before and isinstance(replaced := self._before.parent(), Picker):
-            self._before = replaced._before
+        self._focused_before: QWidget | None = anchor.window().focusWidget()
+        if self._focused_before and isinstance(replaced := self._focused_before.parent(), Picker):
+            self._focused_before = replaced._focused_before
         self._shown: list[Option] = []
         self.field = line_edit(prompt, placeholder=prompt)
         self.field.installEventFilter(self)
         self.field.textChanged.connect(self._filter)
         self.list = QListWidget()
         self.list.setAccessibleName(prompt)
-        self.list.setItemDelegate(_Lines(self))
+        self.list.setItemDelegate(_OptionDelegate(self))
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setFocusProxy(self.field)
         self.list.setMouseTracking(True)
@@ -76,11 +80,7 @@ class Picker(QFrame):
     def _filter(self) -> None:
         text = self.field.text().strip()
         words = text.casefold().split()
-        found = [
-            option
-            for option in self._options
-            if all(word in f"{option.title} {option.detail}".casefold() for word in words)
-        ]
+        found = [option for option in self._options if option.matches(words)]
         self._shown = [*found[:MOST_SHOWN], *(self._typed(text) if text else ())]
         self.list.clear()
         for option in self._shown:
@@ -113,12 +113,7 @@ class Picker(QFrame):
                 self._choose(self.list.currentRow())
             elif event.key() == Qt.Key.Key_Escape:
                 self._choose(-1)
-            elif event.key() in (
-                Qt.Key.Key_Up,
-                Qt.Key.Key_Down,
-                Qt.Key.Key_PageUp,
-                Qt.Key.Key_PageDown,
-            ):
+            elif event.key() in _LIST_KEYS:
                 self.list.keyPressEvent(event)
             else:
                 return False
@@ -127,8 +122,8 @@ class Picker(QFrame):
 
     def _choose(self, position: int) -> None:
         self._close()
-        if self._before and self._before in self.window().findChildren(QWidget):
-            self._before.setFocus()
+        if self._focused_before and self._focused_before in self.window().findChildren(QWidget):
+            self._focused_before.setFocus()
         if position >= 0:
             self._shown[position].action()
 
@@ -140,7 +135,7 @@ class Picker(QFrame):
             self.deleteLater()
 
 
-class _Lines(QStyledItemDelegate):
+class _OptionDelegate(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, theme.scaled(32))
 

@@ -20,7 +20,7 @@ Number = TypeVar("Number", int, float)
 
 
 def choice_box(name: str, options: Mapping[str, str], chosen: str) -> QComboBox:
-    """`options` has the text for each value."""
+    """Build a drop-down list. `options` maps each value to its visible text."""
     box = QComboBox()
     box.setAccessibleName(name)
     box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -41,7 +41,7 @@ def text_area(name: str, text: str = "", lines: int = 4, mono: bool = False) -> 
 
 
 def number_in(edit: QLineEdit, kind: type[Number]) -> Number | None:
-    """None if the field is empty."""
+    """Parse the field as a number. Returns None if it is empty."""
     try:
         return kind(edit.text()) if edit.text().strip() else None
     except ValueError:
@@ -77,7 +77,7 @@ class Form:
 
 
 class Sheet(QDialog):
-    """`save` may raise our errors: they are shown, and nothing that was typed is lost."""
+    """A form in a dialog. It shows our errors from `save`, and loses nothing that was typed."""
 
     def __init__(self, parent: QWidget, tasks: Tasks, title: str, width: int = 520) -> None:
         super().__init__(parent.window())
@@ -101,7 +101,7 @@ class Sheet(QDialog):
     async def ask(
         self, save: Callable[[], Awaitable[object]] | None = None, verb: str = "", *others: Button
     ) -> bool:
-        """Whether it was saved. With nothing to save, it has only Close."""
+        """Show the sheet and return whether it was saved. Without `save`, it has only Close."""
 
         async def saving() -> None:
             assert save
@@ -114,9 +114,8 @@ class Sheet(QDialog):
             buttons[-1].setDefault(True)
         body = Scrolled((24, 20, 24, 0))
         body.show_items(Elided(self.windowTitle(), "title"), 4, *self.form.items)
-        foot = column(
-            self.status, self.error, row(*others, None, *buttons), margins=(24, 8, 24, 16)
-        )
+        actions = row(*others, None, *buttons)
+        foot = column(self.status, self.error, actions, margins=(24, 8, 24, 16))
         self.setLayout(column(body, foot))
         self.error.hide()
         self.status.setVisible(bool(self.status.text()))
@@ -126,12 +125,12 @@ class Sheet(QDialog):
         wanted = max(content.heightForWidth(width), content.minimumSizeHint().height()) + 112
         self.resize(width, min(wanted, room.height() - 24))
         try:
-            return await _answered(self)
+            return await _await_dialog(self)
         finally:
             self._work.cancel()
 
 
-async def _answered(dialog: QDialog) -> bool:
+async def _await_dialog(dialog: QDialog) -> bool:
     answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
     dialog.finished.connect(lambda code: None if answer.done() else answer.set_result(code))
     dialog.open()
@@ -156,11 +155,11 @@ async def choose_paths(
     filter: str = "",
     new_name: str = "",
 ) -> list[Path]:
-    """Empty if the user cancels. With `new_name`, it asks where to save."""
+    """Ask for paths, or with `new_name` where to save. Returns none if the user cancels."""
     dialog = QFileDialog(parent.window(), title, filter=filter)
     dialog.setFileMode(QFileDialog.FileMode.AnyFile if new_name else mode)
     if new_name:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(Path(new_name).suffix)
         dialog.selectFile(new_name)
-    return list(map(Path, dialog.selectedFiles())) if await _answered(dialog) else []
+    return list(map(Path, dialog.selectedFiles())) if await _await_dialog(dialog) else []

@@ -22,7 +22,7 @@ class Tasks:
         self._closed = False
 
     def child(self) -> "Tasks":
-        """A group of these tasks, by which a view can tell whether its own have ended."""
+        """Return a subgroup of these tasks, by which a view can tell whether its own have ended."""
         return Tasks(self._complain, self)
 
     def spawn(self, work: Work) -> asyncio.Task[object]:

@@ -36,9 +36,8 @@ def table(name: str) -> dict[str, Any]:
 
 
 def colour(token: str) -> QColor:
-    return QColor(
-        table("colours")[token][QApplication.palette().window().color().lightness() < 128]
-    )
+    is_dark = QApplication.palette().window().color().lightness() < 128
+    return QColor(table("colours")[token][is_dark])
 
 
 def font(scale: float = 1, *, mono: bool = False, bold: bool = False) -> QFont:
@@ -50,7 +49,7 @@ def font(scale: float = 1, *, mono: bool = False, bold: bool = False) -> QFont:
 
 
 def scaled(pixels: float) -> int:
-    """A length that grows with the text."""
+    """Scale a length by the size of the application's font."""
     return round(pixels * QApplication.font().pointSizeF() / 10)
 
 
@@ -82,24 +81,24 @@ class Theme(QObject):
     def __init__(self, application: QApplication) -> None:
         super().__init__()
         self._application = application
-        self._points = max(
-            QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont).pointSizeF(), 10
-        )
+        system_font = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
+        self._points = max(system_font.pointSizeF(), 10)
         self.scheme, self.zoom = "system", 100
         application.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def apply(self, scheme: str = "", zoom: int = 0) -> None:
-        """Restyle every widget. What is not given stays as it is."""
-        self.scheme, self.zoom = scheme, zoom = scheme or self.scheme, zoom or self.zoom
+        """Restyle every widget. An argument that is left out keeps its current value."""
+        self.scheme = scheme or self.scheme
+        self.zoom = zoom or self.zoom
         application = self._application
         system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        dark = scheme == "dark" or (scheme == "system" and system_is_dark)
+        dark = self.scheme == "dark" or (self.scheme == "system" and system_is_dark)
         colours = {token: pair[dark] for token, pair in table("colours").items()}
         palette = QPalette(QColor(colours["raised"]), QColor(colours["page"]))
         for role, token in _ROLES.items():
             palette.setColor(QPalette.ColorRole[role], QColor(colours[token]))
         usual = application.font()
-        usual.setPointSizeF(self._points * zoom / 100)
+        usual.setPointSizeF(self._points * self.zoom / 100)
         sheet = Template((RESOURCES / "window.qss").read_text("utf-8"))
         application.setStyleSheet("")  # Styled widgets would keep their font and palette.
         application.setPalette(palette)

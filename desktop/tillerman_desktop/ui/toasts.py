@@ -12,7 +12,7 @@ MOST = 3
 
 
 def announce(widget: QWidget, text: str) -> None:
-    """Have a screen reader say it."""
+    """Have a screen reader say the text."""
     QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(widget, text))
 
 
@@ -27,7 +27,7 @@ class Toasts(QObject):
         self._add(text, "", button, seconds)
 
     def complain(self, text: str) -> None:
-        """Stays until it is dismissed."""
+        """Show an error, which stays until it is dismissed."""
         self._add(text, "error", None, None)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -64,9 +64,8 @@ class Toasts(QObject):
 
     def _place(self) -> None:
         top, width = 56, min(420, self._window.width() - 32)
+        left = self._window.width() - width - 16
         for toast in self.shown:
-            toast.setGeometry(
-                self._window.width() - width - 16, top, width, toast.heightForWidth(width)
-            )
+            toast.setGeometry(left, top, width, toast.heightForWidth(width))
             toast.raise_()
             top += toast.height() + 8

@@ -36,27 +36,26 @@ class Label(QLabel):
             self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 
     def show_text(self, text: str) -> None:
-        """Without text it takes no room."""
+        """Set the text, and hide the label if that is empty."""
         self.setText(text)
         self.setVisible(bool(text))
 
 
 class Elided(Label):
-    """One line, which gives way when there is no room."""
+    """A one-line label that shortens its text when there is no room."""
 
     def minimumSizeHint(self) -> QSize:
         return QSize(24, super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        text = self.fontMetrics().elidedText(
-            self.text(), Qt.TextElideMode.ElideRight, self.width() + 1
-        )
+        metrics = self.fontMetrics()
+        text = metrics.elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), text)
 
 
 class Button(QPushButton):
-    """With the role icon or send, the text is only its name and its tooltip."""
+    """A push button. With the role icon or send, the text is only its name and its tooltip."""
 
     icon_size = 18
 
@@ -79,7 +78,7 @@ class Button(QPushButton):
             self.clicked.connect(lambda: action())
 
     def set_text(self, text: str, purpose: str = "") -> None:
-        """`purpose` names it where the text does not, as when that is the current choice."""
+        """Set the text. `purpose` names a button whose text does not, such as a current choice."""
         self._text = text, purpose
         self.setAccessibleName(f"{purpose}: {text}" if purpose else text)
         iconic = self._role in ("icon", "send")
@@ -89,7 +88,7 @@ class Button(QPushButton):
             self.setText(" " * (self._role == "nav" and bool(self._icon[0])) + as_caption(shown))
 
     def named(self, name: str) -> "Button":
-        """For a screen reader, where several buttons have the same text."""
+        """Add `name` for screen readers, to tell apart buttons that have the same text."""
         self.set_text(self._text[0], name)
         return self
 
@@ -129,15 +128,9 @@ class Switch(QCheckBox):
         return self.rect().contains(position)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        on = self.isChecked()
+        on, outline = self.isChecked(), "text" if self.hasFocus() else ""
         with smooth_painter(self) as painter:
-            fill(
-                painter,
-                QRectF(2, 2, 34, 20),
-                "accent" if on else "edge",
-                10,
-                "text" * self.hasFocus(),
-            )
+            fill(painter, QRectF(2, 2, 34, 20), "accent" if on else "edge", 10, outline)
             fill(painter, QRectF(19 if on else 5, 5, 14, 14), "page", 7)
 
 
@@ -156,7 +149,7 @@ def progress_bar(name: str) -> QProgressBar:
 def show_menu(
     at: QWidget, entries: Iterable[tuple[str, Slot | None]], position: QPoint | None = None
 ) -> None:
-    """Below the widget, or at a position in it. An entry without an action is only shown."""
+    """Open a menu below the widget, or at a position in it. Entries with no action are disabled."""
     menu = QMenu(at.window())
     menu.aboutToHide.connect(menu.deleteLater)
     for text, action in entries:
@@ -188,7 +181,7 @@ def fill(painter: QPainter, box: QRectF, token: str, radius: float, outline: str
 def write(
     painter: QPainter, box: QRectF, text: str, token: str = "text", right: bool = False
 ) -> float:
-    """One line, shortened to fit. Returns its width."""
+    """Draw one line of text, shortened to fit, and return its width."""
     metrics = painter.fontMetrics()
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()))
     side = Qt.AlignmentFlag.AlignRight if right else Qt.AlignmentFlag.AlignLeft

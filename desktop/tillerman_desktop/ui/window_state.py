@@ -19,9 +19,9 @@ class WindowState:
     geometry: str = ""
     user: str = "default"
     sessions: dict[str, str] = field(default_factory=dict)
-    """By "app/user": the chat that was open."""
+    """The chat that was open, by "app/user"."""
     drafts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By "app/user": what was typed into a new chat. Other drafts are kept with their chat."""
+    """The draft of a new chat, by "app/user". Other drafts are kept with their chat."""
 
     @classmethod
     def read(cls, path: Path) -> "WindowState":

@@ -8,13 +8,13 @@ def tr(text: str) -> str:
 
 
 def as_tip(text: str) -> str:
-    """Tooltips guess at rich text, so they are always given that."""
+    """Escape text for a tooltip. Qt guesses whether that is rich text, so it always is."""
     safe = text[:1000].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return f'<qt style="white-space:pre-wrap">{safe}</qt>' if text else ""
 
 
 def as_caption(text: str) -> str:
-    """In buttons and menus, & marks a shortcut and a tab starts one."""
+    """Escape text for a button or a menu, where & marks a shortcut and a tab starts one."""
     return " ".join(text.split()).replace("&", "&&")
 
 
