@@ -1,9 +1,11 @@
-"""What a row can ask for. `chat/handlers.py` carries it out."""
+"""The actions that a row can request. `chat/handlers.py` carries them out."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from tillerman.messages import Document, Image
+
+Choice = Literal["model", "key", "workspace", "agent"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Resume:
 class Choose:
     """Let the user choose something for the chat, and then perhaps go on."""
 
-    what: Literal["model", "key", "workspace", "agent"]
+    what: Choice
     then: Resume | None = None
 
 

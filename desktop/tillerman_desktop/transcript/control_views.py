@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QBuffer, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QImageReader, QKeyEvent, QPaintEvent, QPixmap
-from PySide6.QtWidgets import QAbstractButton, QScrollBar, QWidget
+from PySide6.QtWidgets import QAbstractButton, QLayout, QScrollBar, QWidget
 
 from tillerman.messages import Image
 from tillerman_desktop.text.document import indent_width
@@ -20,7 +20,6 @@ from tillerman_desktop.transcript.rows import (
 )
 from tillerman_desktop.transcript.text_view import PADDING, paint_slice, width_of
 from tillerman_desktop.ui import layouts, theme
-from tillerman_desktop.ui.layouts import Item
 from tillerman_desktop.ui.widgets import (
     Button,
     Elided,
@@ -57,12 +56,8 @@ class _HeadLine(QAbstractButton):
             theme.icon("down" if row.is_open else "right").paint(painter, place)
             box.adjust(size + 10, 0, -size - 10, 0)
             box.adjust(0, 0, -8 - write(painter, box, row.aside, "muted", right=True), 0)
-            box.adjust(
-                write(painter, box, row.title, "text" if row.detail or row.aside else "muted") + 10,
-                0,
-                0,
-                0,
-            )
+            ink = "text" if row.detail or row.aside else "muted"
+            box.adjust(write(painter, box, row.title, ink) + 10, 0, 0, 0)
             write(painter, box, row.detail, "muted")
 
 
@@ -77,9 +72,8 @@ class CollapsibleView(RowView[CollapsibleRow]):
 
     def show_row(self, row: CollapsibleRow) -> None:
         states = {"check": tr("done"), "alert": tr("failed"), "busy": tr("running")}
-        self.line.setAccessibleName(
-            dotted(row.title, row.detail, states.get(row.icon, ""), row.aside)
-        )
+        state = states.get(row.icon, "")
+        self.line.setAccessibleName(dotted(row.title, row.detail, state, row.aside))
         self.line.setChecked(row.is_open)
         self.line.setFixedHeight(theme.scaled(30))
         self.cancel.set_text(tr("Cancel {}").format(row.title))
@@ -102,33 +96,31 @@ class ButtonRowView(RowView[ButtonRow]):
             viewport.setFocus()  # Or it would land on some other button as this one goes.
         layouts.clear(self._layout)
         buttons = [self._button(each) for each in row.buttons]
-        if not row.tone:
-            text = Elided(row.text, "muted") if buttons else Label(row.text, "muted", wrap=True)
-            items: list[Item] = (
-                [None, text, 6, *buttons] if row.right else [*buttons, 6, text, None]
-            )
-            content = layouts.frame(layouts.row(*items if buttons else [text], spacing=0))
-        elif row.asks_reason and (deny := row.buttons[-1].action):
-            reason = line_edit(
-                tr("Reason for denying"),
-                self.shared.typed.get(row.key, ""),
-                tr("If you deny it, tell the model why (optional)"),
-            )
-            reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
-            reason.returnPressed.connect(partial(self._act, deny))
-            warning = [Label(row.text, wrap=True)] * bool(row.text)
-            content = layouts.frame(
-                layouts.column(*warning, layouts.row(*buttons, None), reason, margins=12),
-                row.tone,
-            )
-        else:
-            line = layouts.row(Label(row.text, wrap=True), *buttons, margins=(12, 8, 8, 8))
-            line.setStretch(0, 1)
-            content = layouts.frame(line, row.tone)
+        content = layouts.frame(self._arrange(row, buttons), row.tone)
         self._layout.addWidget(content)
         content.show()
-        for button in (each for each in buttons if name and each.accessibleName() == name):
-            button.setFocus()
+        for button in buttons:
+            if name and button.accessibleName() == name:
+                button.setFocus()
+
+    def _arrange(self, row: ButtonRow, buttons: list[QWidget]) -> QLayout:
+        if not row.tone and not buttons:
+            return layouts.row(Label(row.text, "muted", wrap=True), spacing=0)
+        if not row.tone:
+            text = Elided(row.text, "muted")
+            if row.right:
+                return layouts.row(None, text, 6, *buttons, spacing=0)
+            return layouts.row(*buttons, 6, text, None, spacing=0)
+        if row.asks_reason and (deny := row.buttons[-1].action):
+            prompt = tr("If you deny it, tell the model why (optional)")
+            reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
+            reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
+            reason.returnPressed.connect(partial(self._act, deny))
+            warning = [Label(row.text, wrap=True)] if row.text else []
+            return layouts.column(*warning, layouts.row(*buttons, None), reason, margins=12)
+        line = layouts.row(Label(row.text, wrap=True), *buttons, margins=(12, 8, 8, 8))
+        line.setStretch(0, 1)
+        return line
 
     def _button(self, shown: RowButton) -> QWidget:
         if shown.action is None:
@@ -150,11 +142,8 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self._language = Elided("", "muted")
-        self._copy = Button(
-            tr("Copy the code"),
-            lambda: shared.act(actions.CopyCode(self.row.block)),
-            icon="copy",
-        )
+        self._copy = Button(tr("Copy the code"), icon="copy")
+        self._copy.clicked.connect(lambda: shared.act(actions.CopyCode(self.row.block)))
         self.bar = QScrollBar(Qt.Orientation.Horizontal)
         self.bar.setSingleStep(40)
         self.bar.setAccessibleName(tr("Scroll the code sideways"))
@@ -184,10 +173,8 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
         self.bar.setValue(self.shared.offsets.get(row.block, 0))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        above, box = (
-            self.row.language is not None,
-            self.rect().adjusted(self.row.level * indent_width(), 0, 0, 0),
-        )
+        above = self.row.language is not None
+        box = self.rect().adjusted(self.row.level * indent_width(), 0, 0, 0)
         with smooth_painter(self) as painter:
             paint_slice(painter, box, "sunken" * self.row.is_code, above, not above)
 
@@ -202,33 +189,27 @@ class AttachmentView(RowView[AttachmentRow]):
         layouts.clear(self._layout)
         part, name = row.part, row.part.name or tr("Image")
         show = partial(self.shared.act, actions.ShowAttachment(part))
-        chip = Button(
-            dotted(name, tokens(row.tokens)),
-            show,
-            "plain",
-            "image" if isinstance(part, Image) else "file",
-        )
+        icon = "image" if isinstance(part, Image) else "file"
+        chip = Button(dotted(name, tokens(row.tokens)), show, "plain", icon)
         if isinstance(part, Image) and not (small := picture(part, QSize(240, 160))).isNull():
             chip.setText("")
             chip.set_icon("")
             chip.setIcon(small)
             chip.setIconSize(small.deviceIndependentSize().toSize())
-        self._layout.addWidget(
-            chip, 0, Qt.AlignmentFlag.AlignRight if row.right else Qt.AlignmentFlag.AlignLeft
-        )
+        side = Qt.AlignmentFlag.AlignRight if row.right else Qt.AlignmentFlag.AlignLeft
+        self._layout.addWidget(chip, 0, side)
         chip.show()
 
 
 def picture(image: Image, within: QSize) -> QPixmap:
-    """Null if it cannot be read."""
+    """Decode the image, scaled down to fit. The pixmap is null if the image cannot be read."""
     buffer = QBuffer()
     buffer.setData(image.data)
     reader = QImageReader(buffer)
     reader.setAutoTransform(True)
     size = reader.size()
-    reader.setScaledSize(
-        size.scaled(within, Qt.AspectRatioMode.KeepAspectRatio).boundedTo(size) * 2
-    )
+    fitted = size.scaled(within, Qt.AspectRatioMode.KeepAspectRatio).boundedTo(size)
+    reader.setScaledSize(fitted * 2)
     made = QPixmap.fromImage(reader.read())
     made.setDevicePixelRatio(2)
     return made

@@ -15,13 +15,12 @@ from tillerman_desktop.ui.words import dotted, tr
 
 
 class GraphView(RowView[GraphRow]):
-    """The folds below it offer the same to the keyboard."""
+    """Draws a workflow's graph. The collapsible rows below it offer the same to the keyboard."""
 
     def show_row(self, row: GraphRow) -> None:
         self.setAccessibleName(tr("Workflow"))
-        self.setAccessibleDescription(
-            "\n".join(dotted(node.name, node.detail) for node in row.nodes)
-        )
+        steps = (dotted(node.name, node.detail) for node in row.nodes)
+        self.setAccessibleDescription("\n".join(steps))
 
     def fit(self, row: GraphRow, width: int) -> int:
         layers: list[int] = []
@@ -42,10 +41,8 @@ class GraphView(RowView[GraphRow]):
         with smooth_painter(self) as painter:
             for node, box in zip(self.row.nodes, self.boxes, strict=True):
                 for above in (self.boxes[each] for each in node.after):
-                    start, end = (
-                        QPointF(above.center().x(), above.bottom()),
-                        QPointF(box.center().x(), box.top()),
-                    )
+                    start = QPointF(above.center().x(), above.bottom())
+                    end = QPointF(box.center().x(), box.top())
                     path, bend = QPainterPath(start), QPointF(0, theme.scaled(14))
                     path.cubicTo(start + bend, end - bend, end)
                     painter.strokePath(path, QPen(theme.colour("edge")))

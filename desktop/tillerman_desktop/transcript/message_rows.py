@@ -67,7 +67,7 @@ class MessageRows:
         return self._texts[key][1]
 
     def _fragments(self, name: str, pieces: list[str]) -> list[Fragment]:
-        """The fragments of a text that is arriving. Only its new pieces are read."""
+        """Return the fragments of a text that is arriving. Only its new pieces are read."""
         source, count, splitter = self._splitters.get(name, ([], 0, Splitter()))
         if source is not pieces:
             count, splitter = 0, Splitter()
@@ -111,27 +111,20 @@ class MessageRows:
             if not depth:
                 edit = [RowButton(tr("Edit"), actions.Edit(id), "edit")] * message.opens_turn
                 buttons = (*self.stepper(id), copy_button(id), *edit, pin_button(message))
-                rows.append(
-                    ButtonRow(key=f"{id}/bar", message=id, buttons=buttons, right=True, gap=2)
-                )
+                bar = ButtonRow(key=f"{id}/bar", message=id, buttons=buttons, right=True, gap=2)
+                rows.append(bar)
             return rows
         if message.role in ("user", "summary"):
-            title = (
-                tr("Earlier messages were summarised")
-                if message.role == "summary"
-                else tr("Asked to go on")
-            )
+            is_summary = message.role == "summary"
+            title = tr("Earlier messages were summarised") if is_summary else tr("Asked to go on")
             fold = self.fold(f"{id}/fold", id, depth, "archive", title)
             shown = split(message.text) if fold.is_open else []
             return [fold, *text_rows(id, id, depth + 1, "quiet", shown)]
         rows = []
         if message.reasoning.strip():
             share = len(message.reasoning) / (len(message.reasoning) + len(message.text))
-            title = (
-                tr("Thought for {}").format(duration(message.seconds * share))
-                if message.seconds
-                else tr("Thought")
-            )
+            seconds = message.seconds * share
+            title = tr("Thought for {}").format(duration(seconds)) if seconds else tr("Thought")
             rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
             if fold.is_open:
                 rows += text_rows(fold.key, id, depth + 1, "quiet", split(message.reasoning))
@@ -141,7 +134,7 @@ class MessageRows:
         return rows
 
     def stepper(self, message: str) -> list[RowButton]:
-        """The buttons that step between the versions of a message."""
+        """Build the buttons that step between the versions of a message."""
         if message not in (versions := self._history.versions.get(message, [])):
             return []
         at, count, show = versions.index(message), len(versions), actions.ShowVersion
@@ -158,19 +151,17 @@ class MessageRows:
             rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
             if fold.is_open:
                 thoughts = self._fragments(f"{run}/thought", stream.reasoning)
-                rows += self._growing(fold.key, id, depth + 1, "quiet", thoughts)
-        return rows + self._growing(id, id, depth, "reply", self._fragments(run, stream.text))
+                rows += self._streamed_rows(fold.key, id, depth + 1, "quiet", thoughts)
+        return rows + self._streamed_rows(id, id, depth, "reply", self._fragments(run, stream.text))
 
-    def _growing(
+    def _streamed_rows(
         self, part: str, message: str, depth: int, style: Style, fragments: list[Fragment]
     ) -> list[Row]:
         made = self._streamed.setdefault(part, [])
         while made and (len(made) > len(fragments) or made[-1][0] is not fragments[len(made) - 1]):
             made.pop()
-        made += (
-            (each, text_rows(part, message, depth, style, [each]))
-            for each in fragments[len(made) :]
-        )
+        for fragment in fragments[len(made) :]:
+            made.append((fragment, text_rows(part, message, depth, style, [fragment])))
         return list(chain.from_iterable(rows for _, rows in made))
 
     def _call(
@@ -183,38 +174,34 @@ class MessageRows:
         result = answer.results[0] if answer else None
         waiting = "pause" if output is None else "busy"
         icon = ("alert" if result.is_error else "check") if result else waiting
-        values = (
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            for value in call.arguments.values()
-        )
+        first = next(iter(call.arguments.values()), "")
+        detail = first if isinstance(first, str) else json.dumps(first, ensure_ascii=False)
         aside = duration(answer.seconds) if answer and answer.seconds else ""
-        fold = self.fold(
-            key, reply.id, depth, icon, one_line(call.name), one_line(next(values, "")), aside
-        )
+        fold = self.fold(key, reply.id, depth, icon, one_line(call.name), one_line(detail), aside)
         rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
+
+        def code(name: str, owner: Message, text: str, language: str = "") -> list[Row]:
+            fragments = split(text, "code", language)
+            return text_rows(f"{key}/{name}", owner.id, depth + 1, "output", fragments)
+
         child = self._history.conversation.child(reply.run or "", key)
         if fold.is_open and not child:
             arguments = call.raw or json.dumps(call.arguments, indent=2, ensure_ascii=False)
-            rows += text_rows(
-                f"{key}/in", reply.id, depth + 1, "output", split(arguments, "code", "json")
-            )
+            rows += code("in", reply, arguments, "json")
         if child and (fold.is_open or self._is_asking(child)):
             rows += self._child(child, depth + 1)
         if fold.is_open and answer and result and (result.is_error or not child):
-            rows += text_rows(
-                f"{key}/out", answer.id, depth + 1, "output", split(result.content, "code")
-            )
-            rows += _attachments(answer, depth + 1)
+            rows += code("out", answer, result.content) + _attachments(answer, depth + 1)
         elif output:
-            latest = "\n".join(output.splitlines()[-30 if fold.is_open else -5 :])
-            rows += text_rows(f"{key}/live", reply.id, depth + 1, "output", split(latest, "code"))
+            latest = output.splitlines()[-30 if fold.is_open else -5 :]
+            rows += code("live", reply, "\n".join(latest))
         return rows
 
     def _child(self, run: RunRecord, depth: int) -> list[Row]:
         return self.rows(self._history.conversation.thread(run.head), run, depth)
 
     def _is_asking(self, run: RunRecord) -> bool:
-        """An approval must show, however deep in folds it is."""
+        """Whether an approval waits in this run or below it. It must show even in a closed fold."""
         conversation = self._history.conversation
         for key in self._chat.pending.approvals:
             asker = conversation.runs.get(conversation.calls[key].run)
@@ -230,27 +217,24 @@ class MessageRows:
         nodes, rows = list[Node](), list[Row]()
         for key, name, after in steps:
             child = self._history.conversation.child(run.id, key)
-            icon, detail = self._standing(child, run)
+            icon, detail = self._step_status(child, run)
             fold = self.fold(f"{run.id}/{key}", request, depth, icon, name, aside=detail)
-            nodes.append(
-                Node(fold.key, name, tuple(positions[each] for each in after), icon, detail)
-            )
+            earlier = tuple(positions[each] for each in after)
+            nodes.append(Node(fold.key, name, earlier, icon, detail))
             rows.append(replace(fold, cancels=child.id) if child and icon == "busy" else fold)
             if child and (fold.is_open or self._is_asking(child)):
                 rows += self._child(child, depth + 1)
-                if child.reason:
-                    rows.append(
-                        ButtonRow(key=f"{child.id}/end", depth=depth + 1, text=child.reason)
-                    )
+                if reason := child.reason:
+                    rows.append(ButtonRow(key=f"{child.id}/end", depth=depth + 1, text=reason))
         graph = GraphRow(key=f"{run.id}/graph", message=request, depth=depth, nodes=tuple(nodes))
         return [graph, *rows] if len(nodes) <= MOST_NODES else rows
 
-    def _standing(self, run: RunRecord | None, parent: RunRecord) -> tuple[str, str]:
-        live = self._chat.live
+    def _step_status(self, run: RunRecord | None, parent: RunRecord) -> tuple[str, str]:
+        """Return the icon and the status line of a workflow's step."""
         if run is None:
-            return "more", tr("Skipped") if parent.status in ("failed", "completed") else tr(
-                "Waiting"
-            )
+            has_ended = parent.status in ("failed", "completed")
+            return "more", tr("Skipped") if has_ended else tr("Waiting")
+        live = self._chat.live
         status = "interrupted" if run.status == "running" and not live else run.status
         words = {
             "completed": tr("Done"),
@@ -260,9 +244,8 @@ class MessageRows:
         }
         seconds = run.seconds + (live.seconds_of(run.id) if live and status == "running" else 0)
         cost = dollars(run.cost) if run.cost and not run.unpriced else ""
-        return _ICONS.get(status, "pause"), dotted(
-            words.get(status, tr("Unfinished")), duration(seconds) * bool(seconds), cost
-        )
+        word, elapsed = words.get(status, tr("Unfinished")), duration(seconds) if seconds else ""
+        return _ICONS.get(status, "pause"), dotted(word, elapsed, cost)
 
 
 def pin_button(message: Message) -> RowButton:
@@ -296,18 +279,15 @@ def _attachments(message: Message, depth: int) -> list[Row]:
 def _approval(approval: Approval, message: str, depth: int) -> list[Row]:
     key, preview = approval.key, approval.preview
     always = tr("Always in this chat: {}").format(preview.grant_label)
-    buttons = (
-        RowButton(tr("Allow"), actions.Allow(key), primary=True),
-        *[RowButton(always, actions.Allow(key, always=True))] * bool(preview.grant),
-        RowButton(tr("Deny"), actions.Deny(key)),
-    )
+    buttons = [RowButton(tr("Allow"), actions.Allow(key), primary=True)]
+    if preview.grant:
+        buttons.append(RowButton(always, actions.Allow(key, always=True)))
+    buttons.append(RowButton(tr("Deny"), actions.Deny(key)))
     shown = split(escape_controls(preview.body), "code", "diff" * (preview.kind == "diff"))
-    head = CollapsibleRow(
-        key=key, message=message, depth=depth, icon="question", title=approval.tool
-    )
-    ask = ButtonRow(key=f"{key}/ask", message=message, depth=depth, tone="ask", asks_reason=True)
+    head = partial(CollapsibleRow, key=key, message=message, depth=depth, icon="question")
+    ask = partial(ButtonRow, key=f"{key}/ask", message=message, depth=depth, tone="ask")
     return [
-        replace(head, detail=tr("needs your approval"), is_open=True),
+        head(title=approval.tool, detail=tr("needs your approval"), is_open=True),
         *text_rows(f"{key}/preview", message, depth, "output", shown),
-        replace(ask, text=preview.warning, buttons=buttons),
+        ask(text=preview.warning, buttons=tuple(buttons), asks_reason=True),
     ]

@@ -35,9 +35,8 @@ class RowBuilder:
         if only_at_the_end and self._turns:
             last, messages = self._turns[-1], self._last_turn()
             if messages and last.messages and messages[0].id == last.messages[0].id:
-                self._replace(
-                    len(self._turns) - 1, self._size - len(last.rows), [self._build(messages, True)]
-                )
+                start = self._size - len(last.rows)
+                self._replace(len(self._turns) - 1, start, [self._build(messages, True)])
                 return
         self.messages.forget()
         known = {turn.messages[0].id: turn for turn in self._turns[:-1]}
@@ -61,12 +60,13 @@ class RowBuilder:
         message = conversation.messages.get(conversation.leaf or "")
         while message:
             messages.append(message)
-            message = (
-                None if message.opens_turn else conversation.messages.get(message.parent or "")
-            )
+            if message.opens_turn:
+                break
+            message = conversation.messages.get(message.parent or "")
         return messages[::-1]
 
     def _basis(self, messages: list[Message]) -> object:
+        """Return what a turn's rows depend on besides its messages, to tell when they are stale."""
         chat = self._history
         return [(chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages]
 

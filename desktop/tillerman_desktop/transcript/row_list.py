@@ -32,7 +32,7 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
 
 
 class RowList(QAbstractScrollArea):
-    """The place is a row and an offset into it, so rows can come and go above without a jump."""
+    """A virtual list. It scrolls by row and offset, so rows can change above without a jump."""
 
     acted = Signal(object)
     arranged = Signal()
@@ -41,7 +41,7 @@ class RowList(QAbstractScrollArea):
         super().__init__()
         self.rows: list[Row] = []
         self.views: dict[int, RowView[Any]] = {}
-        """Of the rows in view, by position."""
+        """The widgets of the rows in view, by position."""
         self.top, self.offset = 0, 0
         self.following = True
         self._shared = ViewContext(typesetter, self.acted.emit, self._shift)
@@ -52,7 +52,7 @@ class RowList(QAbstractScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAutoFillBackground(False)
-        self.verticalScrollBar().actionTriggered.connect(self._bar_used)
+        self.verticalScrollBar().actionTriggered.connect(self._follow_scroll_bar)
         typesetter.ready.connect(self._typeset)
 
     def splice(self, start: int, stop: int, new: Sequence[Row]) -> None:
@@ -64,9 +64,8 @@ class RowList(QAbstractScrollArea):
             same += 1
         start, old, new = start + same, old[same:], new[same:]
         self.rows[start:] = new
-        self._starts[start:] = accumulate(
-            map(rows.estimated_height, new), initial=self._starts[start]
-        )
+        heights = map(rows.estimated_height, new)
+        self._starts[start:] = accumulate(heights, initial=self._starts[start])
         self.rows_moved(start, old)
         self.arrange()
 
@@ -76,7 +75,7 @@ class RowList(QAbstractScrollArea):
             self.top, self.offset = (self.top, 0) if found is None else (found, self.offset)
 
     def moved(self, position: int, start: int, old: Sequence[Row]) -> int | None:
-        """Where the row is now that stood at that position."""
+        """Return the new position of the row that stood at `position`, or None if it is gone."""
         if position < start:
             return position
         key = old[position - start].key if position - start < len(old) else None
@@ -98,21 +97,21 @@ class RowList(QAbstractScrollArea):
         room, count = self.viewport().height(), len(self.rows)
         self.top = min(self.top, max(count - 1, 0))
         if not self.following:
-            self._settle()
-            if self._reach(room) <= room - FOOT:
+            self._normalise_offset()
+            if self._content_bottom(room) <= room - FOOT:
                 self.following = may_follow
-                self._rest_on_the_end(room)
+                self._align_to_end(room)
         else:
-            self._rest_on_the_end(room)
+            self._align_to_end(room)
         self._place(room)
-        self._show_on_bar(room)
+        self._update_scroll_bar(room)
         self.arranged.emit()
 
-    def _rest_on_the_end(self, room: int) -> None:
+    def _align_to_end(self, room: int) -> None:
         self.top, self.offset = len(self.rows), min(FOOT - room, -1)
-        self._settle()
+        self._normalise_offset()
 
-    def _settle(self) -> None:
+    def _normalise_offset(self) -> None:
         while self.offset < 0 and self.top > 0:
             self.top -= 1
             self.offset += self._height(self.top)
@@ -120,13 +119,13 @@ class RowList(QAbstractScrollArea):
             self.top, self.offset = self.top + 1, self.offset - height
         self.offset = max(self.offset, 0)
 
-    def _reach(self, room: int) -> int:
+    def _content_bottom(self, room: int) -> int:
         y, position = -self.offset, self.top
         while y < room and position < len(self.rows):
             y, position = y + self._height(position), position + 1
         return y
 
-    def _span(self, row: Row) -> tuple[int, int]:
+    def _left_and_width(self, row: Row) -> tuple[int, int]:
         width = min(COLUMN, self.width() - 40)
         indent = min(row.depth, 6) * theme.scaled(26)
         return (self.width() - width) // 2 + indent, width - indent
@@ -135,19 +134,16 @@ class RowList(QAbstractScrollArea):
         row = self.rows[position]
         if (view := self._in_use.get(row.key)) is None:
             kind = _VIEWS[type(row)]
-            view = (
-                self._spare[kind].pop()
-                if self._spare[kind]
-                else kind(self.viewport(), self._shared)
-            )
+            spare = self._spare[kind]
+            view = spare.pop() if spare else kind(self.viewport(), self._shared)
             self._in_use[row.key] = view
-        return theme.scaled(row.gap) + view.present(row, self._span(row)[1])
+        return theme.scaled(row.gap) + view.present(row, self._left_and_width(row)[1])
 
     def _place(self, room: int) -> None:
         y, position, before, self.views = -self.offset, self.top, list(self.views.values()), {}
         while y < room and position < len(self.rows):
             row, height = self.rows[position], self._height(position)
-            (x, width), gap = self._span(row), theme.scaled(row.gap)
+            (x, width), gap = self._left_and_width(row), theme.scaled(row.gap)
             view = self.views[position] = self._in_use[row.key]
             view.setGeometry(x, y + gap, width, height - gap)
             view.show()
@@ -163,8 +159,8 @@ class RowList(QAbstractScrollArea):
                 view.is_stale = True
                 self._spare[type(view)].append(self._in_use.pop(key))
 
-    def _show_on_bar(self, room: int) -> None:
-        bar, at_end = self.verticalScrollBar(), self._reach(room) <= room - FOOT
+    def _update_scroll_bar(self, room: int) -> None:
+        bar, at_end = self.verticalScrollBar(), self._content_bottom(room) <= room - FOOT
         if bar.isSliderDown() or not self.rows:
             return
         low, high = self._starts[self.top : self.top + 2]
@@ -173,7 +169,7 @@ class RowList(QAbstractScrollArea):
         bar.setPageStep(room)
         bar.setValue(value)
 
-    def _bar_used(self, action: int) -> None:
+    def _follow_scroll_bar(self, action: int) -> None:
         bar, actions = self.verticalScrollBar(), QAbstractSlider.SliderAction
         value, page = bar.sliderPosition(), self.viewport().height() - STEP
         steps = {actions.SliderPageStepAdd.value: page, actions.SliderPageStepSub.value: -page}
@@ -198,47 +194,37 @@ class RowList(QAbstractScrollArea):
         self.arrange()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
-        """The scroll bar only reports the place."""
+        """Do nothing: `arrange` moves the rows, and the scroll bar only reports the position."""
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        delta = (
-            event.pixelDelta()
-            if not event.pixelDelta().isNull()
-            else event.angleDelta() * (2 * STEP / 120)
-        )
+        delta = event.pixelDelta()
+        if delta.isNull():
+            delta = event.angleDelta() * (2 * STEP / 120)
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and not delta.x():
             delta = delta.transposed()
         if abs(delta.x()) <= abs(delta.y()):
             self.scroll_by(-delta.y())
             return
-        passages = [view for view in self.views.values() if isinstance(view, TextView)]
-        for block in {
-            v.row.block for v in passages if v.geometry().contains(event.position().toPoint())
-        } - {""}:
-            most = max(v.text.width() - v.width() + 32 for v in passages if v.row.block == block)
-            self._shift(
-                block,
-                max(
-                    min(self._shared.offsets.get(block, 0) - delta.x(), most if most > 8 else 0), 0
-                ),
-            )
+        texts = [view for view in self.views.values() if isinstance(view, TextView)]
+        point = event.position().toPoint()
+        for block in {v.row.block for v in texts if v.geometry().contains(point)} - {""}:
+            most = max(v.text.width() - v.width() + 32 for v in texts if v.row.block == block)
+            wanted = self._shared.offsets.get(block, 0) - delta.x()
+            self._shift(block, max(min(wanted, most), 0) if most > 8 else 0)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        page, keys = self.viewport().height() - STEP, Qt.Key
-        steps = {
-            keys.Key_Up: -STEP,
-            keys.Key_Down: STEP,
-            keys.Key_PageUp: -page,
-            keys.Key_PageDown: page,
-        }
-        if pixels := steps.get(keys(event.key())):
-            self.scroll_by(pixels)
-        elif event.key() == keys.Key_End:
-            self.go_to_end()
-        elif event.key() == keys.Key_Home:
-            self.acted.emit(actions.GoToStart())
-        else:
-            event.ignore()
+        page = self.viewport().height() - STEP
+        match event.key():
+            case Qt.Key.Key_Up | Qt.Key.Key_Down:
+                self.scroll_by(-STEP if event.key() == Qt.Key.Key_Up else STEP)
+            case Qt.Key.Key_PageUp | Qt.Key.Key_PageDown if page:
+                self.scroll_by(-page if event.key() == Qt.Key.Key_PageUp else page)
+            case Qt.Key.Key_End:
+                self.go_to_end()
+            case Qt.Key.Key_Home:
+                self.acted.emit(actions.GoToStart())
+            case _:
+                event.ignore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.arrange()

@@ -1,4 +1,4 @@
-"""What the widgets of all rows have in common. Each is used for one row after another."""
+"""The base class of the rows' widgets. Each widget is reused for one row after another."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class ViewContext:
     """Scrolls a code block sideways, to that offset."""
     offsets: dict[str, int] = field(default_factory=dict)
     typed: dict[str, str] = field(default_factory=dict)
-    """By row."""
+    """The text typed into a row's field, by the row's key."""
 
 
 class RowView(QFrame, Generic[R]):
@@ -33,7 +33,7 @@ class RowView(QFrame, Generic[R]):
         self._measured = -1, 0
 
     def present(self, row: R, width: int) -> int:
-        """Returns its height."""
+        """Show the row at this width, and return its height."""
         if self.is_stale or (row is not self.row and row != self.row):
             self.is_stale, self._measured = False, (-1, 0)
             self.show_row(row)
@@ -50,8 +50,6 @@ class RowView(QFrame, Generic[R]):
         layout = self.layout()
         assert layout
         layout.invalidate()
-        return (
-            layout.totalHeightForWidth(width)
-            if layout.hasHeightForWidth()
-            else layout.sizeHint().height()
-        )
+        if layout.hasHeightForWidth():
+            return layout.totalHeightForWidth(width)
+        return layout.sizeHint().height()

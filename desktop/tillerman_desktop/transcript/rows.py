@@ -1,4 +1,4 @@
-"""What a transcript is made of. Rows are values: an equal row needs no drawing again."""
+"""The rows of a transcript. They are values: an equal row needs no drawing again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,39 +29,39 @@ class Row:
     message: str = ""
     depth: int = 0
     gap: int = 4
-    """The space above it."""
+    """The space above the row, in pixels."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TextRow(Row):
     part: str
-    """Names the text that it is a fragment of."""
+    """The name of the text that the fragment belongs to."""
     fragment: Fragment
     style: Style
 
     @property
     def block(self) -> str:
-        """Names its code block or wide table, if it is in one that scrolls sideways."""
+        """The name of the row's code block or wide table, if that scrolls sideways."""
         scrolls = self.fragment.widths if self.fragment.kind == "code" else self.fragment.least > 50
         return f"{self.part}@{self.fragment.block}" if scrolls else ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CodeEdgeRow(Row):
-    """Above a code block, its language and Copy. Below it, its scroll bar."""
+    """An edge of a code block: its language and Copy above, or its scroll bar below."""
 
     block: str
     level: int
     language: str | None = None
-    """None below."""
+    """The language on the upper edge, and None on the lower one."""
     characters: int = 0
     is_code: bool = True
-    """A wide table has the lower edge too."""
+    """False for the lower edge of a wide table."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CollapsibleRow(Row):
-    """One quiet line that opens."""
+    """A one-line heading that opens to show the rows below it."""
 
     icon: str
     title: str
@@ -107,21 +107,13 @@ def text_rows(
     part: str, message: str, depth: int, style: Style, fragments: Sequence[Fragment]
 ) -> list[Row]:
     rows: list[Row] = []
+    text_row = partial(TextRow, message=message, depth=depth, part=part, style=style)
     for fragment in fragments:
         if fragment.kind == "prose" and not fragment.source.strip():
             continue
-        key = f"{part}+{fragment.start}"
         gap = 10 if fragment.first else 2 * (fragment.kind == "prose")
         gap = 24 if style == "user" and fragment.first and not depth else gap
-        row = TextRow(
-            key=key,
-            message=message,
-            depth=depth,
-            gap=gap,
-            part=part,
-            fragment=fragment,
-            style=style,
-        )
+        row = text_row(key=f"{part}+{fragment.start}", gap=gap, fragment=fragment)
         if not (block := row.block):
             rows.append(row)
             continue
@@ -139,7 +131,7 @@ def text_rows(
 
 
 def estimated_height(row: Row) -> int:
-    """Only for the scroll bar."""
+    """Guess a row's height without laying it out. Only the scroll bar uses this."""
     if isinstance(row, TextRow):
         source = row.fragment.source
         return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)

@@ -36,7 +36,7 @@ class _Text(QTextEdit):
         self.viewport().setAutoFillBackground(False)
 
     def loadResource(self, type: int, name: QUrl | str) -> None:
-        """Nothing is ever read because a text names it."""
+        """Load nothing, so that no file or address is read because a text names it."""
 
 
 class TextView(RowView[TextRow]):
@@ -46,7 +46,7 @@ class TextView(RowView[TextRow]):
         self._clip = QWidget(self)
         self.text = _Text(self._clip)
         self.is_provisional = False
-        """It lacks colours or formulas that are still being made."""
+        """Whether the text lacks colours or formulas that are still being made."""
         self._box = QRect()
         self._marks: object = None
 
@@ -56,9 +56,8 @@ class TextView(RowView[TextRow]):
         self.text.setExtraSelections([])
         is_rigid = row.block and row.fragment.kind == "code"
         self.text.setWordWrapMode(wraps.NoWrap if is_rigid else wraps.WrapAtWordBoundaryOrAnywhere)
-        self.writer = Writer(
-            self.text.document(), row.fragment, typesetter, ink, self.devicePixelRatioF()
-        )
+        document, ratio = self.text.document(), self.devicePixelRatioF()
+        self.writer = Writer(document, row.fragment, typesetter, ink, ratio)
         self.is_provisional, self._marks = typesetter.misses != misses, None
         names = {
             "user": tr("You"),
@@ -71,9 +70,8 @@ class TextView(RowView[TextRow]):
     def fit(self, row: TextRow, width: int) -> int:
         fragment, document = row.fragment, self.text.document()
         side = PADDING if row.style == "user" or fragment.kind == "code" else 0
-        top, bottom = (
-            8 * bool(side and edge and not row.block) for edge in (fragment.first, fragment.last)
-        )
+        padding = 8 if side and not row.block else 0
+        top, bottom = padding * fragment.first, padding * fragment.last
         left = width // 6 if row.style == "user" else fragment.level * indent_width()
         inner = width - left - 2 * side
         laid_out = max(inner, width_of(fragment.least) if row.block else 0)
@@ -106,9 +104,8 @@ class TextView(RowView[TextRow]):
     def links(self) -> list[str]:
         found, block = [], self.text.document().begin()
         while block.isValid():
-            found += [
-                run.format.anchorHref() for run in block.textFormats() if run.format.isAnchor()
-            ]
+            runs = block.textFormats()
+            found += [run.format.anchorHref() for run in runs if run.format.isAnchor()]
             block = block.next()
         return found
 
@@ -131,25 +128,23 @@ class TextView(RowView[TextRow]):
     def mark(
         self, selected: tuple[int, int] | None, sought: tuple[str, ...], current: int | None
     ) -> None:
-        """`current` counts the occurrences of the first thing sought."""
-        if (marks := (selected, sought, current)) != self._marks:
-            self._marks = marks
-            cursors = [cursor for words in sought for cursor in self.occurrences(words)]
-            styled = [
-                (cursor, "accent" if at == current else "found")
-                for at, cursor in enumerate(cursors)
-            ]
-            styled += [(self.cursor_over(*selected), "selection")] if selected else []
-            self.text.setExtraSelections([_highlight(*each) for each in styled])
+        """Highlight the selection and the sought words. `current` indexes the first's matches."""
+        if (marks := (selected, sought, current)) == self._marks:
+            return
+        self._marks = marks
+        found = enumerate(cursor for words in sought for cursor in self.occurrences(words))
+        styled = [(cursor, "accent" if at == current else "found") for at, cursor in found]
+        if selected:
+            styled.append((self.cursor_over(*selected), "selection"))
+        self.text.setExtraSelections([_highlight(*each) for each in styled])
 
     def paintEvent(self, event: QPaintEvent) -> None:
         row, fragment = self.row, self.row.fragment
         with smooth_painter(self) as painter:
             if row.style == "user" or fragment.kind == "code":
                 first, last = (edge and not row.block for edge in (fragment.first, fragment.last))
-                paint_slice(
-                    painter, self._box, "bubble" if row.style == "user" else "sunken", first, last
-                )
+                token = "bubble" if row.style == "user" else "sunken"
+                paint_slice(painter, self._box, token, first, last)
             elif ">" in fragment.source:
                 self._paint_quotes(painter)
 
@@ -161,12 +156,8 @@ class TextView(RowView[TextRow]):
             levels = block.blockFormat().intProperty(QTextFormat.Property.BlockQuoteLevel)
             for level in range(levels):
                 top = above[level] if level < len(above) else box.top()
-                fill(
-                    painter,
-                    QRectF(self._box.x() + 16 * level, top, 3, box.bottom() - top),
-                    "line",
-                    0,
-                )
+                bar = QRectF(self._box.x() + 16 * level, top, 3, box.bottom() - top)
+                fill(painter, bar, "line", 0)
             block, above = block.next(), [box.bottom()] * levels
 
 
@@ -175,13 +166,9 @@ def width_of(characters: int) -> int:
 
 
 def paint_slice(painter: QPainter, box: QRect, token: str, first: bool, last: bool) -> None:
-    """Its share of a rounded box that spans several rows."""
-    fill(
-        painter,
-        QRectF(box).adjusted(0, 0 if first else -2 * RADIUS, 0, 0 if last else 2 * RADIUS),
-        token,
-        RADIUS,
-    )
+    """Paint one row's slice of a rounded box that spans several rows."""
+    extended = QRectF(box).adjusted(0, 0 if first else -2 * RADIUS, 0, 0 if last else 2 * RADIUS)
+    fill(painter, extended, token, RADIUS)
 
 
 def _highlight(cursor: QTextCursor, token: str) -> QTextEdit.ExtraSelection:

@@ -1,4 +1,4 @@
-"""The list of rows as something to read: selecting, copying, marking what is sought, links."""
+"""The row list with text selection, copying, search highlights and links."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,10 +29,10 @@ _END = 1 << 30
 class TextPosition:
     row: int
     position: int
-    """In the laid-out text."""
+    """The position in the row's laid-out text."""
     starts: int = 0
     ends: int = _END
-    """Where in the source a selection would, if it started or ended here."""
+    """The source offsets of a selection that starts, or ends, at this position."""
 
 
 class Transcript(RowList):
@@ -59,33 +59,24 @@ class Transcript(RowList):
             if one is None or other is None:
                 self._anchor = self._head = None
             else:
-                self._anchor, self._head = (
-                    replace(self._anchor, row=one),
-                    replace(self._head, row=other),
-                )
+                self._anchor = replace(self._anchor, row=one)
+                self._head = replace(self._head, row=other)
 
     def selected_text(self) -> str:
-        """As it was written."""
-        if not (ends := self._ends()):
+        """Return the source of the selection, as it was written."""
+        if not (ends := self._selection()):
             return ""
         start, end = ends
-        chosen = [
-            (at, row)
-            for at in range(start.row, end.row + 1)
-            if isinstance(row := self.rows[at], TextRow)
-        ]
-        blocks = {
-            (row.part, row.fragment.block) if row.fragment.kind == "code" else None
-            for _, row in chosen
-        }
-        only_code, pieces, part = len(blocks) == 1 and None not in blocks, list[str](), ""
+        spanned = enumerate(self.rows[start.row : end.row + 1], start.row)
+        chosen = [(at, row) for at, row in spanned if isinstance(row, TextRow)]
+        blocks = {(row.part, row.fragment.block) for _, row in chosen}
+        only_code = len(blocks) == 1 and all(row.fragment.kind == "code" for _, row in chosen)
+        pieces, part = list[str](), ""
         for at, row in chosen:
             if pieces and row.part != part:
                 pieces[-1] = pieces[-1].rstrip("\n") + "\n\n"
-            first, last = (
-                start if at == start.row else TextPosition(at, 0),
-                end if at == end.row else TextPosition(at, _END),
-            )
+            first = start if at == start.row else TextPosition(at, 0)
+            last = end if at == end.row else TextPosition(at, _END)
             if only_code:  # Without the fences and their indentation.
                 units = code_of(row).encode("utf-16-le")[2 * first.position : 2 * last.position]
                 pieces.append(units.decode("utf-16-le", "ignore"))
@@ -101,61 +92,49 @@ class Transcript(RowList):
 
     def reveal(self, position: int, occurrence: int = 0) -> None:
         self.go_to(position)
-        view = self.views.get(position)
-        if (
-            isinstance(view, TextView)
-            and self.sought
-            and (found := view.occurrences(self.sought[0]))
-        ):
+        view, below = self.views.get(position), 0
+        words = self.sought[0] if self.sought else ""
+        if isinstance(view, TextView) and (found := view.occurrences(words)):
             below = view.text.cursorRect(found[min(occurrence, len(found) - 1)]).y()
-        else:
-            below = 0
         self.go_to(position, below - self.viewport().height() // 3)
 
     def show_marks(self) -> None:
-        ends = self._ends()
-        for at, view in self._passages():
+        ends = self._selection()
+        for at, view in self._text_views():
             selected = None
             if ends and ends[0].row <= at <= ends[1].row:
-                selected = (
-                    ends[0].position * (at == ends[0].row),
-                    ends[1].position if at == ends[1].row else _END,
-                )
-            view.mark(
-                selected,
-                self.sought,
-                self.hit[1] if self.hit and self.hit[0] == view.row.key else None,
-            )
+                start = ends[0].position if at == ends[0].row else 0
+                selected = start, ends[1].position if at == ends[1].row else _END
+            current = self.hit[1] if self.hit and self.hit[0] == view.row.key else None
+            view.mark(selected, self.sought, current)
         bar = self.verticalScrollBar()
         self._latest.setVisible(bar.maximum() - bar.value() > 200)
         self._latest.adjustSize()
-        self._latest.move(
-            (self.width() - self._latest.width()) // 2, self.height() - self._latest.height() - 8
-        )
+        free = self.size() - self._latest.size()
+        self._latest.move(free.width() // 2, free.height() - 8)
 
-    def _ends(self) -> tuple[TextPosition, TextPosition] | None:
+    def _selection(self) -> tuple[TextPosition, TextPosition] | None:
         if self._anchor and self._head and self._anchor != self._head:
             return min(self._anchor, self._head), max(self._anchor, self._head)
         return None
 
-    def _passages(self) -> list[tuple[int, TextView]]:
+    def _text_views(self) -> list[tuple[int, TextView]]:
         return [(at, view) for at, view in self.views.items() if isinstance(view, TextView)]
 
-    def _spot(self, at: int, view: TextView, position: int) -> TextPosition:
-        return TextPosition(
-            at, position, *(view.writer.source_offset(position, is_end) for is_end in (False, True))
-        )
+    def _position_in(self, at: int, view: TextView, position: int) -> TextPosition:
+        offset = view.writer.source_offset
+        return TextPosition(at, position, offset(position, False), offset(position, True))
 
     def _nearest(self, point: QPoint) -> tuple[int, TextView] | None:
-        return min(
-            self._passages(),
-            key=lambda each: max(each[1].y() - point.y(), point.y() - each[1].geometry().bottom()),
-            default=None,
-        )
+        def distance(each: tuple[int, TextView]) -> int:
+            box = each[1].geometry()
+            return max(box.top() - point.y(), point.y() - box.bottom())
 
-    def _spot_at(self, point: QPoint) -> TextPosition | None:
+        return min(self._text_views(), key=distance, default=None)
+
+    def _position_at(self, point: QPoint) -> TextPosition | None:
         found = self._nearest(point)
-        return found and self._spot(*found, found[1].position_at(point - found[1].pos()))
+        return found and self._position_in(*found, found[1].position_at(point - found[1].pos()))
 
     def _link_at(self, point: QPoint) -> str:
         found = self._nearest(point)
@@ -165,13 +144,13 @@ class Transcript(RowList):
         y, room = self._pointer.y(), self.viewport().height()
         if beyond := min(y, 0) or max(y - room, 0):
             self.scroll_by(beyond)
-        self._head = self._spot_at(self._pointer) or self._head
+        self._head = self._position_at(self._pointer) or self._head
         self.show_marks()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
             self._pointer = event.position().toPoint()
-            self._head = self._spot_at(self._pointer)
+            self._head = self._position_at(self._pointer)
             if not (self._anchor and event.modifiers() & Qt.KeyboardModifier.ShiftModifier):
                 self._anchor = self._head
             self._was_following = self.following
@@ -185,26 +164,17 @@ class Transcript(RowList):
             self._drag()
         else:
             link, shapes = self._link_at(self._pointer), Qt.CursorShape
-            on_text = any(view.geometry().contains(self._pointer) for _, view in self._passages())
-            self.viewport().setCursor(
-                shapes.PointingHandCursor
-                if link
-                else shapes.IBeamCursor
-                if on_text
-                else shapes.ArrowCursor
-            )
+            on_text = any(view.geometry().contains(self._pointer) for _, view in self._text_views())
+            shape = shapes.IBeamCursor if on_text else shapes.ArrowCursor
+            self.viewport().setCursor(shapes.PointingHandCursor if link else shape)
             self.viewport().setToolTip(as_tip(link))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        was_pressed, point, clipboard = (
-            self._dragging.isActive(),
-            event.position().toPoint(),
-            QApplication.clipboard(),
-        )
+        was_pressed = self._dragging.isActive()
         self._dragging.stop()
-        link = self._link_at(point)
-        if self._ends():
-            if clipboard.supportsSelection():
+        link = self._link_at(point := event.position().toPoint())
+        if self._selection():
+            if (clipboard := QApplication.clipboard()).supportsSelection():
                 clipboard.setText(self.selected_text(), clipboard.Mode.Selection)
         elif was_pressed:
             if self._was_following:
@@ -217,9 +187,8 @@ class Transcript(RowList):
             position = found[1].position_at(point - found[1].pos())
             word = found[1].cursor_over(position, position)
             word.select(QTextCursor.SelectionType.WordUnderCursor)
-            self._anchor, self._head = (
-                self._spot(*found, at) for at in (word.selectionStart(), word.selectionEnd())
-            )
+            self._anchor = self._position_in(*found, word.selectionStart())
+            self._head = self._position_in(*found, word.selectionEnd())
             self.show_marks()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -232,13 +201,13 @@ class Transcript(RowList):
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         entries: list[tuple[str, Slot | None]] = [
-            (tr("Copy"), self._copy if self._ends() else None),
+            (tr("Copy"), self._copy if self._selection() else None),
             (tr("Select all"), self.select_all),
         ]
         if event.reason() == QContextMenuEvent.Reason.Mouse:
             entries += _link_entries(link) if (link := self._link_at(event.pos())) else []
         else:
-            links = dict.fromkeys(link for _, view in self._passages() for link in view.links())
+            links = dict.fromkeys(link for _, view in self._text_views() for link in view.links())
             entries += (_link_entries(link)[0] for link in list(links)[:20])
         show_menu(self.viewport(), entries, event.pos())
 

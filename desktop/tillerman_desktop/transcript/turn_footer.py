@@ -1,4 +1,4 @@
-"""What follows a turn: its sources, its file changes, why it ended, and what can be done next."""
+"""The rows after a turn: its sources, its file changes, why it ended, and what to do next."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,17 +29,16 @@ class TurnFooter:
             key = messages[0].id
             rows += self._sources(key, messages)
             if run and (files := self._history.changed_files.get(run.id)):
-                rows.append(
-                    files_row(run.id, files, RowButton(tr("Show"), actions.ShowFiles(run.id)))
-                )
+                show = RowButton(tr("Show"), actions.ShowFiles(run.id))
+                rows.append(files_row(run.id, files, show))
             if run and is_current and not live:
-                rows += self._ending(run)
+                rows += self._end_notice(run)
             elif run and run.reason:
                 rows.append(ButtonRow(key=f"{key}/why", text=run.reason))
             if run and run.error and self._history.conversation.refused(messages):
                 text = tr("This message was refused, so it is not sent with later ones.")
                 rows.append(ButtonRow(key=f"{key}/refused", text=text))
-            rows += self._footer(messages, run)
+            rows += self._reply_buttons(messages, run)
         if is_last:
             rows += (_notice(f"notice {text}", text) for text in self._chat.notices)
             rows += self._waiting()
@@ -48,30 +47,25 @@ class TurnFooter:
     def _sources(self, key: str, messages: Sequence[Message]) -> list[Row]:
         addresses, pages = dict[str, str](), dict[str, None]()
         for message in messages:
-            addresses |= {
-                c.id: str(c.arguments.get("url")) for c in message.calls if c.name == "fetch_url"
-            }
-            if addresses:
-                pages |= {
-                    addresses[r.call_id]: None
-                    for r in message.results
-                    if r.name == "fetch_url" and r.call_id in addresses and not r.is_error
-                }
-        if not pages:
+            for call in message.calls:
+                if call.name == "fetch_url":
+                    addresses[call.id] = str(call.arguments.get("url"))
+            for result in message.results if addresses else ():
+                is_page = result.name == "fetch_url" and not result.is_error
+                if is_page and result.call_id in addresses:
+                    pages[addresses[result.call_id]] = None
+        if not (count := len(pages)):
             return []
-        title = (
-            tr("1 page fetched") if len(pages) == 1 else tr("{} pages fetched").format(len(pages))
-        )
+        title = tr("1 page fetched") if count == 1 else tr("{} pages fetched").format(count)
         fold = self._messages.fold(f"{key}/sources", key, 0, "web", title)
         links = (f"- <{quote(page, safe=':/?#[]@!$&()*+,;=%')}>" for page in pages)
         listed = split("\n".join(links)) if fold.is_open else []
         return [fold, *text_rows(fold.key, key, 1, "quiet", listed)]
 
-    def _footer(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:
+    def _reply_buttons(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:
         first = messages[0]
-        buttons = [
-            each for m in messages if m.role != "user" for each in self._messages.stepper(m.id)
-        ]
+        answers = (m.id for m in messages if m.role != "user")
+        buttons = [button for id in answers for button in self._messages.stepper(id)]
         reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
         if reply:
             again, title = actions.Resume(first.id), tr("Regenerate with another model")
@@ -80,27 +74,21 @@ class TurnFooter:
             buttons += [copy_button(reply.id), *regenerate, pin_button(reply)]
         cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
         text = dotted(reply.model.partition("/")[2].rpartition("/")[2] if reply else "", cost)
-        row = ButtonRow(
-            key=f"{first.id}/foot", message=messages[-1].id, text=text, buttons=(*buttons,)
-        )
-        return [row] if buttons else []
+        key, last = f"{first.id}/foot", messages[-1].id
+        return [ButtonRow(key=key, message=last, text=text, buttons=(*buttons,))] if buttons else []
 
-    def _ending(self, run: RunRecord) -> list[Row]:
-        """Why the latest run has ended, with the button that helps."""
-        key, kind, resume = (
-            f"{run.id}/notice",
-            run.error.kind if run.error else "",
-            actions.Resume(),
-        )
+    def _end_notice(self, run: RunRecord) -> list[Row]:
+        """Build the notice of why the latest run has ended, with the button that helps."""
+        key, resume = f"{run.id}/notice", actions.Resume()
+        conversation = self._history.conversation
+        kind = run.error.kind if run.error else ""
         if self._history.runs_elsewhere:
             text = tr("This chat is running in another window, or on the command line.")
             return [_notice(key, text, RowButton(tr("Refresh"), actions.Refresh(), primary=True))]
         if run.status == "needs_input":
             text = tr("The assistant is waiting for your answer. Type it below.")
-            return [
-                *text_rows(key, "", 0, "reply", split(run.reason)),
-                _notice(key, text, tone="ask"),
-            ]
+            question = text_rows(key, "", 0, "reply", split(run.reason))
+            return [*question, _notice(key, text, tone="ask")]
         text, buttons = run.reason, [RowButton(tr("Continue"), resume)]
         if run.status in ("running", "interrupted"):
             text = tr("This run was interrupted. All that it had finished is kept.")
@@ -109,14 +97,10 @@ class TurnFooter:
         elif run.status == "failed":
             buttons = [RowButton(tr("Retry"), resume)]
             if kind in ("auth", "quota", "invalid_request", "context_overflow"):
-                buttons.insert(
-                    0, _choose(actions.Choose("key" if kind == "auth" else "model", resume))
-                )
+                buttons.insert(0, _choose_button("key" if kind == "auth" else "model", resume))
             elif kind == "network":
-                buttons.append(_choose(actions.Choose("model", resume)))
-        elif run.status == "completed" and not (
-            text and self._history.conversation.resumable_run()
-        ):
+                buttons.append(_choose_button("model", resume))
+        elif run.status == "completed" and not (text and conversation.resumable_run()):
             buttons = []
         buttons[:1] = [replace(each, primary=True) for each in buttons[:1]]
         return [_notice(key, text, *buttons, tone="failure" if kind else "info")] if text else []
@@ -128,16 +112,15 @@ class TurnFooter:
         if history.onward and not live:
             show = RowButton(tr("Go there"), actions.ShowVersion(history.onward))
             rows.append(_notice("onward", tr("Later messages are on another branch."), show))
+        text = tr("Queued for the next step") if live else tr("Queued: it goes with the next run")
         for id, queued in history.conversation.queued.items():
-            text = (
-                tr("Queued for the next step") if live else tr("Queued: it goes with the next run")
-            )
             withdraw = RowButton(tr("Take it back"), actions.Withdraw(id), "close")
             rows += _bubble(id, queued.parts)
             rows.append(ButtonRow(key=f"{id}/bar", text=text, buttons=(withdraw,), right=True))
         if self.problem and not live:
-            buttons = [_choose(actions.Choose(self.problem.kind))]
-            buttons += [_choose(actions.Choose("model"))] * (self.problem.kind == "key")
+            buttons = [_choose_button(self.problem.kind)]
+            if self.problem.kind == "key":
+                buttons.append(_choose_button("model"))
             rows.append(_notice("problem", self.problem.text, *buttons, tone="ask"))
         return rows
 
@@ -146,10 +129,10 @@ def _notice(key: str, text: str, *buttons: RowButton, tone: Tone = "info") -> Ro
     return ButtonRow(key=key, gap=8, text=text, tone=tone, buttons=buttons)
 
 
-def _choose(action: actions.Choose) -> RowButton:
+def _choose_button(what: actions.Choice, then: actions.Resume | None = None) -> RowButton:
     labels = {"model": tr("Choose a model"), "key": tr("Add key")}
     labels |= {"workspace": tr("Choose a folder"), "agent": tr("Use the assistant")}
-    return RowButton(labels[action.what], action)
+    return RowButton(labels[what], actions.Choose(what, then))
 
 
 def _bubble(key: str, parts: Sequence[Part]) -> list[Row]:
