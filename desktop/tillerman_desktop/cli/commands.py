@@ -21,7 +21,6 @@ from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
 from tillerman.host.shutdown import exit_at_the_latest
-from tillerman.messages import Message
 from tillerman.records import Scope
 from tillerman.tools.changes import NOT_COVERED
 from tillerman_desktop.cli.running import run_turn
@@ -81,48 +80,37 @@ def _report(arguments: Namespace, fields: object, text: str) -> None:
     write_json(fields) if arguments.json else write(f"{text}\n")
 
 
-async def _existing(host: Host) -> Scope:
+async def _existing_scope(host: Host) -> Scope:
     scope = Scope(host.launch.app, host.launch.user, host.launch.session or "")
-    if not await host.store.describe(scope, "attached"):
-        raise ConfigError(
-            f"There is no session {scope.session!r}. `tillerman sessions` lists them."
-        )
-    return scope
+    if await host.store.describe(scope, "attached"):
+        return scope
+    raise ConfigError(f"There is no session {scope.session!r}. `tillerman sessions` lists them.")
 
 
 async def _sessions(host: Host, arguments: Namespace) -> None:
     for info in await host.store.sessions(host.launch.app, host.launch.user):
-        _report(
-            arguments,
-            {"session": info.session, "title": info.title},
-            f"{info.session}  {info.title}",
-        )
+        fields = {"session": info.session, "title": info.title}
+        _report(arguments, fields, f"{info.session}  {info.title}")
 
 
 async def _show(host: Host, arguments: Namespace) -> None:
-    for message in await host.store.messages(await _existing(host)):
+    for message in await host.store.messages(await _existing_scope(host)):
         if message.role != "note":
-            text = _text(message)
+            text = message.text + "".join(result.content for result in message.results)
             calls = "".join(f"\n→ {call.name} {call.arguments_json}" for call in message.calls)
-            _report(
-                arguments, {"role": message.role, "text": text}, f"{message.role}: {text}{calls}\n"
-            )
-
-
-def _text(message: Message) -> str:
-    return message.text + "".join(result.content for result in message.results)
+            fields = {"role": message.role, "text": text}
+            _report(arguments, fields, f"{message.role}: {text}{calls}\n")
 
 
 async def _search(host: Host, arguments: Namespace) -> None:
-    for hit in await host.store.search(
-        arguments.text, host.launch.app, host.launch.user, limit=200
-    ):
+    app, user = host.launch.app, host.launch.user
+    for hit in await host.store.search(arguments.text, app, user, limit=200):
         fields = {"session": hit.session, "title": hit.title, "text": hit.text}
         _report(arguments, fields, f"{hit.session}  {hit.title}\n  {hit.text}")
 
 
 async def _undo(host: Host, arguments: Namespace) -> None:
-    scope, redo = await _existing(host), arguments.redo
+    scope, redo = await _existing_scope(host), arguments.redo
     runs = await host.store.changing_runs(scope, undone=redo)
     runs = (runs if redo else runs[::-1])[arguments.skip :]
     chat = ChatSession(host, scope)
@@ -134,11 +122,8 @@ async def _undo(host: Host, arguments: Namespace) -> None:
     lines += [f"Left {path} alone: it has been changed since." for path in reversal.left]
     if reversal.left and runs[1:]:
         lines.append(f"To go on to the next turn, add --skip {arguments.skip + 1}.")
-    text = (
-        "\n".join([*lines, NOT_COVERED])
-        if runs
-        else f"There is nothing to {'redo' if redo else 'undo'}."
-    )
+    nothing = f"There is nothing to {'redo' if redo else 'undo'}."
+    text = "\n".join([*lines, NOT_COVERED]) if runs else nothing
     _report(arguments, {"reverted": done, "left": reversal.left}, text)
 
 
@@ -146,11 +131,8 @@ async def _check(host: Host, arguments: Namespace) -> None:
     spec = spec_loader(host).from_path(arguments.file)
     for warning in spec.warnings:
         say(f"warning: {warning}")
-    fields = {
-        "agents": list(spec.agents),
-        "workflows": list(spec.workflows),
-        "warnings": list(map(str, spec.warnings)),
-    }
+    warnings = list(map(str, spec.warnings))
+    fields = {"agents": list(spec.agents), "workflows": list(spec.workflows), "warnings": warnings}
     _report(arguments, fields, f"OK: {len(spec.agents)} agents, {len(spec.workflows)} workflows.")
 
 
@@ -161,27 +143,22 @@ async def _import(host: Host, arguments: Namespace) -> None:
         if sys.stderr.isatty():
             print(f"{report.share:4.0%}", end="\r", file=sys.stderr)
 
-    report = await import_file(
-        host.store, Path(arguments.file), host.launch.app, host.launch.user, progress
-    )
-    _report(
-        arguments,
-        {name: value for name, value in asdict(report).items() if name != "share"},
-        str(report),
-    )
+    app, user = host.launch.app, host.launch.user
+    report = await import_file(host.store, Path(arguments.file), app, user, progress)
+    fields = {name: value for name, value in asdict(report).items() if name != "share"}
+    _report(arguments, fields, str(report))
 
 
 async def _export(host: Host, arguments: Namespace) -> None:
-    from tillerman.transfer.exporting import export
+    from tillerman.transfer.exporting import Format, export
 
     app, user = host.launch.app, host.launch.user
     if host.launch.session:
-        scopes = [await _existing(host)]
+        scopes = [await _existing_scope(host)]
     else:
         scopes = [Scope(app, user, info.session) for info in await host.store.sessions(app, user)]
-    async for piece in export(
-        host.store, scopes, arguments.format or ("json" if arguments.json else "markdown")
-    ):
+    form: Format = arguments.format or ("json" if arguments.json else "markdown")
+    async for piece in export(host.store, scopes, form):
         write(piece) if sys.stdout.isatty() else sys.stdout.buffer.write(piece.encode())
 
 
@@ -189,11 +166,8 @@ async def _doctor(host: Host, arguments: Namespace) -> None:
     from tillerman.host.doctor import examine
 
     async for finding in examine(host):
-        _report(
-            arguments,
-            finding._asdict(),
-            f"{'ok' if finding.ok else '!!'}  {finding.check}: {finding.detail}",
-        )
+        mark = "ok" if finding.ok else "!!"
+        _report(arguments, finding._asdict(), f"{mark}  {finding.check}: {finding.detail}")
 
 
 _COMMANDS = {

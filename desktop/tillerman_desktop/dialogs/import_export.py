@@ -35,14 +35,14 @@ class ImportExport:
                 await services.navigator.refresh()
 
     async def _import(self, path: Path, bar: QProgressBar, counts: Label, hint: Label) -> None:
+        app, user = self._services.app, self._services.user
+
         def show(report: importing.Report) -> None:
             bar.setValue(int(report.share * 1000))
             counts.show_text(_counts(report))
 
         try:
-            report = await importing.import_file(
-                self._store, path, self._services.app, self._services.user, show
-            )
+            report = await importing.import_file(self._store, path, app, user, show)
         except ConfigError as error:
             hint.setText(str(error))
         else:
@@ -66,9 +66,8 @@ class ImportExport:
                             await in_thread(file.write, piece)
                     await in_thread(Path(folder, name).replace, path)
             except OSError as error:
-                raise ConfigError(
-                    tr("{} cannot be written: {}.").format(path, error.strerror)
-                ) from error
+                problem = tr("{} cannot be written: {}.").format(path, error.strerror)
+                raise ConfigError(problem) from error
             self._services.toasts.say(tr("Exported to {}.").format(path.name))
 
     async def back_up(self) -> None:

@@ -19,7 +19,7 @@ from tillerman_desktop.ui.widgets import Index, Label, fill, write
 from tillerman_desktop.ui.words import amount, as_tip, dollars, dotted, duration, one_line, tr
 
 MOST_RUNS = 50
-_INKS = {"model": "accent", "tool": "good", "retry": "number", "compaction": "keyword"}
+_COLOURS = {"model": "accent", "tool": "good", "retry": "number", "compaction": "keyword"}
 
 
 class _Spans(QAbstractListModel):
@@ -68,7 +68,7 @@ class _Waterfall(QStyledItemDelegate):
         scale = box.width() / max(self._spans.end - self._spans.start, 1e-6)
         left = min((span.start - self._spans.start) * scale, box.width() - 3)
         bar = QRectF(left, box.bottom() - 6, max(_seconds(span) * scale, 3), 4)
-        fill(painter, bar, "danger" if span.failed else _INKS.get(span.kind, "line"), 2)
+        fill(painter, bar, "danger" if span.failed else _COLOURS.get(span.kind, "line"), 2)
         box.adjust(min(depth, 8) * 10, 0, 0, -6)
         box.adjust(0, 0, -8 - write(painter, box, _figures(span), "muted", right=True), 0)
         name = span.name if span.kind in ("run", "stage", "tool") else f"{span.kind} {span.name}"
@@ -92,7 +92,7 @@ class TraceTab(QFrame):
 
     async def refresh(self, chat: ChatSession) -> None:
         self._chat: ChatSession = chat
-        run = self._choose()
+        run = self._selected_run()
         live = chat.live if chat.live and chat.live.root == run else None
         if self._stored[0] != (basis := (run, live or chat.history.conversation.runs.get(run))):
             self._stored = basis, await chat.host.store.spans(chat.scope, run)
@@ -103,13 +103,11 @@ class TraceTab(QFrame):
         bar.setValue(bar.maximum() if follows else place)
         self._empty.setVisible(not self.spans.lines)
 
-    def _choose(self) -> str:
-        """The latest run, unless the user has picked another."""
+    def _selected_run(self) -> str:
+        """Update the list of runs, and return the id of the user's pick, or else the latest."""
         conversation, box = self._chat.history.conversation, self._runs
-        runs = sorted(
-            (run for run in conversation.runs.values() if run.parent is None),
-            key=lambda run: -run.created,
-        )[:MOST_RUNS]
+        roots = (run for run in conversation.runs.values() if run.parent is None)
+        runs = sorted(roots, key=lambda run: -run.created)[:MOST_RUNS]
         if [run.id for run in runs] != [box.itemData(at) for at in range(box.count())]:
             box.clear()
             for run in runs:
@@ -124,8 +122,6 @@ def _seconds(span: Span) -> float:
 
 
 def _figures(span: Span) -> str:
-    return dotted(
-        amount(span.tokens) if span.tokens else "",
-        dollars(span.cost) if span.cost else "",
-        duration(_seconds(span)),
-    )
+    tokens = amount(span.tokens) if span.tokens else ""
+    cost = dollars(span.cost) if span.cost else ""
+    return dotted(tokens, cost, duration(_seconds(span)))

@@ -33,7 +33,7 @@ _ICONS = {"running": "busy", "waiting": "question", "unseen": "check"}
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """Without a session, it is a heading. With a message, it is a search result."""
+    """A line of the list: a chat, a heading (no `session`) or a search result (a `message`)."""
 
     title: str
     session: str = ""
@@ -45,7 +45,7 @@ class Entry:
     marks: tuple[tuple[int, int], ...] = ()
 
 
-class _Entries(QAbstractListModel):
+class _EntryModel(QAbstractListModel):
     entries: Sequence[Entry] = ()
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
@@ -57,16 +57,16 @@ class _Entries(QAbstractListModel):
 
     def data(self, index: Index, role: int = 0) -> Any:
         entry = self.entries[index.row()]
-        if role == Qt.ItemDataRole.AccessibleTextRole:
-            states = {
-                "running": tr("running"),
-                "waiting": tr("waiting for you"),
-                "unseen": tr("finished"),
-            }
-            return dotted(entry.title, states.get(entry.state, ""), entry.date, entry.snippet)
-        return (
-            as_tip(entry.title) if role == Qt.ItemDataRole.ToolTipRole and entry.session else None
-        )
+        if role == Qt.ItemDataRole.ToolTipRole and entry.session:
+            return as_tip(entry.title)
+        if role != Qt.ItemDataRole.AccessibleTextRole:
+            return None
+        states = {
+            "running": tr("running"),
+            "waiting": tr("waiting for you"),
+            "unseen": tr("finished"),
+        }
+        return dotted(entry.title, states.get(entry.state, ""), entry.date, entry.snippet)
 
 
 class ChatList(QListView):
@@ -78,9 +78,9 @@ class ChatList(QListView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._model = _Entries(self)
+        self._model = _EntryModel(self)
         self.setModel(self._model)
-        self.setItemDelegate(_Painter(self))
+        self.setItemDelegate(_EntryDelegate(self))
         self.setAccessibleName(tr("Chats"))
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -94,7 +94,7 @@ class ChatList(QListView):
 
     def show_entries(self, entries: Sequence[Entry]) -> None:
         if entries != self.entries:
-            current, place = self._at(self.currentIndex()), self.verticalScrollBar().value()
+            current, place = self._chat_at(self.currentIndex()), self.verticalScrollBar().value()
             self._model.beginResetModel()
             self._model.entries = entries
             self._model.endResetModel()
@@ -108,32 +108,33 @@ class ChatList(QListView):
         if 0 < place == self.verticalScrollBar().maximum():
             self.more_wanted.emit()
 
-    def _at(self, index: QModelIndex) -> Entry | None:
+    def _chat_at(self, index: QModelIndex) -> Entry | None:
         entry = self.entries[index.row()] if index.isValid() else None
         return entry if entry and entry.session else None
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
-        if event.button() == Qt.MouseButton.LeftButton and (entry := self._at(self.indexAt(point))):
+        entry = self._chat_at(self.indexAt(point))
+        if entry and event.button() == Qt.MouseButton.LeftButton:
             on_dots = point.x() > self.viewport().width() - theme.scaled(30) and not entry.message
             self.menu_wanted.emit(entry, point) if on_dots else self.chosen.emit(entry)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
         index = self.indexAt(event.pos()) if by_mouse else self.currentIndex()
-        if entry := self._at(index):
+        if entry := self._chat_at(index):
             self.menu_wanted.emit(entry, self.visualRect(index).center())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         signals = {Qt.Key.Key_F2: self.rename_wanted, Qt.Key.Key_Delete: self.delete_wanted}
         signal = self.chosen if is_enter(event) else signals.get(Qt.Key(event.key()))
-        if signal and (entry := self._at(self.currentIndex())):
+        if signal and (entry := self._chat_at(self.currentIndex())):
             signal.emit(entry)
         else:
             super().keyPressEvent(event)
 
 
-class _Painter(QStyledItemDelegate):
+class _EntryDelegate(QStyledItemDelegate):
     def __init__(self, view: ChatList) -> None:
         super().__init__(view)
         self._view = view
@@ -156,7 +157,7 @@ class _Painter(QStyledItemDelegate):
         if entry.message:
             painter.setFont(theme.font(0.9))
             line.adjust(0, 0, -8 - write(painter, line, entry.date, "muted", right=True), 0)
-            _snippet(painter, box.adjusted(8, theme.scaled(28), -8, 0), entry)
+            _paint_snippet(painter, box.adjusted(8, theme.scaled(28), -8, 0), entry)
             painter.setFont(theme.font(bold=True))
         elif name := "more" if hovered else _ICONS.get(entry.state):
             place = QRectF(line.right() - size, line.center().y() - size / 2, size, size)
@@ -165,7 +166,7 @@ class _Painter(QStyledItemDelegate):
         write(painter, line, entry.title)
 
 
-def _snippet(painter: QPainter, box: QRectF, entry: Entry) -> None:
+def _paint_snippet(painter: QPainter, box: QRectF, entry: Entry) -> None:
     layout, option, marks = QTextLayout(entry.snippet, theme.font(0.9)), QTextOption(), []
     for span in entry.marks:
         mark = QTextLayout.FormatRange()
