@@ -1,4 +1,4 @@
-"""The state of an installation, without its secrets."""
+"""The checks of `tillerman doctor`, which report on an installation without its secrets."""
 
 import asyncio
 import platform
@@ -28,24 +28,20 @@ class Finding(NamedTuple):
 async def examine(host: Host) -> AsyncIterator[Finding]:
     versions = {"tillerman": tillerman.__version__, "Python": platform.python_version()}
     versions |= {"SQLite": SQLITE_VERSION, platform.system(): platform.release()}
-    versions |= {
-        name: metadata.version(name) for name in ("PySide6-Essentials", "xllamacpp", "mcp")
-    }
-    yield Finding(
-        "versions", True, ", ".join(f"{name} {number}" for name, number in versions.items())
-    )
-    yield Finding(
-        "folders", True, f"settings in {host.folders.config}, data in {host.folders.data}"
-    )
-    yield await _try("settings", _settings(host))
-    yield await _try("database", _database(host))
+    for package in ("PySide6-Essentials", "xllamacpp", "mcp"):
+        versions[package] = metadata.version(package)
+    yield Finding("versions", True, ", ".join(map(" ".join, versions.items())))
+    folders = host.folders
+    yield Finding("folders", True, f"settings in {folders.config}, data in {folders.data}")
+    yield await _run_check("settings", _settings(host))
+    yield await _run_check("database", _database(host))
     keyring = await in_thread(keyring_name)
     yield Finding("keyring", bool(keyring), keyring or "none: keys come from the environment")
     yield Finding("display", bool(system.display()), system.display() or "none: no window can open")
     present = [model.id for model in catalogue() if host.local.has(model)]
     yield Finding("built-in models", True, ", ".join(present) or "none downloaded")
     for entry in host.settings.now.providers.values():
-        yield await _try(f"provider {entry.name}", _provider(host, entry))
+        yield await _run_check(f"provider {entry.name}", _provider(host, entry))
     await host.servers.sync()
     await host.servers.settled(SECONDS)
     for name in host.servers.configured():
@@ -56,7 +52,7 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
             yield Finding(f"mcp {name}", server.status == "ready", detail)
 
 
-async def _try(check: str, work: Awaitable[str]) -> Finding:
+async def _run_check(check: str, work: Awaitable[str]) -> Finding:
     try:
         return Finding(check, True, await asyncio.wait_for(work, SECONDS))
     except (TillermanError, TimeoutError) as error:

@@ -1,4 +1,4 @@
-"""Where the app keeps things."""
+"""The paths of the app's settings and data."""
 
 import os
 from dataclasses import dataclass

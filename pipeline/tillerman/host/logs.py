@@ -1,4 +1,4 @@
-"""Where unexpected exceptions go."""
+"""The log file, which receives unexpected exceptions."""
 
 import logging
 from contextlib import suppress
@@ -13,7 +13,7 @@ class _LogFile(RotatingFileHandler):
         super().emit(record)
 
     def handleError(self, record: logging.LogRecord) -> None:
-        """A log that cannot be written is no reason for a traceback."""
+        """Ignore the error: a log that cannot be written is no reason for a traceback."""
 
 
 def log_to(path: Path) -> logging.Handler:

@@ -18,7 +18,7 @@ class McpServers:
         self.connections: dict[str, McpConnection] = {}
         self.extra: Sequence[McpServer] = ()
         self.open_url: Callable[[str], Awaitable[object]] | None = None
-        """For a sign-in. By default the SDK opens the system's browser."""
+        """Opens the address of a sign-in. By default the SDK opens the system's browser."""
         self._settings = settings
         self._secrets = secrets
         self._changed = changed
@@ -28,7 +28,7 @@ class McpServers:
         return self._settings.now.mcp | {server.name: server for server in self.extra}
 
     def may_have(self, tool: str) -> bool:
-        """Whether that could be a tool of a server, which need not be running yet."""
+        """Whether `tool` could be the name of a server's tool. The server need not be running."""
         return tool.startswith(tuple(map(tool_prefix, self.configured())))
 
     async def sync(self, restart: str | None = None) -> None:
@@ -61,13 +61,10 @@ class McpServers:
                     await connection.settled()
 
     async def save(self, server: McpServer) -> bool:
-        """Secret values move to the keyring. False if there is none, so that they will not last."""
+        """Save and restart a server. Returns False if no keyring took its secrets, to keep them."""
         server, secrets = server.without_secrets()
         await self._settings.change(("mcp", server.name), server)
-        kept = [
-            await self._secrets.set(_account(server, name), value)
-            for name, value in secrets.items()
-        ]
+        kept = [await self._secrets.set(_account(server, name), secrets[name]) for name in secrets]
         await self.sync(restart=server.name)
         return all(kept)
 

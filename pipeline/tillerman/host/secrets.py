@@ -18,7 +18,7 @@ NO_KEYRING = (
 
 
 def account(purpose: str, url: str = "") -> str:
-    """A secret's name in the keyring. It holds the address, so that a key goes only there."""
+    """Build a secret's keyring name. It holds the address, so that a key goes only there."""
     parts = urlsplit(url)
     return f"{purpose} {parts.scheme}://{parts.netloc}" if parts.netloc else purpose
 
@@ -34,7 +34,7 @@ class Secrets:
         self._known: dict[str, str] = {}
 
     async def get(self, name: str) -> str | None:
-        """The secret, or None if there is none. Raises `KeyringError` if that cannot be told."""
+        """Return the secret, or None if there is none. Raises `KeyringError` if it cannot tell."""
         if name not in self._known and (found := await in_thread(_read, name)) is not None:
             self._known.setdefault(name, found)
         return self._known.get(name)
@@ -88,9 +88,8 @@ class OAuthTokens:
             if value is None:
                 await self._secrets.delete(f"oauth {key}")
             else:
-                await self._secrets.set(
-                    f"oauth {key}", json.dumps([value, ttl and time.time() + ttl])
-                )
+                expiry = ttl and time.time() + ttl
+                await self._secrets.set(f"oauth {key}", json.dumps([value, expiry]))
             return True
 
 
@@ -103,9 +102,8 @@ def _read(name: str) -> str | None:
     try:
         return _keyring().get_password(SERVICE, name) if keyring_name() else None
     except Exception as error:  # Each backend has errors of its own.
-        raise KeyringError(
-            "The keyring is locked or does not answer. Unlock it, then try again."
-        ) from error
+        problem = "The keyring is locked or does not answer. Unlock it, then try again."
+        raise KeyringError(problem) from error
 
 
 def _keyring() -> Any:

@@ -27,7 +27,7 @@ MAX_SETTINGS_BYTES = 1_000_000
 class ProviderSettings:
     name: str
     kind: str = ""
-    """Its name, if not given."""
+    """The kind of provider. If empty, `name` is used."""
     base_url: str = ""
     model: str = ""
     key_in_keyring: bool = False
@@ -79,7 +79,7 @@ class CommandSettings:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Limits(Config):
-    """For the assistant, which a person is watching. It asks before each `max_session_cost`."""
+    """The limits of the assistant, which a person watches. It asks at each `max_session_cost`."""
 
     max_iterations: int = 200
     timeout: float | None = None
@@ -91,7 +91,7 @@ class Limits(Config):
 @dataclass(frozen=True, slots=True)
 class Settings:
     model: str = ""
-    """As "provider/model"."""
+    """The default model, as "provider/model"."""
     system_prompt: str = ""
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     models: dict[str, ModelOptions] = field(default_factory=dict)
@@ -155,10 +155,8 @@ class SettingsFile:
         try:
             settings = toml_tables.build(Settings, tomllib.loads(text), "", unknown)
         except (ValueError, RecursionError) as error:
-            cause = str(error).rstrip(".")
-            raise ConfigError(
-                f"{self.path}: {cause}. Correct the file, or move it away."
-            ) from error
+            problem = f"{self.path}: {str(error).rstrip('.')}. Correct the file, or move it away."
+            raise ConfigError(problem) from error
         return settings, [f"{self.path}: the key {key} is unknown, and ignored." for key in unknown]
 
 

@@ -18,7 +18,7 @@ EXAMPLE = "example:"
 
 
 class AppLoader(SpecLoader):
-    """A spec gets each tool with the user's policy, and loses it when the user turns it off."""
+    """A loader that gives specs the app's tools: with the user's policy, and only while on."""
 
     def __init__(
         self, knows: Callable[[str], bool], tools: Callable[[], Iterable[Tool]], **options: Any
@@ -55,7 +55,7 @@ def read_spec(path: Path) -> str:
 
 
 def list_specs(folder: Path, loader: SpecLoader) -> list[SpecFile]:
-    """Blocks. A broken file is listed with its error."""
+    """List the folder's spec files, then the examples. A broken one has its error. Blocks."""
     examples = spec_path(folder, f"{EXAMPLE}any").parent
     names = [
         prefix + path.name
@@ -69,11 +69,8 @@ def list_specs(folder: Path, loader: SpecLoader) -> list[SpecFile]:
         try:
             text = read_spec(path)
             spec = loader.from_string(text, path)
-            runners = (
-                [main_runner(spec)]
-                if name.startswith(EXAMPLE)
-                else [*spec.workflows.values(), *spec.agents.values()]
-            )
+            everything = [*spec.workflows.values(), *spec.agents.values()]
+            runners = [main_runner(spec)] if name.startswith(EXAMPLE) else everything
             entries = {runner.name: runner.description for runner in runners}
             found.append(SpecFile(name, text, "", entries, frozenset(spec.agents)))
         except ConfigError as error:
@@ -82,7 +79,7 @@ def list_specs(folder: Path, loader: SpecLoader) -> list[SpecFile]:
 
 
 def main_runner(spec: Spec) -> Runner:
-    """The one that nothing else in the spec uses."""
+    """Return the one agent or workflow that nothing else in the spec uses."""
     used = {step.name for flow in spec.workflows.values() for step in getattr(flow, "steps", ())}
     used |= {t.name for agent in spec.agents.values() for t in agent.tools if t.source == "agent"}
     everything = {**spec.workflows, **spec.agents}

@@ -12,7 +12,7 @@ _hints = cache(get_type_hints)
 
 
 def build(kind: Any, value: Any, where: str, unknown: list[str], **given: Any) -> Any:
-    """Keys that `kind` does not have are added to `unknown`."""
+    """Build a `kind` from a TOML value. Keys that `kind` lacks are added to `unknown`."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, UnionType):
         inner = next(argument for argument in arguments if argument is not NoneType)
@@ -62,7 +62,7 @@ def _require(holds: bool, where: str, what: str) -> None:
 
 
 def plain(value: Any, named: bool = False) -> Any:
-    """Without what is at its default. A table's own key stands for its `name`."""
+    """Convert to TOML values, without defaults. If `named`, the table's key stands for `name`."""
     if is_dataclass(value):
         pairs = ((field, getattr(value, field.name)) for field in fields(value))
         return {

@@ -41,7 +41,7 @@ class Toolbox:
         self._own: tuple[Settings, list[Tool]] | None = None
 
     def load_plugins(self) -> None:
-        """Tools of installed packages. They ask first, until the user says otherwise. Blocks."""
+        """Load installed packages' tools, which ask until the user says otherwise. Blocks."""
         from importlib.metadata import entry_points
 
         for point in entry_points(group=ENTRY_POINTS):
@@ -53,7 +53,7 @@ class Toolbox:
         self._own = None
 
     def everything(self) -> list[Tool]:
-        """With the policies that they come with, whether they are on or not."""
+        """Return every tool with its default policy, whether it is turned on or not."""
         now = self._settings.now
         if self._own is None or self._own[0] is not now:
             commands = [command.tool() for command in now.commands.values()]
@@ -68,11 +68,8 @@ class Toolbox:
             if self.is_allowed(tool.name):
                 chosen = replace(chosen, enabled=True, policy="allow")
             if chosen is not _UNCHANGED:
-                tool = replace(
-                    tool,
-                    policy=chosen.policy or tool.policy,
-                    timeout=chosen.timeout or tool.timeout,
-                )
+                policy, timeout = chosen.policy or tool.policy, chosen.timeout or tool.timeout
+                tool = replace(tool, policy=policy, timeout=timeout)
             if chosen.enabled and tool.name not in without:
                 tools.append(tool)
         return tools
@@ -90,7 +87,7 @@ class Toolbox:
             raise ConfigError(f"--allow names no tool: {unknown[0]!r}. The tools are {names}.")
 
     async def save_web(self, settings: WebSettings, key: str) -> bool:
-        """False if the key could not go into a keyring."""
+        """Save the web settings and search key. Returns False if no keyring took the key."""
         await self._settings.change(["web"], settings)
         return not key or await self._secrets.set(_search_account(settings), key)
 
@@ -99,14 +96,10 @@ class Toolbox:
         if settings.search:
             key = partial(self._secrets.get, _search_account(settings))
             tools["web_search"] = web.search_tool(settings.search, settings.search_url, key)
-        schema = object_schema(
-            {"key": "A short name, such as home_town", "value": "Empty to forget"}
-        )
+        fields = {"key": "A short name, such as home_town", "value": "Empty to forget"}
         description = "Remember a lasting fact about the user for later conversations."
-        remember = Tool(
-            "remember", description, schema, self._remember, policy="ask", source="built-in"
-        )
-        return [*tools.values(), remember]
+        remember = Tool("remember", description, object_schema(fields), self._remember)
+        return [*tools.values(), replace(remember, policy="ask", source="built-in")]
 
     async def _remember(self, context: ToolContext, /, key: str, value: Any) -> str:
         change = StateChange({key: value}) if value else StateChange(removed=(key,))
