@@ -16,6 +16,8 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support.driver import Driver
 from tests.support.waiting import until
+from tillerman import documents
+from tillerman.host.chats.drafts import Draft
 from tillerman.local import catalogue
 from tillerman_desktop.app.application import prepare
 from tillerman_desktop.app.loop import Loop
@@ -95,8 +97,10 @@ async def streaming(ui):
 
 async def stall(ui, job, subject=""):
     await warm_up(ui)
+    if job == "images":  # A later step sends them again, which is what is measured.
+        await ui.chat.send(Draft("Look", tuple(map(documents.load, Path(subject).glob("*.png")))))
     with longest_stall() as longest:
-        if job == "stream":
+        if job in ("stream", "images"):
             await ui.ask("Go")
         elif job == "open":
             await ui.wiring.show(subject)

@@ -146,6 +146,8 @@ def stalls(server, folder):
         huge=["Hi", samples.RICH * (1_000_000 // len(samples.RICH))],
         **chats,
     )
+    for number in range(10):
+        (folder / f"{number}.png").write_bytes(samples.PNG + random.randbytes(3_000_000))
     with (export := folder / "export.json").open("w") as file:
         while file.tell() < 200_000_000:
             texts = [text * 8 for text in sentences(40)]
@@ -157,6 +159,7 @@ def stalls(server, folder):
         "streaming 500 tokens a second": ["stream"],
         "opening a 1 MB message": ["open", "huge"],
         "searching 100,000 messages": ["search", "harbour"],
+        "sending ten 3 MB images": ["images", folder],
         "importing 200 MB": ["import", export],
     }
     for name, job in jobs.items():

@@ -21,6 +21,7 @@ from tillerman import (
     ToolProgress,
 )
 from tillerman.tools.mcp_config import parse_servers
+from tillerman.tools.titles import server_of, title_of
 
 SERVER = McpServer("t", (sys.executable, "-m", mcp_server.__name__))
 
@@ -164,3 +165,16 @@ async def test_closing_does_not_wait_for_a_remote_server_that_never_says_goodbye
         async with McpConnection(McpServer("t", url=f"{web.url}/mcp")) as connection:
             closing = asyncio.create_task(connection.aclose())
             await until(closing.done)
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "server"),
+    [
+        ("time__get_current_time", "Get current time", "Time"),
+        ("my-notes__listOpenItems", "List open items", "My notes"),
+        ("shell", "Run a command", ""),
+        ("_", "_", ""),
+    ],
+)
+def test_a_tool_has_a_plain_title(name, title, server):
+    assert (title_of(name), server_of(name)) == (title, server)

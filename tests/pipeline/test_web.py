@@ -28,7 +28,7 @@ def fetch(url, **options):
     )
 
 
-async def test_a_page_becomes_markdown(site):
+async def test_a_page_set_statuss_markdown(site):
     assert await fetch(f"{site.url}/page", allow_private=True) == f"# Café\n\n[more]({site.url}/b)"
 
 

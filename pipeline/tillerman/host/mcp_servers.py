@@ -48,7 +48,7 @@ class McpServers:
             for name in server.secret_names():
                 connection.secrets[name] = await self._secrets.get(_account(server, name))
         except KeyringError as error:
-            connection._become("failed", str(error))
+            connection._set_status("failed", str(error))
         else:
             connection.secrets |= server.without_secrets()[1]  # So that a flag's are masked too.
             connection.start()

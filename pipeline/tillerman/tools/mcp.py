@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 from tillerman import network, threads
@@ -19,6 +20,7 @@ from tillerman.errors import ToolError
 from tillerman.messages import Image, valid_tool_name
 from tillerman.processes import spawn
 from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.titles import in_words
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 
 START_SECONDS = 180
@@ -76,7 +78,7 @@ class McpConnection:
     def start(self) -> None:
         self._settled.clear()
         self._news = asyncio.Queue()
-        self._become("starting")
+        self._set_status("starting")
         self._task = asyncio.create_task(self._run_connection())
 
     async def settled(self) -> None:
@@ -88,7 +90,7 @@ class McpConnection:
         task, self._task = self._task, None
         if task:
             await uninterrupted(self._end(task))
-            self._become("stopped")
+            self._set_status("stopped")
 
     async def _end(self, task: "asyncio.Task[None]") -> None:
         if self.status == "ready" and not self._listing:
@@ -105,7 +107,7 @@ class McpConnection:
                 async with awake_timeout(START_SECONDS):
                     self._client = await self._connect(stack)
                     await self._load_tools()
-                self._become("ready")
+                self._set_status("ready")
                 listener = asyncio.create_task(self._listen())
                 stack.push_async_callback(wait_for_all, [listener])
                 stack.callback(listener.cancel)
@@ -116,7 +118,7 @@ class McpConnection:
         except Exception as error:
             await asyncio.sleep(0.05)  # For its last words to reach the log.
             last = f" Its last output: {self.log[-1]}" if self.log else ""
-            self._become("failed", self._masked(_error_text(error)) + last)
+            self._set_status("failed", self._masked(_error_text(error)) + last)
 
     async def _connect(self, stack: AsyncExitStack) -> Any:
         import mcp
@@ -235,9 +237,11 @@ class McpConnection:
         schema = {"properties": {}, **listed.input_schema, "type": "object"}
         description, source = listed.description or listed.name, f"mcp:{self.server.name}"
         # The server's read-only hint is its own claim, so it earns nothing.
-        return Tool(name, description, schema, call, policy="ask", source=source, on_demand=True)
+        tool = Tool(name, description, schema, call, policy="ask", source=source, on_demand=True)
+        title = listed.title or (listed.annotations and listed.annotations.title)
+        return replace(tool, title=title or in_words(listed.name))
 
-    def _become(self, status: Status, error: str = "") -> None:
+    def _set_status(self, status: Status, error: str = "") -> None:
         self.status, self.error = status, error
         if status != "ready":
             self.tools = []

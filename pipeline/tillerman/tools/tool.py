@@ -80,6 +80,8 @@ class Tool:
     needs_workspace: bool = field(default=False, kw_only=True)
     on_demand: bool = field(default=False, kw_only=True)
     """Whether the tool may be left for `find_tools` to load when schemas crowd the context."""
+    title: str = field(default="", kw_only=True)
+    """The name that people see, such as "Get current time". By default it is made from `name`."""
     resumable: bool = field(default=False, kw_only=True)
     """Whether all effects are in the store, so a call is entered again after a stop or crash."""
 
