@@ -1,5 +1,6 @@
 """What the user has typed, chosen or focused stays theirs, whatever happens meanwhile."""
 
+import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
@@ -12,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 from tests.support.samples import put
 from tests.support.script import Say, call, refusal
 from tests.support.waiting import until
+from tillerman_desktop.app.application import App
 
 
 async def test_a_draft_outlasts_an_edit_a_delete_and_a_restart_with_its_attachment(ui):
@@ -155,3 +157,38 @@ async def test_a_refused_message_is_marked_and_not_sent_again(ui, server):
     await ui.shot("refused")
     await ui.ask("hi")
     assert server.requests[-1].turns == [("user", "hi")]
+
+
+async def test_enter_at_launch_does_not_send_a_saved_draft(ui, server, monkeypatch):
+    await ui.fill("Message", "old draft")
+    await ui.close()
+    load = App.load
+
+    async def type_first(app):
+        QTest.keyClicks(app.window.page.composer.field, "hi\r")
+        return await load(app)
+
+    monkeypatch.setattr(App, "load", type_first)
+    await ui.open()
+    assert ui.field.toPlainText() == "old draft\n\nhi" and ui.chat.is_blank
+
+
+async def test_an_edit_that_is_refused_leaves_the_draft_set_aside(driver, configured, workspace):
+    ui = await driver.open(workspace=str(workspace))
+    await ui.ask("First")
+    await ui.fill("Message", "my draft")
+    await ui.click("Edit")
+    workspace.rmdir()
+    await ui.ask("Edited")
+    await ui.click("Stop editing")
+    assert ui.field.toPlainText() == "my draft"
+
+
+async def test_the_drafts_of_two_new_chats_both_outlast_quitting(ui, monkeypatch):
+    monkeypatch.setattr(ui.host, "wait_until_ready", lambda _: asyncio.Future())
+    await ui.send("Waiting")
+    await ui.press("Ctrl+N")
+    await until(lambda: ui.chat.is_blank)
+    await ui.fill("Message", "Typed")
+    await ui.restart()
+    assert ui.field.toPlainText() == "Waiting\n\nTyped"

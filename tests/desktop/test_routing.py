@@ -17,6 +17,7 @@ from tests.support import command
 from tests.support.script import Say, call
 from tests.support.server import Server
 from tests.support.waiting import until
+from tillerman.host.chats.drafts import Draft
 from tillerman.host.settings import ProviderSettings
 from tillerman.providers.vendors import VENDORS
 from tillerman_desktop.ui.picker import Picker
@@ -278,3 +279,46 @@ async def test_two_running_chats_never_reach_each_others_provider(ui, server, ot
     for provider, own, foreign in ((server, "Apples", "Pears"), (other, "Pears", "Apples")):
         assert not any(foreign in str(seen.body) for seen in provider.requests)
         assert all(own in seen.text for seen in provider.requests)
+
+
+async def test_a_provider_that_is_edited_keeps_its_chats_and_a_namesake_does_not(ui, server, other):
+    await ui.ask("Private")
+    entry = ProviderSettings("test", "vllm", other.url)
+    await ui.host.providers.save(entry)
+    await ui.ask("Moved on purpose")
+    await ui.host.providers.remove(entry)
+    await ui.host.providers.save(replace(entry, base_url=server.url))
+    await ui.sees("no longer among your providers")
+    await ui.ask("More")
+    assert (len(server.requests), len(other.requests)) == (1, 1)
+
+
+async def test_a_message_that_is_still_being_checked_stays_with_its_model(ui, server, other):
+    checked = asyncio.Event()
+    sending = asyncio.create_task((first := ui.chat).send(Draft("Private"), checked.wait))
+    await ui.press("Ctrl+N")
+    await until(lambda: ui.chat is not first)
+    await pick_model(ui, "mb")
+    checked.set()
+    assert (await sending).text == "Fine." and not other.requests
+
+
+async def test_an_address_with_a_secret_starts_a_new_chat(ui, other):
+    await ui.ask("Private")
+    await ui.restart(base_url=other.url.replace("//", "//me:hush@"))
+    assert ui.chat.is_blank
+
+
+async def test_an_agents_chat_of_release_1_stays_on_the_model_that_replied(
+    driver, other, server, home, workspace
+):
+    shutil.copytree(FIRST / "window", home, dirs_exist_ok=True)
+    (spec := workspace / "a.yaml").write_text("agents: [{id: poet}]")
+    with closing(sqlite3.connect(home / "conversations.db")) as db, db:
+        launch = "json_set(data, '$.metadata.launch', json_object('spec', ?))"
+        db.execute(f"UPDATE run_configs SET data = {launch}", [str(spec)])
+        db.execute("UPDATE messages SET data = replace(data, 'vllm/m', 'b/mb')")
+    ui = await driver.open()
+    await ui.open_listed("A poem")
+    await ui.ask("More")
+    assert (server.requests, other.requests[0].model) == ([], "mb")

@@ -62,3 +62,10 @@ def test_continue_never_guesses(server, default):
     assert "may hold a secret" in run("ask", "Second", "--continue").err
     assert run("ask", "Second", "--continue", "--base-url", address).out == "Fine.\n"
     assert not default.requests
+
+
+def test_a_specs_own_provider_does_not_stand_in_for_a_withheld_address(server, default, workspace):
+    (spec := workspace / "a.yaml").write_text("agents: [{id: poet, provider: d}]")
+    run("ask", "First", "--spec", spec, "--base-url", server.url.replace("//", "//me:hush@"))
+    assert "may hold a secret" in run("ask", "Second", "--continue").err
+    assert len(server.requests) == 1 and not default.requests

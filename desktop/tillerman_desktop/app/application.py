@@ -4,7 +4,6 @@ import asyncio
 import logging
 import signal
 import sys
-from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QEvent, QLocale, QTranslator
@@ -16,7 +15,7 @@ from tillerman.host.folders import Folders
 from tillerman.host.launch import Launch
 from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.processes import system
-from tillerman.threads import import_in_thread, in_thread
+from tillerman.threads import import_in_thread
 from tillerman_desktop.app.loop import Loop
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.ui.tasks import Tasks
@@ -40,8 +39,8 @@ class App:
         self.tasks = Tasks(self.window.toasts.complain)
         self.wiring: Wiring | None = None
         self._saving = asyncio.Lock()
-        self._save_soon = self.tasks.slot(self._save_state)
-        self.theme.changed.connect(self._save_soon)
+        self.state.changed = self.tasks.slot(self._save_state)
+        self.theme.changed.connect(self.state.changed)
 
     async def start(self) -> None:
         await (await self.load()).open()
@@ -50,10 +49,11 @@ class App:
         self.window.show()
         await self.window.painted.wait()
         await import_in_thread("tillerman_desktop.app.wiring")
+        from tillerman.host.host import Host
         from tillerman_desktop.app.wiring import Wiring
 
-        parts = self.window, self.tasks, self.theme, self.state
-        self.wiring = Wiring(self.folders, self.launch, *parts, self._save_soon)
+        host = Host(self.folders, self.launch)
+        self.wiring = Wiring(host, self.window, self.tasks, self.theme, self.state)
         return self.wiring
 
     async def aclose(self) -> None:
@@ -62,7 +62,7 @@ class App:
                 await self.wiring.leave()
         finally:
             await self.tasks.aclose()
-            self.theme.changed.disconnect(self._save_soon)
+            self.theme.changed.disconnect(self.state.changed)
             await self._save_state()
             if self.wiring:
                 await self.wiring.aclose()
@@ -71,7 +71,7 @@ class App:
         self.state.theme, self.state.zoom = self.theme.scheme, self.theme.zoom
         self.state.geometry = self.window.saveGeometry().toBase64().toStdString()
         async with self._saving:
-            await uninterrupted(in_thread(deepcopy(self.state).write, self.folders.window))
+            await uninterrupted(self.state.write(self.folders.window))
 
 
 class _Application(QApplication):

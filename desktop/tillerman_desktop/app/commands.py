@@ -48,9 +48,8 @@ class Commands:
         for_chat = await self._front.sidebar.actions(self._front.view.chat.scope.session)
         options = [Option(*each) for each in self._front.view.latest_buttons()]
         for title, slot, keys in self._general():
-            options.append(
-                Option(title, slot, QKeySequence(keys.partition(" ")[0]).toString(native))
-            )
+            shortcut = QKeySequence(keys.partition(" ")[0]).toString(native)
+            options.append(Option(title, slot, shortcut))
         options += (Option(title, slot, tr("this chat")) for title, slot in for_chat)
         for entry in filter(lambda each: each.session, self._window.sidebar.list.entries):
             show = services.tasks.slot(services.navigator.show, entry.session)
@@ -71,26 +70,14 @@ class Commands:
         return lambda: self._front.view.tasks.spawn(work(self._front.view))
 
     def _general(self) -> Iterator[tuple[str, Slot, str]]:
-        window, front, go, theme = (
-            self._window,
-            self._front,
-            self._services.navigator,
-            self._services.theme,
-        )
-        slot, in_view, files = (
-            self._services.tasks.slot,
-            self._in_view,
-            ImportExport(window, self._services),
-        )
+        window, front, services, in_view = self._window, self._front, self._services, self._in_view
+        go, theme, slot = services.navigator, services.theme, services.tasks.slot
+        files, agent = ImportExport(window, services), tr("Choose an agent or a workflow")
         yield tr("New chat"), slot(go.show), "Ctrl+N"
         yield tr("Search all chats"), self._search, "Ctrl+Shift+F"
         yield tr("Find in this chat"), self._find, "Ctrl+F"
         yield tr("Choose a model"), in_view(lambda v: v.settings_bar.choose_model()), "Ctrl+Shift+M"
-        yield (
-            tr("Choose an agent or a workflow"),
-            in_view(lambda v: v.settings_bar.choose_agent()),
-            "",
-        )
+        yield agent, in_view(lambda v: v.settings_bar.choose_agent()), ""
         yield tr("Choose a folder"), in_view(lambda v: v.settings_bar.choose_folder()), ""
         yield tr("Choose this chat's tools"), in_view(lambda v: v.settings_bar.choose_tools()), ""
         yield tr("Edit the system prompt"), in_view(lambda v: v.settings_bar.edit_prompt()), ""

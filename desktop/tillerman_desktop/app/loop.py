@@ -16,6 +16,8 @@ import qasync
 from PySide6.QtCore import QSocketNotifier, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+Callback = Callable[..., object]
+
 
 class Loop(qasync.QEventLoop):  # type: ignore[misc]
     """qasync's loop, with one precise timer for all callbacks.
@@ -41,7 +43,7 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
             sys.set_asyncgen_hooks(*hooks)
 
     def call_soon(
-        self, callback: Callable[..., object], *args: Any, context: Context | None = None
+        self, callback: Callback, *args: Any, context: Context | None = None
     ) -> asyncio.Handle:
         self._due.append(handle := asyncio.Handle(callback, args, self, context))
         if len(self._due) == 1:
@@ -49,23 +51,18 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
         return handle
 
     def call_later(
-        self, delay: float, callback: Callable[..., object], *args: Any, **options: Any
+        self, delay: float, callback: Callback, *args: Any, **options: Any
     ) -> asyncio.TimerHandle:
         return self.call_at(self.time() + delay, callback, *args, **options)
 
     def call_at(
-        self,
-        when: float,
-        callback: Callable[..., object],
-        *args: Any,
-        context: Context | None = None,
+        self, when: float, callback: Callback, *args: Any, context: Context | None = None
     ) -> asyncio.TimerHandle:
         if len(self._later) > self._sweep_at:
             self._later = sorted(handle for handle in self._later if not handle.cancelled())
             self._sweep_at = 2 * len(self._later) + 100
-        heapq.heappush(
-            self._later, handle := asyncio.TimerHandle(when, callback, args, self, context)
-        )
+        handle = asyncio.TimerHandle(when, callback, args, self, context)
+        heapq.heappush(self._later, handle)
         if self._later[0] is handle:
             self._set_alarm()
         return handle

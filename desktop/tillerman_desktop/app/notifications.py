@@ -17,11 +17,8 @@ class Notifications:
 
     def tell(self, chat: ChatSession, is_in_front: bool) -> None:
         """Announce that a chat's run has ended or waits for the user, if it does."""
-        window, services, outcome = (
-            self._window,
-            self._services,
-            None if chat.live else chat.outcome,
-        )
+        window, services = self._window, self._services
+        outcome = None if chat.live else chat.outcome
         status = outcome.status if outcome else "needs_input" if chat.pending.approvals else None
         if status in (None, "cancelled") or (chat.live and chat.live.token.cancelled):
             return
@@ -30,9 +27,8 @@ class Notifications:
             "completed": tr("A chat has finished."),
         }.get(str(status), tr("A chat has stopped early."))
         if is_in_front and window.page.isVisible():
-            announce(
-                window, one_line(f"{outcome.text} {outcome.reason}", 2000) if outcome else news
-            )
+            said = f"{outcome.text} {outcome.reason}" if outcome else news
+            announce(window, one_line(said, 2000))
         elif chat.scope.user == services.user:
             button = tr("Open"), services.tasks.slot(services.navigator.show, chat.scope.session)
             window.toasts.say(f"{news}\n{one_line(chat.stored.title, 60)}", button, 12)

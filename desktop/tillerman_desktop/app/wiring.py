@@ -10,9 +10,7 @@ from tillerman.errors import TillermanError
 from tillerman.host.chats import edits
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import Changed, ChatSession
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
-from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
 from tillerman.records import Scope
 from tillerman.threads import import_in_thread
@@ -26,7 +24,6 @@ from tillerman_desktop.settings.panel import SettingsPanel
 from tillerman_desktop.sidebar.controller import UNDO_SECONDS, SidebarController
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.theme import Theme
-from tillerman_desktop.ui.widgets import Slot
 from tillerman_desktop.ui.window_state import WindowState
 
 
@@ -36,30 +33,18 @@ class Wiring:
     view: ChatView
 
     def __init__(
-        self,
-        folders: Folders,
-        launch: Launch,
-        window: MainWindow,
-        tasks: Tasks,
-        theme: Theme,
-        state: WindowState,
-        save_state: Slot,
+        self, host: Host, window: MainWindow, tasks: Tasks, theme: Theme, state: WindowState
     ) -> None:
-        self.window, self.host, self._state, self._save_state = (
-            window,
-            Host(folders, launch),
-            state,
-            save_state,
-        )
-        self.chats = ChatManager(self.host, state.drafts, save_state)
+        self.window, self.host, self._state = window, host, state
+        self.chats = ChatManager(host, state.drafts, state.changed)
         self.services = Services(self.chats, tasks, window.toasts, theme, self)
-        if launch.user == "default" and not launch.session:
+        if host.launch.user == "default" and not host.launch.session:
             self.services.user = state.user
         self.sidebar = SidebarController(window.sidebar, self.services)
         self._views: dict[ChatSession, ChatView] = {}
         self._notifications = Notifications(window, self.services)
         self._showing = asyncio.Lock()
-        self._log = log_to(folders.log)
+        self._log = log_to(host.folders.log)
 
     async def open(self) -> None:
         """Start everything. What is broken is reported, and the rest still works."""
@@ -72,7 +57,7 @@ class Wiring:
                 tasks.report(error)
         for warning in (*host.settings.warnings, *host.toolbox.problems):
             self.window.toasts.complain(warning)
-        if self._entered_early:
+        if self.view.composer.was_entered:
             self.view.tasks.spawn(self.view.composer.send())
         tasks.spawn(host.store.purge(self.services.app, older_than=UNDO_SECONDS))
         tasks.spawn(_preload())
@@ -155,7 +140,12 @@ class Wiring:
         if launch.continues and not name:
             name = await self.host.store.latest_session(services.app, services.user)
         # What is typed at once, or launched with flags, is not meant for the last chat.
-        if not (name or launch.lasting() or self.window.page.composer.field.toPlainText()):
+        if not (
+            name
+            or launch.lasting()
+            or launch.base_url
+            or self.window.page.composer.field.toPlainText()
+        ):
             name = self._state.sessions.get(self._owner)
         if name:
             await self._switch(await self.chats.open(services.scope(name), is_flagged=True))
@@ -174,8 +164,6 @@ class Wiring:
     async def _switch(self, chat: ChatSession, message: str = "") -> None:
         before = self.view if self._views else None
         if (view := self._views.get(chat)) is None:
-            if before is None:
-                self._entered_early = self.window.page.composer.entered_early
             view = ChatView(chat, self.services, None if before else self.window.page)
             view.page.header.inspector.clicked.connect(self.toggle_inspector)
             view.page.header.more.clicked.connect(lambda: self.commands.open_menu())
@@ -205,7 +193,7 @@ class Wiring:
         name = self.view.chat.scope.session if self.view.chat.stored.exists else ""
         if self._state.sessions.get(self._owner, "") != name:
             self._state.sessions[self._owner] = name
-            self._save_state()
+            self._state.changed()
 
     def _show_title(self) -> None:
         title = self.view.title

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QFrame
 
 from tillerman import documents
 from tillerman.errors import ConfigError, ProviderError, TillermanError
+from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Document, Image
 from tillerman.providers.protocol import describe
@@ -39,8 +40,10 @@ class ComposerController:
         self._shown: object = None
         self._problem = ""
         self._reading: set[asyncio.Task[object]] = set()
+        self.was_entered = composer.entered_early and not chat.drafts.current.parts
+        """Whether Enter was pressed at launch, and there is no saved draft that it would send."""
         if typed := self._field.toPlainText():
-            chat.drafts.set(replace(chat.drafts.current, text=chat.drafts.current.text + typed))
+            chat.drafts.set(chat.drafts.current.before(Draft(typed)))
         self.show()
         self._field.textChanged.connect(self._typed)
         self._field.entered.connect(tasks.slot(self.send))
@@ -112,9 +115,8 @@ class ComposerController:
         clear(extras)
 
         def strip(text: str, name: str, close: Slot, role: str) -> None:
-            line = row(
-                Label(text, wrap=True), Button(name, close, icon="close"), margins=(10, 2, 2, 2)
-            )
+            button = Button(name, close, icon="close")
+            line = row(Label(text, wrap=True), button, margins=(10, 2, 2, 2))
             line.setStretch(0, 1)
             extras.addWidget(frame(line, role))
 
@@ -145,12 +147,8 @@ def _read(given: Path | QImage | str) -> Document | Image:
 
 def _encoded(image: QImage) -> bytes:
     if max(image.width(), image.height()) > LONGEST_SIDE:
-        image = image.scaled(
-            LONGEST_SIDE,
-            LONGEST_SIDE,
-            Qt.AspectRatioMode.KeepAspectRatio,
-            Qt.TransformationMode.SmoothTransformation,
-        )
+        fit = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+        image = image.scaled(LONGEST_SIDE, LONGEST_SIDE, *fit)
     for form in ("PNG", "JPEG"):
         image.save(buffer := QBuffer(), form)  # type: ignore[call-overload]
         if buffer.size() <= documents.MAX_IMAGE_BYTES:
@@ -169,7 +167,5 @@ async def _check(chat: ChatSession, parts: tuple[Document | Image, ...]) -> None
             text = tr("{} cannot see images such as {}. Choose another model.")
             raise ConfigError(text.format(plan.model().model, images[0]))
         if info.context_window and (size := sum(map(part_tokens, parts))) > info.context_window:
-            text = tr(
-                "With {}, the attachments take about {:,} tokens, and the context holds {:,}."
-            )
+            text = tr("With {}, the attachments take about {:,} tokens. The context holds {:,}.")
             raise ConfigError(text.format(parts[-1].name, size, info.context_window))

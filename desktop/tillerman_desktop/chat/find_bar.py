@@ -61,11 +61,8 @@ class FindBar(QFrame):
             await self._chat.history.load_back_to(None)
             hits = await in_thread(_hits, list(transcript.rows), words.lower())
         order = list(hits)
-        at = (
-            (order.index(transcript.hit) + by) % len(order)
-            if transcript.hit in hits
-            else len(order) - 1
-        )
+        wanted = order.index(transcript.hit) + by if transcript.hit in hits else -1
+        at = wanted % len(order) if order else -1
         transcript.sought, transcript.hit = (words,), order[at] if order else None
         self.count.setText(tr("{} of {}").format(at + 1, len(order)) if words else "")
         if order:

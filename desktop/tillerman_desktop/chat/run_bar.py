@@ -53,10 +53,8 @@ class RunBar(QFrame):
         if self._chat.pending.approvals:
             return tr("Waiting for your approval")
         if live.retry and (left := math.ceil(live.retry[1] - time.monotonic())) > 0:
-            retry, text = live.retry[0], tr("Retry {} of {} in {} s: {}")
-            return text.format(
-                retry.attempt, retry.max_retries, left, one_line(retry.error.message)
-            )
+            retry, text = live.retry[0], tr("Retry {0.attempt} of {0.max_retries} in {1} s: {2}")
+            return text.format(retry, left, one_line(retry.error.message))
         if live.pausing:
             return tr("Pausing after this step…")
         if live.compacting:

@@ -113,9 +113,7 @@ class ChatView(QObject):
     def seek(self, id: str, words: str) -> None:
         """Scroll to a message, and mark the words in it."""
         transcript, message = self.transcript, self.chat.history.conversation.messages.get(id)
-        sought = transcript.sought = tuple(
-            spellings(message.text if message else "", words.split())
-        )
+        sought = transcript.sought = (*spellings(message.text if message else "", words.split()),)
         rows = [(at, row) for at, row in enumerate(transcript.rows) if row.message == id]
         texts = ((at, row.fragment.source.lower()) for at, row in rows if isinstance(row, TextRow))
         if rows:

@@ -60,6 +60,7 @@ class Welcome(Scrolled):
         download = Button(title, self._slot(services.use_built_in, model.id), "primary")
         others = Button(tr("Others"), lambda: services.navigator.open_settings("models"), "quiet")
         about = tr("{} fits this machine. {} No account, and nothing leaves it.")
+        about = about.format(model.title, model.note)
         key = Button(tr("Add a key"), self._slot(add_provider, self, services))
         vendors = tr(
             "OpenAI, Anthropic, Gemini, OpenRouter and others. It is kept in your keyring."
@@ -70,14 +71,7 @@ class Welcome(Scrolled):
             Label(tr("Welcome to Tillerman"), "title"),
             Label(advice, "muted", wrap=True),
             8,
-            card(
-                entry(
-                    tr("Run a built-in model"),
-                    about.format(model.title, model.note),
-                    others,
-                    download,
-                )
-            ),
+            card(entry(tr("Run a built-in model"), about, others, download)),
             card(*servers),
             card(entry(tr("Use an API key"), vendors, key)),
         )

@@ -36,12 +36,8 @@ def _parser() -> ArgumentParser:
     shared.add_argument("--session", type=_name, help="the conversation")
     shared.add_argument("--json", action="store_true", help="print one JSON object a line")
     _add_run_options(run.add_argument_group("run options, for this launch only").add_argument)
-    parser = ArgumentParser(
-        "tillerman",
-        description="With no command, opens the window.",
-        parents=[shared, run],
-        allow_abbrev=False,
-    )
+    parser = ArgumentParser("tillerman", parents=[shared, run], allow_abbrev=False)
+    parser.description = "With no command, opens the window."
     parser.add_argument("--version", action="version", version=f"tillerman {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
@@ -68,24 +64,15 @@ def _parser() -> ArgumentParser:
 
 
 def _add_run_options(add: Callable[..., Any]) -> None:
-    add(
-        "--continue",
-        dest="continues",
-        action="store_true",
-        help="go on with --session or the latest chat, on the model and folder of its last turn",
-    )
-    add(
-        "--provider",
-        help="openai, openai-responses, anthropic, gemini, ollama, local, or a configured name",
-    )
+    again = "go on with --session or the latest chat, on the model and folder of its last turn"
+    add("--continue", dest="continues", action="store_true", help=again)
+    kinds = "openai, openai-responses, anthropic, gemini, ollama, local, or a configured name"
+    add("--provider", help=kinds)
     add("--base-url", metavar="URL")
     add("--model")
     add("--context-window", type=_number(int, 1), metavar="TOKENS")
-    add(
-        "--preset",
-        type=lambda name: name.lower().replace("-", "_"),
-        choices=("default", "interactive", "long_running"),
-    )
+    presets = "default", "interactive", "long_running"
+    add("--preset", type=lambda name: name.lower().replace("-", "_"), choices=presets)
     add("--max-iterations", type=_number(int, 1), metavar="N", help="model calls per agent")
     add("--timeout", type=_number(float, 0.001), metavar="SECONDS")
     add("--max-retries", type=_number(int, 0), metavar="N")

@@ -35,10 +35,8 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     """Run one turn of a chat, print it, and return the exit code."""
     launch, printer = host.launch, _Printer(arguments.json, host, token)
     chat = ChatSession(host, Scope(launch.app, launch.user, await _session_name(host)), token)
-    chat.follows_last_turn, chat.is_attended = (
-        launch.continues,
-        bool(sys.stdin and sys.stdin.isatty()),
-    )
+    chat.follows_last_turn = launch.continues
+    chat.is_attended = bool(sys.stdin and sys.stdin.isatty())
     chat.subscribers.add(printer.show)
     host.downloads.progressed.add(_Progress())
     host.server_seconds = SERVER_SECONDS
@@ -83,19 +81,15 @@ def _note_another_place(chat: ChatSession) -> None:
     if last is None or chat.follows_last_turn or (run and run.status == "needs_input"):
         return
     before, now = _place(plan_run(chat.host, chat.settings, Launch(), True)), _place(chat.plan())
-    if before != now:
-        say(f"This turn runs on {now}. The last ran on {before}; --continue goes on there.")
+    if now and before != now:
+        last_place = f"{before}; --continue goes on there" if before else "a provider that is gone"
+        say(f"This turn runs on {now}. The last ran on {last_place}.")
 
 
 def _place(plan: RunPlan) -> str:
-    label = plan.label or "a provider that is gone"
     address = plan.expected["address"] or plan.reached_at()["address"]
-    details = (
-        ("at", address != "local" and address),
-        ("in", plan.workspace),
-        ("as", plan.agent_name),
-    )
-    return " ".join([label, *(f"{word} {detail}" for word, detail in details if detail)])
+    details = {"at": address != "local" and address, "in": plan.workspace, "as": plan.agent_name}
+    return plan.label and plan.label + "".join(f" {k} {v}" for k, v in details.items() if v)
 
 
 def _check_resumable(chat: ChatSession) -> None:
@@ -215,9 +209,8 @@ class _Printer:
         if self._repeated:
             before, position = self._repeated
             if before.startswith(text[: len(before) - position], position):
-                self._repeated = (
-                    (before, position + len(text)) if position + len(text) < len(before) else None
-                )
+                end = position + len(text)
+                self._repeated = (before, end) if end < len(before) else None
                 text = text[len(before) - position :]
             else:
                 self._end_line()

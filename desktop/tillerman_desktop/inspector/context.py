@@ -35,15 +35,11 @@ class ContextTab(Scrolled):
             size = tr("{} of {}").format(amount(total), tokens(found.window))
         items += [4, bar, Label(size, "muted", wrap=True), 8]
         items.append(Button(tr("Show the request"), slot(self._show_request, chat)))
-        items.append(
-            Button(tr("Summarise earlier messages now"), slot(inspection.compact_now, chat))
-        )
+        compact = slot(inspection.compact_now, chat)
+        items.append(Button(tr("Summarise earlier messages now"), compact))
         if summary := found.summary:
-            items += [
-                8,
-                Label(tr("Summary"), "strong"),
-                Label(one_line(summary.text, 600), wrap=True),
-            ]
+            start = Label(one_line(summary.text, 600), wrap=True)
+            items += [8, Label(tr("Summary"), "strong"), start]
             items.append(Button(tr("Read and edit the summary"), slot(self._edit, chat, summary)))
         items += [8, Label(tr("Pinned messages"), "strong")]
         pinned = [message for message in chat.history.conversation.branch() if message.pinned]

@@ -27,14 +27,9 @@ class FilesTab(Transcript):
         services.theme.changed.connect(self.redraw)
 
     async def refresh(self, chat: ChatSession) -> None:
-        self._chat, conversation, changed = (
-            chat,
-            chat.history.conversation,
-            chat.history.changed_files,
-        )
-        runs = dict.fromkeys(
-            m.run for m in conversation.branch()[::-1] if m.run and changed.get(m.run)
-        )
+        conversation, changed = chat.history.conversation, chat.history.changed_files
+        self._chat, newest_first = chat, reversed(conversation.branch())
+        runs = dict.fromkeys(m.run for m in newest_first if m.run and changed.get(m.run))
         shown, rows = self.wanted or next(iter(runs), ""), list[Row]()
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)

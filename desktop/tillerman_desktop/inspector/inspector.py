@@ -19,12 +19,8 @@ from tillerman_desktop.ui.words import tr
 
 
 def tab_titles() -> dict[str, str]:
-    return {
-        "context": tr("Context"),
-        "trace": tr("Trace"),
-        "files": tr("Files"),
-        "state": tr("State"),
-    }
+    titles = tr("Context"), tr("Trace"), tr("Files"), tr("State")
+    return dict(zip(("context", "trace", "files", "state"), titles, strict=True))
 
 
 class Inspector(QFrame):
@@ -37,23 +33,16 @@ class Inspector(QFrame):
             "files": self.files,
             "state": StateTab(services),
         }
-        self._current, self._loading, self._stack = (
-            "context",
-            Latest(services.tasks),
-            QStackedLayout(),
-        )
+        self._current, self._loading = "context", Latest(services.tasks)
         self._chat: ChatSession | None = None
         self._shown_leaf: str | None = None
-        self._buttons = {
-            tab: Button(title, partial(self.show_tab, tab), "tab")
-            for tab, title in tab_titles().items()
-        }
+        self._buttons, self._stack = dict[str, Button](), QStackedLayout()
+        for tab, title in tab_titles().items():
+            self._buttons[tab] = Button(title, partial(self.show_tab, tab), "tab")
+            self._stack.addWidget(self.tabs[tab])
         exclusive(self._buttons.values())
-        for tab in self.tabs.values():
-            self._stack.addWidget(tab)
-        self.setLayout(
-            column(row(*self._buttons.values(), None, margins=8, spacing=2), self._stack, spacing=0)
-        )
+        buttons = row(*self._buttons.values(), None, margins=8, spacing=2)
+        self.setLayout(column(buttons, self._stack, spacing=0))
         self._soon = QTimer(self, singleShot=True, interval=250)
         self._soon.timeout.connect(self.refresh)
         services.theme.changed.connect(self.refresh)

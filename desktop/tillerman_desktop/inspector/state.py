@@ -32,10 +32,8 @@ class StateTab(Scrolled):
         store, app, user = chat.host.store, chat.scope.app, chat.scope.user
         whole = await chat.history.whole()
         own = net_change(whole.branch()).values
-        notes = str(own.get(NOTES, ""))
-        shown = Label(
-            notes or tr("The agent has made no notes."), "" if notes else "muted", wrap=True
-        )
+        notes, none = str(own.get(NOTES, "")), tr("The agent has made no notes.")
+        shown = Label(notes or none, "" if notes else "muted", wrap=True)
         items: list[Item] = [Label(tr("Notes"), "strong"), shown]
         users, apps = await store.load_user_state(app, user), await store.load_app_state(app)
         for section in (
@@ -63,10 +61,8 @@ class StateTab(Scrolled):
         return [4, row(Label(title, "strong"), None, edit.named(title)), text]
 
     async def _edit(self, chat: ChatSession, title: str, state: dict[str, Any], save: Save) -> None:
-        sheet, text = (
-            Sheet(self, self._tasks, title),
-            json.dumps(state, indent=2, ensure_ascii=False),
-        )
+        sheet = Sheet(self, self._tasks, title)
+        text = json.dumps(state, indent=2, ensure_ascii=False)
         area = sheet.form.add(text_area(tr("As a JSON object"), text, 14, mono=True))
 
         async def store() -> None:
@@ -85,10 +81,7 @@ class StateTab(Scrolled):
         runs = await edits.changing_runs_after(chat, checkpoint.message)
         forward = self._tasks.slot(edits.rewind, chat, chat.history.conversation.leaf)
         sheet = Sheet(self, self._tasks, tr("Rewind"))
-        text = tr(
-            "The chat, its state and its notes go back to: {}. What came after stays, as "
-            "another branch."
-        )
+        text = tr("The chat, its state and its notes go back to: {}. The rest stays as a branch.")
         sheet.form.items.append(Label(text.format(checkpoint.name), wrap=True))
         sheet.form.items.append(Label(tr(NOT_COVERED), "muted", wrap=True))
         also = sheet.form.switch(tr("Also undo the file changes since"), True) if runs else None

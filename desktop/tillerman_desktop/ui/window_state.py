@@ -1,6 +1,7 @@
 """`window.json`: how the window was left, and the draft of a new chat."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import Any
 
 from tillerman.errors import ConfigError
 from tillerman.files import read_config, write_atomically
+from tillerman.threads import in_thread
 
 ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 
 
-@dataclass(slots=True)
+@dataclass
 class WindowState:
     theme: str = "system"
     zoom: int = 100
@@ -22,6 +24,10 @@ class WindowState:
     """The chat that was open, by "app/user"."""
     drafts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The draft of a new chat, by "app/user". Other drafts are kept with their chat."""
+
+    def __post_init__(self) -> None:
+        self.changed: Callable[[], object] = lambda: None
+        """Call this after a change, to have the state saved."""
 
     @classmethod
     def read(cls, path: Path) -> "WindowState":
@@ -35,6 +41,7 @@ class WindowState:
         made.zoom = min(max(made.zoom, ZOOMS[0]), ZOOMS[-1])
         return made
 
-    def write(self, path: Path) -> None:
+    async def write(self, path: Path) -> None:
+        now = asdict(self)
         with suppress(OSError):
-            write_atomically(path, json.dumps(asdict(self), indent=1).encode(), 0o600)
+            await in_thread(lambda: write_atomically(path, json.dumps(now).encode(), 0o600))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -87,8 +88,10 @@ class Providers:
             name, base_url=base_url or ""
         )
 
-    def is_configured(self, ref: ModelRef) -> bool:
-        return ref.provider in (*self._settings.now.providers, "local")
+    def added(self, ref: ModelRef) -> int | None:
+        """The `added` of the model's provider. None if that is not in the settings."""
+        entry = self._settings.now.providers.get(ref.provider)
+        return entry.added if entry else None
 
     def address(self, ref: ModelRef) -> str:
         """Where the model's requests go, without the parts of an address that may be secret."""
@@ -158,9 +161,10 @@ class Providers:
         moved = before is not None and _account(before) != _account(entry)
         has_key = bool(key) or (before is not None and before.key_in_keyring and not moved)
         HttpProvider(entry.kind or entry.name, base_url=entry.base_url, api_key=key)
-        await self._settings.change(
-            ("providers", entry.name), replace(entry, key_in_keyring=has_key)
+        entry = replace(
+            entry, key_in_keyring=has_key, added=before.added if before else time.time_ns()
         )
+        await self._settings.change(("providers", entry.name), entry)
         if key:
             lasting = await self._secrets.set(_account(entry), key)
         if before and moved and before.key_in_keyring:

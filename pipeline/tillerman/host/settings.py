@@ -31,6 +31,8 @@ class ProviderSettings:
     base_url: str = ""
     model: str = ""
     key_in_keyring: bool = False
+    added: int = 0
+    """A timestamp, which tells an edited provider from a new one of the same name."""
 
     def __post_init__(self) -> None:
         if not self.name.strip() or "/" in self.name or self.name.lower() == "local":

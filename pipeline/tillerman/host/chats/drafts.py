@@ -74,6 +74,8 @@ class Drafts:
         return taken
 
     def give_back(self, draft: Draft) -> None:
+        if draft.replaces and not self.current.replaces:
+            self._set_aside, self.current = self.current, Draft()
         self.set(draft.before(self.current))
 
     def hold(self, draft: Draft) -> None:
@@ -102,9 +104,7 @@ class Drafts:
     async def _save_soon(self) -> None:
         saved = None
         while saved != self._unsent():
-            size = sum(
-                len(each.get("data") or each["text"]) for each in self._settings.now.attached
-            )
+            size = sum(len(p.get("data") or p["text"]) for p in self._settings.now.attached)
             await asyncio.sleep(SAVE_SECONDS + size / SAVED_BYTES_A_SECOND)
             saved = self._unsent()
             await uninterrupted(self._save())
@@ -114,10 +114,9 @@ class Drafts:
         if draft.attached != self._saved_files:
             encoded = await in_thread(lambda: [codec.encode(p, _base64) for p in draft.attached])
             self._saved_files = draft.attached
+        settings = replace(self._settings.now, draft=draft.text, attached=encoded)
         with suppress(TillermanError):  # Sending says what is wrong with the store.
-            await self._settings.save(
-                replace(self._settings.now, draft=draft.text, attached=encoded)
-            )
+            await self._settings.save(settings)
 
 
 def _base64(data: bytes) -> str:

@@ -30,6 +30,7 @@ from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
 
 PLACEHOLDER = "(your next message)"
+_BASE64 = re.compile(r"[A-Za-z0-9+/=]{2000,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +68,8 @@ async def compact_now(chat: ChatSession) -> None:
     async with chat.running() as live, chat.host.store.lock(chat.scope):
         live.compacting = True
         with live.token.interrupts():
-            turn = await _idle_turn(
-                chat, Conversation(await chat.host.store.load(chat.scope)), events
-            )
+            conversation = Conversation(await chat.host.store.load(chat.scope))
+            turn = await _idle_turn(chat, conversation, events)
             turn.config = replace(turn.config, keep_messages=min(turn.config.keep_messages, 2))
             draft = await draft_request(turn)
             if turn.messages:
@@ -98,11 +98,7 @@ async def _idle_turn(chat: ChatSession, conversation: Conversation, events: list
 
 def _masked(chat: ChatSession, address: str, body: object) -> str:
     text = f"POST {address}\n\n{json.dumps(body, indent=2, ensure_ascii=False)}"
-    text = re.sub(
-        r"[A-Za-z0-9+/=]{2000,}",
-        lambda data: f"{data[0][:40]}… ({len(data[0]):,} characters)",
-        text,
-    )
+    text = _BASE64.sub(lambda data: f"{data[0][:40]}… ({len(data[0]):,} characters)", text)
     for name, value in os.environ.items():
         if len(value) > 7 and SECRET_NAME.search(name):
             text = text.replace(value, "***")

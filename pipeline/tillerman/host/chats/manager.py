@@ -39,8 +39,8 @@ class ChatManager:
 
     def create(self, user: str) -> ChatSession:
         """The user's new chat. It is made unless there is one that nothing was sent in."""
-        if idle := [each for each in self._new_chats(user) if not each.live]:
-            return idle[0]
+        if blank := [each for each in self._new_chats(user) if each.is_blank]:
+            return blank[0]
         return self._add(ChatSession(self.host, Scope(self.host.launch.app, user, new_id()[:12])))
 
     async def open(self, scope: Scope, is_flagged: bool = False) -> ChatSession:
@@ -71,7 +71,7 @@ class ChatManager:
         """Use that model for new chats, also those that are open. Other chats keep theirs."""
         await self.host.settings.change(["model"], label)
         for session in list(self.sessions.values()):
-            if not (session.stored.exists or session.live):
+            if session.is_blank:
                 await session.pick_model(label)
 
     async def delete(self, scope: Scope) -> None:
@@ -113,9 +113,12 @@ class ChatManager:
         if isinstance(change, Changed):
             self.subscribers(session, change)
         if change is Changed.SETTINGS and (owner := _owner(session)) not in self._to_restore:
-            drafted = (each.settings for each in self._new_chats(session.scope.user))
-            settings = next((each for each in drafted if each.draft or each.attached), None)
-            unsaved = settings.changes_from(ChatSettings()) if settings else {}
+            new = (each.settings for each in self._new_chats(session.scope.user))
+            drafted = [each for each in new if each.draft or each.attached]
+            unsaved = drafted[0].changes_from(ChatSettings()) if drafted else {}
+            if drafted[1:]:  # One of them has a first message that is still on its way.
+                unsaved["draft"] = "\n\n".join(each.draft for each in drafted)
+                unsaved["attached"] = [part for each in drafted for part in each.attached]
             if unsaved != self._unsaved.get(owner, {}):
                 self._unsaved[owner] = unsaved
                 self._unsaved_changed()

@@ -57,14 +57,15 @@ class RunPlan:
         """The chat's model, or that of a spec's agent. Raises `ConfigError` if it is gone."""
         providers = self.host.providers
         ref = providers.choose(self.flags, self.settings.model, provider, model)
-        address = None if provider or ref.base_url else self.expected.get("address")
+        address = None if ref.base_url else self.expected.get("address")
         if address and self.expected.get("withheld"):
             raise ConfigError(
                 f"This chat ran at {address}. The full address was not stored, since it may hold "
                 "a secret. Give it again, or choose another model."
             )
-        # The name of a removed provider may also be a vendor's, which is somewhere else.
-        if address and not providers.is_configured(ref) and providers.address(ref) != address:
+        # A removed provider's name may be a vendor's or a newer provider's, at another address.
+        is_replaced = (added := providers.added(ref)) is None or added != self.expected.get("added")
+        if address and not provider and is_replaced and providers.address(ref) != address:
             raise ConfigError(
                 f"This chat ran on {ref.provider} at {address}, which is no longer among your "
                 "providers. Choose another model."
@@ -88,8 +89,8 @@ class RunPlan:
         with suppress(ConfigError):
             providers, ref = self.host.providers, self.model()
             withheld = bool(ref.base_url) and "base_url" not in self.flags.lasting()
-            address = providers.address(ref)
-            return {"address": address, "withheld": withheld, "had_key": providers.has_key(ref)}
+            place = {"address": providers.address(ref), "added": providers.added(ref)}
+            return place | {"withheld": withheld, "had_key": providers.has_key(ref)}
         return {"address": "", "withheld": False, "had_key": False}
 
     def problem(self) -> Problem | None:
@@ -117,6 +118,7 @@ def plan_run(
     flags: Launch,
     follows_last_turn: bool,
     resumed: RunRecord | None = None,
+    default: str = "",
 ) -> RunPlan:
     """Take each part from the flags, else the last turn, else the chat, else the app.
 
@@ -126,7 +128,8 @@ def plan_run(
     stored = dict(settings.last_turn or {}) if follows_last_turn or resumed else {}
     own = resumed.config.get("metadata", {}).get("launch", {}) if resumed else {}
     merged = flags.over({k: v for k, v in own.items() if k not in CHAT_FLAGS} | stored)
-    settings = replace(settings, model=settings.model or host.settings.now.model)
+    usual = settings.model or stored.get("usual") or default or host.settings.now.model
+    settings = replace(settings, model=usual)
     plan = RunPlan(host, merged, settings, {}, resumed)
     stays = "address" in stored and not flags.base_url and merged.provider == stored.get("provider")
     return replace(plan, expected=stored if stays else plan.reached_at())

@@ -63,11 +63,15 @@ class ChatSession:
     def settings(self) -> ChatSettings:
         return self.stored.now
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether nothing has been sent in the chat, and no message is on its way."""
+        return not (self.stored.exists or self.live or self.drafts.held)
+
     def plan(self, resumed: RunRecord | None = None, default: str = "") -> RunPlan:
         """Where a message would go now, or that run if it were resumed."""
-        model = self.settings.model or default or self._default_at_send
-        settings = replace(self.settings, model=model)
-        return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed)
+        settings, default = self.settings, default or self._default_at_send
+        return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed, default)
 
     def tools(self) -> list[Tool]:
         return self.host.toolbox.enabled(self.settings.tools_off)
@@ -147,9 +151,7 @@ class ChatSession:
 
     def require_idle(self) -> None:
         if self.live:
-            raise ConfigError(
-                "That has to wait until the run has ended. Stop it, or let it finish."
-            )
+            raise ConfigError("That has to wait for the run to end. Stop it, or let it finish.")
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[LiveRun]:
@@ -222,22 +224,19 @@ class ChatSession:
         last_turn = plan.record()
         if plan.settings.workspace != self.settings.workspace:  # It was picked a moment ago.
             last_turn.pop("workspace", None)
-        await self.stored.save(
-            replace(self.settings, model=model, last_turn=last_turn), create=True
-        )
+        settings = replace(self.settings, model=model, last_turn=last_turn)
+        await self.stored.save(settings, create=True)
 
     def _hear(self, live: LiveRun, draft: Draft | None, event: Event) -> None:
         live.apply(event)
-        history = self.history
+        history, conversation = self.history, self.history.conversation
         if isinstance(event, Saved):
             history.apply(event.records)
-            history.run = (
-                history.conversation.runs.get(live.root) or history.conversation.current_run()
-            )
+            history.run = conversation.runs.get(live.root) or conversation.current_run()
             if draft:
                 self.drafts.release(draft, was_stored=True)
         elif isinstance(event, RunStarted) and event.parent is None:
-            history.run = history.conversation.runs[event.run]
+            history.run = conversation.runs[event.run]
             self.subscribers(Changed.RUN)
         elif isinstance(event, Notice):
             self.notices.append(event.text)

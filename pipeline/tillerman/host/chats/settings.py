@@ -86,6 +86,8 @@ class StoredSettings:
             return None
         flags = {key: value for key, value in metadata["launch"].items() if key in CHAT_FLAGS}
         is_known = "provider" in flags or (stored.get("model") and "model" not in flags)
-        if replied and not (is_known or metadata.get("spec")):
+        if metadata.get("spec"):  # As flags, these would override its agents' own providers.
+            flags["usual"] = replied
+        elif replied and not is_known:
             flags["provider"], _, flags["model"] = replied.partition("/")
         return flags
