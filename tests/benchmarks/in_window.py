@@ -51,7 +51,7 @@ async def warm_up(ui):
 
 async def reading(ui, session):
     await warm_up(ui)
-    openings, steps, transcript = [], [], ui.transcript
+    openings, steps = [], []
     for _ in range(9):
         await ui.wiring.show()
         await asyncio.sleep(0.05)
@@ -59,6 +59,7 @@ async def reading(ui, session):
         await ui.wiring.show(session)
         ui.window.repaint()
         openings.append(time.perf_counter() - began)
+    transcript = ui.transcript
     for distance in (-96, -650):  # Some turns of the wheel, then page by page to the start.
         while (transcript.top or transcript.offset or ui.chat.history.has_earlier) and (
             distance < -96 or len(steps) < 50

@@ -322,3 +322,33 @@ async def test_an_agents_chat_of_release_1_stays_on_the_model_that_replied(
     await ui.open_listed("A poem")
     await ui.ask("More")
     assert (server.requests, other.requests[0].model) == ([], "mb")
+
+
+async def test_a_chat_that_a_script_has_moved_does_not_send_before_it_says_so(ui, server, other):
+    await ui.ask("Private")
+    await ask_in_terminal("Scripted", "--session", ui.chat.scope.session, "--provider", "b")
+    await ui.ask("More")
+    await ui.sees("nothing was sent")
+    await ui.find("Model: mb")
+    assert len(other.requests) == 1 and ui.field.toPlainText() == "More"
+
+
+async def test_a_draft_keeps_the_model_that_it_was_typed_for(ui, server, other):
+    await ui.ask("First")
+    await new_chat(ui)
+    await ui.fill("Message", "Private")
+    await ui.open_listed("First")
+    await pick_model(ui, "mb")
+    await new_chat(ui)
+    await ui.find("Model: m")
+    await ui.press("Ctrl+Shift+M")
+    await pick_label(ui, "test/other")
+    await ui.restart(provider="b")
+    await ui.find("Model: other")
+    assert ui.field.toPlainText() == "Private"
+
+
+async def test_a_removed_provider_is_named(ui, other):
+    await ui.ask("First")
+    await ui.host.providers.remove(ui.host.settings.now.providers["test"])
+    await ui.sees("This chat's provider, test, has been removed.")

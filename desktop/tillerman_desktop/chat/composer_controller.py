@@ -62,13 +62,14 @@ class ComposerController:
 
     async def send(self) -> None:
         if self._reading:
-            self._chat.keep_default_model()
             await asyncio.wait(self._reading)
             if self._problem:
                 return
         if not self._drafts.current.parts:
             return
-        self._problem, draft = "", self._drafts.take()
+        self._problem, draft = "", self._drafts.current
+        self._drafts.hold(draft)
+        self._drafts.take()
         self._sent()
         try:
             await self._chat.send(draft, partial(_check, self._chat, draft.attached))

@@ -55,6 +55,9 @@ class Providers:
         self._prices = prices
         self._made: dict[object, Provider] = {}
 
+    def knows(self, name: str) -> bool:
+        return name in (*self._settings.now.providers, "local") or bool(vendors.kind_of(name))
+
     def known_name(self, name: str) -> str:
         configured = {each.lower(): each for each in (*self._settings.now.providers, "local")}
         kind = vendors.kind_of(name) or ""

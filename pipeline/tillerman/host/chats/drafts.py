@@ -79,7 +79,7 @@ class Drafts:
         self.set(draft.before(self.current))
 
     def hold(self, draft: Draft) -> None:
-        self.held.append(draft)
+        self.held = [*(each for each in self.held if each is not draft), draft]
         self.set(self.current)
 
     def release(self, draft: Draft, was_stored: bool) -> None:

@@ -11,7 +11,7 @@ from tillerman.events import Event
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
-from tillerman.host.launch import CHAT_FLAGS
+from tillerman.host.launch import CHAT_FLAGS, MODEL_FLAGS
 from tillerman.host.listeners import Listeners
 from tillerman.messages import new_id
 from tillerman.records import Scope
@@ -105,6 +105,9 @@ class ChatManager:
         self.sessions[session.scope] = session
         if not session.stored.exists:
             session.stored.now = ChatSettings.from_stored(self._to_restore.pop(_owner(session), {}))
+            picked = [*MODEL_FLAGS] * bool(session.settings.model)
+            picked += ["workspace"] * bool(session.settings.workspace)
+            session.flags = session.flags.without(picked)
         session.drafts.restore()
         session.subscribers.add(partial(self._changed, session))
         return session

@@ -55,7 +55,9 @@ class RunPlan:
 
     def model(self, provider: str | None = None, model: str | None = None) -> ModelRef:
         """The chat's model, or that of a spec's agent. Raises `ConfigError` if it is gone."""
-        providers = self.host.providers
+        providers, name = self.host.providers, self.expected.get("provider")
+        if name and not (provider or providers.knows(name)):
+            raise ConfigError(f"This chat's provider, {name}, has been removed. Choose a model.")
         ref = providers.choose(self.flags, self.settings.model, provider, model)
         address = None if ref.base_url else self.expected.get("address")
         if address and self.expected.get("withheld"):

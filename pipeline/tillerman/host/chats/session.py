@@ -51,13 +51,13 @@ class ChatSession:
         self.subscribers = tell = Listeners[[Event | Changed]]()
         self.stored = StoredSettings(host.store, scope, partial(tell, Changed.SETTINGS))
         self.history = History(host.store, scope, partial(tell, Changed.HISTORY))
-        self.drafts = Drafts(self.stored, partial(tell, Changed.DRAFT))
+        self.drafts = Drafts(self.stored, self._draft_changed)
         self.pending = Pending(partial(tell, Changed.RUN))
         self.live: LiveRun | None = None
         self.outcome: Outcome | None = None
         self.notices: list[str] = []
         """These two are the latest run's."""
-        self._default_at_send = ""
+        self._draft_default = ""
 
     @property
     def settings(self) -> ChatSettings:
@@ -70,7 +70,7 @@ class ChatSession:
 
     def plan(self, resumed: RunRecord | None = None, default: str = "") -> RunPlan:
         """Where a message would go now, or that run if it were resumed."""
-        settings, default = self.settings, default or self._default_at_send
+        settings, default = self.settings, default or self._draft_default
         return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed, default)
 
     def tools(self) -> list[Tool]:
@@ -104,7 +104,6 @@ class ChatSession:
         `check` may refuse the message first. One that is not stored becomes the draft again.
         """
         self.drafts.hold(draft)
-        self.keep_default_model()
         try:
             if check:
                 await check()
@@ -123,11 +122,6 @@ class ChatSession:
             return await self._run(draft, draft.replaces)
         finally:
             self.drafts.release(draft, was_stored=False)
-            self._default_at_send = ""
-
-    def keep_default_model(self) -> None:
-        """Fix the default for a message that is on its way, whatever other chats pick meanwhile."""
-        self._default_at_send = self._default_at_send or self.host.settings.now.model
 
     async def resume(self, again: str | None = None) -> Outcome | None:
         """Continue the unfinished run, or answer that message anew. None if a run is live."""
@@ -175,9 +169,20 @@ class ChatSession:
                 self.subscribers(Changed.HISTORY)
                 self.subscribers(Changed.RUN)
 
-    async def _load(self) -> None:
+    async def _load(self) -> bool:
+        """Read the chat. Returns whether another process has moved it since it was last read."""
+        before = self.stored.exists and self.plan().record()
         await self.stored.load()
+        if has_moved := bool(before) and before != self.plan().record():
+            self.notices.append(f"A turn elsewhere has moved this chat to {self.plan().label}.")
         await self.history.load_end()
+        return has_moved
+
+    def _draft_changed(self) -> None:
+        """Fix the default model under a draft, whatever other chats pick meanwhile."""
+        default = self._draft_default or self.host.settings.now.model
+        self._draft_default = default if self.drafts.held or self.drafts.current.parts else ""
+        self.subscribers(Changed.DRAFT)
 
     async def _pick(self, settings: ChatSettings, keys: Collection[str], **instead: Any) -> None:
         """Save a pick, which replaces those keys of the flags and of the last turn."""
@@ -202,8 +207,10 @@ class ChatSession:
         return outcome
 
     async def _start(self, live: LiveRun, draft: Draft | None, again: str | None) -> Handle:
-        if self.stored.exists:
-            await self._load()
+        if self.stored.exists and await self._load():
+            raise ConfigError(
+                "This chat has moved to another model or folder, so nothing was sent."
+            )
         async with self.host.store.lock(self.scope):  # Another process's run keeps its last turn.
             run = None if again else self.history.conversation.resumable_run()
             resumed = run if run and (draft is None or run.status == "needs_input") else None
