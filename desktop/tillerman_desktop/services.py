@@ -1,6 +1,7 @@
 """What every panel is given in place of the window."""
 
 from typing import Protocol
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Signal
 
@@ -43,6 +44,8 @@ class Services(QObject):
         super().__init__()
         self.host, self.chats, self.navigator = chats.host, chats, navigator
         self.tasks, self.toasts, self.theme = tasks, toasts, theme
+        self.dismissed = WeakSet[object]()
+        """The failed things, such as servers, whose notice the user has closed."""
         self.typesetter = Typesetter(tasks)
         self.app, self.user = self.host.launch.app, self.host.launch.user
         self.host.changed.add(self.configured.emit)

@@ -51,3 +51,9 @@ class ProviderError(TillermanError):
         passing = kind in ("rate_limit", "server", "network")
         self.retryable = passing if retryable is None else retryable
         self.retry_after = retry_after
+
+
+def with_hint(error: ConfigError, hint: str) -> ConfigError:
+    """Add advice about flags, which the command line prints and the window does not."""
+    error.add_note(hint)
+    return error

@@ -74,6 +74,17 @@ class ReasoningDelta(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class CallArriving(Event):
+    """The model is still writing a tool call. `start` is the beginning of its arguments' JSON."""
+
+    type = "call_arriving"
+    name: str
+    start: str
+    size: int
+    """The characters of its arguments so far."""
+
+
+@dataclass(frozen=True, slots=True)
 class TextReset(Event):
     """The text and reasoning deltas of this step so far should be discarded."""
 

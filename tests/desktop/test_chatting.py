@@ -23,8 +23,8 @@ async def test_a_three_step_calculation_ends_with_the_right_answer(ui, server):
     await ui.press("Return")
     await ui.sees("The answer is 20")
     await ui.idle()
-    await ui.click("calculator · 391 + 9*")
-    await ui.sees('"expression": "391 + 9"')
+    await ui.click("Calculate · 391 + 9*")
+    await ui.sees("expression: 391 + 9")
     assert "Multiply first." not in ui.text
     await ui.click("Thought*")
     await ui.sees("Multiply first.")
@@ -73,9 +73,9 @@ async def test_one_tool_is_cancelled_and_the_run_goes_on(driver, configured, ser
     ui = await driver.open(workspace=str(workspace), allow=("shell",))
     server.script(call("shell", command=SLEEP))
     await ui.send("Work")
-    await ui.find("Cancel shell")
+    await ui.find("Cancel Run a command")
     await ui.shot("running")
-    await ui.click("Cancel shell")
+    await ui.click("Cancel Run a command")
     await ui.sees("Fine.")
     assert "The user cancelled this." in server.requests[1].last
 

@@ -28,8 +28,9 @@ async def test_editing_and_regenerating_make_branches_to_step_between(ui, server
     await ui.sees("Answer two")
     await ui.fill("Message", "set aside")
     await ui.click("Edit")
+    await ui.fill("Edited message", "Better question")
     await ui.shot("editing")
-    await ui.ask("Better question")
+    await ui.press("Return")
     await ui.sees("Answer four")
     assert server.requests[3].turns == [("user", "Better question")]
     assert ui.field.toPlainText() == "set aside"
@@ -225,7 +226,9 @@ async def test_five_hundred_random_rounds_leave_no_fault_and_no_widgets(ui, serv
             case "edit":
                 intend("Edit")
                 await asyncio.sleep(0)
-                await ui.send(f"Edited {number}")
+                for field in ui.all("Edited message"):
+                    field.setPlainText(f"Edited {number}")
+                    QTest.keyClick(field, Qt.Key.Key_Return)
             case "delete" if sessions:
                 await ui.wiring.sidebar.delete(chance.choice(sessions))
             case "switch" if sessions:

@@ -173,14 +173,17 @@ async def test_enter_at_launch_does_not_send_a_saved_draft(ui, server, monkeypat
     assert ui.field.toPlainText() == "old draft\n\nhi" and ui.chat.is_blank
 
 
-async def test_an_edit_that_is_refused_leaves_the_draft_set_aside(driver, configured, workspace):
+async def test_an_edit_that_is_refused_is_kept_and_so_is_the_draft(driver, configured, workspace):
     ui = await driver.open(workspace=str(workspace))
     await ui.ask("First")
     await ui.fill("Message", "my draft")
     await ui.click("Edit")
     workspace.rmdir()
-    await ui.ask("Edited")
-    await ui.click("Stop editing")
+    await ui.fill("Edited message", "Edited")
+    await ui.press("Return")
+    await ui.idle()
+    assert (await ui.find("Edited message")).toPlainText() == "Edited"
+    await ui.click("Edit: Cancel")
     assert ui.field.toPlainText() == "my draft"
 
 

@@ -19,10 +19,8 @@ class Desktop:
             ["xdotool", *arguments], env=self.env, capture_output=True, text=True
         ).stdout.split()
 
-    async def focus(self):
-        (window, *_) = await until(
-            lambda: self._do("search", "--onlyvisible", "--name", "Tillerman"), 60
-        )
+    async def focus(self, title="Tillerman"):
+        (window, *_) = await until(lambda: self._do("search", "--onlyvisible", "--name", title), 60)
         self._do("windowfocus", "--sync", window)
         await asyncio.sleep(0.2)
 
@@ -35,6 +33,11 @@ class Desktop:
     async def send(self, text):
         await self.focus()
         self.type(text)
+        self.press("Return")
+
+    async def stop_and_quit(self):
+        self.press("ctrl+q")
+        await self.focus("Quit while a chat is running")
         self.press("Return")
 
 

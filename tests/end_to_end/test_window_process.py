@@ -22,7 +22,7 @@ async def test_typing_at_once_is_sent_and_quitting_mid_reply_keeps_it(server, de
         await desktop.send("Hello")
         await until(lambda: server.requests, 30)
         await until(lambda: "Half of" in run("show", "--session", "s").out, 30)
-        desktop.press("ctrl+q")
+        await desktop.stop_and_quit()
         assert process.wait(30) == 0 and process.stderr.read() == b""
     assert server.requests[0].last == "Hello" and await until(lambda: server.requests[0].hung_up)
 
@@ -50,12 +50,12 @@ async def test_no_process_outlives_its_owner(server, desktop, workspace, how):
         if how != "stop":
             doomed += [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
         assert alive(*doomed) == doomed
-        {
-            "stop": lambda: desktop.press("Escape"),
-            "quit": lambda: desktop.press("ctrl+q"),
-            "terminate": process.terminate,
-            "kill": process.kill,
-        }[how]()
+        if how == "quit":
+            await desktop.stop_and_quit()
+        elif how == "stop":
+            desktop.press("Escape")
+        else:
+            process.send_signal(signal.SIGKILL if how == "kill" else signal.SIGTERM)
         await until(lambda: not alive(*doomed))
         assert (
             process.poll() is None

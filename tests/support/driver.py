@@ -46,7 +46,7 @@ class Driver:
     async def close(self):
         if app := self.app:
             self.app = None
-            app.window.close()
+            app.window.quit()
             await app.aclose()
             app.window.deleteLater()
             await asyncio.sleep(0.01)

@@ -92,7 +92,7 @@ def run_window(launch: Launch) -> int:
     with (loop := Loop(application)):
         asyncio.set_event_loop(loop)
         app = App(application, Folders.usual(), launch)
-        with loop.handling((signal.SIGINT, signal.SIGTERM), app.window.close):
+        with loop.handling((signal.SIGINT, signal.SIGTERM), app.window.quit):
             loop.run_until_complete(_live(app))
     return 0
 

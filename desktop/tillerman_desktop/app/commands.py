@@ -46,10 +46,11 @@ class Commands:
     async def _open_palette(self) -> None:
         services, native = self._services, QKeySequence.SequenceFormat.NativeText
         for_chat = await self._front.sidebar.actions(self._front.view.chat.scope.session)
-        options = [Option(*each) for each in self._front.view.latest_buttons()]
+        options = []
         for title, slot, keys in self._general():
             shortcut = QKeySequence(keys.partition(" ")[0]).toString(native)
             options.append(Option(title, slot, shortcut))
+        options += (Option(*each, tr("latest turn")) for each in self._front.view.latest_buttons())
         options += (Option(title, slot, tr("this chat")) for title, slot in for_chat)
         for entry in filter(lambda each: each.session, self._window.sidebar.list.entries):
             show = services.tasks.slot(services.navigator.show, entry.session)
@@ -83,7 +84,7 @@ class Commands:
         yield tr("Edit the system prompt"), in_view(lambda v: v.settings_bar.edit_prompt()), ""
         yield tr("Attach files"), in_view(lambda v: v.composer.choose_files()), "Ctrl+O"
         yield tr("Stop the run"), lambda: front.view.chat.stop(), "Ctrl+."
-        yield tr("Pause the run"), lambda: front.view.chat.pause(), ""
+        yield tr("Pause the run, or take that back"), lambda: front.view.chat.toggle_pause(), ""
         yield tr("Show or hide the chats"), window.toggle_sidebar, "Ctrl+B"
         yield tr("Show or hide the inspector"), front.toggle_inspector, "Ctrl+I"
         for tab, title in tab_titles().items():

@@ -1,6 +1,7 @@
 """The window's frame. It knows nothing of chats, so that it can be shown at once."""
 
 import asyncio
+from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import (
@@ -8,6 +9,7 @@ from PySide6.QtGui import (
     QDragEnterEvent,
     QDropEvent,
     QKeyEvent,
+    QKeySequence,
     QPaintEvent,
     QResizeEvent,
 )
@@ -38,6 +40,7 @@ class MainWindow(QFrame):
         self.setLayout(self.pages)
         self.inspector.hide()
         self.toasts = Toasts(self)
+        self.may_close: Callable[[], bool] = lambda: True
         self._wants_sidebar = True
         self.setObjectName("window")
         self.setWindowTitle("Tillerman")
@@ -82,6 +85,14 @@ class MainWindow(QFrame):
         self.painted.set()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self.may_close())
+        if event.isAccepted():
+            self.closed.set()
+
+    def quit(self) -> None:
+        """Close without asking."""
+        self.may_close = lambda: True
+        self.hide()
         self.closed.set()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -94,6 +105,9 @@ class MainWindow(QFrame):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.escaped.emit()
+        elif _is_typing(event) and (field := self.page.composer.field).isVisible():
+            field.setFocus()  # Typing that no control takes is meant for the composer.
+            field.keyPressEvent(event)
 
     def focusNextPrevChild(self, next: bool) -> bool:
         order_tabs(self)
@@ -104,3 +118,9 @@ class MainWindow(QFrame):
 
     def dropEvent(self, event: QDropEvent) -> None:
         event.setAccepted(self.page.composer.field.take_files(event.mimeData()))
+
+
+def _is_typing(event: QKeyEvent) -> bool:
+    is_text = bool(event.text()) and event.text().isprintable()
+    is_command = event.modifiers() == Qt.KeyboardModifier.ControlModifier
+    return (is_text and not is_command) or event.matches(QKeySequence.StandardKey.Paste)

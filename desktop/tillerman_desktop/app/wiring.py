@@ -6,6 +6,8 @@ import logging
 from contextlib import suppress
 from functools import cached_property
 
+from PySide6.QtWidgets import QApplication
+
 from tillerman.errors import TillermanError
 from tillerman.host.chats import edits
 from tillerman.host.chats.manager import ChatManager
@@ -22,9 +24,12 @@ from tillerman_desktop.inspector.inspector import Inspector
 from tillerman_desktop.services import Services
 from tillerman_desktop.settings.panel import SettingsPanel
 from tillerman_desktop.sidebar.controller import UNDO_SECONDS, SidebarController
+from tillerman_desktop.ui.sheets import Sheet
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.theme import Theme
+from tillerman_desktop.ui.widgets import Elided, Label
 from tillerman_desktop.ui.window_state import WindowState
+from tillerman_desktop.ui.words import one_line, tr
 
 
 class Wiring:
@@ -158,6 +163,7 @@ class Wiring:
         self.sidebar.connect()
         self.chats.subscribers.add(self._chat_changed)
         window.sidebar.settings.clicked.connect(lambda: self.open_settings())
+        window.may_close = self._may_close
         window.escaped.connect(self._escape)
         window.activated.connect(tasks.slot(self.refresh))
 
@@ -187,6 +193,9 @@ class Wiring:
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
         if change is Changed.RUN:
             self._remember_front()
+            run = None if chat.live or not chat.outcome else chat.history.run
+            if run and run.status == "completed":  # The store, the settings and the key all work.
+                self.window.toasts.dismiss_errors(before=run.created)
             self._notifications.tell(chat, chat is self.view.chat)
 
     def _remember_front(self) -> None:
@@ -198,6 +207,25 @@ class Wiring:
     def _show_title(self) -> None:
         title = self.view.title
         self.window.setWindowTitle(f"{title} – Tillerman" if title else "Tillerman")
+
+    def _may_close(self) -> bool:
+        """Whether no chat is running. If one is, ask the user, and quit if they agree."""
+        running = [chat for chat in self.chats.sessions.values() if chat.live]
+        if running and not QApplication.activeModalWidget():
+            self.services.tasks.spawn(self._confirm_quit(running))
+        return not running
+
+    async def _confirm_quit(self, running: list[ChatSession]) -> None:
+        sheet = Sheet(self.window, self.services.tasks, tr("Quit while a chat is running?"), 440)
+        text = tr("Quitting stops these. What is done is kept, and you can continue later.")
+        sheet.form.items.append(Label(text, "muted", wrap=True))
+        for chat in running[:8]:
+            first = [message.text for message in chat.history.conversation.branch()[:1]]
+            sheet.form.items.append(
+                Elided(one_line(chat.stored.title or "".join(first)) or tr("New chat"))
+            )
+        if await sheet.ask(lambda: asyncio.sleep(0), tr("Stop and quit")):
+            self.window.quit()
 
     def _escape(self) -> None:
         if self.window.pages.currentIndex():

@@ -1,13 +1,15 @@
 """The composer: the message field and the buttons below it."""
 
+import time
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
-from PySide6.QtGui import QInputMethodEvent, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QPlainTextEdit
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QApplication, QFrame
 
 from tillerman_desktop.ui.layouts import column, row
-from tillerman_desktop.ui.widgets import Button, is_enter
+from tillerman_desktop.ui.message_edit import MessageEdit
+from tillerman_desktop.ui.widgets import Button, Slot
 from tillerman_desktop.ui.words import tr
 
 MOST_LINES = 9
@@ -15,17 +17,17 @@ LONGEST_PASTE = 20_000
 """A paste of more characters becomes an attachment."""
 
 
-class Field(QPlainTextEdit):
-    entered = Signal()
+class Field(MessageEdit):
     given = Signal(object)
     """A path, an image or a long text to attach."""
+    recalled = Signal()
+    """Up was pressed in the empty field."""
+    paged = Signal(int)
+    """A Page key was pressed: -1 is up, and 1 down."""
 
     def __init__(self) -> None:
-        super().__init__(tabChangesFocus=True, placeholderText=tr("Message…"))
-        self.setObjectName("message")
-        self.setAccessibleName(tr("Message"))
-        self.setAccessibleDescription(tr("Enter sends, and Shift+Enter starts a new line."))
-        self._composing = False
+        super().__init__(tr("Message"))
+        self.setPlaceholderText(tr("Message…"))
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
 
@@ -51,18 +53,13 @@ class Field(QPlainTextEdit):
             self.given.emit(text) if len(text) > LONGEST_PASTE else self.insertPlainText(text)
             self.ensureCursorVisible()
 
-    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
-        self._composing = bool(event.preeditString())
-        super().inputMethodEvent(event)
-
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not is_enter(event):
+        if event.key() == Qt.Key.Key_Up and self.document().isEmpty():
+            self.recalled.emit()
+        elif event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
+            self.paged.emit(1 if event.key() == Qt.Key.Key_PageDown else -1)
+        else:
             super().keyPressEvent(event)
-        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            self.insertPlainText("\n")
-            self.ensureCursorVisible()
-        elif not self._composing:
-            self.entered.emit()
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -84,7 +81,9 @@ class Composer(QFrame):
         self.tools = Button(tr("Tools"), role="quiet", icon="tools")
         self.model = Button(tr("Model"), role="quiet", icon="down")
         self.model.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
-        self.send = Button(tr("Send"), self.field.entered.emit, "send", "send")
+        self.send = Button(tr("Send"), self._send_clicked, "send", "send")
+        self._stop: Slot | None = None
+        self._sent_at = 0.0
         self.entered_early = False
         """Whether Enter has been pressed. At launch that can precede the first `ChatView`."""
         self.field.entered.connect(lambda: setattr(self, "entered_early", True))
@@ -92,6 +91,20 @@ class Composer(QFrame):
         self.setLayout(column(self.extras, row(4, self.field), buttons, margins=8, spacing=2))
         self.setProperty("role", "composer")
         self.setFocusProxy(self.field)
+
+    def offer_stop(self, stop: Slot | None) -> None:
+        """Turn Send into Stop, or with None back."""
+        if bool(stop) != bool(self._stop):
+            self.send.set_text(tr("Stop") if stop else tr("Send"))
+            self.send.set_icon("stop" if stop else "send")
+        self._stop = stop
+
+    def _send_clicked(self) -> None:
+        if self._stop is None:
+            self._sent_at = time.monotonic()
+            self.field.entered.emit()
+        elif 1000 * (time.monotonic() - self._sent_at) > QApplication.doubleClickInterval():
+            self._stop()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.model.limit_width(self.width() * 3 // 10)

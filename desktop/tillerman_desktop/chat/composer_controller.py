@@ -48,6 +48,7 @@ class ComposerController:
         self._field.textChanged.connect(self._typed)
         self._field.entered.connect(tasks.slot(self.send))
         self._field.given.connect(self.attach)
+        self._field.recalled.connect(self._recall)
         composer.attach.clicked.connect(tasks.slot(self.choose_files))
 
     async def choose_files(self) -> None:
@@ -67,9 +68,13 @@ class ComposerController:
                 return
         if not self._drafts.current.parts:
             return
-        self._problem, draft = "", self._drafts.current
-        self._drafts.hold(draft)
-        self._drafts.take()
+        self._drafts.hold(draft := self._drafts.current)
+        self._drafts.set(Draft())
+        await self.submit(draft)
+
+    async def submit(self, draft: Draft) -> None:
+        """Send a new or an edited message, and show why if it is refused."""
+        self.complain("")
         self._sent()
         try:
             await self._chat.send(draft, partial(_check, self._chat, draft.attached))
@@ -93,6 +98,11 @@ class ComposerController:
             draft = self._drafts.current
             self._drafts.set(replace(draft, attached=(*draft.attached, part)))
 
+    def _recall(self) -> None:
+        sent = (m for m in reversed(self._chat.history.conversation.branch()) if m.role == "user")
+        if message := next((m for m in sent if m.via != "loop" and m.text), None):
+            self._field.set_text(message.text)
+
     def _typed(self) -> None:
         if (text := self._field.toPlainText()) != self._drafts.current.text:
             self._drafts.set(replace(self._drafts.current, text=text))
@@ -110,7 +120,9 @@ class ComposerController:
         draft, extras = self._drafts.current, self._composer.extras
         if draft.text != self._field.toPlainText():
             self._field.set_text(draft.text)
-        if (shown := (draft.attached, draft.replaces, self._problem)) == self._shown:
+        can_stop, is_asked = self._chat.live and not draft.parts, bool(self._chat.pending.approvals)
+        self._composer.offer_stop(self._chat.stop if can_stop else None)
+        if (shown := (draft.attached, is_asked, self._problem)) == self._shown:
             return
         self._shown = shown
         clear(extras)
@@ -123,9 +135,9 @@ class ComposerController:
 
         if self._problem:
             strip(self._problem[:1500], tr("Dismiss"), partial(self.complain, ""), "failure")
-        if draft.replaces:
-            text = tr("Sending this makes a new branch. What tools have done stays done.")
-            strip(text, tr("Stop editing"), self._drafts.take, "ask")
+        if is_asked:
+            text = tr("Sending a message denies the waiting call, and tells the model why.")
+            extras.addLayout(row(4, Label(text, "muted", wrap=True)))
         chips = [self._chip(*each) for each in enumerate(draft.attached)]
         abreast = max(2, self._composer.width() // CHIP_WIDTH)
         for start in range(0, len(chips), abreast):

@@ -1,5 +1,6 @@
 """What the buttons in the transcript do."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,18 +10,21 @@ from urllib.parse import urlsplit
 from PySide6.QtCore import QSize
 
 from tillerman.host.chats import edits
+from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.settings import ProviderSettings
-from tillerman.messages import Document, Image, final_text
+from tillerman.messages import Document, Image, Message, final_text
 from tillerman.tools.changes import NOT_COVERED
+from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.dialogs.provider import edit_provider
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.control_views import picture
+from tillerman_desktop.transcript.input_views import EditView
 from tillerman_desktop.transcript.row_builder import RowBuilder
-from tillerman_desktop.transcript.rows import TextRow
+from tillerman_desktop.transcript.rows import EditRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript, code_of
 from tillerman_desktop.ui.sheets import Sheet, show_text
 from tillerman_desktop.ui.toasts import Toasts
@@ -35,22 +39,29 @@ class Handlers:
     transcript: Transcript
     rows: RowBuilder
     settings_bar: ChatSettingsBar
+    composer: ComposerController
 
     async def handle(self, action: actions.Action) -> None:
         chat, transcript, conversation = self.chat, self.transcript, self.chat.history.conversation
         match action:
-            case actions.Allow(key, always):
-                chat.pending.answer(key, ApprovalAnswer(True, always))
+            case actions.Allow(key, always, left_out):
+                chat.pending.answer(key, ApprovalAnswer(True, always, left_out=left_out))
+                self._focus_composer()
             case actions.Deny(key, reason):
                 chat.pending.answer(key, ApprovalAnswer(False, reason=reason))
+                self._focus_composer()
+            case actions.Tick(key, position):
+                unticked = self.rows.messages.left_out
+                unticked[key] = unticked.get(key, frozenset()) ^ {position}
+                self.rows.update()
             case actions.Cancel(key):
                 if chat.live and chat.live.handle:
                     chat.live.handle.cancel(key)
             case actions.Resume(again):
-                if again:
-                    await chat.stop_and_wait()
-                transcript.go_to_end()
-                await chat.resume(again)
+                if again is None or await self._prepare_to_regenerate(again):
+                    transcript.go_to_end()
+                    self._focus_composer()
+                    await chat.resume(again)
             case actions.Choose("model", then):
                 await self.settings_bar.choose_model(partial(self.handle, then) if then else None)
             case actions.Choose("key", then):
@@ -63,8 +74,23 @@ class Handlers:
             case actions.Refresh():
                 await self.services.navigator.refresh()
             case actions.Edit(message):
-                chat.drafts.edit(conversation.messages[message])
-                self.settings_bar.page.composer.setFocus()
+                self._open_editor(conversation.messages[message])
+            case actions.ChangeEdit(text, dropped):
+                if edit := chat.drafts.editing:
+                    kept = tuple(each for at, each in enumerate(edit.attached) if at != dropped)
+                    chat.drafts.edit(
+                        Draft(edit.text if text is None else text, kept, edit.replaces)
+                    )
+            case actions.SendEdit():
+                if (edit := chat.drafts.editing) and edit.parts:
+                    await self.handle(actions.StopEditing())
+                    await self.composer.submit(edit)
+            case actions.StopEditing():
+                chat.drafts.edit(None)
+                self._focus_composer()
+            case actions.Dismiss(key):
+                self.rows.footer.dismissed.add(key)
+                self.rows.update()
             case actions.Withdraw(queued):
                 await edits.withdraw(chat, queued)
             case actions.ShowVersion(message):
@@ -96,6 +122,35 @@ class Handlers:
                 transcript.go_to(0)
             case _:
                 assert_never(action)
+
+    def _focus_composer(self) -> None:
+        if (page := self.settings_bar.page).isVisible():
+            page.composer.setFocus()
+
+    def _open_editor(self, message: Message) -> None:
+        transcript = self.transcript
+        self.chat.drafts.edit(replace(Draft.of(message), replaces=message.id))
+        for position in (at for at, row in enumerate(transcript.rows) if isinstance(row, EditRow)):
+            if position not in transcript.views or position == transcript.top:
+                transcript.reveal(position)
+            if isinstance(view := transcript.views.get(position), EditView):
+                view.field.setFocus()
+
+    async def _prepare_to_regenerate(self, request: str) -> bool:
+        """End the live run, and ask about the files that the answer changed. False cancels."""
+        chat, is_wanted = self.chat, True
+        await chat.stop_and_wait()
+        has_changes = bool(await chat.host.store.changing_runs(chat.scope))
+        if runs := await edits.changing_runs_after(chat, request) if has_changes else []:
+            sheet = Sheet(self.transcript, self.services.tasks, tr("Regenerate"))
+            text = tr("The files that this answer or later ones changed stay changed.")
+            sheet.form.items.append(Label(text, wrap=True))
+            first = sheet.form.switch(tr("Undo those changes first"), False)
+            is_wanted = await sheet.ask(lambda: asyncio.sleep(0), tr("Regenerate"))
+            if is_wanted and first.isChecked():
+                await undo(chat, self.services.toasts, runs)
+        await chat.stop_and_wait()
+        return is_wanted
 
     async def _add_key(self) -> bool:
         """Ask for the key of the chat's provider. An address from a flag becomes a provider."""

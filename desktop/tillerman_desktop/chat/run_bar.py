@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.session import ChatSession
+from tillerman.tools.titles import title_of
+from tillerman_desktop.transcript.call_text import arriving_text, call_subject
 from tillerman_desktop.ui.layouts import row
 from tillerman_desktop.ui.widgets import Button, Elided
 from tillerman_desktop.ui.words import as_tip, dollars, dotted, duration, one_line, tokens, tr
@@ -18,7 +20,7 @@ class RunBar(QFrame):
         super().__init__()
         self._chat = chat
         self.state, self.figures = Elided(), Elided("", "muted")
-        self.pause = Button(tr("Pause"), chat.pause, "quiet", "pause")
+        self.pause = Button(tr("Pause"), chat.toggle_pause, "quiet", "pause")
         self.stop = Button(tr("Stop"), chat.stop, "plain", "stop")
         self.stop.setToolTip(as_tip(tr("Stop (Esc)")))
         self.setLayout(row(self.state, self.figures, self.pause, self.stop, margins=(4, 0, 0, 0)))
@@ -35,14 +37,17 @@ class RunBar(QFrame):
             return
         if not self._chat.pending.approvals:
             self._clock.start()
-        step = tr("Step {} of {}").format(live.step.step, live.step.max_steps) if live.step else ""
+        step = ""
+        if live.step and live.step.step > 1:
+            step = tr("Step {} of {}").format(live.step.step, live.step.max_steps)
         figures = [step, duration(max(live.seconds // 1, 1)) if live.root else ""]
         if run and run.id == live.root and (count := run.input_tokens + run.output_tokens):
             figures += [tokens(count), tr("price unknown") if run.unpriced else dollars(run.cost)]
         self.figures.setText(dotted(*figures))
         self.state.setText(self._state(live))
         self.state.setToolTip(as_tip(live.retry[0].error.message if live.retry else ""))
-        self.pause.setEnabled(live.handle is not None and not live.pausing)
+        self.pause.setEnabled(live.handle is not None)
+        self.pause.set_text(tr("Do not pause") if live.pausing else tr("Pause"))
 
     def _state(self, live: LiveRun) -> str:
         host = self._chat.host
@@ -63,6 +68,17 @@ class RunBar(QFrame):
             return tr("Waiting for the download…")
         if host.local.loading:
             return tr("Loading the model…")
-        if live.streams and not any(each.text or each.reasoning for each in live.streams.values()):
+        streams = live.streams.values()
+        if call := next((each.call for each in streams if each.call), None):
+            return arriving_text(call)
+        if any(each.text for each in streams):
+            return tr("Writing…")
+        if any(each.reasoning for each in streams):
+            return tr("Thinking…")
+        if streams:
             return tr("Waiting for the model…")
-        return tr("Writing…") if live.streams else tr("Working…")
+        if tool := live.tool:
+            return dotted(
+                title_of(tool.name), one_line(call_subject(tool.name, tool.arguments), 40)
+            )
+        return tr("Working…")

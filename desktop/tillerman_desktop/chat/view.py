@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from tillerman.events import Event
+from tillerman.events import Event, RunStarted
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.store.search import spellings
 from tillerman.threads import in_thread
@@ -16,13 +16,14 @@ from tillerman_desktop.chat.find_bar import FindBar
 from tillerman_desktop.chat.handlers import Handlers
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.run_bar import RunBar
+from tillerman_desktop.chat.server_bar import ServerBar
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.welcome import Welcome
 from tillerman_desktop.dialogs.download_bars import DownloadBars
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript.actions import Edit
 from tillerman_desktop.transcript.row_builder import RowBuilder
-from tillerman_desktop.transcript.rows import ButtonRow, TextRow
+from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.tasks import Latest, Work
 from tillerman_desktop.ui.widgets import Slot
@@ -51,15 +52,21 @@ class ChatView(QObject):
         self.settings_bar = ChatSettingsBar(page, chat, services, tasks)
         self.find_bar, self.run_bar = FindBar(chat, transcript, tasks), RunBar(chat)
         self._welcome, self._checking = Welcome(services, tasks), Latest(tasks)
-        self._handlers = Handlers(chat, services, transcript, self.rows, self.settings_bar)
+        self._handlers = Handlers(
+            chat, services, transcript, self.rows, self.settings_bar, self.composer
+        )
         self._frame = QTimer(self, singleShot=True)
         self._drawn_at, self._is_open, self._is_loading = 0.0, False, False
         self._shown_settings: object = None
+        self._shown_edit: object = None
+        self._shown_setup: object = None
         for widget in (transcript, self._welcome):
             page.body.addWidget(widget)
         page.above.addWidget(self.find_bar)
         page.below.addWidget(DownloadBars(services))
+        page.below.addWidget(ServerBar(services))
         page.below.addWidget(self.run_bar)
+        page.composer.field.paged.connect(transcript.scroll_by_pages)
         page.shown.connect(self._update)
         self._frame.timeout.connect(partial(self._update, True))
         self.run_bar.ticked.connect(self._update_soon)
@@ -126,16 +133,20 @@ class ChatView(QObject):
             self.chat.stop()
         elif self.find_bar.isVisible():
             self.find_bar.dismiss()
-        elif self.chat.drafts.current.replaces:
-            self.chat.drafts.take()
+        elif self.chat.drafts.editing:
+            self.chat.drafts.edit(None)
         else:
             return False
         return True
 
     def latest_buttons(self) -> Iterator[tuple[str, Slot]]:
-        """The buttons of the latest turn, from the last one up."""
+        """The buttons of the latest turn, from the last one up. An approval's are never given."""
         seen = set()
-        for row in reversed(self.transcript.rows):
+        for position, row in reversed(list(enumerate(self.transcript.rows))):
+            if isinstance(row, ApprovalRow):
+                title = tr("Go to the approval: {}").format(row.title)
+                yield title, partial(self.transcript.reveal, position)
+                continue
             for button in row.buttons if isinstance(row, ButtonRow) else ():
                 if button.action and button.label not in seen:
                     seen.add(button.label)
@@ -146,13 +157,19 @@ class ChatView(QObject):
     def _changed(self, change: Event | Changed) -> None:
         if change is Changed.HISTORY:
             self._update()
+        elif isinstance(change, RunStarted) and change.parent is None:
+            self.rows.footer.dismissed.discard(f"{change.run}/notice")
         elif change is Changed.SETTINGS:
             if self._settings_in_sight() != self._shown_settings:
                 self.composer.complain("")  # What it refused may go now.
                 self._show_settings()
         else:
-            if change is Changed.DRAFT:
+            if change in (Changed.DRAFT, Changed.RUN):
                 self.composer.show()
+                edit = self.chat.drafts.editing
+                if (shown := edit and (edit.replaces, edit.attached)) != self._shown_edit:
+                    self._shown_edit = shown
+                    self._update()
             if self.chat.live or self.chat.drafts.held or self.rows.shows_held:
                 self._update_soon()
 
@@ -192,6 +209,14 @@ class ChatView(QObject):
 
     async def _check_plan(self) -> None:
         plan = self.chat.plan()
+        setup = (
+            plan.label,
+            self.chat.host.settings.now.providers,
+            self.chat.host.settings.now.models,
+        )
+        if self._shown_setup not in (None, setup) and (run := self.chat.history.run) and run.error:
+            self.rows.footer.dismissed.add(f"{run.id}/notice")  # Its cause may be mended.
+        self._shown_setup = setup
         problem = await in_thread(plan.problem)
         self._welcome.refresh(bool(plan.label) and not (problem and problem.kind == "model"))
         self.rows.footer.problem = problem if self.chat.stored.exists else None

@@ -36,7 +36,7 @@ def run_command(arguments: Namespace, launch: Launch) -> int:
     try:
         return asyncio.run(_run(Host(folders, launch), arguments))
     except TillermanError as error:
-        say(f"tillerman: {error}")
+        say(" ".join([f"tillerman: {error}", *getattr(error, "__notes__", ())]))
         return 2
     except Cancelled:
         return 130

@@ -175,7 +175,7 @@ class _Printer:
         try:
             if not self._as_json:
                 self._show_plainly(event)
-            elif not isinstance(event, events.Saved | events.Traced):
+            elif not isinstance(event, events.Saved | events.Traced | events.CallArriving):
                 write_json(event.to_dict())
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

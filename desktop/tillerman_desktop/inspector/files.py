@@ -2,6 +2,7 @@
 
 from tillerman.errors import ConfigError
 from tillerman.host.chats.session import ChatSession
+from tillerman.messages import turns
 from tillerman.records import FileChange
 from tillerman.threads import in_thread
 from tillerman.tools.changes import NOT_COVERED, describe
@@ -28,8 +29,8 @@ class FilesTab(Transcript):
 
     async def refresh(self, chat: ChatSession) -> None:
         conversation, changed = chat.history.conversation, chat.history.changed_files
-        self._chat, newest_first = chat, reversed(conversation.branch())
-        runs = dict.fromkeys(m.run for m in newest_first if m.run and changed.get(m.run))
+        self._chat, records = chat, map(conversation.run_of, turns(conversation.branch())[::-1])
+        runs = [run.id for run in records if run and changed.get(run.id)]
         shown, rows = self.wanted or next(iter(runs), ""), list[Row]()
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)

@@ -12,6 +12,7 @@ Choice = Literal["model", "key", "workspace", "agent"]
 class Allow:
     key: str
     always: bool = False
+    left_out: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,37 @@ class GoToStart:
     """Load the whole chat, and scroll to its first message."""
 
 
-RunAction = Allow | Deny | Cancel | Resume | Choose | Refresh | Withdraw
-MessageAction = Edit | ShowVersion | TogglePin | Copy | CopyCode | ShowAttachment
-Action = RunAction | MessageAction | Undo | ShowFiles | Toggle | GoToStart
+@dataclass(frozen=True)
+class Tick:
+    """Include one move of a batch that waits for approval, or leave it out."""
+
+    key: str
+    position: int
+
+
+@dataclass(frozen=True)
+class ChangeEdit:
+    text: str | None = None
+    dropped: int | None = None
+    """The position of an attachment to remove."""
+
+
+@dataclass(frozen=True)
+class SendEdit:
+    """Send the edited message, as a new branch."""
+
+
+@dataclass(frozen=True)
+class StopEditing:
+    """Close the editor, and leave the message as it was."""
+
+
+@dataclass(frozen=True)
+class Dismiss:
+    row: str
+
+
+EditAction = Edit | ChangeEdit | SendEdit | StopEditing
+RunAction = Allow | Deny | Tick | Cancel | Resume | Choose | Refresh | Withdraw
+MessageAction = ShowVersion | TogglePin | Copy | CopyCode | ShowAttachment
+Action = RunAction | EditAction | MessageAction | Undo | ShowFiles | Toggle | Dismiss | GoToStart

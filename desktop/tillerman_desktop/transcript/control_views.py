@@ -1,6 +1,5 @@
 """The widgets of rows that are not running text."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QBuffer, QRect, QRectF, QSize, Qt
@@ -26,7 +25,6 @@ from tillerman_desktop.ui.widgets import (
     Label,
     fill,
     is_enter,
-    line_edit,
     smooth_painter,
     write,
 )
@@ -96,14 +94,14 @@ class ButtonRowView(RowView[ButtonRow]):
             viewport.setFocus()  # Or it would land on some other button as this one goes.
         layouts.clear(self._layout)
         buttons = [self._button(each) for each in row.buttons]
-        content = layouts.frame(self._arrange(row, buttons), row.tone)
+        content = layouts.frame(self.arrange(row, buttons), row.tone)
         self._layout.addWidget(content)
         content.show()
         for button in buttons:
             if name and button.accessibleName() == name:
                 button.setFocus()
 
-    def _arrange(self, row: ButtonRow, buttons: list[QWidget]) -> QLayout:
+    def arrange(self, row: ButtonRow, buttons: list[QWidget]) -> QLayout:
         if not row.tone and not buttons:
             return layouts.row(Label(row.text, "muted", wrap=True), spacing=0)
         if not row.tone:
@@ -111,13 +109,6 @@ class ButtonRowView(RowView[ButtonRow]):
             if row.right:
                 return layouts.row(None, text, 6, *buttons, spacing=0)
             return layouts.row(*buttons, 6, text, None, spacing=0)
-        if row.asks_reason and (deny := row.buttons[-1].action):
-            prompt = tr("If you deny it, tell the model why (optional)")
-            reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
-            reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
-            reason.returnPressed.connect(partial(self._act, deny))
-            warning = [Label(row.text, wrap=True)] if row.text else []
-            return layouts.column(*warning, layouts.row(*buttons, None), reason, margins=12)
         line = layouts.row(Label(row.text, wrap=True), *buttons, margins=(12, 8, 8, 8))
         line.setStretch(0, 1)
         return line
@@ -126,15 +117,13 @@ class ButtonRowView(RowView[ButtonRow]):
         if shown.action is None:
             return Label(shown.label, "muted")
         role = "primary" if shown.primary and not shown.icon else ""
-        button = Button(shown.label, partial(self._act, shown.action), role, shown.icon)
+        button = Button(shown.label, partial(self.act, shown.action), role, shown.icon)
         button.limit_width(theme.scaled(280))
         button.icon_size = 15
         button.set_icon(shown.icon, "accent" * shown.primary)
         return button
 
-    def _act(self, action: actions.Action) -> None:
-        if isinstance(action, actions.Deny):
-            action = replace(action, reason=self.shared.typed.get(self.row.key, ""))
+    def act(self, action: actions.Action) -> None:
         self.shared.act(action)
 
 
@@ -146,6 +135,7 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
         self._copy.clicked.connect(lambda: shared.act(actions.CopyCode(self.row.block)))
         self.bar = QScrollBar(Qt.Orientation.Horizontal)
         self.bar.setSingleStep(40)
+        self.bar.wheelEvent = lambda event: event.ignore()  # type: ignore[method-assign]
         self.bar.setAccessibleName(tr("Scroll the code sideways"))
         self.bar.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.bar.actionTriggered.connect(

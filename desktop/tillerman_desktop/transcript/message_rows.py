@@ -1,6 +1,5 @@
 """Messages as rows: text, reasoning, tool calls, and the runs below them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,14 +10,16 @@ from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Document, Image, Message, Part, ToolCall
 from tillerman.records import RunRecord, call_key
 from tillerman.stages.budget import part_tokens
-from tillerman.tools.tool import Approval
-from tillerman_desktop.plain_text import escape_controls
+from tillerman.stages.tool_call import ending_of
+from tillerman.tools.titles import title_of
 from tillerman_desktop.text.fragments import Fragment, Splitter, split
-from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript import actions, call_text
+from tillerman_desktop.transcript.approval_rows import approval_rows
 from tillerman_desktop.transcript.rows import (
     AttachmentRow,
     ButtonRow,
     CollapsibleRow,
+    EditRow,
     GraphRow,
     Node,
     Row,
@@ -41,6 +42,8 @@ _ICONS = {
 class MessageRows:
     def __init__(self, chat: ChatSession) -> None:
         self.unfolded: set[str] = set()
+        self.left_out: dict[str, frozenset[int]] = {}
+        """The unticked moves of each approval, by its key."""
         self._chat, self._history = chat, chat.history
         self._texts: dict[tuple[str, int], tuple[tuple[Part, ...], list[Row]]] = {}
         self._settled: dict[str, tuple[Message, list[Row]]] = {}
@@ -105,7 +108,11 @@ class MessageRows:
         return replace(row, detail=detail, aside=aside, is_open=key in self.unfolded)
 
     def _message(self, message: Message, results: dict[str, Message], depth: int) -> list[Row]:
-        id = message.id
+        id, drafts = message.id, self._chat.drafts
+        if drafts.editing and drafts.editing.replaces == id:
+            names = tuple(part.name for part in drafts.editing.attached)
+            editor = partial(EditRow, key=f"{id}/editor", message=id, gap=24, attached=names)
+            return [editor(text=lambda: drafts.editing.text if drafts.editing else "")]
         if message.role == "user" and message.via != "loop":
             rows = self._text_rows(message, depth) + _attachments(message, depth)
             if not depth:
@@ -132,6 +139,11 @@ class MessageRows:
         for call in message.calls:
             rows += self._call(message, call, results.get(call.id), depth)
         return rows
+
+    def title(self, name: str) -> str:
+        """The title of a tool, which an MCP server may have given it."""
+        tools = self._chat.host.toolbox.everything() if "__" in name else ()
+        return one_line(title_of(next((tool for tool in tools if tool.name == name), name)))
 
     def stepper(self, message: str) -> list[RowButton]:
         """Build the buttons that step between the versions of a message."""
@@ -168,26 +180,32 @@ class MessageRows:
         self, reply: Message, call: ToolCall, answer: Message | None, depth: int
     ) -> list[Row]:
         key, live = call_key(reply, call.id), self._chat.live
+        title = self.title(call.name)
         if approval := self._chat.pending.approvals.get(key):
-            return _approval(approval, reply.id, depth)
+            left_out = self.left_out.get(key, frozenset())
+            return approval_rows(approval, title, left_out, reply.id, depth)
         output = live.outputs.get(key) if live and not answer else None
         result = answer.results[0] if answer else None
-        waiting = "pause" if output is None else "busy"
-        icon = ("alert" if result.is_error else "check") if result else waiting
-        first = next(iter(call.arguments.values()), "")
-        detail = first if isinstance(first, str) else json.dumps(first, ensure_ascii=False)
-        aside = duration(answer.seconds) if answer and answer.seconds else ""
-        fold = self.fold(key, reply.id, depth, icon, one_line(call.name), one_line(detail), aside)
+        if answer and result and call.name == "ask_user" and not result.is_error:
+            asked = split(str(call.arguments.get("question")))
+            answered = text_rows(
+                answer.id, answer.id, depth, "user", split(result.content, "plain")
+            )
+            return [*text_rows(f"{key}/question", reply.id, depth, "reply", asked), *answered]
+        icon, aside = "pause" if output is None else "busy", ""
+        if answer and result:
+            icon = {"done": "check", "failed": "alert"}.get(ending := ending_of(result), "stop")
+            aside = call_text.ending_word(ending) or duration(answer.seconds) * bool(answer.seconds)
+        subject = call_text.call_subject(call.name, call.arguments)
+        fold = self.fold(key, reply.id, depth, icon, title, subject, aside)
         rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
 
-        def code(name: str, owner: Message, text: str, language: str = "") -> list[Row]:
-            fragments = split(text, "code", language)
-            return text_rows(f"{key}/{name}", owner.id, depth + 1, "output", fragments)
+        def code(name: str, owner: Message, text: str) -> list[Row]:
+            return text_rows(f"{key}/{name}", owner.id, depth + 1, "output", split(text, "code"))
 
         child = self._history.conversation.child(reply.run or "", key)
         if fold.is_open and not child:
-            arguments = call.raw or json.dumps(call.arguments, indent=2, ensure_ascii=False)
-            rows += code("in", reply, arguments, "json")
+            rows += code("in", reply, call.raw or call_text.arguments_text(call.arguments))
         if child and (fold.is_open or self._is_asking(child)):
             rows += self._child(child, depth + 1)
         if fold.is_open and answer and result and (result.is_error or not child):
@@ -273,21 +291,4 @@ def _attachments(message: Message, depth: int) -> list[Row]:
         row(key=f"{message.id}/{at}", part=part, tokens=part_tokens(part))
         for at, part in enumerate(parts)
         if isinstance(part, Document | Image)
-    ]
-
-
-def _approval(approval: Approval, message: str, depth: int) -> list[Row]:
-    key, preview = approval.key, approval.preview
-    always = tr("Always in this chat: {}").format(preview.grant_label)
-    buttons = [RowButton(tr("Allow"), actions.Allow(key), primary=True)]
-    if preview.grant:
-        buttons.append(RowButton(always, actions.Allow(key, always=True)))
-    buttons.append(RowButton(tr("Deny"), actions.Deny(key)))
-    shown = split(escape_controls(preview.body), "code", "diff" * (preview.kind == "diff"))
-    head = partial(CollapsibleRow, key=key, message=message, depth=depth, icon="question")
-    ask = partial(ButtonRow, key=f"{key}/ask", message=message, depth=depth, tone="ask")
-    return [
-        head(title=approval.tool, detail=tr("needs your approval"), is_open=True),
-        *text_rows(f"{key}/preview", message, depth, "output", shown),
-        ask(text=preview.warning, buttons=tuple(buttons), asks_reason=True),
     ]

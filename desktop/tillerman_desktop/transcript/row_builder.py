@@ -67,12 +67,14 @@ class RowBuilder:
 
     def _basis(self, messages: list[Message]) -> object:
         """Return what a turn's rows depend on besides its messages, to tell when they are stale."""
-        chat = self._history
-        return [(chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages]
+        chat, edit = self._history, self._chat.drafts.editing
+        edited = edit.attached if edit and edit.replaces == messages[0].id else None
+        return edited, [
+            (chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages
+        ]
 
     def _build(self, messages: list[Message], is_last: bool) -> _Turn:
-        runs = self._history.conversation.runs
-        run = next((runs[m.run] for m in reversed(messages) if m.run in runs), None)
+        run = self._history.conversation.run_of(messages)
         current = self._history.run if is_last else None
         rows = self.messages.rows(messages, current or run, 0)
         rows += self.footer.rows(messages, current or run, is_last, current is not None)

@@ -11,7 +11,7 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
 from tillerman_desktop.text.typesetter import Typesetter
-from tillerman_desktop.transcript import actions, control_views, rows
+from tillerman_desktop.transcript import actions, control_views, input_views, rows
 from tillerman_desktop.transcript.graph_view import GraphView
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import Row
@@ -26,6 +26,9 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
     rows.CodeEdgeRow: control_views.CodeEdgeView,
     rows.CollapsibleRow: control_views.CollapsibleView,
     rows.ButtonRow: control_views.ButtonRowView,
+    rows.ApprovalRow: input_views.ApprovalView,
+    rows.TickRow: input_views.TickView,
+    rows.EditRow: input_views.EditView,
     rows.AttachmentRow: control_views.AttachmentView,
     rows.GraphRow: GraphView,
 }
@@ -84,6 +87,9 @@ class RowList(QAbstractScrollArea):
     def scroll_by(self, pixels: int) -> None:
         if not (self.following and pixels >= 0):
             self.go_to(self.top, self.offset + pixels)
+
+    def scroll_by_pages(self, pages: int) -> None:
+        self.scroll_by(pages * max(self.viewport().height() - STEP, STEP))
 
     def go_to(self, position: int, offset: int = 0) -> None:
         self.top, self.offset, self.following = position, offset, False
@@ -213,12 +219,11 @@ class RowList(QAbstractScrollArea):
             self._shift(block, max(min(wanted, most), 0) if most > 8 else 0)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        page = self.viewport().height() - STEP
         match event.key():
             case Qt.Key.Key_Up | Qt.Key.Key_Down:
                 self.scroll_by(-STEP if event.key() == Qt.Key.Key_Up else STEP)
-            case Qt.Key.Key_PageUp | Qt.Key.Key_PageDown if page:
-                self.scroll_by(-page if event.key() == Qt.Key.Key_PageUp else page)
+            case Qt.Key.Key_PageUp | Qt.Key.Key_PageDown:
+                self.scroll_by_pages(-1 if event.key() == Qt.Key.Key_PageUp else 1)
             case Qt.Key.Key_End:
                 self.go_to_end()
             case Qt.Key.Key_Home:

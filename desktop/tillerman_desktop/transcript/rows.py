@@ -1,7 +1,7 @@
 """The rows of a transcript. They are values: an equal row needs no drawing again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -79,7 +79,30 @@ class ButtonRow(Row):
     buttons: tuple[RowButton, ...] = ()
     tone: Tone = ""
     right: bool = False
-    asks_reason: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ApprovalRow(ButtonRow):
+    """The card that answers an approval. Its last button denies."""
+
+    title: str
+    subject: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TickRow(Row):
+    text: str
+    is_ticked: bool
+    action: Action
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EditRow(Row):
+    """The editor of a sent message."""
+
+    text: Callable[[], str] = field(compare=False)
+    """Gives the text as it is now, so that typing does not draw the row again."""
+    attached: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -19,6 +19,8 @@ class TurnFooter:
     def __init__(self, chat: ChatSession, messages: MessageRows) -> None:
         self.problem: Problem | None = None
         """Why the chat cannot go on where it last ran. It is shown below the last turn."""
+        self.dismissed: set[str] = set()
+        """The keys of the notices that the user has closed."""
         self._chat, self._history, self._messages = chat, chat.history, messages
 
     def rows(
@@ -42,7 +44,17 @@ class TurnFooter:
         if is_last:
             rows += (_notice(f"notice {text}", text) for text in self._chat.notices)
             rows += self._waiting()
-        return rows
+        return [shown for row in rows if (shown := self._closable(row))]
+
+    def _closable(self, row: Row) -> Row | None:
+        """Give an error or a notice a Dismiss button. A closed one keeps only its other buttons."""
+        if not isinstance(row, ButtonRow) or not (row.tone == "failure" or "notice " in row.key):
+            return row
+        if row.key in self.dismissed:
+            buttons = tuple(replace(each, primary=False) for each in row.buttons)
+            return replace(row, tone="", text="", buttons=buttons) if buttons else None
+        close = RowButton(tr("Dismiss"), actions.Dismiss(row.key), "close")
+        return replace(row, buttons=(*row.buttons, close))
 
     def _sources(self, key: str, messages: Sequence[Message]) -> list[Row]:
         addresses, pages = dict[str, str](), dict[str, None]()
@@ -121,7 +133,9 @@ class TurnFooter:
             buttons = [_choose_button(self.problem.kind)]
             if self.problem.kind == "key":
                 buttons.append(_choose_button("model"))
-            rows.append(_notice("problem", self.problem.text, *buttons, tone="ask"))
+            rows.append(
+                _notice(f"notice {self.problem.text}", self.problem.text, *buttons, tone="ask")
+            )
         return rows
 
 

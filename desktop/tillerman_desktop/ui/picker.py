@@ -1,5 +1,6 @@
 """A list to choose from by typing: commands, models, agents, users."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -31,8 +32,14 @@ class Option:
     action: Slot
     detail: str = ""
 
-    def matches(self, words: Sequence[str]) -> bool:
-        return all(word in f"{self.title} {self.detail}".casefold() for word in words)
+    def rank(self, query: str) -> int | None:
+        """How well the option matches, with 0 the best. None if it does not."""
+        title, words = self.title.casefold().rstrip("…"), query.split()
+        if not all(word in f"{title} {self.detail.casefold()}" for word in words):
+            return None
+        starts_words = all(re.search(rf"\b{re.escape(word)}", title) for word in words)
+        tests = title == query, title.startswith(query), query in title, starts_words
+        return (*tests, all(word in title for word in words), True).index(True)
 
 
 class Picker(QFrame):
@@ -79,8 +86,11 @@ class Picker(QFrame):
 
     def _filter(self) -> None:
         text = self.field.text().strip()
-        words = text.casefold().split()
-        found = [option for option in self._options if option.matches(words)]
+        query = " ".join(text.casefold().rstrip("…").split())
+        ranks = ((option.rank(query), at) for at, option in enumerate(self._options))
+        found = [
+            self._options[at] for _, at in sorted(each for each in ranks if each[0] is not None)
+        ]
         self._shown = [*found[:MOST_SHOWN], *(self._typed(text) if text else ())]
         self.list.clear()
         for option in self._shown:

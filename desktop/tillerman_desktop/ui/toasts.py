@@ -1,5 +1,7 @@
 """Notices that float over the window and block nothing."""
 
+import time
+
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame, QWidget
@@ -30,6 +32,11 @@ class Toasts(QObject):
         """Show an error, which stays until it is dismissed."""
         self._add(text, "error", None, None)
 
+    def dismiss_errors(self, before: float) -> None:
+        """Remove the errors that were shown before that time, whose cause is known to be gone."""
+        for toast in [each for each in self.shown if 0 < each.property("error since") < before]:
+            self._remove(toast)
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._place()
@@ -51,6 +58,7 @@ class Toasts(QObject):
             each.clicked.connect(lambda: self._remove(toast))
         if seconds:
             QTimer.singleShot(int(seconds * 1000), toast, lambda: self._remove(toast))
+        toast.setProperty("error since", 0.0 if seconds else time.time())
         self.shown[toast] = text
         toast.show()
         self._place()

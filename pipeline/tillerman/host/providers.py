@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from tillerman.config import ModelOptions
-from tillerman.errors import ConfigError, ProviderError
+from tillerman.errors import ConfigError, ProviderError, with_hint
 from tillerman.host.launch import Launch
 from tillerman.host.secrets import KeyringError, Secrets, account
 from tillerman.host.settings import ProviderSettings, SettingsFile
@@ -21,8 +21,6 @@ from tillerman.providers.http import HttpProvider
 from tillerman.providers.prices import PriceList
 from tillerman.providers.protocol import ModelInfo, Piece, Provider, closing_stream, describe
 from tillerman.threads import in_thread
-
-NO_MODEL = "No model is chosen. Choose one in the window, or pass --provider and --model."
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,16 +114,14 @@ class Providers:
         return ModelOptions(context_window=ref.context_window).over(stored)
 
     def check(self, ref: ModelRef) -> None:
-        if not ref.label:
-            raise ConfigError(NO_MODEL)
+        _require_model(ref)
         if ref.provider == "local":
             catalogue.find(ref.model)
         else:
             self.entry(ref.provider, ref.base_url).vendor(ref.base_url)
 
     async def get(self, ref: ModelRef) -> Provider:
-        if not ref.label:
-            raise ConfigError(NO_MODEL)
+        _require_model(ref)
         options = self.options(ref)
         if ref.provider == "local":
             if (ref, options) not in self._made:
@@ -213,6 +209,12 @@ class Providers:
             name=entry.name,
             prices=self._prices,
         )
+
+
+def _require_model(ref: ModelRef) -> None:
+    if not ref.label:
+        hint = "Choose one in the window, or pass --provider and --model."
+        raise with_hint(ConfigError("No model is chosen."), hint)
 
 
 def _key_variable(entry: ProviderSettings, base_url: str | None) -> str | None:

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from tillerman.errors import ConfigError
+from tillerman.errors import ConfigError, with_hint
 from tillerman.files import read_config
 from tillerman.runs.runner import Runner
 from tillerman.spec.loader import Spec, SpecLoader
@@ -85,5 +85,6 @@ def main_runner(spec: Spec) -> Runner:
     everything = {**spec.workflows, **spec.agents}
     unused = [runner for id, runner in everything.items() if id not in used]
     if len(unused) != 1:
-        raise ConfigError(f"Choose one with --agent: {', '.join(list(everything)[:30])}.")
+        error = ConfigError(f"The spec has several to start from: {', '.join([*everything][:30])}.")
+        raise with_hint(error, "Choose one with --agent.")
     return unused[0]

@@ -28,7 +28,7 @@ from tillerman.providers.history import valid_history
 from tillerman.providers.ollama import Ollama
 from tillerman.providers.payload import LargePayload
 from tillerman.providers.prices import PriceList
-from tillerman.providers.protocol import ModelInfo, Piece
+from tillerman.providers.protocol import ModelInfo, Piece, call_listener
 from tillerman.providers.responses import Responses
 from tillerman.threads import in_thread
 
@@ -137,6 +137,10 @@ class HttpProvider:
                             break
                     for piece in reader.fresh:
                         yield piece
+                    if not reader.fresh and reader.blocks and (listen := call_listener.get()):
+                        last = next(reversed(reader.blocks.values()))
+                        if last.kind == "call":
+                            listen(last.name, last.chunks)
                     reader.fresh.clear()
                     if reader.error or chunk is None:
                         break

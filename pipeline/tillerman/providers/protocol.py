@@ -1,13 +1,19 @@
 """The interface that a provider implements."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from tillerman.messages import Reasoning, Reply, Request, Text
 
 Piece = Text | Reasoning | Reply
+call_listener = ContextVar[Callable[[str, Sequence[str]], object] | None]("calls", default=None)
+"""Is given the name and the argument pieces of a call that is still arriving.
+
+That is no `Piece`, since programs that read a provider's stream know only the three above.
+"""
 
 
 @dataclass(frozen=True, slots=True)

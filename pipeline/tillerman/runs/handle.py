@@ -43,6 +43,12 @@ class Handle:
         if self._tree:
             self._tree.pausing = True
 
+    def unpause(self) -> None:
+        """Take back a `pause` that has not taken effect yet."""
+        self._pausing = False
+        if self._tree:
+            self._tree.pausing = False
+
     def cancel(self, key: str) -> None:
         """Cancel one tool call by its `key`, or one step or sub-agent by its `run`."""
         if self._tree and key in self._tree.tokens:

@@ -2,18 +2,28 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from tillerman.errors import ProviderError
-from tillerman.events import ReasoningDelta, Replied, StepStarted, TextDelta, TextReset
+from tillerman.events import (
+    CallArriving,
+    ReasoningDelta,
+    Replied,
+    StepStarted,
+    TextDelta,
+    TextReset,
+)
 from tillerman.messages import Message, Part, Reasoning, Reply, Request, Text, ToolCall, new_id
+from tillerman.providers.protocol import call_listener
 from tillerman.records import CallRecord, call_key
 from tillerman.stages import budget
 from tillerman.stages.model import ask_model
 from tillerman.stages.turn import Turn
 
 SAVE_SECONDS = 0.4
+CALL_REPORT_SECONDS = 0.2
 MAX_OVERFLOWS = 8
 
 
@@ -28,6 +38,7 @@ async def call_provider(turn: Turn, request: Request) -> Message | None:
     writer = _ReplyWriter(turn)
     most = turn.config.max_iterations + int(run.record.forgiven.get("steps", 0))
     tree.emit(StepStarted(turn.step + 1, most, writer.id, run=run.id))
+    listening = call_listener.set(writer.hear_call)
     try:
         reply = await _apply_reply_hooks(turn, await ask_model(turn, request, writer.hear))
     except BaseException as error:
@@ -40,6 +51,8 @@ async def call_provider(turn: Turn, request: Request) -> Message | None:
         share = 0.9 if turn.overflows == 1 else 0.5
         turn.guessed_window = int(turn.estimate * budget.correction(turn.messages) * share) or 1
         return None
+    finally:
+        call_listener.reset(listening)
     turn.overflows = 0
     message = writer.finish(reply)
     run.update(steps=turn.step + 1)
@@ -80,7 +93,7 @@ class _ReplyWriter:
         self.id = new_id()
         self._turn = turn
         self._emit, self._run = turn.tree.emit, turn.run.id
-        self._began = time.monotonic()
+        self._began = self._call_reported = time.monotonic()
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._stale = False
@@ -100,6 +113,12 @@ class _ReplyWriter:
             self._emit(ReasoningDelta(piece.text, run=self._run))
         if self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(SAVE_SECONDS, self.save)
+
+    def hear_call(self, name: str, pieces: Sequence[str]) -> None:
+        """Report a call that has been arriving for a while, a few times a second."""
+        if (now := time.monotonic()) - self._call_reported >= CALL_REPORT_SECONDS:
+            self._call_reported, start = now, "".join(pieces[:200])[:1000]
+            self._emit(CallArriving(name, start, sum(map(len, pieces)), run=self._run))
 
     def reset(self) -> None:
         if self._text or self._reasoning:

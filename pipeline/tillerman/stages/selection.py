@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from tillerman.messages import Message, Text, turns
 from tillerman.stages.turn import Turn
+from tillerman.store.conversation import Conversation
 
+STOPPED = "(The user stopped this request, and no longer wants it.)"
 Block = list[Message]
 """A user's message, or a reply with its results. Never split."""
 
@@ -36,8 +38,9 @@ class Selection:
 async def select(turn: Turn) -> Selection:
     own = turn.run.own_messages
     if turn.recalled is None:
-        turn.recalled = await _recall(turn, len(own))
-        turn.refused = turn.tree.journal.conversation.refused(turn.recalled)
+        conversation, recalled = turn.tree.journal.conversation, await _recall(turn, len(own))
+        turn.recalled = list(_with_stops(recalled, conversation))
+        turn.refused = conversation.refused(recalled)
     history = [*turn.recalled, *own]
     summary, cut = _latest_summary(history)
     protected = {m.id for m in own if m.role == "user" and m.via != "loop"}
@@ -55,6 +58,23 @@ async def _recall(turn: Turn, own: int) -> list[Message]:
         return earlier if root is turn.run else []
     recalled = await turn.setup.memory.recall(turn, turns(earlier))
     return [message for each in recalled for message in each]
+
+
+def _with_stops(earlier: Sequence[Message], conversation: Conversation) -> Iterator[Message]:
+    """Earlier turns, with a note at the end of each that the user stopped."""
+    runs = conversation.runs.values()
+    heads = {run.head for run in runs if run.status == "cancelled" and run.parent is None}
+    if not heads:
+        yield from earlier
+        return
+    for *before, last in turns(earlier):
+        yield from before
+        if last.id not in heads:
+            yield last
+        elif last.role == "assistant":
+            yield replace(last, parts=(*last.parts, Text(f"\n\n{STOPPED}")))
+        else:
+            yield from (last, Message("assistant", (Text(STOPPED),), id=f"{last.id}:stopped"))
 
 
 def _latest_summary(history: Sequence[Message]) -> tuple[Message | None, int]:

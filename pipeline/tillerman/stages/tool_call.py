@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from tillerman import threads
 from tillerman.cancellation import Cancelled, mark_retrieved, uninterrupted
@@ -16,14 +16,15 @@ from tillerman.events import ToolFinished, ToolProgress, ToolStarted
 from tillerman.messages import Message, ToolCall, ToolResult
 from tillerman.outcome import Halt
 from tillerman.records import CallRecord, FileChange, Preview, call_key
-from tillerman.runs.opening import UNKNOWN
+from tillerman.runs.opening import NOT_RUN, UNKNOWN
 from tillerman.stages import budget, offer
 from tillerman.stages.turn import Turn
 from tillerman.tools.changes import never_made
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
-from tillerman.tools.tool import Approval, Denial, Tool, ToolContext, ToolOutput
+from tillerman.tools.tool import Approval, Denial, PartialApproval, Tool, ToolContext, ToolOutput
 
+CallEnding = Literal["done", "failed", "denied", "cancelled", "not run", "unknown"]
 CLEAN_UP_SECONDS = 0.7
 """How long a cancelled handler has before it is abandoned."""
 
@@ -70,6 +71,7 @@ class Call:
         self.signature: tuple[str, ...] = ()
         self._call = call
         self._tool: Tool | None = None
+        self._partial: PartialApproval | None = None
         self._began: float | None = None
         self._live_output: list[str] = []
 
@@ -158,6 +160,8 @@ class Call:
             if isinstance(value := await self._run(tool, context), Denial):
                 raise ToolError(_denied(value))
             output = as_output(value)
+            if self._partial:
+                output = replace(output, text=f"{output.text} {self._partial.note}")
             change = context.state.take_change()
         except (Halt, StoreError):
             raise
@@ -172,10 +176,14 @@ class Call:
         tree, arguments = self.turn.tree, self._call.arguments
         if tool.preview is None and tool.policy == "allow":
             return
+        decision: object = True
         entered_before = self.record.status in ("started", "asking")
         while True:
             preview = await _preview(tool, context, arguments)
             if preview == context.approved:
+                if isinstance(decision, PartialApproval):
+                    self._partial = decision
+                    context.approved = await _preview(tool, context, decision.arguments)
                 return
             context.approved = preview
             if entered_before or (tool.policy == "allow" and not preview.sensitive):
@@ -192,6 +200,8 @@ class Call:
 
     async def _run(self, tool: Tool, context: CallContext) -> Any:
         call, turn = self._call, self.turn
+        if self._partial:
+            call = replace(call, arguments=self._partial.arguments)
         self._began = time.monotonic()
         turn.tree.emit(ToolStarted(call.id, call.name, call.arguments, self.key, run=turn.run.id))
         limit = tool.timeout or turn.config.tool_timeout
@@ -240,6 +250,18 @@ class Call:
 
 class _CallFailed(Exception):
     """Ends a call with this exception's message as its error result."""
+
+
+def ending_of(result: ToolResult) -> CallEnding:
+    """How a call ended. Only its text for the model is stored, so that is what tells."""
+    text = result.content
+    if not result.is_error:
+        return "done"
+    if text.startswith(("The user denied this call.", "This call was denied.")):
+        return "denied"
+    if text.startswith((NOT_RUN, "The user cancelled this.", "The run was stopped.", "Stopped.")):
+        return "not run" if text == NOT_RUN or text.endswith("It was not run.") else "cancelled"
+    return "unknown" if text == UNKNOWN else "failed"
 
 
 def _denied(denial: Denial) -> str:

@@ -1,6 +1,6 @@
 """The records of one session, indexed in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tillerman.messages import Message
 from tillerman.records import CallRecord, Checkpoint, Leaf, Queued, Record, RunRecord
@@ -64,6 +64,13 @@ class Conversation:
                 head = self.messages[head].parent
         ours = (run for run in self.runs.values() if run.parent is None and run.head in heads)
         return max(ours, key=lambda run: run.created, default=None)
+
+    def run_of(self, turn: Sequence[Message]) -> RunRecord | None:
+        """The run behind a turn. A request names only the first of the runs that answer it."""
+        if len(turn) == 1:
+            ours = (run for run in self.runs.values() if run.head == turn[0].id and not run.parent)
+            return max(ours, key=lambda run: run.created, default=None)
+        return next((self.runs[m.run] for m in reversed(turn) if m.run in self.runs), None)
 
     def resumable_run(self) -> RunRecord | None:
         """The current run, if it is unfinished or its reply was cut short or empty."""

@@ -117,4 +117,13 @@ class Denial:
         return False
 
 
-Approve = Callable[[Approval], bool | Denial | Awaitable[bool | Denial]]
+@dataclass(frozen=True, slots=True)
+class PartialApproval:
+    """An approval of a call with fewer arguments. `note` tells the model what was left out."""
+
+    arguments: dict[str, Any]
+    note: str
+
+
+Decision = bool | Denial | PartialApproval
+Approve = Callable[[Approval], Decision | Awaitable[Decision]]

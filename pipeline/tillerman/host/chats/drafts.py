@@ -46,7 +46,8 @@ class Drafts:
         self.current = Draft()
         self.held: list[Draft] = []
         """Sent messages that wait until a run has stored them."""
-        self._set_aside: Draft | None = None
+        self.editing: Draft | None = None
+        """The new text of a sent message that is being edited."""
         self._settings, self._changed = settings, changed
         self._saved_files: tuple[Document | Image, ...] | None = None
         self._saving: asyncio.Task[None] | None = None
@@ -62,21 +63,13 @@ class Drafts:
         if self._saved_files is not None and (self._saving is None or self._saving.done()):
             self._saving = asyncio.create_task(self._save_soon())
 
-    def edit(self, message: Message) -> None:
-        """Put a sent message in the composer. The draft is set aside until the edit ends."""
-        self._set_aside = self._set_aside or self.current
-        self.set(replace(Draft.of(message), replaces=message.id))
-
-    def take(self) -> Draft:
-        """Empty the composer, or end an edit, and return what was in it."""
-        taken, aside, self._set_aside = self.current, self._set_aside, None
-        self.set(aside or Draft())
-        return taken
+    def edit(self, draft: Draft | None) -> None:
+        """Begin or change the edit of a sent message, or with None end it."""
+        self.editing = draft
+        self._changed()
 
     def give_back(self, draft: Draft) -> None:
-        if draft.replaces and not self.current.replaces:
-            self._set_aside, self.current = self.current, Draft()
-        self.set(draft.before(self.current))
+        self.edit(draft) if draft.replaces else self.set(draft.before(self.current))
 
     def hold(self, draft: Draft) -> None:
         self.held = [*(each for each in self.held if each is not draft), draft]
@@ -96,7 +89,7 @@ class Drafts:
             await self._save()
 
     def _unsent(self) -> Draft:
-        draft = self._set_aside or self.current
+        draft = self.current
         for held in reversed(self.held):
             draft = held.before(draft)
         return draft

@@ -37,7 +37,9 @@ async def changing_runs_after(chat: ChatSession, message: str | None) -> list[st
     """The runs that changed files, and lie wholly between that message and the branch's end."""
     branch = (await chat.history.whole()).branch()
     cut = next((index + 1 for index, each in enumerate(branch) if each.id == message), 0)
-    later = {each.run for each in branch[cut:]} - {each.run for each in branch[:cut]}
+    # A request is left out, since it names the run of its first answer, on whichever branch.
+    runs = [None if each.opens_turn else each.run for each in branch]
+    later = set(runs[cut:]) - set(runs[:cut])
     return [run for run in await chat.host.store.changing_runs(chat.scope) if run in later]
 
 

@@ -21,6 +21,7 @@ class Stream:
     message: str
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
+    call: events.CallArriving | None = None
 
 
 class LiveRun:
@@ -39,6 +40,10 @@ class LiveRun:
         """The latest output of each call that has started, by key."""
         self.retry: tuple[events.Retrying, float] | None = None
         """The retry that is being waited for, and the time at which it is due."""
+        self.tool: events.ToolStarted | None = None
+        """The call that is running, or of several the latest."""
+        self.objection: str | None = None
+        """A message sent while an approval waited. It denies the rest of that step's as well."""
         self.compacting = self.pausing = False
         self.spans: dict[str, Span] = {}
         self._starts: dict[str, float] = {}
@@ -60,6 +65,8 @@ class LiveRun:
             case events.ReasoningDelta():
                 self.streams[event.run].reasoning.append(event.text)
                 self.retry = None
+            case events.CallArriving():
+                self.streams[event.run].call, self.retry = event, None
             case events.Traced():
                 self.spans[event.span.id] = event.span
             case events.TextReset():
@@ -70,7 +77,8 @@ class LiveRun:
                 self._starts[event.run] = self.seconds
             case events.StepStarted():
                 self.streams[event.run] = Stream(event.message)
-                self.step = event if event.run == self.root else self.step
+                if event.run == self.root:
+                    self.step, self.objection = event, None
                 self.compacting, self.retry = False, None
             case events.Saved():
                 messages = (each for each in event.records if isinstance(each, Message))
@@ -83,7 +91,9 @@ class LiveRun:
             case events.Replied():
                 self.retry = None
             case events.ToolStarted():
-                self.outputs[event.key] = ""
+                self.outputs[event.key], self.tool = "", event
+            case events.ToolFinished():
+                self.tool = None
             case events.ToolProgress():
                 output = self.outputs.get(event.key, "") + event.text
                 self.outputs[event.key] = output[-LIVE_CHARACTERS:]

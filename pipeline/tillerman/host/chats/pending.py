@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tillerman.tools.tool import Approval
+from tillerman.tools.tool import Approval, PartialApproval
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +12,8 @@ class ApprovalAnswer:
     allow: bool
     always: bool = False
     reason: str = ""
+    left_out: frozenset[int] = frozenset()
+    """The positions of the moves in a batch that are not allowed."""
 
 
 class Pending:
@@ -36,3 +38,16 @@ class Pending:
         """Settle an approval. One that no longer waits is ignored."""
         if key in self._answers and not self._answers[key].done():
             self._answers[key].set_result(answer)
+
+
+def moves_of(approval: Approval) -> list[dict[str, str]]:
+    """The moves of a batch, each of which can be left out. Empty for any other call."""
+    moves = approval.arguments["moves"] if approval.tool == "move_files" else []
+    return moves if len(moves) > 1 else []
+
+
+def without_moves(approval: Approval, left_out: frozenset[int]) -> PartialApproval:
+    moves = list(enumerate(moves_of(approval)))
+    names = ", ".join(move["from"] for at, move in moves if at in left_out)
+    kept = [move for at, move in moves if at not in left_out]
+    return PartialApproval({"moves": kept}, f"The user left these where they are: {names}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tillerman.config import PRESETS, Config
-from tillerman.errors import ConfigError
+from tillerman.errors import ConfigError, with_hint
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.prompt import system_prompt
 from tillerman.host.chats.settings import ChatSettings
@@ -90,7 +90,8 @@ def _read_spec(plan: RunPlan) -> dict[str, Any]:
             listed = specs.list_specs(folder, spec_loader(plan.host, lambda: plan))
             name, id = next((f.name for f in listed if flags.agent in f.entries), ""), flags.agent
         if not name:
-            raise ConfigError(f"There is no agent or workflow {id!r}. Name its file with --spec.")
+            error = ConfigError(f"There is no agent or workflow {id!r}.")
+            raise with_hint(error, "Name its file with --spec.")
         path = specs.spec_path(folder, name)
     return {"path": str(path), "text": specs.read_spec(path), "id": id}
 

@@ -14,7 +14,7 @@ from tillerman.events import Event, Notice, Outcome, RunStarted, Saved
 from tillerman.host.chats.drafts import Draft, Drafts
 from tillerman.host.chats.history import History
 from tillerman.host.chats.live_run import LiveRun
-from tillerman.host.chats.pending import Pending
+from tillerman.host.chats.pending import ApprovalAnswer, Pending, without_moves
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.runners import build_runner
 from tillerman.host.chats.settings import ChatSettings, StoredSettings
@@ -24,7 +24,7 @@ from tillerman.host.listeners import Listeners
 from tillerman.records import RunRecord, Scope
 from tillerman.runs.handle import Handle
 from tillerman.threads import in_thread
-from tillerman.tools.tool import Approval, Denial, Tool
+from tillerman.tools.tool import Approval, Denial, PartialApproval, Tool
 
 
 class Changed(Enum):
@@ -101,9 +101,11 @@ class ChatSession:
     ) -> Outcome | None:
         """Run a turn and return its outcome, or steer the live run and return None.
 
-        `check` may refuse the message first. One that is not stored becomes the draft again.
+        Approvals that wait are denied, with the message as the reason. `check` may refuse the
+        message first. One that is not stored becomes the draft again.
         """
         self.drafts.hold(draft)
+        denied = list(self.pending.approvals)
         try:
             if check:
                 await check()
@@ -115,6 +117,9 @@ class ChatSession:
                 handle = None if live.token.cancelled else live.handle
                 if handle and await handle.steer(draft.parts):
                     self.drafts.release(draft, was_stored=True)
+                    for key in denied:
+                        live.objection = draft.text
+                        self.pending.answer(key, ApprovalAnswer(False, reason=draft.text))
                     return None
                 await live.ended.wait()
                 if not was_stopping:
@@ -137,10 +142,11 @@ class ChatSession:
             self.stop()
             await live.ended.wait()
 
-    def pause(self) -> None:
-        if self.live and self.live.handle:
-            self.live.handle.pause()
-            self.live.pausing = True
+    def toggle_pause(self) -> None:
+        """Have the run pause before its next step, or take that back."""
+        if (live := self.live) and live.handle:
+            live.pausing = not live.pausing
+            live.handle.pause() if live.pausing else live.handle.unpause()
             self.subscribers(Changed.RUN)
 
     def require_idle(self) -> None:
@@ -249,15 +255,22 @@ class ChatSession:
             self.notices.append(event.text)
         self.subscribers(event)
 
-    async def _approve(self, approval: Approval) -> bool | Denial:
+    async def _approve(self, approval: Approval) -> bool | Denial | PartialApproval:
         preview, name = approval.preview, approval.tool
         if self.host.toolbox.is_allowed(name) or preview.grant in self.settings.grants:
             return True
         if not self.is_attended:
             return Denial(f"It needs approval, and nobody is there to ask (see --allow {name}).")
+        if self.live and self.live.objection is not None:
+            return Denial(self.live.objection)
         answer = await self.pending.ask(approval)
         if answer.allow and answer.always and preview.grant:
             label = preview.body if preview.grant.startswith("command:") else preview.grant_label
             grants = {**self.settings.grants, preview.grant: label}
             await self.stored.save(replace(self.settings, grants=grants))
+            for other in self.pending.approvals.values():
+                if other.preview.grant == preview.grant:
+                    self.pending.answer(other.key, ApprovalAnswer(True))
+        if answer.allow and answer.left_out:
+            return without_moves(approval, answer.left_out)
         return answer.allow or Denial(answer.reason)

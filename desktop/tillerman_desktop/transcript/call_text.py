@@ -1,0 +1,90 @@
+"""Tool calls in plain words."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from tillerman.events import CallArriving
+from tillerman.files import size_label
+from tillerman.stages.tool_call import CallEnding
+from tillerman.tools.titles import server_of, title_of
+from tillerman.tools.tool import Approval
+from tillerman_desktop.plain_text import escape_controls
+from tillerman_desktop.ui.words import dotted, one_line, tr
+
+_SUBJECTS = ("pattern", "path", "command", "expression", "url", "query", "question")
+_PATH = re.compile(r'"path"\s*:\s*("(?:[^"\\]|\\.)*")')
+_DEEPEST = 8
+
+
+def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
+    """What a call is about, in one line: a path, a command, or else its arguments."""
+    moves = arguments.get("moves") if name == "move_files" else None
+    if isinstance(moves, list) and len(moves) == 1 and isinstance(moves[0], dict):
+        text = f"{moves[0].get('from')} → {moves[0].get('to')}"
+    elif isinstance(moves, list):
+        text = tr("{} files").format(len(moves))
+    elif key := next((key for key in _SUBJECTS if key in arguments and not server_of(name)), None):
+        text = _inline(arguments[key])
+    else:
+        text = _inline(arguments)
+    return dotted(escape_controls(one_line(text)), from_server(name))
+
+
+def from_server(name: str) -> str:
+    return tr("from {}").format(server) if (server := server_of(name)) else ""
+
+
+def arguments_text(arguments: Mapping[str, Any]) -> str:
+    """A call's arguments in full, one to a line."""
+    return "\n".join(_lines(arguments, 0)) or tr("No arguments.")
+
+
+def ending_word(ending: CallEnding) -> str:
+    """The word for a call that neither succeeded nor failed."""
+    words = {"denied": tr("Denied"), "cancelled": tr("Cancelled"), "not run": tr("Not run")}
+    return {**words, "unknown": tr("Outcome unknown")}.get(ending, "")
+
+
+def approval_subject(approval: Approval) -> str:
+    """What an approval is for: the call's subject, and for a diff the count of lines."""
+    counts = ""
+    if approval.preview.kind == "diff":
+        signs = [line[:1] for line in approval.preview.body.split("\n")[2:]]
+        counts = tr("+{} −{} lines").format(signs.count("+"), signs.count("-"))
+    return dotted(call_subject(approval.tool, approval.arguments), counts)
+
+
+def arriving_text(call: CallArriving) -> str:
+    """What the model is writing, and how much of it has come."""
+    text = tr("Preparing: {}").format(title_of(call.name))
+    with suppress(ValueError):
+        if call.name in ("write_file", "edit_file") and (path := _PATH.search(call.start)):
+            text = tr("Writing {}").format(one_line(json.loads(path[1]), 60))
+    return dotted(escape_controls(text), size_label(call.size))
+
+
+def _inline(value: Any, depth: int = 0) -> str:
+    if isinstance(value, Mapping | list) and depth > _DEEPEST:
+        return "…"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}: {_inline(item, depth + 1)}" for key, item in value.items())
+    if isinstance(value, list):
+        return "; ".join(_inline(item, depth + 1) for item in value[:20])
+    return value[:400] if isinstance(value, str) else json.dumps(value)
+
+
+def _lines(value: Mapping[str, Any] | list[Any], depth: int) -> Iterator[str]:
+    """Every value is shown whole, and text is indented so that it cannot pose as an argument."""
+    indent = "  " * depth
+    for key, item in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
+        label = f"{indent}{one_line(str(key), 1000)}:"
+        if item and isinstance(item, Mapping | list) and depth < _DEEPEST:
+            yield from (label, *_lines(item, depth + 1))
+        elif isinstance(item, str) and len(lines := item.splitlines()) > 1:
+            yield from (label, *(f"{indent}  │ {line}" for line in lines))
+        else:
+            text = item if item and isinstance(item, str) else json.dumps(item, ensure_ascii=False)
+            yield f"{label} {text}"

@@ -1,0 +1,93 @@
+"""The widgets of rows that take input: an approval's card, a tick box, and a message's editor."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QTextCursor
+from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
+
+from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.control_views import ButtonRowView
+from tillerman_desktop.transcript.row_view import RowView, ViewContext
+from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, EditRow, TickRow
+from tillerman_desktop.ui import layouts, theme
+from tillerman_desktop.ui.message_edit import MessageEdit
+from tillerman_desktop.ui.widgets import Button, Elided, Label, line_edit
+from tillerman_desktop.ui.words import as_tip, tr
+
+
+class ApprovalView(ButtonRowView):
+    def arrange(self, row: ButtonRow, buttons: list[QWidget]) -> QLayout:
+        assert isinstance(row, ApprovalRow) and row.buttons[-1].action
+        prompt = tr("If you deny it, tell the model why (optional)")
+        reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
+        reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
+        reason.returnPressed.connect(partial(self.act, row.buttons[-1].action))
+        head = layouts.row(Elided(row.title, "strong"), subject := Elided(row.subject))
+        head.setStretch(1, 1)
+        subject.setToolTip(as_tip(row.subject))
+        warning = [Label(row.text, wrap=True)] if row.text else []
+        return layouts.column(head, *warning, layouts.row(*buttons, None), reason, margins=12)
+
+    def act(self, action: actions.Action) -> None:
+        if isinstance(action, actions.Deny):
+            action = replace(action, reason=self.shared.typed.get(self.row.key, ""))
+        self.shared.act(action)
+
+
+class TickView(RowView[TickRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
+        super().__init__(parent, shared)
+        self._box, self._text = QCheckBox(), Label(wrap=True)
+        self._box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._box.clicked.connect(lambda: shared.act(self.row.action))
+        self.setLayout(layout := layouts.row(self._box, self._text, margins=(12, 3, 0, 3)))
+        layout.setStretch(1, 1)
+
+    def show_row(self, row: TickRow) -> None:
+        self._box.setChecked(row.is_ticked)
+        self._box.setAccessibleName(row.text)
+        self._text.setText(row.text)
+
+
+class EditView(RowView[EditRow]):
+    """A sent message, open for editing where it stands."""
+
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
+        super().__init__(parent, shared)
+        self.field, self._files = MessageEdit(tr("Edited message")), layouts.column(spacing=2)
+        self.field.entered.connect(lambda: shared.act(actions.SendEdit()))
+        self.field.textChanged.connect(self._typed)
+        cancel = Button(tr("Cancel"), partial(shared.act, actions.StopEditing()))
+        send = Button(tr("Send"), self.field.entered.emit, "primary")
+        note = Label(
+            tr("Sending makes a new branch. What tools did stays done."), "muted", wrap=True
+        )
+        foot = layouts.row(note, cancel.named(tr("Edit")), send.named(tr("Edit")))
+        foot.setStretch(0, 1)
+        box = layouts.frame(layouts.column(self._files, self.field, foot, margins=12), "composer")
+        self.setLayout(layouts.column(box))
+
+    def show_row(self, row: EditRow) -> None:
+        self.row, text = row, row.text()
+        self.field.setFixedHeight(
+            theme.scaled(20) * min(max(len(text) // 80 + text.count("\n"), 3), 10)
+        )
+        if text != self.field.toPlainText():
+            self.field.setPlainText(text)
+            self.field.moveCursor(QTextCursor.MoveOperation.End)
+        layouts.clear(self._files)
+        for position, name in enumerate(row.attached):
+            drop = partial(self.shared.act, actions.ChangeEdit(dropped=position))
+            remove = Button(tr("Remove {}").format(name), drop, icon="close")
+            self._files.addLayout(layouts.row(Elided(name), remove, None))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.shared.act(actions.StopEditing())
+        else:
+            event.ignore()
+
+    def _typed(self) -> None:
+        self.shared.act(actions.ChangeEdit(self.field.toPlainText()))

@@ -1,0 +1,34 @@
+"""A text field in which Enter submits."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent
+from PySide6.QtWidgets import QPlainTextEdit
+
+from tillerman_desktop.ui.widgets import is_enter
+from tillerman_desktop.ui.words import tr
+
+
+class MessageEdit(QPlainTextEdit):
+    """Enter emits `entered`, unless an input method is composing. Shift+Enter breaks the line."""
+
+    entered = Signal()
+
+    def __init__(self, name: str) -> None:
+        super().__init__(tabChangesFocus=True)
+        self.setObjectName("message")
+        self.setAccessibleName(name)
+        self.setAccessibleDescription(tr("Enter sends, and Shift+Enter starts a new line."))
+        self._composing = False
+
+    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+        self._composing = bool(event.preeditString())
+        super().inputMethodEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not is_enter(event):
+            super().keyPressEvent(event)
+        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.insertPlainText("\n")
+            self.ensureCursorVisible()
+        elif not self._composing:
+            self.entered.emit()
