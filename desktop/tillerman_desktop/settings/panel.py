@@ -18,6 +18,7 @@ from tillerman_desktop.settings import (
 )
 from tillerman_desktop.settings.page import Page
 from tillerman_desktop.ui.layouts import Scrolled, column, frame, row
+from tillerman_desktop.ui.stray_keys import ArrowGuard
 from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Button, Label, Slot, exclusive
 from tillerman_desktop.ui.words import tr
@@ -53,6 +54,7 @@ class SettingsPanel(QFrame):
         side.setMinimumWidth(184)
         self.setLayout(layout := row(side, self._body, spacing=0))
         layout.setStretch(1, 1)
+        ArrowGuard(self)
         services.configured.connect(self._configured)
 
     def show_page(self, name: str, chat: ChatSession | None = None) -> None:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QPlain
 from tillerman.errors import ConfigError, TillermanError
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import Item, Scrolled, column, entry, frame, row
+from tillerman_desktop.ui.stray_keys import ArrowGuard, ChoiceBox
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label, Switch, line_edit
 from tillerman_desktop.ui.words import tr
@@ -21,10 +22,9 @@ Number = TypeVar("Number", int, float)
 
 def choice_box(name: str, options: Mapping[str, str], chosen: str) -> QComboBox:
     """Build a drop-down list. `options` maps each value to its visible text."""
-    box = QComboBox()
+    box = ChoiceBox()
     box.setAccessibleName(name)
     box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-    box.wheelEvent = lambda event: event.ignore()  # type: ignore[method-assign]
     for value, text in options.items():
         box.addItem(text, value)
     box.setCurrentIndex(max(box.findData(chosen), 0))
@@ -55,10 +55,11 @@ class Form:
     def __init__(self) -> None:
         self.items: list[Item] = []
 
-    def add(self, field: Field, hint: str = "") -> Field:
+    def add(self, field: Field, hint: str = "", beside: QWidget | None = None) -> Field:
         hints = [Label(hint, "muted", wrap=True)] if hint else []
         title = Elided(field.accessibleName(), "strong")
-        self.items.append(frame(column(title, field, *hints, spacing=4, margins=(0, 0, 0, 6))))
+        line = row(field, beside) if beside else field
+        self.items.append(frame(column(title, line, *hints, spacing=4, margins=(0, 0, 0, 6))))
         return field
 
     def line(
@@ -86,6 +87,7 @@ class Sheet(QDialog):
         self.status = Label("", "muted", wrap=True)
         self.error = Label("", "error", wrap=True)
         self._work, self._width = Latest(tasks), theme.scaled(width)
+        ArrowGuard(self)
 
     def button(self, text: str, work: Callable[[], Awaitable[object]], role: str = "") -> Button:
         async def attempt() -> None:
