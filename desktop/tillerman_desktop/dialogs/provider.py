@@ -2,51 +2,71 @@
 
 from itertools import count
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices, QShowEvent
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tillerman.errors import ConfigError
-from tillerman.host.secrets import NO_KEYRING
+from tillerman.host.secrets import NO_KEYRING, KeyState
 from tillerman.host.settings import ProviderSettings
 from tillerman.providers import vendors
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Sheet, choice_box
+from tillerman_desktop.ui.widgets import Button, line_edit
 from tillerman_desktop.ui.words import tr
 
 
-async def add_provider(parent: QWidget, services: Services) -> None:
+async def add_provider(parent: QWidget, services: Services, kind: str = "") -> None:
     """Ask for a new provider, and make its model the default for new chats."""
-    if saved := await edit_provider(parent, services, None):
+    if saved := await edit_provider(parent, services, None, kind):
         await services.chats.set_default_model(f"{saved.name}/{saved.model}")
 
 
 async def edit_provider(
-    parent: QWidget, services: Services, known: ProviderSettings | None
+    parent: QWidget, services: Services, known: ProviderSettings | None, kind: str = ""
 ) -> ProviderSettings | None:
     """Show the form, and return what was saved. None if it was cancelled."""
-    form = _ProviderForm(parent, services, known)
-    await form.ask(form.save, "", form.button(tr("Test the connection"), form.test))
+    form = _ProviderForm(parent, services, known, kind)
+    looking = services.tasks.spawn(form.describe_key())
+    try:
+        await form.ask(form.save, "", form.button(tr("Test the connection"), form.test))
+    finally:
+        looking.cancel()
     return form.saved
+
+
+def key_placeholder(state: KeyState) -> str:
+    """What an empty key field says about the key that it would replace."""
+    texts = {
+        "saved": tr("Saved. Type a new one to replace it."),
+        "until_quit": tr("Kept until you quit. Type a new one to replace it."),
+        "locked": tr("The keyring is locked."),
+    }
+    return texts.get(state, "")
+
+
+def open_key_page(kind: str) -> None:
+    QDesktopServices.openUrl(QUrl(vendors.VENDORS[kind].key_page))
 
 
 class _ProviderForm(Sheet):
     saved: ProviderSettings | None = None
 
-    def __init__(self, parent: QWidget, services: Services, known: ProviderSettings | None) -> None:
+    def __init__(
+        self, parent: QWidget, services: Services, known: ProviderSettings | None, kind: str
+    ) -> None:
         super().__init__(parent, services.tasks, known.name if known else tr("Add a provider"))
         self._services, self._known, form = services, known, self.form
-        kinds = {kind: vendor.title for kind, vendor in vendors.VENDORS.items()}
+        kinds = {each: vendor.title for each, vendor in vendors.VENDORS.items()}
         kinds["openai"] = tr("OpenAI, or a compatible server")
-        self._kind = form.add(
-            choice_box(
-                tr("Kind"), kinds, vendors.kind_of(known.kind or known.name) or "" if known else ""
-            )
-        )
+        chosen = vendors.kind_of(known.kind or known.name if known else kind)
+        self._kind = form.add(choice_box(tr("Kind"), kinds, chosen or ""))
         self._name = None if known else form.line(tr("Name"))
         self._address = form.line(tr("Address"), known.base_url if known else "")
-        self._key = form.secret(
-            tr("API key"),
-            tr("Saved. Type a new one to replace it.") if known and known.key_in_keyring else "",
-        )
+        self._key = line_edit(tr("API key"))
+        self._key.setEchoMode(QLineEdit.EchoMode.Password)
+        self._link = Button(tr("Get a key"), self._open_key_page, "link")
+        form.add(self._key, beside=self._link)
         self._model = form.add(
             choice_box(tr("Model"), {}, ""),
             tr("Testing the connection lists the models. You can also type one."),
@@ -54,7 +74,21 @@ class _ProviderForm(Sheet):
         self._model.setEditable(True)
         self._model.setEditText(known.model if known else "")
         self._kind.currentIndexChanged.connect(self._suggest)
+        self._address.textChanged.connect(self._suggest)
         self._suggest()
+        self._first: QWidget | None = None
+        if vendor := vendors.VENDORS.get(kind):
+            self._first = self._key if vendor.key_page and vendor.base_url else self._address
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._first:
+            self._first.setFocus()
+
+    async def describe_key(self) -> None:
+        if self._known:
+            state = await self._services.host.providers.key_state(self._known)
+            self._key.setPlaceholderText(key_placeholder(state))
 
     async def test(self) -> list[str]:
         self.status.show_text(tr("Connecting…"))
@@ -78,11 +112,16 @@ class _ProviderForm(Sheet):
             services.tasks.report(ConfigError(tr(NO_KEYRING)))
         self.saved = provider
 
+    def _open_key_page(self) -> None:
+        open_key_page(self._kind.currentData())
+
     def _suggest(self) -> None:
         kind, taken = self._kind.currentData(), self._services.host.settings.now.providers
         self._address.setPlaceholderText(
             vendors.VENDORS[kind].base_url or tr("The address of your resource")
         )
+        is_elsewhere = vendors.VENDORS[kind].base_url and self._address.text().strip()
+        self._link.setVisible(bool(vendors.VENDORS[kind].key_page) and not is_elsewhere)
         if self._name:
             names = (f"{kind}-{number}" if number > 1 else kind for number in count(1))
             self._name.setPlaceholderText(next(name for name in names if name not in taken))

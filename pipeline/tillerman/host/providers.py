@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from tillerman.config import ModelOptions
 from tillerman.errors import ConfigError, ProviderError, with_hint
 from tillerman.host.launch import Launch
-from tillerman.host.secrets import KeyringError, Secrets, account
+from tillerman.host.secrets import KeyringError, KeyState, Secrets, account
 from tillerman.host.settings import ProviderSettings, SettingsFile
 from tillerman.local import catalogue
 from tillerman.local.models import LocalModels, LocalProvider
@@ -106,7 +106,7 @@ class Providers:
         if ref.provider == "local":
             return False
         entry = self.entry(ref.provider, ref.base_url)
-        is_saved = entry.key_in_keyring and _account(entry) == _account(entry, ref.base_url)
+        is_saved = self._was_given_key(entry) and _account(entry) == _account(entry, ref.base_url)
         return is_saved or bool(_key_variable(entry, ref.base_url))
 
     def options(self, ref: ModelRef) -> ModelOptions:
@@ -139,12 +139,23 @@ class Providers:
         """The key that was saved for this address, else the one in the vendor's variable."""
         variable = _key_variable(entry, base_url)
         try:
-            stored = entry.key_in_keyring and await self._secrets.get(_account(entry, base_url))
+            stored = self._was_given_key(entry) and await self._secrets.get(
+                _account(entry, base_url)
+            )
         except KeyringError as error:
             if not variable:
                 raise ProviderError("auth", str(error)) from error
             stored = None
         return stored or variable
+
+    async def key_state(self, entry: ProviderSettings) -> KeyState:
+        """Where the key that was typed for a provider is now."""
+        return await self._secrets.state(_account(entry)) if self._was_given_key(entry) else "none"
+
+    def key_variable(self, entry: ProviderSettings) -> str:
+        """The name of the variable whose key a provider uses if it has none of its own."""
+        names = entry.vendor().key_variables if _key_variable(entry, None) else ()
+        return next(filter(os.environ.get, names), "")
 
     async def models(self, entry: ProviderSettings, key: str | None = None) -> list[str]:
         """List a provider's models. `key` is one that has been typed and not yet saved."""
@@ -158,24 +169,24 @@ class Providers:
         """Store a provider and its key. Returns False if the key could not go into a keyring."""
         before, lasting = self._settings.now.providers.get(entry.name), True
         moved = before is not None and _account(before) != _account(entry)
-        has_key = bool(key) or (before is not None and before.key_in_keyring and not moved)
+        keeps_key = before is not None and before.key_in_keyring and not moved
         HttpProvider(entry.kind or entry.name, base_url=entry.base_url, api_key=key)
-        entry = replace(
-            entry, key_in_keyring=has_key, added=before.added if before else time.time_ns()
-        )
-        await self._settings.change(("providers", entry.name), entry)
+        entry = replace(entry, added=before.added if before else time.time_ns())
+        keys = "providers", entry.name
+        await self._settings.change(keys, replace(entry, key_in_keyring=bool(key) or keeps_key))
         if key:
             lasting = await self._secrets.set(_account(entry), key)
-        if before and moved and before.key_in_keyring:
-            await self._secrets.delete(_account(before))
+            # Only now is it known where the key is, which the file and its listeners are told.
+            await self._settings.change(keys, replace(entry, key_in_keyring=lasting or keeps_key))
+        if before and moved:
+            await self._delete_key(before)
         return lasting
 
     async def remove(self, entry: ProviderSettings) -> None:
         await self._settings.change(("providers", entry.name), None)
         if self._settings.now.model.startswith(f"{entry.name}/"):
             await self._settings.change(["model"], None)
-        if entry.key_in_keyring:
-            await self._secrets.delete(_account(entry))
+        await self._delete_key(entry)
 
     async def discover(self) -> list[tuple[ProviderSettings, list[str]]]:
         """Find the model servers that run on this machine, each with its models."""
@@ -195,11 +206,20 @@ class Providers:
             if isinstance(provider := self._made.popitem()[1], HttpProvider):
                 await provider.aclose()
 
+    def _was_given_key(self, entry: ProviderSettings) -> bool:
+        return entry.key_in_keyring or self._secrets.is_unsaved(_account(entry))
+
+    async def _delete_key(self, entry: ProviderSettings) -> None:
+        self._secrets.forget(_account(entry))
+        if entry.key_in_keyring:
+            await self._secrets.delete(_account(entry))
+
     def _http(self, entry: ProviderSettings, ref: ModelRef, key: str | None) -> HttpProvider:
         kind, vendor = entry.kind or entry.name, entry.vendor(ref.base_url)
         if not key and vendor.key_variables and vendors.is_home(kind, vendor):
             advice = f"Add one in Settings, or set {vendor.key_variables[0]}."
-            raise ProviderError("auth", f"{vendor.title} needs an API key. {advice}")
+            who = vendors.called(entry.name, kind, vendor)
+            raise ProviderError("auth", f"{who} needs an API key. {advice}")
         return HttpProvider(
             kind,
             ref.model,

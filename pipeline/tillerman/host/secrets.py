@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from tillerman.errors import TillermanError
@@ -15,6 +15,7 @@ NO_KEYRING = (
     "No keyring is available, so this key lasts only until you quit. "
     "Install or unlock a keyring, or set the key in the environment."
 )
+KeyState = Literal["saved", "until_quit", "locked", "none"]
 
 
 def account(purpose: str, url: str = "") -> str:
@@ -32,6 +33,7 @@ class Secrets:
 
     def __init__(self) -> None:
         self._known: dict[str, str] = {}
+        self._unsaved: set[str] = set()
 
     async def get(self, name: str) -> str | None:
         """Return the secret, or None if there is none. Raises `KeyringError` if it cannot tell."""
@@ -42,15 +44,36 @@ class Secrets:
     async def set(self, name: str, value: str) -> bool:
         """Store a secret. Returns False if it could be kept only in memory."""
         self._known[name] = value
+        self._unsaved.add(name)
         with suppress(Exception):
             await in_thread(lambda: _keyring().set_password(SERVICE, name, value))
-            return value == str(await in_thread(lambda: _keyring().get_password(SERVICE, name)))
+            if value == str(await in_thread(lambda: _keyring().get_password(SERVICE, name))):
+                self._unsaved.discard(name)
+                return True
         return False
+
+    def is_unsaved(self, name: str) -> bool:
+        """Whether the secret is held only in memory."""
+        return name in self._unsaved
+
+    async def state(self, name: str) -> KeyState:
+        """Where the secret is. The keyring is read to find out."""
+        if name in self._unsaved:
+            return "until_quit"
+        try:
+            return "saved" if await self.get(name) else "none"
+        except KeyringError:
+            return "locked"
+
+    def forget(self, name: str) -> None:
+        """Drop a secret from memory, and leave the keyring alone."""
+        self._known.pop(name, None)
+        self._unsaved.discard(name)
 
     async def delete(self, *names: str) -> None:
         """Remove the secrets. Raises `KeyringError`, naming those that stay in the keyring."""
         for name in names:
-            self._known.pop(name, None)
+            self.forget(name)
         for position, name in enumerate(names):
             try:
                 if await in_thread(_read, name) is not None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tillerman.errors import ConfigError
 from tillerman.host.mcp_servers import McpServers
-from tillerman.host.secrets import Secrets, account
+from tillerman.host.secrets import KeyState, Secrets, account
 from tillerman.host.settings import Settings, SettingsFile, ToolSettings, WebSettings
 from tillerman.messages import StateChange
 from tillerman.schemas import object_schema
@@ -90,6 +90,9 @@ class Toolbox:
         """Save the web settings and search key. Returns False if no keyring took the key."""
         await self._settings.change(["web"], settings)
         return not key or await self._secrets.set(_search_account(settings), key)
+
+    async def search_key_state(self) -> KeyState:
+        return await self._secrets.state(_search_account(self._settings.now.web))
 
     def _builtins(self, settings: WebSettings) -> list[Tool]:
         tools = builtin_tools() | {"fetch_url": web.fetch_tool(settings.allow_private)}

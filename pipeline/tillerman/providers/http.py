@@ -67,6 +67,7 @@ class HttpProvider:
         self._vendor = vendors.resolve(kind, base_url)
         self._dialect = DIALECTS[self._vendor.dialect]
         self.name = name or vendors.kind_of(kind) or kind
+        self._who = vendors.called(self.name, kind, self._vendor)
         self.model = model
         self.options = options or ModelOptions()
         if api_key is None and vendors.is_home(kind, self._vendor):
@@ -159,7 +160,7 @@ class HttpProvider:
         yield reader.reply(f"{self.name}/{self.model}")
 
     def _check_complete(self, reader: Reader, framer: Framer) -> None:
-        who = self._vendor.title
+        who = self._who
         if reader.error:
             raise failures.from_payload(who, reader.error)
         if reader.stop is None and framer.is_foreign:
@@ -238,10 +239,10 @@ class HttpProvider:
         finally:
             await response.aclose()
         status = response.status_code
-        error = failures.from_response(self._vendor.title, status, response.headers, body)
+        error = failures.from_response(self._who, status, response.headers, body)
         if error.kind == "auth" and status != 403 and not self._key:
             where = "".join(f", or set {name}" for name in self._vendor.key_variables[:1])
-            error.args = (f"{self._vendor.title} needs an API key. Add one in Settings{where}.",)
+            error.args = (f"{self._who} needs an API key. Add one in Settings{where}.",)
         raise error
 
     def _url(self, path: str) -> str:
@@ -264,7 +265,7 @@ class HttpProvider:
 
     @contextmanager
     def _as_provider_errors(self) -> Iterator[None]:
-        who = self._vendor.title
+        who = self._who
         try:
             yield
         except httpx.HTTPError as error:

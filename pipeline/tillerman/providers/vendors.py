@@ -17,6 +17,8 @@ class Vendor:
     version: str = "/v1"
     """The end of the address that every request needs, whether or not it was typed."""
     key_variables: tuple[str, ...] = ()
+    key_page: str = ""
+    """The web page on which a user gets a key."""
     key_header: str = "Authorization"
     hosts: tuple[str, ...] = ()
     """The vendor's hosts. Any entry of the same dialect that points at one gets these quirks."""
@@ -39,6 +41,7 @@ _OPENAI = Vendor(
     title="OpenAI",
     base_url="https://api.openai.com/v1",
     key_variables=("OPENAI_API_KEY",),
+    key_page="https://platform.openai.com/api-keys",
     hosts=("api.openai.com",),
     prices="openai",
     describes_models=False,
@@ -52,6 +55,7 @@ VENDORS = {
         base_url="https://api.anthropic.com",
         dialect="anthropic",
         key_variables=("ANTHROPIC_API_KEY",),
+        key_page="https://console.anthropic.com/settings/keys",
         key_header="x-api-key",
         prices="anthropic",
     ),
@@ -61,6 +65,7 @@ VENDORS = {
         dialect="gemini",
         version="/v1beta",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        key_page="https://aistudio.google.com/apikey",
         key_header="x-goog-api-key",
         prices="google",
     ),
@@ -68,6 +73,7 @@ VENDORS = {
         title="OpenRouter",
         base_url="https://openrouter.ai/api/v1",
         key_variables=("OPENROUTER_API_KEY",),
+        key_page="https://openrouter.ai/keys",
         hosts=("openrouter.ai",),
         prices="openrouter",
         marks_cache_for=("anthropic/",),
@@ -76,6 +82,7 @@ VENDORS = {
         title="Groq",
         base_url="https://api.groq.com/openai/v1",
         key_variables=("GROQ_API_KEY",),
+        key_page="https://console.groq.com/keys",
         hosts=("api.groq.com",),
         prices="groq",
         limit_field="max_completion_tokens",
@@ -84,6 +91,7 @@ VENDORS = {
         title="DeepSeek",
         base_url="https://api.deepseek.com/v1",
         key_variables=("DEEPSEEK_API_KEY",),
+        key_page="https://platform.deepseek.com/api_keys",
         hosts=("api.deepseek.com",),
         prices="deepseek",
         describes_models=False,
@@ -95,6 +103,7 @@ VENDORS = {
         title="Mistral",
         base_url="https://api.mistral.ai/v1",
         key_variables=("MISTRAL_API_KEY",),
+        key_page="https://console.mistral.ai/api-keys",
         hosts=("api.mistral.ai",),
         prices="mistral",
         asks_for_usage=False,
@@ -106,6 +115,7 @@ VENDORS = {
         base_url="",
         version="/openai/v1",
         key_variables=("AZURE_OPENAI_API_KEY",),
+        key_page="https://portal.azure.com",
         key_header="api-key",
         hosts=(".openai.azure.com", ".cognitiveservices.azure.com"),
         prices="azure",
@@ -156,6 +166,11 @@ def resolve(kind: str, base_url: str | None = None) -> Vendor:
         path = path.removesuffix("/api") if vendor.dialect == "ollama" else path
         path += vendor.version
     return replace(vendor, base_url=urlunsplit(url._replace(path=path, fragment="")))
+
+
+def called(name: str, kind: str, vendor: Vendor) -> str:
+    """What errors call a provider: the name that the user gave it, else the vendor's title."""
+    return vendor.title if name == "local" or kind_of(name) == kind_of(kind) else name
 
 
 def is_home(kind: str, vendor: Vendor) -> bool:
