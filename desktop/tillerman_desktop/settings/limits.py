@@ -1,18 +1,21 @@
 """The assistant's limits."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
+from shiboken6 import isValid
 
-from tillerman.config import PRESETS, Config
+from tillerman.config import Config
 from tillerman.errors import ConfigError
 from tillerman.host.settings import Limits
-from tillerman_desktop.settings.page import Page, hint
+from tillerman_desktop.settings.limit_presets import PresetCard
+from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui import theme
-from tillerman_desktop.ui.layouts import Item, card, entry, row
+from tillerman_desktop.ui.layouts import Item, card, column, entry, row
 from tillerman_desktop.ui.sheets import number_in
-from tillerman_desktop.ui.widgets import Button, Elided, Switch, line_edit
+from tillerman_desktop.ui.widgets import Button, Elided, Label, Switch, line_edit
 from tillerman_desktop.ui.words import tr
 
 
@@ -24,12 +27,6 @@ class LimitsPage(Page):
         return tr("Limits")
 
     async def items(self) -> list[Item]:
-        presets = {
-            tr("Assistant"): Limits(),
-            tr("Default"): PRESETS["default"],
-            tr("Interactive"): PRESETS["interactive"],
-            tr("Long running"): PRESETS["long_running"],
-        }
         run = {
             "max_iterations": tr("Model calls in a run"),
             "timeout": tr("Seconds for a run"),
@@ -50,27 +47,41 @@ class LimitsPage(Page):
             "retry_delay": tr("Seconds before the first retry"),
             "max_retry_delay": tr("Most seconds between retries"),
         }
-        tracing, spawn = self.host.settings.now.limits.trace, self.tasks.spawn
-        trace = Switch(tr("Trace runs"), tracing, lambda on: spawn(self._change(trace=on)))
+        self._fields: dict[str, QLineEdit] = {}
+        self._errors: dict[str, Label] = {}
+        self._presets = PresetCard(self._change)
+        self._trace = Switch(tr("Trace runs"), False, lambda on: self._change({"trace": on}))
         about_trace = tr("The timings in the inspector, stored with each run.")
         intro = tr(
             "A run that reaches a limit stops with a Continue button. Changes apply "
-            "from the next run. Start from a preset:"
+            "from the next run."
         )
-        buttons = [
-            Button(title, self.slot(self._apply_preset, presets[title])) for title in presets
-        ]
-        items: list[Item] = [hint(intro), row(*buttons, None)]
-        for group in (run, context, retries):
-            items.append(card(*(self._line(key, title) for key, title in group.items())))
-        return [*items, card(entry(tr("Trace runs"), about_trace, trace))]
+        items: list[Item] = [hint(intro), self._presets]
+        groups = {tr("A run"): run, tr("Context"): context, tr("When a call fails"): retries}
+        for name, group in groups.items():
+            lines = (self._line(key, title) for key, title in group.items())
+            items += [heading(name), card(*lines)]
+        self._display(self._fields)
+        reset = Button(tr("Restore all defaults"), self.slot(self._reset))
+        return [*items, 4, card(entry(tr("Trace runs"), about_trace, self._trace)), 4, reset]
 
     def _line(self, key: str, title: str) -> Item:
-        value = getattr(self.host.settings.now.limits, key)
-        field = line_edit(title, "" if value is None else f"{value:.10g}", tr("No limit"))
+        field = self._fields[key] = line_edit(title, "", tr("No limit"))
         field.setFixedWidth(theme.scaled(110))
         field.editingFinished.connect(lambda: self._entered(key, field))
-        return row(Elided(title), None, field)
+        self._errors[key] = Label("", "error", wrap=True)
+        self._errors[key].hide()
+        return column(row(Elided(title), None, field), self._errors[key], spacing=2)
+
+    def _display(self, keys: Iterable[str]) -> None:
+        """Show the saved limits in these fields. The others keep what is being typed."""
+        limits = self.host.settings.now.limits
+        for key in self._fields.keys() & keys:
+            value = getattr(limits, key)
+            self._fields[key].setText("" if value is None else f"{value:.10g}")
+            self._errors[key].hide()
+        self._presets.display(limits)
+        self._trace.setChecked(limits.trace)
 
     def _entered(self, key: str, field: QLineEdit) -> None:
         annotation = str(Config.__annotations__[key])
@@ -78,17 +89,25 @@ class LimitsPage(Page):
             value = number_in(field, float) if "float" in annotation else number_in(field, int)
             if value is None and "None" not in annotation:
                 raise ConfigError(tr("{} cannot be empty.").format(field.accessibleName()))
+            changes: dict[str, Any] = {key: value}
+            Limits(**changes)
         except ConfigError as error:
-            self.toasts.complain(str(error))
+            self._errors[key].show_text(str(error).replace(key, field.accessibleName()))
         else:
-            self.tasks.spawn(self._change(**{key: value}))
+            self._change(changes)
 
-    async def _change(self, **changes: Any) -> None:
-        await self.host.settings.amend(["limits"], lambda: self.host.settings.now.limits, **changes)
+    def _change(self, changes: dict[str, Any]) -> None:
+        self.tasks.spawn(self._save(changes))
 
-    async def _apply_preset(self, preset: Config) -> None:
-        """Apply a preset. Only the assistant's own changes the cost limits and tracing."""
-        kept = () if isinstance(preset, Limits) else ("max_cost", "max_session_cost", "trace")
-        changes = {key: value for key, value in asdict(preset).items() if key not in kept}
-        await self._change(**changes)
-        self.refresh()
+    async def _save(self, changes: dict[str, Any]) -> None:
+        settings = self.host.settings
+        try:
+            await settings.amend(["limits"], lambda: settings.now.limits, **changes)
+        finally:
+            if isValid(self._presets):
+                self._display(changes)
+
+    async def _reset(self) -> None:
+        consequence = tr("Every limit on this page goes back to its default, those on cost too.")
+        if await self.confirm(tr("Restore all defaults"), consequence):
+            await self._save(asdict(Limits()))
