@@ -86,7 +86,7 @@ async def test_agents_are_edited_by_form_and_as_yaml(ui, server, specs):
     await ui.command("Settings: Agents")
     await ui.click("poet: Edit")
     await ui.fill("System prompt", "Rhyme well.")
-    await ui.click("calculator")
+    await ui.click("Calculate")
     await ui.shot("agent-form")
     await ui.save()
     text = (specs / "mine.yaml").read_text()

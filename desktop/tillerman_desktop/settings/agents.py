@@ -1,7 +1,7 @@
 """The spec files in the settings folder, and the examples."""
 
 import re
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +11,14 @@ from tillerman.errors import ConfigError
 from tillerman.files import write_atomically
 from tillerman.host.chats.runners import spec_loader
 from tillerman.threads import import_in_thread, in_thread
+from tillerman.tools.titles import title_of
 from tillerman_desktop.settings.page import Page, heading, hint
+from tillerman_desktop.settings.tool_names import full_title, source_title
 from tillerman_desktop.settings.yaml_editor import YamlEditor
 from tillerman_desktop.ui.layouts import Item, card, entry, row
-from tillerman_desktop.ui.sheets import number_in, text_area
+from tillerman_desktop.ui.sheets import Form, number_in, text_area
 from tillerman_desktop.ui.tasks import Latest
-from tillerman_desktop.ui.widgets import Button, Label
+from tillerman_desktop.ui.widgets import Button, Elided, Label, Switch
 from tillerman_desktop.ui.words import tr
 
 if TYPE_CHECKING:
@@ -130,9 +132,7 @@ class AgentsPage(Page):
         model = form.line(tr("Model"), known and known.model, usual)
         steps = form.line(tr("Most model calls"), known and known.max_iterations, "10")
         has = [node.word() for node in known.tools] if known else []
-        form.items.append(heading(tr("Tools")))
-        available = [tool.name for tool in self.host.toolbox.everything()]
-        tools = {tool: form.switch(tool, tool in has) for tool in dict.fromkeys(has + available)}
+        tools = self._tool_switches(form, has)
 
         async def save() -> None:
             if not (new_id := field.text().strip()):
@@ -152,6 +152,19 @@ class AgentsPage(Page):
 
         await sheet.ask(save)
         self.refresh()
+
+    def _tool_switches(self, form: Form, has: list[str]) -> dict[str, Switch]:
+        """Add a switch for each tool, by source. The agent's own come first in the result."""
+        available, switches = self.host.toolbox.everything(), {}
+        for source, tools in groupby(available, lambda tool: tool.source):
+            form.items.append(heading(tr("Tools: {}").format(source_title(source))))
+            for tool in tools:
+                switches[tool.name] = Switch(full_title(tool), tool.name in has)
+                form.items.append(row(Elided(title_of(tool)), None, switches[tool.name]))
+        if others := [name for name in dict.fromkeys(has) if name not in switches]:
+            form.items.append(heading(tr("Other tools that the file names")))
+            switches |= {name: form.switch(name, True) for name in others}
+        return {name: switches[name] for name in [*has, *switches]}
 
     def _write(self, name: str, stem: str, before: str, text: str) -> None:
         """Save over the file `name` if it still holds `before`, or else to a new `stem`.yaml."""

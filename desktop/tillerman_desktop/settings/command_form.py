@@ -15,7 +15,8 @@ from tillerman_desktop.ui.widgets import Label, line_edit
 from tillerman_desktop.ui.words import tr
 
 
-async def edit_command(page: Page, known: CommandSettings | None) -> None:
+async def edit_command(page: Page, known: CommandSettings | None) -> bool:
+    """Show the form, and return whether it changed anything."""
     sheet, settings = page.sheet(tr("A command as a tool"), 600), page.host.settings
     name = sheet.form.line(tr("Name"), known and known.name, "count_lines")
     name.setEnabled(known is None)
@@ -67,4 +68,4 @@ async def edit_command(page: Page, known: CommandSettings | None) -> None:
 
     command.textChanged.connect(rebuild_fields)
     rebuild_fields()
-    await sheet.ask(save, "", *[sheet.button(tr("Remove"), remove)] * bool(known))
+    return await sheet.ask(save, "", *[sheet.button(tr("Remove"), remove)] * bool(known))

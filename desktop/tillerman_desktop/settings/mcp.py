@@ -10,9 +10,12 @@ from tillerman.stages.budget import tools_tokens
 from tillerman.stages.offer import specs
 from tillerman.threads import in_thread
 from tillerman.tools.mcp_config import McpServer, parse_servers, read_servers
+from tillerman.tools.titles import in_words, title_of
 from tillerman_desktop.plain_text import escape_controls
-from tillerman_desktop.settings.page import Page, hint
-from tillerman_desktop.ui.layouts import Item, card, entry, row
+from tillerman_desktop.settings.known_servers import KnownServer, known_servers
+from tillerman_desktop.settings.page import Page, heading, hint
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import Item, card, column, entry, frame, row
 from tillerman_desktop.ui.sheets import choose_paths, show_text, text_area
 from tillerman_desktop.ui.widgets import Button, Label, Slot, Switch
 from tillerman_desktop.ui.words import dotted, one_line, tokens, tr
@@ -31,7 +34,31 @@ class McpPage(Page):
             hint(tr("A server's tools ask before they run, until you change that under Tools.")),
             *map(self._card, self.host.servers.configured().values()),
             row(add, paste, from_file, None),
+            *await self._offers(),
         ]
+
+    async def _offers(self) -> list[Item]:
+        taken = self.host.servers.configured()
+        names, targets = {name.lower() for name in taken}, set(map(_target, taken.values()))
+        offers = [
+            each
+            for each in known_servers()
+            if each.server.name not in names and _target(each.server) not in targets
+        ]
+        if not offers:
+            return []
+        missing = await in_thread(lambda: [each.missing() for each in offers])
+        warning = tr("Add runs the command shown, which downloads the server and has your rights.")
+        cards = map(self._offer_card, offers, missing)
+        return [heading(tr("Well-known servers")), hint(warning), *cards]
+
+    def _offer_card(self, offer: KnownServer, missing: str) -> Item:
+        title, command = in_words(offer.server.name), Label(_target(offer.server), wrap=True)
+        command.setFont(theme.font(0.95, mono=True))
+        about = f"{offer.purpose} {tr('Install {} first.').format(missing) * bool(missing)}"
+        detail = frame(column(hint(about.strip()), command, spacing=4))
+        add = Button(tr("Add"), self.slot(self._save, offer.server)).named(title)
+        return card(entry(title, detail, add))
 
     def _card(self, server: McpServer) -> Item:
         def button(text: str, action: Slot) -> Button:
@@ -53,13 +80,15 @@ class McpPage(Page):
             if connection.error:
                 lines.append(Label(connection.error, "error", wrap=True))
             if tools:
-                names = ", ".join(tool.name.partition("__")[2] for tool in tools)
+                names = ", ".join(map(title_of, tools))
                 lines.append(hint(one_line(names, 400)))
         if server.name in self.host.settings.now.mcp:
             buttons.append(button(tr("Edit"), self.slot(self._edit, server)))
             buttons.append(button(tr("Remove"), self.slot(self._remove, server)))
             switches.append(Switch(server.name, server.enabled, enable))
-        return card(entry(server.name, state, *switches), *lines, row(*buttons, None, spacing=2))
+        return card(
+            entry(in_words(server.name), state, *switches), *lines, row(*buttons, None, spacing=2)
+        )
 
     async def _save(self, *servers: McpServer) -> None:
         for server in servers:

@@ -14,7 +14,7 @@ from tillerman_desktop.ui.widgets import Label, Slot
 
 class Page(ABC):
     follows_changes = True
-    """Whether a change of settings rebuilds the page. Off where that would lose typed text."""
+    """Whether a change of settings rebuilds the page. Off where it updates in place."""
     chat: ChatSession
     """The chat that the settings were opened from."""
 

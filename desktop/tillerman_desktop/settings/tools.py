@@ -1,98 +1,111 @@
-"""Every tool, with its switch, its policy and its options."""
+"""The settings page for tools, and what its controls do."""
 
-from itertools import groupby
+from collections.abc import Mapping
 from typing import Any
 
-from tillerman.errors import ConfigError
-from tillerman.host.secrets import NO_KEYRING
-from tillerman.host.settings import ToolSettings, WebSettings
+from shiboken6 import isValid
+
+from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
 from tillerman_desktop.settings.command_form import edit_command
 from tillerman_desktop.settings.page import Page, heading, hint
+from tillerman_desktop.settings.tool_controls import policy_of
+from tillerman_desktop.settings.tool_list import ToolList
 from tillerman_desktop.settings.trial import try_tool
-from tillerman_desktop.ui.layouts import Item, card, entry
-from tillerman_desktop.ui.sheets import choice_box, number_in
-from tillerman_desktop.ui.widgets import Button, Switch
+from tillerman_desktop.settings.web_form import BACKENDS, edit_web
+from tillerman_desktop.ui.layouts import Item, card, entry, row
+from tillerman_desktop.ui.widgets import Button
 from tillerman_desktop.ui.words import one_line, tr
 
 
 class ToolsPage(Page):
+    follows_changes = False
+
     @staticmethod
     def title() -> str:
         return tr("Tools")
 
     async def items(self) -> list[Item]:
         intro = tr(
-            "A change applies from the next step. File tools and the shell need a chat "
-            "with a folder."
+            "Choose which tools the model has, and which must ask you first. "
+            "A change applies from the next step."
         )
-        if search := self.host.settings.now.web.search:
-            about_web = tr("Searching through {}.").format(search)
-        else:
-            about_web = tr("Searching needs SearXNG, or a Brave or Tavily key.")
+        self._list, self._about_web = ToolList(self.services, self), hint(self._web_summary())
         web = Button(tr("Set up"), self.slot(self._edit_web)).named(tr("Web"))
-        items: list[Item] = [hint(intro), card(entry(tr("Web"), about_web, web))]
-        sources = {
-            "built-in": tr("Built in"),
-            "command": tr("Your commands"),
-            "plugin": tr("Plug-ins"),
-        }
-        for source, tools in groupby(self.host.toolbox.everything(), lambda tool: tool.source):
-            lines = [item for tool in tools for item in (6, self._line(tool))]
-            title = sources.get(source, source.replace("mcp:", "MCP: "))
-            items += [heading(title), card(*lines[1:])]
-        add = Button(tr("Add a command as a tool"), self.slot(edit_command, self, None))
-        return [*items, 4, add]
+        command = Button(tr("Add a command as a tool"), self.slot(self._add_command))
+        server = Button(tr("Add an MCP server"), self._open_servers)
+        return [
+            hint(intro + self._allowed_at_launch()),
+            self._list,
+            heading(tr("More tools")),
+            card(entry(tr("Web"), self._about_web, web)),
+            row(command, server, None),
+        ]
 
-    def _settings_of(self, tool: Tool) -> ToolSettings:
-        return self.host.settings.now.tools.get(tool.name, ToolSettings())
+    def change(self, tools: list[Tool], fields: Mapping[str, Any]) -> None:
+        self._list.writes += 1
+        self.tasks.spawn(self._change(self._list, tools, fields))
 
-    def _line(self, tool: Tool) -> Item:
-        def change(**changes: Any) -> None:
-            self.tasks.spawn(self._change(tool, **changes))
-
-        chosen = self._settings_of(tool)
-        policies = {"ask": tr("Ask"), "allow": tr("Allow"), "deny": tr("Deny")}
-        current = chosen.policy or tool.policy
-        policy = choice_box(tr("Policy of {}").format(tool.name), policies, current)
-        policy.currentIndexChanged.connect(lambda: change(policy=policy.currentData()))
-        switch = Switch(tool.name, chosen.enabled, lambda on: change(enabled=on))
-        trial = Button(tr("Try it"), self.slot(try_tool, self, tool), "quiet").named(tool.name)
-        label = tr("Options of {}").format(tool.name)
-        options = Button(label, self.slot(self._edit, tool), icon="settings")
-        return entry(tool.name, one_line(tool.description, 160), trial, options, policy, switch)
-
-    async def _change(self, tool: Tool, **changes: Any) -> None:
-        keys = ["tools", tool.name]
-        await self.host.settings.amend(keys, lambda: self._settings_of(tool), **changes)
-
-    async def _edit(self, tool: Tool) -> None:
-        sheet, others = self.sheet(tool.name), []
-        sheet.form.items.append(hint(tool.description[:3000]))
-        seconds = self._settings_of(tool).timeout
-        timeout = sheet.form.line(tr("Timeout, in seconds"), seconds, tr("As under Limits"))
-        if command := self.host.settings.now.commands.get(tool.name):
-            others.append(Button(tr("Edit the command"), self.slot(edit_command, self, command)))
+    def tool_buttons(self, tool: Tool) -> list[Button]:
+        buttons = [Button(tr("Try it"), self.slot(self._try, tool.name))]
+        if tool.source == "command":
+            buttons.append(Button(tr("Edit"), self.slot(self._edit_command, tool.name)))
         elif tool.name in ("fetch_url", "web_search"):
-            others.append(Button(tr("Web options"), self.slot(self._edit_web)))
-        for button in others:
-            button.clicked.connect(sheet.reject)
-        await sheet.ask(lambda: self._change(tool, timeout=number_in(timeout, float)), "", *others)
+            buttons.append(Button(tr("Web options"), self.slot(self._edit_web)))
+        return buttons
+
+    def server_buttons(self, name: str) -> list[Button]:
+        buttons = [Button(tr("Server settings"), self._open_servers)]
+        if name in self.host.servers.connections:
+            buttons.insert(0, Button(tr("Restart"), self.slot(self.host.servers.sync, name)))
+        return buttons
+
+    async def _change(self, shown: ToolList, tools: list[Tool], fields: Mapping[str, Any]) -> None:
+        try:
+            if fields.get("policy") != "allow" or await self._may_allow(tools):
+                await self.host.settings.amend_tools([tool.name for tool in tools], **fields)
+        finally:
+            shown.writes -= 1
+            if isValid(shown) and not shown.writes:
+                shown.sync()  # It also takes back a change that was declined or not written.
+
+    async def _may_allow(self, tools: list[Tool]) -> bool:
+        """Ask before a group's box lifts the approval of its tools, which may be folded away."""
+        chosen = self.host.settings.now.tools
+        titles = [title_of(tool) for tool in tools if policy_of(tool, chosen) != "allow"]
+        if len(tools) == 1 or not titles:
+            return True
+        consequence = tr("They will run without asking you: {}")
+        listed = one_line(", ".join(titles), 400)
+        return await self.confirm(tr("Allow these tools"), consequence.format(listed))
+
+    async def _try(self, name: str) -> None:
+        """Try the tool as it is now, since a change of settings or a restart makes it anew."""
+        if tool := next((t for t in self.host.toolbox.everything() if t.name == name), None):
+            await try_tool(self, tool)
+
+    async def _add_command(self) -> None:
+        if await edit_command(self, None) and isValid(self._list):
+            self._list.reveal("command")
+
+    async def _edit_command(self, name: str) -> None:
+        await edit_command(self, self.host.settings.now.commands[name])
 
     async def _edit_web(self) -> None:
-        known, sheet = self.host.settings.now.web, self.sheet(tr("Web"))
-        backends = {"": tr("None"), "searxng": "SearXNG", "brave": "Brave", "tavily": "Tavily"}
-        backend = sheet.form.add(choice_box(tr("Search through"), backends, known.search or ""))
-        address = sheet.form.line(tr("Address"), known.search_url, tr("Needed for SearXNG"))
-        about_key = tr("Needed for Brave and Tavily. Empty keeps the saved one.")
-        key = sheet.form.secret(tr("API key"), about_key)
-        risk = tr("This machine and your network, which a page could trick the model into reading.")
-        private = sheet.form.switch(tr("Fetch from private addresses"), known.allow_private, risk)
+        await edit_web(self)
+        if isValid(self._about_web):
+            self._about_web.setText(self._web_summary())
 
-        async def save() -> None:
-            search = backend.currentData() or None
-            settings = WebSettings(private.isChecked(), search, address.text().strip())
-            if not await self.host.toolbox.save_web(settings, key.text().strip()):
-                self.tasks.report(ConfigError(tr(NO_KEYRING)))
+    def _allowed_at_launch(self) -> str:
+        toolbox = self.host.toolbox
+        titles = [title_of(tool) for tool in toolbox.everything() if toolbox.is_allowed(tool.name)]
+        text = tr("These were allowed at launch, and run without asking until you quit: {}")
+        return f" {text.format(one_line(', '.join(titles), 300))}" if titles else ""
 
-        await sheet.ask(save)
+    def _web_summary(self) -> str:
+        if search := self.host.settings.now.web.search:
+            return tr("Searching through {}.").format(BACKENDS[search])
+        return tr("Searching needs SearXNG, or a Brave or Tavily key.")
+
+    def _open_servers(self) -> None:
+        self.services.navigator.open_settings("mcp")

@@ -10,6 +10,7 @@ from tillerman import threads
 from tillerman.errors import ConfigError
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
+from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool, ToolContext
 from tillerman_desktop.settings.page import Page, hint
 from tillerman_desktop.ui.sheets import Form, choice_box, text_area
@@ -19,7 +20,7 @@ MOST_SHOWN = 50_000
 
 
 async def try_tool(page: Page, tool: Tool) -> None:
-    sheet, folders = page.sheet(tr("Try {}").format(tool.name), 600), page.host.folders
+    sheet, folders = page.sheet(tr("Try “{}”").format(title_of(tool)), 600), page.host.folders
     folder = page.chat.plan().workspace
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
     required = tool.schema.get("required", ())

@@ -83,6 +83,15 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
+def scroll_to(widget: QWidget) -> None:
+    """Bring a widget into view in the scroll area that holds it."""
+    area = widget.parentWidget()
+    while area and not isinstance(area, QScrollArea):
+        area = area.parentWidget()
+    if isinstance(area, QScrollArea):
+        area.ensureWidgetVisible(widget)
+
+
 def order_tabs(window: QWidget) -> None:
     """Make Tab follow the reading order, which the order of creation does not."""
     for first, second in pairwise(_tab_stops(window)):

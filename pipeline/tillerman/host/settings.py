@@ -2,7 +2,7 @@
 
 import asyncio
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -119,28 +119,41 @@ class SettingsFile:
     async def change(self, keys: Sequence[str], value: Any) -> None:
         """Set one value or table, or with None remove it. Comments and other keys stay."""
         async with self._writing:
-            await uninterrupted(in_thread(self._write, keys, value))
+            await uninterrupted(in_thread(self._write, {tuple(keys): value}))
         self._changed()
 
     async def amend(self, keys: Sequence[str], table: Callable[[], Any], **fields: Any) -> None:
         """Set some fields of a table, as earlier changes leave it."""
         async with self._writing:
             if (amended := replace(table(), **fields)) != table():
-                await uninterrupted(in_thread(self._write, keys, amended))
+                await uninterrupted(in_thread(self._write, {tuple(keys): amended}))
                 self._changed()
 
-    def _write(self, keys: Sequence[str], value: Any) -> None:
+    async def amend_tools(self, names: Iterable[str], **fields: Any) -> None:
+        """Set some fields of each named tool, in one write."""
+        async with self._writing:
+            changes: dict[tuple[str, ...], ToolSettings | None] = {}
+            for name in names:
+                before = self.now.tools.get(name, ToolSettings())
+                if (after := replace(before, **fields)) != before:
+                    changes["tools", name] = None if after == ToolSettings() else after
+            if changes:
+                await uninterrupted(in_thread(self._write, changes))
+                self._changed()
+
+    def _write(self, changes: Mapping[tuple[str, ...], Any]) -> None:
         import tomlkit
 
         self._parse(text := self._text())
-        table: Any = tomlkit.parse(text)
-        document = table
-        for depth, key in enumerate(keys):
-            if depth == 0:
-                key = next((written for written in table if written.lower() == key), key)
-            if depth < len(keys) - 1:
-                table = table.setdefault(key, {})
-        _assign(table, key, None if value is None else toml_tables.plain(value, named=True))
+        document = tomlkit.parse(text)
+        for keys, value in changes.items():
+            table: Any = document
+            for depth, key in enumerate(keys):
+                if depth == 0:
+                    key = next((written for written in table if written.lower() == key), key)
+                if depth < len(keys) - 1:
+                    table = table.setdefault(key, {})
+            _assign(table, key, None if value is None else toml_tables.plain(value, named=True))
         text = tomlkit.dumps(document)
         parsed = self._parse(text)
         try:

@@ -1,0 +1,43 @@
+"""Well-known MCP servers that need no account, with the commands that their makers give."""
+
+import shutil
+from dataclasses import dataclass
+
+from tillerman.processes.spawn import search_path
+from tillerman.tools.mcp_config import McpServer
+from tillerman_desktop.ui.words import tr
+
+_INSTALLED_WITH = {"uvx": "uv", "npx": "Node.js"}
+
+
+@dataclass(frozen=True, slots=True)
+class KnownServer:
+    server: McpServer
+    purpose: str
+
+    def missing(self) -> str:
+        """What must be installed before the server can start, if anything. Blocks."""
+        program = next(iter(self.server.command), "")
+        is_there = not program or shutil.which(program, path=search_path())
+        return "" if is_there else _INSTALLED_WITH[program]
+
+
+def known_servers() -> list[KnownServer]:
+    return [
+        KnownServer(
+            McpServer("time", ("uvx", "mcp-server-time")),
+            tr("Tells the time, and converts between time zones."),
+        ),
+        KnownServer(
+            McpServer("git", ("uvx", "mcp-server-git")),
+            tr("Reads, compares and commits in Git repositories."),
+        ),
+        KnownServer(
+            McpServer("playwright", ("npx", "-y", "@playwright/mcp@latest")),
+            tr("Opens pages in a browser, clicks and fills in forms."),
+        ),
+        KnownServer(
+            McpServer("context7", url="https://mcp.context7.com/mcp"),
+            tr("Looks up the documentation of libraries. Queries go to this address."),
+        ),
+    ]
