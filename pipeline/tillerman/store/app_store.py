@@ -11,7 +11,7 @@ from peewee import fn
 from tillerman.errors import ConfigError
 from tillerman.messages import StateChange
 from tillerman.records import RunRecord, Scope
-from tillerman.store import chat_data, migrations, pages, rows, sessions
+from tillerman.store import chat_data, migrations, pages, rows, search, sessions
 from tillerman.store.chat_data import ChatData, MergeResult
 from tillerman.store.database import Db
 from tillerman.store.sessions import SessionInfo
@@ -68,6 +68,30 @@ class AppStore(SqliteStore):
     async def asking(self, app: str, user: str) -> set[str]:
         """The sessions that wait for the answer to a question."""
         return await self.database.read(pages.asking, app, user)
+
+    async def paused(self, app: str, user: str, among: Sequence[str]) -> set[str]:
+        """Those of the sessions whose current run is paused."""
+        return await self.database.read(pages.paused, app, user, among)
+
+    async def workspaces(self, app: str, user: str) -> list[str]:
+        """The folders of the latest chats, newest first. They may no longer exist."""
+        return await self.database.read(sessions.workspaces, app, user)
+
+    async def search_chats(
+        self, text: str, app: str, user: str, limit: int = 50
+    ) -> list[search.ChatHit]:
+        """Search as `search` does, but return only the best hit of each chat."""
+        return await self.database.read(search.find_chats, app, user, text, limit)
+
+    async def complete_index(self) -> bool:
+        """Index the paths and answers that release 1 left out. False if that was done before.
+
+        Other work goes on between its batches, and it continues where it was cut short.
+        """
+        had_work = left = await self.database.read(search.left_to_index)
+        while left:
+            left = await self.database.write(search.extend_index)
+        return bool(had_work)
 
     async def page(self, scope: Scope, head: str | None, size: int) -> pages.Page:
         """At least `size` messages up to `head` (None is the leaf), from the start of a turn."""

@@ -4,6 +4,7 @@ Opening a chat and listing chats are benchmarked, so the SQL that steers the pla
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tillerman.messages import Message
@@ -111,6 +112,22 @@ def asking(db: Db, app: str, user: str) -> set[str]:
         AND EXISTS (SELECT 1 FROM runs r WHERE r.session = s.pk AND r.status = 'needs_input'
             AND json_extract(r.data, '$.head') = s.leaf)"""
     return {name for (name,) in db.execute_sql(query, (app, user))}
+
+
+def paused(db: Db, app: str, user: str, among: Sequence[str]) -> set[str]:
+    """Those of the sessions whose current run is paused, found from their leaves by index."""
+    query = f"""WITH RECURSIVE ends (session, name, id, parent, role, run) AS (
+            SELECT s.pk, s.name, m.id, m.parent, m.role, m.run
+            FROM sessions s CROSS JOIN messages m ON m.session = s.pk AND m.id = s.leaf
+            WHERE s.app = ? AND s.user = ? AND s.name {_IN_JSON_LIST}
+            UNION SELECT e.session, e.name, m.id, m.parent, m.role, m.run
+            FROM ends e CROSS JOIN messages m ON m.session = e.session AND m.id = e.parent
+            WHERE e.role IN ('summary', 'note'))
+        SELECT name FROM ends e WHERE 'paused' = (SELECT status FROM runs WHERE pk IN (
+                SELECT pk FROM runs WHERE session = e.session AND id = e.run
+                UNION ALL SELECT pk FROM runs WHERE session = e.session AND request = e.id)
+            AND parent IS NULL AND json_extract(data, '$.head') = e.id ORDER BY pk DESC LIMIT 1)"""
+    return {name for (name,) in db.execute_sql(query, (app, user, json.dumps(among)))}
 
 
 def cost(db: Db, scope: Scope) -> float:

@@ -82,6 +82,8 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
                 "UPDATE sessions SET updated = ?, title = iif(title = '', ?, title) WHERE pk = ?",
                 (time.time(), _title(record), session),
             )
+        elif isinstance(record, Message) and record.role == "tool":
+            search.index(db, pk, record)
 
 
 def _without_config(db: Db, session: int, run: RunRecord) -> RunRecord:

@@ -1,20 +1,31 @@
 """Full-text search. Runs on the store's thread."""
 
 import json
-import re
-import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from tillerman import codec
-from tillerman.messages import Message
+from tillerman.messages import Message, ToolCall, ToolResult
 from tillerman.store.database import Db
+from tillerman.store.snippets import UNSPACED, Matcher, fold, snippet
 
 MAX_QUERY_WORDS = 32
-_ACCENTS = re.compile("[\u0300-\u036f]")
-# Scripts that are written without spaces: Thai, Lao, kana, ideographs and Hangul.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]"
-)
+BATCH = 2000
+"""How many messages `extend_index` looks at in one transaction."""
+_FILE_TOOLS = ("read_file", "write_file", "edit_file")
+_PROGRESS = 0
+"""The row of the index that holds how far `extend_index` has come. No message has this key."""
+_MATCHES = """FROM search
+    CROSS JOIN messages m ON m.pk = search.rowid CROSS JOIN sessions s ON s.pk = m.session
+    WHERE search MATCH ? AND s.app = ? AND s.user = ? AND s.deleted IS NULL"""
+_BEST_MESSAGES = f"""SELECT m.pk, m.session, rank AS score {_MATCHES}
+    ORDER BY rank + 0, m.pk DESC LIMIT ?"""
+# Beside min(), SQLite takes the other columns from the row that has the minimum.
+_BEST_OF_EACH_CHAT = f"""SELECT m.pk, m.session, min(rank) AS score {_MATCHES}
+    GROUP BY m.session ORDER BY score, m.pk DESC LIMIT ?"""
+
+Kind = Literal["text", "files", "answer"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,67 +41,138 @@ class Hit:
     """The start and end offsets of the matched words in `text`."""
 
 
-def fold(text: str) -> str:
-    """Return the text without letter case and accents."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", codec.well_formed(text)).casefold())
-    return unicodedata.normalize("NFC", bare)
+@dataclass(frozen=True, slots=True)
+class ChatHit:
+    """The best hit in one chat."""
 
-
-def _tokens(text: str) -> str:
-    return _UNSPACED.sub(r" \g<0> ", fold(text)).replace("\0", " ")
+    hit: Hit
+    kind: Kind
+    """What the snippet is: a message's text, the paths in its calls, or an answer to a question."""
+    shown_in: str
+    """The message of the outermost run under which a transcript shows the hit."""
 
 
 def index(db: Db, pk: int, message: Message) -> None:
-    if text := message.text:
-        db.connection().execute(
-            "INSERT OR REPLACE INTO search (rowid, text) VALUES (?, ?)", (pk, _tokens(text))
-        )
+    if text := "\n".join([message.text, *_paths(message), *_answers(message)]).strip():
+        _put(db, pk, _tokens(text))
+
+
+def _put(db: Db, pk: int, text: str) -> None:
+    db.connection().execute("INSERT OR REPLACE INTO search (rowid, text) VALUES (?, ?)", (pk, text))
+
+
+def _tokens(text: str) -> str:
+    return UNSPACED.sub(r" \g<0> ", fold(text)).replace("\0", " ")
+
+
+def _paths(message: Message) -> Iterator[str]:
+    """The files that a reply's calls read, write, edit or move. Arguments may have any shape."""
+    for call in message.parts:
+        if not isinstance(call, ToolCall):
+            continue
+        named = [call.arguments.get("path")] if call.name in _FILE_TOOLS else []
+        if call.name == "move_files" and isinstance(moves := call.arguments.get("moves"), list):
+            named = [m.get(end) for m in moves if isinstance(m, dict) for end in ("from", "to")]
+        yield from (path for path in named if isinstance(path, str))
+
+
+def _answers(message: Message) -> Iterator[str]:
+    for part in message.parts:
+        if isinstance(part, ToolResult) and part.name == "ask_user" and not part.is_error:
+            yield part.content
+
+
+def left_to_index(db: Db) -> int:
+    """The key up to which messages may be indexed by their text alone, as release 1 did it."""
+    row = db.execute_sql("SELECT text FROM search WHERE rowid = ?", (_PROGRESS,)).fetchone()
+    return int((row or db.execute_sql("SELECT max(pk) FROM messages").fetchone())[0] or 0)
+
+
+def extend_index(db: Db) -> int:
+    """Index the paths and answers of the newest batch that may lack them. Returns what is left."""
+    last = left_to_index(db)
+    left = max(last - BATCH, 0)
+    query = """SELECT pk, data FROM messages WHERE pk > ? AND pk <= ? AND (
+        role = 'assistant' AND instr(data, '"tool_call"')
+        OR role = 'tool' AND instr(data, '"ask_user"'))"""
+    for pk, data in db.execute_sql(query, (left, last)).fetchall():
+        message = _decoded(data)
+        if message.ending != "streaming" and (any(_paths(message)) or any(_answers(message))):
+            index(db, pk, message)
+    _put(db, _PROGRESS, str(left))
+    return left
 
 
 def find(db: Db, app: str, user: str, text: str, limit: int) -> list[Hit]:
+    """Return a hit for each matching message, best first."""
+    return [hit for hit, _, _, _ in _hits(db, _BEST_MESSAGES, app, user, text, limit)]
+
+
+def find_chats(db: Db, app: str, user: str, text: str, limit: int) -> list[ChatHit]:
+    """Return a hit for each matching chat, best first."""
+    hits = _hits(db, _BEST_OF_EACH_CHAT, app, user, text, limit)
+    return [ChatHit(hit, kind, _shown_in(db, pk, message)) for hit, kind, pk, message in hits]
+
+
+def _hits(
+    db: Db, best: str, app: str, user: str, text: str, limit: int
+) -> Iterator[tuple[Hit, Kind, int, Message]]:
+    """Yield each hit with its kind, the key of its session and its message."""
     words = [word for word in text.split() if any(map(str.isalnum, word))][:MAX_QUERY_WORDS]
     if not words:
-        return []
+        return
     query = " ".join('"{}"*'.format(_tokens(word).replace('"', " ")) for word in words)
     rows = db.execute_sql(
-        """SELECT s.name, s.title, (SELECT data FROM messages WHERE pk = best.pk)
-        FROM (SELECT m.pk, m.session, rank FROM search
-            CROSS JOIN messages m ON m.pk = search.rowid CROSS JOIN sessions s ON s.pk = m.session
-            WHERE search MATCH ? AND s.app = ? AND s.user = ? AND s.deleted IS NULL
-            ORDER BY rank + 0, m.pk DESC LIMIT ?) best
-        JOIN sessions s ON s.pk = best.session ORDER BY best.rank, best.pk DESC""",
+        f"""SELECT s.pk, s.name, s.title, (SELECT data FROM messages WHERE pk = best.pk)
+        FROM ({best}) best JOIN sessions s ON s.pk = best.session
+        ORDER BY best.score, best.pk DESC""",
         (query, app, user, limit),
     )
-    hits = []
-    for session, title, data in rows:
-        message = codec.decode(json.loads(data), lambda _: b"")
-        hits.append(Hit(session, title, message.id, message.created, *snippet(message.text, words)))
-    return hits
+    matcher = Matcher(words)
+    for pk, session, title, data in rows:
+        message = _decoded(data)
+        kind, source = _matched_part(message, matcher)
+        shown = snippet(source, matcher, kind == "text" and message.role == "assistant")
+        hit = Hit(session, title, message.id, message.created, shown, matcher.all(shown))
+        yield hit, kind, pk, message
+
+
+def _decoded(data: str) -> Message:
+    message: Message = codec.decode(json.loads(data), lambda _: b"")
+    return message
+
+
+def _matched_part(message: Message, matcher: Matcher) -> tuple[Kind, str]:
+    if message.role == "tool":
+        return "answer", " ".join(_answers(message))
+    paths = list(dict.fromkeys(_paths(message)))
+    matching = [path for path in paths if matcher.first(path)]
+    if not message.text.strip() or (matching and not matcher.first(message.text)):
+        return "files", ", ".join(matching or paths)
+    return "text", message.text
+
+
+def _shown_in(db: Db, session: int, message: Message) -> str:
+    """Climb from a sub-agent or a step to the outermost run, and from a result to its call."""
+    shown, run = message.id, message.run
+    above = """SELECT p.id, coalesce(
+            (SELECT id FROM messages WHERE session = ?1
+                AND id = substr(r.key, 1, instr(r.key, ':') - 1)),
+            json_extract(p.data, '$.head'))
+        FROM runs r CROSS JOIN runs p ON p.session = ?1 AND p.id = r.parent
+        WHERE r.session = ?1 AND r.id = ?2"""
+    while row := db.execute_sql(above, (session, run)).fetchone():
+        run, shown = row[0], row[1] or shown
+    before = "SELECT parent FROM messages WHERE session = ? AND id = ? AND role = 'tool'"
+    while (row := db.execute_sql(before, (session, shown)).fetchone()) and row[0]:
+        shown = row[0]
+    return shown
 
 
 def spellings(text: str, words: list[str]) -> list[str]:
-    """Return the matches of `words` as `text` spells them, in lower case and without repeats."""
-    pattern, folded = _matcher(text, words)
-    found = (text[slice(*match.span())].lower() for match in pattern.finditer(folded))
-    return list(dict.fromkeys(filter(None, found)))
+    """Return the matches of `words` as `text` spells them, in lower case and without repeats.
 
-
-def _matcher(text: str, words: list[str]) -> tuple[re.Pattern[str], str]:
-    pieces = [piece for word in words for piece in re.findall(r"\w+", fold(word))]
-    pattern = re.compile("|".join(map(re.escape, sorted(pieces, key=len, reverse=True))))
-    # One character for each of the text's, so that positions carry over.
-    return pattern, text.translate({ord(each): fold(each)[:1] or " " for each in set(text)})
-
-
-def snippet(text: str, words: list[str]) -> tuple[str, tuple[tuple[int, int], ...]]:
-    """A line's worth of the text around the first of the words, and where they stand in it."""
-    text = " ".join(text.split())
-    pattern, folded = _matcher(text, words)
-    first = pattern.search(folded)
-    start = max(0, first.start() - 24) if first else 0
-    lead = "…" if start else ""
-    shown = lead + folded[start : start + 160]
-    marks = tuple(match.span() for match in pattern.finditer(shown) if match.group())
-    return lead + text[start : start + 160], marks
+    If it has none, the hit was in a path or an answer, and the words are returned as typed.
+    """
+    found = [text[start:end] for start, end in Matcher(words).all(text)]
+    return list(dict.fromkeys(each.lower() for each in found or words))

@@ -16,6 +16,8 @@ from tillerman.store.database import Db
 from tillerman.store.tables import SessionRow, StateRow
 
 MAX_TITLE_LENGTH = 200
+RECENT_SESSIONS = 200
+"""How many of the latest sessions `workspaces` reads the settings of."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,19 @@ def describe(db: Db, scope: Scope, *left_out: str) -> tuple[SessionInfo, dict[st
     query = SessionRow.select(settings, *_INFO_COLUMNS)
     rows = query.where(_in_scope(scope), SessionRow.deleted.is_null()).tuples().execute(db)
     return next(((SessionInfo(*row[1:]), json.loads(row[0])) for row in rows), None)
+
+
+def workspaces(db: Db, app: str, user: str) -> list[str]:
+    """The folders of the latest sessions, newest first and without repeats."""
+    latest = SessionRow.select(SessionRow.pk).where(
+        _owned_by(app, user), SessionRow.deleted.is_null()
+    )
+    latest = latest.order_by(SessionRow.updated.desc()).limit(RECENT_SESSIONS)
+    keys = "$.last_turn.workspace", "$.workspace"
+    folder = peewee.fn.coalesce(*(peewee.fn.json_extract(SessionRow.settings, k) for k in keys))
+    query = SessionRow.select(folder).where(SessionRow.pk.in_(latest))
+    rows = query.order_by(SessionRow.updated.desc()).tuples().execute(db)
+    return list(dict.fromkeys(path for (path,) in rows if path and isinstance(path, str)))
 
 
 def users(db: Db, app: str) -> list[str]:
