@@ -1,48 +1,15 @@
 """The list of chats, or of search results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import (
-    QAbstractListModel,
-    QModelIndex,
-    QPoint,
-    QPointF,
-    QRectF,
-    QSize,
-    Qt,
-    Signal,
-)
-from PySide6.QtGui import (
-    QContextMenuEvent,
-    QKeyEvent,
-    QMouseEvent,
-    QPainter,
-    QTextLayout,
-    QTextOption,
-)
-from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPoint, Qt, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QListView
 
-from tillerman_desktop.ui import theme
-from tillerman_desktop.ui.widgets import Index, fill, is_enter, write
+from tillerman_desktop.sidebar.entries import ENTRY, Entry, EntryDelegate, control_at
+from tillerman_desktop.ui.widgets import Index, is_enter
 from tillerman_desktop.ui.words import as_tip, dotted, tr
-
-_ICONS = {"running": "busy", "waiting": "question", "unseen": "check"}
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A line of the list: a chat, a heading (no `session`) or a search result (a `message`)."""
-
-    title: str
-    session: str = ""
-    state: str = ""
-    is_open: bool = False
-    message: str = ""
-    date: str = ""
-    snippet: str = ""
-    marks: tuple[tuple[int, int], ...] = ()
 
 
 class _EntryModel(QAbstractListModel):
@@ -57,21 +24,21 @@ class _EntryModel(QAbstractListModel):
 
     def data(self, index: Index, role: int = 0) -> Any:
         entry = self.entries[index.row()]
+        if role == ENTRY:
+            return entry
         if role == Qt.ItemDataRole.ToolTipRole and entry.session:
-            return as_tip(entry.title)
-        if role != Qt.ItemDataRole.AccessibleTextRole:
-            return None
-        states = {
-            "running": tr("running"),
-            "waiting": tr("waiting for you"),
-            "unseen": tr("finished"),
-        }
-        return dotted(entry.title, states.get(entry.state, ""), entry.date, entry.snippet)
+            return as_tip(dotted(entry.title, entry.state_in_words))
+        if role == Qt.ItemDataRole.AccessibleTextRole:
+            return entry.in_words
+        if role == Qt.ItemDataRole.AccessibleDescriptionRole and entry.can_stop:
+            return tr("The Menu key offers to stop it.")
+        return None
 
 
 class ChatList(QListView):
     chosen = Signal(object)
     menu_wanted = Signal(object, QPoint)
+    stop_wanted = Signal(object)
     rename_wanted = Signal(object)
     delete_wanted = Signal(object)
     more_wanted = Signal()
@@ -80,9 +47,10 @@ class ChatList(QListView):
         super().__init__()
         self._model = _EntryModel(self)
         self.setModel(self._model)
-        self.setItemDelegate(_EntryDelegate(self))
+        self.setItemDelegate(EntryDelegate(self))
         self.setAccessibleName(tr("Chats"))
         self.setMouseTracking(True)
+        self.setResizeMode(QListView.ResizeMode.Adjust)  # A snippet takes one line or two.
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -104,6 +72,12 @@ class ChatList(QListView):
             self.doItemsLayout()
             self.verticalScrollBar().setValue(place)
 
+    def focus_first(self) -> None:
+        """Put the focus on the first chat, if there is one."""
+        if positions := [at for at, entry in enumerate(self.entries) if entry.session]:
+            self.setCurrentIndex(self._model.index(positions[0]))
+            self.setFocus()
+
     def _scrolled(self, place: int) -> None:
         if 0 < place == self.verticalScrollBar().maximum():
             self.more_wanted.emit()
@@ -112,12 +86,20 @@ class ChatList(QListView):
         entry = self.entries[index.row()] if index.isValid() else None
         return entry if entry and entry.session else None
 
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        self.update(self.indexAt(event.position().toPoint()))  # Its controls follow the pointer.
+
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        point = event.position().toPoint()
-        entry = self._chat_at(self.indexAt(point))
-        if entry and event.button() == Qt.MouseButton.LeftButton:
-            on_dots = point.x() > self.viewport().width() - theme.scaled(30) and not entry.message
-            self.menu_wanted.emit(entry, point) if on_dots else self.chosen.emit(entry)
+        index = self.indexAt(point := event.position().toPoint())
+        if (entry := self._chat_at(index)) and event.button() == Qt.MouseButton.LeftButton:
+            match control_at(entry, self.visualRect(index), point):
+                case "menu":
+                    self.menu_wanted.emit(entry, point)
+                case "stop":
+                    self.stop_wanted.emit(entry)
+                case _:
+                    self.chosen.emit(entry)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
@@ -132,57 +114,3 @@ class ChatList(QListView):
             signal.emit(entry)
         else:
             super().keyPressEvent(event)
-
-
-class _EntryDelegate(QStyledItemDelegate):
-    def __init__(self, view: ChatList) -> None:
-        super().__init__(view)
-        self._view = view
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(0, theme.scaled(72 if self._view.entries[index.row()].message else 34))
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        entry, box = self._view.entries[index.row()], QRectF(option.rect).adjusted(0, 1, 0, -1)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setFont(theme.font(1 if entry.session else 0.9, bold=entry.state == "unseen"))
-        if not entry.session:
-            write(painter, box.adjusted(8, 8, -8, 0), entry.title, "muted")
-            return
-        hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
-        outline = "accent" if option.state & QStyle.StateFlag.State_HasFocus else ""
-        fill(painter, box, "soft" if entry.is_open else "hover" * hovered, 7, outline)
-        line, size = box.adjusted(8, 0, -8, 0), theme.scaled(16)
-        line.setHeight(theme.scaled(32))
-        if entry.message:
-            painter.setFont(theme.font(0.9))
-            line.adjust(0, 0, -8 - write(painter, line, entry.date, "muted", right=True), 0)
-            _paint_snippet(painter, box.adjusted(8, theme.scaled(28), -8, 0), entry)
-            painter.setFont(theme.font(bold=True))
-        elif name := "more" if hovered else _ICONS.get(entry.state):
-            place = QRectF(line.right() - size, line.center().y() - size / 2, size, size)
-            theme.icon(name, "muted" if hovered else "accent").paint(painter, place.toRect())
-            line.adjust(0, 0, -size - 4, 0)
-        write(painter, line, entry.title)
-
-
-def _paint_snippet(painter: QPainter, box: QRectF, entry: Entry) -> None:
-    layout, option, marks = QTextLayout(entry.snippet, theme.font(0.9)), QTextOption(), []
-    for span in entry.marks:
-        mark = QTextLayout.FormatRange()
-        start, end = (len(entry.snippet[:at].encode("utf-16-le")) // 2 for at in span)
-        mark.start, mark.length = start, end - start
-        mark.format.setBackground(theme.colour("found"))
-        mark.format.setForeground(theme.colour("text"))
-        marks.append(mark)
-    option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
-    layout.setTextOption(option)
-    layout.setFormats(marks)
-    layout.beginLayout()
-    for number in range(2):
-        if (line := layout.createLine()).isValid():
-            line.setLineWidth(box.width())
-            line.setPosition(QPointF(0, number * theme.scaled(18)))
-    layout.endLayout()
-    painter.setPen(theme.colour("muted"))
-    layout.draw(painter, box.topLeft())

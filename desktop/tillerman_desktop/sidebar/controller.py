@@ -1,18 +1,21 @@
 """What the sidebar lists, and what can be done to a chat from it."""
 
 import asyncio
+import time
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QPoint
 
+from tillerman.errors import StoreError
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.records import Scope
 from tillerman.store.sessions import SessionInfo
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.services import Services
-from tillerman_desktop.sidebar.chat_list import Entry
+from tillerman_desktop.sidebar.entries import Entry
 from tillerman_desktop.sidebar.sidebar import Sidebar
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet
@@ -31,6 +34,7 @@ class SidebarController:
         self._limit, self._listing = PAGE, Latest(services.tasks)
         self._open_scope: Scope | None = None
         self._unseen: set[Scope] = set()
+        self._has_searched = False
 
     def connect(self) -> None:
         view, spawn, slot = self._view, self._services.tasks.spawn, self._services.tasks.slot
@@ -39,7 +43,9 @@ class SidebarController:
         view.archive.toggled.connect(lambda: self.refresh())
         view.search.textChanged.connect(lambda: self.refresh())
         view.search.returnPressed.connect(self._open_first)
+        view.left.connect(self._return_to_chat)
         view.list.chosen.connect(self._open)
+        view.list.stop_wanted.connect(lambda entry: self._stop(entry.session))
         view.list.more_wanted.connect(self._list_more)
         view.list.menu_wanted.connect(lambda entry, point: spawn(self._menu(entry, point)))
         view.list.rename_wanted.connect(lambda entry: spawn(self.rename(entry.session)))
@@ -115,14 +121,23 @@ class SidebarController:
 
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
         if change is Changed.RUN:
-            if chat.outcome and not chat.live and chat.scope != self._open_scope:
+            has_news = chat.outcome and chat.outcome.status not in ("cancelled", "paused")
+            if has_news and not chat.live and chat.scope != self._open_scope:
                 self._unseen.add(chat.scope)
             self.refresh()
 
-    def _state_of(self, scope: Scope) -> str:
-        if (chat := self._services.chats.sessions.get(scope)) and chat.live:
-            return "waiting" if chat.pending.approvals else "running"
-        return "unseen" if scope in self._unseen else ""
+    def _running(self, session: str) -> ChatSession | None:
+        chat = self._services.chats.sessions.get(self._services.scope(session))
+        return chat if chat and chat.live else None
+
+    def _stop(self, session: str) -> None:
+        if chat := self._running(session):
+            chat.stop()
+
+    def _return_to_chat(self) -> None:
+        """Show the open chat again, which gives its composer the focus."""
+        if scope := self._open_scope:
+            self._services.tasks.spawn(self._services.navigator.show(scope.session))
 
     async def _info(self, session: str) -> SessionInfo | None:
         found = await self._store.describe(self._services.scope(session), "attached")
@@ -133,7 +148,10 @@ class SidebarController:
         await self._services.navigator.refresh()
 
     async def _menu(self, entry: Entry, point: QPoint) -> None:
-        show_menu(self._view.list, await self.actions(entry.session), point)
+        entries = await self.actions(entry.session)
+        if self._running(entry.session):
+            entries.insert(0, (tr("Stop the run"), partial(self._stop, entry.session)))
+        show_menu(self._view.list, entries, point)
 
     def _open(self, entry: Entry) -> None:
         words = self._view.search.text() if entry.message else ""
@@ -157,10 +175,29 @@ class SidebarController:
     async def _search(self, text: str) -> list[Entry]:
         await asyncio.sleep(0.08)  # The next key makes this search needless.
         entries = []
-        for hit in await self._store.search(text, self._services.app, self._services.user):
-            found = hit.message, moment(hit.created, "d MMM yyyy"), hit.text, hit.marks
-            entries.append(Entry(hit.title, hit.session, "", False, *found))
+        for found in await self._store.search_chats(text, self._services.app, self._services.user):
+            hit = found.hit
+            entries.append(
+                Entry(
+                    hit.title or tr("Untitled"),
+                    hit.session,
+                    is_open=self._services.scope(hit.session) == self._open_scope,
+                    message=found.shown_in,
+                    date=_day(hit.created),
+                    snippet=hit.text,
+                    marks=hit.marks,
+                    kind=found.kind,
+                )
+            )
+        if not self._has_searched:
+            self._has_searched = True
+            self._services.tasks.spawn(self._complete_index())
         return entries or [Entry(tr("Nothing found"))]
+
+    async def _complete_index(self) -> None:
+        with suppress(StoreError):  # What is indexed is still found, and the next launch goes on.
+            if await self._store.complete_index():
+                self.refresh()
 
     async def _chats(self) -> list[Entry]:
         app, user, archived = (
@@ -170,14 +207,26 @@ class SidebarController:
         )
         listed = await self._store.sessions(app, user, archived=archived, limit=self._limit)
         asking, entries, heading = await self._store.asking(app, user), list[Entry](), ""
+        paused = await self._store.paused(app, user, [info.session for info in listed])
         for info in listed:
             if (group := tr("Archived") if archived else _group(info)) != heading:
                 entries.append(Entry(heading := group))
             scope = Scope(app, user, info.session)
-            state = "waiting" if info.session in asking else self._state_of(scope)
-            title = info.title or tr("Untitled")
-            entries.append(Entry(title, info.session, state, scope == self._open_scope))
+            if chat := self._running(info.session):
+                state = "waiting" if chat.pending.approvals else "running"
+            elif info.session in asking:
+                state = "waiting"
+            else:
+                state = "paused" if info.session in paused else "unseen" * (scope in self._unseen)
+            title, is_open = info.title or tr("Untitled"), scope == self._open_scope
+            entries.append(Entry(title, info.session, state, is_open, can_stop=chat is not None))
         return entries or [Entry(tr("The archive is empty") if archived else tr("No chats yet"))]
+
+
+def _day(timestamp: float) -> str:
+    """A date that leaves out this year, to keep room for the title beside it."""
+    is_this_year = moment(timestamp, "yyyy") == moment(time.time(), "yyyy")
+    return moment(timestamp, "d MMM" if is_this_year else "d MMM yyyy")
 
 
 def _group(info: SessionInfo) -> str:

@@ -1,5 +1,7 @@
 """The sidebar's controls."""
 
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame
 
 from tillerman_desktop.sidebar.chat_list import ChatList
@@ -9,6 +11,9 @@ from tillerman_desktop.ui.words import tr
 
 
 class Sidebar(QFrame):
+    left = Signal()
+    """Esc was pressed in the search field or the list, with no search to clear."""
+
     def __init__(self) -> None:
         super().__init__()
         self.new = Button(tr("New chat"), role="nav", icon="plus")
@@ -23,3 +28,24 @@ class Sidebar(QFrame):
         items = self.new, 6, self.search, 4, self.list, self.archive, self.user, self.settings
         self.setLayout(column(*items, margins=8, spacing=0))
         self.setObjectName("side")
+        self._is_leaving = False
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Take the keys that the search field and the list have no use for."""
+        focused = self.focusWidget()
+        if event.key() == Qt.Key.Key_Escape and focused in (self.search, self.list):
+            if not event.isAutoRepeat():
+                self._is_leaving = not self.search.text()
+                self.search.clear()
+        elif event.key() == Qt.Key.Key_Down and focused is self.search:
+            self.list.focus_first()
+        else:
+            super().keyPressEvent(event)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        # The focus leaves only now, or a held Esc would repeat in the chat and stop its run.
+        if event.key() == Qt.Key.Key_Escape and self._is_leaving and not event.isAutoRepeat():
+            self._is_leaving = False
+            self.left.emit()
+        else:
+            super().keyReleaseEvent(event)

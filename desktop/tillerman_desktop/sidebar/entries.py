@@ -1,0 +1,195 @@
+"""The lines of the list of chats, and how they are drawn."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QCursor, QFontMetrics, QHelpEvent, QPainter, QTextLayout, QTextOption
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QToolTip,
+)
+
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.widgets import Index, fill, write
+from tillerman_desktop.ui.words import dotted, tr
+
+ENTRY = Qt.ItemDataRole.UserRole
+"""The role under which the list's model gives an `Entry`."""
+ONE_LINE = 60
+"""No line of a snippet holds more characters."""
+Control = Literal["menu", "stop"]
+_STATE_ICONS = {"running": "busy", "waiting": "question", "paused": "pause", "unseen": "check"}
+_KIND_ICONS = {"files": "file", "answer": "user"}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A line of the list: a chat, a heading (no `session`) or a search result (a `message`)."""
+
+    title: str
+    session: str = ""
+    state: str = ""
+    is_open: bool = False
+    message: str = ""
+    date: str = ""
+    snippet: str = ""
+    marks: tuple[tuple[int, int], ...] = ()
+    kind: str = "text"
+    """What the snippet is, as in `ChatHit`."""
+    can_stop: bool = False
+
+    @property
+    def state_in_words(self) -> str:
+        states = {
+            "running": tr("running"),
+            "waiting": tr("waiting for you"),
+            "paused": tr("paused"),
+            "unseen": tr("finished"),
+        }
+        return states.get(self.state, "")
+
+    @property
+    def in_words(self) -> str:
+        """All that the line shows, for screen readers."""
+        kinds = {"files": tr("File: {}"), "answer": tr("Your answer: {}")}
+        snippet = kinds.get(self.kind, "{}").format(self.snippet)
+        return dotted(self.title, self.state_in_words, self.date, snippet)
+
+
+def controls(entry: Entry, line: QRect) -> dict[Control, QRect]:
+    """Where the buttons of a line are. The menu's shows the chat's state until it is pointed at."""
+    if entry.message or not entry.session:
+        return {}
+    size = theme.scaled(26)
+    menu = QRect(line.right() - size - 2, line.top() + (line.height() - size) // 2, size, size)
+    return {"menu": menu, "stop": menu.translated(-size, 0)} if entry.can_stop else {"menu": menu}
+
+
+def control_at(entry: Entry, line: QRect, point: QPoint) -> Control | None:
+    return next((name for name, box in controls(entry, line).items() if box.contains(point)), None)
+
+
+class EntryDelegate(QStyledItemDelegate):
+    def __init__(self, view: QAbstractItemView) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        entry: Entry = index.data(ENTRY)
+        if not entry.message:
+            return QSize(0, theme.scaled(34))
+        # This is asked of every line, so the snippet is not laid out, and only its start measured.
+        width = QFontMetrics(theme.font(0.9)).horizontalAdvance(entry.snippet[:ONE_LINE])
+        is_short = len(entry.snippet) <= ONE_LINE and width < self._snippet_width(entry)
+        return QSize(0, theme.scaled(54 if is_short else 72))
+
+    def helpEvent(
+        self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
+    ) -> bool:
+        if index.isValid() and (name := control_at(index.data(ENTRY), option.rect, event.pos())):
+            tip = tr("Stop the run") if name == "stop" else tr("All actions")
+            QToolTip.showText(event.globalPos(), tip, view)
+            return True
+        return super().helpEvent(event, view, option, index)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        entry: Entry = index.data(ENTRY)
+        box = QRectF(option.rect).adjusted(0, 1, 0, -1)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(theme.font(1 if entry.session else 0.9, bold=entry.state == "unseen"))
+        if not entry.session:
+            write(painter, box.adjusted(8, 8, -8, 0), entry.title, "muted")
+            return
+        hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
+        outline = "accent" if option.state & QStyle.StateFlag.State_HasFocus else ""
+        fill(painter, box, "soft" if entry.is_open else "hover" * hovered, 7, outline)
+        line = box.adjusted(8, 0, -8, 0)
+        line.setHeight(theme.scaled(32))
+        if entry.message:
+            painter.setFont(theme.font(0.9))
+            line.adjust(0, 0, -8 - write(painter, line, entry.date, "muted", right=True), 0)
+            self._paint_snippet(painter, box.topLeft() + QPointF(8, theme.scaled(28)), entry)
+            painter.setFont(theme.font(bold=True))
+        elif hovered or entry.state:
+            places = controls(entry, option.rect)
+            self._paint_controls(painter, entry, places, hovered)
+            line.setRight(min(place.left() for place in places.values()) - 2)
+        write(painter, line, entry.title)
+
+    def _paint_controls(
+        self, painter: QPainter, entry: Entry, places: dict[Control, QRect], hovered: bool
+    ) -> None:
+        pointer = self._view.viewport().mapFromGlobal(QCursor.pos())
+        for name, place in places.items():
+            is_pointed_at = hovered and place.contains(pointer)
+            if name == "stop":
+                disc = _middle(place, 20)
+                fill(painter, disc, "line" if is_pointed_at else "raised", disc.width() / 2, "edge")
+                fill(painter, _middle(place, 8), "text", 1.5)
+            else:
+                fill(painter, QRectF(place), "line" * is_pointed_at, 6)
+                shape = ("more", "muted") if hovered else (_STATE_ICONS[entry.state], "accent")
+                theme.icon(*shape).paint(painter, _middle(place, 16).toRect())
+
+    def _paint_snippet(self, painter: QPainter, corner: QPointF, entry: Entry) -> None:
+        if icon := _KIND_ICONS.get(entry.kind):
+            place = QRect(corner.toPoint() + QPoint(-1, 1), QSize(1, 1) * theme.scaled(14))
+            theme.icon(icon).paint(painter, place)
+        painter.setPen(theme.colour("muted"))
+        layout = _snippet_layout(entry, self._snippet_width(entry))
+        layout.draw(painter, corner + QPointF(_indent(entry), 0))
+
+    def _snippet_width(self, entry: Entry) -> int:
+        return self._view.viewport().width() - 16 - _indent(entry)
+
+
+def _indent(entry: Entry) -> int:
+    return theme.scaled(17) if entry.kind in _KIND_ICONS else 0
+
+
+def _middle(place: QRect, size: int) -> QRectF:
+    box = QRectF(0, 0, theme.scaled(size), theme.scaled(size))
+    box.moveCenter(QRectF(place).center())
+    return box
+
+
+def _snippet_layout(entry: Entry, width: int) -> QTextLayout:
+    """Lay out as many whole words of the snippet as fit in two lines, and "…" for the rest."""
+    text = entry.snippet
+    while True:
+        layout = _two_lines(text, entry.marks, width)
+        fitting = sum(layout.lineAt(at).textLength() for at in range(layout.lineCount()))
+        shown = text.encode("utf-16-le")[: 2 * fitting].decode("utf-16-le", "ignore")
+        if shown == text or len(text) < 3:
+            return layout
+        shown = shown.rstrip(" …")
+        if len(shown) + 1 >= len(text):  # There is no room for the "…" itself.
+            words, _, last = shown.rpartition(" ")
+            shown = words if words and len(last) < 16 else shown[:-1]
+        text = shown.rstrip(" ,.;:·") + "…"
+
+
+def _two_lines(text: str, marks: tuple[tuple[int, int], ...], width: int) -> QTextLayout:
+    layout, option, formats = QTextLayout(text, theme.font(0.9)), QTextOption(), []
+    for span in marks:
+        if span[0] < len(text.rstrip("…")):
+            mark = QTextLayout.FormatRange()
+            start, end = (len(text[:at].encode("utf-16-le")) // 2 for at in span)
+            mark.start, mark.length = start, end - start
+            mark.format.setBackground(theme.colour("found"))
+            mark.format.setForeground(theme.colour("text"))
+            formats.append(mark)
+    option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+    layout.setTextOption(option)
+    layout.setFormats(formats)
+    layout.beginLayout()
+    for number in range(2):
+        if (line := layout.createLine()).isValid():
+            line.setLineWidth(width)
+            line.setPosition(QPointF(0, number * theme.scaled(18)))
+    layout.endLayout()
+    return layout
