@@ -37,7 +37,7 @@ async def store_every_key(ui, server, workspace):
     await ui.fill("For the assistant in this chat", "Be brief.")
     await ui.save()
     await ui.command("Choose this chat's tools")
-    await ui.click("calculator")
+    await ui.click("Calculate")
     await ui.save("Close")
     server.script(call("write_file", path="a.txt", content="b"), "Line\n\n" * 200)
     await ui.send("Write it")

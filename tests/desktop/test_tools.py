@@ -97,7 +97,7 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     await ui.click("Tools 12")
     await ui.shot("chat-tools")
     await ui.click("edits in this workspace: Revoke")
-    await ui.click("shell")
+    await ui.click("Run a command")
     await ui.save("Close")
     server.script(call("write_file", path="c.txt", content="x"))
     await ui.send("More")

@@ -16,19 +16,21 @@ from tillerman.host.chats.session import ChatSession
 from tillerman.host.models import model_title
 from tillerman.threads import import_in_thread, in_thread
 from tillerman_desktop.chat.page import ChatPage
+from tillerman_desktop.chat.recent_folders import menu_text, recent_folders, short_path
+from tillerman_desktop.chat.tool_sources import tool_sources
+from tillerman_desktop.chat.tools_sheet import show_tools
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.layouts import entry, frame
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet, choose_paths, text_area
 from tillerman_desktop.ui.tasks import Tasks
-from tillerman_desktop.ui.widgets import Button, Elided, Slot, Switch, show_menu
+from tillerman_desktop.ui.widgets import Slot, show_menu
 from tillerman_desktop.ui.words import one_line, tr
 
 
 class ChatSettingsBar:
     def __init__(self, page: ChatPage, chat: ChatSession, services: Services, tasks: Tasks) -> None:
         self.page, self._chat, self._tasks = page, chat, tasks
-        self._host, self._navigator = services.host, services.navigator
+        self._services, self._host, self._navigator = services, services.host, services.navigator
         page.composer.model.clicked.connect(tasks.slot(self.choose_model))
         page.composer.folder.clicked.connect(lambda: self.open_folder_menu())
         page.composer.tools.clicked.connect(tasks.slot(self.choose_tools))
@@ -43,8 +45,8 @@ class ChatSettingsBar:
         composer.model.set_text(title, tr("Model"))
         folder = Path(plan.workspace).name if plan.workspace else tr("Folder")
         composer.folder.set_text(folder, tr("Workspace"))
-        usable = (t for t in self._chat.tools() if plan.workspace or not t.needs_workspace)
-        composer.tools.set_text(tr("Tools {}").format(sum(t.policy != "deny" for t in usable)))
+        offered = sum(source.offered for source in tool_sources(self._chat))
+        composer.tools.set_text(tr("Tools {}").format(offered))
         self.page.header.agent.set_text(
             one_line(plan.agent_name, 24) or tr("Assistant"), tr("Agent")
         )
@@ -96,42 +98,29 @@ class ChatSettingsBar:
             await self._chat.pick_workspace(str(path))
 
     def open_folder_menu(self) -> None:
-        slot = self._tasks.slot
-        if folder := self._chat.plan().workspace:
-            another = tr("Choose another folder…"), slot(self.choose_folder)
-            none = tr("Work without a folder"), slot(self._chat.pick_workspace, None)
-            show_menu(self.page.composer.folder, [(folder, None), another, none])
-        else:
-            slot(self.choose_folder)()
+        self._tasks.spawn(self._offer_folders())
+
+    async def _offer_folders(self) -> None:
+        """Open the Folder button's menu, or the dialog at once if that is all there is to offer."""
+        slot, pick = self._tasks.slot, self._chat.pick_workspace
+        recent, current = await recent_folders(self._chat), self._chat.plan().workspace
+        others = [(menu_text(each), slot(pick, each)) for each in recent if each != current]
+        entries: list[tuple[str, Slot | None]] = []
+        if current:
+            entries.append((tr("Working in {}").format(short_path(current)), None))
+            entries.append((tr("Choose another folder…"), slot(self.choose_folder)))
+            entries.append((tr("Work without a folder"), slot(pick, None)))
+        elif others:
+            entries.append((tr("Choose a folder…"), slot(self.choose_folder)))
+        if others:
+            entries += [(tr("Recent folders"), None), *others]
+        if not entries:
+            await self.choose_folder()
+        elif self.page.isVisible():
+            show_menu(self.page.composer.folder, entries)
 
     async def choose_tools(self) -> None:
-        chat, tasks, has_folder = self._chat, self._tasks, bool(self._chat.plan().workspace)
-        sheet = Sheet(self.page, tasks, tr("Tools in this chat"))
-
-        def turn(name: str, on: bool) -> None:
-            off = sorted({*chat.settings.tools_off, name} - ({name} if on else set()))
-            tasks.spawn(chat.stored.save(replace(chat.settings, tools_off=off)))
-
-        async def revoke(grant: str, hide: Slot) -> None:
-            grants = {key: label for key, label in chat.settings.grants.items() if key != grant}
-            await chat.stored.save(replace(chat.settings, grants=grants))
-            hide()
-
-        for grant, label in chat.settings.grants.items():
-            button = Button(tr("Revoke")).named(one_line(label))
-            line = frame(entry(tr("Always allowed"), one_line(label), button))
-            button.clicked.connect(tasks.slot(revoke, grant, line.hide))
-            sheet.form.items.append(line)
-        for tool in self._host.toolbox.enabled():
-            switch = Switch(
-                tool.name, tool.name not in chat.settings.tools_off, partial(turn, tool.name)
-            )
-            is_usable = has_folder or not tool.needs_workspace
-            detail = one_line(tool.description) if is_usable else tr("Needs a folder.")
-            sheet.form.items.append(entry(tool.name, Elided(detail, "muted"), switch))
-        manage = Button(tr("All tool settings"), self._opener("tools"), "quiet")
-        manage.clicked.connect(sheet.reject)
-        await sheet.ask(None, "", manage)
+        await show_tools(self.page, self._chat, self._services, self._tasks, self.choose_folder)
 
     async def edit_prompt(self) -> None:
         chat, sheet = self._chat, Sheet(self.page, self._tasks, tr("System prompt"))

@@ -51,7 +51,7 @@ class ChatView(QObject):
         self.composer = ComposerController(page.composer, chat, tasks, transcript.go_to_end)
         self.settings_bar = ChatSettingsBar(page, chat, services, tasks)
         self.find_bar, self.run_bar = FindBar(chat, transcript, tasks), RunBar(chat)
-        self._welcome, self._checking = Welcome(services, tasks), Latest(tasks)
+        self._welcome, self._checking = Welcome(chat, services, tasks), Latest(tasks)
         self._handlers = Handlers(
             chat, services, transcript, self.rows, self.settings_bar, self.composer
         )

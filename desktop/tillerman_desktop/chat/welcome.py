@@ -1,11 +1,13 @@
-"""An empty chat. Until there is a model, it offers the three ways to get one."""
+"""An empty chat. It offers recent folders or, until there is a model, the ways to get one."""
 
 from PySide6.QtCore import Qt
 
 from tillerman.files import size_label
+from tillerman.host.chats.session import ChatSession
 from tillerman.host.settings import ProviderSettings
 from tillerman.local import catalogue
 from tillerman.threads import in_thread
+from tillerman_desktop.chat.recent_folders import folder_list, recent_folders, short_path
 from tillerman_desktop.dialogs.provider import add_provider
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import Item, Scrolled, card, entry
@@ -15,21 +17,28 @@ from tillerman_desktop.ui.words import tr
 
 
 class Welcome(Scrolled):
-    def __init__(self, services: Services, tasks: Tasks) -> None:
+    def __init__(self, chat: ChatSession, services: Services, tasks: Tasks) -> None:
         super().__init__((16, 8, 16, 8))
         self._services, self._looking, self._slot = services, Latest(tasks), tasks.slot
+        self._chat = chat
 
     def refresh(self, has_model: bool = False) -> None:
-        self._looking.cancel()
-        if has_model:
-            hint = tr(
-                "Attach files, or give the chat a folder to work in. Esc stops a run at any time."
-            )
-            self.show_items(
-                None, _middle(tr("What shall we work on?"), "title"), _middle(hint, "muted")
-            )
-        else:
-            self._looking.start(self._offer())
+        self._looking.start(self._greet() if has_model else self._offer())
+
+    async def _greet(self) -> None:
+        chat = self._chat
+        recent = [] if chat.history.conversation.leaf else await recent_folders(chat)
+        hint = tr(
+            "Attach files, or give the chat a folder to work in. Esc stops a run at any time."
+        )
+        if current := chat.plan().workspace:
+            hint = tr("This chat works in {}. Esc stops a run at any time.")
+            hint = hint.format(short_path(current))
+        items = [None, _middle(tr("What shall we work on?"), "title"), _middle(hint, "muted")]
+        if recent:
+            picks = {folder: self._slot(chat.pick_workspace, folder) for folder in recent}
+            items += [16, folder_list(picks, current)]
+        self.show_items(*items)
 
     async def _offer(self) -> None:
         host, title = self._services.host, tr("Use a server on this machine")

@@ -1,0 +1,76 @@
+"""Which tools a chat offers the model, by source, and why it does not offer the others."""
+
+from dataclasses import dataclass, field
+
+from tillerman.host.chats.session import ChatSession
+from tillerman.host.mcp_servers import McpServers
+from tillerman.tools.titles import in_words, server_of
+from tillerman.tools.tool import Tool
+from tillerman_desktop.ui.words import one_line, tr
+
+
+@dataclass(frozen=True, slots=True)
+class ChatTool:
+    """A tool as one chat has it."""
+
+    tool: Tool
+    is_on: bool
+    """The chat's own switch for it."""
+    obstacle: str = ""
+    """Why it is not offered, whatever that switch says."""
+    lacks_folder: bool = False
+
+    @property
+    def is_offered(self) -> bool:
+        return self.is_on and not self.obstacle
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The built-in tools, the user's commands, the plug-ins, or one MCP server."""
+
+    title: str
+    key: str
+    tools: list[ChatTool] = field(default_factory=list)
+    obstacle: str = ""
+    """Why a server has no tools."""
+    has_failed: bool = False
+
+    @property
+    def offered(self) -> int:
+        return sum(each.is_offered for each in self.tools)
+
+
+def tool_sources(chat: ChatSession) -> list[Source]:
+    """Every tool of the app by source, with the servers last, also those that have no tools."""
+    toolbox, servers = chat.host.toolbox, chat.host.servers
+    has_folder, off = bool(chat.plan().workspace), set(chat.settings.tools_off)
+    enabled = {tool.name: tool for tool in toolbox.enabled()}
+    titles = {"built-in": tr("Built in"), "command": tr("Your commands"), "plugin": tr("Plug-ins")}
+    sources = {key: Source(title, key) for key, title in titles.items()}
+    sources |= {f"mcp:{name}": _server(servers, name) for name in servers.configured()}
+    for name, tool in ({tool.name: tool for tool in toolbox.everything()} | enabled).items():
+        obstacle, lacks_folder = "", False
+        if name not in enabled:
+            obstacle = tr("Turned off in the settings")
+        elif tool.policy == "deny":
+            obstacle = tr("Denied in the settings")
+        elif lacks_folder := tool.needs_workspace and not has_folder:
+            obstacle = tr("Needs a folder")
+        if tool.source not in sources:
+            sources[tool.source] = Source(server_of(tool) or tr("Other tools"), tool.source)
+        sources[tool.source].tools.append(ChatTool(tool, name not in off, obstacle, lacks_folder))
+    return [source for source in sources.values() if source.tools or source.obstacle]
+
+
+def _server(servers: McpServers, name: str) -> Source:
+    connection, obstacle, has_failed = servers.connections.get(name), "", False
+    if not servers.configured()[name].enabled:
+        obstacle = tr("This server is turned off in the settings.")
+    elif connection is None or connection.status in ("starting", "stopped"):
+        obstacle = tr("This server is starting…")
+    elif has_failed := connection.status == "failed":
+        obstacle = tr("This server failed. {}").format(one_line(connection.error, 240))
+    elif not connection.tools:
+        obstacle = tr("This server has no tools.")
+    return Source(in_words(name), f"mcp:{name}", [], obstacle, has_failed)
