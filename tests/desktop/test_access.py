@@ -46,7 +46,7 @@ async def test_tab_goes_round_in_reading_order_and_approves(ui, server):
         assert len(names) < 60
     wanted = [
         "Attach files",
-        "Send",
+        "Stop",
         "New chat",
         "Chats",
         "Settings",

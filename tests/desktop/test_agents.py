@@ -75,7 +75,7 @@ async def test_a_sub_agent_nests_under_its_row_and_its_approval_shows(
     await ui.click("Allow")
     await ui.sees("All done.")
     assert "Filed away." not in ui.text
-    await ui.click("clerk · File it*")
+    await ui.click("Clerk · *")
     await ui.sees("Filed away.")
 
 

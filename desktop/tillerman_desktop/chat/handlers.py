@@ -129,7 +129,7 @@ class Handlers:
 
     def _open_editor(self, message: Message) -> None:
         transcript = self.transcript
-        self.chat.drafts.edit(replace(Draft.of(message), replaces=message.id))
+        self.chat.drafts.begin_edit(message)
         for position in (at for at, row in enumerate(transcript.rows) if isinstance(row, EditRow)):
             if position not in transcript.views or position == transcript.top:
                 transcript.reveal(position)

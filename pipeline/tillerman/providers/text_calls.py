@@ -40,6 +40,11 @@ class CallScanner:
         shown, self._shown = self._shown, []
         return "".join(shown)
 
+    def arriving(self) -> tuple[str, list[str]] | None:
+        """The name and the characters so far of the call that is being written, if one is."""
+        named = _NAMED.search("".join(self._held[:200]))
+        return (named[1], self._held) if named and named[1] in self._schemas else None
+
     def close(self) -> str:
         self._ended = True
         return self.feed("")

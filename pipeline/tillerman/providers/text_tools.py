@@ -7,7 +7,7 @@ from dataclasses import replace
 from tillerman.messages import Message, Part, Reply, Request, Text, ToolCall, ToolResult
 from tillerman.providers.dialect import finished
 from tillerman.providers.history import NO_RESULT
-from tillerman.providers.protocol import Piece, Provider, closing_stream
+from tillerman.providers.protocol import Piece, Provider, call_listener, closing_stream
 from tillerman.providers.text_calls import CallScanner
 
 _INSTRUCTIONS = """You can use these tools:
@@ -35,6 +35,8 @@ async def stream_text_calls(provider: Provider, request: Request) -> AsyncGenera
         async for piece in pieces:
             if isinstance(piece, Text):
                 streamed, text = True, scanner.feed(piece.text)
+                if (listen := call_listener.get()) and (call := scanner.arriving()):
+                    listen(*call)
             elif isinstance(piece, Reply):
                 text = scanner.feed("" if streamed else piece.text) + scanner.close()
             else:

@@ -48,6 +48,7 @@ class Drafts:
         """Sent messages that wait until a run has stored them."""
         self.editing: Draft | None = None
         """The new text of a sent message that is being edited."""
+        self._unedited: Draft | None = None
         self._settings, self._changed = settings, changed
         self._saved_files: tuple[Document | Image, ...] | None = None
         self._saving: asyncio.Task[None] | None = None
@@ -64,9 +65,13 @@ class Drafts:
             self._saving = asyncio.create_task(self._save_soon())
 
     def edit(self, draft: Draft | None) -> None:
-        """Begin or change the edit of a sent message, or with None end it."""
+        """Change the edit of a sent message, or with None end it."""
         self.editing = draft
-        self._changed()
+        self.set(self.current)
+
+    def begin_edit(self, message: Message) -> None:
+        self._unedited = replace(Draft.of(message), replaces=message.id)
+        self.edit(self._unedited)
 
     def give_back(self, draft: Draft) -> None:
         self.edit(draft) if draft.replaces else self.set(draft.before(self.current))
@@ -90,7 +95,8 @@ class Drafts:
 
     def _unsent(self) -> Draft:
         draft = self.current
-        for held in reversed(self.held):
+        edited = [self.editing] if self.editing and self.editing != self._unedited else []
+        for held in reversed([*self.held, *edited]):
             draft = held.before(draft)
         return draft
 

@@ -1,0 +1,163 @@
+"""Approvals are answered only on purpose, and say what they are for."""
+
+import asyncio
+import random
+
+import pytest
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog
+
+from tests.support.script import Say, call
+from tests.support.waiting import until
+from tillerman_desktop.transcript.input_views import ApprovalView
+from tillerman_desktop.ui.picker import Picker
+from tillerman_desktop.ui.widgets import Elided
+
+
+async def start(ui, workspace):
+    await ui.chat.pick_workspace(str(workspace))
+    await ui.send("Go")
+
+
+def write(path, content="new"):
+    return "write_file", {"path": path, "content": content}
+
+
+def card(ui):
+    return next((each for each in ui.window.findChildren(ApprovalView) if each.isVisible()), None)
+
+
+def palette(ui):
+    return next((each for each in ui.window.findChildren(Picker) if each.isVisible()), None)
+
+
+async def type_in_palette(ui, words):
+    await ui.press("Ctrl+K")
+    picker = await until(lambda: palette(ui))
+    picker.field.setText(words)
+    await asyncio.sleep(0.05)
+    return picker
+
+
+@pytest.mark.parametrize("words", ["", "edit", "allow", "always", "deny", "approval"])
+async def test_the_palette_never_answers_an_approval(ui, server, workspace, words):
+    server.script(Say(calls=[write("a.txt")]))
+    await start(ui, workspace)
+    await ui.find("Allow")
+    chat = ui.chat
+    await type_in_palette(ui, words)
+    await ui.press("Return")
+    await asyncio.sleep(0.1)
+    assert chat.pending.approvals and not chat.settings.grants and not list(workspace.iterdir())
+
+
+async def test_the_palette_puts_an_exact_name_first(ui):
+    await ui.ask("Hi")
+    picker = await type_in_palette(ui, "Export as Markdown")
+    assert picker.list.item(0).text().startswith("Export as Markdown")
+
+
+async def test_a_long_diff_has_its_subject_beside_the_buttons(ui, server, workspace):
+    (workspace / "essay.md").write_text("old\n" * 3)
+    server.script(Say(calls=[write("essay.md", "line\n" * 400)], chunk=500))
+    await start(ui, workspace)
+    await ui.find("Allow")
+    ui.transcript.go_to(0)
+    await ui.command("Go to the approval")
+    shown = [label.text() for label in (await until(lambda: card(ui))).findChildren(Elided)]
+    assert shown == ["Write a file", "essay.md · +400 −3 lines"] and ui.chat.pending.approvals
+    await ui.shot("approval-long")
+
+
+async def test_only_the_ticked_moves_are_made(ui, server, workspace):
+    for name in "abc":
+        (workspace / name).write_text(name)
+    server.script(call("move_files", moves=[{"from": n, "to": f"old/{n}"} for n in "abc"]))
+    await start(ui, workspace)
+    await ui.click("b  →  old/b")
+    await ui.find("Allow 2 of 3")
+    await ui.shot("approval-moves")
+    await ui.click("Allow 2 of 3")
+    await ui.idle()
+    files = [p.relative_to(workspace).as_posix() for p in workspace.rglob("*") if p.is_file()]
+    assert sorted(files) == ["b", "old/a", "old/c"]
+    assert "The user left these where they are: b." in server.requests[1].last
+
+
+async def test_always_settles_the_calls_that_it_covers_and_no_other(ui, server, workspace):
+    server.script(Say(calls=[write("a"), write("b"), ("shell", {"command": "touch c"})]))
+    await start(ui, workspace)
+    await ui.click("Always in this chat: edits in this workspace")
+    waiting = ui.chat.pending.approvals.values()
+    await until(lambda: [each.tool for each in waiting] == ["shell"])
+    await ui.click("Deny")
+    await ui.idle()
+    assert sorted(path.name for path in workspace.iterdir()) == ["a", "b"]
+
+
+async def test_a_message_denies_what_waits_and_the_composer_says_so(ui, server, workspace):
+    server.script(Say(calls=[write("a"), write("b")]))
+    await start(ui, workspace)
+    await ui.sees("Sending a message denies the waiting call")
+    await ui.ask("Call it notes.txt")
+    results = server.requests[1].results
+    assert len(results) == 2 and all("Call it notes.txt" in each for each in results)
+    assert not list(workspace.iterdir()) and "Sending a message denies" not in ui.text
+    assert "Denied" in ui.text
+
+
+async def test_quitting_during_a_run_asks_first(ui, server):
+    server.script(Say("Once upon a time", hold_at=2))
+    await ui.send("A story")
+    await ui.sees("Once")
+    await ui.press("Ctrl+Q")
+    await ui.sees("Quitting stops these")
+    await ui.shot("quit")
+    await ui.press("Esc")
+    await until(lambda: ui.front is ui.window)
+    assert ui.chat.live and not ui.window.closed.is_set()
+    ui.window.close()
+    await ui.click("Stop and quit")
+    await until(ui.window.closed.is_set)
+
+
+KEYS = [
+    *["Tab", "Shift+Backtab", "Down"] * 4,
+    *["Up", "Left", "Right", "PgUp", "PgDown", "Home", "End", "Space", "Return", "Esc"],
+    *["A", "D", "Y", "1", "Alt+A", "Ctrl+Return", "Ctrl+,", "Ctrl+I", "Ctrl+F", "Ctrl+Shift+F"],
+]
+WORDS = ["", "a", "al", "allow", "always", "edit", "approv", "yes", "run", "tools", "go to", "chat"]
+
+
+def is_deliberate(ui, key):
+    """Whether the key is the focused card's own, or works the focused switch or list of choices."""
+    focus, shown = ui.front.focusWidget(), card(ui)
+    on_card = shown and focus and shown.isAncestorOf(focus)
+    is_own = key in ("Space", "Return", "Ctrl+Return")
+    return is_own and (on_card or isinstance(focus, QCheckBox | QComboBox))
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_random_keys_and_palette_words_grant_nothing(ui, server, workspace, seed):
+    chance, waited = random.Random(seed), 0
+    server.otherwise = Say(calls=[write("a.txt"), ("shell", {"command": "touch b"})], chunk=99)
+    policies = ui.host.settings.now.tools
+    for _ in range(200):
+        while isinstance(ui.front, QDialog):
+            ui.front.reject()
+            await asyncio.sleep(0.01)
+        while popup := QApplication.activePopupWidget():
+            popup.close()
+        if not ui.chat.live:
+            ui.wiring.close_settings()
+            await start(ui, workspace)
+            await until(lambda: ui.chat.pending.approvals)
+        waited += bool(ui.chat.pending.approvals)
+        if chance.random() < 0.2:
+            await type_in_palette(ui, chance.choice(WORDS))
+            for key in [*["Down"] * chance.randrange(3), "Return"]:
+                await ui.press(key)
+        elif not is_deliberate(ui, key := chance.choice(KEYS)):
+            await ui.press(key)
+        assert not list(workspace.iterdir()) and ui.host.settings.now.tools == policies
+        assert not any(chat.settings.grants for chat in ui.wiring.chats.sessions.values())
+    assert waited > 150
