@@ -1,6 +1,7 @@
 import asyncio
 import os
 import random
+import socket
 import sys
 
 import pytest
@@ -309,6 +310,16 @@ async def test_errors_name_a_provider_as_the_user_does(ui, server):
     await ui.fill("Name", "Work")
     await ui.click("Test the connection")
     await ui.sees("Work needs an API key")
+
+
+async def test_a_provider_that_cannot_be_reached_is_named_with_its_address(ui):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        await ui.host.providers.save(ProviderSettings("Attic", "vllm", f"http://{address}/v1"))
+        await ui.chat.pick_model("Attic/m")
+        await ui.ask("Hi")
+        await ui.sees(f"Cannot reach Attic at {address}.")
 
 
 async def test_presets_show_their_numbers_and_which_is_in_use(ui):

@@ -45,6 +45,7 @@ async def test_escape_drops_an_edit_and_quitting_keeps_it_as_the_draft(ui):
     await ui.ask("First")
     await ui.click("Edit")
     type_text(ui, " try")
+    ui.app.theme.apply("dark")  # Every row is drawn again.
     assert (await ui.find("Edited message")).toPlainText() == "First try"
     await ui.press("Esc")
     assert not ui.all("Edited message") and ui.field.hasFocus() and not ui.field.toPlainText()

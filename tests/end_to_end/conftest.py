@@ -38,7 +38,7 @@ class Desktop:
     async def stop_and_quit(self):
         self.press("ctrl+q")
         await self.focus("Quit while a chat is running")
-        self.press("Return")
+        self.press("Tab", "Return")
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 from PySide6.QtCore import QSize
 
 from tillerman.host.chats import edits
-from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.settings import ProviderSettings
@@ -75,12 +74,10 @@ class Handlers:
                 await self.services.navigator.refresh()
             case actions.Edit(message):
                 self._open_editor(conversation.messages[message])
-            case actions.ChangeEdit(text, dropped):
+            case actions.DetachFromEdit(position):
                 if edit := chat.drafts.editing:
-                    kept = tuple(each for at, each in enumerate(edit.attached) if at != dropped)
-                    chat.drafts.edit(
-                        Draft(edit.text if text is None else text, kept, edit.replaces)
-                    )
+                    kept = edit.attached[:position] + edit.attached[position + 1 :]
+                    chat.drafts.edit(replace(edit, attached=kept))
             case actions.SendEdit():
                 if (edit := chat.drafts.editing) and edit.parts:
                     await self.handle(actions.StopEditing())

@@ -8,7 +8,7 @@ from tillerman.tools.titles import in_words
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import clear, column, frame, row
 from tillerman_desktop.ui.widgets import Button, Label
-from tillerman_desktop.ui.words import one_line, tr
+from tillerman_desktop.ui.words import server_problem, tr
 
 MOST_SHOWN = 2
 
@@ -33,7 +33,7 @@ class ServerBar(QFrame):
             text = tr("The {} server is not running, so its tools are missing. {}")
             look = Button(tr("Settings"), partial(services.navigator.open_settings, "mcp"))
             close = Button(tr("Dismiss"), partial(self._dismiss, server), icon="close")
-            label = Label(text.format(name, one_line(server.error, 140)), wrap=True)
+            label = Label(text.format(name, server_problem(server.error, 140)), wrap=True)
             line = row(label, look.named(name), close.named(name), margins=(12, 8, 8, 8))
             line.setStretch(0, 1)
             self._layout.addWidget(frame(line, "failure"))

@@ -17,7 +17,7 @@ from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.fold import Fold
 from tillerman_desktop.ui.layouts import clear, column, frame, row
 from tillerman_desktop.ui.widgets import Label
-from tillerman_desktop.ui.words import dotted, one_line, tr
+from tillerman_desktop.ui.words import dotted, server_problem, tr
 
 ROWS_AT_ONCE = 6
 """How many rows are built between two events, so that a long list never holds up typing."""
@@ -122,7 +122,7 @@ class ToolGroup(QFrame):
         if source.tools:
             return
         texts = {
-            "failed": one_line(source.error.partition(" Looked in: ")[0], 300),
+            "failed": server_problem(source.error, 300),
             "starting": tr("Its tools show here when it is ready."),
             "stopped": tr("Turn the server on to use its tools."),
             "ready": tr("The server offers no tools."),

@@ -111,10 +111,8 @@ class Tick:
 
 
 @dataclass(frozen=True)
-class ChangeEdit:
-    text: str | None = None
-    dropped: int | None = None
-    """The position of an attachment to remove."""
+class DetachFromEdit:
+    position: int
 
 
 @dataclass(frozen=True)
@@ -132,7 +130,7 @@ class Dismiss:
     row: str
 
 
-EditAction = Edit | ChangeEdit | SendEdit | StopEditing
+EditAction = Edit | DetachFromEdit | SendEdit | StopEditing
 RunAction = Allow | Deny | Tick | Cancel | Resume | Choose | Refresh | Withdraw
 MessageAction = ShowVersion | TogglePin | Copy | CopyCode | ShowAttachment
 Action = RunAction | EditAction | MessageAction | Undo | ShowFiles | Toggle | Dismiss | GoToStart

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QCheckBox, QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.control_views import ButtonRowView
@@ -13,7 +13,7 @@ from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, EditRow, TickRow
 from tillerman_desktop.ui import layouts, theme
 from tillerman_desktop.ui.message_edit import MessageEdit
-from tillerman_desktop.ui.widgets import Button, Elided, Label, line_edit
+from tillerman_desktop.ui.widgets import Button, Elided, Label, TickBox, line_edit
 from tillerman_desktop.ui.words import as_tip, tr
 
 
@@ -39,10 +39,9 @@ class ApprovalView(ButtonRowView):
 class TickView(RowView[TickRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
-        self._box, self._text = QCheckBox(), Label(wrap=True)
-        self._box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._box, self._text = TickBox("", True), Label(wrap=True)
         self._box.clicked.connect(lambda: shared.act(self.row.action))
-        self.setLayout(layout := layouts.row(self._box, self._text, margins=(12, 3, 0, 3)))
+        self.setLayout(layout := layouts.row(self._box, self._text, margins=2, spacing=0))
         layout.setStretch(1, 1)
 
     def show_row(self, row: TickRow) -> None:
@@ -70,7 +69,7 @@ class EditView(RowView[EditRow]):
         self.setLayout(layouts.column(box))
 
     def show_row(self, row: EditRow) -> None:
-        self.row, text = row, row.text()
+        self.row, text = row, row.drafts.editing.text if row.drafts.editing else ""
         self.field.setFixedHeight(
             theme.scaled(20) * min(max(len(text) // 80 + text.count("\n"), 3), 10)
         )
@@ -79,7 +78,7 @@ class EditView(RowView[EditRow]):
             self.field.moveCursor(QTextCursor.MoveOperation.End)
         layouts.clear(self._files)
         for position, name in enumerate(row.attached):
-            drop = partial(self.shared.act, actions.ChangeEdit(dropped=position))
+            drop = partial(self.shared.act, actions.DetachFromEdit(position))
             remove = Button(tr("Remove {}").format(name), drop, icon="close")
             self._files.addLayout(layouts.row(Elided(name), remove, None))
 
@@ -90,4 +89,6 @@ class EditView(RowView[EditRow]):
             event.ignore()
 
     def _typed(self) -> None:
-        self.shared.act(actions.ChangeEdit(self.field.toPlainText()))
+        drafts, text = self.row.drafts, self.field.toPlainText()
+        if drafts.editing and drafts.editing.text != text:
+            drafts.edit(replace(drafts.editing, text=text))

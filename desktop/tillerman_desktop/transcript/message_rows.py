@@ -111,8 +111,7 @@ class MessageRows:
         id, drafts = message.id, self._chat.drafts
         if drafts.editing and drafts.editing.replaces == id:
             names = tuple(part.name for part in drafts.editing.attached)
-            editor = partial(EditRow, key=f"{id}/editor", message=id, gap=24, attached=names)
-            return [editor(text=lambda: drafts.editing.text if drafts.editing else "")]
+            return [EditRow(key=f"{id}/editor", message=id, gap=24, drafts=drafts, attached=names)]
         if message.role == "user" and message.via != "loop":
             rows = self._text_rows(message, depth) + _attachments(message, depth)
             if not depth:

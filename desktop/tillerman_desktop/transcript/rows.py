@@ -1,10 +1,11 @@
 """The rows of a transcript. They are values: an equal row needs no drawing again."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
+from tillerman.host.chats.drafts import Drafts
 from tillerman.messages import Document, Image
 from tillerman_desktop.text.fragments import Fragment
 from tillerman_desktop.transcript.actions import Action
@@ -100,8 +101,8 @@ class TickRow(Row):
 class EditRow(Row):
     """The editor of a sent message."""
 
-    text: Callable[[], str] = field(compare=False)
-    """Gives the text as it is now, so that typing does not draw the row again."""
+    drafts: Drafts
+    """Holds the text, which each key changes at once and without drawing the row again."""
     attached: tuple[str, ...]
 
 

@@ -134,6 +134,17 @@ class Switch(QCheckBox):
             fill(painter, QRectF(19 if on else 5, 5, 14, 14), "page", 7)
 
 
+class TickBox(Switch):
+    """A switch for choosing among the items of a list."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        on, box = self.isChecked(), QRectF(10, 3, 18, 18)
+        with smooth_painter(self) as painter:
+            fill(painter, box, "accent" * on, 4, "text" if self.hasFocus() else "muted" * (not on))
+            if on:
+                theme.icon("check", "page").paint(painter, box.toRect().adjusted(2, 2, -2, -2))
+
+
 def line_edit(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
     edit = QLineEdit(text, placeholderText=placeholder)
     edit.setAccessibleName(name)

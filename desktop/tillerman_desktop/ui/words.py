@@ -18,6 +18,11 @@ def as_caption(text: str) -> str:
     return " ".join(text.split()).replace("&", "&&")
 
 
+def server_problem(error: str, most: int) -> str:
+    """Why a server failed, without the list of folders in which its program was looked for."""
+    return one_line(error.partition(" Looked in: ")[0], most)
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text[: limit * 2].split())
     return line if len(line) <= limit else f"{line[: limit - 1]}…"

@@ -94,15 +94,15 @@ def from_payload(
 
 
 def from_transport(who: str, url: str, error: httpx.HTTPError) -> ProviderError:
-    address = httpx.URL(url).netloc.decode()
+    where = f"{who} at {httpx.URL(url).netloc.decode()}"
     cause: BaseException | None = error
     while cause and not isinstance(cause, ssl.SSLError):
         cause = cause.__cause__ or cause.__context__
     if cause and isinstance(error, httpx.ConnectError):
-        text = f"No secure connection to {address}: {cause}. Check the address and certificate."
+        text = f"No secure connection to {where}: {cause}. Check the address and certificate."
         return ProviderError("network", text, retryable=False)
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-        text = f"Cannot reach {address}. Check the address, the network and that the server runs."
+        text = f"Cannot reach {where}. Check the address, the network and that the server runs."
     elif isinstance(error, httpx.TimeoutException):
         text = f"{who} stopped answering. Try again."
     else:

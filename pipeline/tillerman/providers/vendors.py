@@ -170,7 +170,9 @@ def resolve(kind: str, base_url: str | None = None) -> Vendor:
 
 def called(name: str, kind: str, vendor: Vendor) -> str:
     """What errors call a provider: the name that the user gave it, else the vendor's title."""
-    return vendor.title if name == "local" or kind_of(name) == kind_of(kind) else name
+    if name == "local":
+        return "Tillerman's built-in engine"
+    return vendor.title if kind_of(name) == kind_of(kind) else name
 
 
 def is_home(kind: str, vendor: Vendor) -> bool:
