@@ -20,7 +20,7 @@ _EXPORTS = {
     "config": "Config ModelOptions",
     "errors": ("ConfigError ProviderError SessionBusyError StoreError TillermanError ToolError "),
     "events": (
-        "Compacting Event Notice Outcome ReasoningDelta Replied Retrying "
+        "CallArriving Compacting Event Notice Outcome ReasoningDelta Replied Retrying "
         "RunEnded RunStarted StepStarted TaskChanged TextDelta TextReset ToolFinished "
         "ToolProgress ToolStarted "
     ),
@@ -78,6 +78,7 @@ if TYPE_CHECKING:
         ToolError as ToolError,
     )
     from tillerman.events import (
+        CallArriving as CallArriving,
         Compacting as Compacting,
         Event as Event,
         Notice as Notice,

@@ -97,6 +97,11 @@ def call_key(reply: Message, call_id: str) -> str:
     return f"{reply.id}:{call_id}"
 
 
+def reply_of(key: str) -> str:
+    """Return the id of the reply that made the call with this key."""
+    return key.partition(":")[0]
+
+
 @dataclass(frozen=True, slots=True)
 class Queued:
     """A message typed during a run. Its parts are emptied once it is delivered or withdrawn."""

@@ -1,11 +1,15 @@
 """Approvals are answered only on purpose, and say what they are for."""
 
 import asyncio
+import json
 import random
 
 import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog
 
+from tests.desktop.test_agents import start_with
 from tests.support.script import Say, call
 from tests.support.waiting import until
 from tillerman_desktop.transcript.input_views import ApprovalView
@@ -54,6 +58,8 @@ async def test_the_palette_puts_an_exact_name_first(ui):
     await ui.ask("Hi")
     picker = await type_in_palette(ui, "Export as Markdown")
     assert picker.list.item(0).text().startswith("Export as Markdown")
+    picker.field.setText("no such thing")
+    await ui.sees("Nothing matches.")
 
 
 async def test_a_long_diff_has_its_subject_beside_the_buttons(ui, server, workspace):
@@ -81,12 +87,69 @@ async def test_only_the_ticked_moves_are_made(ui, server, workspace):
     files = [p.relative_to(workspace).as_posix() for p in workspace.rglob("*") if p.is_file()]
     assert sorted(files) == ["b", "old/a", "old/c"]
     assert "The user left these where they are: b." in server.requests[1].last
+    await ui.sees("Only the ticked ones of 3 files")
+
+
+async def start_workflow(ui, workspace, kind, *steps):
+    listed = [{"id": f"s{at}", "system_prompt": t, "tools": [t]} for at, t in enumerate(steps)]
+    (folder := ui.home / "agents").mkdir(exist_ok=True)
+    spec = {"workflows": [{"id": "flow", "type": kind, "steps": listed}]}
+    (folder / "flow.yaml").write_text(json.dumps(spec))
+    await start_with(ui, "flow")
+    await start(ui, workspace)
+
+
+async def test_always_does_not_settle_a_batch_with_an_unticked_move(ui, server, workspace):
+    for name in "ab":
+        (workspace / name).write_text(name)
+    moves = call("move_files", moves=[{"from": n, "to": f"old/{n}"} for n in "ab"])
+    server.otherwise = lambda seen: (
+        "Done." if seen.results else moves if "move" in seen.tools[0] else Say(calls=[write("z")])
+    )
+    ui.window.resize(1100, 1000)
+    await start_workflow(ui, workspace, "parallel", "move_files", "write_file")
+    await until(lambda: len(ui.chat.pending.approvals) == 2)
+    await ui.click("b  →  old/b")
+    await ui.find("Allow 1 of 2")
+    await ui.click("Always in this chat*")
+    await until((workspace / "z").exists)
+    await ui.click("Allow 1 of 2")
+    await ui.idle()
+    assert (workspace / "b").exists() and (workspace / "old/a").exists()
+
+
+async def test_a_message_denies_no_later_call_and_starts_no_workflow_anew(ui, server, workspace):
+    server.script(Say(calls=[write("a")]), Say(calls=[write("notes.txt")]))
+    await start_workflow(ui, workspace, "sequential", "write_file")
+    await ui.find("Allow")
+    await ui.send("Call it notes.txt")
+    await ui.sees("+new")
+    await until(lambda: len(server.requests) == 2)
+    await ui.click("Allow")
+    await ui.idle()
+    assert [path.name for path in workspace.iterdir()] == ["notes.txt"]
+    assert len(server.requests) == 3 and "Call it notes.txt" in server.requests[1].last
+
+
+@pytest.mark.parametrize("place", ["Ctrl+F", "Ctrl+,", "Ctrl+K", "Reason for denying"])
+async def test_esc_held_in_a_field_or_panel_does_not_stop_the_run(ui, server, workspace, place):
+    server.script(Say(calls=[write("a")]))
+    await start(ui, workspace)
+    await ui.find("Allow")
+    await (ui.press(place) if "+" in place else ui.fill(place, "Hm"))
+    await until(lambda: not ui.field.hasFocus())
+    for is_repeat in (False, True, True):
+        escape = QEvent.Type.KeyPress, Qt.Key.Key_Escape, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(ui.window.focusWidget(), QKeyEvent(*escape, "", is_repeat))
+        await asyncio.sleep(0.02)
+    assert not ui.chat.live.token.cancelled
+    assert ui.window.focusWidget() in (ui.field, ui.transcript)
 
 
 async def test_always_settles_the_calls_that_it_covers_and_no_other(ui, server, workspace):
     server.script(Say(calls=[write("a"), write("b"), ("shell", {"command": "touch c"})]))
     await start(ui, workspace)
-    await ui.click("Always in this chat: edits in this workspace")
+    await ui.click("Always in this chat: edits in this folder")
     waiting = ui.chat.pending.approvals.values()
     await until(lambda: [each.tool for each in waiting] == ["shell"])
     await ui.click("Deny")
@@ -110,7 +173,7 @@ async def test_quitting_during_a_run_asks_first(ui, server):
     await ui.send("A story")
     await ui.sees("Once")
     await ui.press("Ctrl+Q")
-    await ui.sees("Quitting stops these")
+    await ui.sees("Quitting stops the work")
     await ui.shot("quit")
     await ui.press("Esc")
     await until(lambda: ui.front is ui.window)

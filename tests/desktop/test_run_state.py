@@ -6,9 +6,11 @@ import sys
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from tests.desktop.test_agents import start_with
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
 from tillerman.config import ModelOptions
+from tillerman.errors import StoreError
 from tillerman.stages.selection import STOPPED
 from tillerman.tools.mcp_config import McpServer
 from tillerman_desktop.transcript.rows import CollapsibleRow
@@ -31,6 +33,19 @@ async def test_the_model_is_told_of_a_stopped_request(ui, server, events, reply)
     assert (first, second) == (("user", "write an essay"), ("user", "hello"))
     assert answer[0] == "assistant" and answer[1].split() == reply.split()
     assert STOPPED not in ui.text
+
+
+async def test_a_stop_inside_a_sub_agent_is_told_too(ui, server):
+    (folder := ui.home / "agents").mkdir(exist_ok=True)
+    (folder / "t.yaml").write_text("agents:\n- {id: boss, sub_agents: [clerk]}\n- {id: clerk}")
+    server.script(call("clerk", input="File it"), Say("Filing", hold_at=0))
+    await start_with(ui, "boss")
+    await ui.send("write an essay")
+    await until(lambda: len(server.requests) == 2)
+    await ui.press("Esc")
+    await ui.sees("Cancelled")
+    await ui.ask("hello")
+    assert server.requests[2].turns[-2:] == [("assistant", STOPPED), ("user", "hello")]
 
 
 async def test_a_stopped_request_that_is_continued_is_still_wanted(ui, server):
@@ -116,7 +131,7 @@ async def test_regenerating_warns_of_files_and_shows_only_its_own_branch(
     await ui.ask("Write")
     await ui.sees("1 file changed")
     await ui.click("Regenerate")
-    await ui.sees("stay changed")
+    await ui.sees("stay changed: a")
     await ui.shot("regenerate")
     await ui.save("Regenerate")
     await ui.sees("Other")
@@ -165,3 +180,20 @@ async def test_errors_in_the_window_mention_no_flag(driver):
     await ui.send("Hi")
     await ui.sees("No model is chosen")
     assert "--" not in ui.text
+
+
+@pytest.mark.parametrize("is_closed_first", [False, True])
+async def test_the_error_of_an_earlier_turn_can_be_closed(ui, server, is_closed_first):
+    server.script(Raw(400, {"error": {"message": "Not today"}}))
+    await ui.ask("Hi")
+    for step in [ui.ask("Again"), ui.click("Dismiss")][:: -1 if is_closed_first else 1]:
+        await step
+    await ui.sees("Fine.")
+    assert "Not today" not in ui.text
+
+
+async def test_a_run_that_completes_clears_the_stores_error_and_no_other(ui):
+    ui.window.toasts.complain("These were left as they are.")
+    ui.app.tasks.report(StoreError("The disk is full."))
+    await ui.ask("Hi")
+    assert list(ui.window.toasts.shown.values()) == ["These were left as they are."]

@@ -179,6 +179,41 @@ async def test_allowing_a_group_names_its_tools_first_and_the_defaults_come_back
     assert not ui.host.settings.now.tools
 
 
+async def test_a_cancelled_choice_is_not_highlighted_when_the_list_opens_again(ui):
+    await ui.command("Settings: Tools")
+    await ui.click("Tools: Built in")
+    box = await ui.find("Policy of Run a command")
+    for keys in ((Qt.Key.Key_Down, Qt.Key.Key_Escape), (Qt.Key.Key_Return,)):
+        box.showPopup()
+        for key in keys:
+            QTest.keyClick(box.view(), key)
+        await until(lambda: not box.view().isVisible())
+    assert box.currentText() == "Ask" and not ui.host.settings.now.tools
+
+
+async def test_a_group_turned_off_and_on_leaves_off_what_was_off(ui):
+    await ui.host.settings.amend_tools(["shell"], enabled=False)
+    await ui.command("Settings: Tools")
+    for count in (12, 1):
+        await ui.click("All tools: Built in")
+        tools = lambda: ui.host.settings.now.tools.values()  # noqa: E731
+        await until(lambda: sum(not each.enabled for each in tools()) == count)  # noqa: B023
+    assert not ui.host.settings.now.tools["shell"].enabled
+
+
+async def test_typing_on_the_tools_page_filters_and_a_trial_names_its_folder(ui, workspace):
+    await ui.chat.pick_workspace(str(workspace))
+    await ui.press("Ctrl+,")
+    await ui.click("Tools")
+    field = await ui.find("Filter tools")
+    for letter in "write a":
+        QTest.keyClicks(ui.window.focusWidget(), letter)
+    assert field.text() == "write a"
+    await ui.click("Details of Write a file")
+    await ui.click("Write a file: Try it")
+    await ui.sees(f"the open chat's folder, {workspace}")
+
+
 async def test_the_tools_page_names_what_was_allowed_at_launch(driver, configured):
     ui = await driver.open(allow=("shell",))
     await ui.command("Settings: Tools")
@@ -206,7 +241,7 @@ async def test_a_tool_opens_to_its_details_and_a_failed_server_says_so(ui):
     assert not ui.all("All tools: Dead")
     await ui.click("Tools: Tracker")
     await ui.click("Details of Get issue, from Tracker")
-    await ui.sees("The model knows it as tracker__get_issue. It takes id.")
+    await ui.sees("The model knows it as tracker__get_issue. Its inputs: id.")
     await ui.sees("<b>issue</b>")
     await ui.shot("tools-details")
     await ui.fill("Timeout of Get issue, from Tracker", "-1")

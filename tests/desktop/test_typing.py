@@ -41,7 +41,7 @@ async def test_an_answer_to_a_question_shows_as_the_users_message(ui, server):
     await ui.shot("answer")
 
 
-async def test_escape_drops_an_edit_and_quitting_keeps_it_as_the_draft(ui):
+async def test_an_edit_outlasts_escape_and_quitting_but_not_cancel(ui):
     await ui.ask("First")
     await ui.click("Edit")
     type_text(ui, " try")
@@ -50,9 +50,34 @@ async def test_escape_drops_an_edit_and_quitting_keeps_it_as_the_draft(ui):
     await ui.press("Esc")
     assert not ui.all("Edited message") and ui.field.hasFocus() and not ui.field.toPlainText()
     await ui.click("Edit")
+    assert (await ui.find("Edited message")).toPlainText() == "First try"
+    await ui.click("Edit: Cancel")
+    await ui.click("Edit")
     type_text(ui, " of all")
     await ui.restart()
     assert ui.field.toPlainText() == "First of all"
+
+
+@pytest.mark.parametrize("button", ["Edit", "Regenerate"])
+async def test_an_edit_that_loses_its_place_goes_to_the_composer(ui, button):
+    await ui.ask("First")
+    await ui.ask("Second")
+    await ui.click("Edit")
+    type_text(ui, " thoughts")
+    QTest.mouseClick(ui.all(button)[0], Qt.MouseButton.LeftButton)
+    await until(lambda: ui.field.toPlainText() == "Second thoughts")
+
+
+async def test_a_streaming_reply_does_not_carry_the_editor_away(ui, server):
+    server.script(reply := Say(LONG.text, chunk=40, hold_at=2))
+    await ui.send("First")
+    await ui.sees("Paragraph 1")
+    await ui.click("Edit")
+    type_text(ui, " one")
+    reply.release.set()
+    await ui.idle()
+    type_text(ui, " two")
+    assert (await ui.find("Edited message")).toPlainText() == "First one two"
 
 
 async def test_up_recalls_the_last_message_and_the_page_keys_scroll(ui, server):

@@ -13,7 +13,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QFrame, QStackedLayout
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QStackedLayout, QWidget
 
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.sidebar.sidebar import Sidebar
@@ -104,10 +104,18 @@ class MainWindow(QFrame):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self.escaped.emit()
-        elif _is_typing(event) and (field := self.page.composer.field).isVisible():
-            field.setFocus()  # Typing that no control takes is meant for the composer.
+            if not event.isAutoRepeat():  # Held, it would close a panel and then stop the run.
+                self.escaped.emit()
+        elif _is_typing(event) and (field := self._typing_target()):
+            field.setFocus()
             field.keyPressEvent(event)
+
+    def _typing_target(self) -> QWidget | None:
+        """Where typing goes that no control takes: the composer, or a settings page's filter."""
+        is_on_setting = isinstance(self.focusWidget(), QComboBox | QCheckBox)
+        filters = [] if is_on_setting else self.findChildren(QLineEdit, "filter")
+        fields: list[QWidget] = [self.page.composer.field, *filters]
+        return next((field for field in fields if field.isVisible()), None)
 
     def focusNextPrevChild(self, next: bool) -> bool:
         order_tabs(self)

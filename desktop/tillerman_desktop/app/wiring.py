@@ -194,8 +194,8 @@ class Wiring:
         if change is Changed.RUN:
             self._remember_front()
             run = None if chat.live or not chat.outcome else chat.history.run
-            if run and run.status == "completed":  # The store, the settings and the key all work.
-                self.window.toasts.dismiss_errors(before=run.created)
+            if run and run.status == "completed":  # So the store works again.
+                self.window.toasts.dismiss_passing(before=run.created)
             self._notifications.tell(chat, chat is self.view.chat)
 
     def _remember_front(self) -> None:
@@ -217,7 +217,7 @@ class Wiring:
 
     async def _confirm_quit(self, running: list[ChatSession]) -> None:
         sheet = Sheet(self.window, self.services.tasks, tr("Quit while a chat is running?"), 440)
-        text = tr("Quitting stops these. What is done is kept, and you can continue later.")
+        text = tr("Quitting stops the work. What is done is kept, and you can continue later.")
         sheet.form.items.append(Label(text, "muted", wrap=True))
         for chat in running[:8]:
             first = [message.text for message in chat.history.conversation.branch()[:1]]

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import assert_never
 from urllib.parse import urlsplit
 
@@ -28,7 +29,7 @@ from tillerman_desktop.transcript.transcript import Transcript, code_of
 from tillerman_desktop.ui.sheets import Sheet, show_text
 from tillerman_desktop.ui.toasts import Toasts
 from tillerman_desktop.ui.widgets import Label, copy
-from tillerman_desktop.ui.words import tr
+from tillerman_desktop.ui.words import one_line, tr
 
 
 @dataclass
@@ -43,15 +44,14 @@ class Handlers:
     async def handle(self, action: actions.Action) -> None:
         chat, transcript, conversation = self.chat, self.transcript, self.chat.history.conversation
         match action:
-            case actions.Allow(key, always, left_out):
-                chat.pending.answer(key, ApprovalAnswer(True, always, left_out=left_out))
+            case actions.Allow(key, always):
+                chat.pending.answer(key, ApprovalAnswer(True, always))
                 self._focus_composer()
             case actions.Deny(key, reason):
                 chat.pending.answer(key, ApprovalAnswer(False, reason=reason))
                 self._focus_composer()
             case actions.Tick(key, position):
-                unticked = self.rows.messages.left_out
-                unticked[key] = unticked.get(key, frozenset()) ^ {position}
+                chat.pending.toggle_move(key, position)
                 self.rows.update()
             case actions.Cancel(key):
                 if chat.live and chat.live.handle:
@@ -84,6 +84,8 @@ class Handlers:
                     await self.composer.submit(edit)
             case actions.StopEditing():
                 chat.drafts.edit(None)
+                self._focus_composer()
+            case actions.LeaveField():
                 self._focus_composer()
             case actions.Dismiss(key):
                 self.rows.footer.dismissed.add(key)
@@ -132,6 +134,7 @@ class Handlers:
                 transcript.reveal(position)
             if isinstance(view := transcript.views.get(position), EditView):
                 view.field.setFocus()
+        transcript.following = False  # A reply that streams would carry the editor away.
 
     async def _prepare_to_regenerate(self, request: str) -> bool:
         """End the live run, and ask about the files that the answer changed. False cancels."""
@@ -140,9 +143,11 @@ class Handlers:
         has_changes = bool(await chat.host.store.changing_runs(chat.scope))
         if runs := await edits.changing_runs_after(chat, request) if has_changes else []:
             sheet = Sheet(self.transcript, self.services.tasks, tr("Regenerate"))
-            text = tr("The files that this answer or later ones changed stay changed.")
-            sheet.form.items.append(Label(text, wrap=True))
-            first = sheet.form.switch(tr("Undo those changes first"), False)
+            changed = (chat.history.changed_files.get(run, {}) for run in runs)
+            names = one_line(", ".join(dict.fromkeys(chain.from_iterable(changed))), 300)
+            text = tr("Unless you undo them, the files that were changed since stay changed: {}")
+            sheet.form.items.append(Label(text.format(names), wrap=True))
+            first = sheet.form.switch(tr("Undo those changes first"), False, tr(NOT_COVERED))
             is_wanted = await sheet.ask(lambda: asyncio.sleep(0), tr("Regenerate"))
             if is_wanted and first.isChecked():
                 await undo(chat, self.services.toasts, runs)

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.session import ChatSession
-from tillerman.tools.titles import title_of
-from tillerman_desktop.transcript.call_text import arriving_text, call_subject
+from tillerman_desktop.transcript.call_text import arriving_text, call_subject, tool_title
 from tillerman_desktop.ui.layouts import row
 from tillerman_desktop.ui.widgets import Button, Elided
 from tillerman_desktop.ui.words import as_tip, dollars, dotted, duration, one_line, tokens, tr
@@ -40,7 +39,8 @@ class RunBar(QFrame):
         step = ""
         if live.step and live.step.step > 1:
             step = tr("Step {} of {}").format(live.step.step, live.step.max_steps)
-        figures = [step, duration(max(live.seconds // 1, 1)) if live.root else ""]
+        is_timed = live.root and not self._chat.pending.approvals
+        figures = [step, duration(max(live.seconds // 1, 1)) if is_timed else ""]
         if run and run.id == live.root and (count := run.input_tokens + run.output_tokens):
             figures += [tokens(count), tr("price unknown") if run.unpriced else dollars(run.cost)]
         self.figures.setText(dotted(*figures))
@@ -70,7 +70,7 @@ class RunBar(QFrame):
             return tr("Loading the model…")
         streams = live.streams.values()
         if call := next((each.call for each in streams if each.call), None):
-            return arriving_text(call)
+            return arriving_text(call, tool_title(host, call.name))
         if any(each.text for each in streams):
             return tr("Writing…")
         if any(each.reasoning for each in streams):
@@ -79,6 +79,6 @@ class RunBar(QFrame):
             return tr("Waiting for the model…")
         if tool := live.tool:
             return dotted(
-                title_of(tool.name), one_line(call_subject(tool.name, tool.arguments), 40)
+                tool_title(host, tool.name), one_line(call_subject(tool.name, tool.arguments), 40)
             )
         return tr("Working…")

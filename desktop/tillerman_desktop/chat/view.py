@@ -134,7 +134,7 @@ class ChatView(QObject):
         elif self.find_bar.isVisible():
             self.find_bar.dismiss()
         elif self.chat.drafts.editing:
-            self.chat.drafts.edit(None)
+            self.chat.drafts.close_edit()
         else:
             return False
         return True
@@ -156,6 +156,9 @@ class ChatView(QObject):
 
     def _changed(self, change: Event | Changed) -> None:
         if change is Changed.HISTORY:
+            edit, branch = self.chat.drafts.editing, self.chat.history.conversation.branch
+            if edit and all(message.id != edit.replaces for message in branch()):
+                self.chat.drafts.abandon_edit()
             self._update()
         elif isinstance(change, RunStarted) and change.parent is None:
             self.rows.footer.dismissed.discard(f"{change.run}/notice")

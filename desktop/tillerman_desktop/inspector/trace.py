@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QS
 
 from tillerman.host.chats.session import ChatSession
 from tillerman.records import Span
+from tillerman.tools.titles import title_of
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column
@@ -48,7 +49,7 @@ class _Spans(QAbstractListModel):
         if role not in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole):
             return None
         span = self.lines[index.row()][0]
-        text = dotted(f"{span.kind} {span.name}", _figures(span), tr("failed") * span.failed)
+        text = dotted(f"{span.kind} {_title(span)}", _figures(span), tr("failed") * span.failed)
         return as_tip(text) if role == Qt.ItemDataRole.ToolTipRole else text
 
 
@@ -71,8 +72,15 @@ class _Waterfall(QStyledItemDelegate):
         fill(painter, bar, "danger" if span.failed else _COLOURS.get(span.kind, "line"), 2)
         box.adjust(min(depth, 8) * 10, 0, 0, -6)
         box.adjust(0, 0, -8 - write(painter, box, _figures(span), "muted", right=True), 0)
-        name = span.name if span.kind in ("run", "stage", "tool") else f"{span.kind} {span.name}"
-        write(painter, box, name, "muted" if span.kind == "stage" else "text")
+        write(painter, box, _name(span), "muted" if span.kind == "stage" else "text")
+
+
+def _title(span: Span) -> str:
+    return title_of(span.name) if span.kind == "tool" else span.name
+
+
+def _name(span: Span) -> str:
+    return _title(span) if span.kind in ("run", "stage", "tool") else f"{span.kind} {span.name}"
 
 
 class TraceTab(QFrame):

@@ -45,6 +45,7 @@ class ToolGroup(QFrame):
         self._chosen: Chosen = {}
         self._explained: object = None
         self._words: list[str] = []
+        self._were_off: set[str] = set()
         self._was_open = self._is_open_for_failure = False
         self._rows: dict[str, ToolRow] = {}
         self.fold = Fold(tr("Tools: {}").format(self._title), self._title, "strong")
@@ -133,7 +134,12 @@ class ToolGroup(QFrame):
         self._reason_lines.addLayout(row(*(each.named(self._title) for each in buttons), None))
 
     def _change(self, fields: Mapping[str, Any]) -> None:
-        self._actions.change(self._matching, fields)
+        tools = self._matching
+        if fields.get("enabled"):  # Off and on again leaves off what was off before.
+            tools = [tool for tool in tools if tool.name not in self._were_off] or tools
+        elif "enabled" in fields:
+            self._were_off = {t.name for t in tools if not settings_of(t, self._chosen).enabled}
+        self._actions.change(tools, fields)
 
     def _missing(self) -> list[Tool]:
         shown = self._matching if self.fold.isChecked() else []

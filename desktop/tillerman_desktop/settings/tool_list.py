@@ -26,6 +26,7 @@ class ToolList(QFrame):
         self._builder = QTimer(self, singleShot=True, interval=4)
         self._builder.timeout.connect(self._build_rows)
         self._filter = line_edit(tr("Filter tools"), "", tr("Filter by name, purpose or server"))
+        self._filter.setObjectName("filter")
         self._filter.textChanged.connect(self.sync)
         self._cards, self._nothing = column(), hint("")
         self.setLayout(column(self._filter, self._cards, self._nothing))

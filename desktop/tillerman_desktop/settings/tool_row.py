@@ -67,7 +67,7 @@ class ToolRow(QFrame):
         tool, name = self._tool, full_title(self._tool)
         facts = [tr("The model knows it as {}.").format(tool.name)]
         if isinstance(parameters := tool.schema.get("properties"), Mapping) and parameters:
-            facts.append(tr("It takes {}.").format(one_line(", ".join(parameters), 300)))
+            facts.append(tr("Its inputs: {}.").format(one_line(", ".join(parameters), 300)))
         if tool.needs_workspace:
             facts.append(tr("It needs a chat with a folder."))
         seconds = settings_of(tool, self._chosen).timeout

@@ -23,6 +23,8 @@ async def try_tool(page: Page, tool: Tool) -> None:
     sheet, folders = page.sheet(tr("Try “{}”").format(title_of(tool)), 600), page.host.folders
     folder = page.chat.plan().workspace
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
+    if tool.needs_workspace and folder:
+        sheet.form.items.append(hint(tr("It works in the open chat's folder, {}.").format(folder)))
     required = tool.schema.get("required", ())
     fields = {
         name: _add_field(sheet.form, name, schema, name in required)

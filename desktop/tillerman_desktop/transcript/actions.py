@@ -12,7 +12,6 @@ Choice = Literal["model", "key", "workspace", "agent"]
 class Allow:
     key: str
     always: bool = False
-    left_out: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -116,6 +115,11 @@ class DetachFromEdit:
 
 
 @dataclass(frozen=True)
+class LeaveField:
+    """Go back to the composer."""
+
+
+@dataclass(frozen=True)
 class SendEdit:
     """Send the edited message, as a new branch."""
 
@@ -130,7 +134,7 @@ class Dismiss:
     row: str
 
 
-EditAction = Edit | DetachFromEdit | SendEdit | StopEditing
+EditAction = Edit | DetachFromEdit | LeaveField | SendEdit | StopEditing
 RunAction = Allow | Deny | Tick | Cancel | Resume | Choose | Refresh | Withdraw
 MessageAction = ShowVersion | TogglePin | Copy | CopyCode | ShowAttachment
 Action = RunAction | EditAction | MessageAction | Undo | ShowFiles | Toggle | Dismiss | GoToStart

@@ -32,7 +32,7 @@ def approval_rows(
     buttons, count = [], len(moves) - len(left_out)
     if count or not moves:
         label = tr("Allow {} of {}").format(count, len(moves)) if left_out else tr("Allow")
-        buttons.append(RowButton(label, actions.Allow(key, False, left_out), primary=True))
+        buttons.append(RowButton(label, actions.Allow(key), primary=True))
     if preview.grant and not left_out:
         what = title if preview.grant == f"tool:{approval.tool}" else preview.grant_label
         always = tr("Always in this chat: {}").format(what)

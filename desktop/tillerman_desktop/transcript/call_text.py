@@ -8,6 +8,7 @@ from typing import Any
 
 from tillerman.events import CallArriving
 from tillerman.files import size_label
+from tillerman.host.host import Host
 from tillerman.stages.tool_call import CallEnding
 from tillerman.tools.titles import server_of, title_of
 from tillerman.tools.tool import Approval
@@ -17,6 +18,12 @@ from tillerman_desktop.ui.words import dotted, one_line, tr
 _SUBJECTS = ("pattern", "path", "command", "expression", "url", "query", "question")
 _PATH = re.compile(r'"path"\s*:\s*("(?:[^"\\]|\\.)*")')
 _DEEPEST = 8
+
+
+def tool_title(host: Host, name: str) -> str:
+    """The title of a tool, which an MCP server may have given it."""
+    tools = host.toolbox.everything() if "__" in name else ()
+    return one_line(title_of(next((tool for tool in tools if tool.name == name), name)))
 
 
 def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
@@ -57,9 +64,9 @@ def approval_subject(approval: Approval) -> str:
     return dotted(call_subject(approval.tool, approval.arguments), counts)
 
 
-def arriving_text(call: CallArriving) -> str:
+def arriving_text(call: CallArriving, title: str) -> str:
     """What the model is writing, and how much of it has come."""
-    text = tr("Preparing: {}").format(title_of(call.name))
+    text = tr("Preparing: {}").format(title)
     with suppress(ValueError):
         if call.name in ("write_file", "edit_file") and (path := _PATH.search(call.start)):
             text = tr("Writing {}").format(one_line(json.loads(path[1]), 60))

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.control_views import ButtonRowView
@@ -29,6 +29,12 @@ class ApprovalView(ButtonRowView):
         subject.setToolTip(as_tip(row.subject))
         warning = [Label(row.text, wrap=True)] if row.text else []
         return layouts.column(head, *warning, layouts.row(*buttons, None), reason, margins=12)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and isinstance(self.focusWidget(), QLineEdit):
+            self.shared.act(actions.LeaveField())
+        else:
+            event.ignore()
 
     def act(self, action: actions.Action) -> None:
         if isinstance(action, actions.Deny):
@@ -84,7 +90,8 @@ class EditView(RowView[EditRow]):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self.shared.act(actions.StopEditing())
+            self.row.drafts.close_edit()
+            self.shared.act(actions.LeaveField())
         else:
             event.ignore()
 

@@ -6,12 +6,12 @@ from functools import partial
 from itertools import chain
 
 from tillerman.host.chats.live_run import Stream
+from tillerman.host.chats.pending import LEFT_OUT
 from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Document, Image, Message, Part, ToolCall
 from tillerman.records import RunRecord, call_key
 from tillerman.stages.budget import part_tokens
 from tillerman.stages.tool_call import ending_of
-from tillerman.tools.titles import title_of
 from tillerman_desktop.text.fragments import Fragment, Splitter, split
 from tillerman_desktop.transcript import actions, call_text
 from tillerman_desktop.transcript.approval_rows import approval_rows
@@ -27,7 +27,7 @@ from tillerman_desktop.transcript.rows import (
     Style,
     text_rows,
 )
-from tillerman_desktop.ui.words import dollars, dotted, duration, one_line, tr
+from tillerman_desktop.ui.words import dollars, dotted, duration, tr
 
 MOST_NODES = 60
 _ICONS = {
@@ -42,8 +42,6 @@ _ICONS = {
 class MessageRows:
     def __init__(self, chat: ChatSession) -> None:
         self.unfolded: set[str] = set()
-        self.left_out: dict[str, frozenset[int]] = {}
-        """The unticked moves of each approval, by its key."""
         self._chat, self._history = chat, chat.history
         self._texts: dict[tuple[str, int], tuple[tuple[Part, ...], list[Row]]] = {}
         self._settled: dict[str, tuple[Message, list[Row]]] = {}
@@ -139,11 +137,6 @@ class MessageRows:
             rows += self._call(message, call, results.get(call.id), depth)
         return rows
 
-    def title(self, name: str) -> str:
-        """The title of a tool, which an MCP server may have given it."""
-        tools = self._chat.host.toolbox.everything() if "__" in name else ()
-        return one_line(title_of(next((tool for tool in tools if tool.name == name), name)))
-
     def stepper(self, message: str) -> list[RowButton]:
         """Build the buttons that step between the versions of a message."""
         if message not in (versions := self._history.versions.get(message, [])):
@@ -179,9 +172,9 @@ class MessageRows:
         self, reply: Message, call: ToolCall, answer: Message | None, depth: int
     ) -> list[Row]:
         key, live = call_key(reply, call.id), self._chat.live
-        title = self.title(call.name)
+        title = call_text.tool_title(self._chat.host, call.name)
         if approval := self._chat.pending.approvals.get(key):
-            left_out = self.left_out.get(key, frozenset())
+            left_out = self._chat.pending.unticked.get(key, frozenset())
             return approval_rows(approval, title, left_out, reply.id, depth)
         output = live.outputs.get(key) if live and not answer else None
         result = answer.results[0] if answer else None
@@ -195,7 +188,13 @@ class MessageRows:
         if answer and result:
             icon = {"done": "check", "failed": "alert"}.get(ending := ending_of(result), "stop")
             aside = call_text.ending_word(ending) or duration(answer.seconds) * bool(answer.seconds)
+        elif not live and self._was_stopped(reply):
+            record = self._history.conversation.calls.get(key)
+            has_started = record is not None and record.status == "started"
+            icon, aside = "stop", call_text.ending_word("cancelled" if has_started else "not run")
         subject = call_text.call_subject(call.name, call.arguments)
+        if result and call.name == "move_files" and LEFT_OUT in result.content:
+            subject = tr("Only the ticked ones of {}").format(subject)
         fold = self.fold(key, reply.id, depth, icon, title, subject, aside)
         rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
 
@@ -213,6 +212,10 @@ class MessageRows:
             latest = output.splitlines()[-30 if fold.is_open else -5 :]
             rows += code("live", reply, "\n".join(latest))
         return rows
+
+    def _was_stopped(self, reply: Message) -> bool:
+        run = self._history.conversation.runs.get(reply.run or "")
+        return run is not None and run.status == "cancelled"
 
     def _child(self, run: RunRecord, depth: int) -> list[Row]:
         return self.rows(self._history.conversation.thread(run.head), run, depth)

@@ -69,9 +69,11 @@ class RowBuilder:
         """Return what a turn's rows depend on besides its messages, to tell when they are stale."""
         chat, edit = self._history, self._chat.drafts.editing
         edited = edit.attached if edit and edit.replaces == messages[0].id else None
-        return edited, [
-            (chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages
-        ]
+        return (
+            edited,
+            frozenset(self.footer.dismissed),
+            [(chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages],
+        )
 
     def _build(self, messages: list[Message], is_last: bool) -> _Turn:
         run = self._history.conversation.run_of(messages)

@@ -35,6 +35,10 @@ class TurnFooter:
                 rows.append(files_row(run.id, files, show))
             if run and is_current and not live:
                 rows += self._end_notice(run)
+            elif run and run.error:
+                close = RowButton(tr("Dismiss"), actions.Dismiss(f"{run.id}/notice"), "close")
+                if f"{run.id}/notice" not in self.dismissed:
+                    rows.append(_notice(f"{key}/why", run.reason, close))
             elif run and run.reason:
                 rows.append(ButtonRow(key=f"{key}/why", text=run.reason))
             if run and run.error and self._history.conversation.refused(messages):

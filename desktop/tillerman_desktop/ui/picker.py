@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column
 from tillerman_desktop.ui.widgets import Index, Label, Slot, fill, is_enter, line_edit, write
+from tillerman_desktop.ui.words import tr
 
 MOST_SHOWN = 200
 _DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
@@ -73,7 +74,9 @@ class Picker(QFrame):
         self.list.itemClicked.connect(lambda item: self._choose(self.list.row(item)))
         self.setProperty("role", "overlay")
         notes = [Label(note, "muted", wrap=True)] if note else []
-        self.setLayout(column(self.field, self.list, *notes, margins=8))
+        self._nothing = Label("", "muted")
+        self._nothing.setContentsMargins(8, 4, 8, 4)
+        self.setLayout(column(self.field, self.list, self._nothing, *notes, margins=8))
         self.offer(options)
         self.window().installEventFilter(self)
         self.show()
@@ -96,7 +99,8 @@ class Picker(QFrame):
         for option in self._shown:
             QListWidgetItem(option.title, self.list).setData(_DETAIL, option.detail)
         self.list.setCurrentRow(0)
-        self.list.setFixedHeight(theme.scaled(32) * min(max(len(self._shown), 1), 9))
+        self.list.setFixedHeight(theme.scaled(32) * min(len(self._shown), 9))
+        self._nothing.show_text(tr("Nothing matches.") * bool(text and not self._shown))
         self._place()
 
     def _place(self) -> None:

@@ -20,6 +20,10 @@ class ChoiceBox(QComboBox):
         else:
             event.ignore()
 
+    def showPopup(self) -> None:
+        super().showPopup()  # Qt would keep the highlight of a choice that was cancelled.
+        self.view().setCurrentIndex(self.model().index(self.currentIndex(), 0))
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec
 
 from tillerman.cancellation import Cancelled, wait_for_all
-from tillerman.errors import TillermanError
+from tillerman.errors import SessionBusyError, StoreError, TillermanError
 from tillerman_desktop.ui.words import tr
 
 P = ParamSpec("P")
@@ -14,9 +14,14 @@ Work = Coroutine[Any, Any, object]
 
 
 class Tasks:
-    """Owns background tasks, and gives `complain` each error that they do not handle."""
+    """Owns background tasks, and gives `complain` each error that they do not handle.
 
-    def __init__(self, complain: Callable[[str], object], parent: "Tasks | None" = None) -> None:
+    With the error's text it is told whether a run that completes would show its cause to be gone.
+    """
+
+    def __init__(
+        self, complain: Callable[[str, bool], object], parent: "Tasks | None" = None
+    ) -> None:
         self.running: set[asyncio.Task[object]] = set()
         self._complain, self._parent = complain, parent
         self._closed = False
@@ -41,11 +46,11 @@ class Tasks:
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, TillermanError):
-            self._complain(str(error))
+            self._complain(str(error), isinstance(error, StoreError | SessionBusyError))
         elif not isinstance(error, Cancelled):
             logging.getLogger("tillerman").error("Unexpected exception", exc_info=error)
             text = tr("Something went wrong: {}. The details are in tillerman.log.")
-            self._complain(text.format(repr(error)[:200]))
+            self._complain(text.format(repr(error)[:200]), False)
 
     async def aclose(self) -> None:
         self._closed = True

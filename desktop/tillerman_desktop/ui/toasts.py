@@ -28,13 +28,13 @@ class Toasts(QObject):
     def say(self, text: str, button: tuple[str, Slot] | None = None, seconds: float = 6) -> None:
         self._add(text, "", button, seconds)
 
-    def complain(self, text: str) -> None:
-        """Show an error, which stays until it is dismissed."""
-        self._add(text, "error", None, None)
+    def complain(self, text: str, is_passing: bool = False) -> None:
+        """Show an error until it is dismissed, or a passing one until `dismiss_passing`."""
+        self._add(text, "error", None, None).setProperty("since", time.time() * is_passing)
 
-    def dismiss_errors(self, before: float) -> None:
-        """Remove the errors that were shown before that time, whose cause is known to be gone."""
-        for toast in [each for each in self.shown if 0 < each.property("error since") < before]:
+    def dismiss_passing(self, before: float) -> None:
+        """Remove the passing errors that were shown before that time."""
+        for toast in [each for each in self.shown if 0 < (each.property("since") or 0) < before]:
             self._remove(toast)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -44,7 +44,7 @@ class Toasts(QObject):
 
     def _add(
         self, text: str, role: str, button: tuple[str, Slot] | None, seconds: float | None
-    ) -> None:
+    ) -> QFrame:
         for other in [each for each, said in self.shown.items() if said == text and not button]:
             self._remove(other)
         if len(self.shown) == MOST:
@@ -58,11 +58,11 @@ class Toasts(QObject):
             each.clicked.connect(lambda: self._remove(toast))
         if seconds:
             QTimer.singleShot(int(seconds * 1000), toast, lambda: self._remove(toast))
-        toast.setProperty("error since", 0.0 if seconds else time.time())
         self.shown[toast] = text
         toast.show()
         self._place()
         announce(self._window, text)
+        return toast
 
     def _remove(self, toast: QFrame) -> None:
         self.shown.pop(toast, None)

@@ -69,7 +69,13 @@ def _with_stops(earlier: Sequence[Message], conversation: Conversation) -> Itera
         return
     for *before, last in turns(earlier):
         yield from before
-        if last.id not in heads:
+        # The calls that a stop left open get their results later, after the run's head.
+        ids = set()
+        for message in (last, *reversed(before)):
+            ids.add(message.id)
+            if message.role != "tool":
+                break
+        if heads.isdisjoint(ids):
             yield last
         elif last.role == "assistant":
             yield replace(last, parts=(*last.parts, Text(f"\n\n{STOPPED}")))

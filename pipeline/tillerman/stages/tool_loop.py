@@ -10,6 +10,7 @@ from tillerman.outcome import Halt
 from tillerman.stages import offer
 from tillerman.stages.tool_call import Call
 from tillerman.stages.turn import Turn
+from tillerman.tools.titles import title_of
 
 MOST_AT_ONCE = 16
 LONGEST_CYCLE = 3
@@ -58,6 +59,6 @@ def _check_progress(turn: Turn, calls: Sequence[Call]) -> None:
         if steps[-period * most :] == steps[-period:] * max(most, 2):
             raise Halt(
                 "stuck",
-                f"The model has repeated its call to {calls[0].name} {most} times, "
+                f"The model has repeated “{title_of(calls[0].name)}” {most} times, "
                 "with the same result.",
             )

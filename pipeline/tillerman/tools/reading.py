@@ -52,7 +52,7 @@ def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
     if is_secret(real):
         warning = "This file probably holds secrets. Reading it sends them to the model."
         return Preview(name, warning=warning, sensitive=True)
-    return Preview(name, grant=f"read:{workspace.root}", grant_label="reading in this workspace")
+    return Preview(name, grant=f"read:{workspace.root}", grant_label="reading in this folder")
 
 
 def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:

@@ -129,7 +129,7 @@ def _writing_tool(
             "text" if planned[0].moved_from else "diff",
             warning="This touches a secret, or git's own files." if risky else "",
             grant="" if risky else f"edit:{workspace.root}",
-            grant_label="edits in this workspace",
+            grant_label="edits in this folder",
             sensitive=risky,
             fingerprint=_fingerprint(planned),
         )

@@ -49,6 +49,7 @@ class Drafts:
         self.editing: Draft | None = None
         """The new text of a sent message that is being edited."""
         self._unedited: Draft | None = None
+        self._closed_edit: Draft | None = None
         self._settings, self._changed = settings, changed
         self._saved_files: tuple[Document | Image, ...] | None = None
         self._saving: asyncio.Task[None] | None = None
@@ -69,9 +70,21 @@ class Drafts:
         self.editing = draft
         self.set(self.current)
 
+    def close_edit(self) -> None:
+        """End the edit, and keep its text for when that message is edited again."""
+        self._closed_edit = self.editing
+        self.edit(None)
+
+    def abandon_edit(self) -> None:
+        """End an edit that the user has not cancelled. What they changed joins the composer."""
+        self.current, self.editing = self._with_edit(), None
+        self.set(self.current)
+
     def begin_edit(self, message: Message) -> None:
+        self.abandon_edit()
         self._unedited = replace(Draft.of(message), replaces=message.id)
-        self.edit(self._unedited)
+        closed, self._closed_edit = self._closed_edit, None
+        self.edit(closed if closed and closed.replaces == message.id else self._unedited)
 
     def give_back(self, draft: Draft) -> None:
         self.edit(draft) if draft.replaces else self.set(draft.before(self.current))
@@ -93,10 +106,14 @@ class Drafts:
             await wait_for_all([saving])
             await self._save()
 
+    def _with_edit(self) -> Draft:
+        if self.editing is None or self.editing == self._unedited:
+            return self.current
+        return replace(self.editing.before(self.current), replaces=None)
+
     def _unsent(self) -> Draft:
-        draft = self.current
-        edited = [self.editing] if self.editing and self.editing != self._unedited else []
-        for held in reversed([*self.held, *edited]):
+        draft = self._with_edit()
+        for held in reversed(self.held):
             draft = held.before(draft)
         return draft
 

@@ -42,8 +42,8 @@ class LiveRun:
         """The retry that is being waited for, and the time at which it is due."""
         self.tool: events.ToolStarted | None = None
         """The call that is running, or of several the latest."""
-        self.objection: str | None = None
-        """A message sent while an approval waited. It denies the rest of that step's as well."""
+        self.objections: dict[str, str] = {}
+        """Messages sent while an approval waited, by the reply whose other calls they deny too."""
         self.compacting = self.pausing = False
         self.spans: dict[str, Span] = {}
         self._starts: dict[str, float] = {}
@@ -77,8 +77,7 @@ class LiveRun:
                 self._starts[event.run] = self.seconds
             case events.StepStarted():
                 self.streams[event.run] = Stream(event.message)
-                if event.run == self.root:
-                    self.step, self.objection = event, None
+                self.step = event if event.run == self.root else self.step
                 self.compacting, self.retry = False, None
             case events.Saved():
                 messages = (each for each in event.records if isinstance(each, Message))

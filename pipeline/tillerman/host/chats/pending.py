@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from tillerman.tools.tool import Approval, PartialApproval
 
+LEFT_OUT = "The user left these where they are:"
+
 
 @dataclass(frozen=True, slots=True)
 class ApprovalAnswer:
     allow: bool
     always: bool = False
     reason: str = ""
-    left_out: frozenset[int] = frozenset()
-    """The positions of the moves in a batch that are not allowed."""
 
 
 class Pending:
@@ -21,6 +21,8 @@ class Pending:
 
     def __init__(self, changed: Callable[[], object]) -> None:
         self.approvals: dict[str, Approval] = {}
+        self.unticked: dict[str, frozenset[int]] = {}
+        """For each batch of moves, the positions of those that the user has left out."""
         self._answers: dict[str, asyncio.Future[ApprovalAnswer]] = {}
         self._changed = changed
 
@@ -33,6 +35,9 @@ class Pending:
         finally:
             del self.approvals[approval.key], self._answers[approval.key]
             self._changed()
+
+    def toggle_move(self, key: str, position: int) -> None:
+        self.unticked[key] = self.unticked.get(key, frozenset()) ^ {position}
 
     def answer(self, key: str, answer: ApprovalAnswer) -> None:
         """Settle an approval. One that no longer waits is ignored."""
@@ -50,4 +55,4 @@ def without_moves(approval: Approval, left_out: frozenset[int]) -> PartialApprov
     moves = list(enumerate(moves_of(approval)))
     names = ", ".join(move["from"] for at, move in moves if at in left_out)
     kept = [move for at, move in moves if at not in left_out]
-    return PartialApproval({"moves": kept}, f"The user left these where they are: {names}.")
+    return PartialApproval({"moves": kept}, f"{LEFT_OUT} {names}.")

@@ -104,7 +104,8 @@ class RunPlan:
                 if not (host.local.has(model) or host.downloads.is_under_way(model)):
                     return Problem("model", f"{model.title} is not on this machine.")
             elif self.expected.get("had_key") and not host.providers.has_key(ref):
-                return Problem("key", f"There is no key for {self.expected['address']} any more.")
+                where = f"{ref.provider} at {self.expected['address']}"
+                return Problem("key", f"There is no key for {where} any more.")
         except ConfigError as error:
             return Problem("model", str(error))
         if self.workspace and not Path(self.workspace).is_dir():

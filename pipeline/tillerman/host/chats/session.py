@@ -21,7 +21,7 @@ from tillerman.host.chats.settings import ChatSettings, StoredSettings
 from tillerman.host.host import Host
 from tillerman.host.launch import AGENT_FLAGS, MODEL_FLAGS, Launch
 from tillerman.host.listeners import Listeners
-from tillerman.records import RunRecord, Scope
+from tillerman.records import RunRecord, Scope, reply_of
 from tillerman.runs.handle import Handle
 from tillerman.threads import in_thread
 from tillerman.tools.tool import Approval, Denial, PartialApproval, Tool
@@ -115,10 +115,13 @@ class ChatSession:
                 was_stopping = live.token.cancelled
                 await live.opened.wait()
                 handle = None if live.token.cancelled else live.handle
-                if handle and await handle.steer(draft.parts):
+                # A workflow would take a queued message as the input of a whole new run.
+                is_only_reason = live.step is None and not draft.attached
+                is_only_reason &= any(key in self.pending.approvals for key in denied)
+                if handle and (is_only_reason or await handle.steer(draft.parts)):
                     self.drafts.release(draft, was_stored=True)
                     for key in denied:
-                        live.objection = draft.text
+                        live.objections[reply_of(key)] = draft.text
                         self.pending.answer(key, ApprovalAnswer(False, reason=draft.text))
                     return None
                 await live.ended.wait()
@@ -261,16 +264,17 @@ class ChatSession:
             return True
         if not self.is_attended:
             return Denial(f"It needs approval, and nobody is there to ask (see --allow {name}).")
-        if self.live and self.live.objection is not None:
-            return Denial(self.live.objection)
+        if self.live and (reply := reply_of(approval.key)) in self.live.objections:
+            return Denial(self.live.objections[reply])
         answer = await self.pending.ask(approval)
         if answer.allow and answer.always and preview.grant:
             label = preview.body if preview.grant.startswith("command:") else preview.grant_label
             grants = {**self.settings.grants, preview.grant: label}
             await self.stored.save(replace(self.settings, grants=grants))
             for other in self.pending.approvals.values():
-                if other.preview.grant == preview.grant:
+                is_whole = not self.pending.unticked.get(other.key)
+                if other.preview.grant == preview.grant and is_whole:
                     self.pending.answer(other.key, ApprovalAnswer(True))
-        if answer.allow and answer.left_out:
-            return without_moves(approval, answer.left_out)
+        if answer.allow and (left_out := self.pending.unticked.pop(approval.key, None)):
+            return without_moves(approval, left_out)
         return answer.allow or Denial(answer.reason)
