@@ -75,6 +75,7 @@ def test_each_ending_has_its_code(server, step, more, status, code):
     ("arguments", "cause"),
     [
         (["ask", "Hi"], "No model"),
+        (["ask", "Hi"], "pass --provider and --model"),
         (["ask", "Hi", "--provider", "nobody", "--model", "m"], "unknown provider"),
         (
             ["ask", "Hi", "--provider", "vllm", "--model", "m", "--base-url", "ftp://x"],

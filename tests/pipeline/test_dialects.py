@@ -11,15 +11,18 @@ from tests.support.script import Raw, Say, refusal
 from tests.support.server import KINDS
 from tillerman import (
     AgentBuilder,
+    CallArriving,
     Config,
     ConfigError,
     Image,
     ModelOptions,
     Pipeline,
+    ReasoningDelta,
     StructuredOutput,
     Text,
     builtin_tools,
 )
+from tillerman.stages.selection import STOPPED
 
 CALCULATOR = builtin_tools()["calculator"]
 SUMS = [("calculator", {"expression": "1+1"}), ("calculator", {"expression": "2+2"})]
@@ -210,3 +213,27 @@ async def test_a_numeric_id_and_counts_as_text_are_understood(server, pipeline):
     server.script(Raw(body=f"data: {json.dumps(event)}\n\n"), "Two.")
     outcome = await pipeline(add).run("Go")
     assert (outcome.text, server.requests[-1].last) == ("Two.", "2")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+async def test_a_long_call_is_reported_and_its_stop_is_told_in_a_valid_history(
+    server, pipeline, kind
+):
+    def note(text: str) -> str:
+        """Keep a note."""
+        return text
+
+    calls_come_whole = kind in ("gemini", "ollama")
+    long = Say(reasoning="Go on.", calls=[("note", {"text": "word " * 5000})], pace=0.05)
+    long.hold_at = 1 if calls_come_whole else None
+    server.script(Say(reasoning="Plan.", calls=[("note", {"text": "first"})]), long)
+    handle = (agent := pipeline(note, kind=kind)).start("Write", session="s")
+    async for event in handle:
+        if isinstance(event, CallArriving) and "word" in event.start:
+            assert event.name == "note" and 0 < event.size < 25_000
+            handle.stop()
+        elif calls_come_whole and isinstance(event, ReasoningDelta) and "Go" in event.text:
+            handle.stop()
+    assert event.status == "cancelled"
+    assert (await agent.run("Hello", session="s")).status == "completed"
+    assert STOPPED in server.requests[-1].turns[-2][1] and server.requests[-1].last == "Hello"

@@ -137,7 +137,7 @@ class ComposerController:
             strip(self._problem[:1500], tr("Dismiss"), partial(self.complain, ""), "failure")
         if is_asked:
             text = tr("Sending a message denies the waiting call, and tells the model why.")
-            extras.addLayout(row(Label(text, "muted", wrap=True), margins=(8, 2, 0, 4)))
+            extras.addWidget(frame(row(Label(text, wrap=True), margins=(8, 4, 8, 4)), "info"))
         chips = [self._chip(*each) for each in enumerate(draft.attached)]
         abreast = max(2, self._composer.width() // CHIP_WIDTH)
         for start in range(0, len(chips), abreast):
