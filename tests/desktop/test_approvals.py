@@ -7,6 +7,7 @@ import random
 import pytest
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog
 
 from tests.desktop.test_agents import start_with
@@ -38,7 +39,7 @@ async def type_in_palette(ui, words):
     await ui.press("Ctrl+K")
     picker = await until(lambda: palette(ui))
     picker.field.setText(words)
-    await asyncio.sleep(0.05)
+    await until(lambda: not picker.is_incomplete)
     return picker
 
 
@@ -60,6 +61,16 @@ async def test_the_palette_puts_an_exact_name_first(ui):
     assert picker.list.item(0).text().startswith("Export as Markdown")
     picker.field.setText("no such thing")
     await ui.sees("Nothing matches.")
+
+
+async def test_keys_right_after_the_palettes_are_its_own(ui, server, workspace):
+    server.script(Say(calls=[write("a.txt")]))
+    await start(ui, workspace)
+    (await ui.find("Allow")).setFocus()
+    QTest.keyClick(ui.window.focusWidget(), Qt.Key.Key_K, Qt.KeyboardModifier.ControlModifier)
+    QTest.keyClicks(ui.window.focusWidget(), "Rename\r")
+    await ui.find("Title")
+    assert ui.chat.pending.approvals
 
 
 async def test_a_long_diff_has_its_subject_beside_the_buttons(ui, server, workspace):

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 from tests.support.samples import put
 from tests.support.script import Say, call, refusal
 from tests.support.waiting import until
+from tillerman.host.chats.drafts import Draft
 from tillerman_desktop.app.application import App
 
 
@@ -195,3 +196,13 @@ async def test_the_drafts_of_two_new_chats_both_outlast_quitting(ui, monkeypatch
     await ui.fill("Message", "Typed")
     await ui.restart()
     assert ui.field.toPlainText() == "Waiting\n\nTyped"
+
+
+async def test_a_message_that_is_being_checked_at_quitting_becomes_the_draft(ui):
+    await ui.ask("First")
+    ui.app.tasks.spawn(ui.chat.send(Draft("Unsent"), asyncio.Event().wait))
+    await until(lambda: ui.chat.drafts.held)
+    await ui.close()
+    assert asyncio.all_tasks() == {asyncio.current_task()}
+    await ui.open()
+    assert ui.field.toPlainText() == "Unsent"

@@ -119,7 +119,12 @@ class Driver:
         )
         picker.field.setText(typed)
         await self._until(
-            lambda: picker.list.count() and typed in picker.list.item(0).text(), typed
+            lambda: (
+                not picker.is_incomplete
+                and picker.list.count()
+                and typed in picker.list.item(0).text()
+            ),
+            typed,
         )
         QTest.keyClick(picker.field, Qt.Key.Key_Return)
         await asyncio.sleep(0.01)

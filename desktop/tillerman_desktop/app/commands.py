@@ -36,16 +36,27 @@ class Commands:
     def __init__(self, window: MainWindow, services: Services, front: Front) -> None:
         self._window, self._services, self._front = window, services, front
         self.open_menu = services.tasks.slot(self._open_menu)
-        self.open_palette = services.tasks.slot(self._open_palette)
         for _, slot, keys in [*self._general(), ("", self.open_palette, "Ctrl+K")]:
             if keys:
                 shortcut = QShortcut(window)
                 shortcut.setKeys([QKeySequence(each) for each in keys.split()])
                 shortcut.activated.connect(slot)
 
-    async def _open_palette(self) -> None:
+    def open_palette(self) -> None:
+        """Open the palette at once, so that the next key is its own, and then complete it."""
+        picker = Picker(self._window, tr("Type a command"), self._options([]))
+        picker.is_incomplete = True
+        self._services.tasks.spawn(self._complete(picker))
+
+    async def _complete(self, picker: Picker) -> None:
+        for_chat = []
+        try:
+            for_chat = await self._front.sidebar.actions(self._front.view.chat.scope.session)
+        finally:
+            picker.offer(self._options(for_chat))
+
+    def _options(self, for_chat: list[tuple[str, Slot]]) -> list[Option]:
         services, native = self._services, QKeySequence.SequenceFormat.NativeText
-        for_chat = await self._front.sidebar.actions(self._front.view.chat.scope.session)
         options = []
         for title, slot, keys in self._general():
             shortcut = QKeySequence(keys.partition(" ")[0]).toString(native)
@@ -55,7 +66,7 @@ class Commands:
         for entry in filter(lambda each: each.session, self._window.sidebar.list.entries):
             show = services.tasks.slot(services.navigator.show, entry.session)
             options.append(Option(entry.title, show, tr("open")))
-        Picker(self._window, tr("Type a command"), options)
+        return options
 
     async def _open_menu(self) -> None:
         entries = [

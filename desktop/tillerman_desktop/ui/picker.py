@@ -55,7 +55,9 @@ class Picker(QFrame):
         note: str = "",
     ) -> None:
         super().__init__(anchor.window())
-        self.closed = False
+        self.closed = self._was_entered = False
+        self.is_incomplete = False
+        """Whether more options are coming. Enter waits for them, since one may match better."""
         self._anchor, self._typed = anchor, typed
         self._focused_before: QWidget | None = anchor.window().focusWidget()
         if self._focused_before and isinstance(replaced := self._focused_before.parent(), Picker):
@@ -84,8 +86,10 @@ class Picker(QFrame):
 
     def offer(self, options: Sequence[Option]) -> None:
         if not self.closed:
-            self._options = options
+            self._options, self.is_incomplete = options, False
             self._filter()
+            if self._was_entered:
+                self._choose(self.list.currentRow())
 
     def _filter(self) -> None:
         text = self.field.text().strip()
@@ -123,7 +127,9 @@ class Picker(QFrame):
         elif event.type() == QEvent.Type.FocusOut and not QApplication.activePopupWidget():
             self._close()
         elif isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
-            if is_enter(event):
+            if is_enter(event) and self.is_incomplete:
+                self._was_entered = True
+            elif is_enter(event):
                 self._choose(self.list.currentRow())
             elif event.key() == Qt.Key.Key_Escape:
                 self._choose(-1)

@@ -51,18 +51,19 @@ class Drafts:
         self._unedited: Draft | None = None
         self._closed_edit: Draft | None = None
         self._settings, self._changed = settings, changed
-        self._saved_files: tuple[Document | Image, ...] | None = None
+        self._is_open = False
+        self._saved_files: tuple[Document | Image, ...] = ()
         self._saving: asyncio.Task[None] | None = None
 
     def restore(self) -> None:
         stored = self._settings.now
         self._saved_files = tuple(codec.decode(each, base64.b64decode) for each in stored.attached)
-        self.current = Draft(stored.draft, self._saved_files)
+        self.current, self._is_open = Draft(stored.draft, self._saved_files), True
 
     def set(self, draft: Draft) -> None:
         self.current = draft
         self._changed()
-        if self._saved_files is not None and (self._saving is None or self._saving.done()):
+        if self._is_open and (self._saving is None or self._saving.done()):
             self._saving = asyncio.create_task(self._save_soon())
 
     def edit(self, draft: Draft | None) -> None:
@@ -105,6 +106,11 @@ class Drafts:
             saving.cancel()
             await wait_for_all([saving])
             await self._save()
+
+    async def aclose(self) -> None:
+        """Save for the last time. That includes held messages, however their sending ends."""
+        self._is_open = False
+        await self.flush()
 
     def _with_edit(self) -> Draft:
         if self.editing is None or self.editing == self._unedited:

@@ -94,7 +94,7 @@ class ChatManager:
         """Stop every run, save the drafts, and purge deleted chats."""
         await asyncio.gather(*(each.stop_and_wait() for each in self.sessions.values()))
         await asyncio.sleep(0)  # A message that was held goes back into its draft.
-        await asyncio.gather(*(each.drafts.flush() for each in self.sessions.values()))
+        await asyncio.gather(*(each.drafts.aclose() for each in self.sessions.values()))
         with suppress(TillermanError):
             await self.host.store.purge(self.host.launch.app)
 
