@@ -151,12 +151,17 @@ class Driver:
         await self._until(lambda: self.front is not sheet, "the sheet to close")
 
     async def send(self, text):
+        """Returns the tasks that Enter has started."""
         await self.fill("Message", text)
+        before = set(self.app.tasks.running)
         QTest.keyClick(self.field, Qt.Key.Key_Return)
+        started = self.app.tasks.running - before
         await asyncio.sleep(0.01)
+        return started
 
     async def ask(self, text):
-        await self.send(text)
+        started = await self.send(text)  # It may still be waiting for attachments to be read.
+        await self._until(lambda: all(task.done() for task in started), "sending to end", 120)
         await self.idle()
 
     async def idle(self):
