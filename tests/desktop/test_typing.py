@@ -99,3 +99,15 @@ async def test_the_wheel_over_a_code_blocks_bar_scrolls_the_chat(ui, server):
     place = bar.mapTo(ui.window, bar.rect().center())
     QTest.wheelEvent(ui.window.windowHandle(), QPointF(place), QPoint(0, 120))
     await until(lambda: not ui.transcript.following)
+
+
+async def test_a_limit_typed_while_a_preset_is_being_saved_stays(ui):
+    await ui.command("Settings: Limits")
+    async with ui.host.settings._writing:
+        await ui.click("Up to 2 minutes: Use")
+        await ui.fill("Model calls in a run", "2")
+    await ui.sees("In use")
+    timeout = await ui.find("Seconds for a run")
+    await until(lambda: timeout.text() == "120")
+    await ui.press("Return")
+    await until(lambda: ui.host.settings.now.limits.max_iterations == 2)

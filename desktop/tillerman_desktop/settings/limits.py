@@ -74,12 +74,13 @@ class LimitsPage(Page):
         return column(row(Elided(title), None, field), self._errors[key], spacing=2)
 
     def _display(self, keys: Iterable[str]) -> None:
-        """Show the saved limits in these fields. The others keep what is being typed."""
+        """Show the saved limits in these fields, unless one has been typed in meanwhile."""
         limits = self.host.settings.now.limits
         for key in self._fields.keys() & keys:
-            value = getattr(limits, key)
-            self._fields[key].setText("" if value is None else f"{value:.10g}")
-            self._errors[key].hide()
+            if not self._fields[key].isModified():
+                value = getattr(limits, key)
+                self._fields[key].setText("" if value is None else f"{value:.10g}")
+                self._errors[key].hide()
         self._presets.display(limits)
         self._trace.setChecked(limits.trace)
 
@@ -97,6 +98,8 @@ class LimitsPage(Page):
             self._change(changes)
 
     def _change(self, changes: dict[str, Any]) -> None:
+        for key in self._fields.keys() & changes:
+            self._fields[key].setModified(False)
         self.tasks.spawn(self._save(changes))
 
     async def _save(self, changes: dict[str, Any]) -> None:
@@ -110,4 +113,4 @@ class LimitsPage(Page):
     async def _reset(self) -> None:
         consequence = tr("Every limit on this page goes back to its default, those on cost too.")
         if await self.confirm(tr("Restore all defaults"), consequence):
-            await self._save(asdict(Limits()))
+            self._change(asdict(Limits()))
