@@ -22,6 +22,7 @@ from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.local import catalogue
 from tillerman.local.models import LocalModels
+from tillerman.providers.vendors import VENDORS
 from tillerman.store.app_store import AppStore
 
 ROOT = Path(__file__).parent.parent
@@ -92,6 +93,26 @@ def server():
     with Server() as made:
         yield made
     assert not made.rejected
+
+
+@pytest.fixture
+def proxies(monkeypatch):
+    """Sets the proxy variables that it is given, in place of the machine's."""
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    return lambda **variables: [monkeypatch.setenv(*each) for each in variables.items()]
+
+
+@pytest.fixture
+def hosted(server, provider, proxies):
+    """Makes a provider at its vendor's own host, which a proxy variable leads to `server`."""
+    proxies(all_proxy=server.url)
+
+    def make(kind, model="m", base_url=None, **options):
+        address = base_url or VENDORS[kind].base_url.replace("https:", "http:")
+        return provider(kind, model, base_url=address, **options)
+
+    return make
 
 
 @pytest.fixture

@@ -191,16 +191,6 @@ async def test_a_line_separator_inside_json_does_not_split_an_event(server, pipe
     assert (await pipeline().run("Hi")).text == "a\u2028b"
 
 
-async def test_the_proxy_variables_are_used(server, provider, monkeypatch):
-    for name in ("no_proxy", "NO_PROXY", "HTTP_PROXY", "all_proxy", "ALL_PROXY"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("http_proxy", server.url)
-    assert (
-        await Pipeline(provider("vllm", base_url="http://model.invalid/v1")).run("Hi")
-    ).text == "Fine."
-    assert server.requests[0].headers["host"] == "model.invalid"
-
-
 async def test_a_numeric_id_and_counts_as_text_are_understood(server, pipeline):
     def add(a: int) -> int:
         return a + 1

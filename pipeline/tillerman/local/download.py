@@ -52,7 +52,7 @@ async def _fetch(url: str, part: Path, have: int, size: int | None, progress: Pr
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     if token := os.environ.get("HF_TOKEN"):
         headers["Authorization"] = f"Bearer {token}"
-    client = await in_thread(network.client_for, url, patience=120, follow_redirects=True)
+    client = await in_thread(network.client, patience=120, follow_redirects=True)
     async with client, client.stream("GET", url, headers=headers) as response:
         if response.status_code == 416 and have:
             if response.headers.get("content-range", "").endswith(f"/{have}"):

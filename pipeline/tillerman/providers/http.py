@@ -258,8 +258,7 @@ class HttpProvider:
             if self._key:
                 bearer = "Bearer " if self._vendor.key_header == "Authorization" else ""
                 headers[self._vendor.key_header] = bearer + self._key
-            url, patience = self._vendor.base_url, self._stall_timeout
-            self._clients[loop] = network.client_for(url, patience=patience, headers=headers)
+            self._clients[loop] = network.client(patience=self._stall_timeout, headers=headers)
             self._kept_alive = False
         return self._clients[loop]
 

@@ -3,7 +3,6 @@
 import ipaddress
 import json
 import socket
-import urllib.request
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
@@ -48,7 +47,7 @@ def fetch_tool(
     permitted: Callable[[str], bool] = is_public,
 ) -> Tool:
     async def request_for(client: httpx.AsyncClient, url: httpx.URL) -> httpx.Request:
-        proxied = await in_thread(_is_proxied, url)
+        proxied = await in_thread(network.proxy_for, str(url))
         try:
             addresses = await in_thread(resolver, url.raw_host.decode())
         except (OSError, UnicodeError):
@@ -70,7 +69,7 @@ def fetch_tool(
     async def fetch(context: ToolContext, /, url: str) -> str | ToolOutput:
         address = _web_address(url)
         for _ in range(MOST_REDIRECTS + 1):
-            async with network.client_for(str(address), headers=_HEADERS) as client:
+            async with network.client(headers=_HEADERS) as client:
                 response, body = await _download(client, await request_for(client, address))
             if not response.has_redirect_location:
                 return await in_thread(_page_content, address, response, body, context.sees_images)
@@ -95,7 +94,7 @@ def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str 
             raise ToolError(
                 f"Web search needs a key for {backend}. The user can add it in Settings."
             )
-        async with network.client_for(base, headers=_HEADERS) as client:
+        async with network.client(headers=_HEADERS) as client:
             response, body = await _download(
                 client, _search_request(client, backend, base, secret, query)
             )
@@ -148,12 +147,6 @@ def _web_address(text: str) -> httpx.URL:
     except (httpx.InvalidURL, UnicodeError):
         pass
     raise ToolError(f"Only http and https addresses can be fetched, not {text!r}.")
-
-
-def _is_proxied(url: httpx.URL) -> bool:
-    proxies = urllib.request.getproxies()
-    bypassed = network.is_loopback(str(url)) or urllib.request.proxy_bypass(url.host)
-    return (url.scheme in proxies or "all" in proxies) and not bypassed
 
 
 async def _download(
