@@ -74,11 +74,18 @@ class ModelOptions:
     frequency_penalty: float | None = None
     stop: tuple[str, ...] | None = None
     tool_mode: ToolMode | None = None
+    input_price: float | None = None
+    output_price: float | None = None
+    cached_input_price: float | None = None
+    """Dollars for a million tokens, in place of the catalogue's. Prices are never sent."""
 
     def __post_init__(self) -> None:
         for name in ("context_window", "max_output_tokens"):
             if (value := getattr(self, name)) is not None and value <= 0:
                 raise ConfigError(f"{name} must be above zero, not {value!r}.")
+        for name in ("input_price", "output_price", "cached_input_price"):
+            if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
+                raise ConfigError(f"{name} must be zero or more, not {value!r}.")
 
     def given(self) -> dict[str, Any]:
         values = ((field.name, getattr(self, field.name)) for field in fields(self))

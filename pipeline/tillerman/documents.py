@@ -5,22 +5,15 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from tillerman import images
 from tillerman.codec import well_formed
 from tillerman.errors import ConfigError
 from tillerman.files import read_limited, size_label
 from tillerman.messages import Document, Image
 
 MAX_FILE_BYTES = 50_000_000
-MAX_IMAGE_BYTES = 5_000_000
-"""The largest image accepted, which is the smallest of the providers' limits."""
 MAX_UNPACKED_BYTES = 300_000_000
 MAX_PAGES = 3000
-_IMAGE_SIGNATURES = {
-    b"\x89PNG\r\n": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF87a": "image/gif",
-}
-_IMAGE_SIGNATURES[b"GIF89a"] = "image/gif"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,14 +35,8 @@ def decode_text(data: bytes, name: str) -> TextFile:
     found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = found.unicode_markup or ""
     if "\0" in text or found.contains_replacement_characters:
-        raise ConfigError(f"{name} is not text, a PDF, a DOCX or a PNG, JPEG, GIF or WebP image.")
+        raise ConfigError(f"{name} is not text, a PDF, a DOCX or an image of a common kind.")
     return TextFile(text, found.original_encoding or "utf-8", data[: len(data) - len(unmarked)])
-
-
-def image_type(data: bytes) -> str | None:
-    if data[:4] == b"RIFF" and data[8:12] == b"WEBP":
-        return "image/webp"
-    return next((kind for start, kind in _IMAGE_SIGNATURES.items() if data.startswith(start)), None)
 
 
 def load(path: Path) -> Document | Image:
@@ -61,12 +48,8 @@ def load(path: Path) -> Document | Image:
 def parse(data: bytes, name: str) -> Document | Image:
     """Parse a file's bytes by their content, not by its name. Slow: call it on a thread."""
     name = well_formed(name)
-    if kind := image_type(data):
-        if len(data) > MAX_IMAGE_BYTES:
-            raise ConfigError(
-                f"{name} is larger than the {size_label(MAX_IMAGE_BYTES)} that an image may be."
-            )
-        return Image(kind, data, name)
+    if images.is_image(data):
+        return images.fitted(Image("", data, name))
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise ConfigError(
             f"{name} is encrypted, or in an old Office format. Save it as plain DOCX."

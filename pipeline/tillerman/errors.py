@@ -38,6 +38,13 @@ class ToolError(TillermanError):
 class ProviderError(TillermanError):
     """A model call failed. `retry_after` is the delay in seconds that the server asked for."""
 
+    status: int | None = None
+    """The HTTP status, if the server answered."""
+    detail = ""
+    """The server's own words, after the parameter and the code that it named."""
+    token_limit: int | None = None
+    """The most tokens that the account may use in one request, if the server said so."""
+
     def __init__(
         self,
         kind: ErrorKind,

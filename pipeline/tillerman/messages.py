@@ -205,6 +205,12 @@ def as_parts(content: str | Sequence[Part]) -> tuple[Part, ...]:
     return (Text(content),) if isinstance(content, str) else tuple(content)
 
 
+def images_of(message: Message) -> list[Image]:
+    """The images that a message holds, attached or in tools' results."""
+    found = [part for part in message.parts if isinstance(part, Image)]
+    return found + [image for result in message.results for image in result.images]
+
+
 def turns(messages: Iterable[Message]) -> list[list[Message]]:
     """Group each user message with all that answered it."""
     grouped: list[list[Message]] = []

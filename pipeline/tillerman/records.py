@@ -9,6 +9,8 @@ from tillerman.messages import Message, Part, new_id
 from tillerman.outcome import Failure, Status
 
 MAX_NAME_LENGTH = 200
+TOKENS_PER_DOLLAR = 200_000
+"""What a dollar of a cost limit allows of a model whose price is unknown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,12 @@ class RunRecord:
     """Steps, seconds and cost that limits no longer count, because the user continued."""
     reason: str = ""
     error: Failure | None = None
+
+    @property
+    def spent(self) -> float:
+        """What cost limits count: the cost, or where that is unknown a stand-in from the tokens."""
+        tokens = self.input_tokens + self.output_tokens if self.unpriced else 0
+        return max(self.cost, tokens / TOKENS_PER_DOLLAR)
 
 
 @dataclass(frozen=True, slots=True)

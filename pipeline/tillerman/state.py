@@ -8,6 +8,8 @@ from typing import Any
 from tillerman.messages import Message, StateChange
 
 NOTES = "__notes"
+FACTS = "__facts"
+LEFT_OUT = "__left_out"
 
 
 def is_private(key: str) -> bool:

@@ -130,7 +130,8 @@ async def test_picks_replace_the_flags_for_good(driver, other, server, tmp_path,
     await ui.open_listed("First")
     await ui.find("Workspace: y")
     await ui.ask("Second")
-    assert other.requests[-1].last == "Second" and "'y'" in other.requests[-1].system
+    seen = other.requests[-1]
+    assert seen.last.endswith("Second") and "'y'" in (seen.last if after_a_turn else seen.system)
 
 
 async def test_a_launchs_flags_and_the_settings_do_not_move_an_earlier_chat(

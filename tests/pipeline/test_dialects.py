@@ -44,6 +44,8 @@ def check_with_the_sdk(dialect, body):
     elif dialect == "ollama":
         from ollama._types import ChatRequest
 
+        body = dict(body)
+        assert body.pop("truncate") is False  # The server's own field, which its client lacks.
         messages = [
             each | {"images": [{"value": i} for i in each.get("images", ())]}
             for each in body["messages"]

@@ -1,6 +1,7 @@
 """Each API's rules for a history. They fill in a `Seen`, or raise what the API would answer."""
 
 import base64
+import hashlib
 import json
 import re
 
@@ -88,6 +89,15 @@ def responses(seen):
     require(not waiting, "a call without its output")
 
 
+def signer(seen, position):
+    """What signs the thinking of a message. Only the oldest models ignore what precedes it."""
+    if re.match(r"claude-\w+-4", seen.model):
+        return seen.model
+    prefix = seen.body.get("system"), seen.body.get("tools"), seen.body["messages"][:position]
+    text = json.dumps(prefix).replace(', "cache_control": {"type": "ephemeral"}', "")
+    return f"{seen.model}/{hashlib.sha256(text.encode()).hexdigest()}"
+
+
 def anthropic(seen):
     require(seen.body["max_tokens"] and seen.headers["anthropic-version"], "a required field")
     require(json.dumps(seen.body).count('"cache_control"') <= 4, "too many cache marks")
@@ -96,7 +106,7 @@ def anthropic(seen):
         [t["name"] for t in seen.body.get("tools", ())],
     )
     waiting, ids = [], set()
-    for message in seen.body["messages"]:
+    for position, message in enumerate(seen.body["messages"]):
         require(message["content"], "empty content")
         require(message["role"] == "user" or not waiting, "tool_use without tool_result")
         for block in message["content"]:
@@ -112,9 +122,10 @@ def anthropic(seen):
                 ids.add(block["id"])
                 waiting.append(block["id"])
             elif block["type"] == "thinking":
+                require(block.keys() == {"type", "thinking", "signature"}, "extra inputs")
                 require(
-                    block["signature"] == signature(seen.model, block["thinking"]),
-                    "a bad signature",
+                    block["signature"] == signature(signer(seen, position), block["thinking"]),
+                    "Invalid signature. The block is bound to a different conversation",
                 )
             else:
                 require(
@@ -153,7 +164,8 @@ def gemini(seen):
 
 
 def ollama(seen):
-    require(seen.body["options"]["num_ctx"], "the context would be cut silently")
+    require(seen.body["options"]["num_ctx"], "the context would be the server's small default")
+    require(seen.body["truncate"] is False, "the context would be cut silently")
     seen.tools, waiting = [tool["function"]["name"] for tool in seen.body.get("tools", ())], []
     for message in seen.body["messages"]:
         require(isinstance(message["content"], str), "content must be a string")

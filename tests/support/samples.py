@@ -4,6 +4,8 @@ import base64
 import io
 import json
 
+import PIL.Image
+
 from tillerman import Message, Scope, Text
 from tillerman.records import Leaf
 
@@ -166,3 +168,8 @@ def claude(id="c1"):
 def write_json(path, value):
     path.write_text(json.dumps(value))
     return path
+
+
+def picture(width, height, form="PNG"):
+    PIL.Image.new("RGB", (width, height), "teal").save(file := io.BytesIO(), form)
+    return file.getvalue()

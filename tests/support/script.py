@@ -44,6 +44,7 @@ class Seen:
     tools: list = field(default_factory=list)
     images: int = 0
     size: int = 0
+    path: str = ""
     hung_up: float | None = None
 
     @property

@@ -1,10 +1,12 @@
 """A model's API in five dialects. It follows a script, and refuses what the real one would."""
 
 import json
+import re
 import time
 from collections import deque
+from dataclasses import replace
 
-from tests.support import rules, wire
+from tests.support import rules, vendor_rules, wire
 from tests.support.script import Raw, Say, Seen, refusal
 from tests.support.web import Web
 
@@ -36,7 +38,10 @@ class Server(Web):
         )
         self.steps, self.otherwise = deque(), "Fine."
         self.requests, self.rejected = [], []
-        self.window = self.key = None
+        self.declined = []
+        """The refusals that a client could not foresee. Those in `rejected` fail a test."""
+        self.window = self.key = self.tokens_per_minute = None
+        self.is_unverified = False
 
     def script(self, *steps):
         self.steps += steps
@@ -44,6 +49,7 @@ class Server(Web):
     def answer(self, exchange):
         if self.key and self.key not in str(exchange.headers):
             return refusal(401, "Incorrect API key provided.")
+        exchange.path = re.sub(r"^http://[^/]+", "", exchange.path)  # As sent to a proxy.
         dialect = next((name for end, name in _ENDS.items() if exchange.path.endswith(end)), None)
         if dialect is None:
             return super().answer(exchange)
@@ -53,8 +59,13 @@ class Server(Web):
         )
         model = body.get("model") or exchange.path.split("/")[-1].split(":")[0]
         seen = Seen(dialect, model, body, headers, size=len(exchange.content) // 4)
+        seen.path = exchange.path
         try:
             rules.check(seen)
+            vendor_rules.check(seen, self)
+        except vendor_rules.Refused as error:
+            (self.rejected if error.is_foreseeable else self.declined).append((str(error), body))
+            return error.answer
         except (rules.Invalid, LookupError, ValueError) as error:
             self.rejected.append((repr(error), body))
             return refusal(400, f"Invalid history: {error!r}")
@@ -78,8 +89,12 @@ class Server(Web):
     def _stream(self, exchange, seen, say):
         tokens = say.tokens or (seen.size, len(say.text) // 4 + 1)
         exchange.begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        began = time.monotonic()
-        for count, event in enumerate(wire.STREAMS[seen.dialect](say, seen.model, tokens)):
+        began, signer = time.monotonic(), seen.model
+        if say.reasoning and seen.dialect == "anthropic":
+            signer = rules.signer(seen, len(seen.body["messages"]))
+        if not vendor_rules.shows_reasoning(seen):
+            say = replace(say, reasoning="")
+        for count, event in enumerate(wire.STREAMS[seen.dialect](say, signer, tokens)):
             if count == say.hold_at:
                 exchange.wait(say.release)
             if count == say.error_at:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, Qt
+from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QFrame
 
@@ -27,8 +27,6 @@ from tillerman_desktop.ui.words import as_tip, tokens, tr
 
 MOST_ATTACHMENTS = 20
 CHIP_WIDTH = 240
-LONGEST_SIDE = 2000
-"""A picture that is too large to send is scaled to this."""
 
 
 class ComposerController:
@@ -159,13 +157,7 @@ def _read(given: Path | QImage | str) -> Document | Image:
 
 
 def _encoded(image: QImage) -> bytes:
-    if max(image.width(), image.height()) > LONGEST_SIDE:
-        fit = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
-        image = image.scaled(LONGEST_SIDE, LONGEST_SIDE, *fit)
-    for form in ("PNG", "JPEG"):
-        image.save(buffer := QBuffer(), form)  # type: ignore[call-overload]
-        if buffer.size() <= documents.MAX_IMAGE_BYTES:
-            break
+    image.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
     return bytes(buffer.data().data())
 
 

@@ -19,7 +19,14 @@ from tillerman.messages import Request
 from tillerman.providers import vendors
 from tillerman.providers.http import HttpProvider
 from tillerman.providers.prices import PriceList
-from tillerman.providers.protocol import ModelInfo, Piece, Provider, closing_stream, describe
+from tillerman.providers.protocol import (
+    ModelInfo,
+    Piece,
+    Provider,
+    closing_stream,
+    describe,
+    warm_up,
+)
 from tillerman.threads import in_thread
 
 
@@ -161,7 +168,7 @@ class Providers:
         """List a provider's models. `key` is one that has been typed and not yet saved."""
         provider = self._http(entry, ModelRef(entry.name, ""), key or await self.key(entry))
         try:
-            return sorted(model.id for model in await provider.models())
+            return [model.id for model in await provider.models()]
         finally:
             await provider.aclose()
 
@@ -262,6 +269,9 @@ class LiveProvider:
 
     async def describe(self) -> ModelInfo:
         return await describe(await self._providers.get(self.choose()))
+
+    async def warm_up(self) -> None:
+        await warm_up(await self._providers.get(self.choose()))
 
     async def stream(self, request: Request) -> AsyncIterator[Piece]:
         async with closing_stream(await self._providers.get(self.choose()), request) as pieces:

@@ -1,6 +1,8 @@
 """Anthropic Messages."""
 
 import json
+import re
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -8,6 +10,7 @@ from tillerman.messages import (
     Image,
     Part,
     Reasoning,
+    Reply,
     Request,
     StopReason,
     Text,
@@ -15,6 +18,7 @@ from tillerman.messages import (
     ToolResult,
     Usage,
 )
+from tillerman.providers import binding
 from tillerman.providers.dialect import (
     MAX_MODEL_PAGES,
     Dialect,
@@ -30,6 +34,7 @@ from tillerman.providers.dialect import (
 )
 from tillerman.providers.history import Entry
 from tillerman.providers.protocol import ModelInfo
+from tillerman.providers.tool_schemas import property_aliases, renamed, with_aliases
 from tillerman.schemas import map_schema
 
 _STOPS: dict[str, StopReason] = {
@@ -114,12 +119,13 @@ class Anthropic(Dialect):
 
     def body(self, request: Request, history: list[Entry], target: Target) -> Json:
         options, info, schema = target.options, target.info, request.response_schema
+        aliases = {tool.name: property_aliases(tool) for tool in request.tools}
         messages: list[Json] = []
         for role, parts in history:
             side = "assistant" if role == "assistant" else "user"
             if not messages or messages[-1]["role"] != side:
                 messages.append({"role": side, "content": []})
-            messages[-1]["content"] += filter(None, map(_block, parts))
+            messages[-1]["content"] += filter(None, (_block(part, aliases) for part in parts))
         # One mark that moves with the conversation, and one that outlasts a compaction.
         messages[-1]["content"][-1] |= _CACHE_MARK
         system = [{"type": "text", "text": request.system, **_CACHE_MARK}]
@@ -130,12 +136,13 @@ class Anthropic(Dialect):
             if schema
             else None
         )
-        return present(
+        body = present(
             model=info.id,
             stream=True,
             max_tokens=limit,
             tools=[
-                {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
+                {"name": tool.name, "description": tool.description}
+                | {"input_schema": with_aliases(tool.schema, aliases[tool.name])}
                 for tool in request.tools
             ],
             system=system if request.system.strip() else None,
@@ -147,15 +154,30 @@ class Anthropic(Dialect):
             top_k=options.top_k,
             stop_sequences=options.stop,
         )
+        binding.keep_valid_thinking(body, _binds_thinking(info.id))
+        return body
+
+    def finish(self, reply: Reply, request: Request, body: Json) -> Reply:
+        parts, tools = list(reply.parts), {tool.name: tool for tool in request.tools}
+        stamp: Json = {}
+        for at, part in enumerate(parts):
+            if isinstance(part, Reasoning) and part.native:
+                stamp = stamp or {binding.STAMP: binding.checksum(body)}
+                parts[at] = replace(part, native=part.native | stamp)
+            elif isinstance(part, ToolCall) and part.name in tools:
+                names = {alias: name for name, alias in property_aliases(tools[part.name]).items()}
+                parts[at] = replace(part, arguments=renamed(part.arguments, names))
+        return replace(reply, parts=tuple(parts))
 
     async def models(self, fetch: Fetch) -> list[ModelInfo]:
-        found: list[ModelInfo] = []
+        found: list[Json] = []
         after = None
         for _ in range(MAX_MODEL_PAGES):
             page = await fetch("/models", params=present(limit=1000, after_id=after))
-            found += map(_model_info, page["data"])
+            found += page["data"]
             if not page.get("has_more"):
-                return found
+                found.sort(key=lambda entry: entry.get("created_at") or "", reverse=True)
+                return list(map(_model_info, found))
             after = page["last_id"]
         raise too_many_pages()
 
@@ -163,10 +185,23 @@ class Anthropic(Dialect):
         return _model_info(await fetch(f"/models/{quote(model, safe='')}"))
 
 
+def _version(model: str) -> float | None:
+    """The 5.5 of claude-opus-5-5. None for a name of another form."""
+    found = re.search(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d)(?!\d))?", model)
+    return float(f"{found[1]}.{found[2] or 0}") if found else None
+
+
+def _binds_thinking(model: str) -> bool:
+    return (version := _version(model)) is None or version >= (5.1 if "fable" in model else 5.5)
+
+
 def _thinking(target: Target, limit: int) -> tuple[Json | None, str | None]:
     effort, budget = target.options.reasoning_effort, target.options.thinking_budget
-    if effort and not budget and target.info.adaptive_thinking is not False:
-        return {"type": "adaptive", "display": "summarized"}, effort
+    shown = {} if "summaries" in target.refused else {"display": "summarized"}
+    # From version 5 on they think unasked, and by default do not show it.
+    is_hidden = shown and budget is None and (_version(target.info.id) or 0) >= 5
+    if (effort or is_hidden) and not budget and target.info.adaptive_thinking is not False:
+        return {"type": "adaptive", **shown}, effort
     budget = min(budget or _BUDGETS.get(effort or "", 0), limit - 1)
     return ({"type": "enabled", "budget_tokens": budget} if budget >= 1024 else None), None
 
@@ -176,12 +211,13 @@ def _restrict_schema(schema: Json) -> Json:
     return kept | {"additionalProperties": False} if kept.get("type") == "object" else kept
 
 
-def _block(part: Part) -> Json | None:
+def _block(part: Part, aliases: dict[str, dict[str, str]]) -> Json | None:
     match part:
         case Text():
             return {"type": "text", "text": part.text}
         case ToolCall():
-            return {"type": "tool_use", "id": part.id, "name": part.name, "input": part.arguments}
+            arguments = renamed(part.arguments, aliases.get(part.name, {}))
+            return {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
         case ToolResult():
             result = {"type": "tool_result", "tool_use_id": part.call_id, "content": part.content}
             return result | {"is_error": True} if part.is_error else result
@@ -189,10 +225,19 @@ def _block(part: Part) -> Json | None:
             source = {"type": "base64", "media_type": part.media_type, "data": base64_of(part)}
             return {"type": "image", "source": source}
         case Reasoning(native={"data": data}):
-            return {"type": "redacted_thinking", "data": data}
+            return {"type": "redacted_thinking", "data": data, **_stamp(part)}
         case Reasoning(native={"signature": signature}):
-            return {"type": "thinking", "thinking": part.text, "signature": signature}
+            return {
+                "type": "thinking",
+                "thinking": part.text,
+                "signature": signature,
+                **_stamp(part),
+            }
     return None
+
+
+def _stamp(part: Reasoning) -> Json:
+    return {binding.STAMP: (part.native or {}).get(binding.STAMP)}
 
 
 def _model_info(entry: Json) -> ModelInfo:

@@ -22,7 +22,9 @@ from tillerman.providers.dialect import (
     Fetch,
     Json,
     Reader,
+    TaggedReader,
     Target,
+    can_chat,
     counted,
     data_url,
     joined,
@@ -46,7 +48,7 @@ _STOPS: dict[str | None, StopReason] = {
 _WINDOW_FIELDS = ("context_length", "context_window", "max_context_length", "max_model_len")
 
 
-class ChatReader(Reader):
+class ChatReader(TaggedReader):
     def __init__(self) -> None:
         super().__init__()
         self._at_index: dict[int | None, Block] = {}
@@ -179,23 +181,43 @@ class Chat(Dialect):
         )
 
     async def models(self, fetch: Fetch) -> list[ModelInfo]:
-        return [_listed_model(entry) for entry in (await fetch("/models"))["data"]]
+        listed = filter(_is_for_chat, (await fetch("/models"))["data"])
+        newest = sorted(listed, key=lambda entry: -(token_count(entry.get("created")) or 0))
+        return list(map(_listed_model, newest))
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
-        try:
-            props = await fetch("/../props", own_server=True)
-            native = props.get("chat_template_caps", {}).get("supports_tools", True)
-            settings = props.get("default_generation_settings") or {}
-            if "chat_template_caps" in props or settings:
-                return ModelInfo(
-                    context_window=token_count(settings.get("n_ctx")),
-                    tools="native" if native else "text",
-                    images=props.get("modalities", {}).get("vision"),
-                )
-        except (ProviderError, KeyError, TypeError) as error:  # Only llama.cpp has this page,
-            if getattr(error, "retryable", False):  # and it is busy while it loads a model.
-                raise
+        for path, read in (("/../props", _from_llama_cpp), ("/../api/v1/models", _from_lm_studio)):
+            try:
+                if info := read(await fetch(path, own_server=True), model):
+                    return info
+            except (ProviderError, AttributeError, LookupError, TypeError, ValueError) as error:
+                if getattr(error, "retryable", False):  # It is busy while it loads a model.
+                    raise
         return await super().describe(fetch, model)
+
+
+def _from_llama_cpp(props: Json, model: str) -> ModelInfo | None:
+    native = props.get("chat_template_caps", {}).get("supports_tools", True)
+    settings = props.get("default_generation_settings") or {}
+    if not ("chat_template_caps" in props or settings):
+        return None
+    return ModelInfo(
+        context_window=token_count(settings.get("n_ctx")),
+        tools="native" if native else "text",
+        images=props.get("modalities", {}).get("vision"),
+    )
+
+
+def _from_lm_studio(listed: Json, model: str) -> ModelInfo | None:
+    for entry in listed["models"]:
+        loaded = entry.get("loaded_instances") or []
+        named = [each for each in loaded if each.get("id") == model]
+        if named or entry["key"] == model:
+            # Until the model is loaded, nothing tells which size it will get.
+            sizes = (each["config"].get("context_length") for each in named or loaded)
+            window = min(filter(token_count, sizes), default=None)
+            return ModelInfo("", window, images=(entry.get("capabilities") or {}).get("vision"))
+    return None
 
 
 def function_tools(request: Request) -> list[Json]:
@@ -247,6 +269,14 @@ def _assistant_message(parts: list[Part], vendor: Vendor) -> Json:
         if thought or vendor.requires_reasoning:
             message[vendor.reasoning_field] = thought
     return message
+
+
+def _is_for_chat(entry: Json) -> bool:
+    abilities = entry.get("capabilities")
+    if isinstance(abilities, dict) and "completion_chat" in abilities:
+        return bool(abilities["completion_chat"])
+    outputs = (entry.get("architecture") or {}).get("output_modalities")
+    return "text" in outputs if outputs else can_chat(entry["id"])
 
 
 def _listed_model(entry: Json) -> ModelInfo:

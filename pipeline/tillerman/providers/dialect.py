@@ -3,8 +3,9 @@
 import base64
 import json
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -25,6 +26,7 @@ from tillerman.messages import (
 )
 from tillerman.providers.history import Entry
 from tillerman.providers.protocol import ModelInfo
+from tillerman.providers.think_tags import ThinkTags, split_at_lone_close
 from tillerman.providers.vendors import Vendor
 
 Json = dict[str, Any]
@@ -34,6 +36,12 @@ Fetch = Callable[..., Awaitable[Any]]
 MAX_ARGUMENT_DEPTH = 100
 MAX_MODEL_PAGES = 100
 CUT_OFF = "The call was cut off at the output limit, so it was not run. Send a shorter one."
+_OTHER_KINDS = re.compile(
+    r"embed|rerank|moderation|whisper|transcribe|realtime|orpheus|dall-e|turbo-instruct"
+    r"|(llama|prompt)-guard|^(sora|imagen|veo|lyria|davinci|babbage)\b|\b(tts|audio|image)\b"
+    r"|computer-use|search-(preview|api)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +51,8 @@ class Target:
     vendor: Vendor
     info: ModelInfo
     options: ModelOptions
+    refused: Collection[str] = ()
+    """Options that the model has refused, among them "summaries" and "encrypted" reasoning."""
 
 
 @dataclass(slots=True)
@@ -72,6 +82,9 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, event: Json) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Pass on what was held back, now that nothing more will arrive."""
 
     def block(self, kind: Literal["text", "reasoning", "call"], key: Hashable = None) -> Block:
         found = self.blocks.get((kind, key))
@@ -111,11 +124,39 @@ class Reader(ABC):
         return finished(parts, self.stop or "end", self.usage, model)
 
 
+class TaggedReader(Reader):
+    """A reader for servers that may leave a model's `<think>` tags in its text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tags = ThinkTags()
+
+    def text(self, text: str | None, key: Hashable = None) -> None:
+        if text and not self._tags.is_over:
+            thought, text = self._tags.feed(text)
+            self.reasoning(thought)
+        super().text(text, key)
+
+    def close(self) -> None:
+        thought, text = self._tags.close()
+        self.reasoning(thought)
+        super().text(text)
+
+    def reply(self, model: str) -> Reply:
+        answer, has_thought = self.blocks.get(("text", None)), ("reasoning", None) in self.blocks
+        if answer and not has_thought and (found := split_at_lone_close("".join(answer.chunks))):
+            self.blocks = {("reasoning", None): Block("reasoning", [found[0]]), **self.blocks}
+            answer.chunks = [found[1]]
+        return super().reply(model)
+
+
 class Dialect(ABC):
     """One wire format: how to build a request, read its reply and list the models."""
 
     headers: Mapping[str, str] = {}
     reader: type[Reader]
+    lacks: tuple[str, ...] = ()
+    """Options that other dialects of the same vendor have."""
 
     @abstractmethod
     def path(self, model: str) -> str: ...
@@ -124,8 +165,17 @@ class Dialect(ABC):
     def body(self, request: Request, history: list[Entry], target: Target) -> Json:
         """Build the JSON body of a request, as a pure function of the arguments."""
 
+    def finish(self, reply: Reply, request: Request, body: Json) -> Reply:
+        """Complete a reply with what only its request can tell."""
+        return reply
+
     @abstractmethod
-    async def models(self, fetch: Fetch) -> list[ModelInfo]: ...
+    async def models(self, fetch: Fetch) -> list[ModelInfo]:
+        """List the models that can chat, newest first."""
+
+    async def load(self, fetch: Fetch, model: str) -> bool:
+        """Load the model if `describe` can tell more afterwards. Returns whether it can."""
+        return False
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
         return next((info for info in await self.models(fetch) if info.id == model), ModelInfo())
@@ -223,6 +273,11 @@ def total(*counts: int | None) -> int | None:
 
 def token_count(value: Any) -> int | None:
     return value if isinstance(value, int) and value > 0 else None
+
+
+def can_chat(name: str) -> bool:
+    """Whether a model is for chatting, as far as its name tells."""
+    return not _OTHER_KINDS.search(name.rpartition("/")[2])
 
 
 def too_many_pages() -> ProviderError:

@@ -38,14 +38,17 @@ _OVERFLOW = re.compile(
     "exceeds the context window|maximum context length is|prompt (is )?too long"
     "|exceeds the maximum number of tokens|context size has been exceeded"
     "|reduce the length of the messages|too large for model with|greater than the context length"
-    "|exceeds the available context size|exceed context limit",
+    "|exceeds the available context size|exceed context limit|maximum prompt length is"
+    "|context length of only|cannot truncate prompt with n_keep|exceeds the context length",
     re.IGNORECASE,
 )
+_OVER_ALLOWANCE = re.compile(r"request too large.*?limit:? (\d+), requested", re.IGNORECASE)
 _WORDING: tuple[tuple[str, ErrorKind], ...] = (
     ("incorrect api key", "auth"),
     ("api key not valid", "auth"),
     ("credit balance is too low", "quota"),
     ("--jinja", "invalid_request"),
+    ("image input is not supported", "invalid_request"),
 )
 _EXPLANATIONS: dict[ErrorKind, str] = {
     "auth": "{who} did not accept the API key: {what} Check the key.",
@@ -82,15 +85,31 @@ def from_payload(
     kind = next((_CODES[code] for code in codes if code in _CODES), None) or _kind(status, what)
     if status == 429 and any("PerDay" in str(detail.get("violations")) for detail in details):
         kind = "quota"
-    text = _EXPLANATIONS[kind].format(who=who, what=what if what[-1] in ".!?" else f"{what}.")
-    if status in (404, 405) or 300 <= status < 400:
+    if allowance := _OVER_ALLOWANCE.search(what):  # Waiting cannot help, and shortening can.
+        kind = "context_overflow"
+    explanation = _EXPLANATIONS[kind]
+    if "tool_use_failed" in codes:  # The model's slip, which it may not make again.
+        kind, explanation = "server", "{who} could not read the model's tool call: {what}"
+    text = explanation.format(who=who, what=what if what[-1] in ".!?" else f"{what}.")
+    if "DeploymentNotFound" in codes:
+        text += " As the model, give the name of your deployment."
+    elif status in (404, 405) or 300 <= status < 400:
         text += " Check the model's name and the address."
+    elif "Function tools with reasoning_effort" in what:
+        text += " Give this provider the kind OpenAI Responses."
     headers = headers or {}
     told = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
-    retryable = None if kind in ("auth", "quota", "context_overflow") else told
-    return ProviderError(
-        kind, text, retryable=retryable, retry_after=_retry_after(headers, details)
+    is_settled = kind in ("auth", "quota", "context_overflow") or "tool_use_failed" in codes
+    failure = ProviderError(
+        kind,
+        text,
+        retryable=None if is_settled else told,
+        retry_after=_retry_after(headers, details),
     )
+    named = (str(error[name]) for name in ("param", "code") if error.get(name))
+    failure.status, failure.detail = status, " ".join([*named, what])
+    failure.token_limit = int(allowance[1]) if allowance else None
+    return failure
 
 
 def from_transport(who: str, url: str, error: httpx.HTTPError) -> ProviderError:

@@ -1,6 +1,7 @@
 """Gemini's generateContent."""
 
 import base64
+import re
 from urllib.parse import quote
 
 from tillerman.messages import Image, Part, Request, StopReason, Text, ToolCall, ToolResult, Usage
@@ -12,6 +13,7 @@ from tillerman.providers.dialect import (
     Reader,
     Target,
     base64_of,
+    can_chat,
     present,
     token_count,
     too_many_pages,
@@ -108,9 +110,10 @@ class Gemini(Dialect):
                 _model_info(entry)
                 for entry in page.get("models", ())
                 if "generateContent" in entry.get("supportedGenerationMethods", ())
+                and can_chat(entry["name"])
             ]
             if not (token := page.get("nextPageToken")):
-                return found
+                return sorted(found, key=_version, reverse=True)
         raise too_many_pages()
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
@@ -129,9 +132,18 @@ def _thinking(target: Target) -> Json | None:
     effort, budget = target.options.reasoning_effort, target.options.thinking_budget
     if budget is None and effort and _is_before_gemini_3(target.info.id):
         budget = _BUDGETS[effort]
-    if budget is not None:
-        return present(thinkingBudget=budget, includeThoughts=bool(budget) or None)
-    return {"thinkingLevel": effort.upper(), "includeThoughts": True} if effort else None
+    thinks = target.info.thinks or bool(effort) if budget is None else budget != 0
+    return present(
+        thinkingBudget=budget,
+        thinkingLevel=effort.upper() if effort and budget is None else None,
+        includeThoughts=(thinks and "summaries" not in target.refused) or None,
+    )
+
+
+def _version(model: ModelInfo) -> tuple[bool, float]:
+    """Stands for a model's age, which the list does not give. Gemini comes before Gemma."""
+    number = re.match(r"[a-z]+-(\d+(\.\d+)?)-", model.id)
+    return model.id.startswith("gemini"), float(number[1]) if number else 0
 
 
 def _part(part: Part, ids: dict[str, str]) -> Json | None:
@@ -158,4 +170,5 @@ def _part(part: Part, ids: dict[str, str]) -> Json | None:
 
 def _model_info(entry: Json) -> ModelInfo:
     limits = (token_count(entry.get(name)) for name in ("inputTokenLimit", "outputTokenLimit"))
-    return ModelInfo(entry["name"].removeprefix("models/"), next(limits), next(limits))
+    name = entry["name"].removeprefix("models/")
+    return ModelInfo(name, next(limits), next(limits), thinks=entry.get("thinking"))

@@ -1,35 +1,36 @@
 """The provider that ships: any of the dialects, over HTTP."""
 
 import asyncio
-import json
 import math
 import os
-import posixpath
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
-from urllib.parse import urlsplit, urlunsplit
 
 import httpx
 
-from tillerman import network
 from tillerman.config import ModelOptions
 from tillerman.errors import ConfigError, ProviderError
-from tillerman.messages import Request, Usage
+from tillerman.messages import Request, Usage, images_of
 from tillerman.providers import failures, payload, vendors
 from tillerman.providers.anthropic import Anthropic
+from tillerman.providers.blame import blamed_option
 from tillerman.providers.chat import Chat
-from tillerman.providers.dialect import Dialect, Json, Reader, Target
+from tillerman.providers.connection import Connection
+from tillerman.providers.dialect import Dialect, Fetch, Json, Reader, Target
 from tillerman.providers.framing import Framer
 from tillerman.providers.gemini import Gemini
 from tillerman.providers.history import valid_history
+from tillerman.providers.image_limits import ImageFitter
 from tillerman.providers.ollama import Ollama
 from tillerman.providers.payload import LargePayload
-from tillerman.providers.prices import PriceList
-from tillerman.providers.protocol import ModelInfo, Piece, call_listener
+from tillerman.providers.prices import PriceList, own_cost
+from tillerman.providers.protocol import ModelInfo, Piece, call_listener, notice_listener
 from tillerman.providers.responses import Responses
+from tillerman.providers.tool_schemas import with_plain_root
 from tillerman.threads import in_thread
 
 DIALECTS: dict[str, Dialect] = {
@@ -39,8 +40,6 @@ DIALECTS: dict[str, Dialect] = {
     "gemini": Gemini(),
     "ollama": Ollama(),
 }
-MAX_ERROR_BYTES = 100_000
-_UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class HttpProvider:
@@ -67,20 +66,19 @@ class HttpProvider:
         self._vendor = vendors.resolve(kind, base_url)
         self._dialect = DIALECTS[self._vendor.dialect]
         self.name = name or vendors.kind_of(kind) or kind
-        self._who = vendors.called(self.name, kind, self._vendor)
         self.model = model
         self.options = options or ModelOptions()
         if api_key is None and vendors.is_home(kind, self._vendor):
             api_key = next(filter(None, map(os.environ.get, self._vendor.key_variables)), None)
-        self._key = (api_key or "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise ConfigError("The API key holds characters that no key has. Paste it again.")
-        self._stall_timeout = stall_timeout
+        who, key = vendors.called(self.name, kind, self._vendor), (api_key or "").strip()
+        self._connection = Connection(self._vendor, who, key, self._dialect.headers, stall_timeout)
         self._prices = prices or PriceList()
-        self._clients: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
-        self._kept_alive = False
+        self._images = ImageFitter(self._vendor)
         self._info: ModelInfo | None = None
         self._ask_again_at = math.inf
+        self._warm_models: set[str] = set()
+        self._refused: set[tuple[str, str, str]] = set()
+        """Each option that was refused: the model, the option's name and its value."""
 
     def with_model(self, model: str) -> "HttpProvider":
         """Return a copy for another model. It shares connections: closing either closes both."""
@@ -90,44 +88,100 @@ class HttpProvider:
 
     def assume(self, info: ModelInfo) -> None:
         """Use `info` as the model's description instead of asking the server."""
-        self._info, self._ask_again_at = replace(info, id=self.model), math.inf
+        vendor, self._ask_again_at = self._vendor, math.inf
+        self._info = replace(
+            info,
+            id=vendor.deployment or self.model,
+            provider=self.name,
+            images=False if self.model in vendor.blind_models else info.images,
+            max_tools=info.max_tools or vendor.max_tools,
+        )
 
     async def aclose(self) -> None:
-        if client := self._clients.pop(asyncio.get_running_loop(), None):
-            await client.aclose()
+        await self._connection.aclose()
 
     async def models(self) -> list[ModelInfo]:
-        with self._as_provider_errors():
-            return await self._dialect.models(self._fetch)
+        """List the models that can chat, newest first. Azure does not list its deployments."""
+        with self._connection.as_provider_errors():
+            return [] if self._vendor.deployments else await self._dialect.models(self._fetch)
 
     async def describe(self) -> ModelInfo:
         return self._dialect.settle(await self._ask_about_model(), self.options)
 
+    async def warm_up(self) -> None:
+        if not (self.model in self._warm_models or self.options.context_window):
+            with suppress(ProviderError), self._connection.as_provider_errors():
+                if await self._dialect.load(self._fetch, self.model):
+                    self._info = None
+                self._warm_models.add(self.model)
+
     async def preview(self, request: Request) -> tuple[str, Json]:
         """The address and the body that `stream` would send."""
-        body = await in_thread(await self._body_maker(request))
-        return self._url(self._dialect.path(self.model)), body
+        target = await self._target(request, self._refused)
+        body = await in_thread(self._body, request, target, lambda _: None)
+        return self._connection.url(self._dialect.path(self.model)), body
 
-    async def _body_maker(self, request: Request) -> Callable[[], Json]:
+    @property
+    def _fetch(self) -> Fetch:
+        return self._connection.fetch
+
+    def _asked_for(self, request: Request) -> dict[str, object]:
+        return {"summaries": True, "encrypted": True} | request.options.over(self.options).given()
+
+    async def _target(self, request: Request, refused: set[tuple[str, str, str]]) -> Target:
         if not self.model:
             raise ConfigError(f"No model is chosen for {self.name}.")
-        label, options = f"{self.name}/{self.model}", request.options.over(self.options)
+        options, left_out = request.options.over(self.options), set[str]()
+        if refused:
+            asked = self._asked_for(request)
+            left_out = {
+                n for model, n, v in refused if model == self.model and repr(asked.get(n)) == v
+            }
+            unset: dict[str, Any] = dict.fromkeys(left_out & options.given().keys())
+            options = replace(options, **unset)
         info = self._dialect.settle(await self._ask_about_model(), options)
+        return Target(self._vendor, info, options, left_out)
 
-        def body() -> Json:
-            history = valid_history(request.messages, label, self._vendor, info.images is not False)
-            return self._dialect.body(request, history, Target(self._vendor, info, options))
+    def _body(self, request: Request, target: Target, notify: Callable[[str], object]) -> Json:
+        label, sees = f"{self.name}/{self.model}", target.info.images is not False
+        history = valid_history(request.messages, label, self._vendor, sees)
+        if not sees and any(map(images_of, request.messages)):
+            notify(f"{self.model} cannot see images, so those in this chat were left out.")
+        for name in sorted({*target.refused, *self._dialect.lacks}):
+            if getattr(request.options.over(self.options), name, None) is not None:
+                notify(f"{self.model} does not take this {_titled(name)}, so it was left out.")
+        request = replace(request, tools=list(map(with_plain_root, request.tools)))
+        return self._dialect.body(request, self._images.fit(history, notify), target)
 
-        return body
+    async def _open(self, request: Request, is_large: bool) -> tuple[Json, httpx.Response]:
+        """Send the request, and again without each option that the model refuses."""
+        refused, path = set(self._refused), self._dialect.path(self.model)
+        while True:
+            target, notices = await self._target(request, refused), list[str]()
+            content: bytes | LargePayload
+            if is_large:
+                body = await in_thread(self._body, request, target, notices.append)
+                content = await in_thread(LargePayload, body)
+            else:
+                content = payload.encode(body := self._body(request, target, notices.append))
+            try:
+                with self._connection.as_provider_errors():
+                    response = await self._connection.send("POST", path, content)
+            except ProviderError as error:
+                asked = self._asked_for(request)
+                if (name := blamed_option(error, asked.keys() - set(target.refused))) is None:
+                    raise
+                refused.add((self.model, name, repr(asked[name])))
+            else:
+                self._refused |= refused
+                for text in notices:
+                    notice_listener.get()(text)
+                return body, response
 
     async def stream(self, request: Request) -> AsyncIterator[Piece]:
-        body, is_large = await self._body_maker(request), payload.is_large(request)
-        content = (
-            await in_thread(lambda: LargePayload(body())) if is_large else payload.encode(body())
-        )
+        body, response = await self._open(request, is_large := payload.is_large(request))
         reader, framer = self._dialect.reader(), Framer()
-        with self._as_provider_errors():
-            response = await self._send("POST", self._dialect.path(self.model), content)
+        with self._connection.as_provider_errors():
             chunks = cast(AsyncGenerator[bytes], response.aiter_bytes())
             try:
                 while not reader.ended:
@@ -156,11 +210,17 @@ class HttpProvider:
             finally:
                 await response.aclose()
                 await chunks.aclose()
-        reader.usage = replace(reader.usage, cost=await self._cost(reader.usage))
-        yield reader.reply(f"{self.name}/{self.model}")
+        reader.fresh.clear()
+        reader.close()
+        for piece in reader.fresh:
+            yield piece
+        cost = await self._cost(reader.usage, request.options.over(self.options))
+        reader.usage = replace(reader.usage, cost=cost)
+        finish = partial(self._dialect.finish, reader.reply(f"{self.name}/{self.model}"), request)
+        yield await in_thread(finish, body) if is_large else finish(body)
 
     def _check_complete(self, reader: Reader, framer: Framer) -> None:
-        who = self._who
+        who = self._connection.who
         if reader.error:
             raise failures.from_payload(who, reader.error)
         if reader.stop is None and framer.is_foreign:
@@ -171,110 +231,29 @@ class HttpProvider:
     async def _ask_about_model(self) -> ModelInfo:
         if self._info and time.monotonic() < self._ask_again_at:
             return self._info
-        info, began, wait = ModelInfo(), time.monotonic(), math.inf
+        info, began, wait = ModelInfo(), time.monotonic(), self._vendor.info_seconds
         if self._vendor.describes_models:
             try:
                 async with asyncio.timeout(5):
-                    with self._as_provider_errors():
+                    with self._connection.as_provider_errors():
                         info = await self._dialect.describe(self._fetch, self.model)
             except (ProviderError, TimeoutError):  # The model call will report what matters.
                 wait = 10 * (time.monotonic() - began)  # Asking again takes a tenth of the time.
         window = info.context_window or self.options.context_window
         if window is None and self._vendor.prices:
             window = await self._prices.context_window(self._vendor.prices, self.model)
-        self._info = replace(info, id=self.model, context_window=window)
+        self.assume(replace(info, context_window=window))
         self._ask_again_at = time.monotonic() + wait
+        assert self._info
         return self._info
 
-    async def _cost(self, usage: Usage) -> float | None:
+    async def _cost(self, usage: Usage, options: ModelOptions) -> float | None:
+        if usage.cost is None and (own := own_cost(options, usage)) is not None:
+            return own
         if usage.cost is not None or self._vendor.prices is None:
             return usage.cost or 0.0
         return await self._prices.cost(self._vendor.prices, self.model, usage)
 
-    async def _fetch(self, path: str, own_server: bool = False, **content: Any) -> Any:
-        if own_server and self._vendor.prices not in (None, "openai"):
-            raise ProviderError("invalid_request", "A vendor's service has no such page.")
-        sent = payload.encode(content["json"]) if "json" in content else None
-        response = await self._send("POST" if sent else "GET", path, sent, content.get("params"))
-        try:
-            async with asyncio.timeout(30):
-                return json.loads(await response.aread())
-        except TimeoutError:
-            raise httpx.ReadTimeout("") from None
-        finally:
-            await response.aclose()
 
-    async def _send(
-        self,
-        method: str,
-        path: str,
-        content: bytes | LargePayload | None,
-        params: Json | None = None,
-    ) -> httpx.Response:
-        client = self._client()
-        length = {"content-length": str(len(content))} if content else {}
-        url = httpx.URL(self._url(path))
-        url = url.copy_merge_params(params) if params else url
-        request = client.build_request(method, url, content=content, headers=length)
-        if content is None:
-            request.extensions["timeout"] = httpx.Timeout(20).as_dict()
-        reused, self._kept_alive = self._kept_alive, False
-        try:
-            response = await client.send(request, stream=True)
-        except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
-            if not reused:
-                raise
-            # llama.cpp may drop a kept-alive connection just as it is used again.
-            response = await client.send(request, stream=True)
-        self._kept_alive = response.is_success
-        if response.is_success:
-            return response
-        body = b""
-        try:
-            with suppress(httpx.HTTPError, TimeoutError):
-                async with asyncio.timeout(10):
-                    async for chunk in response.aiter_bytes():
-                        if len(body := body + chunk) > MAX_ERROR_BYTES:
-                            break
-        finally:
-            await response.aclose()
-        status = response.status_code
-        error = failures.from_response(self._who, status, response.headers, body)
-        if error.kind == "auth" and status != 403 and not self._key:
-            where = "".join(f", or set {name}" for name in self._vendor.key_variables[:1])
-            error.args = (f"{self._who} needs an API key. Add one in Settings{where}.",)
-        raise error
-
-    def _url(self, path: str) -> str:
-        base, (path, _, query) = urlsplit(self._vendor.base_url), path.partition("?")
-        query = "&".join(filter(None, (base.query, query)))
-        return urlunsplit(base._replace(path=posixpath.normpath(base.path + path), query=query))
-
-    def _client(self) -> httpx.AsyncClient:
-        loop = asyncio.get_running_loop()
-        if loop not in self._clients:
-            self._clients.clear()  # A client cannot outlive its loop.
-            headers = {"content-type": "application/json", **self._dialect.headers}
-            if self._key:
-                bearer = "Bearer " if self._vendor.key_header == "Authorization" else ""
-                headers[self._vendor.key_header] = bearer + self._key
-            self._clients[loop] = network.client(patience=self._stall_timeout, headers=headers)
-            self._kept_alive = False
-        return self._clients[loop]
-
-    @contextmanager
-    def _as_provider_errors(self) -> Iterator[None]:
-        who = self._who
-        try:
-            yield
-        except httpx.HTTPError as error:
-            raise failures.from_transport(who, self._vendor.base_url, error) from error
-        except ProviderError as error:
-            if len(self._key) > 3:  # Some servers echo it.
-                error.args = (str(error).replace(self._key, "***"),)
-            raise
-        except ConfigError:
-            raise
-        except _UNEXPECTED_SHAPE as error:
-            text = f"{who} answered in a form that this kind of provider does not use."
-            raise ProviderError("server", f"{text} Check the address.", retryable=False) from error
+def _titled(option: str) -> str:
+    return "stop sequence" if option == "stop" else option.replace("_", " ")

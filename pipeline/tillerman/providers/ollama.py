@@ -1,17 +1,22 @@
 """Ollama's own chat API, the only one of its APIs that can set the context size."""
 
+import asyncio
+import re
+from contextlib import suppress
 from dataclasses import replace
 
 from tillerman.config import ModelOptions
+from tillerman.errors import ProviderError
 from tillerman.messages import Image, Reasoning, Request, ToolCall, ToolResult
 from tillerman.providers.chat import function_tools
 from tillerman.providers.dialect import (
     Dialect,
     Fetch,
     Json,
-    Reader,
+    TaggedReader,
     Target,
     base64_of,
+    can_chat,
     counted,
     joined,
     present,
@@ -21,10 +26,10 @@ from tillerman.providers.history import Entry
 from tillerman.providers.protocol import ModelInfo
 
 DEFAULT_WINDOW = 16_384
-"""The default context size. A model's full window can need more memory than its weights."""
+"""The size where the user has set no larger. A full window can outweigh a model's weights."""
 
 
-class OllamaReader(Reader):
+class OllamaReader(TaggedReader):
     def read(self, event: Json) -> None:
         if event.get("error"):
             self.error = event
@@ -78,6 +83,7 @@ class Ollama(Dialect):
             messages=messages,
             format=request.response_schema,
             think=effort,
+            truncate=False,
             options=present(
                 num_ctx=options.context_window or target.info.context_window,
                 num_predict=options.max_output_tokens,
@@ -91,18 +97,50 @@ class Ollama(Dialect):
         )
 
     async def models(self, fetch: Fetch) -> list[ModelInfo]:
-        return [ModelInfo(entry["name"]) for entry in (await fetch("/api/tags"))["models"] or ()]
+        listed = (await fetch("/api/tags"))["models"] or []
+        listed.sort(key=lambda entry: entry.get("modified_at") or "", reverse=True)
+        chats = {entry["name"]: can_chat(entry["name"]) for entry in listed}
+
+        async def ask(name: str) -> None:
+            with suppress(ProviderError, TimeoutError):
+                async with asyncio.timeout(2):
+                    shown = await fetch("/api/show", json={"model": name})
+                if abilities := shown.get("capabilities"):
+                    chats[name] = "completion" in abilities
+
+        await asyncio.gather(*map(ask, chats))
+        return [ModelInfo(name) for name in chats if chats[name]]
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
         shown = await fetch("/api/show", json={"model": model})
         facts, abilities = shown.get("model_info") or {}, shown.get("capabilities")
-        window = next((size for key, size in facts.items() if key.endswith(".context_length")), 0)
+        sizes = (size for key, size in facts.items() if key.endswith(".context_length"))
+        window = token_count(next(sizes, 0))
+        if not (window and shown.get("remote_host")):  # A cloud model runs at its full size.
+            in_file = re.findall(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.MULTILINE)
+            wanted = max(DEFAULT_WINDOW, await _loaded_size(fetch, model), *map(int, in_file))
+            window = min(window or wanted, wanted)
         return ModelInfo(
-            context_window=token_count(window),
+            context_window=window,
             tools="text" if abilities and "tools" not in abilities else "native",
             images="vision" in abilities if abilities else None,
+            thinks="thinking" in abilities if abilities else None,
         )
 
+    async def load(self, fetch: Fetch, model: str) -> bool:
+        """Load the model without a size, which alone shows the one in the server's settings."""
+        if not await _loaded_size(fetch, model):
+            await fetch("/api/generate", json={"model": model, "stream": False})
+        return True
+
     def settle(self, info: ModelInfo, options: ModelOptions) -> ModelInfo:
-        window = min(info.context_window or DEFAULT_WINDOW, DEFAULT_WINDOW)
+        window = info.context_window or DEFAULT_WINDOW
         return super().settle(replace(info, context_window=window), options)
+
+
+async def _loaded_size(fetch: Fetch, model: str) -> int:
+    with suppress(ProviderError):
+        for entry in (await fetch("/api/ps")).get("models") or ():
+            if entry.get("name") in (model, f"{model}:latest"):
+                return token_count(entry.get("context_length")) or 0
+    return 0

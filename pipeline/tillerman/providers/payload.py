@@ -15,15 +15,18 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def is_large(request: Request) -> bool:
+    """Whether building the body takes long: it is big, or has images that may need scaling."""
     size = 0
     for message in request.messages:
         for part in message.parts:
+            if isinstance(part, Image) or (isinstance(part, ToolResult) and part.images):
+                return True
             if isinstance(part, ToolResult):
-                size += len(part.content) + sum(len(image.data) for image in part.images)
+                size += len(part.content)
             elif isinstance(part, ToolCall):
                 size += sum(len(v) for v in part.arguments.values() if isinstance(v, str))
             else:
-                size += len(part.data if isinstance(part, Image) else part.text)
+                size += len(part.text)
     return size > LARGE_BYTES or len(request.messages) > LARGE_MESSAGES
 
 

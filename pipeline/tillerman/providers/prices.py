@@ -2,11 +2,13 @@
 
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from tillerman.config import ModelOptions
 from tillerman.files import write_atomically
 from tillerman.messages import Usage
 from tillerman.threads import in_thread
@@ -33,9 +35,7 @@ class PriceList:
         if not facts.get("listed") or usage.input_tokens is None or usage.output_tokens is None:
             return None
         if rates := facts.get("rates"):
-            read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
-            counts = max(usage.input_tokens - read - written, 0), read, written, usage.output_tokens
-            return float(sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6)
+            return _at_rates(usage, rates)
         price = await in_thread(_calculate, vendor, model, usage)
         return float(price.total_price) if price else None
 
@@ -57,6 +57,22 @@ class PriceList:
             with suppress(OSError):
                 write_atomically(self._cache, json.dumps(cached).encode())
         return cached[key]
+
+
+def own_cost(options: ModelOptions, usage: Usage) -> float | None:
+    """The cost at the prices that the user has set, if they have set both."""
+    sent, written, cached = options.input_price, options.output_price, options.cached_input_price
+    if sent is None or written is None or (usage.input_tokens is None and (sent or written)):
+        return None
+    return _at_rates(usage, (sent, sent if cached is None else cached, sent, written))
+
+
+def _at_rates(usage: Usage, rates: Sequence[float]) -> float:
+    """`rates` are for a million tokens: sent, read from the cache, written to it, and received."""
+    read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
+    fresh = max((usage.input_tokens or 0) - read - written, 0)
+    counts = fresh, read, written, usage.output_tokens or 0
+    return sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6
 
 
 def _calculate(vendor: str, model: str, usage: Usage) -> Any:

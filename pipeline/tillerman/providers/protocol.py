@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from tillerman.messages import Reasoning, Reply, Request, Text
@@ -14,6 +14,8 @@ call_listener = ContextVar[Callable[[str, Sequence[str]], object] | None]("calls
 
 That is no `Piece`, since programs that read a provider's stream know only the three above.
 """
+notice_listener = ContextVar[Callable[[str], object]]("notices", default=lambda _: None)
+"""Is told, in words for the user, what a provider leaves out of a request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,11 @@ class ModelInfo:
     tools: Literal["native", "text", "none"] = "native"
     images: bool | None = None
     adaptive_thinking: bool | None = None
+    thinks: bool | None = None
+    """Whether the model reasons without being asked to."""
+    max_tools: int | None = None
+    """The most tools that one request may offer."""
+    provider: str = field(default="", compare=False)
 
 
 class Provider(Protocol):
@@ -44,6 +51,12 @@ class Provider(Protocol):
 async def describe(provider: Provider) -> ModelInfo:
     method = getattr(provider, "describe", None)
     return await method() if method else ModelInfo()
+
+
+async def warm_up(provider: Provider) -> None:
+    """Let a provider learn what it can only by loading its model, now that a call will follow."""
+    if method := getattr(provider, "warm_up", None):
+        await method()
 
 
 @asynccontextmanager

@@ -1,9 +1,14 @@
 """OpenAI Responses, without state on the server."""
 
+import re
+
 from tillerman.messages import Image, Part, Reasoning, Request, Text, ToolCall, ToolResult
 from tillerman.providers.chat import Chat, named_schema
 from tillerman.providers.dialect import Json, Reader, Target, counted, data_url, present
 from tillerman.providers.history import Entry
+
+_PLAIN_MODELS = re.compile(r"^(ft:)?(chat)?gpt-[34]")
+"""The models that do not reason."""
 
 
 class ResponsesReader(Reader):
@@ -66,8 +71,9 @@ class ResponsesReader(Reader):
             for index, item in enumerate(response.get("output") or ()):
                 self._read_item(item, index, True)
         usage = response.get("usage") or {}
-        cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-        self.usage = counted(usage.get("input_tokens"), usage.get("output_tokens"), cached)
+        details = usage.get("input_tokens_details") or {}
+        cached = details.get("cached_tokens"), details.get("cache_write_tokens")
+        self.usage = counted(usage.get("input_tokens"), usage.get("output_tokens"), *cached)
         self.ended = True
         filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
         if status == "failed":
@@ -82,6 +88,7 @@ class Responses(Chat):
     """The dialect of OpenAI's Responses API."""
 
     reader = ResponsesReader
+    lacks = "stop", "presence_penalty", "frequency_penalty"
 
     def path(self, model: str) -> str:
         return "/responses"
@@ -94,12 +101,14 @@ class Responses(Chat):
                 items.append({"role": "user", "content": [_input(part) for part in parts]})
             else:
                 items += _items(parts)
-        effort = options.reasoning_effort
+        thinks = not _PLAIN_MODELS.search(target.info.id)
+        summary = "auto" if thinks and "summaries" not in target.refused else None
+        keeps_reasoning = thinks and "encrypted" not in target.refused
         return present(
             model=target.info.id,
             stream=True,
             store=False,
-            include=["reasoning.encrypted_content"],
+            include=["reasoning.encrypted_content"] * keeps_reasoning,
             instructions=request.system,
             tools=[
                 {"type": "function", "name": tool.name, "description": tool.description}
@@ -108,7 +117,7 @@ class Responses(Chat):
             ],
             input=items,
             text={"format": {"type": "json_schema", **named_schema(schema)}} if schema else None,
-            reasoning={"effort": effort, "summary": "auto"} if effort else None,
+            reasoning=present(effort=options.reasoning_effort, summary=summary),
             max_output_tokens=options.max_output_tokens,
             temperature=options.temperature,
             top_p=options.top_p,

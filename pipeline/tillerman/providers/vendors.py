@@ -1,7 +1,9 @@
 """Ready-made providers, with the quirks of each as data."""
 
+import math
+import re
 from dataclasses import dataclass, replace
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import unquote, urlsplit, urlunsplit
 
 from tillerman.errors import ConfigError
 from tillerman.network import checked_url
@@ -35,6 +37,20 @@ class Vendor:
     marks_cache_for: tuple[str, ...] = ()
     """Models, by prefix, that cache only on request."""
     schemas: bool = True
+    own_dialect: str = ""
+    """The dialect at the vendor's own hosts, where that is not the one of other addresses."""
+    deployments: bool = False
+    """Whether models go by names that the user gave them, which the API does not list."""
+    deployment: str = ""
+    """The model that the address itself named."""
+    lists_without_key: bool = False
+    info_seconds: float = math.inf
+    """How long a model's description holds."""
+    blind_models: tuple[str, ...] = ()
+    max_tools: int | None = 128
+    max_images: int = 100
+    max_image_bytes: int = 20_000_000
+    """For all images of a request, before base64 adds a third."""
 
 
 _OPENAI = Vendor(
@@ -46,6 +62,9 @@ _OPENAI = Vendor(
     prices="openai",
     describes_models=False,
     limit_field="max_completion_tokens",
+    own_dialect="responses",
+    max_images=1500,
+    max_image_bytes=100_000_000,
 )
 VENDORS = {
     "openai": _OPENAI,
@@ -58,6 +77,7 @@ VENDORS = {
         key_page="https://console.anthropic.com/settings/keys",
         key_header="x-api-key",
         prices="anthropic",
+        max_tools=None,
     ),
     "gemini": Vendor(
         title="Gemini",
@@ -68,6 +88,8 @@ VENDORS = {
         key_page="https://aistudio.google.com/apikey",
         key_header="x-goog-api-key",
         prices="google",
+        max_tools=512,
+        max_image_bytes=12_000_000,
     ),
     "openrouter": Vendor(
         title="OpenRouter",
@@ -77,6 +99,7 @@ VENDORS = {
         hosts=("openrouter.ai",),
         prices="openrouter",
         marks_cache_for=("anthropic/",),
+        lists_without_key=True,
     ),
     "groq": Vendor(
         title="Groq",
@@ -85,6 +108,8 @@ VENDORS = {
         key_page="https://console.groq.com/keys",
         hosts=("api.groq.com",),
         prices="groq",
+        max_images=5,
+        max_image_bytes=2_500_000,
         limit_field="max_completion_tokens",
     ),
     "deepseek": Vendor(
@@ -98,6 +123,7 @@ VENDORS = {
         reasoning_field="reasoning_content",
         requires_reasoning=True,
         schemas=False,
+        blind_models=("deepseek-v4-pro", "deepseek-v4-flash"),
     ),
     "mistral": Vendor(
         title="Mistral",
@@ -118,6 +144,8 @@ VENDORS = {
         key_page="https://portal.azure.com",
         key_header="api-key",
         hosts=(".openai.azure.com", ".cognitiveservices.azure.com"),
+        own_dialect="responses",
+        deployments=True,
         prices="azure",
         describes_models=False,
         limit_field="max_completion_tokens",
@@ -125,7 +153,7 @@ VENDORS = {
     "ollama": Vendor(
         title="Ollama", base_url="http://localhost:11434", dialect="ollama", version=""
     ),
-    "lmstudio": Vendor(title="LM Studio", base_url="http://localhost:1234/v1"),
+    "lmstudio": Vendor(title="LM Studio", base_url="http://localhost:1234/v1", info_seconds=2),
     "llamacpp": Vendor(
         title="llama.cpp", base_url="http://localhost:8080/v1", reasoning_field="reasoning_content"
     ),
@@ -150,8 +178,8 @@ def resolve(kind: str, base_url: str | None = None) -> Vendor:
     url = urlsplit(checked_url(base_url or vendor.base_url))
     host = url.hostname or ""
     same_dialect = (entry for entry in VENDORS.values() if entry.dialect == vendor.dialect)
-    if owner := next((entry for entry in same_dialect if host.endswith(entry.hosts)), None):
-        vendor = owner
+    if owner := next((entry for entry in same_dialect if _is_among(host, entry.hosts)), None):
+        vendor = replace(owner, dialect=owner.own_dialect or owner.dialect)
     elif vendor.hosts and host != urlsplit(vendor.base_url).hostname and known.startswith("openai"):
         # Most compatible servers read only the older name of the limit.
         vendor = replace(vendor, title=url.netloc.rpartition("@")[2], limit_field="max_tokens")
@@ -159,13 +187,22 @@ def resolve(kind: str, base_url: str | None = None) -> Vendor:
     path = url.path.rstrip("/")
     for endpoint in _ENDPOINTS:
         path = path.removesuffix(endpoint)
-    if vendor.dialect in ("chat", "responses"):
+    if vendor.deployments and vendor.dialect == "responses":
+        # Responses has one path, whichever of Azure's older addresses was given.
+        named = re.search(r"/deployments/([^/]+)", path)
+        vendor = replace(vendor, deployment=unquote(named[1]) if named else "")
+        path, url = vendor.version, url._replace(query="")
+    elif vendor.dialect in ("chat", "responses"):
         path = path or urlsplit(vendor.base_url).path or vendor.version
     else:
         path = path.removesuffix("/v1beta").removesuffix("/v1")
         path = path.removesuffix("/api") if vendor.dialect == "ollama" else path
         path += vendor.version
     return replace(vendor, base_url=urlunsplit(url._replace(path=path, fragment="")))
+
+
+def _is_among(host: str, hosts: tuple[str, ...]) -> bool:
+    return any(f".{host}".endswith(f".{each.lstrip('.')}") for each in hosts)
 
 
 def called(name: str, kind: str, vendor: Vendor) -> str:

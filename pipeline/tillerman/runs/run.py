@@ -131,7 +131,7 @@ class Run:
         counted: dict[str, dict[str, float]] = {
             "max_iterations": {"steps": record.steps},
             "timed_out": {"seconds": record.seconds},
-            "cost_limit": {"cost": record.cost},
+            "cost_limit": {"cost": record.spent},
             "completed": {"steps": record.steps},
         }
         forgiven = record.forgiven | counted.get(record.status, {})

@@ -169,5 +169,5 @@ async def make_tree(
         off_limits=options.get("off_limits", ()),
         variables=options.get("variables", {}),
         shared_state=shared,
-        earlier_cost=journal.conversation.cost() - record.cost,
+        earlier_cost=journal.conversation.spent() - record.spent,
     )

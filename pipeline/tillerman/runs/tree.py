@@ -15,12 +15,13 @@ from tillerman.config import Config
 from tillerman.events import Event, Notice, Traced
 from tillerman.messages import Usage, new_id
 from tillerman.outcome import Halt
-from tillerman.records import Scope, Span
+from tillerman.records import TOKENS_PER_DOLLAR, Scope, Span
 from tillerman.runs.journal import Journal
 from tillerman.store.protocols import ConversationStore
 from tillerman.tools.tool import Approve
 
 log = logging.getLogger("tillerman")
+UNKNOWN_PRICE = "The model's price is unknown"
 SpanKind = Literal["run", "stage", "model", "retry", "tool", "compaction"]
 _open_span: ContextVar[tuple[str, str] | None] = ContextVar("span", default=None)
 
@@ -63,12 +64,25 @@ class Tree:
     def check_cost(self) -> None:
         root = self.journal.conversation.runs[self.root]
         cap, session_cap = self.config.max_cost, self.config.max_session_cost
-        if cap is not None and root.unpriced:
-            self.notice("The model's price is unknown, so the cost cap cannot hold.")
-        if cap is not None and root.cost - root.forgiven.get("cost", 0) >= cap:
-            raise Halt("cost_limit", f"The run has reached its cost cap of ${cap:g}.")
-        if session_cap is not None and (spent := self.earlier_cost + root.cost) >= session_cap:
-            raise Halt("cost_limit", f"This conversation has cost ${spent:.2f} so far.")
+        if cap is not None and root.spent - root.forgiven.get("cost", 0) >= cap:
+            limit = f"cost cap of ${cap:g}" if root.spent == root.cost else _token_budget(cap)
+            raise Halt("cost_limit", f"The run has reached its {limit}.")
+        if session_cap is not None and self.earlier_cost + root.spent >= session_cap:
+            runs = [run for run in self.journal.conversation.runs.values() if run.parent is None]
+            tokens = sum(run.input_tokens + run.output_tokens for run in runs)
+            used = f"cost ${sum(run.cost for run in runs):.2f} so far"
+            if any(run.spent != run.cost for run in runs):
+                used = f"used {tokens:,} tokens so far, at a price that is unknown"
+            raise Halt("cost_limit", f"This conversation has {used}.")
+
+    def warn_of_unknown_price(self) -> None:
+        """Say what stands in for a cost limit: once in a run, or for the session's once in all."""
+        cap, runs = self.config.max_cost, self.journal.conversation.runs
+        if cap is None and not any(run.unpriced for run in runs.values()):
+            cap = self.config.max_session_cost
+        if cap is not None:
+            budget = _token_budget(cap)
+            self.notice(f"{UNKNOWN_PRICE}, so the cost cap cannot hold. A {budget} stands in.")
 
     def notice(self, text: str) -> None:
         """Emit a `Notice`, unless the same text was emitted before."""
@@ -109,3 +123,7 @@ class Tree:
             span = Span(*opened, seconds, tokens, usage.cost if usage else None, measure.failed)
             self.journal.add(span)
             self.emit(Traced(span, run=self.root))
+
+
+def _token_budget(dollars: float) -> str:
+    return f"budget of {round(dollars * TOKENS_PER_DOLLAR):,} tokens"

@@ -59,12 +59,14 @@ def known_window(turn: Turn) -> int | None:
 
 
 def window_of(turn: Turn) -> int | None:
-    return min(filter(None, (known_window(turn), turn.guessed_window)), default=None)
+    sizes = known_window(turn), turn.guessed_window, turn.token_limit
+    return min(filter(None, sizes), default=None)
 
 
 def reply_room(turn: Turn, window: int) -> int:
     wanted = turn.setup.options.max_output_tokens or turn.info.reply_tokens
-    return min(wanted, window // 2) if wanted else min(4096, window // 8)
+    most = min(window // 2, (turn.token_limit or 2 * window) // 4)
+    return min(wanted, most) if wanted else min(4096, window // 8)
 
 
 def shortened(message: Message, tokens: int) -> Message:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tillerman.errors import ProviderError
 from tillerman.messages import Document, Image, Message, Request
-from tillerman.providers.protocol import describe
-from tillerman.stages import budget, offer
+from tillerman.providers.protocol import describe, warm_up
+from tillerman.stages import budget, facts, offer, omissions
 from tillerman.stages.compaction import compact
 from tillerman.stages.selection import Selection, select
 from tillerman.stages.turn import Turn
@@ -23,6 +23,7 @@ class DraftRequest:
     selection: Selection
     estimate: int
     ratio: float
+    facts: facts.Facts
 
     @property
     def tokens(self) -> int:
@@ -35,7 +36,7 @@ class DraftRequest:
         sizes = {
             "system": budget.text_tokens(request.system),
             "tools": budget.tools_tokens(request.tools),
-            "summary": budget.message_tokens(request.messages[0]) if summary else 0,
+            "summary": budget.message_tokens(next(self.selection.messages())) if summary else 0,
             "attachments": sum(
                 budget.part_tokens(part) for part in parts if isinstance(part, Document | Image)
             ),
@@ -45,6 +46,8 @@ class DraftRequest:
 
 
 async def assemble_context(turn: Turn) -> Request:
+    if turn.recalled is None:
+        await warm_up(turn.provider)
     refused = turn.estimate if turn.overflows else None
     draft = await draft_request(turn)
     if (refused or _needs_compaction(turn, draft)) and not _message_alone_overflows(turn, draft):
@@ -64,7 +67,7 @@ async def assemble_context(turn: Turn) -> Request:
             "Send less, unpin messages, turn off tools, or choose a larger context.",
             retryable=False,
         )
-    turn.estimate = draft.estimate
+    turn.estimate, turn.facts = draft.estimate, draft.facts
     return draft.request
 
 
@@ -87,15 +90,20 @@ def _draft(turn: Turn, selection: Selection, result_limit: int) -> DraftRequest:
             message, size = short, budget.message_tokens(short)
         messages.append(message)
         estimate += size
-    setup = turn.setup
-    tools, system = offer.specs(offer.offer(turn, shortened)), setup.system_prompt
+    setup, offered = turn.setup, offer.offer(turn, shortened)
+    tools, now = offer.specs(offered), facts.current(turn, offered.values())
+    opening, told = facts.told(turn, messages, now)
+    if len(told) > len(messages):
+        estimate += sum(budget.message_tokens(m) for m in told if m.id.startswith("facts:"))
+    system = "\n".join(filter(None, (setup.system_prompt, opening)))
     if setup.response_schema:  # Not every server enforces it, and none shows it to the model.
         schema = json.dumps(setup.response_schema)
         demand = f"Your final answer must be JSON that fits this schema: {schema}"
         system = f"{system}\n\n{demand}".lstrip()
     estimate += budget.text_tokens(system) + budget.tools_tokens(tools)
-    request = Request(messages, system, tools, setup.response_schema, setup.options)
-    return DraftRequest(request, selection, estimate, budget.correction(turn.messages))
+    request = Request(told, system, tools, setup.response_schema, setup.options)
+    request = omissions.without(request, omissions.remembered(turn))
+    return DraftRequest(request, selection, estimate, budget.correction(turn.messages), now)
 
 
 def _fits(turn: Turn, draft: DraftRequest, window: int | None, share: float = 1) -> bool:

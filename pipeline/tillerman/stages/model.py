@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, aclosing
+from dataclasses import replace
 from typing import Any
 
 from tillerman.errors import ProviderError
@@ -10,9 +11,11 @@ from tillerman.events import Retrying
 from tillerman.messages import Reasoning, Reply, Request, Text
 from tillerman.outcome import Failure
 from tillerman.providers.failures import backoff
-from tillerman.providers.protocol import closing_stream
+from tillerman.providers.protocol import closing_stream, notice_listener
 from tillerman.providers.text_tools import as_plain_chat, stream_text_calls
+from tillerman.stages import budget
 from tillerman.stages.offer import tool_mode
+from tillerman.stages.omissions import Trial
 from tillerman.stages.turn import Turn
 
 Listener = Callable[[Text | Reasoning | None], object]
@@ -20,15 +23,21 @@ Listener = Callable[[Text | Reasoning | None], object]
 
 
 async def ask_model(turn: Turn, request: Request, listen: Listener = lambda _: None) -> Reply:
-    attempt, tree = 0, turn.tree
+    attempt, tree, trial = 0, turn.tree, Trial(turn, _within_token_limit(turn, request))
     while True:
         try:
             with tree.span("model", turn.info.id or "model") as span:
-                reply = await _stream(turn, request, listen)
+                reply = await _stream(turn, trial.request, listen)
                 span.usage = reply.usage
+            if reply.usage.cost is None:
+                tree.warn_of_unknown_price()
             turn.run.spend(reply.usage)
+            trial.confirm()
             return reply
         except ProviderError as error:
+            if trial.leave_out_more(error):
+                listen(None)
+                continue
             attempt += 1
             if (delay := backoff(error, attempt, turn.config)) is None:
                 raise
@@ -39,6 +48,13 @@ async def ask_model(turn: Turn, request: Request, listen: Listener = lambda _: N
             await asyncio.sleep(delay)
 
 
+def _within_token_limit(turn: Turn, request: Request) -> Request:
+    if not turn.token_limit:
+        return request
+    room = budget.reply_room(turn, turn.token_limit) or 1
+    return replace(request, options=replace(request.options, max_output_tokens=room))
+
+
 async def _stream(turn: Turn, request: Request, listen: Listener) -> Reply:
     stream: AbstractAsyncContextManager[Any]
     if tool_mode(turn) == "native":
@@ -47,9 +63,13 @@ async def _stream(turn: Turn, request: Request, listen: Listener) -> Reply:
         stream = aclosing(stream_text_calls(turn.provider, request))
     else:
         stream = closing_stream(turn.provider, as_plain_chat(request))
-    async with stream as pieces:
-        async for piece in pieces:
-            if isinstance(piece, Reply):
-                return piece
-            listen(piece)
+    listening = notice_listener.set(turn.tree.notice)
+    try:
+        async with stream as pieces:
+            async for piece in pieces:
+                if isinstance(piece, Reply):
+                    return piece
+                listen(piece)
+    finally:
+        notice_listener.reset(listening)
     raise ProviderError("network", "The reply ended before it was finished. Try again.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tillerman.errors import ToolError
 from tillerman.messages import ToolSpec
@@ -13,6 +14,8 @@ from tillerman.tools.tool import Tool, ToolContext
 LOADED = "__loaded_tools"
 FOUND_AT_ONCE = 5
 MOST_LOADED = 15
+ALWAYS_OFFERED = 128 - MOST_LOADED - 2
+"""Further tools may be left for `find_tools`, so that a request fits the smallest limit."""
 
 
 def specs(tools: Mapping[str, Tool]) -> list[ToolSpec]:
@@ -26,6 +29,8 @@ def usable(turn: Turn) -> dict[str, Tool]:
         for tool in turn.setup.tools
         if tool.policy != "deny" and (turn.tree.workspace or not tool.needs_workspace)
     }
+    for tool in [tool for tool in tools.values() if not tool.on_demand][ALWAYS_OFFERED:]:
+        tools[tool.name] = replace(tool, on_demand=True)
     deferred = [tool for tool in tools.values() if tool.on_demand]
     helpers = [READ_RESULT, *([_find_tools_tool(deferred)] if deferred else [])]
     return tools | {helper.name: helper for helper in helpers if helper.name not in tools}
@@ -40,8 +45,10 @@ def offer(turn: Turn, shortened: bool) -> dict[str, Tool]:
     if not any(tool.on_demand for tool in tools.values()):
         return tools
     window = budget.window_of(turn)
-    if window is None or budget.tools_tokens(specs(tools)) <= window / 4:
-        return {name: tool for name, tool in tools.items() if tool.source != "finder"}
+    whole = {name: tool for name, tool in tools.items() if tool.source != "finder"}
+    is_too_many = len(whole) > (turn.info.max_tools or len(whole))
+    if not is_too_many and (window is None or budget.tools_tokens(specs(tools)) <= window / 4):
+        return whole
     loaded = turn.state.get(LOADED, ())
     return {name: tool for name, tool in tools.items() if not tool.on_demand or name in loaded}
 
@@ -68,7 +75,8 @@ def _find_tools_tool(tools: list[Tool]) -> Tool:
         return "You can now call:\n" + "\n".join(f"{t.name}: {t.description[:200]}" for t in found)
 
     sources = ", ".join(sorted({tool.source for tool in tools}))
-    description = f"Search {len(tools)} more tools (from {sources}) and load the best matches."
+    origin = f" (from {sources})" if sources else ""
+    description = f"Search {len(tools)} more tools{origin} and load the best matches."
     schema = object_schema({"query": "Keywords for what you need to do"})
     return Tool("find_tools", description, schema, find, source="finder", resumable=True)
 

@@ -18,7 +18,7 @@ from tillerman.events import (
 from tillerman.messages import Message, Part, Reasoning, Reply, Request, Text, ToolCall, new_id
 from tillerman.providers.protocol import call_listener
 from tillerman.records import CallRecord, call_key
-from tillerman.stages import budget
+from tillerman.stages import budget, facts
 from tillerman.stages.model import ask_model
 from tillerman.stages.turn import Turn
 
@@ -43,10 +43,14 @@ async def call_provider(turn: Turn, request: Request) -> Message | None:
         reply = await _apply_reply_hooks(turn, await ask_model(turn, request, writer.hear))
     except BaseException as error:
         writer.save("stopped")
-        overflow = isinstance(error, ProviderError) and error.kind == "context_overflow"
-        if not overflow or turn.overflows == MAX_OVERFLOWS:
+        if not isinstance(error, ProviderError) or error.kind != "context_overflow":
+            raise
+        if turn.overflows == MAX_OVERFLOWS:
             raise
         writer.reset()
+        if error.token_limit and not turn.token_limit:  # A lower output limit may be enough.
+            turn.token_limit = error.token_limit
+            return None
         turn.overflows += 1
         share = 0.9 if turn.overflows == 1 else 0.5
         turn.guessed_window = int(turn.estimate * budget.correction(turn.messages) * share) or 1
@@ -156,4 +160,5 @@ class _ReplyWriter:
         fields["seconds"] = round(time.monotonic() - self._began, 3)
         if run.thread[-1].id == self.id:
             return run.revise(**fields)
+        facts.record(self._turn)
         return run.append(Message("assistant", id=self.id, **fields))

@@ -50,6 +50,8 @@ class Setup:
     criteria: Sequence[Criterion] = ()
     criteria_mode: Literal["all", "any"] = "all"
     callbacks: Sequence[object] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """Sentences for the model that may differ from run to run, each under a lasting name."""
 
 
 class Turn:
@@ -71,9 +73,13 @@ class Turn:
         """Token estimates, by message."""
         self.estimate = 0
         """The token estimate of the request that was assembled last."""
+        self.facts: Mapping[str, str] = {}
+        """The facts that it told the model."""
         self.result_limit = config.max_result_tokens
         self.guessed_window: int | None = None
         """A guess at the context size, set once the server has refused a request as too long."""
+        self.token_limit: int | None = None
+        """The tokens that the account may use in one request, the reply's limit included."""
         self.overflows = 0
         self.summarise_from = 0
         """The thread length at which to try summarising again after a failure."""

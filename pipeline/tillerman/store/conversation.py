@@ -107,6 +107,9 @@ class Conversation:
     def cost(self) -> float:
         return sum(run.cost for run in self.runs.values() if run.parent is None)
 
+    def spent(self) -> float:
+        return sum(run.spent for run in self.runs.values() if run.parent is None)
+
     def _root(self, run_id: str) -> RunRecord:
         run = self.runs[run_id]
         while run.parent:

@@ -15,8 +15,8 @@ from typing import Any, Literal
 from tillerman import network, threads
 from tillerman.cancellation import uninterrupted, wait_for_all
 from tillerman.clock import awake_timeout
-from tillerman.documents import MAX_IMAGE_BYTES, image_type
 from tillerman.errors import ToolError
+from tillerman.images import fitted, is_image
 from tillerman.messages import Image, valid_tool_name
 from tillerman.processes import spawn
 from tillerman.tools.mcp_config import McpServer
@@ -272,8 +272,8 @@ def _output(result: Any) -> ToolOutput:
     texts, images = [], []
     for item in result.content:
         data = base64.b64decode(item.data) if item.type == "image" else b""
-        if (kind := image_type(data)) and len(data) <= MAX_IMAGE_BYTES:
-            images.append(Image(kind, data))
+        if is_image(data):
+            images.append(fitted(Image("", data)))
         else:
             inner = getattr(item, "resource", item)
             text = getattr(inner, "text", None)

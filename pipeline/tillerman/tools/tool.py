@@ -82,6 +82,8 @@ class Tool:
     """Whether the tool may be left for `find_tools` to load when schemas crowd the context."""
     title: str = field(default="", kw_only=True)
     """The name that people see, such as "Get current time". By default it is made from `name`."""
+    instructions: str = field(default="", kw_only=True)
+    """Guidance on all tools of its `source`, which the model is given once."""
     resumable: bool = field(default=False, kw_only=True)
     """Whether all effects are in the store, so a call is entered again after a stop or crash."""
 

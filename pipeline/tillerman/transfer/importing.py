@@ -15,9 +15,10 @@ from typing import IO, Any
 
 from tillerman.cancellation import uninterrupted
 from tillerman.codec import well_formed
-from tillerman.documents import MAX_IMAGE_BYTES, image_type
+from tillerman.documents import MAX_FILE_BYTES
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
+from tillerman.images import fitted
 from tillerman.messages import Image
 from tillerman.store.app_store import AppStore
 from tillerman.store.chat_data import ChatData, MergeResult
@@ -111,13 +112,12 @@ def _from_archive(archive: zipfile.ZipFile, report: Report) -> Iterator[ChatData
         raise ConfigError("This archive has no conversations.json, so it is no export of chats.")
 
     def media(id: str) -> Image | None:
-        if id not in pictures or pictures[id].file_size > MAX_IMAGE_BYTES:
+        if id not in pictures or pictures[id].file_size > MAX_FILE_BYTES:
             return None
         try:
-            data = archive.read(pictures[id])
-        except (zipfile.BadZipFile, zlib.error):
+            return fitted(Image("", archive.read(pictures[id])))
+        except (zipfile.BadZipFile, zlib.error, ConfigError):
             return None
-        return Image(kind, data) if (kind := image_type(data)) else None
 
     for shard in shards:
         with archive.open(shard) as file:

@@ -1,7 +1,7 @@
 """Our own JSON, which imports back whole.
 
 It leaves out what belongs to one machine or would give a file from elsewhere any power:
-approvals, the workspace, launch options, and the copies of files that undo keeps.
+approvals, the workspace, launch options, memories, and the copies of files that undo keeps.
 """
 
 import base64
@@ -11,7 +11,9 @@ from functools import cache
 from typing import Any
 
 from tillerman import codec
+from tillerman.messages import Message
 from tillerman.records import FileChange, Record, RunRecord, Scope
+from tillerman.state import FACTS, LEFT_OUT
 from tillerman.store.chat_data import ChatData
 from tillerman.store.sessions import SessionInfo
 from tillerman.transfer.reading import check_trees
@@ -50,17 +52,19 @@ def read(conversation: dict[str, Any]) -> ChatData:
 
 
 def _portable(chat: ChatData) -> ChatData:
-    records = [
-        replace(
-            record, config={key: value for key, value in record.config.items() if key != "metadata"}
-        )
-        if isinstance(record, RunRecord)
-        else record
-        for record in chat.records
-        if not isinstance(record, FileChange)
-    ]
+    records = [_portable_record(each) for each in chat.records if not isinstance(each, FileChange)]
     settings = {k: v for k in _PORTABLE if (v := chat.settings.get(k)) and isinstance(v, str)}
     return ChatData(chat.info, records, settings)
+
+
+def _portable_record(record: Record) -> Record:
+    if isinstance(record, RunRecord):
+        return replace(record, config={k: v for k, v in record.config.items() if k != "metadata"})
+    if isinstance(record, Message) and record.state:
+        values = {k: v for k, v in record.state.values.items() if k not in (FACTS, LEFT_OUT)}
+        is_empty = not (values or record.state.removed)
+        return replace(record, state=None if is_empty else replace(record.state, values=values))
+    return record
 
 
 @cache

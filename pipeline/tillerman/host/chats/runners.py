@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tillerman.config import PRESETS, Config
+from tillerman.config import PRESETS, Config, ModelOptions
 from tillerman.errors import ConfigError, with_hint
 from tillerman.host.chats.plan import RunPlan, plan_run
-from tillerman.host.chats.prompt import system_prompt
+from tillerman.host.chats.prompt import facts, instructions
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
 from tillerman.host.providers import LiveProvider
@@ -45,9 +45,11 @@ async def build_runner(
         runner = Pipeline(
             LiveProvider(host.providers, lambda: current().model()),
             tools=ToolRegistry(source=tools),
-            system_prompt=system_prompt(current(), state),
+            system_prompt=instructions(current()),
             config=replace(limits, **flags.limits),
+            options=ModelOptions(reasoning_effort=current().settings.effort),
         )
+        runner.setup = replace(runner.setup, facts=facts(current(), state))
     step, accepted = host.settings.now.limits.max_session_cost, current().settings.cost_accepted
     runner.config = replace(runner.config, max_session_cost=step and accepted + step)
     return runner, RunOptions(

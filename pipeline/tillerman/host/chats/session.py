@@ -224,7 +224,8 @@ class ChatSession:
             run = None if again else self.history.conversation.resumable_run()
             resumed = run if run and (draft is None or run.status == "needs_input") else None
             if resumed and resumed.status == "cost_limit":
-                await self.stored.save(replace(self.settings, cost_accepted=self.history.cost))
+                spent = (await self.history.whole()).spent()
+                await self.stored.save(replace(self.settings, cost_accepted=spent))
             live.plan = self.plan(resumed, live.plan.settings.model)
             runner, options = await build_runner(self.scope, lambda: live.plan, self.tools)
             if (folder := live.plan.workspace) and not await in_thread(Path(folder).is_dir):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tillerman.config import Effort
 from tillerman.host.launch import CHAT_FLAGS
 from tillerman.records import Scope
 from tillerman.store.app_store import AppStore
@@ -18,6 +19,8 @@ class ChatSettings:
     """As "file#id". Empty is the assistant."""
     workspace: str | None = None
     system_prompt: str = ""
+    effort: Effort | None = None
+    """The assistant's reasoning effort, in place of the one in the model's options."""
     tools_off: Sequence[str] = ()
     grants: Mapping[str, str] = field(default_factory=dict)
     """The label of each "Always in this chat", by its key."""

@@ -1,0 +1,40 @@
+"""Claude's thinking blocks, each of which is valid only after the prefix that it was made with.
+
+A reply's blocks are stamped with a checksum of that prefix: the system prompt, the tools and the
+earlier messages. A block whose stamp no longer matches is left out.
+"""
+
+import json
+import zlib
+from collections.abc import Iterable
+
+from tillerman.providers.dialect import Json
+
+STAMP = "prefix"
+
+
+def checksum(body: Json) -> int:
+    value = _extend(0, "", [*body.get("system", ()), *body.get("tools", ())])
+    for message in body["messages"]:
+        value = _extend(value, message["role"], message["content"])
+    return value
+
+
+def keep_valid_thinking(body: Json, is_bound: bool) -> None:
+    """Take the stamps off a body's blocks, and if they are bound, remove the outdated ones."""
+    messages = body["messages"]
+    stamped = [at for at, each in enumerate(messages) if any(STAMP in b for b in each["content"])]
+    value = checksum(body | {"messages": ()}) if stamped and is_bound else 0
+    for message in messages[: stamped[-1] + 1] if stamped else ():
+        blocks = message["content"]
+        blocks[:] = [each for each in blocks if each.pop(STAMP, value) == value or not is_bound]
+        value = _extend(value, message["role"], blocks) if is_bound else 0
+
+
+def _extend(value: int, role: str, blocks: Iterable[Json]) -> int:
+    value = zlib.crc32(role.encode(), value)
+    for block in blocks:
+        image = block.get("source", {}).get("data")
+        text = image or json.dumps({k: v for k, v in block.items() if k != "cache_control"})
+        value = zlib.crc32(text.encode(), value)
+    return value

@@ -1,0 +1,58 @@
+"""Which part of a request a provider's refusal names."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from tillerman.errors import ProviderError
+
+Item = Literal["tools", "reasoning", "images"]
+_ITEMS: dict[Item, str] = {
+    "tools": r"\btools?[.\[]\d|function_?declarations|input_schema|invalid_function_parameters"
+    r"|schema for (function|tool)|tool schema|schema conversion",
+    "reasoning": r"signature|bound to a different|encrypted.content(?! is not supported)"
+    r"|(thinking|reasoning)`? (block|item)|type 'reasoning'|reasoning_details",
+    "images": r"image|vision|multimodal|inline_?data|media.?type|mime.?type|request_too_large",
+}
+_OPTIONS = {
+    "summaries": r"summar|include_?thoughts|display",
+    "encrypted": r"^include|encrypted content is not supported",
+    "temperature": r"temperature",
+    "top_p": r"top_?p\b",
+    "top_k": r"top_?k\b",
+    "presence_penalty": r"presence_?penalty|penalty is not enabled",
+    "frequency_penalty": r"frequency_?penalty|penalty is not enabled",
+    "stop": r"\bstop\b|stop_?sequences",
+    "thinking_budget": r"budget|thinking",
+    "reasoning_effort": r"effort|think|reasoning",
+}
+
+
+def is_refusal(error: ProviderError) -> bool:
+    """Whether the server has refused what the request holds, rather than its address or key."""
+    is_invalid = error.kind == "invalid_request" and error.status in (None, 400, 415, 422, 500)
+    return is_invalid or (error.status == 413 and not error.token_limit)
+
+
+def blamed_item(error: ProviderError) -> Item | None:
+    detail = error.detail or str(error)
+    return next((item for item, words in _ITEMS.items() if re.search(words, detail, re.I)), None)
+
+
+def blamed_tool(error: ProviderError, names: Sequence[str]) -> str | None:
+    """The tool that a refusal gives by its name or its position."""
+    detail = error.detail or str(error)
+    quoted = re.findall(r"(?:function|tool):? ['\"`]?([\w-]+)", detail, re.IGNORECASE)
+    if named := next((name for name in names if name in quoted), None):
+        return named
+    positions = re.findall(r"(?:\btools|function_?declarations)[.\[](\d+)", detail, re.IGNORECASE)
+    return names[int(positions[-1])] if positions and int(positions[-1]) < len(names) else None
+
+
+def blamed_option(error: ProviderError, sent: Collection[str]) -> str | None:
+    """Which of the options that were sent a refusal names."""
+    if not is_refusal(error) or blamed_item(error):
+        return None
+    named = (name for name, words in _OPTIONS.items() if re.search(words, error.detail, re.I))
+    about_thinking = "summaries" in sent and re.search("think|reasoning", error.detail, re.I)
+    return next((name for name in named if name in sent), "summaries" if about_thinking else None)

@@ -1,0 +1,130 @@
+"""HTTP requests to one provider's address with its key, and their errors."""
+
+import asyncio
+import json
+import posixpath
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit, urlunsplit
+
+import httpx
+
+from tillerman import network
+from tillerman.errors import ConfigError, ProviderError
+from tillerman.providers import failures, payload
+from tillerman.providers.dialect import Json
+from tillerman.providers.payload import LargePayload
+from tillerman.providers.vendors import Vendor
+
+MAX_ERROR_BYTES = 100_000
+_UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError)
+
+
+class Connection:
+    """Keeps one client for each event loop. `who` is what errors call the provider."""
+
+    def __init__(
+        self, vendor: Vendor, who: str, key: str, headers: Mapping[str, str], stall_timeout: float
+    ) -> None:
+        if not (key.isascii() and key.isprintable()):
+            raise ConfigError("The API key holds characters that no key has. Paste it again.")
+        self.who = who
+        self._vendor, self._key, self._headers = vendor, key, headers
+        self._stall_timeout = stall_timeout
+        self._clients: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
+        self._kept_alive = False
+
+    async def aclose(self) -> None:
+        if client := self._clients.pop(asyncio.get_running_loop(), None):
+            await client.aclose()
+
+    async def fetch(self, path: str, own_server: bool = False, **content: Any) -> Any:
+        if own_server and self._vendor.prices not in (None, "openai"):
+            raise ProviderError("invalid_request", "A vendor's service has no such page.")
+        sent = payload.encode(content["json"]) if "json" in content else None
+        with self.as_provider_errors():
+            response = await self.send("POST" if sent else "GET", path, sent, content.get("params"))
+            try:
+                async with asyncio.timeout(30):
+                    return json.loads(await response.aread())
+            except TimeoutError:
+                raise httpx.ReadTimeout("") from None
+            finally:
+                await response.aclose()
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        content: bytes | LargePayload | None,
+        params: Json | None = None,
+    ) -> httpx.Response:
+        client = self._client()
+        length = {"content-length": str(len(content))} if content else {}
+        url = httpx.URL(self.url(path))
+        url = url.copy_merge_params(params) if params else url
+        request = client.build_request(method, url, content=content, headers=length)
+        if content is None:
+            request.extensions["timeout"] = httpx.Timeout(20).as_dict()
+        reused, self._kept_alive = self._kept_alive, False
+        try:
+            response = await client.send(request, stream=True)
+        except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+            if not reused:
+                raise
+            # llama.cpp may drop a kept-alive connection just as it is used again.
+            response = await client.send(request, stream=True)
+        self._kept_alive = response.is_success
+        if response.is_success:
+            return response
+        body = b""
+        try:
+            with suppress(httpx.HTTPError, TimeoutError):
+                async with asyncio.timeout(10):
+                    async for chunk in response.aiter_bytes():
+                        if len(body := body + chunk) > MAX_ERROR_BYTES:
+                            break
+        finally:
+            await response.aclose()
+        status = response.status_code
+        error = failures.from_response(self.who, status, response.headers, body)
+        if error.kind == "auth" and status != 403 and not self._key:
+            where = "".join(f", or set {name}" for name in self._vendor.key_variables[:1])
+            error.args = (f"{self.who} needs an API key. Add one in Settings{where}.",)
+        raise error
+
+    def url(self, path: str) -> str:
+        base, (path, _, query) = urlsplit(self._vendor.base_url), path.partition("?")
+        query = "&".join(filter(None, (base.query, query)))
+        return urlunsplit(base._replace(path=posixpath.normpath(base.path + path), query=query))
+
+    def _client(self) -> httpx.AsyncClient:
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            self._clients.clear()  # A client cannot outlive its loop.
+            headers = {"content-type": "application/json", **self._headers}
+            if self._key:
+                bearer = "Bearer " if self._vendor.key_header == "Authorization" else ""
+                headers[self._vendor.key_header] = bearer + self._key
+            self._clients[loop] = network.client(patience=self._stall_timeout, headers=headers)
+            self._kept_alive = False
+        return self._clients[loop]
+
+    @contextmanager
+    def as_provider_errors(self) -> Iterator[None]:
+        who = self.who
+        try:
+            yield
+        except httpx.HTTPError as error:
+            raise failures.from_transport(who, self._vendor.base_url, error) from error
+        except ProviderError as error:
+            if len(self._key) > 3:  # Some servers echo it.
+                error.args = (str(error).replace(self._key, "***"),)
+                error.detail = error.detail.replace(self._key, "***")
+            raise
+        except ConfigError:
+            raise
+        except _UNEXPECTED_SHAPE as error:
+            text = f"{who} answered in a form that this kind of provider does not use."
+            raise ProviderError("server", f"{text} Check the address.", retryable=False) from error

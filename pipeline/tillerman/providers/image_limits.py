@@ -1,0 +1,68 @@
+"""The images of a history, brought within a vendor's limits, which count all of them."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from tillerman import images
+from tillerman.errors import ConfigError
+from tillerman.messages import Image, Part, Text
+from tillerman.providers.history import Entry
+from tillerman.providers.vendors import Vendor
+
+MANY_IMAGES = 20
+SIDE_AMONG_MANY = 2000
+"""Anthropic's limit for each image once a request has more than `MANY_IMAGES`."""
+SMALLEST_BYTES = 50_000
+CACHE_BYTES = 60_000_000
+CACHE_ENTRIES = 5000
+NOT_SENT = "(An earlier image, which is no longer sent.)"
+
+
+class ImageFitter:
+    """Fits histories to one vendor, and remembers each image that it has seen. It blocks."""
+
+    def __init__(self, vendor: Vendor) -> None:
+        self._vendor = vendor
+        self._known: dict[tuple[object, ...], Image | None] = {}
+        """By content and limits. None is an image that goes as it is."""
+        self._lock = threading.Lock()
+
+    def fit(self, history: list[Entry], notify: Callable[[str], object]) -> list[Entry]:
+        found = [part for entry in history for part in entry.parts if isinstance(part, Image)]
+        if not found:
+            return history
+        most, room = self._vendor.max_images, self._vendor.max_image_bytes
+        if (surplus := max(len(found) - most, 0)) > 0:
+            notify(f"Only the latest {most} images were sent, since the provider takes no more.")
+        side = SIDE_AMONG_MANY if min(len(found), most) > MANY_IMAGES else images.MAX_SIDE
+        size = min(images.MAX_BYTES, room)
+        while True:  # By halves, so that earlier images seldom change.
+            kept = [self._fitted(image, side, size) for image in found[surplus:]]
+            if (
+                sum(len(image.data) for image in kept) <= room
+                or (size := size // 2) < SMALLEST_BYTES
+            ):
+                break
+        sent = iter(list[Part]([*[Text(NOT_SENT)] * surplus, *kept]))
+        return [
+            Entry(role, [next(sent) if isinstance(part, Image) else part for part in parts])
+            for role, parts in history
+        ]
+
+    def _fitted(self, image: Image, side: int, size: int) -> Image:
+        key = hash(image.data), len(image.data), image.media_type, side, size
+        with self._lock:
+            if key in self._known:
+                return self._known[key] or image
+        made = image
+        with suppress(ConfigError):  # The provider may read a kind that we cannot.
+            made = images.fitted(image, side, size)
+        with self._lock:
+            known = self._known
+            known[key] = None if made == image else made
+            while len(known) > CACHE_ENTRIES or (
+                sum(len(each.data) for each in known.values() if each) > CACHE_BYTES
+            ):
+                del known[next(iter(known))]
+        return made

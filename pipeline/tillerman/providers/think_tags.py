@@ -1,0 +1,52 @@
+"""Reasoning that a server leaves in a reply's text, between `<think>` tags."""
+
+import re
+
+OPEN, CLOSE = "<think>", "</think>"
+_LONE_CLOSE = re.compile(rf"\n{CLOSE}\n+")
+
+
+class ThinkTags:
+    """Splits arriving text into reasoning and answer. Only a tag at the very start opens."""
+
+    def __init__(self) -> None:
+        self.is_over = False
+        """Whether all further text is the answer."""
+        self._held = ""
+        self._is_inside = self._has_closed = False
+
+    def feed(self, text: str) -> tuple[str, str]:
+        """Return the reasoning and the answer that this piece completes."""
+        text, thought = self._held + text, ""
+        if not (self._is_inside or self._has_closed):
+            if not (start := text.lstrip()).startswith(OPEN):
+                self.is_over = not OPEN.startswith(start)
+                self._held = "" if self.is_over else text
+                return "", text if self.is_over else ""
+            self._is_inside, text = True, start.removeprefix(OPEN)
+        if self._is_inside:
+            thought, tag, text = text.partition(CLOSE)
+            if not tag:
+                cut = thought.rfind("<")
+                cut = cut if cut >= 0 and CLOSE.startswith(thought[cut:]) else len(thought)
+                self._held = thought[cut:]
+                return thought[:cut], ""
+            self._is_inside, self._has_closed = False, True
+        self._held, self.is_over = "", bool(text.lstrip())
+        return thought, text.lstrip()
+
+    def close(self) -> tuple[str, str]:
+        """Return what was held back in case it began a tag."""
+        held, self._held = self._held, ""
+        return (held, "") if self._is_inside else ("", held)
+
+
+def split_at_lone_close(text: str) -> tuple[str, str] | None:
+    """The reasoning and the answer of a whole reply whose chat template had opened the tag.
+
+    The closing tag must be alone on its line and outside code, unlike one that is mentioned.
+    """
+    found = _LONE_CLOSE.search(text)
+    if not found or OPEN in text or text.count("```", 0, found.start()) % 2:
+        return None
+    return text[: found.start()], text[found.end() :]

@@ -1,0 +1,60 @@
+"""What a model is told besides its instructions, such as the date, without moving the prefix.
+
+The facts at a conversation's first reply go into the system prompt, and each later change into a
+message at the point where it happened. So a provider's prompt cache and signed reasoning stay
+valid. A fact that no longer holds at all, such as a forgotten memory, is sent nowhere.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from tillerman.messages import Message, Text
+from tillerman.stages.turn import Turn
+from tillerman.state import FACTS
+from tillerman.tools.tool import Tool
+
+Facts = Mapping[str, str]
+"""Sentences, each under a name that stays the same when the sentence changes."""
+
+
+def current(turn: Turn, offered: Iterable[Tool]) -> Facts:
+    guidance = {tool.source: tool.instructions for tool in offered if tool.instructions}
+    return {**turn.setup.facts, **guidance}
+
+
+def record(turn: Turn) -> None:
+    """Have the facts of the last request stored with its reply, if they have changed."""
+    if turn.facts != turn.state.get(FACTS, {}):
+        turn.state[FACTS] = dict(turn.facts)
+
+
+def told(turn: Turn, messages: Sequence[Message], now: Facts) -> tuple[str, list[Message]]:
+    """The text for the system prompt, and the messages with one more before each change."""
+    at_reply = _at_each_reply(turn.messages, now) if now else {}
+    first = known = next((at_reply[m.id] for m in messages if m.id in at_reply), now)
+    placed: list[Message] = []
+
+    def tell(facts: Facts) -> Facts:
+        if facts is not known and (new := [v for k, v in facts.items() if known.get(k) != v]):
+            at = len(placed)  # Before the user's own words, which are what the model must answer.
+            while at and placed[at - 1].role == "user":
+                at -= 1
+            text = "\n".join(["(An update from the app, not from the user.", *new]) + ")"
+            placed.insert(at, Message("user", (Text(text),), id=f"facts:{at}"))
+        return facts
+
+    for message in messages:
+        known = tell(at_reply.get(message.id, known))
+        placed.append(message)
+    tell(now)
+    return "\n".join(first.values()), placed
+
+
+def _at_each_reply(thread: Sequence[Message], now: Facts) -> dict[str, Facts]:
+    found: dict[str, Facts] = {}
+    facts: Facts | None = None
+    for message in thread:
+        if message.state and FACTS in message.state.values:
+            facts = {k: v for k, v in message.state.values[FACTS].items() if k in now}
+        if facts is not None and message.role == "assistant":
+            found[message.id] = facts
+    return found
