@@ -29,7 +29,7 @@ async def test_an_api_key_is_the_way_in(driver, server):
     await ui.save()
     await ui.click("Send")
     await ui.sees("Fine.")
-    assert (server.requests[0].model, server.requests[0].last) == ("other", "Too early")
+    assert [(s.model, s.last) for s in server.requests] == [("other", "Hi"), ("other", "Too early")]
 
 
 async def test_a_server_on_this_machine_is_found(driver, server):

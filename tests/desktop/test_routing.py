@@ -148,7 +148,8 @@ async def test_a_launchs_flags_and_the_settings_do_not_move_an_earlier_chat(
     await ui.save()
     await ui.click("Back to the chat")
     await ui.ask("More")
-    assert not other.requests and "workspace" not in server.requests[1].system
+    assert [seen.turns for seen in other.requests] == [[("user", "Hi")]]  # The check alone.
+    assert "workspace" not in server.requests[1].text
 
 
 async def test_a_chat_opens_on_the_address_and_folder_of_its_last_turn(
@@ -210,7 +211,7 @@ async def test_a_missing_key_is_named_and_can_be_added(ui, server, other, monkey
     await ui.save()
     await until(lambda: "There is no key" not in ui.text)
     await ui.ask("More")
-    assert (server.requests, len(other.requests)) == ([], 2)
+    assert not server.requests and [seen.last for seen in other.requests[1:]] == ["Hi", "More"]
 
 
 async def test_a_missing_folder_or_an_address_with_a_secret_is_named(ui, server, other, workspace):

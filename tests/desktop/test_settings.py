@@ -282,7 +282,9 @@ async def test_a_well_known_server_shows_its_command_and_is_added_by_one_click(
     await ui.shot("mcp-added")
 
 
-async def test_providers_start_as_vendors_with_links_to_their_keys(driver, vault, monkeypatch):
+async def test_providers_start_as_vendors_with_links_to_their_keys(
+    driver, server, vault, monkeypatch
+):
     opened = []
     monkeypatch.setattr("PySide6.QtGui.QDesktopServices.openUrl", opened.append)
     ui = await driver.open()
@@ -296,10 +298,11 @@ async def test_providers_start_as_vendors_with_links_to_their_keys(driver, vault
     await ui.shot("providers-form")
     await ui.click("Get a key")
     assert [url.host() for url in opened] == ["console.anthropic.com", "console.groq.com"]
+    await ui.fill("Address", server.url)
     await ui.fill("API key", "gsk-secret")
     await ui.fill("Model", "m")
     await ui.save()
-    await ui.sees("api.groq.com/openai/v1 · Key saved")
+    await ui.sees(f"{server.url}/openai/v1 · Key saved")
     await ui.restart()
     await ui.command("Settings: Providers")
     await ui.sees("Key saved")

@@ -89,6 +89,8 @@ class Commands:
         yield tr("Search all chats"), self._search, "Ctrl+Shift+F"
         yield tr("Find in this chat"), self._find, "Ctrl+F"
         yield tr("Choose a model"), in_view(lambda v: v.settings_bar.choose_model()), "Ctrl+Shift+M"
+        effort = tr("Choose the reasoning effort")
+        yield effort, lambda: front.view.settings_bar.open_effort_menu(), ""
         yield agent, in_view(lambda v: v.settings_bar.choose_agent()), ""
         yield tr("Choose a folder"), in_view(lambda v: v.settings_bar.choose_folder()), ""
         yield tr("Choose this chat's tools"), in_view(lambda v: v.settings_bar.choose_tools()), ""

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
+from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column, row
 from tillerman_desktop.ui.message_edit import MessageEdit
 from tillerman_desktop.ui.widgets import Button, Slot
@@ -80,14 +81,17 @@ class Composer(QFrame):
         self.folder = Button(tr("Folder"), role="quiet", icon="folder")
         self.tools = Button(tr("Tools"), role="quiet", icon="tools")
         self.model = Button(tr("Model"), role="quiet", icon="down")
-        self.model.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.effort = Button(tr("Effort"), role="quiet", icon="down")
+        for button in (self.model, self.effort):
+            button.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
         self.send = Button(tr("Send"), self._send_clicked, "send", "send")
         self._stop: Slot | None = None
         self._sent_at = 0.0
         self.entered_early = False
         """Whether Enter has been pressed. At launch that can precede the first `ChatView`."""
         self.field.entered.connect(lambda: setattr(self, "entered_early", True))
-        buttons = row(self.attach, self.folder, self.tools, None, self.model, self.send, spacing=2)
+        right = self.effort, self.model, self.send
+        buttons = row(self.attach, self.folder, self.tools, None, *right, spacing=2)
         self.setLayout(column(self.extras, row(4, self.field), buttons, margins=8, spacing=2))
         self.setProperty("role", "composer")
         self.setFocusProxy(self.field)
@@ -107,5 +111,5 @@ class Composer(QFrame):
             self._stop()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.model.limit_width(self.width() * 3 // 10)
+        self.model.limit_width(min(self.width() * 3 // 10, self.width() - theme.scaled(410)))
         self.folder.limit_width(self.width() // 7)

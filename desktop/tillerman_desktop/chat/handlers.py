@@ -18,6 +18,7 @@ from tillerman.messages import Document, Image, Message, final_text
 from tillerman.tools.changes import NOT_COVERED
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
+from tillerman_desktop.dialogs.model_options import edit_price
 from tillerman_desktop.dialogs.provider import edit_provider
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript import actions
@@ -68,6 +69,8 @@ class Handlers:
                     await self.handle(then)
             case actions.Choose("workspace"):
                 self.settings_bar.open_folder_menu()
+            case actions.Choose("price"):
+                await edit_price(transcript, self.services, self._unpriced_model())
             case actions.Choose():
                 await chat.pick_agent("")
             case actions.Refresh():
@@ -153,6 +156,12 @@ class Handlers:
                 await undo(chat, self.services.toasts, runs)
         await chat.stop_and_wait()
         return is_wanted
+
+    def _unpriced_model(self) -> str:
+        """The latest model that gave no cost. In a workflow that need not be the chat's own."""
+        replies = reversed(self.chat.history.conversation.messages.values())
+        unpriced = (m.model for m in replies if m.usage and m.usage.cost is None)
+        return next(unpriced, self.chat.plan().label)
 
     async def _add_key(self) -> bool:
         """Ask for the key of the chat's provider. An address from a flag becomes a provider."""

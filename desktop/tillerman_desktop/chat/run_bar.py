@@ -42,7 +42,8 @@ class RunBar(QFrame):
         is_timed = live.root and not self._chat.pending.approvals
         figures = [step, duration(max(live.seconds // 1, 1)) if is_timed else ""]
         if run and run.id == live.root and (count := run.input_tokens + run.output_tokens):
-            figures += [tokens(count), tr("price unknown") if run.unpriced else dollars(run.cost)]
+            cost = dollars(run.cost) if run.cost else ""
+            figures += [tokens(count), tr("price unknown") if run.unpriced else cost]
         self.figures.setText(dotted(*figures))
         self.state.setText(self._state(live))
         self.state.setToolTip(as_tip(live.retry[0].error.message if live.retry else ""))

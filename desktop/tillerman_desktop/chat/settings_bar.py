@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QFileDialog
 
+from tillerman.config import Effort
 from tillerman.errors import ConfigError
 from tillerman.host.chats.prompt import SYSTEM_PROMPT
 from tillerman.host.chats.runners import spec_loader
@@ -19,6 +20,7 @@ from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.recent_folders import menu_text, recent_folders, short_path
 from tillerman_desktop.chat.tool_sources import tool_sources
 from tillerman_desktop.chat.tools_sheet import show_tools
+from tillerman_desktop.dialogs.model_options import edit_model_options, effort_titles
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet, choose_paths, text_area
@@ -32,6 +34,7 @@ class ChatSettingsBar:
         self.page, self._chat, self._tasks = page, chat, tasks
         self._services, self._host, self._navigator = services, services.host, services.navigator
         page.composer.model.clicked.connect(tasks.slot(self.choose_model))
+        page.composer.effort.clicked.connect(lambda: self.open_effort_menu())
         page.composer.folder.clicked.connect(lambda: self.open_folder_menu())
         page.composer.tools.clicked.connect(tasks.slot(self.choose_tools))
         page.header.agent.clicked.connect(tasks.slot(self.choose_agent))
@@ -43,6 +46,11 @@ class ChatSettingsBar:
         if plan.label and plan.flags.base_url:
             title = tr("{} at {}").format(title, urlsplit(plan.expected["address"]).netloc)
         composer.model.set_text(title, tr("Model"))
+        if effort := self._chat.settings.effort or self._usual_effort():
+            composer.effort.set_text(effort_titles()[effort], tr("Reasoning effort"))
+        else:
+            composer.effort.set_text(tr("Effort"))
+        composer.effort.setVisible(bool(plan.label) and not plan.agent_name)
         folder = Path(plan.workspace).name if plan.workspace else tr("Folder")
         composer.folder.set_text(folder, tr("Workspace"))
         offered = sum(source.offered for source in tool_sources(self._chat))
@@ -65,6 +73,9 @@ class ChatSettingsBar:
             found = [Option(title, slot(use, id), id.partition("/")[0]) for id, title in known]
             for name, why in host.models.problems.items():
                 found.append(Option(tr("{} cannot be reached").format(name), providers, why))
+            if label := self._chat.plan().label:
+                edit = slot(edit_model_options, self.page, self._services, label)
+                found.append(Option(tr("Options and price of this model…"), edit))
             found.append(Option(tr("Add a provider…"), providers))
             return [*found, Option(tr("Built-in models…"), self._opener("models"))]
 
@@ -75,6 +86,25 @@ class ChatSettingsBar:
 
         picker = Picker(self.page.composer.model, tr("Choose a model"), options(), typed)
         await host.models.fetch(lambda: picker.offer(options()))
+
+    def open_effort_menu(self) -> None:
+        async def use(effort: Effort | None) -> None:
+            await self._chat.stored.save(replace(self._chat.settings, effort=effort))
+
+        titles, usual, slot = effort_titles(), self._usual_effort(), self._tasks.slot
+        default = (
+            tr("As the model is set ({})").format(titles[usual])
+            if usual
+            else tr("The model's default")
+        )
+        entries: list[tuple[str, Slot | None]] = [(tr("How hard the model thinks"), None)]
+        entries.append((default, slot(use, None)))
+        entries += ((title, slot(use, effort)) for effort, title in titles.items())
+        show_menu(self.page.composer.effort, entries)
+
+    def _usual_effort(self) -> Effort | None:
+        options = self._host.settings.now.models.get(self._chat.plan().label)
+        return options.reasoning_effort if options else None
 
     async def choose_agent(self) -> None:
         await import_in_thread("tillerman.host.specs")

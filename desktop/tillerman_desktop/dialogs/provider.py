@@ -1,5 +1,7 @@
 """The form for a provider's address, key and model."""
 
+from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 from PySide6.QtCore import QUrl
@@ -7,12 +9,14 @@ from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tillerman.errors import ConfigError
+from tillerman.host.provider_check import CheckFailed, check_provider
 from tillerman.host.secrets import NO_KEYRING, KeyState
 from tillerman.host.settings import ProviderSettings
 from tillerman.providers import vendors
 from tillerman_desktop.services import Services
+from tillerman_desktop.ui.layouts import column, frame
 from tillerman_desktop.ui.sheets import Sheet, choice_box
-from tillerman_desktop.ui.widgets import Button, line_edit
+from tillerman_desktop.ui.widgets import Button, Elided, Label, line_edit
 from tillerman_desktop.ui.words import tr
 
 
@@ -29,7 +33,9 @@ async def edit_provider(
     form = _ProviderForm(parent, services, known, kind)
     looking = services.tasks.spawn(form.describe_key())
     try:
-        await form.ask(form.save, "", form.button(tr("Test the connection"), form.test))
+        await form.ask(
+            form.save, "", form.button(tr("Test the connection"), form.test), form.anyway
+        )
     finally:
         looking.cancel()
     return form.saved
@@ -47,6 +53,12 @@ def key_placeholder(state: KeyState) -> str:
 
 def open_key_page(kind: str) -> None:
     QDesktopServices.openUrl(QUrl(vendors.VENDORS[kind].key_page))
+
+
+def _is_same(typed: ProviderSettings, known: ProviderSettings | None) -> bool:
+    return known is not None and known == replace(
+        typed, kind=known.kind and typed.kind, added=known.added
+    )
 
 
 class _ProviderForm(Sheet):
@@ -67,12 +79,15 @@ class _ProviderForm(Sheet):
         self._key.setEchoMode(QLineEdit.EchoMode.Password)
         self._link = Button(tr("Get a key"), self._open_key_page, "link")
         form.add(self._key, beside=self._link)
-        self._model = form.add(
-            choice_box(tr("Model"), {}, ""),
-            tr("Testing the connection lists the models. You can also type one."),
+        self._model = choice_box(tr("Model"), {}, "")
+        self._model_title, self._model_hint = Elided("", "strong"), Label("", "muted", wrap=True)
+        form.items.append(
+            frame(column(self._model_title, self._model, self._model_hint, spacing=4))
         )
         self._model.setEditable(True)
         self._model.setEditText(known.model if known else "")
+        self.anyway = self.button(tr("Save anyway"), self._save_unchecked)
+        self.anyway.hide()
         self._kind.currentIndexChanged.connect(self._suggest)
         self._address.textChanged.connect(self._suggest)
         self._suggest()
@@ -90,27 +105,58 @@ class _ProviderForm(Sheet):
             state = await self._services.host.providers.key_state(self._known)
             self._key.setPlaceholderText(key_placeholder(state))
 
-    async def test(self) -> list[str]:
+    async def test(self) -> None:
         self.status.show_text(tr("Connecting…"))
-        models = await self._services.host.providers.models(self._entry(), self._key.text().strip())
+        entry, providers = self._entry(), self._services.host.providers
+        try:
+            models = await check_provider(providers, entry, self._key.text().strip())
+        except CheckFailed as failure:
+            fields = {"address": self._address, "key": self._key, "model": self._model}
+            fields[failure.setting].setFocus()
+            self.anyway.setVisible(bool(entry.model or self._known))
+            raise
+        self.anyway.hide()
         typed = self._model.currentText()
         self._model.clear()
         self._model.addItems(models)
         self._model.setEditText(typed or (models[0] if len(models) == 1 else ""))
-        self.status.show_text(tr("Connected. Models found: {}.").format(len(models)))
-        return models
+        found = tr("Connected. Models found: {}.").format(len(models)) if models else ""
+        self.status.show_text(tr("The address, key and model work.") if entry.model else found)
 
     async def save(self) -> None:
-        services = self._services
-        if self._name and self._entry().name in services.host.settings.now.providers:
-            raise ConfigError(tr("There is a provider of that name already."))
-        if not (self._known or self._entry().model or (await self.test() and self._entry().model)):
+        self._require_new_name()
+        if self._key.text().strip() or not _is_same(self._entry(), self._known):
+            had_model = self._entry().model
+            await self.test()
+            if self._entry().model and not had_model:  # The list had only one.
+                await self.test()
+        await self._store()
+
+    async def _save_unchecked(self) -> None:
+        self._require_new_name()
+        await self._store()
+        self.accept()
+
+    async def _store(self) -> None:
+        services, provider = self._services, self._entry()
+        if not (self._known or provider.model):
             self._model.setFocus()
+            if self._asks_for_deployment():
+                raise ConfigError(tr("Type the name of your deployment."))
             raise ConfigError(tr("Choose a model from the list, or type one."))
-        provider = self._entry()
         if not await services.host.providers.save(provider, self._key.text().strip()):
             services.tasks.report(ConfigError(tr(NO_KEYRING)))
         self.saved = provider
+
+    def _require_new_name(self) -> None:
+        if self._name and self._entry().name in self._services.host.settings.now.providers:
+            raise ConfigError(tr("There is a provider of that name already."))
+
+    def _asks_for_deployment(self) -> bool:
+        kind = self._kind.currentData()
+        with suppress(ConfigError):
+            return vendors.resolve(kind, self._address.text().strip()).deployments
+        return vendors.VENDORS[kind].deployments
 
     def _open_key_page(self) -> None:
         open_key_page(self._kind.currentData())
@@ -122,6 +168,13 @@ class _ProviderForm(Sheet):
         )
         is_elsewhere = vendors.VENDORS[kind].base_url and self._address.text().strip()
         self._link.setVisible(bool(vendors.VENDORS[kind].key_page) and not is_elsewhere)
+        title = tr("Model")
+        advice = tr("Testing lists the models, and sends the one you chose a single word.")
+        if self._asks_for_deployment():
+            title, advice = tr("Deployment"), tr("The name that you gave it in Azure.")
+        self._model.setAccessibleName(title)
+        self._model_title.setText(title)
+        self._model_hint.setText(advice)
         if self._name:
             names = (f"{kind}-{number}" if number > 1 else kind for number in count(1))
             self._name.setPlaceholderText(next(name for name in names if name not in taken))

@@ -1,18 +1,16 @@
 """Built-in models, and the options of any model."""
 
-from dataclasses import replace
-
 from tillerman.config import ModelOptions
-from tillerman.errors import ConfigError
 from tillerman.files import size_label
 from tillerman.host.chats.prompt import SYSTEM_PROMPT
 from tillerman.local import catalogue
 from tillerman.threads import in_thread
 from tillerman_desktop.dialogs.download_bars import DownloadBars
+from tillerman_desktop.dialogs.model_options import edit_model_options
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.picker import Option, Picker
-from tillerman_desktop.ui.sheets import choice_box, choose_paths, number_in, text_area
+from tillerman_desktop.ui.sheets import choose_paths, text_area
 from tillerman_desktop.ui.widgets import Button
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
@@ -97,31 +95,7 @@ class ModelsPage(Page):
         await models.fetch(offer)
 
     async def _edit(self, label: str) -> None:
-        known, sheet = self.host.settings.now.models.get(label, ModelOptions()), self.sheet(label)
-        form, unset = sheet.form, tr("Not set")
-        automatic = tr("As the server or the catalogue says")
-        context = form.line(tr("Context size, in tokens"), known.context_window, automatic)
-        output = form.line(tr("Output limit, in tokens"), known.max_output_tokens, unset)
-        temperature = form.line(tr("Temperature"), known.temperature, unset)
-        efforts = {"": unset, "low": tr("Low"), "medium": tr("Medium"), "high": tr("High")}
-        effort = form.add(choice_box(tr("Reasoning effort"), efforts, known.reasoning_effort or ""))
-        modes = {"": tr("Automatic"), "native": tr("Native"), "text": tr("Written as text")}
-        mode = form.add(choice_box(tr("Tool calls"), modes, known.tool_mode or ""))
-
-        async def save() -> None:
-            options = replace(
-                known,
-                context_window=number_in(context, int),
-                max_output_tokens=number_in(output, int),
-                temperature=number_in(temperature, float),
-                reasoning_effort=effort.currentData() or None,
-                tool_mode=mode.currentData() or None,
-            )
-            if not 0 <= (options.temperature or 0) <= 2:
-                raise ConfigError(tr("The temperature must be from 0 to 2."))
-            await self.host.settings.change(["models", label], options)
-
-        await sheet.ask(save)
+        await edit_model_options(self.panel, self.services, label)
 
     async def _edit_prompt(self) -> None:
         sheet, change = self.sheet(tr("System prompt")), self.host.settings.change

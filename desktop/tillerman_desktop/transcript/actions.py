@@ -5,7 +5,7 @@ from typing import Literal
 
 from tillerman.messages import Document, Image
 
-Choice = Literal["model", "key", "workspace", "agent"]
+Choice = Literal["model", "key", "workspace", "agent", "price"]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
+from tillerman.runs.tree import UNKNOWN_PRICE
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.message_rows import MessageRows, copy_button, pin_button
@@ -46,7 +47,9 @@ class TurnFooter:
                 rows.append(ButtonRow(key=f"{key}/refused", text=text))
             rows += self._reply_buttons(messages, run)
         if is_last:
-            rows += (_notice(f"notice {text}", text) for text in self._chat.notices)
+            for text in self._chat.notices:
+                buttons = [_choose_button("price")] * text.startswith(UNKNOWN_PRICE)
+                rows.append(_notice(f"notice {text}", text, *buttons))
             rows += self._waiting()
         return [shown for row in rows if (shown := self._closable(row))]
 
@@ -150,6 +153,7 @@ def _notice(key: str, text: str, *buttons: RowButton, tone: Tone = "info") -> Ro
 def _choose_button(what: actions.Choice, then: actions.Resume | None = None) -> RowButton:
     labels = {"model": tr("Choose a model"), "key": tr("Add key")}
     labels |= {"workspace": tr("Choose a folder"), "agent": tr("Use the assistant")}
+    labels["price"] = tr("Enter the price")
     return RowButton(labels[what], actions.Choose(what, then))
 
 

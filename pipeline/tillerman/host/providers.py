@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
@@ -164,13 +164,18 @@ class Providers:
         names = entry.vendor().key_variables if _key_variable(entry, None) else ()
         return next(filter(os.environ.get, names), "")
 
-    async def models(self, entry: ProviderSettings, key: str | None = None) -> list[str]:
-        """List a provider's models. `key` is one that has been typed and not yet saved."""
+    @asynccontextmanager
+    async def trial(self, entry: ProviderSettings, key: str = "") -> AsyncIterator[HttpProvider]:
+        """A provider with no model, for an entry and a key that need not be saved."""
         provider = self._http(entry, ModelRef(entry.name, ""), key or await self.key(entry))
         try:
-            return [model.id for model in await provider.models()]
+            yield provider
         finally:
             await provider.aclose()
+
+    async def models(self, entry: ProviderSettings) -> list[str]:
+        async with self.trial(entry) as provider:
+            return [model.id for model in await provider.models()]
 
     async def save(self, entry: ProviderSettings, key: str = "") -> bool:
         """Store a provider and its key. Returns False if the key could not go into a keyring."""

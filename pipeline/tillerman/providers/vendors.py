@@ -99,7 +99,6 @@ VENDORS = {
         hosts=("openrouter.ai",),
         prices="openrouter",
         marks_cache_for=("anthropic/",),
-        lists_without_key=True,
     ),
     "groq": Vendor(
         title="Groq",
@@ -155,7 +154,10 @@ VENDORS = {
     ),
     "lmstudio": Vendor(title="LM Studio", base_url="http://localhost:1234/v1", info_seconds=2),
     "llamacpp": Vendor(
-        title="llama.cpp", base_url="http://localhost:8080/v1", reasoning_field="reasoning_content"
+        title="llama.cpp",
+        base_url="http://localhost:8080/v1",
+        reasoning_field="reasoning_content",
+        lists_without_key=True,
     ),
     "vllm": Vendor(title="vLLM", base_url="http://localhost:8000/v1"),
 }

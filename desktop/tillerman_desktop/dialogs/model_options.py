@@ -1,0 +1,74 @@
+"""The form for one model's sizes, sampling and prices."""
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from tillerman.config import Effort, ModelOptions
+from tillerman.errors import ConfigError
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui.sheets import Form, Sheet, choice_box, number_in
+from tillerman_desktop.ui.widgets import Label
+from tillerman_desktop.ui.words import tr
+
+
+def effort_titles() -> dict[Effort, str]:
+    return {"low": tr("Low"), "medium": tr("Medium"), "high": tr("High")}
+
+
+async def edit_model_options(parent: QWidget, services: Services, label: str) -> None:
+    known = services.host.settings.now.models.get(label, ModelOptions())
+    sheet = Sheet(parent, services.tasks, label)
+    form, unset = sheet.form, tr("Not set")
+    automatic = tr("As the server or the catalogue says")
+    context = form.line(tr("Context size, in tokens"), known.context_window, automatic)
+    output = form.line(tr("Output limit, in tokens"), known.max_output_tokens, unset)
+    temperature = form.line(tr("Temperature"), known.temperature, unset)
+    efforts = {"": unset} | {str(key): title for key, title in effort_titles().items()}
+    effort = form.add(choice_box(tr("Reasoning effort"), efforts, known.reasoning_effort or ""))
+    modes = {"": tr("Automatic"), "native": tr("Native"), "text": tr("Written as text")}
+    mode = form.add(choice_box(tr("Tool calls"), modes, known.tool_mode or ""))
+    prices = [] if label.startswith("local/") else _price_fields(form, known)
+
+    async def save() -> None:
+        options = replace(
+            known,
+            context_window=number_in(context, int),
+            max_output_tokens=number_in(output, int),
+            temperature=number_in(temperature, float),
+            reasoning_effort=effort.currentData() or None,
+            tool_mode=mode.currentData() or None,
+        )
+        if not 0 <= (options.temperature or 0) <= 2:
+            raise ConfigError(tr("The temperature must be from 0 to 2."))
+        options = _with_prices(options, prices) if prices else options
+        await services.host.settings.change(["models", label], options)
+
+    await sheet.ask(save)
+
+
+async def edit_price(parent: QWidget, services: Services, label: str) -> None:
+    known = services.host.settings.now.models.get(label, ModelOptions())
+    sheet = Sheet(parent, services.tasks, tr("The price of {}").format(label))
+    prices = _price_fields(sheet.form, known)
+    change = services.host.settings.change
+    await sheet.ask(lambda: change(["models", label], _with_prices(known, prices)))
+
+
+def _price_fields(form: Form, known: ModelOptions) -> list[QLineEdit]:
+    unit = tr("Prices are dollars for a million tokens. For a free model, enter 0 in both.")
+    form.items.append(Label(unit, "muted", wrap=True))
+    return [
+        form.line(tr("Price of input"), known.input_price),
+        form.line(tr("Price of output"), known.output_price),
+        form.line(tr("Price of cached input"), known.cached_input_price, tr("As for input")),
+    ]
+
+
+def _with_prices(options: ModelOptions, fields: list[QLineEdit]) -> ModelOptions:
+    for field in fields:
+        field.setText(field.text().replace("$", "").replace(",", ".").strip())
+    sent, written, cached = (number_in(field, float) for field in fields)
+    if (sent is None) != (written is None) or (sent is None and cached is not None):
+        raise ConfigError(tr("Enter the prices of both input and output, or leave all empty."))
+    return replace(options, input_price=sent, output_price=written, cached_input_price=cached)
