@@ -5,7 +5,12 @@ import sys
 
 from tillerman_desktop.cli.arguments import parse
 
-_HELPERS = ("tillerman.processes.supervisor", "tillerman.local.server", "tillerman.local.convert")
+_HELPERS = (
+    "tillerman.processes.supervisor",
+    "tillerman.processes.validation",
+    "tillerman.local.server",
+    "tillerman.local.convert",
+)
 
 
 def main() -> int:

@@ -6,7 +6,9 @@ The names here are the public API. Each is imported when it is first used.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from tillerman import version as _version
+
+__version__ = _version.VERSION
 
 _EXPORTS = {
     "agents.builder": "AgentBuilder",
@@ -44,10 +46,10 @@ _EXPORTS = {
     "store.sqlite": "SqliteStore",
     "tools.builtin": "builtin_tools",
     "tools.functions": "tool",
-    "tools.mcp": "McpConnection",
-    "tools.mcp_config": "McpServer",
+    "tools.mcp.connection": "McpConnection",
+    "tools.mcp.config": "McpServer",
     "tools.registry": "ToolRegistry",
-    "tools.tool": "Approval Denial Tool ToolContext ToolOutput",
+    "tools.tool": "Approval Denial Elicitation Tool ToolContext ToolOutput",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
@@ -130,12 +132,13 @@ if TYPE_CHECKING:
     from tillerman.store.sqlite import SqliteStore as SqliteStore
     from tillerman.tools.builtin import builtin_tools as builtin_tools
     from tillerman.tools.functions import tool as tool
-    from tillerman.tools.mcp import McpConnection as McpConnection
-    from tillerman.tools.mcp_config import McpServer as McpServer
+    from tillerman.tools.mcp.config import McpServer as McpServer
+    from tillerman.tools.mcp.connection import McpConnection as McpConnection
     from tillerman.tools.registry import ToolRegistry as ToolRegistry
     from tillerman.tools.tool import (
         Approval as Approval,
         Denial as Denial,
+        Elicitation as Elicitation,
         Tool as Tool,
         ToolContext as ToolContext,
         ToolOutput as ToolOutput,

@@ -12,7 +12,7 @@ from tests.support.script import call
 from tests.support.waiting import until
 from tillerman import Scope
 from tillerman.host.settings import ToolSettings
-from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.ui.widgets import Switch
 
 FORTY_TOOLS = """

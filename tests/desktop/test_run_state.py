@@ -12,7 +12,7 @@ from tests.support.waiting import until
 from tillerman.config import ModelOptions
 from tillerman.errors import StoreError
 from tillerman.stages.selection import STOPPED
-from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.transcript.rows import CollapsibleRow
 
 

@@ -16,7 +16,7 @@ from tests.support.script import Raw
 from tests.support.waiting import until
 from tillerman.files import write_atomically
 from tillerman.host.settings import Limits, ProviderSettings
-from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.settings.tool_row import ToolRow
 
 ARROWS = ["Down", "Up", "Left", "Right"]

@@ -20,7 +20,7 @@ from tillerman import (
     ToolError,
     ToolProgress,
 )
-from tillerman.tools.mcp_config import parse_servers
+from tillerman.tools.mcp.config import parse_servers
 from tillerman.tools.titles import server_of, title_of
 
 SERVER = McpServer("t", (sys.executable, "-m", mcp_server.__name__))
@@ -44,10 +44,10 @@ async def test_paged_lists_images_changes_and_the_servers_death(server, pipeline
         await pipeline(*connection.tools).run("Go", approve=yes)
         assert server.requests[-1].images == 1
         await until(lambda: len(connection.tools) == 5)
-        with pytest.raises(ToolError):
+        with pytest.raises(ToolError, match="unknown whether this call ran"):
             await connection.tools[3].handler(ToolContext())
-        await until(lambda: "Last words" in connection.error)
-        assert not connection.tools and len(connection.log) <= 500
+        assert (await connection.tools[0].handler(ToolContext())).images
+        assert len(connection.tools) == 4 and len(connection.log) <= 500
 
 
 async def test_progress_shows_and_stop_sends_the_cancellation(server, pipeline):
@@ -122,10 +122,36 @@ async def test_headers_and_oauth_over_http(host, home, vault):
         '{"servers": {"a": {"type": "stdio", "command": "uvx", "args": ["x",]}}, "inputs": []}',
         '```json\n{"a": {"command": "uvx", "args": ["x"]}}\n```',
         '"a": {"Command": "uvx", "Args": ["x"]},',
+        '{"a": {"command": " uvx  x "}}',
+        '{"mcp": {"a": {"type": "local", "command": ["uvx", "x"], "enabled": true}}}',
+        '{"a": {"command": ["uvx"], "args": ["x"]}}',
     ],
 )
 def test_other_apps_configurations_are_read(text):
     assert parse_servers(text) == [McpServer("a", ("uvx", "x"))]
+
+
+def test_an_http_url_and_escaped_emoji_are_read():
+    entries = {"a": {"httpUrl": "https://a.example/mcp"}, "b": {"command": "b", "env": {"M": "😀"}}}
+    first, second = parse_servers(json.dumps({"mcpServers": entries}, ensure_ascii=True))
+    assert (first.url, second.env) == ("https://a.example/mcp", {"M": "😀"})
+
+
+@pytest.mark.parametrize(
+    ("written", "arguments"),
+    [("{}", ()), ("{} --x 'a b'", ("--x", "a b")), ('"{}" --x', ("--x",))],
+)
+def test_a_path_with_spaces_stays_whole(tmp_path, written, arguments):
+    (program := tmp_path / "My Apps" / "the server").parent.mkdir()
+    missing = parse_servers(json.dumps({"command": str(program)}))[0]
+    program.touch(0o755)
+    found = parse_servers(json.dumps({"command": written.format(program)}))[0]
+    assert (missing.command, found.command) == ((str(program),), (str(program), *arguments))
+
+
+async def test_a_command_that_was_saved_as_one_string_starts():
+    async with McpConnection(McpServer("t", (" ".join(SERVER.command),))) as connection:
+        assert len(connection.tools) == 4
 
 
 def test_secrets_are_taken_out_and_an_unset_variable_is_named():

@@ -67,6 +67,42 @@ def answers(message):
             yield {"id": message["id"], "error": {"code": -32601, "message": "Unknown method"}}
 
 
+class Sessions(Web):
+    """Speaks the protocol with sessions at /mcp. `results` overrides the answers to methods."""
+
+    def __init__(self, unknown=404, capabilities=None, **results):
+        super().__init__({"/mcp": self._serve})
+        self.sessions, self.calls = set(), []
+        self._unknown, self._capabilities, self.results = unknown, capabilities, results
+
+    def _serve(self, exchange):
+        if exchange.command != "POST":
+            return Raw(405)
+        message, session = json.loads(exchange.content), exchange.headers.get("mcp-session-id")
+        method = message.get("method", "")
+        if method == "initialize":
+            self.sessions.add(session := str(len(self.asked)))
+        if session not in self.sessions:
+            error = {"code": -32000, "message": "No valid session ID provided"}
+            return Raw(
+                self._unknown if session else 400, {"jsonrpc": "2.0", "id": None, "error": error}
+            )
+        self.calls += [message["params"]["name"]] if method == "tools/call" else []
+        if own := self.results.get(method.replace("/", "_")):
+            if (fields := own(exchange) if callable(own) else own) is None:
+                return None
+            reply = {"id": message["id"], **fields}
+        elif not (reply := next(answers(message), None)):
+            return Raw(202)
+        if method == "initialize" and self._capabilities is not None:
+            reply["result"]["capabilities"] = self._capabilities
+        return Raw(200, {"jsonrpc": "2.0", **reply}, {"mcp-session-id": session})
+
+    def answer(self, exchange):
+        exchange.path = urlsplit(exchange.path).path  # As sent to a proxy.
+        return super().answer(exchange)
+
+
 def protected():
     """It takes the token "granted", which its sign-in gives to anyone."""
     web = Web()

@@ -61,6 +61,7 @@ class Commands:
         for title, slot, keys in self._general():
             shortcut = QKeySequence(keys.partition(" ")[0]).toString(native)
             options.append(Option(title, slot, shortcut))
+        options += (Option(*each) for each in self._front.view.attach_menu.entries())
         options += (Option(*each, tr("latest turn")) for each in self._front.view.latest_buttons())
         options += (Option(title, slot, tr("this chat")) for title, slot in for_chat)
         for entry in filter(lambda each: each.session, self._window.sidebar.list.entries):

@@ -19,7 +19,7 @@ class Notifications:
         """Announce that a chat's run has ended or waits for the user, if it does."""
         window, services = self._window, self._services
         outcome = None if chat.live else chat.outcome
-        status = outcome.status if outcome else "needs_input" if chat.pending.approvals else None
+        status = outcome.status if outcome else "needs_input" if chat.pending.is_waiting else None
         if status in (None, "cancelled") or (chat.live and chat.live.token.cancelled):
             return
         news = {

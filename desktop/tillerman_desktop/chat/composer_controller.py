@@ -27,6 +27,7 @@ from tillerman_desktop.ui.words import as_tip, tokens, tr
 
 MOST_ATTACHMENTS = 20
 CHIP_WIDTH = 240
+Attachable = Path | QImage | str | Document | Image
 
 
 class ComposerController:
@@ -47,14 +48,13 @@ class ComposerController:
         self._field.entered.connect(tasks.slot(self.send))
         self._field.given.connect(self.attach)
         self._field.recalled.connect(self._recall)
-        composer.attach.clicked.connect(tasks.slot(self.choose_files))
 
     async def choose_files(self) -> None:
         mode = QFileDialog.FileMode.ExistingFiles
         for path in await choose_paths(self._composer, tr("Attach files"), mode):
             self.attach(path)
 
-    def attach(self, given: Path | QImage | str) -> None:
+    def attach(self, given: Attachable) -> None:
         task = self._tasks.spawn(self._attach(given, set(self._reading)))
         self._reading.add(task)
         task.add_done_callback(self._reading.discard)
@@ -81,7 +81,7 @@ class ComposerController:
                 raise
             self.complain(str(error))
 
-    async def _attach(self, given: Path | QImage | str, earlier: set[asyncio.Task[object]]) -> None:
+    async def _attach(self, given: Attachable, earlier: set[asyncio.Task[object]]) -> None:
         if earlier:
             await asyncio.wait(earlier)
         try:
@@ -148,12 +148,12 @@ class ComposerController:
         return frame(row(name, cost, remove, margins=(10, 0, 0, 0), spacing=6), "info")
 
 
-def _read(given: Path | QImage | str) -> Document | Image:
+def _read(given: Attachable) -> Document | Image:
     if isinstance(given, str):
         return Document(tr("Pasted text"), given)
     if isinstance(given, QImage):
         return documents.parse(_encoded(given), tr("Pasted image"))
-    return documents.load(given)
+    return documents.load(given) if isinstance(given, Path) else given
 
 
 def _encoded(image: QImage) -> bytes:

@@ -9,9 +9,12 @@ from typing import assert_never
 from urllib.parse import urlsplit
 
 from PySide6.QtCore import QSize
+from PySide6.QtGui import QDesktopServices
 
+from tillerman.errors import TillermanError
 from tillerman.host.chats import edits
-from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.host.chats.forms import values_of
+from tillerman.host.chats.pending import ApprovalAnswer, OpenForm
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.settings import ProviderSettings
 from tillerman.messages import Document, Image, Message, final_text
@@ -23,6 +26,7 @@ from tillerman_desktop.dialogs.provider import edit_provider
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.control_views import picture
+from tillerman_desktop.transcript.form_view import page_address
 from tillerman_desktop.transcript.input_views import EditView
 from tillerman_desktop.transcript.row_builder import RowBuilder
 from tillerman_desktop.transcript.rows import EditRow, TextRow
@@ -51,6 +55,9 @@ class Handlers:
             case actions.Deny(key, reason):
                 chat.pending.answer(key, ApprovalAnswer(False, reason=reason))
                 self._focus_composer()
+            case actions.AnswerForm(key, accepts):
+                if form := chat.pending.forms.get(key):
+                    await self._answer_form(form, accepts)
             case actions.Tick(key, position):
                 chat.pending.toggle_move(key, position)
                 self.rows.update()
@@ -128,6 +135,20 @@ class Handlers:
     def _focus_composer(self) -> None:
         if (page := self.settings_bar.page).isVisible():
             page.composer.setFocus()
+
+    async def _answer_form(self, form: OpenForm, accepts: bool) -> None:
+        request = form.request
+        try:
+            values = await values_of(request.schema, form.entered) if accepts else None
+        except TillermanError as error:
+            form.problem = str(error)
+            self.rows.update()
+        else:
+            if accepts and (address := page_address(request.url)):
+                QDesktopServices.openUrl(address)
+            form.settle(values)
+            self._focus_composer()
+        self.transcript.go_to_end()
 
     def _open_editor(self, message: Message) -> None:
         transcript = self.transcript

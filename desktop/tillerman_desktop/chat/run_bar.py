@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.session import ChatSession
+from tillerman.tools.mcp.server_tools import tool_prefix
+from tillerman.tools.titles import in_words
 from tillerman_desktop.transcript.call_text import arriving_text, call_subject, tool_title
 from tillerman_desktop.ui.layouts import row
 from tillerman_desktop.ui.widgets import Button, Elided
@@ -34,12 +36,12 @@ class RunBar(QFrame):
         self.setVisible(live is not None)
         if live is None:
             return
-        if not self._chat.pending.approvals:
+        if not self._chat.pending.is_waiting:
             self._clock.start()
         step = ""
         if live.step and live.step.step > 1:
             step = tr("Step {} of {}").format(live.step.step, live.step.max_steps)
-        is_timed = live.root and not self._chat.pending.approvals
+        is_timed = live.root and not self._chat.pending.is_waiting
         figures = [step, duration(max(live.seconds // 1, 1)) if is_timed else ""]
         if run and run.id == live.root and (count := run.input_tokens + run.output_tokens):
             cost = dollars(run.cost) if run.cost else ""
@@ -58,6 +60,8 @@ class RunBar(QFrame):
             return tr("Stopping…")
         if self._chat.pending.approvals:
             return tr("Waiting for your approval")
+        if form := next(iter(self._chat.pending.forms.values()), None):
+            return tr("{} is waiting for your answer").format(in_words(form.request.server))
         if live.retry and (left := math.ceil(live.retry[1] - time.monotonic())) > 0:
             retry, text = live.retry[0], tr("Retry {0.attempt} of {0.max_retries} in {1} s: {2}")
             return text.format(retry, left, one_line(retry.error.message))
@@ -79,6 +83,9 @@ class RunBar(QFrame):
         if streams:
             return tr("Waiting for the model…")
         if tool := live.tool:
+            for name, connection in host.servers.connections.items():
+                if connection.status == "reconnecting" and tool.name.startswith(tool_prefix(name)):
+                    return tr("Connecting to {} again…").format(in_words(name))
             return dotted(
                 tool_title(host, tool.name), one_line(call_subject(tool.name, tool.arguments), 40)
             )

@@ -11,6 +11,7 @@ from tillerman.events import Event, RunStarted
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.store.search import spellings
 from tillerman.threads import in_thread
+from tillerman_desktop.chat.attach_menu import AttachMenu
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.find_bar import FindBar
 from tillerman_desktop.chat.handlers import Handlers
@@ -23,7 +24,7 @@ from tillerman_desktop.dialogs.download_bars import DownloadBars
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript.actions import Edit
 from tillerman_desktop.transcript.row_builder import RowBuilder
-from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, TextRow
+from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, FormRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.tasks import Latest, Work
 from tillerman_desktop.ui.widgets import Slot
@@ -50,6 +51,7 @@ class ChatView(QObject):
         self.rows = RowBuilder(chat, transcript.splice)
         self.composer = ComposerController(page.composer, chat, tasks, transcript.go_to_end)
         self.settings_bar = ChatSettingsBar(page, chat, services, tasks)
+        self.attach_menu = AttachMenu(page.composer, self.composer, chat, tasks)
         self.find_bar, self.run_bar = FindBar(chat, transcript, tasks), RunBar(chat)
         self._welcome, self._checking = Welcome(chat, services, tasks), Latest(tasks)
         self._handlers = Handlers(
@@ -59,6 +61,7 @@ class ChatView(QObject):
         self._drawn_at, self._is_open, self._is_loading = 0.0, False, False
         self._shown_settings: object = None
         self._shown_edit: object = None
+        self._shown_form: object = None
         self._shown_setup: object = None
         for widget in (transcript, self._welcome):
             page.body.addWidget(widget)
@@ -147,6 +150,8 @@ class ChatView(QObject):
                 title = tr("Go to the approval: {}").format(row.title)
                 yield title, partial(self.transcript.reveal, position)
                 continue
+            if isinstance(row, FormRow):
+                yield tr("Go to the server's form"), partial(self.transcript.go_to, position)
             for button in row.buttons if isinstance(row, ButtonRow) else ():
                 if button.action and button.label not in seen:
                     seen.add(button.label)
@@ -189,6 +194,7 @@ class ChatView(QObject):
         history, header = self.chat.history, self.page.header
         self.run_bar.refresh()
         self.rows.update(only_at_the_end)
+        self._show_new_form()
         self.page.body.setCurrentWidget(self.transcript if self.transcript.rows else self._welcome)
         first = [] if self.chat.stored.title else history.conversation.branch()[:1]
         self.title = one_line(first[0].text if first else self.chat.stored.title, 80)
@@ -200,6 +206,17 @@ class ChatView(QObject):
             header.cost.setText(cost)
         self.updated.emit(only_at_the_end)
         self._drawn_at = time.monotonic()
+
+    def _show_new_form(self) -> None:
+        """Show a form from its start, where the server is named, if it is taller than the view."""
+        form = next(iter(self.chat.pending.forms.values()), None)
+        if form and form is not self._shown_form and self.transcript.following:
+            rows = enumerate(self.transcript.rows)
+            for position in (
+                at for at, row in rows if isinstance(row, FormRow) and row.form is form
+            ):
+                self.transcript.go_to(position)
+        self._shown_form = form
 
     def _settings_in_sight(self) -> object:
         return self.chat.flags, replace(self.chat.settings, draft="", attached=(), place=())

@@ -37,6 +37,7 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     chat = ChatSession(host, Scope(launch.app, launch.user, await _session_name(host)), token)
     chat.follows_last_turn = launch.continues
     chat.is_attended = bool(sys.stdin and sys.stdin.isatty())
+    chat.shows_forms = False
     chat.subscribers.add(printer.show)
     host.downloads.progressed.add(_Progress())
     host.server_seconds = SERVER_SECONDS
@@ -169,7 +170,7 @@ class _Printer:
             return
         if isinstance(event, events.RunStarted) and event.parent is None:
             for name, server in self._host.servers.connections.items():
-                if server.status != "ready":
+                if server.status not in ("ready", "reconnecting"):
                     why = server.error or "it is still starting."
                     say(f"Going on without the MCP server {name}: {why}")
         try:

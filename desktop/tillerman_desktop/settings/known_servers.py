@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass
 
 from tillerman.processes.spawn import search_path
-from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.ui.words import tr
 
 _INSTALLED_WITH = {"uvx": "uv", "npx": "Node.js"}

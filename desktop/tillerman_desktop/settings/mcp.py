@@ -9,7 +9,7 @@ from tillerman.processes.system import join_command, split_command
 from tillerman.stages.budget import tools_tokens
 from tillerman.stages.offer import specs
 from tillerman.threads import in_thread
-from tillerman.tools.mcp_config import McpServer, parse_servers, read_servers
+from tillerman.tools.mcp.config import McpServer, parse_servers, read_servers
 from tillerman.tools.titles import in_words, title_of
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.settings.known_servers import KnownServer, known_servers
@@ -72,9 +72,16 @@ class McpPage(Page):
         if connection := self.host.servers.connections.get(server.name):
             tools = connection.tools
             size = tokens(tools_tokens(specs({tool.name: tool for tool in tools})))
-            ready = dotted(tr("Ready"), tr("Tools: {}").format(len(tools)), size)
+            kinds = {"resources": tr("resources"), "prompts": tr("prompts")}
+            more = (title for kind, title in kinds.items() if kind in connection.offers)
+            ready = dotted(tr("Ready"), tr("Tools: {}").format(len(tools)), size, *more)
             states = {"ready": ready, "starting": tr("Starting…"), "failed": tr("Failed")}
+            states["reconnecting"] = tr("Connecting again…")
             state = states.get(connection.status, state)
+            if text := connection.instructions:
+                title = tr("What {} tells the model").format(in_words(server.name))
+                show = self.slot(show_text, self.panel, self.tasks, title, text)
+                buttons.append(button(tr("Instructions"), show))
             buttons.append(button(tr("Log"), self.slot(self._show_log, server)))
             buttons.append(button(tr("Restart"), self.slot(self.host.servers.sync, server.name)))
             if connection.error:

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from tillerman.tools.mcp import Status
+from tillerman.tools.mcp.connection import Status
 from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
 from tillerman_desktop.settings.tool_controls import Chosen, ToolControls, settings_of
@@ -102,6 +102,7 @@ class ToolGroup(QFrame):
 
     def _summary(self) -> str:
         states = {"starting": tr("Starting…"), "failed": tr("Failed"), "stopped": tr("Turned off")}
+        states["reconnecting"] = tr("Connecting again…")
         if self._source.status in states:
             return states[self._source.status]
         total, shown = len(self._source.tools), len(self._matching)
@@ -125,6 +126,7 @@ class ToolGroup(QFrame):
         texts = {
             "failed": server_problem(source.error, 300),
             "starting": tr("Its tools show here when it is ready."),
+            "reconnecting": tr("Its tools show here when it is ready."),
             "stopped": tr("Turn the server on to use its tools."),
             "ready": tr("The server offers no tools."),
         }

@@ -35,8 +35,7 @@ async def try_tool(page: Page, tool: Tool) -> None:
 
     async def run() -> None:
         arguments = {name: value for name, read in fields.items() if (value := read()) is not None}
-        await threads.import_in_thread("jsonschema")
-        if problem := argument_problem(tool, arguments):
+        if problem := await argument_problem(tool, arguments):
             raise ConfigError(problem)
         if tool.needs_workspace and not folder:
             raise ConfigError(tr("Give the open chat a folder first."))

@@ -213,7 +213,7 @@ class SidebarController:
                 entries.append(Entry(heading := group))
             scope = Scope(app, user, info.session)
             if chat := self._running(info.session):
-                state = "waiting" if chat.pending.approvals else "running"
+                state = "waiting" if chat.pending.is_waiting else "running"
             elif info.session in asking:
                 state = "waiting"
             else:

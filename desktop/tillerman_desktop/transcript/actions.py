@@ -21,6 +21,14 @@ class Deny:
 
 
 @dataclass(frozen=True)
+class AnswerForm:
+    """Send a server's form or open its page, or else decline."""
+
+    key: str
+    accepts: bool
+
+
+@dataclass(frozen=True)
 class Cancel:
     key: str
 
@@ -135,6 +143,6 @@ class Dismiss:
 
 
 EditAction = Edit | DetachFromEdit | LeaveField | SendEdit | StopEditing
-RunAction = Allow | Deny | Tick | Cancel | Resume | Choose | Refresh | Withdraw
+RunAction = Allow | Deny | AnswerForm | Tick | Cancel | Resume | Choose | Refresh | Withdraw
 MessageAction = ShowVersion | TogglePin | Copy | CopyCode | ShowAttachment
 Action = RunAction | EditAction | MessageAction | Undo | ShowFiles | Toggle | Dismiss | GoToStart

@@ -20,6 +20,7 @@ from tillerman_desktop.transcript.rows import (
     ButtonRow,
     CollapsibleRow,
     EditRow,
+    FormRow,
     GraphRow,
     Node,
     Row,
@@ -211,6 +212,9 @@ class MessageRows:
         elif output:
             latest = output.splitlines()[-30 if fold.is_open else -5 :]
             rows += code("live", reply, "\n".join(latest))
+        if form := self._chat.pending.forms.get(key):
+            row = partial(FormRow, key=f"{key}/form", message=reply.id, depth=depth, gap=8)
+            rows.append(row(form=form, problem=form.problem))
         return rows
 
     def _was_stopped(self, reply: Message) -> bool:
@@ -221,9 +225,9 @@ class MessageRows:
         return self.rows(self._history.conversation.thread(run.head), run, depth)
 
     def _is_asking(self, run: RunRecord) -> bool:
-        """Whether an approval waits in this run or below it. It must show even in a closed fold."""
+        """Whether the user is awaited in this run or below it. That shows even in a closed fold."""
         conversation = self._history.conversation
-        for key in self._chat.pending.approvals:
+        for key in (*self._chat.pending.approvals, *self._chat.pending.forms):
             asker = conversation.runs.get(conversation.calls[key].run)
             while asker and asker.id != run.id:
                 asker = conversation.runs.get(asker.parent or "")

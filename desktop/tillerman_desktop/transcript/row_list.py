@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
+from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame, QWidget
 
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript import actions, control_views, input_views, rows
+from tillerman_desktop.transcript.form_view import FormView
 from tillerman_desktop.transcript.graph_view import GraphView
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import Row
@@ -27,6 +28,7 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
     rows.CollapsibleRow: control_views.CollapsibleView,
     rows.ButtonRow: control_views.ButtonRowView,
     rows.ApprovalRow: input_views.ApprovalView,
+    rows.FormRow: FormView,
     rows.TickRow: input_views.TickView,
     rows.EditRow: input_views.EditView,
     rows.AttachmentRow: control_views.AttachmentView,
@@ -47,7 +49,7 @@ class RowList(QAbstractScrollArea):
         """The widgets of the rows in view, by position."""
         self.top, self.offset = 0, 0
         self.following = True
-        self._shared = ViewContext(typesetter, self.acted.emit, self._shift)
+        self._shared = ViewContext(typesetter, self.acted.emit, self._shift, self._show_widget)
         self._in_use: dict[str, RowView[Any]] = {}
         self._spare: dict[type, list[RowView[Any]]] = defaultdict(list)
         self._starts = [0]
@@ -112,6 +114,12 @@ class RowList(QAbstractScrollArea):
         self._place(room)
         self._update_scroll_bar(room)
         self.arranged.emit()
+
+    def _show_widget(self, widget: QWidget) -> None:
+        top = widget.mapTo(self.viewport(), QPoint()).y() - STEP
+        below = top + widget.height() + 2 * STEP - self.viewport().height()
+        if top < 0 or below > 0:
+            self.scroll_by(top if top < 0 else below)
 
     def _align_to_end(self, room: int) -> None:
         self.top, self.offset = len(self.rows), min(FOOT - room, -1)

@@ -19,6 +19,8 @@ class ViewContext:
     act: Callable[[Action], object]
     shift: Callable[[str, int], object]
     """Scrolls a code block sideways, to that offset."""
+    show_widget: Callable[[QWidget], object]
+    """Scrolls a part of a tall row into view."""
     offsets: dict[str, int] = field(default_factory=dict)
     typed: dict[str, str] = field(default_factory=dict)
     """The text typed into a row's field, by the row's key."""

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 from tillerman.host.chats.drafts import Drafts
+from tillerman.host.chats.pending import OpenForm
 from tillerman.messages import Document, Image
 from tillerman_desktop.text.fragments import Fragment
 from tillerman_desktop.transcript.actions import Action
@@ -88,6 +89,15 @@ class ApprovalRow(ButtonRow):
 
     title: str
     subject: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FormRow(Row):
+    """A server's request for input: a form, or a page to open."""
+
+    form: OpenForm
+    """Holds the values, which each key changes at once and without drawing the row again."""
+    problem: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

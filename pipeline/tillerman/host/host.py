@@ -17,7 +17,7 @@ from tillerman.local.models import LocalModels
 from tillerman.providers.prices import PriceList
 from tillerman.store.app_store import AppStore
 from tillerman.threads import in_thread
-from tillerman.tools.mcp_config import read_servers
+from tillerman.tools.mcp.config import read_servers
 
 
 class Host:

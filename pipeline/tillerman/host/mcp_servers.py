@@ -7,8 +7,9 @@ from typing import Any
 
 from tillerman.host.secrets import KeyringError, OAuthTokens, Secrets, account
 from tillerman.host.settings import SettingsFile
-from tillerman.tools.mcp import McpConnection, tool_prefix
-from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.mcp.config import McpServer
+from tillerman.tools.mcp.connection import McpConnection
+from tillerman.tools.mcp.server_tools import tool_prefix
 
 
 class McpServers:

@@ -16,7 +16,7 @@ from tillerman.network import checked_url
 from tillerman.providers import vendors
 from tillerman.threads import in_thread
 from tillerman.tools.commands import Parameter, command_tool
-from tillerman.tools.mcp_config import McpServer
+from tillerman.tools.mcp.config import McpServer
 from tillerman.tools.tool import Policy, Tool
 from tillerman.tools.web import Backend
 

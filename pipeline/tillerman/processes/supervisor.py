@@ -30,7 +30,10 @@ def main(arguments: list[str]) -> None:
     signal.signal(signal.SIGINT, finish)
     system.keep_descendants()
     try:
-        child = subprocess.Popen(command, env=_environment(command), **system.DETACHED)
+        # On Windows a child inherits only the streams that are named.
+        child = subprocess.Popen(
+            command, env=_environment(command), stdin=0, stdout=1, stderr=2, **system.DETACHED
+        )
     except OSError as error:
         print(f"{command[0]} cannot be started: {error.strerror}.", file=sys.stderr)
         sys.exit(127)

@@ -23,7 +23,7 @@ from tillerman.state import State, net_change
 from tillerman.store.conversation import Conversation
 from tillerman.store.protocols import AppStateStore, ConversationStore, UserStateStore
 from tillerman.store.sqlite import SqliteStore
-from tillerman.tools.tool import Approve
+from tillerman.tools.tool import Approve, Elicit
 
 
 class RunOptions(TypedDict, total=False):
@@ -37,6 +37,8 @@ class RunOptions(TypedDict, total=False):
     on_event: Callable[[Event], object]
     approve: Approve
     """The function that approves calls whose policy is "ask". Without it they are denied."""
+    elicit: Elicit
+    """The function that answers an MCP server's `Elicitation`. Without it they are declined."""
     workspace: str | os.PathLike[str] | None
     off_limits: Sequence[Path]
     variables: Mapping[str, Any]
@@ -165,6 +167,7 @@ async def make_tree(
         emit=emit,
         clock=Clock(record.seconds),
         approve=options.get("approve"),
+        elicit=options.get("elicit"),
         workspace=Path(folder).expanduser().absolute() if folder else None,
         off_limits=options.get("off_limits", ()),
         variables=options.get("variables", {}),

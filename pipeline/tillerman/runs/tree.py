@@ -18,7 +18,7 @@ from tillerman.outcome import Halt
 from tillerman.records import TOKENS_PER_DOLLAR, Scope, Span
 from tillerman.runs.journal import Journal
 from tillerman.store.protocols import ConversationStore
-from tillerman.tools.tool import Approve
+from tillerman.tools.tool import Approve, Elicit
 
 log = logging.getLogger("tillerman")
 UNKNOWN_PRICE = "The model's price is unknown"
@@ -46,6 +46,7 @@ class Tree:
     emit: Callable[[Event], None]
     clock: Clock
     approve: Approve | None
+    elicit: Elicit | None
     workspace: Path | None
     off_limits: Sequence[Path]
     variables: Mapping[str, Any]

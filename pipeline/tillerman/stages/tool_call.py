@@ -22,7 +22,15 @@ from tillerman.stages.turn import Turn
 from tillerman.tools.changes import never_made
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
-from tillerman.tools.tool import Approval, Denial, PartialApproval, Tool, ToolContext, ToolOutput
+from tillerman.tools.tool import (
+    Approval,
+    Denial,
+    Elicitation,
+    PartialApproval,
+    Tool,
+    ToolContext,
+    ToolOutput,
+)
 
 CallEnding = Literal["done", "failed", "denied", "cancelled", "not run", "unknown"]
 CLEAN_UP_SECONDS = 0.7
@@ -35,6 +43,7 @@ class CallContext(ToolContext):
 
     call: "Call"
     asked: int = 0
+    eliciting: asyncio.Lock = field(default_factory=asyncio.Lock)
     recorded: list[FileChange] = field(default_factory=list)
 
     def progress(self, text: str) -> None:
@@ -52,6 +61,16 @@ class CallContext(ToolContext):
         )
         raise Halt("needs_input", question)
 
+    async def elicit(self, request: Elicitation) -> dict[str, Any] | None:
+        tree = self.call.turn.tree
+        if tree.elicit is None:
+            tree.notice(f"{request.server} asked for input. Without a window, that is declined.")
+            return None
+        async with self.eliciting:
+            with tree.clock.stopped(), self.call.clock.stopped():
+                answer = await threads.call(tree.elicit, replace(request, key=self.call.key))
+        return None if answer is None else dict(answer)
+
     async def record(self, changes: Sequence[FileChange]) -> None:
         tree = self.call.turn.tree
         recorded = [replace(change, run=tree.root, made=None) for change in changes]
@@ -67,6 +86,7 @@ class Call:
         self.name = call.name
         self.key = call_key(reply, call.id)
         self.token = turn.token.child()
+        self.clock = Clock()
         self.loop = asyncio.get_running_loop()
         self.signature: tuple[str, ...] = ()
         self._call = call
@@ -152,7 +172,7 @@ class Call:
         )
         context.state.take_change()
         try:
-            if problem := await _check_arguments(tool, call):
+            if problem := await argument_problem(tool, call.arguments):
                 raise ToolError(problem)
             await self._get_approval(tool, context)
             await self.advance(status="started")
@@ -208,8 +228,9 @@ class Call:
         arguments = json.loads(call.arguments_json)  # The handler's own copy.
         task = asyncio.create_task(invoke(tool.handler, context, arguments))
         try:
-            with Clock().running(
-                limit, lambda: self.token.cancel(f"The call timed out after {limit:g} s.")
+            with self.clock.running(
+                limit and limit + self.clock.seconds,
+                lambda: self.token.cancel(f"The call timed out after {limit:g} s."),
             ):
                 await asyncio.wait([task])
         except asyncio.CancelledError:
@@ -266,11 +287,6 @@ def ending_of(result: ToolResult) -> CallEnding:
 
 def _denied(denial: Denial) -> str:
     return f"This call was denied. {denial.reason}".strip()
-
-
-async def _check_arguments(tool: Tool, call: ToolCall) -> str | None:
-    await threads.import_in_thread("jsonschema")
-    return argument_problem(tool, call.arguments)
 
 
 async def _preview(tool: Tool, context: ToolContext, arguments: dict[str, Any]) -> Preview:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from tillerman.errors import ConfigError
-from tillerman.schemas import check_schema, violations
+from tillerman.processes.validation import bounded_violations
+from tillerman.schemas import check_schema
 from tillerman.tools import functions
 from tillerman.tools.tool import Tool
 
@@ -39,8 +40,8 @@ class ToolRegistry:
         return iter(({tool.name: tool for tool in self._source()} | self._tools).values())
 
 
-def argument_problem(tool: Tool, arguments: Mapping[str, Any]) -> str | None:
-    problems = violations(arguments, tool.schema)
+async def argument_problem(tool: Tool, arguments: Mapping[str, Any]) -> str | None:
+    problems = await bounded_violations(arguments, tool.schema, tool.source.startswith("mcp:"))
     return (
         f"The arguments are wrong, so nothing was run. {'; '.join(problems)}" if problems else None
     )

@@ -15,6 +15,23 @@ Policy = Literal["allow", "ask", "deny"]
 POLICIES: tuple[Policy, ...] = ("ask", "allow", "deny")
 
 
+@dataclass(frozen=True, slots=True)
+class Elicitation:
+    """An MCP server's request to the user: a form with a flat `schema`, or a visit to `url`.
+
+    `key` is that of the call that it belongs to.
+    """
+
+    server: str
+    message: str
+    schema: Mapping[str, Any] = field(default_factory=dict)
+    url: str = ""
+    key: str = ""
+
+
+Elicit = Callable[[Elicitation], dict[str, Any] | Awaitable[dict[str, Any] | None] | None]
+
+
 @dataclass(kw_only=True)
 class ToolContext:
     """The state, workspace and services that a tool can use during a call.
@@ -45,6 +62,10 @@ class ToolContext:
         The tool is then called again from its start, and its questions get their answers in order.
         """
         raise ToolError("Nobody can be asked outside a conversation.")
+
+    async def elicit(self, request: Elicitation) -> dict[str, Any] | None:
+        """Wait for the user's values, which are empty for a visit. None is a refusal."""
+        return None
 
     async def record(self, changes: Sequence[FileChange]) -> None:
         """Note changes for undo, before making them."""

@@ -1,10 +1,11 @@
-"""Approvals that await the user's answer. A question ends its run instead, and is in the store."""
+"""Approvals and servers' forms that await the user. A question is in the store instead."""
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from tillerman.tools.tool import Approval, PartialApproval
+from tillerman.tools.tool import Approval, Elicitation, PartialApproval
 
 LEFT_OUT = "The user left these where they are:"
 
@@ -16,15 +17,43 @@ class ApprovalAnswer:
     reason: str = ""
 
 
+@dataclass(slots=True, eq=False)
+class OpenForm:
+    """A server's request for input, with what the user has entered so far."""
+
+    request: Elicitation
+    entered: dict[str, Any] = field(default_factory=dict)
+    problem: str = ""
+    answer: "asyncio.Future[dict[str, Any] | None]" = field(default_factory=asyncio.Future)
+
+    def settle(self, values: dict[str, Any] | None) -> None:
+        if not self.answer.done():
+            self.answer.set_result(values)
+
+
 class Pending:
-    """The approvals of one chat, by key. `changed` is called when one starts or stops waiting."""
+    """A chat's approvals and forms, by call. `changed` is called when one comes or goes."""
 
     def __init__(self, changed: Callable[[], object]) -> None:
         self.approvals: dict[str, Approval] = {}
+        self.forms: dict[str, OpenForm] = {}
         self.unticked: dict[str, frozenset[int]] = {}
         """For each batch of moves, the positions of those that the user has left out."""
         self._answers: dict[str, asyncio.Future[ApprovalAnswer]] = {}
         self._changed = changed
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.approvals or self.forms)
+
+    async def elicit(self, request: Elicitation) -> dict[str, Any] | None:
+        form = self.forms[request.key] = OpenForm(request)
+        self._changed()
+        try:
+            return await form.answer
+        finally:
+            del self.forms[request.key]
+            self._changed()
 
     async def ask(self, approval: Approval) -> ApprovalAnswer:
         answer = self._answers[approval.key] = asyncio.Future[ApprovalAnswer]()

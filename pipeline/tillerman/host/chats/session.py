@@ -47,6 +47,8 @@ class ChatSession:
         self.follows_last_turn = True
         self.is_attended = True
         """False where nobody can answer, so that a call that needs approval is denied."""
+        self.shows_forms = True
+        """False where a server's form cannot be shown, so that it is declined."""
         self.is_deleted = False
         self.subscribers = tell = Listeners[[Event | Changed]]()
         self.stored = StoredSettings(host.store, scope, partial(tell, Changed.SETTINGS))
@@ -233,6 +235,8 @@ class ChatSession:
             await self._record(live.plan)
         options["on_event"], options["approve"] = partial(self._hear, live, draft), self._approve
         options["token"], options["again"] = live.token, again
+        if self.shows_forms:
+            options["elicit"] = self.pending.elicit
         return runner.start(draft.parts if draft else None, **options)
 
     async def _record(self, plan: RunPlan) -> None:

@@ -2,16 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+import shutil
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from tillerman.codec import well_formed
 from tillerman.errors import ConfigError
 from tillerman.files import read_config
-from tillerman.processes.spawn import SECRET_NAME
+from tillerman.processes.spawn import SECRET_NAME, search_path
+from tillerman.processes.system import split_command
 
 MAX_CONFIG_BYTES = 500_000
+_URL_KEYS = ("httpurl", "url", "serverurl")
 _VARIABLE = re.compile(r"\$\{([^{}]+)\}")
 _SECRET_IN_URL = re.compile(r"(://[^/:@\s]*:)([^/@\s]+)(?=@)|([?&]([\w-]+)=)([^&#\s]+)")
 
@@ -136,11 +140,11 @@ def parse_servers(text: str, project: Path | None = None) -> list[McpServer]:
             f"This is not valid JSON: {error}".replace("<string>:", "line ")
         ) from error
     root = _fields(data, "The configuration")
-    root = _fields(root["mcp"], "mcp") if "mcp" in root else root
-    if root.keys() & {"command", "url", "serverurl"}:
+    root = _fields(inner := root.get("mcp", data), "mcp")
+    if root.keys() & {"command", *_URL_KEYS}:
         entries = {str(root.get("name", "server")): data}
     else:
-        entries = root.get("mcpservers", root.get("servers", data))
+        entries = root.get("mcpservers", root.get("servers", inner))
     if not _fields(entries, "The list of servers"):
         raise ConfigError("There are no servers in this configuration.")
     servers = [
@@ -164,25 +168,42 @@ def _server(name: str, entry: dict[str, Any]) -> McpServer:
         values = entry.get(key) or {}
         _fields(values, f"{key} of {name!r}")
         return {
-            n: str(v).lower() if isinstance(v, bool) else str(v)
+            well_formed(n): str(v).lower() if isinstance(v, bool) else str(v)
             for n, v in values.items()
             if v is not None
         }
 
     program, arguments = entry.get("command") or "", entry.get("args") or []
-    if not (isinstance(program, str) and isinstance(arguments, list)):
-        raise ConfigError(f"For {name!r}, command must be text and args a list.")
+    if not (isinstance(program, str | list) and isinstance(arguments, list)):
+        raise ConfigError(f"For {name!r}, command must be text or a list, and args a list.")
+    words = [program.strip()] if isinstance(program, str) else program
+    command = (
+        as_arguments([well_formed(str(each)) for each in (*words, *arguments)]) if program else ()
+    )
     if entry.get("envfile") and not entry.get("disabled"):
         raise ConfigError(f"{name!r} has an envFile, which is not read. Put its values under env.")
-    url, headers = str(entry.get("url") or entry.get("serverurl") or "").strip(), texts("headers")
+    url, headers = str(next(filter(None, map(entry.get, _URL_KEYS)), "")).strip(), texts("headers")
     return McpServer(
-        name,
-        (program, *map(str, arguments)) if program else (),
+        well_formed(name),
+        command,
         url,
-        texts("env"),
+        texts("env") or texts("environment"),
         headers,
         str(entry.get("cwd") or ""),
         oauth=bool(url) and not any(map(SECRET_NAME.search, headers)),
         sse=str(entry.get("type") or entry.get("transporttype")).lower() == "sse",
-        enabled=not entry.get("disabled"),
-    )
+        enabled=not entry.get("disabled") and entry.get("enabled") is not False,
+    ).mapped(well_formed)
+
+
+def as_arguments(command: Sequence[str]) -> tuple[str, ...]:
+    """Split a first word that is a whole command line. A program's path with spaces stays whole."""
+    first, rest = command[0], command[1:]
+    if not re.search(r"\s", first):
+        return tuple(command)
+    path, ends = search_path(), [space.start() for space in re.finditer(r"\s+", first)]
+    for end in (len(first), *ends[:20]):
+        if shutil.which(os.path.expanduser(first[:end]), path=path):
+            return first[:end], *split_command(first[end:]), *rest
+    is_path = first[0] not in "\"'" and re.search(r"[/\\]|\$\{", first[: ends[0]])
+    return tuple(command) if is_path else (*split_command(first), *rest)

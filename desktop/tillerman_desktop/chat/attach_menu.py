@@ -1,0 +1,116 @@
+"""The composer's Attach button: files, and the resources and prompts of MCP servers."""
+
+import asyncio
+
+from tillerman.errors import ConfigError, TillermanError
+from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.session import ChatSession
+from tillerman.messages import Text
+from tillerman.tools.mcp.connection import McpConnection
+from tillerman.tools.mcp.offers import Offer, OfferKind, fetch_offer, list_offers
+from tillerman.tools.titles import in_words
+from tillerman_desktop.chat.composer import Composer
+from tillerman_desktop.chat.composer_controller import ComposerController
+from tillerman_desktop.ui.picker import Option, Picker
+from tillerman_desktop.ui.sheets import Sheet
+from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.widgets import Label, Slot, show_menu
+from tillerman_desktop.ui.words import dotted, one_line, tr
+
+ANSWER_SECONDS = 60
+
+
+class AttachMenu:
+    def __init__(
+        self, composer: Composer, controller: ComposerController, chat: ChatSession, tasks: Tasks
+    ) -> None:
+        self._composer, self._controller, self._chat, self._tasks = (
+            composer,
+            controller,
+            chat,
+            tasks,
+        )
+        composer.attach.clicked.connect(lambda: self._open())
+
+    def entries(self) -> list[tuple[str, Slot]]:
+        """The ways to pick from servers, of those kinds that some server has."""
+        titles: dict[OfferKind, str] = {
+            "resources": tr("Attach a server's resource…"),
+            "prompts": tr("Use a server's prompt…"),
+        }
+        slot = self._tasks.slot
+        return [
+            (title, slot(self._choose, kind))
+            for kind, title in titles.items()
+            if self._servers(kind)
+        ]
+
+    def _open(self) -> None:
+        files = self._tasks.slot(self._controller.choose_files)
+        if entries := self.entries():
+            show_menu(self._composer.attach, [(tr("Attach files…"), files), *entries])
+        else:
+            files()
+
+    def _servers(self, kind: OfferKind) -> list[McpConnection]:
+        return [
+            each for each in self._chat.host.servers.connections.values() if kind in each.offers
+        ]
+
+    async def _choose(self, kind: OfferKind) -> None:
+        async def ask(server: McpConnection) -> None:
+            name = in_words(server.server.name)
+            try:
+                async with asyncio.timeout(ANSWER_SECONDS):
+                    offers = await list_offers(server, kind)
+            except (TillermanError, TimeoutError) as error:
+                why = str(error) or tr("It does not answer.")
+                self._controller.complain(tr("{} cannot be listed. {}").format(name, why))
+                offers = []
+            for offer in offers:
+                use, about = self._tasks.slot(self._use, server, offer), one_line(offer.description)
+                options.append(Option(one_line(offer.title), use, dotted(name, about)))
+            picker.offer(options)
+
+        options: list[Option] = []
+        prompt = tr("Choose a resource") if kind == "resources" else tr("Choose a prompt")
+        picker = Picker(self._composer.window(), prompt, options)
+        picker.is_incomplete = True
+        await asyncio.gather(*map(ask, self._servers(kind)))
+
+    async def _use(self, server: McpConnection, offer: Offer) -> None:
+        if not offer.arguments:
+            await self._insert(server, offer, {})
+            return
+        sheet, fields = Sheet(self._composer, self._tasks, one_line(offer.title)), {}
+        about = dotted(in_words(server.server.name), one_line(offer.description, 600))
+        sheet.form.items.append(Label(about, "muted", wrap=True))
+        for each in offer.arguments:
+            optional, hint = (
+                tr("Optional") * (not each.is_required),
+                one_line(each.description, 400),
+            )
+            fields[each] = sheet.form.line(one_line(each.name), "", optional, hint)
+
+        async def insert() -> None:
+            given = {each.name: text for each in fields if (text := fields[each].text().strip())}
+            if missing := [each for each in fields if each.is_required and each.name not in given]:
+                raise ConfigError(tr("{} is needed.").format(missing[0].name))
+            await self._insert(server, offer, given)
+
+        await sheet.ask(insert, tr("Attach") if offer.kind == "resources" else tr("Use"))
+        self._composer.setFocus()
+
+    async def _insert(self, server: McpConnection, offer: Offer, arguments: dict[str, str]) -> None:
+        """Put it into the draft, where the user can read and change it before sending."""
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                parts = await fetch_offer(server, offer, arguments)
+        except TimeoutError:
+            raise ConfigError(tr("The server did not send {}.").format(offer.title)) from None
+        drafts, text = self._chat.drafts, "\n\n".join(p.text for p in parts if isinstance(p, Text))
+        drafts.set(drafts.current.before(Draft(text)))
+        for part in parts:
+            if not isinstance(part, Text):
+                self._controller.attach(part)
+        self._composer.setFocus()

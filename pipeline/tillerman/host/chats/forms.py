@@ -1,0 +1,119 @@
+"""The fields of a server's form, and the values that what was entered in them stands for."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from tillerman.errors import ConfigError
+from tillerman.processes.validation import bounded_violations
+
+MOST_FIELDS = MOST_CHOICES = 200
+EXAMPLES = {
+    "email": "name@example.com",
+    "uri": "https://example.com",
+    "date": "2027-01-31",
+    "date-time": "2027-01-31 14:30",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """`type` is the schema's. `choices` has each value that may be chosen, with its title."""
+
+    name: str
+    title: str
+    description: str
+    type: str
+    format: str
+    choices: tuple[tuple[Any, str], ...]
+    is_required: bool
+    default: Any
+
+
+def fields_of(schema: Mapping[str, Any]) -> list[Field]:
+    required = _list(schema.get("required"))
+    return [
+        Field(
+            name,
+            str(part.get("title") or name),
+            str(part.get("description") or ""),
+            str(part.get("type", "string")),
+            str(part.get("format", "")),
+            _choices(_mapping(part.get("items")) or part),
+            name in required,
+            part.get("default"),
+        )
+        for name, given in list(_mapping(schema.get("properties")).items())[:MOST_FIELDS]
+        for part in [_mapping(given)]
+    ]
+
+
+async def values_of(schema: Mapping[str, Any], entered: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert and check what was entered, or raise `ConfigError` naming the field at fault."""
+    values, fields = {}, fields_of(schema)
+    for field in fields:
+        given = entered.get(field.name, field.default)
+        if given not in (None, "", []) or (field.type == "boolean" and field.is_required):
+            values[field.name] = _value(field, given)
+        elif field.is_required:
+            raise ConfigError(f"{field.title} is needed.")
+    if problems := await bounded_violations(values, schema, is_foreign=True):
+        name, _, why = problems[0].partition(": ")
+        raise ConfigError(f"{next((f.title for f in fields if f.name == name), name)}: {why}.")
+    return values
+
+
+def _value(field: Field, given: Any) -> Any:
+    if field.type == "boolean":
+        return bool(given)
+    if field.choices or not isinstance(given, str):
+        return given
+    try:
+        return _parsed(field, given.strip())
+    except ValueError:
+        wanted = {"integer": "a whole number", "number": "a number"}.get(field.type)
+        raise ConfigError(
+            f"{field.title} must be {wanted or f'like {EXAMPLES[field.format]}'}."
+        ) from None
+
+
+def _parsed(field: Field, text: str) -> Any:
+    match field.type, field.format:
+        case "integer", _:
+            return int(text)
+        case "number", _ if math.isfinite(number := float(text)):
+            return int(number) if number.is_integer() else number
+        case "number", _:
+            raise ValueError(text)
+        case "array", _:
+            return [each.strip() for each in text.split(",")]
+        case _, "date":
+            return date.fromisoformat(text).isoformat()
+        case _, "date-time":
+            moment = datetime.fromisoformat(text)
+            return (moment if moment.tzinfo else moment.astimezone()).isoformat()
+        case _, "email" if not re.fullmatch(r"[^@\s]+@[^@\s]+", text):
+            raise ValueError(text)
+        case _, "uri" if not urlsplit(text).scheme:
+            raise ValueError(text)
+    return text
+
+
+def _choices(part: Mapping[str, Any]) -> tuple[tuple[Any, str], ...]:
+    titled = map(_mapping, _list(part.get("oneOf") or part.get("anyOf")))
+    found = [(each["const"], each.get("title")) for each in titled if "const" in each]
+    names = iter(_list(part.get("enumNames")))
+    found += ((value, next(names, None)) for value in _list(part.get("enum")))
+    return tuple((value, str(title or value)) for value, title in found[:MOST_CHOICES])
+
+
+def _mapping(value: Any) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

@@ -1,0 +1,57 @@
+"""An MCP server's content blocks and resources, as parts of a message."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import unquote
+
+from tillerman import documents
+from tillerman.codec import well_formed
+from tillerman.errors import ConfigError
+from tillerman.messages import Document, Image, Text
+
+Content = Text | Document | Image
+
+
+def from_blocks(blocks: Iterable[Any]) -> list[Content]:
+    """Convert content blocks. Images are scaled and files read, so call this on a thread."""
+    parts: list[Content] = []
+    for block in blocks:
+        try:
+            parts.append(_from_block(block))
+        except ConfigError as error:
+            parts.append(Text(f"(Left out: {error})"))
+    return parts
+
+
+def from_resource(contents: Any, title: str = "") -> Document | Image:
+    """Convert a resource's contents, or raise `ConfigError`. Call this on a thread."""
+    uri = str(contents.uri)
+    name = title or unquote(uri.rstrip("/").rpartition("/")[2]) or uri
+    if (text := getattr(contents, "text", None)) is not None:
+        return Document(name, well_formed(text))
+    return _parsed(contents.blob, name)
+
+
+def _from_block(block: Any) -> Content:
+    match block.type:
+        case "text":
+            return Text(well_formed(block.text))
+        case "image":
+            return _parsed(block.data, "An image")
+        case "resource":
+            return from_resource(block.resource, str(block.resource.uri))
+        case "resource_link":
+            about = ", ".join(
+                filter(None, (block.title or block.name, block.mime_type, block.description))
+            )
+            return Text(f"Resource {block.uri} ({about})")
+    raise ConfigError(f"{block.type} cannot be shown here.")
+
+
+def _parsed(encoded: str, name: str) -> Document | Image:
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError as error:
+        raise ConfigError(f"{name} is damaged.") from error
+    return documents.parse(data, name)

@@ -1,0 +1,145 @@
+"""What an MCP server shows in the window besides its tools."""
+
+import pytest
+
+from tests.support.mcp_server import Sessions
+from tests.support.mcp_shop import INSTRUCTIONS, shop
+from tests.support.script import call
+from tests.support.waiting import until
+from tillerman import ConfigError, McpServer
+from tillerman.host.chats.forms import fields_of, values_of
+
+
+async def add_shop(ui):
+    async with shop("stdio") as config:
+        await ui.host.servers.save(config)
+    await ui.host.servers.settled(120)
+
+
+async def test_a_servers_form_is_filled_in_declined_or_stopped(ui, server):
+    await add_shop(ui)
+    server.script(call("shop__order"), "Done.", call("shop__order"), "Pity.", call("shop__order"))
+    await ui.send("Tea")
+    await ui.click("Always in this chat*")
+    await ui.sees("The Shop server asks")
+    await ui.sees("Shop is waiting for your answer")
+    await ui.fill("Your name", "<b>Guest</b>")
+    await ui.press("Return")
+    await ui.fill("Cups", "12")
+    await ui.click("With milk")
+    await ui.click("Send to Shop")
+    await ui.sees("Tea is needed.")
+    await ui.fill("Tea", "black")
+    await ui.click("Send to Shop")
+    await ui.sees("Cups: 12 is greater than the maximum of 9.")
+    await ui.shot("form")
+    await ui.press("Ctrl+N")
+    await ui.open_listed("Tea")
+    await ui.fill("Cups", "2")
+    await ui.press("Escape")
+    await ui.click("Send to Shop")
+    await ui.sees("Done.")
+    assert server.requests[1].last == "Ordered name='<b>Guest</b>' cups=2 tea='black' milk=True"
+    await ui.send("More")
+    await ui.click("Decline")
+    await ui.sees("Pity.")
+    assert server.requests[-1].last == "decline"
+    await ui.send("More")
+    await ui.find("Decline")
+    await ui.click("Stop")
+    await ui.idle()
+    await until(lambda: not ui.all("Decline"))
+
+
+@pytest.mark.parametrize(
+    "url", ["https://pаy.example/a?b=1", "file:///etc", "https://a.example@b.example"]
+)
+async def test_a_servers_page_opens_only_on_consent(ui, server, monkeypatch, url):
+    opened = []
+    monkeypatch.setattr("PySide6.QtGui.QDesktopServices.openUrl", opened.append)
+    page = {"mode": "url", "message": "Pay first", "url": url, "elicitationId": "1"}
+    error = {"error": {"code": -32042, "message": "Visit", "data": {"elicitations": [page]}}}
+    with Sessions(tools_call=error) as web:
+        await ui.host.servers.save(McpServer("till", url=f"{web.url}/mcp"))
+        await ui.host.servers.settled(60)
+        server.script(call("till__picture"))
+        await ui.send("Go")
+        await ui.click("Allow")
+        await ui.sees("The Till server asks\nPay first")
+        assert not opened
+        if is_web := url.endswith("b=1"):
+            await ui.sees("https://xn--py-7kc.example/a?b=1")
+            await ui.shot("form-page")
+            await ui.click("Open xn--py-7kc.example")
+            web.results.clear()
+            await ui.click("Go on")
+        else:
+            assert not ui.all("Open *")
+            await ui.click("Decline")
+        await ui.idle()
+    assert len(opened) == server.requests[-1].images == is_web
+
+
+async def test_resources_prompts_and_instructions_are_reached(ui, server):
+    await add_shop(ui)
+    await ui.click("Attach files")
+    await ui.menu("Attach a server's resource")
+    await ui.pick("Menu")
+    await ui.find("Remove Menu")
+    await ui.command("Attach a server's resource")
+    await ui.pick("Tea")
+    await ui.click("Attach")
+    await ui.sees("kind is needed.")
+    await ui.fill("kind", "white")
+    await ui.save("Attach")
+    await ui.find("Remove Tea white")
+    await ui.command("Use a server's prompt")
+    await ui.pick("Review a tea")
+    await ui.fill("tea", "sencha")
+    await ui.save("Use")
+    assert not server.requests
+    await ui.ask(ui.field.toPlainText())
+    wanted = INSTRUCTIONS, "Green tea", "All about white tea.", "Review sencha in a calm mood."
+    assert all(each in server.requests[0].text for each in wanted)
+    await ui.command("Settings: MCP servers")
+    await ui.click("shop: Instructions")
+    await ui.sees(INSTRUCTIONS)
+
+
+@pytest.mark.parametrize(
+    ("part", "entered", "value"),
+    [
+        ({"type": "number"}, " 2.5 ", 2.5),
+        ({"type": "number"}, "nan", None),
+        ({"type": "integer"}, "2.5", None),
+        ({"type": "string", "format": "date"}, "2027-02-30", None),
+        (
+            {"type": "string", "format": "date-time"},
+            "2027-01-31 14:30Z",
+            "2027-01-31T14:30:00+00:00",
+        ),
+        ({"type": "string", "format": "email"}, "nobody", None),
+        ({"type": "string", "format": "uri"}, "example", None),
+        ({"type": "boolean"}, False, False),
+        ({"type": "array", "items": {"enum": ["a", "b"]}, "maxItems": 1}, ["a", "b"], None),
+    ],
+)
+async def test_what_is_entered_is_converted_or_refused(part, entered, value):
+    converting = values_of({"properties": {"x": part | {"title": "Thing"}}}, {"x": entered})
+    if value is None:
+        with pytest.raises(ConfigError, match="Thing"):
+            await converting
+    else:
+        assert await converting == {"x": value}
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        {"enum": ["a"], "enumNames": ["First"]},
+        {"oneOf": [{"const": "a", "title": "First"}]},
+        {"type": "array", "items": {"anyOf": [{"const": "a", "title": "First"}]}},
+    ],
+)
+def test_choices_have_their_titles(part):
+    assert fields_of({"properties": {"x": part}})[0].choices == (("a", "First"),)
