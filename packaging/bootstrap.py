@@ -9,6 +9,8 @@ bundle                 builds a self-contained app in dist/
 import ctypes
 import hashlib
 import os
+import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -26,6 +28,8 @@ COMMANDS = {
     "benchmark": ("test", ["-m", "tests.benchmarks"]),
     "bundle": ("bundle", ["packaging/bundle.py"]),
 }
+ENGINE = "xllamacpp"
+"""The package that runs built-in models. All else works without it."""
 HEADLESS = {"ask", "resume", "sessions", "show", "search", "undo", "check", "import", "export"}
 HEADLESS |= {"doctor", "--help", "-h", "--version"}
 
@@ -98,11 +102,57 @@ def install_python_packages(extra: str) -> None:
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     except (subprocess.CalledProcessError, SystemExit):
         sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
-    project = f"{ROOT}[{extra}]" if extra else str(ROOT)
-    pip = [str(PYTHON), "-m", "pip", "install", "-q", "--disable-pip-version-check"]
-    set_up([*pip, "-c", str(PINS), "-e", project])
+    lacking = pip_install("-e", f"{ROOT}[{extra}]" if extra else str(ROOT))
+    if lacking == ENGINE:
+        others = [each for each in requirements(extra) if not each.startswith(ENGINE)]
+        lacking = pip_install(*others) or pip_install("--no-deps", "-e", str(ROOT))
+        if not lacking:
+            say(
+                f"The engine of the built-in models, {ENGINE}, has no build for {this_system()}. "
+                "Going on without it: use an API key, or a server such as Ollama."
+            )
+    if lacking:
+        build = shlex.join([str(PYTHON), "-m", "pip", "install", "-c", str(PINS), lacking])
+        sys.exit(
+            f"Tillerman needs {lacking}, which has no build for {this_system()}. A newer system "
+            f"or another Python may have one. With compilers, this tries to build it:\n  {build}"
+        )
     with stamp.open("a") as file:
         file.write(f"{extra}\n")
+
+
+def pip_install(*arguments: str) -> str:
+    """Install ready-built packages. Returns the name of one that has no build here, or ""."""
+    pip = [str(PYTHON), "-m", "pip", "install", "--disable-pip-version-check"]
+    pip += ["--only-binary", ":all:", "-c", str(PINS)]
+    done = subprocess.run(
+        [*pip, *arguments], stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+    )
+    if not done.returncode:
+        return ""
+    said = done.stdout + done.stderr
+    found = re.search(r"(?:No matching distribution found for|\(constraint\)) ([\w.-]+)", said)
+    # pip says the same when it is offline, so ask for a package that has a build everywhere.
+    probe = [*pip, "--dry-run", "--no-deps", "--ignore-installed", "httpx"]
+    if not found or subprocess.run(probe, capture_output=True).returncode:
+        sys.exit(f"{done.stderr}\nThe packages could not be installed. Check your connection.")
+    return found[1]
+
+
+def requirements(extra: str) -> list[str]:
+    import tomllib  # Not at the top, so that an old Python gets as far as being told.
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    return [*project["dependencies"], *project["optional-dependencies"].get(extra, [])]
+
+
+def this_system() -> str:
+    versions = {
+        "Darwin": f"macOS {platform.mac_ver()[0]}",
+        "Linux": f"Linux with {' '.join(platform.libc_ver()).strip() or 'no glibc'}",
+    }
+    name = versions.get(platform.system(), platform.system())
+    return f"{name} on {platform.machine()}, Python {platform.python_version()}"
 
 
 def set_up(command: list[str], **variables: str) -> None:

@@ -14,9 +14,10 @@ import psutil
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from tests.support import many_tools
 from tests.support.driver import Driver
 from tests.support.waiting import until
-from tillerman import documents
+from tillerman import McpServer, documents
 from tillerman.host.chats.drafts import Draft
 from tillerman.local import catalogue
 from tillerman_desktop.app.application import prepare
@@ -100,11 +101,20 @@ async def stall(ui, job, subject=""):
     await warm_up(ui)
     if job == "images":  # A later step sends them again, which is what is measured.
         await ui.chat.send(Draft("Look", tuple(map(documents.load, Path(subject).glob("*.png")))))
+    if job == "tools":
+        await ui.host.servers.save(McpServer("many", (sys.executable, many_tools.__file__, "500")))
+        await ui.host.servers.settled(60)
+        await asyncio.sleep(0.5)
     with longest_stall() as longest:
         if job in ("stream", "images"):
             await ui.ask("Go")
         elif job == "open":
             await ui.wiring.show(subject)
+        elif job == "tools":
+            await ui.click("Tools*")
+            await ui.click("Many")
+            await asyncio.sleep(2)
+            await ui.press("Esc")
         elif job == "search":
             for length in range(1, len(subject) + 1):
                 ui.window.sidebar.search.setText(subject[:length])

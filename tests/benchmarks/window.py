@@ -161,6 +161,7 @@ def stalls(server, folder):
         "searching 100,000 messages": ["search", "harbour"],
         "sending ten 3 MB images": ["images", folder],
         "importing 200 MB": ["import", export],
+        "opening the Tools sheet on 500 tools": ["tools"],
     }
     for name, job in jobs.items():
         yield f"Longest stall while {name}", shown(inside("stall", *job)), "", "", "< 50 ms"

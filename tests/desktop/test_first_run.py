@@ -5,6 +5,7 @@ import pytest
 from tests.support.script import Raw
 from tests.support.waiting import until
 from tests.support.web import Web
+from tillerman import ConfigError
 from tillerman.local.models import LocalModels
 
 
@@ -141,3 +142,13 @@ async def test_the_small_model_does_a_sum_with_the_calculator(driver, small):
     await ui.ask("What is 4817 times 293?")
     results = [r for m in await ui.host.store.messages(ui.chat.scope) for r in m.results]
     assert [(each.name, each.content) for each in results] == [("calculator", "1411381")]
+
+
+async def test_without_the_engine_no_download_is_offered_or_made(driver, monkeypatch):
+    monkeypatch.setattr(LocalModels, "has_engine", False)
+    ui = await driver.open()
+    await ui.sees("Built-in models cannot run here")
+    assert ui.all("Add a key") and not ui.all("Download*")
+    with pytest.raises(ConfigError, match="cannot run here"):
+        await ui.host.downloads.ensure("tiny")
+    assert not ui.host.downloads.all

@@ -100,8 +100,8 @@ async def test_a_server_comes_back_and_a_call_that_may_have_run_is_not_sent_agai
         assert (await waiting).text == "Tillerman" and connection.status == "ready"
         assert (tmp_path / "trace").read_text() == "ran"
         if transport != "sse":  # The SDK's server announces it only in the newer protocol.
-            while not any(tool.name == "shop__grown" for tool in connection.tools):
-                await use(connection, "grow")
+            await use(connection, "grow")
+            await until(lambda: any(tool.name == "shop__grown" for tool in connection.tools))
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS[1:])

@@ -8,9 +8,9 @@ THINGS = "issue", "comment", "label", "branch", "release", "page", "project", "t
 
 
 def tool(number):
-    verb, thing = VERBS[number % 5], THINGS[number // 5]
+    verb, thing = VERBS[number % 5], THINGS[number // 5 % 8]
     return {
-        "name": f"{verb}_{thing}",
+        "name": f"{verb}_{thing}{number // 40 or ''}",
         "description": f"Will {verb} one <b>{thing}</b> of the signed-in account, by its id.",
         "inputSchema": {"type": "object", "properties": {"id": {"type": "string"}}},
     }

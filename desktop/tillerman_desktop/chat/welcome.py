@@ -6,6 +6,7 @@ from tillerman.files import size_label
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.settings import ProviderSettings
 from tillerman.local import catalogue
+from tillerman.local.models import NO_ENGINE
 from tillerman.threads import in_thread
 from tillerman_desktop.chat.recent_folders import folder_list, recent_folders, short_path
 from tillerman_desktop.dialogs.provider import add_provider
@@ -70,6 +71,7 @@ class Welcome(Scrolled):
         others = Button(tr("Others"), lambda: services.navigator.open_settings("models"), "quiet")
         about = tr("{} fits this machine. {} No account, and nothing leaves it.")
         about = about.format(model.title, model.note)
+        built_in = (about, others, download) if services.host.local.has_engine else (NO_ENGINE,)
         key = Button(tr("Add a key"), self._slot(add_provider, self, services))
         vendors = tr(
             "OpenAI, Anthropic, Gemini, OpenRouter and others. It is kept in your keyring."
@@ -80,7 +82,7 @@ class Welcome(Scrolled):
             Label(tr("Welcome to Tillerman"), "title"),
             Label(advice, "muted", wrap=True),
             8,
-            card(entry(tr("Run a built-in model"), about, others, download)),
+            card(entry(tr("Run a built-in model"), *built_in)),
             card(*servers),
             card(entry(tr("Use an API key"), vendors, key)),
         )

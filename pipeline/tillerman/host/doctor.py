@@ -12,6 +12,7 @@ from tillerman.host.host import Host
 from tillerman.host.secrets import keyring_name
 from tillerman.host.settings import ProviderSettings
 from tillerman.local.catalogue import catalogue
+from tillerman.local.models import NO_ENGINE
 from tillerman.processes import system
 from tillerman.store.app_store import SQLITE_VERSION
 from tillerman.threads import in_thread
@@ -29,7 +30,7 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     versions = {"tillerman": tillerman.__version__, "Python": platform.python_version()}
     versions |= {"SQLite": SQLITE_VERSION, platform.system(): platform.release()}
     for package in ("PySide6-Essentials", "xllamacpp", "mcp"):
-        versions[package] = metadata.version(package)
+        versions[package] = next((d.version for d in metadata.distributions(name=package)), "none")
     yield Finding("versions", True, ", ".join(map(" ".join, versions.items())))
     folders = host.folders
     yield Finding("folders", True, f"settings in {folders.config}, data in {folders.data}")
@@ -39,7 +40,8 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     yield Finding("keyring", bool(keyring), keyring or "none: keys come from the environment")
     yield Finding("display", bool(system.display()), system.display() or "none: no window can open")
     present = [model.id for model in catalogue() if host.local.has(model)]
-    yield Finding("built-in models", True, ", ".join(present) or "none downloaded")
+    models = (", ".join(present) or "none downloaded") if host.local.has_engine else NO_ENGINE
+    yield Finding("built-in models", host.local.has_engine, models)
     for entry in host.settings.now.providers.values():
         yield await _run_check(f"provider {entry.name}", _provider(host, entry))
     await host.servers.sync()

@@ -37,6 +37,7 @@ class Downloads:
     async def ensure(self, name: str) -> LocalModel:
         """Find a built-in model, and start its download if it is missing."""
         model = await in_thread(catalogue.find, name)
+        await self._local.require_engine()
         if not model.repository:
             await in_thread(catalogue.check_gguf, self._local.path(model))
         elif not await in_thread(self._local.has, model):
@@ -69,7 +70,7 @@ class Downloads:
         """The best model that fits the memory and has not failed, of those after `failed`."""
         models = catalogue.catalogue()
         later = models[models.index(failed) + 1 :] if failed in models else models
-        fitting = catalogue.fitting(self._local.available_memory)
+        fitting = catalogue.fitting(self._local.available_memory) if self._local.has_engine else []
         return next((m for m in later if m in fitting and m.id not in self._failed), None)
 
     def is_under_way(self, model: LocalModel) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
@@ -29,6 +30,10 @@ BATCH_SECONDS = 0.06
 
 The engine uses every core, and waking for each token would hold all of its threads up.
 """
+NO_ENGINE = (
+    "Built-in models cannot run here: their engine, xllamacpp, is not installed, and some systems "
+    "have no build of it. Use an API key, or a server such as Ollama."
+)
 
 
 class LocalModels:
@@ -49,6 +54,14 @@ class LocalModels:
 
         return int(psutil.virtual_memory().available)
 
+    @cached_property
+    def has_engine(self) -> bool:
+        return find_spec("xllamacpp") is not None
+
+    async def require_engine(self) -> None:
+        if not await in_thread(lambda: self.has_engine):
+            raise ConfigError(NO_ENGINE)
+
     @property
     def loading(self) -> bool:
         return any(engine.loading for engine in self.engines.values())
@@ -67,6 +80,7 @@ class LocalModels:
     async def fetch(self, model: LocalModel, progress: Progress = lambda *_: None) -> None:
         import filelock
 
+        await self.require_engine()
         target = self.path(model)
         staging = target.with_suffix(".download")
         lock = filelock.FileLock(target.with_suffix(".lock"), thread_local=False, blocking=False)
@@ -123,6 +137,7 @@ class LocalModels:
         key = self.path(model), context
         async with self._starting:
             if key not in self.engines or not self.engines[key].alive:
+                await self.require_engine()
                 if model.repository and not await in_thread(self.has, model):
                     raise ConfigError(
                         f"{model.title} is not downloaded. Get it in Settings, under Models."

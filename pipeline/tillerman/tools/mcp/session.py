@@ -203,8 +203,7 @@ class Session:
             while True:
                 with suppress(SubscriptionLost, ConnectionClosedError):
                     async with self.client.listen(**wanted) as changes:
-                        if delay:  # What changed in between is not told.
-                            self._news.set()
+                        self._news.set()  # What changed before the subscription is not told.
                         async for _ in changes:
                             self._news.set()
                 self._news.set()
