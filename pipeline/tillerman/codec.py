@@ -25,13 +25,16 @@ TYPES: dict[str, type[Any]] = {
     "checkpoint": records.Checkpoint,
     "span": records.Span,
     "file_change": records.FileChange,
+    "entry": records.Entry,
 }
 _TAGS = {kind: tag for tag, kind in TYPES.items()}
 _DEFAULTS = {kind: [(field.name, field.default) for field in fields(kind)] for kind in _TAGS}
-_NESTED = ("usage", "state", "error")
+_NESTED = ("usage", "state", "error", "old", "new")
 _NESTED_LISTS = ("parts", "images")
 _TUPLES = ("removed", "folders", "earlier_answers")
 _BLOBS = {"image": ("data",), "document": ("text",), "file_change": ("before", "after")}
+_PATHS = {"file_change": ("workspace", "path", "moved_from", "group"), "entry": ("content",)}
+"""Names of files need not be Unicode. Those that are not are stored as their code points."""
 
 
 def well_formed(text: str) -> str:
@@ -64,6 +67,8 @@ def encode(item: Any, put_blob: Callable[[bytes], str]) -> dict[str, Any]:
             value = encode(value, put_blob)
         elif name in _BLOBS.get(tag, ()):
             value = put_blob(well_formed(value).encode() if tag == "document" else value)
+        elif name in _PATHS.get(tag, ()) and well_formed(value) != value:
+            value = list(map(ord, value))
         data[name] = value
     return data
 
@@ -80,4 +85,6 @@ def decode(data: dict[str, Any], get_blob: Callable[[str], bytes]) -> Any:
             values[name] = tuple(value)
         elif name in _BLOBS.get(tag, ()):
             values[name] = get_blob(value).decode() if tag == "document" else get_blob(value)
+        elif name in _PATHS.get(tag, ()) and isinstance(value, list):
+            values[name] = "".join(map(chr, value))
     return TYPES[tag](**values)

@@ -85,6 +85,8 @@ class Preview:
     """Whether to ask for approval even if the tool is allowed."""
     fingerprint: str = ""
     """A digest that changes whenever anything that the preview rests on changes."""
+    contained: bool = False
+    """Whether the call stays in the folder and can be undone, so that Work freely need not ask."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,8 +148,25 @@ class Span:
 
 
 @dataclass(frozen=True, slots=True)
+class Entry:
+    """What is at a path: a file, a folder, a link, or something else such as a socket."""
+
+    kind: Literal["file", "folder", "link", "other"]
+    mode: int | None = None
+    content: str = ""
+    """A file's SHA-256, a link's target, or a digest of all that is in a `.git` folder."""
+    size: int = 0
+    modified: int = 0
+    """The time of the last change of content, in nanoseconds."""
+
+
+@dataclass(frozen=True, slots=True)
 class FileChange:
-    """One change to one file, recorded before it is made. None is a file that does not exist."""
+    """One change at one path. None is a file that does not exist.
+
+    A tool gives the contents as `before` and `after`. A store may keep them apart from the record,
+    which then names them in `old` and `new`.
+    """
 
     workspace: str
     path: str
@@ -169,6 +188,19 @@ class FileChange:
 
     It is None until the tool call has ended, and after a crash.
     """
+    old: Entry | None = None
+    new: Entry | None = None
+    group: str = ""
+    """Changes that share this, as those in one `.git` folder do, are undone all or none."""
+    gap: str = ""
+    """Why undo does not cover this change."""
+    unsure: bool = False
+    """Whether the user may have made it, while a command ran in the background."""
+    redone: bool = False
+    expired: bool = False
+    """Whether its contents were dropped to make room."""
+    lasting: bool = False
+    """Whether its contents are kept whatever the size cap, as those of release 1 are."""
 
 
 Record = Message | Leaf | RunRecord | CallRecord | Queued | Checkpoint | Span | FileChange

@@ -3,20 +3,24 @@
 import sqlite3
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from peewee import fn
 
 from tillerman.errors import ConfigError
+from tillerman.folder.copies import Copies
 from tillerman.messages import StateChange
-from tillerman.records import RunRecord, Scope
-from tillerman.store import chat_data, migrations, pages, rows, search, sessions
+from tillerman.records import FileChange, Record, RunRecord, Scope
+from tillerman.store import chat_data, migrations, pages, rows, search, sessions, sweeping
+from tillerman.store.changes import TurnChanges, kept_apart, summaries, with_contents
 from tillerman.store.chat_data import ChatData, MergeResult
 from tillerman.store.database import Db
 from tillerman.store.sessions import SessionInfo
 from tillerman.store.sqlite import SqliteStore
 from tillerman.store.tables import FileChangeRow, MessageRow, RunRow, SessionRow, StateRow
+from tillerman.threads import in_thread
 
 SQLITE_VERSION = sqlite3.sqlite_version
 
@@ -27,6 +31,11 @@ class AppStore(SqliteStore):
     @property
     def path(self) -> Path | None:
         return self.database.path
+
+    @property
+    def copies(self) -> Copies:
+        assert self._copies, "A store in memory keeps contents in its own tables."
+        return self._copies
 
     @property
     def is_waiting(self) -> bool:
@@ -109,27 +118,70 @@ class AppStore(SqliteStore):
         """The outermost run that began last, and the "provider/model" of the last reply."""
         return await self.database.read(_latest_run, scope)
 
-    async def changing_runs(self, scope: Scope, undone: bool = False) -> list[str]:
-        """The runs that have changes to files in force, or undone ones, oldest first."""
+    async def changing_runs(
+        self, scope: Scope, undone: bool | None = False, with_gaps: bool = False
+    ) -> list[str]:
+        """The runs that have changes to files in force, undone ones, or any. Oldest first.
+
+        `with_gaps` adds those with nothing but what undo does not cover.
+        """
 
         def read(db: Db) -> list[str]:
             row = FileChangeRow
-            ours = (row.session == sessions.find(db, scope)) & (row.undone == undone)
-            query = row.select(row.run).where(ours).group_by(row.run).order_by(fn.max(row.pk))
+            query = row.select(row.run).where(row.session == sessions.find(db, scope))
+            if undone is not None:
+                is_covered = fn.json_extract(row.data, "$.gap").is_null()
+                has_some = fn.max(is_covered & (row.undone == undone))
+                query = query.having(has_some | ~fn.max(is_covered) if with_gaps else has_some)
+            query = query.group_by(row.run).order_by(fn.max(row.pk))
             return [run for (run,) in query.tuples().execute(db)]
 
         return await self.database.read(read)
 
-    async def read_chat(self, scope: Scope) -> ChatData | None:
-        return await self.database.read(chat_data.read, scope)
+    async def changes(self, scope: Scope, run: str) -> list[FileChange]:
+        """Like `file_changes`, but the contents stay in `copies`."""
+        return await self.database.read(rows.of_run, scope, FileChange, run)
+
+    async def turn_changes(
+        self, scope: Scope, runs: Sequence[str] | None = None
+    ) -> dict[str, TurnChanges]:
+        """What these runs have changed, or with None those that were ever undone."""
+        return await self.database.read(lambda db: summaries(db, sessions.find(db, scope), runs))
+
+    async def add_changes(self, scope: Scope, found: Sequence[FileChange]) -> None:
+        """Store changes, unless their chat has been deleted meanwhile."""
+
+        def write(db: Db) -> None:
+            if sessions.find(db, scope) is not None:
+                rows.commit(db, scope, found)
+
+        await self.database.write(write)
+
+    async def sweep_copies(self, cap: int) -> bool:
+        """Bring undo's copies within `cap`. False if that has to wait for a running call."""
+        return await self.database.write(sweeping.sweep, self.copies, cap)
+
+    async def read_chat(self, scope: Scope, whole: bool = False) -> ChatData | None:
+        """`whole` also reads what its file changes need to be undone."""
+        chat = await self.database.read(chat_data.read, scope)
+        if chat is None or not whole:
+            return chat
+
+        def filled(record: Record) -> Record:
+            return with_contents(self._copies, record) if isinstance(record, FileChange) else record
+
+        return replace(chat, records=await in_thread(lambda: list(map(filled, chat.records))))
 
     async def merge_chats(
         self, app: str, user: str, chats: Sequence[ChatData]
     ) -> list[MergeResult]:
         """Add what the store lacks of these chats, in one transaction."""
-        return await self.database.write(
-            lambda db: [chat_data.merge(db, app, user, chat) for chat in chats]
-        )
+
+        def merge(db: Db, chat: ChatData) -> MergeResult:
+            records = kept_apart(self._copies, chat.records)
+            return chat_data.merge(db, app, user, replace(chat, records=records))
+
+        return await self.database.write(lambda db: [merge(db, chat) for chat in chats])
 
     async def all_scopes(self) -> list[Scope]:
         """The chats of every app and user."""

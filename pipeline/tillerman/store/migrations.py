@@ -1,12 +1,16 @@
 """The schema. A released migration is never edited: add the next one."""
 
+import json
+import re
 import sqlite3
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 
-from peewee import SqliteDatabase
+from peewee import OperationalError, SqliteDatabase
 
 from tillerman.errors import StoreError
+from tillerman.folder.copies import Copies
 
 APPLICATION_ID = 0x54494C4C  # "TILL"
 
@@ -20,7 +24,35 @@ def _record_table_sql(table: str, columns: str = "") -> str:
         UNIQUE (session, id))"""
 
 
-MIGRATIONS: list[list[str]] = [
+def _move_contents_out(db: SqliteDatabase) -> None:
+    """Move the contents of changed files from `blobs` to the copies beside the database."""
+    if not (changes := db.execute_sql("SELECT pk, session, data FROM file_changes").fetchall()):
+        return
+    moved = set()
+    with Copies.beside(Path(db.database)).batch() as batch:
+        for pk, session, text in changes:
+            data = json.loads(text) | {"lasting": True}
+            for name, entry in (("before", "old"), ("after", "new")):
+                if name not in data:
+                    continue
+                digest, query = data.pop(name), "SELECT data FROM blobs WHERE sha256 = ?"
+                (content,) = db.execute_sql(query, (digest,)).fetchone() or (None,)
+                data[entry] = {"type": "entry", "kind": "file", "content": digest}
+                if content is not None:
+                    data[entry] |= {"mode": data.get("mode"), "size": len(content)}
+                    batch.add_bytes(content)
+                moved.add((session, digest))
+            db.execute_sql("UPDATE file_changes SET data = ? WHERE pk = ?", (json.dumps(data), pk))
+    for session in {session for session, _ in moved}:  # An attachment may have the same content.
+        for table in ("messages", "queued"):
+            for (text,) in db.execute_sql(
+                f"SELECT data FROM {table} WHERE session = ?", (session,)
+            ):
+                moved -= {(session, each) for each in re.findall(r'"([0-9a-f]{64})"', text)}
+    db.connection().executemany("DELETE FROM blob_uses WHERE session = ? AND sha256 = ?", moved)
+
+
+MIGRATIONS: list[list[str | Callable[[SqliteDatabase], None]]] = [
     [
         """CREATE TABLE sessions (
             pk INTEGER PRIMARY KEY,
@@ -66,6 +98,7 @@ MIGRATIONS: list[list[str]] = [
         """CREATE VIRTUAL TABLE search USING fts5 (
             text, tokenize = "unicode61 remove_diacritics 0 categories 'L* N* Co M*'")""",
     ],
+    ["CREATE INDEX file_changes_by_run ON file_changes (session, run)", _move_contents_out],
 ]
 
 
@@ -101,13 +134,17 @@ def migrate(db: SqliteDatabase) -> None:
         orphans = _orphans(db)  # A file that another program has edited must still open.
         for statements in MIGRATIONS[version_of(db) :]:  # Another process may have been first.
             for statement in statements:
-                db.execute_sql(statement)
+                statement(db) if callable(statement) else db.execute_sql(statement)
         if _orphans(db) > orphans:
             raise StoreError(
                 f"{db.database} cannot be upgraded without losing data. It was left as it is."
             )
         db.pragma("application_id", APPLICATION_ID)
         db.pragma("user_version", len(MIGRATIONS))
+    if version:
+        with suppress(OperationalError):  # It only gives space back, and needs the file to itself.
+            db.execute_sql("VACUUM")
+            db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def _orphans(db: SqliteDatabase) -> int:

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 
 from tillerman.messages import Message
 from tillerman.records import CallRecord, Queued, Record, RunRecord, Scope
-from tillerman.store import rows, sessions
+from tillerman.store import changes, rows, sessions
 from tillerman.store.database import Db
-from tillerman.store.tables import FileChangeRow as Change
 
 _IN_JSON_LIST = "IN (SELECT value FROM json_each(?))"
 _OUTERMOST = """NOT EXISTS (SELECT 1 FROM runs r
@@ -25,8 +24,8 @@ class Page:
     records: list[Record] = field(default_factory=list)
     versions: dict[str, list[str]] = field(default_factory=dict)
     """For a message that has siblings: all of them, oldest first."""
-    changed_files: dict[str, dict[str, bool]] = field(default_factory=dict)
-    """For a run: the paths that it changed, and whether that is undone."""
+    changed_files: dict[str, changes.TurnChanges] = field(default_factory=dict)
+    """By run."""
     onward: str | None = None
     """The id of a message that follows the leaf, as after a rewind."""
 
@@ -58,11 +57,7 @@ def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
     if head is None:
         records += rows.select(db, session, CallRecord, "status != 'finished'")
         records += [*rows.select(db, session, Queued), leaf]
-    changed: dict[str, dict[str, bool]] = {}
-    query = Change.select(Change.run, Change.path, Change.undone)
-    query = query.where(Change.session == session, Change.run.in_([run.id for run in runs]))
-    for run, path, undone in query.tuples().execute(db):
-        changed.setdefault(run, {})[path] = undone
+    changed = changes.summaries(db, session, [run.id for run in runs])
     onward = next(reversed(_children(db, session, leaf.message)), None)
     return Page(records, _versions(db, session, thread), changed, onward)
 

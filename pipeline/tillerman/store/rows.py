@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from tillerman import codec
+from tillerman.folder.paths import printable
 from tillerman.messages import Document, Image, Message
 from tillerman.records import (
     CallRecord,
@@ -72,7 +73,12 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
             continue
         if isinstance(record, RunRecord):
             record = _without_config(db, session, record)
-        columns = [getattr(record, name) for name in _COPIED_COLUMNS[type(record)]]
+        shown = (
+            replace(record, path=printable(record.path))
+            if isinstance(record, FileChange)
+            else record
+        )
+        columns = [getattr(shown, name) for name in _COPIED_COLUMNS[type(record)]]
         data = codec.to_json(codec.encode(record, put_blob))
         [(pk,)] = execute(_UPSERTS[type(record)], (session, record.id, *columns, data))
         if isinstance(record, Message) and record.role in ("user", "assistant"):

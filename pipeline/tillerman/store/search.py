@@ -13,7 +13,7 @@ from tillerman.store.snippets import UNSPACED, Matcher, fold, snippet
 MAX_QUERY_WORDS = 32
 BATCH = 2000
 """How many messages `extend_index` looks at in one transaction."""
-_FILE_TOOLS = ("read_file", "write_file", "edit_file")
+_FILE_TOOLS = ("read_file", "write_file", "edit_file", "append_file", "delete_file")
 _PROGRESS = 0
 """The row of the index that holds how far `extend_index` has come. No message has this key."""
 _MATCHES = """FROM search

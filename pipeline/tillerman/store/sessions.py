@@ -52,6 +52,11 @@ def find(db: Db, scope: Scope) -> int | None:
     return row[0] if row else None
 
 
+def exists(db: Db, scope: Scope) -> bool:
+    """Whether the session has a row, which a deleted one has until it is purged."""
+    return bool(SessionRow.select().where(_in_scope(scope)).exists(db))
+
+
 def find_or_create(db: Db, scope: Scope) -> int:
     if (pk := find(db, scope)) is not None:
         return pk

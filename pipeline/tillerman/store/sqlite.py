@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tillerman.errors import ConfigError, SessionBusyError
+from tillerman.folder.copies import Copies
 from tillerman.messages import Message, StateChange, turns
 from tillerman.records import (
     CallRecord,
@@ -22,12 +23,13 @@ from tillerman.records import (
     Span,
 )
 from tillerman.state import net_change
-from tillerman.store import pages, rows, search, sessions
+from tillerman.store import changes, pages, rows, search, sessions, sweeping
 from tillerman.store.conversation import Conversation
 from tillerman.store.database import Database, Db
 from tillerman.store.locks import SessionLocks
 from tillerman.store.search import Hit
 from tillerman.store.sessions import SessionInfo
+from tillerman.threads import in_thread
 
 
 class SqliteStore:
@@ -40,6 +42,7 @@ class SqliteStore:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         file = None if path in (None, ":memory:") else Path(path or "").expanduser().resolve()
         self.database = Database(file)
+        self._copies = Copies.beside(file) if file else None
         self._locks = SessionLocks(file.with_name(f"{file.name}.locks") if file else None)
 
     async def aclose(self) -> None:
@@ -50,7 +53,9 @@ class SqliteStore:
         return await self.database.read(rows.load, scope, kinds)
 
     async def commit(self, scope: Scope, records: Sequence[Record]) -> None:
-        await self.database.write(rows.commit, scope, records)
+        await self.database.write(
+            lambda db: rows.commit(db, scope, changes.kept_apart(self._copies, records))
+        )
 
     def lock(self, scope: Scope) -> AbstractAsyncContextManager[None]:
         return self._locks.hold(scope)
@@ -70,7 +75,8 @@ class SqliteStore:
         return await self.database.read(rows.of_run, scope, Span, run)
 
     async def file_changes(self, scope: Scope, run: str) -> list[FileChange]:
-        return await self.database.read(rows.of_run, scope, FileChange, run)
+        found = await self.database.read(rows.of_run, scope, FileChange, run)
+        return await in_thread(lambda: [changes.with_contents(self._copies, c) for c in found])
 
     async def checkpoints(self, scope: Scope) -> list[Checkpoint]:
         records = await self.database.read(rows.load, scope, [Checkpoint])
@@ -120,11 +126,13 @@ class SqliteStore:
         await self.database.write(sessions.update, scope, {"deleted": None})
 
     async def purge(self, app: str = "tillerman", *, older_than: float = 0) -> None:
-        """Remove deleted sessions from the file, the search index and the write-ahead log."""
+        """Remove deleted sessions from the file, the search index, the log and undo's copies."""
         if await self.database.write(sessions.erase_deleted, app, time.time() - older_than):
             await self.database.maintain(
                 lambda db: db.execute_sql("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
             )
+            if self._copies:
+                await self.database.write(sweeping.sweep, self._copies)
 
     async def load_turns(self, scope: Scope) -> list[list[Message]]:
         return turns(await self.messages(scope))

@@ -111,7 +111,7 @@ class FileChangeRow(RecordRow):
 
 
 class BlobRow(Model):
-    """An attachment or a file's content, stored once however many sessions use it."""
+    """An attachment, stored once however many sessions use it."""
 
     sha256 = TextField(primary_key=True)
     data = BlobField()

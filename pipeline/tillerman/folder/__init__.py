@@ -1,0 +1,1 @@
+"""Keeping track of what changes in a chat's folder, and taking it back."""

@@ -1,0 +1,73 @@
+"""Reaching paths in a folder without following a link, which a command could make at any time."""
+
+import errno
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from typing import NamedTuple
+
+HAS_DESCRIPTORS = os.open in os.supports_dir_fd
+_NO_LINK = getattr(os, "O_NOFOLLOW", 0)
+FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | _NO_LINK
+_READ_FLAGS = os.O_RDONLY | _NO_LINK | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_UNPRINTABLE = re.compile("[\\x00-\\x1f\\x7f\udc80-\udcff]")
+
+
+class Place(NamedTuple):
+    """A name, and the descriptor of its folder. Windows has none, and gets the whole path."""
+
+    name: str
+    folder: int | None = None
+
+    def stat(self) -> os.stat_result | None:
+        try:
+            return os.stat(self.name, dir_fd=self.folder, follow_symlinks=False)
+        except FileNotFoundError:
+            return None
+
+    def open(self) -> BufferedReader:
+        """Open a regular file for reading. A link or a pipe raises `OSError`."""
+        descriptor = os.open(self.name, _READ_FLAGS, dir_fd=self.folder)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            os.close(descriptor)
+            raise OSError(errno.EINVAL, "Not a file")
+        return open(descriptor, "rb")
+
+    def beside(self, name: str) -> "Place":
+        return Place(os.path.join(os.path.dirname(self.name), name), self.folder)
+
+
+@contextmanager
+def place_of(root: str, path: str) -> Iterator[Place]:
+    """Find a path below a real folder. Raises `OSError` if a parent is missing or is a link."""
+    *parents, name = path.split("/")
+    if not {"", ".", ".."}.isdisjoint((*parents, name)):
+        raise OSError(errno.EINVAL, "Not a path inside the folder")
+    if not HAS_DESCRIPTORS:
+        parent = os.path.join(root, *parents)
+        if os.path.normcase(os.path.realpath(parent, strict=True)) != os.path.normcase(parent):
+            raise NotADirectoryError(errno.ENOTDIR, "Not a folder")
+        yield Place(os.path.join(parent, name))
+        return
+    folder = os.open(root, FOLDER_FLAGS)
+    try:
+        for each in parents:
+            outer, folder = folder, os.open(each, FOLDER_FLAGS, dir_fd=folder)
+            os.close(outer)
+        yield Place(name, folder)
+    finally:
+        os.close(folder)
+
+
+def parents_of(path: str) -> Iterator[str]:
+    """The folders that a relative path lies in, innermost first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def printable(path: str) -> str:
+    r"""A path with each control character, and each byte that is not UTF-8, written as `\xNN`."""
+    return _UNPRINTABLE.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", path)

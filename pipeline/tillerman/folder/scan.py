@@ -1,0 +1,209 @@
+"""Taking a snapshot: listing a folder, and copying the files that have changed. It blocks."""
+
+import os
+import stat
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tillerman.cancellation import CancellationToken
+from tillerman.errors import ToolError
+from tillerman.files import size_label
+from tillerman.folder import kinds
+from tillerman.folder.copies import Batch, Copies
+from tillerman.folder.listing import (
+    CHANGED,
+    INODE,
+    MODE,
+    MODIFIED,
+    SIZE,
+    Listing,
+    Stat,
+    list_folder,
+    stat_of,
+)
+from tillerman.folder.paths import Place, parents_of
+from tillerman.folder.snapshot import Snapshot
+
+LARGEST_FILE = 100_000_000
+LARGE_FOLDER = 100_000, 2_000_000_000
+"""Copying more files or bytes than this at once needs the user's consent."""
+SMALL_CACHE = 1000, 20_000_000
+"""A folder that can be made again is copied all the same, up to this many files and bytes."""
+STAMP_NANOSECONDS = 2_000_000_000
+"""The coarsest step of a file system's timestamps."""
+KEEPS_CHANGING = "it kept changing"
+
+
+class LargeFolderError(ToolError):
+    """The scan would copy so much that the user should be asked first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scanner:
+    root: str
+    off_limits: Collection[str]
+    copies: Copies
+    room: int
+    """The most bytes of this folder that are kept. The smallest files go first."""
+    token: CancellationToken
+    report: Callable[[str], object]
+
+    def survey(self, last: Snapshot | None) -> tuple[Snapshot, str]:
+        """Return a snapshot's gaps, and a warning if it would copy much. Reads no file."""
+        now, wanted = self._plan(self._list(), last or Snapshot(), False)
+        return now, _large_copy_text(now, wanted)
+
+    def scan(self, last: Snapshot | None, is_after: bool, may_be_large: bool = True) -> Snapshot:
+        """Return the folder as it is, which is `last` itself if nothing has changed.
+
+        `is_after` says that the changes are a call's, so that Redo needs even what can be rebuilt.
+        """
+        began, listing = time.time_ns(), self._list()
+        if last and not last.doubtful and last.room == self.room and last.stats == listing.stats:
+            return last
+        last = last or Snapshot()
+        now, wanted = self._plan(listing, last, is_after)
+        if not may_be_large and (warning := _large_copy_text(now, wanted)):
+            raise LargeFolderError(warning)
+        secrets = set[str]()
+        with self.copies.batch() as batch:
+            for count, path in enumerate(wanted):
+                if count % 50 == 0:
+                    self.report(f"Keeping copies for Undo: {count:,} of {len(wanted):,} files")
+                if self._copy(path, now, last, batch):
+                    secrets.add(path)
+                found = now.stats[path]
+                recent = range(began - STAMP_NANOSECONDS, time.time_ns() + STAMP_NANOSECONDS)
+                if found[MODIFIED] in recent or found[CHANGED] in recent:
+                    now.doubtful.append(path)
+        self._find_secrets(now, last, secrets)
+        tables = (now.stats, now.contents, now.gaps, now.doubtful, now.room)
+        is_same = tables == (last.stats, last.contents, last.gaps, last.doubtful, last.room)
+        return last if is_same else now
+
+    def _list(self) -> Listing:
+        def report(count: int) -> None:
+            self.token.check()
+            self.report(f"Looking through the folder: {count:,} files")
+
+        return list_folder(self.root, self.off_limits, report)
+
+    def _plan(self, listing: Listing, last: Snapshot, is_after: bool) -> tuple[Snapshot, list[str]]:
+        """Take over from `last` what has not changed, and choose which other files to copy."""
+        now = Snapshot(listing.stats, room=self.room)
+        now.gaps = {path: (path, why) for path, why in listing.closed.items()}
+        doubtful, open_files = set(last.doubtful), list[str]()
+        uncopied = (
+            {stamp_of(last.stats[p]): gap for p, gap in last.gaps.items()} if is_after else {}
+        )
+        for path, found in now.stats.items():
+            is_same = last.stats.get(path) == found and path not in doubtful
+            if is_same and path in last.contents:
+                now.contents[path] = last.contents[path]
+            elif stat.S_ISLNK(found[MODE]):
+                with suppress(OSError):
+                    now.contents[path] = os.readlink(os.path.join(self.root, path))
+            elif stat.S_ISREG(found[MODE]) and path not in now.gaps:
+                if (gap := uncopied.get(stamp_of(found))) and path not in doubtful:
+                    now.gaps[path] = gap if is_same else (path, gap[1])
+                    now.doubtful += [path] * (not is_same)  # So that its new place is judged.
+                else:
+                    open_files.append(path)
+        rebuilt = {} if is_after else _in_large_caches(now.stats, open_files)
+        used, wanted = sum(now.stats[path][SIZE] for path in now.contents), []
+        for path in sorted(open_files, key=lambda path: now.stats[path][SIZE]):
+            size, replaces_copy = now.stats[path][SIZE], is_after and path in last.contents
+            if path in rebuilt and path not in last.contents:
+                now.gaps[path] = rebuilt[path], "it can be made again"
+            elif size > LARGEST_FILE and not replaces_copy:
+                now.gaps[path] = path, size_label(size)
+            elif used + size > self.room * (2 if is_after else 1):
+                now.gaps[path] = path, "the copies' size limit leaves no room"
+            else:
+                used += size
+                wanted.append(path)
+        return now, wanted
+
+    def _copy(self, path: str, now: Snapshot, last: Snapshot, batch: Batch) -> bool:
+        """Copy one file, or note why not. Returns whether it starts like a secret."""
+        for _ in range(3):
+            try:
+                file = Place(os.path.join(self.root, path)).open()
+            except OSError as error:
+                if path in last.contents and stamp_of(last.stats[path]) == stamp_of(
+                    now.stats[path]
+                ):
+                    now.contents[path] = last.contents[path]  # Only its mode has changed.
+                else:
+                    now.gaps[path] = path, f"it cannot be read: {error.strerror}"
+                return False
+            with file:
+                before = stat_of(os.fstat(file.fileno()))
+                if before[INODE] != now.stats[path][INODE]:
+                    break  # It was replaced, perhaps by way of a link further up.
+                start, digest = file.peek(1), batch.add(file, self.token.check)
+                if stat_of(os.fstat(file.fileno())) == before:
+                    now.contents[path] = digest
+                    return kinds.has_secret_start(path, start)
+        now.gaps[path] = path, KEEPS_CHANGING
+        now.doubtful.append(path)
+        return False
+
+    def _find_secrets(self, now: Snapshot, last: Snapshot, paths: set[str]) -> None:
+        """Note the secrets: by name, by a link's name, or as the files that were secrets before."""
+        stamps = {stamp_of(last.stats[path]) for path in last.secrets}
+        caches, known = set(_caches(now.stats)), set(last.secrets.values())
+        for path, found in now.stats.items():
+            was_secret = path in last.secrets or (
+                found[INODE] in known and stamp_of(found) in stamps
+            )
+            is_new = path not in last.stats or last.stats[path][MODE] != found[MODE]
+            if was_secret or (is_new and kinds.has_secret_name(path)):
+                paths.add(path)
+        for path in [path for path in now.contents if stat.S_ISLNK(now.stats[path][MODE])]:
+            if kinds.has_secret_name(path):
+                real = os.path.realpath(os.path.join(self.root, path))
+                target = os.path.relpath(real, self.root).replace(os.sep, "/")
+                paths.update(p for p in now.stats if p == target or p.startswith(f"{target}/"))
+        paths = {path for path in paths if caches.isdisjoint(parents_of(path))}
+        inodes = {now.stats[path][INODE] for path in paths if stat.S_ISREG(now.stats[path][MODE])}
+        now.secrets = {p: found[INODE] for p, found in now.stats.items() if found[INODE] in inodes}
+
+
+def stamp_of(found: Stat) -> tuple[int, int, int]:
+    """What stays the same when a file is moved, or its mode is changed."""
+    return found[INODE], found[SIZE], found[MODIFIED]
+
+
+def _large_copy_text(now: Snapshot, wanted: list[str]) -> str:
+    size = sum(now.stats[path][SIZE] for path in wanted)
+    if len(wanted) > LARGE_FOLDER[0] or size > LARGE_FOLDER[1]:
+        return f"For Undo, {len(wanted):,} files ({size_label(size)}) are copied first."
+    return ""
+
+
+def _caches(stats: dict[str, Stat]) -> Iterator[str]:
+    """The folders that can be made again."""
+    for path in stats:
+        if path.endswith((kinds.REBUILT_FOLDER, *kinds.REBUILT_MARKS)):
+            folder, _, name = path.rpartition("/")
+            if name == kinds.REBUILT_FOLDER or (folder and name in kinds.REBUILT_MARKS):
+                yield path if name == kinds.REBUILT_FOLDER else folder
+
+
+def _in_large_caches(stats: dict[str, Stat], files: list[str]) -> dict[str, str]:
+    """For each of the files that is in a large folder that can be made again: that folder."""
+    caches, found = set(_caches(stats)), dict[str, str]()
+    counts, sizes = Counter[str](), Counter[str]()
+    for path in files if caches else ():
+        if above := [folder for folder in parents_of(path) if folder in caches]:
+            found[path] = above[-1]
+            counts[above[-1]] += 1
+            sizes[above[-1]] += stats[path][SIZE]
+    large = {
+        each for each in counts if counts[each] > SMALL_CACHE[0] or sizes[each] > SMALL_CACHE[1]
+    }
+    return {path: folder for path, folder in found.items() if folder in large}

@@ -1,0 +1,105 @@
+"""A folder at one moment, and the file that keeps that between calls."""
+
+import json
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from tillerman.files import write_atomically
+from tillerman.folder import kinds
+from tillerman.folder.listing import MODE, MODIFIED, SIZE, Stat
+from tillerman.folder.paths import printable
+from tillerman.messages import new_id
+from tillerman.records import Entry
+
+_KINDS: dict[int, Literal["file", "folder", "link"]] = {
+    stat.S_IFREG: "file",
+    stat.S_IFDIR: "folder",
+    stat.S_IFLNK: "link",
+}
+_TABLES = ("stats", "contents", "gaps", "secrets")
+_ROWS_PER_LINE = 2000
+"""JSON holds the interpreter, and so the window, for as long as one line takes."""
+
+
+@dataclass
+class Snapshot:
+    stats: dict[str, Stat] = field(default_factory=dict)
+    contents: dict[str, str] = field(default_factory=dict)
+    """The digest of each file that has a copy, and the target of each link."""
+    gaps: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """For what has no copy: the path to name, which may be a folder above it, and the reason."""
+    secrets: dict[str, int] = field(default_factory=dict)
+    """The inode of each file that holds a secret, which it keeps under any other name."""
+    doubtful: list[str] = field(default_factory=list)
+    """Files that are read again next time, since a change might not show in their stamps."""
+    room: int = 0
+    """The bytes that its copies were allowed."""
+    id: str = field(default_factory=new_id)
+
+    def entry(self, path: str) -> Entry | None:
+        found = self.stats.get(path)
+        return entry_of(found, self.contents.get(path, "")) if found else None
+
+    def digests(self) -> Iterator[str]:
+        return (each for p, each in self.contents.items() if stat.S_ISREG(self.stats[p][MODE]))
+
+    @cached_property
+    def named_gaps(self) -> dict[str, str]:
+        return dict(self.gaps.values())
+
+    @cached_property
+    def protected(self) -> list[str]:
+        """The paths that other programs act on by themselves, such as `.git`."""
+        hidden = (path for path in self.stats if path[0] == "." or "/." in path)
+        found = (path for path in hidden if kinds.runs_later(path) == path)
+        return [path for path in found if f"/{kinds.REBUILT_FOLDER}/" not in f"/{path}"]
+
+    @cached_property
+    def sockets(self) -> list[str]:
+        """Sockets and pipes, which lead to programs outside."""
+        return [path for path, found in self.stats.items() if found[MODE] & 0o170000 not in _KINDS]
+
+    def save(self, file: Path) -> None:
+        lines: list[Any] = [{"id": self.id, "room": self.room, "doubtful": self.doubtful}]
+        for name in _TABLES:
+            rows = iter(getattr(self, name).items())
+            while part := dict(islice(rows, _ROWS_PER_LINE)):
+                lines.append([name, part])
+        write_atomically(file, "\n".join(map(json.dumps, lines)).encode())
+
+    @classmethod
+    def load(cls, file: Path) -> "Snapshot | None":
+        """None if the file is missing or damaged."""
+        try:
+            with file.open("rb") as lines:
+                snapshot = cls(**json.loads(next(lines)))
+                for name, part in map(json.loads, lines):
+                    if name in ("stats", "gaps"):
+                        part = zip(part, map(tuple, part.values()), strict=True)
+                    getattr(snapshot, name).update(part)
+        except (FileNotFoundError, ValueError, TypeError, StopIteration):
+            return None
+        return snapshot
+
+
+def entry_of(found: Stat, content: str = "") -> Entry:
+    kind, mode = _KINDS.get(stat.S_IFMT(found[MODE]), "other"), stat.S_IMODE(found[MODE])
+    if kind == "file":
+        return Entry("file", mode, content, found[SIZE], found[MODIFIED])
+    if kind == "folder":
+        return Entry("folder", mode)
+    return Entry("link", content=content) if kind == "link" else Entry("other")
+
+
+def gaps_text(gaps: dict[str, str], most: int = 4) -> str:
+    """A sentence that names what undo does not cover, with the reasons. Empty if nothing is."""
+    names = [
+        f"{printable(path)} ({why})" if path else why for path, why in islice(gaps.items(), most)
+    ]
+    more = f" and {len(gaps) - most:,} more" * (len(gaps) > most)
+    return f"Undo does not cover {', '.join(names)}{more}." if gaps else ""

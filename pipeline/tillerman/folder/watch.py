@@ -1,0 +1,101 @@
+"""The note on disk that a call or a background command may be changing a folder."""
+
+import asyncio
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tillerman.files import write_atomically
+from tillerman.folder.registry import is_locked, try_lock
+from tillerman.messages import new_id
+from tillerman.processes import system
+from tillerman.records import Scope
+from tillerman.threads import in_thread
+
+BEAT_SECONDS = 0.5
+LEAD_SECONDS = 1.5
+
+
+@dataclass(eq=False)
+class Watch:
+    """Says whose changes those in a folder are, for as long as its file exists.
+
+    The file's date tells how long that went on if the app is killed: the app keeps it a little
+    ahead, and a command's supervisor sets it when the last process has ended.
+    """
+
+    file: Path
+    scope: Scope
+    run: str
+    is_background: bool
+    began: float = field(default_factory=time.time)
+    _lock: Any = None
+    _beating: asyncio.Task[None] | None = None
+
+    @classmethod
+    async def open(cls, folder: Path, scope: Scope, run: str, is_background: bool) -> "Watch":
+        watch = cls(folder / f"{new_id()}.watch", scope, run, is_background)
+        await in_thread(watch._write)
+        watch._beating = asyncio.create_task(watch._beat())
+        return watch
+
+    @classmethod
+    def read(cls, file: Path) -> "Watch":
+        fields = json.loads(file.read_text())
+        return cls(file, **fields | {"scope": Scope(**fields["scope"])})
+
+    def is_abandoned(self) -> bool:
+        return not is_locked(self.file.with_suffix(".lock"))
+
+    def deadline(self) -> int:
+        """When the changes of an abandoned watch ended, in nanoseconds. Waits until they have."""
+        began = time.monotonic()
+        while (at := self.file.stat().st_mtime_ns) > time.time_ns():
+            if time.monotonic() - began > LEAD_SECONDS:  # The clock has been set back.
+                break
+            time.sleep(0.02)
+        return at
+
+    async def stop_beating(self) -> None:
+        if self._beating:
+            self._beating.cancel()
+            await asyncio.wait([self._beating])
+
+    async def close(self) -> None:
+        await in_thread(self.remove)
+
+    def release(self) -> None:
+        """Leave the file, if it is still there, to whoever next works in the folder."""
+        if self._lock:
+            self._lock.release()
+
+    def remove(self) -> None:
+        self.file.unlink(missing_ok=True)
+        self.release()
+        with suppress(OSError):
+            self.file.with_suffix(".lock").unlink()
+
+    def _write(self) -> None:
+        fields = {"scope": asdict(self.scope), "run": self.run, "began": self.began}
+        self._lock = try_lock(self.file.with_suffix(".lock"))
+        try:
+            text = json.dumps(fields | {"is_background": self.is_background})
+            write_atomically(self.file, text.encode())
+            system.flush_to_disk([str(self.file.parent)])
+        except OSError:
+            self.remove()
+            raise
+        self._date_ahead()
+
+    def _date_ahead(self) -> None:
+        with suppress(OSError):
+            os.utime(self.file, (ahead := time.time() + LEAD_SECONDS, ahead))
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            await in_thread(self._date_ahead)

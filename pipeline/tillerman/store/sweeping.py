@@ -1,0 +1,90 @@
+"""Removing the copies that undo no longer needs, or has no room for. Runs on the store's thread."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
+
+from peewee import fn
+
+from tillerman.folder.copies import Copies
+from tillerman.folder.registry import Registry
+from tillerman.folder.snapshot import Snapshot
+from tillerman.store import sessions
+from tillerman.store.database import Db
+from tillerman.store.tables import FileChangeRow as Row
+
+FILLED_TO = 0.9
+"""The share of the size cap that is left after making room, so that it is seldom needed."""
+_DUE = "sweep"
+
+
+@dataclass(slots=True)
+class _Holder:
+    """A turn, or a folder's latest snapshot, with the contents that it needs."""
+
+    drop: Callable[[], object]
+    digests: list[str] = field(default_factory=list)
+    is_pinned: bool = False
+
+
+def is_due(copies: Copies, cap: int) -> bool:
+    return (copies.folder / _DUE).exists() or copies.size() > cap
+
+
+def sweep(db: Db, copies: Copies, cap: int | None = None) -> bool:
+    """Remove what nothing needs, and above `cap` the oldest turns' copies. A cap of 0 removes all.
+
+    False if a folder is in use, so that it has to be tried again later.
+    """
+    if not copies.folder.exists():
+        return True
+    (copies.folder / _DUE).touch()
+    with (registry := Registry(copies)).lock_all() as is_free:
+        if not is_free:
+            return False
+        turns, folders = _turns(db, is_pinning=cap != 0), _folders(db, registry)
+        holders = [*turns[:1], *folders[:1], *turns[1:], *folders[1:]]
+        holders.sort(key=lambda each: not each.is_pinned)
+        if cap is not None:
+            totals = list(accumulate(copies.sizes(each.digests for each in holders)))
+            is_over = cap == 0 or max(totals, default=0) > cap
+            for holder, total in zip(holders, totals, strict=True):
+                if is_over and total >= cap * FILLED_TO and not holder.is_pinned:
+                    holder.drop()
+                    holder.digests = []
+        copies.sweep({digest for each in holders for digest in each.digests})
+        (copies.folder / _DUE).unlink()
+    return True
+
+
+def _turns(db: Db, is_pinning: bool) -> list[_Holder]:
+    """The turns that can be undone, the latest first. That one and release 1's are pinned."""
+    turns: dict[tuple[int, str], _Holder] = {}
+    query = Row.select(Row.session, Row.run, Row.data).order_by(Row.pk.desc())
+    for session, run, text in query.tuples().iterator(db):
+        if (data := json.loads(text)).get("expired"):
+            continue
+        turn = turns.setdefault((session, run), _Holder(partial(_expire, db, session, run)))
+        turn.is_pinned |= is_pinning and (len(turns) == 1 or "lasting" in data)
+        entries = () if "moved_from" in data else (data.get("old", {}), data.get("new", {}))
+        turn.digests += (each["content"] for each in entries if each.get("kind") == "file")
+    return list(turns.values())
+
+
+def _expire(db: Db, session: int, run: str) -> None:
+    expired = fn.json_set(Row.data, "$.expired", fn.json("true"))
+    Row.update(data=expired).where(Row.session == session, Row.run == run).execute(db)
+
+
+def _folders(db: Db, registry: Registry) -> list[_Holder]:
+    """The snapshots of folders, the latest first. Those that no chat is left for are removed."""
+    holders = []
+    for files in sorted(registry.all(), key=lambda each: -each.path.stat().st_mtime):
+        if not any(sessions.exists(db, scope) for scope in files.chats()):
+            files.remove()
+        elif snapshot := Snapshot.load(files.snapshot):
+            is_needed = bool(files.watches())
+            holders.append(_Holder(files.snapshot.unlink, list(snapshot.digests()), is_needed))
+    return holders
