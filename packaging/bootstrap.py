@@ -17,6 +17,7 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 PINS = ROOT / "packaging" / "pins.txt"
@@ -31,7 +32,7 @@ COMMANDS = {
 ENGINE = "xllamacpp"
 """The package that runs built-in models. All else works without it."""
 HEADLESS = {"ask", "resume", "sessions", "show", "search", "undo", "check", "import", "export"}
-HEADLESS |= {"doctor", "--help", "-h", "--version"}
+HEADLESS |= {"changes", "doctor", "--help", "-h", "--version"}
 
 MANAGERS = {
     "apt-get": ["install", "-y", "-q", "--no-install-recommends"],
@@ -54,7 +55,10 @@ FOR_QT = {
     "libxcb-shape.so.0": "libxcb-shape0 libxcb libxcb",
     "libxcb-randr.so.0": "libxcb-randr0 libxcb libxcb",
 }
+FOR_WORK = {"bwrap": "bubblewrap bubblewrap bubblewrap", "rg": "ripgrep ripgrep ripgrep"}
+"""To confine commands and to search quickly. The app works without them."""
 FOR_TESTS = {
+    "git": "git git git",
     "Xvfb": "xvfb xorg-x11-server-Xvfb xorg-server-xvfb",
     "xdotool": "xdotool xdotool xdotool",
     "dbus-run-session": "dbus dbus-daemon dbus",
@@ -74,28 +78,48 @@ def is_present(name: str) -> bool:
     return True
 
 
-def install_system_packages(needed: dict[str, str]) -> None:
-    if not (missing := [name for name in needed if not is_present(name)]):
+def install_system_packages(needed: dict[str, str], wanted: dict[str, str]) -> None:
+    """It goes on without the `wanted` ones where they cannot be had."""
+    if not (missing := [name for name in needed | wanted if not is_present(name)]):
         return
+    if problem := install_with_manager(missing, needed | wanted):
+        if not needed.keys().isdisjoint(missing):
+            sys.exit(problem)
+        say(f"{problem}\nGoing on without: Work freely may have to ask, and search may be slower.")
+
+
+def install_with_manager(missing: list[str], names: dict[str, str]) -> str:
+    """Returns why they were not installed, or ""."""
     if (manager := next(filter(shutil.which, MANAGERS), None)) is None:
-        sys.exit(f"Install these with your package manager, then try again: {' '.join(missing)}")
+        return f"Install these with your package manager: {' '.join(missing)}"
     column = list(MANAGERS).index(manager)
-    packages = sorted({needed[name].split()[column] for name in missing})
+    packages = sorted({names[name].split()[column] for name in missing})
     steps = [[manager, "update", "-q"]] if manager == "apt-get" else []
     steps.append([manager, *MANAGERS[manager], *packages])
     if sys.platform == "linux" and os.geteuid() != 0:
         steps = [["sudo", *step] for step in steps]
         say(f"System packages are missing. This installs them:\n  {shlex.join(steps[-1])}")
         if not (sys.stdin.isatty() and input("Run it now? [y/N] ").lower().startswith("y")):
-            sys.exit(2)
-    for step in steps:
-        set_up(step, DEBIAN_FRONTEND="noninteractive")
+            return "They were not installed."
+    variables = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+    for step in steps:  # Their output goes to standard error, to leave the other to the command.
+        if subprocess.call(step, env=variables, stdin=subprocess.DEVNULL, stdout=2):
+            return f"Setting up failed at: {shlex.join(step)}"
+    return ""
+
+
+def stamp() -> Path:
+    """The file that lists the extras that are installed, for these pins and this checkout."""
+    inputs = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    return ENVIRONMENT / f"ready-{hashlib.sha256(inputs).hexdigest()[:16]}"
+
+
+def is_installed(extra: str) -> bool:
+    return PYTHON.exists() and stamp().exists() and extra in ["", *stamp().read_text().split()]
 
 
 def install_python_packages(extra: str) -> None:
-    inputs = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
-    stamp = ENVIRONMENT / f"ready-{hashlib.sha256(inputs).hexdigest()[:16]}"
-    if PYTHON.exists() and stamp.exists() and extra in ["", *stamp.read_text().split()]:
+    if is_installed(extra):
         return
     say("Installing into .venv. This happens once, and takes a minute or two.")
     try:
@@ -104,7 +128,8 @@ def install_python_packages(extra: str) -> None:
         sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
     lacking = pip_install("-e", f"{ROOT}[{extra}]" if extra else str(ROOT))
     if lacking == ENGINE:
-        others = [each for each in requirements(extra) if not each.startswith(ENGINE)]
+        listed = [*project()["dependencies"], *project()["optional-dependencies"].get(extra, [])]
+        others = [each for each in listed if not each.startswith(ENGINE)]
         lacking = pip_install(*others) or pip_install("--no-deps", "-e", str(ROOT))
         if not lacking:
             say(
@@ -117,7 +142,9 @@ def install_python_packages(extra: str) -> None:
             f"Tillerman needs {lacking}, which has no build for {this_system()}. A newer system "
             f"or another Python may have one. With compilers, this tries to build it:\n  {build}"
         )
-    with stamp.open("a") as file:
+    if lacking := pip_install(*project()["optional-dependencies"]["data"]):
+        say(f"{lacking} has no build for {this_system()}. Going on without the data libraries.")
+    with stamp().open("a") as file:
         file.write(f"{extra}\n")
 
 
@@ -139,11 +166,10 @@ def pip_install(*arguments: str) -> str:
     return found[1]
 
 
-def requirements(extra: str) -> list[str]:
+def project() -> dict[str, Any]:
     import tomllib  # Not at the top, so that an old Python gets as far as being told.
 
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    return [*project["dependencies"], *project["optional-dependencies"].get(extra, [])]
+    return dict(tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"])
 
 
 def this_system() -> str:
@@ -153,12 +179,6 @@ def this_system() -> str:
     }
     name = versions.get(platform.system(), platform.system())
     return f"{name} on {platform.machine()}, Python {platform.python_version()}"
-
-
-def set_up(command: list[str], **variables: str) -> None:
-    """Its output goes to standard error, which leaves standard output to the real command."""
-    if subprocess.call(command, env=os.environ | variables, stdin=subprocess.DEVNULL, stdout=2):
-        sys.exit(f"Setting up failed at: {shlex.join(command)}")
 
 
 def say(text: str) -> None:
@@ -171,8 +191,10 @@ def main(name: str = "", *arguments: str) -> None:
     if name not in COMMANDS:
         sys.exit(__doc__)
     extra, start = COMMANDS[name]
-    if sys.platform == "linux" and (extra or HEADLESS.isdisjoint(arguments)):
-        install_system_packages(FOR_QT | FOR_TESTS if extra == "test" else FOR_QT)
+    if sys.platform == "linux":
+        needed = FOR_QT if extra or HEADLESS.isdisjoint(arguments) else {}
+        needed = needed | FOR_TESTS | FOR_WORK if extra == "test" else needed
+        install_system_packages(needed, {} if is_installed("") else FOR_WORK)  # Asked only once.
     install_python_packages(extra)
     if name != "run":
         os.chdir(ROOT)

@@ -20,6 +20,15 @@ SECRET_NAME = re.compile(
     r"API_?KEY|TOKEN|SECRET|PASSW(OR)?D|CREDENTIAL|AUTHORIZATION|COOKIE|(^|[_-])(KEY|PAT)($|_)",
     re.IGNORECASE,
 )
+_CONNECTION_NAME = re.compile(
+    r"(DATABASE|DB|REDIS|MONGO(DB)?|POSTGRES(QL)?|MYSQL|AMQP|BROKER|WEBHOOK)\w*_UR[LI]$|(^|_)DSN$"
+    r"|CONN(ECTION)?_?STR|(^|_)(PASS|PASSPHRASE|AUTH)$|_PWD$",
+    re.IGNORECASE,
+)
+_SECRET_VALUE = re.compile(
+    r"://[^/\s@]*:[^/\s]*@|\b(passw(or)?d|pwd|token|secret|\w*key|sig)=|PRIVATE KEY-----",
+    re.IGNORECASE,
+)
 
 
 def helper_command(module: str) -> list[str]:
@@ -31,16 +40,17 @@ def helper_command(module: str) -> list[str]:
     return [sys.executable, "-I", "-S", "-c", code]
 
 
-def under_supervisor(command: Sequence[str]) -> list[str]:
-    return [*helper_command("tillerman.processes.supervisor"), str(os.getpid()), *command]
+def under_supervisor(command: Sequence[str], dated: str = "") -> list[str]:
+    """If the app is killed, the file `dated` gets the time at which the command has ended."""
+    return [*helper_command("tillerman.processes.supervisor"), str(os.getpid()), dated, *command]
 
 
 @asynccontextmanager
 async def supervised(
-    command: Sequence[str], **options: Any
+    command: Sequence[str], dated: str = "", **options: Any
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """Run a command under the supervisor. Its whole process tree ends before the block is left."""
-    program, *arguments = under_supervisor(command)
+    program, *arguments = under_supervisor(command, dated)
     starting = asyncio.ensure_future(
         asyncio.create_subprocess_exec(program, *arguments, **system.DETACHED, **options)
     )
@@ -82,3 +92,12 @@ def find_program(name: str, path: str) -> str:
 def environment_without_secrets() -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not SECRET_NAME.search(name)}
     return kept | {"PATH": search_path()}
+
+
+def environment_for_commands() -> dict[str, str]:
+    """Also without connection strings and values that hold a password, since a model reads it."""
+    return {
+        name: value
+        for name, value in environment_without_secrets().items()
+        if not (_CONNECTION_NAME.search(name) or _SECRET_VALUE.search(value))
+    }

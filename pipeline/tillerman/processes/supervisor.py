@@ -1,6 +1,7 @@
 """A small process that runs one command, and ends its whole tree when it or the owner ends.
 
-Arguments: the owner's process id, then the command. SIGTERM ends the tree too.
+Arguments: the owner's process id, a file to date if the owner has died (or ""), then the command.
+SIGTERM ends the tree too.
 """
 
 import os
@@ -18,7 +19,7 @@ POLL_SECONDS = 0.25
 
 
 def main(arguments: list[str]) -> None:
-    owner, command = int(arguments[0]), arguments[1:]
+    owner, dated, command = int(arguments[0]), arguments[1], arguments[2:]
     over = threading.Lock()  # Not an Event, whose own lock a signal handler could find taken.
     over.acquire()
 
@@ -50,12 +51,17 @@ def main(arguments: list[str]) -> None:
     threading.Thread(target=wait, daemon=True).start()
     import psutil
 
+    is_orphan = True
     with suppress(psutil.Error):
         watched = psutil.Process(owner)
         while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
             if over.acquire(timeout=POLL_SECONDS):
+                is_orphan = False
                 break
     _end_tree(child.pid)
+    if dated and (is_orphan or os.getppid() != owner):
+        with suppress(OSError):
+            os.utime(dated)
     os._exit(code[0])
 
 
@@ -83,7 +89,10 @@ def _end_tree(leader: int) -> None:
                 alive = True
                 if force or process not in asked:
                     asked.add(process)
-                    process.kill() if force else process.terminate()
+                    if force:
+                        process.kill()
+                    elif process.name() != "bwrap":  # Its end would kill the command at once.
+                        process.terminate()
         if not alive:
             break
         time.sleep(0.002)

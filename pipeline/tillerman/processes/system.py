@@ -40,6 +40,24 @@ def join_command(command: Sequence[str]) -> str:
     return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
 
 
+def flush_to_disk(paths: Sequence[str]) -> None:
+    """Make files or folders of one disk outlast a loss of power. Missing ones are skipped."""
+    is_bulk = sys.platform == "linux" and len(paths) > 16  # One call for the whole disk is quicker.
+    for path in paths:
+        # Windows flushes only what is open for writing, and no folder.
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+            try:
+                if is_bulk:
+                    import ctypes
+
+                    if not ctypes.CDLL(None).syncfs(descriptor):
+                        return
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
 if sys.platform == "win32":
     DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
     SHELL_NAME = "PowerShell"
