@@ -15,6 +15,7 @@ from keyring.backends import fail
 from keyring.errors import KeyringLocked
 
 from tests.support.display import virtual_display
+from tests.support.folders import Worker
 from tests.support.server import Server
 from tillerman import Config, HttpProvider, Pipeline
 from tillerman.host.folders import Folders
@@ -181,6 +182,13 @@ def display():
 @pytest.fixture
 def host(home, closing):
     closing.push_async_callback((made := Host(Folders(home, home), Launch())).aclose)
+    return made
+
+
+@pytest.fixture
+def worker(host, server, closing):
+    """Not yet open on a folder."""
+    closing.push_async_callback((made := Worker(host, server)).chat.stop_everything)
     return made
 
 

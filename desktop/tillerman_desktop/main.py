@@ -6,6 +6,7 @@ import sys
 from tillerman_desktop.cli.arguments import parse
 
 _HELPERS = (
+    "tillerman.processes.relay",
     "tillerman.processes.supervisor",
     "tillerman.processes.validation",
     "tillerman.local.server",

@@ -39,6 +39,11 @@ def decode_text(data: bytes, name: str) -> TextFile:
     return TextFile(text, found.original_encoding or "utf-8", data[: len(data) - len(unmarked)])
 
 
+def is_document(start: bytes) -> bool:
+    """Whether a file that starts so is of a kind that holds text in a format of its own."""
+    return start.startswith((b"%PDF-", b"PK\3\4", b"\xd0\xcf\x11\xe0"))
+
+
 def load(path: Path) -> Document | Image:
     if path.exists() and not path.is_file():
         raise ConfigError(f"{path.name} is not a file.")

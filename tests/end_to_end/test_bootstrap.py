@@ -17,7 +17,7 @@ build-system = {requires = [], build-backend = "backend", backend-path = ["."]}
 name = "app"
 version = "1"
 dependencies = ["httpx>=1", "numpy>=1", "xllamacpp>=1"]
-optional-dependencies = {}
+optional-dependencies = {data = ["pandas>=1"]}
 """
 BACKEND = """
 import shutil
@@ -71,6 +71,7 @@ def test_it_goes_on_without_the_engine_where_only_that_has_no_build(bootstrap):
     done = bootstrap("xllamacpp")
     assert (done.returncode, done.stdout) == (0, "started\n"), done.stderr
     assert "xllamacpp, has no build for Linux" in done.stderr and "ERROR" not in done.stderr
+    assert "pandas has no build" in done.stderr
 
 
 def test_it_names_another_package_that_has_no_build(bootstrap):

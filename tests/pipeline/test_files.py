@@ -1,11 +1,11 @@
 import os
 import stat
 from functools import partial
-from pathlib import Path
 
 import pytest
 
 from tests.support import samples
+from tests.support.folders import fill
 from tests.support.script import Say, call
 from tillerman import Scope, builtin_tools
 from tillerman.host.chats import edits
@@ -214,7 +214,7 @@ async def test_a_turn_is_undone_to_the_same_bytes_and_redone(
     await undo(runs, redo=True)
     assert contents(workspace) == after
     (workspace / "over").write_text("the user's")
-    assert (await undo(runs)).left == ["over"]
+    assert (await undo(runs)).left == {"over": "it has been changed since"}
     assert (workspace / "over").read_text() == "the user's" and (workspace / "move").exists()
 
 
@@ -252,15 +252,15 @@ async def test_a_write_stopped_as_it_is_recorded_leaves_nothing_to_undo(
 async def test_of_a_batch_that_fails_halfway_only_the_moves_that_were_made_are_recorded(
     undo, use, store, workspace, monkeypatch
 ):
-    def rename(source, target):
-        if source.name == "b":
+    def rename(source, target, real=os.rename, **folders):
+        if source == "b":
             raise PermissionError(13, "Permission denied")
-        os.rename(source, target)
+        real(source, target, **folders)
 
     for name in "abc":
         (workspace / name).write_text(name)
     before = contents(workspace)
-    monkeypatch.setattr(Path, "rename", rename)
+    monkeypatch.setattr(os, "rename", rename)
     moves = [{"from": name, "to": f"{name}-folder/file"} for name in "abc"]
     assert "Permission denied" in await use("move_files", moves=moves)
     runs = [(await store.messages(Scope()))[0].run]
@@ -279,3 +279,82 @@ async def test_after_a_crash_undo_finds_out_whether_a_change_was_made(
     assert len((await undo(["r"])).changed) == was_made
     await undo(["r"], redo=True)
     assert (workspace / "a").exists() == was_made
+
+
+async def test_appending_replacing_all_and_reading_a_range(use, workspace):
+    (file := workspace / "a").write_bytes("\ufeffa\r\nb a\r\nc".encode())
+    await use("append_file", path="a", content="d")
+    await use("edit_file", path="a", old="a", new="\\1", all=True)
+    assert file.read_bytes() == "\ufeff\\1\r\nb \\1\r\nc\r\nd".encode()
+    wanted = "b \\1\nc\n\n[The file has 4 lines. To go on, read from line 4.]"
+    assert await use("read_file", path="a", line=2, last_line=3) == wanted
+    assert await use("read_file", path="a", line=4, last_line=9) == "d"
+    for _ in range(2):
+        await use("append_file", path="new", content="x")
+    assert (workspace / "new").read_text() == "x\nx\n"
+
+
+async def test_deleting_lists_what_goes_and_spares_what_a_link_leads_to(use, workspace):
+    fill(workspace, {"d/a": "x", "kept/b": "x", "data/c": "x"})
+    (workspace / "d/link").symlink_to("../kept")
+    shown = []
+    await use("delete_file", approve=lambda each: not shown.append(each.preview.body), path="d")
+    assert sorted(shown[0].split("\n")) == ["d/", "d/a (1 byte)", "d/link (link)"]
+    for path in (".", "..", "data", "missing"):
+        assert "Deleted" not in await use("delete_file", off_limits=[workspace / "data"], path=path)
+    assert sorted(map(str, contents(workspace))) == ["data", "data/c", "kept", "kept/b"]
+
+
+async def test_a_secret_asks_under_its_links_and_after_a_move(use, workspace):
+    fill(workspace, {"settings/plain": "hidden", ".aws/config": "hidden", "b/.env": "hidden"})
+    (workspace / ".env").symlink_to("settings/plain")
+    os.link(workspace / "b/.env", workspace / "twin")
+    asked, moves = [], [{"from": ".aws", "to": "free"}]
+    await use("move_files", approve=lambda each: not asked.append(each), moves=moves)
+    await use("move_files", moves=[{"from": "free/config", "to": "notes"}])
+    assert asked[0].preview.sensitive
+    for path in (".env", "settings/plain", "twin", "notes"):
+        assert "denied" in await use("read_file", approve=lambda _: False, path=path)
+    assert (await use("search_files", pattern="hidden")).startswith("No matches.")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "postgres://db/hidden"),
+        ("SENTRY_DSN", "https://hidden@errors.example/1"),
+        ("MYSQL_PWD", "hidden"),
+        ("INDEX", "https://me:hidden@packages.example/"),
+        ("STORAGE", "Name=a;AccountKey=hidden"),
+    ],
+)
+async def test_the_shell_gets_no_connection_secret(use, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # It holds this test's parameters.
+    monkeypatch.setenv("DOCS_URL", "https://docs.example/")
+    assert "hidden" not in (result := await use("shell", command="env")) and "DOCS_URL" in result
+
+
+async def test_odd_names_and_output_are_escaped_with_a_word_and_can_be_used(use, workspace):
+    fill(
+        workspace,
+        {os.fsdecode(b"caf\xe9"): "one", "two\nlines": "two", "re\u0301sume\u0301": "three"},
+    )
+    listed = await use("list_files")
+    assert "caf\\xe9 (" in listed and "two\\x0alines" in listed and "Use it as shown" in listed
+    for path, text in {"caf\\xe9": "one", "two\\x0alines": "two", "r\xe9sum\xe9": "three"}.items():
+        assert await use("read_file", path=path) == text
+        await use("edit_file", path=path, old=text, new="edited")
+    assert [file.read_text() for file in workspace.iterdir()] == ["edited"] * 3
+    output = await use("shell", command="printf 'caf\\xe9 \\xc3\\xa9\\0\\xc3'")
+    assert output.startswith("caf\\xe9 é\\x00\\xc3\n") and "not all UTF-8" in output
+
+
+async def test_an_edit_keeps_a_link_and_attributes_and_names_a_split_hard_link(use, workspace):
+    fill(workspace, {"a": "one"})
+    (workspace / "link").symlink_to("a")
+    os.link(workspace / "a", workspace / "twin")
+    os.setxattr(workspace / "a", "user.tag", b"red")
+    result = await use("edit_file", path="link", old="one", new="two")
+    assert "link is a link to it" in result and "other names keep the old content" in result
+    assert (workspace / "link").is_symlink() and os.getxattr(workspace / "a", "user.tag") == b"red"

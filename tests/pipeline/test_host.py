@@ -111,6 +111,8 @@ def test_an_address_that_may_hold_a_secret_is_not_stored(address, kept):
 def test_a_pattern_in_a_spec_gives_the_tools_that_match(host):
     loader = spec_loader(host)
     assert {t.name for t in loader.tool_source("*_file")()} == {
+        "append_file",
+        "delete_file",
         "read_file",
         "write_file",
         "edit_file",

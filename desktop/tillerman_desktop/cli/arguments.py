@@ -18,7 +18,7 @@ def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
     arguments = parser.parse_args(words)
     given = vars(arguments)
     is_named = "session" in given or (arguments.command == "resume" and "continues" in given)
-    if arguments.command in ("resume", "show", "undo") and not is_named:
+    if arguments.command in ("resume", "show", "undo", "changes") and not is_named:
         parser.error(f"{arguments.command} needs --session")
     values = {name: given[name] for name in Launch.__dataclass_fields__ if name in given}
     values["limits"] = {name: given[name] for name in _LIMITS if name in given}
@@ -55,6 +55,7 @@ def _parser() -> ArgumentParser:
     undo = command("undo", "revert the latest turn's changes to files")
     undo("--redo", action="store_true", help="make them again")
     undo("--skip", type=_number(int, 0), default=0, metavar="N", help="pass over N such turns")
+    command("changes", "print the latest turn's changes to files, as a diff")
     command("check", "validate a spec", run)("file", type=_path)
     command("import", "import an export of ChatGPT, Claude or Tillerman")("file", type=_path)
     export = command("export", "print one conversation, or without --session all")
@@ -78,6 +79,8 @@ def _add_run_options(add: Callable[..., Any]) -> None:
     add("--max-retries", type=_number(int, 0), metavar="N")
     add("--max-cost", type=_number(float, 0), metavar="DOLLARS")
     add("--workspace", type=_folder, metavar="DIR", help="the folder for file tools and the shell")
+    modes = "look only; ask first (the default); or work freely, confined to the folder"
+    add("--mode", type=str.lower, choices=("read-only", "ask", "auto"), help=modes)
     add("--allow", action="append", metavar="TOOL", help="run it without asking (repeatable)")
     add("--mcp-config", type=_path, metavar="FILE", help="MCP servers, as JSON")
     add("--spec", type=_path, metavar="FILE", help="agents and workflows, as YAML")

@@ -13,18 +13,16 @@ from pathlib import Path
 
 from tillerman.cancellation import CancellationToken, Cancelled
 from tillerman.errors import ConfigError, TillermanError
-from tillerman.host.chats import edits
 from tillerman.host.chats.runners import spec_loader
-from tillerman.host.chats.session import ChatSession
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
 from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.records import Scope
-from tillerman.tools.changes import NOT_COVERED
+from tillerman_desktop.cli import changes
 from tillerman_desktop.cli.running import run_turn
-from tillerman_desktop.cli.terminal import say, write, write_json
+from tillerman_desktop.cli.terminal import report, say, write
 
 
 def run_command(arguments: Namespace, launch: Launch) -> int:
@@ -76,10 +74,6 @@ async def _run(host: Host, arguments: Namespace) -> int:
         await host.aclose()
 
 
-def _report(arguments: Namespace, fields: object, text: str) -> None:
-    write_json(fields) if arguments.json else write(f"{text}\n")
-
-
 async def _existing_scope(host: Host) -> Scope:
     scope = Scope(host.launch.app, host.launch.user, host.launch.session or "")
     if await host.store.describe(scope, "attached"):
@@ -90,7 +84,7 @@ async def _existing_scope(host: Host) -> Scope:
 async def _sessions(host: Host, arguments: Namespace) -> None:
     for info in await host.store.sessions(host.launch.app, host.launch.user):
         fields = {"session": info.session, "title": info.title}
-        _report(arguments, fields, f"{info.session}  {info.title}")
+        report(arguments, fields, f"{info.session}  {info.title}")
 
 
 async def _show(host: Host, arguments: Namespace) -> None:
@@ -99,32 +93,22 @@ async def _show(host: Host, arguments: Namespace) -> None:
             text = message.text + "".join(result.content for result in message.results)
             calls = "".join(f"\n→ {call.name} {call.arguments_json}" for call in message.calls)
             fields = {"role": message.role, "text": text}
-            _report(arguments, fields, f"{message.role}: {text}{calls}\n")
+            report(arguments, fields, f"{message.role}: {text}{calls}\n")
 
 
 async def _search(host: Host, arguments: Namespace) -> None:
     app, user = host.launch.app, host.launch.user
     for hit in await host.store.search(arguments.text, app, user, limit=200):
         fields = {"session": hit.session, "title": hit.title, "text": hit.text}
-        _report(arguments, fields, f"{hit.session}  {hit.title}\n  {hit.text}")
+        report(arguments, fields, f"{hit.session}  {hit.title}\n  {hit.text}")
 
 
 async def _undo(host: Host, arguments: Namespace) -> None:
-    scope, redo = await _existing_scope(host), arguments.redo
-    runs = await host.store.changing_runs(scope, undone=redo)
-    runs = (runs if redo else runs[::-1])[arguments.skip :]
-    chat = ChatSession(host, scope)
-    reversal = await edits.undo(chat, runs[:1], redo)
-    while reversal.withdrawn and not (reversal.changed or reversal.left):  # It changed nothing.
-        reversal = await edits.undo(chat, (runs := runs[1:])[:1], redo)
-    done = list(dict.fromkeys(change.path for change in reversal.changed))
-    lines = [f"{'Redid' if redo else 'Reverted'} {path}" for path in done]
-    lines += [f"Left {path} alone: it has been changed since." for path in reversal.left]
-    if reversal.left and runs[1:]:
-        lines.append(f"To go on to the next turn, add --skip {arguments.skip + 1}.")
-    nothing = f"There is nothing to {'redo' if redo else 'undo'}."
-    text = "\n".join([*lines, NOT_COVERED]) if runs else nothing
-    _report(arguments, {"reverted": done, "left": reversal.left}, text)
+    await changes.undo(host, await _existing_scope(host), arguments)
+
+
+async def _changes(host: Host, arguments: Namespace) -> None:
+    await changes.changes(host, await _existing_scope(host), arguments)
 
 
 async def _check(host: Host, arguments: Namespace) -> None:
@@ -133,20 +117,20 @@ async def _check(host: Host, arguments: Namespace) -> None:
         say(f"warning: {warning}")
     warnings = list(map(str, spec.warnings))
     fields = {"agents": list(spec.agents), "workflows": list(spec.workflows), "warnings": warnings}
-    _report(arguments, fields, f"OK: {len(spec.agents)} agents, {len(spec.workflows)} workflows.")
+    report(arguments, fields, f"OK: {len(spec.agents)} agents, {len(spec.workflows)} workflows.")
 
 
 async def _import(host: Host, arguments: Namespace) -> None:
     from tillerman.transfer.importing import Report, import_file
 
-    def progress(report: Report) -> None:
+    def progress(so_far: Report) -> None:
         if sys.stderr.isatty():
-            print(f"{report.share:4.0%}", end="\r", file=sys.stderr)
+            print(f"{so_far.share:4.0%}", end="\r", file=sys.stderr)
 
     app, user = host.launch.app, host.launch.user
-    report = await import_file(host.store, Path(arguments.file), app, user, progress)
-    fields = {name: value for name, value in asdict(report).items() if name != "share"}
-    _report(arguments, fields, str(report))
+    result = await import_file(host.store, Path(arguments.file), app, user, progress)
+    fields = {name: value for name, value in asdict(result).items() if name != "share"}
+    report(arguments, fields, str(result))
 
 
 async def _export(host: Host, arguments: Namespace) -> None:
@@ -167,7 +151,7 @@ async def _doctor(host: Host, arguments: Namespace) -> None:
 
     async for finding in examine(host):
         mark = "ok" if finding.ok else "!!"
-        _report(arguments, finding._asdict(), f"{mark}  {finding.check}: {finding.detail}")
+        report(arguments, finding._asdict(), f"{mark}  {finding.check}: {finding.detail}")
 
 
 _COMMANDS = {
@@ -175,6 +159,7 @@ _COMMANDS = {
     "show": _show,
     "search": _search,
     "undo": _undo,
+    "changes": _changes,
     "check": _check,
     "import": _import,
     "export": _export,

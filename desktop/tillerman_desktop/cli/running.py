@@ -7,7 +7,7 @@ import time
 from argparse import Namespace
 
 from tillerman import events
-from tillerman.cancellation import CancellationToken, Cancelled
+from tillerman.cancellation import CancellationToken, Cancelled, mark_retrieved
 from tillerman.documents import MAX_FILE_BYTES, decode_text
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
@@ -28,6 +28,7 @@ from tillerman.threads import in_thread
 from tillerman_desktop.cli.terminal import say, write, write_json
 
 SERVER_SECONDS = 20
+ACTIVITY_SECONDS = 1
 _EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 130}
 
 
@@ -37,7 +38,7 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     chat = ChatSession(host, Scope(launch.app, launch.user, await _session_name(host)), token)
     chat.follows_last_turn = launch.continues
     chat.is_attended = bool(sys.stdin and sys.stdin.isatty())
-    chat.shows_forms = False
+    chat.shows_forms = chat.keeps_working_freely = False
     chat.subscribers.add(printer.show)
     host.downloads.progressed.add(_Progress())
     host.server_seconds = SERVER_SECONDS
@@ -50,11 +51,16 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
             else:
                 _check_resumable(chat)
             await host.start()
-        answering = asyncio.create_task(_answer_approvals(chat))
+        helpers = asyncio.gather(_answer_approvals(chat), _report_activity(chat))
         try:
             outcome = await (chat.send(draft) if arguments.command == "ask" else chat.resume())
         finally:
-            answering.cancel()
+            helpers.cancel()
+            for job in chat.access.jobs.running():
+                say(f"Stopping the background command {job.command[:200]}")
+            await chat.stop_everything()
+            await asyncio.wait([helpers])
+            mark_retrieved(helpers)
     except Cancelled as cancel:
         outcome = events.Outcome("cancelled", chat.scope.session, "", reason=cancel.reason)
         printer.show(outcome)
@@ -135,6 +141,15 @@ class _Progress:
         self._said = time.monotonic()
 
 
+async def _report_activity(chat: ChatSession) -> None:
+    """Say what a call is waiting for, such as the first scan of a large folder."""
+    said = ""
+    while True:
+        await asyncio.sleep(ACTIVITY_SECONDS)
+        if (activity := chat.access.activity) not in ("", said):
+            say(said := activity)
+
+
 async def _answer_approvals(chat: ChatSession) -> None:
     """Ask on the terminal about each call that waits, one at a time."""
     changed, asked = asyncio.Event(), None
@@ -147,12 +162,20 @@ async def _answer_approvals(chat: ChatSession) -> None:
             continue
         asked, preview = approval, approval.preview
         always = f", a = always ({preview.grant_label})" if preview.grant else ""
-        say("\n".join(filter(None, (f"\n{approval.tool}:", preview.body, preview.warning))))
-        say(f"Allow? y = yes{always}, n = no, or type a reason: ", end="")
+        later = chat.pending.later[approval.key]
+        for each in (approval, *later):
+            title = f"\n{each.tool}:" if each is approval else f"\nThen {each.tool}:"
+            say("\n".join(filter(None, (title, each.preview.body, each.preview.warning))))
+        first, every = (
+            (" to the first", f", all = yes to all {len(later) + 1}") if later else ("", "")
+        )
+        say(f"Allow? y = yes{first}{every}{always}, n = no, or type a reason: ", end="")
         typed = (await in_thread(os.read, 0, 4096)).decode(errors="replace").strip()
         word = typed.lower()
-        allow, reason = word in ("y", "yes", "a", "always"), "" if word in ("n", "no") else typed
-        chat.pending.answer(approval.key, ApprovalAnswer(allow, word in ("a", "always"), reason))
+        allow = word in ("y", "yes", "a", "always") or (word == "all" and bool(later))
+        reason = "" if word in ("n", "no") else typed
+        answer = ApprovalAnswer(allow, word in ("a", "always"), reason, allow and word == "all")
+        chat.pending.answer(approval.key, answer)
 
 
 class _Printer:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from argparse import Namespace
 from typing import Any
 
 from tillerman_desktop.plain_text import escape_controls
@@ -20,3 +21,8 @@ def say(text: str, end: str = "\n") -> None:
 def write_json(value: Any) -> None:
     sys.stdout.write(json.dumps(value) + "\n")
     sys.stdout.flush()
+
+
+def report(arguments: Namespace, fields: object, text: str) -> None:
+    """Print one result: its fields with --json, and else its text."""
+    write_json(fields) if arguments.json else write(f"{text}\n")

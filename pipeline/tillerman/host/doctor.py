@@ -39,6 +39,8 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     keyring = await in_thread(keyring_name)
     yield Finding("keyring", bool(keyring), keyring or "none: keys come from the environment")
     yield Finding("display", bool(system.display()), system.display() or "none: no window can open")
+    problem = await host.sandbox.test()
+    yield Finding("confinement", not problem, problem or "it has passed its self-test")
     present = [model.id for model in catalogue() if host.local.has(model)]
     models = (", ".join(present) or "none downloaded") if host.local.has_engine else NO_ENGINE
     yield Finding("built-in models", host.local.has_engine, models)

@@ -13,7 +13,9 @@ from tillerman.host.providers import Providers
 from tillerman.host.secrets import Secrets
 from tillerman.host.settings import SettingsFile
 from tillerman.host.toolbox import Toolbox
+from tillerman.host.undo_copies import UndoCopies
 from tillerman.local.models import LocalModels
+from tillerman.processes.sandbox import Sandbox
 from tillerman.providers.prices import PriceList
 from tillerman.store.app_store import AppStore
 from tillerman.threads import in_thread
@@ -32,6 +34,8 @@ class Host:
         self.settings = SettingsFile(folders.settings, changed)
         self.secrets = Secrets()
         self.store = AppStore(folders.database)
+        self.undo = UndoCopies(self.store, self.settings, folders)
+        self.sandbox = Sandbox()
         self.local = LocalModels(folders.models, changed)
         self.downloads = Downloads(self.local)
         prices = PriceList(folders.data / "prices.json")
@@ -69,5 +73,6 @@ class Host:
 
     async def aclose(self) -> None:
         services = self.servers, self.downloads, self.local, self.providers
-        await asyncio.gather(*(each.aclose() for each in services))
+        await asyncio.gather(*(each.aclose() for each in services), self.undo.trackers.aclose())
+        await self.sandbox.aclose()
         await self.store.aclose()

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import parse_qsl
 
 MODEL_FLAGS = ("provider", "base_url", "model", "context_window")
 AGENT_FLAGS = ("spec", "agent", "variables")
 CHAT_FLAGS = (*MODEL_FLAGS, *AGENT_FLAGS, "workspace")
 """The flags that say where a chat runs. They stay with it."""
-_PASSING = ("app", "user", "session", "continues", "allow", "mcp_config")
+_PASSING = ("app", "user", "session", "continues", "allow", "mode", "mcp_config")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +27,7 @@ class Launch:
     preset: str | None = None
     limits: dict[str, Any] = field(default_factory=dict)
     workspace: str | None = None
+    mode: Literal["read-only", "ask", "auto"] | None = None
     allow: tuple[str, ...] = ()
     mcp_config: str | None = None
     spec: str | None = None

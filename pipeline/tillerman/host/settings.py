@@ -1,6 +1,7 @@
 """The settings file. Its keys are a stored format: add to them, never change them."""
 
 import asyncio
+import math
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -66,6 +67,16 @@ class WebSettings:
 
 
 @dataclass(frozen=True, slots=True)
+class UndoSettings:
+    max_gb: float = 5
+    """The size cap of the copies that undo keeps."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.max_gb < math.inf:
+            raise ConfigError("The size limit, max_gb, must be above zero.")
+
+
+@dataclass(frozen=True, slots=True)
 class CommandSettings:
     name: str
     command: tuple[str, ...]
@@ -101,6 +112,7 @@ class Settings:
     commands: dict[str, CommandSettings] = field(default_factory=dict)
     mcp: dict[str, McpServer] = field(default_factory=dict)
     web: WebSettings = field(default_factory=WebSettings)
+    undo: UndoSettings = field(default_factory=UndoSettings)
     limits: Limits = field(default_factory=Limits)
 
 

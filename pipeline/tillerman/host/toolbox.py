@@ -47,7 +47,9 @@ class Toolbox:
         for point in entry_points(group=ENTRY_POINTS):
             try:
                 tool = ToolRegistry().add(point.load())
-                self._plugins.append(replace(tool, policy="ask", source="plugin"))
+                self._plugins.append(
+                    replace(tool, policy="ask", source="plugin", changes_folder=not tool.read_only)
+                )
             except Exception as error:
                 self.problems.append(f"The plug-in tool {point.name} cannot be loaded: {error}")
         self._own = None
@@ -57,7 +59,10 @@ class Toolbox:
         now = self._settings.now
         if self._own is None or self._own[0] is not now:
             commands = [command.tool() for command in now.commands.values()]
-            self._own = now, [*self._builtins(now.web), *commands, *self._plugins]
+            named = {
+                tool.name: tool for tool in (*self._builtins(now.web), *commands, *self._plugins)
+            }
+            self._own = now, list(named.values())  # The user's own replace a newer built-in one.
         connections = self._servers.connections.values()
         return [*self._own[1], *(tool for each in connections for tool in each.tools)]
 

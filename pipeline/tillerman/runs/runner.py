@@ -23,6 +23,7 @@ from tillerman.state import State, net_change
 from tillerman.store.conversation import Conversation
 from tillerman.store.protocols import AppStateStore, ConversationStore, UserStateStore
 from tillerman.store.sqlite import SqliteStore
+from tillerman.tools.access import FolderAccess
 from tillerman.tools.tool import Approve, Elicit
 
 
@@ -46,6 +47,8 @@ class RunOptions(TypedDict, total=False):
     """The id of a user's message: answer it anew, or with a message, replace it. Both branch."""
     metadata: Mapping[str, Any]
     """JSON that is stored with the run."""
+    _access: FolderAccess
+    """The app's own: a chat's mode, undo and confinement. It is no part of the public API."""
 
 
 class Runner(ABC):
@@ -170,6 +173,7 @@ async def make_tree(
         elicit=options.get("elicit"),
         workspace=Path(folder).expanduser().absolute() if folder else None,
         off_limits=options.get("off_limits", ()),
+        access=options.get("_access"),
         variables=options.get("variables", {}),
         shared_state=shared,
         earlier_cost=journal.conversation.spent() - record.spent,

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -18,7 +18,8 @@ from tillerman.outcome import Halt
 from tillerman.records import TOKENS_PER_DOLLAR, Scope, Span
 from tillerman.runs.journal import Journal
 from tillerman.store.protocols import ConversationStore
-from tillerman.tools.tool import Approve, Elicit
+from tillerman.tools.access import FolderAccess
+from tillerman.tools.tool import Approval, Approve, Elicit
 
 log = logging.getLogger("tillerman")
 UNKNOWN_PRICE = "The model's price is unknown"
@@ -55,6 +56,9 @@ class Tree:
     """The cost of the session's other runs."""
     tokens: dict[str, CancellationToken] = field(default_factory=dict)
     """The cancellation tokens of the runs and calls under way, by run id or call key."""
+    access: FolderAccess | None = None
+    upcoming: dict[str, Callable[[], Awaitable[list[Approval]]]] = field(default_factory=dict)
+    """For each call that waits for approval: what the later calls of its reply would ask."""
     pausing: bool = False
     _noticed: set[str] = field(default_factory=set)
 

@@ -18,7 +18,16 @@ Facts = Mapping[str, str]
 
 def current(turn: Turn, offered: Iterable[Tool]) -> Facts:
     guidance = {tool.source: tool.instructions for tool in offered if tool.instructions}
-    return {**turn.setup.facts, **guidance}
+    return {**turn.setup.facts, **guidance, **_reversals(turn)}
+
+
+def _reversals(turn: Turn) -> Facts:
+    """What the user has undone or redone, of the turns on this branch."""
+    if not (reversals := turn.tree.access.reversals if turn.tree.access else {}):
+        return {}
+    *_, root = turn.run.lineage()
+    runs = {root.id, *(message.run for message in root.thread if not message.opens_turn)}
+    return {f"undo {run}": text for run, text in reversals.items() if run in runs}
 
 
 def record(turn: Turn) -> None:

@@ -9,6 +9,7 @@ from tillerman.messages import ToolSpec
 from tillerman.schemas import object_schema
 from tillerman.stages import budget
 from tillerman.stages.turn import Turn
+from tillerman.tools.modes import in_mode
 from tillerman.tools.tool import Tool, ToolContext
 
 LOADED = "__loaded_tools"
@@ -24,9 +25,10 @@ def specs(tools: Mapping[str, Tool]) -> list[ToolSpec]:
 
 def usable(turn: Turn) -> dict[str, Tool]:
     """Return the tools that may be called now. Settings can change between any two steps."""
+    own, access = turn.setup.tools, turn.tree.access
     tools = {
         tool.name: tool
-        for tool in turn.setup.tools
+        for tool in (in_mode(own, access) if access else own)
         if tool.policy != "deny" and (turn.tree.workspace or not tool.needs_workspace)
     }
     for tool in [tool for tool in tools.values() if not tool.on_demand][ALWAYS_OFFERED:]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 from tillerman import threads
@@ -13,14 +14,19 @@ from tillerman.cancellation import Cancelled, mark_retrieved, uninterrupted
 from tillerman.clock import Clock
 from tillerman.errors import StoreError, TillermanError, ToolError
 from tillerman.events import ToolFinished, ToolProgress, ToolStarted
+from tillerman.folder.restore import never_made
 from tillerman.messages import Message, ToolCall, ToolResult
 from tillerman.outcome import Halt
 from tillerman.records import CallRecord, FileChange, Preview, call_key
 from tillerman.runs.opening import NOT_RUN, UNKNOWN
 from tillerman.stages import budget, offer
+from tillerman.stages.approval import needs_approval, plain_preview, preview_of, with_warning
+from tillerman.stages.covering import Covering
 from tillerman.stages.turn import Turn
-from tillerman.tools.changes import never_made
+from tillerman.tools.access import FolderContext
 from tillerman.tools.functions import as_output, invoke
+from tillerman.tools.modes import is_withheld
+from tillerman.tools.python import with_saved_images
 from tillerman.tools.registry import argument_problem
 from tillerman.tools.tool import (
     Approval,
@@ -28,17 +34,19 @@ from tillerman.tools.tool import (
     Elicitation,
     PartialApproval,
     Tool,
-    ToolContext,
     ToolOutput,
 )
 
 CallEnding = Literal["done", "failed", "denied", "cancelled", "not run", "unknown"]
+MOST_UPCOMING = 50
+UPCOMING_SECONDS = 0.5
+"""Past this, later calls are shown by their arguments, so that the approval is not held up."""
 CLEAN_UP_SECONDS = 0.7
 """How long a cancelled handler has before it is abandoned."""
 
 
 @dataclass(kw_only=True)
-class CallContext(ToolContext):
+class CallContext(FolderContext):
     """The `ToolContext` of a call within a run."""
 
     call: "Call"
@@ -89,6 +97,8 @@ class Call:
         self.clock = Clock()
         self.loop = asyncio.get_running_loop()
         self.signature: tuple[str, ...] = ()
+        self.later: Sequence[Call] = ()
+        """The calls of the same reply that come after this one."""
         self._call = call
         self._tool: Tool | None = None
         self._partial: PartialApproval | None = None
@@ -159,27 +169,22 @@ class Call:
         if tool is None:
             names = ", ".join(offer.offer(turn, shortened=False)) or "none"
             raise _CallFailed(f"There is no tool {call.name!r} here. The tools are: {names}.")
-        context = CallContext(
-            token=self.token,
-            state=turn.state.fork(),
-            scope=turn.scope,
-            workspace=turn.tree.workspace,
-            off_limits=turn.tree.off_limits,
-            messages=turn.messages,
-            sees_images=turn.info.images is not False,
-            page_size=max(turn.result_limit * (budget.BYTES_PER_TOKEN - 1), 200),
-            call=self,
-        )
-        context.state.take_change()
+        context = self._context()
+        covering = Covering(turn.tree, tool, context, partial(self._confirm_despite, tool, context))
         try:
             if problem := await argument_problem(tool, call.arguments):
                 raise ToolError(problem)
-            await self._get_approval(tool, context)
-            await self.advance(status="started")
-            self.token.check()
-            if isinstance(value := await self._run(tool, context), Denial):
-                raise ToolError(_denied(value))
+            await self._get_approval(tool, context, covering)
+            async with covering.around(context.recorded):
+                await self.advance(status="started")
+                self.token.check()
+                if isinstance(value := await self._run(tool, context), Denial):
+                    raise ToolError(_denied(value))
             output = as_output(value)
+            if context.shows_images and covering.changes:
+                output = await threads.in_thread(
+                    with_saved_images, output, context, covering.changes
+                )
             if self._partial:
                 output = replace(output, text=f"{output.text} {self._partial.note}")
             change = context.state.take_change()
@@ -192,31 +197,89 @@ class Call:
         turn.state.merge(change, private=True)
         return output
 
-    async def _get_approval(self, tool: Tool, context: CallContext) -> None:
-        tree, arguments = self.turn.tree, self._call.arguments
+    def _context(self) -> CallContext:
+        turn, access = self.turn, self.turn.tree.access
+        context = CallContext(
+            token=self.token,
+            state=turn.state.fork(),
+            scope=turn.scope,
+            workspace=turn.tree.workspace,
+            off_limits=turn.tree.off_limits,
+            messages=turn.messages,
+            sees_images=turn.info.images is not False,
+            page_size=max(turn.result_limit * (budget.BYTES_PER_TOKEN - 1), 200),
+            access=access,
+            mode=access.mode() if access else "ask",
+            call=self,
+        )
+        context.state.take_change()
+        return context
+
+    async def _get_approval(self, tool: Tool, context: CallContext, covering: Covering) -> None:
         if tool.preview is None and tool.policy == "allow":
             return
         decision: object = True
         entered_before = self.record.status in ("started", "asking")
         while True:
-            preview = await _preview(tool, context, arguments)
+            preview = await preview_of(tool, context, self._call.arguments)
             if preview == context.approved:
                 if isinstance(decision, PartialApproval):
                     self._partial = decision
-                    context.approved = await _preview(tool, context, decision.arguments)
+                    context.approved = await preview_of(tool, context, decision.arguments)
                 return
             context.approved = preview
-            if entered_before or (tool.policy == "allow" and not preview.sensitive):
+            if entered_before or not needs_approval(tool, context, preview):
                 return
-            if tree.approve is None:
-                raise ToolError("This call needs the user's approval, and nobody can be asked.")
-            await self.advance(status="approving")
+            decision = await self._ask(tool, with_warning(preview, await covering.warning()))
+            if context.access and is_withheld(tool, context.access.mode()):
+                raise ToolError("The chat is now set to look only, so this was not run.")
+
+    async def _confirm_despite(self, tool: Tool, context: CallContext, warning: str) -> None:
+        preview = context.approved or plain_preview(tool, self._call.arguments)
+        await self._ask(tool, replace(preview, warning=warning, grant="", sensitive=True))
+
+    async def _ask(self, tool: Tool, preview: Preview) -> object:
+        """Return the user's approval. Raises `ToolError` for a denial."""
+        tree = self.turn.tree
+        if tree.approve is None:
+            raise ToolError("This call needs the user's approval, and nobody can be asked.")
+        await self.advance(status="approving")
+        tree.upcoming[self.key] = self._upcoming
+        try:
             with tree.clock.stopped():
-                request = Approval(tool.name, arguments, preview, self.key)
+                request = Approval(tool.name, self._call.arguments, preview, self.key)
                 decision = await threads.call(tree.approve, request)
-            if not decision:
-                reason = getattr(decision, "reason", "")
-                raise ToolError(f"The user denied this call. {reason}".strip())
+        finally:
+            del tree.upcoming[self.key]
+        if not decision:
+            reason = getattr(decision, "reason", "")
+            raise ToolError(f"The user denied this call. {reason}".strip())
+        return decision
+
+    async def _upcoming(self) -> list[Approval]:
+        """The approvals that the later calls would ask for, if they ran now."""
+        tools, found, about_undo = offer.usable(self.turn), [], None
+        late = time.monotonic() + UPCOMING_SECONDS
+        for other in self.later:
+            call, context = other._call, other._context()
+            if not (tool := tools.get(call.name)) or call.problem or other.signature:
+                continue
+            preview = replace(plain_preview(tool, call.arguments), grant="", contained=True)
+            with suppress(Exception):  # It may rest on what an earlier call is still to do.
+                if time.monotonic() < late and not await argument_problem(tool, call.arguments):
+                    preview = await preview_of(tool, context, call.arguments)
+            if needs_approval(tool, context, preview):
+                if tool.changes_folder:
+                    covering = Covering(
+                        self.turn.tree,
+                        tool,
+                        context,
+                        partial(other._confirm_despite, tool, context),
+                    )
+                    about_undo = await covering.warning() if about_undo is None else about_undo
+                    preview = with_warning(preview, about_undo)
+                found.append(Approval(tool.name, call.arguments, preview, other.key))
+        return found
 
     async def _run(self, tool: Tool, context: CallContext) -> Any:
         call, turn = self._call, self.turn
@@ -287,11 +350,3 @@ def ending_of(result: ToolResult) -> CallEnding:
 
 def _denied(denial: Denial) -> str:
     return f"This call was denied. {denial.reason}".strip()
-
-
-async def _preview(tool: Tool, context: ToolContext, arguments: dict[str, Any]) -> Preview:
-    if tool.preview:
-        preview: Preview = await threads.call(tool.preview, context, **arguments)
-        return preview
-    body = json.dumps(arguments, indent=2, ensure_ascii=False)
-    return Preview(body, grant=f"tool:{tool.name}", grant_label=tool.name)

@@ -8,7 +8,7 @@ from tillerman.cancellation import wait_for_all
 from tillerman.messages import Message, ToolCall
 from tillerman.outcome import Halt
 from tillerman.stages import offer
-from tillerman.stages.tool_call import Call
+from tillerman.stages.tool_call import MOST_UPCOMING, Call
 from tillerman.stages.turn import Turn
 from tillerman.tools.titles import title_of
 
@@ -20,6 +20,8 @@ async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> No
     """Run a reply's calls: neighbouring read-only ones concurrently, and the others in order."""
     tools = offer.usable(turn)
     waiting = [Call(turn, reply, call) for call in calls]
+    for position, each in enumerate(waiting, 1):
+        each.later = waiting[position : position + MOST_UPCOMING]
     try:
         for together, group in groupby(
             waiting, lambda c: c.name in tools and tools[c.name].read_only

@@ -1,85 +1,60 @@
 """Tools that run programs: the shell, and commands that the user defines."""
 
-import asyncio
-import codecs
 import json
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from tillerman.errors import ConfigError, ToolError
-from tillerman.processes import spawn, system
+from tillerman.processes import system
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
-from tillerman.threads import in_thread
+from tillerman.tools import confinement
+from tillerman.tools.access import folder_context
+from tillerman.tools.confinement import UNCONFINED, Request
+from tillerman.tools.programs import Program, run_program, start_program
 from tillerman.tools.tool import Tool, ToolContext
 
-KEPT_CHARACTERS = 100_000
-"""How many characters are kept from each end of a program's output."""
-LIVE_CHARACTERS = 8000
-LIVE_SECONDS = 0.05
-UNCONFINED = (
-    "This is not confined to the workspace: it can do whatever you can, and undo does not cover it."
-)
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_EXACT = "this exact command"
 
 
-async def run_program(context: ToolContext, command: Sequence[str]) -> str:
-    environment = await in_thread(spawn.environment_without_secrets)
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    head, tail, unshown, size = "", "", "", 0
-    timer: asyncio.TimerHandle | None = None
-
-    def show() -> None:
-        nonlocal unshown, timer
-        context.progress(unshown)
-        unshown, timer = "", None
-
-    folder = context.workspace or Path.home()
-    options = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT, "env": environment}
-    try:
-        async with spawn.supervised(command, cwd=folder, **options) as process:
-            assert process.stdout
-            while chunk := await process.stdout.read(1 << 16):
-                text = decoder.decode(chunk)
-                room, size = KEPT_CHARACTERS - len(head), size + len(text)
-                head, tail = head + text[:room], (tail + text[room:])[-KEPT_CHARACTERS:]
-                unshown = (unshown + text)[-LIVE_CHARACTERS:]
-                timer = timer or asyncio.get_running_loop().call_later(LIVE_SECONDS, show)
-            code = await process.wait()
-    finally:
-        if timer:
-            timer.cancel()
-    missing = size - len(head) - len(tail)
-    output = head + (f"\n[{missing:,} characters were dropped here.]\n" if missing else "") + tail
-    if code:
-        raise ToolError(f"{output.rstrip()}\n[Exit code {code}]".lstrip())
-    return output or "(No output.)"
+async def _shell(
+    context: ToolContext, /, command: str, background: bool = False, **request: Any
+) -> str:
+    program, within = (
+        Program(system.shell_command(command), Request(**request)),
+        folder_context(context),
+    )
+    return await (
+        start_program(within, program, command) if background else run_program(within, program)
+    )
 
 
-async def _shell(context: ToolContext, /, command: str) -> str:
-    return await run_program(context, system.shell_command(command))
-
-
-def _preview(context: ToolContext, /, command: str) -> Preview:
+def _preview(
+    context: ToolContext, /, command: str, background: bool = False, **request: Any
+) -> Preview:
     grant = f"command:{context.workspace}:{command}"
-    return Preview(command, warning=UNCONFINED, grant=grant, grant_label="this exact command")
+    preview = confinement.preview(
+        folder_context(context), command, Request(**request), grant, _EXACT
+    )
+    lasting = " It goes on in the background until it ends or you stop it." * background
+    return replace(preview, warning=(preview.warning + lasting).strip())
 
 
 SHELL = Tool(
     "shell",
     f"Run a {system.SHELL_NAME} command in the workspace. It gets no input, and whatever it "
-    "leaves running in the background is ended with it.",
+    "leaves running is ended with it.",
     object_schema({"command": {"type": "string"}}),
     _shell,
     policy="ask",
     preview=_preview,
     source="built-in",
     needs_workspace=True,
+    changes_folder=True,
 )
 
 
@@ -116,14 +91,23 @@ def command_tool(
         return arguments
 
     async def handler(context: ToolContext, /, **values: Any) -> str:
-        return await run_program(context, filled(values))
+        return await run_program(folder_context(context), Program(filled(values)))
 
     def preview(context: ToolContext, /, **values: Any) -> Preview:
-        return _preview(context, shlex.join(filled(values)))
+        line = shlex.join(filled(values))
+        grant = f"command:{context.workspace}:{line}"
+        return Preview(line, warning=UNCONFINED, grant=grant, grant_label=_EXACT)
 
     schema = object_schema(
         {p.name: {"type": p.type, "description": p.description} for p in parameters}
     )
     return Tool(
-        name, description or name, schema, handler, policy="ask", preview=preview, source="command"
+        name,
+        description or name,
+        schema,
+        handler,
+        policy="ask",
+        preview=preview,
+        source="command",
+        changes_folder=True,
     )

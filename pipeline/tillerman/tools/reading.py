@@ -1,31 +1,45 @@
-"""Tools that look at the workspace."""
+"""The tools that read a file and list a folder."""
 
+import hashlib
+import os
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tillerman import documents
-from tillerman.errors import ConfigError, ToolError
+from tillerman.errors import ToolError
 from tillerman.files import size_label
+from tillerman.folder.paths import printable
 from tillerman.messages import Image
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
-from tillerman.tools.workspace import Workspace, is_secret
+from tillerman.tools.walking import walk
+from tillerman.tools.workspace import Workspace
 
 MOST_ENTRIES = 500
-MOST_MATCHES = 200
-MAX_SEARCHED_BYTES = 10_000_000
-_FOLDER = "A folder in the workspace. Leave it out for all of it."
+ESCAPED_NAMES = "[\\xNN stands for a byte in a name that is not printable text. Use it as shown.]"
+
+
+def mark_seen(context: ToolContext, name: str, data: bytes) -> None:
+    """Note in the session's state that the model knows this content of the file."""
+    context.state[f"__seen:{printable(name)}"] = hashlib.sha256(data).hexdigest()[:16]
+
+
+def was_seen(context: ToolContext, name: str, data: bytes) -> bool:
+    seen = context.state.get(f"__seen:{printable(name)}")
+    return not data.strip() or seen == hashlib.sha256(data).hexdigest()[:16]
 
 
 def read_file(
-    context: ToolContext, /, path: str, line: int = 1, column: int = 1
+    context: ToolContext, /, path: str, line: int = 1, last_line: int | None = None, column: int = 1
 ) -> str | ToolOutput:
-    real = Workspace.of(context).resolve(path)
-    if not real.exists():
+    workspace = Workspace.of(context)
+    if not (real := workspace.resolve(path)).exists():
         raise ToolError(f"There is no file {path}.")
-    content = documents.load(real)
+    if context.approved and not context.approved.sensitive and workspace.is_secret(real, path):
+        raise ToolError(f"{path} changed just now. Read it again.")
+    content = documents.parse(data := workspace.read(real, documents.MAX_FILE_BYTES), real.name)
     if isinstance(content, Image):
         if not context.sees_images:
             raise ToolError(f"{path} is an image, and this model cannot see images.")
@@ -34,22 +48,30 @@ def read_file(
     *skipped, rest = text.split("\n", line - 1)
     if len(skipped) < line - 1:
         raise ToolError(f"{path} has only {len(skipped) + 1} lines.")
+    if last_line is not None and last_line < line:
+        raise ToolError(f"last_line must be {line} or more.")
+    mark_seen(context, workspace.name(real), data)
     start = len(text) - len(rest) + int(column) - 1
     end = start + context.page_size
+    if (
+        last_line
+        and len(parts := rest.split("\n", int(last_line) - line + 1)) > last_line - line + 1
+    ):
+        end = min(end, len(text) - len(parts[-1]))
     if end >= len(text):
         return text[start:] or "(The file is empty.)"
     end = text.rfind("\n", start, end) + 1 or end
     next_line, next_column = text.count("\n", 0, end) + 1, end - text.rfind("\n", 0, end)
     place = f"line {next_line}" + (f" and column {next_column}" if next_column > 1 else "")
-    lines = len(text.splitlines())
+    lines = text.count("\n") + (not text.endswith("\n"))
     return f"{text[start:end]}\n[The file has {lines:,} lines. To go on, read from {place}.]"
 
 
 def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
     workspace = Workspace.of(context)
     real = workspace.resolve(path)
-    name = workspace.name(real)
-    if is_secret(real):
+    name = printable(workspace.name(real))
+    if workspace.is_secret(real, path):
         warning = "This file probably holds secrets. Reading it sends them to the model."
         return Preview(name, warning=warning, sensitive=True)
     return Preview(name, grant=f"read:{workspace.root}", grant_label="reading in this folder")
@@ -59,69 +81,33 @@ def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:
     workspace = Workspace.of(context)
     if not (folder := workspace.resolve(path)).is_dir():
         raise ToolError(f"There is no folder {path}.")
-    lines = []
-    for entry in islice(workspace.walk(folder, context, depth), MOST_ENTRIES + 1):
-        name = workspace.name(Path(entry.path))
+    lines, unopened = [], dict[str, str]()
+    entries = walk(workspace, folder, context.token, int(depth), unopened)
+    for entry in islice(entries, MOST_ENTRIES + 1):
+        name = printable(workspace.name(Path(entry.path)))
         if entry.is_symlink():
-            lines.append(f"{name} (link)")
+            lines.append(f"{name} (link to {printable(os.readlink(entry))})")
+        elif entry.is_dir():
+            lines.append(f"{name}/")
         else:
-            lines.append(
-                f"{name}/" if entry.is_dir() else f"{name} ({size_label(entry.stat().st_size)})"
-            )
-    more = ["[There are more. List one folder at a time.]"] * (len(lines) > MOST_ENTRIES)
-    return "\n".join(sorted(lines[:MOST_ENTRIES]) + more) or "(The folder is empty.)"
+            lines.append(f"{name} ({size_label(entry.stat().st_size)})")
+    notes = ["[There are more. List one folder at a time.]"] * (len(lines) > MOST_ENTRIES)
+    notes += (f"[{printable(name)} cannot be opened: {why}.]" for name, why in unopened.items())
+    notes += [ESCAPED_NAMES] * any("\\x" in line for line in lines)
+    return "\n".join(sorted(lines[:MOST_ENTRIES]) + notes) or "(The folder is empty.)"
 
 
-def search_files(context: ToolContext, /, pattern: str, path: str = ".") -> str:
-    # Not `re`: a pattern that backtracks would hold the interpreter, and the window with it.
-    import regex
-
-    try:
-        wanted = regex.compile(pattern, regex.IGNORECASE | regex.MULTILINE)
-    except regex.error:
-        wanted = regex.compile(regex.escape(pattern), regex.IGNORECASE)
-    workspace = Workspace.of(context)
-    start = workspace.resolve(path)
-    entries = () if start.is_file() else workspace.walk(start, context)
-    found: list[str] = []
-    for file in (
-        (Path(e.path) for e in entries if e.is_file(follow_symlinks=False)) if entries else [start]
-    ):
-        context.token.check()
-        text, name, position, number = _searchable(file), workspace.name(file), 0, 1
-        try:
-            while position < len(text) and (
-                match := wanted.search(text, position, concurrent=True, timeout=2)
-            ):
-                first = text.rfind("\n", 0, match.start()) + 1
-                number += text.count("\n", position, first)
-                position = (text.find("\n", match.start()) + 1) or len(text)
-                shown = max(first, match.start() - 100)
-                found.append(f"{name}:{number}: {text[shown : min(position, shown + 300)].strip()}")
-                number += 1
-                if len(found) == MOST_MATCHES:
-                    return "\n".join([*found, "[There are more. Narrow the search.]"])
-        except TimeoutError:
-            raise ToolError("The pattern takes too long. Use a simpler one.") from None
-    return "\n".join(found) or "No matches."
-
-
-def _searchable(file: Path) -> str:
-    try:
-        if file.stat().st_size > MAX_SEARCHED_BYTES or is_secret(file):
-            return ""
-        return getattr(documents.load(file), "text", "")
-    except (ConfigError, OSError):
-        return ""
-
-
+FOLDER = "A folder in the workspace. Leave it out for all of it."
 _COUNT = {"type": "integer", "minimum": 1}
 _TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "needs_workspace": True, "source": "built-in"}
 READING_TOOLS = (
     Tool(
         "read_file",
         "Read a text, PDF, DOCX or image file in the workspace. A long one comes in pages.",
-        object_schema({"path": "Relative to the workspace"}, {"line": _COUNT, "column": _COUNT}),
+        object_schema(
+            {"path": "Relative to the workspace"},
+            {"line": _COUNT, "last_line": _COUNT, "column": _COUNT},
+        ),
         read_file,
         preview=_preview_read,
         **_TOOL_OPTIONS,
@@ -129,15 +115,8 @@ READING_TOOLS = (
     Tool(
         "list_files",
         "List the files and folders in the workspace, three levels deep unless told otherwise.",
-        object_schema(optional={"path": _FOLDER, "depth": _COUNT}),
+        object_schema(optional={"path": FOLDER, "depth": _COUNT}),
         list_files,
-        **_TOOL_OPTIONS,
-    ),
-    Tool(
-        "search_files",
-        "Find the lines in the workspace's files that match a pattern, in any letter case.",
-        object_schema({"pattern": "A regular expression"}, {"path": _FOLDER}),
-        search_files,
         **_TOOL_OPTIONS,
     ),
 )

@@ -4,15 +4,19 @@ import re
 
 from tillerman.tools.tool import Tool
 
-_BUILT_IN = {
+BUILT_IN = {
     "calculator": "Calculate",
     "read_file": "Read a file",
     "list_files": "List files",
     "search_files": "Search in files",
     "write_file": "Write a file",
     "edit_file": "Edit a file",
+    "append_file": "Add to a file",
     "move_files": "Move files",
+    "delete_file": "Delete",
     "shell": "Run a command",
+    "check_command": "Check on a command",
+    "python": "Run Python",
     "fetch_url": "Read a web page",
     "web_search": "Search the web",
     "notes": "Keep notes",
@@ -26,7 +30,7 @@ _BUILT_IN = {
 def title_of(tool: Tool | str) -> str:
     """The title of a tool, or of one that is known only by its name."""
     if isinstance(tool, str):
-        return _BUILT_IN.get(tool) or in_words(tool.partition("__")[2] or tool)
+        return BUILT_IN.get(tool) or in_words(tool.partition("__")[2] or tool)
     return " ".join(tool.title.split())[:80] or title_of(tool.name)
 
 

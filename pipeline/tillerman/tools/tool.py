@@ -108,6 +108,9 @@ class Tool:
     resumable: bool = field(default=False, kw_only=True)
     """Whether all effects are in the store, so a call is entered again after a stop or crash."""
 
+    changes_folder: bool = field(default=False, kw_only=True)
+    """Whether it may change files without recording them. The app then compares the folder."""
+
     def __post_init__(self) -> None:
         if valid_tool_name(self.name) != self.name:
             raise ConfigError(

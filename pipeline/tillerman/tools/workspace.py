@@ -1,49 +1,50 @@
 """The one guard that keeps file tools inside the conversation's folder."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from fnmatch import fnmatch
+from functools import cached_property
+from io import BufferedReader
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-from tillerman.errors import ToolError
+from tillerman.errors import ConfigError, ToolError
+from tillerman.files import size_label
+from tillerman.folder import kinds
+from tillerman.folder.paths import parents_of, place_of, printable
+from tillerman.tools.access import FolderContext
 from tillerman.tools.tool import ToolContext
 
-_SECRETS = (
-    ".env",
-    ".env.*",
-    "*.env",
-    "id_rsa",
-    "id_dsa",
-    "id_ecdsa*",
-    "id_ed25519*",
-    "*.pem",
-    "*.key",
-)
-_MORE_SECRETS = ("*.p12", "*.pfx", "*.kdbx", ".netrc", ".npmrc", ".pypirc", ".git-credentials")
-_SECRET_FOLDERS = {".ssh", ".gnupg", ".aws"}
-_NON_SECRET_SUFFIXES = (".example", ".sample", ".template", ".pub")
+MOVED_SECRETS = "__secrets"
+"""The key in the session's state of the paths that secrets were moved to."""
+MOST_SURVEYED = 5000
+_FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
+_ESCAPE = re.compile(r"\\x([0-9a-f]{2})")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Workspace:
     """A conversation's folder, which resolves paths and refuses those that lead outside it."""
 
     root: Path
     off_limits: Sequence[Path] = ()
+    moved_secrets: Collection[str] = ()
+    context: ToolContext | None = None
 
     @classmethod
     def of(cls, context: ToolContext) -> "Workspace":
         if context.workspace is None or not context.workspace.is_dir():
             raise ToolError("The conversation has no workspace folder, or it no longer exists.")
-        return cls(_real(context.workspace), [_real(path) for path in context.off_limits])
+        limits = [_real(path) for path in context.off_limits]
+        return cls(_real(context.workspace), limits, context.state.get(MOVED_SECRETS, ()), context)
 
     def resolve(self, path: str) -> Path:
         """Return the real path, with every link followed. Its last part need not exist."""
-        if "\0" in path:
-            raise ToolError("A path cannot hold a null character.")
-        real = _real(self.root / (os.path.expanduser(path) if path.startswith("~/") else path))
+        real = _real(self.locate(path))
         if not real.is_relative_to(self.root):
             raise ToolError(f"{path} is outside the workspace.")
         if self.is_off_limits(real):
@@ -51,6 +52,26 @@ class Workspace:
         if any(part.is_symlink() for part in (real, *real.parents)):
             raise ToolError(f"{path} is a link that leads in a circle.")
         return real
+
+    def resolve_link(self, path: str) -> Path:
+        """Like `resolve`, but a link in the last place stands for itself."""
+        whole = self.locate(path)
+        if whole.is_symlink() and (parent := _real(whole.parent)).is_relative_to(self.root):
+            return self.resolve(str(parent)) / whole.name
+        return self.resolve(path)
+
+    def locate(self, path: str) -> Path:
+        """The path as the disk spells it, which a listing or a model may have spelled otherwise."""
+        if "\0" in path:
+            raise ToolError("A path cannot hold a null character.")
+        path = os.path.expanduser(path) if path.startswith("~/") else path
+        if path.isascii() and "\\x" not in path:
+            return self.root / path
+        found = self.root
+        for part in Path(path).parts:
+            spellings = (part, _unescaped(part), *(unicodedata.normalize(f, part) for f in _FORMS))
+            found /= next((each for each in spellings if os.path.lexists(found / each)), part)
+        return found
 
     def is_off_limits(self, real: Path) -> bool:
         # Folded, because most disks on macOS and Windows ignore letter case.
@@ -60,65 +81,98 @@ class Workspace:
     def name(self, real: Path) -> str:
         return real.relative_to(self.root).as_posix()
 
-    def walk(
-        self, start: Path, context: ToolContext, depth: int = 100
-    ) -> Iterator[os.DirEntry[str]]:
-        """Yield entries folder by folder, without what git ignores.
+    @contextmanager
+    def open(self, real: Path) -> Iterator[BufferedReader]:
+        """Open a resolved file. A link that has come in its way since is not followed."""
+        try:
+            with place_of(str(self.root), self.name(real)) as place, place.open() as file:
+                yield file
+        except OSError as error:
+            name = printable(self.name(real))
+            if real.exists() and not real.is_file():
+                raise ConfigError(f"{name} is not a file.") from error
+            raise ConfigError(f"{name} cannot be read: {error.strerror}.") from error
 
-        Links are listed and never followed.
-        """
-        above = [folder for folder in reversed(start.parents) if folder.is_relative_to(self.root)]
-        queue = [(start, [rule for folder in above for rule in _ignore_rules(folder)], 1)]
-        for folder, rules, level in queue:
-            context.token.check()
-            rules = rules + _ignore_rules(folder)
-            try:
-                with os.scandir(folder) as scan:
-                    entries = sorted(scan, key=lambda entry: entry.name)
-            except OSError:
-                if folder == start:
-                    raise
-                continue
-            for entry in entries:
-                path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-                if entry.name == ".git" or _is_ignored(path, is_folder, rules):
-                    continue
-                if not self.is_off_limits(path):
-                    yield entry
-                    if is_folder and level < depth:
-                        queue.append((path, rules, level + 1))
+    def read(self, real: Path, limit: int) -> bytes:
+        with self.open(real) as file:
+            if (
+                os.fstat(file.fileno()).st_size <= limit
+                and len(data := file.read(limit + 1)) <= limit
+            ):
+                return data
+        raise ConfigError(
+            f"{printable(real.name)} is larger than the limit of {size_label(limit)}."
+        )
 
-
-def is_secret(path: Path) -> bool:
-    name = path.name.lower()
-    if name.endswith(_NON_SECRET_SUFFIXES) or not path.is_file():
+    def is_secret(self, real: Path, asked_for: str = "") -> bool:
+        """Whether a file probably holds secrets: by any of its names, or by how it starts."""
+        if not real.is_file():
+            return False
+        name = self.name(real)
+        if any(map(kinds.has_secret_name, (real.as_posix(), asked_for))) or self.was_secret(name):
+            return True
+        if real.stat().st_ino in self._secret_inodes:
+            return True
+        if any(map(real.is_relative_to, self._linked(real))):
+            return True
+        with suppress(ConfigError), self.open(real) as file:
+            return kinds.has_secret_start(name, file.read(kinds.SNIFFED_BYTES))
         return False
-    if _SECRET_FOLDERS & set(path.parts) or any(fnmatch(name, p) for p in _SECRETS + _MORE_SECRETS):
-        return True
-    with path.open("rb") as file:
-        return b"PRIVATE KEY-----" in file.read(400)
+
+    def was_secret(self, name: str) -> bool:
+        return any(each in self.moved_secrets for each in (name, *parents_of(name)))
+
+    def _linked(self, real: Path) -> Iterator[Path]:
+        """Where the links with a secret's name lead, of those beside the file or above it."""
+        yield from self._surveyed[1]
+        for folder in () if self._surveyed[2] else real.parents:
+            if folder.is_relative_to(self.root):
+                for name in (".env", ".aws", ".ssh"):
+                    yield from [_real(folder / name)] * (folder / name).is_symlink()
+
+    @cached_property
+    def _secret_inodes(self) -> set[int]:
+        """Those of the files with a secret's name, and of the secrets in undo's last scan."""
+        found, context = set(self._surveyed[0]), self.context
+        if isinstance(context, FolderContext) and context.access:
+            with suppress(ToolError):
+                last = context.access.trackers.at(self.root).last()
+                paths = (self.root / each for each in (last.secrets if last else ()))
+                found |= {each.stat().st_ino for each in paths if each.is_file()}
+        return found
+
+    @cached_property
+    def _surveyed(self) -> tuple[set[int], list[Path], bool]:
+        """The secrets' inodes and links' targets near the top, and whether that was all of it."""
+        inodes, targets = set[int](), list[Path]()
+        entries = list(islice(_entries(self.root), MOST_SURVEYED))
+        for entry in (each for each in entries if kinds.has_secret_name(each.name)):
+            if entry.is_symlink():
+                targets += [real for real in [_real(Path(entry.path))] if self.root in real.parents]
+            elif entry.is_file():
+                inodes.add(entry.inode())
+        return inodes, targets, len(entries) < MOST_SURVEYED
+
+
+def _entries(root: Path) -> Iterator[os.DirEntry[str]]:
+    queue = [str(root)]
+    for folder in queue:
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                yield entry
+                is_skipped = entry.name in (".git", kinds.REBUILT_FOLDER)
+                queue += [entry.path] * (entry.is_dir(follow_symlinks=False) and not is_skipped)
+
+
+def _unescaped(name: str) -> str:
+    """The opposite of `printable`."""
+
+    def character(escape: re.Match[str]) -> str:
+        code = int(escape[1], 16)
+        return escape[0] if code in (0, 0x2F, 0x2E) else chr(code + 0xDC00 * (code > 0x7F))
+
+    return _ESCAPE.sub(character, name)
 
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
-
-
-def _ignore_rules(folder: Path) -> list[tuple[Path, Any]]:
-    from pathspec import GitIgnoreSpec
-
-    file = folder / ".gitignore"
-    try:
-        if file.is_file() and not file.is_symlink():
-            lines = file.read_text("utf-8-sig", "replace").splitlines()
-            return [(folder, GitIgnoreSpec.from_lines(lines))]
-    except (OSError, ValueError):
-        pass
-    return []
-
-
-def _is_ignored(path: Path, is_folder: bool, rules: list[tuple[Path, Any]]) -> bool:
-    for folder, spec in reversed(rules):
-        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return bool(verdict)
-    return False

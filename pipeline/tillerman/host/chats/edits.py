@@ -3,32 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tillerman.cancellation import uninterrupted
 from tillerman.errors import ConfigError
+from tillerman.folder.restore import Reversal
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.undo import recover, reverse_runs
 from tillerman.messages import Message, Text
 from tillerman.records import Queued, Record
-from tillerman.threads import in_thread
-from tillerman.tools.changes import Reversal, reverse
+from tillerman.store.changes import TurnChanges
 
 
 async def undo(chat: ChatSession, runs: Sequence[str], redo: bool = False) -> Reversal:
-    """Reverse the file changes of these runs, which are given oldest first."""
+    """Stop the background commands of these runs, given oldest first, and reverse their changes."""
     chat.require_idle()
-    store, scope = chat.host.store, chat.scope
-
-    async def work() -> Reversal:
-        changes = [change for run in runs for change in await store.file_changes(scope, run)]
-        reversal = await in_thread(reverse, changes, undo=not redo)
-        await store.commit(scope, reversal.changed + reversal.withdrawn)
-        for run in runs:  # The page that holds it may not be read again.
-            kept = await store.file_changes(scope, run)
-            chat.history.changed_files[run] = {each.path: each.undone for each in kept}
-        return reversal
-
-    async with store.lock(scope):
-        reversal = await uninterrupted(work())
+    host, scope = chat.host, chat.scope
+    await chat.access.jobs.stop(chat.access.jobs.running(runs))
+    await recover(host, scope, with_undo=False)
+    async with host.store.lock(scope):
+        reversal = await reverse_runs(host, scope, runs, redo)
+    found = await host.store.turn_changes(scope, runs)  # Their page may not be read again.
+    chat.history.changed_files |= {run: found.get(run, TurnChanges()) for run in runs}
     await chat.refresh()
     return reversal
 

@@ -7,6 +7,7 @@ from tillerman.host.listeners import Listeners
 from tillerman.messages import Message
 from tillerman.records import Record, RunRecord, Scope
 from tillerman.store.app_store import AppStore
+from tillerman.store.changes import TurnChanges
 from tillerman.store.conversation import Conversation
 from tillerman.store.pages import Page
 from tillerman.threads import in_thread
@@ -27,7 +28,7 @@ class History:
     def unload(self) -> None:
         self.conversation = Conversation()
         self.versions: dict[str, list[str]] = {}
-        self.changed_files: dict[str, dict[str, bool]] = {}
+        self.changed_files: dict[str, TurnChanges] = {}
         self.onward: str | None = None
         """These three are as in `Page`."""
         self.run: RunRecord | None = None

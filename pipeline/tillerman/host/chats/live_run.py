@@ -10,6 +10,7 @@ from tillerman.host.chats.plan import RunPlan
 from tillerman.messages import Message
 from tillerman.records import Span
 from tillerman.runs.handle import Handle
+from tillerman.tools.tool import Approval
 
 LIVE_CHARACTERS = 3000
 
@@ -52,6 +53,11 @@ class LiveRun:
     def seconds(self) -> float:
         """The time that the run has worked, as its limit counts it."""
         return self.handle._tree.clock.seconds if self.handle and self.handle._tree else 0
+
+    async def upcoming(self, key: str) -> list[Approval]:
+        """What the calls after one that waits for approval will ask for."""
+        tree = self.handle and self.handle._tree
+        return await tree.upcoming[key]() if tree else []
 
     def seconds_of(self, child: str) -> float:
         """The whole seconds since a step or a sub-agent started."""

@@ -56,7 +56,8 @@ class ChatManager:
             if scope in self.sessions:
                 return session
             if session.settings.last_turn is not None and not is_flagged:
-                session.flags = session.flags.without(CHAT_FLAGS)
+                session.flags = session.flags.without([*CHAT_FLAGS, "mode"])
+            self.host.undo.trackers.spawn(session.recover())
             return self._add(session)
 
     def unload_idle(self) -> None:
@@ -79,7 +80,7 @@ class ChatManager:
         session = await self.open(scope)
         session.is_deleted = session.scope == scope
         try:
-            await session.stop_and_wait()
+            await session.stop_everything()
             await session.drafts.flush()
             await self.host.store.delete(scope)
         except BaseException:
@@ -92,7 +93,7 @@ class ChatManager:
 
     async def aclose(self) -> None:
         """Stop every run, save the drafts, and purge deleted chats."""
-        await asyncio.gather(*(each.stop_and_wait() for each in self.sessions.values()))
+        await asyncio.gather(*(each.stop_everything() for each in self.sessions.values()))
         await asyncio.sleep(0)  # A message that was held goes back into its draft.
         await asyncio.gather(*(each.drafts.aclose() for each in self.sessions.values()))
         with suppress(TillermanError):

@@ -1,7 +1,7 @@
 """Approvals and servers' forms that await the user. A question is in the store instead."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,8 @@ class ApprovalAnswer:
     allow: bool
     always: bool = False
     reason: str = ""
+    with_later: bool = False
+    """Whether it also answers the later calls of the same reply, as they were shown."""
 
 
 @dataclass(slots=True, eq=False)
@@ -36,6 +38,8 @@ class Pending:
 
     def __init__(self, changed: Callable[[], object]) -> None:
         self.approvals: dict[str, Approval] = {}
+        self.later: dict[str, Sequence[Approval]] = {}
+        """For each approval, those that the later calls of its reply will ask for."""
         self.forms: dict[str, OpenForm] = {}
         self.unticked: dict[str, frozenset[int]] = {}
         """For each batch of moves, the positions of those that the user has left out."""
@@ -55,14 +59,14 @@ class Pending:
             del self.forms[request.key]
             self._changed()
 
-    async def ask(self, approval: Approval) -> ApprovalAnswer:
+    async def ask(self, approval: Approval, later: Sequence[Approval] = ()) -> ApprovalAnswer:
         answer = self._answers[approval.key] = asyncio.Future[ApprovalAnswer]()
-        self.approvals[approval.key] = approval
+        self.approvals[approval.key], self.later[approval.key] = approval, later
         self._changed()
         try:
             return await answer
         finally:
-            del self.approvals[approval.key], self._answers[approval.key]
+            del self.approvals[approval.key], self.later[approval.key], self._answers[approval.key]
             self._changed()
 
     def toggle_move(self, key: str, position: int) -> None:

@@ -10,12 +10,14 @@ from tillerman.errors import ConfigError, with_hint
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.prompt import facts, instructions
 from tillerman.host.chats.settings import ChatSettings
+from tillerman.host.chats.undo import told_to_the_model
 from tillerman.host.host import Host
 from tillerman.host.providers import LiveProvider
 from tillerman.pipeline import Pipeline
 from tillerman.records import Scope
 from tillerman.runs.runner import Runner, RunOptions
 from tillerman.threads import in_thread
+from tillerman.tools.access import FolderAccess
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Tool
 
@@ -28,7 +30,7 @@ CurrentTools = Callable[[], list[Tool]]
 
 
 async def build_runner(
-    scope: Scope, current: CurrentPlan, tools: CurrentTools
+    scope: Scope, current: CurrentPlan, tools: CurrentTools, access: FolderAccess
 ) -> tuple[Runner, RunOptions]:
     """Build the runner of a plan, and its options. A resumed run reuses its stored spec."""
     host, flags, resumed = current().host, current().flags, current().resumed
@@ -52,7 +54,9 @@ async def build_runner(
         runner.setup = replace(runner.setup, facts=facts(current(), state))
     step, accepted = host.settings.now.limits.max_session_cost, current().settings.cost_accepted
     runner.config = replace(runner.config, max_session_cost=step and accepted + step)
+    access.reversals = told_to_the_model(await host.store.turn_changes(scope))
     return runner, RunOptions(
+        _access=access,
         app=scope.app,
         user=scope.user,
         session=scope.session,

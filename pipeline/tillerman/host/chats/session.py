@@ -11,20 +11,23 @@ from typing import Any
 from tillerman.cancellation import CancellationToken
 from tillerman.errors import ConfigError, StoreError
 from tillerman.events import Event, Notice, Outcome, RunStarted, Saved
+from tillerman.host.chats.approvals import Approver
 from tillerman.host.chats.drafts import Draft, Drafts
 from tillerman.host.chats.history import History
 from tillerman.host.chats.live_run import LiveRun
-from tillerman.host.chats.pending import ApprovalAnswer, Pending, without_moves
+from tillerman.host.chats.pending import ApprovalAnswer, Pending
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.runners import build_runner
 from tillerman.host.chats.settings import ChatSettings, StoredSettings
+from tillerman.host.chats.undo import recover
 from tillerman.host.host import Host
 from tillerman.host.launch import AGENT_FLAGS, MODEL_FLAGS, Launch
 from tillerman.host.listeners import Listeners
 from tillerman.records import RunRecord, Scope, reply_of
 from tillerman.runs.handle import Handle
 from tillerman.threads import in_thread
-from tillerman.tools.tool import Approval, Denial, PartialApproval, Tool
+from tillerman.tools.access import FolderAccess, Mode
+from tillerman.tools.tool import Tool
 
 
 class Changed(Enum):
@@ -35,6 +38,8 @@ class Changed(Enum):
     DRAFT = auto()
     RUN = auto()
     """A run has started or ended, or has begun or ceased to wait for the user."""
+    JOBS = auto()
+    """A background command has started or ended."""
 
 
 class ChatSession:
@@ -45,6 +50,8 @@ class ChatSession:
         self.flags = host.launch
         """The flags that apply to this chat, without those that a pick has replaced."""
         self.follows_last_turn = True
+        self.keeps_working_freely = True
+        """False where Work freely, picked in the window, is not to carry over."""
         self.is_attended = True
         """False where nobody can answer, so that a call that needs approval is denied."""
         self.shows_forms = True
@@ -55,6 +62,13 @@ class ChatSession:
         self.history = History(host.store, scope, partial(tell, Changed.HISTORY))
         self.drafts = Drafts(self.stored, self._draft_changed)
         self.pending = Pending(partial(tell, Changed.RUN))
+        self.access = FolderAccess(
+            lambda: self.mode,
+            host.undo.trackers,
+            host.sandbox,
+            lambda: host.settings.now.web.allow_private,
+            self._folder_changed,
+        )
         self.live: LiveRun | None = None
         self.outcome: Outcome | None = None
         self.notices: list[str] = []
@@ -64,6 +78,13 @@ class ChatSession:
     @property
     def settings(self) -> ChatSettings:
         return self.stored.now
+
+    @property
+    def mode(self) -> Mode:
+        own = self.settings.mode
+        return self.flags.mode or (
+            "ask" if own == "auto" and not self.keeps_working_freely else own
+        )
 
     @property
     def is_blank(self) -> bool:
@@ -94,6 +115,12 @@ class ChatSession:
 
     async def pick_workspace(self, folder: str | None) -> None:
         await self._pick(replace(self.settings, workspace=folder), ["workspace"])
+
+    async def pick_mode(self, mode: Mode) -> None:
+        """Use that mode in this chat, from its next call."""
+        if mode == "auto":
+            await self.host.sandbox.test()
+        await self._pick(replace(self.settings, mode=mode), ["mode"])
 
     async def pick_agent(self, agent: str) -> None:
         await self._pick(replace(self.settings, agent=agent), AGENT_FLAGS)
@@ -154,6 +181,17 @@ class ChatSession:
             live.handle.pause() if live.pausing else live.handle.unpause()
             self.subscribers(Changed.RUN)
 
+    async def stop_everything(self) -> None:
+        """Stop the run and the background commands, and wait for them."""
+        await self.stop_and_wait()
+        await self.access.jobs.stop(self.access.jobs.running())
+
+    async def recover(self) -> None:
+        """Store what a killed call had changed, and finish an undo that was cut short."""
+        if await recover(self.host, self.scope):
+            with suppress(StoreError):
+                await self.refresh()
+
     def require_idle(self) -> None:
         if self.live:
             raise ConfigError("That has to wait for the run to end. Stop it, or let it finish.")
@@ -189,6 +227,16 @@ class ChatSession:
         await self.history.load_end()
         return has_moved
 
+    def _folder_changed(self) -> None:
+        async def show() -> None:
+            with suppress(StoreError):
+                runs = [job.run for job in self.access.jobs.all]
+                self.history.changed_files |= await self.host.store.turn_changes(self.scope, runs)
+                await self.refresh()
+
+        self.subscribers(Changed.JOBS)
+        self.host.undo.trackers.spawn(show())
+
     def _draft_changed(self) -> None:
         """Fix the default model under a draft, whatever other chats pick meanwhile."""
         default = self._draft_default or self.host.settings.now.model
@@ -207,12 +255,18 @@ class ChatSession:
         async with self.running() as live:
             with live.token.interrupts():
                 await self.host.wait_until_ready(live.plan.label)
+                if live.plan.workspace:
+                    await recover(self.host, self.scope)
+                    if self.mode == "auto":
+                        await self.host.sandbox.test()
             async with self.history.reading:
                 live.handle = await self._start(live, draft, again)
             live.opened.set()
             outcome = self.outcome = await live.handle
             if outcome.error and outcome.error.kind == "storage":  # It cannot have been stored.
                 self.notices.append(outcome.reason)
+        if live.plan.workspace:
+            self.host.undo.trackers.spawn(self.host.undo.tidy())
         if outcome.status == "completed" and self.history.conversation.queued:
             return await self.resume() or outcome  # It was typed in the run's very last moment.
         return outcome
@@ -229,11 +283,14 @@ class ChatSession:
                 spent = (await self.history.whole()).spent()
                 await self.stored.save(replace(self.settings, cost_accepted=spent))
             live.plan = self.plan(resumed, live.plan.settings.model)
-            runner, options = await build_runner(self.scope, lambda: live.plan, self.tools)
+            runner, options = await build_runner(
+                self.scope, lambda: live.plan, self.tools, self.access
+            )
             if (folder := live.plan.workspace) and not await in_thread(Path(folder).is_dir):
                 raise ConfigError(f"The workspace {folder} is not a folder. Choose another.")
             await self._record(live.plan)
-        options["on_event"], options["approve"] = partial(self._hear, live, draft), self._approve
+        approver = Approver(self.host.toolbox, self.stored, self.pending, live, self.is_attended)
+        options["on_event"], options["approve"] = partial(self._hear, live, draft), approver.approve
         options["token"], options["again"] = live.token, again
         if self.shows_forms:
             options["elicit"] = self.pending.elicit
@@ -262,24 +319,3 @@ class ChatSession:
         elif isinstance(event, Notice):
             self.notices.append(event.text)
         self.subscribers(event)
-
-    async def _approve(self, approval: Approval) -> bool | Denial | PartialApproval:
-        preview, name = approval.preview, approval.tool
-        if self.host.toolbox.is_allowed(name) or preview.grant in self.settings.grants:
-            return True
-        if not self.is_attended:
-            return Denial(f"It needs approval, and nobody is there to ask (see --allow {name}).")
-        if self.live and (reply := reply_of(approval.key)) in self.live.objections:
-            return Denial(self.live.objections[reply])
-        answer = await self.pending.ask(approval)
-        if answer.allow and answer.always and preview.grant:
-            label = preview.body if preview.grant.startswith("command:") else preview.grant_label
-            grants = {**self.settings.grants, preview.grant: label}
-            await self.stored.save(replace(self.settings, grants=grants))
-            for other in self.pending.approvals.values():
-                is_whole = not self.pending.unticked.get(other.key)
-                if other.preview.grant == preview.grant and is_whole:
-                    self.pending.answer(other.key, ApprovalAnswer(True))
-        if answer.allow and (left_out := self.pending.unticked.pop(approval.key, None)):
-            return without_moves(approval, left_out)
-        return answer.allow or Denial(answer.reason)

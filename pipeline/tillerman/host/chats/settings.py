@@ -9,6 +9,7 @@ from tillerman.config import Effort
 from tillerman.host.launch import CHAT_FLAGS
 from tillerman.records import Scope
 from tillerman.store.app_store import AppStore
+from tillerman.tools.access import Mode
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +19,7 @@ class ChatSettings:
     agent: str = ""
     """As "file#id". Empty is the assistant."""
     workspace: str | None = None
+    mode: Mode = "ask"
     system_prompt: str = ""
     effort: Effort | None = None
     """The assistant's reasoning effort, in place of the one in the model's options."""

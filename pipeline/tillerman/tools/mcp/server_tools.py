@@ -79,7 +79,8 @@ class ServerTools:
         title = listed.title or (listed.annotations and listed.annotations.title)
         handler = self._handlers.setdefault(listed.name, self._handler(listed.name))
         description = listed.description or listed.name
-        return Tool(name, description, schema, handler, title=title or in_words(listed.name))
+        title = title or in_words(listed.name)
+        return Tool(name, description, schema, handler, title=title, changes_folder=True)
 
     def _handler(self, name: str) -> Callable[..., Awaitable[ToolOutput]]:
         async def call(context: ToolContext, /, **arguments: Any) -> ToolOutput:

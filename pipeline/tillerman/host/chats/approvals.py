@@ -1,0 +1,72 @@
+"""Answering a chat's approvals: from its flags and grants, from an earlier answer, or by asking."""
+
+from dataclasses import replace
+
+from tillerman.host.chats.live_run import LiveRun
+from tillerman.host.chats.pending import ApprovalAnswer, Pending, without_moves
+from tillerman.host.chats.settings import StoredSettings
+from tillerman.host.toolbox import Toolbox
+from tillerman.records import reply_of
+from tillerman.tools.tool import Approval, Decision, Denial
+
+
+class Approver:
+    """The `approve` function of one run. Where `is_attended` is False, nobody can be asked."""
+
+    def __init__(
+        self,
+        toolbox: Toolbox,
+        stored: StoredSettings,
+        pending: Pending,
+        live: LiveRun,
+        is_attended: bool,
+    ) -> None:
+        self._toolbox, self._stored, self._pending, self._live = toolbox, stored, pending, live
+        self._is_attended = is_attended
+        self._allowed: dict[str, str] = {}
+        """The warning that was shown of each call that was allowed along with an earlier one."""
+
+    async def approve(self, approval: Approval) -> Decision:
+        pending, live, preview, key = self._pending, self._live, approval.preview, approval.key
+        if self._is_granted(approval):
+            return True
+        if not self._is_attended:
+            why = f"{preview.warning} " * preview.sensitive
+            return Denial(
+                f"{why}It needs approval, and nobody is there to ask (see --allow {approval.tool})."
+            )
+        if reply_of(key) in live.objections:
+            return Denial(live.objections[reply_of(key)])
+        if key in self._allowed and _sentences(preview.warning) <= _sentences(
+            self._allowed.pop(key)
+        ):
+            return True
+        later = [each for each in await live.upcoming(key) if not self._is_granted(each)]
+        answer = await pending.ask(approval, later)
+        if answer.with_later and answer.allow:
+            self._allowed |= {each.key: each.preview.warning for each in later}
+        elif answer.with_later:
+            live.objections[reply_of(key)] = answer.reason
+        if answer.allow and answer.always and preview.grant:
+            await self._grant(approval)
+        if answer.allow and (left_out := pending.unticked.pop(key, None)):
+            return without_moves(approval, left_out)
+        return answer.allow or Denial(answer.reason)
+
+    def _is_granted(self, approval: Approval) -> bool:
+        is_allowed = self._toolbox.is_allowed(approval.tool)
+        return is_allowed or approval.preview.grant in self._stored.now.grants
+
+    async def _grant(self, approval: Approval) -> None:
+        """Always allow its kind of call, and settle those of that kind that wait."""
+        preview, pending = approval.preview, self._pending
+        label = preview.body if preview.grant.startswith("command:") else preview.grant_label
+        grants = {**self._stored.now.grants, preview.grant: label}
+        await self._stored.save(replace(self._stored.now, grants=grants))
+        for other in pending.approvals.values():
+            if other.preview.grant == preview.grant and not pending.unticked.get(other.key):
+                pending.answer(other.key, ApprovalAnswer(True))
+
+
+def _sentences(text: str) -> set[str]:
+    return {each for each in f"{text} ".split(". ") if each.strip()}

@@ -1,0 +1,172 @@
+"""Undoing and redoing what a chat's turns have changed, and finishing what a crash cut short."""
+
+import asyncio
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tillerman.cancellation import CancellationToken, Cancelled, uninterrupted
+from tillerman.errors import ConfigError, TillermanError
+from tillerman.files import write_atomically
+from tillerman.folder.kinds import git_folder_of
+from tillerman.folder.paths import printable
+from tillerman.folder.registry import Registry
+from tillerman.folder.restore import Reversal, discard_temporaries, reverse
+from tillerman.folder.tracker import WAITING, Task, Tracker
+from tillerman.folder.watch import Watch
+from tillerman.host.host import Host
+from tillerman.records import FileChange, Scope
+from tillerman.store.changes import TurnChanges
+from tillerman.threads import in_thread
+
+LOCK_SECONDS = 2
+MOST_TOLD = 40
+OUTSIDE = "Undo covers nothing outside the folder."
+BUSY = "Another chat is working in this folder. Try again when its step has ended."
+
+
+async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool) -> Reversal:
+    """Reverse the changes of these runs, given oldest first. The caller has the session's lock."""
+    changes = [change for run in runs for change in await host.store.changes(scope, run)]
+    roots = list(dict.fromkeys(change.workspace for change in changes if not change.gap))
+    if gone := await in_thread(lambda: [root for root in roots if not os.path.isdir(root)]):
+        raise ConfigError(
+            f"The folder {gone[0]} has been moved or deleted, so nothing was changed. "
+            "Put it back, and try again."
+        )
+    trackers = [await in_thread(host.undo.trackers.at, root) for root in roots]
+    intent, done = {"scope": asdict(scope), "runs": list(runs), "redo": redo}, list[FileChange]()
+    async with AsyncExitStack() as locks:
+        for tracker in trackers:
+            await _take(locks, tracker, scope, done)
+            if await in_thread(_is_watched, tracker, scope, runs):
+                raise ConfigError("A command of that turn is still running in another window.")
+        # Taking a folder stores what was still missing of it.
+        changes = [change for run in runs for change in await host.store.changes(scope, run)]
+
+        def work() -> Reversal:
+            if is_resumed := any(_intent(tracker) == intent for tracker in trackers):
+                discard_temporaries(changes)
+            for tracker in trackers:
+                tracker.files.add_chat(scope)
+                write_atomically(tracker.files.undo, json.dumps(intent).encode())
+            return reverse(changes, not redo, host.store.copies, is_resumed)
+
+        async def finish() -> Reversal:
+            reversal = await in_thread(work)
+            done.extend(reversal.changed)
+            await host.store.commit(scope, [*done, *reversal.already, *reversal.withdrawn])
+            for tracker in trackers:
+                await in_thread(tracker.files.undo.unlink, missing_ok=True)
+            return reversal
+
+        try:
+            return await uninterrupted(finish())
+        except OSError as error:
+            raise ConfigError(f"{error.filename} cannot be written: {error.strerror}.") from error
+
+
+async def recover(host: Host, scope: Scope, with_undo: bool = True) -> bool:
+    """Store what a killed call of this chat had changed, and finish an undo that was cut short.
+
+    Returns whether there was either. What cannot be done now is left for the next time.
+    """
+
+    def find() -> list[Tracker]:
+        folders = [f for f in Registry(host.store.copies).all() if f.chat(scope).exists()]
+        due = (each.root() for each in folders if each.watches() or each.undo.exists())
+        return [host.undo.trackers.at(root) for root in due]
+
+    was_due = False
+    with suppress(TillermanError, OSError, Cancelled):
+        for tracker in await in_thread(find):
+            was_due = True
+            async with AsyncExitStack() as locks:
+                await _take(locks, tracker, scope, [], host.undo.trackers.token.child())
+            intent = await in_thread(_intent, tracker)
+            if with_undo and intent and intent["scope"] == asdict(scope):
+                async with host.store.lock(scope):
+                    await reverse_runs(host, scope, intent["runs"], intent["redo"])
+    return was_due
+
+
+async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str:
+    """What to tell a user who is about to leave the agent to itself in a folder. Often nothing."""
+    await host.sandbox.test()
+    trackers, token = host.undo.trackers, host.undo.trackers.token.child()
+    if obstacle := await in_thread(host.sandbox.obstacle, Path(folder), trackers.off_limits):
+        return f"Each command will ask first. {obstacle}"
+    try:
+        return await trackers.warning(folder, Task(scope, "", token))
+    finally:
+        token.cancel()
+
+
+def paths_of(changes: Sequence[FileChange]) -> list[str]:
+    """The paths to name for these changes: a `.git` as one, and no folder beside what is in it."""
+    paths = dict.fromkeys(git_folder_of(each.path) or each.path for each in changes)
+    parents = {path.rpartition("/")[0] for path in paths}
+    return [printable(path) for path in paths if path not in parents]
+
+
+def told_to_the_model(turns: Mapping[str, TurnChanges]) -> dict[str, str]:
+    """For each turn that was undone or redone, what the model has to know of its files."""
+    texts = {}
+    for run, turn in turns.items():
+        undone = [path for path, is_undone in turn.files.items() if is_undone]
+        kept = [path for path, is_undone in turn.files.items() if not is_undone]
+        if undone:
+            text = (
+                "The user has undone the changes of an earlier turn. These are again as before it"
+            )
+            rest = f" These kept their changes: {_listed(kept)}." if kept else ""
+            texts[run] = f"{text}: {_listed(undone)}.{rest}"
+        else:
+            text = "The user has redone an earlier turn's changes. These are again as it left them"
+            texts[run] = f"{text}: {_listed(kept)}."
+    return texts
+
+
+def _listed(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - MOST_TOLD:,} more" * (len(paths) > MOST_TOLD)
+    return (
+        ", ".join(json.dumps(path, ensure_ascii=False) for path in islice(paths, MOST_TOLD)) + more
+    )
+
+
+async def _take(
+    locks: AsyncExitStack,
+    tracker: Tracker,
+    scope: Scope,
+    recorded: Sequence[FileChange],
+    token: CancellationToken | None = None,
+) -> None:
+    """Lock the folder, and store the changes of its watches. It does not wait for a whole step."""
+    loop, token = asyncio.get_running_loop(), token or CancellationToken()
+    give_up = loop.time() + LOCK_SECONDS
+
+    def report(activity: str) -> None:
+        if activity == WAITING and loop.time() > give_up:
+            raise ConfigError(BUSY)
+
+    await locks.enter_async_context(
+        tracker.alone(Task(scope, f"undo {scope}", token, report), recorded)
+    )
+
+
+def _is_watched(tracker: Tracker, scope: Scope, runs: Sequence[str]) -> bool:
+    watches = map(Watch.read, tracker.files.watches())
+    return any(
+        each.scope == scope and each.run in runs and not each.is_abandoned() for each in watches
+    )
+
+
+def _intent(tracker: Tracker) -> dict[str, Any] | None:
+    with suppress(FileNotFoundError):
+        return dict(json.loads(tracker.files.undo.read_text()))
+    return None

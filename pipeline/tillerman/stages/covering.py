@@ -1,0 +1,136 @@
+"""Having undo cover one call: waiting for the folder, and comparing it before and after."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from tillerman.cancellation import wait_for_all
+from tillerman.errors import ToolError
+from tillerman.folder.coverage import Coverage, OwnDataError, reason_of
+from tillerman.folder.listing import TooManyFilesError
+from tillerman.folder.scan import LargeFolderError
+from tillerman.folder.snapshot import gaps_text
+from tillerman.folder.tracker import Task
+from tillerman.records import FileChange
+from tillerman.runs.tree import Tree
+from tillerman.threads import in_thread
+from tillerman.tools.access import FolderContext
+from tillerman.tools.confinement import UNCONFINED
+from tillerman.tools.tool import Tool
+
+AFTER_STOP_SECONDS = 1
+"""How long Stop waits for the last scan, which then goes on by itself."""
+
+
+class Covering:
+    """`confirm` asks the user whether to go on despite a warning, and raises if not."""
+
+    def __init__(
+        self,
+        tree: Tree,
+        tool: Tool,
+        context: FolderContext,
+        confirm: Callable[[str], Awaitable[None]],
+    ) -> None:
+        self.changes: list[FileChange] = []
+        """What the comparison has found, once the block of `around` is left."""
+        self._tree, self._tool, self._context, self._confirm = tree, tool, context, confirm
+        self._access = context.access if context.workspace else None
+        report = self._access.report if self._access else lambda _: None
+        self._task = Task(tree.scope, tree.root, context.token, report)
+
+    async def warning(self) -> str:
+        """What an approval has to say about undo."""
+        if not (self._access and self._context.workspace and self._tool.changes_folder):
+            return ""
+        return await self._access.trackers.warning(self._context.workspace, self._task)
+
+    @asynccontextmanager
+    async def around(self, recorded: list[FileChange]) -> AsyncIterator[None]:
+        """`recorded` is filled during the block with what the tool records by itself."""
+        tool = self._tool
+        if self._access and tool.changes_folder:
+            async with self._compared():
+                yield
+        elif (
+            self._access and self._context.workspace and tool.needs_workspace and not tool.read_only
+        ):
+            tracker = await in_thread(self._access.trackers.at, self._context.workspace)
+            async with tracker.alone(self._task, recorded):
+                yield
+        else:
+            yield
+
+    @asynccontextmanager
+    async def _compared(self) -> AsyncIterator[None]:
+        context = self._context
+        is_unasked = context.mode == "auto" and bool(
+            context.approved and context.approved.contained
+        )
+        try:
+            try:
+                context.coverage = await self._begin(may_be_large=not is_unasked)
+            except LargeFolderError as large:
+                await self._confirm(str(large))
+                context.coverage = await self._begin(may_be_large=True)
+        except _NotCovered as failure:
+            await self._go_on_without(failure.args[0])
+        if (coverage := context.coverage) is None:
+            yield
+            return
+        try:
+            if gaps := gaps_text(coverage.snapshot.named_gaps):
+                self._tree.notice(gaps)
+            yield
+        finally:
+            await self._end(coverage)
+
+    async def _begin(self, may_be_large: bool) -> Coverage:
+        assert self._access and self._context.workspace
+        trackers, coverage = self._access.trackers, None
+        try:
+            tracker = await in_thread(trackers.at, self._context.workspace)
+            await (coverage := Coverage(trackers, tracker, self._task)).begin(may_be_large)
+        except BaseException as error:
+            await wait_for_all([coverage.end()] if coverage else [])
+            if isinstance(error, OSError | ToolError) and not isinstance(error, LargeFolderError):
+                raise _NotCovered(error) from error
+            raise
+        return coverage
+
+    async def _go_on_without(self, error: Exception) -> None:
+        """Ask again, unless the approval has said all this, and note the gap on the turn."""
+        context, why = self._context, reason_of(error)
+        text = f"Undo cannot cover this call: {why}."
+        warned = context.approved.warning if context.approved else ""
+        # Confinement needs the scan too, for the secrets that it hides.
+        if context.mode == "auto" and self._tool.source == "built-in" and UNCONFINED not in warned:
+            await self._confirm(f"{text} {UNCONFINED}")
+        elif not isinstance(error, TooManyFilesError | OwnDataError):
+            await self._confirm(text)
+        self._tree.notice(text)
+        gap, run = f"what commands and other programs did, as {why}", self._tree.root
+        self._tree.journal.add(FileChange(str(context.workspace), "", run=run, id=run, gap=gap))
+
+    async def _end(self, coverage: Coverage) -> None:
+        ending = coverage.end()
+        try:
+            await asyncio.wait(
+                [ending], timeout=AFTER_STOP_SECONDS if self._task.token.cancelled else None
+            )
+        except asyncio.CancelledError:
+            await asyncio.wait([ending], timeout=AFTER_STOP_SECONDS)
+            raise
+        finally:
+            if not ending.done() and self._access:
+                changed = self._access.changed
+                ending.add_done_callback(lambda _: changed())
+        if coverage.problem:
+            self._tree.notice(
+                f"What this call changed is not recorded for Undo yet: {coverage.problem}."
+            )
+        self.changes = ending.result() if ending.done() else []
+
+
+class _NotCovered(Exception):
+    """The folder could not be scanned. Its argument is the cause."""

@@ -1,0 +1,56 @@
+"""What the app adds to a chat's folder: a mode, undo, confinement and background commands."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tillerman.folder.coverage import Coverage, Trackers
+from tillerman.messages import new_id
+from tillerman.processes.sandbox import Sandbox
+from tillerman.tools.jobs import Jobs
+from tillerman.tools.tool import ToolContext
+
+Mode = Literal["read-only", "ask", "auto"]
+MODES: tuple[Mode, ...] = ("read-only", "ask", "auto")
+
+
+@dataclass(eq=False)
+class FolderAccess:
+    """One chat's. A run of the library has none: it asks, is not confined, and scans no folder."""
+
+    mode: Callable[[], Mode]
+    trackers: Trackers
+    sandbox: Sandbox
+    allows_private_hosts: Callable[[], bool]
+    changed: Callable[[], object]
+    """Called when a background command starts or ends, or changes are stored after their call."""
+    jobs: Jobs = field(init=False)
+    reversals: Mapping[str, str] = field(default_factory=dict)
+    """What the model is told of each run whose changes the user has undone or redone."""
+    activity: str = ""
+    """What a call waits for before or after its own work, such as a scan of the folder."""
+    name: str = field(default_factory=new_id)
+
+    def __post_init__(self) -> None:
+        self.jobs = Jobs(self.changed)
+
+    def report(self, activity: str) -> None:
+        self.activity = activity
+
+
+@dataclass(kw_only=True)
+class FolderContext(ToolContext):
+    """A `ToolContext` with what only the built-in tools use."""
+
+    access: FolderAccess | None = None
+    mode: Mode = "ask"
+    """The chat's mode when the call began."""
+    coverage: Coverage | None = None
+    """Set while undo is watching the folder for this call."""
+    shows_images: bool = False
+    """Set by a tool whose result is to hold the images that it has saved."""
+
+
+def folder_context(context: ToolContext) -> FolderContext:
+    """The context itself, or for a plain one a copy that adds nothing."""
+    return context if isinstance(context, FolderContext) else FolderContext(**vars(context))

@@ -1,0 +1,159 @@
+"""What a call of a file tool would change. Planning blocks, and changes nothing."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tillerman.documents import decode_text
+from tillerman.errors import ToolError
+from tillerman.files import size_label
+from tillerman.folder.listing import list_folder, stat_of
+from tillerman.folder.paths import Place
+from tillerman.folder.snapshot import entry_of
+from tillerman.folder.switch import Current
+from tillerman.records import Entry, FileChange
+from tillerman.tools.workspace import Workspace
+
+MAX_EDITED_BYTES = 20_000_000
+MOST_DELETED = 20_000, 200_000_000
+"""The files and bytes that one call may delete, since all of it is kept for undo."""
+_LINE_END = r"\r\n|\n|\r"
+
+
+def plan_write(workspace: Workspace, path: str, content: str) -> list[FileChange]:
+    return [_rewrite(workspace, path, lambda old: _with_line_ends(content, old))]
+
+
+def plan_append(workspace: Workspace, path: str, content: str) -> list[FileChange]:
+    def extended(old: str) -> str:
+        is_open = bool(old) and not old.endswith(("\n", "\r"))
+        start = "\n" * (is_open and not content.startswith(("\n", "\r")))
+        end = "\n" * (not is_open and not content.endswith("\n"))
+        return old + _with_line_ends(start + content + end, old)
+
+    return [_rewrite(workspace, path, extended)]
+
+
+def plan_edit(
+    workspace: Workspace, path: str, old: str, new: str, all: bool = False
+) -> list[FileChange]:
+    if not workspace.resolve(path).is_file():
+        raise ToolError(f"There is no file {path}.")
+
+    def edited(text: str) -> str:
+        pattern = re.compile(f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, old))))
+        if (first := pattern.search(text)) is None:
+            raise ToolError(f"That text is not in {path}, so nothing was changed. Read it again.")
+        if not all and pattern.search(
+            text, first.start() + (2 if first[0].startswith("\r\n") else 1)
+        ):
+            raise ToolError(
+                f"That text is in {path} more than once, so nothing was changed. "
+                "Quote more, or set all to replace every one."
+            )
+        fitted = _with_line_ends(new, text)
+        return pattern.sub(lambda _: fitted, text)
+
+    return [_rewrite(workspace, path, edited)]
+
+
+def _with_line_ends(text: str, like: str) -> str:
+    ending = re.search(_LINE_END, like)
+    return re.sub(r"\r?\n", ending[0], text) if ending else text
+
+
+def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> FileChange:
+    real = workspace.resolve(path)
+    if real.exists() and not (real.is_file() and real.stat().st_mode & 0o200):
+        raise ToolError(f"{path} is read-only, or not a file.")
+    before = workspace.read(real, MAX_EDITED_BYTES) if real.exists() else None
+    file = decode_text(before or b"", path)
+    try:
+        if before and file.encode(file.text) != before:
+            raise ToolError(f"{path} is in an encoding that cannot be written back unchanged.")
+        after = file.encode(change(file.text))
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise ToolError(f"{path} is in {file.encoding}, which has no {character!r}.") from None
+    mode = None if before is None else real.stat().st_mode & 0o7777
+    folders = _missing_folders(workspace, real)
+    return FileChange(
+        str(workspace.root), workspace.name(real), before, after, folders=folders, mode=mode
+    )
+
+
+def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileChange]:
+    planned: list[FileChange] = []
+    taken: set[Path] = set()
+    for move in moves:
+        source, target = workspace.resolve(move["from"]), workspace.resolve(move["to"])
+        if not source.exists() or workspace.locate(move["from"]).is_symlink():
+            raise ToolError(f"{move['from']} does not exist, or is a link. Nothing was moved.")
+        if target.exists() or target in taken or source in taken:
+            raise ToolError(
+                f"{move['to']} already exists, or a path is named twice. Nothing was moved."
+            )
+        if any(kept.is_relative_to(source) for kept in (target, *workspace.off_limits)):
+            raise ToolError(f"{move['from']} cannot be moved there. Nothing was moved.")
+        now = Current(Place(str(source)))
+        assert now.entry
+        entry = Entry(now.entry.kind, content=now.content())
+        taken |= {source, target}
+        planned.append(
+            FileChange(
+                str(workspace.root),
+                workspace.name(target),
+                moved_from=workspace.name(source),
+                digest=entry.content,
+                folders=_missing_folders(workspace, target),
+                old=entry,
+                new=entry,
+            )
+        )
+    if any(parent in taken for path in taken for parent in path.parents):
+        raise ToolError("Move a folder and what is in it in separate calls. Nothing was moved.")
+    return planned
+
+
+def plan_delete(workspace: Workspace, path: str) -> list[FileChange]:
+    """The deepest first, and without contents: `with_deleted_contents` reads them."""
+    real = workspace.resolve_link(path)
+    if not os.path.lexists(real):
+        raise ToolError(f"There is no file or folder {path}.")
+    if any(kept.is_relative_to(real) for kept in (workspace.root, *workspace.off_limits)):
+        raise ToolError(f"{path} cannot be deleted: it is the workspace, or holds the app's data.")
+    name = workspace.name(real)
+    entries = {name: entry_of(stat_of(real.lstat()))}
+    if entries[name].kind == "folder":
+        listing = list_folder(str(real))
+        for inner, why in listing.closed.items():
+            raise ToolError(f"Nothing was deleted, because of {name}/{inner}: {why}.")
+        entries |= {f"{name}/{inner}": entry_of(found) for inner, found in listing.stats.items()}
+    size = sum(entry.size for entry in entries.values())
+    if len(entries) > MOST_DELETED[0] or size > MOST_DELETED[1]:
+        most = f"{MOST_DELETED[0]:,} files and {size_label(MOST_DELETED[1])}"
+        raise ToolError(f"Nothing was deleted: one call can keep only {most} for Undo.")
+    for inner, entry in entries.items():
+        if entry.kind == "other":
+            raise ToolError(f"Nothing was deleted: {inner} is a socket, a pipe or a device.")
+        if entry.kind == "link":
+            entries[inner] = replace(entry, content=os.readlink(workspace.root / inner))
+    return [FileChange(str(workspace.root), each, old=entries[each]) for each in reversed(entries)]
+
+
+def with_deleted_contents(workspace: Workspace, change: FileChange) -> FileChange:
+    if change.new or not change.old or change.old.kind != "file":
+        return change
+    data = workspace.read(workspace.root / change.path, MOST_DELETED[1])
+    old = replace(change.old, content=hashlib.sha256(data).hexdigest(), size=len(data))
+    return replace(change, before=data, old=old, mode=old.mode)
+
+
+def _missing_folders(workspace: Workspace, real: Path) -> tuple[str, ...]:
+    missing = [folder for folder in reversed(real.parents) if not os.path.lexists(folder)]
+    if not (missing[0] if missing else real).parent.is_dir():
+        raise ToolError(f"{workspace.name(real)} would be inside a file.")
+    return tuple(map(workspace.name, missing))

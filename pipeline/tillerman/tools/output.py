@@ -1,0 +1,40 @@
+"""A program's output, within bounded memory."""
+
+import codecs
+import re
+from collections.abc import Callable
+
+KEPT_CHARACTERS = 100_000
+"""How many characters are kept from each end."""
+_NOT_TEXT = re.compile("[\\0\udc80-\udcff]")
+_ESCAPED = "[The output is not all UTF-8 text. Other bytes are shown as \\xNN.]"
+
+
+class Output:
+    def __init__(self, listener: Callable[[str], object] = lambda _: None) -> None:
+        self.listener = listener
+        self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+        self._head = self._tail = ""
+        self._size, self._has_escapes = 0, False
+
+    def add(self, data: bytes) -> None:
+        """Empty data marks the end."""
+        text = self._decoder.decode(data, final=not data)
+        if _NOT_TEXT.search(text):
+            self._has_escapes = True
+            raw = text.encode("utf-8", "surrogateescape")
+            text = raw.decode("utf-8", "backslashreplace").replace("\0", "\\x00")
+        room, self._size = KEPT_CHARACTERS - len(self._head), self._size + len(text)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-KEPT_CHARACTERS:]
+        if text:
+            self.listener(text)
+
+    def take(self) -> str:
+        """Return what has come since the last call."""
+        missing = self._size - len(self._head) - len(self._tail)
+        gap = f"\n[{missing:,} characters were dropped here.]\n" * bool(missing)
+        text = self._head + gap + self._tail + f"\n{_ESCAPED}" * self._has_escapes
+        self._head = self._tail = ""
+        self._size, self._has_escapes = 0, False
+        return text

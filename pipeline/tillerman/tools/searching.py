@@ -1,0 +1,193 @@
+"""The tool that searches the workspace's files, and says which of them it could not search."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from tillerman import documents, images
+from tillerman.errors import ConfigError, ToolError
+from tillerman.folder.paths import printable
+from tillerman.schemas import object_schema
+from tillerman.threads import in_thread
+from tillerman.tools import ripgrep
+from tillerman.tools.reading import FOLDER
+from tillerman.tools.tool import Tool, ToolContext
+from tillerman.tools.walking import is_ignored, rules_above, walk
+from tillerman.tools.workspace import Workspace
+
+MOST_MATCHES = 200
+MOST_NAMED = 8
+BLOCK_BYTES = 4_000_000
+LONGEST_LINE = 300
+
+
+async def search_files(
+    call: ToolContext, /, pattern: str, path: str = ".", files: str = "", context: int = 0
+) -> str:
+    search = await in_thread(_Search, call, pattern, path, files, int(context))
+    found = await ripgrep.candidates(search.start, search.pattern) if search.is_folder else None
+    return await in_thread(search.run, found)
+
+
+class _Search:
+    def __init__(self, call: ToolContext, pattern: str, path: str, files: str, around: int) -> None:
+        # Not `re`: a pattern that backtracks would hold the interpreter, and the window with it.
+        import regex
+
+        try:
+            self._wanted: Any = regex.compile(pattern, regex.IGNORECASE | regex.MULTILINE)
+        except regex.error:
+            pattern = regex.escape(pattern, literal_spaces=True)
+            self._wanted = regex.compile(pattern, regex.IGNORECASE)
+        self.pattern, self._workspace = pattern, Workspace.of(call)
+        self.start, self._path = self._workspace.resolve(path), path
+        if not self.start.exists():
+            raise ToolError(f"There is no file or folder {path}.")
+        self.is_folder = self.start.is_dir()
+        self._token, self._globs, self._around = call.token, _globs(files), around
+        self._lines: list[str] = []
+        self._matches = 0
+        self._skipped: dict[str, str] = {}
+        self._secrets: list[str] = []
+        self._not_text = 0
+
+    def run(self, candidates: ripgrep.Candidates | None) -> str:
+        try:
+            for file in self._files(candidates):
+                self._token.check()
+                self._search(file)
+                if self._matches > MOST_MATCHES:
+                    self._lines.append("[There are more. Narrow the search.]")
+                    break
+        except TimeoutError:
+            raise ToolError("The pattern takes too long. Use a simpler one.") from None
+        return "\n".join([*(self._lines or ["No matches."]), *self._notes()])
+
+    def _files(self, candidates: ripgrep.Candidates | None) -> Iterable[Path]:
+        workspace, start = self._workspace, self.start
+        if not self.is_folder:
+            return [start]
+        if candidates is None:
+            entries = walk(workspace, start, self._token, unopened=self._skipped)
+            paths = (Path(each.path) for each in entries if each.is_file(follow_symlinks=False))
+        else:
+            for error in candidates.errors:
+                name, _, why = error.rpartition(": ")
+                if not workspace.is_off_limits(start / name):
+                    self._skipped[workspace.name(start / name.lstrip("/"))] = why.partition(" (os")[
+                        0
+                    ]
+            rules = rules_above(workspace, start)
+            paths = (start / name for name in candidates.files)
+            paths = (
+                p for p in paths if not (workspace.is_off_limits(p) or is_ignored(p, False, rules))
+            )
+        return filter(self._is_wanted, paths)
+
+    def _is_wanted(self, file: Path) -> bool:
+        names = file.name, self._workspace.name(file), file.relative_to(self.start).as_posix()
+        tried = (fnmatchcase(name.casefold(), glob) for glob in self._globs for name in names)
+        return not self._globs or any(tried)
+
+    def _search(self, file: Path) -> None:
+        name, before = self._workspace.name(file), 0
+        if self._workspace.is_secret(file, "" if self.is_folder else self._path):
+            self._secrets.append(name)
+            return
+        try:
+            for text in self._texts(file):
+                self._token.check()
+                self._match(printable(name), text, before)
+                before += text.count("\n")
+                if self._matches > MOST_MATCHES:
+                    return
+        except ConfigError as error:
+            self._skipped[name] = str(error).removeprefix(printable(name)).strip(" .")
+
+    def _texts(self, file: Path) -> Iterator[str]:
+        """A file's text, and that of a large one in blocks of whole lines."""
+        with self._workspace.open(file) as stream:
+            start, size = stream.peek(1), os.fstat(stream.fileno()).st_size
+            if documents.is_document(start) or start[:2] in (b"\xff\xfe", b"\xfe\xff"):
+                if size > documents.MAX_FILE_BYTES:
+                    raise ConfigError("is too large")
+                yield getattr(documents.parse(stream.read(), "it"), "text", "")
+            elif images.is_image(start) or b"\0" in start:
+                self._not_text += 1
+            else:
+                while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
+                    text = documents.decode_text(block.replace(b"\0", b" "), "it").text
+                    yield text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def _match(self, name: str, text: str, before: int) -> None:
+        """Add the lines that match, and those around them. `before` lines precede the text."""
+        hits, position, number = dict[int, int](), 0, 0
+        while position < len(text) and self._matches <= MOST_MATCHES:
+            if not (match := self._wanted.search(text, position, concurrent=True, timeout=2)):
+                break
+            first = text.rfind("\n", 0, match.start()) + 1
+            number += text.count("\n", position, first)
+            self._matches += 1
+            if self._matches <= MOST_MATCHES:
+                hits[number] = match.start() - first
+            position, number = (text.find("\n", match.start()) + 1) or len(text), number + 1
+        lines = text.removesuffix("\n").split("\n") if hits else []
+        near = {at + step for at in hits for step in range(-self._around, self._around + 1)}
+        for at in sorted(each for each in near if 0 <= each < len(lines)):
+            shown = lines[at][max(hits.get(at, 0) - 100, 0) :][:LONGEST_LINE]
+            mark, shown = (
+                ":" if at in hits else "-",
+                shown.rstrip() if self._around else shown.strip(),
+            )
+            self._lines += ["--"] * bool(self._around and self._lines and at - 1 not in near)
+            self._lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
+
+    def _notes(self) -> Iterator[str]:
+        left_out = [f"{printable(name)} ({why})" for name, why in self._skipped.items()]
+        if not self._lines:
+            left_out += (f"{printable(name)} (a likely secret)" for name in self._secrets)
+        if len(left_out) > MOST_NAMED:
+            left_out[MOST_NAMED:] = [f"{len(left_out) - MOST_NAMED:,} more"]
+        if not self._lines and self._not_text:
+            left_out.append(f"images and other files that are not text ({self._not_text:,})")
+        with suppress(OSError):
+            if not self._lines and self.is_folder and (self.start / ".gitignore").is_file():
+                left_out.append("what git ignores (give it as the path)")
+        if left_out:
+            yield f"[Not searched: {', '.join(left_out)}.]"
+
+
+def _globs(files: str) -> list[str]:
+    """File patterns as people write them: `*.py`, `**/*.py`, `*.{md,txt}`, `*.md, *.txt`, `.py`."""
+    start, _, rest = files.casefold().partition("{")
+    choices, closed, end = rest.partition("}")
+    globs = [start + each + end for each in choices.split(",")] if closed else start.split(",")
+    globs = [each.strip().removeprefix("./") for each in globs if each.strip()]
+    spellings = (each for glob in globs for each in (glob, glob.replace("**/", "")))
+    return [f"*{each}" if each.startswith(".") else each for each in spellings]
+
+
+SEARCH_FILES = Tool(
+    "search_files",
+    "Find the lines in the workspace's files that match a pattern, in any letter case.",
+    object_schema(
+        {"pattern": "A regular expression"},
+        {
+            "path": FOLDER,
+            "files": "Only files named like this, such as *.py",
+            "context": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": 20,
+                "description": "Lines around",
+            },
+        },
+    ),
+    search_files,
+    read_only=True,
+    needs_workspace=True,
+    source="built-in",
+)

@@ -1,0 +1,142 @@
+"""Random file operations through the real shell, some cut by Stop or a kill, and taken back."""
+
+import asyncio
+import os
+import random
+import signal
+
+import psutil
+import pytest
+
+from tests.support.command import flags, run, started
+from tests.support.folders import fill, tree
+from tests.support.script import Say, call
+from tests.support.waiting import alive, until
+
+SEQUENCES = int(os.environ.get("UNDOS", 24))
+NAMES = "a", "A", "b c", "d", ".hid", "-x", "é", "caf\udce9", "n\nl", "node_modules"
+OPERATIONS = (
+    """
+    echo $RANDOM > {0} | echo $RANDOM >> {0} | : > {0} | head -c 1200000 /dev/urandom > {0}
+    mkdir -p {0} | mkdir -p {0} && echo x > {0}/f | rm -rf {0} | rm -f {0}
+    mv {0} {1} | mv -T {0} {1}
+    cp -a {0} {1} | ln -sfn {2} {0} | chmod 700 {0} | chmod 755 {0} | sed -i s/1/2/ {0}
+    rm -rf {0} && mkdir {0} | rm -rf {0} && echo x > {0}
+""".replace("\n", "|")
+    .strip("| ")
+    .split("|")
+)
+
+
+def commands(chance, count):
+    def quoted(depth):
+        raw = os.fsencode("/".join(chance.choices(NAMES, k=depth)))
+        return "$'" + "".join(f"\\x{byte:02x}" for byte in raw) + "'"
+
+    def operation():
+        paths = (f"./{quoted(chance.choice([1, 1, 2, 2, 3]))}" for _ in range(2))
+        return chance.choice(OPERATIONS).format(*paths, quoted(1)).strip()
+
+    return [f"{{ {operation()}; }} 2>/dev/null" for _ in range(count)]
+
+
+def prepare(folder):
+    fill(folder, {"a/d/b c": "1", "a/A": "11", "d/é": "1", ".hid": "1", "-x": bytes(range(256))})
+    fill(folder, {".gitignore": "d\n"})
+    (folder / "A").mkdir(0o700)
+
+
+def cut(steps, chance, word):
+    """The command says where it is by a sleep, and goes on changing files until it is ended."""
+    at = chance.randrange(len(steps))
+    return "; ".join([*steps[:at], f"sleep {word} & while :; do {'; '.join(steps[at:])}; done"])
+
+
+def sleeping(word):
+    return [
+        each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", word]
+    ]
+
+
+@pytest.mark.parametrize("seed", range(SEQUENCES))
+async def test_any_turns_are_undone_and_redone_exactly(worker, workspace, seed):
+    chance, word = random.Random(seed), f"302.{os.getpid()}"
+    prepare(workspace)
+    await worker.open(workspace, chance.choice(["ask", "auto"]))
+    trees, runs = [tree(workspace)], []
+    for ending in chance.sample(["done", "done", "stop", "kill"], 3):
+        whole, last = ("; ".join(commands(chance, 12)), commands(chance, 12))
+        command = "; ".join(last) if ending == "done" else cut(last, chance, word)
+        turn = asyncio.create_task(
+            worker.calls(("shell", {"command": whole}), ("shell", {"command": command}))
+        )
+        if ending != "done":
+            (sleep,) = await until(lambda: sleeping(word))
+            await asyncio.sleep(chance.random() / 50)
+            worker.chat.stop() if ending == "stop" else sleep.parent().kill()
+        await turn
+        await until(lambda: not worker.host.undo.trackers._tasks)
+        trees.append(tree(workspace))
+        runs.append(worker.outcome.run)
+    for redo, order in ((False, [2, 1, 0]), (True, [0, 1, 2])):
+        for at in order:
+            reversal = await worker.undo(runs[at], redo)
+            assert (reversal.left, reversal.gaps, tree(workspace)) == ({}, {}, trees[at + redo])
+
+
+@pytest.mark.parametrize("seed", range(SEQUENCES // 6))
+async def test_a_command_of_a_killed_app_is_undone_but_not_the_users_later_work(
+    server, workspace, seed
+):
+    chance, word = random.Random(seed), f"303.{os.getpid()}"
+    prepare(workspace)
+    before, mode = tree(workspace), ["--mode", "auto"] if seed % 2 else ["--allow", "shell"]
+    server.script(call("shell", command="rm .hid; " + cut(commands(chance, 20), chance, word)))
+    async with started("ask", "Go", *flags(server), "--workspace", workspace, *mode) as app:
+        await until(lambda: sleeping(word))
+        await asyncio.sleep(chance.random() / 20)
+        (supervisor,) = psutil.Process(app.pid).children()
+        app.send_signal(signal.SIGKILL)
+        await until(lambda: not alive(supervisor.pid))
+    await asyncio.sleep(0.02)  # Past the tick of the file system's clock.
+    fill(workspace, {".gitignore": "the user's"})
+    after = tree(workspace)
+    undone = run("undo", "--session", "s", "--json").lines[0]
+    assert tree(workspace) == before | {".gitignore": after[".gitignore"]}
+    assert not undone["left"] and list(undone["not_covered"]) == [".gitignore"]
+    run("undo", "--session", "s", "--redo")
+    assert tree(workspace) == after
+
+
+def test_changes_prints_the_turns_diff_and_a_mode_does_not_carry_over(server, workspace):
+    fill(workspace, {"edited": "one\ntwo\n", "gone": "x\n", "moved": "y", "script": "z"})
+    command = "sed -i s/two/2/ edited; rm gone; mkdir d; printf '\\0' > d/new; chmod 755 script"
+    moves = [{"from": "moved", "to": "there"}]
+    server.script(Say(calls=[("shell", {"command": command}), ("move_files", {"moves": moves})]))
+    run("ask", "Go", *flags(server), "--workspace", workspace, "--mode", "auto")
+    found = {
+        each["path"]: each["change"] for each in run("changes", "--session", "s", "--json").lines
+    }
+    assert found == {
+        "edited": "modified",
+        "gone": "deleted",
+        "d/new": "added",
+        "script": "modified",
+        "there": "moved",
+    }
+    text = run("changes", "--session", "s").out
+    wanted = (
+        "-two\n+2",
+        "+++ (deleted)",
+        "d/new: added (1 byte)",
+        "mode 644 → 755",
+        "moved  →  there",
+    )
+    assert all(each in text for each in wanted)
+    server.script(call("shell", command="rm edited"))
+    run("ask", "More", "--continue")
+    assert "needs approval" in server.requests[-1].results[-1]
+    server.script(call("shell", command="true", unconfined=True))
+    run("ask", "More", "--continue", "--mode", "auto")
+    assert "--allow shell" in server.requests[-1].results[-1]
+    assert "Reverted gone" in run("undo", "--session", "s").out

@@ -1,0 +1,319 @@
+"""Work freely. Each boundary is tried beside a control, on a mock home and servers made here."""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.command import flags, started
+from tests.support.folders import fill, tree
+from tests.support.script import Raw, call
+from tests.support.waiting import alive, until
+from tests.support.web import Web
+from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.host.folders import Folders
+from tillerman.host.host import Host
+from tillerman.host.launch import Launch
+from tillerman.processes import bubblewrap
+from tillerman.processes.bounds import Bounds
+from tillerman.processes.seatbelt import Seatbelt
+from tillerman.tools import programs, web
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These use bubblewrap.")
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nhidden"
+
+
+@pytest.fixture
+def person(tmp_path, monkeypatch):
+    fill(made := tmp_path / "person", {"diary": "hidden", ".config/gh/token": "hidden"})
+    monkeypatch.setenv("HOME", str(made))
+    return made
+
+
+@pytest.fixture
+def folder(person):
+    fill(made := person / "project", {"open": "shown"})
+    return made
+
+
+@pytest.fixture
+def host(folder, closing):
+    """With the app's data inside the folder, which is the harder case."""
+    (data := folder / "sub" / "data").mkdir(parents=True)
+    closing.push_async_callback((made := Host(Folders(data, data), Launch())).aclose)
+    return made
+
+
+def git(folder, *words):
+    identity = "-c", "user.name=n", "-c", "user.email=n@example.com"
+    return subprocess.check_output(["git", *identity, *words], cwd=folder, text=True)
+
+
+async def test_only_the_folder_can_be_read(worker, folder, person, tmp_path):
+    fill(tmp_path, {"elsewhere": "hidden"})
+    fill(folder, {"sub/data/mine": "hidden"})
+    (folder / "link").symlink_to(person / "diary")
+    await worker.open(folder, "auto")
+    for path in ("~/diary", "../.config/gh/token", tmp_path / "elsewhere", "link", "sub/data/mine"):
+        confined = await worker.shell(f"cat open {path}")
+        assert confined.startswith("shown") and "shownhidden" not in confined
+        assert "No such file" in confined and not worker.asked
+    assert "outside the workspace are hidden" in await worker.shell("cat ~/diary")
+    assert "Confinement" not in await worker.shell("cat missing")
+    assert await worker.shell("cat ~/diary", unconfined=True) == "hidden"
+    assert "not confined" in worker.asked[0].preview.warning
+
+
+async def test_only_the_folder_and_a_scratch_of_its_own_can_be_written(
+    worker, folder, person, tmp_path
+):
+    await worker.open(folder, "auto")
+    for target in ("~/", "..", tmp_path, "/", "/usr", "/etc", "/dev", sys.prefix, "sub/data"):
+        assert "only the workspace and /tmp can be written" in await worker.shell(
+            f"mv open {target}"
+        )
+    assert (folder / "open").exists() and sorted(os.listdir(person)) == [
+        ".config",
+        "diary",
+        "project",
+    ]
+    name = f"/tmp/{tmp_path.name}-scratch"
+    await worker.shell(f"echo kept > {name}; echo new > new")
+    assert await worker.shell(f"cat {name} new") == "kept\nnew\n" and not os.path.exists(name)
+    assert not worker.asked
+
+
+async def test_the_apps_data_cannot_be_uncovered_by_a_rename(worker, folder):
+    fill(folder, {"sub/data/mine": "private"})
+    await worker.open(folder, "auto")
+    assert "busy" in await worker.shell("mv sub other || mv sub/data sub/other")
+    assert "private" not in await worker.shell(
+        "grep -r private . ; umount sub/data; cat sub/data/*"
+    )
+
+
+async def test_secrets_stay_unread_under_any_name(worker, folder):
+    secrets = {".env": "hidden", "a/.aws/credentials": "hidden", "deploy": KEY, "plain": "hidden"}
+    fill(folder, secrets | {".env.example": "shown"})
+    (folder / ".env.local").symlink_to("plain")
+    os.link(folder / ".env", folder / "twin")
+    await worker.open(folder, "auto")
+    result = await worker.shell("cat .env.example .env")
+    assert result.startswith("shown") and ".env may hold secrets" in result
+    await worker.shell("rm .env.local .env; mv plain x; chmod 644 .env; mv a/.aws a/free; mv a b")
+    assert (folder / "b/free/credentials").exists() and (folder / ".env").read_text() == "hidden"
+    assert "hidden" not in await worker.shell("grep -rs . .; cat twin plain b/free/*")
+    assert not worker.asked
+    worker.answer = ApprovalAnswer(False)
+    for path in ("b/free/credentials", "plain"):
+        assert "denied" in await worker.call("read_file", path=path)
+
+
+async def test_nothing_is_left_for_a_mask_that_has_no_file(worker, folder, person):
+    (folder / ".env").symlink_to(person / "diary")
+    (folder / ".vscode").symlink_to(person / "missing")
+    before = os.listdir(folder), os.listdir(person)
+    assert await (await worker.open(folder, "auto")).shell("cat open") == "shown"
+    assert (os.listdir(folder), os.listdir(person)) == before
+
+
+async def test_git_is_read_freely_and_written_on_approval(worker, folder, person):
+    fill(person, {".gitconfig": "[user]\nname = Someone\nemail = someone@example.com"})
+    git(folder, "init", "-q")
+    await worker.open(folder, "auto")
+    before = tree(folder / ".git")
+    assert "open" in await worker.shell("git status --short")
+    for command in ("git add open", "mv .git old", "echo x > .git/commondir", "rm -rf .git"):
+        assert "write_git: true" in await worker.shell(command)
+    assert tree(folder / ".git") == before and not worker.asked
+    command = "git add open; git commit -qm first; echo x > .git/hooks/pre-push; cat ~/diary"
+    assert "No such file" in await worker.shell(command, write_git=True)
+    assert "stays confined" in (warning := worker.asked[0].preview.warning) and ".git" in warning
+    assert git(folder, "log", "--format=%an") == "Someone\n"
+    assert list(worker.changes.run_later) == [".git/hooks/pre-push"]
+
+
+async def test_a_worktree_reaches_its_repository_only_on_approval(worker, person):
+    fill(main := person / "main", {"a": "x"})
+    fill(person, {".gitconfig": "[user]\nname = Someone\nemail = someone@example.com"})
+    for words in ("init -q", "add a", "commit -qm first", "worktree add -q ../tree"):
+        git(main, *words.split())
+    await worker.open(person / "tree", "auto")
+    assert "Exit code" in await worker.shell("git commit --allow-empty -m second")
+    assert "Exit code" not in await worker.shell(
+        "git commit --allow-empty -m second", write_git=True
+    )
+    assert f"{main}/.git, which Undo does not cover" in worker.asked[0].preview.warning
+
+
+async def test_files_that_run_later_are_kept_or_flagged(worker, folder):
+    fill(folder, {".vscode/tasks.json": "{}"})
+    await worker.open(folder, "auto")
+    assert ".vscode is read-only" in await worker.shell(
+        "echo x > .envrc; echo x > .vscode/tasks.json"
+    )
+    assert list(worker.changes.run_later) == [".envrc"] and not worker.asked
+    await worker.call("write_file", path=".github/workflows/ci.yml", content="x")
+    assert "act on .github/workflows later" in worker.asked[0].preview.warning
+
+
+async def test_no_socket_is_reached(worker, folder):
+    code = "import socket; socket.socket(socket.{}).connect({!r}); print('reached')"
+    with (
+        tempfile.TemporaryDirectory() as short,
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(socket.AF_UNIX) as named,
+        socket.socket(socket.AF_UNIX) as abstract,
+    ):
+        named.bind(f"{short}/socket")
+        abstract.bind(f"\0{short}")
+        named.listen(), abstract.listen()
+        await worker.open(Path(short), "auto")
+        for family, listener in (("AF_INET", tcp), ("AF_UNIX", named), ("AF_UNIX", abstract)):
+            script = code.format(family, listener.getsockname())
+            assert "Exit code 1" in (result := await worker.call("python", code=script))
+            assert listener is named or "there is no network" in result
+            assert await worker.call("python", code=script, unconfined=True) == "reached\n"
+
+
+async def test_an_allowed_host_is_reached_and_no_other(worker, folder, monkeypatch, proxies):
+    monkeypatch.setattr(web, "system_resolver", lambda _: ["127.0.0.1"])
+    await worker.open(folder, "auto")
+    with Web({"/": Raw(body="the page")}) as site:
+        port = site.url.rpartition(":")[2]
+        get = f"import urllib.request as u; print(u.urlopen('http://{{}}:{port}/').read())"
+        tunnel = (
+            "import http.client as h; c = h.HTTPConnection('127.0.0.1', 3128); "
+            f"c.set_tunnel('{{}}', {port}); c.request('GET', '/'); print(c.getresponse().read())"
+        )
+        hosts = [f"HTTP://Good.test:{port}/x", "port.test"]
+        assert "private" in await worker.call("python", code=get.format("good.test"), hosts=hosts)
+        assert f"reach good.test:{port}, port.test, which" in worker.asked[0].preview.warning
+        monkeypatch.setattr(web, "is_public", lambda _: True)
+        for code in (get, tunnel):
+            assert "the page" in await worker.call(
+                "python", code=code.format("good.test"), hosts=hosts
+            )
+            for name in ("other.test", "sub.good.test", "port.test"):
+                result = await worker.call("python", code=code.format(name), hosts=hosts)
+                assert f"{name}:{port} was not reached: it is not among the allowed" in result
+        assert "no network" in await worker.call(
+            "python", code=get.format("127.0.0.1"), hosts=hosts
+        )
+    assert "is no host" in await worker.shell("true", hosts=["*"])
+
+
+async def test_the_environment_is_from_a_list_and_no_privilege_is_kept(worker, folder, monkeypatch):
+    for name in ("DATABASE_URL", "SSH_AUTH_SOCK", "ANYTHING"):
+        monkeypatch.setenv(name, "hidden")
+    await worker.open(folder, "auto")
+    result = await worker.shell(
+        "env; cat /proc/*/environ | tr -d '\\0'; grep CapEff /proc/self/status"
+    )
+    assert "hidden" not in result and "CapEff:\t0000000000000000" in result
+    assert "Exit code" in await worker.shell("unshare --user true")
+    assert "Exit code" in await worker.shell("echo > /dev/tty")
+    assert "unlimited" not in await worker.shell("ulimit -d; ulimit -f; ulimit -u")
+
+
+async def test_the_systems_and_the_users_toolchains_work(worker, folder, person, monkeypatch):
+    script = "#!/bin/sh\necho from the tool"
+    fill(person, {".cargo/bin/tool": script, ".cargo/credentials.toml": "hidden"})
+    (person / ".cargo/bin/tool").chmod(0o755)
+    venv.create(person / "envs/mine", symlinks=True)
+    monkeypatch.setenv("PATH", f"{person}/envs/mine/bin:{person}:{os.environ['PATH']}")
+    await worker.open(folder, "auto")
+    pool = "import getpass, multiprocessing as m, socket, sys; getpass.getuser(); "
+    pool += "socket.gethostbyname('localhost'); print(m.Pool(1).map(abs, [-1]), sys.prefix)"
+    result = await worker.shell(f'tool; echo 1 2 | awk "{{print 2}}"; python -c "{pool}"')
+    assert result == f"from the tool\n2\n[1] {person}/envs/mine\n"
+    assert "hidden\n" not in await worker.shell("cat ~/.cargo/credentials.toml ~/diary; echo")
+
+
+def marked(word):
+    return [p.pid for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == ["sleep", word]]
+
+
+async def test_stop_gives_time_to_clean_up_and_leaves_no_process(worker, folder):
+    await worker.open(folder, "auto")
+    word = f"300.{os.getpid()}"
+    command = f"trap ': > cleaned; exit' TERM; setsid nohup sleep {word} & sleep {word} & wait"
+    running = asyncio.create_task(worker.shell(command))
+    await until(lambda: len(marked(word)) == 2)
+    worker.chat.stop()
+    await running
+    assert not marked(word) and list(worker.changes.files) == ["cleaned"]
+    assert "Exit code 137" in await worker.shell("kill -9 $$")
+
+
+@pytest.mark.parametrize("with_supervisor", [False, True])
+async def test_a_killed_app_leaves_no_process(server, folder, with_supervisor):
+    server.script(call("shell", command=f"setsid sleep {(word := f'301.{os.getpid()}')} & wait"))
+    async with started("ask", "Go", *flags(server), "--workspace", folder, "--mode", "auto") as app:
+        pids = await until(lambda: marked(word))
+        for supervisor in psutil.Process(app.pid).children() if with_supervisor else ():
+            supervisor.kill()
+    await until(lambda: not alive(*pids))
+
+
+async def test_a_command_that_fills_the_disk_is_stopped(worker, folder, monkeypatch):
+    def usage(path, real=programs.shutil.disk_usage):
+        return real(path)._replace(free=0 if (folder / "full").exists() else 10**10)
+
+    monkeypatch.setattr(programs.shutil, "disk_usage", usage)
+    result = await (await worker.open(folder, "auto")).shell("touch full; sleep 300")
+    assert "the disk is almost full" in result
+
+
+@pytest.mark.parametrize(
+    ("script", "why"),
+    [
+        (None, "Install the bubblewrap package"),
+        ("echo 'bwrap: setting up uid map: Permission denied'; exit 1", "setting up uid map"),
+        ('while [ "$1" != -- ]; do shift || exit; done; shift; exec "$@"', "did not hold"),
+    ],
+)
+async def test_without_confinement_each_command_asks_and_says_why(
+    worker, folder, tmp_path, monkeypatch, server, script, why
+):
+    monkeypatch.setattr(bubblewrap, "_PLACES", [str(fake := tmp_path / "bwrap")])
+    if script:
+        fake.write_text(f"#!/bin/bash\n{script}")
+        fake.chmod(0o755)
+    await worker.open(folder, "auto")
+    await worker.calls(
+        ("write_file", {"path": "a", "content": "x"}), ("shell", {"command": "rm a"})
+    )
+    (approval,) = worker.asked
+    assert why in approval.preview.warning and "not confined" in approval.preview.warning
+    assert "confined" not in str(server.requests[0].body["tools"])
+
+
+async def test_a_failure_of_the_confinement_runs_nothing(worker, folder, monkeypatch):
+    await worker.open(folder, "auto")
+    monkeypatch.setattr(bubblewrap.reach, "toolchains", lambda _: ["/missing"])
+    assert "could not be set up, so nothing was run: bwrap" in await worker.shell("rm open")
+    assert (folder / "open").exists()
+
+
+async def test_home_itself_always_asks(worker, person):
+    await (await worker.open(person, "auto")).shell("true")
+    assert "as wide as this" in worker.asked[0].preview.warning
+
+
+def test_on_macos_names_are_parameters_and_denials_come_last(folder):
+    odd = f'{folder}/a") (allow default) ("'
+    command, _ = Seatbelt().wrap(["true"], Bounds(str(folder), "/scratch", masked=[odd]))
+    profile = command[2]
+    assert (
+        "(deny default)" in profile and "allow default" not in profile and "network" not in profile
+    )
+    number = next(word[2:].partition("=")[0] for word in command if word.endswith(odd))
+    assert profile.index(f'"{number}"') > profile.rindex("(allow file-read* file-write*")
