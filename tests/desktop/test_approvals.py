@@ -134,8 +134,7 @@ async def test_a_message_denies_no_later_call_and_starts_no_workflow_anew(ui, se
     await start_workflow(ui, workspace, "sequential", "write_file")
     await ui.find("Allow")
     await ui.send("Call it notes.txt")
-    await ui.sees("+new")
-    await until(lambda: len(server.requests) == 2)
+    await ui.sees("+++ notes.txt")
     await ui.click("Allow")
     await ui.idle()
     assert [path.name for path in workspace.iterdir()] == ["notes.txt"]

@@ -88,13 +88,13 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     assert dark in shown and light not in shown
     (workspace / "a/b.txt").write_text("mine")
     await ui.click("Undo")
-    await ui.sees("left as they are: a/b.txt")
+    await ui.sees("left as they are.\na/b.txt: it has been changed since.")
     assert (workspace / "index.csv").read_text() == "scan_001.pdf\n" and (
         workspace / "a/b.txt"
     ).read_text() == "mine"
     await ui.click("Redo")
     await until(lambda: (workspace / "index.csv").read_text() == "rent.pdf\n")
-    await ui.click("Tools 12")
+    await ui.click("Tools 15")
     await ui.shot("chat-tools")
     await ui.click("edits in this folder: Revoke")
     await ui.click("Run a command")

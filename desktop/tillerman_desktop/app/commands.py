@@ -94,6 +94,7 @@ class Commands:
         yield effort, lambda: front.view.settings_bar.open_effort_menu(), ""
         yield agent, in_view(lambda v: v.settings_bar.choose_agent()), ""
         yield tr("Choose a folder"), in_view(lambda v: v.settings_bar.choose_folder()), ""
+        yield tr("Choose the mode"), lambda: front.view.settings_bar.open_mode_menu(), ""
         yield tr("Choose this chat's tools"), in_view(lambda v: v.settings_bar.choose_tools()), ""
         yield tr("Edit the system prompt"), in_view(lambda v: v.settings_bar.edit_prompt()), ""
         yield tr("Attach files"), in_view(lambda v: v.composer.choose_files()), "Ctrl+O"

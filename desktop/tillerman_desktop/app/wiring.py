@@ -210,7 +210,7 @@ class Wiring:
 
     def _may_close(self) -> bool:
         """Whether no chat is running. If one is, ask the user, and quit if they agree."""
-        running = [chat for chat in self.chats.sessions.values() if chat.live]
+        running = [c for c in self.chats.sessions.values() if c.live or c.access.jobs.running()]
         if running and not QApplication.activeModalWidget():
             self.services.tasks.spawn(self._confirm_quit(running))
         return not running

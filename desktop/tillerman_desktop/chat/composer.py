@@ -79,11 +79,11 @@ class Composer(QFrame):
         self.extras = column(spacing=4)
         self.attach = Button(tr("Attach files"), icon="attach")
         self.folder = Button(tr("Folder"), role="quiet", icon="folder")
+        self.mode = Button(tr("Ask first"), role="quiet", icon="question")
         self.tools = Button(tr("Tools"), role="quiet", icon="tools")
         self.model = Button(tr("Model"), role="quiet", icon="down")
-        self.effort = Button(tr("Effort"), role="quiet", icon="down")
-        for button in (self.model, self.effort):
-            button.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.model.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.effort = Button(tr("Effort"), role="quiet", icon="thought")
         self.send = Button(tr("Send"), self._send_clicked, "send", "send")
         self._stop: Slot | None = None
         self._sent_at = 0.0
@@ -91,10 +91,12 @@ class Composer(QFrame):
         """Whether Enter has been pressed. At launch that can precede the first `ChatView`."""
         self.field.entered.connect(lambda: setattr(self, "entered_early", True))
         right = self.effort, self.model, self.send
-        buttons = row(self.attach, self.folder, self.tools, None, *right, spacing=2)
+        buttons = row(self.attach, self.folder, self.mode, self.tools, None, *right, spacing=2)
         self.setLayout(column(self.extras, row(4, self.field), buttons, margins=8, spacing=2))
         self.setProperty("role", "composer")
         self.setFocusProxy(self.field)
+        self._buttons = buttons
+        self.setMinimumWidth(1)  # The buttons make way, so they must not hold the width.
 
     def offer_stop(self, stop: Slot | None) -> None:
         """Turn Send into Stop, or with None back."""
@@ -110,6 +112,26 @@ class Composer(QFrame):
         elif 1000 * (time.monotonic() - self._sent_at) > QApplication.doubleClickInterval():
             self._stop()
 
+    def fit_buttons(self) -> None:
+        """Drop captions until the buttons fit, those of the model, folder and mode last."""
+        room, least = self.width() - 18, theme.scaled(130)
+        for button in (self.effort, self.tools, self.mode, self.folder):
+            button.shorten(None)
+        self.model.limit_width(theme.scaled(260))
+        self.folder.limit_width(theme.scaled(160))
+        steps: tuple[Slot, ...] = (
+            lambda: self.effort.shorten(""),
+            lambda: self.tools.shorten(""),
+            lambda: self.folder.limit_width(theme.scaled(80)),
+            lambda: self.model.limit_width(least),
+            lambda: self.mode.shorten(""),
+            lambda: self.folder.shorten(""),
+            lambda: self.model.limit_width(least // 2),
+        )
+        for make_way in steps:
+            self._buttons.invalidate()
+            if self._buttons.sizeHint().width() > room:
+                make_way()
+
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.model.limit_width(min(self.width() * 3 // 10, self.width() - theme.scaled(410)))
-        self.folder.limit_width(self.width() // 7)
+        self.fit_buttons()

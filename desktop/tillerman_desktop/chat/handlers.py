@@ -1,7 +1,6 @@
 """What the buttons in the transcript do."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -16,11 +15,12 @@ from tillerman.host.chats import edits
 from tillerman.host.chats.forms import values_of
 from tillerman.host.chats.pending import ApprovalAnswer, OpenForm
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.undo import OUTSIDE
 from tillerman.host.settings import ProviderSettings
 from tillerman.messages import Document, Image, Message, final_text
-from tillerman.tools.changes import NOT_COVERED
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
+from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.dialogs.model_options import edit_price
 from tillerman_desktop.dialogs.provider import edit_provider
 from tillerman_desktop.services import Services
@@ -32,7 +32,6 @@ from tillerman_desktop.transcript.row_builder import RowBuilder
 from tillerman_desktop.transcript.rows import EditRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript, code_of
 from tillerman_desktop.ui.sheets import Sheet, show_text
-from tillerman_desktop.ui.toasts import Toasts
 from tillerman_desktop.ui.widgets import Label, copy
 from tillerman_desktop.ui.words import one_line, tr
 
@@ -49,11 +48,11 @@ class Handlers:
     async def handle(self, action: actions.Action) -> None:
         chat, transcript, conversation = self.chat, self.transcript, self.chat.history.conversation
         match action:
-            case actions.Allow(key, always):
-                chat.pending.answer(key, ApprovalAnswer(True, always))
+            case actions.Allow(key, always, with_later):
+                chat.pending.answer(key, ApprovalAnswer(True, always, with_later=with_later))
                 self._focus_composer()
-            case actions.Deny(key, reason):
-                chat.pending.answer(key, ApprovalAnswer(False, reason=reason))
+            case actions.Deny(key, reason, with_later):
+                chat.pending.answer(key, ApprovalAnswer(False, False, reason, with_later))
                 self._focus_composer()
             case actions.AnswerForm(key, accepts):
                 if form := chat.pending.forms.get(key):
@@ -111,7 +110,7 @@ class Handlers:
             case actions.TogglePin(message):
                 await edits.toggle_pin(chat, message)
             case actions.Undo(run, redo):
-                await undo(chat, self.services.toasts, [run], redo)
+                await undo(transcript, self.services, chat, [run], redo)
             case actions.ShowFiles(run):
                 self.services.navigator.open_inspector("files", run)
             case actions.Copy(message):
@@ -167,14 +166,17 @@ class Handlers:
         has_changes = bool(await chat.host.store.changing_runs(chat.scope))
         if runs := await edits.changing_runs_after(chat, request) if has_changes else []:
             sheet = Sheet(self.transcript, self.services.tasks, tr("Regenerate"))
-            changed = (chat.history.changed_files.get(run, {}) for run in runs)
+            changed = (
+                each.files
+                for each in (await chat.host.store.turn_changes(chat.scope, runs)).values()
+            )
             names = one_line(", ".join(dict.fromkeys(chain.from_iterable(changed))), 300)
             text = tr("Unless you undo them, the files that were changed since stay changed: {}")
             sheet.form.items.append(Label(text.format(names), wrap=True))
-            first = sheet.form.switch(tr("Undo those changes first"), False, tr(NOT_COVERED))
+            first = sheet.form.switch(tr("Undo those changes first"), False, tr(OUTSIDE))
             is_wanted = await sheet.ask(lambda: asyncio.sleep(0), tr("Regenerate"))
             if is_wanted and first.isChecked():
-                await undo(chat, self.services.toasts, runs)
+                await undo(self.transcript, self.services, chat, runs)
         await chat.stop_and_wait()
         return is_wanted
 
@@ -210,15 +212,3 @@ class Handlers:
     def _copy(self, text: str) -> None:
         copy(text)
         self.services.toasts.say(tr("Copied."), seconds=1.5)
-
-
-async def undo(chat: ChatSession, toasts: Toasts, runs: Sequence[str], redo: bool = False) -> None:
-    """Undo or redo the file changes of these runs, and say what came of it."""
-    reversal = await edits.undo(chat, runs, redo)
-    if reversal.left:
-        text = tr("These have changed since, and were left as they are: {}.")
-        toasts.complain(text.format(", ".join(reversal.left)))
-    if reversal.changed:
-        toasts.say(tr("The changes are back.") if redo else f"{tr('Undone.')} {tr(NOT_COVERED)}")
-    elif reversal.withdrawn:
-        toasts.say(tr("The run was interrupted before it changed anything."))

@@ -65,6 +65,8 @@ class RunBar(QFrame):
         if live.retry and (left := math.ceil(live.retry[1] - time.monotonic())) > 0:
             retry, text = live.retry[0], tr("Retry {0.attempt} of {0.max_retries} in {1} s: {2}")
             return text.format(retry, left, one_line(retry.error.message))
+        if activity := self._chat.access.activity:
+            return activity
         if live.pausing:
             return tr("Pausing after this step…")
         if live.compacting:

@@ -1,4 +1,4 @@
-"""The controls for what a chat runs with: its model, agent, folder, tools and system prompt."""
+"""The controls for what a chat runs with: its model, agent, folder, mode, tools and prompt."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -16,6 +16,7 @@ from tillerman.host.chats.runners import spec_loader
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.models import model_title
 from tillerman.threads import import_in_thread, in_thread
+from tillerman.tools.access import Mode
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.recent_folders import menu_text, recent_folders, short_path
 from tillerman_desktop.chat.tool_sources import tool_sources
@@ -36,6 +37,7 @@ class ChatSettingsBar:
         page.composer.model.clicked.connect(tasks.slot(self.choose_model))
         page.composer.effort.clicked.connect(lambda: self.open_effort_menu())
         page.composer.folder.clicked.connect(lambda: self.open_folder_menu())
+        page.composer.mode.clicked.connect(lambda: self.open_mode_menu())
         page.composer.tools.clicked.connect(tasks.slot(self.choose_tools))
         page.header.agent.clicked.connect(tasks.slot(self.choose_agent))
 
@@ -53,8 +55,12 @@ class ChatSettingsBar:
         composer.effort.setVisible(bool(plan.label) and not plan.agent_name)
         folder = Path(plan.workspace).name if plan.workspace else tr("Folder")
         composer.folder.set_text(folder, tr("Workspace"))
+        mode, _, icon = _modes()[self._chat.mode]
+        composer.mode.set_text(mode, tr("Mode"))
+        composer.mode.set_icon(icon, "accent" * (self._chat.mode == "auto"))
         offered = sum(source.offered for source in tool_sources(self._chat))
         composer.tools.set_text(tr("Tools {}").format(offered))
+        composer.fit_buttons()
         self.page.header.agent.set_text(
             one_line(plan.agent_name, 24) or tr("Assistant"), tr("Agent")
         )
@@ -71,6 +77,9 @@ class ChatSettingsBar:
         def options() -> list[Option]:
             known, providers = host.models.known().items(), self._opener("providers")
             found = [Option(title, slot(use, id), id.partition("/")[0]) for id, title in known]
+            found.sort(
+                key=lambda each: each.title != host.models.known().get(self._chat.plan().label)
+            )
             for name, why in host.models.problems.items():
                 found.append(Option(tr("{} cannot be reached").format(name), providers, why))
             if label := self._chat.plan().label:
@@ -100,7 +109,14 @@ class ChatSettingsBar:
         entries: list[tuple[str, Slot | None]] = [(tr("How hard the model thinks"), None)]
         entries.append((default, slot(use, None)))
         entries += ((title, slot(use, effort)) for effort, title in titles.items())
-        show_menu(self.page.composer.effort, entries)
+        current = titles[own] if (own := self._chat.settings.effort) else default
+        show_menu(self.page.composer.effort, entries, current=current)
+
+    def open_mode_menu(self) -> None:
+        texts = {mode: f"{title}: {about}" for mode, (title, about, _) in _modes().items()}
+        entries: list[tuple[str, Slot | None]] = [(tr("What it may do in the folder"), None)]
+        entries += ((text, self._tasks.slot(self._chat.pick_mode, m)) for m, text in texts.items())
+        show_menu(self.page.composer.mode, entries, current=texts[self._chat.mode])
 
     def _usual_effort(self) -> Effort | None:
         options = self._host.settings.now.models.get(self._chat.plan().label)
@@ -166,3 +182,13 @@ class ChatSettingsBar:
 
     def _opener(self, page: str) -> Slot:
         return partial(self._navigator.open_settings, page)
+
+
+def _modes() -> dict[Mode, tuple[str, str, str]]:
+    """The title, description and icon of each mode."""
+    freely = tr("it runs confined commands unasked, and you can undo")
+    return {
+        "read-only": (tr("Look only"), tr("it reads, and changes nothing"), "eye"),
+        "ask": (tr("Ask first"), tr("you approve each change and command"), "question"),
+        "auto": (tr("Work freely"), freely, "shield"),
+    }

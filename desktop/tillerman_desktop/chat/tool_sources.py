@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.mcp_servers import McpServers
+from tillerman.tools.modes import is_withheld
 from tillerman.tools.titles import in_words, server_of
 from tillerman.tools.tool import Tool
 from tillerman_desktop.ui.words import one_line, tr
@@ -57,6 +58,8 @@ def tool_sources(chat: ChatSession) -> list[Source]:
             obstacle = tr("Denied in the settings")
         elif lacks_folder := tool.needs_workspace and not has_folder:
             obstacle = tr("Needs a folder")
+        elif is_withheld(tool, chat.mode):
+            obstacle = tr("Not in Look only")
         if tool.source not in sources:
             sources[tool.source] = Source(server_of(tool) or tr("Other tools"), tool.source)
         sources[tool.source].tools.append(ChatTool(tool, name not in off, obstacle, lacks_folder))

@@ -14,6 +14,7 @@ from tillerman.threads import in_thread
 from tillerman_desktop.chat.attach_menu import AttachMenu
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.find_bar import FindBar
+from tillerman_desktop.chat.folder_bar import FolderBar
 from tillerman_desktop.chat.handlers import Handlers
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.run_bar import RunBar
@@ -54,6 +55,7 @@ class ChatView(QObject):
         self.attach_menu = AttachMenu(page.composer, self.composer, chat, tasks)
         self.find_bar, self.run_bar = FindBar(chat, transcript, tasks), RunBar(chat)
         self._welcome, self._checking = Welcome(chat, services, tasks), Latest(tasks)
+        self._folder_bar = FolderBar(chat, tasks)
         self._handlers = Handlers(
             chat, services, transcript, self.rows, self.settings_bar, self.composer
         )
@@ -68,6 +70,7 @@ class ChatView(QObject):
         page.above.addWidget(self.find_bar)
         page.below.addWidget(DownloadBars(services))
         page.below.addWidget(ServerBar(services))
+        page.below.addWidget(self._folder_bar)
         page.below.addWidget(self.run_bar)
         page.composer.field.paged.connect(transcript.scroll_by_pages)
         page.shown.connect(self._update)
@@ -167,6 +170,8 @@ class ChatView(QObject):
             self._update()
         elif isinstance(change, RunStarted) and change.parent is None:
             self.rows.footer.dismissed.discard(f"{change.run}/notice")
+        elif change is Changed.JOBS:
+            self._folder_bar.show_jobs()
         elif change is Changed.SETTINGS:
             if self._settings_in_sight() != self._shown_settings:
                 self.composer.complain("")  # What it refused may go now.
@@ -225,6 +230,7 @@ class ChatView(QObject):
         if self._is_open:
             self._shown_settings = self._settings_in_sight()
             self.settings_bar.show()
+            self._folder_bar.follow_settings()
             self._checking.start(self._check_plan())
 
     async def _check_plan(self) -> None:

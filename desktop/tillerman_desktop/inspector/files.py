@@ -1,20 +1,28 @@
 """The files that the turns of this branch have changed, with their diffs."""
 
-from tillerman.errors import ConfigError
+from collections.abc import Sequence
+
+from tillerman.folder.copies import Copies
+from tillerman.folder.diffs import describe, kind_of, net_changes
+from tillerman.folder.paths import printable
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.undo import OUTSIDE
 from tillerman.messages import turns
 from tillerman.records import FileChange
+from tillerman.store.changes import TurnChanges
 from tillerman.threads import in_thread
-from tillerman.tools.changes import NOT_COVERED, describe
-from tillerman_desktop.chat.handlers import undo
+from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
-from tillerman_desktop.text.fragments import Fragment, split
+from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.rows import ButtonRow, CollapsibleRow, Row, text_rows
 from tillerman_desktop.transcript.transcript import Transcript
-from tillerman_desktop.transcript.turn_footer import files_row
+from tillerman_desktop.transcript.turn_footer import files_rows
 from tillerman_desktop.ui.words import one_line, tr
+
+MOST_DIFFS = 100
+LONGEST_DIFF = 200_000
 
 
 class FilesTab(Transcript):
@@ -30,17 +38,17 @@ class FilesTab(Transcript):
     async def refresh(self, chat: ChatSession) -> None:
         conversation, changed = chat.history.conversation, chat.history.changed_files
         self._chat, records = chat, map(conversation.run_of, turns(conversation.branch())[::-1])
-        runs = [run.id for run in records if run and changed.get(run.id)]
+        runs = [run.id for run in records if run and changed.get(run.id, TurnChanges()).has_any]
         shown, rows = self.wanted or next(iter(runs), ""), list[Row]()
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)
             rows.append(CollapsibleRow(key=run, icon="file", title=title, is_open=run == shown))
             if run == shown:
-                rows.append(files_row(run, changed[run]))
-                for change in await chat.host.store.file_changes(chat.scope, run):
-                    rows += text_rows(change.id, "", 0, "output", await in_thread(_diff, change))
-        empty = tr("When the file tools change something, it shows here and can be undone.")
-        rows.append(ButtonRow(key="note", gap=8, text=tr(NOT_COVERED) if rows else empty))
+                rows += files_rows(run, changed[run])
+                changes = await chat.host.store.changes(chat.scope, run)
+                rows += await in_thread(_diff_rows, changes, chat.host.store.copies)
+        empty = tr("When a turn changes files, they show here and can be undone.")
+        rows.append(ButtonRow(key="note", gap=8, text=tr(OUTSIDE) if rows else empty))
         self.following = False
         self.splice(0, len(self.rows), rows)
 
@@ -50,12 +58,17 @@ class FilesTab(Transcript):
                 self.wanted = "none" if any(row.key == f"{run}/files" for row in self.rows) else run
                 self._services.tasks.spawn(self.refresh(self._chat))
             case actions.Undo(run, redo):
-                self._services.tasks.spawn(undo(self._chat, self._services.toasts, [run], redo))
+                self._services.tasks.spawn(undo(self, self._services, self._chat, [run], redo))
 
 
-def _diff(change: FileChange) -> list[Fragment]:
-    try:
-        text = describe(change)
-    except ConfigError:
-        text = tr("{}: not text, so there is no diff.").format(change.path)
-    return split(escape_controls(text), "code", "diff")
+def _diff_rows(changes: Sequence[FileChange], copies: Copies) -> list[Row]:
+    """Diffs of the first changes, and a list of the rest. Blocks."""
+    shown = [change for change in net_changes(changes) if not change.gap]
+    texts = {change.id: describe(change, copies) for change in shown[:MOST_DIFFS]}
+    for id, text in texts.items():
+        if len(text) > LONGEST_DIFF:
+            texts[id] = f"{text[:LONGEST_DIFF]}\n{tr('(The rest is left out here.)')}"
+    if rest := shown[MOST_DIFFS:]:
+        texts[rest[0].id] = "\n".join(f"{printable(c.path)}: {kind_of(c)}" for c in rest)
+    parts = ((id, split(escape_controls(text), "code", "diff")) for id, text in texts.items())
+    return [row for id, fragments in parts for row in text_rows(id, "", 0, "output", fragments)]

@@ -8,11 +8,11 @@ from typing import Any
 from tillerman.errors import ConfigError
 from tillerman.host.chats import edits
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.undo import OUTSIDE
 from tillerman.messages import StateChange
 from tillerman.records import Checkpoint
 from tillerman.state import NOTES, is_private, net_change
-from tillerman.tools.changes import NOT_COVERED
-from tillerman_desktop.chat.handlers import undo
+from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import Item, Scrolled, row
 from tillerman_desktop.ui.sheets import Sheet, text_area
@@ -26,7 +26,7 @@ Save = Callable[[StateChange], Awaitable[None]]
 class StateTab(Scrolled):
     def __init__(self, services: Services) -> None:
         super().__init__((16, 8, 16, 16))
-        self._tasks, self._toasts = services.tasks, services.toasts
+        self._services, self._tasks, self._toasts = services, services.tasks, services.toasts
 
     async def refresh(self, chat: ChatSession) -> None:
         store, app, user = chat.host.store, chat.scope.app, chat.scope.user
@@ -83,9 +83,9 @@ class StateTab(Scrolled):
         sheet = Sheet(self, self._tasks, tr("Rewind"))
         text = tr("The chat, its state and its notes go back to: {}. The rest stays as a branch.")
         sheet.form.items.append(Label(text.format(checkpoint.name), wrap=True))
-        sheet.form.items.append(Label(tr(NOT_COVERED), "muted", wrap=True))
+        sheet.form.items.append(Label(tr(OUTSIDE), "muted", wrap=True))
         also = sheet.form.switch(tr("Also undo the file changes since"), True) if runs else None
         if await sheet.ask(partial(edits.rewind, chat, checkpoint.message), tr("Rewind")):
             self._toasts.say(tr("Rewound."), (tr("Go forward again"), forward), 15)
             if also and also.isChecked():
-                await undo(chat, self._toasts, runs)
+                await undo(self, self._services, chat, runs)

@@ -1,8 +1,11 @@
-"""Moving conversations in and out."""
+"""Moving conversations in and out, and the copies that Undo keeps."""
 
+from tillerman.files import size_label
+from tillerman.host.settings import UndoSettings
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.settings.page import Page, hint
 from tillerman_desktop.ui.layouts import Item, card, entry
+from tillerman_desktop.ui.sheets import number_in
 from tillerman_desktop.ui.widgets import Button
 from tillerman_desktop.ui.words import tr
 
@@ -28,9 +31,38 @@ class DataPage(Page):
         about_backup = tr(
             "A copy of every user's chats. Restoring adds what is missing, and removes nothing."
         )
+        used, cap = size_label(await self.host.undo.size()), size_label(self.host.undo.cap)
+        about_copies = tr("They take {} of at most {}. Backups leave them out.").format(used, cap)
+        limit = Button(tr("Set the limit…"), slot(self._set_limit))
+        delete = Button(tr("Delete…"), slot(self._delete_copies)).named(tr("Copies"))
         return [
             hint(location.format(self.host.folders.database)),
             card(entry(tr("Import"), about_import, import_button)),
             card(entry(tr("Export all chats"), about_export, as_markdown, as_json)),
             card(entry(tr("Backup"), about_backup, back_up, restore)),
+            card(entry(tr("Copies for Undo"), about_copies, limit, delete)),
         ]
+
+    async def _set_limit(self) -> None:
+        sheet, now = self.sheet(tr("Copies for Undo"), 420), self.host.settings.now.undo.max_gb
+        about = tr("Above it the oldest turns can no longer be undone. One folder may fill half.")
+        field = sheet.form.line(tr("Size limit in GB"), f"{now:g}", hint=about)
+
+        async def save() -> None:
+            await self.host.settings.change(["undo"], UndoSettings(number_in(field, float) or 0))
+            await self.host.undo.tidy()
+
+        await sheet.ask(save)
+        await self._show_what_is_left()
+
+    async def _delete_copies(self) -> None:
+        text = tr(
+            "No turn so far can then be undone, in any chat. Your own files stay as they are."
+        )
+        if await self.confirm(tr("Delete the copies"), text):
+            await self.host.undo.delete_all()
+            await self._show_what_is_left()
+
+    async def _show_what_is_left(self) -> None:
+        self.refresh()
+        await self.chat.refresh()

@@ -120,7 +120,9 @@ class SidebarController:
         )
 
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
-        if change is Changed.RUN:
+        if change is Changed.JOBS:
+            self.refresh()
+        elif change is Changed.RUN:
             has_news = chat.outcome and chat.outcome.status not in ("cancelled", "paused")
             if has_news and not chat.live and chat.scope != self._open_scope:
                 self._unseen.add(chat.scope)
@@ -128,11 +130,12 @@ class SidebarController:
 
     def _running(self, session: str) -> ChatSession | None:
         chat = self._services.chats.sessions.get(self._services.scope(session))
-        return chat if chat and chat.live else None
+        return chat if chat and (chat.live or chat.access.jobs.running()) else None
 
     def _stop(self, session: str) -> None:
         if chat := self._running(session):
             chat.stop()
+            self._services.tasks.spawn(chat.access.jobs.stop(chat.access.jobs.running()))
 
     def _return_to_chat(self) -> None:
         """Show the open chat again, which gives its composer the focus."""

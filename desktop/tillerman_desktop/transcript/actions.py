@@ -12,12 +12,14 @@ Choice = Literal["model", "key", "workspace", "agent", "price"]
 class Allow:
     key: str
     always: bool = False
+    with_later: bool = False
 
 
 @dataclass(frozen=True)
 class Deny:
     key: str
     reason: str = ""
+    with_later: bool = False
 
 
 @dataclass(frozen=True)

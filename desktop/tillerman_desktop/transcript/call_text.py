@@ -17,6 +17,7 @@ from tillerman_desktop.ui.words import dotted, one_line, tr
 
 _SUBJECTS = ("pattern", "path", "command", "expression", "url", "query", "question")
 _PATH = re.compile(r'"path"\s*:\s*("(?:[^"\\]|\\.)*")')
+_IMPORTS = re.compile(r"^(import|from) [\w., *]+$", re.MULTILINE)
 _DEEPEST = 8
 
 
@@ -33,6 +34,8 @@ def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
         text = f"{moves[0].get('from')} → {moves[0].get('to')}"
     elif isinstance(moves, list):
         text = tr("{} files").format(len(moves))
+    elif name == "python" and isinstance(code := arguments.get("code"), str):
+        text = _IMPORTS.sub("", code[:4000]).strip() or code
     elif key := next((key for key in _SUBJECTS if key in arguments and not server_of(name)), None):
         text = _inline(arguments[key])
     else:
@@ -68,7 +71,9 @@ def arriving_text(call: CallArriving, title: str) -> str:
     """What the model is writing, and how much of it has come."""
     text = tr("Preparing: {}").format(title)
     with suppress(ValueError):
-        if call.name in ("write_file", "edit_file") and (path := _PATH.search(call.start)):
+        if call.name in ("write_file", "edit_file", "append_file") and (
+            path := _PATH.search(call.start)
+        ):
             text = tr("Writing {}").format(one_line(json.loads(path[1]), 60))
     return dotted(escape_controls(text), size_label(call.size))
 

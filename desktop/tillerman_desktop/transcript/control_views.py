@@ -180,8 +180,9 @@ class AttachmentView(RowView[AttachmentRow]):
         part, name = row.part, row.part.name or tr("Image")
         show = partial(self.shared.act, actions.ShowAttachment(part))
         icon = "image" if isinstance(part, Image) else "file"
+        room = QSize(240, 160) if row.right else QSize(440, 330)  # A result is there to be read.
         chip = Button(dotted(name, tokens(row.tokens)), show, "plain", icon)
-        if isinstance(part, Image) and not (small := picture(part, QSize(240, 160))).isNull():
+        if isinstance(part, Image) and not (small := picture(part, room)).isNull():
             chip.setText("")
             chip.set_icon("")
             chip.setIcon(small)

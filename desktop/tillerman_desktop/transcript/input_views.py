@@ -28,7 +28,10 @@ class ApprovalView(ButtonRowView):
         head.setStretch(1, 1)
         subject.setToolTip(as_tip(row.subject))
         warning = [Label(row.text, wrap=True)] if row.text else []
-        return layouts.column(head, *warning, layouts.row(*buttons, None), reason, margins=12)
+        has_many = len(buttons) > 4  # Then Always, the third, gets a line of its own.
+        groups = (buttons[:2] + buttons[3:], buttons[2:3]) if has_many else (buttons,)
+        lines = [layouts.row(*each, None) for each in groups]
+        return layouts.column(head, *warning, *lines, reason, margins=12)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and isinstance(self.focusWidget(), QLineEdit):

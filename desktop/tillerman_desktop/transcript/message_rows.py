@@ -174,9 +174,12 @@ class MessageRows:
     ) -> list[Row]:
         key, live = call_key(reply, call.id), self._chat.live
         title = call_text.tool_title(self._chat.host, call.name)
-        if approval := self._chat.pending.approvals.get(key):
-            left_out = self._chat.pending.unticked.get(key, frozenset())
-            return approval_rows(approval, title, left_out, reply.id, depth)
+        pending = self._chat.pending
+        if approval := pending.approvals.get(key):
+            titles = partial(call_text.tool_title, self._chat.host)
+            return approval_rows(approval, pending, titles, reply.id, depth)
+        if any(each.key == key for later in pending.later.values() for each in later):
+            return []  # The approval before it shows it.
         output = live.outputs.get(key) if live and not answer else None
         result = answer.results[0] if answer else None
         if answer and result and call.name == "ask_user" and not result.is_error:
@@ -208,10 +211,12 @@ class MessageRows:
         if child and (fold.is_open or self._is_asking(child)):
             rows += self._child(child, depth + 1)
         if fold.is_open and answer and result and (result.is_error or not child):
-            rows += code("out", answer, result.content) + _attachments(answer, depth + 1)
+            rows += code("out", answer, result.content)
         elif output:
             latest = output.splitlines()[-30 if fold.is_open else -5 :]
             rows += code("live", reply, "\n".join(latest))
+        if answer and (fold.is_open or call.name == "python"):
+            rows += _attachments(answer, depth + 1)
         if form := self._chat.pending.forms.get(key):
             row = partial(FormRow, key=f"{key}/form", message=reply.id, depth=depth, gap=8)
             rows.append(row(form=form, problem=form.problem))

@@ -71,6 +71,7 @@ class RowBuilder:
         edited = edit.attached if edit and edit.replaces == messages[0].id else None
         return (
             edited,
+            len(self._chat.access.jobs.running()),
             frozenset(self.footer.dismissed),
             [(chat.versions.get(m.id), chat.changed_files.get(m.run or "")) for m in messages],
         )

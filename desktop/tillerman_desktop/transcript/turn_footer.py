@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import quote
 
+from tillerman.folder.snapshot import gaps_text
 from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.undo import OUTSIDE
 from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
 from tillerman.runs.tree import UNKNOWN_PRICE
+from tillerman.store.changes import TurnChanges
+from tillerman.tools.titles import BUILT_IN
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.message_rows import MessageRows, copy_button, pin_button
 from tillerman_desktop.transcript.rows import ButtonRow, Row, RowButton, Tone, text_rows
-from tillerman_desktop.ui.words import dollars, dotted, tr
+from tillerman_desktop.ui.words import dollars, dotted, files_count, one_line, tr
 
 
 class TurnFooter:
@@ -31,9 +35,7 @@ class TurnFooter:
         if messages and not (is_last and live and live.root):
             key = messages[0].id
             rows += self._sources(key, messages)
-            if run and (files := self._history.changed_files.get(run.id)):
-                show = RowButton(tr("Show"), actions.ShowFiles(run.id))
-                rows.append(files_row(run.id, files, show))
+            rows += self._files(messages, run.id) if run else []
             if run and is_current and not live:
                 rows += self._end_notice(run)
             elif run and run.error:
@@ -62,6 +64,18 @@ class TurnFooter:
             return replace(row, tone="", text="", buttons=buttons) if buttons else None
         close = RowButton(tr("Dismiss"), actions.Dismiss(row.key), "close")
         return replace(row, buttons=(*row.buttons, close))
+
+    def _files(self, messages: Sequence[Message], run: str) -> list[Row]:
+        changes = self._history.changed_files.get(run, TurnChanges())
+        is_changing = bool(self._chat.access.jobs.running([run]))
+        if not (changes.has_any or is_changing):
+            return []
+        calls = (call for message in messages for call in message.calls)
+        reaches_out = any(
+            call.name in ("shell", "python") or call.name not in BUILT_IN for call in calls
+        )
+        show = [RowButton(tr("Show"), actions.ShowFiles(run))] * bool(changes.files)
+        return files_rows(run, changes, show, reaches_out, is_changing)
 
     def _sources(self, key: str, messages: Sequence[Message]) -> list[Row]:
         addresses, pages = dict[str, str](), dict[str, None]()
@@ -162,12 +176,29 @@ def _bubble(key: str, parts: Sequence[Part]) -> list[Row]:
     return text_rows(key, "", 0, "user", split(text, "plain"))
 
 
-def files_row(run: str, files: dict[str, bool], *first: RowButton) -> Row:
-    text = tr("1 file changed") if len(files) == 1 else tr("{} files changed").format(len(files))
-    buttons = list(first)
-    if not all(files.values()):
-        buttons.append(RowButton(tr("Undo"), actions.Undo(run)))
-    if any(files.values()):
-        text = dotted(text, tr("undone") if all(files.values()) else tr("partly undone"))
-        buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
-    return _notice(f"{run}/files", text, *buttons)
+def files_rows(
+    run: str,
+    changes: TurnChanges,
+    first: Sequence[RowButton] = (),
+    reaches_out: bool = False,
+    is_changing: bool = False,
+) -> list[Row]:
+    """A turn's changes with Undo and Redo, and below that what Undo does not cover."""
+    files, buttons = changes.files, list(first)
+    state = tr("{} changed").format(files_count(len(files))) if files else ""
+    if is_changing:
+        state = dotted(state, tr("A command is still running"))
+    if files and changes.is_expired:
+        state, buttons = dotted(state, tr("Undo has expired")), []
+    else:
+        if is_changing or not all(files.values()):
+            buttons.append(RowButton(tr("Undo"), actions.Undo(run)))
+        if any(files.values()):
+            state = dotted(state, tr("undone") if all(files.values()) else tr("partly undone"))
+            buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
+    notes = [gaps_text(changes.gaps), tr(OUTSIDE) * reaches_out]
+    if later := one_line(", ".join(changes.run_later), 300):
+        notes.insert(0, tr("Other programs act on these later, so look at them: {}.").format(later))
+    rows = [_notice(f"{run}/files", state, *buttons)] * bool(state)
+    text = " ".join(filter(None, notes))
+    return rows + [ButtonRow(key=f"{run}/gaps", text=text)] * bool(text)

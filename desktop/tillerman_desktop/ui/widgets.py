@@ -70,6 +70,7 @@ class Button(QPushButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self._widest = 400
         self._icon = icon, ""
+        self._caption: str | None = None
         self.set_text(text)
         self.set_icon(icon)
         if role != "nav":
@@ -83,6 +84,7 @@ class Button(QPushButton):
         self.setAccessibleName(f"{purpose}: {text}" if purpose else text)
         iconic = self._role in ("icon", "send")
         shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self._widest)
+        shown = shown if self._caption is None else self._caption
         self.setToolTip(as_tip(self.accessibleName()) if iconic or shown != text else "")
         if not iconic:
             self.setText(" " * (self._role == "nav" and bool(self._icon[0])) + as_caption(shown))
@@ -91,6 +93,11 @@ class Button(QPushButton):
         """Add `name` for screen readers, to tell apart buttons that have the same text."""
         self.set_text(self._text[0], name)
         return self
+
+    def shorten(self, caption: str | None) -> None:
+        """Show this instead of the text, which becomes the tooltip. None shows the text again."""
+        self._caption = caption
+        self.set_text(*self._text)
 
     def limit_width(self, pixels: int) -> None:
         self._widest = pixels
@@ -158,14 +165,22 @@ def progress_bar(name: str) -> QProgressBar:
 
 
 def show_menu(
-    at: QWidget, entries: Iterable[tuple[str, Slot | None]], position: QPoint | None = None
+    at: QWidget,
+    entries: Iterable[tuple[str, Slot | None]],
+    position: QPoint | None = None,
+    current: str | None = None,
 ) -> None:
-    """Open a menu below the widget, or at a position in it. Entries with no action are disabled."""
+    """Open a menu below the widget, or at a position in it. Entries with no action are disabled.
+
+    The entry whose text is `current` is ticked.
+    """
     menu = QMenu(at.window())
     menu.aboutToHide.connect(menu.deleteLater)
     for text, action in entries:
         entry = menu.addAction(as_caption(text))
         entry.setEnabled(action is not None)
+        entry.setCheckable(text == current)
+        entry.setChecked(text == current)
         if action:
             entry.triggered.connect(lambda _=False, action=action: action())
     menu.popup(at.mapToGlobal(position or QPoint(0, at.height())))

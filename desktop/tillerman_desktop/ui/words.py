@@ -42,6 +42,10 @@ def amount(count: int) -> str:
     return f"{count / 1000:.1f}k" if count >= 1000 else str(count)
 
 
+def files_count(count: int) -> str:
+    return tr("1 file") if count == 1 else tr("{:,} files").format(count)
+
+
 def tokens(count: int) -> str:
     return tr("{} tokens").format(amount(count))
 

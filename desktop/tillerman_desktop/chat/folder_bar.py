@@ -1,0 +1,81 @@
+"""Above the composer: what Work freely cannot do here, and the commands in the background."""
+
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QWidget
+
+from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.undo import limits_of_working_freely
+from tillerman.tools.jobs import Job
+from tillerman_desktop.plain_text import escape_controls
+from tillerman_desktop.ui.layouts import clear, column, frame, row
+from tillerman_desktop.ui.sheets import Sheet, text_area
+from tillerman_desktop.ui.tasks import Latest, Tasks
+from tillerman_desktop.ui.widgets import Button, Elided, Label
+from tillerman_desktop.ui.words import one_line, tr
+
+
+class FolderBar(QFrame):
+    def __init__(self, chat: ChatSession, tasks: Tasks) -> None:
+        super().__init__()
+        self._chat, self._tasks, self._looking = chat, tasks, Latest(tasks)
+        self._layout, self._limits = column(), ""
+        self._looked_at: object = None
+        self.setLayout(self._layout)
+        self.show_jobs()
+
+    def follow_settings(self) -> None:
+        """Look at the folder again if it or the mode has changed."""
+        folder = self._chat.plan().workspace if self._chat.mode == "auto" else None
+        if folder != self._looked_at:
+            self._looked_at = folder
+            self._looking.start(self._look(folder))
+
+    def show_jobs(self) -> None:
+        clear(self._layout)
+        if self._limits:
+            close = Button(tr("Dismiss"), partial(self._show_limits, ""), icon="close")
+            self._add(Label(self._limits, wrap=True), close.named(tr("Work freely")))
+        for job in self._chat.access.jobs.running():
+            name, slot = one_line(escape_controls(job.command)), self._tasks.slot
+            show = Button(tr("Output"), slot(self._show_output, job), "quiet").named(name)
+            stop = Button(tr("Stop"), slot(self._chat.access.jobs.stop, [job])).named(name)
+            self._add(Elided(tr("In the background: {}").format(name)), show, stop)
+        self.setMaximumHeight(1000 * bool(self._layout.count()))
+
+    def _add(self, text: QWidget, *buttons: Button) -> None:
+        line = row(text, *buttons, margins=(12, 6, 8, 6))
+        line.setStretch(0, 1)
+        self._layout.addWidget(frame(line, "info"))
+
+    def _show_limits(self, text: str) -> None:
+        self._limits = text
+        self.show_jobs()
+
+    async def _look(self, folder: str | None) -> None:
+        self._show_limits("")
+        if folder:
+            self._show_limits(
+                await limits_of_working_freely(self._chat.host, self._chat.scope, folder)
+            )
+
+    async def _show_output(self, job: Job) -> None:
+        sheet = Sheet(self, self._tasks, one_line(escape_controls(job.command), 80), 760)
+        sheet.form.items.append(area := text_area(tr("Output"), "", 22, mono=True))
+        area.setReadOnly(True)
+
+        def show() -> None:
+            text, bar = (
+                escape_controls(f"{job.latest}\n{job.ending}").strip(),
+                area.verticalScrollBar(),
+            )
+            is_following = bar.value() == bar.maximum() and not area.textCursor().hasSelection()
+            if is_following and text != area.toPlainText():
+                area.setPlainText(text)
+                bar.setValue(bar.maximum())
+
+        (timer := QTimer(sheet, interval=500)).timeout.connect(show)
+        timer.start()
+        show()
+        await sheet.ask()

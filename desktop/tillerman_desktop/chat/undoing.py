@@ -1,0 +1,58 @@
+"""Undo and Redo in the window: asking where that is needed, and saying what came of it."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import islice
+
+from PySide6.QtWidgets import QWidget
+
+from tillerman.folder.paths import printable
+from tillerman.folder.snapshot import gaps_text
+from tillerman.host.chats import edits
+from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.undo import paths_of
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui.sheets import Sheet, text_area
+from tillerman_desktop.ui.widgets import Label
+from tillerman_desktop.ui.words import files_count, tr
+
+MANY_FILES = 500
+MOST_NAMED = 5
+
+
+async def undo(
+    parent: QWidget, services: Services, chat: ChatSession, runs: Sequence[str], redo: bool = False
+) -> None:
+    """Undo or redo the file changes of these runs."""
+    chat.require_idle()
+    await chat.access.jobs.stop(chat.access.jobs.running(runs))
+    toasts, turns = services.toasts, (await chat.host.store.turn_changes(chat.scope, runs)).values()
+    unsure = [] if redo else list(dict.fromkeys(path for turn in turns for path in turn.unsure))
+    if unsure and not await _confirm(parent, services, unsure):
+        return
+    if sum(len(turn.files) for turn in turns) > MANY_FILES:
+        toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
+    reversal = await edits.undo(chat, runs, redo)
+    if left := reversal.left:
+        lines = [f"{printable(path)}: {why}." for path, why in islice(left.items(), MOST_NAMED)]
+        more = [tr("And {} more.").format(len(left) - MOST_NAMED)] * (len(left) > MOST_NAMED)
+        toasts.complain("\n".join([tr("These were left as they are."), *lines, *more]))
+    if count := len(paths_of(reversal.changed)):
+        text = (tr("Redone: {}.") if redo else tr("Undone: {}.")).format(files_count(count))
+        toasts.say(f"{text} {gaps_text(reversal.gaps, 2)}".strip())
+    elif reversal.withdrawn:
+        toasts.say(tr("The run was interrupted before it changed anything."))
+    elif not left:
+        toasts.say(tr("There was nothing to change."))
+
+
+async def _confirm(parent: QWidget, services: Services, paths: list[str]) -> bool:
+    sheet = Sheet(parent, services.tasks, tr("Undo these too?"))
+    text = tr(
+        "These changed while a command ran in the background, so some of the changes may be "
+        "your own. Redo brings them all back."
+    )
+    area = text_area(tr("Files"), "\n".join(paths[:2000]), min(len(paths) + 1, 12))
+    area.setReadOnly(True)
+    sheet.form.items += [Label(text, wrap=True), area]
+    return await sheet.ask(lambda: asyncio.sleep(0), tr("Undo"))

@@ -1,0 +1,144 @@
+"""Modes, Undo of commands, background commands and approving a whole reply, in the window."""
+
+from tests.support.folders import fill, tree
+from tests.support.script import Say, call
+from tests.support.waiting import until
+from tillerman.folder import scan
+from tillerman.processes import bubblewrap
+
+CHART = """import pandas
+sales = pandas.read_csv("sales.csv", index_col="month")
+sales.plot.bar(title="Sales by month", rot=0).figure.savefig("sales.png")
+"""
+
+
+async def work_freely(ui, folder):
+    await ui.chat.pick_workspace(str(folder))
+    await ui.click("Mode: Ask first")
+    await ui.menu("Work freely")
+    await ui.find("Mode: Work freely")
+
+
+async def test_a_chart_is_drawn_half_the_folder_goes_and_one_undo_brings_it_back(
+    ui, server, workspace
+):
+    fill(workspace, {"sales.csv": "month,sum\nApril,120\nMay,180\nJune,150\n"})
+    fill(workspace, {f"{kind}/{n}.txt": f"{n}" for kind in ("drafts", "final") for n in range(10)})
+    before = tree(workspace)
+    await work_freely(ui, workspace)
+    done = "The chart is in sales.png, and the drafts are gone."
+    server.script(call("python", code=CHART), call("shell", command="rm -r drafts"), done)
+    await ui.ask("Chart the sales, and clear out the drafts")
+    await ui.sees("11 files changed")
+    await ui.find("sales.png*")
+    await ui.shot("working-freely")
+    after = tree(workspace)
+    await ui.click("Show")
+    await ui.sees("sales.png: added")
+    await ui.shot("working-freely-files")
+    await ui.press("Ctrl+I")
+    await ui.click("Undo")
+    await ui.sees("Undone: 11 files.")
+    assert tree(workspace) == before
+    await ui.restart()
+    await ui.find("Mode: Work freely")
+    await ui.click("Redo")
+    await until(lambda: tree(workspace) == after)
+    await ui.press("Ctrl+N")
+    await ui.find("Mode: Ask first")
+
+
+async def test_what_undo_cannot_cover_is_named_beforehand_and_on_the_turn(ui, server, workspace):
+    with (workspace / "video.mp4").open("wb") as file:
+        file.truncate(21 * scan.LARGEST_FILE)
+    await work_freely(ui, workspace)
+    await ui.sees("Undo does not cover video.mp4 (2.1 GB).")
+    await ui.shot("gaps-before")
+    await ui.click("Work freely: Dismiss")
+    server.script(call("shell", command="rm video.mp4; touch .envrc"))
+    await ui.ask("Go")
+    await ui.restart()
+    await ui.sees("look at them: .envrc. Undo does not cover video.mp4 (2.1 GB).")
+    await ui.shot("gaps-after")
+
+
+async def test_missing_confinement_is_explained(ui, server, workspace, monkeypatch):
+    monkeypatch.setattr(bubblewrap, "_PLACES", [])
+    await work_freely(ui, workspace)
+    await ui.sees(
+        "Each command will ask first. Commands cannot be confined. Install the bubblewrap"
+    )
+    server.script(call("shell", command="true"))
+    await ui.send("Go")
+    await ui.click("Deny")
+    await ui.idle()
+
+
+async def test_a_background_command_is_seen_read_stopped_and_undone(ui, server, workspace):
+    await work_freely(ui, workspace)
+    command = "echo serving; until [ -e go ]; do sleep .01; done; mv go log; sleep 300"
+    server.script(call("shell", command=command, background=True), "It runs.")
+    await ui.ask("Serve")
+    await ui.sees("In the background: echo serving")
+    await ui.sees("A command is still running")
+    await ui.shot("background")
+    await ui.click(f"{command}: Output")
+    await ui.sees("\nserving")
+    await ui.click("Close")
+    (workspace / "go").touch()
+    await until((workspace / "log").exists)
+    await ui.click("Undo")
+    await ui.sees("some of the changes may be your own")
+    await ui.save("Undo")
+    await until(lambda: not tree(workspace) and "In the background" not in ui.text)
+    server.script(call("shell", command="sleep 300", background=True))
+    await ui.ask("Again")
+    await ui.click("sleep 300: Stop")
+    await until(lambda: "In the background" not in ui.text)
+
+
+async def test_the_calls_of_a_reply_are_shown_and_allowed_together(ui, server, workspace):
+    fill(workspace, {"a.txt": "one\n", "b.txt": "two\n"})
+    await ui.chat.pick_workspace(str(workspace))
+    edit = "edit_file", {"path": "a.txt", "old": "one", "new": "uno"}
+    calls = [edit, ("delete_file", {"path": "b.txt"}), ("shell", {"command": "cp a.txt c.txt"})]
+    server.script(Say(calls=calls))
+    await ui.send("Go")
+    await ui.sees("3. Run a command · cp a.txt c.txt")
+    await ui.sees("This is not confined")
+    await ui.shot("approve-all")
+    await ui.click("Allow all 3")
+    await ui.idle()
+    assert sorted(tree(workspace)) == ["a.txt", "c.txt"]
+
+
+async def test_look_only_is_chosen_and_its_tools_say_so(ui, server, workspace):
+    await ui.chat.pick_workspace(str(workspace))
+    await ui.command("Choose the mode")
+    await ui.menu("Look only")
+    await ui.ask("Go")
+    assert "shell" not in server.requests[0].tools
+    await ui.click("Tools*")
+    await ui.sees("Not in Look only")
+    await ui.click("Close")
+
+
+async def test_the_copies_size_is_shown_set_and_cleared(ui, server, workspace):
+    fill(workspace, {"a": "x"})
+    await work_freely(ui, workspace)
+    server.script(call("shell", command="rm a"))
+    await ui.ask("Go")
+    await ui.command("Settings: Data")
+    await ui.sees("10 bytes of at most 5.0 GB")
+    await ui.click("Set the limit…")
+    await ui.fill("Size limit in GB", "0")
+    await ui.click("Save")
+    await ui.sees("must be above zero")
+    await ui.fill("Size limit in GB", "1.5")
+    await ui.save()
+    await ui.click("Copies: Delete…")
+    await ui.save("Delete")
+    await ui.sees("0 bytes of at most 1.5 GB")
+    await ui.shot("copies")
+    await ui.click("Back to the chat")
+    await ui.sees("Undo has expired")
