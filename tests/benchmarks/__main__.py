@@ -5,11 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import library, window
+from tests.benchmarks import folder, library, window
 from tests.support.display import virtual_display
 from tests.support.server import Server
 
-BENCHMARKS = {each.__name__: each for each in (*library.ALL, *window.ALL)}
+BENCHMARKS = {each.__name__: each for each in (*library.ALL, *folder.ALL, *window.ALL)}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
@@ -17,7 +17,7 @@ print("| Measure | Result | Compared with | Ratio | Target |\n|---|---|---|---|-
 with virtual_display() as variables:
     os.environ.update(variables, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
     for name in sys.argv[1:] or BENCHMARKS:
-        with Server() as server, tempfile.TemporaryDirectory() as folder:
-            os.environ["TILLERMAN_HOME"] = folder
-            for line in BENCHMARKS[name](server, Path(folder)):
+        with Server() as server, tempfile.TemporaryDirectory() as home:
+            os.environ["TILLERMAN_HOME"] = home
+            for line in BENCHMARKS[name](server, Path(home)):
                 print(f"| {' | '.join([*line, '', '', ''][:5])} |", flush=True)

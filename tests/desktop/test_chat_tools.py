@@ -60,11 +60,11 @@ async def test_the_sheet_agrees_with_its_count_and_says_why_a_tool_is_not_offere
     await ui.click("Choose a folder…")
     await ui.choose(workspace)
     await ui.sees("12 of 15 tools are offered")
-    assert sum(each.isChecked() for each in switches(ui)) == 9 and "Needs a folder" not in ui.text
+    assert sum(each.isChecked() for each in switches(ui)) == 12 and "Needs a folder" not in ui.text
     await ui.save("Close")
     await ui.find("Tools 12")
     await ui.ask("Hi")
-    assert len(server.requests[0].tools) == 9 and "calculator" not in server.requests[0].tools
+    assert len(server.requests[0].tools) == 12 and "calculator" not in server.requests[0].tools
 
 
 async def test_the_sheet_follows_servers_that_start_fail_or_are_turned_off(ui, tmp_path):

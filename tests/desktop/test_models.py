@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from tests.support.mcp_shop import free_port
 from tests.support.script import Raw, Say, call, refusal
 from tests.support.waiting import until
 from tillerman.host.provider_check import CheckFailed, check_provider
@@ -79,7 +80,8 @@ async def test_azure_asks_for_the_deployment_and_can_be_saved_unchecked(ui, serv
     await ui.click("Save")
     await ui.sees("give the name of your deployment")
     await ui.save("Save anyway")
-    await until(lambda: ui.host.settings.now.model == "azure/mine")
+    await until(lambda: "azure" in ui.host.settings.now.providers)
+    assert ui.host.settings.now.providers["azure"].model == "mine"
 
 
 async def test_the_effort_is_chosen_in_the_composer_for_one_chat(ui, server):
@@ -125,3 +127,16 @@ async def test_an_own_server_shows_no_price(ui, server):
     held.release.set()
     await ui.idle()
     assert "$" not in ui.text and "price" not in ui.text
+
+
+async def test_a_provider_that_is_saved_unchecked_does_not_replace_the_default(ui):
+    await ui.command("Settings: Providers")
+    await ui.click("Add a provider*")
+    await ui.fill("Address", f"http://127.0.0.1:{free_port()}/v1")
+    await ui.click("Save")
+    await ui.click("Save anyway")
+    await ui.sees("or type one")
+    await ui.fill("Model", "some")
+    await ui.save("Save anyway")
+    await until(lambda: len(ui.host.settings.now.providers) == 2 and not ui.app.tasks.running)
+    assert ui.host.settings.now.model == "test/m"

@@ -34,7 +34,7 @@ async def test_a_chart_is_drawn_half_the_folder_goes_and_one_undo_brings_it_back
     await ui.shot("working-freely")
     after = tree(workspace)
     await ui.click("Show")
-    await ui.sees("sales.png: added")
+    await ui.sees("--- drafts/0.txt\n+++ (deleted)")
     await ui.shot("working-freely-files")
     await ui.press("Ctrl+I")
     await ui.click("Undo")

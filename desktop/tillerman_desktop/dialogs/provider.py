@@ -22,7 +22,9 @@ from tillerman_desktop.ui.words import tr
 
 async def add_provider(parent: QWidget, services: Services, kind: str = "") -> None:
     """Ask for a new provider, and make its model the default for new chats."""
-    if saved := await edit_provider(parent, services, None, kind):
+    """New chats start on the added provider, unless its check has failed and there is another."""
+    form = await _show_form(parent, services, None, kind)
+    if (saved := form.saved) and not (form.has_failed and services.host.settings.now.model):
         await services.chats.set_default_model(f"{saved.name}/{saved.model}")
 
 
@@ -30,6 +32,12 @@ async def edit_provider(
     parent: QWidget, services: Services, known: ProviderSettings | None, kind: str = ""
 ) -> ProviderSettings | None:
     """Show the form, and return what was saved. None if it was cancelled."""
+    return (await _show_form(parent, services, known, kind)).saved
+
+
+async def _show_form(
+    parent: QWidget, services: Services, known: ProviderSettings | None, kind: str
+) -> "_ProviderForm":
     form = _ProviderForm(parent, services, known, kind)
     looking = services.tasks.spawn(form.describe_key())
     try:
@@ -38,7 +46,7 @@ async def edit_provider(
         )
     finally:
         looking.cancel()
-    return form.saved
+    return form
 
 
 def key_placeholder(state: KeyState) -> str:
@@ -63,6 +71,7 @@ def _is_same(typed: ProviderSettings, known: ProviderSettings | None) -> bool:
 
 class _ProviderForm(Sheet):
     saved: ProviderSettings | None = None
+    has_failed = False
 
     def __init__(
         self, parent: QWidget, services: Services, known: ProviderSettings | None, kind: str
@@ -113,7 +122,7 @@ class _ProviderForm(Sheet):
         except CheckFailed as failure:
             fields = {"address": self._address, "key": self._key, "model": self._model}
             fields[failure.setting].setFocus()
-            self.anyway.setVisible(bool(entry.model or self._known))
+            self.anyway.show()
             raise
         self.anyway.hide()
         typed = self._model.currentText()
@@ -135,6 +144,7 @@ class _ProviderForm(Sheet):
     async def _save_unchecked(self) -> None:
         self._require_new_name()
         await self._store()
+        self.has_failed = True
         self.accept()
 
     async def _store(self) -> None:

@@ -61,9 +61,9 @@ class FormView(RowView[FormRow]):
             text = tr("This is no plain web address, so it is not opened: {}")
             items.append(Label(text.format(one_line(escape_controls(request.url))), wrap=True))
             verb = ""
-        items += map(self._field, fields)
         if fields:
-            items.append(Label(tr("Never enter a password or a key here."), "muted", wrap=True))
+            items.append(Label(tr("Never enter a password or a key here."), wrap=True))
+        items += map(self._field, fields)
         self._problem = Label("", "error", wrap=True)
         accept = [Button(verb, partial(self._answer, True), "primary")] if verb else []
         decline = Button(tr("Decline"), partial(self._answer, False))

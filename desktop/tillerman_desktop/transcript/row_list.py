@@ -177,6 +177,10 @@ class RowList(QAbstractScrollArea):
         bar, at_end = self.verticalScrollBar(), self._content_bottom(room) <= room - FOOT
         if bar.isSliderDown() or not self.rows:
             return
+        for at, view in self.views.items():  # The guess for a row as tall as this would show.
+            more = view.height() - (self._starts[at + 1] - self._starts[at])
+            if more > room // 2:
+                self._starts[at + 1 :] = [start + more for start in self._starts[at + 1 :]]
         low, high = self._starts[self.top : self.top + 2]
         value = low + (high - low) * self.offset // max(self._height(self.top), 1)
         bar.setRange(0, value if at_end else max(self._starts[-1] - room, value + 1))

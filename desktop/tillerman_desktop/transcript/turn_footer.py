@@ -1,13 +1,16 @@
 """The rows after a turn: its sources, its file changes, why it ended, and what to do next."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import quote
 
+from tillerman.errors import ConfigError
 from tillerman.folder.snapshot import gaps_text
 from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
+from tillerman.host.models import model_title
 from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
 from tillerman.runs.tree import UNKNOWN_PRICE
@@ -106,7 +109,7 @@ class TurnFooter:
             regenerate = [RowButton(tr("Regenerate"), again, "retry"), other] * first.opens_turn
             buttons += [copy_button(reply.id), *regenerate, pin_button(reply)]
         cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
-        text = dotted(reply.model.partition("/")[2].rpartition("/")[2] if reply else "", cost)
+        text = dotted(_model_name(reply.model) if reply else "", cost)
         key, last = f"{first.id}/foot", messages[-1].id
         return [ButtonRow(key=key, message=last, text=text, buttons=(*buttons,))] if buttons else []
 
@@ -158,6 +161,12 @@ class TurnFooter:
                 _notice(f"notice {self.problem.text}", self.problem.text, *buttons, tone="ask")
             )
         return rows
+
+
+def _model_name(label: str) -> str:
+    with suppress(ConfigError):
+        return model_title(label).rpartition("/")[2]
+    return label.rpartition("/")[2]
 
 
 def _notice(key: str, text: str, *buttons: RowButton, tone: Tone = "info") -> Row:

@@ -18,6 +18,7 @@ EXAMPLES = {
     "date": "2027-01-31",
     "date-time": "2027-01-31 14:30",
 }
+_FORMATS = {"email": "address", "uri": "address", "date": "date", "date-time": "date and time"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +54,24 @@ def fields_of(schema: Mapping[str, Any]) -> list[Field]:
 
 
 async def values_of(schema: Mapping[str, Any], entered: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert and check what was entered, or raise `ConfigError` naming the field at fault."""
-    values, fields = {}, fields_of(schema)
+    """Convert and check what was entered, or raise `ConfigError` with a line for each fault."""
+    values, fields, faults = {}, fields_of(schema), dict[str, str]()
     for field in fields:
         given = entered.get(field.name, field.default)
-        if given not in (None, "", []) or (field.type == "boolean" and field.is_required):
-            values[field.name] = _value(field, given)
-        elif field.is_required:
-            raise ConfigError(f"{field.title} is needed.")
-    if problems := await bounded_violations(values, schema, is_foreign=True):
-        name, _, why = problems[0].partition(": ")
-        raise ConfigError(f"{next((f.title for f in fields if f.name == name), name)}: {why}.")
+        try:
+            if given not in (None, "", []) or (field.type == "boolean" and field.is_required):
+                values[field.name] = _value(field, given)
+            elif field.is_required:
+                faults[field.name] = f"“{field.title}” is needed."
+        except ConfigError as error:
+            faults[field.name] = str(error)
+    titles = {field.name: f"“{field.title}”: " for field in fields}
+    checked = {**schema, "required": []} if faults else schema
+    for problem in await bounded_violations(values, checked, is_foreign=True):
+        name, _, why = problem.partition(": ")
+        faults.setdefault(name, f"{titles[name]}{why}." if name in titles else f"{problem}.")
+    if faults:
+        raise ConfigError("\n".join(faults.values()))
     return values
 
 
@@ -76,9 +84,8 @@ def _value(field: Field, given: Any) -> Any:
         return _parsed(field, given.strip())
     except ValueError:
         wanted = {"integer": "a whole number", "number": "a number"}.get(field.type)
-        raise ConfigError(
-            f"{field.title} must be {wanted or f'like {EXAMPLES[field.format]}'}."
-        ) from None
+        wanted = wanted or f"a valid {_FORMATS[field.format]}, like {EXAMPLES[field.format]}"
+        raise ConfigError(f"“{field.title}” must be {wanted}.") from None
 
 
 def _parsed(field: Field, text: str) -> Any:

@@ -1,0 +1,118 @@
+"""Work in a folder: confinement, undo's book-keeping and search, each beside the bare thing."""
+
+import asyncio
+import os
+import random
+import statistics
+import subprocess
+import time
+
+from tests.benchmarks.measuring import compared, shown
+from tests.benchmarks.window import WORDS
+from tests.support.folders import Worker
+from tillerman import CancellationToken, Scope, ToolContext
+from tillerman.folder.coverage import Coverage
+from tillerman.folder.tracker import Task
+from tillerman.host.folders import Folders
+from tillerman.host.host import Host
+from tillerman.host.launch import Launch
+from tillerman.tools.searching import search_files
+
+
+def filled(folder, count, chance=random.Random(1)):  # noqa: B008
+    """Files of about 3 kB, 50 to a folder, that are older than a timestamp's step."""
+    for number in range(count):
+        (parent := folder / f"part{number // 1000}" / f"unit{number // 50}").mkdir(
+            parents=True, exist_ok=True
+        )
+        lines = (" ".join(chance.choices(WORDS, k=12)) for _ in range(50))
+        (parent / f"file{number}.txt").write_text(
+            "\n".join(lines) + " needle42" * (number % 5000 == 7)
+        )
+    time.sleep(2.1)
+    return folder
+
+
+async def in_turns(rounds, *works):
+    """The median seconds of each, which is what it returns if that is a number."""
+    samples = [[] for _ in works]
+    for _ in range(rounds):
+        for work, own in zip(works, samples, strict=True):
+            began, result = time.perf_counter(), await work()
+            own.append(result if isinstance(result, float) else time.perf_counter() - began)
+    return map(statistics.median, samples)
+
+
+def with_host(measure):
+    def benchmark(server, folder):
+        async def main():
+            host = Host(Folders(folder / "home", folder / "home"), Launch(allow=("shell",)))
+            try:
+                return [line async for line in measure(server, folder / "work", host)]
+            finally:
+                await host.aclose()
+
+        return asyncio.run(main())
+
+    benchmark.__name__ = measure.__name__
+    return benchmark
+
+
+@with_host
+async def confined(server, folder, host):
+    worker = await Worker(host, server).open(filled(folder, 200))
+
+    async def start(mode):
+        await worker.chat.pick_mode(mode)
+        await worker.shell("true")
+        return worker.chat.history.conversation.branch()[-2].seconds
+
+    ours, plain = await in_turns(31, lambda: start("auto"), lambda: start("ask"))
+    yield (
+        "A confined command",
+        shown(ours),
+        f"a plain one {shown(plain)}",
+        f"+{shown(ours - plain)}",
+        "≤ +30 ms",
+    )
+
+
+@with_host
+async def book_keeping(server, folder, host):
+    trackers, task = host.undo.trackers, Task(Scope(), "run", CancellationToken())
+    tracker = trackers.at(filled(folder, 20_000))
+    await host.store.check()
+
+    async def cover():
+        await (coverage := Coverage(trackers, tracker, task)).begin(True)
+        assert not await coverage.end() and not coverage.problem
+
+    async def walk():
+        for parent, folders, files in os.walk(folder):
+            for name in folders + files:
+                os.lstat(os.path.join(parent, name))
+
+    (first,) = await in_turns(1, cover)
+    yield "The first scan of 20,000 files", shown(first)
+    ours, bare = await in_turns(11, cover, walk)
+    yield compared(
+        "Undo's work for a command among them", ours, "`os.walk` with `lstat`", bare, "≤ 3"
+    )
+
+
+@with_host
+async def search(server, folder, host):
+    context = ToolContext(workspace=filled(folder, 50_000))
+    for kind, pattern in (("a word", "needle42"), ("a pattern", r"need\w+\d")):
+
+        async def ours(pattern=pattern):
+            assert (await search_files(context, pattern)).count("\n") == 9
+
+        async def bare(pattern=pattern):
+            subprocess.run(["rg", "-in", pattern, "."], cwd=folder, check=True, capture_output=True)
+
+        times = list(await in_turns(11, ours, bare))
+        yield compared(f"Searching 50,000 files for {kind}", times[0], "ripgrep", times[1], "≤ 2")
+
+
+ALL = confined, book_keeping, search
