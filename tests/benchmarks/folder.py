@@ -103,13 +103,17 @@ async def book_keeping(server, folder, host):
 @with_host
 async def search(server, folder, host):
     context = ToolContext(workspace=filled(folder, 50_000))
-    for kind, pattern in (("a word", "needle42"), ("a pattern", r"need\w+\d")):
+    for kind, pattern in (
+        ("a word", "needle42"),
+        ("a pattern", r"need\w+\d"),
+        ("a word that is in none", "absent"),
+    ):
 
         async def ours(pattern=pattern):
-            assert (await search_files(context, pattern)).count("\n") == 9
+            assert (await search_files(context, pattern)).count("\n") == 9 * (pattern != "absent")
 
         async def bare(pattern=pattern):
-            subprocess.run(["rg", "-in", pattern, "."], cwd=folder, check=True, capture_output=True)
+            subprocess.run(["rg", "-in", pattern, "."], cwd=folder, capture_output=True)
 
         times = list(await in_turns(11, ours, bare))
         yield compared(f"Searching 50,000 files for {kind}", times[0], "ripgrep", times[1], "≤ 2")

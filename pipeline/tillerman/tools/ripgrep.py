@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -11,52 +12,65 @@ from tillerman.folder import kinds
 from tillerman.processes import spawn
 from tillerman.threads import in_thread
 
-_OPTIONS = """
+_WALKING = """
     --no-config --hidden --no-require-git --no-ignore-global --no-ignore-dot --no-ignore-exclude
-    --no-ignore-parent --no-ignore-messages --glob=!.git --text --crlf --ignore-case --null
-    --with-filename --count --include-zero --max-count=1 --path-separator=/
+    --no-ignore-parent --no-ignore-messages --glob=!.git --null --path-separator=/
 """
-_OURS_TO_JUDGE = (r"\x00", "%PDF-", *kinds.SECRET_MARKS)
+_MATCHING = "--text --crlf --ignore-case --files-with-matches"
+_OURS_TO_JUDGE = "(?-i:{})".format("|".join((r"\x00", "%PDF-", *kinds.SECRET_MARKS)))
 """Marks of documents, other binary files and secrets, none of which ripgrep can judge."""
-_NOT_UTF_8 = r"(?-u:[\xC2-\xF4](?:[^\x80-\xBF]|$)|(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0\xC1\xF5-\xFF])"
+_NOT_UTF_8 = (
+    r"(?-iu:[\xC2-\xF4](?:[^\x80-\xBF]|$)|(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0\xC1\xF5-\xFF])"
+)
 _PLAIN = re.compile(r"[\w |,:;=/'\"<>@#%&!~-]*", re.ASCII)
 """A pattern of only these matches the same bytes in nearly every encoding."""
-_SECRET_ENDS = re.compile(
-    rb"\.(?:env|pem|key|p12|pfx|kdbx|netrc|npmrc|pypirc|pgpass|git-cred|ssh/|aws/|gnupg/)"
+_MAYBE_SECRET = re.compile(
+    rb"\.(?:env|pem|key|p12|pfx|kdbx|netrc|npmrc|pypirc|pgpass|git-cred|ssh/|aws/|gnupg/)|/id_"
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Candidates:
     files: list[str]
-    """Relative to the start: all that may match, and all that have a secret's name."""
+    """Relative to the start, those nearest to it first."""
     errors: list[str]
 
 
 async def candidates(start: Path, pattern: str) -> Candidates | None:
-    """None if there is no ripgrep, or if it does not take the pattern."""
-    program = await in_thread(lambda: shutil.which("rg", path=spawn.search_path()))
-    if program is None or "\0" in pattern:
+    """The files that may match. None if there is no ripgrep, or it does not take the pattern."""
+    patterns = [pattern, _OURS_TO_JUDGE, *[_NOT_UTF_8] * (not _PLAIN.fullmatch(pattern))]
+    options = [*_MATCHING.split(), *(f"--regexp={each}" for each in patterns)]
+    if "\0" in pattern or (found := await _run(start, options)) is None:
         return None
-    patterns = [pattern, *_OURS_TO_JUDGE, *[_NOT_UTF_8] * (not _PLAIN.fullmatch(pattern))]
-    command = [program, *_OPTIONS.split(), *(f"--regexp={each}" for each in patterns), "."]
+    lines = found[1].decode(errors="replace").splitlines()
+    errors = [re.sub(r"^(rg: )?\./", "", line) for line in lines]
+    return Candidates(await in_thread(_names, found[0].split(b"\0")[:-1]), errors)
+
+
+async def named_like_secrets(start: Path) -> list[str]:
+    """The files whose names may be those of secrets, whatever is in them."""
+    listed, _ = await _run(start, ["--files"]) or (b"", b"")
+
+    def pick() -> list[str]:  # Splitting the whole list would take too long.
+        places = (found.start() for found in _MAYBE_SECRET.finditer(listed.lower()))
+        return _names(
+            {listed[listed.rfind(b"\0", 0, at) + 1 : listed.find(b"\0", at)] for at in places}
+        )
+
+    return await in_thread(pick)
+
+
+async def _run(start: Path, options: list[str]) -> tuple[bytes, bytes] | None:
+    if not (program := await in_thread(lambda: shutil.which("rg", path=spawn.search_path()))):
+        return None
+    command = [program, *_WALKING.split(), *options, "."]
     async with spawn.supervised(
         command, cwd=start, stdin=DEVNULL, stdout=PIPE, stderr=PIPE
     ) as process:
         listed, said = await process.communicate()
-    if process.returncode not in (0, 1) and not listed:
-        return None
-    errors = [
-        re.sub(r"^(rg: )?\./", "", line) for line in said.decode(errors="replace").splitlines()
-    ]
-    return Candidates(await in_thread(_wanted, b"\n" + listed), errors)
+    return (listed, said) if process.returncode in (0, 1) or listed else None
 
 
-def _wanted(listed: bytes) -> list[str]:
-    """Pick from lines of a path, a null and a count. Splitting them all would take too long."""
-    ends = {found.start() for found in re.finditer(rb"\x001\r?\n", listed)}
-    lowered = listed.lower()
-    for marks in (_SECRET_ENDS, re.compile(rb"/id_")):
-        ends.update(listed.find(b"\0", found.start()) for found in marks.finditer(lowered))
-    names = (listed[listed.rfind(b"\0", 0, end) + 1 : end].partition(b"\n./")[2] for end in ends)
-    return sorted(map(os.fsdecode, names), key=lambda name: (name.count("/"), name))
+def _names(paths: Iterable[bytes]) -> list[str]:
+    names = (os.fsdecode(path).removeprefix("./") for path in paths)
+    return sorted(names, key=lambda name: (name.count("/"), name))

@@ -9,6 +9,7 @@ from typing import Any
 
 from tillerman import documents, images
 from tillerman.errors import ConfigError, ToolError
+from tillerman.folder.kinds import has_secret_name
 from tillerman.folder.paths import printable
 from tillerman.schemas import object_schema
 from tillerman.threads import in_thread
@@ -29,7 +30,12 @@ async def search_files(
 ) -> str:
     search = await in_thread(_Search, call, pattern, path, files, int(context))
     found = await ripgrep.candidates(search.start, search.pattern) if search.is_folder else None
-    return await in_thread(search.run, found)
+    await in_thread(search.run, found)
+    if found and not search.lines:
+        # Secrets are named whether or not they match, or the answer would tell what is in them.
+        names = await ripgrep.named_like_secrets(search.start)
+        await in_thread(search.name_secrets, ripgrep.Candidates(names, []))
+    return "\n".join([*(search.lines or ["No matches."]), *await in_thread(search.notes)])
 
 
 class _Search:
@@ -48,23 +54,26 @@ class _Search:
             raise ToolError(f"There is no file or folder {path}.")
         self.is_folder = self.start.is_dir()
         self._token, self._globs, self._around = call.token, _globs(files), around
-        self._lines: list[str] = []
+        self.lines: list[str] = []
         self._matches = 0
         self._skipped: dict[str, str] = {}
-        self._secrets: list[str] = []
+        self._secrets: set[str] = set()
         self._not_text = 0
 
-    def run(self, candidates: ripgrep.Candidates | None) -> str:
+    def run(self, candidates: ripgrep.Candidates | None) -> None:
         try:
             for file in self._files(candidates):
                 self._token.check()
                 self._search(file)
                 if self._matches > MOST_MATCHES:
-                    self._lines.append("[There are more. Narrow the search.]")
+                    self.lines.append("[There are more. Narrow the search.]")
                     break
         except TimeoutError:
             raise ToolError("The pattern takes too long. Use a simpler one.") from None
-        return "\n".join([*(self._lines or ["No matches."]), *self._notes()])
+
+    def name_secrets(self, candidates: ripgrep.Candidates) -> None:
+        names = map(self._workspace.name, self._files(candidates))
+        self._secrets.update(filter(has_secret_name, names))
 
     def _files(self, candidates: ripgrep.Candidates | None) -> Iterable[Path]:
         workspace, start = self._workspace, self.start
@@ -95,7 +104,9 @@ class _Search:
     def _search(self, file: Path) -> None:
         name, before = self._workspace.name(file), 0
         if self._workspace.is_secret(file, "" if self.is_folder else self._path):
-            self._secrets.append(name)
+            # One that is secret only by a link is among the candidates only if it matches.
+            is_plain = has_secret_name(name) or self._workspace.starts_like_secret(file)
+            self._secrets.update([name] * (is_plain or not self.is_folder))
             return
         try:
             for text in self._texts(file):
@@ -142,22 +153,21 @@ class _Search:
                 ":" if at in hits else "-",
                 shown.rstrip() if self._around else shown.strip(),
             )
-            self._lines += ["--"] * bool(self._around and self._lines and at - 1 not in near)
-            self._lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
+            self.lines += ["--"] * bool(self._around and self.lines and at - 1 not in near)
+            self.lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
 
-    def _notes(self) -> Iterator[str]:
+    def notes(self) -> list[str]:
         left_out = [f"{printable(name)} ({why})" for name, why in self._skipped.items()]
-        if not self._lines:
-            left_out += (f"{printable(name)} (a likely secret)" for name in self._secrets)
+        if not self.lines:
+            left_out += (f"{printable(name)} (a likely secret)" for name in sorted(self._secrets))
         if len(left_out) > MOST_NAMED:
             left_out[MOST_NAMED:] = [f"{len(left_out) - MOST_NAMED:,} more"]
-        if not self._lines and self._not_text:
+        if not self.lines and self._not_text:
             left_out.append(f"images and other files that are not text ({self._not_text:,})")
         with suppress(OSError):
-            if not self._lines and self.is_folder and (self.start / ".gitignore").is_file():
+            if not self.lines and self.is_folder and (self.start / ".gitignore").is_file():
                 left_out.append("what git ignores (give it as the path)")
-        if left_out:
-            yield f"[Not searched: {', '.join(left_out)}.]"
+        return [f"[Not searched: {', '.join(left_out)}.]"] * bool(left_out)
 
 
 def _globs(files: str) -> list[str]:

@@ -113,10 +113,11 @@ class Workspace:
             return True
         if real.stat().st_ino in self._secret_inodes:
             return True
-        if any(map(real.is_relative_to, self._linked(real))):
-            return True
+        return any(map(real.is_relative_to, self._linked(real))) or self.starts_like_secret(real)
+
+    def starts_like_secret(self, real: Path) -> bool:
         with suppress(ConfigError), self.open(real) as file:
-            return kinds.has_secret_start(name, file.read(kinds.SNIFFED_BYTES))
+            return kinds.has_secret_start(real.name, file.read(kinds.SNIFFED_BYTES))
         return False
 
     def was_secret(self, name: str) -> bool:
