@@ -12,7 +12,6 @@ _SECRET = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _HARMLESS = (".example", ".sample", ".template", ".pub")
-SECRET_MARKS = ("PRIVATE KEY-----", "aws_secret_access_key")
 _SECRET_START = re.compile(rb"PRIVATE KEY-----|^aws_secret_access_key\s*=", re.MULTILINE)
 SNIFFED_BYTES = 400
 _RUNS_LATER = re.compile(
