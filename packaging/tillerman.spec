@@ -8,8 +8,8 @@ root = Path(SPECPATH).parent
 build = root / "build"
 # Much is imported by name, late, where the analysis cannot see it.
 whole = ["tillerman", "tillerman_desktop", "xllamacpp", "ijson", "keyring.backends", "mcp.client"]
-whole += ["genai_prices", "ziamath", "ziafont"]
-with_data = ["tillerman_resources", "ziamath", "ziafont", "latex2mathml", "docx"]
+whole += ["genai_prices", "ziamath", "ziafont", "chardet"]
+with_data = ["tillerman_resources", "ziamath", "ziafont", "latex2mathml", "docx", "chardet"]
 with_metadata = ["PySide6-Essentials", "xllamacpp", "mcp", "keyring", "genai-prices", "httpx2"]
 
 analysis = Analysis(
@@ -22,7 +22,7 @@ analysis = Analysis(
         *(file for each in with_metadata for file in hooks.copy_metadata(each)),
         (str(build / "THIRD-PARTY-NOTICES.txt"), "."),
     ],
-    excludes=["tkinter", "pytest", "hypothesis", "mypy", "setuptools"],
+    excludes=["tkinter", "pytest", "hypothesis", "mypy", "setuptools", "pandas", "matplotlib"],
 )
 archive = PYZ(analysis.pure)
 

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,16 +28,33 @@ class TextFile:
 
 
 def decode_text(data: bytes, name: str) -> TextFile:
-    from bs4.dammit import EncodingDetector, UnicodeDammit
-
-    unmarked, encoding = EncodingDetector.strip_byte_order_mark(data)
-    if not unmarked:
-        return TextFile("", encoding or "utf-8", data)
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = found.unicode_markup or ""
-    if "\0" in text or found.contains_replacement_characters:
+    """Text in any common encoding. What is valid UTF-8 is that, so only the rest is guessed."""
+    try:
+        encoding = "utf-8" if _is_utf_8(data) else _detected(data)
+        text = data.decode(encoding)
+    except (UnicodeError, LookupError):
+        text = "\0"
+    if "\0" in text:
         raise ConfigError(f"{name} is not text, a PDF, a DOCX or an image of a common kind.")
-    return TextFile(text, found.original_encoding or "utf-8", data[: len(data) - len(unmarked)])
+    mark = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
+    return TextFile(text.removeprefix("\ufeff"), encoding, mark)
+
+
+def _is_utf_8(data: bytes) -> bool:
+    with suppress(UnicodeError):
+        return "\0" not in data.decode()
+    return False
+
+
+def _detected(data: bytes) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(
+        data, encoding_era=era, max_bytes=len(data), prefer_superset=True, compat_names=False
+    )["encoding"]
+    is_unordered = found in ("utf-16", "utf-32")  # Named by its order, its mark can be kept.
+    return f"{found}-{'le' if data[0] == 0xFF else 'be'}" if is_unordered else found or ""
 
 
 def is_document(start: bytes) -> bool:

@@ -358,3 +358,27 @@ async def test_an_edit_keeps_a_link_and_attributes_and_names_a_split_hard_link(u
     result = await use("edit_file", path="link", old="one", new="two")
     assert "link is a link to it" in result and "other names keep the old content" in result
     assert (workspace / "link").is_symlink() and os.getxattr(workspace / "a", "user.tag") == b"red"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("こんにちは、世界。今日は晴れです。", "shift_jis"),
+        ("Привет, мир! Сегодня хорошая погода.", "cp1251"),
+        ("名称,价格\n苹果,3", "gbk"),
+        ("Zażółć gęślą jaźń", "cp1250"),
+        ("Müller;3,50 €", "cp1252"),
+        ("a,b\n" * 100_000 + "café", "cp1252"),
+        ("\ufeffBig end", "utf-16-be"),
+        ("\ufeffWide", "utf-32-le"),
+        ("No mark at all", "utf-16-le"),
+        ("1+AAA-2 ~{ab~} \x1b[0m\a", "ascii"),
+    ],
+    ids=lambda value: value[-9:],
+)
+async def test_other_encodings_are_read_and_kept(use, workspace, text, encoding):
+    (file := workspace / "a").write_bytes(text.encode(encoding))
+    last = text.lstrip("\ufeff").split("\n")
+    assert await use("read_file", path="a", line=len(last)) == last[-1]
+    await use("append_file", path="a", content=last[-1])
+    assert file.read_bytes() == f"{text}\n{last[-1]}".encode(encoding)

@@ -85,7 +85,7 @@ async def test_python_prints_fails_plainly_and_shows_its_chart(worker, workspace
     await worker.open(workspace, "auto")
     code = "import pandas, docx, openpyxl\ntable = pandas.read_csv('sales.csv')\n"
     chart = code + "table.plot().figure.savefig('chart.png')\nint(table['sum'].sum())"
-    assert await worker.call("python", code=chart) == "5\n[Saved chart.png.]"
+    assert await worker.call("python", code=chart) == "5\n[Saved chart.png. The user can see that.]"
     assert server.requests[-1].images == 1 and list(worker.changes.files) == ["chart.png"]
     assert "pandas, matplotlib, openpyxl, python-docx" in str(server.requests[0].body["tools"])
     assert "not saved" in await worker.call("python", code=code + "_ = table.plot()")

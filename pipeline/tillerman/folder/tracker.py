@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import json
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
-from contextlib import asynccontextmanager, suppress
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from tillerman.cancellation import CancellationToken, uninterrupted
 from tillerman.errors import ToolError
 from tillerman.folder.compare import compare
 from tillerman.folder.copies import Copies
+from tillerman.folder.listing import TooManyFilesError
 from tillerman.folder.registry import Registry
 from tillerman.folder.scan import Scanner
 from tillerman.folder.snapshot import Snapshot
@@ -22,6 +24,8 @@ from tillerman.threads import in_thread
 
 WAITING = "Waiting for another chat that is working in this folder…"
 POLL_SECONDS = 0.05
+TOO_LARGE_SECONDS = 600
+"""How long a folder of too many files is not counted again, which takes seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,7 @@ class Tracker:
         self.files = self._registry.files_of(root)
         self.turn = asyncio.Lock()
         """Held around each checkpoint, and while a tool makes changes that it records itself."""
+        self._too_large_until = 0.0
         self._lock: Any = None
         self._holders: list[str] = []
         self._locking = asyncio.Lock()
@@ -90,8 +95,13 @@ class Tracker:
 
     async def survey(self, task: Task) -> tuple[Snapshot, str]:
         """What undo would not cover, and a warning if much would be copied. It needs no lock."""
+
+        def look() -> tuple[Snapshot, str]:
+            with self._scanning(task) as scanner:
+                return scanner.survey(self.last())
+
         try:
-            return await in_thread(lambda: self._scanner(task).survey(self.last()))
+            return await in_thread(look)
         finally:
             task.report("")
 
@@ -115,7 +125,8 @@ class Tracker:
                 watches, key=lambda each: (not each.is_background, each.began), default=None
             )
             deadline = owner.deadline() if owner and owner in abandoned else None
-            now = self._scanner(task).scan(last, owner is not None, may_be_large)
+            with self._scanning(task) as scanner:
+                now = scanner.scan(last, owner is not None, may_be_large)
             if owner is None or last is None or now is last:
                 return None, last, now, []
             changes = compare(self.root, last, now, deadline, known)
@@ -178,11 +189,18 @@ class Tracker:
         found = self.files.snapshot.stat()
         return found.st_ino, found.st_mtime_ns
 
-    def _scanner(self, task: Task) -> Scanner:
+    @contextmanager
+    def _scanning(self, task: Task) -> Iterator[Scanner]:
         if not os.path.isdir(self.root):
             raise ToolError("the folder has been moved or deleted")
+        if time.monotonic() < self._too_large_until:
+            raise TooManyFilesError
         room = self._room()
-        return Scanner(self.root, self._off_limits, self._copies, room, task.token, task.report)
+        try:
+            yield Scanner(self.root, self._off_limits, self._copies, room, task.token, task.report)
+        except TooManyFilesError:
+            self._too_large_until = time.monotonic() + TOO_LARGE_SECONDS
+            raise
 
 
 def _owned(change: FileChange, watch: Watch, since: Snapshot) -> FileChange:

@@ -117,6 +117,6 @@ def with_saved_images(
     if not found:
         return output
     more = f", and {len(paths) - len(found):,} more" * (len(paths) > len(found))
-    note = f"[Saved {', '.join(each.name for each in found)}{more}.]"
+    note = f"[Saved {', '.join(each.name for each in found)}{more}. The user can see that.]"
     text = output.text.removesuffix("(No output.)").rstrip()
     return replace(output, text=f"{text}\n{note}".lstrip(), images=(*output.images, *found))
