@@ -10,6 +10,8 @@ from tillerman.messages import Message, StateChange
 NOTES = "__notes"
 FACTS = "__facts"
 LEFT_OUT = "__left_out"
+UNCONFINED_RUN = "__unconfined_run"
+"""The latest run in which a call could reach beyond the folder."""
 
 
 def is_private(key: str) -> bool:

@@ -29,12 +29,13 @@ async def test_a_chart_is_drawn_half_the_folder_goes_and_one_undo_brings_it_back
     done = "The chart is in sales.png, and the drafts are gone."
     server.script(call("python", code=CHART), call("shell", command="rm -r drafts"), done)
     await ui.ask("Chart the sales, and clear out the drafts")
-    await ui.sees("11 files changed")
+    await ui.sees("11 files changed · 10 deleted")
+    assert "outside the folder" not in ui.text
     await ui.find("sales.png*")
     await ui.shot("working-freely")
     after = tree(workspace)
     await ui.click("Show")
-    await ui.sees("--- drafts/0.txt\n+++ (deleted)")
+    await ui.sees("drafts/9.txt: deleted\nsales.png: added")
     await ui.shot("working-freely-files")
     await ui.press("Ctrl+I")
     await ui.click("Undo")
@@ -52,13 +53,14 @@ async def test_what_undo_cannot_cover_is_named_beforehand_and_on_the_turn(ui, se
     with (workspace / "video.mp4").open("wb") as file:
         file.truncate(21 * scan.LARGEST_FILE)
     await work_freely(ui, workspace)
-    await ui.sees("Undo does not cover video.mp4 (2.1 GB).")
+    await ui.sees("video.mp4 (2.1 GB, over the limit of 100 MB). Commands can still delete")
     await ui.shot("gaps-before")
-    await ui.click("Work freely: Dismiss")
     server.script(call("shell", command="rm video.mp4; touch .envrc"))
     await ui.ask("Go")
+    await until(lambda: ui.text.count("Undo does not cover") == 1)
     await ui.restart()
-    await ui.sees("look at them: .envrc. Undo does not cover video.mp4 (2.1 GB).")
+    await ui.sees("Undo does not cover video.mp4 (deleted; 2.1 GB")
+    await ui.sees("look at them: .envrc.")
     await ui.shot("gaps-after")
 
 
@@ -110,6 +112,7 @@ async def test_the_calls_of_a_reply_are_shown_and_allowed_together(ui, server, w
     await ui.click("Allow all 3")
     await ui.idle()
     assert sorted(tree(workspace)) == ["a.txt", "c.txt"]
+    await ui.sees("Undo covers nothing outside the folder.")
 
 
 async def test_look_only_is_chosen_and_its_tools_say_so(ui, server, workspace):

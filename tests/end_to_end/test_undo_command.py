@@ -90,6 +90,7 @@ async def test_a_command_of_a_killed_app_is_undone_but_not_the_users_later_work(
 ):
     chance, word = random.Random(seed), f"303.{os.getpid()}"
     prepare(workspace)
+    fill(holiday := workspace.parent / "holiday", {"photo": "the user's"})
     before, mode = tree(workspace), ["--mode", "auto"] if seed % 2 else ["--allow", "shell"]
     server.script(call("shell", command="rm .hid; " + cut(commands(chance, 20), chance, word)))
     async with started("ask", "Go", *flags(server), "--workspace", workspace, *mode) as app:
@@ -100,10 +101,11 @@ async def test_a_command_of_a_killed_app_is_undone_but_not_the_users_later_work(
         await until(lambda: not alive(supervisor.pid))
     await asyncio.sleep(0.02)  # Past the tick of the file system's clock.
     fill(workspace, {".gitignore": "the user's"})
-    after = tree(workspace)
+    holiday.rename(workspace / "holiday")
+    after, theirs = tree(workspace), [".gitignore", "holiday", "holiday/photo"]
     undone = run("undo", "--session", "s", "--json").lines[0]
-    assert tree(workspace) == before | {".gitignore": after[".gitignore"]}
-    assert not undone["left"] and list(undone["not_covered"]) == [".gitignore"]
+    assert tree(workspace) == before | {path: after[path] for path in theirs}
+    assert not undone["left"] and sorted(undone["not_covered"]) == theirs
     run("undo", "--session", "s", "--redo")
     assert tree(workspace) == after
 

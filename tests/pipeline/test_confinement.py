@@ -317,3 +317,23 @@ def test_on_macos_names_are_parameters_and_denials_come_last(folder):
     )
     number = next(word[2:].partition("=")[0] for word in command if word.endswith(odd))
     assert profile.index(f'"{number}"') > profile.rindex("(allow file-read* file-write*")
+
+
+async def test_a_secret_stays_one_in_an_environment_after_a_move_and_after_redo(worker, folder):
+    fill(folder, {"api/pyvenv.cfg": "", "api/.env": "hidden 1", ".aws/config": "hidden 2"})
+    fill(folder, {"conf/local": "hidden 3", "api/lib/site-packages/cacert.pem": "shown"})
+    (folder / ".env").symlink_to("conf/local")
+    await worker.open(folder, "auto")
+    await worker.call("move_files", moves=[{"from": "conf", "to": "config"}])
+    await worker.shell("mv .aws saved")
+    run = worker.outcome.run
+    with (folder / "saved/config").open():  # So that its inode is not used again.
+        await worker.undo()
+        await worker.shell("true")
+        await worker.redo(run)
+    await worker.call("move_files", moves=[{"from": "saved", "to": "old"}])
+    worker.answer = ApprovalAnswer(False)
+    for path in ("config/local", "old/config"):
+        assert "denied" in await worker.call("read_file", path=path)
+    result = await worker.shell("grep -rs . api old config")
+    assert "shown" in result and "hidden" not in result

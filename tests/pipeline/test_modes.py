@@ -17,6 +17,7 @@ THREE += [("list_files", {}), ("shell", {"command": "cp a b"})]
 async def test_look_only_offers_nothing_that_writes(worker, workspace, server):
     await worker.open(workspace, "read-only")
     assert "There is no tool" in await worker.shell("touch a")
+    assert "Look only" in server.requests[0].system
     assert "read_file" in server.requests[0].tools and WRITING.isdisjoint(server.requests[0].tools)
 
 

@@ -61,6 +61,7 @@ async def test_what_was_not_searched_is_named_whether_or_not_it_matches(search, 
         "what git ignores",
     )
     assert result.startswith("No matches.\n") and all(each in result for each in named)
+    assert "what git ignores" in await search("needle", "shut")
     assert await search("needle", "built") == "built/a:1: needle"
     with pytest.raises(ToolError, match="no file or folder"):
         await search("needle", "missing")

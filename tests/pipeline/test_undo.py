@@ -179,9 +179,9 @@ async def test_a_huge_file_is_named_before_and_after_and_can_be_moved_back(worke
         with (folder / name).open("wb") as file:
             file.truncate(scan.LARGEST_FILE * 21)
     await (await worker.open(folder)).shell("echo x >> video; mkdir m; mv film m/; rm a; mkfifo p")
-    assert "video (2.1 GB)" in worker.asked[0].preview.warning
+    assert "video (2.1 GB, over the limit of 100 MB)" in worker.asked[0].preview.warning
     assert "nothing outside the folder" in worker.asked[0].preview.warning
-    assert "video (2.1 GB)" in worker.chat.notices[0]
+    assert "video (2.1 GB, over the limit of 100 MB)" in worker.chat.notices[0]
     reversal = await worker.undo()
     assert reversal.gaps.keys() == worker.changes.gaps.keys() == {"video", "p"}
     assert not reversal.left and not (folder / "m").exists()
@@ -220,7 +220,7 @@ async def test_a_file_that_keeps_changing_is_not_copied_half(worker, folder, mon
 
     monkeypatch.setattr(Batch, "add", add)
     await (await worker.open(folder)).shell("echo x > a")
-    assert (await worker.undo()).gaps == {"a": "it kept changing"}
+    assert (await worker.undo()).gaps == {"a": "changed; it kept changing"}
 
 
 async def test_a_hard_link_is_restored_and_its_twin_is_named(worker, folder, tmp_path):
@@ -232,20 +232,14 @@ async def test_a_hard_link_is_restored_and_its_twin_is_named(worker, folder, tmp
 
 @pytest.mark.parametrize("place", [".", "d"])
 async def test_a_repository_is_restored_whole_or_not_at_all(worker, folder, place):
-    def git(words):
-        subprocess.run(
-            f"{GIT} {words}", shell=True, cwd=folder / place, check=True, capture_output=True
-        )
-
-    for words in ("init", "add -A", "commit -m first"):
-        git(words)
+    make_repository(folder / place)
     before = tree(folder)
     await (await worker.open(folder)).shell(f"cd {place}; git status")
     assert worker.outcome.run not in worker.chat.history.changed_files
     await worker.shell(f"cd {place}; echo x > new; git add new; {GIT} commit -m second")
     await round_trip(worker, folder, before)
     await worker.redo()
-    git("branch mine")
+    git(folder / place, "branch mine")
     history = tree(folder / place / ".git")
     (why,) = (await worker.undo()).left.values()
     assert "history" in why and tree(folder / place / ".git") == history
@@ -386,3 +380,81 @@ async def test_a_chat_that_runs_no_command_scans_nothing(worker, folder, host):
         ("read_file", {"path": "a"}), ("write_file", {"path": "a", "content": "x"})
     )
     assert not list(host.store.copies.folder.rglob("snapshot"))
+
+
+def git(folder, words):
+    return subprocess.run(f"{GIT} {words}", shell=True, cwd=folder, check=True, capture_output=True)
+
+
+def make_repository(folder):
+    for words in ("init", "add -A", "commit -m first"):
+        git(folder, words)
+
+
+async def test_the_folders_own_mode_is_restored(worker, folder):
+    folder.chmod(0o700)
+    await (await worker.open(folder, "auto")).shell("chmod -R a+rwX .")
+    await worker.undo()
+    assert folder.stat().st_mode & 0o777 == 0o700
+
+
+async def test_the_last_form_of_a_file_that_cannot_go_back_is_kept(worker, folder, monkeypatch):
+    monkeypatch.setattr(scan, "LARGEST_FILE", 10_000)
+    fill(folder, {"data": "row\n" * 10_000})
+    await (await worker.open(folder)).shell("gzip data")
+    assert "all that is left" in (await worker.undo()).gaps["data.gz"]
+    await worker.shell("mv a a.old; echo new > a")
+    fill(folder, {"a": "the user's"})
+    assert "what a did" in (await worker.undo()).left["a.old"]
+    assert (folder / "data.gz").exists() and (folder / "a.old").read_text() == "one"
+
+
+async def test_a_refreshed_index_is_no_change_but_a_staged_one_is(worker, folder):
+    make_repository(folder)
+    await (await worker.open(folder)).shell(f"echo x > a; {GIT} commit -am second")
+    for step, count in ((worker.undo, b"1\n"), (worker.redo, b"2\n")):
+        os.utime(folder / "a", (1e9, 1e9))
+        git(folder, "status")
+        assert not (await step()).left and git(folder, "rev-list --count HEAD").stdout == count
+    git(folder, "rm --cached link")
+    assert "staged" in (await worker.undo()).left[".git"]
+
+
+async def test_a_deleted_repository_is_not_half_deleted_again(worker, folder):
+    make_repository(folder / "d")
+    await (await worker.open(folder)).call("delete_file", path="d")
+    assert not (await worker.undo()).left
+    git(folder / "d", "commit --allow-empty -m mine")
+    history = tree(folder / "d/.git")
+    assert "d/.git" in (await worker.redo()).left and tree(folder / "d/.git") == history
+
+
+async def test_finishing_an_undo_spares_the_repository_that_it_had_spared(
+    worker, folder, monkeypatch
+):
+    def fail(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    make_repository(folder)
+    await (await worker.open(folder)).shell(f"echo x > a; {GIT} commit -am second")
+    git(folder, "commit --allow-empty -m mine")
+    history = tree(folder / ".git")
+    with monkeypatch.context() as patch, pytest.raises(ConfigError, match="cut short"):
+        patch.setattr("tillerman.folder.restore.parents_of", fail)
+        await worker.undo()
+    await worker.chat.recover()
+    assert tree(folder / ".git") == history and worker.changes.files == {"a": True, ".git": False}
+
+
+async def test_a_background_command_does_not_wait_for_another_chat_to_end(worker, folder, tmp_path):
+    await (await worker.open(folder)).shell("sleep 300", background=True)
+    other = await Worker(worker.host, worker.server, "other").open(folder)
+    await other.shell("touch theirs")
+    await worker.chat.refresh()
+    assert "during a later turn" in worker.changes.gaps[""]
+    running = asyncio.create_task(other.shell("touch began; sleep 300"))
+    await until((folder / "began").exists)
+    await worker.chat.stop_everything()
+    assert not running.done() and not worker.chat.access.jobs.running()
+    other.chat.stop()
+    await running

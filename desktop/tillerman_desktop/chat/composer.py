@@ -113,7 +113,7 @@ class Composer(QFrame):
             self._stop()
 
     def fit_buttons(self) -> None:
-        """Drop captions until the buttons fit, those of the model, folder and mode last."""
+        """Drop captions until the buttons fit, that of the mode last."""
         room, least = self.width() - 18, theme.scaled(130)
         for button in (self.effort, self.tools, self.mode, self.folder):
             button.shorten(None)
@@ -124,9 +124,9 @@ class Composer(QFrame):
             lambda: self.tools.shorten(""),
             lambda: self.folder.limit_width(theme.scaled(80)),
             lambda: self.model.limit_width(least),
-            lambda: self.mode.shorten(""),
+            lambda: self.model.limit_width(least * 2 // 3),
             lambda: self.folder.shorten(""),
-            lambda: self.model.limit_width(least // 2),
+            lambda: self.mode.shorten(""),
         )
         for make_way in steps:
             self._buttons.invalidate()

@@ -32,6 +32,11 @@ class FolderBar(QFrame):
             self._looked_at = folder
             self._looking.start(self._look(folder))
 
+    def follow_run(self) -> None:
+        """Look again after a run, which may have removed what is named."""
+        if self._limits and not self._chat.live and self._looked_at:
+            self._looking.start(self._look(str(self._looked_at)))
+
     def show_jobs(self) -> None:
         clear(self._layout)
         if self._limits:
@@ -54,8 +59,9 @@ class FolderBar(QFrame):
         self.show_jobs()
 
     async def _look(self, folder: str | None) -> None:
-        self._show_limits("")
-        if folder:
+        if not folder:
+            self._show_limits("")
+        else:
             self._show_limits(
                 await limits_of_working_freely(self._chat.host, self._chat.scope, folder)
             )

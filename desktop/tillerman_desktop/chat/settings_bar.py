@@ -186,9 +186,13 @@ class ChatSettingsBar:
 
 def _modes() -> dict[Mode, tuple[str, str, str]]:
     """The title, description and icon of each mode."""
-    freely = tr("it runs confined commands unasked, and you can undo")
+    freely = tr("unasked, but only in the folder and with no network")
     return {
         "read-only": (tr("Look only"), tr("it reads, and changes nothing"), "eye"),
-        "ask": (tr("Ask first"), tr("you approve each change and command"), "question"),
+        "ask": (
+            tr("Ask first"),
+            tr("you approve each step, which can do all that you can"),
+            "question",
+        ),
         "auto": (tr("Work freely"), freely, "shield"),
     }

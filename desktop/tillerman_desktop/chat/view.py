@@ -177,6 +177,8 @@ class ChatView(QObject):
                 self.composer.complain("")  # What it refused may go now.
                 self._show_settings()
         else:
+            if change is Changed.RUN:
+                self._folder_bar.follow_run()
             if change in (Changed.DRAFT, Changed.RUN):
                 self.composer.show()
                 edit = self.chat.drafts.editing

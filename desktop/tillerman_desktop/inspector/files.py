@@ -19,7 +19,7 @@ from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.rows import ButtonRow, CollapsibleRow, Row, text_rows
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.transcript.turn_footer import files_rows
-from tillerman_desktop.ui.words import one_line, tr
+from tillerman_desktop.ui.words import dotted, files_count, one_line, tr
 
 MOST_DIFFS = 100
 LONGEST_DIFF = 200_000
@@ -42,7 +42,10 @@ class FilesTab(Transcript):
         shown, rows = self.wanted or next(iter(runs), ""), list[Row]()
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)
-            rows.append(CollapsibleRow(key=run, icon="file", title=title, is_open=run == shown))
+            count = files_count(len(changed[run].files))
+            rows.append(
+                CollapsibleRow(key=run, icon="file", title=title, aside=count, is_open=run == shown)
+            )
             if run == shown:
                 rows += files_rows(run, changed[run])
                 changes = await chat.host.store.changes(chat.scope, run)
@@ -62,13 +65,13 @@ class FilesTab(Transcript):
 
 
 def _diff_rows(changes: Sequence[FileChange], copies: Copies) -> list[Row]:
-    """Diffs of the first changes, and a list of the rest. Blocks."""
+    """A list of the changes, and the diffs of the first ones. Blocks."""
     shown = [change for change in net_changes(changes) if not change.gap]
-    texts = {change.id: describe(change, copies) for change in shown[:MOST_DIFFS]}
+    lines = (dotted(f"{printable(c.path)}: {kind_of(c)}", tr("undone") * c.undone) for c in shown)
+    texts = {"list": "\n".join(lines)} if shown[1:] else {}
+    texts |= {change.id: describe(change, copies) for change in shown[:MOST_DIFFS]}
     for id, text in texts.items():
         if len(text) > LONGEST_DIFF:
             texts[id] = f"{text[:LONGEST_DIFF]}\n{tr('(The rest is left out here.)')}"
-    if rest := shown[MOST_DIFFS:]:
-        texts[rest[0].id] = "\n".join(f"{printable(c.path)}: {kind_of(c)}" for c in rest)
     parts = ((id, split(escape_controls(text), "code", "diff")) for id, text in texts.items())
     return [row for id, fragments in parts for row in text_rows(id, "", 0, "output", fragments)]

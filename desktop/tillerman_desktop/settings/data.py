@@ -45,7 +45,9 @@ class DataPage(Page):
 
     async def _set_limit(self) -> None:
         sheet, now = self.sheet(tr("Copies for Undo"), 420), self.host.settings.now.undo.max_gb
-        about = tr("Above it the oldest turns can no longer be undone. One folder may fill half.")
+        about = tr(
+            "Above it the oldest turns can no longer be undone. Each folder may use half of it."
+        )
         field = sheet.form.line(tr("Size limit in GB"), f"{now:g}", hint=about)
 
         async def save() -> None:

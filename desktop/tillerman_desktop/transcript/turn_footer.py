@@ -6,7 +6,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from tillerman.errors import ConfigError
-from tillerman.folder.snapshot import gaps_text
+from tillerman.folder.snapshot import GAPS, gaps_text
 from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
@@ -14,6 +14,7 @@ from tillerman.host.models import model_title
 from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
 from tillerman.runs.tree import UNKNOWN_PRICE
+from tillerman.state import UNCONFINED_RUN
 from tillerman.store.changes import TurnChanges
 from tillerman.tools.titles import BUILT_IN
 from tillerman_desktop.text.fragments import split
@@ -53,6 +54,8 @@ class TurnFooter:
             rows += self._reply_buttons(messages, run)
         if is_last:
             for text in self._chat.notices:
+                if text.startswith(GAPS) and self._chat.mode == "auto":
+                    continue  # It stands above the composer.
                 buttons = [_choose_button("price")] * text.startswith(UNKNOWN_PRICE)
                 rows.append(_notice(f"notice {text}", text, *buttons))
             rows += self._waiting()
@@ -73,9 +76,11 @@ class TurnFooter:
         is_changing = bool(self._chat.access.jobs.running([run]))
         if not (changes.has_any or is_changing):
             return []
-        calls = (call for message in messages for call in message.calls)
-        reaches_out = any(
-            call.name in ("shell", "python") or call.name not in BUILT_IN for call in calls
+        # A step or a sub-agent has a thread of its own, which is not looked into.
+        reaches_out = "steps" in self._history.conversation.runs[run].config or any(
+            (each.state and UNCONFINED_RUN in each.state.values)
+            or any(call.name not in BUILT_IN for call in each.calls)
+            for each in messages
         )
         show = [RowButton(tr("Show"), actions.ShowFiles(run))] * bool(changes.files)
         return files_rows(run, changes, show, reaches_out, is_changing)
@@ -195,6 +200,7 @@ def files_rows(
     """A turn's changes with Undo and Redo, and below that what Undo does not cover."""
     files, buttons = changes.files, list(first)
     state = tr("{} changed").format(files_count(len(files))) if files else ""
+    state = dotted(state, tr("{:,} deleted").format(len(changes.deleted)) * bool(changes.deleted))
     if is_changing:
         state = dotted(state, tr("A command is still running"))
     if files and changes.is_expired:
@@ -205,9 +211,10 @@ def files_rows(
         if any(files.values()):
             state = dotted(state, tr("undone") if all(files.values()) else tr("partly undone"))
             buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
-    notes = [gaps_text(changes.gaps), tr(OUTSIDE) * reaches_out]
+    notes = [gaps_text(changes.gaps)]
     if later := one_line(", ".join(changes.run_later), 300):
-        notes.insert(0, tr("Other programs act on these later, so look at them: {}.").format(later))
+        notes.append(tr("Other programs act on these later, so look at them: {}.").format(later))
+    warning = " ".join(filter(None, notes))
     rows = [_notice(f"{run}/files", state, *buttons)] * bool(state)
-    text = " ".join(filter(None, notes))
-    return rows + [ButtonRow(key=f"{run}/gaps", text=text)] * bool(text)
+    rows += [_notice(f"{run}/gaps", warning, tone="ask")] * bool(warning)
+    return rows + [ButtonRow(key=f"{run}/outside", text=tr(OUTSIDE))] * reaches_out

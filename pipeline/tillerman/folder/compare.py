@@ -1,11 +1,11 @@
 """The changes between two snapshots, in an order in which they can be made, and taken back."""
 
-import hashlib
-import os
+import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from tillerman.folder.git import git_state
 from tillerman.folder.kinds import git_folder_of
 from tillerman.folder.listing import CHANGED, INODE, LINKS
 from tillerman.folder.paths import parents_of
@@ -15,17 +15,22 @@ from tillerman.records import Entry, FileChange
 
 LATE = "it was changed after the run was interrupted"
 HARD_LINK = "its other names, as it is a hard link"
+BEST_COMPRESSION = 10_000
 _JOURNAL = re.compile(r"-(wal|shm|journal)\Z")
 
 
 def compare(
-    root: str, old: Snapshot, new: Snapshot, deadline: int | None, known: Collection[str] = ()
+    root: str, old: Snapshot, new: Snapshot, period: range | None, known: Collection[str] = ()
 ) -> list[FileChange]:
-    """What changed after `deadline` may be the user's, and is only named. `known` is left out."""
+    """`known` is left out. `period` is the time of an interrupted call, in nanoseconds.
+
+    What came after that may be the user's, and is only named.
+    """
     paths = [path for path, found in new.stats.items() if old.stats.get(path) != found]
     paths += [path for path in old.doubtful if old.stats[path] == new.stats.get(path)]
     paths += [path for path in old.stats if path not in new.stats]
     closed = {p: s.gaps[p][1] for s in (old, new) for p in s.gaps if _is_folder(s.entry(p))}
+    inodes = {found[INODE] for found in old.stats.values()} if period else set()
     gaps: dict[str, str] = {}
     pairs: dict[str, tuple[Entry | None, Entry | None]] = {}
     for path in sorted(set(paths), key=lambda path: path.split("/")):
@@ -36,7 +41,7 @@ def compare(
         if hidden := next((each for each in above[1:] if each in closed), None):
             gaps[hidden] = closed[hidden]  # What cannot be seen is not taken to be absent.
         elif _differ(before, after) or (path in closed and not _is_folder(after)):
-            if deadline and after and new.stats[path][CHANGED] > deadline:
+            if period and after and _is_late(path, new, period, inodes):
                 gaps[path] = LATE
             else:
                 pairs[path] = before, after
@@ -44,27 +49,47 @@ def compare(
     for path, (before, after) in list(pairs.items()):
         if gap := _gap(path, old, before) or _gap(path, new, after):
             del pairs[path]
-            gaps.setdefault(*gap)
+            named, why = gap
+            what = (
+                "added" if not before else "changed" if after or named in new.stats else "deleted"
+            )
+            gaps.setdefault(named, f"{what}; {why}")
         elif before and after and after.kind == "file" and new.stats[path][LINKS] > 1:
             gaps |= {path: HARD_LINK} if new.stats[path][INODE] == old.stats[path][INODE] else {}
+    _keep_what_is_left(pairs, gaps, old, new)
     for folder in {git for path in pairs if (git := git_folder_of(path))}:
         pairs[folder] = _with_state(folder, old), _with_state(folder, new)
     changes = [*_in_order(root, pairs, moves), *(FileChange(root, p, gap=gaps[p]) for p in gaps)]
+    return grouped(changes)
+
+
+def grouped(changes: list[FileChange]) -> list[FileChange]:
+    """Group the changes in each `.git`, and those of a database and its log."""
     databases = {_JOURNAL.sub("", c.path) for c in changes if _JOURNAL.search(c.path)}
     return [replace(change, group=_group(change.path, databases)) for change in changes]
 
 
-def git_state(files: Iterable[tuple[str, str]]) -> str:
-    """One digest for the files of a `.git` folder, from each one's path in it and its digest."""
-    digest = hashlib.sha256()
-    for path, content in sorted(files):
-        digest.update(os.fsencode(f"{path}\0{'' if is_git_object(path) else content}\0"))
-    return digest.hexdigest()
+def _is_late(path: str, new: Snapshot, period: range, known_inodes: set[int]) -> bool:
+    found = new.stats[path]
+    if found[CHANGED] >= period.start or found[INODE] in known_inodes:
+        return found[CHANGED] > period.stop
+    # It is older than the call, so it has come with a folder, whose move left its stamp as it was.
+    return any(new.stats[folder][CHANGED] > period.stop for folder in parents_of(path))
 
 
-def is_git_object(path: str) -> bool:
-    """Whether the file is named after its content, so that it need not be read."""
-    return "/objects/" in f"/{path}"
+def _keep_what_is_left(
+    pairs: dict[str, tuple[Entry | None, Entry | None]],
+    gaps: dict[str, str],
+    old: Snapshot,
+    new: Snapshot,
+) -> None:
+    """Where a file without a copy has gone, a new one such as its archive may be all there is."""
+    lost = [e for p in gaps if p not in new.stats and (e := old.entry(p)) and e.kind == "file"]
+    least = min((entry.size // BEST_COMPRESSION for entry in lost), default=math.inf)
+    for path, (before, after) in list(pairs.items()):
+        if before is None and after and after.size > least:
+            del pairs[path]
+            gaps[path] = "it may be all that is left of a file that cannot be restored"
 
 
 def _with_state(folder: str, snapshot: Snapshot) -> Entry | None:

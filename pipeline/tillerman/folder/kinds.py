@@ -27,12 +27,21 @@ REBUILT_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 def has_secret_name(path: str) -> bool:
-    return bool(_SECRET.search(path)) and not path.lower().endswith(_HARMLESS)
+    return bool(_SECRET.search(path)) and not is_sample(path)
 
 
 def has_secret_start(path: str, data: bytes) -> bool:
     found = _SECRET_START.search(data[:SNIFFED_BYTES])
-    return bool(found) and not path.lower().endswith(_HARMLESS)
+    return bool(found) and not is_sample(path)
+
+
+def is_sample(path: str) -> bool:
+    return path.lower().endswith(_HARMLESS)
+
+
+def is_in_library(path: str) -> bool:
+    """Whether it belongs to an installed package, which needs its certificates to be readable."""
+    return any(f"/{name}/" in f"/{path}" for name in (REBUILT_FOLDER, "site-packages"))
 
 
 def runs_later(path: str) -> str:

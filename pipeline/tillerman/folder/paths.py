@@ -44,6 +44,9 @@ class Place(NamedTuple):
 def place_of(root: str, path: str) -> Iterator[Place]:
     """Find a path below a real folder. Raises `OSError` if a parent is missing or is a link."""
     *parents, name = path.split("/")
+    if path == ".":
+        yield Place(root)
+        return
     if not {"", ".", ".."}.isdisjoint((*parents, name)):
         raise OSError(errno.EINVAL, "Not a path inside the folder")
     if not HAS_DESCRIPTORS:

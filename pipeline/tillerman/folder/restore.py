@@ -4,7 +4,7 @@ import errno
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +12,7 @@ from tillerman.cancellation import CancellationToken
 from tillerman.errors import ToolError
 from tillerman.folder.compare import HARD_LINK
 from tillerman.folder.copies import Copies, MissingCopyError
+from tillerman.folder.git import staged
 from tillerman.folder.paths import Place, parents_of, place_of, printable
 from tillerman.folder.switch import Current, discard, opened_up, put, state_of_git
 from tillerman.processes import system
@@ -89,16 +90,24 @@ def never_made(changes: Sequence[FileChange]) -> set[str]:
 
 
 def reverse(
-    changes: Sequence[FileChange], undo: bool, copies: Copies, is_resumed: bool = False
+    changes: Sequence[FileChange],
+    undo: bool,
+    copies: Copies,
+    begun: Collection[str] = (),
+    begin: Callable[[str], object] = lambda _: None,
 ) -> Reversal:
-    """Undo changes, or redo them. `is_resumed` says that the same was begun and cut short."""
+    """Undo changes, or redo them.
+
+    `begin` is told of each group that has passed its check. If that work is cut short, the group
+    is half done and cannot pass again, so it is given in `begun` the next time.
+    """
     due = [each for each in (changes[::-1] if undo else changes) if each.undone != undo or each.gap]
     due = list(map(with_entries, due))
     switcher = _Switcher(due, undo, lambda _, entry: copies.read(entry.content))
     reversal, groups = Reversal(), defaultdict[str, list[FileChange]](list)
     for change in due:
         groups[change.group].append(change)
-    verdicts = {"": ""}
+    verdicts, stranded = dict.fromkeys(("", *begun), ""), switcher.stranded(due)
     for change in due:
         paths = list(filter(None, (change.path, change.moved_from)))
         if change.gap:
@@ -107,11 +116,16 @@ def reverse(
             reversal.left[change.path] = NO_COPY
         elif reason := next(filter(None, map(reversal.left.get, paths)), ""):
             reversal.left.update(dict.fromkeys(paths, reason))
+        elif undo and change.new and not change.old and change.new.content in stranded:
+            origin = printable(stranded[change.new.content])
+            reversal.left[change.path] = f"it holds what {origin} did, which was left alone"
         elif change.made is None and _is_as_before(change):
             reversal.withdrawn.append(replace(change, made=False))
         else:
             if (group := change.group) not in verdicts:
-                verdicts[group] = "" if is_resumed else switcher.obstacle(groups[group], copies)
+                verdicts[group] = switcher.obstacle(groups[group], copies)
+                if not verdicts[group]:
+                    begin(group)
             if verdicts[group]:
                 reversal.left[group.partition(":")[2]] = verdicts[group]
             else:
@@ -155,8 +169,10 @@ class _Switcher:
         self.unflushed: list[str] = []
         self._ahead = defaultdict[str, list[Entry | None]](list)
         """The states that each path goes through. One found in a later state is not a conflict."""
+        self._from = defaultdict[str, list[Entry | None]](list)
         for change in changes:
-            for path, _, wanted in self._steps(change):
+            for path, expected, wanted in self._steps(change):
+                self._from[path].append(expected)
                 self._ahead[path].append(wanted)
             for folder in change.folders:
                 self._ahead[folder].append(None)
@@ -182,7 +198,8 @@ class _Switcher:
         """Why changes that belong together cannot all be made. Empty if they can."""
         seen = set()
         try:
-            for change in group:
+            # The index comes last, since checking it may write it.
+            for change in sorted(group, key=lambda each: each.path.endswith(".git/index")):
                 if change.gap and change.gap != HARD_LINK:
                     return f"{printable(change.path)} is not covered, and they belong together"
                 for path, expected, wanted in self._steps(change):
@@ -192,7 +209,10 @@ class _Switcher:
                     if path.rpartition("/")[2] == ".git" and _is_git(expected, wanted):
                         states = {each.content if each else "" for each in (expected, wanted)}
                         if state_of_git(os.path.join(change.workspace, path)) not in states:
-                            return "git's history has moved on since, so it stays as it is"
+                            return "git's history or settings have changed since, so it stays"
+                    elif f"/{path}".endswith("/.git/index") and expected and not change.gap:
+                        if not _has_index(change, expected, wanted, copies):
+                            return "other changes have been staged in git since, so it stays"
                     elif path not in seen and not (change.gap or "/.git/" in f"/{path}"):
                         with ExitStack() as stack:
                             now = Current(self._find(stack, change.workspace, path))
@@ -202,6 +222,21 @@ class _Switcher:
         except (OSError, _Refused) as error:
             return _reason(error)
         return ""
+
+    def stranded(self, changes: Sequence[FileChange]) -> dict[str, str]:
+        """Contents that were moved away from a path that cannot take them back, with that path."""
+        added = {c.new.content for c in changes if c.new and c.new.size and not c.old}
+        found = {}
+        for change in changes if self.undo else ():
+            if change.old and change.old.content in added and not change.moved_from:
+                with suppress(OSError), place_of(change.workspace, change.path) as place:
+                    now, states = (
+                        Current(place),
+                        [*self._from[change.path], *self._ahead[change.path]],
+                    )
+                    if now.entry and not any(now.matches(each, False) for each in states):
+                        found[change.old.content] = change.path
+        return found
 
     def _steps(self, change: FileChange) -> Iterator[tuple[str, Entry | None, Entry | None]]:
         """Each path that a change touches, with the state that it expects and the one it leaves."""
@@ -263,6 +298,17 @@ def discard_temporaries(changes: Sequence[FileChange]) -> None:
 
 def _temporary(change: FileChange) -> str:
     return f".tillerman-{change.id}.tmp"
+
+
+def _has_index(change: FileChange, expected: Entry, wanted: Entry | None, copies: Copies) -> bool:
+    """Whether git's index is as expected. One that git has only refreshed is made so again."""
+    with suppress(FileNotFoundError), place_of(change.workspace, change.path) as place:
+        if not ((now := Current(place)).matches(expected) or now.matches(wanted)):
+            with place.open() as file:
+                if staged(file.read()) != staged(data := b"".join(copies.read(expected.content))):
+                    return False
+            put(place, now, expected, [data], _temporary(change))
+    return True
 
 
 def _has_log(path: str) -> bool:

@@ -34,6 +34,7 @@ SMALL_CACHE = 1000, 20_000_000
 """A folder that can be made again is copied all the same, up to this many files and bytes."""
 STAMP_NANOSECONDS = 2_000_000_000
 """The coarsest step of a file system's timestamps."""
+MOST_SECRETS = 2000
 KEEPS_CHANGING = "it kept changing"
 
 
@@ -89,7 +90,9 @@ class Scanner:
             self.token.check()
             self.report(f"Looking through the folder: {count:,} files")
 
-        return list_folder(self.root, self.off_limits, report)
+        listing = list_folder(self.root, self.off_limits, report)
+        listing.stats["."] = os.stat(self.root).st_mode, 0, 0, 0, 0, 0  # Only its mode is kept.
+        return listing
 
     def _plan(self, listing: Listing, last: Snapshot, is_after: bool) -> tuple[Snapshot, list[str]]:
         """Take over from `last` what has not changed, and choose which other files to copy."""
@@ -119,7 +122,10 @@ class Scanner:
             if path in rebuilt and path not in last.contents:
                 now.gaps[path] = rebuilt[path], "it can be made again"
             elif size > LARGEST_FILE and not replaces_copy:
-                now.gaps[path] = path, size_label(size)
+                now.gaps[path] = (
+                    path,
+                    f"{size_label(size)}, over the limit of {size_label(LARGEST_FILE)}",
+                )
             elif used + size > self.room * (2 if is_after else 1):
                 now.gaps[path] = path, "the copies' size limit leaves no room"
             else:
@@ -153,24 +159,31 @@ class Scanner:
         return False
 
     def _find_secrets(self, now: Snapshot, last: Snapshot, paths: set[str]) -> None:
-        """Note the secrets: by name, by a link's name, or as the files that were secrets before."""
+        """Note the secrets: by name, by a link's name, or as what was a secret before."""
         stamps = {stamp_of(last.stats[path]) for path in last.secrets}
-        caches, known = set(_caches(now.stats)), set(last.secrets.values())
+        known, digests = set(last.secrets.values()), set(last.secret_contents)
         for path, found in now.stats.items():
+            is_new = path not in last.stats or last.stats[path][MODE] != found[MODE]
             was_secret = path in last.secrets or (
                 found[INODE] in known and stamp_of(found) in stamps
             )
-            is_new = path not in last.stats or last.stats[path][MODE] != found[MODE]
-            if was_secret or (is_new and kinds.has_secret_name(path)):
+            is_copy = now.contents.get(path) in digests and not kinds.is_sample(path)
+            if was_secret or is_copy or (is_new and kinds.has_secret_name(path)):
                 paths.add(path)
         for path in [path for path in now.contents if stat.S_ISLNK(now.stats[path][MODE])]:
             if kinds.has_secret_name(path):
                 real = os.path.realpath(os.path.join(self.root, path))
                 target = os.path.relpath(real, self.root).replace(os.sep, "/")
                 paths.update(p for p in now.stats if p == target or p.startswith(f"{target}/"))
-        paths = {path for path in paths if caches.isdisjoint(parents_of(path))}
-        inodes = {now.stats[path][INODE] for path in paths if stat.S_ISREG(now.stats[path][MODE])}
+        files = (
+            p for p in paths if stat.S_ISREG(now.stats[p][MODE]) and not kinds.is_in_library(p)
+        )
+        inodes = {now.stats[path][INODE] for path in files}
         now.secrets = {p: found[INODE] for p, found in now.stats.items() if found[INODE] in inodes}
+        own = (now.contents.get(path, "") for path in now.secrets if now.stats[path][SIZE] > 3)
+        now.secret_contents = [*filter(None, dict.fromkeys([*last.secret_contents, *own]))][
+            -MOST_SECRETS:
+        ]
 
 
 def stamp_of(found: Stat) -> tuple[int, int, int]:

@@ -21,6 +21,7 @@ _KINDS: dict[int, Literal["file", "folder", "link"]] = {
     stat.S_IFDIR: "folder",
     stat.S_IFLNK: "link",
 }
+GAPS = "Undo does not cover"
 _TABLES = ("stats", "contents", "gaps", "secrets")
 _ROWS_PER_LINE = 2000
 """JSON holds the interpreter, and so the window, for as long as one line takes."""
@@ -35,6 +36,8 @@ class Snapshot:
     """For what has no copy: the path to name, which may be a folder above it, and the reason."""
     secrets: dict[str, int] = field(default_factory=dict)
     """The inode of each file that holds a secret, which it keeps under any other name."""
+    secret_contents: list[str] = field(default_factory=list)
+    """The digests of all secrets so far, by which a copy or a restored one is known."""
     doubtful: list[str] = field(default_factory=list)
     """Files that are read again next time, since a change might not show in their stamps."""
     room: int = 0
@@ -65,7 +68,8 @@ class Snapshot:
         return [path for path, found in self.stats.items() if found[MODE] & 0o170000 not in _KINDS]
 
     def save(self, file: Path) -> None:
-        lines: list[Any] = [{"id": self.id, "room": self.room, "doubtful": self.doubtful}]
+        head = ("id", "room", "doubtful", "secret_contents")
+        lines: list[Any] = [{name: getattr(self, name) for name in head}]
         for name in _TABLES:
             rows = iter(getattr(self, name).items())
             while part := dict(islice(rows, _ROWS_PER_LINE)):
@@ -102,4 +106,4 @@ def gaps_text(gaps: dict[str, str], most: int = 4) -> str:
         f"{printable(path)} ({why})" if path else why for path, why in islice(gaps.items(), most)
     ]
     more = f" and {len(gaps) - most:,} more" * (len(gaps) > most)
-    return f"Undo does not cover {', '.join(names)}{more}." if gaps else ""
+    return f"{GAPS} {', '.join(names)}{more}." if gaps else ""

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from tillerman.folder.compare import git_state, is_git_object
+from tillerman.folder.git import counts_by_content, git_state
 from tillerman.folder.listing import MODE, list_folder, stat_of
 from tillerman.folder.paths import Place, parents_of
 from tillerman.folder.snapshot import entry_of
@@ -139,6 +139,8 @@ def state_of_git(folder: str) -> str:
     files = [path for path, found in list_folder(folder).stats.items() if stat.S_ISREG(found[MODE])]
 
     def content(path: str) -> str:
-        return "" if is_git_object(path) else Current(Place(os.path.join(folder, path))).content()
+        return (
+            Current(Place(os.path.join(folder, path))).content() if counts_by_content(path) else ""
+        )
 
     return git_state((path, content(path)) for path in files)

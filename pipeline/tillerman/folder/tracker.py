@@ -23,6 +23,7 @@ from tillerman.records import FileChange, Scope
 from tillerman.threads import in_thread
 
 WAITING = "Waiting for another chat that is working in this folder…"
+SHARED = "what its background command changed during a later turn's call, which that turn has"
 POLL_SECONDS = 0.05
 TOO_LARGE_SECONDS = 600
 """How long a folder of too many files is not counted again, which takes seconds."""
@@ -124,12 +125,13 @@ class Tracker:
             owner = max(
                 watches, key=lambda each: (not each.is_background, each.began), default=None
             )
-            deadline = owner.deadline() if owner and owner in abandoned else None
+            period = owner.period() if owner and owner in abandoned else None
             with self._scanning(task) as scanner:
                 now = scanner.scan(last, owner is not None, may_be_large)
             if owner is None or last is None or now is last:
                 return None, last, now, []
-            changes = compare(self.root, last, now, deadline, known)
+            changes = compare(self.root, last, now, period, known)
+            others.extend(w for w in watches if changes and w.is_background and w.run != owner.run)
             return owner, last, now, [_owned(each, owner, last) for each in changes]
 
         def settle() -> None:
@@ -142,9 +144,12 @@ class Tracker:
         async def store() -> None:
             if owner and changes:
                 await self._commit(owner.scope, changes)
+            for other in others:
+                gap = FileChange(self.root, "", run=other.run, id=f"{other.run}:shared", gap=SHARED)
+                await self._commit(other.scope, [gap])
             await in_thread(settle)
 
-        abandoned: list[Watch] = []
+        abandoned, others = list[Watch](), list[Watch]()
         try:  # The token ends the scan, which must not go on without the lock.
             owner, last, now, changes = await uninterrupted(in_thread(scan))
             await uninterrupted(store())

@@ -18,6 +18,8 @@ from tillerman.threads import in_thread
 
 BEAT_SECONDS = 0.5
 LEAD_SECONDS = 1.5
+TICK_SECONDS = 0.02
+"""How far a file's stamp may lag behind the clock."""
 
 
 @dataclass(eq=False)
@@ -33,6 +35,7 @@ class Watch:
     run: str
     is_background: bool
     began: float = field(default_factory=time.time)
+    process: int = field(default_factory=os.getpid)
     _lock: Any = None
     _beating: asyncio.Task[None] | None = None
 
@@ -51,14 +54,14 @@ class Watch:
     def is_abandoned(self) -> bool:
         return not is_locked(self.file.with_suffix(".lock"))
 
-    def deadline(self) -> int:
-        """When the changes of an abandoned watch ended, in nanoseconds. Waits until they have."""
+    def period(self) -> range:
+        """The time of an abandoned watch's changes, in nanoseconds. Waits until they have ended."""
         began = time.monotonic()
         while (at := self.file.stat().st_mtime_ns) > time.time_ns():
             if time.monotonic() - began > LEAD_SECONDS:  # The clock has been set back.
                 break
             time.sleep(0.02)
-        return at
+        return range(min(round((self.began - TICK_SECONDS) * 1e9), at - 1), at)
 
     async def stop_beating(self) -> None:
         if self._beating:
@@ -83,7 +86,9 @@ class Watch:
         fields = {"scope": asdict(self.scope), "run": self.run, "began": self.began}
         self._lock = try_lock(self.file.with_suffix(".lock"))
         try:
-            text = json.dumps(fields | {"is_background": self.is_background})
+            text = json.dumps(
+                fields | {"is_background": self.is_background, "process": self.process}
+            )
             write_atomically(self.file, text.encode())
             system.flush_to_disk([str(self.file.parent)])
         except OSError:

@@ -73,7 +73,7 @@ class UndoSettings:
 
     def __post_init__(self) -> None:
         if not 0 < self.max_gb < math.inf:
-            raise ConfigError("The size limit, max_gb, must be above zero.")
+            raise ConfigError("The size limit must be above zero.")
 
 
 @dataclass(frozen=True, slots=True)

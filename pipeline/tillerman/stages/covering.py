@@ -39,6 +39,20 @@ class Covering:
         report = self._access.report if self._access else lambda _: None
         self._task = Task(tree.scope, tree.root, context.token, report)
 
+    @property
+    def reaches_outside(self) -> bool:
+        """Whether the call, once it is covered, can change what undo does not watch."""
+        is_confined = self._was_to_be_confined and self._context.coverage is not None
+        return bool(self._access) and self._tool.changes_folder and not is_confined
+
+    @property
+    def _was_to_be_confined(self) -> bool:
+        context = self._context
+        warned = context.approved.warning if context.approved else ""
+        return (
+            context.mode == "auto" and self._tool.source == "built-in" and UNCONFINED not in warned
+        )
+
     async def warning(self) -> str:
         """What an approval has to say about undo."""
         if not (self._access and self._context.workspace and self._tool.changes_folder):
@@ -102,9 +116,7 @@ class Covering:
         """Ask again, unless the approval has said all this, and note the gap on the turn."""
         context, why = self._context, reason_of(error)
         text = f"Undo cannot cover this call: {why}."
-        warned = context.approved.warning if context.approved else ""
-        # Confinement needs the scan too, for the secrets that it hides.
-        if context.mode == "auto" and self._tool.source == "built-in" and UNCONFINED not in warned:
+        if self._was_to_be_confined:  # That needs the scan too, for the secrets that it hides.
             await self._confirm(f"{text} {UNCONFINED}")
         elif not isinstance(error, TooManyFilesError | OwnDataError):
             await self._confirm(text)

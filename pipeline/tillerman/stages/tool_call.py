@@ -23,6 +23,7 @@ from tillerman.stages import budget, offer
 from tillerman.stages.approval import needs_approval, plain_preview, preview_of, with_warning
 from tillerman.stages.covering import Covering
 from tillerman.stages.turn import Turn
+from tillerman.state import UNCONFINED_RUN
 from tillerman.tools.access import FolderContext
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.modes import is_withheld
@@ -176,6 +177,8 @@ class Call:
                 raise ToolError(problem)
             await self._get_approval(tool, context, covering)
             async with covering.around(context.recorded):
+                if covering.reaches_outside:
+                    turn.state[UNCONFINED_RUN] = turn.tree.root
                 await self.advance(status="started")
                 self.token.check()
                 if isinstance(value := await self._run(tool, context), Denial):

@@ -10,10 +10,13 @@ from pathlib import Path
 from tillerman.documents import decode_text
 from tillerman.errors import ToolError
 from tillerman.files import size_label
+from tillerman.folder.compare import grouped
+from tillerman.folder.kinds import git_folder_of
 from tillerman.folder.listing import list_folder, stat_of
 from tillerman.folder.paths import Place
 from tillerman.folder.snapshot import entry_of
-from tillerman.folder.switch import Current
+from tillerman.folder.switch import Current, state_of_git
+from tillerman.messages import new_id
 from tillerman.records import Entry, FileChange
 from tillerman.tools.workspace import Workspace
 
@@ -144,12 +147,25 @@ def plan_delete(workspace: Workspace, path: str) -> list[FileChange]:
     return [FileChange(str(workspace.root), each, old=entries[each]) for each in reversed(entries)]
 
 
-def with_deleted_contents(workspace: Workspace, change: FileChange) -> FileChange:
-    if change.new or not change.old or change.old.kind != "file":
-        return change
-    data = workspace.read(workspace.root / change.path, MOST_DELETED[1])
-    old = replace(change.old, content=hashlib.sha256(data).hexdigest(), size=len(data))
-    return replace(change, before=data, old=old, mode=old.mode)
+def with_deleted_contents(workspace: Workspace, changes: list[FileChange]) -> list[FileChange]:
+    """Add what undo needs to the deletions among these: their contents, and their groups."""
+    name = new_id()
+
+    def filled(change: FileChange) -> FileChange:
+        if change.new or not (old := change.old):
+            return replace(change, group="")
+        change = replace(change, group=change.group and f"{name}:{change.group}")
+        if old.kind == "folder" and git_folder_of(change.path) == change.path:
+            return replace(
+                change, old=replace(old, content=state_of_git(f"{workspace.root}/{change.path}"))
+            )
+        if old.kind != "file":
+            return change
+        data = workspace.read(workspace.root / change.path, MOST_DELETED[1])
+        old = replace(old, content=hashlib.sha256(data).hexdigest(), size=len(data))
+        return replace(change, before=data, old=old, mode=old.mode)
+
+    return list(map(filled, grouped(changes)))
 
 
 def _missing_folders(workspace: Workspace, real: Path) -> tuple[str, ...]:

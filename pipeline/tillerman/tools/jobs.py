@@ -15,6 +15,8 @@ from tillerman.tools.tool import Tool
 MOST_JOBS = 8
 SHOWN_CHARACTERS = 20_000
 LONGEST_WAIT = 240
+STORING_SECONDS = 1
+"""How long its end waits for the last scan, which another chat's command may hold up."""
 Work = Callable[[Output], Awaitable[str]]
 """Runs a program to its end, and returns how it ended."""
 
@@ -66,7 +68,7 @@ class Jobs:
         return job
 
     async def stop(self, jobs: Collection[Job], by: str = "The user has stopped it.") -> None:
-        """Stop them, and wait until their changes are stored."""
+        """Stop them, and wait until they have ended."""
         for job in jobs:
             job.token.cancel(by)
         await wait_for_all([job.task for job in jobs])
@@ -97,6 +99,7 @@ class Jobs:
         except (TillermanError, OSError) as error:
             ending = str(error)
         finally:
-            await wait_for_all([coverage.end()])
+            (storing := coverage.end()).add_done_callback(lambda _: self._changed())
+            await asyncio.wait([storing], timeout=STORING_SECONDS)
             job.ending = ending
             self._changed()

@@ -24,7 +24,7 @@ _NOT_UTF_8 = (
 _PLAIN = re.compile(r"[\w |,:;=/'\"<>@#%&!~-]*", re.ASCII)
 """A pattern of only these matches the same bytes in nearly every encoding."""
 _MAYBE_SECRET = re.compile(
-    rb"\.(?:env|pem|key|p12|pfx|kdbx|netrc|npmrc|pypirc|pgpass|git-cred|ssh/|aws/|gnupg/)|/id_"
+    rb"\.(?:env|pem|key|p12|pfx|kdbx|netrc|npmrc|pypirc|pgpass|git-cred|ssh/|aws/|gnupg/|gitign)|/id_"
 )
 
 
@@ -47,7 +47,7 @@ async def candidates(start: Path, pattern: str) -> Candidates | None:
 
 
 async def named_like_secrets(start: Path) -> list[str]:
-    """The files whose names may be those of secrets, whatever is in them."""
+    """The files whose names may be those of secrets, whatever is in them, and each `.gitignore`."""
     listed, _ = await _run(start, ["--files"]) or (b"", b"")
 
     def pick() -> list[str]:  # Splitting the whole list would take too long.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -59,6 +58,7 @@ class _Search:
         self._skipped: dict[str, str] = {}
         self._secrets: set[str] = set()
         self._not_text = 0
+        self._has_ignore_rules = self.is_folder and bool(rules_above(self._workspace, self.start))
 
     def run(self, candidates: ripgrep.Candidates | None) -> None:
         try:
@@ -97,6 +97,7 @@ class _Search:
         return filter(self._is_wanted, paths)
 
     def _is_wanted(self, file: Path) -> bool:
+        self._has_ignore_rules |= file.name == ".gitignore"
         names = file.name, self._workspace.name(file), file.relative_to(self.start).as_posix()
         tried = (fnmatchcase(name.casefold(), glob) for glob in self._globs for name in names)
         return not self._globs or any(tried)
@@ -164,9 +165,8 @@ class _Search:
             left_out[MOST_NAMED:] = [f"{len(left_out) - MOST_NAMED:,} more"]
         if not self.lines and self._not_text:
             left_out.append(f"images and other files that are not text ({self._not_text:,})")
-        with suppress(OSError):
-            if not self.lines and self.is_folder and (self.start / ".gitignore").is_file():
-                left_out.append("what git ignores (give it as the path)")
+        if not self.lines and self._has_ignore_rules:
+            left_out.append("what git ignores (give it as the path)")
         return [f"[Not searched: {', '.join(left_out)}.]"] * bool(left_out)
 
 

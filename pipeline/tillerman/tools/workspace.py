@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
@@ -16,11 +17,13 @@ from tillerman.errors import ConfigError, ToolError
 from tillerman.files import size_label
 from tillerman.folder import kinds
 from tillerman.folder.paths import parents_of, place_of, printable
+from tillerman.folder.snapshot import Snapshot
 from tillerman.tools.access import FolderContext
 from tillerman.tools.tool import ToolContext
 
 MOVED_SECRETS = "__secrets"
 """The key in the session's state of the paths that secrets were moved to."""
+LARGEST_SECRET = 100_000
 MOST_SURVEYED = 5000
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
 _ESCAPE = re.compile(r"\\x([0-9a-f]{2})")
@@ -113,7 +116,19 @@ class Workspace:
             return True
         if real.stat().st_ino in self._secret_inodes:
             return True
-        return any(map(real.is_relative_to, self._linked(real))) or self.starts_like_secret(real)
+        if any(map(real.is_relative_to, self._linked(real))) or self.starts_like_secret(real):
+            return True
+        digests = self._snapshot.secret_contents
+        with suppress(ConfigError):
+            is_known = digests and sha256(self.read(real, LARGEST_SECRET)).hexdigest() in digests
+            return bool(is_known) and not kinds.is_sample(name)
+        return False
+
+    def unnamed_secrets(self, folder: str) -> list[str]:
+        """The known secrets in a folder whose names do not say what they are."""
+        known = [*self.moved_secrets, *self._snapshot.secrets, *map(self.name, self._surveyed[1])]
+        inside = (each for each in known if f"{each}/".startswith(f"{folder}/"))
+        return [each for each in inside if not kinds.has_secret_name(each[len(folder) :])]
 
     def starts_like_secret(self, real: Path) -> bool:
         with suppress(ConfigError), self.open(real) as file:
@@ -134,13 +149,15 @@ class Workspace:
     @cached_property
     def _secret_inodes(self) -> set[int]:
         """Those of the files with a secret's name, and of the secrets in undo's last scan."""
-        found, context = set(self._surveyed[0]), self.context
-        if isinstance(context, FolderContext) and context.access:
+        paths = (self.root / each for each in self._snapshot.secrets)
+        return self._surveyed[0] | {each.stat().st_ino for each in paths if each.is_file()}
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        if isinstance(self.context, FolderContext) and self.context.access:
             with suppress(ToolError):
-                last = context.access.trackers.at(self.root).last()
-                paths = (self.root / each for each in (last.secrets if last else ()))
-                found |= {each.stat().st_ino for each in paths if each.is_file()}
-        return found
+                return self.context.access.trackers.at(self.root).last() or Snapshot()
+        return Snapshot()
 
     @cached_property
     def _surveyed(self) -> tuple[set[int], list[Path], bool]:

@@ -85,24 +85,22 @@ class _FileTool:
                 note += f" {arguments['path']} is a link to it."
             if first.before is not None and (workspace.root / first.path).stat().st_nlink > 1:
                 note += " It was a hard link: its other names keep the old content."
-        elif first.moved_from and (moved := [c.path for c in _secrets(workspace, planned)]):
+        elif first.moved_from and (moved := list(_secrets(workspace, planned))):
             context.state[MOVED_SECRETS] = [*workspace.moved_secrets, *moved]
-        return [file_plans.with_deleted_contents(workspace, each) for each in planned], note
+        return file_plans.with_deleted_contents(workspace, planned), note
 
 
-def _secrets(
-    workspace: Workspace, planned: list[FileChange], asked_for: str = ""
-) -> Iterator[FileChange]:
-    """The changes that touch a secret, or move a folder or a link that marks one."""
+def _secrets(workspace: Workspace, planned: list[FileChange], asked_for: str = "") -> Iterator[str]:
+    """The secrets that these changes touch, by the paths that they will have."""
     for change in planned:
         name = change.moved_from or change.path
         real = workspace.root / name
-        if real.is_symlink() or real.is_dir():
-            inside = (each for each in workspace.moved_secrets if each.startswith(f"{name}/"))
-            if kinds.has_secret_name(name) or workspace.was_secret(name) or any(inside):
-                yield change
-        elif workspace.is_secret(real, asked_for):
-            yield change
+        if not (real.is_symlink() or real.is_dir()):
+            yield from [change.path] * workspace.is_secret(real, asked_for)
+        elif kinds.has_secret_name(name) or workspace.was_secret(name):
+            yield change.path
+        elif change.moved_from:
+            yield from (change.path + each[len(name) :] for each in workspace.unnamed_secrets(name))
 
 
 def _deletions(planned: list[FileChange]) -> str:

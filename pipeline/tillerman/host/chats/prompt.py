@@ -27,12 +27,21 @@ def _workspace(plan: RunPlan, _: UserState) -> Facts:
     return {"workspace": text.format(Path(plan.workspace).name)} if plan.workspace else {}
 
 
+def _mode(plan: RunPlan, _: UserState) -> Facts:
+    text = "The user has set this chat to Look only, so you cannot change files or run commands."
+    return (
+        {"mode": text}
+        if plan.workspace and (plan.flags.mode or plan.settings.mode) == "read-only"
+        else {}
+    )
+
+
 def _memory(plan: RunPlan, state: UserState) -> Facts:
     known = ((key, json.dumps({key: state[key]}, ensure_ascii=False)) for key in state)
     return {f"memory {k}": f"You remember of the user: {v}" for k, v in known if not is_private(k)}
 
 
-SECTIONS: list[Callable[[RunPlan, UserState], Facts]] = [_date, _workspace, _memory]
+SECTIONS: list[Callable[[RunPlan, UserState], Facts]] = [_date, _workspace, _mode, _memory]
 
 
 def facts(plan: RunPlan, state: UserState) -> Facts:

@@ -17,6 +17,7 @@ from tillerman.folder.kinds import git_folder_of
 from tillerman.folder.paths import printable
 from tillerman.folder.registry import Registry
 from tillerman.folder.restore import Reversal, discard_temporaries, reverse
+from tillerman.folder.snapshot import GAPS
 from tillerman.folder.tracker import WAITING, Task, Tracker
 from tillerman.folder.watch import Watch
 from tillerman.host.host import Host
@@ -50,12 +51,19 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
         changes = [change for run in runs for change in await host.store.changes(scope, run)]
 
         def work() -> Reversal:
-            if is_resumed := any(_intent(tracker) == intent for tracker in trackers):
-                discard_temporaries(changes)
-            for tracker in trackers:
-                tracker.files.add_chat(scope)
-                write_atomically(tracker.files.undo, json.dumps(intent).encode())
-            return reverse(changes, not redo, host.store.copies, is_resumed)
+            earlier = [e for e in map(_intent, trackers) if e and e | intent == e]
+            begun = [group for each in earlier for group in each["groups"]]
+
+            def note(*groups: str) -> None:
+                begun.extend(groups)
+                for tracker in trackers:
+                    tracker.files.add_chat(scope)
+                    text = json.dumps(intent | {"groups": begun})
+                    write_atomically(tracker.files.undo, text.encode())
+
+            discard_temporaries(changes if earlier else [])
+            note()
+            return reverse(changes, not redo, host.store.copies, begun, note)
 
         async def finish() -> Reversal:
             reversal = await in_thread(work)
@@ -68,7 +76,9 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
         try:
             return await uninterrupted(finish())
         except OSError as error:
-            raise ConfigError(f"{error.filename} cannot be written: {error.strerror}.") from error
+            raise ConfigError(
+                f"It was cut short: {error.strerror}. Try again to finish it."
+            ) from error
 
 
 async def recover(host: Host, scope: Scope, with_undo: bool = True) -> bool:
@@ -102,7 +112,8 @@ async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str
     if obstacle := await in_thread(host.sandbox.obstacle, Path(folder), trackers.off_limits):
         return f"Each command will ask first. {obstacle}"
     try:
-        return await trackers.warning(folder, Task(scope, "", token))
+        warning = await trackers.warning(folder, Task(scope, "", token))
+        return warning + " Commands can still delete what it does not cover." * (GAPS in warning)
     finally:
         token.cancel()
 
@@ -120,15 +131,11 @@ def told_to_the_model(turns: Mapping[str, TurnChanges]) -> dict[str, str]:
     for run, turn in turns.items():
         undone = [path for path, is_undone in turn.files.items() if is_undone]
         kept = [path for path, is_undone in turn.files.items() if not is_undone]
-        if undone:
-            text = (
-                "The user has undone the changes of an earlier turn. These are again as before it"
-            )
-            rest = f" These kept their changes: {_listed(kept)}." if kept else ""
-            texts[run] = f"{text}: {_listed(undone)}.{rest}"
-        else:
-            text = "The user has redone an earlier turn's changes. These are again as it left them"
-            texts[run] = f"{text}: {_listed(kept)}."
+        did = "used Undo or Redo on" if undone and kept else "undone" if undone else "redone"
+        sentences = [f"The user has {did} an earlier turn."]
+        sentences += [f"Its changes to these are taken back: {_listed(undone)}."] * bool(undone)
+        sentences += [f"Its changes to these are not taken back: {_listed(kept)}."] * bool(kept)
+        texts[run] = " ".join(sentences)
     return texts
 
 
@@ -160,7 +167,7 @@ async def _take(
 
 
 def _is_watched(tracker: Tracker, scope: Scope, runs: Sequence[str]) -> bool:
-    watches = map(Watch.read, tracker.files.watches())
+    watches = (w for w in map(Watch.read, tracker.files.watches()) if w.process != os.getpid())
     return any(
         each.scope == scope and each.run in runs and not each.is_abandoned() for each in watches
     )
