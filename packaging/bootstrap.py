@@ -31,6 +31,7 @@ COMMANDS = {
 }
 ENGINE = "xllamacpp"
 """The package that runs built-in models. All else works without it."""
+OPTIONAL = {"data": "the Python tool's data libraries", "ocr": "reading scans"}
 HEADLESS = {"ask", "resume", "sessions", "show", "search", "undo", "check", "import", "export"}
 HEADLESS |= {"changes", "doctor", "--help", "-h", "--version"}
 
@@ -142,8 +143,9 @@ def install_python_packages(extra: str) -> None:
             f"Tillerman needs {lacking}, which has no build for {this_system()}. A newer system "
             f"or another Python may have one. With compilers, this tries to build it:\n  {build}"
         )
-    if lacking := pip_install(*project()["optional-dependencies"]["data"]):
-        say(f"{lacking} has no build for {this_system()}. Going on without the data libraries.")
+    for name, what in OPTIONAL.items():
+        if lacking := pip_install(*project()["optional-dependencies"][name]):
+            say(f"{lacking} has no build for {this_system()}. Going on without {what}.")
     with stamp().open("a") as file:
         file.write(f"{extra}\n")
 

@@ -9,6 +9,7 @@ _HELPERS = (
     "tillerman.processes.relay",
     "tillerman.processes.supervisor",
     "tillerman.processes.validation",
+    "tillerman.readers.child",
     "tillerman.local.server",
     "tillerman.local.convert",
 )

@@ -1,128 +1,141 @@
-"""Reading the user's files into text or images for a model."""
+"""Reading the user's files into text or images for a model. It blocks: use a thread.
 
-import io
-import zipfile
+All but plain text is read in a supervised child, within limits of memory and time.
+"""
+
+import hashlib
+import json
+import subprocess
+import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
+from typing import Any
 
-from tillerman import images
+from tillerman.cancellation import CancellationToken
 from tillerman.codec import well_formed
+from tillerman.decoding import plain_text
 from tillerman.errors import ConfigError
-from tillerman.files import read_limited, size_label
+from tillerman.files import read_limited
 from tillerman.messages import Document, Image
+from tillerman.processes import spawn, system
+from tillerman.readers.kinds import kind_of
+from tillerman.readers.reading import TOO_LARGE
 
 MAX_FILE_BYTES = 50_000_000
-MAX_UNPACKED_BYTES = 300_000_000
-MAX_PAGES = 3000
+SECONDS = 240
+MOST_MEMORY = 2_000_000_000
+"""For the systems where the child cannot limit itself. OCR needs over a third of it."""
+CACHE_BYTES = 100_000_000
+POLL_SECONDS = 0.02
+_cache: dict[str, Document | Image] = {}
+"""By a digest of the content and the options, the most recently used last."""
+_cache_lock = threading.Lock()
 
 
-@dataclass(frozen=True, slots=True)
-class TextFile:
-    text: str
-    encoding: str = "utf-8"
-    mark: bytes = b""
-
-    def encode(self, text: str) -> bytes:
-        return self.mark + text.encode(self.encoding)
-
-
-def decode_text(data: bytes, name: str) -> TextFile:
-    """Text in any common encoding. What is valid UTF-8 is that, so only the rest is guessed."""
-    try:
-        encoding = "utf-8" if _is_utf_8(data) else _detected(data)
-        text = data.decode(encoding)
-    except (UnicodeError, LookupError):
-        text = "\0"
-    if "\0" in text:
-        raise ConfigError(f"{name} is not text, a PDF, a DOCX or an image of a common kind.")
-    mark = "\ufeff".encode(encoding) if text.startswith("\ufeff") else b""
-    return TextFile(text.removeprefix("\ufeff"), encoding, mark)
-
-
-def _is_utf_8(data: bytes) -> bool:
-    with suppress(UnicodeError):
-        return "\0" not in data.decode()
-    return False
-
-
-def _detected(data: bytes) -> str:
-    import chardet
-
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(
-        data, encoding_era=era, max_bytes=len(data), prefer_superset=True, compat_names=False
-    )["encoding"]
-    is_unordered = found in ("utf-16", "utf-32")  # Named by its order, its mark can be kept.
-    return f"{found}-{'le' if data[0] == 0xFF else 'be'}" if is_unordered else found or ""
-
-
-def is_document(start: bytes) -> bool:
-    """Whether a file that starts so is of a kind that holds text in a format of its own."""
-    return start.startswith((b"%PDF-", b"PK\3\4", b"\xd0\xcf\x11\xe0"))
-
-
-def load(path: Path) -> Document | Image:
+def load(path: Path, token: CancellationToken | None = None) -> Document | Image:
     if path.exists() and not path.is_file():
         raise ConfigError(f"{path.name} is not a file.")
-    return parse(read_limited(path, MAX_FILE_BYTES), path.name)
+    return parse(read_limited(path, MAX_FILE_BYTES), path.name, token)
 
 
-def parse(data: bytes, name: str) -> Document | Image:
-    """Parse a file's bytes by their content, not by its name. Slow: call it on a thread."""
+def parse(
+    data: bytes,
+    name: str,
+    token: CancellationToken | None = None,
+    *,
+    as_text: bool = False,
+    ocr: bool = True,
+    member: str = "",
+    charset: str = "",
+    base: str = "",
+) -> Document | Image:
+    """Read a file by its kind, or raise `ConfigError`.
+
+    `as_text` has an image read by OCR. `member` names a file in an archive. `charset` is what a
+    server has declared, and `base` the address of a web page.
+    """
     name = well_formed(name)
-    if images.is_image(data):
-        return images.fitted(Image("", data, name))
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ConfigError(
-            f"{name} is encrypted, or in an old Office format. Save it as plain DOCX."
-        )
-    reader = (
-        _pdf_text
-        if data.startswith(b"%PDF-")
-        else _docx_text
-        if data.startswith(b"PK\3\4")
-        else None
+    if not (member or base) and kind_of(data[:8192], name) == "text":
+        return Document(name, plain_text(data, name, charset))
+    request = {"name": name, "as_text": as_text, "ocr": ocr, "member": member}
+    line = json.dumps(request | {"charset": charset, "base": base}).encode() + b"\n"
+    key = hashlib.sha256(line + data).hexdigest()
+    with _cache_lock:
+        content = _cache.get(key)
+    if content is None:
+        answer, body = _ask_a_child(line + data, name, token or CancellationToken())
+        content = _content(f"{name}/{member}" if member else name, answer, body)
+    _keep(key, content)
+    return content
+
+
+def text_of(image: Image, token: CancellationToken) -> str:
+    """What OCR reads in an image, marked as such. Empty if it reads nothing, or is missing."""
+    with suppress(ConfigError):
+        read = parse(image.data, "The image", token, as_text=True)
+        if isinstance(read, Document) and read.text.startswith("["):
+            return read.text.rpartition("\n\n[Left out")[0]
+    return ""
+
+
+def _content(name: str, answer: dict[str, Any], body: bytes) -> Document | Image:
+    if "error" in answer:
+        raise ConfigError(answer["error"])
+    if "media_type" in answer:
+        return Image(answer["media_type"], body, name)
+    text = well_formed(body.decode(errors="surrogatepass"))
+    left_out = well_formed("; ".join(answer["left_out"]))[:2000]
+    document = Document(name, text if text.strip() else "(It has no text.)", left_out)
+    return (
+        replace(document, text=f"{document.text.rstrip()}\n\n[Left out: {left_out}.]")
+        if left_out
+        else document
     )
-    if reader is None:
-        return Document(
-            name, decode_text(data, name).text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _keep(key: str, content: Document | Image) -> None:
+    with _cache_lock:
+        _cache.pop(key, None)
+        _cache[key] = content
+        sizes = [len(c.data if isinstance(c, Image) else c.text) + 1000 for c in _cache.values()]
+        while sum(sizes) > CACHE_BYTES and sizes[1:]:
+            del _cache[next(iter(_cache))], sizes[0]
+
+
+def _ask_a_child(
+    request: bytes, name: str, token: CancellationToken
+) -> tuple[dict[str, Any], bytes]:
+    command = spawn.under_supervisor(spawn.helper_command("tillerman.readers.child"))
+    options: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL, **system.DETACHED}
+    with subprocess.Popen(command, env=spawn.environment_for_commands(), **options) as child:
+        answers: list[bytes] = []
+        talking = threading.Thread(
+            target=lambda: answers.append(child.communicate(request)[0]), daemon=True
         )
-    try:
-        return Document(name, well_formed(reader(data, name)))
-    except ConfigError:
-        raise
-    except Exception as error:  # The parsers raise all sorts for a broken file.
-        raise ConfigError(f"{name} is damaged, or of a kind that cannot be read.") from error
+        talking.start()
+        try:
+            _watch(child.pid, talking, name, token)
+        finally:
+            child.terminate()
+            talking.join()
+    head, _, body = answers[0].partition(b"\n")
+    if child.returncode or not head:  # A native parser aborts when it is refused memory.
+        raise ConfigError(f"{name} is damaged, or {TOO_LARGE.removeprefix('is ')}.")
+    return json.loads(head), body
 
 
-def _pdf_text(data: bytes, name: str) -> str:
-    from pypdf import PdfReader
+def _watch(pid: int, talking: threading.Thread, name: str, token: CancellationToken) -> None:
+    import psutil
 
-    reader = PdfReader(io.BytesIO(data))
-    if reader.is_encrypted and not reader.decrypt(""):
-        raise ConfigError(f"{name} is encrypted. Save a copy without the password.")
-    if len(reader.pages) > MAX_PAGES:
-        raise ConfigError(f"{name} has more than {MAX_PAGES:,} pages.")
-    pages = [page.extract_text().strip() for page in reader.pages]
-    if not any(pages):
-        raise ConfigError(f"{name} has no text. It is probably a scan: run OCR on it first.")
-    return "\n\n".join(f"[Page {n}]\n{text or '(no text)'}" for n, text in enumerate(pages, 1))
-
-
-def _docx_text(data: bytes, name: str) -> str:
-    import docx
-    from docx.table import Table
-
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise ConfigError(f"{name} unpacks to more than {size_label(MAX_UNPACKED_BYTES)}.")
-    lines: list[str] = []
-    for item in docx.Document(io.BytesIO(data)).iter_inner_content():
-        if isinstance(item, Table):
-            lines += (" | ".join(cell.text for cell in row.cells) for row in item.rows)
-        else:
-            lines.append(item.text)
-    if not any(line.strip() for line in lines):
-        raise ConfigError(f"{name} has no text.")
-    return "\n".join(lines)
+    for count in range(round(SECONDS / POLL_SECONDS)):
+        talking.join(POLL_SECONDS)
+        token.check()
+        if not talking.is_alive():
+            return
+        with suppress(psutil.Error):
+            readers = psutil.Process(pid).children(recursive=True) if count % 10 == 9 else ()
+            if any(each.memory_info().rss > MOST_MEMORY for each in readers):
+                raise ConfigError(f"{name} {TOO_LARGE}.")
+    raise ConfigError(f"{name} could not be read within {SECONDS} s.")

@@ -16,7 +16,7 @@ MAX_BYTES = 3_700_000
 """In base64 this is just under 5 MB, the smallest of the providers' limits for one image."""
 _FORMATS = "PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"
 _SIGNATURE = re.compile(
-    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0{4}|II\*\0|MM\0\*|....ftypavi[fs]",
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0{4}|II\*\0|MM\0\*|....ftyp(avi[fs]|hei[cxms]|hev[cx]|m[is]f1)",
     re.DOTALL,
 )
 _ORIENTATION = 0x112
@@ -30,9 +30,14 @@ def fitted(image: Image, side: int = MAX_SIDE, size: int = MAX_BYTES) -> Image:
     """Return the image as an upright PNG or JPEG within the limits, unchanged if it is one."""
     import PIL.Image
 
-    name = image.name or "The image"
+    name, formats = image.name or "The image", list(_FORMATS)
+    if image.data[4:8] == b"ftyp":
+        from pi_heif import register_heif_opener
+
+        register_heif_opener()
+        formats.append("HEIF")
     try:
-        with PIL.Image.open(io.BytesIO(image.data), formats=_FORMATS) as picture:
+        with PIL.Image.open(io.BytesIO(image.data), formats=formats) as picture:
             media_type, data = _fit(picture, image.data, side, size)
     except PIL.Image.DecompressionBombError as error:
         most = 2 * (PIL.Image.MAX_IMAGE_PIXELS or 0) // 1_000_000

@@ -54,6 +54,8 @@ class Document:
 
     name: str
     text: str = field(repr=False)
+    left_out: str = ""
+    """What of the file is not in the text, such as "2 pictures". The text says so too."""
 
 
 @dataclass(frozen=True, slots=True)

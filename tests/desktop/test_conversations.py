@@ -151,7 +151,7 @@ async def test_attachments_come_by_button_drop_and_paste(ui, server, workspace):
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        (samples.pdf(), "a scan"),
+        (b"%PDF-1.7", "is damaged"),
         (samples.pdf("x", "pw"), "encrypted"),
         (b"\0\1\2" * 9, "is not text"),
         (samples.PNG, "cannot see images"),
@@ -160,8 +160,9 @@ async def test_attachments_come_by_button_drop_and_paste(ui, server, workspace):
     ids=range(5),
 )
 async def test_an_unusable_attachment_is_refused_with_the_reason(
-    ui, server, workspace, content, reason
+    ui, server, workspace, content, reason, monkeypatch
 ):
+    monkeypatch.setattr("tillerman.readers.ocr.is_installed", lambda: False)
     server.pages["/v1/models"] = Raw(
         body={"data": [{"id": "m", "max_model_len": 4000, "capabilities": {"vision": False}}]}
     )

@@ -17,7 +17,7 @@ build-system = {requires = [], build-backend = "backend", backend-path = ["."]}
 name = "app"
 version = "1"
 dependencies = ["httpx>=1", "numpy>=1", "xllamacpp>=1"]
-optional-dependencies = {data = ["pandas>=1"]}
+optional-dependencies = {data = ["pandas>=1"], ocr = ["numpy"]}
 """
 BACKEND = """
 import shutil

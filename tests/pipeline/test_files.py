@@ -132,7 +132,7 @@ async def test_documents_images_and_long_files_are_read(use, workspace, server):
     files = {
         "a.pdf": samples.pdf("Total 42"),
         "b.docx": samples.docx("Dear all"),
-        "scan.pdf": samples.pdf(),
+        "blank.pdf": samples.pdf(),
         "p.png": samples.PNG,
     }
     for name, data in (files | {"long": b"0123456789\n" * 9000 + b"end"}).items():
@@ -144,7 +144,7 @@ async def test_documents_images_and_long_files_are_read(use, workspace, server):
     for name, wanted in {
         "a.pdf": "Total 42",
         "b.docx": "Dear all",
-        "scan.pdf": "a scan",
+        "blank.pdf": "(no text)",
         "pipe": "not a file",
         "long": "read from line",
         "p.png": "an image",

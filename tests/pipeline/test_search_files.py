@@ -42,7 +42,15 @@ async def test_large_and_deep_files_are_searched(search, workspace):
 
 
 async def test_what_was_not_searched_is_named_whether_or_not_it_matches(search, workspace):
-    fill(workspace, {".env": "needle", "id_rsa": "x", "scan.pdf": samples.pdf(), "p": samples.PNG})
+    fill(
+        workspace,
+        {
+            ".env": "needle",
+            "id_rsa": "x",
+            "scan.pdf": samples.picture(90, 90, "PDF"),
+            "p": samples.PNG,
+        },
+    )
     fill(workspace, {"shut/a": "x", "locked": "x", ".gitignore": "built", "built/a": "needle"})
     for name in ("shut", "locked"):
         (workspace / name).chmod(0)
@@ -56,7 +64,7 @@ async def test_what_was_not_searched_is_named_whether_or_not_it_matches(search, 
     named = (
         ".env (a likely",
         "id_rsa",
-        "scan.pdf (it has no text",
+        "scan.pdf (in part: the text of page 1 (a scan",
         "not text (1)",
         "what git ignores",
     )

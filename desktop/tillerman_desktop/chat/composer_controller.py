@@ -11,14 +11,17 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QFrame
 
 from tillerman import documents
+from tillerman.cancellation import CancellationToken, Cancelled
 from tillerman.errors import ConfigError, ProviderError, TillermanError
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Document, Image
 from tillerman.providers.protocol import describe
+from tillerman.readers import ocr
 from tillerman.stages.budget import part_tokens
 from tillerman.threads import in_thread
 from tillerman_desktop.chat.composer import Composer
+from tillerman_desktop.transcript.call_text import left_out_text
 from tillerman_desktop.ui.layouts import clear, frame, row
 from tillerman_desktop.ui.sheets import choose_paths
 from tillerman_desktop.ui.tasks import Tasks
@@ -37,7 +40,8 @@ class ComposerController:
         self._composer, self._field, self._sent = composer, composer.field, sent
         self._chat, self._drafts, self._tasks = chat, chat.drafts, tasks
         self._shown: object = None
-        self._problem = ""
+        self._problem = self._being_read = ""
+        self._reader = CancellationToken()
         self._reading: set[asyncio.Task[object]] = set()
         self.was_entered = composer.entered_early and not chat.drafts.current.parts
         """Whether Enter was pressed at launch, and there is no saved draft that it would send."""
@@ -84,17 +88,27 @@ class ComposerController:
     async def _attach(self, given: Attachable, earlier: set[asyncio.Task[object]]) -> None:
         if earlier:
             await asyncio.wait(earlier)
+        token = self._reader = CancellationToken()
         try:
             if len(self._drafts.current.attached) >= MOST_ATTACHMENTS:
                 text = tr("A message takes {} attachments at most.")
                 raise ConfigError(text.format(MOST_ATTACHMENTS))
-            part = await in_thread(_read, given)
+            self._being_read = given.name if isinstance(given, Path) else ""
+            self.show()
+            with token.interrupts():
+                part = await in_thread(_read, given, token)
             await _check(self._chat, (*self._drafts.current.attached, part))
         except ConfigError as error:
             self.complain(str(error))
+        except Cancelled:
+            self.complain(tr("{} was not attached.").format(self._being_read))
         else:
             draft = self._drafts.current
             self._drafts.set(replace(draft, attached=(*draft.attached, part)))
+        finally:
+            token.cancel()
+            self._being_read = ""
+        self.show()
 
     def _recall(self) -> None:
         sent = (m for m in reversed(self._chat.history.conversation.branch()) if m.role == "user")
@@ -120,7 +134,7 @@ class ComposerController:
             self._field.set_text(draft.text)
         can_stop, is_asked = self._chat.live and not draft.parts, bool(self._chat.pending.approvals)
         self._composer.offer_stop(self._chat.stop if can_stop else None)
-        if (shown := (draft.attached, is_asked, self._problem)) == self._shown:
+        if (shown := (draft.attached, is_asked, self._problem, self._being_read)) == self._shown:
             return
         self._shown = shown
         clear(extras)
@@ -133,6 +147,8 @@ class ComposerController:
 
         if self._problem:
             strip(self._problem[:1500], tr("Dismiss"), partial(self.complain, ""), "failure")
+        if name := self._being_read:
+            strip(tr("Reading {}…").format(name), tr("Stop reading"), self._reader.cancel, "info")
         if is_asked:
             text = tr("Sending a message denies the waiting call, and tells the model why.")
             extras.addWidget(frame(row(Label(text, wrap=True), margins=(8, 4, 8, 4)), "info"))
@@ -140,6 +156,9 @@ class ComposerController:
         abreast = max(2, self._composer.width() // CHIP_WIDTH)
         for start in range(0, len(chips), abreast):
             extras.addLayout(row(*chips[start : start + abreast], None, spacing=4))
+        for part in draft.attached:
+            if isinstance(part, Document) and part.left_out:
+                extras.addWidget(Label(left_out_text(part), "muted", wrap=True))
 
     def _chip(self, position: int, part: Document | Image) -> QFrame:
         title, cost = tr("Remove {}").format(part.name), Label(tokens(part_tokens(part)), "muted")
@@ -148,12 +167,12 @@ class ComposerController:
         return frame(row(name, cost, remove, margins=(10, 0, 0, 0), spacing=6), "info")
 
 
-def _read(given: Attachable) -> Document | Image:
+def _read(given: Attachable, token: CancellationToken) -> Document | Image:
     if isinstance(given, str):
         return Document(tr("Pasted text"), given)
     if isinstance(given, QImage):
-        return documents.parse(_encoded(given), tr("Pasted image"))
-    return documents.load(given) if isinstance(given, Path) else given
+        return documents.parse(_encoded(given), tr("Pasted image"), token)
+    return documents.load(given, token) if isinstance(given, Path) else given
 
 
 def _encoded(image: QImage) -> bytes:
@@ -168,8 +187,11 @@ async def _check(chat: ChatSession, parts: tuple[Document | Image, ...]) -> None
     with suppress(ProviderError, TimeoutError):
         async with asyncio.timeout(5):
             info = await describe(await chat.host.providers.get(plan.model()))
-        if info.images is False and (images := [p.name for p in parts if isinstance(p, Image)]):
-            text = tr("{} cannot see images such as {}. Choose another model.")
+        images = [part.name for part in parts if isinstance(part, Image)]
+        if info.images is False and images and not await in_thread(ocr.is_installed):
+            text = tr(
+                "{} cannot see images such as {}, and OCR is not installed. Choose another model."
+            )
             raise ConfigError(text.format(plan.model().model, images[0]))
         if info.context_window and (size := sum(map(part_tokens, parts))) > info.context_window:
             text = tr("With {}, the attachments take about {:,} tokens. The context holds {:,}.")

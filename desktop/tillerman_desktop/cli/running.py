@@ -8,7 +8,8 @@ from argparse import Namespace
 
 from tillerman import events
 from tillerman.cancellation import CancellationToken, Cancelled, mark_retrieved
-from tillerman.documents import MAX_FILE_BYTES, decode_text
+from tillerman.decoding import plain_text
+from tillerman.documents import MAX_FILE_BYTES
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
 from tillerman.host.chats.drafts import Draft
@@ -122,7 +123,7 @@ def _read_input() -> str:
         data += chunk
         if len(data) > MAX_FILE_BYTES:
             raise ConfigError(f"The message is larger than {size_label(MAX_FILE_BYTES)}.")
-    return decode_text(bytes(data), "The input").text.replace("\r\n", "\n").strip("\n")
+    return plain_text(bytes(data), "The input").strip("\n")
 
 
 class _Progress:

@@ -9,6 +9,7 @@ from typing import Any
 from tillerman.events import CallArriving
 from tillerman.files import size_label
 from tillerman.host.host import Host
+from tillerman.messages import Document
 from tillerman.stages.tool_call import CallEnding
 from tillerman.tools.titles import server_of, title_of
 from tillerman.tools.tool import Approval
@@ -50,6 +51,12 @@ def from_server(name: str) -> str:
 def arguments_text(arguments: Mapping[str, Any]) -> str:
     """A call's arguments in full, one to a line."""
     return "\n".join(_lines(arguments, 0)) or tr("No arguments.")
+
+
+def left_out_text(part: Document) -> str:
+    return one_line(
+        escape_controls(tr("Left out of {}: {}.").format(part.name, part.left_out)), 300
+    )
 
 
 def ending_word(ending: CallEnding) -> str:

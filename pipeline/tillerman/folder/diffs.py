@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
-from tillerman.documents import decode_text
+from tillerman.decoding import decode_text
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
 from tillerman.folder.copies import Copies, MissingCopyError

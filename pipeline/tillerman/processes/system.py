@@ -58,6 +58,17 @@ def flush_to_disk(paths: Sequence[str]) -> None:
                 os.close(descriptor)
 
 
+def limit_memory(size: int) -> None:
+    """On Linux, have this process's allocations fail beyond that many bytes."""
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):
+            resource.setrlimit(
+                resource.RLIMIT_DATA, (size, resource.getrlimit(resource.RLIMIT_DATA)[1])
+            )
+
+
 if sys.platform == "win32":
     DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
     SHELL_NAME = "PowerShell"

@@ -8,11 +8,13 @@ from tillerman.messages import Document, Image, Message, Request
 from tillerman.providers.protocol import describe, warm_up
 from tillerman.stages import budget, facts, offer, omissions
 from tillerman.stages.compaction import compact
+from tillerman.stages.image_text import read_images, with_texts
 from tillerman.stages.selection import Selection, select
 from tillerman.stages.turn import Turn
 
 NEAR_THE_LIMIT = 0.8
 SMALLEST_RESULT = 100
+READ_BY_OCR = "This model does not see images. It gets their text by OCR, which can make mistakes."
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,14 +78,21 @@ async def draft_request(turn: Turn) -> DraftRequest:
     turn.info = await describe(turn.provider)
     window, limit = budget.window_of(turn), turn.config.max_result_tokens
     turn.result_limit = max(min(limit, window // 4) if window else limit, 1)
-    return _draft(turn, await select(turn), turn.result_limit)
+    selection, refused = await select(turn), omissions.remembered(turn).get("images", ())
+    if (is_blind := turn.info.images is False) or refused:
+        await read_images(turn, (m for m in selection.messages() if is_blind or m.id in refused))
+    return _draft(turn, selection, turn.result_limit)
 
 
 def _draft(turn: Turn, selection: Selection, result_limit: int) -> DraftRequest:
     messages: list[Message] = []
-    estimate, shortened = 0, False
+    estimate, shortened, refused = 0, False, omissions.remembered(turn).get("images", ())
     for message in selection.messages():
         size = budget.size_of(turn, message)
+        is_unseen = turn.image_texts and (turn.info.images is False or message.id in refused)
+        if is_unseen and (read := with_texts(message, turn.image_texts)) is not message:
+            turn.tree.notice(READ_BY_OCR)
+            message, size = read, budget.message_tokens(read)
         if size > result_limit and message.role == "tool":
             short = budget.shortened(message, result_limit)
             shortened = shortened or short != message

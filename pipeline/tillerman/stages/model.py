@@ -35,7 +35,7 @@ async def ask_model(turn: Turn, request: Request, listen: Listener = lambda _: N
             trial.confirm()
             return reply
         except ProviderError as error:
-            if trial.leave_out_more(error):
+            if await trial.leave_out_more(error):
                 listen(None)
                 continue
             attempt += 1

@@ -21,6 +21,7 @@ from tillerman.messages import (
     images_of,
 )
 from tillerman.providers.blame import Item, blamed_item, blamed_tool, is_refusal
+from tillerman.stages.image_text import read_images, with_texts
 from tillerman.stages.turn import Turn
 from tillerman.state import LEFT_OUT
 
@@ -65,7 +66,7 @@ class Trial:
         self._guess: Omissions = {}
         self._reason = ""
 
-    def leave_out_more(self, error: ProviderError) -> bool:
+    async def leave_out_more(self, error: ProviderError) -> bool:
         """Change `request` after a failure. Returns False if nothing is left to try."""
         if not is_refusal(error):
             return False
@@ -82,7 +83,13 @@ class Trial:
             self._guess = guess
         else:
             return False
-        self.request = without(self._whole, _joined([*self._named, self._guess]))
+        omissions, turn = _joined([*self._named, self._guess]), self._turn
+        unseen = set(omissions.get("images", ()))
+        await read_images(turn, (each for each in self._whole.messages if each.id in unseen))
+        read = [
+            with_texts(m, turn.image_texts) if m.id in unseen else m for m in self._whole.messages
+        ]
+        self.request = without(replace(self._whole, messages=read), omissions)
         return True
 
     def confirm(self) -> None:

@@ -75,6 +75,8 @@ class Turn:
         """The token estimate of the request that was assembled last."""
         self.facts: Mapping[str, str] = {}
         """The facts that it told the model."""
+        self.image_texts: dict[bytes, str] = {}
+        """What OCR has read in the images that the model does not get, by their data."""
         self.result_limit = config.max_result_tokens
         self.guessed_window: int | None = None
         """A guess at the context size, set once the server has refused a request as too long."""

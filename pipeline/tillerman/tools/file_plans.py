@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from tillerman.documents import decode_text
+from tillerman.decoding import decode_text
 from tillerman.errors import ToolError
 from tillerman.files import size_label
 from tillerman.folder.compare import grouped

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from tillerman import images
+from tillerman import documents
 from tillerman.errors import ConfigError, ToolError
 from tillerman.folder.paths import printable
 from tillerman.messages import Image
@@ -113,7 +113,8 @@ def with_saved_images(
         with suppress(ConfigError, ToolError):
             workspace = Workspace.of(context)
             data = workspace.read(workspace.root / path, LARGEST_IMAGE)
-            found.append(images.fitted(Image("", data, printable(path))))
+            if isinstance(image := documents.parse(data, printable(path), context.token), Image):
+                found.append(image)
     if not found:
         return output
     more = f", and {len(paths) - len(found):,} more" * (len(paths) > len(found))

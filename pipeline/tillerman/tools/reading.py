@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from tillerman import documents
+from tillerman.decoding import plain_text
 from tillerman.errors import ToolError
 from tillerman.files import size_label
 from tillerman.folder.paths import printable
-from tillerman.messages import Image
+from tillerman.messages import Document, Image
+from tillerman.readers.kinds import WRITTEN_AS_TEXT, kind_of
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
@@ -32,27 +34,57 @@ def was_seen(context: ToolContext, name: str, data: bytes) -> bool:
 
 
 def read_file(
-    context: ToolContext, /, path: str, line: int = 1, last_line: int | None = None, column: int = 1
+    context: ToolContext,
+    /,
+    path: str,
+    line: int = 1,
+    last_line: int | None = None,
+    column: int = 1,
+    source: bool = False,
 ) -> str | ToolOutput:
     workspace = Workspace.of(context)
-    if not (real := workspace.resolve(path)).exists():
+    real, member = _find(workspace, path)
+    if not real.exists():
         raise ToolError(f"There is no file {path}.")
     if context.approved and not context.approved.sensitive and workspace.is_secret(real, path):
         raise ToolError(f"{path} changed just now. Read it again.")
-    content = documents.parse(data := workspace.read(real, documents.MAX_FILE_BYTES), real.name)
+    data = workspace.read(real, documents.MAX_FILE_BYTES)
+    kind = "text" if source and not member else kind_of(data[:8192], real.name)
+    content: Document | Image
+    if kind == "text" and not member:
+        content = Document(real.name, plain_text(data, path))
+    else:
+        as_text = not context.sees_images
+        content = documents.parse(data, real.name, context.token, as_text=as_text, member=member)
     if isinstance(content, Image):
-        if not context.sees_images:
-            raise ToolError(f"{path} is an image, and this model cannot see images.")
         return ToolOutput(f"{path} is an image.", (content,))
-    text, line = content.text, int(line)
+    page = _page(content, path, context.page_size, int(line), last_line, int(column))
+    if kind in WRITTEN_AS_TEXT:
+        return f"{page}\n[This is converted. To edit the file, read it with source: true.]"
+    mark_seen(context, workspace.name(real), data)
+    return page
+
+
+def _find(workspace: Workspace, path: str) -> tuple[Path, str]:
+    """The file that a path names, and the member if the path goes on into an archive."""
+    real = workspace.resolve(path)
+    archive = next((each for each in (real, *real.parents) if each.exists()), real)
+    if archive == real or not archive.is_file():
+        return real, ""
+    return archive, real.relative_to(archive).as_posix()
+
+
+def _page(
+    content: Document, path: str, size: int, line: int, last_line: int | None, column: int
+) -> str:
+    text = content.text
     *skipped, rest = text.split("\n", line - 1)
     if len(skipped) < line - 1:
         raise ToolError(f"{path} has only {len(skipped) + 1} lines.")
     if last_line is not None and last_line < line:
         raise ToolError(f"last_line must be {line} or more.")
-    mark_seen(context, workspace.name(real), data)
-    start = len(text) - len(rest) + int(column) - 1
-    end = start + context.page_size
+    start = len(text) - len(rest) + column - 1
+    end = start + size
     if (
         last_line
         and len(parts := rest.split("\n", int(last_line) - line + 1)) > last_line - line + 1
@@ -64,12 +96,15 @@ def read_file(
     next_line, next_column = text.count("\n", 0, end) + 1, end - text.rfind("\n", 0, end)
     place = f"line {next_line}" + (f" and column {next_column}" if next_column > 1 else "")
     lines = text.count("\n") + (not text.endswith("\n"))
-    return f"{text[start:end]}\n[The file has {lines:,} lines. To go on, read from {place}.]"
+    left_out = f" Left out: {content.left_out}." * bool(content.left_out)
+    return (
+        f"{text[start:end]}\n[The file has {lines:,} lines. To go on, read from {place}.{left_out}]"
+    )
 
 
 def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
     workspace = Workspace.of(context)
-    real = workspace.resolve(path)
+    real, _member = _find(workspace, path)
     name = printable(workspace.name(real))
     if workspace.is_secret(real, path):
         warning = "This file probably holds secrets. Reading it sends them to the model."
@@ -103,10 +138,11 @@ _TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "needs_workspace": True, "so
 READING_TOOLS = (
     Tool(
         "read_file",
-        "Read a text, PDF, DOCX or image file in the workspace. A long one comes in pages.",
+        "Read a file in the workspace: text, a document, a spreadsheet, mail, an image or a ZIP. "
+        "A long one comes in pages.",
         object_schema(
             {"path": "Relative to the workspace"},
-            {"line": _COUNT, "last_line": _COUNT, "column": _COUNT},
+            {"line": _COUNT, "last_line": _COUNT, "column": _COUNT, "source": {"type": "boolean"}},
         ),
         read_file,
         preview=_preview_read,

@@ -16,7 +16,7 @@ _WALKING = """
     --no-ignore-parent --no-ignore-messages --glob=!.git --null --path-separator=/
 """
 _MATCHING = "--text --crlf --ignore-case --files-with-matches"
-_OURS_TO_JUDGE = r"(?-i:PK\x03\x04|%PDF-|\x00\x00\x00|KEY-----|_secret_access_key)"
+_OURS_TO_JUDGE = r"(?-i:PK\x03\x04|%PDF-|\\rtf1|MIME-V|\x00\x00\x00|KEY-----|_secret_access_key)"
 """Marks of documents, other binary files and secrets. A shorter one would slow the search."""
 _NOT_UTF_8 = (
     r"(?-iu:[\xC2-\xF4](?:[^\x80-\xBF]|$)|(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0\xC1\xF5-\xFF])"

@@ -6,10 +6,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from tillerman import documents, images
+from tillerman import documents
+from tillerman.decoding import plain_text
 from tillerman.errors import ConfigError, ToolError
 from tillerman.folder.kinds import has_secret_name
 from tillerman.folder.paths import printable
+from tillerman.messages import Document
+from tillerman.readers.kinds import kind_of
 from tillerman.schemas import object_schema
 from tillerman.threads import in_thread
 from tillerman.tools import ripgrep
@@ -22,6 +25,7 @@ MOST_MATCHES = 200
 MOST_NAMED = 8
 BLOCK_BYTES = 4_000_000
 LONGEST_LINE = 300
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 async def search_files(
@@ -117,22 +121,31 @@ class _Search:
                 if self._matches > MOST_MATCHES:
                     return
         except ConfigError as error:
-            self._skipped[name] = str(error).removeprefix(printable(name)).strip(" .")
+            self._skipped[name] = (
+                str(error).removeprefix(printable(name)).removeprefix(file.name).strip(" .")
+            )
 
     def _texts(self, file: Path) -> Iterator[str]:
         """A file's text, and that of a large one in blocks of whole lines."""
         with self._workspace.open(file) as stream:
             start, size = stream.peek(1), os.fstat(stream.fileno()).st_size
-            if documents.is_document(start) or start[:2] in (b"\xff\xfe", b"\xfe\xff"):
+            kind = kind_of(start, file.name)
+            if (
+                kind in ("pdf", "package", "old office", "rtf", "mail")
+                or start[:2] in _UTF_16_MARKS
+            ):
                 if size > documents.MAX_FILE_BYTES:
-                    raise ConfigError("is too large")
-                yield getattr(documents.parse(stream.read(), "it"), "text", "")
-            elif images.is_image(start) or b"\0" in start:
+                    raise ConfigError("it is too large")
+                read = documents.parse(stream.read(), file.name, self._token, ocr=False)
+                assert isinstance(read, Document)
+                if read.left_out:
+                    self._skipped[self._workspace.name(file)] = f"in part: {read.left_out}"
+                yield read.text.rpartition("[Left out: ")[0] if read.left_out else read.text
+            elif kind == "image" or b"\0" in start:
                 self._not_text += 1
             else:
                 while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
-                    text = documents.decode_text(block.replace(b"\0", b" "), "it").text
-                    yield text.replace("\r\n", "\n").replace("\r", "\n")
+                    yield plain_text(block.replace(b"\0", b" "), "it")
 
     def _match(self, name: str, text: str, before: int) -> None:
         """Add the lines that match, and those around them. `before` lines precede the text."""

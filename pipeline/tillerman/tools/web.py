@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import socket
+import zlib
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from tillerman.clock import awake_timeout
 from tillerman.errors import ToolError
 from tillerman.files import size_label
 from tillerman.messages import Image
+from tillerman.readers.kinds import kind_of
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
 from tillerman.threads import in_thread
@@ -25,7 +27,7 @@ MOST_RESULTS = 8
 Resolver = Callable[[str], list[str]]
 Backend = Literal["searxng", "brave", "tavily"]
 SEARCH_ADDRESSES = {"brave": "https://api.search.brave.com", "tavily": "https://api.tavily.com"}
-_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Tillerman)"}
+_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Tillerman)", "Accept-Encoding": "gzip, deflate"}
 
 
 def system_resolver(host: str) -> list[str]:
@@ -72,7 +74,7 @@ def fetch_tool(
             async with network.client(headers=_HEADERS) as client:
                 response, body = await _download(client, await request_for(client, address))
             if not response.has_redirect_location:
-                return await in_thread(_page_content, address, response, body, context.sees_images)
+                return await in_thread(_page_content, address, response, body, context)
             address = _web_address(str(address.join(response.headers["location"])))
         raise ToolError(f"{url} redirects more than {MOST_REDIRECTS} times.")
 
@@ -82,7 +84,13 @@ def fetch_tool(
 
     schema = object_schema({"url": "An http or https address"})
     options: dict[str, Any] = {"preview": preview, **_TOOL_OPTIONS}
-    return Tool("fetch_url", "Read a web page as Markdown.", schema, fetch, **options)
+    return Tool(
+        "fetch_url",
+        "Read a web page, or a document or an image at an address.",
+        schema,
+        fetch,
+        **options,
+    )
 
 
 def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str | None]]) -> Tool:
@@ -156,43 +164,55 @@ async def _download(
     try:
         async with awake_timeout(SECONDS):
             response = await client.send(request, stream=True)
-            async for chunk in response.aiter_bytes():
+            async for chunk in response.aiter_raw():
                 body += chunk
-                if len(body) > MAX_PAGE_BYTES:
-                    raise ToolError(f"The page is larger than {size_label(MAX_PAGE_BYTES)}.")
+                _check_size(body)
     except (TimeoutError, httpx.HTTPError) as error:
         reason = str(error) or "it took too long"
         raise ToolError(f"{request.headers['host']} could not be read: {reason}.") from error
-    return response, bytes(body)
+    return response, await in_thread(_unpacked, bytes(body), response.headers)
+
+
+def _check_size(body: bytes | bytearray) -> None:
+    if len(body) > MAX_PAGE_BYTES:
+        raise ToolError(f"The page is larger than {size_label(MAX_PAGE_BYTES)}.")
+
+
+def _unpacked(body: bytes, headers: httpx.Headers) -> bytes:
+    """Undo the content encodings within the size limit, which httpx would do without one."""
+    encodings = [each.lower() for each in headers.get_list("content-encoding", split_commas=True)]
+    for encoding in reversed(encodings) if body else ():
+        if encoding in ("gzip", "x-gzip", "deflate"):
+            is_bare = encoding == "deflate" and int.from_bytes(body[:2]) % 31
+            try:
+                body = zlib.decompressobj(-15 if is_bare else 47).decompress(
+                    body, MAX_PAGE_BYTES + 1
+                )
+            except zlib.error:
+                raise ToolError("The page arrived damaged.") from None
+            _check_size(body)
+    return body
 
 
 def _page_content(
-    url: httpx.URL, response: httpx.Response, body: bytes, images: bool
+    url: httpx.URL, response: httpx.Response, body: bytes, context: ToolContext
 ) -> str | ToolOutput:
     if not response.is_success:
         raise ToolError(f"{url} answered HTTP {response.status_code}.")
-    if "html" in response.headers.get("content-type", "html") and not body.startswith(b"%PDF-"):
-        return _markdown(url, body, response.charset_encoding) or "(The page has no text.)"
-    content = documents.parse(body, str(url))
-    if not isinstance(content, Image):
-        return content.text
-    if not images:
-        raise ToolError(f"{url} is an image, and this model cannot see images.")
-    return ToolOutput(f"{url} is an image.", (content,))
-
-
-def _markdown(url: httpx.URL, body: bytes, encoding: str | None) -> str:
-    from urllib.parse import urljoin
-
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    page = BeautifulSoup(body, "lxml", from_encoding=encoding)
-    for tag in page(["script", "style", "noscript", "template", "svg", "nav", "img"]):
-        tag.decompose()
-    for link in page.select("a[href]"):
-        try:
-            link["href"] = urljoin(str(url), str(link["href"]))
-        except ValueError:
-            del link["href"]
-    return str(MarkdownConverter(heading_style="ATX").convert_soup(page)).strip()
+    name, declared = str(url.copy_with(fragment=None)), response.headers.get("content-type", "html")
+    kind = kind_of(body[:8192], name)
+    is_page = "html" in declared.lower() and kind in ("text", "html")
+    content = documents.parse(
+        body,
+        name,
+        context.token,
+        as_text=not context.sees_images,
+        member=url.fragment if kind == "package" else "",
+        charset=response.charset_encoding or "",
+        base=name if is_page else "",
+    )
+    return (
+        ToolOutput(f"{url} is an image.", (content,))
+        if isinstance(content, Image)
+        else content.text
+    )

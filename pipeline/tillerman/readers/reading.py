@@ -1,0 +1,29 @@
+"""What a reader gives: a file's text, and the names of what it has left out."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Reading:
+    text: str = ""
+    left_out: list[str] = field(default_factory=list)
+    """Each is a phrase, such as "2 pictures"."""
+
+    def add(self, heading: str, *lines: str) -> None:
+        """Add a section, unless it has no lines."""
+        if kept := list(dict.fromkeys(filter(None, lines))):
+            self.text = "\n".join([self.text.rstrip(), "", f"[{heading}]", *kept]).lstrip("\n")
+
+    def count(self, number: int, one: str, many: str = "") -> None:
+        """Note that so many of a kind are left out."""
+        if number:
+            self.left_out.append(f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}")
+
+
+class Unreadable(Exception):
+    """Its message follows the file's name, as in "is damaged"."""
+
+
+ENCRYPTED = "is encrypted. Save a copy without the password"
+DAMAGED = "is damaged"
+TOO_LARGE = "is too large or too complex to read"
