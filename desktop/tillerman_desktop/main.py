@@ -10,6 +10,8 @@ _HELPERS = (
     "tillerman.processes.supervisor",
     "tillerman.processes.validation",
     "tillerman.readers.child",
+    "tillerman.readers.drawing",
+    "tillerman.writers.child",
     "tillerman.local.server",
     "tillerman.local.convert",
 )

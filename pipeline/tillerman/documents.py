@@ -5,12 +5,10 @@ All but plain text is read in a supervised child, within limits of memory and ti
 
 import hashlib
 import json
-import subprocess
 import threading
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
 from typing import Any
 
 from tillerman.cancellation import CancellationToken
@@ -19,16 +17,12 @@ from tillerman.decoding import plain_text
 from tillerman.errors import ConfigError
 from tillerman.files import read_limited
 from tillerman.messages import Document, Image
-from tillerman.processes import spawn, system
+from tillerman.processes import worker
 from tillerman.readers.kinds import kind_of
-from tillerman.readers.reading import TOO_LARGE
 
 MAX_FILE_BYTES = 50_000_000
 SECONDS = 240
-MOST_MEMORY = 2_000_000_000
-"""For the systems where the child cannot limit itself. OCR needs over a third of it."""
 CACHE_BYTES = 100_000_000
-POLL_SECONDS = 0.02
 _cache: dict[str, Document | Image] = {}
 """By a digest of the content and the options, the most recently used last."""
 _cache_lock = threading.Lock()
@@ -60,12 +54,15 @@ def parse(
     if not (member or base) and kind_of(data[:8192], name) == "text":
         return Document(name, plain_text(data, name, charset))
     request = {"name": name, "as_text": as_text, "ocr": ocr, "member": member}
-    line = json.dumps(request | {"charset": charset, "base": base}).encode() + b"\n"
-    key = hashlib.sha256(line + data).hexdigest()
+    request |= {"charset": charset, "base": base}
+    key = json.dumps(request) + hashlib.sha256(data).hexdigest()
     with _cache_lock:
         content = _cache.get(key)
     if content is None:
-        answer, body = _ask_a_child(line + data, name, token or CancellationToken())
+        try:
+            answer, body = worker.ask("tillerman.readers.child", request, data, token, SECONDS)
+        except worker.WorkerError as error:
+            raise ConfigError(f"{name} {error}, and was not read.") from None
         content = _content(f"{name}/{member}" if member else name, answer, body)
     _keep(key, content)
     return content
@@ -81,8 +78,6 @@ def text_of(image: Image, token: CancellationToken) -> str:
 
 
 def _content(name: str, answer: dict[str, Any], body: bytes) -> Document | Image:
-    if "error" in answer:
-        raise ConfigError(answer["error"])
     if "media_type" in answer:
         return Image(answer["media_type"], body, name)
     text = well_formed(body.decode(errors="surrogatepass"))
@@ -102,40 +97,3 @@ def _keep(key: str, content: Document | Image) -> None:
         sizes = [len(c.data if isinstance(c, Image) else c.text) + 1000 for c in _cache.values()]
         while sum(sizes) > CACHE_BYTES and sizes[1:]:
             del _cache[next(iter(_cache))], sizes[0]
-
-
-def _ask_a_child(
-    request: bytes, name: str, token: CancellationToken
-) -> tuple[dict[str, Any], bytes]:
-    command = spawn.under_supervisor(spawn.helper_command("tillerman.readers.child"))
-    options: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL, **system.DETACHED}
-    with subprocess.Popen(command, env=spawn.environment_for_commands(), **options) as child:
-        answers: list[bytes] = []
-        talking = threading.Thread(
-            target=lambda: answers.append(child.communicate(request)[0]), daemon=True
-        )
-        talking.start()
-        try:
-            _watch(child.pid, talking, name, token)
-        finally:
-            child.terminate()
-            talking.join()
-    head, _, body = answers[0].partition(b"\n")
-    if child.returncode or not head:  # A native parser aborts when it is refused memory.
-        raise ConfigError(f"{name} is damaged, or {TOO_LARGE.removeprefix('is ')}.")
-    return json.loads(head), body
-
-
-def _watch(pid: int, talking: threading.Thread, name: str, token: CancellationToken) -> None:
-    import psutil
-
-    for count in range(round(SECONDS / POLL_SECONDS)):
-        talking.join(POLL_SECONDS)
-        token.check()
-        if not talking.is_alive():
-            return
-        with suppress(psutil.Error):
-            readers = psutil.Process(pid).children(recursive=True) if count % 10 == 9 else ()
-            if any(each.memory_info().rss > MOST_MEMORY for each in readers):
-                raise ConfigError(f"{name} {TOO_LARGE}.")
-    raise ConfigError(f"{name} could not be read within {SECONDS} s.")

@@ -51,6 +51,14 @@ def write_atomically(path: Path, data: bytes, mode: int | None = None) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def save(path: Path, data: bytes) -> None:
+    """Write a file that the user has named, or raise `ConfigError`."""
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be written: {error.strerror}.") from error
+
+
 def size_label(size: float) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale:

@@ -31,6 +31,7 @@ from tillerman import (
     builtin_tools,
     documents,
 )
+from tillerman.processes import worker
 from tillerman.tools.reading import read_file
 from tillerman.tools.web import fetch_tool
 
@@ -210,7 +211,7 @@ def test_a_document_is_converted_once(workspace, monkeypatch):
     fill(workspace, {"a.docx": samples.docx("\n".join(f"Line {n}" for n in range(99)))})
     context = ToolContext(workspace=workspace, page_size=200)
     assert "To go on" in read_file(context, "a.docx")
-    monkeypatch.setattr(documents, "_ask_a_child", None)
+    monkeypatch.setattr(documents.worker, "ask", None)
     assert "Line 98" in read_file(context, "a.docx", line=90)
 
 
@@ -287,3 +288,12 @@ def test_of_a_large_workbook_the_first_rows_are_read():
     read = documents.parse(with_part(saved(book.save), "xl/worksheets/sheet1.xml", grow), "a")
     assert "first" in read.text and "whole" in read.text and read.text.count("\n") > 20_000
     assert read.left_out.startswith("all but the first") and "rows of “Sheet”" in read.left_out
+
+
+def test_a_diagram_has_its_labels():
+    def drawn(label):
+        request = {"kind": "mermaid", "width": 800, "is_dark": False, "font": "DejaVu Sans"}
+        source = f"flowchart LR\n  A[{label}]".encode()
+        return worker.ask("tillerman.readers.drawing", request, source, None, 60)[1]
+
+    assert drawn("on") != drawn("no")

@@ -59,7 +59,9 @@ def _parser() -> ArgumentParser:
     command("check", "validate a spec", run)("file", type=_path)
     command("import", "import an export of ChatGPT, Claude or Tillerman")("file", type=_path)
     export = command("export", "print one conversation, or without --session all")
-    export("--format", type=str.lower, choices=("markdown", "json"), help="default: markdown")
+    forms = "markdown", "json", "html", "docx", "pdf"
+    export("--format", type=str.lower, choices=forms, help="default: by --output, else markdown")
+    export("--output", type=_path, metavar="FILE", help="write this file, and print nothing")
     command("doctor", "report the state of the installation")
     return parser
 

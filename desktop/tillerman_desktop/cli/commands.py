@@ -10,9 +10,11 @@ from argparse import Namespace
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from tillerman.cancellation import CancellationToken, Cancelled
 from tillerman.errors import ConfigError, TillermanError
+from tillerman.files import save
 from tillerman.host.chats.runners import spec_loader
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
@@ -20,6 +22,7 @@ from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
 from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.records import Scope
+from tillerman.threads import in_thread
 from tillerman_desktop.cli import changes
 from tillerman_desktop.cli.running import run_turn
 from tillerman_desktop.cli.terminal import report, say, write
@@ -134,14 +137,34 @@ async def _import(host: Host, arguments: Namespace) -> None:
 
 
 async def _export(host: Host, arguments: Namespace) -> None:
-    from tillerman.transfer.exporting import Format, export
+    from tillerman.transfer.exporting import export, export_document, export_to
 
-    app, user = host.launch.app, host.launch.user
+    app, user, output = (
+        host.launch.app,
+        host.launch.user,
+        arguments.output and Path(arguments.output),
+    )
+    named = output and output.suffix[1:].lower()
+    usual: Any = (
+        named
+        if named in ("json", "html", "docx", "pdf")
+        else "json"
+        if arguments.json
+        else "markdown"
+    )
+    if (form := arguments.format or usual) in ("html", "docx", "pdf"):
+        if not (host.launch.session and output):
+            raise ConfigError(f"An export as {form} needs --session and --output.")
+        data = await export_document(host.store, await _existing_scope(host), form)
+        await in_thread(save, output, data)
+        return
     if host.launch.session:
         scopes = [await _existing_scope(host)]
     else:
         scopes = [Scope(app, user, info.session) for info in await host.store.sessions(app, user)]
-    form: Format = arguments.format or ("json" if arguments.json else "markdown")
+    if output:
+        await export_to(output, host.store, scopes, form)
+        return
     async for piece in export(host.store, scopes, form):
         write(piece) if sys.stdout.isatty() else sys.stdout.buffer.write(piece.encode())
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from tillerman.codec import well_formed
 from tillerman.decoding import decode_text
 from tillerman.errors import ToolError
 from tillerman.files import size_label
@@ -18,6 +19,7 @@ from tillerman.folder.snapshot import entry_of
 from tillerman.folder.switch import Current, state_of_git
 from tillerman.messages import new_id
 from tillerman.records import Entry, FileChange
+from tillerman.tools.document_plans import check_pictures, source_of
 from tillerman.tools.workspace import Workspace
 
 MAX_EDITED_BYTES = 20_000_000
@@ -27,7 +29,11 @@ _LINE_END = r"\r\n|\n|\r"
 
 
 def plan_write(workspace: Workspace, path: str, content: str) -> list[FileChange]:
-    return [_rewrite(workspace, path, lambda old: _with_line_ends(content, old))]
+    """For a document, `after` is its source. Making it is slow, and is left until it is written."""
+    if not source_of(path):
+        return [_rewrite(workspace, path, lambda old: _with_line_ends(content, old))]
+    check_pictures(workspace, path, content)
+    return [replace(_unchanged(workspace, path), after=well_formed(content).encode())]
 
 
 def plan_append(workspace: Workspace, path: str, content: str) -> list[FileChange]:
@@ -68,11 +74,24 @@ def _with_line_ends(text: str, like: str) -> str:
     return re.sub(r"\r?\n", ending[0], text) if ending else text
 
 
-def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> FileChange:
+def _unchanged(workspace: Workspace, path: str) -> FileChange:
+    """A change of that file, with all but its new content."""
     real = workspace.resolve(path)
     if real.exists() and not (real.is_file() and real.stat().st_mode & 0o200):
         raise ToolError(f"{path} is read-only, or not a file.")
     before = workspace.read(real, MAX_EDITED_BYTES) if real.exists() else None
+    mode = None if before is None else real.stat().st_mode & 0o7777
+    folders = _missing_folders(workspace, real)
+    return FileChange(str(workspace.root), workspace.name(real), before, folders=folders, mode=mode)
+
+
+def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> FileChange:
+    if source := source_of(path):
+        raise ToolError(
+            f"{path} is not text, so it cannot be changed in part. Use python to keep its "
+            f"formatting, or write it anew with write_file, from {source}."
+        )
+    before = (planned := _unchanged(workspace, path)).before
     file = decode_text(before or b"", path)
     try:
         if before and file.encode(file.text) != before:
@@ -81,11 +100,7 @@ def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> F
     except UnicodeEncodeError as error:
         character = error.object[error.start]
         raise ToolError(f"{path} is in {file.encoding}, which has no {character!r}.") from None
-    mode = None if before is None else real.stat().st_mode & 0o7777
-    folders = _missing_folders(workspace, real)
-    return FileChange(
-        str(workspace.root), workspace.name(real), before, after, folders=folders, mode=mode
-    )
+    return replace(planned, after=after)
 
 
 def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileChange]:

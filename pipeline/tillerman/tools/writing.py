@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tillerman.cancellation import uninterrupted
@@ -16,12 +16,14 @@ from tillerman.schemas import object_schema
 from tillerman.threads import in_thread
 from tillerman.tools import file_plans
 from tillerman.tools.access import folder_context
+from tillerman.tools.document_plans import made, source_of
 from tillerman.tools.reading import mark_seen, was_seen
 from tillerman.tools.tool import Tool, ToolContext
 from tillerman.tools.workspace import MOVED_SECRETS, Workspace
 
 MOST_MOVES = 2000
 MOST_LISTED = 200
+FORMATTING = "The old document is replaced whole, with its formatting."
 UNSEEN = "This replaces a file that the model has not read as it now is."
 
 
@@ -52,9 +54,13 @@ class _FileTool:
                     f"{name} exists, and you have not read it as it now is. Read it first."
                 )
             warnings.append(UNSEEN)
+        shown = planned
+        if self.replaces_whole and source_of(arguments["path"]):
+            shown = [replace(first, before=None if first.before is None else b"")]
+            warnings += [FORMATTING] * bool(first.before)
         is_diff = first.after is not None
         return Preview(
-            "\n".join(map(describe, planned)) if is_diff or first.new else _deletions(planned),
+            "\n".join(map(describe, shown)) if is_diff or first.new else _deletions(planned),
             "diff" if is_diff else "text",
             warning=" ".join(warnings),
             grant="" if is_risky else f"edit:{workspace.root}",
@@ -78,6 +84,12 @@ class _FileTool:
         planned = self.plan(workspace, **arguments)
         if context.approved and context.approved.fingerprint != _fingerprint(planned):
             raise ToolError("The file changed just now, so nothing was done. Read it again.")
+        if self.replaces_whole and source_of(path := arguments["path"]):
+            planned = [
+                replace(
+                    planned[0], after=made(workspace, path, arguments["content"], context.token)
+                )
+            ]
         if (first := planned[0]).after is not None:
             if self.replaces_whole or was_seen(context, first.path, first.before or b""):
                 mark_seen(context, first.path, first.after)
@@ -134,7 +146,8 @@ _MOVE = object_schema({"from": _PATH, "to": "The new path, with the file's name"
 WRITING_TOOLS = (
     _tool(
         "write_file",
-        "Create a text file in the workspace, or replace all of its content.",
+        "Create a file in the workspace, or replace all of its content. "
+        "For .docx or .pdf give Markdown, and for .xlsx give CSV.",
         object_schema({"path": _PATH, "content": "The whole text"}),
         _FileTool(file_plans.plan_write, "Wrote {path}.", replaces_whole=True),
     ),

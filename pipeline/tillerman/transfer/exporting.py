@@ -1,18 +1,33 @@
-"""Conversations as Markdown to read, or as JSON to import."""
+"""Conversations as Markdown or a document to read, or as JSON to import."""
 
 import json
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
+from tillerman import authoring
+from tillerman.authoring import DocumentKind
+from tillerman.cancellation import CancellationToken
 from tillerman.codec import to_json, well_formed
 from tillerman.errors import ConfigError
-from tillerman.messages import Document, Image, Message, Text, ToolCall, ToolResult
+from tillerman.messages import (
+    Document,
+    Image,
+    Message,
+    Text,
+    ToolCall,
+    ToolResult,
+    images_of,
+    new_id,
+)
 from tillerman.records import Scope
 from tillerman.store.app_store import AppStore
 from tillerman.store.chat_data import ChatData
 from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
+from tillerman.tools.titles import title_of
 from tillerman.transfer import native
 
 Format = Literal["markdown", "json"]
@@ -29,6 +44,62 @@ async def export(store: AppStore, scopes: Sequence[Scope], form: Format) -> Asyn
             yield "\n" * bool(position) + await in_thread(_markdown, chat)
     if form == "json":
         yield "]}\n" if scopes else '{"conversations":[]}\n'
+
+
+async def export_to(path: Path, store: AppStore, scopes: Sequence[Scope], form: Format) -> None:
+    """Write the export to a file, which appears only when it is whole."""
+    try:
+        with TemporaryDirectory(dir=path.parent) as folder:
+            with Path(folder, "export").open("w", encoding="utf-8", newline="") as file:
+                async for piece in export(store, scopes, form):
+                    await in_thread(file.write, piece)
+            await in_thread(Path(folder, "export").replace, path)
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+async def export_document(store: AppStore, scope: Scope, kind: DocumentKind) -> bytes:
+    """The current branch as a document: what was said, its images, and one line for each step."""
+    if (chat := await store.read_chat(scope)) is None:
+        raise ConfigError(f"There is no session {scope.session!r}.")
+    token = CancellationToken()
+    try:
+        return await in_thread(_document, chat, kind, token)
+    finally:
+        token.cancel()
+
+
+def _document(chat: ChatData, kind: DocumentKind, token: CancellationToken) -> bytes:
+    blocks, speaker = [f"# {_escaped(chat.info.title or chat.info.session)}"], ""
+    pictures: dict[str, bytes] = {}
+    for message in Conversation(chat.records).branch():
+        if message.role in ("user", "assistant") and message.role != speaker:
+            speaker = message.role
+            blocks.append(f"### {'You' if speaker == 'user' else 'Assistant'}")
+        if message.role == "user":
+            blocks.append("\n".join(map(_escaped_line, message.text.split("\n"))))
+        elif message.role == "assistant":
+            blocks.append(_fenced(message.text) if _swallows(message.text) else message.text)
+        blocks += (
+            f"*Attached: {_escaped(p.name)}*" for p in message.parts if isinstance(p, Document)
+        )
+        if steps := ", ".join(title_of(call.name) for call in message.calls):
+            blocks.append(f"*{_escaped(steps)}*")
+        for image in images_of(message)[: authoring.MOST_PICTURES // 2 - len(pictures)]:
+            pictures[name := new_id()] = image.data
+            blocks.append(f"![{_escaped(image.name)}]({name})")
+    return authoring.document(kind, "\n\n".join(blocks), pictures.get, token)
+
+
+def _escaped_line(line: str) -> str:
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", line.strip())
+
+
+def _swallows(text: str) -> bool:
+    """Whether the Markdown leaves a block open, which would take in what follows."""
+    from tillerman.markdown import parse
+
+    return parse(f"{text}\n\nend")[-1].type != "paragraph_close"
 
 
 def _json(chat: ChatData) -> str:

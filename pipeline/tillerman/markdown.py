@@ -1,10 +1,11 @@
-"""The Markdown parser: CommonMark without HTML, with tables and formulas."""
+"""The Markdown parser: CommonMark without HTML, with tables, formulas and footnotes."""
 
 import re
 from functools import cache
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, reference, table
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
@@ -15,6 +16,12 @@ _FORMULA = re.compile(
     r"|\$(?![\s$])(?P<d>(?:\\.|[^\\$\n`])+)(?<!\s)\$(?![A-Za-z0-9_{])",
     re.DOTALL,
 )
+_FOOTNOTE = re.compile(r"\[\^([^\]\s]{1,40})\](:?)")
+_ALERT = re.compile(r"\[!(note|tip|important|warning|caution)\]\s*", re.IGNORECASE)
+LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+"""The one tag that is not text, in a table's cell, which has no other way to break a line."""
+MOST_COLUMNS = 60
+"""A wider table stays text, since each row is padded to the header's width."""
 _SHOWN = ("text", "text_special", "code_inline")
 _CLOSERS = {"$$": "$$", "\\[": "\\]"}
 _CJK = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
@@ -22,6 +29,32 @@ _CJK = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
 
 def parse(text: str) -> list[Token]:
     return _parser().parse(text)
+
+
+def take_alert(inline: Token) -> str:
+    """Remove a mark such as [!NOTE] from the start of a quotation, and return its kind, or ""."""
+    children = inline.children or []
+    if not (children and (found := _ALERT.fullmatch(children[0].content))):
+        return ""
+    del children[: 1 + (len(children) > 1 and children[1].type == "softbreak")]
+    return found[1].lower()
+
+
+def tables(text: str) -> list[list[list[str]]]:
+    """The cells of each table, without their markup."""
+    found: list[list[list[str]]] = []
+    for before, token in pairwise([Token("", "", 0), *parse(text)]):
+        if token.type == "table_open":
+            found.append([])
+        elif token.type == "tr_open":
+            found[-1].append([])
+        elif token.type == "inline" and before.tag in ("th", "td"):
+            shown = (
+                c.content if c.type in _SHOWN else c.markup * (c.type == "formula")
+                for c in token.children or ()
+            )
+            found[-1][-1].append(LINE_BREAK.sub("\n", "".join(shown)))
+    return found
 
 
 def visible(text: str) -> str:
@@ -44,7 +77,38 @@ def _parser() -> MarkdownIt:
     parser.inline.ruler.before("escape", "formula", _formula)
     parser.inline.ruler.at("emphasis", _emphasis)
     parser.block.ruler.before("fence", "formula", _formula_block, {"alt": ["paragraph"]})
+    parser.inline.ruler.before("link", "footnote", _footnote)
+    parser.block.ruler.at("reference", _reference)
+    parser.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     return parser
+
+
+def _line(state: StateBlock, number: int) -> str:
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    return _line(state, start).count("|") <= MOST_COLUMNS + 1 and table(state, start, end, silent)
+
+
+def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Parse a link's definition, which a footnote of one word would otherwise pass for."""
+    return not _line(state, start).startswith("[^") and reference(state, start, end, silent)
+
+
+def _footnote(state: StateInline, silent: bool) -> bool:
+    """Parse a footnote's mark. The note itself stays where it was written, behind the same mark."""
+    if state.src[state.pos] != "[" or not (
+        found := _FOOTNOTE.match(state.src, state.pos, state.posMax)
+    ):
+        return False
+    is_note = bool(found[2]) and state.src[state.pos - 1 : state.pos] in ("", "\n")
+    end = found.end() if is_note else found.end(1) + 1
+    if not silent:
+        token = state.push("footnote", "", 0)
+        token.content, token.markup, token.block = found[1], state.src[state.pos : end], is_note
+    state.pos = end
+    return True
 
 
 def _formula(state: StateInline, silent: bool) -> bool:
@@ -62,8 +126,7 @@ def _formula(state: StateInline, silent: bool) -> bool:
 
 def _formula_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Parse a display formula. Its lines are not Markdown: a lone = underlines no heading."""
-    line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
-    if (closer := _CLOSERS.get(line[:2])) is None:
+    if (closer := _CLOSERS.get(_line(state, start)[:2])) is None:
         return False
     for last in range(start, min(end, start + 100)):
         text = state.getLines(start, last + 1, state.blkIndent, False).strip()

@@ -1,0 +1,61 @@
+"""`write_file` for files that are not text: Markdown becomes a document, and CSV a workbook."""
+
+from contextlib import suppress
+from urllib.parse import unquote
+
+from tillerman import authoring
+from tillerman.cancellation import CancellationToken
+from tillerman.documents import MAX_FILE_BYTES
+from tillerman.errors import ConfigError, ToolError
+from tillerman.tools.workspace import Workspace
+
+SOURCES = {".docx": "Markdown", ".pdf": "Markdown", ".xlsx": "CSV"}
+_CANNOT_WRITE = (
+    ".doc",
+    ".xls",
+    ".odt",
+    ".ods",
+    ".odp",
+    ".ppt",
+    ".pptx",
+    ".epub",
+    ".zip",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".xlsm",
+)
+
+
+def source_of(path: str) -> str:
+    """What a file of that name is made from. Empty if it is text. Raises if it cannot be made."""
+    if path.lower().endswith(_CANNOT_WRITE):
+        raise ToolError(
+            f"{path} cannot be written as text. Write a .docx, .pdf or .xlsx, or use python."
+        )
+    return next((source for suffix, source in SOURCES.items() if path.lower().endswith(suffix)), "")
+
+
+def check_pictures(workspace: Workspace, path: str, content: str) -> None:
+    for source in authoring.picture_sources(content) if source_of(path) == "Markdown" else ():
+        if picture(workspace, path, source) is None:
+            raise ToolError(f"The picture {unquote(source)} is not a file in the workspace.")
+
+
+def made(workspace: Workspace, path: str, content: str, token: CancellationToken) -> bytes:
+    if source_of(path) == "CSV":
+        return authoring.workbook(authoring.rows_of(content), token)
+    kind: authoring.DocumentKind = "pdf" if path.lower().endswith(".pdf") else "docx"
+    return authoring.document(kind, content, lambda source: picture(workspace, path, source), token)
+
+
+def picture(workspace: Workspace, document: str, source: str) -> bytes | None:
+    """A picture from beside the document, or else from the top of the folder, and nowhere else."""
+    for folder in (document.rpartition("/")[0] or ".", "."):
+        with suppress(ToolError, ConfigError):
+            name = unquote(source)
+            real = workspace.resolve(name if name.startswith("/") else f"{folder}/{name}")
+            if not workspace.is_secret(real):
+                return workspace.read(real, MAX_FILE_BYTES)
+    return None
