@@ -1,5 +1,10 @@
 """What every panel is given in place of the window."""
 
+import atexit
+import shutil
+import tempfile
+from functools import cached_property
+from pathlib import Path
 from typing import Protocol
 from weakref import WeakSet
 
@@ -29,6 +34,8 @@ class Navigator(Protocol):
 
     def open_inspector(self, tab: str = "", run: str = "") -> None: ...
 
+    def open_preview(self, folder: str, path: str) -> None: ...
+
 
 class Services(QObject):
     """The host and the window's shared parts. Its signals, unlike listeners, end with a widget."""
@@ -51,6 +58,12 @@ class Services(QObject):
         self.host.changed.add(self.configured.emit)
         self.host.downloads.changed.add(self.downloads_changed.emit)
         self.host.downloads.progressed.add(lambda _: self.downloads_progressed.emit())
+
+    @cached_property
+    def pages_folder(self) -> Path:
+        """Where blocks of HTML are written for the browser. It is removed at exit."""
+        atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="tillerman-"), True)
+        return Path(folder)
 
     def scope(self, session: str) -> Scope:
         return Scope(self.app, self.user, session)

@@ -15,7 +15,8 @@ from tests.benchmarks.measuring import compared, in_turns, megabytes, result_of,
 from tests.conftest import fetch_model
 from tests.support import samples
 from tests.support.script import Say
-from tillerman import SqliteStore
+from tillerman import Message, Scope, SqliteStore, Text, ToolCall, ToolResult
+from tillerman.records import Entry, FileChange, Leaf, RunRecord
 
 WORDS = "the a of ship harbour river stone tide rope sail north wind cargo chart crew light".split()  # noqa: SIM905
 KINDS = {
@@ -102,8 +103,44 @@ def idle(server, folder):
 
 def long_chat(server, folder):
     profile(folder, server, warm=["Hi", samples.RICH], small=sentences(50), large=sentences(10_000))
-    small, large = inside("reading", "small"), inside("reading", "large")
-    yield compared("Opening 10,000 messages", large["open"], "50 messages", small["open"], "≤ 1.5")
+    asyncio.run(add_work(folder, "small work", 50))
+    asyncio.run(add_work(folder, "large work", 10_000))
+    yield from reading("", "")
+    yield from reading(" work", " with steps, cards and diagrams")
+
+
+async def add_work(folder, session, count):
+    """Turns of ten messages: seven calls, a reply with a diagram of its own, and two files."""
+    (work := folder / "work").mkdir(exist_ok=True)
+    (work / "chart.png").write_bytes(samples.picture(800, 600))
+    records, head = [], None
+    for number, text in enumerate(sentences(count // 10)):
+        calls = tuple(ToolCall(f"c{n}", "read_file", {"path": f"{n}.txt"}) for n in range(7))
+        results = [("tool", (ToolResult(call.id, call.name, text),)) for call in calls]
+        reply = Text(f"{text}\n\n```mermaid\nflowchart LR\n  A{number} --> B --> C\n```")
+        turn, run = [], f"run{number}"
+        for role, parts in [
+            ("user", (Text(text),)),
+            ("assistant", calls),
+            *results,
+            ("assistant", (reply,)),
+        ]:
+            turn.append(Message(role, parts, parent=head, run=run))
+            head = turn[-1].id
+        records += [*turn, RunRecord(run, "a", status="completed", request=turn[0].id, head=head)]
+        records += (
+            FileChange(str(work), n, new=Entry("file"), run=run) for n in ("chart.png", "a.docx")
+        )
+    store = SqliteStore(folder / "conversations.db")
+    await store.commit(Scope(session=session), [*records, Leaf(head)])
+    await store.aclose()
+
+
+def reading(kind, how):
+    small, large = inside("reading", f"small{kind}"), inside("reading", f"large{kind}")
+    yield compared(
+        f"Opening 10,000 messages{how}", large["open"], "50 messages", small["open"], "≤ 1.5"
+    )
     yield compared(
         "A scroll step in them", large["scroll"], "50 messages", small["scroll"], "≤ 1.5"
     )

@@ -114,6 +114,11 @@ class Wiring:
         self.inspector.follow(self.view)
         self.inspector.show_tab(tab, run)
 
+    def open_preview(self, folder: str, path: str) -> None:
+        self.inspector.follow(self.view)
+        self.inspector.preview.file = folder, path
+        self.open_inspector("preview")
+
     def toggle_inspector(self) -> None:
         if self.window.inspector.isHidden():
             self.open_inspector()

@@ -19,6 +19,8 @@ from tillerman.host.chats.undo import OUTSIDE
 from tillerman.host.settings import ProviderSettings
 from tillerman.messages import Document, Image, Message, final_text
 from tillerman_desktop.chat.composer_controller import ComposerController
+from tillerman_desktop.chat.opening import open_page, use_file
+from tillerman_desktop.chat.saving import offer_to_save
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.dialogs.model_options import edit_price
@@ -29,9 +31,9 @@ from tillerman_desktop.transcript.control_views import picture
 from tillerman_desktop.transcript.form_view import page_address
 from tillerman_desktop.transcript.input_views import EditView
 from tillerman_desktop.transcript.row_builder import RowBuilder
-from tillerman_desktop.transcript.rows import EditRow, TextRow
-from tillerman_desktop.transcript.transcript import Transcript, code_of
-from tillerman_desktop.ui.sheets import Sheet, show_text
+from tillerman_desktop.transcript.rows import EditRow
+from tillerman_desktop.transcript.transcript import Transcript
+from tillerman_desktop.ui.sheets import Sheet, show_image, show_text
 from tillerman_desktop.ui.widgets import Label, copy
 from tillerman_desktop.ui.words import one_line, tr
 
@@ -116,9 +118,21 @@ class Handlers:
             case actions.Copy(message):
                 text = final_text(conversation.thread(message))
                 self._copy(text or conversation.messages[message].text)
+            case actions.SaveReply(message):
+                text = (
+                    final_text(conversation.thread(message)) or conversation.messages[message].text
+                )
+                await offer_to_save(transcript, self.services, chat, text)
             case actions.CopyCode(block):
-                code = (r for r in transcript.rows if isinstance(r, TextRow) and r.block == block)
-                self._copy("".join(map(code_of, code)))
+                self._copy(transcript.code(block))
+            case actions.OpenPage(block):
+                await open_page(self.services, transcript.code(block))
+            case actions.ShowSource(text):
+                await show_text(transcript, self.services.tasks, tr("Source"), text)
+            case actions.Enlarge(image):
+                await show_image(transcript, self.services.tasks, image)
+            case actions.UseFile():
+                await use_file(self.services, action)
             case actions.ShowAttachment(part):
                 await self._show_attachment(part)
             case actions.Toggle(key):

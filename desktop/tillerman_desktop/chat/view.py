@@ -127,6 +127,11 @@ class ChatView(QObject):
         """Scroll to a message, and mark the words in it."""
         transcript, message = self.transcript, self.chat.history.conversation.messages.get(id)
         sought = transcript.sought = (*spellings(message.text if message else "", words.split()),)
+        if message and not any(row.message == id for row in transcript.rows):  # It is folded away.
+            lines = (row for row in transcript.rows if row.key.endswith("/group"))
+            known = self.chat.history.conversation.messages
+            for row in [r for r in lines if known[r.message].created <= message.created][-1:]:
+                self.rows.toggle(row.key)
         rows = [(at, row) for at, row in enumerate(transcript.rows) if row.message == id]
         texts = ((at, row.fragment.source.lower()) for at, row in rows if isinstance(row, TextRow))
         if rows:

@@ -2,12 +2,15 @@
 
 import re
 import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from tillerman.authoring import DocumentKind
 from tillerman.errors import ConfigError
+from tillerman.files import save
 from tillerman.records import Scope
 from tillerman.threads import in_thread
 from tillerman.transfer import backup, exporting, importing
@@ -54,21 +57,26 @@ class ImportExport:
         self, form: exporting.Format, scope: Scope | None = None, title: str = ""
     ) -> None:
         """Export one chat, or without a scope all of the user's."""
-        services, stem = self._services, " ".join(re.findall(r"[\w-]+", title))[:60] or "chats"
-        name = f"{stem}.{'json' if form == 'json' else 'md'}"
+        services, name = (
+            self._services,
+            _file_name(title or "chats", "json" if form == "json" else "md"),
+        )
         for path in await choose_paths(self._parent, tr("Export"), new_name=name):
             listed = [] if scope else await self._store.sessions(services.app, services.user)
             scopes = [scope] if scope else [services.scope(info.session) for info in listed]
-            try:
-                with TemporaryDirectory(dir=path.parent) as folder:
-                    with Path(folder, name).open("w", encoding="utf-8", newline="") as file:
-                        async for piece in exporting.export(self._store, scopes, form):
-                            await in_thread(file.write, piece)
-                    await in_thread(Path(folder, name).replace, path)
-            except OSError as error:
-                problem = tr("{} cannot be written: {}.").format(path, error.strerror)
-                raise ConfigError(problem) from error
+            await exporting.export_to(path, self._store, scopes, form)
             self._services.toasts.say(tr("Exported to {}.").format(path.name))
+
+    async def export_document(self, kind: DocumentKind, scope: Scope, title: str) -> None:
+        await self.save(title, kind, partial(exporting.export_document, self._store, scope, kind))
+
+    async def save(self, title: str, suffix: str, make: Callable[[], Awaitable[bytes]]) -> None:
+        """Ask where to save, and only then make the file."""
+        for path in await choose_paths(
+            self._parent, tr("Save"), new_name=_file_name(title, suffix)
+        ):
+            await in_thread(save, path, await make())
+            self._services.toasts.say(tr("Saved to {}.").format(path.name))
 
     async def back_up(self) -> None:
         name = time.strftime("tillerman-%Y-%m-%d.db")
@@ -80,6 +88,11 @@ class ImportExport:
         for path in await choose_paths(self._parent, tr("Restore a backup")):
             self._services.toasts.say(_counts(await backup.restore(self._store, path)))
             await self._services.navigator.refresh()
+
+
+def _file_name(title: str, suffix: str) -> str:
+    words = re.findall(r"[\w-]+", title)
+    return f"{' '.join(words)[:60] or 'chat'}.{suffix}"
 
 
 def _counts(report: importing.Report) -> str:

@@ -9,6 +9,7 @@ from tillerman.host.chats.session import ChatSession
 from tillerman_desktop.chat.view import ChatView
 from tillerman_desktop.inspector.context import ContextTab
 from tillerman_desktop.inspector.files import FilesTab
+from tillerman_desktop.inspector.preview import PreviewTab
 from tillerman_desktop.inspector.state import StateTab
 from tillerman_desktop.inspector.trace import TraceTab
 from tillerman_desktop.services import Services
@@ -26,20 +27,22 @@ def tab_titles() -> dict[str, str]:
 class Inspector(QFrame):
     def __init__(self, services: Services) -> None:
         super().__init__()
-        self.files = FilesTab(services)
-        self.tabs: dict[str, ContextTab | TraceTab | FilesTab | StateTab] = {
+        self.files, self.preview = FilesTab(services), PreviewTab(services)
+        self.tabs: dict[str, ContextTab | TraceTab | FilesTab | StateTab | PreviewTab] = {
             "context": ContextTab(services),
             "trace": TraceTab(services),
             "files": self.files,
             "state": StateTab(services),
+            "preview": self.preview,
         }
         self._current, self._loading = "context", Latest(services.tasks)
         self._chat: ChatSession | None = None
         self._shown_leaf: str | None = None
         self._buttons, self._stack = dict[str, Button](), QStackedLayout()
-        for tab, title in tab_titles().items():
+        for tab, title in (tab_titles() | {"preview": tr("Preview")}).items():
             self._buttons[tab] = Button(title, partial(self.show_tab, tab), "tab")
             self._stack.addWidget(self.tabs[tab])
+        self._buttons["preview"].hide()
         exclusive(self._buttons.values())
         buttons = row(*self._buttons.values(), None, margins=8, spacing=2)
         self.setLayout(column(buttons, self._stack, spacing=0))
@@ -51,11 +54,16 @@ class Inspector(QFrame):
         """Show that view's chat, and keep up with it."""
         if view.chat is not self._chat:
             self._chat, self.files.wanted = view.chat, ""
+            self.preview.file = None
+            self._buttons["preview"].hide()
+            if self._current == "preview":
+                self.show_tab("files")
         view.updated.connect(self._changed, Qt.ConnectionType.UniqueConnection)
         self.refresh()
 
     def show_tab(self, tab: str = "", run: str = "") -> None:
         self._current, self.files.wanted = tab or self._current, run
+        self._buttons[self._current].show()
         self._buttons[self._current].setChecked(True)
         self._stack.setCurrentWidget(self.tabs[self._current])
         self.refresh()
@@ -68,7 +76,7 @@ class Inspector(QFrame):
     def _changed(self, only_at_the_end: bool) -> None:
         if not only_at_the_end:
             self.refresh()
-        elif self._chat and self._current != "files" and not self._soon.isActive():
+        elif self._chat and self._current not in ("files", "preview") and not self._soon.isActive():
             if self._current == "trace":
                 self._soon.start(250)
             elif self._shown_leaf != self._chat.history.conversation.leaf:

@@ -9,6 +9,7 @@ from typing import Any
 
 from PySide6.QtCore import QPoint
 
+from tillerman.authoring import DocumentKind
 from tillerman.errors import StoreError
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.records import Scope
@@ -66,6 +67,12 @@ class SidebarController:
         if not (info := await self._info(session)):
             return []
         slot, scope = self._services.tasks.slot, self._services.scope(session)
+        document = ImportExport(self._view, self._services).export_document
+        kinds: dict[DocumentKind, str] = {
+            "pdf": tr("Export as PDF…"),
+            "docx": tr("Export for Word…"),
+            "html": tr("Export as HTML…"),
+        }
         update, export = (
             partial(self._update, session),
             ImportExport(self._view, self._services).export,
@@ -76,6 +83,7 @@ class SidebarController:
             (tr("Unpin") if info.pinned else tr("Pin"), slot(update, pinned=not info.pinned)),
             (archive, slot(update, archived=not info.archived)),
             (tr("Export as Markdown…"), slot(export, "markdown", scope, info.title)),
+            *((title, slot(document, kind, scope, info.title)) for kind, title in kinds.items()),
             (tr("Export as JSON…"), slot(export, "json", scope, info.title)),
             (tr("Delete"), slot(self.delete, session)),
         ]

@@ -24,7 +24,7 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from tillerman_desktop.text import markdown
+from tillerman import markdown
 from tillerman_desktop.text.fragments import GHOST, Fragment
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.ui import theme
@@ -74,6 +74,8 @@ class Writer:
         self._whole: set[int] = set()
         """The positions where one character stands for a run of source: a formula or an escape."""
         self._source_at = 0
+        self._added_lines = fragment.before.count("\n")
+        """The lines that reopen an earlier list. Only in them is a ghost one of ours."""
         self._lists: list[_List] = []
         self._quotes = 0
         self._fresh = True
@@ -182,7 +184,7 @@ class Writer:
                 case "blockquote_open" | "blockquote_close":
                     self._quotes += token.nesting
                 case "inline":
-                    self._paragraph(tokens[position - 2], token)
+                    self._paragraph(tokens[position - 2], token, tokens[position - 3].type)
                 case "fence" | "code_block":
                     self._block(8, 3)
                     self._code(token.content.rstrip("\n").replace("\n", "\u2028"), "")
@@ -207,9 +209,11 @@ class Writer:
         block.setAlignment(alignment)
         self._cursor.mergeBlockFormat(block)
 
-    def _paragraph(self, opening: Token, inline: Token) -> None:
+    def _paragraph(self, opening: Token, inline: Token, after: str) -> None:
+        alert = markdown.take_alert(inline) if after == "blockquote_open" else ""
         children, items = inline.children or [], self._lists[-1] if self._lists else None
-        if items and (ghost := re.fullmatch(rf"{GHOST}(\d+)", inline.content)):
+        is_added = (inline.map or [0])[0] < self._added_lines
+        if items and is_added and (ghost := re.fullmatch(rf"{GHOST}(\d+)", inline.content)):
             items.item_begins, items.number = False, int(ghost[1]) + 1
             return
         format, heading = self._format(), opening.type == "heading_open"
@@ -222,17 +226,32 @@ class Writer:
             self._cursor.mergeBlockFormat(block)
         if heading:
             format.setFont(theme.font(READING * _HEADINGS.get(opening.tag, 1), bold=True))
+        if alert:
+            title, ink = _alerts()[alert]
+            (titled := self._format(ink)).setFontWeight(QFont.Weight.DemiBold)
+            self._cursor.insertText(title + "\u2028" * bool(children), titled)
+        if children and children[0].type == "footnote" and children[0].block:
+            (format := self._format("muted")).setFont(theme.font())
         self._inline(children, format)
 
-    def _inline(self, tokens: Sequence[Token], outer: QTextCharFormat) -> None:
+    def _inline(
+        self, tokens: Sequence[Token], outer: QTextCharFormat, is_cell: bool = False
+    ) -> None:
         formats = [outer]
         for token in tokens:
             format = QTextCharFormat(formats[-1])
             match token.type:
                 case "text":
-                    for position, piece in enumerate(_ADDRESS.split(token.content)):
-                        bare = position % 2 and not format.isAnchor()
-                        self._text(piece, _linked(format, piece) if bare else format)
+                    lines = markdown.LINE_BREAK.split(token.content) if is_cell else [token.content]
+                    for number, line in enumerate(lines):
+                        self._cursor.insertText("\u2028" * bool(number), format)
+                        for position, piece in enumerate(_ADDRESS.split(line)):
+                            bare = position % 2 and not format.isAnchor()
+                            self._text(piece, _linked(format, piece) if bare else format)
+                case "footnote":
+                    format.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignSuperScript)
+                    format.setForeground(theme.colour("accent"))
+                    self._text(token.content, format)
                 case "text_special":
                     self._record_run(token.markup, whole=True)
                     self._cursor.insertText(token.content, format)
@@ -317,13 +336,24 @@ class Writer:
                     self._align(alignment)
                 is_header = opening.tag == "th"
                 text.setFontWeight(QFont.Weight.DemiBold if is_header else QFont.Weight.Normal)
-                self._inline(inline.children or [], text)
+                self._inline(inline.children or [], text, is_cell=True)
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
         # A table always has an empty block after it, which would show as a gap.
         flat = QTextBlockFormat()
         flat.setLineHeight(0, QTextBlockFormat.LineHeightTypes.FixedHeight.value)
         self._cursor.setBlockFormat(flat)
         self._fresh = True
+
+
+def _alerts() -> dict[str, tuple[str, str]]:
+    """The title and the ink of each kind of GitHub's alerts."""
+    return {
+        "note": (tr("Note"), "accent"),
+        "tip": (tr("Tip"), "good"),
+        "important": (tr("Important"), "keyword"),
+        "warning": (tr("Warning"), "number"),
+        "caution": (tr("Caution"), "danger"),
+    }
 
 
 def _linked(format: QTextCharFormat, address: str) -> QTextCharFormat:

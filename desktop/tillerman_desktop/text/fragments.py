@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tillerman.markdown import MOST_COLUMNS
+
 Kind = Literal["prose", "table", "code", "plain"]
 PARAGRAPHS = 700
 """Prose of this many characters ends at the next blank line."""
@@ -18,7 +20,7 @@ GHOST = "\u2060\u2060"
 _ITEM = re.compile(r"( *)(?:([-+*])|(\d{1,9})([.)])) {1,4}(?=\S)")
 _FENCE = re.compile(r"( *(?:(?:[-+*]|\d{1,9}[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
 _RULER = re.compile(r" *\|? *:?-+:? *(?:\| *:?-+:? *)*\|?\s*$")
-_DEFINITION = re.compile(r"^\[[^\]\n]{1,100}\]: +\S{1,500}$", re.MULTILINE)
+_DEFINITION = re.compile(r"^\[(?!\^)[^\]\n]{1,100}\]: +\S{1,500}$", re.MULTILINE)
 _NEW_BLOCK = re.compile(r" *(?:[-+*>]|#{1,6}|\d{1,9}[.)]) (?! *\|)| *(?:```|~~~)")
 _QUOTED_FENCE = re.compile(r"( *>[ >]*)(`{3,}(?=[^`]*$)|~{3,})")
 _CODE_SPAN = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
@@ -179,7 +181,11 @@ def _opens_fence(line: str, items: tuple[_Item, ...]) -> bool:
 
 def _opens_table(lines: _Lines) -> bool:
     header = lines.peek()
-    if "|" not in header or header.lstrip().startswith(">") or _ITEM.match(header):
+    if (
+        not 0 < header.count("|") <= MOST_COLUMNS + 1
+        or header.lstrip().startswith(">")
+        or _ITEM.match(header)
+    ):
         return False
     ruler = lines.peek(len(header))
     return "|" in ruler and bool(_RULER.match(ruler)) and len(_cells(ruler)) == len(_cells(header))

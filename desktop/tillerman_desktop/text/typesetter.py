@@ -2,7 +2,11 @@
 
 import asyncio
 import math
+import re
+import time
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from xml.etree import ElementTree
 
@@ -11,9 +15,11 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
 from tillerman.threads import in_thread
+from tillerman_desktop.text.pictures import Pictures
 from tillerman_desktop.ui.tasks import Tasks
 
 MOST_KEPT = 600
+COLOURING_SECONDS = 0.1
 LONGEST_FORMULA = 3000
 _COLOURS = {
     "Comment": "muted",
@@ -38,6 +44,8 @@ class Typesetter(QObject):
         super().__init__()
         self.misses = 0
         """How many requests were answered while their lexer or image was still being made."""
+        self.pictures = Pictures(tasks)
+        self.pictures.ready.connect(self.ready)
         self._tasks = tasks
         self._made: dict[Hashable, Any] = {}
         self._making: set[Hashable] = set()
@@ -49,12 +57,18 @@ class Typesetter(QObject):
             for line in code.splitlines(keepends=True):
                 yield line, _DIFF_COLOURS.get(line[0], "text")
         elif language and (lexer := self._get(_lexer, language.lower())):
-            shown = 0
-            for _, kind, text in lexer.get_tokens_unprocessed(code + "\n"):
-                if code.startswith(text := text[: len(code) - shown], shown):
-                    shown += len(text)
-                    name = str(kind).removeprefix("Token.")
-                    yield text, next((c for k, c in _COLOURS.items() if name.startswith(k)), "text")
+            shown, late = 0, time.monotonic() + COLOURING_SECONDS
+            with suppress(Exception):  # What a lexer is slow on, or fails on, stays plain.
+                for _, kind, text in lexer.get_tokens_unprocessed(code + "\n"):
+                    if time.monotonic() > late:
+                        break
+                    if code.startswith(text := text[: len(code) - shown], shown):
+                        shown += len(text)
+                        name = str(kind).removeprefix("Token.")
+                        yield (
+                            text,
+                            next((c for k, c in _COLOURS.items() if name.startswith(k)), "text"),
+                        )
             yield code[shown:], "text"
         else:
             yield code, "text"
@@ -86,8 +100,21 @@ class Typesetter(QObject):
 
 
 def _lexer(language: str) -> Any:
+    import regex
+    from pygments.lexer import RegexLexerMeta
     from pygments.lexers import get_lexer_by_name
 
+    def bounded(lexer: Any, pattern: Any, flags: int, state: str) -> Any:
+        """Compile a lexer's rule with `regex`, which unlike `re` takes a time limit."""
+        pattern = pattern if isinstance(pattern, str) else pattern.get()
+        return partial(
+            regex.compile(
+                pattern, sum(getattr(regex, f.name or "") for f in re.RegexFlag(flags))
+            ).match,
+            timeout=COLOURING_SECONDS / 4,
+        )
+
+    setattr(RegexLexerMeta, "_process_regex", bounded)  # noqa: B010
     return get_lexer_by_name(language)
 
 

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from PySide6.QtGui import QImage
+
 from tillerman.messages import Document, Image
 
+FileUse = Literal["preview", "open", "show in folder"]
 Choice = Literal["model", "key", "workspace", "agent", "price"]
 
 
@@ -102,6 +105,37 @@ class ShowAttachment:
 
 
 @dataclass(frozen=True)
+class ShowSource:
+    text: str
+
+
+@dataclass(frozen=True)
+class Enlarge:
+    image: QImage
+
+
+@dataclass(frozen=True)
+class OpenPage:
+    """Open a block of HTML in the browser."""
+
+    block: str
+
+
+@dataclass(frozen=True)
+class SaveReply:
+    """Offer to save a reply as a document, and to copy or save its tables."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class UseFile:
+    how: FileUse
+    folder: str
+    path: str
+
+
+@dataclass(frozen=True)
 class Toggle:
     row: str
 
@@ -146,5 +180,16 @@ class Dismiss:
 
 EditAction = Edit | DetachFromEdit | LeaveField | SendEdit | StopEditing
 RunAction = Allow | Deny | AnswerForm | Tick | Cancel | Resume | Choose | Refresh | Withdraw
-MessageAction = ShowVersion | TogglePin | Copy | CopyCode | ShowAttachment
-Action = RunAction | EditAction | MessageAction | Undo | ShowFiles | Toggle | Dismiss | GoToStart
+MessageAction = (
+    ShowVersion
+    | TogglePin
+    | Copy
+    | CopyCode
+    | ShowAttachment
+    | ShowSource
+    | Enlarge
+    | OpenPage
+    | SaveReply
+)
+FileAction = Undo | ShowFiles | UseFile
+Action = RunAction | EditAction | MessageAction | FileAction | Toggle | Dismiss | GoToStart

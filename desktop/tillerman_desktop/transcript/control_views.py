@@ -133,6 +133,8 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
         self._language = Elided("", "muted")
         self._copy = Button(tr("Copy the code"), icon="copy")
         self._copy.clicked.connect(lambda: shared.act(actions.CopyCode(self.row.block)))
+        self._open = Button(tr("Open in the browser"), icon="web")
+        self._open.clicked.connect(lambda: shared.act(actions.OpenPage(self.row.block)))
         self.bar = QScrollBar(Qt.Orientation.Horizontal)
         self.bar.setSingleStep(40)
         self.bar.wheelEvent = lambda event: event.ignore()  # type: ignore[method-assign]
@@ -141,12 +143,13 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
         self.bar.actionTriggered.connect(
             lambda: shared.shift(self.row.block, self.bar.sliderPosition())
         )
-        self._layout = layouts.row(self._language, self._copy, self.bar)
+        self._layout = layouts.row(self._language, self._open, self._copy, self.bar)
         self.setLayout(self._layout)
 
     def show_row(self, row: CodeEdgeRow) -> None:
         self._language.setText(row.language or "")
         self._language.setVisible(row.language is not None)
+        self._open.setVisible((row.language or "").lower() == "html")
         self._copy.setVisible(row.language is not None)
         self._layout.setContentsMargins(row.level * indent_width() + PADDING, 0, 4, 0)
 

@@ -28,6 +28,7 @@ from tillerman_desktop.transcript.rows import (
     Style,
     text_rows,
 )
+from tillerman_desktop.transcript.tool_group import grouped
 from tillerman_desktop.ui.words import dollars, dotted, duration, tr
 
 MOST_NODES = 60
@@ -91,7 +92,8 @@ class MessageRows:
                     self._settled[message.id] = message, made
             if run and message.id == run.request and "steps" in run.config:
                 rows += self._workflow(run, depth)
-        return rows + self._stream(run.id, stream, depth) if run and stream else rows
+        rows += self._stream(run.id, stream, depth) if run and stream else []
+        return grouped(rows, depth, self.unfolded)
 
     def fold(
         self,
@@ -200,6 +202,7 @@ class MessageRows:
         if result and call.name == "move_files" and LEFT_OUT in result.content:
             subject = tr("Only the ticked ones of {}").format(subject)
         fold = self.fold(key, reply.id, depth, icon, title, subject, aside)
+        fold = replace(fold, tool=call.name, seconds=answer.seconds if answer else 0)
         rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
 
         def code(name: str, owner: Message, text: str) -> list[Row]:

@@ -14,6 +14,7 @@ from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript import actions, control_views, input_views, rows
 from tillerman_desktop.transcript.form_view import FormView
 from tillerman_desktop.transcript.graph_view import GraphView
+from tillerman_desktop.transcript.picture_views import FileView, PictureView
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import Row
 from tillerman_desktop.transcript.text_view import TextView
@@ -33,6 +34,8 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
     rows.EditRow: input_views.EditView,
     rows.AttachmentRow: control_views.AttachmentView,
     rows.GraphRow: GraphView,
+    rows.PictureRow: PictureView,
+    rows.FileRow: FileView,
 }
 
 
@@ -208,7 +211,7 @@ class RowList(QAbstractScrollArea):
 
     def _typeset(self) -> None:
         for view in self.views.values():
-            view.is_stale = isinstance(view, TextView) and view.is_provisional
+            view.is_stale = view.is_provisional
         self.arrange()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:

@@ -32,6 +32,8 @@ class RowView(QFrame, Generic[R]):
         self.shared = shared
         self.row: R
         self.is_stale = True
+        self.is_provisional = False
+        """Whether it lacks colours, formulas or a picture that are still being made."""
         self._measured = -1, 0
 
     def present(self, row: R, width: int) -> int:

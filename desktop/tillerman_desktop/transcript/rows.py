@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Literal
 
 from tillerman.host.chats.drafts import Drafts
 from tillerman.host.chats.pending import OpenForm
 from tillerman.messages import Document, Image
 from tillerman_desktop.text.fragments import Fragment
+from tillerman_desktop.text.pictures import PictureKind, Recipe
 from tillerman_desktop.transcript.actions import Action
 
 Style = Literal["reply", "user", "quiet", "output"]
@@ -71,6 +73,9 @@ class CollapsibleRow(Row):
     aside: str = ""
     is_open: bool = False
     cancels: str = ""
+    tool: str = ""
+    """The tool's name, if the row is a call."""
+    seconds: float = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -123,6 +128,24 @@ class AttachmentRow(Row):
     right: bool
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PictureRow(Row):
+    """A diagram, an image or a page. With a source, that is a click away."""
+
+    recipe: Recipe
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FileRow(Row):
+    """The card of a file that a turn has made or changed."""
+
+    folder: str
+    path: str
+    version: object = None
+    """Differs whenever the file may."""
+    has_preview: bool = True
+
+
 @dataclass(frozen=True, slots=True)
 class Node:
     fold: str
@@ -142,7 +165,12 @@ def text_rows(
 ) -> list[Row]:
     rows: list[Row] = []
     text_row = partial(TextRow, message=message, depth=depth, part=part, style=style)
+    drawn = _drawn_blocks(fragments) if style == "reply" else {}
     for fragment in fragments:
+        if fragment.kind == "code" and (recipe := drawn.get(fragment.block)):
+            picture = partial(PictureRow, message=message, depth=depth, gap=10, recipe=recipe)
+            rows += [picture(key=f"{part}@{fragment.block}/picture")] * fragment.first
+            continue
         if fragment.kind == "prose" and not fragment.source.strip():
             continue
         gap = 10 if fragment.first else 2 * (fragment.kind == "prose")
@@ -164,9 +192,21 @@ def text_rows(
     return rows
 
 
+def _drawn_blocks(fragments: Sequence[Fragment]) -> dict[int, Recipe]:
+    """The whole and closed code blocks that are Mermaid or SVG, by their offsets."""
+    found, kinds = {}, dict[str, PictureKind](mermaid="mermaid", svg="svg")
+    drawable = (each for each in fragments if each.language.lower() in kinds)
+    for block, group in groupby(drawable, lambda each: each.block):
+        first, *_ = parts = list(group)
+        source = "".join(each.body + "\n" * each.source.endswith("\n") for each in parts).strip()
+        if first.first and source and parts[-1].source.rstrip().endswith(("```", "~~~")):
+            found[block] = Recipe(kinds[first.language.lower()], source)
+    return found
+
+
 def estimated_height(row: Row) -> int:
     """Guess a row's height without laying it out. Only the scroll bar uses this."""
     if isinstance(row, TextRow):
         source = row.fragment.source
         return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)
-    return row.gap + 30
+    return row.gap + (300 if isinstance(row, PictureRow) else 30)

@@ -45,8 +45,6 @@ class TextView(RowView[TextRow]):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._clip = QWidget(self)
         self.text = _Text(self._clip)
-        self.is_provisional = False
-        """Whether the text lacks colours or formulas that are still being made."""
         self._box = QRect()
         self._marks: object = None
 

@@ -85,6 +85,10 @@ class Transcript(RowList):
             part = row.part
         return "".join(pieces).strip("\n")
 
+    def code(self, block: str) -> str:
+        rows = (row for row in self.rows if isinstance(row, TextRow) and row.block == block)
+        return "".join(map(code_of, rows))
+
     def select_all(self) -> None:
         if self.rows:
             self._anchor, self._head = TextPosition(0, 0), TextPosition(len(self.rows) - 1, _END)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from urllib.parse import quote
 
 from tillerman.errors import ConfigError
@@ -14,14 +15,18 @@ from tillerman.host.models import model_title
 from tillerman.messages import Message, Part
 from tillerman.records import RunRecord
 from tillerman.runs.tree import UNKNOWN_PRICE
-from tillerman.state import UNCONFINED_RUN
+from tillerman.state import NOTES, UNCONFINED_RUN
 from tillerman.store.changes import TurnChanges
 from tillerman.tools.titles import BUILT_IN
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.file_kinds import can_be_opened
 from tillerman_desktop.transcript.message_rows import MessageRows, copy_button, pin_button
-from tillerman_desktop.transcript.rows import ButtonRow, Row, RowButton, Tone, text_rows
+from tillerman_desktop.transcript.rows import ButtonRow, FileRow, Row, RowButton, Tone, text_rows
 from tillerman_desktop.ui.words import dollars, dotted, files_count, one_line, tr
+
+PLAN_LINES = 10
+MOST_CARDS = 6
 
 
 class TurnFooter:
@@ -52,6 +57,8 @@ class TurnFooter:
                 text = tr("This message was refused, so it is not sent with later ones.")
                 rows.append(ButtonRow(key=f"{key}/refused", text=text))
             rows += self._reply_buttons(messages, run)
+        elif messages:
+            rows += self._plan(messages)
         if is_last:
             for text in self._chat.notices:
                 if text.startswith(GAPS) and self._chat.mode == "auto":
@@ -71,6 +78,19 @@ class TurnFooter:
         close = RowButton(tr("Dismiss"), actions.Dismiss(row.key), "close")
         return replace(row, buttons=(*row.buttons, close))
 
+    def _plan(self, messages: Sequence[Message]) -> list[Row]:
+        """The notes that the running turn has written, open until the user closes them."""
+        states = (each.state.values for each in reversed(messages) if each.state)
+        if not (notes := next((str(each[NOTES]) for each in states if NOTES in each), "")):
+            return []
+        fold = self._messages.fold(f"{messages[0].id}/plan", messages[-1].id, 0, "pin", tr("Plan"))
+        lines = notes.splitlines()
+        shown = "\n".join(lines[:PLAN_LINES]) + "\n\n…" * (len(lines) > PLAN_LINES)
+        text = text_rows(
+            fold.key, fold.message, 1, "quiet", [] if fold.is_open else split(shown[:2000])
+        )
+        return [replace(fold, is_open=not fold.is_open), *text]
+
     def _files(self, messages: Sequence[Message], run: str) -> list[Row]:
         changes = self._history.changed_files.get(run, TurnChanges())
         is_changing = bool(self._chat.access.jobs.running([run]))
@@ -83,7 +103,11 @@ class TurnFooter:
             for each in messages
         )
         show = [RowButton(tr("Show"), actions.ShowFiles(run))] * bool(changes.files)
-        return files_rows(run, changes, show, reaches_out, is_changing)
+        made = [path for path in changes.made if changes.files.get(path) is False]
+        made.sort(key=lambda path: not can_be_opened(path))
+        card = partial(FileRow, message=messages[-1].id, folder=changes.folder, version=run)
+        cards = [card(key=f"{run}/card/{path}", path=path) for path in made[:MOST_CARDS]]
+        return [*cards, *files_rows(run, changes, show, reaches_out, is_changing)]
 
     def _sources(self, key: str, messages: Sequence[Message]) -> list[Row]:
         addresses, pages = dict[str, str](), dict[str, None]()
@@ -112,7 +136,12 @@ class TurnFooter:
             again, title = actions.Resume(first.id), tr("Regenerate with another model")
             other = RowButton(title, actions.Choose("model", again), "down")
             regenerate = [RowButton(tr("Regenerate"), again, "retry"), other] * first.opens_turn
-            buttons += [copy_button(reply.id), *regenerate, pin_button(reply)]
+            buttons += [
+                copy_button(reply.id),
+                RowButton(tr("Save as…"), actions.SaveReply(reply.id), "latest"),
+                *regenerate,
+                pin_button(reply),
+            ]
         cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
         text = dotted(_model_name(reply.model) if reply else "", cost)
         key, last = f"{first.id}/foot", messages[-1].id

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from tillerman.errors import ConfigError, TillermanError
@@ -147,6 +148,16 @@ async def show_text(parent: QWidget, tasks: Tasks, title: str, text: str) -> Non
     sheet = Sheet(parent, tasks, title, 760)
     sheet.form.items.append(area := text_area(title, text, 22, mono=True))
     area.setReadOnly(True)
+    await sheet.ask()
+
+
+async def show_image(parent: QWidget, tasks: Tasks, image: QImage) -> None:
+    sheet, ratio = Sheet(parent, tasks, tr("Picture"), 1000), parent.devicePixelRatioF()
+    width = round((min(theme.scaled(1000), parent.window().width() - 24) - 70) * ratio)
+    smooth = Qt.TransformationMode.SmoothTransformation
+    (fitted := QPixmap.fromImage(image.scaledToWidth(width, smooth))).setDevicePixelRatio(ratio)
+    sheet.form.items.append(shown := Label())
+    shown.setPixmap(fitted)
     await sheet.ask()
 
 

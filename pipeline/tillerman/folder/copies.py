@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 
+from tillerman.files import write_atomically
 from tillerman.processes import system
 
 SMALLEST_PIECE = 1 << 16
@@ -81,7 +82,7 @@ class Copies:
         for path in sorted(unwanted, key=lambda path: not path.endswith(_LIST)):
             os.unlink(path)
             del files[path]
-        (self.folder / _TALLY).write_text(f"{sum(files.values())}\n")
+        write_atomically(self.folder / _TALLY, b"%d\n" % sum(files.values()))
         shutil.rmtree(self.folder / "incoming", ignore_errors=True)
 
     def path_of(self, digest: str) -> str:

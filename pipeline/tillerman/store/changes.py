@@ -20,6 +20,9 @@ class TurnChanges:
 
     files: dict[str, bool] = field(default_factory=dict)
     """Whether each path is undone. A folder is there only if nothing in it is."""
+    folder: str = ""
+    made: dict[str, None] = field(default_factory=dict)
+    """The files that it has written."""
     deleted: set[str] = field(default_factory=set)
     gaps: dict[str, str] = field(default_factory=dict)
     unsure: list[str] = field(default_factory=list)
@@ -67,7 +70,7 @@ def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[s
     """The changes of these runs, or with None of those that were ever undone."""
     columns = [
         fn.json_extract(Row.data, f"$.{n}")
-        for n in ("gap", "unsure", "new.kind", "expired", "moved_from")
+        for n in ("gap", "unsure", "new.kind", "expired", "moved_from", "workspace")
     ]
     if runs is None:
         touched = Row.select(Row.run).where(
@@ -77,7 +80,7 @@ def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[s
     query = Row.select(Row.run, Row.path, Row.undone, *columns)
     query = query.where(Row.session == session, Row.run.in_(runs)).order_by(Row.pk)
     found: dict[str, TurnChanges] = {}
-    for run, path, undone, gap, unsure, kind, expired, moved in query.tuples().execute(db):
+    for run, path, undone, gap, unsure, kind, expired, moved, folder in query.tuples().execute(db):
         turn, later = found.get(run) or found.setdefault(run, TurnChanges()), runs_later(path)
         if git := git_folder_of(inner := path):
             later, path = path * is_git_setting(path), git
@@ -86,11 +89,14 @@ def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[s
             continue
         turn.files[path] = undone and turn.files.get(path, True)
         (turn.deleted.discard if kind or moved else turn.deleted.add)(inner)
+        turn.made.pop(moved or inner, None)
+        if kind == "file" and not moved and isinstance(folder, str):
+            turn.folder, turn.made[inner] = folder, None
         turn.unsure += [path] * bool(unsure and not undone)
         turn.run_later |= {later: None} if later and kind in ("file", "link") and not undone else {}
         turn.is_expired &= bool(expired)
     for turn in found.values():
-        for folder in {path.rpartition("/")[0] for path in turn.files}:
-            turn.files.pop(folder, None)
+        for parent in {path.rpartition("/")[0] for path in turn.files}:
+            turn.files.pop(parent, None)
         turn.deleted &= turn.files.keys()
     return found

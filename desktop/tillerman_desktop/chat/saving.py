@@ -1,0 +1,76 @@
+"""Saving a reply as a document, and copying or saving its tables."""
+
+import csv
+import io
+from collections.abc import Callable
+from functools import partial
+from html import escape
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import QApplication, QWidget
+
+from tillerman import authoring, markdown
+from tillerman.cancellation import CancellationToken
+from tillerman.host.chats.session import ChatSession
+from tillerman.threads import in_thread
+from tillerman.tools.document_plans import picture
+from tillerman.tools.workspace import Workspace
+from tillerman_desktop.dialogs.import_export import ImportExport
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui.widgets import Slot, show_menu
+from tillerman_desktop.ui.words import one_line, tr
+
+MOST_TABLES = 10
+
+
+async def offer_to_save(parent: QWidget, services: Services, chat: ChatSession, text: str) -> None:
+    folder, title = chat.plan().workspace, chat.stored.title
+
+    def read(source: str) -> bytes | None:
+        limits = [each.resolve() for each in services.host.undo.trackers.off_limits]
+        return picture(Workspace(Path(folder).resolve(), limits), "", source) if folder else None
+
+    def saving(suffix: str, make: Callable[[CancellationToken], bytes]) -> Slot:
+        async def made() -> bytes:
+            token = CancellationToken()
+            try:
+                return await in_thread(make, token)
+            finally:
+                token.cancel()
+
+        return services.tasks.slot(ImportExport(parent, services).save, title, suffix, made)
+
+    entries: list[tuple[str, Slot | None]] = [
+        (
+            tr("Save as a Word document…"),
+            saving("docx", partial(authoring.document, "docx", text, read)),
+        ),
+        (tr("Save as a PDF…"), saving("pdf", partial(authoring.document, "pdf", text, read))),
+    ]
+    for rows in (await in_thread(markdown.tables, text))[:MOST_TABLES]:
+        entries.append((tr("The table “{}”").format(one_line(", ".join(rows[0]), 40)), None))
+        entries.append((tr("Copy for a spreadsheet"), partial(_copy_table, services, rows)))
+        entries.append(
+            (tr("Save as a workbook…"), saving("xlsx", partial(authoring.workbook, rows)))
+        )
+    at = parent.mapFromGlobal(QCursor.pos())
+    show_menu(parent, entries, at if parent.rect().contains(at) else parent.rect().center())
+
+
+def _copy_table(services: Services, rows: list[list[str]]) -> None:
+    """Copy as HTML and with tabs. What would be taken for a formula gets an apostrophe."""
+    safe = [[f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows]
+    csv.writer(tabbed := io.StringIO(), "excel-tab", lineterminator="\n").writerows(safe)
+    lines = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in safe)
+    (data := QMimeData()).setText(tabbed.getvalue())
+    data.setHtml(f'<meta charset="utf-8"><table><tr>{"</tr><tr>".join(lines)}</tr></table>')
+    QApplication.clipboard().setMimeData(data)
+    services.toasts.say(tr("Copied."), seconds=1.5)
+
+
+def _is_formula(cell: str) -> bool:
+    return cell.startswith(("=", "@")) or (
+        cell.startswith(("+", "-")) and any(map(str.isalpha, cell))
+    )

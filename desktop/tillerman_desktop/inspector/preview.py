@@ -1,0 +1,145 @@
+"""A file of the chat's folder, shown without running or loading anything that it holds."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from tillerman import authoring, documents
+from tillerman.cancellation import CancellationToken
+from tillerman.decoding import plain_text
+from tillerman.errors import TillermanError
+from tillerman.host.chats.session import ChatSession
+from tillerman.markdown import MOST_COLUMNS
+from tillerman.messages import Document
+from tillerman.readers.kinds import kind_of
+from tillerman.threads import in_thread
+from tillerman.tools.workspace import Workspace
+from tillerman_desktop.chat.opening import open_page, use_file
+from tillerman_desktop.plain_text import escape_controls
+from tillerman_desktop.services import Services
+from tillerman_desktop.text.fragments import split
+from tillerman_desktop.text.pictures import Recipe
+from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.file_kinds import picture_kind, suffix_of
+from tillerman_desktop.transcript.rows import ButtonRow, FileRow, PictureRow, Row, text_rows
+from tillerman_desktop.transcript.transcript import Transcript
+from tillerman_desktop.ui.sheets import show_image, show_text
+from tillerman_desktop.ui.widgets import copy
+from tillerman_desktop.ui.words import tr
+
+MOST_CHARACTERS = 300_000
+MOST_PAGES = 200
+
+
+class PreviewTab(Transcript):
+    def __init__(self, services: Services) -> None:
+        super().__init__(services.typesetter)
+        self.file: tuple[str, str] | None = None
+        """The folder, and the path in it."""
+        self._services = services
+        self._shown: object = None
+        self.setAccessibleName(tr("Preview"))
+        self.acted.connect(self._act)
+        services.theme.changed.connect(self.redraw)
+
+    async def refresh(self, chat: ChatSession) -> None:
+        if self.file is None:
+            return
+        (folder, path), token = self.file, CancellationToken()
+        version = await in_thread(_version, Path(folder, path))
+        if (folder, path, version) == self._shown:
+            return
+        head = FileRow(key="file", folder=folder, path=path, has_preview=False)
+        self._shown = None
+        self._show([head, ButtonRow(key="wait", gap=8, text=tr("Reading…"))])
+        try:
+            if version is None:
+                rows: list[Row] = [ButtonRow(key="gone", gap=8, text=tr("It is no longer there."))]
+            elif kind := picture_kind(path):
+                rows = await self._pages(Recipe(kind, "", folder, path, version))
+            else:
+                rows = await in_thread(_text, Workspace(Path(folder)), path, token)
+        except TillermanError as error:
+            rows = [ButtonRow(key="why", gap=8, text=str(error))]
+        finally:
+            token.cancel()
+        self._show([head, *rows])
+        self._shown = folder, path, version
+
+    async def _pages(self, first: Recipe) -> list[Row]:
+        count = (await self._services.typesetter.pictures.draw(first)).pages
+        pages = (replace(first, page=number) for number in range(min(count, MOST_PAGES)))
+        rows: list[Row] = [
+            PictureRow(key=f"page {each.page}", gap=8, recipe=each) for each in pages
+        ]
+        return rows + [_more()] * (count > MOST_PAGES)
+
+    def _show(self, rows: list[Row]) -> None:
+        self.splice(0, len(self.rows), rows)
+        self.go_to(0)
+        self.following = False
+
+    def _act(self, action: actions.Action) -> None:
+        services = self._services
+        match action:
+            case actions.UseFile():
+                services.tasks.spawn(use_file(services, action))
+            case actions.Enlarge(image):
+                services.tasks.spawn(show_image(self, services.tasks, image))
+            case actions.CopyCode(block):
+                copy(self.code(block))
+            case actions.OpenPage(block):
+                services.tasks.spawn(open_page(services, self.code(block)))
+            case actions.ShowSource(text):
+                services.tasks.spawn(show_text(self, services.tasks, tr("Source"), text))
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    try:
+        return (found := path.stat()).st_mtime_ns, found.st_size
+    except OSError:
+        return None
+
+
+def _text(workspace: Workspace, path: str, token: CancellationToken) -> list[Row]:
+    """A table, a document's text or code, as rows. Blocks."""
+    data, suffix = (
+        workspace.read(workspace.resolve(path), documents.MAX_FILE_BYTES),
+        suffix_of(path),
+    )
+    is_source = kind_of(data[:8192], path) in ("text", "html")
+    read = (
+        Document(path, plain_text(data, path))
+        if is_source
+        else documents.parse(data, path, token, as_text=True)
+    )
+    assert isinstance(read, Document)
+    text = escape_controls(read.text[:MOST_CHARACTERS])
+    if suffix in ("csv", "tsv"):
+        fragments = split(_table(authoring.rows_of(text)))
+    elif is_source and suffix not in ("md", "markdown"):
+        fragments = split(text, "plain" if suffix == "txt" else "code", suffix)
+    else:
+        fragments = split(text)
+    return text_rows("text", "", 0, "reply", fragments) + [_more()] * (
+        len(read.text) > MOST_CHARACTERS
+    )
+
+
+def _table(rows: list[list[str]]) -> str:
+    """Cells as a Markdown table, in which none of their text is markup."""
+    width = min(max(map(len, rows), default=0), MOST_COLUMNS)
+
+    def line(cells: list[str]) -> str:
+        texts = (
+            re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", c[:200]).replace("\n", "<br>") for c in cells
+        )
+        return "|{}|".format("|".join([*texts, *[" "] * width][:width]))
+
+    return "\n".join([*map(line, rows[:1]), "|" + "-|" * width, *map(line, rows[1:])]) * bool(width)
+
+
+def _more() -> Row:
+    return ButtonRow(
+        key="more", gap=8, text=tr("This is only the start. Open the file for the rest.")
+    )

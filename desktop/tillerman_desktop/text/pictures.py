@@ -1,0 +1,99 @@
+"""Diagrams, thumbnails and pages, drawn by a child process. `ready` signals each result."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QFontInfo, QImage
+
+from tillerman.cancellation import CancellationToken
+from tillerman.documents import MAX_FILE_BYTES
+from tillerman.errors import TillermanError
+from tillerman.processes import worker
+from tillerman.threads import in_thread
+from tillerman.tools.workspace import Workspace
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.tasks import Tasks
+
+KEPT_BYTES = 80_000_000
+SECONDS = 20
+MOST_WAITING = 12
+"""Earlier wishes are dropped. A row that is still in sight makes its own again."""
+PictureKind = Literal["mermaid", "svg", "image", "pdf"]
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """What to draw: `source`, or else the file `path` in `folder` as it was at `version`."""
+
+    kind: PictureKind
+    source: str = ""
+    folder: str = ""
+    path: str = ""
+    version: object = None
+    page: int = 0
+    width: int = 1500
+    is_dark: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    image: QImage
+    width: int = 0
+    """The width at which it is meant to be seen."""
+    pages: int = 1
+    error: str = ""
+
+
+class Pictures(QObject):
+    ready = Signal()
+
+    def __init__(self, tasks: Tasks) -> None:
+        super().__init__()
+        self._tasks, self._one_at_a_time = tasks, asyncio.Lock()
+        self._made: dict[Recipe, Picture] = {}
+        self._wanted: list[Recipe] = []
+
+    def get(self, recipe: Recipe) -> Picture | None:
+        """None while it is being drawn."""
+        if recipe not in self._made and recipe not in self._wanted:
+            self._wanted = [*self._wanted[1 - MOST_WAITING :], recipe]
+            self._tasks.spawn(self._draw_the_latest())
+        return self._made.get(recipe)
+
+    async def draw(self, recipe: Recipe) -> Picture:
+        if recipe not in self._made:
+            token, font = CancellationToken(), QFontInfo(theme.font()).family()
+            try:
+                self._made[recipe] = await in_thread(_draw, recipe, font, token)
+            finally:
+                token.cancel()
+            while sum(each.image.sizeInBytes() + 1000 for each in self._made.values()) > KEPT_BYTES:
+                del self._made[next(iter(self._made))]
+        return self._made[recipe]
+
+    async def _draw_the_latest(self) -> None:
+        """The latest first, since after a long scroll the earlier ones are out of sight."""
+        async with self._one_at_a_time:
+            if self._wanted:
+                await self.draw(recipe := self._wanted[-1])
+                self._wanted = [each for each in self._wanted if each != recipe]
+                self.ready.emit()
+
+
+def _draw(recipe: Recipe, font: str, token: CancellationToken) -> Picture:
+    request = {name: getattr(recipe, name) for name in ("kind", "page", "width", "is_dark")}
+    request["font"] = font
+    try:
+        data = recipe.source.encode(errors="replace")
+        if recipe.path:
+            workspace = Workspace(Path(recipe.folder))
+            data = workspace.read(workspace.resolve(recipe.path), MAX_FILE_BYTES)
+        answer, drawn = worker.ask("tillerman.readers.drawing", request, data, token, SECONDS)
+    except TillermanError as error:
+        return Picture(
+            QImage(), error=f"It {error}." if isinstance(error, worker.WorkerError) else str(error)
+        )
+    return Picture(QImage.fromData(drawn), answer["width"], answer["pages"])

@@ -1,0 +1,119 @@
+"""The widgets of diagrams, pages and the cards of files."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from tillerman_desktop.plain_text import escape_controls
+from tillerman_desktop.text.pictures import Picture, Recipe
+from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.file_kinds import can_be_opened, picture_kind, suffix_of
+from tillerman_desktop.transcript.row_view import RowView, ViewContext
+from tillerman_desktop.transcript.rows import FileRow, PictureRow
+from tillerman_desktop.ui import layouts, theme
+from tillerman_desktop.ui.sheets import text_area
+from tillerman_desktop.ui.widgets import Button, Elided, Label, fill, smooth_painter
+from tillerman_desktop.ui.words import as_tip, dotted, tr
+
+THUMBNAIL = 44
+MARGIN = 10
+
+
+class PictureView(RowView[PictureRow]):
+    """The picture or, where its source is wrong, why and that source."""
+
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
+        super().__init__(parent, shared)
+        self.picture: Picture | None = None
+        self._box = QRectF()
+        self._status = Label("", "muted", wrap=True)
+        self._source = text_area(tr("Source"), "", 8, mono=True)
+        self._source.setReadOnly(True)
+        self._button = Button(
+            tr("Source"), lambda: shared.act(actions.ShowSource(self.row.recipe.source)), "quiet"
+        )
+        foot = layouts.row(self._status, self._button)
+        foot.setStretch(0, 1)
+        self.setLayout(layouts.column(None, foot, self._source, spacing=2))
+
+    def show_row(self, row: PictureRow) -> None:
+        is_dark = row.recipe.kind == "mermaid" and theme.colour("text").lightness() > 128
+        self.picture = made = self.shared.typesetter.pictures.get(
+            replace(row.recipe, is_dark=is_dark)
+        )
+        self.is_provisional, has_failed = made is None, bool(made and made.error)
+        problem = tr("This cannot be drawn: {}").format(escape_controls(made.error)) if made else ""
+        self._status.setText(problem if has_failed else "" if made else tr("Drawing…"))
+        self.setToolTip(as_tip(tr("Click to enlarge") * bool(made and not has_failed)))
+        self._source.setPlainText(escape_controls(row.recipe.source) * has_failed)
+        self._source.setVisible(has_failed and bool(row.recipe.source))
+        self._button.setVisible(bool(row.recipe.source) and not has_failed)
+        self.setAccessibleName(tr("Picture: {}").format(row.recipe.path or row.recipe.source[:300]))
+
+    def fit(self, row: PictureRow, width: int) -> int:
+        below, made = super().fit(row, width), self.picture
+        if made is None or made.error:
+            self._box = QRectF()
+            return below + theme.scaled(200) * (made is None)
+        shown = max(min(theme.scaled(made.width), width - 2 * MARGIN), 1)
+        height = shown * made.image.height() / max(made.image.width(), 1)
+        self._box = QRectF((width - shown) / 2, MARGIN, shown, height)
+        return round(height) + 2 * MARGIN + below * bool(row.recipe.source)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.picture and self._box.contains(event.position()):
+            self.shared.act(actions.Enlarge(self.picture.image))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.picture and not self._box.isEmpty():
+            with smooth_painter(self) as painter:
+                fill(painter, QRectF(0, 0, self.width(), self._box.bottom() + MARGIN), "sunken", 10)
+                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+                painter.drawImage(self._box, self.picture.image)
+
+
+class FileView(RowView[FileRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
+        super().__init__(parent, shared)
+        self._picture = Button("", partial(self._use, "preview"), icon="file")
+        self._name, self._about = Elided("", "strong"), Elided("", "muted")
+        self._open = Button(tr("Open"), partial(self._use, "open"), "quiet")
+        self._locate = Button(tr("Show in folder"), partial(self._use, "show in folder"), "quiet")
+        names = layouts.column(None, self._name, self._about, None, spacing=0)
+        line = layouts.row(self._picture, names, self._open, self._locate, margins=6, spacing=6)
+        line.setStretch(1, 1)
+        self.setLayout(layouts.column(layouts.frame(line, "card")))
+        for label in (self._name, self._about):
+            label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def show_row(self, row: FileRow) -> None:
+        parent, _, name = escape_controls(row.path).rpartition("/")
+        self._name.setText(name)
+        self._about.setText(dotted(suffix_of(row.path).upper()[:12] or tr("File"), parent))
+        self._picture.set_text(tr("Preview {}").format(name))
+        self._picture.setVisible(row.has_preview)
+        self._open.named(name).setVisible(can_be_opened(row.path))
+        self._locate.named(name)
+        self.setCursor(
+            Qt.CursorShape.PointingHandCursor if row.has_preview else Qt.CursorShape.ArrowCursor
+        )
+        side, self.is_provisional = theme.scaled(THUMBNAIL), False
+        self._picture.setFixedSize(side + 6, side + 6)
+        self._picture.set_icon("file")
+        if row.has_preview and (kind := picture_kind(row.path)):
+            recipe = Recipe(kind, "", row.folder, row.path, row.version, width=4 * THUMBNAIL)
+            self.is_provisional = (made := self.shared.typesetter.pictures.get(recipe)) is None
+            if made and not made.error:
+                self._picture.set_icon("")
+                self._picture.setIcon(QPixmap.fromImage(made.image))
+                self._picture.setIconSize(QSize(side, side))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self.row.has_preview and event.button() == Qt.MouseButton.LeftButton:
+            self._use("preview")
+
+    def _use(self, how: actions.FileUse) -> None:
+        self.shared.act(actions.UseFile(how, self.row.folder, self.row.path))

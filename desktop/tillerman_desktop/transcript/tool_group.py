@@ -1,0 +1,87 @@
+"""Folding a stretch of tool calls into one line in plain words."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+from tillerman_desktop.transcript.rows import AttachmentRow, CollapsibleRow, FormRow, Row
+from tillerman_desktop.ui.words import duration, tr
+
+FEWEST_CALLS = 3
+Step = list[Row]
+"""The line of a call or a thought, with the rows below it."""
+
+
+def grouped(rows: Sequence[Row], depth: int, unfolded: Collection[str]) -> list[Row]:
+    """The rows, with each stretch of calls at that depth behind a line that sums it up."""
+    made: list[Row] = []
+    steps: list[Step] = []
+    for row in rows:
+        if (
+            row.depth == depth
+            and isinstance(row, CollapsibleRow)
+            and (row.tool or row.icon == "thought")
+        ):
+            steps.append([row])
+        elif steps and (row.depth > depth or isinstance(row, FormRow)):
+            steps[-1].append(row)
+        else:
+            made += [*_folded(steps, unfolded), row]
+            steps = []
+    return [*made, *_folded(steps, unfolded)]
+
+
+def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
+    calls = [line for line, *_ in steps if isinstance(line, CollapsibleRow) and line.tool]
+    done = [each for each in calls if each.icon == "check"]
+    if len(calls) < FEWEST_CALLS or not done:
+        yield from (row for step in steps for row in step)
+        return
+    key, seconds = f"{calls[0].key}/group", sum(each.seconds for each in calls)
+    is_open, aside = key in unfolded, duration(seconds) if seconds >= 1 else ""
+    head = CollapsibleRow(
+        key=key, message=calls[0].message, depth=calls[0].depth, icon="tools", title=_summary(done)
+    )
+    yield replace(head, aside=aside, is_open=is_open)
+    for step in steps:
+        if is_open or _stays_in_sight(step, step is steps[-1]):
+            yield from step
+
+
+def _stays_in_sight(step: Step, is_last: bool) -> bool:
+    """Whether it is under way, has not succeeded, was opened, or has something to show."""
+    line, *below = step
+    assert isinstance(line, CollapsibleRow)
+    if not line.tool:
+        return is_last or line.is_open
+    return line.icon != "check" or line.is_open or any(isinstance(r, AttachmentRow) for r in below)
+
+
+def _summary(calls: Sequence[CollapsibleRow]) -> str:
+    phrases = {
+        "read_file": (tr("read a file"), tr("read {} files")),
+        "list_files": (tr("listed a folder"), tr("listed {} folders")),
+        "search_files": (tr("searched the files"), tr("searched the files {} times")),
+        "write_file": (tr("wrote a file"), tr("wrote {} files")),
+        "edit_file": (tr("made an edit"), tr("made {} edits")),
+        "move_files": (tr("moved files"), tr("moved files {} times")),
+        "delete_file": (tr("made a deletion"), tr("made {} deletions")),
+        "shell": (tr("ran a command"), tr("ran {} commands")),
+        "python": (tr("ran a script"), tr("ran {} scripts")),
+        "fetch_url": (tr("read a web page"), tr("read {} web pages")),
+        "web_search": (tr("searched the web"), tr("searched the web {} times")),
+        "calculator": (tr("did a sum"), tr("did {} sums")),
+        "notes": (tr("used its notes"), tr("used its notes {} times")),
+    }
+    tools = ("edit_file" if each.tool == "append_file" else each.tool for each in calls)
+    counts = Counter(
+        phrases.get(tool)
+        or (tr("used “{}”").format(title), tr("used “{}” {{}} times").format(title))
+        for tool, title in zip(tools, (each.title for each in calls), strict=True)
+    )
+    common = counts.most_common(3)
+    parts = [many.replace("{}", str(count)) if count > 1 else one for (one, many), count in common]
+    if rest := len(calls) - sum(count for _, count in common):
+        parts.append(tr("and {} more").format(rest))
+    text = ", ".join(parts)
+    return text[:1].upper() + text[1:]
