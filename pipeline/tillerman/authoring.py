@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -32,7 +33,7 @@ def picture_sources(markdown: str) -> list[str]:
 def document(
     kind: DocumentKind, markdown: str, read: ReadPicture, token: CancellationToken | None = None
 ) -> bytes:
-    pictures = {}
+    pictures, markdown = {}, unfenced(markdown)
     for source in picture_sources(markdown):
         if (data := read(source)) is not None:
             if not isinstance(image := documents.parse(data, source, token, ocr=False), Image):
@@ -47,7 +48,9 @@ def workbook(rows: Sequence[Sequence[str]], token: CancellationToken | None = No
 
 def rows_of(text: str) -> list[list[str]]:
     """The cells of CSV, with commas, semicolons or tabs, or of a Markdown table."""
-    text = text.removeprefix("\ufeff").strip("\r\n")
+    text, delimiters = unfenced(text.removeprefix("\ufeff")).strip("\r\n"), "\t;,"
+    if declared := re.match(r"sep=(.)[\r\n]+", text):  # Excel's own way to name it.
+        text, delimiters = text[declared.end() :], declared[1]
     if text.startswith("|"):
         from tillerman.markdown import tables
 
@@ -64,9 +67,15 @@ def rows_of(text: str) -> list[list[str]]:
         return max(((sizes.count(size), size) for size in set(sizes)), default=(0, 0))
 
     try:
-        return rows(text, max("\t;,", key=fit))
+        return rows(text, max(delimiters, key=fit))
     except csv.Error as error:
         raise ConfigError(f"This cannot be read as CSV: {error}.") from error
+
+
+def unfenced(text: str) -> str:
+    """Without the code fence that models like to put around a whole table or document."""
+    found = re.fullmatch(r"(`{3,})(?:csv|tsv|markdown|md)\s*\n(.*)\n\1", text.strip(), re.DOTALL)
+    return found[2] if found and f"\n{found[1]}" not in found[2] else text
 
 
 def _make(request: worker.Fields, text: str, token: CancellationToken | None) -> bytes:

@@ -297,3 +297,16 @@ def test_a_diagram_has_its_labels():
         return worker.ask("tillerman.readers.drawing", request, source, None, 60)[1]
 
     assert drawn("on") != drawn("no")
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n", "  \n"])
+def test_mail_is_read_whatever_its_line_ends(end):
+    lines = [
+        "MIME-Version: 1.0",
+        "Content-Transfer-Encoding: quoted-printable",
+        "",
+        "Gr=C3=BC=",
+        "n",
+    ]
+    data = "\n".join(lines[:3]).replace("\n", end.strip(" ")) + end.strip(" ") + end.join(lines[3:])
+    assert documents.parse(data.encode(), "a").text == "[Text]\nGrün"

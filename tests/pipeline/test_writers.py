@@ -101,6 +101,7 @@ async def test_pictures_come_only_from_the_folder(worker, workspace, source):
             "a\tb\n00417\t2026-05-14\t4111111111111111111",
             ["00417", datetime(2026, 5, 14), "4" + "1" * 18],
         ),
+        ("```csv\nsep=|\na|b\n1,5|x;y\n```\n", [1.5, "x;y"]),
         ("| a | b |\n|---|---|\n| **$5** | +44 20 |", [5, "+44 20"]),
         (
             "a,b\n{=A1},http://x.example,2026-02-30,1e5",

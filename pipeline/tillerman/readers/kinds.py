@@ -25,7 +25,7 @@ def kind_of(start: bytes, name: str) -> Kind:
         return "old office"
     if text.startswith(b"{\\rtf"):
         return "rtf"
-    headers = _HEADERS.match(text[:START_BYTES])
+    headers = _HEADERS.match(re.sub(rb"\r\n?", b"\n", text[:START_BYTES]))
     if headers and (suffix in ("eml", "mht", "mhtml", "mbox") or _MAIL_HEADER.search(headers[0])):
         return "mail"
     # Many programs export a table as HTML under the name of a workbook or a letter.

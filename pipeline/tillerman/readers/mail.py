@@ -18,6 +18,8 @@ ReadPart = Callable[[bytes, str, str], Reading]
 
 def read_mail(data: bytes, read_part: ReadPart) -> Reading:
     data, reading = data.removeprefix(b"\xef\xbb\xbf").lstrip(), Reading()
+    # Transport may change line ends, and pad lines, which would hide a soft break.
+    data = re.sub(rb"(?<==)[ \t]+(?=\n)", b"", re.sub(rb"\r\n?", b"\n", data))
     for each in filter(None, _MAILBOX_LINE.split(data)) if data.startswith(b"From ") else [data]:
         one = _read(email.message_from_bytes(each, policy=email.policy.default), read_part)
         reading = Reading(f"{reading.text}\n\n{one.text}".lstrip(), reading.left_out + one.left_out)

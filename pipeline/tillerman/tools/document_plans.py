@@ -38,7 +38,11 @@ def source_of(path: str) -> str:
 
 
 def check_pictures(workspace: Workspace, path: str, content: str) -> None:
-    for source in authoring.picture_sources(content) if source_of(path) == "Markdown" else ():
+    for source in (
+        authoring.picture_sources(authoring.unfenced(content))
+        if source_of(path) == "Markdown"
+        else ()
+    ):
         if picture(workspace, path, source) is None:
             raise ToolError(f"The picture {unquote(source)} is not a file in the workspace.")
 

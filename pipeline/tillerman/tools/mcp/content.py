@@ -6,41 +6,43 @@ from typing import Any
 from urllib.parse import unquote
 
 from tillerman import documents
+from tillerman.cancellation import CancellationToken
 from tillerman.codec import well_formed
 from tillerman.errors import ConfigError
 from tillerman.messages import Document, Image, Text
 
 Content = Text | Document | Image
+Token = CancellationToken | None
 
 
-def from_blocks(blocks: Iterable[Any]) -> list[Content]:
+def from_blocks(blocks: Iterable[Any], token: Token = None) -> list[Content]:
     """Convert content blocks. Images are scaled and files read, so call this on a thread."""
     parts: list[Content] = []
     for block in blocks:
         try:
-            parts.append(_from_block(block))
+            parts.append(_from_block(block, token))
         except ConfigError as error:
             parts.append(Text(f"(Left out: {error})"))
     return parts
 
 
-def from_resource(contents: Any, title: str = "") -> Document | Image:
+def from_resource(contents: Any, title: str = "", token: Token = None) -> Document | Image:
     """Convert a resource's contents, or raise `ConfigError`. Call this on a thread."""
     uri = str(contents.uri)
     name = title or unquote(uri.rstrip("/").rpartition("/")[2]) or uri
     if (text := getattr(contents, "text", None)) is not None:
         return Document(name, well_formed(text))
-    return _parsed(contents.blob, name)
+    return _parsed(contents.blob, name, token)
 
 
-def _from_block(block: Any) -> Content:
+def _from_block(block: Any, token: Token) -> Content:
     match block.type:
         case "text":
             return Text(well_formed(block.text))
         case "image":
-            return _parsed(block.data, "An image")
+            return _parsed(block.data, "An image", token)
         case "resource":
-            return from_resource(block.resource, str(block.resource.uri))
+            return from_resource(block.resource, str(block.resource.uri), token)
         case "resource_link":
             about = ", ".join(
                 filter(None, (block.title or block.name, block.mime_type, block.description))
@@ -49,9 +51,9 @@ def _from_block(block: Any) -> Content:
     raise ConfigError(f"{block.type} cannot be shown here.")
 
 
-def _parsed(encoded: str, name: str) -> Document | Image:
+def _parsed(encoded: str, name: str, token: Token) -> Document | Image:
     try:
         data = base64.b64decode(encoded)
     except ValueError as error:
         raise ConfigError(f"{name} is damaged.") from error
-    return documents.parse(data, name)
+    return documents.parse(data, name, token)

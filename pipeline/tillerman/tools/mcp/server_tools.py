@@ -85,7 +85,7 @@ class ServerTools:
     def _handler(self, name: str) -> Callable[..., Awaitable[ToolOutput]]:
         async def call(context: ToolContext, /, **arguments: Any) -> ToolOutput:
             result = await self._request(partial(self._call, name, arguments, context), context)
-            parts = await in_thread(content.from_blocks, result.content)
+            parts = await in_thread(content.from_blocks, result.content, context.token)
             if result.structured_content is not None and all(isinstance(p, Image) for p in parts):
                 parts.append(Text(json.dumps(result.structured_content, ensure_ascii=False)))
             if any(block.type == "resource_link" for block in result.content):
@@ -129,7 +129,9 @@ class ServerTools:
             return self._output([Text(await self._request(_resource_list, context))])
         result = await self._request(lambda client: client.read_resource(uri), context)
         return self._output(
-            await in_thread(lambda: list(map(content.from_resource, result.contents)))
+            await in_thread(
+                lambda: [content.from_resource(c, "", context.token) for c in result.contents]
+            )
         )
 
     def _output(self, parts: Sequence[content.Content]) -> ToolOutput:
