@@ -50,9 +50,9 @@ async def warm_up(ui):
     await ui.wiring.show()
 
 
-async def reading(ui, session):
+async def opening(ui, session):
     await warm_up(ui)
-    openings, steps = [], []
+    openings = []
     for _ in range(9):
         await ui.wiring.show()
         await asyncio.sleep(0.05)
@@ -60,7 +60,13 @@ async def reading(ui, session):
         await ui.wiring.show(session)
         ui.window.repaint()
         openings.append(time.perf_counter() - began)
-    transcript = ui.transcript
+    return statistics.median(openings)
+
+
+async def reading(ui, session):
+    await warm_up(ui)
+    await ui.wiring.show(session)
+    transcript, steps = ui.transcript, []
     for distance in (-96, -650):  # Some turns of the wheel, then page by page to the start.
         while (transcript.top or transcript.offset or ui.chat.history.has_earlier) and (
             distance < -96 or len(steps) < 50
@@ -77,7 +83,6 @@ async def reading(ui, session):
         ui.window.repaint()
         steps.append(time.perf_counter() - began)
     return {
-        "open": statistics.median(openings),
         "scroll": statistics.mean(steps),
         "memory": psutil.Process().memory_full_info().pss,
     }

@@ -125,7 +125,8 @@ async def add_work(folder, session, count):
             *results,
             ("assistant", (reply,)),
         ]:
-            turn.append(Message(role, parts, parent=head, run=run))
+            model = "vllm/m" * (role == "assistant")
+            turn.append(Message(role, parts, parent=head, run=run, model=model))
             head = turn[-1].id
         records += [*turn, RunRecord(run, "a", status="completed", request=turn[0].id, head=head)]
         records += (
@@ -137,10 +138,10 @@ async def add_work(folder, session, count):
 
 
 def reading(kind, how):
-    small, large = inside("reading", f"small{kind}"), inside("reading", f"large{kind}")
-    yield compared(
-        f"Opening 10,000 messages{how}", large["open"], "50 messages", small["open"], "≤ 1.5"
-    )
+    sessions = f"small{kind}", f"large{kind}"
+    small, large = in_turns(3, *(partial(inside, "opening", each) for each in sessions))
+    yield compared(f"Opening 10,000 messages{how}", large, "50 messages", small, "≤ 1.5")
+    small, large = (inside("reading", each) for each in sessions)
     yield compared(
         "A scroll step in them", large["scroll"], "50 messages", small["scroll"], "≤ 1.5"
     )

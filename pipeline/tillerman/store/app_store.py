@@ -19,7 +19,7 @@ from tillerman.store.chat_data import ChatData, MergeResult
 from tillerman.store.database import Db
 from tillerman.store.sessions import SessionInfo
 from tillerman.store.sqlite import SqliteStore
-from tillerman.store.tables import FileChangeRow, MessageRow, RunRow, SessionRow, StateRow
+from tillerman.store.tables import FileChangeRow, RunRow, SessionRow, StateRow
 from tillerman.threads import in_thread
 
 SQLITE_VERSION = sqlite3.sqlite_version
@@ -215,11 +215,13 @@ class AppStore(SqliteStore):
 
 def _latest_run(db: Db, scope: Scope) -> tuple[RunRecord, str] | None:
     session = sessions.find(db, scope)
-    query = RunRow.select(fn.max(RunRow.pk)).where(RunRow.session == session)
-    if session is None or (pk := query.where(RunRow.parent.is_null()).scalar(db)) is None:
+    latest = RunRow.select(fn.max(RunRow.pk)).where(RunRow.session == session)
+    if session is None or (pk := latest.where(RunRow.parent.is_null()).scalar(db)) is None:
         return None
     (run,) = rows.select(db, session, RunRecord, "pk = ?", pk)
-    reply = (MessageRow.session == session) & (MessageRow.role == "assistant")
-    model = fn.json_extract(MessageRow.data, "$.model")
-    models = MessageRow.select(model).where(reply, model.is_null(False))
-    return run, models.order_by(MessageRow.pk.desc()).limit(1).scalar(db) or ""
+    # Backwards by key, which ends at the first match. By the session's index, all would be read.
+    query = """SELECT json_extract(data, '$.model') AS model FROM messages
+        WHERE pk BETWEEN (SELECT min(pk) FROM messages WHERE session = ?1)
+            AND (SELECT max(pk) FROM messages WHERE session = ?1)
+        AND +session = ?1 AND role = 'assistant' AND model NOTNULL ORDER BY pk DESC LIMIT 1"""
+    return run, next((model for (model,) in db.execute_sql(query, (session,)).fetchall()), "")
