@@ -31,6 +31,11 @@ def parse(text: str) -> list[Token]:
     return _parser().parse(text)
 
 
+def literal(text: str) -> str:
+    """Markdown that shows just this text. Not by backslashes, which open a formula before "("."""
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", text)
+
+
 def take_alert(inline: Token) -> str:
     """Remove a mark such as [!NOTE] from the start of a quotation, and return its kind, or ""."""
     children = inline.children or []

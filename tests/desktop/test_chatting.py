@@ -23,6 +23,7 @@ async def test_a_three_step_calculation_ends_with_the_right_answer(ui, server):
     await ui.press("Return")
     await ui.sees("The answer is 20")
     await ui.idle()
+    await ui.click("Did 3 sums*")
     await ui.click("Calculate · 391 + 9*")
     await ui.sees("expression: 391 + 9")
     assert "Multiply first." not in ui.text

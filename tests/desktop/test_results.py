@@ -100,13 +100,13 @@ async def test_receipts_become_a_spreadsheet_and_a_report_that_are_previewed(
 async def test_a_script_is_previewed_and_never_opened(ui, server, workspace, opened):
     await ui.chat.pick_workspace(str(workspace))
     await ui.chat.pick_mode("auto")
-    files = "echo 'rm x' > run.sh; echo '#!/bin/sh' > notes.txt; echo 'a,*b*' > t.csv; chmod +x *"
+    files = "echo 'rm x' > run.sh; echo '#!/bin/sh' > notes.txt; echo '*(b)*' > t.csv; chmod +x *"
     server.script(call("shell", command=files))
     await ui.ask("Go")
     assert not ui.all("run.sh: Open")
     await ui.click("notes.txt: Open")
     await ui.sees("could be a program")
-    for name, words in {"run.sh": "\nrm x", "t.csv": "*b*"}.items():
+    for name, words in {"run.sh": "\nrm x", "t.csv": "*(b)*"}.items():
         await ui.click(f"Preview {name}")
         await ui.sees(words)
     assert not opened

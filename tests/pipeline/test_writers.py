@@ -11,6 +11,7 @@ import pytest
 from tests.support import samples
 from tests.support.command import flags, run
 from tests.support.folders import fill
+from tests.support.script import Say
 from tillerman import authoring, documents
 
 REPORT = r"""# Costs
@@ -53,9 +54,7 @@ def folder(workspace):
 async def test_a_report_becomes_a_word_document(worker, folder):
     await (await worker.open(folder)).call("write_file", path="out/a.DOCX", content=REPORT)
     made = docx.Document(str(folder / "out/a.DOCX"))
-    assert (
-        made.paragraphs[0].style.name == "Heading 1" and "+# Costs" in worker.asked[0].preview.body
-    )
+    assert made.paragraphs[0].style.name == "Heading 1" and worker.asked[0].preview.body == REPORT
     assert made.tables[0].cell(1, 0).text == "Paint\nBrush"
     assert [each.url for each in made.paragraphs[1].hyperlinks] == ["https://example.org/a?b=1&c=2"]
     assert made.inline_shapes[0].width.cm == pytest.approx(16, 0.01)
@@ -120,6 +119,29 @@ async def test_other_binary_kinds_are_not_written_as_text(worker, workspace):
     assert "use python" in await worker.call("write_file", path="a.pptx", content="x")
     await worker.call("write_file", path="a.xlsx", content="a,b\n1,2")
     assert openpyxl.load_workbook(workspace / "a.xlsx").active["B2"].value == 2
+
+
+async def test_a_formula_that_stays_text_is_named_to_the_user_and_the_model(worker, workspace):
+    await worker.open(workspace)
+    result = await worker.call("write_file", path="a.xlsx", content="a,b\nSum,=SUM(B2:B3)")
+    assert "stay text" in result and "stay text" in worker.asked[0].preview.warning
+    assert "stay text" not in await worker.call("write_file", path="b.xlsx", content="a\nx=1")
+
+
+def test_an_exported_chat_says_what_each_step_was_and_how_it_ended(server, tmp_path):
+    write = "write_file", {"path": "a [1].txt", "content": "x"}
+    server.script(Say(calls=[("calculator", {"expression": "(2+3)*4"}), write]), "Done.")
+    typed = r"Total,=SUM(B2:B3) [x] &amp; $a$ \(y\)"
+    run("ask", typed, "--workspace", tmp_path, *flags(server))
+    run("export", "--session", "s", "--format", "docx", "--output", file := tmp_path / "a.docx")
+    lines = [each.text.split("\t")[-1] for each in docx.Document(str(file)).paragraphs]
+    assert lines[2:] == [
+        typed,
+        "Assistant",
+        "Calculate (2+3)*4",
+        "Write a file (denied) a [1].txt",
+        "Done.",
+    ]
 
 
 @pytest.mark.parametrize("kind", ["html", "docx", "pdf"])

@@ -1,6 +1,5 @@
 """A file of the chat's folder, shown without running or loading anything that it holds."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from tillerman.cancellation import CancellationToken
 from tillerman.decoding import plain_text
 from tillerman.errors import TillermanError
 from tillerman.host.chats.session import ChatSession
-from tillerman.markdown import MOST_COLUMNS
+from tillerman.markdown import MOST_COLUMNS, literal
 from tillerman.messages import Document
 from tillerman.readers.kinds import kind_of
 from tillerman.threads import in_thread
@@ -131,9 +130,7 @@ def _table(rows: list[list[str]]) -> str:
     width = min(max(map(len, rows), default=0), MOST_COLUMNS)
 
     def line(cells: list[str]) -> str:
-        texts = (
-            re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", c[:200]).replace("\n", "<br>") for c in cells
-        )
+        texts = (literal(cell[:200]).replace("\n", "<br>") for cell in cells)
         return "|{}|".format("|".join([*texts, *[" "] * width][:width]))
 
     return "\n".join([*map(line, rows[:1]), "|" + "-|" * width, *map(line, rows[1:])]) * bool(width)

@@ -11,15 +11,12 @@ from tillerman.files import size_label
 from tillerman.host.host import Host
 from tillerman.messages import Document
 from tillerman.stages.tool_call import CallEnding
-from tillerman.tools.titles import server_of, title_of
+from tillerman.tools.titles import DEEPEST, server_of, subject_of, title_of
 from tillerman.tools.tool import Approval
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
-_SUBJECTS = ("pattern", "path", "command", "expression", "url", "query", "question")
 _PATH = re.compile(r'"path"\s*:\s*("(?:[^"\\]|\\.)*")')
-_IMPORTS = re.compile(r"^(import|from) [\w., *]+$", re.MULTILINE)
-_DEEPEST = 8
 
 
 def tool_title(host: Host, name: str) -> str:
@@ -29,18 +26,8 @@ def tool_title(host: Host, name: str) -> str:
 
 
 def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
-    """What a call is about, in one line: a path, a command, or else its arguments."""
-    moves = arguments.get("moves") if name == "move_files" else None
-    if isinstance(moves, list) and len(moves) == 1 and isinstance(moves[0], dict):
-        text = f"{moves[0].get('from')} → {moves[0].get('to')}"
-    elif isinstance(moves, list):
-        text = tr("{} files").format(len(moves))
-    elif name == "python" and isinstance(code := arguments.get("code"), str):
-        text = _IMPORTS.sub("", code[:4000]).strip() or code
-    elif key := next((key for key in _SUBJECTS if key in arguments and not server_of(name)), None):
-        text = _inline(arguments[key])
-    else:
-        text = _inline(arguments)
+    """What a call is about, in one line, with the server that it goes to."""
+    text = subject_of(name, arguments)
     return dotted(escape_controls(one_line(text)), from_server(name))
 
 
@@ -85,22 +72,12 @@ def arriving_text(call: CallArriving, title: str) -> str:
     return dotted(escape_controls(text), size_label(call.size))
 
 
-def _inline(value: Any, depth: int = 0) -> str:
-    if isinstance(value, Mapping | list) and depth > _DEEPEST:
-        return "…"
-    if isinstance(value, Mapping):
-        return ", ".join(f"{key}: {_inline(item, depth + 1)}" for key, item in value.items())
-    if isinstance(value, list):
-        return "; ".join(_inline(item, depth + 1) for item in value[:20])
-    return value[:400] if isinstance(value, str) else json.dumps(value)
-
-
 def _lines(value: Mapping[str, Any] | list[Any], depth: int) -> Iterator[str]:
     """Every value is shown whole, and text is indented so that it cannot pose as an argument."""
     indent = "  " * depth
     for key, item in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
         label = f"{indent}{one_line(str(key), 1000)}:"
-        if item and isinstance(item, Mapping | list) and depth < _DEEPEST:
+        if item and isinstance(item, Mapping | list) and depth < DEEPEST:
             yield from (label, *_lines(item, depth + 1))
         elif isinstance(item, str) and len(lines := item.splitlines()) > 1:
             yield from (label, *(f"{indent}  │ {line}" for line in lines))

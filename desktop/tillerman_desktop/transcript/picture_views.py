@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from tillerman_desktop.plain_text import escape_controls
@@ -29,6 +29,7 @@ class PictureView(RowView[PictureRow]):
         super().__init__(parent, shared)
         self.picture: Picture | None = None
         self._box = QRectF()
+        self._kept = (0, 0), QImage()
         self._status = Label("", "muted", wrap=True)
         self._source = text_area(tr("Source"), "", 8, mono=True)
         self._source.setReadOnly(True)
@@ -71,8 +72,14 @@ class PictureView(RowView[PictureRow]):
         if self.picture and not self._box.isEmpty():
             with smooth_painter(self) as painter:
                 fill(painter, QRectF(0, 0, self.width(), self._box.bottom() + MARGIN), "sunken", 10)
-                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-                painter.drawImage(self._box, self.picture.image)
+                painter.drawImage(self._box, self._scaled(self.picture.image))
+
+    def _scaled(self, image: QImage) -> QImage:
+        """Scaled by averaging. The painter only samples, which turns small print into specks."""
+        width = round(self._box.width() * self.devicePixelRatio())
+        if self._kept[0] != (key := (image.cacheKey(), width)):
+            self._kept = key, image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+        return self._kept[1]
 
 
 class FileView(RowView[FileRow]):
@@ -108,7 +115,7 @@ class FileView(RowView[FileRow]):
             self.is_provisional = (made := self.shared.typesetter.pictures.get(recipe)) is None
             if made and not made.error:
                 self._picture.set_icon("")
-                self._picture.setIcon(QPixmap.fromImage(made.image))
+                self._picture.setIcon(_outlined(made.image))
                 self._picture.setIconSize(QSize(side, side))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -117,3 +124,11 @@ class FileView(RowView[FileRow]):
 
     def _use(self, how: actions.FileUse) -> None:
         self.shared.act(actions.UseFile(how, self.row.folder, self.row.path))
+
+
+def _outlined(image: QImage) -> QPixmap:
+    """With an edge, without which a white page is lost on a light card."""
+    with QPainter(pixmap := QPixmap.fromImage(image)) as painter:
+        painter.setPen(QPen(theme.colour("muted"), max(image.width(), image.height()) / THUMBNAIL))
+        painter.drawRect(pixmap.rect())
+    return pixmap

@@ -22,7 +22,9 @@ def complete(reading: Reading, package: Package) -> None:
     comments = filter(None, map(_text, content.iter("{*}annotation")))
     reading.add("Comments", *(f"- {text}" for text in comments))
     if next(content.iter("{*}deletion"), None) is not None:
-        reading.left_out.append("text that tracked changes delete (all are read as accepted)")
+        reading.left_out.append(
+            "the wording before its tracked changes (they are read as accepted)"
+        )
     reading.add("Hidden from its owner, but read above", *_hidden_cells(content))
     reading.count(package.pictures(), "picture")
     reading.count(

@@ -48,7 +48,9 @@ def _document(reading: Reading, package: Package, main: str) -> None:
             "Hidden from its owner, but read above", *(f"- {t}" for t in map(_text, runs) if t)
         )
     if re.search(rb"<\w+:(del|moveFrom)\b", body):
-        reading.left_out.append("text that tracked changes delete (all are read as accepted)")
+        reading.left_out.append(
+            "the wording before its tracked changes (they are read as accepted)"
+        )
     reading.count(len(package.related(main, "aFChunk")), "embedded document")
 
 

@@ -15,7 +15,7 @@ _PARTS = {
     "pictures": rb"\\pict\b",
     "equations": rb"\\mmath\b",
     "embedded files": rb"\\object\b",
-    "text that tracked changes delete (all are read as accepted)": rb"\\deleted\b",
+    "the wording before its tracked changes (they are read as accepted)": rb"\\deleted\b",
     "hidden text": rb"\\v\b",
 }
 

@@ -47,6 +47,11 @@ def check_pictures(workspace: Workspace, path: str, content: str) -> None:
             raise ToolError(f"The picture {unquote(source)} is not a file in the workspace.")
 
 
+def has_formulas(path: str, content: str) -> bool:
+    rows = authoring.rows_of(content) if source_of(path) == "CSV" and "=" in content else []
+    return any(cell.startswith("=") for row in rows for cell in row)
+
+
 def made(workspace: Workspace, path: str, content: str, token: CancellationToken) -> bytes:
     if source_of(path) == "CSV":
         return authoring.workbook(authoring.rows_of(content), token)

@@ -1,6 +1,9 @@
-"""The names of tools and their sources, as people read them."""
+"""Tools, their sources and their calls, as people read them."""
 
+import json
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from tillerman.tools.tool import Tool
 
@@ -25,6 +28,10 @@ BUILT_IN = {
     "read_result": "Read more of a result",
     "find_tools": "Find more tools",
 }
+DEEPEST = 8
+"""How far nested arguments are spelled out."""
+_SUBJECTS = ("pattern", "path", "command", "expression", "url", "query", "question")
+_IMPORTS = re.compile(r"^(import|from) [\w., *]+$", re.MULTILINE)
 
 
 def title_of(tool: Tool | str) -> str:
@@ -39,6 +46,29 @@ def server_of(tool: Tool | str) -> str:
     if isinstance(tool, str):
         return in_words(tool.partition("__")[0]) if "__" in tool else ""
     return in_words(tool.source.removeprefix("mcp:")) if tool.source.startswith("mcp:") else ""
+
+
+def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
+    """What a call is about: a path, a command, or else its arguments."""
+    moves = arguments.get("moves") if name == "move_files" else None
+    if isinstance(moves, list) and len(moves) == 1 and isinstance(moves[0], dict):
+        return f"{moves[0].get('from')} → {moves[0].get('to')}"
+    if isinstance(moves, list):
+        return f"{len(moves)} files"
+    if name == "python" and isinstance(code := arguments.get("code"), str):
+        return _IMPORTS.sub("", code[:4000]).strip() or code
+    key = next((key for key in _SUBJECTS if key in arguments and not server_of(name)), None)
+    return _inline(arguments[key] if key else arguments)
+
+
+def _inline(value: Any, depth: int = 0) -> str:
+    if isinstance(value, Mapping | list) and depth > DEEPEST:
+        return "…"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}: {_inline(item, depth + 1)}" for key, item in value.items())
+    if isinstance(value, list):
+        return "; ".join(_inline(item, depth + 1) for item in value[:20])
+    return value[:400] if isinstance(value, str) else json.dumps(value)
 
 
 def in_words(name: str) -> str:

@@ -16,7 +16,7 @@ from tillerman.schemas import object_schema
 from tillerman.threads import in_thread
 from tillerman.tools import file_plans
 from tillerman.tools.access import folder_context
-from tillerman.tools.document_plans import made, source_of
+from tillerman.tools.document_plans import has_formulas, made, source_of
 from tillerman.tools.reading import mark_seen, was_seen
 from tillerman.tools.tool import Tool, ToolContext
 from tillerman.tools.workspace import MOVED_SECRETS, Workspace
@@ -24,6 +24,7 @@ from tillerman.tools.workspace import MOVED_SECRETS, Workspace
 MOST_MOVES = 2000
 MOST_LISTED = 200
 FORMATTING = "The old document is replaced whole, with its formatting."
+FORMULAS = "Cells that start with = stay text, and are not calculated."
 UNSEEN = "This replaces a file that the model has not read as it now is."
 
 
@@ -54,13 +55,17 @@ class _FileTool:
                     f"{name} exists, and you have not read it as it now is. Read it first."
                 )
             warnings.append(UNSEEN)
-        shown = planned
-        if self.replaces_whole and source_of(arguments["path"]):
-            shown = [replace(first, before=None if first.before is None else b"")]
-            warnings += [FORMATTING] * bool(first.before)
         is_diff = first.after is not None
+        if self.replaces_whole and source_of(arguments["path"]):
+            body, is_diff = arguments["content"], False
+            warnings += [FORMATTING] * bool(first.before)
+            warnings += [FORMULAS] * has_formulas(arguments["path"], body)
+        else:
+            body = (
+                "\n".join(map(describe, planned)) if is_diff or first.new else _deletions(planned)
+            )
         return Preview(
-            "\n".join(map(describe, shown)) if is_diff or first.new else _deletions(planned),
+            body,
             "diff" if is_diff else "text",
             warning=" ".join(warnings),
             grant="" if is_risky else f"edit:{workspace.root}",
@@ -90,6 +95,8 @@ class _FileTool:
                     planned[0], after=made(workspace, path, arguments["content"], context.token)
                 )
             ]
+            if has_formulas(path, arguments["content"]):
+                note += f" {FORMULAS} Write their values, or use python for formulas."
         if (first := planned[0]).after is not None:
             if self.replaces_whole or was_seen(context, first.path, first.before or b""):
                 mark_seen(context, first.path, first.after)

@@ -7,28 +7,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
-from tillerman import authoring
 from tillerman.authoring import DocumentKind
 from tillerman.cancellation import CancellationToken
 from tillerman.codec import to_json, well_formed
 from tillerman.errors import ConfigError
-from tillerman.messages import (
-    Document,
-    Image,
-    Message,
-    Text,
-    ToolCall,
-    ToolResult,
-    images_of,
-    new_id,
-)
+from tillerman.messages import Document, Image, Message, Text, ToolCall, ToolResult
 from tillerman.records import Scope
 from tillerman.store.app_store import AppStore
 from tillerman.store.chat_data import ChatData
 from tillerman.store.conversation import Conversation
 from tillerman.threads import in_thread
-from tillerman.tools.titles import title_of
 from tillerman.transfer import native
+from tillerman.transfer.chat_document import chat_document, fenced
 
 Format = Literal["markdown", "json"]
 
@@ -64,42 +54,9 @@ async def export_document(store: AppStore, scope: Scope, kind: DocumentKind) -> 
         raise ConfigError(f"There is no session {scope.session!r}.")
     token = CancellationToken()
     try:
-        return await in_thread(_document, chat, kind, token)
+        return await in_thread(chat_document, chat, kind, token)
     finally:
         token.cancel()
-
-
-def _document(chat: ChatData, kind: DocumentKind, token: CancellationToken) -> bytes:
-    blocks, speaker = [f"# {_escaped(chat.info.title or chat.info.session)}"], ""
-    pictures: dict[str, bytes] = {}
-    for message in Conversation(chat.records).branch():
-        if message.role in ("user", "assistant") and message.role != speaker:
-            speaker = message.role
-            blocks.append(f"### {'You' if speaker == 'user' else 'Assistant'}")
-        if message.role == "user":
-            blocks.append("\n".join(map(_escaped_line, message.text.split("\n"))))
-        elif message.role == "assistant":
-            blocks.append(_fenced(message.text) if _swallows(message.text) else message.text)
-        blocks += (
-            f"*Attached: {_escaped(p.name)}*" for p in message.parts if isinstance(p, Document)
-        )
-        if steps := ", ".join(title_of(call.name) for call in message.calls):
-            blocks.append(f"*{_escaped(steps)}*")
-        for image in images_of(message)[: authoring.MOST_PICTURES // 2 - len(pictures)]:
-            pictures[name := new_id()] = image.data
-            blocks.append(f"![{_escaped(image.name)}]({name})")
-    return authoring.document(kind, "\n\n".join(blocks), pictures.get, token)
-
-
-def _escaped_line(line: str) -> str:
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", line.strip())
-
-
-def _swallows(text: str) -> bool:
-    """Whether the Markdown leaves a block open, which would take in what follows."""
-    from tillerman.markdown import parse
-
-    return parse(f"{text}\n\nend")[-1].type != "paragraph_close"
 
 
 def _json(chat: ChatData) -> str:
@@ -126,9 +83,9 @@ def _blocks(message: Message) -> Iterator[str]:
                 yield f"*Attached: {_escaped(part.name or 'an image')}*"
             case ToolCall():
                 arguments = json.dumps(part.arguments, indent=2, ensure_ascii=False)
-                yield f"*Call to {_escaped(part.name)}*\n\n{_fenced(arguments)}"
+                yield f"*Call to {_escaped(part.name)}*\n\n{fenced(arguments)}"
             case ToolResult():
-                yield f"*{'Error' if part.is_error else 'Result'}*\n\n{_fenced(part.content)}"
+                yield f"*{'Error' if part.is_error else 'Result'}*\n\n{fenced(part.content)}"
 
 
 def _safe_markdown(text: str) -> str:
@@ -138,12 +95,7 @@ def _safe_markdown(text: str) -> str:
     tokens = MarkdownIt().parse(f"{text}\n\nend")
     kinds = {token.type for outer in tokens for token in (outer, *(outer.children or ()))}
     active = kinds & {"html_block", "html_inline", "image"} or tokens[-1].type != "paragraph_close"
-    return _fenced(text) if active else text
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+    return fenced(text) if active else text
 
 
 def _escaped(text: str) -> str:

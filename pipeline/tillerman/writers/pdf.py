@@ -23,7 +23,7 @@ _LOOK = """
 #let quoted(body) = block(stroke: (left: 2pt + luma(200)), inset: (left: 10pt, y: 3pt), body)
 #let fitted(path, alt) = box(layout(room => {
   let size = measure(image(path))
-  let scale = calc.min(1, room.width / size.width, 20cm / size.height)
+  let scale = calc.min(1, room.width / size.width, 14cm / size.height)
   image(path, width: size.width * scale, alt: alt)
 }))
 """

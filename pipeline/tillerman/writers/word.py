@@ -14,7 +14,7 @@ from docx.shared import Cm, Pt, RGBColor
 
 from tillerman.writers.content import Block, Run, title_of
 
-WIDTH, HEIGHT = Cm(16), Cm(20)
+WIDTH, HEIGHT = Cm(16), Cm(14)
 INK, LINE, SHADE = "1F3A44", "C8CED2", "F1F3F4"
 _ALIGNMENTS = {"right": WD_ALIGN_PARAGRAPH.RIGHT, "center": WD_ALIGN_PARAGRAPH.CENTER}
 
