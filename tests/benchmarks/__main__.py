@@ -1,5 +1,6 @@
 """Runs the benchmarks that are named, or all, and prints a Markdown table."""
 
+import compileall
 import os
 import sys
 import tempfile
@@ -13,6 +14,8 @@ BENCHMARKS = {each.__name__: each for each in (*library.ALL, *folder.ALL, *windo
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
+for package in ("pipeline", "desktop"):  # The programs that ours are compared with have bytecode.
+    compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
 print("| Measure | Result | Compared with | Ratio | Target |\n|---|---|---|---|---|")
 with virtual_display() as variables:
     os.environ.update(variables, PYTHON_KEYRING_BACKEND="keyring.backends.fail.Keyring")
