@@ -1,5 +1,7 @@
 """Modes, Undo of commands, background commands and approving a whole reply, in the window."""
 
+import os
+
 from tests.support.folders import fill, tree
 from tests.support.script import Say, call
 from tests.support.waiting import until
@@ -44,7 +46,8 @@ async def test_a_chart_is_drawn_half_the_folder_goes_and_one_undo_brings_it_back
     await ui.restart()
     await ui.find("Mode: Work freely")
     await ui.click("Redo")
-    await until(lambda: tree(workspace) == after)
+    await ui.sees("Redone: 11 files.")
+    assert tree(workspace) == after
     await ui.press("Ctrl+N")
     await ui.find("Mode: Ask first")
 
@@ -92,7 +95,7 @@ async def test_a_background_command_is_seen_read_stopped_and_undone(ui, server, 
     await ui.click("Undo")
     await ui.sees("some of the changes may be your own")
     await ui.save("Undo")
-    await until(lambda: not tree(workspace) and "In the background" not in ui.text)
+    await until(lambda: not os.listdir(workspace) and "In the background" not in ui.text)
     server.script(call("shell", command="sleep 300", background=True))
     await ui.ask("Again")
     await ui.click("sleep 300: Stop")
