@@ -9,7 +9,8 @@ build = root / "build"
 # Much is imported by name, late, where the analysis cannot see it.
 whole = ["tillerman", "tillerman_desktop", "xllamacpp", "ijson", "keyring.backends", "mcp.client"]
 whole += ["genai_prices", "ziamath", "ziafont", "chardet", "anydoc", "pypdfium2", "pi_heif", "typst", "mmdr"]
-with_data = ["tillerman_resources", "ziamath", "ziafont", "latex2mathml", "docx", "chardet", "rapidocr"]
+whole += ["ddgs", "trafilatura"]
+with_data = ["trafilatura", "tillerman_resources", "ziamath", "ziafont", "latex2mathml", "docx", "chardet", "rapidocr"]
 with_metadata = ["PySide6-Essentials", "xllamacpp", "mcp", "keyring", "genai-prices", "httpx2"]
 
 analysis = Analysis(

@@ -14,6 +14,7 @@ TYPES: dict[str, type[Any]] = {
     "document": messages.Document,
     "tool_call": messages.ToolCall,
     "tool_result": messages.ToolResult,
+    "source": messages.Source,
     "usage": messages.Usage,
     "state_change": messages.StateChange,
     "failure": outcome.Failure,
@@ -30,10 +31,12 @@ TYPES: dict[str, type[Any]] = {
 _TAGS = {kind: tag for tag, kind in TYPES.items()}
 _DEFAULTS = {kind: [(field.name, field.default) for field in fields(kind)] for kind in _TAGS}
 _NESTED = ("usage", "state", "error", "old", "new")
-_NESTED_LISTS = ("parts", "images")
+_NESTED_LISTS = ("parts", "images", "sources")
 _TUPLES = ("removed", "folders", "earlier_answers")
-_BLOBS = {"image": ("data",), "document": ("text",), "file_change": ("before", "after")}
+_BLOBS = {"image": ("data",), "file_change": ("before", "after")}
+_BLOBS |= dict.fromkeys(("document", "source"), ("text",))
 _PATHS = {"file_change": ("workspace", "path", "moved_from", "group"), "entry": ("content",)}
+_PATHS["source"] = ("folder",)
 """Names of files need not be Unicode. Those that are not are stored as their code points."""
 
 
@@ -66,7 +69,7 @@ def encode(item: Any, put_blob: Callable[[bytes], str]) -> dict[str, Any]:
         elif name in _NESTED:
             value = encode(value, put_blob)
         elif name in _BLOBS.get(tag, ()):
-            value = put_blob(well_formed(value).encode() if tag == "document" else value)
+            value = put_blob(well_formed(value).encode() if name == "text" else value)
         elif name in _PATHS.get(tag, ()) and well_formed(value) != value:
             value = list(map(ord, value))
         data[name] = value
@@ -84,7 +87,7 @@ def decode(data: dict[str, Any], get_blob: Callable[[str], bytes]) -> Any:
         elif name in _TUPLES:
             values[name] = tuple(value)
         elif name in _BLOBS.get(tag, ()):
-            values[name] = get_blob(value).decode() if tag == "document" else get_blob(value)
+            values[name] = get_blob(value).decode() if name == "text" else get_blob(value)
         elif name in _PATHS.get(tag, ()) and isinstance(value, list):
             values[name] = "".join(map(chr, value))
     return TYPES[tag](**values)

@@ -88,6 +88,20 @@ class ToolResult:
     images: tuple[Image, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A passage of a file, or a web page, that a reply can cite by its label."""
+
+    label: str = ""
+    title: str = ""
+    url: str = ""
+    text: str = field(default="", repr=False)
+    folder: str = ""
+    path: str = ""
+    """Relative to `folder`."""
+    page: int | None = None
+
+
 Part = Text | Reasoning | Image | Document | ToolCall | ToolResult
 
 
@@ -157,6 +171,8 @@ class Message(_Parts):
     """The last message that a summary stands for."""
     pinned: bool = False
     state: StateChange | None = None
+    sources: tuple[Source, ...] = ()
+    """Those that a tool's result gives, that a reply cites, or that a summary carries on."""
 
     @property
     def opens_turn(self) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from tillerman import citations
 from tillerman.errors import ProviderError
 from tillerman.events import Compacting
-from tillerman.messages import Document, Image, Message, Request, Text, ToolCall, ToolResult
+from tillerman.loaded_skills import loaded_skills, skill_in
+from tillerman.messages import Document, Image, Message, Part, Request, Text, ToolCall, ToolResult
 from tillerman.stages import budget
 from tillerman.stages.model import ask_model
 from tillerman.stages.selection import Block, Selection
@@ -13,6 +15,9 @@ from tillerman.state import NOTES
 
 KEPT_SHARE = 0.3
 SMALLEST_PART = 250
+MOST_SOURCES = 50
+"""How many of the latest cited sources a summary carries on."""
+_LABELS = " Keep each label in brackets, such as [S1], with the fact that it is the source of."
 _INSTRUCTIONS = (
     "Summarise the conversation below for the assistant that will carry it on without seeing it. "
     "Keep the user's goals and constraints, decisions, facts found, names, paths and numbers, "
@@ -44,7 +49,11 @@ async def compact(turn: Turn, selection: Selection, ratio: float, urgent: bool) 
             turn.tree.notice(f"Older messages could not be summarised, so all were kept. {error}")
             return False
     notes = [Text(str(notes))] if (notes := turn.state.get(NOTES)) else []
-    await turn.append(Message("summary", (Text(text), *notes), covers=older[-1][-1].id))
+    covered = [*filter(None, [selection.summary]), *(each for block in older for each in block)]
+    cited = [source for each in covered if each.role != "tool" for source in each.sources]
+    sources = tuple(dict.fromkeys([*cited, *turn.cited_in(text)]))[-MOST_SOURCES:]
+    parts: tuple[Part, ...] = Text(text), *notes, *loaded_skills(covered).values()
+    await turn.append(Message("summary", parts, covers=older[-1][-1].id, sources=sources))
     return True
 
 
@@ -71,6 +80,8 @@ def _lines(turn: Turn, message: Message) -> Iterator[str]:
         message = budget.shortened(message, turn.result_limit)
     for part in message.parts:
         match part:
+            case _ if name := skill_in(part):  # The summary carries its body on, whole.
+                yield f"The skill {name} was loaded."
             case Text():
                 yield f"{message.role}: {part.text}"
             case Document():
@@ -92,6 +103,7 @@ async def _summarise(turn: Turn, summary: str, transcript: str, room: int) -> st
         before = f"The summary of what came earlier:\n{summary}\n\n" if summary else ""
         text = f"{before}The conversation:\n{transcript[position:end]}"
         instructions = _INSTRUCTIONS.format(words=min(max(part // 8, 60), 900))
+        instructions += _LABELS * any(citations.labels_in(text))
         turn.tree.check_cost()
         try:
             reply = await ask_model(turn, Request([Message("user", (Text(text),))], instructions))

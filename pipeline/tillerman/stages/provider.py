@@ -158,6 +158,8 @@ class _ReplyWriter:
     def _write(self, **fields: Any) -> Message:
         run = self._turn.run
         fields["seconds"] = round(time.monotonic() - self._began, 3)
+        if fields["ending"] != "streaming":
+            fields["sources"] = self._turn.cited_in("".join(self._text))
         if run.thread[-1].id == self.id:
             return run.revise(**fields)
         facts.record(self._turn)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from tillerman import citations
+from tillerman.loaded_skills import loaded_skills
 from tillerman.messages import Message, Text, turns
 from tillerman.stages.turn import Turn
 from tillerman.store.conversation import Conversation
@@ -30,7 +32,11 @@ class Selection:
             text, *notes = (part.text for part in self.summary.parts if isinstance(part, Text))
             pieces = [f"A summary of the conversation so far:\n{text}"]
             pieces += [f"Your notes at that point:\n{note}" for note in notes]
-            yield replace(self.summary, role="user", parts=(Text("\n\n".join(pieces)),))
+            pieces += [f"Its sources:\n{citations.listed(s)}" for s in [self.summary.sources] if s]
+            skills = loaded_skills([self.summary])
+            sent = loaded_skills(m for b in (*self.kept, *self.live) for m in b) if skills else {}
+            bodies = (body for name, body in skills.items() if name not in sent)
+            yield replace(self.summary, role="user", parts=(Text("\n\n".join(pieces)), *bodies))
         for block in (*self.kept, *self.live):
             yield from block
 

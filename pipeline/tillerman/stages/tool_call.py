@@ -15,7 +15,7 @@ from tillerman.clock import Clock
 from tillerman.errors import StoreError, TillermanError, ToolError
 from tillerman.events import ToolFinished, ToolProgress, ToolStarted
 from tillerman.folder.restore import never_made
-from tillerman.messages import Message, ToolCall, ToolResult
+from tillerman.messages import Message, Source, ToolCall, ToolResult
 from tillerman.outcome import Halt
 from tillerman.records import CallRecord, FileChange, Preview, call_key
 from tillerman.runs.opening import NOT_RUN, UNKNOWN
@@ -80,6 +80,11 @@ class CallContext(FolderContext):
                 answer = await threads.call(tree.elicit, replace(request, key=self.call.key))
         return None if answer is None else dict(answer)
 
+    def cite(self, source: Source) -> str:
+        source = self.call.turn.tree.journal.conversation.labelled(source)
+        self.call.sources[source.label] = source
+        return source.label
+
     async def record(self, changes: Sequence[FileChange]) -> None:
         tree = self.call.turn.tree
         recorded = [replace(change, run=tree.root, made=None) for change in changes]
@@ -100,6 +105,7 @@ class Call:
         self.signature: tuple[str, ...] = ()
         self.later: Sequence[Call] = ()
         """The calls of the same reply that come after this one."""
+        self.sources: dict[str, Source] = {}
         self._call = call
         self._tool: Tool | None = None
         self._partial: PartialApproval | None = None
@@ -323,7 +329,8 @@ class Call:
         call = self._call
         result = ToolResult(call.id, call.name, output.text, is_error, output.images)
         seconds = round(time.monotonic() - self._began, 4) if self._began else 0
-        self.turn.run.append(Message("tool", (result,), seconds=seconds))
+        sources = () if is_error else tuple(self.sources.values())
+        self.turn.run.append(Message("tool", (result,), seconds=seconds, sources=sources))
         self.turn.tree.journal.add(CallRecord(self.key, self.turn.run.id, "finished"))
         self.signature = call.name, call.raw or call.arguments_json, output.text
         return result

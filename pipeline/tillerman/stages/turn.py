@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from tillerman import threads
+from tillerman import citations, threads
 from tillerman.cancellation import CancellationToken
 from tillerman.config import Config, ModelOptions
-from tillerman.messages import Message
+from tillerman.messages import Message, Source
 from tillerman.outcome import Abort
 from tillerman.providers.protocol import ModelInfo, Provider
 from tillerman.records import Scope
@@ -121,6 +121,13 @@ class Turn:
         message = self.run.append(message)
         await self.tree.journal.commit()
         return message
+
+    def cited_in(self, text: str) -> tuple[Source, ...]:
+        """The sources whose labels the text holds, of those that this branch was given."""
+        if not any(citations.labels_in(text)):
+            return ()
+        *_, root = self.run.lineage()
+        return citations.cited(text, self.tree.journal.conversation.sources_on(root.thread))
 
     async def notify(self, hook: str, *arguments: Any) -> None:
         for method in self.hooks(hook):

@@ -1,8 +1,10 @@
 """The records of one session, indexed in memory."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from tillerman.messages import Message
+from tillerman import citations
+from tillerman.messages import Message, Source
 from tillerman.records import CallRecord, Checkpoint, Leaf, Queued, Record, RunRecord
 
 _REFUSALS = ("context_overflow", "invalid_request")
@@ -19,6 +21,9 @@ class Conversation:
         self.queued: dict[str, Queued] = {}
         self.checkpoints: dict[str, Checkpoint] = {}
         self._children: dict[tuple[str, str], str] = {}
+        self._with_sources: dict[str, Message] = {}
+        self._labels: dict[Source, str] = {}
+        self._last_label = 0
         self.apply(records)
 
     def apply(self, records: Iterable[Record]) -> None:
@@ -26,6 +31,8 @@ class Conversation:
             match record:
                 case Message():
                     self.messages[record.id] = record
+                    if record.sources:
+                        self._note_sources(record)
                 case Leaf():
                     self.leaf = record.message
                 case RunRecord():
@@ -104,11 +111,35 @@ class Conversation:
                 unanswered.append(message.id)
         return refused.union(unanswered)
 
+    def labelled(self, source: Source) -> Source:
+        """The source with the label that it has had before, or else one that no other has."""
+        if source not in self._labels:
+            self._last_label += 1
+            self._labels[source] = citations.label(self._last_label)
+        return replace(source, label=self._labels[source])
+
+    def sources_on(self, branch: Sequence[Message]) -> dict[str, Source]:
+        """The sources that a branch was given, also through its sub-agents, by label."""
+        ids, runs = {each.id for each in branch}, {each.run for each in branch}
+
+        def is_below(message: Message) -> bool:
+            run = self.runs.get(message.run or "")
+            return bool(run and run.parent and self._root(run.id).id in runs)
+
+        given = (each for each in self._with_sources.values() if each.id in ids or is_below(each))
+        return {source.label: source for message in given for source in message.sources}
+
     def cost(self) -> float:
         return sum(run.cost for run in self.runs.values() if run.parent is None)
 
     def spent(self) -> float:
         return sum(run.spent for run in self.runs.values() if run.parent is None)
+
+    def _note_sources(self, message: Message) -> None:
+        self._with_sources[message.id] = message
+        for source in message.sources:
+            self._labels[replace(source, label="")] = source.label
+            self._last_label = max(self._last_label, citations.number_of(source.label))
 
     def _root(self, run_id: str) -> RunRecord:
         run = self.runs[run_id]

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from tillerman.folder.coverage import Coverage, Trackers
-from tillerman.messages import new_id
+from tillerman.loaded_skills import loaded_skills
+from tillerman.messages import Source, new_id
+from tillerman.processes.bounds import home, is_within
 from tillerman.processes.sandbox import Sandbox
 from tillerman.tools.jobs import Jobs
 from tillerman.tools.tool import ToolContext
@@ -27,6 +30,8 @@ class FolderAccess:
     jobs: Jobs = field(init=False)
     reversals: Mapping[str, str] = field(default_factory=dict)
     """What the model is told of each run whose changes the user has undone or redone."""
+    skills: Callable[[], Mapping[str, Path]] = dict
+    """The real folder of each of the chat's skills, by name."""
     activity: str = ""
     """What a call waits for before or after its own work, such as a scan of the folder."""
     name: str = field(default_factory=new_id)
@@ -49,6 +54,23 @@ class FolderContext(ToolContext):
     """Set while undo is watching the folder for this call."""
     shows_images: bool = False
     """Set by a tool whose result is to hold the images that it has saved."""
+
+    def cite(self, source: Source) -> str:
+        """Add a source to the result, and return its label. Outside a run, it has none."""
+        return ""
+
+    def skill_folders(self) -> list[Path]:
+        """The folders of the loaded skills that lie outside the workspace, and may be read."""
+        if not (self.access and self.workspace and (skills := self.access.skills())):
+            return []
+        root = self.workspace.resolve()
+        wider = [home(), str(root), *(str(each.resolve()) for each in self.off_limits)]
+        found = (skills[name] for name in loaded_skills(self.messages) if name in skills)
+        return [
+            each
+            for each in found
+            if not each.is_relative_to(root) and not any(is_within(w, str(each)) for w in wider)
+        ]
 
 
 def folder_context(context: ToolContext) -> FolderContext:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tillerman import authoring
 from tillerman.cancellation import CancellationToken
+from tillerman.citations import with_sources
 from tillerman.messages import Document, Message, ToolCall, ToolResult, images_of, new_id
 from tillerman.stages.tool_call import ending_of
 from tillerman.store.chat_data import ChatData
@@ -51,6 +52,7 @@ def _said(message: Message) -> Iterator[str]:
     elif message.role == "assistant":
         leaves_a_block_open = parse(f"{message.text}\n\nend")[-1].type != "paragraph_close"
         yield fenced(message.text) if leaves_a_block_open else message.text
+        yield with_sources("", message.sources)
     yield from (f"*Attached:* {_line(p.name)}" for p in message.parts if isinstance(p, Document))
     if message.ending == "stopped":
         yield "*Stopped.*"

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tillerman.messages import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
 from tillerman.store.chat_data import ChatData
 from tillerman.store.sessions import SessionInfo
-from tillerman.transfer.reading import linked, moment, objects, session_name, text_of
+from tillerman.transfer.reading import Labels, linked, moment, objects, session_name, text_of
 
 Media = Callable[[str], Image | None]
 _CITATION = re.compile("\ue200([^\ue200\ue201]*)\ue201|【[^【】†]{0,20}†[^【】]*】|[\ue200-\ue206]")
@@ -19,10 +20,11 @@ def read(conversation: dict[str, Any], media: Media) -> ChatData:
     if not isinstance(mapping, dict):
         raise ValueError("it has no messages")
     nodes: dict[str, tuple[Any, list[Message]]] = {}
+    labels = Labels()
     for key, node in mapping.items():
         parent = node.get("parent") if node else None
         raw = (node or {}).get("message") or {}
-        message = _message(raw, key, parent, mapping, created, media) if raw else None
+        message = _message(raw, key, parent, mapping, created, media, labels) if raw else None
         nodes[key] = parent, [message] if message else []
     info = SessionInfo(
         session_name(
@@ -44,6 +46,7 @@ def _message(
     mapping: dict[str, Any],
     default_time: float,
     media: Media,
+    labels: Labels,
 ) -> Message | None:
     author, metadata, content = (raw.get(name) or {} for name in ("author", "metadata", "content"))
     role, created = author.get("role"), moment(raw.get("create_time"), default_time)
@@ -53,6 +56,9 @@ def _message(
     ):
         return None
     parts = _parts(content, media)
+    if parts and isinstance(last := parts[-1], Text):
+        resolved = _with_citations(last.text, metadata if role == "assistant" else {}, labels)
+        parts[-1:] = [Text(resolved)] if resolved.strip() else []
     text = "".join(part.text for part in parts if isinstance(part, Text))
     if role == "user":
         names = [text_of(each.get("name")) for each in objects(metadata.get("attachments"))]
@@ -70,11 +76,8 @@ def _message(
     if _is_call(raw):
         parts = [ToolCall(key, str(raw["recipient"]), {"input": text})]
     model = f"chatgpt/{text_of(metadata.get('model_slug'))}"
-    return (
-        Message("assistant", tuple(parts), created=created, model=model, ending="end")
-        if parts
-        else None
-    )
+    reply = Message("assistant", tuple(parts), created=created, model=model, ending="end")
+    return replace(reply, sources=labels.cited_in(parts)) if parts else None
 
 
 def _is_call(raw: dict[str, Any]) -> bool:
@@ -101,11 +104,49 @@ def _parts(content: dict[str, Any], media: Media) -> list[Part]:
             images.append(image)
         else:
             texts.append("[An image that the export does not include]")
-    text = _CITATION.sub(_citation_replacement, "\n\n".join(filter(str.strip, texts)))
+    text = "\n\n".join(filter(str.strip, texts))
     return [*images, *([Text(text)] if text.strip() else [])]
 
 
-def _citation_replacement(span: re.Match[str]) -> str:
+def _with_citations(text: str, metadata: dict[str, Any], labels: Labels) -> str:
+    """Turn the markers into labels. Sources whose marker is not found are cited at the end."""
+    spans = list(_CITATION.finditer(text))
+    unplaced = {span.start(): span for span in spans if len(span[0]) > 1}
+    placed: dict[int, str] = {}
+    rest = ""
+    for reference in (
+        *objects(metadata.get("content_references")),
+        *objects(metadata.get("citations")),
+    ):
+        if not (marker := labels.marker(_pages(reference))):
+            continue
+        # Offsets count UTF-16 units, so they only choose among the markers.
+        matched, at = text_of(reference.get("matched_text")), reference.get("start_ix")
+        at = at if isinstance(at, int) else reference.get("start_idx")
+        at = at if isinstance(at, int) else 0
+        fitting = [start for start, span in unplaced.items() if matched in ("", span[0])]
+        if fitting and reference.get("type") != "sources_footnote":
+            del unplaced[start := min(fitting, key=lambda start: abs(start - at))]
+            placed[start] = marker
+        else:
+            rest += marker
+    text = _CITATION.sub(lambda span: placed.get(span.start()) or _entity_name(span), text)
+    missing = [each for each in dict.fromkeys(re.findall(r"\[\w+\]", rest)) if each not in text]
+    return f"{text}\n\n{''.join(missing)}" if missing else text
+
+
+def _pages(reference: dict[str, Any]) -> list[dict[str, Any]]:
+    """The pages or files that one entry of `citations` or `content_references` names."""
+    if reference.get("type") in ("hidden", "entity"):
+        return []
+    listed = [each for key in ("items", "sources") for each in objects(reference.get(key))]
+    listed += [more for each in listed for more in objects(each.get("supporting_websites"))]
+    own = objects([reference.get("metadata")]) or [reference] * bool(reference.get("url"))
+    addresses = found if isinstance(found := reference.get("safe_urls"), list) else []
+    return listed or own or [{"url": url} for url in addresses]
+
+
+def _entity_name(span: re.Match[str]) -> str:
     """Return "" for a citation, or an entity's name, which belongs to the sentence."""
     kind, _, rest = (span[1] or "").partition("\ue202")
     names = re.findall(r'"((?:[^"\\]|\\.)*)"', rest) if kind == "entity" else []

@@ -9,6 +9,7 @@ from typing import Literal
 
 from tillerman.authoring import DocumentKind
 from tillerman.cancellation import CancellationToken
+from tillerman.citations import with_sources
 from tillerman.codec import to_json, well_formed
 from tillerman.errors import ConfigError
 from tillerman.messages import Document, Image, Message, Text, ToolCall, ToolResult
@@ -76,7 +77,7 @@ def _markdown(chat: ChatData) -> str:
 
 def _blocks(message: Message) -> Iterator[str]:
     if text := "".join(part.text for part in message.parts if isinstance(part, Text)):
-        yield _safe_markdown(text)
+        yield with_sources(_safe_markdown(text), message.sources)
     for part in message.parts:
         match part:
             case Document() | Image():

@@ -60,6 +60,8 @@ def _portable(chat: ChatData) -> ChatData:
 def _portable_record(record: Record) -> Record:
     if isinstance(record, RunRecord):
         return replace(record, config={k: v for k, v in record.config.items() if k != "metadata"})
+    if isinstance(record, Message) and record.sources:
+        record = replace(record, sources=tuple(replace(s, folder="") for s in record.sources))
     if isinstance(record, Message) and record.state:
         values = {k: v for k, v in record.state.values.items() if k not in (FACTS, LEFT_OUT)}
         is_empty = not (values or record.state.removed)

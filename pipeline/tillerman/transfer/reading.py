@@ -7,8 +7,9 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from tillerman import citations
 from tillerman.codec import to_json
-from tillerman.messages import Message
+from tillerman.messages import Message, Part, Source, Text
 from tillerman.records import Leaf, Record, RunRecord
 
 
@@ -81,3 +82,27 @@ def text_of(value: object) -> str:
 
 def objects(value: object) -> list[dict[str, Any]]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+class Labels:
+    """Gives each address that an imported conversation cites a label of its own."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, Source] = {}
+        self._by_place: dict[str, str] = {}
+
+    def marker(self, found: Iterable[Mapping[str, Any]]) -> str:
+        """The citation of these pages or files, which may be none, to stand in a text."""
+        labels = []
+        for each in found:
+            url, title = text_of(each.get("url")), text_of(each.get("title") or each.get("name"))
+            if place := url or title:
+                label = self._by_place.setdefault(place, citations.label(len(self._by_place) + 1))
+                text = text_of(each.get("text") or each.get("snippet"))
+                self.sources.setdefault(label, Source(label, title, url, text))
+                labels.append(f"[{label}]")
+        return "".join(dict.fromkeys(labels))
+
+    def cited_in(self, parts: Iterable[Part]) -> tuple[Source, ...]:
+        text = "".join(part.text for part in parts if isinstance(part, Text))
+        return citations.cited(text, self.sources)
