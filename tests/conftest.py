@@ -160,16 +160,24 @@ def fetch_model(name):
     return models.path(model)
 
 
+def link_model(home, name):
+    (home / "models").mkdir(exist_ok=True)
+    (home / "models" / f"{name}.gguf").symlink_to(fetch_model(name))
+
+
 @pytest.fixture
 def tiny(home):
-    (home / "models").mkdir()
-    (home / "models" / "tiny.gguf").symlink_to(fetch_model("tiny"))
+    link_model(home, "tiny")
 
 
 @pytest.fixture
 def small(home):
-    (home / "models").mkdir()
-    (home / "models" / "small.gguf").symlink_to(fetch_model("small"))
+    link_model(home, "small")
+
+
+@pytest.fixture
+def embed(home):
+    link_model(home, "embed")
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,7 @@ from tillerman.readers.kinds import kind_of
 
 MAX_FILE_BYTES = 50_000_000
 SECONDS = 240
+NO_TEXT = "(It has no text.)"
 CACHE_BYTES = 100_000_000
 _cache: dict[str, Document | Image] = {}
 """By a digest of the content and the options, the most recently used last."""
@@ -44,17 +45,20 @@ def parse(
     member: str = "",
     charset: str = "",
     base: str = "",
+    main_text: bool = False,
+    cached: bool = True,
 ) -> Document | Image:
     """Read a file by its kind, or raise `ConfigError`.
 
     `as_text` has an image read by OCR. `member` names a file in an archive. `charset` is what a
-    server has declared, and `base` the address of a web page.
+    server has declared, and `base` the address of a web page, of which `main_text` leaves out the
+    menus. Without `cached`, the result does not push others out of the cache.
     """
     name = well_formed(name)
     if not (member or base) and kind_of(data[:8192], name) == "text":
         return Document(name, plain_text(data, name, charset))
     request = {"name": name, "as_text": as_text, "ocr": ocr, "member": member}
-    request |= {"charset": charset, "base": base}
+    request |= {"charset": charset, "base": base, "main_text": main_text}
     key = json.dumps(request) + hashlib.sha256(data).hexdigest()
     with _cache_lock:
         content = _cache.get(key)
@@ -64,7 +68,8 @@ def parse(
         except worker.WorkerError as error:
             raise ConfigError(f"{name} {error}, and was not read.") from None
         content = _content(f"{name}/{member}" if member else name, answer, body)
-    _keep(key, content)
+    if cached:
+        _keep(key, content)
     return content
 
 
@@ -82,7 +87,7 @@ def _content(name: str, answer: dict[str, Any], body: bytes) -> Document | Image
         return Image(answer["media_type"], body, name)
     text = well_formed(body.decode(errors="surrogatepass"))
     left_out = well_formed("; ".join(answer["left_out"]))[:2000]
-    document = Document(name, text if text.strip() else "(It has no text.)", left_out)
+    document = Document(name, text if text.strip() else NO_TEXT, left_out)
     return (
         replace(document, text=f"{document.text.rstrip()}\n\n[Left out: {left_out}.]")
         if left_out

@@ -6,11 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks import folder, library, window
+from tests.benchmarks import documents, folder, library, window
 from tests.support.display import virtual_display
 from tests.support.server import Server
 
-BENCHMARKS = {each.__name__: each for each in (*library.ALL, *folder.ALL, *window.ALL)}
+BENCHMARKS = {
+    each.__name__: each for each in (*library.ALL, *folder.ALL, *documents.ALL, *window.ALL)
+}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")

@@ -13,6 +13,7 @@ _SECRET = re.compile(
 )
 _HARMLESS = (".example", ".sample", ".template", ".pub")
 _SECRET_START = re.compile(rb"PRIVATE KEY-----|^aws_secret_access_key\s*=", re.MULTILINE)
+_KEY = re.compile(r"PRIVATE KEY-----(\\n|\s)+[\w+/:-]{8}|aws_secret_access_key\s*=\s*[\w/+]{30}")
 SNIFFED_BYTES = 400
 _RUNS_LATER = re.compile(
     r"""(^|/)(
@@ -33,6 +34,11 @@ def has_secret_name(path: str) -> bool:
 def has_secret_start(path: str, data: bytes) -> bool:
     found = _SECRET_START.search(data[:SNIFFED_BYTES])
     return bool(found) and not is_sample(path)
+
+
+def holds_key(path: str, text: str) -> bool:
+    """Whether a text has a private key or an access key anywhere in it."""
+    return bool(_KEY.search(text)) and not is_sample(path)
 
 
 def is_sample(path: str) -> bool:

@@ -40,6 +40,8 @@ class LocalModel:
     cache_bytes: int = 0
     tools: bool | None = None
     converted: bool = False
+    embeds: bool = False
+    """Whether it turns texts into vectors, and cannot chat."""
     temperature: float | None = None
     """The default temperature, used unless the user sets one."""
 
@@ -57,8 +59,17 @@ class LocalModel:
         return context
 
 
-@cache
 def catalogue() -> tuple[LocalModel, ...]:
+    """The models to chat with, best first."""
+    return tuple(model for model in _listed() if not model.embeds)
+
+
+def embedding() -> LocalModel:
+    return next(model for model in _listed() if model.embeds)
+
+
+@cache
+def _listed() -> tuple[LocalModel, ...]:
     entries = tomllib.loads(files("tillerman_resources").joinpath("models.toml").read_text("utf-8"))
     return tuple(
         LocalModel(
@@ -82,7 +93,7 @@ def fitting(available: int) -> list[LocalModel]:
 def find(name: str) -> LocalModel:
     """Look up a model by catalogue id, `owner/repository/file.gguf`, hub address or path."""
     name = name.strip()
-    if known := next((model for model in catalogue() if model.id == name.lower()), None):
+    if known := next((model for model in _listed() if model.id == name.lower()), None):
         return known
     path = Path(name).expanduser()
     if not path.is_file() and (match := _HUB_FILE.fullmatch(unquote(name))):
@@ -98,7 +109,7 @@ def find(name: str) -> LocalModel:
     if path.is_file() or path.is_absolute():
         return LocalModel(id=str(path.absolute()), title=path.stem)
     raise ConfigError(
-        f"There is no built-in model {name!r}. Choose from {', '.join(m.id for m in catalogue())}, "
+        f"There is no built-in model {name!r}. Choose from {', '.join(m.id for m in _listed())}, "
         "or give the path of a GGUF file, or owner/repository/file.gguf on Hugging Face."
     )
 

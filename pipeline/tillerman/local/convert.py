@@ -1,8 +1,9 @@
-"""A helper process that turns the published files of SmolLM2 or Granite into a GGUF file.
+"""A helper process that turns the published files of a catalogue model into a GGUF file.
 
 Arguments: the folder with those files, and the file to write.
 """
 
+import base64
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ import numpy
 
 _FAMILIES = {"llama": ("llama", "smollm"), "granitemoehybrid": ("granite", "dbrx")}
 """By `model_type`: the architecture and the pre-tokenizer. This Granite is all attention."""
+_UNUSED_POSITIONS = 2
+"""RoBERTa counts positions from after its padding token."""
 _HYPERPARAMETERS = {
     "add_block_count": "num_hidden_layers",
     "add_context_length": "max_position_embeddings",
@@ -34,25 +37,71 @@ _HYPERPARAMETERS = {
 def main(arguments: list[str]) -> None:
     folder, target = map(Path, arguments)
     config = json.loads((folder / "config.json").read_bytes())
-    architecture, pre_tokenizer = _FAMILIES[config["model_type"]]
-    head_size = config["hidden_size"] // config["num_attention_heads"]
+    is_encoder = config["model_type"] == "xlm-roberta"
+    architecture = "bert" if is_encoder else _FAMILIES[config["model_type"]][0]
     output = gguf.GGUFWriter(folder / "converted.gguf", arch=architecture)
+    if is_encoder:
+        config["max_position_embeddings"] -= _UNUSED_POSITIONS
     for method, key in _HYPERPARAMETERS.items():
         if key in config:
             getattr(output, method)(config[key])
-    output.add_rope_dimension_count(head_size)
-    _describe_tokenizer(output, folder, pre_tokenizer)
-    renamer = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for published, values in _in_llama_layout(_tensors(folder / "model.safetensors")):
-        name = f"{renamer.get_name(published.removesuffix('.weight'))}.weight"
-        if ".attn_q." in name or ".attn_k." in name:
-            values = values[_paired_rows(len(values), head_size)]
-        kind = gguf.GGMLQuantizationType["Q8_0" if values.ndim == 2 else "F32"]
+    for name, values in (_encoder if is_encoder else _decoder)(output, folder, config):
+        is_exact = values.ndim == 1 or name.startswith(("position_embd", "token_types"))
+        kind = gguf.GGMLQuantizationType["F32" if is_exact else "Q8_0"]
         output.add_tensor(name, gguf.quantize(values, kind), raw_dtype=kind)
     for section in ("header", "kv_data", "tensors"):
         getattr(output, f"write_{section}_to_file")()
     output.close()
     (folder / "converted.gguf").replace(target)
+
+
+def _decoder(output: Any, folder: Path, config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Describe a chat model, and yield its tensors."""
+    head_size = config["hidden_size"] // config["num_attention_heads"]
+    output.add_rope_dimension_count(head_size)
+    _describe_tokenizer(output, folder, _FAMILIES[config["model_type"]][1])
+    renamer = gguf.TensorNameMap(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for published, values in _in_llama_layout(_tensors(folder / "model.safetensors")):
+        name = f"{renamer.get_name(published.removesuffix('.weight'))}.weight"
+        is_rotated = ".attn_q." in name or ".attn_k." in name
+        yield name, values[_paired_rows(len(values), head_size)] if is_rotated else values
+
+
+def _encoder(output: Any, folder: Path, config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Describe an XLM-RoBERTa embedding model, and yield its tensors."""
+    output.add_layer_norm_eps(config["layer_norm_eps"])
+    output.add_causal_attention(False)
+    output.add_pooling_type(gguf.PoolingType.CLS)
+    output.add_token_type_count(config["type_vocab_size"])
+    _describe_unigrams(output, json.loads((folder / "tokenizer.json").read_bytes()))
+    output.add_pad_token_id(config["pad_token_id"])
+    renamer = gguf.TensorNameMap(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
+    for published, values in _tensors(folder / "model.safetensors"):
+        if not published.startswith("pooler."):
+            name = str(renamer.get_name(published, try_suffixes=(".weight", ".bias")))
+            yield name, values[_UNUSED_POSITIONS:] if name.startswith("position_embd") else values
+
+
+def _describe_unigrams(output: Any, published: dict[str, Any]) -> None:
+    tokens, scores = zip(*published["model"]["vocab"], strict=True)
+    kinds = {added["id"]: "CONTROL" for added in published["added_tokens"]}
+    kinds[unknown := published["model"]["unk_id"]] = "UNKNOWN"
+    output.add_tokenizer_model("t5")
+    output.add_token_list(tokens)
+    output.add_token_scores(scores)
+    output.add_token_types([gguf.TokenType[kinds.get(n, "NORMAL")] for n in range(len(tokens))])
+    output.add_unk_token_id(unknown)
+    normalizer = published["normalizer"]
+    steps = normalizer.get("normalizers", [normalizer])
+    (table,) = (step["precompiled_charsmap"] for step in steps if step["type"] == "Precompiled")
+    output.add_precompiled_charsmap(base64.b64decode(table))
+    for switch in (
+        "add_space_prefix",
+        "remove_extra_whitespaces",
+        "add_bos_token",
+        "add_eos_token",
+    ):
+        getattr(output, f"add_{switch}")(True)
 
 
 def _describe_tokenizer(output: Any, folder: Path, pre_tokenizer: str) -> None:

@@ -19,7 +19,12 @@ class Engine:
     """A model server process that starts at once, and runs until closed, crashed or long idle."""
 
     def __init__(
-        self, path: Path, context: int, idle_seconds: float, changed: Callable[[], object]
+        self,
+        path: Path,
+        context: int,
+        idle_seconds: float,
+        changed: Callable[[], object],
+        embeds: bool = False,
     ) -> None:
         self.address = ""
         self.key = secrets.token_urlsafe(24)
@@ -30,7 +35,7 @@ class Engine:
         self._output: deque[str] = deque(maxlen=3)
         self._settled = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
-        self._task = asyncio.create_task(self._serve(path, context))
+        self._task = asyncio.create_task(self._serve(path, context, embeds))
 
     @property
     def alive(self) -> bool:
@@ -54,10 +59,13 @@ class Engine:
                     self._idle_seconds, self._task.cancel
                 )
 
-    async def provider(self, model: str) -> HttpProvider:
+    async def ready(self) -> None:
         await self._settled.wait()
         if not self.address:
             raise self._failure("The model could not be loaded")
+
+    async def provider(self, model: str) -> HttpProvider:
+        await self.ready()
         if self._provider is None:
             self._provider = HttpProvider(
                 "llamacpp",
@@ -88,9 +96,9 @@ class Engine:
         advice = "The next message starts it again. If memory is short, choose a smaller context."
         return ProviderError("server", f"{what}{said}. {advice}", retryable=False)
 
-    async def _serve(self, path: Path, context: int) -> None:
+    async def _serve(self, path: Path, context: int, embeds: bool) -> None:
         command = spawn.helper_command("tillerman.local.server")
-        settings = {"path": str(path), "context": context, "key": self.key}
+        settings = {"path": str(path), "context": context, "key": self.key, "embeds": embeds}
         try:
             async with spawn.supervised(command, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as process:
                 assert process.stdin and process.stdout

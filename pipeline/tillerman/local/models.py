@@ -165,6 +165,8 @@ class LocalProvider:
     """A provider that runs a model on the built-in engine."""
 
     def __init__(self, models: LocalModels, model: LocalModel, options: ModelOptions) -> None:
+        if model.embeds:
+            raise ConfigError(f"{model.title} is for searching, and cannot chat. Choose another.")
         self._models = models
         self._model = model
         self._options = options.over(ModelOptions(temperature=model.temperature))

@@ -20,6 +20,9 @@ def main(arguments: list[str]) -> None:
     parameters.cache_ram_mib = 512
     parameters.endpoint_slots = parameters.ui = parameters.warmup = False
     parameters.verbosity = 1
+    if settings["embeds"]:
+        parameters.embedding, parameters.cache_ram_mib = True, 0
+        parameters.n_batch = parameters.n_ubatch = settings["context"]
     server = xllamacpp.Server(parameters)
     print(f"\nready {server.listening_address}", flush=True)
     threading.Event().wait()

@@ -16,6 +16,7 @@ class Options:
     """The encoding that a server or a mail has declared."""
     base: str = ""
     """The address of a page that was fetched."""
+    main_text: bool = False
     ocr: bool = True
     depth: int = 0
 
@@ -50,7 +51,7 @@ def _read(data: bytes, name: str, options: Options) -> Reading:
         case "html":
             from tillerman.readers.page import read_page
 
-            return read_page(data, name, options.charset, options.base)
+            return read_page(data, name, options.charset, options.base, options.main_text)
         case "notebook":
             from tillerman.readers.notebook import read_notebook
 

@@ -22,7 +22,8 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
         if kind_of(data, name) == "image" and not request["as_text"]:
             image = images.fitted(Image("", data, name))
             return {"media_type": image.media_type}, image.data
-        reading = read(data, name, Options(request["charset"], request["base"], request["ocr"]))
+        options = Options(*(request[each] for each in ("charset", "base", "main_text", "ocr")))
+        reading = read(data, name, options)
     except (Unreadable, MemoryError) as error:
         raise ConfigError(
             f"{name} {error if isinstance(error, Unreadable) else TOO_LARGE}."

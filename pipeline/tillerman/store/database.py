@@ -29,13 +29,16 @@ _ADVICE = {
     "SQLITE_READONLY": "it is read-only. Make the file and its folder writable",
     "SQLITE_CANTOPEN": "it cannot be opened. Check that the file and its folder are writable",
     "SQLITE_BUSY": "another program is keeping it locked. Try again when that has finished",
-    "SQLITE_NOTADB": "it is damaged, or not a database. Move it away, then restore a backup",
-    "SQLITE_CORRUPT": "it is damaged. Move it away, then restore a backup",
+    "SQLITE_NOTADB": "it is damaged, or not a database. {}",
+    "SQLITE_CORRUPT": "it is damaged. {}",
 }
 
 
 class Database:
     """An SQLite file that opens on first use. Work runs in the order in which it was submitted."""
+
+    advice = "Move it away, then restore a backup"
+    """What to do when the file is damaged."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
@@ -82,7 +85,7 @@ class Database:
                 except (peewee.PeeweeException, sqlite3.Error, OSError) as error:
                     waited = time.monotonic() - began
                     if _error_name(error) != "SQLITE_BUSY" or waited >= self.patience:
-                        advice = _ADVICE.get(_error_name(error), str(error))
+                        advice = _ADVICE.get(_error_name(error), "").format(self.advice) or error
                         text = f"The database {self._db.database} cannot be used: {advice}."
                         raise StoreError(text) from error
                 if waited >= QUIET_SECONDS and not self.is_waiting:
@@ -112,15 +115,25 @@ class Database:
             raise PermissionError(_ADVICE["SQLITE_READONLY"])
         self._db.connect()
         try:
-            migrations.version_of(self._db)  # Before anything below can change the file.
-            self._db.connection().execute("PRAGMA journal_mode = WAL")
-            self._db.pragma("synchronous", 2)
-            self._db.pragma("secure_delete", 1)
-            migrations.migrate(self._db)
-            self._db.pragma("foreign_keys", 1)
+            self._prepare()
         except BaseException:
             self._db.close()
             raise
+
+    def _prepare(self) -> None:
+        """Set up a new connection, and the tables."""
+        migrations.version_of(self._db)  # Before anything below can change the file.
+        self._db.connection().execute("PRAGMA journal_mode = WAL")
+        self._db.pragma("synchronous", 2)
+        self._db.pragma("secure_delete", 1)
+        migrations.migrate(self._db)
+        self._db.pragma("foreign_keys", 1)
+
+    @staticmethod
+    def is_damage(error: StoreError) -> bool:
+        """Whether the error says that the file itself is damaged."""
+        name = _error_name(cause) if isinstance(cause := error.__cause__, Exception) else ""
+        return name in ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 
 def _error_name(error: Exception) -> str:

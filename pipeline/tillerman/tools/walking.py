@@ -1,12 +1,13 @@
 """Going through a workspace without what git ignores. It blocks."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from tillerman.cancellation import CancellationToken
 from tillerman.codec import well_formed
+from tillerman.folder import kinds
 from tillerman.tools.workspace import Workspace
 
 MAX_IGNORE_BYTES = 1_000_000
@@ -19,10 +20,12 @@ def walk(
     token: CancellationToken,
     depth: int | None = None,
     unopened: dict[str, str] | None = None,
+    skips: Callable[[Path], bool] = lambda _: False,
 ) -> Iterator[os.DirEntry[str]]:
     """Yield entries folder by folder. Links are listed and never followed.
 
-    `unopened` is given the folders that could not be read, with the reasons.
+    `unopened` is given the folders that could not be read, with the reasons. The folders that
+    `skips` names are listed and not entered.
     """
     queue = [(start, rules_above(workspace, start), 1)]
     for folder, rules, level in queue:
@@ -43,8 +46,14 @@ def walk(
                 continue
             if not (is_folder and workspace.is_off_limits(path)):
                 yield entry
-                if is_folder and level != depth:
+                if is_folder and level != depth and not skips(path):
                     queue.append((path, rules, level + 1))
+
+
+def is_skipped(folder: Path) -> bool:
+    """Whether a folder holds no documents of the user's, being hidden or of installed packages."""
+    is_rebuilt = any(os.path.lexists(folder / mark) for mark in kinds.REBUILT_MARKS)
+    return is_rebuilt or folder.name.startswith(".") or folder.name == kinds.REBUILT_FOLDER
 
 
 def rules_above(workspace: Workspace, start: Path) -> Rules:

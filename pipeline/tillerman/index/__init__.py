@@ -1,0 +1,1 @@
+"""Searching a folder's documents by their words and their meaning."""
