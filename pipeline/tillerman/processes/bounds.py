@@ -43,6 +43,8 @@ class Bounds:
     """A git repository outside the folder that may be written."""
     proxy: str = ""
     """The address of the proxy to the allowed hosts: a socket's path, or a port on loopback."""
+    readable: Sequence[str] = ()
+    """Other folders that may be read, even inside a hidden one. `masked` covers them too."""
 
 
 def home() -> str:

@@ -55,7 +55,8 @@ class Bubblewrap:
         tools = [each for each in reach.toolchains(variables["PATH"]) if not _is_system(each)]
         tools = [each for each in tools if not is_within(each, folder)]
         outside = [bounds.repository] * bool(bounds.repository)
-        empty = _empty_folders(bounds.scratch, [home, folder, *tools, *outside], folder, home)
+        mounted = [home, folder, *tools, *outside, *bounds.readable]
+        empty = _empty_folders(bounds.scratch, mounted, folder, home)
         words = [*self._start, *self._system, "--bind", bounds.scratch, "/tmp"]
         words += (word for each in empty for word in ("--tmpfs", each))
         words += (word for each in tools for word in ("--ro-bind", each, each))
@@ -70,9 +71,11 @@ class Bubblewrap:
             words += ["--bind", each, each]
         for each in filter(_is_plain, (*code, *bounds.read_only)):
             words += ["--ro-bind", each, each]
+        words += (word for each in hidden for word in ("--tmpfs", each))
+        for each in filter(_is_plain, bounds.readable):
+            words += ["--ro-bind", each, each]
         for each in filter(_is_plain, bounds.masked):
             words += ["--ro-bind", self._mask, each]
-        words += (word for each in hidden for word in ("--tmpfs", each))
         if bounds.proxy:
             words += ["--ro-bind", bounds.proxy, "/dev/proxy"]
             relay = spawn.helper_command("tillerman.processes.relay")

@@ -51,7 +51,9 @@ class Seatbelt:
             filter(None, (folder, bounds.scratch, bounds.repository)),
         )
         rule("deny file-write*", [*code, *bounds.read_only])
-        rule("deny file-read-data file-write* file-link", [*bounds.hidden, *bounds.masked])
+        rule("deny file-read-data file-write* file-link", bounds.hidden)
+        rule("allow file-read*", bounds.readable)
+        rule("deny file-read-data file-write* file-link", bounds.masked)
         kept = (*code, *bounds.read_only, *bounds.hidden, *bounds.masked)
         parents = {str(p) for each in kept for p in Path(each).parents if is_within(str(p), folder)}
         rule("deny file-write-unlink", sorted({folder, *parents}), "literal")

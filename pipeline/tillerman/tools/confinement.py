@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tillerman.errors import ToolError
-from tillerman.folder.kinds import git_folder_of
+from tillerman.folder.kinds import git_folder_of, is_in_library
 from tillerman.processes.bounds import Bounds, is_within
 from tillerman.processes.sandbox import MOST_MOUNTS
 from tillerman.records import Preview
@@ -101,7 +101,9 @@ def bounds_of(context: FolderContext, request: Request, proxy: str) -> Bounds:
     )
     masked = [*dict.fromkeys([*snapshot.secrets, *snapshot.sockets, *moved])]
     kept = [p for p in snapshot.protected if not (request.write_git and git_folder_of(p))]
-    if len(masked) + len(kept) > MOST_MOUNTS:
+    skills = context.skill_folders()
+    of_skills = [path for each in skills for path in _secrets_in(each)]
+    if len(masked) + len(kept) + len(of_skills) > MOST_MOUNTS:
         raise ToolError(
             f"The workspace has over {MOST_MOUNTS:,} secrets and repositories, so the command "
             "cannot be confined and was not run. It can ask to run unconfined."
@@ -111,11 +113,21 @@ def bounds_of(context: FolderContext, request: Request, proxy: str) -> Bounds:
         root,
         context.access.sandbox.private_path(context.access.name),
         [str(each) for each in workspace.off_limits],
-        [path for each in masked if not os.path.isdir(path := f"{root}/{each}")],
+        [path for each in masked if not os.path.isdir(path := f"{root}/{each}")] + of_skills,
         [f"{root}/{each}" for each in kept],
         _repository(workspace.root) if request.write_git else "",
         proxy,
+        list(map(str, skills)),
     )
+
+
+def _secrets_in(folder: Path) -> Iterator[str]:
+    """The files in a skill's folder that a confined command must not read."""
+    workspace = Workspace(folder)
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            if not (path.is_symlink() or is_in_library(workspace.name(path))):
+                yield from [str(path)] * (path.is_socket() or workspace.is_secret(path))
 
 
 def hints(output: str, bounds: Bounds, refused: Mapping[str, str]) -> list[str]:
@@ -148,6 +160,8 @@ def _hints(line: str, bounds: Bounds, was_refused: bool) -> Iterator[str]:
 
 def _is_hidden(path: str, bounds: Bounds) -> bool:
     path = os.path.normpath(os.path.join(bounds.folder, path))
+    if any(is_within(path, each) for each in bounds.readable):
+        return False
     if any(is_within(path, each) for each in bounds.hidden):
         return True
     return not any(is_within(path, each) for each in (bounds.folder, *_ALWAYS_THERE))

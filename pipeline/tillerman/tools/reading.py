@@ -15,6 +15,7 @@ from tillerman.messages import Document, Image
 from tillerman.readers.kinds import WRITTEN_AS_TEXT, kind_of
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
+from tillerman.tools.access import folder_context
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.tools.walking import walk
 from tillerman.tools.workspace import Workspace
@@ -42,7 +43,7 @@ def read_file(
     column: int = 1,
     source: bool = False,
 ) -> str | ToolOutput:
-    workspace = Workspace.of(context)
+    workspace = _workspace_for(context, path)
     real, member = _find(workspace, path)
     if not real.exists():
         raise ToolError(f"There is no file {path}.")
@@ -61,8 +62,18 @@ def read_file(
     page = _page(content, path, context.page_size, int(line), last_line, int(column))
     if kind in WRITTEN_AS_TEXT:
         return f"{page}\n[This is converted. To edit the file, read it with source: true.]"
-    mark_seen(context, workspace.name(real), data)
+    if workspace.context:
+        mark_seen(context, workspace.name(real), data)
     return page
+
+
+def _workspace_for(context: ToolContext, path: str) -> Workspace:
+    """The chat's folder, or that of a loaded skill if the whole path of a file in it is given."""
+    own = Workspace.of(context)
+    for folder in folder_context(context).skill_folders() if os.path.isabs(path) else ():
+        if Path(path).is_relative_to(folder):
+            return Workspace(folder)
+    return own
 
 
 def _find(workspace: Workspace, path: str) -> tuple[Path, str]:
@@ -103,7 +114,7 @@ def _page(
 
 
 def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
-    workspace = Workspace.of(context)
+    workspace = _workspace_for(context, path)
     real, _member = _find(workspace, path)
     name = printable(workspace.name(real))
     if workspace.is_secret(real, path):

@@ -12,6 +12,7 @@ BUILT_IN = {
     "read_file": "Read a file",
     "list_files": "List files",
     "search_files": "Search in files",
+    "search_documents": "Search documents",
     "write_file": "Write a file",
     "edit_file": "Edit a file",
     "append_file": "Add to a file",
@@ -25,6 +26,8 @@ BUILT_IN = {
     "notes": "Keep notes",
     "ask_user": "Ask you a question",
     "remember": "Remember a fact",
+    "forget": "Forget a fact",
+    "skill": "Use a skill",
     "read_result": "Read more of a result",
     "find_tools": "Find more tools",
 }
@@ -57,6 +60,8 @@ def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
         return f"{len(moves)} files"
     if name == "python" and isinstance(code := arguments.get("code"), str):
         return _IMPORTS.sub("", code[:4000]).strip() or code
+    if name == "skill":
+        return _inline(list(arguments.values()))
     key = next((key for key in _SUBJECTS if key in arguments and not server_of(name)), None)
     return _inline(arguments[key] if key else arguments)
 
