@@ -5,7 +5,7 @@ import pytest
 from tests.support.script import Raw
 from tests.support.web import Web
 from tillerman import ToolContext, ToolError
-from tillerman.tools import web
+from tillerman.tools import web, web_search
 
 HTML = {"content-type": "text/html; charset=iso-8859-1"}
 
@@ -101,7 +101,10 @@ async def test_each_search_backend(site, backend, path, reply, header):
         return "key"
 
     site.pages[path] = Raw(body=reply)
-    assert await web.search_tool(backend, site.url, key).handler(query="a&b") == "T\nU\nC"
+    assert (
+        await web_search.search_tool(backend, site.url, key).handler(ToolContext(), query="a&b")
+        == "T\nU\nC"
+    )
     ((asked, headers, body),) = site.asked
     assert "q=a%26b" in asked or json.loads(body)["query"] == "a&b"
     assert header is None or headers[header].endswith("key")

@@ -68,6 +68,8 @@ class Downloads:
 
     def to_offer(self, failed: LocalModel | None = None) -> LocalModel | None:
         """The best model that fits the memory and has not failed, of those after `failed`."""
+        if failed and failed.embeds:
+            return None
         models = catalogue.catalogue()
         later = models[models.index(failed) + 1 :] if failed in models else models
         fitting = catalogue.fitting(self._local.available_memory) if self._local.has_engine else []

@@ -9,16 +9,18 @@ from pathlib import Path
 class Folders:
     config: Path
     data: Path
+    home: Path | None = None
+    """The user's home, where other clients keep skills."""
 
     @classmethod
     def usual(cls) -> "Folders":
         if home := os.environ.get("TILLERMAN_HOME"):
             folder = Path(home).expanduser().absolute()
-            return cls(folder, folder)
+            return cls(folder, folder, Path.home())
         import platformdirs
 
         found = platformdirs.PlatformDirs("tillerman", appauthor=False)
-        return cls(found.user_config_path, found.user_data_path)
+        return cls(found.user_config_path, found.user_data_path, Path.home())
 
     @property
     def settings(self) -> Path:
@@ -27,6 +29,14 @@ class Folders:
     @property
     def agents(self) -> Path:
         return self.config / "agents"
+
+    @property
+    def skills(self) -> Path:
+        return self.config / "skills"
+
+    @property
+    def indexes(self) -> Path:
+        return self.data / "indexes"
 
     @property
     def window(self) -> Path:

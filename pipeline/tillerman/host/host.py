@@ -5,10 +5,12 @@ from pathlib import Path
 
 from tillerman.host.downloads import Downloads
 from tillerman.host.folders import Folders
+from tillerman.host.indexes import Indexes
 from tillerman.host.launch import Launch
 from tillerman.host.listeners import Listeners
 from tillerman.host.mcp_servers import McpServers
 from tillerman.host.models import ModelList
+from tillerman.host.profiles import Profiles
 from tillerman.host.providers import Providers
 from tillerman.host.secrets import Secrets
 from tillerman.host.settings import SettingsFile
@@ -28,7 +30,7 @@ class Host:
     def __init__(self, folders: Folders, launch: Launch) -> None:
         self.folders, self.launch = folders, launch
         self.changed = changed = Listeners[[]]()
-        """Called when the settings, an MCP server or a built-in model have changed."""
+        """Called when the settings, a profile, a project, an MCP server or a model have changed."""
         self.server_seconds = 3.0
         """How long the first message waits for MCP servers that are still starting."""
         self.settings = SettingsFile(folders.settings, changed)
@@ -42,7 +44,12 @@ class Host:
         self.providers = Providers(self.settings, self.secrets, self.local, prices)
         self.models = ModelList(self.settings, self.providers, self.local, self.downloads)
         self.servers = McpServers(self.settings, self.secrets, changed)
-        self.toolbox = Toolbox(self.settings, self.secrets, self.servers, self.store, launch.allow)
+        self.profiles = Profiles(self.store, launch.app, changed)
+        self.indexes = Indexes(folders, launch.app, self.local)
+        self.downloads.changed.add(self.indexes.start_embedding)
+        self.toolbox = Toolbox(
+            self.settings, self.secrets, self.servers, self.profiles, self.indexes, launch.allow
+        )
 
     async def open(self) -> None:
         """Read the settings, and check the flags against them."""
@@ -72,7 +79,8 @@ class Host:
         self.server_seconds = 0
 
     async def aclose(self) -> None:
-        services = self.servers, self.downloads, self.local, self.providers
+        await self.downloads.aclose()  # First, since the end of one starts indexing.
+        services = self.servers, self.indexes, self.local, self.providers
         await asyncio.gather(*(each.aclose() for each in services), self.undo.trackers.aclose())
         await self.sandbox.aclose()
         await self.store.aclose()

@@ -9,7 +9,7 @@ MODEL_FLAGS = ("provider", "base_url", "model", "context_window")
 AGENT_FLAGS = ("spec", "agent", "variables")
 CHAT_FLAGS = (*MODEL_FLAGS, *AGENT_FLAGS, "workspace")
 """The flags that say where a chat runs. They stay with it."""
-_PASSING = ("app", "user", "session", "continues", "allow", "mode", "mcp_config")
+_PASSING = ("app", "user", "session", "continues", "allow", "mode", "mcp_config", "project")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,6 +26,7 @@ class Launch:
     context_window: int | None = None
     preset: str | None = None
     limits: dict[str, Any] = field(default_factory=dict)
+    project: str | None = None
     workspace: str | None = None
     mode: Literal["read-only", "ask", "auto"] | None = None
     allow: tuple[str, ...] = ()

@@ -41,7 +41,7 @@ class ModelList:
     async def add_built_in(self, name: str) -> str:
         """List a built-in model, and start its download if it is missing. Returns its label."""
         model = await self._downloads.ensure(name)
-        if model not in self.built_in():
+        if not model.embeds and model not in self.built_in():
             await self._settings.change(["models", f"local/{model.id}"], {})
         return f"local/{model.id}"
 

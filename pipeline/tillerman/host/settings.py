@@ -19,7 +19,7 @@ from tillerman.threads import in_thread
 from tillerman.tools.commands import Parameter, command_tool
 from tillerman.tools.mcp.config import McpServer
 from tillerman.tools.tool import Policy, Tool
-from tillerman.tools.web import Backend
+from tillerman.tools.web_search import Backend
 
 MAX_SETTINGS_BYTES = 1_000_000
 

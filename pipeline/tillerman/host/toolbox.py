@@ -4,19 +4,20 @@ from collections.abc import Collection
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
-from typing import Any
 
 from tillerman.errors import ConfigError
+from tillerman.host.indexes import Indexes
 from tillerman.host.mcp_servers import McpServers
+from tillerman.host.memory_tools import memory_tools
+from tillerman.host.profiles import Profiles
 from tillerman.host.secrets import KeyState, Secrets, account
 from tillerman.host.settings import Settings, SettingsFile, ToolSettings, WebSettings
-from tillerman.messages import StateChange
-from tillerman.schemas import object_schema
-from tillerman.store.sqlite import SqliteStore
-from tillerman.tools import web
+from tillerman.index.tool import search_tool
+from tillerman.skills.loading import skill_tool
+from tillerman.tools import web, web_search
 from tillerman.tools.builtin import builtin_tools
 from tillerman.tools.registry import ToolRegistry
-from tillerman.tools.tool import Tool, ToolContext
+from tillerman.tools.tool import Tool
 
 ENTRY_POINTS = "tillerman.tools"
 _UNCHANGED = ToolSettings()
@@ -28,14 +29,16 @@ class Toolbox:
         settings: SettingsFile,
         secrets: Secrets,
         servers: McpServers,
-        store: SqliteStore,
+        profiles: Profiles,
+        indexes: Indexes,
         allow: Collection[str],
     ) -> None:
         self.problems: list[str] = []
         self._settings = settings
         self._secrets = secrets
         self._servers = servers
-        self._store = store
+        self._profiles = profiles
+        self._indexes = indexes
         self._allow = allow
         self._plugins: list[Tool] = []
         self._own: tuple[Settings, list[Tool]] | None = None
@@ -103,16 +106,9 @@ class Toolbox:
         tools = builtin_tools() | {"fetch_url": web.fetch_tool(settings.allow_private)}
         if settings.search:
             key = partial(self._secrets.get, _search_account(settings))
-            tools["web_search"] = web.search_tool(settings.search, settings.search_url, key)
-        fields = {"key": "A short name, such as home_town", "value": "Empty to forget"}
-        description = "Remember a lasting fact about the user for later conversations."
-        remember = Tool("remember", description, object_schema(fields), self._remember)
-        return [*tools.values(), replace(remember, policy="ask", source="built-in")]
-
-    async def _remember(self, context: ToolContext, /, key: str, value: Any) -> str:
-        change = StateChange({key: value}) if value else StateChange(removed=(key,))
-        await self._store.change_user_state(context.scope.app, context.scope.user, change)
-        return "Remembered." if value else "Forgotten."
+            tools["web_search"] = web_search.search_tool(settings.search, settings.search_url, key)
+        search = search_tool(lambda call: self._indexes.open(call.scope.user, call.workspace or ""))
+        return [*tools.values(), search, skill_tool([]), *memory_tools(self._profiles)]
 
 
 def _search_account(settings: WebSettings) -> str:

@@ -3,6 +3,7 @@
 import sqlite3
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,11 @@ from tillerman.errors import ConfigError
 from tillerman.folder.copies import Copies
 from tillerman.messages import StateChange
 from tillerman.records import FileChange, Record, RunRecord, Scope
-from tillerman.store import chat_data, migrations, pages, rows, search, sessions, sweeping
+from tillerman.store import chat_data, migrations, pages, projects, rows, search, sessions, sweeping
 from tillerman.store.changes import TurnChanges, kept_apart, summaries, with_contents
 from tillerman.store.chat_data import ChatData, MergeResult
 from tillerman.store.database import Db
+from tillerman.store.projects import Project
 from tillerman.store.sessions import SessionInfo
 from tillerman.store.sqlite import SqliteStore
 from tillerman.store.tables import FileChangeRow, RunRow, SessionRow, StateRow
@@ -74,6 +76,19 @@ class AppStore(SqliteStore):
     async def users(self, app: str) -> list[str]:
         return await self.database.read(sessions.users, app)
 
+    async def projects(self, app: str, user: str) -> list[Project]:
+        return await self.database.read(projects.listing, app, user)
+
+    async def project_chats(self, app: str, user: str) -> dict[str, list[SessionInfo]]:
+        """The chats of each project, by its id."""
+        return await self.database.read(projects.chats, app, user)
+
+    async def save_project(self, app: str, user: str, project: Project) -> None:
+        await self.database.write(projects.save, app, user, project)
+
+    async def delete_project(self, app: str, user: str, id: str) -> None:
+        await self.database.write(projects.delete, app, user, id)
+
     async def asking(self, app: str, user: str) -> set[str]:
         """The sessions that wait for the answer to a question."""
         return await self.database.read(pages.asking, app, user)
@@ -93,7 +108,7 @@ class AppStore(SqliteStore):
         return await self.database.read(search.find_chats, app, user, text, limit)
 
     async def complete_index(self) -> bool:
-        """Index the paths and answers that release 1 left out. False if that was done before.
+        """Index the paths, answers and attachments that release 1 left out. False if done before.
 
         Other work goes on between its batches, and it continues where it was cut short.
         """
@@ -183,13 +198,17 @@ class AppStore(SqliteStore):
 
         return await self.database.write(lambda db: [merge(db, chat) for chat in chats])
 
-    async def all_scopes(self) -> list[Scope]:
-        """The chats of every app and user."""
+    async def all_scopes(self, temporary: bool = False) -> list[Scope]:
+        """The lasting chats of every app and user, or else the temporary ones."""
+        is_temporary = SessionRow.app == sessions.TEMPORARY
         query = SessionRow.select(SessionRow.app, SessionRow.user, SessionRow.name).tuples()
+        query = query.where(is_temporary if temporary else ~is_temporary)
         return await self.database.read(lambda db: [Scope(*row) for row in query.execute(db)])
 
     async def merge_state(self, other: "AppStore") -> None:
-        """Add the keys of user and app state that only the other store has."""
+        """Add the projects, and the keys of user and app state, that only the other store has."""
+        for app, user in await other.database.read(projects.owners):
+            await self.database.write(projects.merge, app, user, await other.projects(app, user))
         owners = StateRow.select(StateRow.app, StateRow.user).distinct().tuples()
         for app, user in await other.database.read(lambda db: list(owners.execute(db))):
             ours = await self.database.read(sessions.load_state, app, user)
@@ -197,11 +216,14 @@ class AppStore(SqliteStore):
             await self.database.write(sessions.change_state, app, user, StateChange(theirs | ours))
 
     async def back_up(self, target: Path) -> None:
-        """Copy the whole database to that file."""
+        """Copy the database to that file, without temporary chats."""
 
         def copy(db: Db) -> None:
             with tempfile.TemporaryDirectory(dir=target.parent) as folder:
                 migrations.copy_database(db, Path(folder, "backup"))
+                pragmas = {"foreign_keys": 1, "secure_delete": 1}
+                with closing(Db(f"{folder}/backup", pragmas=pragmas)) as made:
+                    sessions.erase(made, SessionRow.app == sessions.TEMPORARY)
                 Path(folder, "backup").replace(target)
 
         if target.resolve() == self.path:

@@ -98,7 +98,13 @@ MIGRATIONS: list[list[str | Callable[[SqliteDatabase], None]]] = [
         """CREATE VIRTUAL TABLE search USING fts5 (
             text, tokenize = "unicode61 remove_diacritics 0 categories 'L* N* Co M*'")""",
     ],
-    ["CREATE INDEX file_changes_by_run ON file_changes (session, run)", _move_contents_out],
+    [
+        "CREATE INDEX file_changes_by_run ON file_changes (session, run)",
+        _move_contents_out,
+        """CREATE TABLE projects (
+            app TEXT NOT NULL, user TEXT NOT NULL, id TEXT NOT NULL, data TEXT NOT NULL,
+            PRIMARY KEY (app, user, id))""",
+    ],
 ]
 
 

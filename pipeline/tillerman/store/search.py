@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tillerman import codec
-from tillerman.messages import Message, ToolCall, ToolResult
+from tillerman.loaded_skills import skill_in
+from tillerman.messages import Document, Message, ToolCall, ToolResult
 from tillerman.store.database import Db
 from tillerman.store.snippets import UNSPACED, Matcher, fold, snippet
+from tillerman.store.tables import BlobRow
 
 MAX_QUERY_WORDS = 32
+MOST_ATTACHED = 1_000_000
+"""The characters of an attachment that are indexed."""
 BATCH = 2000
 """How many messages `extend_index` looks at in one transaction."""
 _FILE_TOOLS = ("read_file", "write_file", "edit_file", "append_file", "delete_file")
@@ -25,7 +29,7 @@ _BEST_MESSAGES = f"""SELECT m.pk, m.session, rank AS score {_MATCHES}
 _BEST_OF_EACH_CHAT = f"""SELECT m.pk, m.session, min(rank) AS score {_MATCHES}
     GROUP BY m.session ORDER BY score, m.pk DESC LIMIT ?"""
 
-Kind = Literal["text", "files", "answer"]
+Kind = Literal["text", "files", "answer", "attachment"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +51,14 @@ class ChatHit:
 
     hit: Hit
     kind: Kind
-    """What the snippet is: a message's text, the paths in its calls, or an answer to a question."""
+    """What the snippet is: a message's text, its calls' paths, an answer, or an attached file."""
     shown_in: str
     """The message of the outermost run under which a transcript shows the hit."""
 
 
 def index(db: Db, pk: int, message: Message) -> None:
-    if text := "\n".join([message.text, *_paths(message), *_answers(message)]).strip():
+    pieces = message.text, *_paths(message), *_answers(message), *_attached(message)
+    if text := "\n".join(pieces).strip():
         _put(db, pk, _tokens(text))
 
 
@@ -82,6 +87,12 @@ def _answers(message: Message) -> Iterator[str]:
             yield part.content
 
 
+def _attached(message: Message) -> Iterator[str]:
+    for part in message.parts:
+        if isinstance(part, Document) and not skill_in(part):
+            yield f"{part.name}: {part.text[:MOST_ATTACHED]}"
+
+
 def left_to_index(db: Db) -> int:
     """The key up to which messages may be indexed by their text alone, as release 1 did it."""
     row = db.execute_sql("SELECT text FROM search WHERE rowid = ?", (_PROGRESS,)).fetchone()
@@ -89,15 +100,17 @@ def left_to_index(db: Db) -> int:
 
 
 def extend_index(db: Db) -> int:
-    """Index the paths and answers of the newest batch that may lack them. Returns what is left."""
+    """Index what the newest batch that may lack it has besides text. Returns what is left."""
     last = left_to_index(db)
     left = max(last - BATCH, 0)
     query = """SELECT pk, data FROM messages WHERE pk > ? AND pk <= ? AND (
         role = 'assistant' AND instr(data, '"tool_call"')
+        OR role = 'user' AND instr(data, '"document"')
         OR role = 'tool' AND instr(data, '"ask_user"'))"""
     for pk, data in db.execute_sql(query, (left, last)).fetchall():
-        message = _decoded(data)
-        if message.ending != "streaming" and (any(_paths(message)) or any(_answers(message))):
+        message = _decoded(db, data)
+        has_more = any(any(more(message)) for more in (_paths, _answers, _attached))
+        if message.ending != "streaming" and has_more:
             index(db, pk, message)
     _put(db, _PROGRESS, str(left))
     return left
@@ -130,21 +143,32 @@ def _hits(
     )
     matcher = Matcher(words)
     for pk, session, title, data in rows:
-        message = _decoded(data)
+        message = _decoded(db, data)
         kind, source = _matched_part(message, matcher)
         shown = snippet(source, matcher, kind == "text" and message.role == "assistant")
         hit = Hit(session, title, message.id, message.created, shown, matcher.all(shown))
         yield hit, kind, pk, message
 
 
-def _decoded(data: str) -> Message:
-    message: Message = codec.decode(json.loads(data), lambda _: b"")
+def _decoded(db: Db, data: str) -> Message:
+    """The message with the text of its attachments, and no other bulky content."""
+    stored = json.loads(data)
+    wanted = {part.get("text") for part in stored.get("parts", ()) if part["type"] == "document"}
+
+    def get_blob(digest: str) -> bytes:
+        query = BlobRow.select(BlobRow.data).where(BlobRow.sha256 == digest)
+        return bytes(query.scalar(db) or b"") if digest in wanted else b""
+
+    message: Message = codec.decode(stored, get_blob)
     return message
 
 
 def _matched_part(message: Message, matcher: Matcher) -> tuple[Kind, str]:
     if message.role == "tool":
         return "answer", " ".join(_answers(message))
+    if not matcher.first(message.text):
+        for text in filter(matcher.first, _attached(message)):
+            return "attachment", text
     paths = list(dict.fromkeys(_paths(message)))
     matching = [path for path in paths if matcher.first(path)]
     if not message.text.strip() or (matching and not matcher.first(message.text)):

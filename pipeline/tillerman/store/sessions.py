@@ -15,6 +15,8 @@ from tillerman.records import Scope
 from tillerman.store.database import Db
 from tillerman.store.tables import SessionRow, StateRow
 
+TEMPORARY = "(temporary)"
+"""The app name under which temporary chats are kept, apart from every list and all state."""
 MAX_TITLE_LENGTH = 200
 RECENT_SESSIONS = 200
 """How many of the latest sessions `workspaces` reads the settings of."""
@@ -32,15 +34,15 @@ class SessionInfo:
     archived: bool = False
 
 
-_INFO_COLUMNS = [getattr(SessionRow, name) for name in ("name", *SessionInfo.__match_args__[1:])]
+INFO_COLUMNS = [getattr(SessionRow, name) for name in ("name", *SessionInfo.__match_args__[1:])]
 
 
-def _owned_by(app: str, user: str) -> peewee.Expression:
+def owned_by(app: str, user: str) -> peewee.Expression:
     return (SessionRow.app == app) & (SessionRow.user == user)
 
 
 def _in_scope(scope: Scope) -> peewee.Expression:
-    return _owned_by(scope.app, scope.user) & (SessionRow.name == scope.session)
+    return owned_by(scope.app, scope.user) & (SessionRow.name == scope.session)
 
 
 def find(db: Db, scope: Scope) -> int | None:
@@ -69,8 +71,8 @@ def find_or_create(db: Db, scope: Scope) -> int:
 def listing(
     db: Db, app: str, user: str, archived: bool | None, limit: int | None
 ) -> list[SessionInfo]:
-    query = SessionRow.select(*_INFO_COLUMNS).where(
-        _owned_by(app, user), SessionRow.deleted.is_null()
+    query = SessionRow.select(*INFO_COLUMNS).where(
+        owned_by(app, user), SessionRow.deleted.is_null()
     )
     if archived is not None:
         query = query.where(SessionRow.archived == archived)
@@ -81,7 +83,7 @@ def listing(
 def latest(db: Db, app: str, user: str) -> str | None:
     """The name of the session that was last written to."""
     query = SessionRow.select(SessionRow.name).where(
-        _owned_by(app, user), SessionRow.deleted.is_null()
+        owned_by(app, user), SessionRow.deleted.is_null()
     )
     name: str | None = query.order_by(SessionRow.updated.desc()).limit(1).scalar(db)
     return name
@@ -90,7 +92,7 @@ def latest(db: Db, app: str, user: str) -> str | None:
 def describe(db: Db, scope: Scope, *left_out: str) -> tuple[SessionInfo, dict[str, Any]] | None:
     """Return a session's info and its settings without the keys `left_out`. None if missing."""
     settings = peewee.fn.json_remove(SessionRow.settings, *(f"$.{key}" for key in left_out))
-    query = SessionRow.select(settings, *_INFO_COLUMNS)
+    query = SessionRow.select(settings, *INFO_COLUMNS)
     rows = query.where(_in_scope(scope), SessionRow.deleted.is_null()).tuples().execute(db)
     return next(((SessionInfo(*row[1:]), json.loads(row[0])) for row in rows), None)
 
@@ -98,7 +100,7 @@ def describe(db: Db, scope: Scope, *left_out: str) -> tuple[SessionInfo, dict[st
 def workspaces(db: Db, app: str, user: str) -> list[str]:
     """The folders of the latest sessions, newest first and without repeats."""
     latest = SessionRow.select(SessionRow.pk).where(
-        _owned_by(app, user), SessionRow.deleted.is_null()
+        owned_by(app, user), SessionRow.deleted.is_null()
     )
     latest = latest.order_by(SessionRow.updated.desc()).limit(RECENT_SESSIONS)
     keys = "$.last_turn.workspace", "$.workspace"

@@ -142,3 +142,16 @@ class StateRow(Model):
     class Meta:
         table_name = "shared_state"
         primary_key = CompositeKey("app", "user", "key")
+
+
+class ProjectRow(Model):
+    """One project. `data` is all of it, as JSON."""
+
+    app = TextField()
+    user = TextField()
+    id = TextField()
+    data = TextField()
+
+    class Meta:
+        table_name = "projects"
+        primary_key = CompositeKey("app", "user", "id")

@@ -1,33 +1,35 @@
-"""Tools that reach the web."""
+"""The `fetch_url` tool, and downloading within limits."""
 
 import ipaddress
-import json
+import re
 import socket
 import zlib
-from collections.abc import Awaitable, Callable
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
 import httpx
 
 from tillerman import documents, network
+from tillerman.citations import HOW_TO_CITE
 from tillerman.clock import awake_timeout
 from tillerman.errors import ToolError
 from tillerman.files import size_label
-from tillerman.messages import Image
+from tillerman.messages import Document, Image, Source
 from tillerman.readers.kinds import kind_of
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
 from tillerman.threads import in_thread
+from tillerman.tools.access import folder_context
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 
 MAX_PAGE_BYTES = 10_000_000
 MOST_REDIRECTS = 8
 SECONDS = 60
-MOST_RESULTS = 8
+LONGEST_SOURCE = 50_000
+"""How much of a page is kept for its citation to show."""
 Resolver = Callable[[str], list[str]]
-Backend = Literal["searxng", "brave", "tavily"]
-SEARCH_ADDRESSES = {"brave": "https://api.search.brave.com", "tavily": "https://api.tavily.com"}
-_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Tillerman)", "Accept-Encoding": "gzip, deflate"}
+TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "policy": "ask", "source": "built-in"}
+HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Tillerman)", "Accept-Encoding": "gzip, deflate"}
 
 
 def system_resolver(host: str) -> list[str]:
@@ -68,22 +70,24 @@ def fetch_tool(
             extensions={"sni_hostname": url.raw_host.decode()},
         )
 
-    async def fetch(context: ToolContext, /, url: str) -> str | ToolOutput:
+    async def fetch(context: ToolContext, /, url: str, whole: bool = False) -> str | ToolOutput:
         address = _web_address(url)
         for _ in range(MOST_REDIRECTS + 1):
-            async with network.client(headers=_HEADERS) as client:
-                response, body = await _download(client, await request_for(client, address))
+            async with network.client(headers=HEADERS) as client:
+                response, body = await download(client, await request_for(client, address))
             if not response.has_redirect_location:
-                return await in_thread(_page_content, address, response, body, context)
+                content = await in_thread(_page_content, address, response, body, context, whole)
+                return _with_label(content, str(address), context)
             address = _web_address(str(address.join(response.headers["location"])))
         raise ToolError(f"{url} redirects more than {MOST_REDIRECTS} times.")
 
-    def preview(context: ToolContext, /, url: str) -> Preview:
+    def preview(context: ToolContext, /, url: str, whole: bool = False) -> Preview:
         host = _web_address(url).netloc.decode()
         return Preview(url, grant=f"host:{host}", grant_label=f"pages on {host}")
 
-    schema = object_schema({"url": "An http or https address"})
-    options: dict[str, Any] = {"preview": preview, **_TOOL_OPTIONS}
+    whole = {"type": "boolean", "description": "With its menus"}
+    schema = object_schema({"url": "An http or https address"}, {"whole": whole})
+    options: dict[str, Any] = {"preview": preview, **TOOL_OPTIONS}
     return Tool(
         "fetch_url",
         "Read a web page, or a document or an image at an address.",
@@ -91,60 +95,6 @@ def fetch_tool(
         fetch,
         **options,
     )
-
-
-def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str | None]]) -> Tool:
-    base = network.checked_url(address or SEARCH_ADDRESSES.get(backend, "")).rstrip("/")
-
-    async def search(query: str) -> str:
-        secret = "" if backend == "searxng" else await key()
-        if secret is None:
-            raise ToolError(
-                f"Web search needs a key for {backend}. The user can add it in Settings."
-            )
-        async with network.client(headers=_HEADERS) as client:
-            response, body = await _download(
-                client, _search_request(client, backend, base, secret, query)
-            )
-        if not response.is_success:
-            hint = "Its JSON format must be enabled." if backend == "searxng" else "Check the key."
-            raise ToolError(f"The search failed with HTTP {response.status_code}. {hint}")
-        answer = json.loads(body)
-        results = (answer.get("web", {}) if backend == "brave" else answer).get("results", [])
-        return (
-            "\n\n".join(
-                "\n".join(filter(None, map(each.get, ("title", "url", "content", "description"))))
-                for each in results[:MOST_RESULTS]
-            )
-            or "No results."
-        )
-
-    def preview(context: ToolContext, /, query: str) -> Preview:
-        host = httpx.URL(base).netloc.decode()
-        return Preview(query, grant=f"search:{host}", grant_label=f"searches at {host}")
-
-    schema = object_schema({"query": "What to search for"})
-    return Tool("web_search", "Search the web.", schema, search, preview=preview, **_TOOL_OPTIONS)
-
-
-_TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "policy": "ask", "source": "built-in"}
-
-
-def _search_request(
-    client: httpx.AsyncClient, backend: Backend, base: str, key: str, query: str
-) -> httpx.Request:
-    if backend == "brave":
-        headers = {"X-Subscription-Token": key, "Accept": "application/json"}
-        return client.build_request(
-            "GET", f"{base}/res/v1/web/search", params={"q": query}, headers=headers
-        )
-    url = f"{base.removesuffix('/search')}/search"
-    if backend == "tavily":
-        body = {"query": query, "max_results": MOST_RESULTS}
-        return client.build_request(
-            "POST", url, json=body, headers={"Authorization": f"Bearer {key}"}
-        )
-    return client.build_request("GET", url, params={"q": query, "format": "json"})
 
 
 def _web_address(text: str) -> httpx.URL:
@@ -157,7 +107,7 @@ def _web_address(text: str) -> httpx.URL:
     raise ToolError(f"Only http and https addresses can be fetched, not {text!r}.")
 
 
-async def _download(
+async def download(
     client: httpx.AsyncClient, request: httpx.Request
 ) -> tuple[httpx.Response, bytes]:
     body = bytearray()
@@ -195,14 +145,14 @@ def _unpacked(body: bytes, headers: httpx.Headers) -> bytes:
 
 
 def _page_content(
-    url: httpx.URL, response: httpx.Response, body: bytes, context: ToolContext
-) -> str | ToolOutput:
+    url: httpx.URL, response: httpx.Response, body: bytes, context: ToolContext, whole: bool
+) -> Document | Image:
     if not response.is_success:
         raise ToolError(f"{url} answered HTTP {response.status_code}.")
     name, declared = str(url.copy_with(fragment=None)), response.headers.get("content-type", "html")
     kind = kind_of(body[:8192], name)
     is_page = "html" in declared.lower() and kind in ("text", "html")
-    content = documents.parse(
+    return documents.parse(
         body,
         name,
         context.token,
@@ -210,9 +160,16 @@ def _page_content(
         member=url.fragment if kind == "package" else "",
         charset=response.charset_encoding or "",
         base=name if is_page else "",
+        main_text=is_page and not whole,
     )
+
+
+def _with_label(content: Document | Image, url: str, context: ToolContext) -> str | ToolOutput:
+    if isinstance(content, Image):
+        return ToolOutput(f"{url} is an image.", (content,))
+    text = content.text[:LONGEST_SOURCE]
+    title = heading[1].strip() if (heading := re.search(r"^# (.{1,200})$", text, re.M)) else ""
+    label = folder_context(context).cite(Source("", title, url, text))
     return (
-        ToolOutput(f"{url} is an image.", (content,))
-        if isinstance(content, Image)
-        else content.text
+        f"[{label}] {url}\n{content.text}\n\n{HOW_TO_CITE.format(label)}" if label else content.text
     )

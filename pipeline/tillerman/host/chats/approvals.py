@@ -25,6 +25,7 @@ class Approver:
         self._is_attended = is_attended
         self._allowed: dict[str, str] = {}
         """The warning that was shown of each call that was allowed along with an earlier one."""
+        self._reads_results = False
 
     async def approve(self, approval: Approval) -> Decision:
         pending, live, preview, key = self._pending, self._live, approval.preview, approval.key
@@ -47,6 +48,10 @@ class Approver:
             self._allowed |= {each.key: each.preview.warning for each in later}
         elif answer.with_later:
             live.objections[reply_of(key)] = answer.reason
+        if answer.allow and answer.with_results:
+            self._reads_results = True
+            for other in filter(self._is_granted, pending.approvals.values()):
+                pending.answer(other.key, ApprovalAnswer(True))
         if answer.allow and answer.always and preview.grant:
             await self._grant(approval)
         if answer.allow and (left_out := pending.unticked.pop(key, None)):
@@ -55,6 +60,7 @@ class Approver:
 
     def _is_granted(self, approval: Approval) -> bool:
         is_allowed = self._toolbox.is_allowed(approval.tool)
+        is_allowed |= self._reads_results and self._live.reads_a_result(approval)
         return is_allowed or approval.preview.grant in self._stored.now.grants
 
     async def _grant(self, approval: Approval) -> None:

@@ -82,7 +82,10 @@ async def compact_now(chat: ChatSession) -> None:
 async def _idle_turn(chat: ChatSession, conversation: Conversation, events: list[Event]) -> Turn:
     """A turn at the end of the branch, with which no step is taken."""
     plan = chat.live.plan if chat.live else chat.plan()
-    runner, options = await build_runner(chat.scope, lambda: plan, chat.tools, chat.access)
+    guidance = await chat.read_guidance()
+    runner, options = await build_runner(
+        chat.scope, lambda: plan, chat.tools, chat.access, guidance
+    )
     if not isinstance(runner, Pipeline):
         raise ConfigError("A workflow has no context of its own: each of its steps has one.")
     thread = conversation.branch()

@@ -45,6 +45,7 @@ class LiveRun:
         """The call that is running, or of several the latest."""
         self.objections: dict[str, str] = {}
         """Messages sent while an approval waited, by the reply whose other calls they deny too."""
+        self._search_results: set[str] = set()
         self.compacting = self.pausing = False
         self.spans: dict[str, Span] = {}
         self._starts: dict[str, float] = {}
@@ -58,6 +59,11 @@ class LiveRun:
         """What the calls after one that waits for approval will ask for."""
         tree = self.handle and self.handle._tree
         return await tree.upcoming[key]() if tree else []
+
+    def reads_a_result(self, approval: Approval) -> bool:
+        """Whether the call fetches the very address that a search in this run has found."""
+        url = str(approval.arguments.get("url")).strip()
+        return approval.tool == "fetch_url" and url in self._search_results
 
     def seconds_of(self, child: str) -> float:
         """The whole seconds since a step or a sub-agent started."""
@@ -86,7 +92,9 @@ class LiveRun:
                 self.step = event if event.run == self.root else self.step
                 self.compacting, self.retry = False, None
             case events.Saved():
-                messages = (each for each in event.records if isinstance(each, Message))
+                messages = [each for each in event.records if isinstance(each, Message)]
+                found = (m for m in messages if any(r.name == "web_search" for r in m.results))
+                self._search_results.update(source.url for m in found for source in m.sources)
                 whole = {each.id for each in messages if each.ending != "streaming"}
                 self.streams = {r: s for r, s in self.streams.items() if s.message not in whole}
             case events.RunEnded():

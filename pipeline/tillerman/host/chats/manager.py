@@ -1,6 +1,7 @@
 """The chats of one process. None of them is the current one."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,6 +16,8 @@ from tillerman.host.launch import CHAT_FLAGS, MODEL_FLAGS
 from tillerman.host.listeners import Listeners
 from tillerman.messages import new_id
 from tillerman.records import Scope
+from tillerman.store.sessions import TEMPORARY
+from tillerman.threads import import_in_thread
 
 
 class ChatManager:
@@ -42,6 +45,32 @@ class ChatManager:
         if blank := [each for each in self._new_chats(user) if each.is_blank]:
             return blank[0]
         return self._add(ChatSession(self.host, Scope(self.host.launch.app, user, new_id()[:12])))
+
+    def create_temporary(self, user: str) -> ChatSession:
+        """A chat that is in no list, has no memory, and lasts until `close_temporary`."""
+        scope = Scope(TEMPORARY, user, f"{os.getpid()}-{new_id()}")
+        return self._add(ChatSession(self.host, scope))
+
+    async def close_temporary(self, session: ChatSession) -> None:
+        session.is_deleted = True
+        await session.stop_everything()
+        await session.drafts.aclose()
+        self.sessions.pop(session.scope, None)
+        await self.erase_temporary()
+
+    async def erase_temporary(self) -> None:
+        """Erase the temporary chats that no process has open, such as those left by a crash."""
+        if not (scopes := await self.host.store.all_scopes(temporary=True)):
+            return
+        await import_in_thread("psutil")
+        import psutil
+
+        for scope in scopes:
+            pid = int(scope.session.partition("-")[0])
+            if not (scope in self.sessions if pid == os.getpid() else psutil.pid_exists(pid)):
+                with suppress(TillermanError):  # Another call may have been first.
+                    await self.host.store.delete(scope)
+        await self.host.store.purge(TEMPORARY)
 
     async def open(self, scope: Scope, is_flagged: bool = False) -> ChatSession:
         """The chat of that name, with its last page loaded.
@@ -72,7 +101,8 @@ class ChatManager:
         """Use that model for new chats, also those that are open. Other chats keep theirs."""
         await self.host.settings.change(["model"], label)
         for session in list(self.sessions.values()):
-            if session.is_blank:
+            project = session.guidance.project if session.settings.project else None
+            if session.is_blank and not (project and project.model):
                 await session.pick_model(label)
 
     async def delete(self, scope: Scope) -> None:
@@ -97,10 +127,13 @@ class ChatManager:
         await asyncio.sleep(0)  # A message that was held goes back into its draft.
         await asyncio.gather(*(each.drafts.aclose() for each in self.sessions.values()))
         with suppress(TillermanError):
+            for session in [each for each in self.sessions.values() if each.is_temporary]:
+                await self.close_temporary(session)
             await self.host.store.purge(self.host.launch.app)
 
     def _new_chats(self, user: str) -> list[ChatSession]:
-        return [s for s in self.sessions.values() if s.scope.user == user and not s.stored.exists]
+        ours = (s for s in self.sessions.values() if s.scope.user == user and not s.is_temporary)
+        return [each for each in ours if not each.stored.exists]
 
     def _add(self, session: ChatSession) -> ChatSession:
         self.sessions[session.scope] = session
@@ -116,7 +149,8 @@ class ChatManager:
     def _changed(self, session: ChatSession, change: Event | Changed) -> None:
         if isinstance(change, Changed):
             self.subscribers(session, change)
-        if change is Changed.SETTINGS and (owner := _owner(session)) not in self._to_restore:
+        is_kept = change is Changed.SETTINGS and not session.is_temporary
+        if is_kept and (owner := _owner(session)) not in self._to_restore:
             new = (each.settings for each in self._new_chats(session.scope.user))
             drafted = [each for each in new if each.draft or each.attached]
             unsaved = drafted[0].changes_from(ChatSettings()) if drafted else {}

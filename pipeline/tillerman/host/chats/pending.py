@@ -17,6 +17,8 @@ class ApprovalAnswer:
     reason: str = ""
     with_later: bool = False
     """Whether it also answers the later calls of the same reply, as they were shown."""
+    with_results: bool = False
+    """Whether it also allows reading the pages that this turn's searches of the web find."""
 
 
 @dataclass(slots=True, eq=False)

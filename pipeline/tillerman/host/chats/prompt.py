@@ -1,33 +1,31 @@
 """What the assistant is told: its instructions, and facts that may change during a chat."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import Any
 
+from tillerman.host.chats.guidance import Guidance
 from tillerman.host.chats.plan import RunPlan
 from tillerman.stages.facts import Facts
-from tillerman.state import is_private
 
 SYSTEM_PROMPT = "You are a helpful assistant."
-UserState = Mapping[str, Any]
 
 
 def instructions(plan: RunPlan) -> str:
     return plan.settings.system_prompt or plan.host.settings.now.system_prompt or SYSTEM_PROMPT
 
 
-def _date(plan: RunPlan, _: UserState) -> Facts:
+def _date(plan: RunPlan, _: Guidance) -> Facts:
     return {"date": f"Today is {date.today():%A, %Y-%m-%d}."}
 
 
-def _workspace(plan: RunPlan, _: UserState) -> Facts:
+def _workspace(plan: RunPlan, _: Guidance) -> Facts:
     text = "The workspace is the folder {!r}. Paths are relative to it."
     return {"workspace": text.format(Path(plan.workspace).name)} if plan.workspace else {}
 
 
-def _mode(plan: RunPlan, _: UserState) -> Facts:
+def _mode(plan: RunPlan, _: Guidance) -> Facts:
     text = "The user has set this chat to Look only, so you cannot change files or run commands."
     return (
         {"mode": text}
@@ -36,13 +34,42 @@ def _mode(plan: RunPlan, _: UserState) -> Facts:
     )
 
 
-def _memory(plan: RunPlan, state: UserState) -> Facts:
-    known = ((key, json.dumps({key: state[key]}, ensure_ascii=False)) for key in state)
-    return {f"memory {k}": f"You remember of the user: {v}" for k, v in known if not is_private(k)}
+def _memory(plan: RunPlan, guidance: Guidance) -> Facts:
+    memories = guidance.profile.memories if guidance.uses_memory else {}
+    known = ((key, json.dumps({key: each}, ensure_ascii=False)) for key, each in memories.items())
+    return {f"memory {key}": f"You remember of the user: {text}" for key, text in known}
 
 
-SECTIONS: list[Callable[[RunPlan, UserState], Facts]] = [_date, _workspace, _mode, _memory]
+def _standing_instructions(plan: RunPlan, guidance: Guidance) -> Facts:
+    text = guidance.profile.instructions
+    return {"standing": f"The user's standing instructions:\n{text}"} if text else {}
 
 
-def facts(plan: RunPlan, state: UserState) -> Facts:
-    return {name: text for section in SECTIONS for name, text in section(plan, state).items()}
+def _project(plan: RunPlan, guidance: Guidance) -> Facts:
+    if not ((project := guidance.project) and project.instructions):
+        return {}
+    text = f"The user's instructions for the project {project.name!r}:\n{project.instructions}"
+    return {f"project {project.id}": text}
+
+
+def _folder_instructions(plan: RunPlan, guidance: Guidance) -> Facts:
+    folder = guidance.folder
+    if not (folder.is_trusted and (found := folder.instructions) and found.text):
+        return {}
+    nearer = f"If a subfolder has its own {found.name}, read that before you work there."
+    return {"folder": f"The workspace's {found.name}:\n{found.text}\n({nearer})"}
+
+
+SECTIONS: list[Callable[[RunPlan, Guidance], Facts]] = [
+    _date,
+    _workspace,
+    _mode,
+    _memory,
+    _standing_instructions,
+    _project,
+    _folder_instructions,
+]
+
+
+def facts(plan: RunPlan, guidance: Guidance) -> Facts:
+    return {name: text for section in SECTIONS for name, text in section(plan, guidance).items()}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tillerman.config import PRESETS, Config, ModelOptions
 from tillerman.errors import ConfigError, with_hint
+from tillerman.host.chats.guidance import Guidance
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.prompt import facts, instructions
 from tillerman.host.chats.settings import ChatSettings
@@ -30,7 +31,11 @@ CurrentTools = Callable[[], list[Tool]]
 
 
 async def build_runner(
-    scope: Scope, current: CurrentPlan, tools: CurrentTools, access: FolderAccess
+    scope: Scope,
+    current: CurrentPlan,
+    tools: CurrentTools,
+    access: FolderAccess,
+    guidance: Guidance,
 ) -> tuple[Runner, RunOptions]:
     """Build the runner of a plan, and its options. A resumed run reuses its stored spec."""
     host, flags, resumed = current().host, current().flags, current().resumed
@@ -43,7 +48,6 @@ async def build_runner(
     else:
         host.providers.check(current().model())
         limits: Config = PRESETS[flags.preset] if flags.preset else host.settings.now.limits
-        state = await host.store.load_user_state(scope.app, scope.user)
         runner = Pipeline(
             LiveProvider(host.providers, lambda: current().model()),
             tools=ToolRegistry(source=tools),
@@ -51,7 +55,7 @@ async def build_runner(
             config=replace(limits, **flags.limits),
             options=ModelOptions(reasoning_effort=current().settings.effort),
         )
-        runner.setup = replace(runner.setup, facts=facts(current(), state))
+        runner.setup = replace(runner.setup, facts=facts(current(), guidance))
     step, accepted = host.settings.now.limits.max_session_cost, current().settings.cost_accepted
     runner.config = replace(runner.config, max_session_cost=step and accepted + step)
     access.reversals = told_to_the_model(await host.store.turn_changes(scope))

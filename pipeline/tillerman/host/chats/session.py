@@ -1,5 +1,6 @@
 """One chat, as both front ends drive it."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -11,8 +12,10 @@ from typing import Any
 from tillerman.cancellation import CancellationToken
 from tillerman.errors import ConfigError, StoreError
 from tillerman.events import Event, Notice, Outcome, RunStarted, Saved
+from tillerman.host.chats import slash
 from tillerman.host.chats.approvals import Approver
 from tillerman.host.chats.drafts import Draft, Drafts
+from tillerman.host.chats.guidance import Guidance, load_guidance
 from tillerman.host.chats.history import History
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.pending import ApprovalAnswer, Pending
@@ -23,8 +26,10 @@ from tillerman.host.chats.undo import recover
 from tillerman.host.host import Host
 from tillerman.host.launch import AGENT_FLAGS, MODEL_FLAGS, Launch
 from tillerman.host.listeners import Listeners
+from tillerman.messages import Part
 from tillerman.records import RunRecord, Scope, reply_of
 from tillerman.runs.handle import Handle
+from tillerman.store.sessions import TEMPORARY
 from tillerman.threads import in_thread
 from tillerman.tools.access import FolderAccess, Mode
 from tillerman.tools.tool import Tool
@@ -40,6 +45,7 @@ class Changed(Enum):
     """A run has started or ended, or has begun or ceased to wait for the user."""
     JOBS = auto()
     """A background command has started or ended."""
+    GUIDANCE = auto()
 
 
 class ChatSession:
@@ -56,7 +62,12 @@ class ChatSession:
         """False where nobody can answer, so that a call that needs approval is denied."""
         self.shows_forms = True
         """False where a server's form cannot be shown, so that it is declined."""
+        self.trusts_flagged_folder = False
+        """True where `--workspace` also trusts that folder's skills and instructions."""
         self.is_deleted = False
+        self.guidance = Guidance(is_temporary=self.is_temporary)
+        """As `read_guidance` last found it."""
+        self._guiding = asyncio.Lock()
         self.subscribers = tell = Listeners[[Event | Changed]]()
         self.stored = StoredSettings(host.store, scope, partial(tell, Changed.SETTINGS))
         self.history = History(host.store, scope, partial(tell, Changed.HISTORY))
@@ -69,6 +80,7 @@ class ChatSession:
             lambda: host.settings.now.web.allow_private,
             self._folder_changed,
         )
+        self.access.skills = lambda: {s.name: s.folder for s in self.guidance.skills.values()}
         self.live: LiveRun | None = None
         self.outcome: Outcome | None = None
         self.notices: list[str] = []
@@ -87,6 +99,10 @@ class ChatSession:
         )
 
     @property
+    def is_temporary(self) -> bool:
+        return self.scope.app == TEMPORARY
+
+    @property
     def is_blank(self) -> bool:
         """Whether nothing has been sent in the chat, and no message is on its way."""
         return not (self.stored.exists or self.live or self.drafts.held)
@@ -97,7 +113,18 @@ class ChatSession:
         return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed, default)
 
     def tools(self) -> list[Tool]:
-        return self.host.toolbox.enabled(self.settings.tools_off)
+        return self.guidance.narrow(self.host.toolbox.enabled(self.settings.tools_off))
+
+    async def read_guidance(self) -> Guidance:
+        """Read the chat's project, skills and instructions again."""
+        async with self._guiding:
+            plan = self.live.plan if self.live else self.plan()
+            place = self.scope.user, plan.workspace, self.settings.project
+            found = await load_guidance(self.host, *place, self._trusts(plan), self.is_temporary)
+            if found != self.guidance:
+                self.guidance = found
+                self.subscribers(Changed.GUIDANCE)
+            return found
 
     async def refresh(self) -> None:
         """Read the settings and the last page again, unless a run is keeping them up to date."""
@@ -143,11 +170,12 @@ class ChatSession:
             while live := self.live:
                 was_stopping = live.token.cancelled
                 await live.opened.wait()
+                parts = await self._parts_of(draft)
                 handle = None if live.token.cancelled else live.handle
                 # A workflow would take a queued message as the input of a whole new run.
                 is_only_reason = live.step is None and not draft.attached
                 is_only_reason &= any(key in self.pending.approvals for key in denied)
-                if handle and (is_only_reason or await handle.steer(draft.parts)):
+                if handle and (is_only_reason or await handle.steer(parts)):
                     self.drafts.release(draft, was_stored=True)
                     for key in denied:
                         live.objections[reply_of(key)] = draft.text
@@ -284,22 +312,36 @@ class ChatSession:
                 await self.stored.save(replace(self.settings, cost_accepted=spent))
             live.plan = self.plan(resumed, live.plan.settings.model)
             runner, options = await build_runner(
-                self.scope, lambda: live.plan, self.tools, self.access
+                self.scope, lambda: live.plan, self.tools, self.access, await self.read_guidance()
             )
             if (folder := live.plan.workspace) and not await in_thread(Path(folder).is_dir):
                 raise ConfigError(f"The workspace {folder} is not a folder. Choose another.")
+            parts = await self._parts_of(draft) if draft else None
             await self._record(live.plan)
         approver = Approver(self.host.toolbox, self.stored, self.pending, live, self.is_attended)
         options["on_event"], options["approve"] = partial(self._hear, live, draft), approver.approve
         options["token"], options["again"] = live.token, again
         if self.shows_forms:
             options["elicit"] = self.pending.elicit
-        return runner.start(draft.parts if draft else None, **options)
+        return runner.start(parts, **options)
+
+    async def _parts_of(self, draft: Draft) -> list[Part]:
+        if not slash.is_command(draft):
+            return draft.parts
+        whole = await self.history.whole()
+        edited = whole.messages.get(draft.replaces or "")
+        earlier = whole.thread(edited.parent if edited else whole.leaf)
+        return await in_thread(slash.expand, draft, self.guidance, earlier)
+
+    def _trusts(self, plan: RunPlan) -> bool:
+        """Whether a `--workspace` of this turn, or of the turn that it continues, is the folder."""
+        flagged = self.flags.workspace or (self.settings.last_turn or {}).get("trusted")
+        return self.trusts_flagged_folder and bool(flagged) and flagged == plan.workspace
 
     async def _record(self, plan: RunPlan) -> None:
         """Store where this turn goes. A default model that it uses becomes the chat's own."""
         model = self.settings.model or ("" if self.flags.provider else plan.settings.model)
-        last_turn = plan.record()
+        last_turn = plan.record() | ({"trusted": plan.workspace} if self._trusts(plan) else {})
         if plan.settings.workspace != self.settings.workspace:  # It was picked a moment ago.
             last_turn.pop("workspace", None)
         settings = replace(self.settings, model=model, last_turn=last_turn)

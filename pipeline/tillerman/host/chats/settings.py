@@ -19,6 +19,8 @@ class ChatSettings:
     agent: str = ""
     """As "file#id". Empty is the assistant."""
     workspace: str | None = None
+    project: str = ""
+    """The id of the project that the chat is in."""
     mode: Mode = "ask"
     system_prompt: str = ""
     effort: Effort | None = None

@@ -1,0 +1,33 @@
+"""Messages that begin with the name of a skill or a saved prompt, such as `/tidy-folder`."""
+
+import re
+from collections.abc import Sequence
+
+from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.guidance import Guidance
+from tillerman.loaded_skills import loaded_skills, skill_in
+from tillerman.messages import Message, Part
+from tillerman.skills.loading import body_of
+
+_COMMAND = re.compile(r"\s*/(\S+)(.*)", re.DOTALL)
+
+
+def is_command(draft: Draft) -> bool:
+    """Whether `expand` could change the message."""
+    return bool(_COMMAND.match(draft.text)) or any(map(skill_in, draft.attached))
+
+
+def expand(draft: Draft, guidance: Guidance, earlier: Sequence[Message]) -> list[Part]:
+    """The message's parts, with a skill's body attached or a saved prompt filled in. Blocks.
+
+    A body that the earlier messages hold is not attached again. An unknown /word stays text.
+    """
+    text, attached = draft.text, tuple(part for part in draft.attached if not skill_in(part))
+    if command := _COMMAND.match(text):
+        name, rest = command[1].lower(), command[2].strip()
+        if skill := guidance.skills.get(name):
+            body = body_of(skill)
+            attached = (body,) * (loaded_skills(earlier).get(skill.name) != body) + attached
+        elif prompt := guidance.profile.prompts.get(name):
+            text = f"{prompt}\n\n{rest}".strip()
+    return Draft(text, attached).parts

@@ -1,0 +1,112 @@
+"""What belongs to one user across chats: memory, instructions, saved prompts and trusted folders.
+
+It is all user state, so it is in backups. The keys are a stored format. Those that are not private
+are the memories.
+"""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tillerman.errors import ConfigError
+from tillerman.messages import StateChange
+from tillerman.state import is_private
+from tillerman.store.sqlite import SqliteStore
+
+MAX_TEXT = 100_000
+"""The characters of standing instructions, a project's instructions or a saved prompt."""
+_INSTRUCTIONS, _MEMORY_OFF = "__instructions", "__memory_off"
+_PROMPT, _SKILL_OFF, _TRUST = "__prompt:", "__skill_off:", "__trust:"
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    state: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def memories(self) -> dict[str, Any]:
+        return {key: value for key, value in self.state.items() if not is_private(key)}
+
+    @property
+    def uses_memory(self) -> bool:
+        return not self.state.get(_MEMORY_OFF)
+
+    @property
+    def instructions(self) -> str:
+        return str(self.state.get(_INSTRUCTIONS, ""))
+
+    @property
+    def prompts(self) -> dict[str, str]:
+        saved = sorted(key for key in self.state if key.startswith(_PROMPT))
+        return {key.removeprefix(_PROMPT): str(self.state[key]) for key in saved}
+
+    def uses_skill(self, name: str) -> bool:
+        return not self.state.get(_SKILL_OFF + name)
+
+    def trusts(self, folder: str) -> bool | None:
+        """Whether a folder's skills and instructions are used. None until the user has said."""
+        return self.state.get(_TRUST + os.path.normpath(folder))
+
+
+class Profiles:
+    """Reads and changes the profiles of one app's users. `changed` is called after each change."""
+
+    def __init__(self, store: SqliteStore, app: str, changed: Callable[[], object]) -> None:
+        self._store, self._app, self._changed = store, app, changed
+
+    async def load(self, user: str) -> Profile:
+        return Profile(await self._store.load_user_state(self._app, user))
+
+    async def remember(self, user: str, key: str, value: Any, replaces: str = "") -> None:
+        await self._set(user, memory_key(key), value, replaces)
+
+    async def forget(self, user: str, *keys: str) -> None:
+        await self._change(user, StateChange(removed=keys))
+
+    async def use_memory(self, user: str, on: bool) -> None:
+        await self._set(user, _MEMORY_OFF, None if on else True)
+
+    async def set_instructions(self, user: str, text: str) -> None:
+        await self._set(user, _INSTRUCTIONS, checked_text(text) or None)
+
+    async def save_prompt(self, user: str, name: str, text: str, replaces: str = "") -> str:
+        """Return the name as it is typed after a slash."""
+        if not (name := "-".join(name.strip().lstrip("/").lower().split())[:64]):
+            raise ConfigError("A prompt needs a name.")
+        if not (text := checked_text(text)):
+            raise ConfigError("A prompt needs a text.")
+        if name != replaces and name in (await self.load(user)).prompts:
+            raise ConfigError(f"There is a prompt named {name} already.")
+        await self._set(user, _PROMPT + name, text, replaces and _PROMPT + replaces)
+        return name
+
+    async def delete_prompt(self, user: str, name: str) -> None:
+        await self._set(user, _PROMPT + name, None)
+
+    async def use_skill(self, user: str, name: str, on: bool) -> None:
+        await self._set(user, _SKILL_OFF + name, None if on else True)
+
+    async def trust(self, user: str, folder: str, is_trusted: bool) -> None:
+        await self._set(user, _TRUST + os.path.normpath(folder), is_trusted)
+
+    async def _set(self, user: str, key: str, value: Any, replaces: str = "") -> None:
+        values = {} if value is None else {key: value}
+        await self._change(user, StateChange(values, tuple({key, replaces or key} - values.keys())))
+
+    async def _change(self, user: str, change: StateChange) -> None:
+        await self._store.change_user_state(self._app, user, change)
+        self._changed()
+
+
+def memory_key(key: str) -> str:
+    """The key of a memory. It is never a private one, such as that of a folder's trust."""
+    if not (key := key.strip()) or is_private(key):
+        raise ConfigError("A memory needs a name that does not start with two underscores.")
+    return key
+
+
+def checked_text(text: str) -> str:
+    if len(text := text.strip()) > MAX_TEXT:
+        raise ConfigError(f"The text is longer than {MAX_TEXT:,} characters.")
+    return text
