@@ -12,6 +12,7 @@ _HELPERS = (
     "tillerman.readers.child",
     "tillerman.readers.drawing",
     "tillerman.writers.child",
+    "tillerman.tools.keyless_search",
     "tillerman.local.server",
     "tillerman.local.convert",
 )

@@ -20,6 +20,8 @@ def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
     is_named = "session" in given or (arguments.command == "resume" and "continues" in given)
     if arguments.command in ("resume", "show", "undo", "changes") and not is_named:
         parser.error(f"{arguments.command} needs --session")
+    if given.get("action") == "pull" and not given["name"]:
+        parser.error("models pull needs a name, such as small or embed")
     values = {name: given[name] for name in Launch.__dataclass_fields__ if name in given}
     values["limits"] = {name: given[name] for name in _LIMITS if name in given}
     values["variables"] = dict(given.get("variables", ()))
@@ -62,6 +64,13 @@ def _parser() -> ArgumentParser:
     forms = "markdown", "json", "html", "docx", "pdf"
     export("--format", type=str.lower, choices=forms, help="default: by --output, else markdown")
     export("--output", type=_path, metavar="FILE", help="write this file, and print nothing")
+    find = command("find", "search a folder's documents, by words and by meaning", run)
+    find("query")
+    find("--limit", type=_number(int, 1), default=10, metavar="N", help="passages (default: 10)")
+    command("skills", "list the skills, and those that were skipped", run)
+    models = command("models", "list the models, or download a built-in one")
+    models("action", nargs="?", choices=["pull"])
+    models("name", nargs="?", help="small, embed, or another name of the catalogue")
     command("doctor", "report the state of the installation")
     return parser
 
@@ -80,6 +89,7 @@ def _add_run_options(add: Callable[..., Any]) -> None:
     add("--timeout", type=_number(float, 0.001), metavar="SECONDS")
     add("--max-retries", type=_number(int, 0), metavar="N")
     add("--max-cost", type=_number(float, 0), metavar="DOLLARS")
+    add("--project", metavar="NAME", help="start the chat in that project")
     add("--workspace", type=_folder, metavar="DIR", help="the folder for file tools and the shell")
     modes = "look only; ask first (the default); or work freely, confined to the folder"
     add("--mode", type=str.lower, choices=("read-only", "ask", "auto"), help=modes)

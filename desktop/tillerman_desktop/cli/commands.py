@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tillerman import citations
 from tillerman.cancellation import CancellationToken, Cancelled
 from tillerman.errors import ConfigError, TillermanError
 from tillerman.files import save
@@ -21,9 +22,10 @@ from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
 from tillerman.host.shutdown import exit_at_the_latest
+from tillerman.messages import Document, Image
 from tillerman.records import Scope
 from tillerman.threads import in_thread
-from tillerman_desktop.cli import changes
+from tillerman_desktop.cli import changes, lookups
 from tillerman_desktop.cli.running import run_turn
 from tillerman_desktop.cli.terminal import report, say, write
 
@@ -95,12 +97,19 @@ async def _show(host: Host, arguments: Namespace) -> None:
         if message.role != "note":
             text = message.text + "".join(result.content for result in message.results)
             calls = "".join(f"\n→ {call.name} {call.arguments_json}" for call in message.calls)
-            fields = {"role": message.role, "text": text}
-            report(arguments, fields, f"{message.role}: {text}{calls}\n")
+            files = [p.name or "an image" for p in message.parts if isinstance(p, Document | Image)]
+            sources = message.sources if message.role == "assistant" else ()
+            fields: dict[str, Any] = {"role": message.role, "text": text}
+            fields |= {"attachments": files} if files else {}
+            fields |= {"sources": list(map(citations.as_fields, sources))} if sources else {}
+            notes = [*(f"Attached: {name}" for name in files), citations.listed(sources)]
+            lines = "".join(f"\n{each}" for each in notes if each)
+            report(arguments, fields, f"{message.role}: {text}{calls}{lines}\n")
 
 
 async def _search(host: Host, arguments: Namespace) -> None:
     app, user = host.launch.app, host.launch.user
+    await host.store.complete_index()
     for hit in await host.store.search(arguments.text, app, user, limit=200):
         fields = {"session": hit.session, "title": hit.title, "text": hit.text}
         report(arguments, fields, f"{hit.session}  {hit.title}\n  {hit.text}")
@@ -186,5 +195,8 @@ _COMMANDS = {
     "check": _check,
     "import": _import,
     "export": _export,
+    "find": lookups.find,
+    "skills": lookups.skills,
+    "models": lookups.models,
     "doctor": _doctor,
 }

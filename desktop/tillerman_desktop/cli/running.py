@@ -3,29 +3,29 @@
 import asyncio
 import os
 import sys
-import time
 from argparse import Namespace
 
-from tillerman import events
+from tillerman import citations, events
 from tillerman.cancellation import CancellationToken, Cancelled, mark_retrieved
 from tillerman.decoding import plain_text
 from tillerman.documents import MAX_FILE_BYTES
 from tillerman.errors import ConfigError
 from tillerman.files import size_label
+from tillerman.host.chats import projects
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.session import Changed, ChatSession
-from tillerman.host.downloads import Download
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.local import catalogue
 from tillerman.local.download import DownloadError
-from tillerman.messages import new_id
+from tillerman.messages import Message, Source, new_id
 from tillerman.outcome import Failure
 from tillerman.records import Scope
 from tillerman.runs.opening import run_to_resume
 from tillerman.threads import in_thread
+from tillerman_desktop.cli.progress import DownloadProgress
 from tillerman_desktop.cli.terminal import say, write, write_json
 
 SERVER_SECONDS = 20
@@ -40,12 +40,15 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     chat.follows_last_turn = launch.continues
     chat.is_attended = bool(sys.stdin and sys.stdin.isatty())
     chat.shows_forms = chat.keeps_working_freely = False
+    chat.trusts_flagged_folder = True
     chat.subscribers.add(printer.show)
-    host.downloads.progressed.add(_Progress())
+    host.downloads.progressed.add(DownloadProgress())
     host.server_seconds = SERVER_SECONDS
     try:
         with token.interrupts():
             await chat.refresh()
+            if launch.project:
+                await projects.enter(chat, await projects.named(host, launch.user, launch.project))
             if arguments.command == "ask":
                 draft = Draft(await _prompt(arguments.prompt))
                 _note_another_place(chat)
@@ -126,22 +129,6 @@ def _read_input() -> str:
     return plain_text(bytes(data), "The input").strip("\n")
 
 
-class _Progress:
-    """Prints a download's progress, every two seconds."""
-
-    _said: float | None = None
-
-    def __call__(self, download: Download) -> None:
-        if self._said is None:
-            title, size = download.model.title, size_label(download.size)
-            say(f"Downloading {title} ({size}). Ctrl+C stops; it can be resumed.")
-        elif time.monotonic() - self._said < 2:
-            return
-        else:
-            say(f"  {download.have / download.size:.0%}, {size_label(download.speed)}/s")
-        self._said = time.monotonic()
-
-
 async def _report_activity(chat: ChatSession) -> None:
     """Say what a call is waiting for, such as the first scan of a large folder."""
     said = ""
@@ -170,12 +157,19 @@ async def _answer_approvals(chat: ChatSession) -> None:
         first, every = (
             (" to the first", f", all = yes to all {len(later) + 1}") if later else ("", "")
         )
-        say(f"Allow? y = yes{first}{every}{always}, n = no, or type a reason: ", end="")
+        is_search = approval.tool == "web_search" or bool(
+            chat.live and chat.live.reads_a_result(approval)
+        )
+        results = ", r = yes, and read the search's results" * is_search
+        say(f"Allow? y = yes{first}{every}{results}{always}, n = no, or type a reason: ", end="")
         typed = (await in_thread(os.read, 0, 4096)).decode(errors="replace").strip()
         word = typed.lower()
         allow = word in ("y", "yes", "a", "always") or (word == "all" and bool(later))
+        allow |= (with_results := is_search and word == "r")
         reason = "" if word in ("n", "no") else typed
-        answer = ApprovalAnswer(allow, word in ("a", "always"), reason, allow and word == "all")
+        answer = ApprovalAnswer(
+            allow, word in ("a", "always"), reason, allow and word == "all", with_results
+        )
         chat.pending.answer(approval.key, answer)
 
 
@@ -188,6 +182,7 @@ class _Printer:
         self._printed: list[str] = []
         self._repeated: tuple[str, int] | None = None
         self._streamed = False
+        self._cited: dict[str, Source] = {}
 
     def show(self, event: events.Event | Changed) -> None:
         if isinstance(event, Changed):
@@ -224,6 +219,9 @@ class _Printer:
                 say(f"· {event.name}: {event.content[:300]}")
             case events.Retrying():
                 say(f"\n{event.error.message} Retrying in {event.delay:.0f} s.")
+            case events.Saved():
+                replies = (r for r in event.records if isinstance(r, Message) and r.ending)
+                self._cited |= {each.label: each for reply in replies for each in reply.sources}
             case events.Notice():
                 say(event.text)
             case events.Outcome():
@@ -258,6 +256,8 @@ class _Printer:
             return
         if outcome.text and not self._streamed:
             write(f"{outcome.text}\n")
+        if self._cited:
+            say(citations.listed(self._cited.values()))
         if outcome.reason:
             say(outcome.reason)
         if outcome.status != "completed" and outcome.run:

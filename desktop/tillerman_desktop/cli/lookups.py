@@ -1,0 +1,87 @@
+"""`find`, `skills` and `models`."""
+
+import asyncio
+import sys
+from argparse import Namespace
+
+from tillerman.errors import ConfigError
+from tillerman.host.chats import projects
+from tillerman.host.chats.guidance import load_guidance
+from tillerman.host.host import Host
+from tillerman.index.tool import BY_WORDS
+from tillerman.local import catalogue
+from tillerman_desktop.cli.progress import DownloadProgress, report_indexing
+from tillerman_desktop.cli.terminal import report, say
+
+
+async def find(host: Host, arguments: Namespace) -> None:
+    if not (folder := await _folder(host)):
+        raise ConfigError("find needs --workspace, or --project with a project that has a folder.")
+    if not arguments.query.strip():
+        raise ConfigError("The query is empty.")
+    index = await host.indexes.open(host.launch.user, folder)
+    index.start(also_if_stopped=True)
+    reporting = asyncio.create_task(report_indexing(index))
+    try:
+        await index.update()
+    finally:
+        reporting.cancel()
+        await asyncio.wait([reporting])
+    if error := index.progress.error:
+        if not index.counts.texts:
+            raise ConfigError(error)
+        say(f"The index is not complete. {error}")
+    for path, problem in (await index.problems()).items():
+        say(f"Not searched: {path} {problem}")
+    results = await index.search(arguments.query, arguments.limit)
+    if not (results.by_meaning or await host.indexes.embedder.is_present()):
+        say(f"{BY_WORDS} To get it: tillerman models pull embed")
+    for file, passage in results.found:
+        fields = {"path": file.path, "page": passage.page, "text": passage.whole}
+        page = f", page {passage.page}" * bool(passage.page)
+        report(arguments, fields, f"{file.path}{page}\n  " + passage.whole.replace("\n", "\n  "))
+    if not results.found and sys.stderr.isatty():
+        say("Nothing found.")
+
+
+async def skills(host: Host, arguments: Namespace) -> None:
+    folder, is_trusted = await _folder(host), bool(host.launch.workspace)
+    guidance = await load_guidance(host, host.launch.user, folder, is_trusted=is_trusted)
+    for name, skill in guidance.found.skills.items():
+        if name not in guidance.skills:
+            say(f"Switched off: {skill.path}")
+            continue
+        fields = {"name": skill.name, "description": skill.description, "path": str(skill.path)}
+        report(arguments, fields, f"{skill.name}  {skill.description}\n  {skill.path}")
+        if skill.warning:
+            say(f"Warning: {skill.path}: {skill.warning}")
+    for each in guidance.found.skipped:
+        say(f"Skipped: {each.path}: {each.reason}")
+
+
+async def models(host: Host, arguments: Namespace) -> None:
+    if arguments.action == "pull":
+        host.downloads.progressed.add(DownloadProgress())
+        model = await host.downloads.ensure(arguments.name)
+        await host.downloads.wait(model.id)
+        await host.models.add_built_in(model.id)
+        report(arguments, {"provider": "local", "model": model.id}, f"{model.title} is ready.")
+        return
+    await host.models.fetch(lambda: None)
+    labels = [*host.models.known(), *["local/embed"] * host.local.has(catalogue.embedding())]
+    for label in labels:
+        provider, _, name = label.partition("/")
+        is_default = label == host.settings.now.model
+        report(arguments, {"provider": provider, "model": name}, label + "  (default)" * is_default)
+    for name, problem in host.models.problems.items():
+        say(f"{name} cannot be listed: {problem}")
+    every = (*catalogue.catalogue(), catalogue.embedding())
+    if missing := ", ".join(each.id for each in every if not host.local.has(each)):
+        say(f"`tillerman models pull NAME` downloads: {missing}")
+
+
+async def _folder(host: Host) -> str | None:
+    launch = host.launch
+    if launch.project and not launch.workspace:
+        return (await projects.named(host, launch.user, launch.project)).folder or None
+    return launch.workspace

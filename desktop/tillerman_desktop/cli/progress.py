@@ -1,0 +1,41 @@
+"""The progress of downloads and of indexing, on standard error."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from tillerman.files import size_label
+from tillerman.host.downloads import Download
+from tillerman_desktop.cli.terminal import say
+
+if TYPE_CHECKING:
+    from tillerman.index.document_index import DocumentIndex
+
+SECONDS = 2
+
+
+class DownloadProgress:
+    """Prints a download's progress, every two seconds."""
+
+    _said: float | None = None
+
+    def __call__(self, download: Download) -> None:
+        if self._said is None:
+            title, size = download.model.title, size_label(download.size)
+            say(f"Downloading {title} ({size}). Ctrl+C stops; it can be resumed.")
+        elif time.monotonic() - self._said < SECONDS:
+            return
+        else:
+            say(f"  {download.have / download.size:.0%}, {size_label(download.speed)}/s")
+        self._said = time.monotonic()
+
+
+async def report_indexing(index: "DocumentIndex") -> None:
+    """Print its progress until cancelled."""
+    said = None
+    while True:
+        await asyncio.sleep(SECONDS)
+        if (now := index.progress) != said and now.total:
+            unit = "files read" if now.stage == "reading" else "passages embedded"
+            say(f"Indexing: {now.done:,} of {now.total:,} {unit}.")
+            said = now
