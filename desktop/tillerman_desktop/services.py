@@ -12,7 +12,9 @@ from PySide6.QtCore import QObject, Signal
 
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import ChatSession
+from tillerman.messages import Source
 from tillerman.records import Scope
+from tillerman.store.sessions import TEMPORARY
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.theme import Theme
@@ -25,6 +27,9 @@ class Navigator(Protocol):
     async def show(self, session: str = "", message: str = "", words: str = "") -> ChatSession:
         """Bring a chat to the front, or without a session a new one, and mark words in it."""
 
+    async def start(self, project: str = "", is_temporary: bool = False) -> None:
+        """Bring a new chat to the front: in the project with that id, or a temporary one."""
+
     async def switch_user(self, user: str) -> None: ...
 
     async def refresh(self) -> None:
@@ -36,6 +41,8 @@ class Navigator(Protocol):
 
     def open_preview(self, folder: str, path: str) -> None: ...
 
+    def open_source(self, source: Source) -> None: ...
+
 
 class Services(QObject):
     """The host and the window's shared parts. Its signals, unlike listeners, end with a widget."""
@@ -44,6 +51,7 @@ class Services(QObject):
     """The settings, an MCP server or a built-in model have changed."""
     downloads_changed = Signal()
     downloads_progressed = Signal()
+    indexing = Signal()
 
     def __init__(
         self, chats: ChatManager, tasks: Tasks, toasts: Toasts, theme: Theme, navigator: Navigator
@@ -56,6 +64,7 @@ class Services(QObject):
         self.typesetter = Typesetter(tasks)
         self.app, self.user = self.host.launch.app, self.host.launch.user
         self.host.changed.add(self.configured.emit)
+        self.host.indexes.changed.add(self.indexing.emit)
         self.host.downloads.changed.add(self.downloads_changed.emit)
         self.host.downloads.progressed.add(lambda _: self.downloads_progressed.emit())
 
@@ -66,7 +75,10 @@ class Services(QObject):
         return Path(folder)
 
     def scope(self, session: str) -> Scope:
-        return Scope(self.app, self.user, session)
+        temporary = Scope(TEMPORARY, self.user, session)
+        return (
+            temporary if temporary in self.chats.sessions else Scope(self.app, self.user, session)
+        )
 
     async def use_built_in(self, name: str) -> None:
         """Make a built-in model the default, and download it if it is missing."""

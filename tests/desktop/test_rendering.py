@@ -95,15 +95,6 @@ async def test_a_long_list_keeps_its_numbers_across_fragments(ui, server):
     assert (block.textList().itemText(block), block.text()) == ("120.", "item 120")
 
 
-def point(ui, words, after=False):
-    view = next(view for view in ui.passages if view.occurrences(words))
-    found = view.occurrences(words)[0]
-    at = found.selectionEnd() if after else found.selectionStart()
-    return view.text.mapTo(
-        ui.transcript.viewport(), view.text.cursorRect(view.cursor_over(at, at)).center()
-    )
-
-
 async def test_a_selection_spans_messages_copies_the_source_and_survives_streaming(ui, server):
     server.script(
         "One **bold** word.\n\nSecond *part*.",
@@ -113,9 +104,9 @@ async def test_a_selection_spans_messages_copies_the_source_and_survives_streami
     await ui.send("Next")
     await ui.sees("Third code here")
     port = ui.transcript.viewport()
-    QTest.mousePress(port, LEFT, pos=point(ui, "bold"))
-    QTest.mouseMove(port, point(ui, "code", after=True))
-    QTest.mouseRelease(port, LEFT, pos=point(ui, "code", after=True))
+    QTest.mousePress(port, LEFT, pos=ui.point("bold"))
+    QTest.mouseMove(port, ui.point("code", after=True))
+    QTest.mouseRelease(port, LEFT, pos=ui.point("code", after=True))
     await ui.shot("selection")
     live.release.set()
     await ui.idle()
@@ -171,7 +162,7 @@ async def test_a_link_shows_its_target_before_it_opens(ui, server, monkeypatch):
     monkeypatch.setattr("PySide6.QtGui.QDesktopServices.openUrl", opened.append)
     server.script("See [your bank](https://bank.example@other.example/x).")
     await ui.ask("Where?")
-    QTest.mouseClick(ui.transcript.viewport(), LEFT, pos=point(ui, "your bank") + QPoint(12, 0))
+    QTest.mouseClick(ui.transcript.viewport(), LEFT, pos=ui.point("your bank") + QPoint(12, 0))
     assert not opened
     await ui.menu("Open https://other.example/x")
     assert [each.toString() for each in opened] == ["https://other.example/x"]
@@ -251,7 +242,7 @@ async def test_a_wide_table_scrolls_and_breaks_no_number(ui, server):
 async def test_escapes_disturb_neither_copying_nor_finding(ui, server):
     server.script(r"Use my\_var &amp; then **banana** split, [here](https://example.org/hidden).")
     await ui.ask("Go")
-    QTest.mouseDClick(ui.transcript.viewport(), LEFT, pos=point(ui, "hen"))
+    QTest.mouseDClick(ui.transcript.viewport(), LEFT, pos=ui.point("hen"))
     assert ui.transcript.selected_text() == "then"
     await ui.press("Ctrl+F")
     for words, count in (("my_var", "1 of 1"), ("hidden", "0 of 0"), ("banana split", "1 of 1")):

@@ -80,6 +80,16 @@ async def test_a_servers_page_opens_only_on_consent(ui, server, monkeypatch, url
     assert len(opened) == server.requests[-1].images == is_web
 
 
+async def test_a_slash_lists_a_servers_prompts(ui):
+    await add_shop(ui)
+    await ui.fill("Message", "/review")
+    await ui.find("Suggestions")
+    await ui.press("Return")
+    await ui.fill("tea", "sencha")
+    await ui.save("Use")
+    await until(lambda: ui.field.toPlainText().strip() == "Review sencha in a calm mood.")
+
+
 async def test_resources_prompts_and_instructions_are_reached(ui, server):
     await add_shop(ui)
     await ui.click("Attach files")

@@ -193,6 +193,14 @@ class Driver:
     def passages(self):
         return [view for view in self.transcript.views.values() if isinstance(view, TextView)]
 
+    def point(self, words, after=False):
+        """Where these words begin or end in the transcript."""
+        view = next(view for view in self.passages if view.occurrences(words))
+        found = view.occurrences(words)[0]
+        at = found.selectionEnd() if after else found.selectionStart()
+        middle = view.text.cursorRect(view.cursor_over(at, at)).center()
+        return view.text.mapTo(self.transcript.viewport(), middle)
+
     @property
     def listed(self):
         return [entry.title for entry in self.window.sidebar.list.entries if entry.session]

@@ -9,6 +9,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.chat.view import ChatView
 from tillerman_desktop.dialogs.import_export import ImportExport
+from tillerman_desktop.dialogs.project import edit_project
 from tillerman_desktop.inspector.inspector import tab_titles
 from tillerman_desktop.services import Services
 from tillerman_desktop.settings.appearance import theme_titles
@@ -64,6 +65,9 @@ class Commands:
         options += (Option(*each) for each in self._front.view.attach_menu.entries())
         options += (Option(*each, tr("latest turn")) for each in self._front.view.latest_buttons())
         options += (Option(title, slot, tr("this chat")) for title, slot in for_chat)
+        for id, project in self._front.sidebar.projects.all.items():
+            start = services.tasks.slot(services.navigator.start, id)
+            options.append(Option(project.name, start, tr("new chat in this project")))
         for entry in filter(lambda each: each.session, self._window.sidebar.list.entries):
             show = services.tasks.slot(services.navigator.show, entry.session)
             options.append(Option(entry.title, show, tr("open")))
@@ -87,6 +91,8 @@ class Commands:
         go, theme, slot = services.navigator, services.theme, services.tasks.slot
         files, agent = ImportExport(window, services), tr("Choose an agent or a workflow")
         yield tr("New chat"), slot(go.show), "Ctrl+N"
+        yield tr("New temporary chat"), slot(go.start, is_temporary=True), "Ctrl+Shift+N"
+        yield tr("New project"), slot(edit_project, window, services), ""
         yield tr("Search all chats"), self._search, "Ctrl+Shift+F"
         yield tr("Find in this chat"), self._find, "Ctrl+F"
         yield tr("Choose a model"), in_view(lambda v: v.settings_bar.choose_model()), "Ctrl+Shift+M"

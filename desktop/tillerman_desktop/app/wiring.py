@@ -9,11 +9,13 @@ from functools import cached_property
 from PySide6.QtWidgets import QApplication
 
 from tillerman.errors import TillermanError
-from tillerman.host.chats import edits
+from tillerman.host.chats import edits, projects
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.host import Host
+from tillerman.host.launch import MODEL_FLAGS
 from tillerman.host.logs import log_to
+from tillerman.messages import Source
 from tillerman.records import Scope
 from tillerman.threads import import_in_thread
 from tillerman_desktop.app.commands import Commands
@@ -65,6 +67,8 @@ class Wiring:
         if self.view.composer.was_entered:
             self.view.tasks.spawn(self.view.composer.send())
         tasks.spawn(host.store.purge(self.services.app, older_than=UNDO_SECONDS))
+        tasks.spawn(self.chats.erase_temporary())
+        tasks.spawn(host.indexes.resume(self.services.user))
         tasks.spawn(_preload())
 
     async def leave(self) -> None:
@@ -84,6 +88,8 @@ class Wiring:
         async with self._showing:
             scope, user = session and self.services.scope(session), self.services.user
             chat = await self.chats.open(scope) if scope else self.chats.create(user)
+            if not scope and chat.settings.project:
+                await projects.start_in(chat, projects.NONE)
             if message and not chat.live:
                 await edits.show_branch_of(chat, message)
             await self._switch(chat, message)
@@ -91,9 +97,21 @@ class Wiring:
                 self.view.seek(message, words)
         return chat
 
+    async def start(self, project: str = "", is_temporary: bool = False) -> None:
+        async with self._showing:
+            app, user = self.services.app, self.services.user
+            chat = self.chats.create_temporary(user) if is_temporary else self.chats.create(user)
+            for each in await self.host.store.projects(app, user) if project else ():
+                if each.id == project:
+                    picked = ["workspace", "mode", *MODEL_FLAGS * bool(each.model)]
+                    chat.flags = chat.flags.without(picked)
+                    await projects.start_in(chat, each)
+            await self._switch(chat)
+
     async def switch_user(self, user: str) -> None:
         self.services.user = self._state.user = Scope(self.services.app, user).user
         await self.show(self._state.sessions.get(self._owner, ""))
+        await self.host.indexes.resume(self.services.user)
 
     async def refresh(self) -> None:
         self.sidebar.refresh()
@@ -102,6 +120,7 @@ class Wiring:
                 await self._switch(self.chats.create(self.services.user))
         if self.view.chat.stored.exists:
             await self.view.chat.refresh()
+        self.view.look_at_the_folder()
 
     def open_settings(self, page: str = "") -> None:
         self.settings.show_page(page, self.view.chat)
@@ -116,7 +135,12 @@ class Wiring:
 
     def open_preview(self, folder: str, path: str) -> None:
         self.inspector.follow(self.view)
-        self.inspector.preview.file = folder, path
+        self.inspector.preview.subject = folder, path
+        self.open_inspector("preview")
+
+    def open_source(self, source: Source) -> None:
+        self.inspector.follow(self.view)
+        self.inspector.preview.subject = source
         self.open_inspector("preview")
 
     def toggle_inspector(self) -> None:
@@ -154,11 +178,19 @@ class Wiring:
             name
             or launch.lasting()
             or launch.base_url
+            or launch.project
             or self.window.page.composer.field.toPlainText()
         ):
             name = self._state.sessions.get(self._owner)
-        if name:
-            await self._switch(await self.chats.open(services.scope(name), is_flagged=True))
+        if name or launch.project:
+            opening = self.chats.open(services.scope(name), is_flagged=True) if name else None
+            await self._switch(
+                chat := await opening if opening else self.chats.create(services.user)
+            )
+            if launch.project:
+                await projects.enter(
+                    chat, await projects.named(self.host, services.user, launch.project)
+                )
 
     async def _connect(self) -> None:
         window, tasks = self.window, self.services.tasks
@@ -194,6 +226,11 @@ class Wiring:
         for idle in [v for v in self._views.values() if not (v is view or v.tasks.running)]:
             self._views.pop(idle.chat).close()
         self.chats.unload_idle()
+        if before and (left := before.chat) is not chat:
+            is_unused = left.is_blank and not left.drafts.current.parts
+            if left.is_temporary and is_unused:
+                await self.chats.close_temporary(left)
+                self.sidebar.refresh()
 
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
         if change is Changed.RUN:
@@ -204,6 +241,8 @@ class Wiring:
             self._notifications.tell(chat, chat is self.view.chat)
 
     def _remember_front(self) -> None:
+        if self.view.chat.is_temporary:
+            return
         name = self.view.chat.scope.session if self.view.chat.stored.exists else ""
         if self._state.sessions.get(self._owner, "") != name:
             self._state.sessions[self._owner] = name

@@ -1,6 +1,7 @@
 """The composer's Attach button: files, and the resources and prompts of MCP servers."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 
 from tillerman.errors import ConfigError, TillermanError
 from tillerman.host.chats.drafts import Draft
@@ -57,26 +58,33 @@ class AttachMenu:
             each for each in self._chat.host.servers.connections.values() if kind in each.offers
         ]
 
-    async def _choose(self, kind: OfferKind) -> None:
+    async def list_offers(
+        self, kind: OfferKind, show: Callable[[Sequence[Option]], object], is_quiet: bool = False
+    ) -> None:
+        """Call `show` with all offers so far, as each server answers."""
+
         async def ask(server: McpConnection) -> None:
             name = in_words(server.server.name)
             try:
                 async with asyncio.timeout(ANSWER_SECONDS):
                     offers = await list_offers(server, kind)
             except (TillermanError, TimeoutError) as error:
-                why = str(error) or tr("It does not answer.")
-                self._controller.complain(tr("{} cannot be listed. {}").format(name, why))
-                offers = []
+                why, offers = str(error) or tr("It does not answer."), []
+                if not is_quiet:
+                    self._controller.complain(tr("{} cannot be listed. {}").format(name, why))
             for offer in offers:
                 use, about = self._tasks.slot(self._use, server, offer), one_line(offer.description)
                 options.append(Option(one_line(offer.title), use, dotted(name, about)))
-            picker.offer(options)
+            show(options)
 
         options: list[Option] = []
-        prompt = tr("Choose a resource") if kind == "resources" else tr("Choose a prompt")
-        picker = Picker(self._composer.window(), prompt, options)
-        picker.is_incomplete = True
         await asyncio.gather(*map(ask, self._servers(kind)))
+
+    async def _choose(self, kind: OfferKind) -> None:
+        prompt = tr("Choose a resource") if kind == "resources" else tr("Choose a prompt")
+        picker = Picker(self._composer.window(), prompt, [])
+        picker.is_incomplete = True
+        await self.list_offers(kind, picker.offer)
 
     async def _use(self, server: McpConnection, offer: Offer) -> None:
         if not offer.arguments:
@@ -99,7 +107,7 @@ class AttachMenu:
             await self._insert(server, offer, given)
 
         await sheet.ask(insert, tr("Attach") if offer.kind == "resources" else tr("Use"))
-        self._composer.setFocus()
+        self._composer.field.setFocus()
 
     async def _insert(self, server: McpConnection, offer: Offer, arguments: dict[str, str]) -> None:
         """Put it into the draft, where the user can read and change it before sending."""
@@ -113,4 +121,4 @@ class AttachMenu:
         for part in parts:
             if not isinstance(part, Text):
                 self._controller.attach(part)
-        self._composer.setFocus()
+        self._composer.field.setFocus()

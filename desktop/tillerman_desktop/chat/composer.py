@@ -94,7 +94,6 @@ class Composer(QFrame):
         buttons = row(self.attach, self.folder, self.mode, self.tools, None, *right, spacing=2)
         self.setLayout(column(self.extras, row(4, self.field), buttons, margins=8, spacing=2))
         self.setProperty("role", "composer")
-        self.setFocusProxy(self.field)
         self._buttons = buttons
         self.setMinimumWidth(1)  # The buttons make way, so they must not hold the width.
 

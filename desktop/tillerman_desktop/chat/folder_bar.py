@@ -9,7 +9,7 @@ from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import limits_of_working_freely
 from tillerman.tools.jobs import Job
 from tillerman_desktop.plain_text import escape_controls
-from tillerman_desktop.ui.layouts import clear, column, frame, row
+from tillerman_desktop.ui.layouts import clear, column, notice
 from tillerman_desktop.ui.sheets import Sheet, text_area
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label
@@ -50,9 +50,7 @@ class FolderBar(QFrame):
         self.setMaximumHeight(1000 * bool(self._layout.count()))
 
     def _add(self, text: QWidget, *buttons: Button) -> None:
-        line = row(text, *buttons, margins=(12, 6, 8, 6))
-        line.setStretch(0, 1)
-        self._layout.addWidget(frame(line, "info"))
+        self._layout.addWidget(notice(text, *buttons))
 
     def _show_limits(self, text: str) -> None:
         self._limits = text

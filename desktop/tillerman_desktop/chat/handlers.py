@@ -24,6 +24,7 @@ from tillerman_desktop.chat.saving import offer_to_save
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.dialogs.model_options import edit_price
+from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.dialogs.provider import edit_provider
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript import actions
@@ -50,8 +51,8 @@ class Handlers:
     async def handle(self, action: actions.Action) -> None:
         chat, transcript, conversation = self.chat, self.transcript, self.chat.history.conversation
         match action:
-            case actions.Allow(key, always, with_later):
-                chat.pending.answer(key, ApprovalAnswer(True, always, with_later=with_later))
+            case actions.Allow(key, always, with_later, with_results):
+                chat.pending.answer(key, ApprovalAnswer(True, always, "", with_later, with_results))
                 self._focus_composer()
             case actions.Deny(key, reason, with_later):
                 chat.pending.answer(key, ApprovalAnswer(False, False, reason, with_later))
@@ -119,10 +120,13 @@ class Handlers:
                 text = final_text(conversation.thread(message))
                 self._copy(text or conversation.messages[message].text)
             case actions.SaveReply(message):
-                text = (
-                    final_text(conversation.thread(message)) or conversation.messages[message].text
-                )
-                await offer_to_save(transcript, self.services, chat, text)
+                reply = conversation.messages[message]
+                text = final_text(conversation.thread(message)) or reply.text
+                await offer_to_save(transcript, self.services, chat, text, reply.sources)
+            case actions.SavePrompt(text):
+                await edit_prompt(transcript, self.services, text)
+            case actions.ShowCited(source):
+                self.services.navigator.open_source(source)
             case actions.CopyCode(block):
                 self._copy(transcript.code(block))
             case actions.OpenPage(block):
@@ -147,7 +151,7 @@ class Handlers:
 
     def _focus_composer(self) -> None:
         if (page := self.settings_bar.page).isVisible():
-            page.composer.setFocus()
+            page.composer.field.setFocus()
 
     async def _answer_form(self, form: OpenForm, accepts: bool) -> None:
         request = form.request

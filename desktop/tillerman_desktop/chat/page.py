@@ -15,12 +15,15 @@ class Header(QFrame):
         super().__init__()
         self.sidebar = Button(tr("Show or hide the chats"), icon="sidebar")
         self.title = Elided(tr("New chat"), "strong")
+        self.project = Button(tr("Project"), role="quiet", icon="project")
+        self.project.limit_width(140)
         self.cost = Label("", "muted")
         self.agent = Button(tr("Assistant"), role="quiet", icon="agent")
         self.more = Button(tr("More for this chat"), icon="more")
         self.inspector = Button(tr("Show or hide the inspector"), icon="inspector")
-        items = self.sidebar, self.title, self.cost, self.agent, self.more, self.inspector
-        self.setLayout(layout := row(*items, margins=8, spacing=4))
+        items = self.sidebar, self.title, self.cost, self.project, self.agent, self.more
+        self.setLayout(layout := row(*items, self.inspector, margins=8, spacing=4))
+        self.project.hide()
         layout.setStretch(1, 1)
 
 

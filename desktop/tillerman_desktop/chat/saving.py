@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
@@ -13,11 +13,14 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from tillerman import authoring, markdown
 from tillerman.cancellation import CancellationToken
+from tillerman.citations import with_sources
 from tillerman.host.chats.session import ChatSession
+from tillerman.messages import Source
 from tillerman.threads import in_thread
 from tillerman.tools.document_plans import picture
 from tillerman.tools.workspace import Workspace
 from tillerman_desktop.dialogs.import_export import ImportExport
+from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.widgets import Slot, show_menu
 from tillerman_desktop.ui.words import one_line, tr
@@ -25,8 +28,11 @@ from tillerman_desktop.ui.words import one_line, tr
 MOST_TABLES = 10
 
 
-async def offer_to_save(parent: QWidget, services: Services, chat: ChatSession, text: str) -> None:
+async def offer_to_save(
+    parent: QWidget, services: Services, chat: ChatSession, text: str, sources: Sequence[Source]
+) -> None:
     folder, title = chat.plan().workspace, chat.stored.title
+    whole = await in_thread(with_sources, text, sources)
 
     def read(source: str) -> bytes | None:
         limits = [each.resolve() for each in services.host.undo.trackers.off_limits]
@@ -45,9 +51,10 @@ async def offer_to_save(parent: QWidget, services: Services, chat: ChatSession, 
     entries: list[tuple[str, Slot | None]] = [
         (
             tr("Save as a Word document…"),
-            saving("docx", partial(authoring.document, "docx", text, read)),
+            saving("docx", partial(authoring.document, "docx", whole, read)),
         ),
-        (tr("Save as a PDF…"), saving("pdf", partial(authoring.document, "pdf", text, read))),
+        (tr("Save as a PDF…"), saving("pdf", partial(authoring.document, "pdf", whole, read))),
+        (tr("Save as a prompt…"), services.tasks.slot(edit_prompt, parent, services, text)),
     ]
     for rows in (await in_thread(markdown.tables, text))[:MOST_TABLES]:
         entries.append((tr("The table “{}”").format(one_line(", ".join(rows[0]), 40)), None))

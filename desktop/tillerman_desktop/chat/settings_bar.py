@@ -16,12 +16,13 @@ from tillerman.host.chats.runners import spec_loader
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.models import model_title
 from tillerman.threads import import_in_thread, in_thread
-from tillerman.tools.access import Mode
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.recent_folders import menu_text, recent_folders, short_path
 from tillerman_desktop.chat.tool_sources import tool_sources
 from tillerman_desktop.chat.tools_sheet import show_tools
 from tillerman_desktop.dialogs.model_options import edit_model_options, effort_titles
+from tillerman_desktop.dialogs.modes import modes
+from tillerman_desktop.dialogs.project import edit_project
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet, choose_paths, text_area
@@ -40,6 +41,7 @@ class ChatSettingsBar:
         page.composer.mode.clicked.connect(lambda: self.open_mode_menu())
         page.composer.tools.clicked.connect(tasks.slot(self.choose_tools))
         page.header.agent.clicked.connect(tasks.slot(self.choose_agent))
+        page.header.project.clicked.connect(tasks.slot(self._edit_project))
 
     def show(self) -> None:
         plan, composer, title = self._chat.plan(), self.page.composer, tr("Choose a model")
@@ -55,12 +57,15 @@ class ChatSettingsBar:
         composer.effort.setVisible(bool(plan.label) and not plan.agent_name)
         folder = Path(plan.workspace).name if plan.workspace else tr("Folder")
         composer.folder.set_text(folder, tr("Workspace"))
-        mode, _, icon = _modes()[self._chat.mode]
+        mode, _, icon = modes()[self._chat.mode]
         composer.mode.set_text(mode, tr("Mode"))
         composer.mode.set_icon(icon, "accent" * (self._chat.mode == "auto"))
         offered = sum(source.offered for source in tool_sources(self._chat))
         composer.tools.set_text(tr("Tools {}").format(offered))
         composer.fit_buttons()
+        if project := self._chat.guidance.project:
+            self.page.header.project.set_text(project.name, tr("Project"))
+        self.page.header.project.setVisible(bool(project))
         self.page.header.agent.set_text(
             one_line(plan.agent_name, 24) or tr("Assistant"), tr("Agent")
         )
@@ -113,7 +118,7 @@ class ChatSettingsBar:
         show_menu(self.page.composer.effort, entries, current=current)
 
     def open_mode_menu(self) -> None:
-        texts = {mode: f"{title}: {about}" for mode, (title, about, _) in _modes().items()}
+        texts = {mode: f"{title}: {about}" for mode, (title, about, _) in modes().items()}
         entries: list[tuple[str, Slot | None]] = [(tr("What it may do in the folder"), None)]
         entries += ((text, self._tasks.slot(self._chat.pick_mode, m)) for m, text in texts.items())
         show_menu(self.page.composer.mode, entries, current=texts[self._chat.mode])
@@ -180,19 +185,8 @@ class ChatSettingsBar:
 
         await sheet.ask(save)
 
+    async def _edit_project(self) -> None:
+        await edit_project(self.page, self._services, self._chat.guidance.project)
+
     def _opener(self, page: str) -> Slot:
         return partial(self._navigator.open_settings, page)
-
-
-def _modes() -> dict[Mode, tuple[str, str, str]]:
-    """The title, description and icon of each mode."""
-    freely = tr("unasked, but only in the folder and with no network")
-    return {
-        "read-only": (tr("Look only"), tr("it reads, and changes nothing"), "eye"),
-        "ask": (
-            tr("Ask first"),
-            tr("you approve each step, which can do all that you can"),
-            "question",
-        ),
-        "auto": (tr("Work freely"), freely, "shield"),
-    }

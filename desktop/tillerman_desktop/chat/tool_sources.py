@@ -60,6 +60,8 @@ def tool_sources(chat: ChatSession) -> list[Source]:
             obstacle = tr("Needs a folder")
         elif is_withheld(tool, chat.mode):
             obstacle = tr("Not in Look only")
+        else:
+            obstacle = tr(chat.guidance.obstacle(tool))
         if tool.source not in sources:
             sources[tool.source] = Source(server_of(tool) or tr("Other tools"), tool.source)
         sources[tool.source].tools.append(ChatTool(tool, name not in off, obstacle, lacks_folder))

@@ -13,6 +13,7 @@ from tillerman.host.chats.session import Changed, ChatSession
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.chat.tool_group import ToolGroup, full_title
 from tillerman_desktop.chat.tool_sources import Source, tool_sources
+from tillerman_desktop.dialogs.keyless_search import keyless_offer
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui import theme
@@ -36,6 +37,8 @@ async def show_tools(
     sheet = Sheet(parent, tasks, tr("Tools in this chat"))
     tools = _ChatTools(chat, tasks, tasks.slot(choose_folder))
     sheet.form.items.append(tools)
+    if not services.host.settings.now.web.search:
+        sheet.form.items.append(keyless_offer(services))
     settings = partial(services.navigator.open_settings, "tools")
     manage = Button(tr("All tool settings"), settings, "quiet")
     manage.clicked.connect(sheet.reject)
@@ -70,7 +73,7 @@ class _ChatTools(QFrame):
         self.refresh()
 
     def chat_changed(self, change: Event | Changed) -> None:
-        if change is Changed.SETTINGS:
+        if change in (Changed.SETTINGS, Changed.GUIDANCE):
             self.refresh()
 
     def refresh(self) -> None:

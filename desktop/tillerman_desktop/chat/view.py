@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from tillerman.errors import StoreError
 from tillerman.events import Event, RunStarted
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.store.search import spellings
@@ -15,11 +17,14 @@ from tillerman_desktop.chat.attach_menu import AttachMenu
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.find_bar import FindBar
 from tillerman_desktop.chat.folder_bar import FolderBar
+from tillerman_desktop.chat.guidance_bar import GuidanceBar
 from tillerman_desktop.chat.handlers import Handlers
+from tillerman_desktop.chat.index_bar import IndexBar
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.run_bar import RunBar
 from tillerman_desktop.chat.server_bar import ServerBar
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
+from tillerman_desktop.chat.suggestions import Suggestions
 from tillerman_desktop.chat.welcome import Welcome
 from tillerman_desktop.dialogs.download_bars import DownloadBars
 from tillerman_desktop.services import Services
@@ -56,6 +61,9 @@ class ChatView(QObject):
         self.find_bar, self.run_bar = FindBar(chat, transcript, tasks), RunBar(chat)
         self._welcome, self._checking = Welcome(chat, services, tasks), Latest(tasks)
         self._folder_bar = FolderBar(chat, tasks)
+        self._guidance_bar = GuidanceBar(chat, services, tasks)
+        self._index_bar = IndexBar(chat, services, tasks)
+        self.suggestions = Suggestions(page, chat, self.attach_menu, tasks)
         self._handlers = Handlers(
             chat, services, transcript, self.rows, self.settings_bar, self.composer
         )
@@ -70,7 +78,8 @@ class ChatView(QObject):
         page.above.addWidget(self.find_bar)
         page.below.addWidget(DownloadBars(services))
         page.below.addWidget(ServerBar(services))
-        page.below.addWidget(self._folder_bar)
+        for bar in (self._guidance_bar, self._index_bar, self._folder_bar):
+            page.below.addWidget(bar)
         page.below.addWidget(self.run_bar)
         page.composer.field.paged.connect(transcript.scroll_by_pages)
         page.shown.connect(self._update)
@@ -109,6 +118,11 @@ class ChatView(QObject):
             unsubscribe()
         self._is_open = False
         self.page.deleteLater()
+
+    def look_at_the_folder(self) -> None:
+        """Follow what the user may have changed in another program."""
+        self._show_settings()
+        self._index_bar.follow_project(again=True)
 
     def keep_place(self) -> Work:
         """Note where the reader is now, and return the work that stores it."""
@@ -177,6 +191,9 @@ class ChatView(QObject):
             self.rows.footer.dismissed.discard(f"{change.run}/notice")
         elif change is Changed.JOBS:
             self._folder_bar.show_jobs()
+        elif change is Changed.GUIDANCE:
+            self.settings_bar.show()
+            self._guidance_bar.refresh()
         elif change is Changed.SETTINGS:
             if self._settings_in_sight() != self._shown_settings:
                 self.composer.complain("")  # What it refused may go now.
@@ -184,6 +201,7 @@ class ChatView(QObject):
         else:
             if change is Changed.RUN:
                 self._folder_bar.follow_run()
+                self._guidance_bar.refresh()
             if change in (Changed.DRAFT, Changed.RUN):
                 self.composer.show()
                 edit = self.chat.drafts.editing
@@ -250,6 +268,9 @@ class ChatView(QObject):
         if self._shown_setup not in (None, setup) and (run := self.chat.history.run) and run.error:
             self.rows.footer.dismissed.add(f"{run.id}/notice")  # Its cause may be mended.
         self._shown_setup = setup
+        with suppress(StoreError):  # Sending says what is wrong with the store.
+            await self.chat.read_guidance()
+        self._index_bar.follow_project()
         problem = await in_thread(plan.problem)
         self._welcome.refresh(bool(plan.label) and not (problem and problem.kind == "model"))
         self.rows.footer.problem = problem if self.chat.stored.exists else None

@@ -28,14 +28,25 @@ class Welcome(Scrolled):
 
     async def _greet(self) -> None:
         chat = self._chat
-        recent = [] if chat.history.conversation.leaf else await recent_folders(chat)
+        project = chat.guidance.project
+        recent = [] if chat.history.conversation.leaf or project else await recent_folders(chat)
         hint = tr(
             "Attach files, or give the chat a folder to work in. Esc stops a run at any time."
         )
         if current := chat.plan().workspace:
             hint = tr("This chat works in {}. Esc stops a run at any time.")
             hint = hint.format(short_path(current))
-        items = [None, _middle(tr("What shall we work on?"), "title"), _middle(hint, "muted")]
+        title = tr("Temporary chat") if chat.is_temporary else tr("What shall we work on?")
+        signs = (
+            tr("Type / for skills and prompts, and @ for files.")
+            if current
+            else tr("Type / for skills and prompts.")
+        )
+        items = [
+            None,
+            _middle(project.name if project else title, "title"),
+            _middle(f"{hint}\n{signs}", "muted"),
+        ]
         if recent:
             picks = {folder: self._slot(chat.pick_workspace, folder) for folder in recent}
             items += [16, folder_list(picks, current)]

@@ -54,7 +54,7 @@ class Inspector(QFrame):
         """Show that view's chat, and keep up with it."""
         if view.chat is not self._chat:
             self._chat, self.files.wanted = view.chat, ""
-            self.preview.file = None
+            self.preview.subject = None
             self._buttons["preview"].hide()
             if self._current == "preview":
                 self.show_tab("files")

@@ -1,4 +1,4 @@
-"""A file of the chat's folder, shown without running or loading anything that it holds."""
+"""A file or a cited source, shown without running or loading anything that it holds."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,18 +9,27 @@ from tillerman.decoding import plain_text
 from tillerman.errors import TillermanError
 from tillerman.host.chats.session import ChatSession
 from tillerman.markdown import MOST_COLUMNS, literal
-from tillerman.messages import Document
+from tillerman.messages import Document, Source
 from tillerman.readers.kinds import kind_of
 from tillerman.threads import in_thread
 from tillerman.tools.workspace import Workspace
 from tillerman_desktop.chat.opening import open_page, use_file
+from tillerman_desktop.inspector.passage import source_rows
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.text.pictures import Recipe
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.file_kinds import picture_kind, suffix_of
-from tillerman_desktop.transcript.rows import ButtonRow, FileRow, PictureRow, Row, text_rows
+from tillerman_desktop.transcript.rows import (
+    ButtonRow,
+    FileRow,
+    PictureRow,
+    Row,
+    TextRow,
+    text_rows,
+)
+from tillerman_desktop.transcript.text_view import TextView
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.sheets import show_image, show_text
 from tillerman_desktop.ui.widgets import copy
@@ -33,8 +42,8 @@ MOST_PAGES = 200
 class PreviewTab(Transcript):
     def __init__(self, services: Services) -> None:
         super().__init__(services.typesetter)
-        self.file: tuple[str, str] | None = None
-        """The folder, and the path in it."""
+        self.subject: tuple[str, str] | Source | None = None
+        """A folder and a path in it, or a cited source."""
         self._services = services
         self._shown: object = None
         self.setAccessibleName(tr("Preview"))
@@ -42,9 +51,37 @@ class PreviewTab(Transcript):
         services.theme.changed.connect(self.redraw)
 
     async def refresh(self, chat: ChatSession) -> None:
-        if self.file is None:
-            return
-        (folder, path), token = self.file, CancellationToken()
+        if isinstance(self.subject, Source):
+            await self._show_source(self.subject)
+        elif self.subject:
+            await self._show_file(*self.subject)
+
+    async def _show_source(self, source: Source) -> None:
+        shown = source, await in_thread(_version, Path(source.folder, source.path))
+        if shown != self._shown:
+            self._shown, token = None, CancellationToken()
+            self._show([ButtonRow(key="wait", gap=8, text=tr("Reading…"))])
+            try:
+                self._show(rows := await in_thread(source_rows, source, token))
+            finally:
+                token.cancel()
+            self._shown = shown
+            marked = (at for at, row in enumerate(rows) if isinstance(row, TextRow) and row.marked)
+            self._bring_into_view(next(marked, 0))
+
+    def _bring_into_view(self, position: int) -> None:
+        """Scroll to the start of a marked passage, unless that is in the upper part already."""
+        if is_far := position not in self.views:
+            self.go_to(position)
+        if isinstance(view := self.views.get(position), TextView) and view.row.marked:
+            start = view.cursor_over(*[view.writer.positions(*view.row.marked)[0]] * 2)
+            top = view.text.mapTo(self.viewport(), view.text.cursorRect(start).topLeft()).y()
+            if is_far or top > self.viewport().height() // 2:
+                self.scroll_by(top - self.viewport().height() // 5)
+        self.following = False
+
+    async def _show_file(self, folder: str, path: str) -> None:
+        token = CancellationToken()
         version = await in_thread(_version, Path(folder, path))
         if (folder, path, version) == self._shown:
             return
@@ -96,7 +133,7 @@ class PreviewTab(Transcript):
 def _version(path: Path) -> tuple[int, int] | None:
     try:
         return (found := path.stat()).st_mtime_ns, found.st_size
-    except OSError:
+    except (OSError, ValueError):
         return None
 
 

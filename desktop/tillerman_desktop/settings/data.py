@@ -1,9 +1,12 @@
-"""Moving conversations in and out, and the copies that Undo keeps."""
+"""Moving conversations in and out, the copies that Undo keeps, and the indexes."""
 
 from tillerman.files import size_label
+from tillerman.host.indexes import StoredIndex
 from tillerman.host.settings import UndoSettings
+from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.dialogs.import_export import ImportExport
-from tillerman_desktop.settings.page import Page, hint
+from tillerman_desktop.dialogs.index_status import show_index
+from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry
 from tillerman_desktop.ui.sheets import number_in
 from tillerman_desktop.ui.widgets import Button
@@ -29,19 +32,32 @@ class DataPage(Page):
         )
         about_export = tr("Markdown is for reading. JSON has every branch, and imports back.")
         about_backup = tr(
-            "A copy of every user's chats. Restoring adds what is missing, and removes nothing."
+            "A copy of every user's chats, projects and memory. "
+            "Restoring adds what is missing, and removes nothing."
         )
         used, cap = size_label(await self.host.undo.size()), size_label(self.host.undo.cap)
         about_copies = tr("They take {} of at most {}. Backups leave them out.").format(used, cap)
         limit = Button(tr("Set the limit…"), slot(self._set_limit))
         delete = Button(tr("Delete…"), slot(self._delete_copies)).named(tr("Copies"))
+        indexes = list(map(self._index_line, await self.host.indexes.stored(self.services.user)))
         return [
             hint(location.format(self.host.folders.database)),
             card(entry(tr("Import"), about_import, import_button)),
             card(entry(tr("Export all chats"), about_export, as_markdown, as_json)),
             card(entry(tr("Backup"), about_backup, back_up, restore)),
             card(entry(tr("Copies for Undo"), about_copies, limit, delete)),
+            *([heading(tr("Indexes of documents")), card(*indexes)] if indexes else []),
         ]
+
+    def _index_line(self, index: StoredIndex) -> Item:
+        details = Button(tr("Details"), self.slot(self._show_index, index.folder))
+        name = short_path(index.folder)
+        return entry(name, size_label(index.size), details.named(name))
+
+    async def _show_index(self, folder: str) -> None:
+        index = await self.host.indexes.open(self.services.user, folder)
+        await show_index(self.panel, self.services, index)
+        self.refresh()
 
     async def _set_limit(self) -> None:
         sheet, now = self.sheet(tr("Copies for Undo"), 420), self.host.settings.now.undo.max_gb

@@ -35,6 +35,8 @@ class ModelsPage(Page):
             DownloadBars(self.services),
             *(self._built_in_card(model, present[model], memory) for model in present),
             row(from_hub, from_file, None),
+            heading(tr("Searching documents")),
+            self._embedding_card(await self.host.indexes.embedder.is_present()),
             heading(tr("Options by model")),
             hint(tr("Only what you set is sent.")),
             *map(self._options_card, labels),
@@ -42,6 +44,18 @@ class ModelsPage(Page):
             heading(tr("The assistant")),
             card(entry(tr("System prompt"), prompt, edit_prompt)),
         ]
+
+    def _embedding_card(self, is_present: bool) -> Item:
+        model = catalogue.embedding()
+        if is_present:
+            button = Button(
+                tr("Remove {}").format(model.title), self.slot(self._remove, model), icon="trash"
+            )
+        else:
+            button = Button(tr("Download"), self.slot(self.host.downloads.ensure, model.id)).named(
+                model.title
+            )
+        return card(entry(model.title, dotted(size_label(model.size), model.note), button))
 
     def _options_card(self, label: str) -> Item:
         given = self.host.settings.now.models.get(label, ModelOptions()).given()
@@ -71,6 +85,8 @@ class ModelsPage(Page):
         consequence = deleted if model.repository else kept
         if await self.confirm(tr("Remove {}").format(model.title), consequence):
             self.host.downloads.cancel(model.id)
+            if model.embeds:
+                await self.host.indexes.embedder.aclose()
             await self.host.local.remove(model)
             await self.host.settings.change(["models", f"local/{model.id}"], None)
 

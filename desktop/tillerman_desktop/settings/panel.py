@@ -12,8 +12,10 @@ from tillerman_desktop.settings import (
     data,
     limits,
     mcp,
+    memory,
     models,
     providers,
+    skills,
     tools,
 )
 from tillerman_desktop.settings.page import Page
@@ -28,6 +30,8 @@ PAGES: dict[str, type[Page]] = {
     "models": models.ModelsPage,
     "tools": tools.ToolsPage,
     "mcp": mcp.McpPage,
+    "skills": skills.SkillsPage,
+    "memory": memory.MemoryPage,
     "agents": agents.AgentsPage,
     "limits": limits.LimitsPage,
     "appearance": appearance.AppearancePage,

@@ -7,6 +7,7 @@ from shiboken6 import isValid
 
 from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
+from tillerman_desktop.dialogs.keyless_search import keyless_offer
 from tillerman_desktop.settings.command_form import edit_command
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.settings.tool_controls import policy_of
@@ -34,11 +35,13 @@ class ToolsPage(Page):
         web = Button(tr("Set up"), self.slot(self._edit_web)).named(tr("Web"))
         command = Button(tr("Add a command as a tool"), self.slot(self._add_command))
         server = Button(tr("Add an MCP server"), self._open_servers)
+        has_search = bool(self.host.settings.now.web.search)
         return [
             hint(intro + self._allowed_at_launch()),
             self._list,
             heading(tr("More tools")),
             card(entry(tr("Web"), self._about_web, web)),
+            *([] if has_search else [keyless_offer(self.services, self.refresh)]),
             row(command, server, None),
         ]
 
@@ -105,7 +108,7 @@ class ToolsPage(Page):
     def _web_summary(self) -> str:
         if search := self.host.settings.now.web.search:
             return tr("Searching through {}.").format(BACKENDS[search])
-        return tr("Searching needs SearXNG, or a Brave or Tavily key.")
+        return tr("Searching is off. It can also go through SearXNG, Brave or Tavily.")
 
     def _open_servers(self) -> None:
         self.services.navigator.open_settings("mcp")

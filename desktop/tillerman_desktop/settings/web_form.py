@@ -3,13 +3,19 @@
 from tillerman.errors import ConfigError
 from tillerman.host.secrets import NO_KEYRING
 from tillerman.host.settings import WebSettings
+from tillerman.tools.web_search import KEYLESS_ENGINES
 from tillerman_desktop.dialogs.provider import key_placeholder
 from tillerman_desktop.settings.page import Page
 from tillerman_desktop.ui.sheets import choice_box
 from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.words import tr
 
-BACKENDS = {"searxng": "SearXNG", "brave": "Brave", "tavily": "Tavily"}
+BACKENDS = {
+    "keyless": f"{KEYLESS_ENGINES}, with no key",
+    "searxng": "SearXNG",
+    "brave": "Brave",
+    "tavily": "Tavily",
+}
 
 
 async def edit_web(page: Page) -> None:
@@ -30,7 +36,10 @@ async def edit_web(page: Page) -> None:
 
     async def save() -> None:
         search = backend.currentData() or None
-        settings = WebSettings(private.isChecked(), search, address.text().strip())
+        is_anothers = search == "keyless" != known.search and address.text() == known.search_url
+        settings = WebSettings(
+            private.isChecked(), search, "" if is_anothers else address.text().strip()
+        )
         if not await page.host.toolbox.save_web(settings, key.text().strip()):
             page.tasks.report(ConfigError(tr(NO_KEYRING)))
 

@@ -19,14 +19,14 @@ class _EntryModel(QAbstractListModel):
         return 0 if parent.isValid() else len(self.entries)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        usable = index.isValid() and self.entries[index.row()].session
+        usable = index.isValid() and not self.entries[index.row()].is_heading
         return Qt.ItemFlag.ItemIsEnabled if usable else Qt.ItemFlag.NoItemFlags
 
     def data(self, index: Index, role: int = 0) -> Any:
         entry = self.entries[index.row()]
         if role == ENTRY:
             return entry
-        if role == Qt.ItemDataRole.ToolTipRole and entry.session:
+        if role == Qt.ItemDataRole.ToolTipRole and not entry.is_heading:
             return as_tip(dotted(entry.title, entry.state_in_words))
         if role == Qt.ItemDataRole.AccessibleTextRole:
             return entry.in_words
@@ -62,19 +62,19 @@ class ChatList(QListView):
 
     def show_entries(self, entries: Sequence[Entry]) -> None:
         if entries != self.entries:
-            current, place = self._chat_at(self.currentIndex()), self.verticalScrollBar().value()
+            current, place = self._entry_at(self.currentIndex()), self.verticalScrollBar().value()
             self._model.beginResetModel()
             self._model.entries = entries
             self._model.endResetModel()
             for position, entry in enumerate(entries):
-                if current and (entry.session, entry.message) == (current.session, current.message):
+                if current and entry.identity == current.identity:
                     self.setCurrentIndex(self._model.index(position))
             self.doItemsLayout()
             self.verticalScrollBar().setValue(place)
 
     def focus_first(self) -> None:
         """Put the focus on the first chat, if there is one."""
-        if positions := [at for at, entry in enumerate(self.entries) if entry.session]:
+        if positions := [at for at, entry in enumerate(self.entries) if not entry.is_heading]:
             self.setCurrentIndex(self._model.index(positions[0]))
             self.setFocus()
 
@@ -82,9 +82,9 @@ class ChatList(QListView):
         if 0 < place == self.verticalScrollBar().maximum():
             self.more_wanted.emit()
 
-    def _chat_at(self, index: QModelIndex) -> Entry | None:
+    def _entry_at(self, index: QModelIndex) -> Entry | None:
         entry = self.entries[index.row()] if index.isValid() else None
-        return entry if entry and entry.session else None
+        return entry if entry and not entry.is_heading else None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
@@ -92,7 +92,7 @@ class ChatList(QListView):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         index = self.indexAt(point := event.position().toPoint())
-        if (entry := self._chat_at(index)) and event.button() == Qt.MouseButton.LeftButton:
+        if (entry := self._entry_at(index)) and event.button() == Qt.MouseButton.LeftButton:
             match control_at(entry, self.visualRect(index), point):
                 case "menu":
                     self.menu_wanted.emit(entry, point)
@@ -104,13 +104,13 @@ class ChatList(QListView):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
         index = self.indexAt(event.pos()) if by_mouse else self.currentIndex()
-        if entry := self._chat_at(index):
+        if entry := self._entry_at(index):
             self.menu_wanted.emit(entry, self.visualRect(index).center())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         signals = {Qt.Key.Key_F2: self.rename_wanted, Qt.Key.Key_Delete: self.delete_wanted}
         signal = self.chosen if is_enter(event) else signals.get(Qt.Key(event.key()))
-        if signal and (entry := self._chat_at(self.currentIndex())):
+        if signal and (entry := self._entry_at(self.currentIndex())):
             signal.emit(entry)
         else:
             super().keyPressEvent(event)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any
@@ -13,10 +14,12 @@ from tillerman.authoring import DocumentKind
 from tillerman.errors import StoreError
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.records import Scope
-from tillerman.store.sessions import SessionInfo
+from tillerman.store.sessions import TEMPORARY, SessionInfo
 from tillerman_desktop.dialogs.import_export import ImportExport
+from tillerman_desktop.dialogs.project import delete_project, edit_project
 from tillerman_desktop.services import Services
 from tillerman_desktop.sidebar.entries import Entry
+from tillerman_desktop.sidebar.projects import ProjectList
 from tillerman_desktop.sidebar.sidebar import Sidebar
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet
@@ -36,10 +39,13 @@ class SidebarController:
         self._open_scope: Scope | None = None
         self._unseen: set[Scope] = set()
         self._has_searched = False
+        self.projects = ProjectList(view, services)
 
     def connect(self) -> None:
         view, spawn, slot = self._view, self._services.tasks.spawn, self._services.tasks.slot
         view.new.clicked.connect(slot(self._services.navigator.show))
+        view.temporary.clicked.connect(slot(self._services.navigator.start, is_temporary=True))
+        view.project.clicked.connect(slot(edit_project, view, self._services))
         view.user.clicked.connect(slot(self.choose_user))
         view.archive.toggled.connect(lambda: self.refresh())
         view.search.textChanged.connect(lambda: self.refresh())
@@ -49,8 +55,8 @@ class SidebarController:
         view.list.stop_wanted.connect(lambda entry: self._stop(entry.session))
         view.list.more_wanted.connect(self._list_more)
         view.list.menu_wanted.connect(lambda entry, point: spawn(self._menu(entry, point)))
-        view.list.rename_wanted.connect(lambda entry: spawn(self.rename(entry.session)))
-        view.list.delete_wanted.connect(lambda entry: spawn(self.delete(entry.session)))
+        view.list.rename_wanted.connect(lambda entry: spawn(self._rename_entry(entry)))
+        view.list.delete_wanted.connect(lambda entry: spawn(self._delete_entry(entry)))
         self._services.chats.subscribers.add(self._chat_changed)
 
     def refresh(self) -> None:
@@ -64,9 +70,10 @@ class SidebarController:
 
     async def actions(self, session: str) -> list[tuple[str, Slot]]:
         """The entries of a chat's menu."""
-        if not (info := await self._info(session)):
-            return []
         slot, scope = self._services.tasks.slot, self._services.scope(session)
+        close = [(tr("Close and erase"), slot(self.delete, session))] * (scope.app == TEMPORARY)
+        if not (info := await self._info(session)):
+            return close
         document = ImportExport(self._view, self._services).export_document
         kinds: dict[DocumentKind, str] = {
             "pdf": tr("Export as PDF…"),
@@ -78,13 +85,20 @@ class SidebarController:
             ImportExport(self._view, self._services).export,
         )
         archive = tr("Take out of the archive") if info.archived else tr("Archive")
-        return [
-            (tr("Rename…"), slot(self.rename, session)),
-            (tr("Unpin") if info.pinned else tr("Pin"), slot(update, pinned=not info.pinned)),
-            (archive, slot(update, archived=not info.archived)),
+        exports = [
             (tr("Export as Markdown…"), slot(export, "markdown", scope, info.title)),
             *((title, slot(document, kind, scope, info.title)) for kind, title in kinds.items()),
             (tr("Export as JSON…"), slot(export, "json", scope, info.title)),
+        ]
+        if close:
+            return [*exports, *close]
+        return [
+            (tr("Rename…"), slot(self.rename, session)),
+            (tr("Unpin") if info.pinned else tr("Pin"), slot(update, pinned=not info.pinned)),
+            *[(tr("Move to a project…"), slot(self.projects.move, session))]
+            * bool(self.projects.all),
+            (archive, slot(update, archived=not info.archived)),
+            *exports,
             (tr("Delete"), slot(self.delete, session)),
         ]
 
@@ -105,7 +119,10 @@ class SidebarController:
             await asyncio.sleep(self.undo_seconds)
             await self._store.purge(scope.app, older_than=self.undo_seconds - 0.05)
 
-        if info := await self._info(session):
+        if scope.app == TEMPORARY:
+            await services.chats.close_temporary(services.chats.sessions[scope])
+            await services.navigator.refresh()
+        elif info := await self._info(session):
             await services.chats.delete(scope)
             services.tasks.spawn(purge_later())
             await services.navigator.refresh()
@@ -128,7 +145,7 @@ class SidebarController:
         )
 
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
-        if change is Changed.JOBS:
+        if change in (Changed.JOBS, Changed.GUIDANCE):
             self.refresh()
         elif change is Changed.RUN:
             has_news = chat.outcome and chat.outcome.status not in ("cancelled", "paused")
@@ -158,17 +175,37 @@ class SidebarController:
         await self._store.update(self._services.scope(session), **values)
         await self._services.navigator.refresh()
 
+    async def _rename_entry(self, entry: Entry) -> None:
+        if entry.kind == "project":
+            await edit_project(self._view, self._services, self.projects.all[entry.project])
+        elif entry.session:
+            await self.rename(entry.session)
+
+    async def _delete_entry(self, entry: Entry) -> None:
+        if entry.kind == "project":
+            await delete_project(self._view, self._services, self.projects.all[entry.project])
+        elif entry.session:
+            await self.delete(entry.session)
+
     async def _menu(self, entry: Entry, point: QPoint) -> None:
+        if entry.project:
+            show_menu(self._view.list, self.projects.actions(entry.project), point)
+            return
         entries = await self.actions(entry.session)
         if self._running(entry.session):
             entries.insert(0, (tr("Stop the run"), partial(self._stop, entry.session)))
         show_menu(self._view.list, entries, point)
 
     def _open(self, entry: Entry) -> None:
-        words = self._view.search.text() if entry.message else ""
-        self._services.tasks.spawn(
-            self._services.navigator.show(entry.session, entry.message, words)
-        )
+        navigator, spawn = self._services.navigator, self._services.tasks.spawn
+        if entry.kind == "more":
+            self.projects.unfolded ^= {entry.project}
+            self.refresh()
+        elif entry.project:
+            spawn(navigator.start(entry.project))
+        else:
+            words = self._view.search.text() if entry.message else ""
+            spawn(navigator.show(entry.session, entry.message, words))
 
     def _open_first(self) -> None:
         if entry := next((each for each in self._view.list.entries if each.session), None):
@@ -211,26 +248,42 @@ class SidebarController:
                 self.refresh()
 
     async def _chats(self) -> list[Entry]:
-        app, user, archived = (
-            self._services.app,
-            self._services.user,
-            self._view.archive.isChecked(),
-        )
-        listed = await self._store.sessions(app, user, archived=archived, limit=self._limit)
-        asking, entries, heading = await self._store.asking(app, user), list[Entry](), ""
-        paused = await self._store.paused(app, user, [info.session for info in listed])
-        for info in listed:
-            if (group := tr("Archived") if archived else _group(info)) != heading:
-                entries.append(Entry(heading := group))
-            scope = Scope(app, user, info.session)
+        services, archived = self._services, self._view.archive.isChecked()
+        app, user = services.app, services.user
+        in_projects = await self.projects.load()
+        grouped = {info.session for each in in_projects.values() for info in each}
+        limit = self._limit + len(grouped)
+        listed = await self._store.sessions(app, user, archived=archived, limit=limit)
+        listed = [info for info in listed if info.session not in grouped]
+        asking = await self._store.asking(app, user)
+        paused = await self._store.paused(app, user, [*grouped, *(info.session for info in listed)])
+
+        def entry_of(info: SessionInfo, is_indented: bool = False) -> Entry:
+            scope = services.scope(info.session)
             if chat := self._running(info.session):
                 state = "waiting" if chat.pending.is_waiting else "running"
             elif info.session in asking:
                 state = "waiting"
             else:
                 state = "paused" if info.session in paused else "unseen" * (scope in self._unseen)
-            title, is_open = info.title or tr("Untitled"), scope == self._open_scope
-            entries.append(Entry(title, info.session, state, is_open, can_stop=chat is not None))
+            line = Entry(
+                info.title or tr("Untitled"), info.session, state, scope == self._open_scope
+            )
+            return replace(line, can_stop=chat is not None, is_indented=is_indented)
+
+        entries, heading = list[Entry](), ""
+        if not archived:
+            chats = services.chats.sessions
+            temporary = [c for c in chats.values() if c.is_temporary and c.scope.user == user]
+            entries += [Entry(tr("Temporary"))] * bool(temporary)
+            entries += (entry_of(SessionInfo(c.scope.session, c.stored.title)) for c in temporary)
+            front = chats.get(self._open_scope) if self._open_scope else None
+            opened = front.settings.project if front and not front.stored.exists else ""
+            entries += self.projects.entries(in_projects, entry_of, opened)
+        for info in listed:
+            if (group := tr("Archived") if archived else _group(info)) != heading:
+                entries.append(Entry(heading := group))
+            entries.append(entry_of(info))
         return entries or [Entry(tr("The archive is empty") if archived else tr("No chats yet"))]
 
 

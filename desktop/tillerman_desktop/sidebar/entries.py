@@ -23,12 +23,12 @@ ONE_LINE = 60
 """No line of a snippet holds more characters."""
 Control = Literal["menu", "stop"]
 _STATE_ICONS = {"running": "busy", "waiting": "question", "paused": "pause", "unseen": "check"}
-_KIND_ICONS = {"files": "file", "answer": "user"}
+_KIND_ICONS = {"files": "file", "answer": "user", "attachment": "attach"}
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A line of the list: a chat, a heading (no `session`) or a search result (a `message`)."""
+    """A line of the list: a chat, a search result (a `message`), a project's line or a heading."""
 
     title: str
     session: str = ""
@@ -39,8 +39,18 @@ class Entry:
     snippet: str = ""
     marks: tuple[tuple[int, int], ...] = ()
     kind: str = "text"
-    """What the snippet is, as in `ChatHit`."""
+    """What the snippet is, as in `ChatHit`. Of a project's lines: "project" or "more"."""
     can_stop: bool = False
+    project: str = ""
+    is_indented: bool = False
+
+    @property
+    def is_heading(self) -> bool:
+        return not (self.session or self.project)
+
+    @property
+    def identity(self) -> object:
+        return self.session, self.message, self.project and (self.project, self.kind)
 
     @property
     def state_in_words(self) -> str:
@@ -56,13 +66,14 @@ class Entry:
     def in_words(self) -> str:
         """All that the line shows, for screen readers."""
         kinds = {"files": tr("File: {}"), "answer": tr("Your answer: {}")}
+        kinds |= {"attachment": tr("Attached: {}"), "project": tr("project")}
         snippet = kinds.get(self.kind, "{}").format(self.snippet)
         return dotted(self.title, self.state_in_words, self.date, snippet)
 
 
 def controls(entry: Entry, line: QRect) -> dict[Control, QRect]:
     """Where the buttons of a line are. The menu's shows the chat's state until it is pointed at."""
-    if entry.message or not entry.session:
+    if entry.message or entry.is_heading or entry.kind == "more":
         return {}
     size = theme.scaled(26)
     menu = QRect(line.right() - size - 2, line.top() + (line.height() - size) // 2, size, size)
@@ -100,8 +111,9 @@ class EntryDelegate(QStyledItemDelegate):
         entry: Entry = index.data(ENTRY)
         box = QRectF(option.rect).adjusted(0, 1, 0, -1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setFont(theme.font(1 if entry.session else 0.9, bold=entry.state == "unseen"))
-        if not entry.session:
+        is_small = entry.is_heading or entry.kind == "more"
+        painter.setFont(theme.font(0.9 if is_small else 1, bold=entry.state == "unseen"))
+        if entry.is_heading:
             write(painter, box.adjusted(8, 8, -8, 0), entry.title, "muted")
             return
         hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
@@ -109,16 +121,19 @@ class EntryDelegate(QStyledItemDelegate):
         fill(painter, box, "soft" if entry.is_open else "hover" * hovered, 7, outline)
         line = box.adjusted(8, 0, -8, 0)
         line.setHeight(theme.scaled(32))
+        if entry.kind == "project":
+            place = QRect(line.topLeft().toPoint(), QSize(theme.scaled(16), theme.scaled(32)))
+            theme.icon("project").paint(painter, _middle(place, 16).toRect())
+        line.adjust(theme.scaled(24) * (entry.is_indented or entry.kind == "project"), 0, 0, 0)
         if entry.message:
             painter.setFont(theme.font(0.9))
             line.adjust(0, 0, -8 - write(painter, line, entry.date, "muted", right=True), 0)
             self._paint_snippet(painter, box.topLeft() + QPointF(8, theme.scaled(28)), entry)
             painter.setFont(theme.font(bold=True))
-        elif hovered or entry.state:
-            places = controls(entry, option.rect)
+        elif (hovered or entry.state) and (places := controls(entry, option.rect)):
             self._paint_controls(painter, entry, places, hovered)
             line.setRight(min(place.left() for place in places.values()) - 2)
-        write(painter, line, entry.title)
+        write(painter, line, entry.title, "muted" if is_small else "text")
 
     def _paint_controls(
         self, painter: QPainter, entry: Entry, places: dict[Control, QRect], hovered: bool

@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame
 
 from tillerman_desktop.sidebar.chat_list import ChatList
-from tillerman_desktop.ui.layouts import column
+from tillerman_desktop.ui.layouts import column, row
 from tillerman_desktop.ui.widgets import Button, line_edit
 from tillerman_desktop.ui.words import tr
 
@@ -17,6 +17,8 @@ class Sidebar(QFrame):
     def __init__(self) -> None:
         super().__init__()
         self.new = Button(tr("New chat"), role="nav", icon="plus")
+        self.temporary = Button(tr("New temporary chat"), icon="temporary")
+        self.project = Button(tr("New project"), role="nav", icon="project")
         self.search = line_edit(tr("Search all chats"), placeholder=tr("Search"))
         self.search.setClearButtonEnabled(True)
         self.list = ChatList()
@@ -25,8 +27,10 @@ class Sidebar(QFrame):
         self.user = Button(tr("User"), role="nav", icon="user")
         self.user.limit_width(150)
         self.settings = Button(tr("Settings"), role="nav", icon="settings")
-        items = self.new, 6, self.search, 4, self.list, self.archive, self.user, self.settings
-        self.setLayout(column(*items, margins=8, spacing=0))
+        above = row(self.new, self.temporary, spacing=0), self.project, 6, self.search, 4
+        self.setLayout(
+            column(*above, self.list, self.archive, self.user, self.settings, margins=8, spacing=0)
+        )
         self.setObjectName("side")
         self._is_leaving = False
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -24,7 +24,7 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from tillerman import markdown
+from tillerman import citations, markdown
 from tillerman_desktop.text.fragments import GHOST, Fragment
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.ui import theme
@@ -32,6 +32,8 @@ from tillerman_desktop.ui.words import tr
 
 READING = 1.1
 """The font size of messages, relative to that of the controls."""
+CITATION = "source:"
+"""Before a label, the target of its link."""
 _HEADINGS = {"h1": 1.45, "h2": 1.25, "h3": 1.1}
 _OPENABLE = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
 _ADDRESS = re.compile(r"""(https?://[!#-;=?-~]*[\w/=#])""", re.ASCII)
@@ -67,7 +69,9 @@ class Writer:
         typesetter: Typesetter,
         ink: str,
         ratio: float,
+        labels: Collection[str] = (),
     ) -> None:
+        self._labels = labels
         self._document, self._source, self._typesetter = document, fragment.source, typesetter
         self._ink, self._ratio = ink, ratio
         self._runs: list[tuple[int, int, str]] = []
@@ -122,6 +126,15 @@ class Writer:
             return len(source[:offset].rstrip("*_~`["))
         return offset
 
+    def positions(self, start: int, end: int) -> tuple[int, int]:
+        """The part of the document that shows this part of the source."""
+        runs = [run for run in self._runs if run[1] < end and start < run[1] + len(run[2])]
+
+        def position(run: tuple[int, int, str], offset: int) -> int:
+            return run[0] + len(run[2][: max(offset - run[1], 0)].encode("utf-16-le")) // 2
+
+        return (position(runs[0], start), position(runs[-1], end)) if runs else (0, 0)
+
     def _format(self, token: str = "") -> QTextCharFormat:
         made = QTextCharFormat()
         made.setForeground(theme.colour(token or ("muted" if self._quotes else self._ink)))
@@ -137,6 +150,16 @@ class Writer:
     def _text(self, text: str, format: QTextCharFormat) -> None:
         self._record_run(text)
         self._cursor.insertText(text, format)
+
+    def _prose(self, text: str, format: QTextCharFormat) -> None:
+        """Write text, in which the label of a source becomes a link to it."""
+        at = 0
+        for label in citations.labels_in(text) if self._labels else ():
+            if label[0] in self._labels:
+                self._text(text[at : label.start()], format)
+                self._text(label[0], _citation(format, label[0]))
+                at = label.end()
+        self._text(text[at:], format)
 
     def _block(self, gap: int, leading: int = 6) -> None:
         block, heights = QTextBlockFormat(), QTextBlockFormat.LineHeightTypes
@@ -247,7 +270,9 @@ class Writer:
                         self._cursor.insertText("\u2028" * bool(number), format)
                         for position, piece in enumerate(_ADDRESS.split(line)):
                             bare = position % 2 and not format.isAnchor()
-                            self._text(piece, _linked(format, piece) if bare else format)
+                            self._prose(piece, _linked(format, piece) if bare else format)
+                case "footnote" if token.content in self._labels:
+                    self._prose(f"[{token.content}]", format)
                 case "footnote":
                     format.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignSuperScript)
                     format.setForeground(theme.colour("accent"))
@@ -364,4 +389,14 @@ def _linked(format: QTextCharFormat, address: str) -> QTextCharFormat:
     link.setAnchorHref(address)
     link.setForeground(theme.colour("accent"))
     link.setFontUnderline(True)
+    return link
+
+
+def _citation(format: QTextCharFormat, label: str) -> QTextCharFormat:
+    link = QTextCharFormat(format)
+    link.setAnchor(True)
+    link.setAnchorHref(CITATION + label)
+    link.setForeground(theme.colour("accent"))
+    link.setBackground(theme.colour("soft"))
+    link.setFontWeight(QFont.Weight.DemiBold)
     return link

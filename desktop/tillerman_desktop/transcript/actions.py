@@ -5,7 +5,7 @@ from typing import Literal
 
 from PySide6.QtGui import QImage
 
-from tillerman.messages import Document, Image
+from tillerman.messages import Document, Image, Source
 
 FileUse = Literal["preview", "open", "show in folder"]
 Choice = Literal["model", "key", "workspace", "agent", "price"]
@@ -16,6 +16,7 @@ class Allow:
     key: str
     always: bool = False
     with_later: bool = False
+    with_results: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,16 @@ class ShowSource:
 
 
 @dataclass(frozen=True)
+class ShowCited:
+    source: Source
+
+
+@dataclass(frozen=True)
+class SavePrompt:
+    text: str
+
+
+@dataclass(frozen=True)
 class Enlarge:
     image: QImage
 
@@ -187,6 +198,8 @@ MessageAction = (
     | CopyCode
     | ShowAttachment
     | ShowSource
+    | ShowCited
+    | SavePrompt
     | Enlarge
     | OpenPage
     | SaveReply

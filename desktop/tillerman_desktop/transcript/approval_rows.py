@@ -21,9 +21,17 @@ from tillerman_desktop.ui.words import dotted, tr
 
 
 def approval_rows(
-    approval: Approval, pending: Pending, title_of: Callable[[str], str], message: str, depth: int
+    approval: Approval,
+    pending: Pending,
+    title_of: Callable[[str], str],
+    message: str,
+    depth: int,
+    is_result: bool,
 ) -> list[Row]:
-    """What the call would do and what the later ones would, above the card that answers."""
+    """What the call would do and what the later ones would, above the card that answers.
+
+    `is_result` is for a call that reads a page which a search has found.
+    """
     key, preview, moves = approval.key, approval.preview, moves_of(approval)
     left_out, later = pending.unticked.get(key, frozenset()), pending.later.get(key, ())
     title, rows = title_of(approval.tool), list[Row]()
@@ -51,6 +59,9 @@ def approval_rows(
         if later:
             every = tr("Allow all {}").format(len(later) + 1)
             buttons.append(RowButton(every, actions.Allow(key, with_later=True)))
+    if is_result or approval.tool == "web_search":
+        label = tr("Allow all results") if is_result else tr("Allow, and read the results")
+        buttons.append(RowButton(label, actions.Allow(key, with_results=True)))
     if preview.grant and not left_out:
         what = tr("this tool") if preview.grant == f"tool:{approval.tool}" else preview.grant_label
         always = tr("Always in this chat: {}").format(what)

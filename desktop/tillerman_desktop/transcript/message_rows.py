@@ -8,7 +8,7 @@ from itertools import chain
 from tillerman.host.chats.live_run import Stream
 from tillerman.host.chats.pending import LEFT_OUT
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Document, Image, Message, Part, ToolCall
+from tillerman.messages import Document, Image, Message, ToolCall
 from tillerman.records import RunRecord, call_key
 from tillerman.stages.budget import part_tokens
 from tillerman.stages.tool_call import ending_of
@@ -26,6 +26,7 @@ from tillerman_desktop.transcript.rows import (
     Row,
     RowButton,
     Style,
+    TextRow,
     text_rows,
 )
 from tillerman_desktop.transcript.tool_group import grouped
@@ -45,7 +46,7 @@ class MessageRows:
     def __init__(self, chat: ChatSession) -> None:
         self.unfolded: set[str] = set()
         self._chat, self._history = chat, chat.history
-        self._texts: dict[tuple[str, int], tuple[tuple[Part, ...], list[Row]]] = {}
+        self._texts: dict[tuple[str, int], tuple[object, list[Row]]] = {}
         self._settled: dict[str, tuple[Message, list[Row]]] = {}
         self._streamed: dict[str, list[tuple[Fragment, list[Row]]]] = {}
         self._splitters: dict[str, tuple[list[str], int, Splitter]] = {}
@@ -62,11 +63,16 @@ class MessageRows:
             self._splitters.clear()
 
     def _text_rows(self, message: Message, depth: int) -> list[Row]:
-        if (key := (message.id, depth)) not in self._texts or self._texts[key][0] != message.parts:
+        key, content = (message.id, depth), (message.parts, message.sources)
+        if key not in self._texts or self._texts[key][0] != content:
             mine = message.role == "user"
             fragments = split(message.text, "plain" if mine else "prose")
             made = text_rows(message.id, message.id, depth, "user" if mine else "reply", fragments)
-            self._texts[key] = message.parts, made
+            if message.sources:
+                made = [
+                    replace(r, cited=message.sources) if isinstance(r, TextRow) else r for r in made
+                ]
+            self._texts[key] = content, made
         return self._texts[key][1]
 
     def _fragments(self, name: str, pieces: list[str]) -> list[Fragment]:
@@ -117,6 +123,10 @@ class MessageRows:
             rows = self._text_rows(message, depth) + _attachments(message, depth)
             if not depth:
                 edit = [RowButton(tr("Edit"), actions.Edit(id), "edit")] * message.opens_turn
+                save = RowButton(
+                    tr("Save as a prompt"), actions.SavePrompt(message.text), "bookmark"
+                )
+                edit += [save] * bool(message.text)
                 buttons = (*self.stepper(id), copy_button(id), *edit, pin_button(message))
                 bar = ButtonRow(key=f"{id}/bar", message=id, buttons=buttons, right=True, gap=2)
                 rows.append(bar)
@@ -179,7 +189,8 @@ class MessageRows:
         pending = self._chat.pending
         if approval := pending.approvals.get(key):
             titles = partial(call_text.tool_title, self._chat.host)
-            return approval_rows(approval, pending, titles, reply.id, depth)
+            is_result = live is not None and live.reads_a_result(approval)
+            return approval_rows(approval, pending, titles, reply.id, depth, is_result)
         if any(each.key == key for later in pending.later.values() for each in later):
             return []  # The approval before it shows it.
         output = live.outputs.get(key) if live and not answer else None

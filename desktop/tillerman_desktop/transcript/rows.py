@@ -8,7 +8,7 @@ from typing import Literal
 
 from tillerman.host.chats.drafts import Drafts
 from tillerman.host.chats.pending import OpenForm
-from tillerman.messages import Document, Image
+from tillerman.messages import Document, Image, Source
 from tillerman_desktop.text.fragments import Fragment
 from tillerman_desktop.text.pictures import PictureKind, Recipe
 from tillerman_desktop.transcript.actions import Action
@@ -42,6 +42,10 @@ class TextRow(Row):
     """The name of the text that the fragment belongs to."""
     fragment: Fragment
     style: Style
+    cited: tuple[Source, ...] = ()
+    """The sources whose labels are citations."""
+    marked: tuple[int, int] | None = None
+    """The part of the fragment's source that is a cited passage."""
 
     @property
     def block(self) -> str:

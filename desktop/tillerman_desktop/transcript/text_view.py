@@ -11,7 +11,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
 
-from tillerman_desktop.text.document import Writer, indent_width
+from tillerman.messages import Source
+from tillerman_desktop.text.document import CITATION, Writer, indent_width
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import TextRow
 from tillerman_desktop.ui import theme
@@ -20,6 +21,7 @@ from tillerman_desktop.ui.words import tr
 
 PADDING = 12
 RADIUS = 10
+Link = str | Source
 
 
 class _Text(QTextEdit):
@@ -55,7 +57,8 @@ class TextView(RowView[TextRow]):
         is_rigid = row.block and row.fragment.kind == "code"
         self.text.setWordWrapMode(wraps.NoWrap if is_rigid else wraps.WrapAtWordBoundaryOrAnywhere)
         document, ratio = self.text.document(), self.devicePixelRatioF()
-        self.writer = Writer(document, row.fragment, typesetter, ink, ratio)
+        labels = {source.label for source in row.cited}
+        self.writer = Writer(document, row.fragment, typesetter, ink, ratio, labels)
         self.is_provisional, self._marks = typesetter.misses != misses, None
         names = {
             "user": tr("You"),
@@ -96,16 +99,19 @@ class TextView(RowView[TextRow]):
             return 0 if point.y() < 0 else self.end
         return self.text.cursorForPosition(self.text.mapFrom(self, point)).position()
 
-    def link_at(self, point: QPoint) -> str:
-        return self.text.anchorAt(self.text.mapFrom(self, point))
+    def link_at(self, point: QPoint) -> Link:
+        return self._link(self.text.anchorAt(self.text.mapFrom(self, point)))
 
-    def links(self) -> list[str]:
+    def _link(self, target: str) -> Link:
+        return next((each for each in self.row.cited if CITATION + each.label == target), target)
+
+    def links(self) -> list[Link]:
         found, block = [], self.text.document().begin()
         while block.isValid():
             runs = block.textFormats()
             found += [run.format.anchorHref() for run in runs if run.format.isAnchor()]
             block = block.next()
-        return found
+        return list(map(self._link, found))
 
     @property
     def end(self) -> int:
@@ -132,6 +138,8 @@ class TextView(RowView[TextRow]):
         self._marks = marks
         found = enumerate(cursor for words in sought for cursor in self.occurrences(words))
         styled = [(cursor, "accent" if at == current else "found") for at, cursor in found]
+        if self.row.marked:
+            styled.append((self.cursor_over(*self.writer.positions(*self.row.marked)), "found"))
         if selected:
             styled.append((self.cursor_over(*selected), "selection"))
         self.text.setExtraSelections([_highlight(*each) for each in styled])

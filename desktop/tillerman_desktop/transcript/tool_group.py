@@ -62,6 +62,8 @@ def _summary(calls: Sequence[CollapsibleRow]) -> str:
         "read_file": (tr("read a file"), tr("read {} files")),
         "list_files": (tr("listed a folder"), tr("listed {} folders")),
         "search_files": (tr("searched the files"), tr("searched the files {} times")),
+        "search_documents": (tr("searched the documents"), tr("searched the documents {} times")),
+        "skill": (tr("used a skill"), tr("used skills {} times")),
         "write_file": (tr("wrote a file"), tr("wrote {} files")),
         "edit_file": (tr("made an edit"), tr("made {} edits")),
         "move_files": (tr("moved files"), tr("moved files {} times")),

@@ -15,10 +15,13 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication
 
+from tillerman.citations import place_of
+from tillerman.messages import Source
 from tillerman_desktop.text.typesetter import Typesetter
+from tillerman_desktop.transcript.actions import ShowCited
 from tillerman_desktop.transcript.row_list import RowList
 from tillerman_desktop.transcript.rows import Row, TextRow
-from tillerman_desktop.transcript.text_view import TextView
+from tillerman_desktop.transcript.text_view import Link, TextView
 from tillerman_desktop.ui.widgets import Button, Slot, copy, show_menu
 from tillerman_desktop.ui.words import as_tip, one_line, tr
 
@@ -140,7 +143,7 @@ class Transcript(RowList):
         found = self._nearest(point)
         return found and self._position_in(*found, found[1].position_at(point - found[1].pos()))
 
-    def _link_at(self, point: QPoint) -> str:
+    def _link_at(self, point: QPoint) -> Link:
         found = self._nearest(point)
         return found[1].link_at(point - found[1].pos()) if found else ""
 
@@ -171,7 +174,7 @@ class Transcript(RowList):
             on_text = any(view.geometry().contains(self._pointer) for _, view in self._text_views())
             shape = shapes.IBeamCursor if on_text else shapes.ArrowCursor
             self.viewport().setCursor(shapes.PointingHandCursor if link else shape)
-            self.viewport().setToolTip(as_tip(link))
+            self.viewport().setToolTip(as_tip(link if isinstance(link, str) else place_of(link)))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         was_pressed = self._dragging.isActive()
@@ -183,7 +186,9 @@ class Transcript(RowList):
         elif was_pressed:
             if self._was_following:
                 self.go_to_end()
-            if link:
+            if isinstance(link, Source):
+                self.acted.emit(ShowCited(link))
+            elif link:
                 show_menu(self.viewport(), _link_entries(link), point)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -209,11 +214,17 @@ class Transcript(RowList):
             (tr("Select all"), self.select_all),
         ]
         if event.reason() == QContextMenuEvent.Reason.Mouse:
-            entries += _link_entries(link) if (link := self._link_at(event.pos())) else []
+            entries += self._entries_of(link) if (link := self._link_at(event.pos())) else []
         else:
             links = dict.fromkeys(link for _, view in self._text_views() for link in view.links())
-            entries += (_link_entries(link)[0] for link in list(links)[:20])
+            entries += (self._entries_of(link)[0] for link in list(links)[:20])
         show_menu(self.viewport(), entries, event.pos())
+
+    def _entries_of(self, link: Link) -> list[tuple[str, Slot | None]]:
+        if isinstance(link, str):
+            return _link_entries(link)
+        title = tr("Show [{}] {}").format(link.label, one_line(place_of(link), 80))
+        return [(title, partial(self.acted.emit, ShowCited(link)))]
 
     def _copy(self) -> None:
         if text := self.selected_text():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import quote
 
+from tillerman.citations import place_of
 from tillerman.errors import ConfigError
 from tillerman.folder.snapshot import GAPS, gaps_text
 from tillerman.host.chats.plan import Problem
@@ -43,7 +44,7 @@ class TurnFooter:
         live, rows = self._chat.live, list[Row]()
         if messages and not (is_last and live and live.root):
             key = messages[0].id
-            rows += self._sources(key, messages)
+            rows += self._cited(key, messages) + self._pages(key, messages)
             rows += self._files(messages, run.id) if run else []
             if run and is_current and not live:
                 rows += self._end_notice(run)
@@ -109,7 +110,23 @@ class TurnFooter:
         cards = [card(key=f"{run}/card/{path}", path=path) for path in made[:MOST_CARDS]]
         return [*cards, *files_rows(run, changes, show, reaches_out, is_changing)]
 
-    def _sources(self, key: str, messages: Sequence[Message]) -> list[Row]:
+    def _cited(self, key: str, messages: Sequence[Message]) -> list[Row]:
+        replies = (each for each in messages if each.role == "assistant")
+        if not (sources := {each.label: each for reply in replies for each in reply.sources}):
+            return []
+        title = tr("1 source") if len(sources) == 1 else tr("{} sources").format(len(sources))
+        names = one_line(
+            ", ".join(dict.fromkeys(s.path or s.title or s.url for s in sources.values()))
+        )
+        rows: list[Row] = [
+            fold := self._messages.fold(f"{key}/cited", key, 0, "file", title, names)
+        ]
+        for label, source in sources.items() if fold.is_open else ():
+            show = RowButton(one_line(f"[{label}] {place_of(source)}"), actions.ShowCited(source))
+            rows.append(ButtonRow(key=f"{fold.key}/{label}", message=key, depth=1, buttons=(show,)))
+        return rows
+
+    def _pages(self, key: str, messages: Sequence[Message]) -> list[Row]:
         addresses, pages = dict[str, str](), dict[str, None]()
         for message in messages:
             for call in message.calls:

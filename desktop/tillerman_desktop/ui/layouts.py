@@ -56,6 +56,12 @@ def card(*items: Item) -> QFrame:
     return frame(column(*items, margins=(16, 12, 16, 12)), "card")
 
 
+def notice(text: QWidget, *buttons: Item) -> QFrame:
+    """A line of text that stands out, with buttons on the right."""
+    (line := row(text, *buttons, margins=(12, 6, 8, 6))).setStretch(0, 1)
+    return frame(line, "info")
+
+
 def entry(title: str, detail: str | QWidget, *controls: Item) -> QHBoxLayout:
     """Lay out a name over its explanation, with controls on the right."""
     below: list[QWidget] = []

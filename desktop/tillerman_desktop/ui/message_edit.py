@@ -18,10 +18,10 @@ class MessageEdit(QPlainTextEdit):
         self.setObjectName("message")
         self.setAccessibleName(name)
         self.setAccessibleDescription(tr("Enter sends, and Shift+Enter starts a new line."))
-        self._composing = False
+        self.is_composing = False
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
-        self._composing = bool(event.preeditString())
+        self.is_composing = bool(event.preeditString())
         super().inputMethodEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -30,5 +30,5 @@ class MessageEdit(QPlainTextEdit):
         elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.insertPlainText("\n")
             self.ensureCursorVisible()
-        elif not self._composing:
+        elif not self.is_composing:
             self.entered.emit()

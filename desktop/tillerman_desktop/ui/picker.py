@@ -23,7 +23,7 @@ from tillerman_desktop.ui.widgets import Index, Label, Slot, fill, is_enter, lin
 from tillerman_desktop.ui.words import tr
 
 MOST_SHOWN = 200
-_DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
+DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
@@ -68,7 +68,7 @@ class Picker(QFrame):
         self.field.textChanged.connect(self._filter)
         self.list = QListWidget()
         self.list.setAccessibleName(prompt)
-        self.list.setItemDelegate(_OptionDelegate(self))
+        self.list.setItemDelegate(OptionDelegate(self))
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setFocusProxy(self.field)
         self.list.setMouseTracking(True)
@@ -101,7 +101,7 @@ class Picker(QFrame):
         self._shown = [*found[:MOST_SHOWN], *(self._typed(text) if text else ())]
         self.list.clear()
         for option in self._shown:
-            QListWidgetItem(option.title, self.list).setData(_DETAIL, option.detail)
+            QListWidgetItem(option.title, self.list).setData(DETAIL, option.detail)
         self.list.setCurrentRow(0)
         self.list.setFixedHeight(theme.scaled(32) * min(len(self._shown), 9))
         self._nothing.show_text(tr("Nothing matches.") * bool(text and not self._shown))
@@ -155,7 +155,7 @@ class Picker(QFrame):
             self.deleteLater()
 
 
-class _OptionDelegate(QStyledItemDelegate):
+class OptionDelegate(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, theme.scaled(32))
 
@@ -166,4 +166,4 @@ class _OptionDelegate(QStyledItemDelegate):
             fill(painter, box, "soft", 7)
         box.adjust(8, 0, -8, 0)
         box.adjust(write(painter, box, index.data()) + 16, 0, 0, 0)
-        write(painter, box, index.data(_DETAIL), "muted", right=True)
+        write(painter, box, index.data(DETAIL), "muted", right=True)

@@ -1,0 +1,203 @@
+"""The list above the composer: skills and prompts after `/`, and the folder's files after `@`."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, QPoint, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
+
+from tillerman.cancellation import CancellationToken
+from tillerman.errors import TillermanError
+from tillerman.folder.paths import printable
+from tillerman.host.chats.session import ChatSession
+from tillerman.threads import in_thread
+from tillerman.tools.walking import is_skipped, walk
+from tillerman.tools.workspace import Workspace
+from tillerman_desktop.chat.attach_menu import AttachMenu
+from tillerman_desktop.chat.page import ChatPage
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import column
+from tillerman_desktop.ui.picker import DETAIL, Option, OptionDelegate
+from tillerman_desktop.ui.tasks import Latest, Tasks
+from tillerman_desktop.ui.toasts import announce
+from tillerman_desktop.ui.widgets import is_enter
+from tillerman_desktop.ui.words import dotted, one_line, tr
+
+MOST_FILES = 20_000
+MOST_SHOWN = 50
+ROWS = 7
+_WORD = re.compile(r"(?:\A(/)|(?<!\S)(@))(\S*)\Z")
+
+
+class Suggestions(QFrame):
+    """The composer keeps the focus. Up, Down, Tab, Enter and Esc are this list's while it shows."""
+
+    def __init__(
+        self, page: ChatPage, chat: ChatSession, servers: AttachMenu, tasks: Tasks
+    ) -> None:
+        super().__init__(page)
+        self._page, self._field, self._chat = page, page.composer.field, chat
+        self._servers, self._loading = servers, Latest(tasks)
+        self._sign = self._typed = ""
+        self._options: Sequence[Option] = []
+        self._shown: list[Option] = []
+        self._is_dismissed = False
+        self.list = QListWidget()
+        self.list.setAccessibleName(tr("Suggestions"))
+        self.list.setItemDelegate(OptionDelegate(self))
+        self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.itemClicked.connect(lambda item: self._choose(self.list.row(item)))
+        self.setProperty("role", "overlay")
+        self.setLayout(column(self.list, margins=6))
+        self.hide()
+        self._field.cursorPositionChanged.connect(self._follow)
+        self._field.textChanged.connect(self._follow)
+        self._field.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FocusOut:
+            self.hide()
+        elif event.type() == QEvent.Type.Resize and self.isVisible():
+            self._place()
+        is_key = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
+        return isinstance(event, QKeyEvent) and is_key and self.isVisible() and self._take(event)
+
+    def _take(self, event: QKeyEvent) -> bool:
+        if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            self.list.keyPressEvent(event)
+            announce(self, self._shown[self.list.currentRow()].title)
+        elif event.key() == Qt.Key.Key_Escape:
+            self._is_dismissed = True
+            self.hide()
+        elif event.key() == Qt.Key.Key_Tab or (is_enter(event) and self._enter_chooses(event)):
+            self._choose(self.list.currentRow())
+        else:
+            return False
+        return True
+
+    def _enter_chooses(self, event: QKeyEvent) -> bool:
+        """Enter sends a skill's name that is typed in full."""
+        word = self._typed.lower()
+        is_whole = self._sign == "/" and word in self._chat.guidance.skills
+        is_shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        return not (
+            is_shifted or self._field.is_composing or (is_whole and not self.list.currentRow())
+        )
+
+    def _follow(self) -> None:
+        cursor = self._field.textCursor()
+        before = cursor.block().text().encode("utf-16-le", "surrogatepass")
+        start = before[: 2 * cursor.positionInBlock()].decode("utf-16-le", "ignore")
+        found = _WORD.search(("\n" * bool(cursor.blockNumber()) + start)[-300:])
+        sign, self._typed = (found[1] or found[2], found[3]) if found else ("", "")
+        if sign != self._sign:
+            self._sign, self._options, self._is_dismissed = sign, [], False
+            self._loading.cancel()
+            if sign:
+                self._loading.start(self._commands() if sign == "/" else self._files())
+        self._filter()
+
+    async def _commands(self) -> None:
+        guidance = await self._chat.read_guidance()
+        options = [
+            Option(f"/{skill.name}", self._filler(f"/{skill.name} "), one_line(skill.description))
+            for skill in guidance.skills.values()
+        ]
+        options += (
+            Option(f"/{name}", self._filler(text), dotted(tr("Prompt"), one_line(text)))
+            for name, text in guidance.profile.prompts.items()
+        )
+        self._offer(options)
+
+        def use(action: Callable[[], object]) -> None:
+            self._fill("")
+            action()
+
+        def add(prompts: Sequence[Option]) -> None:
+            named = ((f"/{'-'.join(each.title.lower().split())}", each) for each in prompts)
+            self._offer(
+                [*options, *(Option(n, partial(use, e.action), e.detail) for n, e in named)]
+            )
+
+        await self._servers.list_offers("prompts", add, is_quiet=True)
+
+    async def _files(self) -> None:
+        if folder := self._chat.plan().workspace:
+            token, limits = CancellationToken(), self._chat.host.undo.trackers.off_limits
+            try:
+                paths = await in_thread(_paths, Path(folder), limits, token)
+            finally:
+                token.cancel()
+            options: list[Option] = []
+            for start in range(0, len(paths), 2000):
+                names = paths[start : start + 2000]
+                options += (
+                    Option(n, self._filler(f'"{n}" ' if " " in n else f"{n} ")) for n in names
+                )
+                await asyncio.sleep(0)
+            self._offer(options)
+
+    def _offer(self, options: Sequence[Option]) -> None:
+        self._options = options
+        self._filter()
+
+    def _filter(self) -> None:
+        """List the names that hold what is typed. After a slash, a word must begin so."""
+        typed = self._typed.casefold()
+        found = [each for each in self._options if typed in each.title.casefold()]
+        if self._sign == "/":
+            found = [each for each in found if f"-{typed}" in f"-{each.title[1:].casefold()}"]
+        if typed:
+            found.sort(key=lambda each: (not _name(each).startswith(typed), len(each.title)))
+        self._shown = found[:MOST_SHOWN]
+        self.list.clear()
+        for option in self._shown:
+            QListWidgetItem(option.title, self.list).setData(DETAIL, option.detail)
+        self.list.setCurrentRow(0)
+        was_visible = self.isVisible()
+        self.setVisible(bool(found) and not self._is_dismissed and self._field.hasFocus())
+        if self.isVisible():
+            self._place()
+            if not was_visible:
+                announce(
+                    self, tr("{} suggestions. Tab takes {}.").format(len(found), found[0].title)
+                )
+
+    def _place(self) -> None:
+        composer, height = self._page.composer, theme.scaled(32) * min(len(self._shown), ROWS) + 14
+        corner = composer.mapTo(self._page, QPoint())
+        self.setGeometry(corner.x(), max(corner.y() - height - 4, 0), composer.width(), height)
+        self.raise_()
+
+    def _choose(self, position: int) -> None:
+        self._shown[position].action()
+        self._field.setFocus()
+
+    def _filler(self, text: str) -> Callable[[], None]:
+        return partial(self._fill, text)
+
+    def _fill(self, text: str) -> None:
+        cursor = self._field.textCursor()
+        length = len(f"{self._sign}{self._typed}".encode("utf-16-le")) // 2
+        cursor.setPosition(cursor.position() - length, cursor.MoveMode.KeepAnchor)
+        cursor.insertText(text)
+        self._field.setTextCursor(cursor)
+
+
+def _name(option: Option) -> str:
+    return option.title.casefold().rpartition("/")[2]
+
+
+def _paths(folder: Path, off_limits: Sequence[Path], token: CancellationToken) -> list[str]:
+    workspace, found = Workspace(folder.resolve(), [each.resolve() for each in off_limits]), []
+    with suppress(OSError, TillermanError):
+        for entry in islice(walk(workspace, workspace.root, token, skips=is_skipped), MOST_FILES):
+            if not (entry.name.startswith(".") or entry.is_dir()):
+                found.append(printable(workspace.name(Path(entry.path))))
+    return found

@@ -1,0 +1,65 @@
+"""What a folder's index holds and what it lacks, with the ways to rebuild and delete it."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QWidget
+
+from tillerman_desktop.plain_text import escape_controls
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui.sheets import Sheet, text_area
+from tillerman_desktop.ui.tasks import Latest
+from tillerman_desktop.ui.widgets import Label
+from tillerman_desktop.ui.words import files_count, tr
+
+if TYPE_CHECKING:
+    from tillerman.index.document_index import DocumentIndex, Progress
+
+MOST_LISTED = 2000
+
+
+def progress_text(progress: "Progress") -> str:
+    texts = {
+        "reading": tr("Indexing: {:,} of {:,} files read"),
+        "embedding": tr("Searchable by words. By meaning: {:,} of {:,} passages"),
+        "stopped": tr("Indexing is stopped, so new and changed files are not searched."),
+    }
+    return progress.error or texts.get(progress.stage, "").format(progress.done, progress.total)
+
+
+async def show_index(parent: QWidget, services: Services, index: "DocumentIndex") -> None:
+    sheet = Sheet(parent, services.tasks, tr("The index of {}").format(index.folder.name), 600)
+    state, looking = Label(tr("Looking…"), wrap=True), Latest(services.tasks)
+    about = tr(
+        "It holds a copy of the documents' text, on this machine. Hidden files, links, secrets and "
+        "what git ignores are left out."
+    )
+    sheet.form.items += [state, Label(about, "muted", wrap=True)]
+    (unread := sheet.form.add(text_area(tr("Not searched"), "", 8))).setReadOnly(True)
+    unread.setPlaceholderText(tr("Every file could be read."))
+
+    async def look() -> None:
+        problems = await index.problems()
+        held = tr("{} and {:,} passages.").format(
+            files_count(index.counts.files), index.counts.texts
+        )
+        state.setText(f"{held} {progress_text(index.progress)}")
+        lines = [f"{path} {why}" for path, why in problems.items()][:MOST_LISTED]
+        if (text := escape_controls("\n".join(lines))) != unread.toPlainText():
+            unread.setPlainText(text)
+
+    async def rebuild() -> None:
+        await index.delete()
+        index.start()
+
+    async def delete() -> None:
+        await index.delete()
+        sheet.reject()
+
+    stop_following = services.host.indexes.changed.add(lambda: looking.start(look()))
+    looking.start(look())
+    buttons = {tr("Try those again"): index.try_again, tr("Rebuild"): rebuild, tr("Delete"): delete}
+    try:
+        await sheet.ask(None, "", *(sheet.button(*each) for each in buttons.items()))
+    finally:
+        stop_following()
+        looking.cancel()

@@ -1,0 +1,96 @@
+"""The forms that make, change and delete a project."""
+
+from dataclasses import replace
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from tillerman.host.chats import projects
+from tillerman.store.projects import Project
+from tillerman.tools.titles import in_words, title_of
+from tillerman_desktop.dialogs.modes import modes
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui.layouts import column, entry, frame
+from tillerman_desktop.ui.sheets import Sheet, choice_box, choose_paths, text_area
+from tillerman_desktop.ui.widgets import Button, Label, Switch, line_edit
+from tillerman_desktop.ui.words import one_line, tr
+
+
+async def edit_project(parent: QWidget, services: Services, known: Project | None = None) -> None:
+    """A new project opens in an empty chat."""
+    host, project = services.host, known or Project("")
+    sheet = Sheet(parent, services.tasks, tr("Project") if known else tr("New project"), 560)
+    form = sheet.form
+
+    async def browse() -> None:
+        for path in await choose_paths(
+            sheet, tr("The project's folder"), QFileDialog.FileMode.Directory
+        ):
+            folder.setText(str(path))
+            name.setText(name.text() or path.name)
+
+    name = form.line(tr("Name"), project.name)
+    about = tr("Its documents are indexed on this machine, so that chats can answer from them.")
+    choose = sheet.button(tr("Choose…"), browse).named(tr("Folder"))
+    folder = form.add(line_edit(tr("Folder"), project.folder, tr("Optional")), about, choose)
+    instructions = form.add(text_area(tr("Instructions"), project.instructions, 4))
+    instructions.setPlaceholderText(tr("What the assistant should know and do in all its chats"))
+    models = {"": tr("The app's default")} | {each: each for each in [project.model] if each}
+    models |= {k: f"{v} ({k.partition('/')[0]})" for k, v in host.models.known().items()}
+    model = form.add(choice_box(tr("Model of new chats"), models, project.model))
+    titles = {str(mode): f"{title}: {about}" for mode, (title, about, _) in modes().items()}
+    mode = form.add(choice_box(tr("Mode of new chats"), titles, project.mode))
+    tools_off = set(project.tools_off)
+    form.items.append(
+        sheet.button(tr("Tools of new chats…"), lambda: _tools(sheet, services, tools_off))
+    )
+
+    async def save() -> None:
+        texts = Project(name.text(), folder.text(), instructions.toPlainText(), id=project.id)
+        defaults = {"model": model.currentData(), "mode": mode.currentData()}
+        changed = replace(texts, **defaults, tools_off=sorted(tools_off))
+        await projects.save(services.chats, services.user, changed)
+
+    if await sheet.ask(save, "" if known else tr("Create")):
+        await (services.navigator.refresh() if known else services.navigator.start(project.id))
+
+
+async def _tools(parent: QWidget, services: Services, off: set[str]) -> None:
+    """One switch for each of the app's own tools, and one for each server."""
+    groups: dict[str, list[str]] = {}
+    for tool in services.host.toolbox.enabled():
+        server = tool.source.startswith("mcp:") and in_words(tool.source.removeprefix("mcp:"))
+        title = tr("The {} server").format(server) if server else title_of(tool)
+        groups.setdefault(title, []).append(tool.name)
+    sheet = Sheet(parent, services.tasks, tr("Tools of new chats"), 420)
+    switches = {title: Switch(title, not off.issuperset(groups[title])) for title in groups}
+    lines = (entry(title, "", switch) for title, switch in switches.items())
+    sheet.form.items.append(frame(column(*lines)))
+
+    async def save() -> None:
+        for title, names in groups.items():
+            off.difference_update(names) if switches[title].isChecked() else off.update(names)
+
+    await sheet.ask(save, tr("Done"))
+
+
+async def delete_project(parent: QWidget, services: Services, project: Project) -> None:
+    chats = await services.host.store.project_chats(services.app, services.user)
+    count, title = (
+        len(chats.get(project.id, ())),
+        tr("Delete {}?").format(one_line(project.name, 40)),
+    )
+    sheet = Sheet(parent, services.tasks, title, 480)
+    text = tr("Its instructions and defaults are deleted. Its folder is not touched.")
+    sheet.form.items.append(Label(text, wrap=True))
+    others: list[Button] = []
+
+    async def delete(with_chats: bool) -> None:
+        await projects.delete(services.chats, services.user, project, with_chats)
+        sheet.accept()
+
+    if count:
+        text = tr("What becomes of its chats ({})? Deleting them cannot be undone.").format(count)
+        sheet.form.items.append(Label(text, wrap=True))
+        others.append(sheet.button(tr("Delete the chats too"), lambda: delete(True)))
+    await sheet.ask(lambda: delete(False), tr("Keep the chats") if count else tr("Delete"), *others)
+    await services.navigator.refresh()

@@ -1,0 +1,145 @@
+"""The skills and the saved prompts."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from tillerman.host.chats.guidance import Guidance, load_guidance
+from tillerman.skills import editing
+from tillerman.skills.finding import Skipped, built_in_place, find_skills
+from tillerman.skills.skill import Origin, Skill
+from tillerman.threads import in_thread
+from tillerman_desktop.chat.guidance_bar import contents
+from tillerman_desktop.chat.recent_folders import short_path
+from tillerman_desktop.dialogs.prompt import edit_prompt
+from tillerman_desktop.settings.page import Page, heading, hint
+from tillerman_desktop.ui.layouts import Item, card, entry, row
+from tillerman_desktop.ui.sheets import text_area
+from tillerman_desktop.ui.widgets import Button, Switch
+from tillerman_desktop.ui.words import dotted, one_line, tr
+
+AT_ONCE = 30
+
+
+class SkillsPage(Page):
+    _most = AT_ONCE
+
+    @staticmethod
+    def title() -> str:
+        return tr("Skills")
+
+    async def items(self) -> list[Item]:
+        user = self.services.user
+        guidance = await load_guidance(self.host, user, self.chat.plan().workspace)
+        skills = guidance.found.skills
+        shipped = (await in_thread(find_skills, [built_in_place()])).skills
+        every = [*skills.values(), *(each for name, each in shipped.items() if name not in skills)]
+        intro = tr(
+            "A skill is a set of instructions for one kind of job. Type / and its name, or let the "
+            "model choose it. Those in .agents/skills and .claude/skills of your home work too."
+        )
+        lines = [self._skill(each, guidance) for each in every[: self._most]]
+        more = [Button(tr("Show more"), self._show_more)] * (len(every) > self._most)
+        new = Button(tr("New skill"), self.slot(self._create))
+        folder = Button(tr("Open the skills folder"), self.slot(self._open_folder), "quiet")
+        skipped = [self._skipped(each) for each in guidance.found.skipped[: self._most]]
+        prompts = [self._prompt(*each) for each in guidance.profile.prompts.items()]
+        none = tr("Any message can be saved as a prompt. Type / to use one.")
+        return [
+            hint(intro),
+            *self._trust(guidance),
+            card(*lines),
+            row(new, *more, folder, None),
+            *([heading(tr("Skipped")), card(*skipped)] if skipped else []),
+            heading(tr("Saved prompts")),
+            card(*prompts) if prompts else hint(none),
+            row(Button(tr("New prompt"), self.slot(edit_prompt, self.panel, self.services)), None),
+        ]
+
+    def _trust(self, guidance: Guidance) -> list[Item]:
+        if not (folder := guidance.folder).has_any:
+            return []
+        title, user = tr("Trust {}").format(Path(folder.path).name), self.services.user
+        about = tr("This chat's folder has {}.").format(contents(folder))
+
+        def trust(on: bool) -> None:
+            self.tasks.spawn(self.host.profiles.trust(user, folder.path, on))
+
+        return [card(entry(title, about, Switch(title, bool(folder.is_trusted), trust)))]
+
+    def _skill(self, skill: Skill, guidance: Guidance) -> Item:
+        name, user = skill.name.lower(), self.services.user
+
+        def use(on: bool) -> None:
+            self.tasks.spawn(self.host.profiles.use_skill(user, name, on))
+
+        origins = {
+            "built-in": tr("Built in, for chats with a folder"),
+            "folder": tr("This folder's"),
+        }
+        where = origins.get(skill.origin) or short_path(str(skill.path.parent.parent))
+        notes = dotted(where, tr("Only by /") * (not skill.is_for_model), skill.warning)
+        edit = Button(tr("Edit"), self.slot(self._edit, skill.path, skill.origin), "quiet")
+        switch = Switch(skill.name, guidance.profile.uses_skill(name), use)
+        about = f"{one_line(skill.description, 240)}\n{notes}"
+        return entry(f"/{skill.name}", about, edit.named(skill.name), switch)
+
+    def _skipped(self, skipped: Skipped) -> Item:
+        name = short_path(str(skipped.path.parent))
+        edit = Button(tr("Edit"), self.slot(self._edit, skipped.path, skipped.origin), "quiet")
+        buttons = [edit.named(skipped.path.parent.name)] * (skipped.origin != "built-in")
+        return entry(name, one_line(skipped.reason, 400), *buttons)
+
+    def _prompt(self, name: str, text: str) -> Item:
+        edit = Button(
+            tr("Edit"), self.slot(edit_prompt, self.panel, self.services, text, name), "quiet"
+        )
+        delete = Button(tr("Delete {}").format(name), self.slot(self._delete, name), icon="trash")
+        return entry(f"/{name}", one_line(text), edit.named(name), delete)
+
+    def _show_more(self) -> None:
+        self._most += 2 * AT_ONCE
+        self.refresh()
+
+    async def _delete(self, name: str) -> None:
+        if await self.confirm(tr("Delete the prompt"), f"/{name}"):
+            await self.host.profiles.delete_prompt(self.services.user, name)
+
+    async def _open_folder(self) -> None:
+        await in_thread(self.host.folders.skills.mkdir, parents=True, exist_ok=True)
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.host.folders.skills))
+
+    async def _create(self) -> None:
+        sheet = self.sheet(tr("New skill"), 600)
+        name = sheet.form.line(tr("Name"), "", "weekly-summary")
+        when = tr("What it does and when to use it. The model chooses it by this.")
+        description = sheet.form.line(tr("Description"), hint=when)
+        body = sheet.form.add(text_area(tr("Instructions"), "", 9))
+
+        async def save() -> None:
+            texts = name.text(), description.text(), body.toPlainText()
+            await in_thread(editing.create, self.host.folders.skills, *texts)
+            self.host.changed()
+
+        await sheet.ask(save, tr("Create"))
+
+    async def _edit(self, path: Path, origin: Origin) -> None:
+        sheet, opened = self.sheet(path.parent.name, 720), await in_thread(editing.text_of, path)
+        target = (
+            self.host.folders.skills / path.parent.name / path.name
+            if origin == "built-in"
+            else path
+        )
+        about = (
+            tr("Saving makes a copy of your own, which is used instead.")
+            if target != path
+            else str(path)
+        )
+        area = sheet.form.add(text_area("SKILL.md", opened, 18, mono=True), about)
+
+        async def save() -> None:
+            await in_thread(editing.save, target, area.toPlainText(), opened)
+            self.host.changed()
+
+        await sheet.ask(save)

@@ -1,0 +1,100 @@
+"""The projects in the sidebar: their lines, their menus, and moving a chat into one."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from tillerman.host.chats import projects
+from tillerman.store.projects import Project
+from tillerman.store.sessions import SessionInfo
+from tillerman_desktop.dialogs.index_status import show_index
+from tillerman_desktop.dialogs.project import delete_project, edit_project
+from tillerman_desktop.services import Services
+from tillerman_desktop.sidebar.entries import Entry
+from tillerman_desktop.ui.picker import Option, Picker
+from tillerman_desktop.ui.widgets import Slot
+from tillerman_desktop.ui.words import one_line, tr
+
+FIRST_CHATS = 4
+
+
+class ProjectList:
+    def __init__(self, parent: QWidget, services: Services) -> None:
+        self.all: dict[str, Project] = {}
+        self.unfolded: set[str] = set()
+        self._parent, self._services = parent, services
+
+    async def load(self) -> Mapping[str, Sequence[SessionInfo]]:
+        """Read the projects, and return the chats of each that are not archived."""
+        store, owner = self._services.host.store, (self._services.app, self._services.user)
+        found = await store.projects(*owner)
+        chats = await store.project_chats(*owner) if found else {}
+        self.all = {project.id: project for project in found}
+        return {id: [each for each in chats.get(id, ()) if not each.archived] for id in self.all}
+
+    def entries(
+        self,
+        chats: Mapping[str, Sequence[SessionInfo]],
+        entry_of: Callable[[SessionInfo, bool], Entry],
+        opened: str,
+    ) -> Iterator[Entry]:
+        """A folded project shows its first chats, and any that is open or has a state."""
+        yield from [Entry(tr("Projects"))] * bool(self.all)
+        for id, project in self.all.items():
+            yield Entry(project.name, project=id, is_open=id == opened, kind="project")
+            lines, is_whole = (
+                [entry_of(info, True) for info in chats.get(id, ())],
+                id in self.unfolded,
+            )
+            shown = [
+                line
+                for at, line in enumerate(lines)
+                if is_whole or at < FIRST_CHATS or line.is_open or line.state
+            ]
+            yield from shown
+            if (hidden := len(lines) - len(shown)) or (is_whole and len(lines) > FIRST_CHATS):
+                title = tr("Show {} more").format(hidden) if hidden else tr("Show fewer")
+                yield Entry(title, project=id, kind="more", is_indented=True)
+
+    def actions(self, id: str) -> list[tuple[str, Slot]]:
+        services, project, slot = self._services, self.all[id], self._services.tasks.slot
+        index = [(tr("Its index…"), slot(self._show_index, project))] * bool(project.folder)
+        return [
+            (tr("New chat in it"), slot(services.navigator.start, id)),
+            (tr("Edit the project…"), slot(edit_project, self._parent, services, project)),
+            *index,
+            (tr("Delete the project…"), slot(delete_project, self._parent, services, project)),
+        ]
+
+    async def move(self, session: str) -> None:
+        """Offer the projects that a chat can go to."""
+        services = self._services
+        chat = await services.chats.open(services.scope(session))
+
+        async def move_to(project: Project | None) -> None:
+            before = chat.plan().workspace
+            await projects.move(chat, project)
+            await services.navigator.refresh()
+            if project and project.folder and project.folder != before:
+                text, name = (
+                    tr("The chat now works in the folder of {}."),
+                    one_line(project.name, 40),
+                )
+                use = (
+                    tr("Use the project's"),
+                    services.tasks.slot(chat.pick_workspace, project.folder),
+                )
+                if before:
+                    services.toasts.say(tr("The chat keeps its own folder."), use, 12)
+                else:
+                    services.toasts.say(text.format(name))
+
+        others = [each for each in self.all.values() if each.id != chat.settings.project]
+        options = [Option(each.name, services.tasks.slot(move_to, each)) for each in others]
+        if chat.settings.project in self.all:
+            options.append(Option(tr("No project"), services.tasks.slot(move_to, None)))
+        Picker(self._parent.window(), tr("Move the chat to"), options)
+
+    async def _show_index(self, project: Project) -> None:
+        index = await self._services.host.indexes.open(self._services.user, project.folder)
+        await show_index(self._parent, self._services, index)
