@@ -104,6 +104,7 @@ async def test_a_chat_is_moved_and_its_project_is_deleted(ui, workspace):
     await ui.pick("default")
     await project_menu(ui, "Delete the project")
     await ui.sees("What becomes of its chats (1)?")
+    assert ui.front.focusWidget().accessibleName() == "Cancel"
     await ui.shot("project-delete")
     await ui.save("Keep the chats")
     await until(lambda: lines(ui) == [("Today", False), ("Loose", False)])

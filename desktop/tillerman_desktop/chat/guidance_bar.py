@@ -46,8 +46,8 @@ class GuidanceBar(QFrame):
         show = Button(tr("Read"), slot(self._show, folder), "quiet").named(tr("Instructions"))
         if folder.has_any and folder.is_trusted is None:
             text = tr(
-                "{} has {}, by whoever made that folder. If you trust them, the assistant will "
-                "follow them. They allow it nothing more."
+                "The folder {} has {}. If you trust whoever wrote them, the assistant will follow "
+                "them. They grant no permissions."
             ).format(Path(folder.path).name, contents(folder))
             trust = partial(chat.host.profiles.trust, chat.scope.user, folder.path)
             answers = (

@@ -39,9 +39,7 @@ async def show_index(parent: QWidget, services: Services, index: "DocumentIndex"
 
     async def look() -> None:
         problems = await index.problems()
-        held = tr("{} and {:,} passages.").format(
-            files_count(index.counts.files), index.counts.texts
-        )
+        held = tr("It covers {}.").format(files_count(index.counts.files))
         state.setText(f"{held} {progress_text(index.progress)}")
         lines = [f"{path} {why}" for path, why in problems.items()][:MOST_LISTED]
         if (text := escape_controls("\n".join(lines))) != unread.toPlainText():

@@ -29,17 +29,17 @@ def source_rows(source: Source, token: CancellationToken) -> list[Row]:
         note = tr("As it was read:") if passage else tr("Its text was not kept.")
         body = text_rows("text", "", 0, "quiet", split(passage))
         return [ButtonRow(key="head", text=title), *link, ButtonRow(key="note", text=note), *body]
-    page = tr("page {}").format(source.page) * bool(source.page)
     card = FileRow(key="file", folder=source.folder, path=source.path, has_preview=False)
     text = escape_controls(_text_now(source, token))
     start = max(text.find(f"[Page {source.page}"), 0) if source.page else 0
-    head: list[Row] = [card, ButtonRow(key="head", text=dotted(source.label, page))]
+    place = ButtonRow(key="head", text=dotted(source.label, escape_controls(place_of(source))))
+    head: list[Row] = [card, place]
     if (at := text.find(passage, start)) < 0 and (at := text.find(passage)) < 0:
         gone = tr("The file no longer has this passage. It is shown as it was read.")
         head.append(ButtonRow(key="gone", text=gone, tone="info"))
         text, at = passage, 0
     if not source.folder:
-        head = [ButtonRow(key="head", text=dotted(source.label, escape_controls(place_of(source))))]
+        head = [place]
     begin = text.rfind("\n\n", 0, max(at - AROUND, 0)) + 1 if at < 15 * AROUND else at
     kind: Kind = "prose" if suffix_of(source.path) in _MARKDOWN else "plain"
     rows = text_rows("text", "", 0, "reply", split(text[begin : at + len(passage) + AROUND], kind))

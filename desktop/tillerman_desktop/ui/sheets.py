@@ -127,6 +127,8 @@ class Sheet(QDialog):
         width = min(self._width, room.width() - 24)
         wanted = max(content.heightForWidth(width), content.minimumSizeHint().height()) + 112
         self.resize(width, min(wanted, room.height() - 24))
+        if others and all(isinstance(each, Label) for each in self.form.items):
+            buttons[0].setFocus()  # A stray key must not press one of the others.
         try:
             return await _await_dialog(self)
         finally:
