@@ -9,6 +9,7 @@ from tillerman.messages import Message, StateChange
 
 NOTES = "__notes"
 FACTS = "__facts"
+GUIDE = "__guide"
 LEFT_OUT = "__left_out"
 UNCONFINED_RUN = "__unconfined_run"
 """The latest run in which a call could reach beyond the folder."""

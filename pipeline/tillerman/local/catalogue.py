@@ -40,6 +40,7 @@ class LocalModel:
     cache_bytes: int = 0
     tools: bool | None = None
     converted: bool = False
+    is_small: bool = False
     embeds: bool = False
     """Whether it turns texts into vectors, and cannot chat."""
     temperature: float | None = None

@@ -185,6 +185,7 @@ class LocalProvider:
             reply_tokens=self._options.max_output_tokens,
             tools=mode if mode == "native" or mode == "text" else info.tools,
             images=False,
+            is_small=self._model.is_small and mode in (None, "auto"),
         )
 
     async def preview(self, request: Request) -> tuple[str, object]:

@@ -36,6 +36,8 @@ class ModelInfo:
     max_tools: int | None = None
     """The most tools that one request may offer."""
     provider: str = field(default="", compare=False)
+    is_small: bool = False
+    """Whether it is too small to choose among many tools, so that the app's assistant guides it."""
 
 
 class Provider(Protocol):

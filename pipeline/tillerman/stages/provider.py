@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from tillerman.messages import Message, Part, Reasoning, Reply, Request, Text, T
 from tillerman.providers.protocol import call_listener
 from tillerman.records import CallRecord, call_key
 from tillerman.stages import budget, facts
-from tillerman.stages.model import ask_model
+from tillerman.stages.model import Listener, ask_model
 from tillerman.stages.turn import Turn
 
 SAVE_SECONDS = 0.4
@@ -27,7 +27,11 @@ CALL_REPORT_SECONDS = 0.2
 MAX_OVERFLOWS = 8
 
 
-async def call_provider(turn: Turn, request: Request) -> Message | None:
+async def call_provider(
+    turn: Turn,
+    request: Request,
+    ask: Callable[[Turn, Request, Listener], Awaitable[Reply]] = ask_model,
+) -> Message | None:
     """Call the model, then store and return its reply.
 
     Returns None if the request was too long, so that the context is assembled again.
@@ -40,7 +44,7 @@ async def call_provider(turn: Turn, request: Request) -> Message | None:
     tree.emit(StepStarted(turn.step + 1, most, writer.id, run=run.id))
     listening = call_listener.set(writer.hear_call)
     try:
-        reply = await _apply_reply_hooks(turn, await ask_model(turn, request, writer.hear))
+        reply = await _apply_reply_hooks(turn, await ask(turn, request, writer.hear))
     except BaseException as error:
         writer.save("stopped")
         if not isinstance(error, ProviderError) or error.kind != "context_overflow":

@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +18,7 @@ _MATH_FUNCTIONS = (
     "sqrt exp log log2 log10 sin cos tan asin acos atan atan2 floor ceil radians degrees gcd"
 )
 _ALLOWED_NODES = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Compare)
+_WORDS = {"plus": "+", "minus": "-", "times": "*", "(?<!\\b0)x": "*", "divided by": "/"}
 _TOO_LARGE = "The result is too large."
 
 
@@ -45,10 +47,27 @@ def _checked(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return apply
 
 
+def _as_python(expression: str) -> str:
+    """A sum as people write it, such as "15% of $1,200 =" or "3 x 4"."""
+    text = (
+        expression.strip(" \n=?").replace("^", "**").translate(str.maketrans("×÷−", "*/-", "$€£"))
+    )
+    if not re.search(r"[a-z]\w* ?\(", text):  # Between a function's arguments, commas separate.
+        text = re.sub(
+            r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,])", lambda n: n[0].replace(",", ""), text
+        )
+    text = re.sub(
+        r"(?<=[\d)]) ?% ?(?:of\b|(?=[*/)]|$))", lambda m: " / 100" + " *" * ("of" in m[0]), text
+    )
+    for word, sign in _WORDS.items():
+        text = re.sub(rf"(?<=[\d)]) ?{word} ?(?=[\d(])", f" {sign} ", text, flags=re.IGNORECASE)
+    return text
+
+
 def calculate(expression: str) -> str:
     import simpleeval
 
-    text = expression.strip().replace("^", "**").translate(str.maketrans("×÷−", "*/-"))
+    text = _as_python(expression)
     evaluator = simpleeval.SimpleEval(
         names={"pi": math.pi, "e": math.e},
         functions={name: getattr(math, name) for name in _MATH_FUNCTIONS.split()}

@@ -50,7 +50,7 @@ def plan_edit(
     workspace: Workspace, path: str, old: str, new: str, all: bool = False
 ) -> list[FileChange]:
     if not workspace.resolve(path).is_file():
-        raise ToolError(f"There is no file {path}.")
+        raise workspace.missing(path)
 
     def edited(text: str) -> str:
         pattern = re.compile(f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, old))))
@@ -110,6 +110,11 @@ def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileCh
         source, target = workspace.resolve(move["from"]), workspace.resolve(move["to"])
         if not source.exists() or workspace.locate(move["from"]).is_symlink():
             raise ToolError(f"{move['from']} does not exist, or is a link. Nothing was moved.")
+        if target.is_dir() and target != source:
+            raise ToolError(
+                f"{move['to']} already exists, as a folder. To move into it, add the name: "
+                f"{printable(workspace.name(target / source.name))}. Nothing was moved."
+            )
         if target.exists() or target in taken or source in taken:
             raise ToolError(
                 f"{move['to']} already exists, or a path is named twice. Nothing was moved."
@@ -140,7 +145,7 @@ def plan_delete(workspace: Workspace, path: str) -> list[FileChange]:
     """The deepest first, and without contents: `with_deleted_contents` reads them."""
     real = workspace.resolve_link(path)
     if not os.path.lexists(real):
-        raise ToolError(f"There is no file or folder {path}.")
+        raise workspace.missing(path, "file or folder")
     if any(kept.is_relative_to(real) for kept in (workspace.root, *workspace.off_limits)):
         raise ToolError(f"{path} cannot be deleted: it is the workspace, or holds the app's data.")
     name = workspace.name(real)

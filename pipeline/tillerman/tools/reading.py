@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tillerman import documents
+from tillerman import authoring, documents
 from tillerman.decoding import plain_text
 from tillerman.errors import ToolError
 from tillerman.files import size_label
@@ -15,12 +16,15 @@ from tillerman.messages import Document, Image
 from tillerman.readers.kinds import WRITTEN_AS_TEXT, kind_of
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
+from tillerman.tools import tables
 from tillerman.tools.access import folder_context
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.tools.walking import walk
 from tillerman.tools.workspace import Workspace
 
 MOST_ENTRIES = 500
+TOTALS_PAGE = 4000
+"""How much of a table is shown below its totals."""
 ESCAPED_NAMES = "[\\xNN stands for a byte in a name that is not printable text. Use it as shown.]"
 
 
@@ -42,11 +46,12 @@ def read_file(
     last_line: int | None = None,
     column: int = 1,
     source: bool = False,
+    totals: bool = False,
 ) -> str | ToolOutput:
     workspace = _workspace_for(context, path)
     real, member = _find(workspace, path)
     if not real.exists():
-        raise ToolError(f"There is no file {path}.")
+        raise workspace.missing(path)
     if context.approved and not context.approved.sensitive and workspace.is_secret(real, path):
         raise ToolError(f"{path} changed just now. Read it again.")
     data = workspace.read(real, documents.MAX_FILE_BYTES)
@@ -60,11 +65,19 @@ def read_file(
     if isinstance(content, Image):
         return ToolOutput(f"{path} is an image.", (content,))
     page = _page(content, path, context.page_size, int(line), last_line, int(column))
+    if totals:
+        return _with_totals(content.text, page)
     if kind in WRITTEN_AS_TEXT:
         return f"{page}\n[This is converted. To edit the file, read it with source: true.]"
     if workspace.context:
         mark_seen(context, workspace.name(real), data)
     return page
+
+
+def _with_totals(text: str, page: str) -> str:
+    first = re.search(r"^\|.*(?:\n\|.*)*", text, re.MULTILINE)
+    rows = authoring.rows_of(first[0]) if first else list(filter(None, authoring.rows_of(text)))
+    return f"{tables.totals(rows) or '[There is no table to add up.]'}\n\n{page[:TOTALS_PAGE]}"
 
 
 def _workspace_for(context: ToolContext, path: str) -> Workspace:
@@ -126,7 +139,7 @@ def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
 def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:
     workspace = Workspace.of(context)
     if not (folder := workspace.resolve(path)).is_dir():
-        raise ToolError(f"There is no folder {path}.")
+        raise workspace.missing(path, "folder")
     lines, unopened = [], dict[str, str]()
     entries = walk(workspace, folder, context.token, int(depth), unopened)
     for entry in islice(entries, MOST_ENTRIES + 1):
@@ -153,7 +166,8 @@ READING_TOOLS = (
         "A long one comes in pages.",
         object_schema(
             {"path": "Relative to the workspace"},
-            {"line": _COUNT, "last_line": _COUNT, "column": _COUNT, "source": {"type": "boolean"}},
+            {"line": _COUNT, "last_line": _COUNT, "column": _COUNT, "source": {"type": "boolean"}}
+            | {"totals": {"type": "boolean", "description": "Add up a table's columns"}},
         ),
         read_file,
         preview=_preview_read,

@@ -54,7 +54,7 @@ class _Search:
         self.pattern, self._workspace = pattern, Workspace.of(call)
         self.start, self._path = self._workspace.resolve(path), path
         if not self.start.exists():
-            raise ToolError(f"There is no file or folder {path}.")
+            raise self._workspace.missing(path, "file or folder")
         self.is_folder = self.start.is_dir()
         self._token, self._globs, self._around = call.token, _globs(files), around
         self.lines: list[str] = []

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from hashlib import sha256
 from io import BufferedReader
@@ -75,6 +76,18 @@ class Workspace:
             spellings = (part, _unescaped(part), *(unicodedata.normalize(f, part) for f in _FORMS))
             found /= next((each for each in spellings if os.path.lexists(found / each)), part)
         return found
+
+    def missing(self, path: str, kind: str = "file") -> ToolError:
+        """The error for a path that is not there, with the nearest one that is."""
+        names = {e.path: e.name.casefold() for e in islice(_entries(self.root), MOST_SURVEYED)}
+        near = get_close_matches(Path(path).name.casefold(), names.values(), 1, 0.7)
+        found = [
+            Path(e) for e, name in names.items() if name in near and not self.is_off_limits(Path(e))
+        ]
+        hint = f"The nearest is {printable(self.name(found[0]))}." if found else "List the files."
+        if path.strip("./") == self.root.name:
+            hint = "That is the workspace itself, whose path is a dot."
+        return ToolError(f"There is no {kind} {path}. {hint}")
 
     def is_off_limits(self, real: Path) -> bool:
         # Folded, because most disks on macOS and Windows ignore letter case.

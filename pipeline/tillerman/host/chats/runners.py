@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +15,13 @@ from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.chats.undo import told_to_the_model
 from tillerman.host.host import Host
 from tillerman.host.providers import LiveProvider
-from tillerman.pipeline import Pipeline
+from tillerman.messages import Message, Request
+from tillerman.pipeline import Pipeline, Stages
 from tillerman.records import Scope
 from tillerman.runs.runner import Runner, RunOptions
-from tillerman.threads import in_thread
+from tillerman.stages.provider import call_provider
+from tillerman.stages.turn import Turn
+from tillerman.threads import import_in_thread, in_thread
 from tillerman.tools.access import FolderAccess
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Tool
@@ -54,6 +58,7 @@ async def build_runner(
             system_prompt=instructions(current()),
             config=replace(limits, **flags.limits),
             options=ModelOptions(reasoning_effort=current().settings.effort),
+            stages=Stages(provider=partial(_call_provider, current)),
         )
         runner.setup = replace(runner.setup, facts=facts(current(), guidance))
     step, accepted = host.settings.now.limits.max_session_cost, current().settings.cost_accepted
@@ -70,6 +75,15 @@ async def build_runner(
         variables=flags.variables,
         metadata={"launch": flags.lasting(), "spec": spec},
     )
+
+
+async def _call_provider(current: CurrentPlan, turn: Turn, request: Request) -> Message | None:
+    if not turn.info.is_small or request.response_schema:
+        return await call_provider(turn, request)
+    await import_in_thread("tillerman.guide.steps")
+    from tillerman.guide.steps import guided_reply
+
+    return await call_provider(turn, request, partial(guided_reply, current().label))
 
 
 def spec_loader(

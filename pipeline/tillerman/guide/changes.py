@@ -1,0 +1,268 @@
+"""The errands that change a file. Where the file or the change is unclear, they ask."""
+
+import re
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+from typing import Any, NoReturn
+
+from tillerman.guide import lines
+from tillerman.guide.errand import Errand, Refusal
+from tillerman.guide.wording import FILE_NAME, FOLDER, Change, cue, quoted_in, shared, words_of
+from tillerman.messages import ToolSpec
+from tillerman.schemas import object_schema
+
+Arguments = dict[str, Any]
+MOST_OFFERED = 6
+_IT = cue(r"(?:it|that|this|too|also|as well|there)\b")
+_ALL = cue(r"all\b|every|each\b|alle\b|tous\b|todos\b", "所有")
+_FROM = cue(r"(?:from|off|out of|in|on|aus|von|de|dans|del)\b", "从|中的|里的")
+_PLACE = cue(r"(?:to|onto|in|into|on)\b")
+_NEW_NAME = re.compile(r"""\b(?:to|as|called|named|in|zu|en|a) ["'“„]?([\w-]+)\W*$""")
+
+
+def _tool(name: str, description: str, **arguments: str) -> ToolSpec:
+    return ToolSpec(name, description, object_schema(arguments))
+
+
+TOOLS: dict[Change, ToolSpec] = {
+    "edit": _tool(
+        "edit_file",
+        "Change, set, update or correct text in an existing file.",
+        path="The file",
+        old="The text to replace",
+        new="The new text",
+    ),
+    "append": _tool(
+        "append_file",
+        "Add a line to the end of a file or list.",
+        path="The file",
+        content="The text to add",
+    ),
+    "create": _tool(
+        "create_file",
+        "Create a new file or document.",
+        path="The name of the new file",
+        content="The text of the file",
+    ),
+    "rename": _tool("rename_file", "Rename a file.", path="The file", new_name="The new name"),
+    "move": _tool("move_file", "Move a file into a folder.", path="The file", folder="The folder"),
+    "delete": _tool("delete_file", "Delete or remove a file.", path="The file"),
+}
+
+
+def is_possible(errand: Errand, change: Change) -> bool:
+    """Whether the message has what such a change needs, whatever its verb."""
+    text, listing = errand.text, errand.listing
+    named, unknown = listing.named(text), listing.unknown(text)
+    has_file = bool(named or listing.described(text))
+    match change:
+        case "create":
+            is_file = re.search(r"\b(?:file|document|datei|fichier|archivo)\b", text, re.I)
+            return bool(unknown or (is_file and not named and not re.search(FOLDER, text)))
+        case "move":
+            has_place = listing.destination(text) is not None or bool(re.search(FOLDER, text))
+            return (has_file or bool(unknown)) and (has_place or "/" in "".join(unknown))
+        case "edit" | "append":  # Not "Fix the grammar: we was there."
+            return bool(named or unknown) or not re.search(r"\b(?:this|following)\b.*:\s", text)
+    return True
+
+
+async def rename(errand: Errand) -> NoReturn:
+    text, listing = errand.text, errand.listing
+    new = listing.unknown(text)[-1:] or listing.named(text)[1:]
+    path = PurePosixPath(_one_file(errand, "rename", least=0.5, besides=new))
+    if not new and (word := _NEW_NAME.search(text)):
+        new = [word[1] + path.suffix]
+    if not new:
+        errand.ask_user(f"What should {path} be called? Give the whole name, with its ending.")
+    target = new[0] if "/" in new[0] else str(path.with_name(new[0]))
+    _move(errand, {str(path): target}, f"I renamed {path} to {target}.")
+
+
+async def move(errand: Errand) -> NoReturn:
+    text, listing = errand.text, errand.listing
+    whole = [name for name in listing.unknown(text) if "/" in name][-1:]
+    paths = _several(errand) or [_one_file(errand, "move", least=0.5, besides=whole)]
+    folder = listing.destination(text, paths[0].rpartition("/")[0])
+    if folder is None and not whole:
+        found = await errand.fill(text, [TOOLS["move"]])
+        folder = found[0].get("folder", "").strip("/") if found else ""
+        if not folder or not re.search(rf"\b{re.escape(folder)}\b(?!\.\w)", text):
+            errand.ask_user(f"Into which folder should {paths[0]} go?")
+    moves = {each: str(PurePosixPath(folder or "", each.rpartition("/")[2])) for each in paths}
+    moves = {paths[0]: whole[0]} if whole else moves
+    _move(errand, moves, "I moved " + ", ".join(f"{a} to {b}" for a, b in moves.items()) + ".")
+
+
+async def delete(errand: Errand) -> NoReturn:
+    if paths := _several(errand):
+        errand.progress.errands[1:1] = [f"Delete {each}" for each in paths[1:]]
+    path = paths[0] if paths else _one_file(errand, "delete", least=0.6, may_recall=False)
+    if _is_within(errand.text, path):
+        await _remove_line(errand, path)
+    if _ALL.search(errand.text) or re.search(r"\b(?:except|but|keep)\b", errand.text):
+        errand.ask_user("Which file should I delete? Name just that one.")
+    errand.progress.file = ""
+    errand.finish(f"I deleted {path}.", "delete_file", path=path)
+
+
+async def create(errand: Errand) -> NoReturn:
+    text, listing, said = errand.text, errand.listing, errand.progress.said
+    if listing.named(text) and not said:
+        raise Refusal("I cannot make one file from another with this model, so I did nothing.")
+    if not (names := listing.unknown(text)):
+        errand.ask_user("What should the new file be called? Give the whole name, with its ending.")
+    place = re.search(rf"\b(?:in|into|under|inside) [^:.]*{FOLDER}|\b(?:in|under) [\w/-]+", text)
+    folder = listing.destination(place[0]) if place and "/" not in names[0] else ""
+    path = errand.progress.file = str(PurePosixPath(folder or "", names[0]))
+    if said and _IT.search(text):
+        content = re.sub(r" \[S\d+\]$", "", said[-1])
+    else:
+        found = await errand.fill(text, [TOOLS["create"]])
+        content = "\n".join(dict.fromkeys(each.get("content", "") for each in found))
+        content = _dictated(text) or content
+    errand.finish(f"I made {path}.", "write_file", path=path, content=f"{content}\n".lstrip())
+
+
+async def append(errand: Errand) -> NoReturn:
+    text = errand.text
+    if not (added := _dictated(text)):
+        found = await errand.fill(text, [TOOLS["append"]])
+        added = "\n".join(dict.fromkeys(each.get("content", "") for each in found))
+    words = words_of(added)
+    path = _one_file(errand, "add to", without=added)
+    if not words or len(shared(words, words_of(FILE_NAME.sub(" ", text)))) < 0.6 * len(words):
+        errand.ask_user(f"What should I add to {path}? Put it in quotation marks.")
+    before = errand.output("read_file", path=path)
+    content = "\n".join(lines.like_the_last(before, each) for each in added.split("\n"))
+    errand.finish(f"I added “{added}” to {path}.", "append_file", path=path, content=content)
+
+
+async def edit(errand: Errand) -> NoReturn:
+    text = errand.text
+    path = _one_file(errand, "change", may_search=True)
+    content = errand.output("read_file", path=path)
+    rows, pair = content.split("\n"), lines.replacement(content, text)
+    if pair and _ALL.search(text) and content.count(pair[0]) > 1:
+        done = f"I replaced every “{pair[0]}” in {path} by “{pair[1]}”."
+        errand.finish(done, "edit_file", path=path, old=pair[0], new=pair[1], all=True)
+    meant = lines.lines_meant(rows, text, PurePosixPath(path).stem)
+    if pair and not any(pair[0] in rows[at] for at in meant):
+        meant = [at for at, row in enumerate(rows) if pair[0] in row]
+    if len(meant) == 1:
+        line = rows[meant[0]]
+        new = lines.with_new_value(line, rows[0], text)
+        if not new and pair and pair[1]:
+            new = lines.with_replacement(line, *pair)
+        if (new := new or await _rewritten(errand, line)) and new != line:
+            done = f"I changed “{line.strip()}” to “{new.strip()}” in {path}."
+            _replace_line(errand, path, rows, meant[0], [new], done)
+    errand.ask_user(f"Which words in {path} should I replace, and by what? Quote both.")
+
+
+async def _rewritten(errand: Errand, line: str) -> str | None:
+    request = FILE_NAME.sub("the text", errand.text)
+    prompt = f"Line: {line}\n\nChange: {request}\n\nWrite the updated line and nothing else."
+    written = (await errand.write(prompt)).partition("\n")[0]
+    if new := lines.checked(line, re.sub(r"^(?:Updated )?[Ll]ine: ", "", written), errand.text):
+        return new
+    tool = _tool("replace_line", "Replace the line.", new_line="The whole updated line")
+    found = await errand.fill(f"The file has this line:\n{line}\n\n{request}", [tool])
+    return lines.checked(line, found[0].get("new_line", ""), errand.text) if found else None
+
+
+async def _remove_line(errand: Errand, path: str) -> NoReturn:
+    rows = errand.output("read_file", path=path).split("\n")
+    if len(meant := lines.lines_meant(rows, _FROM.split(errand.text)[0])) != 1:
+        errand.ask_user(f"Which line of {path} should I remove? Quote it.")
+    done = f"I removed “{rows[meant[0]].strip()}” from {path}."
+    _replace_line(errand, path, rows, meant[0], [], done)
+
+
+def _replace_line(
+    errand: Errand, path: str, rows: list[str], at: int, new: list[str], done: str
+) -> NoReturn:
+    """The lines around it are quoted too, as far as is needed to tell it from others."""
+    whole, reach = "\n".join(rows), 0 if new else 1
+    while True:
+        before, after = rows[max(at - reach, 0) : at], rows[at + 1 : at + 1 + reach]
+        if whole.count(old := "\n".join([*before, rows[at], *after])) == 1:
+            errand.finish(
+                done, "edit_file", path=path, old=old, new="\n".join(before + new + after)
+            )
+        reach += 1
+
+
+def _is_within(text: str, path: str) -> bool:
+    """Whether something is to go from the file, which comes only after a word such as "from"."""
+    first, *rest = _FROM.split(text, maxsplit=1)
+    own = words_of(PurePosixPath(path).stem)
+    is_part = re.search(r"\b(?:line|row|entry|word|item|zeile|ligne|línea)s?\b|行", text, re.I)
+    return bool(is_part or (rest and not shared(own, words_of(first))) or "的" in text)
+
+
+def _dictated(text: str) -> str:
+    """The words that the message quotes, or gives after a colon."""
+    if len(quoted := [each for each in quoted_in(text) if not FILE_NAME.search(each)]) == 1:
+        return quoted[0]
+    first, _, rest = re.sub(r"：", ": ", text).partition(": ")
+    is_list = re.search(r"per line|each on|own line", text)
+    return "" if is_list or FILE_NAME.search(rest) or len(first.split()) < 3 else rest.strip()
+
+
+def _several(errand: Errand) -> list[str]:
+    """The files, if the message names several, each by a name of its own, in one list."""
+    paths = errand.listing.named(errand.text)
+    names = "|".join(re.escape(each.rpartition("/")[2]) for each in paths)
+    joints = re.findall(
+        rf"(?:{names})\W{{0,3}}(?:,|and|und|et|y|和)\W{{1,3}}\S*?(?={names})", errand.text
+    )
+    return paths if len(paths) > 1 and len(joints) == len(paths) - 1 else []
+
+
+def _one_file(
+    errand: Errand,
+    verb: str,
+    least: float = 0,
+    besides: list[str] | None = None,
+    without: str = "",
+    may_search: bool = False,
+    may_recall: bool = True,
+) -> str:
+    """The file that is meant. `besides` are names, and `without` is text, that do not say which."""
+    text, listing, last = errand.text.replace(without, ""), errand.listing, errand.progress.file
+    found = [each for each in listing.named(text) if each not in (besides or ())]
+    if not found and (missing := [e for e in listing.unknown(text) if e not in (besides or ())]):
+        near = get_close_matches(missing[0], listing.files, 1, 0.75)
+        hint = "".join(f" Did you mean {each}?" for each in near)
+        raise Refusal(f"There is no file {missing[0]} in this folder, so I did nothing.{hint}")
+    if not found and errand.progress.said and last and _IT.search(text):
+        found = [last]
+    found = found or listing.described(text, least)
+    if len(found) > 1 and len(last_named := listing.described(_PLACE.split(text)[-1], least)) == 1:
+        found = [each for each in found if each in last_named] or found
+    if not found and may_recall and last in listing.files and _IT.search(text):
+        found = [last]
+    if len(found) != 1 and may_search and errand.can("search_documents"):
+        hits = [each.path for each in errand.result("search_documents", query=text).sources]
+        found = [each for each in hits if each in found or not found][:1] or found
+    if len(found) != 1:
+        choices = f" There are {', '.join(found[:MOST_OFFERED])}." * bool(found)
+        errand.ask_user(f"Which file should I {verb}?{choices}")
+    errand.progress.file = found[0]
+    return found[0]
+
+
+def _move(errand: Errand, moves: dict[str, str], done: str) -> NoReturn:
+    errand.progress.file = next(iter(moves.values()))
+    errand.finish(done, "move_files", moves=[{"from": a, "to": b} for a, b in moves.items()])
+
+
+ERRANDS = {
+    "rename": rename,
+    "move": move,
+    "delete": delete,
+    "create": create,
+    "append": append,
+    "edit": edit,
+}

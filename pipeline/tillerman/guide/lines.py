@@ -1,0 +1,127 @@
+"""Which line of a text an edit means, and what it becomes. Only the user's words go into it."""
+
+import re
+from difflib import SequenceMatcher
+
+from tillerman.guide.wording import FILE_NAME, quoted_in, shared, words_of
+
+_VALUE = re.compile(
+    r"(?P<mail>[\w.+-]+@[\w-]+(?:\.[\w-]+)+)|(?P<date>\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{2,4})"
+    r"|(?P<time>\d\d?:\d\d)|(?P<phone>\+?\d{3,5}[ -]\d{3,}(?:[ -]\d{2,})*)"
+    r"|(?P<number>(?<![A-Za-z\d])\d+(?:\.\d+)?)"
+)
+_TOKEN = re.compile(r"[\w@+-]+(?:[.:][\w@+-]+)*|.")
+_PLACE = r"(?: (?:in|on|im|dans|en|please|pls|bitte|everywhere)\b.*|[,;!?].*|\.(?: .*)?)?$"
+_OLD_THEN_NEW = re.compile(
+    rf"(?P<before>.+) (?:to|with|for|into|by|durch|zu|auf|par|en|por|a|should (?:be|say|read))"
+    rf" (?P<new>.+?){_PLACE}",
+    re.IGNORECASE,
+)
+_KEYED = re.compile(r"""(\W*[\w -]+["']? ?[:=] *["']?)(.*?)(["']?,?\s*)""")
+
+
+def lines_meant(lines: list[str], request: str, name: str = "") -> list[int]:
+    """The lines that have most of the request's words. A rare word and a heading count too.
+
+    The words of the file's `name` count only if no other does.
+    """
+    for quoted in quoted_in(request):
+        if holding := [at for at, line in enumerate(lines) if _find(quoted, line)]:
+            return holding
+    said, heading, scores = words_of(FILE_NAME.sub(" ", request)), set[str](), {}
+    found = [shared(said - words_of(name), words_of(line)) for line in lines]
+    found = found if any(found) else [shared(said, words_of(line)) for line in lines]
+    counts = {word: sum(word in each for each in found) for word in said}
+    kinds = {each.lastgroup for each in _new_values(request, "\n".join(lines))}
+    for at, line in enumerate(lines):
+        if is_heading := line.startswith(("#", "[")):
+            heading = found[at]
+        if found[at] or heading:
+            score = sum(1 / counts[word] for word in found[at]) + 0.3 * len(heading - found[at])
+            fits = bool(kinds & {each.lastgroup for each in _VALUE.finditer(line)})
+            scores[at] = score * (0.4 if is_heading else 1) * (1 if fits or not kinds else 0.3)
+    return [at for at, score in scores.items() if score == max(scores.values()) and found[at]]
+
+
+def with_new_value(line: str, header: str, request: str) -> str | None:
+    """The line with its number, time, date or address replaced by the one in the request."""
+    if len(new := _new_values(request, line)) != 1:
+        return None
+    said = {each[0] for each in _VALUE.finditer(FILE_NAME.sub(" ", request))}
+    old = [each for each in _VALUE.finditer(line) if each.lastgroup == new[0].lastgroup]
+    if len(old) > 1 and "," in header:
+        asked, names = words_of(request), header.split(",")
+        columns = [at for at, name in enumerate(names) if shared(words_of(name), asked)]
+        old = [each for each in old if line.count(",", 0, each.start()) in columns] or old
+    if len(old) > 1:
+        is_replaced = (
+            r"(?:from|not|instead of|change|replace|says|was) \D?{0}\b|\b{0} (?:to|with)\b"
+        )
+        old = [e for e in old if re.search(is_replaced.format(re.escape(e[0])), request)] or [
+            each for each in old if each[0] not in said
+        ]
+    return line[: old[0].start()] + new[0][0] + line[old[0].end() :] if len(old) == 1 else None
+
+
+def replacement(text: str, request: str) -> tuple[str, str] | None:
+    """The words of the text that the request replaces, as the text spells them, and by what."""
+    quoted, bare = quoted_in(request), FILE_NAME.sub("_", request)
+    if len(quoted) == 2 and len(known := [each for each in quoted if _find(each, text)]) == 1:
+        return _find(known[0], text), quoted[quoted[0] == known[0]]
+    ends = (m.end() for m in re.finditer(r"\S+", bare))
+    for match in filter(None, (_OLD_THEN_NEW.fullmatch(bare[:end]) for end in ends)):
+        before = re.sub(r"(?: (?:in|on|im|dans|en) .*_)$", "", match["before"]).split()
+        olds = (" ".join(before[at:]).strip("\"'“”„«»") for at in range(len(before)))
+        if old := next((each for each in olds if words_of(each) and _find(each, text)), ""):
+            rest = re.match(rf"(.+?){_PLACE}", bare[match.start("new") :], re.IGNORECASE)
+            return _find(old, text), rest[1].strip("\"'“”„«» ") if rest else ""
+    return None
+
+
+def with_replacement(line: str, old: str, new: str) -> str:
+    """If `old` is the name in a line such as "name: value", it is the value that is replaced."""
+    keyed = _KEYED.fullmatch(line)
+    if keyed and keyed[2] and old in keyed[1] and not _find(old, keyed[2]):
+        return keyed[1] + new + keyed[3]
+    return re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", lambda _: new, line, count=1)
+
+
+def checked(line: str, written: str, request: str) -> str | None:
+    """The line as a model has rewritten it, if that changes one place to words of the request."""
+    old, new = _TOKEN.findall(line.strip()), _TOKEN.findall(written.strip())
+    start = _alike(old, new)
+    end = _alike(old[start:][::-1], new[start:][::-1])
+    gone, come = ("".join(each[start : len(each) - end]) for each in (old, new))
+    is_spelling = _find(gone, request) and SequenceMatcher(None, gone, come).ratio() > 0.7
+    loses_name = start == 0 and _KEYED.fullmatch(line) and not _find(gone, request)
+    if gone and come and (_find(come, request) or is_spelling) and not loses_name:
+        return line.replace(line.strip(), written.strip()) if len(gone.split()) < 5 else None
+    return None
+
+
+def like_the_last(text: str, added: str) -> str:
+    """A new line with the bullet, the number or the commas of the text's last one."""
+    last = text.rstrip().rpartition("\n")[2]
+    if "," in last and ", " not in last:
+        return re.sub(r", +", ",", added)
+    if not (mark := re.match(r" *(?:[-*] (?:\[.\] )?|(\d+)\. )", last)) or added.startswith("- "):
+        return added
+    return (f"{int(mark[1]) + 1}. " if mark[1] else mark[0].replace("[x]", "[ ]")) + added
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    pairs = list(zip(one, other, strict=False))
+    return next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))
+
+
+def _new_values(request: str, text: str) -> list[re.Match[str]]:
+    known = {each[0] for each in _VALUE.finditer(text)}
+    found = [each for each in _VALUE.finditer(FILE_NAME.sub(" ", request)) if each[0] not in known]
+    after = [e for e in found if re.search(r"\b(?:to|now|be|auf|à) \D?$", e.string[: e.start()])]
+    return after if len(after) == 1 else found
+
+
+def _find(words: str, text: str) -> str:
+    """The words as the text spells them. Empty if it does not have them."""
+    found = re.search(rf"(?<![^\W_]){re.escape(words)}(?![^\W_])", text, re.IGNORECASE)
+    return found[0] if found else ""

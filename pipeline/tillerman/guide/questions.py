@@ -1,0 +1,180 @@
+"""The errands that change nothing: sums, look-ups, and talk."""
+
+import re
+from collections.abc import Sequence
+
+from tillerman.guide.errand import Errand
+from tillerman.guide.wording import FILE_NAME, cue, shared, words_of
+from tillerman.index.passages import passages_of
+from tillerman.messages import Source, ToolSpec
+from tillerman.schemas import object_schema
+from tillerman.tools.tables import HEADING, TABLES
+
+MOST_PASSAGES = 2
+CALCULATOR = ToolSpec(
+    "calculator",
+    "Calculate an arithmetic expression.",
+    object_schema({"expression": "Numbers and operators"}),
+)
+_NUMBER = cue(r"\d[\d.,]*|(?:two|three|four|five|six|seven|eight|nine|ten|twelve|half|dozen)\b")
+_OPERATION = cue(r"root|squared?\b|cubed?\b|factorial|percent|half\b|double")
+_OURS = cue(r"(?:my|our|we|us|i|files?|notes|folder|mein\w*|unser\w*|mon|ma|notre|mi|nuestr\w+)\b")
+_FIGURES = {
+    "Average": cue(r"average|mean\b|durchschnitt|moyen|promedio", "平均"),
+    "Highest": cue(
+        r"biggest|largest|highest|most\b|maximum|best\b|longest|busiest|top\b", "最[大高多]"
+    ),
+    "Lowest": cue(r"smallest|lowest|least\b|fewest|cheapest|minimum|shortest", "最[小低少]"),
+    "Total": cue(
+        r"total|sum\b|add\b.*\b(?:up|together)|altogether|in all\b|overall|combined|summe|gesamt"
+        r"|insgesamt|somme|suma",
+        "总|合计|一共",
+    ),
+    "Number": cue(r"how many|count\b|number of|wie viele|combien de|cuánt[oa]s", "多少|几"),
+}
+_OUT_OF_REACH = re.compile(
+    r"\W*(?:please |pls |(?:can|could|would|will) you )*(?:ring|phone|call|e-?mail|send|print|fax|post"
+    r"|book|order|buy|pay|upload|text) (?:the|my|our|an?|it|this|that|them|\S+\.\w+)\b",
+    re.IGNORECASE,
+)
+_GIVES_UP = cue(
+    r"sorry|unable|cannot|can't|(?:not|n't) (?:\w+ )?(?:mention|provid|includ|specif|contain)"
+)
+_DENIES = cue(r"not\b|no\b|un(?:paid|done)|without|outstanding", r"n['’]t\b")
+
+
+def wants_a_figure(text: str) -> bool:
+    return any(each.search(text) for each in _FIGURES.values())
+
+
+async def answer(errand: Errand) -> str:
+    text, listing = errand.text, errand.listing
+    if _OUT_OF_REACH.match(text):
+        return "I cannot do that. I can answer questions, and read and change a folder's files."
+    named = listing.named(text)
+    if not named and (result := await _calculated(errand)):
+        return result
+    is_short = listing.files and len(text) < 200 and not _is_talk(text)
+    if is_short and not named and (missing := listing.unknown(text)):
+        return f"There is no file {missing[0]} in this folder."
+    if named:
+        paths, found = named[:MOST_PASSAGES], list[Source]()
+    else:
+        found = _passages(errand)
+        paths = [each.path for each in found] or listing.described(text, 1)[:1]
+    tables = [
+        each for each in (*named, *listing.described(text, 0.5), *paths[:1]) if _is_table(each)
+    ]
+    if tables and wants_a_figure(text):
+        figures, _, table = errand.output("read_file", path=tables[0], totals=True).partition(
+            "\n\n"
+        )
+        if figures.startswith(HEADING) and (fitting := _fitting(figures, table, text)):
+            return "\n".join(f"{each}." for each in fitting)
+    if paths and not found:
+        found = [
+            Source(text=_part(errand.output("read_file", path=p), text), path=p) for p in paths
+        ]
+    if not found:
+        return await errand.answer()
+    errand.progress.file = found[0].path
+    context = "\n\n".join(_section(each.text, text).strip() for each in found)
+    question = FILE_NAME.sub("the context", text)
+    reply = await errand.answer(
+        f"Context:\n{context}\n\nQuestion: {question}\nAnswer briefly, from the context."
+    )
+    if _GIVES_UP.search(reply) and not _GIVES_UP.search(context):
+        reply = f"I am not sure. {found[0].path} says:\n\n{_nearest(found[0].text, text)}"
+    used = max(found, key=lambda each: len(shared(words_of(reply), words_of(each.text))))
+    return reply + f" [{used.label}]" * bool(used.label)
+
+
+async def _calculated(errand: Errand) -> str:
+    numbers = _NUMBER.findall(errand.text)
+    is_sum = len(numbers) > 1 or (numbers and _OPERATION.search(errand.text))
+    if not (is_sum and errand.can("calculator")) or errand.listing.described(errand.text, 1):
+        return ""
+    for call in (await errand.fill(errand.text, [CALCULATOR]))[:1]:
+        if re.search(r"[\d)%] *(?:[-+*/x×^]|of)|\w\(", expression := call.get("expression", "")):
+            result = errand.result("calculator", expression=expression).results[0]
+            shown = expression.replace("**", "^").replace("*", "×")
+            return "" if result.is_error else f"{shown} = {result.content}"
+    return ""
+
+
+def _passages(errand: Errand) -> list[Source]:
+    """The best passages, if they have enough to do with the question."""
+    text = errand.text
+    if not (errand.listing.files and errand.can("search_documents")) or _is_talk(text):
+        return []
+    if not (asked := words_of(text)):
+        return []
+    asked |= {f"un{word}" for word in asked} if _DENIES.search(text) else set()
+    result = errand.result("search_documents", query=text[:2000])
+    scores = {s: len(shared(asked, words_of(f"{s.path} {s.text}"))) for s in result.sources}
+    best, is_by_meaning = (
+        max(scores.values(), default=0),
+        "by words only" not in result.results[0].content,
+    )
+    if best >= min(2, len(asked)) or (best and (_OURS.search(text) or len(asked) < 3)):
+        return [each for each, score in scores.items() if score == best][:MOST_PASSAGES]
+    return list(result.sources[:1]) if is_by_meaning and _OURS.search(text) else []
+
+
+def _is_talk(text: str) -> bool:
+    """Whether the message brings its own subject, as "Translate this: …" does."""
+    asks = r"\b(?:translat|rewrit|rephras|reword|this sentence|following|write (?:me )?an?\b)"
+    return bool(re.search(asks, text, re.IGNORECASE))
+
+
+def _is_table(path: str) -> bool:
+    return path.lower().endswith(TABLES)
+
+
+def _part(content: str, question: str) -> str:
+    """The passages of a file that fit the question best, or else its first ones."""
+    asked, found = words_of(question), [each.whole for each in passages_of(content)]
+    best = sorted(found, key=lambda each: -len(shared(asked, words_of(each))))[:MOST_PASSAGES]
+    return "\n".join(each for each in found if each in best)
+
+
+def _section(passage: str, question: str) -> str:
+    """The one section whose heading the question names, or else the whole passage."""
+    asked, parts = words_of(question), re.split(r"\n(?=\[.+\]\n|#{2,} )", f"\n{passage}")[1:]
+    named = [each for each in parts if shared(words_of(each.partition("\n")[0]), asked)]
+    return named[0] if len(named) == 1 else passage
+
+
+def _nearest(passage: str, question: str) -> str:
+    asked, rows = words_of(question), [each for each in passage.split("\n") if each.strip()]
+    near = [each for each in rows if shared(asked, words_of(each))] or rows
+    return "  \n".join(f"> {each}" for each in near[:4])
+
+
+def _fitting(figures: str, table: str, question: str) -> Sequence[str]:
+    """The figures that answer the question. None do if it is about one row."""
+    kind = next(name for name, pattern in _FIGURES.items() if pattern.search(question))
+    asked, every = words_of(FILE_NAME.sub(" ", question)), figures.split("\n")[1:]
+    parsed = [
+        m for m in map(re.compile(r"(\w+) (.*?)(?: where (.*) is (.*))?: ").match, every) if m
+    ]
+    asked |= {"no", "false"} if _DENIES.search(question) else {"yes", "true"}
+
+    def is_asked(words: str) -> bool:
+        own = words_of(words) or {words.lower()}
+        return shared(own, asked) == own
+
+    def is_group(m: re.Match[str]) -> bool:
+        is_flag = m[4].lower() in ("yes", "no", "true", "false")
+        return is_asked(m[4]) and (not is_flag or bool(shared(words_of(m[3]), asked)))
+
+    chosen = [m for m in parsed if m[4] and is_group(m)] or [m for m in parsed if not m[4]]
+    if kind == "Number":
+        names = (re.split(r"[,;\t|]", row.strip("| "))[0] for row in table.split("\n")[1:])
+        if not chosen[0][4] and any(words_of(name) and is_asked(name) for name in names):
+            return []
+        counted = words_of(" ".join(_FIGURES[kind].split(question)[1].split()[:2]))
+        if any(m[1] == "Total" and shared(words_of(m[2]), counted) for m in chosen):
+            kind = "Total"
+    chosen = [m for m in chosen if m[1] == kind]
+    return [m.string for m in [m for m in chosen if shared(words_of(m[2]), asked)] or chosen]

@@ -1,0 +1,163 @@
+"""The provider stage of the app's assistant, which guides a very small model."""
+
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from tillerman.guide import changes, questions, wording
+from tillerman.guide.errand import Errand, NextStep, Progress, Refusal, spoken
+from tillerman.guide.listing import Listing
+from tillerman.guide.wording import Change, cue, shared, words_of
+from tillerman.loaded_skills import loaded_skills
+from tillerman.messages import Message, Reply, Request, Text, ToolSpec
+from tillerman.schemas import object_schema
+from tillerman.stages import offer
+from tillerman.stages.model import Listener, ask_model
+from tillerman.stages.turn import Turn
+from tillerman.state import GUIDE
+from tillerman.threads import in_thread
+from tillerman.tools.workspace import Workspace
+
+MOST_TOOLS = 5
+LONGEST_ERRAND = 2000
+_SEARCH = ToolSpec(
+    "search_documents",
+    "Look up the answer to a question in the user's files.",
+    object_schema({"query": "The question"}),
+)
+_ON_REQUEST = {
+    "fetch_url": cue(r"https?://|www\."),
+    "web_search": cue(r"(?:web|internet|online|news)\b"),
+    "remember": cue(r"remember|merk"),
+    "forget": cue(r"forget|vergiss"),
+    "shell": cue(r"shell|command|terminal|run `"),
+    "python": cue(r"python|script|chart|plot a"),
+    "list_files": cue(
+        r"(?:list|show|what|which)\b.{0,12}\bfiles|what(?:.s| is) in (?:\w+ ){1,2}folder"
+    ),
+}
+"""The built-in tools that no errand uses, and the words that call for each."""
+
+
+async def guided_reply(model: str, turn: Turn, request: Request, listen: Listener) -> Reply:
+    """The next step: a call of the current errand, or the answers to them all."""
+    asking = next(each for each in reversed(turn.messages) if each.role == "user")
+    if loaded_skills(turn.messages[turn.messages.index(asking) :]):  # It has its own steps.
+        return await ask_model(turn, request, listen)
+    listing = await in_thread(_listing, turn)
+    progress = Progress(**turn.state.fork().get(GUIDE, {}))
+    if progress.request != asking.id:
+        progress = _begin(asking, progress, listing)
+    errand = Errand(turn, request, progress, listing, listen)
+    try:
+        reply = await _go_on(errand)
+    except NextStep as step:
+        reply = step.reply
+    turn.state[GUIDE] = asdict(progress)
+    return replace(reply, model=model)
+
+
+def _listing(turn: Turn) -> Listing:
+    if (folder := turn.tree.workspace) is None:
+        return Listing()
+    limits = [Path(each).resolve() for each in turn.tree.off_limits]
+    return Listing.of(Workspace(folder.resolve(), limits), turn.token)
+
+
+def _begin(asking: Message, before: Progress, listing: Listing) -> Progress:
+    """A short message after a question of ours is taken as the answer to it."""
+    text = asking.text.strip()
+    is_new = wording.changes_in(text) or wording.wants_no_change(text)
+    has_answer = wording.FILE_NAME.search(text) or wording.quoted_in(text)
+    if before.unclear and not is_new and (has_answer or listing.destination(text) is not None):
+        text = f"{before.unclear} {text}"
+    errands = wording.errands_in(text) if listing.files and len(text) < LONGEST_ERRAND else [text]
+    return Progress(asking.id, errands, since=asking.id, file=before.file)
+
+
+async def _go_on(errand: Errand) -> Reply:
+    progress, last = errand.progress, errand.turn.messages[-1]
+    if progress.tools:
+        return await _with_tools(errand, progress.tools)
+    try:
+        if progress.if_done:
+            result = next(each for each in reversed(errand.turn.messages) if each.results).results[
+                0
+            ]
+            if result.is_error:
+                raise Refusal(f"That was not done. {result.content}")
+            _next(progress, progress.if_done, last)
+        while progress.errands:
+            _next(progress, await _do(errand), last)
+    except Refusal as refusal:
+        undone = "".join(f"\n\nNot done either: {each}" for each in progress.errands[1:])
+        progress.said.append(f"{refusal}{undone}")
+        progress.errands, progress.if_done = [], ""
+    return Reply((Text("\n\n".join(progress.said)),))
+
+
+def _next(progress: Progress, said: str, last: Message) -> None:
+    progress.said.append(said)
+    del progress.errands[0]
+    progress.since, progress.filled, progress.if_done = last.id, {}, ""
+
+
+async def _do(errand: Errand) -> str:
+    text, asking = errand.text, spoken(errand.request.messages)[-1]
+    if len(text) > LONGEST_ERRAND or any(not isinstance(part, Text) for part in asking.parts):
+        return await errand.answer()
+    is_about_a_file = errand.listing.named(text) and wording.changes_in(text)
+    if not (is_about_a_file or errand.progress.said) and (names := _other_tools(errand)):
+        if (reply := await _with_tools(errand, names)).calls:
+            errand.progress.tools = names
+            raise NextStep(reply)
+        errand.listen(None)
+    if errand.turn.tree.workspace and (change := await _change_asked(errand)):
+        await changes.ERRANDS[change](errand)
+    return await questions.answer(errand)
+
+
+async def _change_asked(errand: Errand) -> Change | None:
+    """By the words if they say, and else by the model. Only the user's own word deletes."""
+    text, listing = errand.text, errand.listing
+    if wording.wants_no_change(text):
+        return None
+    if cued := [c for c in wording.changes_in(text) if changes.is_possible(errand, c)]:
+        if "create" in cued and listing.unknown(text) and not listing.named(text):
+            return "create"
+        if len(cued) == 1 or cued[0] in ("rename", "move"):
+            return cued[0]
+        found = await errand.fill(text, [changes.TOOLS[each] for each in cued])
+        return next(
+            (c for c in cued if found and changes.TOOLS[c].name == found[0]["tool"]), cued[0]
+        )
+    if "?" in text or questions.wants_a_figure(text):
+        return None
+    if not (listing.named(text) or listing.unknown(text) or listing.described(text)):
+        return None
+    for call in (await errand.fill(text, [_SEARCH, *changes.TOOLS.values()]))[:1]:
+        for change, tool in changes.TOOLS.items():
+            if tool.name == call["tool"] and change != "delete":
+                return change if changes.is_possible(errand, change) else None
+    return None
+
+
+def _other_tools(errand: Errand) -> list[str]:
+    """The tools that the message calls for by their names, or by their words."""
+    said, scores = words_of(errand.text), dict[str, int]()
+    for name, tool in offer.usable(errand.turn).items():
+        if name == "skill":
+            skills = map(words_of, re.findall(r"^- (\S+):", tool.instructions, re.MULTILINE))
+            scores[name] = 9 * any(own and shared(own, said) == own for own in skills)
+        elif tool.source == "built-in":
+            scores[name] = 9 * bool(name in _ON_REQUEST and _ON_REQUEST[name].search(errand.text))
+        elif tool.source not in ("", "finder"):
+            by_name = len(shared(words_of(name), said))
+            scores[name] = 2 * by_name + len(shared(words_of(tool.description), said)) // 2
+    return sorted(filter(scores.get, scores), key=lambda name: -scores[name])[:MOST_TOOLS]
+
+
+async def _with_tools(errand: Errand, names: list[str]) -> Reply:
+    usable = offer.usable(errand.turn)
+    tools = offer.specs({name: usable[name] for name in names if name in usable})
+    return await ask_model(errand.turn, replace(errand.request, tools=tools), errand.listen)

@@ -1,0 +1,140 @@
+"""What a message asks for, by its words in English, German, French, Spanish and Chinese."""
+
+import re
+from typing import Literal
+
+from tillerman.store.index_file import terms
+
+Change = Literal["rename", "delete", "move", "create", "append", "edit"]
+FILE_NAME = re.compile(
+    r"(?<![A-Za-z0-9@./_-])[A-Za-zÀ-ž0-9_][A-Za-zÀ-ž0-9_./-]*\.[A-Za-z][A-Za-z0-9]{1,4}"
+    r"(?![A-Za-z0-9@/]|\.\w)"
+)
+QUOTED = re.compile(r"""["“„«「]\s*([^"“”„«»「」]+?)\s*["”“»」]|(?<!\w)['‘]([^'‘’]+)['’](?!\w)""")
+
+
+def cue(starts: str, anywhere: str = "") -> re.Pattern[str]:
+    """A pattern for words that begin with one of `starts`, and for text without spaces."""
+    return re.compile(rf"\b(?:{starts}){'|' * bool(anywhere)}{anywhere}", re.IGNORECASE)
+
+
+FOLDER = r"(?:(?:sub)?folder|directory|ordner|verzeichnis|dossier|carpeta)"
+CHANGES: dict[Change, re.Pattern[str]] = {
+    "rename": cue(
+        r"renam|(?:its|the|file) ?name\b.* to\b|(?:should|must|to) be (?:called|named)|give .* name"
+        r"|(?:call|name) (?:it|that|this)\b.*instead|umbenenn|benenne|renomm|renombr"
+        r"|cambia.* nombre",
+        "重命名|改名",
+    ),
+    "delete": cue(
+        r"delet|remov|eras|trash|discard|get rid|throw\b|scrap\b|bin (?:it|the|that)\b"
+        r"|(?:take|cross|strike)\b.* (?:off|out of)\b|lösch|entfern|supprim|effac|borr|elimin",
+        "删",
+    ),
+    "move": cue(
+        rf"mov(?:e|ing)\b|relocat|belongs? (?:in|under|with)|(?:put|stick|drop|goes|go|shift)"
+        rf"\b.*(?:\b(?:in|into|under)\b|{FOLDER})|file (?:it|the|away)\b|verschieb|déplac|muev|mover",
+        "移",
+    ),
+    "create": cue(
+        r"creat|(?:make|start|write|draft|need|want)\b.{0,12}\b(?:a|an|new)\b|new\b.{0,12}\b"
+        r"(?:file|document|note)|sav(?:e|ing)\b|erstell|speicher|cré[e]|enregistr|crea\b|guard",
+        "创建|新建|保存",
+    ),
+    "append": cue(
+        r"add(?:ing)?\b(?! (?:\w+ )?(?:up|together))|append|(?:at|to|for) the (?:end|bottom)|jot"
+        r"|(?:put|stick|pop|write|tack)\b.* (?:on|onto|to)\b|(?:one more|another|new) (?:line|entry"
+        r"|item|row)|hinzu|füg|ergänz|a[nm]s? ende|ajout|rajout|añad|agreg",
+        "添加|加到|加上|末尾|追加",
+    ),
+    "edit": cue(
+        r"chang(?:e|ing)\b|set\b|updat(?:e|ing)\b|replac|fix\b|correct\b|swap|switch|turn\b|edit\b"
+        r"|amend|mark\b|bump|raise|lower\b|increase|reduce|instead of|should (?:be|say|read)\b"
+        r"|(?:is|are) now|go(?:es|ne|ing)? (?:up|down)|änder|ersetz|setze|korrigier|remplac|modifi"
+        r"|corrig|cambi|reemplaz|actualiz",
+        "改|替换|设",
+    ),
+}
+_ASKS = re.compile(
+    r"(?:^|[.!?,:;]\s+|\b(?:and|so|but)\s+)(?:what(?!ever)|whats|which|who|whose|when|where|why|how"
+    r"(?! about)|(?:is|are|was|were|do|does|did|has|have|should) (?:there|the|my|our|we|i|it|this"
+    r"|that|any)\b(?!.*\.$)|wie|wann|wo|wer|welch\w+|warum|quel\w*|combien|quand|où|qui)\b"
+    r"|\b(?:tell|remind|show) me\b|¿(?!pued|podr)|什么|多少|哪|几",
+    re.IGNORECASE,
+)
+_FORBIDS = cue(
+    r"(?:do ?n[o'’]?t|never|without|not to) (?:\w+ )?(?:delet|remov|chang|edit|mov|renam|touch)"
+    r"|nicht\b.*(?:lösch|änder)|lösche\b.*nicht|ne\b.*\bpas\b|no (?:borr|elimin|cambi)",
+    "不要|别",
+)
+_NEXT = re.compile(
+    r"(?:[,;.]? (?:and )?(?:then|after that|afterwards),? |[,;.]? (?:and )?also,? |,? and |; )"
+    r"(?=(?:please )?(?:add|append|change|set|update|replace|rename|move|put|delete|remove|create"
+    r"|make|save|write|tell|let me know|what|how|which|when|who|where)\b)",
+    re.IGNORECASE,
+)
+_LEADS_IN = re.compile(
+    r"\W*(?:\w+ ){0,3}(?:open|look (?:in|at)|go|read|check|take)\b", re.IGNORECASE
+)
+_COMMON = frozenset(
+    terms("""
+    a about again all also am an and any are as at be been but by can could did do does file files
+    for from get got had has have how i if in into is it its just know let like look many me much
+    my need no not now of on one or our out per please pls s say says should so some t tell thanks
+    that the their them then there these they this to up us ve want was we were what whats when
+    where which who will with would you your
+    am bitte das dem den der die ein eine für ich im ist mit und von was wie wir zu
+    au dans de des du est et la le les pour que quel un une el en es lo los por qué
+    """)
+)
+
+
+def changes_in(text: str) -> list[Change]:
+    """The changes that the words may ask for, the most telling first."""
+    bare = _bare(text)
+    return [change for change, pattern in CHANGES.items() if pattern.search(bare)]
+
+
+def wants_no_change(text: str) -> bool:
+    """Whether the message asks something, or forbids a change."""
+    return bool(_ASKS.search(bare := _bare(text).strip()) or _FORBIDS.search(bare))
+
+
+def errands_in(text: str) -> list[str]:
+    """A message cut where a further errand begins. What goes into a new file stays with it."""
+    found, start = [], 0
+    for joint in _NEXT.finditer(QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)):
+        first, rest = text[start : joint.start()], text[joint.end() :]
+        changes, is_lookup = changes_in(first), re.search(r"\b(?:find|look up)\b", first, re.I)
+        is_content = "create" in changes and not (FILE_NAME.search(rest) and "." in first)
+        is_question = wants_no_change(first) and not _LEADS_IN.match(first)
+        if not is_content and (changes or is_lookup or is_question):
+            found.append(first)
+            start = joint.end()
+    return [*found, text[start:]]
+
+
+def quoted_in(text: str) -> list[str]:
+    return [each[1] or each[2] for each in QUOTED.finditer(text)]
+
+
+def words_of(text: str) -> set[str]:
+    """The words that say what a text is about, without their endings."""
+    return {_stem(word) for word in terms(text) if word not in _COMMON}
+
+
+def shared(ours: set[str], theirs: set[str]) -> set[str]:
+    """Our words that they have too. Long ones need only begin alike."""
+    starts = {word[:6] for word in theirs if word.isalpha()}
+    return {word for word in ours if word in theirs or (word.isalpha() and word[:6] in starts)}
+
+
+def _stem(word: str) -> str:
+    if not word.isalpha() or len(word) < 4:
+        return word
+    return re.sub(r"(?<=\w{3})(?:ies|ing|ed|es|e|y|(?<!s)s)$", "", word)
+
+
+def _bare(text: str) -> str:
+    """Without quotations and file names, whose words ask for nothing."""
+    return FILE_NAME.sub("_", QUOTED.sub("_", text))
