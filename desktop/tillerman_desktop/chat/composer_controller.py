@@ -19,12 +19,12 @@ from tillerman.messages import Document, Image
 from tillerman.providers.protocol import describe
 from tillerman.readers import ocr
 from tillerman.stages.budget import part_tokens
-from tillerman.threads import in_thread
+from tillerman.threads import import_in_thread, in_thread
 from tillerman_desktop.chat.composer import Composer
 from tillerman_desktop.transcript.call_text import left_out_text
 from tillerman_desktop.ui.layouts import clear, frame, row
 from tillerman_desktop.ui.sheets import choose_paths
-from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot
 from tillerman_desktop.ui.words import as_tip, tokens, tr
 
@@ -42,6 +42,7 @@ class ComposerController:
         self._shown: object = None
         self._problem = self._being_read = ""
         self._reader = CancellationToken()
+        self._warming, self._is_warm = Latest(tasks), False
         self._reading: set[asyncio.Task[object]] = set()
         self.was_entered = composer.entered_early and not chat.drafts.current.parts
         """Whether Enter was pressed at launch, and there is no saved draft that it would send."""
@@ -118,6 +119,19 @@ class ComposerController:
     def _typed(self) -> None:
         if (text := self._field.toPlainText()) != self._drafts.current.text:
             self._drafts.set(replace(self._drafts.current, text=text))
+            if not self._is_warm:
+                self._is_warm = True
+                self._warming.start(self._warm_up())
+        if not text:
+            self._is_warm = False
+            self._warming.cancel()
+
+    async def _warm_up(self) -> None:
+        if self._chat.plan().label.startswith("local/"):
+            await import_in_thread("tillerman.host.chats.inspection")
+            from tillerman.host.chats.inspection import warm_up
+
+            await warm_up(self._chat)
 
     def complain(self, problem: str) -> None:
         """Show why the message cannot be sent, or with "" clear that."""

@@ -82,6 +82,9 @@ class RunBar(QFrame):
             return tr("Writing…")
         if any(each.reasoning for each in streams):
             return tr("Thinking…")
+        is_local = live.plan.label.startswith("local/")
+        if is_local and streams and (share := host.local.prompt_read):
+            return tr("Reading the conversation: {:.0%}").format(share)
         if streams:
             return tr("Waiting for the model…")
         if tool := live.tool:

@@ -8,20 +8,21 @@ from tillerman.host.settings import ProviderSettings
 from tillerman.local import catalogue
 from tillerman.local.models import NO_ENGINE
 from tillerman.threads import in_thread
+from tillerman_desktop.chat.composer import Field
 from tillerman_desktop.chat.recent_folders import folder_list, recent_folders, short_path
 from tillerman_desktop.dialogs.provider import add_provider
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.layouts import Item, Scrolled, card, entry
+from tillerman_desktop.ui.layouts import Item, Scrolled, card, entry, row
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Label
 from tillerman_desktop.ui.words import tr
 
 
 class Welcome(Scrolled):
-    def __init__(self, chat: ChatSession, services: Services, tasks: Tasks) -> None:
+    def __init__(self, chat: ChatSession, services: Services, tasks: Tasks, field: Field) -> None:
         super().__init__((16, 8, 16, 8))
         self._services, self._looking, self._slot = services, Latest(tasks), tasks.slot
-        self._chat = chat
+        self._chat, self._field = chat, field
 
     def refresh(self, has_model: bool = False) -> None:
         self._looking.start(self._greet() if has_model else self._offer())
@@ -47,10 +48,19 @@ class Welcome(Scrolled):
             _middle(project.name if project else title, "title"),
             _middle(f"{hint}\n{signs}", "muted"),
         ]
+        if not recent or current:
+            items += [12, *map(self._suggestion, first_errands(bool(current)))]
         if recent:
             picks = {folder: self._slot(chat.pick_workspace, folder) for folder in recent}
             items += [16, folder_list(picks, current)]
         self.show_items(*items)
+
+    def _suggestion(self, text: str) -> Item:
+        def write() -> None:
+            self._field.set_text(text)
+            self._field.setFocus()
+
+        return row(None, Button(text, write, "quiet"), None)
 
     async def _offer(self) -> None:
         host, title = self._services.host, tr("Use a server on this machine")
@@ -97,6 +107,16 @@ class Welcome(Scrolled):
             card(*servers),
             card(entry(tr("Use an API key"), vendors, key)),
         )
+
+
+def first_errands(has_folder: bool) -> list[str]:
+    """Errands that the smallest model with tools finishes."""
+    if not has_folder:
+        return [tr("What is 18% of 1,250?"), tr("Translate into French: see you on Monday")]
+    return [
+        tr("Which files are in this folder?"),
+        tr("Make a file errands.txt with stamps, bread and soap"),
+    ]
 
 
 def _middle(text: str, role: str) -> Item:

@@ -24,14 +24,15 @@ class ModelsPage(Page):
         local, settings = self.host.local, self.host.settings
         memory = await in_thread(lambda: local.available_memory)
         present = await in_thread(lambda: {m: local.has(m) for m in self.host.models.built_in()})
-        intro = tr("Use one for new chats. They run on this machine, which has {} of memory free.")
+        intro = tr("Use one for new chats. They run on {} of this machine, with {} of memory free.")
+        device = await local.device() if local.has_engine else tr("the CPU")
         from_hub = Button(tr("From Hugging Face…"), self.slot(self._add_from_hub))
         from_file = Button(tr("From a GGUF file…"), self.slot(self._add_from_file))
         labels = dict.fromkeys(filter(None, [settings.now.model, *settings.now.models]))
         prompt = one_line(settings.now.system_prompt or SYSTEM_PROMPT)
         edit_prompt = Button(tr("Edit"), self.slot(self._edit_prompt)).named(tr("System prompt"))
         return [
-            hint(intro.format(size_label(memory))),
+            hint(intro.format(device, size_label(memory))),
             DownloadBars(self.services),
             *(self._built_in_card(model, present[model], memory) for model in present),
             row(from_hub, from_file, None),

@@ -15,7 +15,8 @@ Arguments = dict[str, Any]
 MOST_OFFERED = 6
 _IT = cue(r"(?:it|that|this|too|also|as well|there)\b")
 _ALL = cue(r"all\b|every|each\b|alle\b|tous\b|todos\b", "所有")
-_FROM = cue(r"(?:from|off|out of|in|on|aus|von|de|dans|del)\b", "从|中的|里的")
+_SEVERAL = cue(r"(?:all|every|everything|each|both)\b(?! one of)|except|apart from|but not|keep")
+_FROM = cue(r"(?:from|off|out of|in|on|aus|von|de|dans|del|da)\b", "从|中的|里的")
 _PLACE = cue(r"(?:to|onto|in|into|on)\b")
 _NEW_NAME = re.compile(r"""\b(?:to|as|called|named|in|zu|en|a) ["'“„]?([\w-]+)\W*$""")
 
@@ -67,6 +68,24 @@ def is_possible(errand: Errand, change: Change) -> bool:
     return True
 
 
+def implied(errand: Errand) -> Change | None:
+    """The change that a message without a known verb implies, by the names and values in it."""
+    text, listing = errand.text, errand.listing
+    unknown, paths = listing.unknown(text), listing.named(text) or listing.described(text, 0.5)
+    if len(paths) != 1 or re.search(
+        r"\b(?:cop(?:y|ies)|duplicate|back ?up|compare|summar)", text, re.I
+    ):
+        return None
+    path = PurePosixPath(paths[0])
+    if unknown:
+        return "rename" if PurePosixPath(unknown[-1]).suffix == path.suffix else None
+    folder = listing.destination(text, paths[0].rpartition("/")[0])
+    is_elsewhere = folder is not None and PurePosixPath(folder) != path.parent
+    if is_elsewhere and re.search(r"\b(?:in|into|to|under|nach|dans|vers|do|en) ", text):
+        return "move"
+    return "edit" if re.search(r"(?:\b(?:to|now|auf|à|a)|=|->) \D?\d", text) else None
+
+
 async def rename(errand: Errand) -> NoReturn:
     text, listing = errand.text, errand.listing
     new = listing.unknown(text)[-1:] or listing.named(text)[1:]
@@ -100,7 +119,7 @@ async def delete(errand: Errand) -> NoReturn:
     path = paths[0] if paths else _one_file(errand, "delete", least=0.6, may_recall=False)
     if _is_within(errand.text, path):
         await _remove_line(errand, path)
-    if _ALL.search(errand.text) or re.search(r"\b(?:except|but|keep)\b", errand.text):
+    if _SEVERAL.search(errand.text):
         errand.ask_user("Which file should I delete? Name just that one.")
     errand.progress.file = ""
     errand.finish(f"I deleted {path}.", "delete_file", path=path)
@@ -112,7 +131,9 @@ async def create(errand: Errand) -> NoReturn:
         raise Refusal("I cannot make one file from another with this model, so I did nothing.")
     if not (names := listing.unknown(text)):
         errand.ask_user("What should the new file be called? Give the whole name, with its ending.")
-    place = re.search(rf"\b(?:in|into|under|inside) [^:.]*{FOLDER}|\b(?:in|under) [\w/-]+", text)
+    place = re.search(
+        rf"\b(?:in|into|under|inside) [^:.]*{FOLDER}|\b(?:in|inside|under) [\w/-]+", text
+    )
     folder = listing.destination(place[0]) if place and "/" not in names[0] else ""
     path = errand.progress.file = str(PurePosixPath(folder or "", names[0]))
     if said and _IT.search(text):
@@ -128,13 +149,21 @@ async def append(errand: Errand) -> NoReturn:
     text = errand.text
     if not (added := _dictated(text)):
         found = await errand.fill(text, [TOOLS["append"]])
-        added = "\n".join(dict.fromkeys(each.get("content", "") for each in found))
+        written = dict.fromkeys(each.get("content", "") for each in found)
+        added = "\n".join(_as_typed(each, text) for each in written)
     words = words_of(added)
     path = _one_file(errand, "add to", without=added)
     if not words or len(shared(words, words_of(FILE_NAME.sub(" ", text)))) < 0.6 * len(words):
         errand.ask_user(f"What should I add to {path}? Put it in quotation marks.")
     before = errand.output("read_file", path=path)
+    first = before.partition("\n")[0]
+    if path.lower().endswith(".csv") and any(
+        e.count(",") < first.count(",") for e in added.split("\n")
+    ):
+        errand.ask_user(f"What should the row in {path} be? Quote it, with {first}.")
     content = "\n".join(lines.like_the_last(before, each) for each in added.split("\n"))
+    if content.casefold() in before.casefold().split("\n"):
+        raise Refusal(f"{path} has “{added}” already, so I did nothing.")
     errand.finish(f"I added “{added}” to {path}.", "append_file", path=path, content=content)
 
 
@@ -143,6 +172,9 @@ async def edit(errand: Errand) -> NoReturn:
     path = _one_file(errand, "change", may_search=True)
     content = errand.output("read_file", path=path)
     rows, pair = content.split("\n"), lines.replacement(content, text)
+    if not (pair or lines.has_new_value(text, content)):
+        for call in (await errand.fill(text, [TOOLS["edit"]]))[:1]:
+            pair = lines.confirmed(content, text, call.get("old", ""), call.get("new", ""))
     if pair and _ALL.search(text) and content.count(pair[0]) > 1:
         done = f"I replaced every “{pair[0]}” in {path} by “{pair[1]}”."
         errand.finish(done, "edit_file", path=path, old=pair[0], new=pair[1], all=True)
@@ -197,8 +229,14 @@ def _is_within(text: str, path: str) -> bool:
     """Whether something is to go from the file, which comes only after a word such as "from"."""
     first, *rest = _FROM.split(text, maxsplit=1)
     own = words_of(PurePosixPath(path).stem)
-    is_part = re.search(r"\b(?:line|row|entry|word|item|zeile|ligne|línea)s?\b|行", text, re.I)
+    is_part = re.search(r"\b(?:line|row|entry|word|item|zeile|ligne|línea|riga)s?\b|行", text, re.I)
     return bool(is_part or (rest and not shared(own, words_of(first))) or "的" in text)
+
+
+def _as_typed(written: str, text: str) -> str:
+    """What the model has written, in the message's own letters if it is there."""
+    found = re.search(rf"(?<![A-Za-z]){re.escape(written)}[a-z]*", text, re.IGNORECASE)
+    return found[0] if found and written else written
 
 
 def _dictated(text: str) -> str:

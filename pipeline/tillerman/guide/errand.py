@@ -111,16 +111,12 @@ class Errand:
             self.progress.filled[key] = (await self._ask(prompt, ())).text
         return str(self.progress.filled[key])
 
-    async def answer(self, prompt: str = "") -> str:
+    async def answer(self, prompt: str = "", most_tokens: int | None = None) -> str:
         """The model's answer in the conversation, with this prompt in place of the message."""
-        *earlier, last = spoken(self.request.messages)
-        others = (part for part in last.parts if not isinstance(part, Text))
-        last = replace(last, parts=(*others, Text(prompt or self.text)))
         is_whole = len(self.progress.errands) == 1 and not self.progress.said
-        system = self.request.system
-        for name in {"workspace", *(tool.source for tool in self.turn.setup.tools)}:
-            system = system.replace(f"\n{self.turn.facts.get(name, chr(0))}", "")  # On tools.
-        request = replace(self.request, messages=[*earlier, last], system=system, tools=())
+        request = plain_request(self.turn, self.request, prompt or self.text)
+        options = ModelOptions(max_output_tokens=most_tokens).over(request.options)
+        request = replace(request, options=options)
         return (
             await ask_model(self.turn, request, self.listen if is_whole else lambda _: None)
         ).text
@@ -134,6 +130,16 @@ class Errand:
                 f"That needs the tool “{title_of(tool)}”, which this chat does not offer."
             )
         raise NextStep(Reply((ToolCall(f"call_{new_id()}", tool, arguments),), "tool_calls"))
+
+
+def plain_request(turn: Turn, request: Request, text: str) -> Request:
+    """The request without tools or a word about them, and with this text as the last message."""
+    *earlier, last = spoken(request.messages)
+    last = replace(last, parts=(*(p for p in last.parts if not isinstance(p, Text)), Text(text)))
+    system = request.system
+    for name in {"workspace", *(tool.source for tool in turn.setup.tools)} & turn.facts.keys():
+        system = system.replace(f"\n{turn.facts[name]}", "")
+    return replace(request, messages=[*earlier, last], system=system, tools=())
 
 
 def narrow_request(prompt: str, tools: Sequence[ToolSpec]) -> Request:

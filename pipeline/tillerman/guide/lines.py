@@ -1,7 +1,7 @@
 """Which line of a text an edit means, and what it becomes. Only the user's words go into it."""
 
 import re
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 
 from tillerman.guide.wording import FILE_NAME, quoted_in, shared, words_of
 
@@ -9,6 +9,7 @@ _VALUE = re.compile(
     r"(?P<mail>[\w.+-]+@[\w-]+(?:\.[\w-]+)+)|(?P<date>\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{2,4})"
     r"|(?P<time>\d\d?:\d\d)|(?P<phone>\+?\d{3,5}[ -]\d{3,}(?:[ -]\d{2,})*)"
     r"|(?P<number>(?<![A-Za-z\d])\d+(?:\.\d+)?)"
+    r"|(?P<day>\b(?:[Mm]on|[Tt]ues|[Ww]ednes|[Tt]hurs|[Ff]ri|[Ss]atur|[Ss]un)day\b)"
 )
 _TOKEN = re.compile(r"[\w@+-]+(?:[.:][\w@+-]+)*|.")
 _PLACE = r"(?: (?:in|on|im|dans|en|please|pls|bitte|everywhere)\b.*|[,;!?].*|\.(?: .*)?)?$"
@@ -17,6 +18,8 @@ _OLD_THEN_NEW = re.compile(
     rf" (?P<new>.+?){_PLACE}",
     re.IGNORECASE,
 )
+_NEW_THEN_OLD = re.compile(r",? (?:instead of|rather than|in place of|not|statt|au lieu de) ", re.I)
+_ENDS = r"\b(?:open|start|begin|from)", r"\b(?:clos|shut|end|finish|until|till)"
 _KEYED = re.compile(r"""(\W*[\w -]+["']? ?[:=] *["']?)(.*?)(["']?,?\s*)""")
 
 
@@ -28,11 +31,14 @@ def lines_meant(lines: list[str], request: str, name: str = "") -> list[int]:
     for quoted in quoted_in(request):
         if holding := [at for at, line in enumerate(lines) if _find(quoted, line)]:
             return holding
-    said, heading, scores = words_of(FILE_NAME.sub(" ", request)), set[str](), {}
+    bare, heading, scores = FILE_NAME.sub(" ", request), set[str](), {}
+    for value in (new := _new_values(request, "\n".join(lines))):
+        bare = bare.replace(value[0], " ")
+    said = words_of(bare)
     found = [shared(said - words_of(name), words_of(line)) for line in lines]
     found = found if any(found) else [shared(said, words_of(line)) for line in lines]
     counts = {word: sum(word in each for each in found) for word in said}
-    kinds = {each.lastgroup for each in _new_values(request, "\n".join(lines))}
+    kinds = {each.lastgroup for each in new}
     for at, line in enumerate(lines):
         if is_heading := line.startswith(("#", "[")):
             heading = found[at]
@@ -60,6 +66,9 @@ def with_new_value(line: str, header: str, request: str) -> str | None:
         old = [e for e in old if re.search(is_replaced.format(re.escape(e[0])), request)] or [
             each for each in old if each[0] not in said
         ]
+    if len(old) == 2 and new[0].lastgroup == "time":
+        opens, closes = (re.search(each, request, re.IGNORECASE) for each in _ENDS)
+        old = old[1:] if closes else old[:1] if opens else old
     return line[: old[0].start()] + new[0][0] + line[old[0].end() :] if len(old) == 1 else None
 
 
@@ -68,6 +77,12 @@ def replacement(text: str, request: str) -> tuple[str, str] | None:
     quoted, bare = quoted_in(request), FILE_NAME.sub("_", request)
     if len(quoted) == 2 and len(known := [each for each in quoted if _find(each, text)]) == 1:
         return _find(known[0], text), quoted[quoted[0] == known[0]]
+    if re.search(r"spel|typo", bare, re.IGNORECASE) and (pair := _misspelled(text, bare)):
+        return pair
+    if len(sides := _NEW_THEN_OLD.split(bare)) == 2:
+        left, right = (re.findall(r"[\w@:-]+(?:\.\w+)*", side) for side in sides)
+        if left and right and _find(right[0], text) and words_of(right[0]) and words_of(left[-1]):
+            return _find(right[0], text), left[-1]
     ends = (m.end() for m in re.finditer(r"\S+", bare))
     for match in filter(None, (_OLD_THEN_NEW.fullmatch(bare[:end]) for end in ends)):
         before = re.sub(r"(?: (?:in|on|im|dans|en) .*_)$", "", match["before"]).split()
@@ -76,6 +91,16 @@ def replacement(text: str, request: str) -> tuple[str, str] | None:
             rest = re.match(rf"(.+?){_PLACE}", bare[match.start("new") :], re.IGNORECASE)
             return _find(old, text), rest[1].strip("\"'“”„«» ") if rest else ""
     return None
+
+
+def confirmed(text: str, request: str, old: str, new: str) -> tuple[str, str] | None:
+    """A model's replacement, if both of its sides are the user's words."""
+    is_said = old and new and _find(old, request) and _find(new, request) and not _find(new, text)
+    return (_find(old, text), _find(new, request)) if is_said and _find(old, text) else None
+
+
+def has_new_value(request: str, text: str) -> bool:
+    return bool(_new_values(request, text))
 
 
 def with_replacement(line: str, old: str, new: str) -> str:
@@ -107,6 +132,16 @@ def like_the_last(text: str, added: str) -> str:
     if not (mark := re.match(r" *(?:[-*] (?:\[.\] )?|(\d+)\. )", last)) or added.startswith("- "):
         return added
     return (f"{int(mark[1]) + 1}. " if mark[1] else mark[0].replace("[x]", "[ ]")) + added
+
+
+def _misspelled(text: str, request: str) -> tuple[str, str] | None:
+    """A word of the text that is nearly one of the request's, and no other form of it."""
+    known = set(re.findall(r"[^\W\d_]{4,}", text))
+    for word in re.findall(r"[^\W\d_]{5,}", request):
+        for near in () if word in known else get_close_matches(word, known, 1, 0.85):
+            if words_of(near) != words_of(word):
+                return near, word
+    return None
 
 
 def _alike(one: list[str], other: list[str]) -> int:

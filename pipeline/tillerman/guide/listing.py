@@ -71,6 +71,10 @@ class Listing:
                 scores[str(path)] = count, around, count / len(own)
         return [path for path, score in scores.items() if score == max(scores.values())]
 
+    def mentioned(self, text: str) -> set[str]:
+        """The files that the text names, whether or not they exist, or else describes."""
+        return {*self.named(text), *self.unknown(text)} or set(self.described(text, 0.5))
+
     def destination(self, text: str, leaving: str | None = None) -> str | None:
         """The folder that the text names, which may be new. The top is empty."""
         text = FILE_NAME.sub(" ", text)

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from tillerman.guide.errand import Errand
 from tillerman.guide.wording import FILE_NAME, cue, shared, words_of
 from tillerman.index.passages import passages_of
+from tillerman.markdown import literal
 from tillerman.messages import Source, ToolSpec
 from tillerman.schemas import object_schema
-from tillerman.tools.tables import HEADING, TABLES
+from tillerman.tools.tables import HEADING, TABLES, rows_in
 
 MOST_PASSAGES = 2
+LONGEST_ANSWER = 200
+"""In tokens, since such a model can go on repeating a word."""
 CALCULATOR = ToolSpec(
     "calculator",
     "Calculate an arithmetic expression.",
@@ -26,17 +29,24 @@ _FIGURES = {
     ),
     "Lowest": cue(r"smallest|lowest|least\b|fewest|cheapest|minimum|shortest", "最[小低少]"),
     "Total": cue(
-        r"total|sum\b|add\b.*\b(?:up|together)|altogether|in all\b|overall|combined|summe|gesamt"
-        r"|insgesamt|somme|suma",
+        r"total|sum\b|add\b.*\b(?:up|together)|altogether|in all\b|all in\b|overall|combined|summe|gesamt"
+        r"|insgesamt|somme|suma|comes? to\b|tot up|tally"
+        r"|how much (?:did|have|has) (?:i|we)\b",
         "总|合计|一共",
     ),
     "Number": cue(r"how many|count\b|number of|wie viele|combien de|cuánt[oa]s", "多少|几"),
 }
 _OUT_OF_REACH = re.compile(
-    r"\W*(?:please |pls |(?:can|could|would|will) you )*(?:ring|phone|call|e-?mail|send|print|fax|post"
-    r"|book|order|buy|pay|upload|text) (?:the|my|our|an?|it|this|that|them|\S+\.\w+)\b",
+    r"\W*(?:please |pls |(?:can|could|would|will) you )*(?:ring|phone|call|e-?mail|send|print"
+    r"|fax|post|book|order|buy|pay|upload|text) (?:the|my|our|an?|it|this|that|them|\S+\.\w+)\b",
     re.IGNORECASE,
 )
+_LISTS = re.compile(
+    r".{0,20}\b(?:(?:list|show|what|which) (?:\w+ ){0,3}files(?: (?:are|do|have|in|here|there)\b"
+    r"(?!.*\b(?:about|mention|contain)).*)?|what(?:.s| is) in (?:\w+ ){1,2}folder)\W*",
+    re.IGNORECASE,
+)
+_LISTED_NUMBER = re.compile(r"^.+: \D?[\d.,]+$", re.MULTILINE)
 _GIVES_UP = cue(
     r"sorry|unable|cannot|can't|(?:not|n't) (?:\w+ )?(?:mention|provid|includ|specif|contain)"
 )
@@ -51,6 +61,9 @@ async def answer(errand: Errand) -> str:
     text, listing = errand.text, errand.listing
     if _OUT_OF_REACH.match(text):
         return "I cannot do that. I can answer questions, and read and change a folder's files."
+    if _LISTS.fullmatch(text) and errand.turn.tree.workspace:
+        listed = errand.output("list_files", path=listing.destination(text) or ".")
+        return "\n".join(f"- {literal(each)}" for each in listed.split("\n"))
     named = listing.named(text)
     if not named and (result := await _calculated(errand)):
         return result
@@ -62,15 +75,8 @@ async def answer(errand: Errand) -> str:
     else:
         found = _passages(errand)
         paths = [each.path for each in found] or listing.described(text, 1)[:1]
-    tables = [
-        each for each in (*named, *listing.described(text, 0.5), *paths[:1]) if _is_table(each)
-    ]
-    if tables and wants_a_figure(text):
-        figures, _, table = errand.output("read_file", path=tables[0], totals=True).partition(
-            "\n\n"
-        )
-        if figures.startswith(HEADING) and (fitting := _fitting(figures, table, text)):
-            return "\n".join(f"{each}." for each in fitting)
+    if figures := _figures(errand, [*named, *listing.described(text, 0.5)], found):
+        return figures
     if paths and not found:
         found = [
             Source(text=_part(errand.output("read_file", path=p), text), path=p) for p in paths
@@ -78,15 +84,28 @@ async def answer(errand: Errand) -> str:
     if not found:
         return await errand.answer()
     errand.progress.file = found[0].path
-    context = "\n\n".join(_section(each.text, text).strip() for each in found)
+    context = "\n\n".join(_focused(each, text).strip() for each in found)
     question = FILE_NAME.sub("the context", text)
     reply = await errand.answer(
-        f"Context:\n{context}\n\nQuestion: {question}\nAnswer briefly, from the context."
+        f"Context:\n{context}\n\nQuestion: {question}\nAnswer briefly, from the context.",
+        LONGEST_ANSWER,
     )
     if _GIVES_UP.search(reply) and not _GIVES_UP.search(context):
         reply = f"I am not sure. {found[0].path} says:\n\n{_nearest(found[0].text, text)}"
     used = max(found, key=lambda each: len(shared(words_of(reply), words_of(each.text))))
     return reply + f" [{used.label}]" * bool(used.label)
+
+
+def _figures(errand: Errand, paths: list[str], found: list[Source]) -> str:
+    """What the question asks of a table, worked out by the tool and not by the model."""
+    listed = [each.path for each in found if len(_LISTED_NUMBER.findall(each.text)) > 2]
+    tables = [each for each in (*paths, *(each.path for each in found)) if _is_table(each)]
+    tables = tables or errand.listing.named(errand.text) or listed
+    if not (tables and wants_a_figure(errand.text)):
+        return ""
+    figures, _, table = errand.output("read_file", path=tables[0], totals=True).partition("\n\n")
+    fitting = _fitting(figures, table, errand.text) if figures.startswith(HEADING) else ()
+    return "  \n".join(f"{each}." for each in fitting)
 
 
 async def _calculated(errand: Errand) -> str:
@@ -116,7 +135,7 @@ def _passages(errand: Errand) -> list[Source]:
         max(scores.values(), default=0),
         "by words only" not in result.results[0].content,
     )
-    if best >= min(2, len(asked)) or (best and (_OURS.search(text) or len(asked) < 3)):
+    if best >= min(2, len(asked)) or (best * (5 if _OURS.search(text) else 2) >= len(asked)):
         return [each for each, score in scores.items() if score == best][:MOST_PASSAGES]
     return list(result.sources[:1]) if is_by_meaning and _OURS.search(text) else []
 
@@ -136,6 +155,21 @@ def _part(content: str, question: str) -> str:
     asked, found = words_of(question), [each.whole for each in passages_of(content)]
     best = sorted(found, key=lambda each: -len(shared(asked, words_of(each))))[:MOST_PASSAGES]
     return "\n".join(each for each in found if each in best)
+
+
+def _focused(passage: Source, question: str) -> str:
+    """The rows, the sentence or the section that the question is about. Else the whole passage."""
+    asked = words_of(FILE_NAME.sub(" ", question))
+    if _is_table(passage.path) and (rows := rows_in(passage.text)):
+        scores = [len(shared(asked, words_of(" ".join(row)))) for row in rows[1:]]
+        best = [row for row, n in zip(rows[1:], scores, strict=True) if n == max(scores) > 0]
+        pairs = ([f"{k}: {v}" for k, v in zip(rows[0], row, strict=False)] for row in best)
+        return "\n\n".join(map("\n".join, pairs)) if 0 < len(best) < 4 else passage.text
+    sentences = re.split(r"(?<=[a-z0-9][.!?])\s+(?=[A-Z])", passage.text)
+    scores = [len(shared(asked, words_of(each))) for each in sentences]
+    if len(sentences) > 3 and max(scores) > 1 and scores.count(max(scores)) == 1:
+        return " ".join(sentences[scores.index(max(scores))].split())
+    return _section(passage.text, question)
 
 
 def _section(passage: str, question: str) -> str:
@@ -169,10 +203,11 @@ def _fitting(figures: str, table: str, question: str) -> Sequence[str]:
         return is_asked(m[4]) and (not is_flag or bool(shared(words_of(m[3]), asked)))
 
     chosen = [m for m in parsed if m[4] and is_group(m)] or [m for m in parsed if not m[4]]
+    names = {re.split(r"[,;:\t|]", row.strip("|- "))[0] for row in table.split("\n")[1:]}
+    is_about_a_row = any(words_of(name) and is_asked(name) for name in names)
+    if is_about_a_row and not chosen[0][4] and kind in ("Number", "Total"):
+        return []
     if kind == "Number":
-        names = (re.split(r"[,;\t|]", row.strip("| "))[0] for row in table.split("\n")[1:])
-        if not chosen[0][4] and any(words_of(name) and is_asked(name) for name in names):
-            return []
         counted = words_of(" ".join(_FIGURES[kind].split(question)[1].split()[:2]))
         if any(m[1] == "Total" and shared(words_of(m[2]), counted) for m in chosen):
             kind = "Total"

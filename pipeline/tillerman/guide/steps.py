@@ -28,13 +28,10 @@ _SEARCH = ToolSpec(
 _ON_REQUEST = {
     "fetch_url": cue(r"https?://|www\."),
     "web_search": cue(r"(?:web|internet|online|news)\b"),
-    "remember": cue(r"remember|merk"),
-    "forget": cue(r"forget|vergiss"),
+    "remember": cue(r"(?<!n.t )(?<!not )(?<!I )remember (?:that|my|I|me|this)\b|merke? dir"),
+    "forget": cue(r"(?<!n.t )(?<!I )forget (?:that|my|about|what)\b|vergiss"),
     "shell": cue(r"shell|command|terminal|run `"),
     "python": cue(r"python|script|chart|plot a"),
-    "list_files": cue(
-        r"(?:list|show|what|which)\b.{0,12}\bfiles|what(?:.s| is) in (?:\w+ ){1,2}folder"
-    ),
 }
 """The built-in tools that no errand uses, and the words that call for each."""
 
@@ -71,7 +68,8 @@ def _begin(asking: Message, before: Progress, listing: Listing) -> Progress:
     has_answer = wording.FILE_NAME.search(text) or wording.quoted_in(text)
     if before.unclear and not is_new and (has_answer or listing.destination(text) is not None):
         text = f"{before.unclear} {text}"
-    errands = wording.errands_in(text) if listing.files and len(text) < LONGEST_ERRAND else [text]
+    is_errand = listing.files and len(text) < LONGEST_ERRAND
+    errands = wording.errands_in(text, listing.mentioned) if is_errand else [text]
     return Progress(asking.id, errands, since=asking.id, file=before.file)
 
 
@@ -122,19 +120,21 @@ async def _change_asked(errand: Errand) -> Change | None:
     text, listing = errand.text, errand.listing
     if wording.wants_no_change(text):
         return None
-    if cued := [c for c in wording.changes_in(text) if changes.is_possible(errand, c)]:
-        if "create" in cued and listing.unknown(text) and not listing.named(text):
-            return "create"
-        if len(cued) == 1 or cued[0] in ("rename", "move"):
-            return cued[0]
+    cued = [c for c in wording.changes_in(text) if changes.is_possible(errand, c)]
+    named, unknown = listing.named(text), listing.unknown(text)
+    if "create" in cued and unknown and not named:
+        return "create"
+    if cued and (len(cued) == 1 or cued[0] in ("rename", "move")):
+        return cued[0]
+    if cued:
         found = await errand.fill(text, [changes.TOOLS[each] for each in cued])
-        return next(
-            (c for c in cued if found and changes.TOOLS[c].name == found[0]["tool"]), cued[0]
-        )
-    if "?" in text or questions.wants_a_figure(text):
+        chosen = (c for c in cued if found and changes.TOOLS[c].name == found[0]["tool"])
+        return next(chosen, cued[0])
+    is_asking = "?" in text and not re.search(r"\b(?:can|could|would|will) you\b", text, re.I)
+    if is_asking or questions.wants_a_figure(text) or not listing.mentioned(text):
         return None
-    if not (listing.named(text) or listing.unknown(text) or listing.described(text)):
-        return None
+    if implied := changes.implied(errand):
+        return implied
     for call in (await errand.fill(text, [_SEARCH, *changes.TOOLS.values()]))[:1]:
         for change, tool in changes.TOOLS.items():
             if tool.name == call["tool"] and change != "delete":

@@ -1,6 +1,8 @@
-"""What a message asks for, by its words in English, German, French, Spanish and Chinese."""
+"""What a message asks for, by its words. Those of English are known best, and the commonest of
+German, French, Spanish, Italian and Chinese."""
 
 import re
+from collections.abc import Callable, Set
 from typing import Literal
 
 from tillerman.store.index_file import terms
@@ -18,40 +20,44 @@ def cue(starts: str, anywhere: str = "") -> re.Pattern[str]:
     return re.compile(rf"\b(?:{starts}){'|' * bool(anywhere)}{anywhere}", re.IGNORECASE)
 
 
-FOLDER = r"(?:(?:sub)?folder|directory|ordner|verzeichnis|dossier|carpeta)"
+FOLDER = r"(?:(?:sub)?folder|directory|ordner|verzeichnis|dossier|carpeta|cartella)"
 CHANGES: dict[Change, re.Pattern[str]] = {
     "rename": cue(
         r"renam|(?:its|the|file) ?name\b.* to\b|(?:should|must|to) be (?:called|named)|give .* name"
         r"|(?:call|name) (?:it|that|this)\b.*instead|umbenenn|benenne|renomm|renombr"
-        r"|cambia.* nombre",
+        r"|cambia.* nombre|rinomin|call (?:it|the file) _",
         "重命名|改名",
     ),
     "delete": cue(
         r"delet|remov|eras|trash|discard|get rid|throw\b|scrap\b|bin (?:it|the|that)\b"
-        r"|(?:take|cross|strike)\b.* (?:off|out of)\b|lösch|entfern|supprim|effac|borr|elimin",
+        r"|(?:take|cross|strike)\b.* (?:off|out)\b|in the (?:bin|trash)\b|ditch|wipe|lösch|entfern"
+        r"|streich|supprim|effac|enlèv|retir|borr|elimin|quita|cancella|togli|rimuov",
         "删",
     ),
     "move": cue(
         rf"mov(?:e|ing)\b|relocat|belongs? (?:in|under|with)|(?:put|stick|drop|goes|go|shift)"
-        rf"\b.*(?:\b(?:in|into|under)\b|{FOLDER})|file (?:it|the|away)\b|verschieb|déplac|muev|mover",
+        rf"\b.*(?:\b(?:in|into|under)\b|{FOLDER})|file (?:it|the|away)\b"
+        r"|verschieb|déplac|muev|mover|sposta",
         "移",
     ),
     "create": cue(
         r"creat|(?:make|start|write|draft|need|want)\b.{0,12}\b(?:a|an|new)\b|new\b.{0,12}\b"
-        r"(?:file|document|note)|sav(?:e|ing)\b|erstell|speicher|cré[e]|enregistr|crea\b|guard",
+        r"(?:file|document|note)|sav(?:e|ing)\b|erstell|speicher|cré[e]|enregistr|crea\b|guard"
+        r"|set up\b|fresh\b|file (?:named|called)",
         "创建|新建|保存",
     ),
     "append": cue(
         r"add(?:ing)?\b(?! (?:\w+ )?(?:up|together))|append|(?:at|to|for) the (?:end|bottom)|jot"
-        r"|(?:put|stick|pop|write|tack)\b.* (?:on|onto|to)\b|(?:one more|another|new) (?:line|entry"
-        r"|item|row)|hinzu|füg|ergänz|a[nm]s? ende|ajout|rajout|añad|agreg",
+        r"|(?:put|stick|pop|write|tack)\b.* (?:on|onto|to)\b|(?:one more|another|new|next) (?:line|entry"
+        r"|item|row)|hinzu|füg|ergänz|a[nm]s? ende|ajout|rajout|añad|agreg|aggiung",
         "添加|加到|加上|末尾|追加",
     ),
     "edit": cue(
         r"chang(?:e|ing)\b|set\b|updat(?:e|ing)\b|replac|fix\b|correct\b|swap|switch|turn\b|edit\b"
         r"|amend|mark\b|bump|raise|lower\b|increase|reduce|instead of|should (?:be|say|read)\b"
         r"|(?:is|are) now|go(?:es|ne|ing)? (?:up|down)|änder|ersetz|setze|korrigier|remplac|modifi"
-        r"|corrig|cambi|reemplaz|actualiz",
+        r"|corrig|cambi|reemplaz|actualiz|sostitu"
+        r"|rather than|misspel|typo",
         "改|替换|设",
     ),
 }
@@ -59,7 +65,8 @@ _ASKS = re.compile(
     r"(?:^|[.!?,:;]\s+|\b(?:and|so|but)\s+)(?:what(?!ever)|whats|which|who|whose|when|where|why|how"
     r"(?! about)|(?:is|are|was|were|do|does|did|has|have|should) (?:there|the|my|our|we|i|it|this"
     r"|that|any)\b(?!.*\.$)|wie|wann|wo|wer|welch\w+|warum|quel\w*|combien|quand|où|qui)\b"
-    r"|\b(?:tell|remind|show) me\b|¿(?!pued|podr)|什么|多少|哪|几",
+    r"|\bhow (?:many|much)\b|\b(?:tell|remind|show) me\b"
+    r"|¿(?!pued|podr)|什么|多少|哪|几",
     re.IGNORECASE,
 )
 _FORBIDS = cue(
@@ -69,10 +76,12 @@ _FORBIDS = cue(
 )
 _NEXT = re.compile(
     r"(?:[,;.]? (?:and )?(?:then|after that|afterwards),? |[,;.]? (?:and )?also,? |,? and |; )"
-    r"(?=(?:please )?(?:add|append|change|set|update|replace|rename|move|put|delete|remove|create"
-    r"|make|save|write|tell|let me know|what|how|which|when|who|where)\b)",
+    r"(?=(?:please )?(?:get rid|add|append|change|set|update|replace|rename|move|put|delete"
+    r"|remove|create|make|save|write|tell|let me know|what|how|which|when|who|where)\b)",
     re.IGNORECASE,
 )
+_JOINT = re.compile(r"(?:[.;!]|,? and|, then|,? und|,? et|,? y) ")
+_LOOKS_UP = cue(r"(?:find|look up|dig out|work out|add up|count|total)\b")
 _LEADS_IN = re.compile(
     r"\W*(?:\w+ ){0,3}(?:open|look (?:in|at)|go|read|check|take)\b", re.IGNORECASE
 )
@@ -100,15 +109,23 @@ def wants_no_change(text: str) -> bool:
     return bool(_ASKS.search(bare := _bare(text).strip()) or _FORBIDS.search(bare))
 
 
-def errands_in(text: str) -> list[str]:
+def errands_in(text: str, files_in: Callable[[str], Set[str]]) -> list[str]:
     """A message cut where a further errand begins. What goes into a new file stays with it."""
     found, start = [], 0
-    for joint in _NEXT.finditer(QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)):
-        first, rest = text[start : joint.start()], text[joint.end() :]
-        changes, is_lookup = changes_in(first), re.search(r"\b(?:find|look up)\b", first, re.I)
-        is_content = "create" in changes and not (FILE_NAME.search(rest) and "." in first)
-        is_question = wants_no_change(first) and not _LEADS_IN.match(first)
-        if not is_content and (changes or is_lookup or is_question):
+    masked = QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)
+    sure = {each.start(): each for each in _NEXT.finditer(masked)}
+    for at, joint in sorted(({e.start(): e for e in _JOINT.finditer(masked)} | sure).items()):
+        first, rest = text[start:at], text[joint.end() :]
+        changes, is_lookup = changes_in(first), _LOOKS_UP.search(first)
+        if at in sure:
+            is_content = "create" in changes and not (FILE_NAME.search(rest) and "." in first)
+            is_question = wants_no_change(first) and not _LEADS_IN.match(first)
+            is_new = not is_content and bool(changes or is_lookup or is_question)
+        else:
+            ours, theirs = files_in(first), files_in(rest)
+            has_both = (ours and changes) or is_lookup
+            is_new = bool(has_both and theirs - ours and changes_in(rest))
+        if is_new and first.strip():
             found.append(first)
             start = joint.end()
     return [*found, text[start:]]

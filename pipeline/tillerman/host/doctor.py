@@ -44,6 +44,8 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     present = [model.id for model in catalogue() if host.local.has(model)]
     models = (", ".join(present) or "none downloaded") if host.local.has_engine else NO_ENGINE
     yield Finding("built-in models", host.local.has_engine, models)
+    if host.local.has_engine:
+        yield Finding("engine", True, f"it runs on {await host.local.device()}")
     for entry in host.settings.now.providers.values():
         yield await _run_check(f"provider {entry.name}", _provider(host, entry))
     await host.servers.sync()

@@ -100,7 +100,7 @@ class Indexes:
         return self._folders.indexes / _name(to_json([self._app, user]))
 
     def _is_answering(self) -> bool:
-        return any(engine.users for engine in self._local.engines.values())
+        return self._local.is_busy
 
     def _unload(self) -> None:
         for index in self._open.values():

@@ -45,6 +45,10 @@ class Engine:
     def loading(self) -> bool:
         return not self._settled.is_set()
 
+    @property
+    def prompt_read(self) -> float | None:
+        return self._provider.prompt_read if self._provider else None
+
     @contextmanager
     def in_use(self) -> Iterator[None]:
         self.users += 1

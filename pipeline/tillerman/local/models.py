@@ -45,6 +45,7 @@ class LocalModels:
         self.idle_seconds: float = IDLE_SECONDS
         self.engines: dict[tuple[Path, int], Engine] = {}
         self._changed = changed
+        self._device = ""
         self._starting = asyncio.Lock()
 
     @cached_property
@@ -65,6 +66,27 @@ class LocalModels:
     @property
     def loading(self) -> bool:
         return any(engine.loading for engine in self.engines.values())
+
+    @property
+    def prompt_read(self) -> float | None:
+        """How much of a prompt an engine has read, while one is reading."""
+        shares = (engine.prompt_read for engine in self.engines.values())
+        return next((each for each in shares if each is not None), None)
+
+    @property
+    def is_busy(self) -> bool:
+        return any(engine.users for engine in self.engines.values())
+
+    async def device(self) -> str:
+        """What the engine computes on, such as "the CPU". A child asks, since drivers can crash."""
+        if not self._device:
+            command = [*spawn.helper_command("tillerman.local.server"), "device"]
+            async with spawn.supervised(
+                command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
+            ) as child:
+                lines = (await child.communicate())[0].decode(errors="replace").splitlines()
+            self._device = lines[-1] if lines and not child.returncode else "an unknown device"
+        return self._device
 
     def path(self, model: LocalModel) -> Path:
         if not model.repository:

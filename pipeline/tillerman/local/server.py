@@ -7,10 +7,19 @@ import json
 import sys
 import threading
 
+CPU_BATCH = 64
+"""The engine notices Stop, and reports progress, only between batches of so many tokens."""
+
 
 def main(arguments: list[str]) -> None:
     import xllamacpp
 
+    kinds = xllamacpp.ggml_backend_dev_type
+    on_gpu = kinds.GGML_BACKEND_DEVICE_TYPE_GPU, kinds.GGML_BACKEND_DEVICE_TYPE_IGPU
+    gpus = [each["description"] for each in xllamacpp.get_device_info() if each["type"] in on_gpu]
+    if arguments == ["device"]:
+        print(f"\nthe GPU ({', '.join(gpus)})" if gpus else "\nthe CPU")
+        return
     settings = json.loads(sys.stdin.readline())
     parameters = xllamacpp.CommonParams()
     parameters.model.path = settings["path"]
@@ -20,6 +29,9 @@ def main(arguments: list[str]) -> None:
     parameters.cache_ram_mib = 512
     parameters.endpoint_slots = parameters.ui = parameters.warmup = False
     parameters.verbosity = 1
+    parameters.n_gpu_layers = -1  # As many as fit.
+    if not gpus:
+        parameters.n_batch = parameters.n_ubatch = CPU_BATCH
     if settings["embeds"]:
         parameters.embedding, parameters.cache_ram_mib = True, 0
         parameters.n_batch = parameters.n_ubatch = settings["context"]

@@ -62,6 +62,11 @@ class ChatReader(TaggedReader):
             self._read_usage(usage)
         if event.get("error") or event.get("object") == "error":
             self.error = event
+        if (progress := event.get("prompt_progress")) and progress["total"] > progress["processed"]:
+            cached = progress["cache"]
+            self.prompt_read = max(progress["processed"] - cached, 0) / (progress["total"] - cached)
+        else:
+            self.prompt_read = None
         if not (choices := event.get("choices")):
             return
         choice = choices[0]
@@ -167,6 +172,7 @@ class Chat(Dialect):
             model=target.info.id,
             stream=True,
             stream_options={"include_usage": True} if vendor.asks_for_usage else None,
+            return_progress=vendor.reports_progress or None,
             tools=function_tools(request),
             messages=messages,
             response_format=_response_format(request.response_schema, vendor),

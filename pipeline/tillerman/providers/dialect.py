@@ -79,6 +79,8 @@ class Reader(ABC):
         self.ended = False
         """Whether the stream is over, so that no further event can matter."""
         self.error: Any = None
+        self.prompt_read: float | None = None
+        """The share of the uncached prompt that the server has read, while it says so."""
 
     @abstractmethod
     def read(self, event: Json) -> None: ...

@@ -77,6 +77,7 @@ class HttpProvider:
         self._info: ModelInfo | None = None
         self._ask_again_at = math.inf
         self._warm_models: set[str] = set()
+        self._readers: list[Reader] = []
         self._refused: set[tuple[str, str, str]] = set()
         """Each option that was refused: the model, the option's name and its value."""
 
@@ -120,6 +121,11 @@ class HttpProvider:
         target = await self._target(request, self._refused)
         body = await in_thread(self._body, request, target, lambda _: None)
         return self._connection.url(self._dialect.path(self.model)), body
+
+    @property
+    def prompt_read(self) -> float | None:
+        """The share of a prompt that the server has read, while it says that it is reading one."""
+        return next((r.prompt_read for r in self._readers if r.prompt_read is not None), None)
 
     @property
     def _fetch(self) -> Fetch:
@@ -183,6 +189,7 @@ class HttpProvider:
         reader, framer = self._dialect.reader(), Framer()
         with self._connection.as_provider_errors():
             chunks = cast(AsyncGenerator[bytes], response.aiter_bytes())
+            self._readers.append(reader)
             try:
                 while not reader.ended:
                     chunk = await anext(chunks, None)
@@ -208,6 +215,7 @@ class HttpProvider:
                 if reader.stop is None:
                     raise
             finally:
+                self._readers.remove(reader)
                 await response.aclose()
                 await chunks.aclose()
         reader.fresh.clear()

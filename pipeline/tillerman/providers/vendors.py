@@ -44,6 +44,8 @@ class Vendor:
     deployment: str = ""
     """The model that the address itself named."""
     lists_without_key: bool = False
+    reports_progress: bool = False
+    """Whether it can say how much of a prompt it has read."""
     info_seconds: float = math.inf
     """How long a model's description holds."""
     blind_models: tuple[str, ...] = ()
@@ -158,6 +160,7 @@ VENDORS = {
         base_url="http://localhost:8080/v1",
         reasoning_field="reasoning_content",
         lists_without_key=True,
+        reports_progress=True,
     ),
     "vllm": Vendor(title="vLLM", base_url="http://localhost:8000/v1"),
 }

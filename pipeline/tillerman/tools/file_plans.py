@@ -14,7 +14,7 @@ from tillerman.files import size_label
 from tillerman.folder.compare import grouped
 from tillerman.folder.kinds import git_folder_of
 from tillerman.folder.listing import list_folder, stat_of
-from tillerman.folder.paths import Place
+from tillerman.folder.paths import Place, printable
 from tillerman.folder.snapshot import entry_of
 from tillerman.folder.switch import Current, state_of_git
 from tillerman.messages import new_id

@@ -2,12 +2,11 @@
 
 import hashlib
 import os
-import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tillerman import authoring, documents
+from tillerman import documents
 from tillerman.decoding import plain_text
 from tillerman.errors import ToolError
 from tillerman.files import size_label
@@ -75,9 +74,8 @@ def read_file(
 
 
 def _with_totals(text: str, page: str) -> str:
-    first = re.search(r"^\|.*(?:\n\|.*)*", text, re.MULTILINE)
-    rows = authoring.rows_of(first[0]) if first else list(filter(None, authoring.rows_of(text)))
-    return f"{tables.totals(rows) or '[There is no table to add up.]'}\n\n{page[:TOTALS_PAGE]}"
+    figures = tables.totals(tables.rows_in(text)) or "[There is no table to add up.]"
+    return f"{figures}\n\n{page[:TOTALS_PAGE]}"
 
 
 def _workspace_for(context: ToolContext, path: str) -> Workspace:

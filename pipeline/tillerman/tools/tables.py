@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from tillerman.authoring import rows_of
+
 TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 HEADING = "[Worked out from all rows]"
 MOST_GROUPS = 12
@@ -12,6 +14,15 @@ MOST_COLUMNS = 30
 _NUMBER = re.compile(r"([-−]?)[$€£¥]? ?(\d[\d.,' ]{0,30}?) ?(?:[$€£%]|[A-Z]{3})?")
 _SUM_ROW = re.compile(r"(?:grand |sub)?totals?\b|sum(?:me)?\b|gesamt|合计", re.IGNORECASE)
 Row = Sequence[str]
+
+
+def rows_in(text: str) -> list[list[str]]:
+    """The rows of a text's first table: in Markdown, as lines of "name: number", or as CSV."""
+    if first := re.search(r"^\|.*(?:\n\|.*)*", text, re.MULTILINE):
+        return rows_of(first[0])
+    if len(listed := re.findall(r"^[-* ]*([^:,\n]+): (\D?[\d.,]+) *$", text, re.MULTILINE)) > 2:
+        return [["name", "amount"], *map(list, listed)]
+    return list(filter(None, rows_of(text)))
 
 
 def totals(rows: Sequence[Row]) -> str:

@@ -1,12 +1,13 @@
-"""The next request of a conversation, and compacting it on demand."""
+"""A chat's next request: showing it, having the engine read it early, and compacting it."""
 
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tillerman.cancellation import CancellationToken
-from tillerman.errors import ConfigError
+from tillerman.errors import ConfigError, TillermanError
 from tillerman.events import Event, Notice
 from tillerman.host.chats.runners import build_runner
 from tillerman.host.chats.session import ChatSession
@@ -16,6 +17,7 @@ from tillerman.messages import Message, Text
 from tillerman.pipeline import Pipeline
 from tillerman.processes.spawn import SECRET_NAME
 from tillerman.providers.http import HttpProvider
+from tillerman.providers.protocol import closing_stream
 from tillerman.providers.text_tools import as_plain_chat
 from tillerman.records import RunRecord
 from tillerman.runs.journal import Journal
@@ -23,13 +25,17 @@ from tillerman.runs.run import Run
 from tillerman.runs.runner import make_tree
 from tillerman.stages import budget, offer
 from tillerman.stages.compaction import compact
-from tillerman.stages.context import draft_request
+from tillerman.stages.context import DraftRequest, draft_request
 from tillerman.stages.turn import Turn
 from tillerman.state import State, net_change
 from tillerman.store.conversation import Conversation
-from tillerman.threads import in_thread
+from tillerman.threads import import_in_thread, in_thread
 
 PLACEHOLDER = "(your next message)"
+GUIDED = (
+    "This small model is guided. For talk it is sent this. For an errand the app makes the calls, "
+    "and adds the passages that it finds, or asks the model to fill in one call.\n\n"
+)
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]{2000,}")
 
 
@@ -44,21 +50,30 @@ class Inspection:
 
 async def inspect(chat: ChatSession, with_request: bool) -> Inspection:
     """Describe the next request. It changes nothing, and sends none of the chat's text."""
-    turn = await _idle_turn(chat, await chat.history.whole(), [])
-    run, conversation = turn.run, turn.tree.journal.conversation
-    is_over = run.record.status == "completed" or not run.thread
-    if is_over or run.thread[-1].id in conversation.refused(run.thread):
-        run.thread.append(placeholder := Message("user", (Text(PLACEHOLDER),)))
-        run.record = replace(run.record, request=placeholder.id)
-    draft, shown = await draft_request(turn), ""
+    (turn, draft), shown = await _next_request(chat), ""
     if with_request:
         assert isinstance(turn.provider, LiveProvider)
         provider = await chat.host.providers.get(turn.provider.choose())
         assert isinstance(provider, HttpProvider | LocalProvider)
         sent = draft.request if offer.tool_mode(turn) == "native" else as_plain_chat(draft.request)
         address, body = await provider.preview(sent)
-        shown = await in_thread(_masked, chat, address, body)
+        shown = GUIDED * turn.info.is_small + await in_thread(_masked, chat, address, body)
     return Inspection(draft.breakdown(), budget.window_of(turn), draft.selection.summary, shown)
+
+
+async def warm_up(chat: ChatSession) -> None:
+    """Have a built-in model load, and read the conversation so far, before a message is sent."""
+    if chat.live or chat.host.local.is_busy or not chat.plan().label.startswith("local/"):
+        return
+    with suppress(TillermanError):  # Sending says what is wrong.
+        turn, draft = await _next_request(chat)
+        request = (
+            draft.request if offer.tool_mode(turn) == "native" else as_plain_chat(draft.request)
+        )
+        request = replace(request, options=replace(request.options, max_output_tokens=1))
+        async with closing_stream(turn.provider, request) as pieces:
+            async for _ in pieces:
+                pass
 
 
 async def compact_now(chat: ChatSession) -> None:
@@ -77,6 +92,27 @@ async def compact_now(chat: ChatSession) -> None:
             if not await compact(turn, draft.selection, draft.ratio, urgent=True):
                 notices = [event.text for event in events if isinstance(event, Notice)]
                 raise ConfigError(notices[0] if notices else "There is nothing older to summarise.")
+
+
+async def _next_request(chat: ChatSession) -> tuple[Turn, DraftRequest]:
+    turn = await _idle_turn(chat, await chat.history.whole(), [])
+    run, conversation = turn.run, turn.tree.journal.conversation
+    is_over = run.record.status == "completed" or not run.thread
+    if is_over or run.thread[-1].id in conversation.refused(run.thread):
+        run.thread.append(placeholder := Message("user", (Text(PLACEHOLDER),)))
+        run.record = replace(run.record, request=placeholder.id)
+    draft = await draft_request(turn)
+    if turn.info.is_small:
+        await import_in_thread("tillerman.guide.steps")
+        from tillerman.guide.errand import plain_request
+
+        turn.facts = draft.facts
+        request = plain_request(turn, draft.request, PLACEHOLDER)
+        size = budget.text_tokens(request.system) + sum(
+            map(budget.message_tokens, request.messages)
+        )
+        draft = replace(draft, request=request, estimate=size)
+    return turn, draft
 
 
 async def _idle_turn(chat: ChatSession, conversation: Conversation, events: list[Event]) -> Turn:
