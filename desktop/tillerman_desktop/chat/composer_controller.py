@@ -29,6 +29,7 @@ from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot
 from tillerman_desktop.ui.words import as_tip, tokens, tr
 
 MOST_ATTACHMENTS = 20
+WARM_SECONDS = 1
 CHIP_WIDTH = 240
 Attachable = Path | QImage | str | Document | Image
 
@@ -42,7 +43,7 @@ class ComposerController:
         self._shown: object = None
         self._problem = self._being_read = ""
         self._reader = CancellationToken()
-        self._warming, self._is_warm = Latest(tasks), False
+        self._warming, self._has_typed = Latest(tasks), False
         self._reading: set[asyncio.Task[object]] = set()
         self.was_entered = composer.entered_early and not chat.drafts.current.parts
         """Whether Enter was pressed at launch, and there is no saved draft that it would send."""
@@ -119,19 +120,21 @@ class ComposerController:
     def _typed(self) -> None:
         if (text := self._field.toPlainText()) != self._drafts.current.text:
             self._drafts.set(replace(self._drafts.current, text=text))
-            if not self._is_warm:
-                self._is_warm = True
+            self._has_typed = self._chat.plan().label.startswith("local/")
+            if self._has_typed and not self._warming.is_running:
                 self._warming.start(self._warm_up())
         if not text:
-            self._is_warm = False
             self._warming.cancel()
 
     async def _warm_up(self) -> None:
-        if self._chat.plan().label.startswith("local/"):
+        """Have a built-in model read the draft, and keep up with the typing."""
+        while self._has_typed:
+            self._has_typed = False
             await import_in_thread("tillerman.host.chats.inspection")
             from tillerman.host.chats.inspection import warm_up
 
-            await warm_up(self._chat)
+            await warm_up(self._chat, self._field.toPlainText())
+            await asyncio.sleep(WARM_SECONDS)
 
     def complain(self, problem: str) -> None:
         """Show why the message cannot be sent, or with "" clear that."""

@@ -73,6 +73,10 @@ class Latest:
         self._tasks = tasks
         self._task: asyncio.Task[object] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return bool(self._task and not (self._task.done() or self._task.cancelling()))
+
     def start(self, work: Work) -> None:
         self.cancel()
         self._task = self._tasks.spawn(work)

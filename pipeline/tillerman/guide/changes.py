@@ -17,7 +17,13 @@ _IT = cue(r"(?:it|that|this|too|also|as well|there)\b")
 _ALL = cue(r"all\b|every|each\b|alle\b|tous\b|todos\b", "所有")
 _SEVERAL = cue(r"(?:all|every|everything|each|both)\b(?! one of)|except|apart from|but not|keep")
 _FROM = cue(r"(?:from|off|out of|in|on|aus|von|de|dans|del|da)\b", "从|中的|里的")
-_PLACE = cue(r"(?:to|onto|in|into|on)\b")
+_PLACE = cue(r"(?:to|onto|in|into|on|under)\b(?!-)")
+_ADDS = re.compile(
+    r"\b(?:add|append|put|stick|pop|jot down) (?:(?:a|the) (?:line|item) (?:saying|that says) )?"
+    r"(.+?) (?:to|onto|on|in|into|at)(?: the (?:end|bottom) of)? "
+    r"((?:\S+ ){0,3}\S+)(?:,? please)?\W*$",
+    re.IGNORECASE,
+)
 _NEW_NAME = re.compile(r"""\b(?:to|as|called|named|in|zu|en|a) ["'“„]?([\w-]+)\W*$""")
 
 
@@ -55,14 +61,13 @@ def is_possible(errand: Errand, change: Change) -> bool:
     """Whether the message has what such a change needs, whatever its verb."""
     text, listing = errand.text, errand.listing
     named, unknown = listing.named(text), listing.unknown(text)
-    has_file = bool(named or listing.described(text))
     match change:
         case "create":
             is_file = re.search(r"\b(?:file|document|datei|fichier|archivo)\b", text, re.I)
             return bool(unknown or (is_file and not named and not re.search(FOLDER, text)))
         case "move":
             has_place = listing.destination(text) is not None or bool(re.search(FOLDER, text))
-            return (has_file or bool(unknown)) and (has_place or "/" in "".join(unknown))
+            return _is_object(errand) and (has_place or "/" in "".join(unknown))
         case "edit" | "append":  # Not "Fix the grammar: we was there."
             return bool(named or unknown) or not re.search(r"\b(?:this|following)\b.*:\s", text)
     return True
@@ -81,7 +86,7 @@ def implied(errand: Errand) -> Change | None:
         return "rename" if PurePosixPath(unknown[-1]).suffix == path.suffix else None
     folder = listing.destination(text, paths[0].rpartition("/")[0])
     is_elsewhere = folder is not None and PurePosixPath(folder) != path.parent
-    if is_elsewhere and re.search(r"\b(?:in|into|to|under|nach|dans|vers|do|en) ", text):
+    if is_elsewhere and _is_object(errand) and re.search(FOLDER, text, re.IGNORECASE):
         return "move"
     return "edit" if re.search(r"(?:\b(?:to|now|auf|à|a)|=|->) \D?\d", text) else None
 
@@ -119,6 +124,9 @@ async def delete(errand: Errand) -> NoReturn:
     path = paths[0] if paths else _one_file(errand, "delete", least=0.6, may_recall=False)
     if _is_within(errand.text, path):
         await _remove_line(errand, path)
+    is_needed = any(_IT.search(each) for each in errand.progress.errands[1:])
+    if is_needed or re.search(r"\b(?:take|cross|strike)\b", errand.text, re.IGNORECASE):
+        raise Refusal(f"I am not sure that {path} is to be deleted, so I did nothing.")
     if _SEVERAL.search(errand.text):
         errand.ask_user("Which file should I delete? Name just that one.")
     errand.progress.file = ""
@@ -147,7 +155,7 @@ async def create(errand: Errand) -> NoReturn:
 
 async def append(errand: Errand) -> NoReturn:
     text = errand.text
-    if not (added := _dictated(text)):
+    if not (added := _dictated(text) or _between(errand)):
         found = await errand.fill(text, [TOOLS["append"]])
         written = dict.fromkeys(each.get("content", "") for each in found)
         added = "\n".join(_as_typed(each, text) for each in written)
@@ -225,12 +233,28 @@ def _replace_line(
         reach += 1
 
 
+def _is_object(errand: Errand) -> bool:
+    """Whether a file is mentioned before the place, unlike in "Put eggs in the shopping list"."""
+    *first, _ = parts = _PLACE.split(errand.text)
+    text = " ".join(first or parts)
+    return bool(errand.listing.mentioned(text) or (errand.progress.file and _IT.search(text)))
+
+
 def _is_within(text: str, path: str) -> bool:
     """Whether something is to go from the file, which comes only after a word such as "from"."""
     first, *rest = _FROM.split(text, maxsplit=1)
     own = words_of(PurePosixPath(path).stem)
     is_part = re.search(r"\b(?:line|row|entry|word|item|zeile|ligne|línea|riga)s?\b|行", text, re.I)
     return bool(is_part or (rest and not shared(own, words_of(first))) or "的" in text)
+
+
+def _between(errand: Errand) -> str:
+    """What stands between the verb and the file, as in "Add green tea to the shopping list"."""
+    found = _ADDS.search(errand.text)
+    if not (found and errand.listing.mentioned(found[2])) or FILE_NAME.search(found[1]):
+        return ""
+    is_about = re.match(r"(?:it|that|this|them|these|an?|another|one|the)\b", found[1])
+    return "" if is_about else found[1]
 
 
 def _as_typed(written: str, text: str) -> str:

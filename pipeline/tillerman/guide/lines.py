@@ -139,7 +139,7 @@ def _misspelled(text: str, request: str) -> tuple[str, str] | None:
     known = set(re.findall(r"[^\W\d_]{4,}", text))
     for word in re.findall(r"[^\W\d_]{5,}", request):
         for near in () if word in known else get_close_matches(word, known, 1, 0.85):
-            if words_of(near) != words_of(word):
+            if words_of(near) != words_of(word) and near[0] == word[0] and words_of(word):
                 return near, word
     return None
 

@@ -21,7 +21,7 @@ CALCULATOR = ToolSpec(
 )
 _NUMBER = cue(r"\d[\d.,]*|(?:two|three|four|five|six|seven|eight|nine|ten|twelve|half|dozen)\b")
 _OPERATION = cue(r"root|squared?\b|cubed?\b|factorial|percent|half\b|double")
-_OURS = cue(r"(?:my|our|we|us|i|files?|notes|folder|mein\w*|unser\w*|mon|ma|notre|mi|nuestr\w+)\b")
+_OURS = cue(r"(?:my|our|we|us|files?|notes|folder|mein\w*|unser\w*|mon|ma|notre|mi|nuestr\w+)\b")
 _FIGURES = {
     "Average": cue(r"average|mean\b|durchschnitt|moyen|promedio", "平均"),
     "Highest": cue(
@@ -135,7 +135,9 @@ def _passages(errand: Errand) -> list[Source]:
         max(scores.values(), default=0),
         "by words only" not in result.results[0].content,
     )
-    if best >= min(2, len(asked)) or (best * (5 if _OURS.search(text) else 2) >= len(asked)):
+    if best >= min(2 if len(asked) < 7 or _OURS.search(text) else 3, len(asked)) or (
+        best * (5 if _OURS.search(text) else 2) >= len(asked)
+    ):
         return [each for each, score in scores.items() if score == best][:MOST_PASSAGES]
     return list(result.sources[:1]) if is_by_meaning and _OURS.search(text) else []
 

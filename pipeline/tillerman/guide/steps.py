@@ -124,8 +124,10 @@ async def _change_asked(errand: Errand) -> Change | None:
     named, unknown = listing.named(text), listing.unknown(text)
     if "create" in cued and unknown and not named:
         return "create"
-    if cued and (len(cued) == 1 or cued[0] in ("rename", "move")):
+    if "rename" in cued or len(cued) == 1:
         return cued[0]
+    if "move" in cued:
+        return "move"
     if cued:
         found = await errand.fill(text, [changes.TOOLS[each] for each in cued])
         chosen = (c for c in cued if found and changes.TOOLS[c].name == found[0]["tool"])

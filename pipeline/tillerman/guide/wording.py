@@ -21,6 +21,8 @@ def cue(starts: str, anywhere: str = "") -> re.Pattern[str]:
 
 
 FOLDER = r"(?:(?:sub)?folder|directory|ordner|verzeichnis|dossier|carpeta|cartella)"
+_ORDER = r"(?:^\W*|[.,;:!?-] |\b(?:please|pls|you|to|and|so|just|then|now|also|can|mind|kindly) )"
+"""What comes before a verb that is an order, and not a noun."""
 CHANGES: dict[Change, re.Pattern[str]] = {
     "rename": cue(
         r"renam|(?:its|the|file) ?name\b.* to\b|(?:should|must|to) be (?:called|named)|give .* name"
@@ -28,27 +30,29 @@ CHANGES: dict[Change, re.Pattern[str]] = {
         r"|cambia.* nombre|rinomin|call (?:it|the file) _",
         "重命名|改名",
     ),
-    "delete": cue(
-        r"delet|remov|eras|trash|discard|get rid|throw\b|scrap\b|bin (?:it|the|that)\b"
-        r"|(?:take|cross|strike)\b.* (?:off|out)\b|in the (?:bin|trash)\b|ditch|wipe|lösch|entfern"
-        r"|streich|supprim|effac|enlèv|retir|borr|elimin|quita|cancella|togli|rimuov",
-        "删",
+    "delete": re.compile(
+        rf"{_ORDER}(?:delet(?:e|ing)|remov(?:e|ing)|erase|trash|discard|get rid|throw|scrap"
+        r"|bin|ditch|(?:take|cross|strike)\b.{1,40}\b(?:off|out))\b|\bbe (?:deleted|removed)\b|删"
+        r"|\b(?:lösch|entfern|streich|supprim|effac|enlèv|borr[ae]|elimin[ae]r?\b|quita|cancella"
+        r"|togli|rimuov)",
+        re.IGNORECASE,
     ),
     "move": cue(
-        rf"mov(?:e|ing)\b|relocat|belongs? (?:in|under|with)|(?:put|stick|drop|goes|go|shift)"
-        rf"\b.*(?:\b(?:in|into|under)\b|{FOLDER})|file (?:it|the|away)\b"
+        rf"mov(?:e|ing)\b|relocat|belongs? (?:in|under|with)|(?:put|stick|drop|goes|go|shift"
+        rf"|take|get)\b.*(?:\b(?:in|into|under)\b|{FOLDER})|file (?:it|the|away)\b"
         r"|verschieb|déplac|muev|mover|sposta",
         "移",
     ),
     "create": cue(
         r"creat|(?:make|start|write|draft|need|want)\b.{0,12}\b(?:a|an|new)\b|new\b.{0,12}\b"
         r"(?:file|document|note)|sav(?:e|ing)\b|erstell|speicher|cré[e]|enregistr|crea\b|guard"
-        r"|set up\b|fresh\b|file (?:named|called)",
+        r"|set up\b|fresh\b|(?:file|document)\b.{0,10}(?:named|called)",
         "创建|新建|保存",
     ),
     "append": cue(
         r"add(?:ing)?\b(?! (?:\w+ )?(?:up|together))|append|(?:at|to|for) the (?:end|bottom)|jot"
-        r"|(?:put|stick|pop|write|tack)\b.* (?:on|onto|to)\b|(?:one more|another|new|next) (?:line|entry"
+        r"|(?:put|stick|pop|write|tack|goes)\b.* (?:on|onto|to|in|into|under)\b"
+        r"|(?:one more|another|new|next) (?:line|entry"
         r"|item|row)|hinzu|füg|ergänz|a[nm]s? ende|ajout|rajout|añad|agreg|aggiung",
         "添加|加到|加上|末尾|追加",
     ),
@@ -153,5 +157,7 @@ def _stem(word: str) -> str:
 
 
 def _bare(text: str) -> str:
-    """Without quotations and file names, whose words ask for nothing."""
-    return FILE_NAME.sub("_", QUOTED.sub("_", text))
+    """Without quotations, file names and dictated text, whose words ask for nothing."""
+    first, _, rest = (bare := FILE_NAME.sub("_", QUOTED.sub("_", text))).partition(": ")
+    is_dictated = any(CHANGES[each].search(first) for each in ("create", "append"))
+    return first if rest and is_dictated else bare

@@ -7,7 +7,7 @@ import json
 import sys
 import threading
 
-CPU_BATCH = 64
+CPU_BATCH = 32
 """The engine notices Stop, and reports progress, only between batches of so many tokens."""
 
 

@@ -19,6 +19,8 @@ from tillerman.host.chats.session import ChatSession
 
 PLACES = "Canada", "Peru", "Kenya", "Norway", "Japan", "Chile", "Egypt", "Spain", "Nepal"
 ROUNDS = 9
+UNREAD = 12
+"""The characters at the end of a message that the engine has not read when it is sent."""
 
 
 def first_token(server, home):
@@ -33,15 +35,16 @@ async def _measure(home):
     )
     prepare((await asyncio.to_thread(load, "tuning"))[0], folder := home / "work")
 
-    async def started(workspace, text):
+    async def started(workspace, text, typed):
         chat = ChatSession(host, Scope(session=str(next(names))))
         chat.is_attended = False
         await chat.pick_workspace(workspace)
-        await warm_up(chat)
+        await warm_up(chat, typed)
         return chat, time.perf_counter(), asyncio.create_task(chat.send(Draft(text)))
 
     async def ours(workspace):
-        (chat, began, sending), heard = await started(workspace, next(questions)), asyncio.Event()
+        text, heard = next(questions), asyncio.Event()
+        chat, began, sending = await started(workspace, text, text[:-UNREAD])
         chat.subscribers.add(lambda event: isinstance(event, TextDelta) and heard.set())
         await asyncio.wait_for(heard.wait(), 60)
         seconds = time.perf_counter() - began
@@ -56,7 +59,7 @@ async def _measure(home):
         return time.perf_counter() - began
 
     async def after_stop():
-        chat, _, sending = await started(None, f"{next(names)} " + "word " * 3000)
+        chat, _, sending = await started(None, f"{next(names)} " + "word " * 3000, "1")
         await until(lambda: host.local.prompt_read)
         began = time.perf_counter()
         chat.stop()

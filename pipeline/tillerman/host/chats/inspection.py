@@ -61,12 +61,12 @@ async def inspect(chat: ChatSession, with_request: bool) -> Inspection:
     return Inspection(draft.breakdown(), budget.window_of(turn), draft.selection.summary, shown)
 
 
-async def warm_up(chat: ChatSession) -> None:
-    """Have a built-in model load, and read the conversation so far, before a message is sent."""
+async def warm_up(chat: ChatSession, typed: str) -> None:
+    """Have a built-in model load, and read the conversation and what is typed so far."""
     if chat.live or chat.host.local.is_busy or not chat.plan().label.startswith("local/"):
         return
     with suppress(TillermanError):  # Sending says what is wrong.
-        turn, draft = await _next_request(chat)
+        turn, draft = await _next_request(chat, typed)
         request = (
             draft.request if offer.tool_mode(turn) == "native" else as_plain_chat(draft.request)
         )
@@ -94,12 +94,12 @@ async def compact_now(chat: ChatSession) -> None:
                 raise ConfigError(notices[0] if notices else "There is nothing older to summarise.")
 
 
-async def _next_request(chat: ChatSession) -> tuple[Turn, DraftRequest]:
+async def _next_request(chat: ChatSession, text: str = PLACEHOLDER) -> tuple[Turn, DraftRequest]:
     turn = await _idle_turn(chat, await chat.history.whole(), [])
     run, conversation = turn.run, turn.tree.journal.conversation
     is_over = run.record.status == "completed" or not run.thread
     if is_over or run.thread[-1].id in conversation.refused(run.thread):
-        run.thread.append(placeholder := Message("user", (Text(PLACEHOLDER),)))
+        run.thread.append(placeholder := Message("user", (Text(text),)))
         run.record = replace(run.record, request=placeholder.id)
     draft = await draft_request(turn)
     if turn.info.is_small:
@@ -107,7 +107,7 @@ async def _next_request(chat: ChatSession) -> tuple[Turn, DraftRequest]:
         from tillerman.guide.errand import plain_request
 
         turn.facts = draft.facts
-        request = plain_request(turn, draft.request, PLACEHOLDER)
+        request = plain_request(turn, draft.request, text)
         size = budget.text_tokens(request.system) + sum(
             map(budget.message_tokens, request.messages)
         )
