@@ -152,3 +152,27 @@ async def test_without_the_engine_no_download_is_offered_or_made(driver, monkeyp
     with pytest.raises(ConfigError, match="cannot run here"):
         await ui.host.downloads.ensure("tiny")
     assert not ui.host.downloads.all
+
+
+async def test_the_small_model_loads_during_typing_and_finishes_what_is_suggested(
+    driver, small, workspace
+):
+    ui = await driver.open(provider="local", model="small", mode="auto")
+    await ui.click("What is 18%*")
+    await until(lambda: ui.host.local.engines)
+    await ui.shot("first-errands")
+    await ui.ask(ui.field.toPlainText())
+    await ui.sees("= 225")
+    for suggestion, answer in (
+        ("Translate*", "lundi"),
+        ("Make a file*", "I made"),
+        ("Which files*", "errands.txt ("),
+    ):
+        await ui.press("Ctrl+N")
+        await ui.chat.pick_workspace(None if answer == "lundi" else str(workspace))
+        await ui.click(suggestion)
+        await ui.ask(ui.field.toPlainText())
+        await ui.sees(answer)
+    assert all(
+        each in (workspace / "errands.txt").read_text().lower() for each in ("stamps", "soap")
+    )

@@ -268,7 +268,7 @@ def _dictated(text: str) -> str:
     if len(quoted := [each for each in quoted_in(text) if not FILE_NAME.search(each)]) == 1:
         return quoted[0]
     first, _, rest = re.sub(r"：", ": ", text).partition(": ")
-    is_list = re.search(r"per line|each on|own line", text)
+    is_list = re.search(r"per line|each on|own line|column|header|bullet", text)
     return "" if is_list or FILE_NAME.search(rest) or len(first.split()) < 3 else rest.strip()
 
 

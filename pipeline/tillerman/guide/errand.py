@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from tillerman.config import ModelOptions
 from tillerman.guide.listing import Listing
-from tillerman.messages import Message, Reply, Request, Text, ToolCall, ToolSpec, new_id
+from tillerman.messages import Message, Reply, Request, Text, ToolCall, ToolSpec, Usage, new_id
 from tillerman.stages.model import Listener, ask_model
 from tillerman.stages.turn import Turn
 from tillerman.tools.titles import title_of
@@ -62,6 +62,8 @@ class Errand:
     progress: Progress
     listing: Listing
     listen: Listener
+    usage: Usage = field(default_factory=Usage)
+    """That of the model's last answer in the conversation."""
 
     @property
     def text(self) -> str:
@@ -117,9 +119,9 @@ class Errand:
         request = plain_request(self.turn, self.request, prompt or self.text)
         options = ModelOptions(max_output_tokens=most_tokens).over(request.options)
         request = replace(request, options=options)
-        return (
-            await ask_model(self.turn, request, self.listen if is_whole else lambda _: None)
-        ).text
+        reply = await ask_model(self.turn, request, self.listen if is_whole else lambda _: None)
+        self.usage = reply.usage
+        return reply.text
 
     async def _ask(self, prompt: str, tools: Sequence[ToolSpec]) -> Reply:
         return await ask_model(self.turn, narrow_request(prompt, tools))

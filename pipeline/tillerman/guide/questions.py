@@ -20,17 +20,22 @@ CALCULATOR = ToolSpec(
     object_schema({"expression": "Numbers and operators"}),
 )
 _NUMBER = cue(r"\d[\d.,]*|(?:two|three|four|five|six|seven|eight|nine|ten|twelve|half|dozen)\b")
+_BARE_SUM = re.compile(
+    r"(?:what(?: is|.?s) |calculate )?"
+    r"((?:[-\d.,+*/x×÷^%$€£() ]|of\b|times|plus|minus|divided by)+?)[?=. ]*",
+    re.IGNORECASE,
+)
 _OPERATION = cue(r"root|squared?\b|cubed?\b|factorial|percent|half\b|double")
 _OURS = cue(r"(?:my|our|we|us|files?|notes|folder|mein\w*|unser\w*|mon|ma|notre|mi|nuestr\w+)\b")
 _FIGURES = {
-    "Average": cue(r"average|mean\b|durchschnitt|moyen|promedio", "平均"),
+    "Average": cue(r"av[ae]rage|mean\b|durchschnitt|moyen|promedio", "平均"),
     "Highest": cue(
         r"biggest|largest|highest|most\b|maximum|best\b|longest|busiest|top\b", "最[大高多]"
     ),
     "Lowest": cue(r"smallest|lowest|least\b|fewest|cheapest|minimum|shortest", "最[小低少]"),
     "Total": cue(
-        r"total|sum\b|add\b.*\b(?:up|together)|altogether|in all\b|all in\b|overall|combined|summe|gesamt"
-        r"|insgesamt|somme|suma|comes? to\b|tot up|tally"
+        r"total|sum\b|add\b.*\b(?:up|together)|(?:al)?together|in all\b|all in\b|overall|combined"
+        r"|summe|gesamt|insgesamt|somme|suma|comes? to\b|tot up|tally"
         r"|how much (?:did|have|has) (?:i|we)\b",
         "总|合计|一共",
     ),
@@ -113,12 +118,16 @@ async def _calculated(errand: Errand) -> str:
     is_sum = len(numbers) > 1 or (numbers and _OPERATION.search(errand.text))
     if not (is_sum and errand.can("calculator")) or errand.listing.described(errand.text, 1):
         return ""
-    for call in (await errand.fill(errand.text, [CALCULATOR]))[:1]:
-        if re.search(r"[\d)%] *(?:[-+*/x×^]|of)|\w\(", expression := call.get("expression", "")):
-            result = errand.result("calculator", expression=expression).results[0]
-            shown = expression.replace("**", "^").replace("*", "×")
-            return "" if result.is_error else f"{shown} = {result.content}"
-    return ""
+    if bare := _BARE_SUM.fullmatch(errand.text):
+        expression = bare[1]
+    else:
+        calls = await errand.fill(errand.text, [CALCULATOR])
+        expression = calls[0].get("expression", "") if calls else ""
+    if not re.search(r"[\d)%] *(?:[-+*/x×÷^]|[a-z ]+\d)|\w\(", expression):
+        return ""
+    result = errand.result("calculator", expression=expression).results[0]
+    shown = expression.replace("**", "^").replace("*", "×")
+    return "" if result.is_error else f"{shown} = {result.content}"
 
 
 def _passages(errand: Errand) -> list[Source]:
@@ -211,6 +220,7 @@ def _fitting(figures: str, table: str, question: str) -> Sequence[str]:
         return []
     if kind == "Number":
         counted = words_of(" ".join(_FIGURES[kind].split(question)[1].split()[:2]))
+        counted |= words_of("quantity qty count stock number")
         if any(m[1] == "Total" and shared(words_of(m[2]), counted) for m in chosen):
             kind = "Total"
     chosen = [m for m in chosen if m[1] == kind]

@@ -91,7 +91,7 @@ async def _go_on(errand: Errand) -> Reply:
         undone = "".join(f"\n\nNot done either: {each}" for each in progress.errands[1:])
         progress.said.append(f"{refusal}{undone}")
         progress.errands, progress.if_done = [], ""
-    return Reply((Text("\n\n".join(progress.said)),))
+    return Reply((Text("\n\n".join(progress.said)),), usage=errand.usage)
 
 
 def _next(progress: Progress, said: str, last: Message) -> None:

@@ -81,7 +81,7 @@ _FORBIDS = cue(
 _NEXT = re.compile(
     r"(?:[,;.]? (?:and )?(?:then|after that|afterwards),? |[,;.]? (?:and )?also,? |,? and |; )"
     r"(?=(?:please )?(?:get rid|add|append|change|set|update|replace|rename|move|put|delete"
-    r"|remove|create|make|save|write|tell|let me know|what|how|which|when|who|where)\b)",
+    r"|remove|create|make|save|write|tell|remind|let me know|what|how|which|when|who|where)\b)",
     re.IGNORECASE,
 )
 _JOINT = re.compile(r"(?:[.;!]|,? and|, then|,? und|,? et|,? y) ")
@@ -156,8 +156,18 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})(?:ies|ing|ed|es|e|y|(?<!s)s)$", "", word)
 
 
+def _letters(word: str) -> str:
+    return word[0].lower() + "".join(sorted(word[1:].lower()))
+
+
+_VERBS = {_letters(verb): verb for verb in ("change", "rename", "update", "replace", "append")}
+"""By their letters, which fast typing swaps."""
+
+
 def _bare(text: str) -> str:
     """Without quotations, file names and dictated text, whose words ask for nothing."""
-    first, _, rest = (bare := FILE_NAME.sub("_", QUOTED.sub("_", text))).partition(": ")
+    bare = FILE_NAME.sub("_", QUOTED.sub("_", text))
+    bare = re.sub(r"\w+", lambda word: _VERBS.get(_letters(word[0]), word[0]), bare)
+    first, _, rest = bare.partition(": ")
     is_dictated = any(CHANGES[each].search(first) for each in ("create", "append"))
     return first if rest and is_dictated else bare

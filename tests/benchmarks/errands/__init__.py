@@ -23,7 +23,8 @@ from tillerman.host.launch import Launch
 
 MOST_STEPS = 12
 SECONDS = 120
-FILE_TOOLS = "write_file", "edit_file", "move_files", "delete_file"
+FILE_TOOLS = "write_file", "edit_file", "move_files"
+"""What another program may use unasked. Release 1 has these, and cannot confine its shell."""
 
 
 def errands(server, home, words=()):
@@ -75,6 +76,7 @@ def _attempt_with(options, errand, folder):
     flags += (word for tool in FILE_TOOLS for word in ("--allow", tool))
     pipes = {"stdin": subprocess.DEVNULL, "capture_output": True}
     done = subprocess.run([options.program, "ask", errand["say"], *session, *flags], **pipes)
+    assert done.stdout, done.stderr
     *events, outcome = map(json.loads, done.stdout.splitlines())
     result = {"seconds": time.perf_counter() - began, "transcript": outcome["text"]}
     result |= _verdict(errand, folder, outcome["status"], outcome["text"], outcome["reason"])
