@@ -67,6 +67,10 @@ def changed(folder):
             {"app.ini": FILES["app.ini"].replace("25\nmode", "80\nmode")},
         ),
         ("set mode to fast in APP.INI", {"app.ini": FILES["app.ini"].replace("slow", "fast")}),
+        (
+            "Set the kind of the rug to travel in costs.csv",
+            {"lists/costs.csv": FILES["lists/costs.csv"].replace("rug,home", "rug,travel")},
+        ),
         ("We meet on Friday now. Update the report.", {"old report.md": "We meet on Friday.\n"}),
         ("Move app.ini to lists", {"app.ini": None, "lists/app.ini": FILES["app.ini"]}),
         (
@@ -96,6 +100,8 @@ async def test_an_errand_changes_what_was_asked_and_undo_takes_it_back(
         "Removal costs are in costs.csv",
         "Take the old report out",
         "In app.ini change the port to 80",
+        "Add a vase to costs.csv",
+        "Raise the cost to 45 in costs.csv",
         "Rename missing.txt to app2.ini",
         "Rename app.ini to groceries.txt",
         "Make a copy of app.ini called b.ini",

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from pathlib import PurePosixPath
 from typing import Any, NoReturn
 
-from tillerman.guide import lines
+from tillerman.guide import fields, lines
 from tillerman.guide.errand import Errand, Refusal
 from tillerman.guide.wording import FILE_NAME, FOLDER, Change, cue, quoted_in, shared, words_of
 from tillerman.messages import ToolSpec
@@ -17,6 +17,7 @@ _IT = cue(r"(?:it|that|this|too|also|as well|there)\b")
 _ALL = cue(r"all\b|every|each\b|alle\b|tous\b|todos\b", "所有")
 _SEVERAL = cue(r"(?:all|every|everything|each|both)\b(?! one of)|except|apart from|but not|keep")
 _FROM = cue(r"(?:from|off|out of|in|on|aus|von|de|dans|del|da)\b", "从|中的|里的")
+_HEADER = cue(r"header|heading|column\b.*\b(?:name|title)")
 _PLACE = cue(r"(?:to|onto|in|into|on|under)\b(?!-)")
 _ADDS = re.compile(
     r"\b(?:add|append|put|stick|pop|jot down) (?:(?:a|the) (?:line|item) (?:saying|that says) )?"
@@ -88,14 +89,15 @@ def implied(errand: Errand) -> Change | None:
     is_elsewhere = folder is not None and PurePosixPath(folder) != path.parent
     if is_elsewhere and _is_object(errand) and re.search(FOLDER, text, re.IGNORECASE):
         return "move"
-    return "edit" if re.search(r"(?:\b(?:to|now|auf|à|a)|=|->) \D?\d", text) else None
+    has_value = re.search(r"(?:\b(?:to|now|auf|à|a|jetzt)|=|->) \D?\d|\d.* (?:now|not \d)", text)
+    return "edit" if has_value else None
 
 
 async def rename(errand: Errand) -> NoReturn:
     text, listing = errand.text, errand.listing
     new = listing.unknown(text)[-1:] or listing.named(text)[1:]
     path = PurePosixPath(_one_file(errand, "rename", least=0.5, besides=new))
-    if not new and (word := _NEW_NAME.search(text)):
+    if not new and re.search(r"\bren", text, re.I) and (word := _NEW_NAME.search(text)):
         new = [word[1] + path.suffix]
     if not new:
         errand.ask_user(f"What should {path} be called? Give the whole name, with its ending.")
@@ -140,7 +142,7 @@ async def create(errand: Errand) -> NoReturn:
     if not (names := listing.unknown(text)):
         errand.ask_user("What should the new file be called? Give the whole name, with its ending.")
     place = re.search(
-        rf"\b(?:in|into|under|inside) [^:.]*{FOLDER}|\b(?:in|inside|under) [\w/-]+", text
+        rf"\b(?:in|into|under|inside) [^:.]*{FOLDER}|\b(?:in|inside|under) [\w/-]+", text, re.I
     )
     folder = listing.destination(place[0]) if place and "/" not in names[0] else ""
     path = errand.progress.file = str(PurePosixPath(folder or "", names[0]))
@@ -159,16 +161,19 @@ async def append(errand: Errand) -> NoReturn:
         found = await errand.fill(text, [TOOLS["append"]])
         written = dict.fromkeys(each.get("content", "") for each in found)
         added = "\n".join(_as_typed(each, text) for each in written)
-    words = words_of(added)
     path = _one_file(errand, "add to", without=added)
-    if not words or len(shared(words, words_of(FILE_NAME.sub(" ", text)))) < 0.6 * len(words):
-        errand.ask_user(f"What should I add to {path}? Put it in quotation marks.")
     before = errand.output("read_file", path=path)
-    first = before.partition("\n")[0]
-    if path.lower().endswith(".csv") and any(
-        e.count(",") < first.count(",") for e in added.split("\n")
-    ):
-        errand.ask_user(f"What should the row in {path} be? Quote it, with {first}.")
+    rows = before.strip().split("\n")
+    if path.lower().endswith(".csv"):
+        if not all(fields.fits(rows, each) for each in added.rstrip(".").split("\n")):
+            added = await _new_row(errand, path, rows)
+        added = added.rstrip(".")
+    elif not _is_what_was_said(added, text, path):
+        errand.ask_user(f"What should I add to {path}? Put it in quotation marks.")
+    elif path.lower().endswith(".json"):
+        raise Refusal(f"A line at its end would break {path}, so I did nothing.")
+    elif fields.has_name_of(rows, added) and not re.search(r"\b(?:add|append|end)\b", text, re.I):
+        await edit(errand)
     content = "\n".join(lines.like_the_last(before, each) for each in added.split("\n"))
     if content.casefold() in before.casefold().split("\n"):
         raise Refusal(f"{path} has “{added}” already, so I did nothing.")
@@ -180,6 +185,11 @@ async def edit(errand: Errand) -> NoReturn:
     path = _one_file(errand, "change", may_search=True)
     content = errand.output("read_file", path=path)
     rows, pair = content.split("\n"), lines.replacement(content, text)
+    is_table = path.lower().endswith(".csv")
+    if not (pair and _is_value(pair[0], rows, is_table)) and (
+        found := fields.changed_line(rows, is_table, text)
+    ):
+        _change_line(errand, path, rows, *found)
     if not (pair or lines.has_new_value(text, content)):
         for call in (await errand.fill(text, [TOOLS["edit"]]))[:1]:
             pair = lines.confirmed(content, text, call.get("old", ""), call.get("new", ""))
@@ -189,15 +199,33 @@ async def edit(errand: Errand) -> NoReturn:
     meant = lines.lines_meant(rows, text, PurePosixPath(path).stem)
     if pair and not any(pair[0] in rows[at] for at in meant):
         meant = [at for at, row in enumerate(rows) if pair[0] in row]
-    if len(meant) == 1:
+    if len(meant) == 1 and not (is_table and meant == [0] and not _HEADER.search(text)):
         line = rows[meant[0]]
         new = lines.with_new_value(line, rows[0], text)
         if not new and pair and pair[1]:
             new = lines.with_replacement(line, *pair)
         if (new := new or await _rewritten(errand, line)) and new != line:
-            done = f"I changed “{line.strip()}” to “{new.strip()}” in {path}."
-            _replace_line(errand, path, rows, meant[0], [new], done)
+            _change_line(errand, path, rows, meant[0], new)
     errand.ask_user(f"Which words in {path} should I replace, and by what? Quote both.")
+
+
+def _is_value(words: str, rows: list[str], is_table: bool) -> bool:
+    """Whether these words stand somewhere other than in a column's or a setting's name."""
+    return any(lines.with_replacement(row, words, "") != row for row in rows[is_table:])
+
+
+def _change_line(errand: Errand, path: str, rows: list[str], at: int, new: str) -> NoReturn:
+    done = f"I changed “{rows[at].strip()}” to “{new.strip()}” in {path}."
+    _replace_line(errand, path, rows, at, [new], done)
+
+
+async def _new_row(errand: Errand, path: str, rows: list[str]) -> str:
+    columns = {name.strip(): f"The {name.strip()}" for name in rows[0].split(",")}
+    tool = ToolSpec("add_row", "Add a row to the table.", object_schema(columns))
+    calls = await errand.fill(FILE_NAME.sub("the table", errand.text), [tool])
+    if not (calls and (row := fields.row_of(rows, calls[0], errand.text))):
+        errand.ask_user(f"What should the row in {path} be? Quote it, with {rows[0]}.")
+    return row
 
 
 async def _rewritten(errand: Errand, line: str) -> str | None:
@@ -246,6 +274,14 @@ def _is_within(text: str, path: str) -> bool:
     own = words_of(PurePosixPath(path).stem)
     is_part = re.search(r"\b(?:line|row|entry|word|item|zeile|ligne|línea|riga)s?\b|行", text, re.I)
     return bool(is_part or (rest and not shared(own, words_of(first))) or "的" in text)
+
+
+def _is_what_was_said(added: str, text: str, path: str) -> bool:
+    """Whether a line is in the user's words, and leaves out none of the message's numbers."""
+    words, said = words_of(added), words_of(FILE_NAME.sub(" ", text))
+    is_quoted = added in quoted_in(text)
+    left_out = [] if is_quoted else list(filter(str.isdigit, said - words - words_of(path)))
+    return bool(words) and len(shared(words, said)) >= 0.6 * len(words) and not left_out
 
 
 def _between(errand: Errand) -> str:

@@ -19,6 +19,9 @@ _OLD_THEN_NEW = re.compile(
     re.IGNORECASE,
 )
 _NEW_THEN_OLD = re.compile(r",? (?:instead of|rather than|in place of|not|statt|au lieu de) ", re.I)
+_LEADS_UP = re.compile(
+    r"\b(?:says?|be|is|was|are|to|for|use|on|at|it|read|put|write|want|_)\b|[,:-] "
+)
 _ENDS = r"\b(?:open|start|begin|from)", r"\b(?:clos|shut|end|finish|until|till)"
 _KEYED = re.compile(r"""(\W*[\w -]+["']? ?[:=] *["']?)(.*?)(["']?,?\s*)""")
 
@@ -80,9 +83,11 @@ def replacement(text: str, request: str) -> tuple[str, str] | None:
     if re.search(r"spel|typo", bare, re.IGNORECASE) and (pair := _misspelled(text, bare)):
         return pair
     if len(sides := _NEW_THEN_OLD.split(bare)) == 2:
-        left, right = (re.findall(r"[\w@:-]+(?:\.\w+)*", side) for side in sides)
-        if left and right and _find(right[0], text) and words_of(right[0]) and words_of(left[-1]):
-            return _find(right[0], text), left[-1]
+        words = re.findall(r"[\w@:-]+(?:\.\w+)*", sides[1])[:5]
+        olds = (" ".join(words[:count]) for count in range(len(words), 0, -1))
+        new = _LEADS_UP.split(sides[0])[-1].strip(" \"'“”")
+        if old := next((each for each in olds if words_of(each) and _find(each, text)), ""):
+            return (_find(old, text), new) if 0 < len(new.split()) < len(old.split()) + 2 else None
     ends = (m.end() for m in re.finditer(r"\S+", bare))
     for match in filter(None, (_OLD_THEN_NEW.fullmatch(bare[:end]) for end in ends)):
         before = re.sub(r"(?: (?:in|on|im|dans|en) .*_)$", "", match["before"]).split()
@@ -104,10 +109,10 @@ def has_new_value(request: str, text: str) -> bool:
 
 
 def with_replacement(line: str, old: str, new: str) -> str:
-    """If `old` is the name in a line such as "name: value", it is the value that is replaced."""
+    """The name in a line such as "name: value" is not replaced."""
     keyed = _KEYED.fullmatch(line)
     if keyed and keyed[2] and old in keyed[1] and not _find(old, keyed[2]):
-        return keyed[1] + new + keyed[3]
+        return line
     return re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", lambda _: new, line, count=1)
 
 
@@ -119,8 +124,10 @@ def checked(line: str, written: str, request: str) -> str | None:
     gone, come = ("".join(each[start : len(each) - end]) for each in (old, new))
     is_spelling = _find(gone, request) and SequenceMatcher(None, gone, come).ratio() > 0.7
     loses_name = start == 0 and _KEYED.fullmatch(line) and not _find(gone, request)
-    if gone and come and (_find(come, request) or is_spelling) and not loses_name:
-        return line.replace(line.strip(), written.strip()) if len(gone.split()) < 5 else None
+    is_asked = _find(gone, request) or (re.search(r"\d", gone) and re.search(r"\d", come))
+    is_small = len(gone.split()) < 5 and len(come.split()) < 5 and not loses_name
+    if gone and come and is_asked and is_small and (_find(come, request) or is_spelling):
+        return line.replace(line.strip(), written.strip())
     return None
 
 

@@ -126,6 +126,8 @@ async def _change_asked(errand: Errand) -> Change | None:
         return "create"
     if "rename" in cued or len(cued) == 1:
         return cued[0]
+    if "edit" in cued and re.search(r"in place of|instead|(?:up|down) to \D?\d", text):
+        return "edit"
     if "move" in cued:
         return "move"
     if cued:

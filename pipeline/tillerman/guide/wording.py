@@ -26,7 +26,7 @@ _ORDER = r"(?:^\W*|[.,;:!?-] |\b(?:please|pls|you|to|and|so|just|then|now|also|c
 CHANGES: dict[Change, re.Pattern[str]] = {
     "rename": cue(
         r"renam|(?:its|the|file) ?name\b.* to\b|(?:should|must|to) be (?:called|named)|give .* name"
-        r"|(?:call|name) (?:it|that|this)\b.*instead|umbenenn|benenne|renomm|renombr"
+        r"|umbenenn|benenne|renomm|renombr"
         r"|cambia.* nombre|rinomin|call (?:it|the file) _",
         "重命名|改名",
     ),
@@ -44,13 +44,15 @@ CHANGES: dict[Change, re.Pattern[str]] = {
         "移",
     ),
     "create": cue(
-        r"creat|(?:make|start|write|draft|need|want)\b.{0,12}\b(?:a|an|new)\b|new\b.{0,12}\b"
+        r"creat|(?:make|start|write) _"
+        r"|(?:make|start|write|draft|need|want)\b.{0,12}\b(?:a|an|new)\b|new\b.{0,12}\b"
         r"(?:file|document|note)|sav(?:e|ing)\b|erstell|speicher|cré[e]|enregistr|crea\b|guard"
         r"|set up\b|fresh\b|(?:file|document)\b.{0,10}(?:named|called)",
         "创建|新建|保存",
     ),
     "append": cue(
         r"add(?:ing)?\b(?! (?:\w+ )?(?:up|together))|append|(?:at|to|for) the (?:end|bottom)|jot"
+        r"|(?:^|you |please )(?:log|note|record) "
         r"|(?:put|stick|pop|write|tack|goes)\b.* (?:on|onto|to|in|into|under)\b"
         r"|(?:one more|another|new|next) (?:line|entry"
         r"|item|row)|hinzu|füg|ergänz|a[nm]s? ende|ajout|rajout|añad|agreg|aggiung",
@@ -58,8 +60,11 @@ CHANGES: dict[Change, re.Pattern[str]] = {
     ),
     "edit": cue(
         r"chang(?:e|ing)\b|set\b|updat(?:e|ing)\b|replac|fix\b|correct\b|swap|switch|turn\b|edit\b"
-        r"|amend|mark\b|bump|raise|lower\b|increase|reduce|instead of|should (?:be|say|read)\b"
-        r"|(?:is|are) now|go(?:es|ne|ing)? (?:up|down)|änder|ersetz|setze|korrigier|remplac|modifi"
+        r"|make (?:the |it |our |my )?\w+.{0,30} \D?\d|in place of|instead|amend|mark\b|bump"
+        r"|raise|lower\b|increase"
+        r"|reduce|should (?:be|say|read)\b"
+        r"|(?:is|are) now|(?:up|down) to \D?\d|go(?:es|ne|ing)? (?:up|down)"
+        r"|änder|ersetz|setze|korrigier|remplac|modifi"
         r"|corrig|cambi|reemplaz|actualiz|sostitu"
         r"|rather than|misspel|typo",
         "改|替换|设",
@@ -125,6 +130,7 @@ def errands_in(text: str, files_in: Callable[[str], Set[str]]) -> list[str]:
             is_content = "create" in changes and not (FILE_NAME.search(rest) and "." in first)
             is_question = wants_no_change(first) and not _LEADS_IN.match(first)
             is_new = not is_content and bool(changes or is_lookup or is_question)
+            is_new &= not re.search(r"\btake\b.*\bout\b", first, re.IGNORECASE)
         else:
             ours, theirs = files_in(first), files_in(rest)
             has_both = (ours and changes) or is_lookup
