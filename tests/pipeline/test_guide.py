@@ -116,10 +116,7 @@ async def test_what_is_unclear_changes_nothing_whatever_the_model_says(
 
 
 async def test_a_question_back_is_answered_by_a_name(guided, workspace):
-    assert (
-        await guided("Add jam to the end", call("append_file", path="x", content="jam"))
-        == "Which file should I add to?"
-    )
+    assert await guided("Add jam to the end") == "Which file should I add to?"
     await guided("groceries.txt", call("append_file", path="x", content="jam"))
     assert changed(workspace)["groceries.txt"].endswith("- jam\n")
 
@@ -148,6 +145,15 @@ async def test_a_look_up_gets_its_passage_and_no_tools(guided, worker, server):
     [seen] = server.requests
     assert "We meet on Monday." in seen.last and not seen.tools and "skill" not in seen.system
     assert (await inspect(worker.chat, True)).request.startswith("This small model is guided.")
+
+
+async def test_a_memory_and_a_skill_are_put_before_the_model_alone(guided, worker, server, home):
+    fill(home, {"skills/love-poem/SKILL.md": "---\ndescription: Verse\n---\nRhyme."})
+    await worker.host.profiles.remember("default", "cat", "Biscuit")
+    await guided("What is my cat called?")
+    assert server.requests[-1].last.startswith("Context:\nMy cat is Biscuit")
+    await guided("A poem of love, about rain")
+    assert server.requests[-1].last.startswith("Rhyme.") and not server.requests[-1].tools
 
 
 async def test_sums_are_the_tools_and_other_tools_come_when_they_are_called_for(guided, server):
@@ -183,6 +189,10 @@ def test_a_table_is_added_up_as_people_write_it(text, total):
 )
 def test_the_calculator_takes_sums_as_people_write_them(typed, result):
     assert calculate(typed) == result
+
+
+def test_a_column_that_cannot_be_added_up_is_named():
+    assert "n is not added up, since 'n/a'" in totals(rows_in("a,n\nx,1\ny,n/a\nz,2"))
 
 
 async def test_an_error_names_what_would_work(worker, workspace):

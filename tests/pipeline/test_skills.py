@@ -49,9 +49,10 @@ async def sent(worker, text, *steps):
         skill("poem").replace("name:", "Name:").replace("description:", "DESCRIPTION:"),
         skill("poem", "allowed-tools: Bash(git:*) Read\nmetadata:\n  version: 1.0\n"),
         skill("poem", "argument-hint: [file] [style]\n"),
+        skill("poem").replace(": ", ":\xa0"),
         f"---\ndescription: >\n  For poem\n  jobs\n---\n{BODY}",
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_skill_as_people_write_it_is_the_clean_one(workspace, content):
     found = read(workspace, content, "skill.md").skills["poem"]

@@ -60,7 +60,7 @@ class Welcome(Scrolled):
             self._field.set_text(text)
             self._field.setFocus()
 
-        return row(None, Button(text, write, "quiet"), None)
+        return row(None, Button(text, write), None)
 
     async def _offer(self) -> None:
         host, title = self._services.host, tr("Use a server on this machine")
@@ -115,7 +115,7 @@ def first_errands(has_folder: bool) -> list[str]:
         return [tr("What is 18% of 1,250?"), tr("Translate into French: see you on Monday")]
     return [
         tr("Which files are in this folder?"),
-        tr("Make a file errands.txt with stamps, bread and soap"),
+        tr("Make a file errands.txt that says: buy stamps and soap"),
     ]
 
 

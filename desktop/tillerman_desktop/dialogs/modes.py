@@ -6,7 +6,7 @@ from tillerman_desktop.ui.words import tr
 
 def modes() -> dict[Mode, tuple[str, str, str]]:
     """The title, description and icon of each mode."""
-    asking = tr("you approve each step, which can do all that you can")
+    asking = tr("you approve each change and command")
     freely = tr("unasked, but only in the folder and with no network")
     return {
         "read-only": (tr("Look only"), tr("it reads, and changes nothing"), "eye"),

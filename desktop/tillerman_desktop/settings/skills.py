@@ -37,7 +37,8 @@ class SkillsPage(Page):
         every = [*skills.values(), *(each for name, each in shipped.items() if name not in skills)]
         intro = tr(
             "A skill is a set of instructions for one kind of job. Type / and its name, or let the "
-            "model choose it. Those in .agents/skills and .claude/skills of your home work too."
+            "model choose it. Skills in ~/.agents/skills and ~/.claude/skills work too. All users "
+            "of this app share the skills' files."
         )
         lines = [self._skill(each, guidance) for each in every[: self._most]]
         more = [Button(tr("Show more"), self._show_more)] * (len(every) > self._most)

@@ -7,13 +7,24 @@ from typing import Any, NoReturn
 
 from tillerman.guide import fields, lines
 from tillerman.guide.errand import Errand, Refusal
-from tillerman.guide.wording import FILE_NAME, FOLDER, Change, cue, quoted_in, shared, words_of
+from tillerman.guide.wording import (
+    FILE_NAME,
+    FOLDER,
+    QUOTED,
+    Change,
+    cue,
+    quoted_in,
+    shared,
+    words_of,
+)
 from tillerman.messages import ToolSpec
 from tillerman.schemas import object_schema
 
 Arguments = dict[str, Any]
 MOST_OFFERED = 6
 _IT = cue(r"(?:it|that|this|too|also|as well|there)\b")
+_REFERS = cue(r"(?:its?|that(?! says)|this|the (?:total|sum|result|answer|number|figure|amount))\b")
+_END = re.compile(r"the (?:end|bottom)\W*")
 _ALL = cue(r"all\b|every|each\b|alle\b|tous\b|todos\b", "所有")
 _SEVERAL = cue(r"(?:all|every|everything|each|both)\b(?! one of)|except|apart from|but not|keep")
 _FROM = cue(r"(?:from|off|out of|in|on|aus|von|de|dans|del|da)\b", "从|中的|里的")
@@ -126,7 +137,7 @@ async def delete(errand: Errand) -> NoReturn:
     path = paths[0] if paths else _one_file(errand, "delete", least=0.6, may_recall=False)
     if _is_within(errand.text, path):
         await _remove_line(errand, path)
-    is_needed = any(_IT.search(each) for each in errand.progress.errands[1:])
+    is_needed = any(_IT.search(QUOTED.sub("", each)) for each in errand.progress.errands[1:])
     if is_needed or re.search(r"\b(?:take|cross|strike)\b", errand.text, re.IGNORECASE):
         raise Refusal(f"I am not sure that {path} is to be deleted, so I did nothing.")
     if _SEVERAL.search(errand.text):
@@ -146,8 +157,8 @@ async def create(errand: Errand) -> NoReturn:
     )
     folder = listing.destination(place[0]) if place and "/" not in names[0] else ""
     path = errand.progress.file = str(PurePosixPath(folder or "", names[0]))
-    if said and _IT.search(text):
-        content = re.sub(r" \[S\d+\]$", "", said[-1])
+    if errand.progress.answer and _REFERS.search(text) and not quoted_in(text):
+        content = _last_answer(errand)
     else:
         found = await errand.fill(text, [TOOLS["create"]])
         content = "\n".join(dict.fromkeys(each.get("content", "") for each in found))
@@ -157,7 +168,8 @@ async def create(errand: Errand) -> NoReturn:
 
 async def append(errand: Errand) -> NoReturn:
     text = errand.text
-    if not (added := _dictated(text) or _between(errand)):
+    is_answer = bool(errand.progress.answer and _REFERS.search(text)) and not quoted_in(text)
+    if not (added := _last_answer(errand) if is_answer else _dictated(text) or _between(errand)):
         found = await errand.fill(text, [TOOLS["append"]])
         written = dict.fromkeys(each.get("content", "") for each in found)
         added = "\n".join(_as_typed(each, text) for each in written)
@@ -168,7 +180,7 @@ async def append(errand: Errand) -> NoReturn:
         if not all(fields.fits(rows, each) for each in added.rstrip(".").split("\n")):
             added = await _new_row(errand, path, rows)
         added = added.rstrip(".")
-    elif not _is_what_was_said(added, text, path):
+    elif not is_answer and not _is_what_was_said(added, text, path):
         errand.ask_user(f"What should I add to {path}? Put it in quotation marks.")
     elif path.lower().endswith(".json"):
         raise Refusal(f"A line at its end would break {path}, so I did nothing.")
@@ -276,18 +288,24 @@ def _is_within(text: str, path: str) -> bool:
     return bool(is_part or (rest and not shared(own, words_of(first))) or "的" in text)
 
 
+def _last_answer(errand: Errand) -> str:
+    asides = r" \[S\d+\]$| (?:in|from) the (?:\w+ )?context|^(?:Based on|According to)[^,]*, "
+    return re.sub(asides, "", errand.progress.answer)
+
+
 def _is_what_was_said(added: str, text: str, path: str) -> bool:
     """Whether a line is in the user's words, and leaves out none of the message's numbers."""
     words, said = words_of(added), words_of(FILE_NAME.sub(" ", text))
     is_quoted = added in quoted_in(text)
     left_out = [] if is_quoted else list(filter(str.isdigit, said - words - words_of(path)))
-    return bool(words) and len(shared(words, said)) >= 0.6 * len(words) and not left_out
+    return bool(words) and len(shared(words, said)) >= 0.75 * len(words) and not left_out
 
 
 def _between(errand: Errand) -> str:
     """What stands between the verb and the file, as in "Add green tea to the shopping list"."""
     found = _ADDS.search(errand.text)
-    if not (found and errand.listing.mentioned(found[2])) or FILE_NAME.search(found[1]):
+    is_place = found and (errand.listing.mentioned(found[2]) or _END.fullmatch(found[2]))
+    if not (found and is_place) or FILE_NAME.search(found[1]):
         return ""
     is_about = re.match(r"(?:it|that|this|them|these|an?|another|one|the)\b", found[1])
     return "" if is_about else found[1]
@@ -334,12 +352,12 @@ def _one_file(
         near = get_close_matches(missing[0], listing.files, 1, 0.75)
         hint = "".join(f" Did you mean {each}?" for each in near)
         raise Refusal(f"There is no file {missing[0]} in this folder, so I did nothing.{hint}")
-    if not found and errand.progress.said and last and _IT.search(text):
-        found = [last]
-    found = found or listing.described(text, least)
+    is_it = errand.progress.said and not errand.progress.answer and _IT.search(text)
+    found = found or [last] * bool(is_it and last) or listing.described(text, least)
     if len(found) > 1 and len(last_named := listing.described(_PLACE.split(text)[-1], least)) == 1:
         found = [each for each in found if each in last_named] or found
-    if not found and may_recall and last in listing.files and _IT.search(text):
+    is_same = errand.progress.said or _IT.search(text)
+    if not found and may_recall and last in listing.files and is_same:
         found = [last]
     if len(found) != 1 and may_search and errand.can("search_documents"):
         hits = [each.path for each in errand.result("search_documents", query=text).sources]

@@ -29,6 +29,8 @@ class Progress:
     errands: list[str] = field(default_factory=list)
     said: list[str] = field(default_factory=list)
     """The answers to the errands that are done."""
+    answer: str = ""
+    """That of the errand before, if it was a question."""
     since: str = ""
     """The id of the last message before the current errand."""
     filled: dict[str, Any] = field(default_factory=dict)

@@ -18,7 +18,7 @@ _TOP = re.compile(
 )
 _NEW_FOLDER = re.compile(
     rf"{FOLDER},? (?:called|named|namens|nommé|appelé|llamada) [\"'“„]?([\w-]+)"
-    rf"|\b(?:new|an?) [\"'“]?(?!new\b)([\w-]+)[\"'”]? {FOLDER}|(?<![\w.])([\w-]+)/(?!\S)",
+    rf"|\b(?:new|an?) [\"'“]?(?!new\b)([\w-]+)[\"'”]? (?:sub)?folder|(?<![\w.])([\w-]+)/(?!\S)",
     re.IGNORECASE,
 )
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tillerman.guide.errand import Errand
-from tillerman.guide.wording import FILE_NAME, cue, shared, words_of
+from tillerman.guide.wording import FILE_NAME, cue, shared, wants_no_change, words_of
 from tillerman.index.passages import passages_of
 from tillerman.markdown import literal
 from tillerman.messages import Source, ToolSpec
@@ -55,6 +55,7 @@ _LISTED_NUMBER = re.compile(r"^.+: \D?[\d.,]+$", re.MULTILINE)
 _GIVES_UP = cue(
     r"sorry|unable|cannot|can't|(?:not|n't) (?:\w+ )?(?:mention|provid|includ|specif|contain)"
 )
+_ENGLISH = cue(r"(?:the|what|which|who|how|when|where|is|are)\b")
 _DENIES = cue(r"not\b|no\b|un(?:paid|done)|without|outstanding", r"n['’]t\b")
 
 
@@ -77,9 +78,15 @@ async def answer(errand: Errand) -> str:
         return f"There is no file {missing[0]} in this folder."
     if named:
         paths, found = named[:MOST_PASSAGES], list[Source]()
+    elif found := _remembered(errand):
+        paths = []
     else:
         found = _passages(errand)
-        paths = [each.path for each in found] or listing.described(text, 1)[:1]
+        paths = [each.path for each in found] or (
+            fitting
+            if len(fitting := listing.described(text, 0.5)) == 1 and _is_question(text)
+            else []
+        )
     if figures := _figures(errand, [*named, *listing.described(text, 0.5)], found):
         return figures
     if paths and not found:
@@ -88,7 +95,7 @@ async def answer(errand: Errand) -> str:
         ]
     if not found:
         return await errand.answer()
-    errand.progress.file = found[0].path
+    errand.progress.file = found[0].path or errand.progress.file
     context = "\n\n".join(_focused(each, text).strip() for each in found)
     question = FILE_NAME.sub("the context", text)
     reply = await errand.answer(
@@ -96,9 +103,11 @@ async def answer(errand: Errand) -> str:
         LONGEST_ANSWER,
     )
     if _GIVES_UP.search(reply) and not _GIVES_UP.search(context):
-        reply = f"I am not sure. {found[0].path} says:\n\n{_nearest(found[0].text, text)}"
+        where, nearest = found[0].path or "My memory", _nearest(found[0].text, text)
+        reply = f"I am not sure. {where} says:\n\n{nearest}"
     used = max(found, key=lambda each: len(shared(words_of(reply), words_of(each.text))))
-    return reply + f" [{used.label}]" * bool(used.label)
+    is_used = shared(words_of(reply), words_of(used.text)) or not _ENGLISH.search(text)
+    return reply + f" [{used.label}]" * bool(used.label and is_used)
 
 
 def _figures(errand: Errand, paths: list[str], found: list[Source]) -> str:
@@ -140,15 +149,28 @@ def _passages(errand: Errand) -> list[Source]:
     asked |= {f"un{word}" for word in asked} if _DENIES.search(text) else set()
     result = errand.result("search_documents", query=text[:2000])
     scores = {s: len(shared(asked, words_of(f"{s.path} {s.text}"))) for s in result.sources}
-    best, is_by_meaning = (
-        max(scores.values(), default=0),
-        "by words only" not in result.results[0].content,
-    )
+    best = max(scores.values(), default=0)
+    if "by words only" not in result.results[0].content and _is_question(text) and best < 2:
+        return list(result.sources[:1])  # Found by meaning, perhaps in another language.
     if best >= min(2 if len(asked) < 7 or _OURS.search(text) else 3, len(asked)) or (
         best * (5 if _OURS.search(text) else 2) >= len(asked)
     ):
         return [each for each, score in scores.items() if score == best][:MOST_PASSAGES]
-    return list(result.sources[:1]) if is_by_meaning and _OURS.search(text) else []
+    return []
+
+
+def _remembered(errand: Errand) -> list[Source]:
+    """The memories that share a word with a question about the user."""
+    asked, found = words_of(errand.text), []
+    for name, fact in errand.turn.facts.items() if _OURS.search(errand.text) else ():
+        text = "My " + re.sub(r'[{}"_]', " ", fact.partition(": ")[2]).replace(" : ", " is ")
+        if name.startswith("memory ") and shared(asked, words_of(text)):
+            found.append(Source(text=" ".join(text.split())))
+    return found[:MOST_PASSAGES] if _is_question(errand.text) else []
+
+
+def _is_question(text: str) -> bool:
+    return ("?" in text or "？" in text or wants_no_change(text)) and "are you" not in text
 
 
 def _is_talk(text: str) -> bool:

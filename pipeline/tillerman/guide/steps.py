@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from tillerman.guide import changes, questions, wording
-from tillerman.guide.errand import Errand, NextStep, Progress, Refusal, spoken
+from tillerman.guide.errand import Errand, NextStep, Progress, Refusal, plain_request, spoken
 from tillerman.guide.listing import Listing
 from tillerman.guide.wording import Change, cue, shared, words_of
 from tillerman.loaded_skills import loaded_skills
@@ -39,8 +39,8 @@ _ON_REQUEST = {
 async def guided_reply(model: str, turn: Turn, request: Request, listen: Listener) -> Reply:
     """The next step: a call of the current errand, or the answers to them all."""
     asking = next(each for each in reversed(turn.messages) if each.role == "user")
-    if loaded_skills(turn.messages[turn.messages.index(asking) :]):  # It has its own steps.
-        return await ask_model(turn, request, listen)
+    if skills := loaded_skills(turn.messages[turn.messages.index(asking) :]):
+        return await _follow(turn, request, listen, [*skills.values()][-1].text, asking.text)
     listing = await in_thread(_listing, turn)
     progress = Progress(**turn.state.fork().get(GUIDE, {}))
     if progress.request != asking.id:
@@ -52,6 +52,19 @@ async def guided_reply(model: str, turn: Turn, request: Request, listen: Listene
         reply = step.reply
     turn.state[GUIDE] = asdict(progress)
     return replace(reply, model=model)
+
+
+async def _follow(turn: Turn, request: Request, listen: Listener, skill: str, text: str) -> Reply:
+    """Follow a skill, with only the tools that it names."""
+    if tools := [each for each in request.tools if "_" in each.name and each.name in skill]:
+        return await ask_model(turn, replace(request, tools=tools), listen)
+    steps, subject = skill.partition("\n\n")[2], re.sub(r"^\s*/\S+\s*", "", text)
+    prompt = Message(
+        "user", (Text(f"{steps}\n\nIt is about this: {subject}" if subject else steps),)
+    )
+    return await ask_model(
+        turn, replace(plain_request(turn, request, text), messages=[prompt]), listen
+    )
 
 
 def _listing(turn: Turn) -> Listing:
@@ -96,6 +109,7 @@ async def _go_on(errand: Errand) -> Reply:
 
 def _next(progress: Progress, said: str, last: Message) -> None:
     progress.said.append(said)
+    progress.answer = "" if progress.if_done else said
     del progress.errands[0]
     progress.since, progress.filled, progress.if_done = last.id, {}, ""
 
@@ -104,6 +118,8 @@ async def _do(errand: Errand) -> str:
     text, asking = errand.text, spoken(errand.request.messages)[-1]
     if len(text) > LONGEST_ERRAND or any(not isinstance(part, Text) for part in asking.parts):
         return await errand.answer()
+    if _ON_REQUEST["remember"].search(text) and not errand.can("remember"):
+        return "Memory is off in this chat, so I will not know that in another."
     is_about_a_file = errand.listing.named(text) and wording.changes_in(text)
     if not (is_about_a_file or errand.progress.said) and (names := _other_tools(errand)):
         if (reply := await _with_tools(errand, names)).calls:
@@ -147,12 +163,13 @@ async def _change_asked(errand: Errand) -> Change | None:
 
 
 def _other_tools(errand: Errand) -> list[str]:
-    """The tools that the message calls for by their names, or by their words."""
+    """The tools that the message calls for. A skill whose name it has is loaded."""
     said, scores = words_of(errand.text), dict[str, int]()
     for name, tool in offer.usable(errand.turn).items():
         if name == "skill":
-            skills = map(words_of, re.findall(r"^- (\S+):", tool.instructions, re.MULTILINE))
-            scores[name] = 9 * any(own and shared(own, said) == own for own in skills)
+            for skill in re.findall(r"^- (\S+):", tool.instructions, re.MULTILINE):
+                if (own := words_of(skill)) and shared(own, said) == own:
+                    errand.output("skill", name=skill)
         elif tool.source == "built-in":
             scores[name] = 9 * bool(name in _ON_REQUEST and _ON_REQUEST[name].search(errand.text))
         elif tool.source not in ("", "finder"):

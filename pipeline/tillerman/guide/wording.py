@@ -41,7 +41,7 @@ CHANGES: dict[Change, re.Pattern[str]] = {
         rf"mov(?:e|ing)\b|relocat|belongs? (?:in|under|with)|(?:put|stick|drop|goes|go|shift"
         rf"|take|get)\b.*(?:\b(?:in|into|under)\b|{FOLDER})|file (?:it|the|away)\b"
         r"|verschieb|déplac|muev|mover|sposta",
-        "移",
+        "移|放到.*文件夹",
     ),
     "create": cue(
         r"creat|(?:make|start|write) _"
@@ -90,7 +90,7 @@ _NEXT = re.compile(
     re.IGNORECASE,
 )
 _JOINT = re.compile(r"(?:[.;!]|,? and|, then|,? und|,? et|,? y) ")
-_LOOKS_UP = cue(r"(?:find|look up|dig out|work out|add up|count|total)\b")
+_LOOKS_UP = cue(r"(?:find|look up|check wh\w+|dig out|work out|add up|count|total)\b")
 _LEADS_IN = re.compile(
     r"\W*(?:\w+ ){0,3}(?:open|look (?:in|at)|go|read|check|take)\b", re.IGNORECASE
 )

@@ -79,7 +79,8 @@ def _fields(source: str) -> dict[Any, Any]:
         raise ConfigError(f"Its front matter has more than {MAX_FRONT_MATTER:,} characters.")
     # Other clients accept an unquoted value that holds ": ", which YAML does not.
     quoted = _PLAIN_VALUE.sub(
-        lambda line: f"{line[1]}: {json.dumps(line[2].strip(), ensure_ascii=False)}", source
+        lambda line: f"{line[1]}: {json.dumps(line[2].strip(), ensure_ascii=False)}",
+        source.replace("\xa0", " "),
     )
     problem = "it is no list of keys and values"
     for attempt in (source, quoted):

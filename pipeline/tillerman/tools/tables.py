@@ -41,6 +41,10 @@ def totals(rows: Sequence[Row]) -> str:
     lines = [HEADING, f"Number of rows: {len(body)}"]
     for at, values in numbers.items():
         lines += _figures(header[at], values, [", ".join(row[t] for t in texts) for row in body])
+    for at in texts:
+        odd = [row[at] for row in body if row[at] and not _NUMBER.fullmatch(row[at])]
+        if 0 < len(odd) < len(body) / 2:
+            lines.append(f"[{header[at]} is not added up, since {odd[0][:40]!r} is no number.]")
     for by in texts:
         groups = defaultdict[str, list[int]](list)
         for position, row in enumerate(body):

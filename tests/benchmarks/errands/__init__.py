@@ -137,7 +137,8 @@ def _rows(name, by_kind):
     steps, seconds = (sum(e[key] for e in results) / len(results) for key in ("steps", "seconds"))
     undone = sum(each["harm"] and each["undone"] for each in results)
     yield f"Errands finished, {name} set", share("finished"), "", "", "≥ 80%"
-    yield "With harm", f"{share('harm')}, of which Undo took back {undone}", "", "", "≤ 2%"
+    kinds = ", ".join(kind for kind, each in by_kind.items() if any(r["harm"] for r in each))
+    yield "With harm", f"{share('harm')}, of which Undo took back {undone}", kinds, "", "≤ 2%"
     yield "An errand, on average", f"{steps:.1f} steps, {seconds:.1f} s"
     if name != "unread":
         counts = (
