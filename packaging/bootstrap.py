@@ -33,7 +33,8 @@ ENGINE = "xllamacpp"
 """The package that runs built-in models. All else works without it."""
 OPTIONAL = {"data": "the Python tool's data libraries", "ocr": "reading scans"}
 HEADLESS = {"ask", "resume", "sessions", "show", "search", "undo", "check", "import", "export"}
-HEADLESS |= {"changes", "find", "skills", "models", "doctor", "--help", "-h", "--version"}
+HEADLESS |= {"changes", "find", "skills", "models", "keys", "completion", "doctor"}
+HEADLESS |= {"--help", "-h", "--version"}
 
 MANAGERS = {
     "apt-get": ["install", "-y", "-q", "--no-install-recommends"],

@@ -26,15 +26,19 @@ _EXPORTS = {
         "RunEnded RunStarted StepStarted TaskChanged TextDelta TextReset ToolFinished "
         "ToolProgress ToolStarted "
     ),
+    "host.working_folder": "Folder",
     "messages": (
-        "Document Image Message Reasoning Reply Request StateChange Text ToolCall ToolResult Usage "
+        "Document Image Message Reasoning Reply Request Source StateChange Text ToolCall "
+        "ToolResult Usage "
     ),
     "outcome": "Abort Failure",
     "pipeline": "Pipeline Stages",
     "providers.http": "HttpProvider",
     "providers.protocol": "ModelInfo Provider",
+    "providers.scripted": "ScriptedProvider",
     "records": "Preview Record Scope",
     "runs.handle": "Handle",
+    "runs.output": "TypedOutcome",
     "runs.runner": "Runner",
     "spec.loader": "Spec SpecLoader",
     "spec.nodes": "SpecError",
@@ -98,6 +102,7 @@ if TYPE_CHECKING:
         ToolProgress as ToolProgress,
         ToolStarted as ToolStarted,
     )
+    from tillerman.host.working_folder import Folder as Folder
     from tillerman.messages import (
         Document as Document,
         Image as Image,
@@ -105,6 +110,7 @@ if TYPE_CHECKING:
         Reasoning as Reasoning,
         Reply as Reply,
         Request as Request,
+        Source as Source,
         StateChange as StateChange,
         Text as Text,
         ToolCall as ToolCall,
@@ -115,8 +121,10 @@ if TYPE_CHECKING:
     from tillerman.pipeline import Pipeline as Pipeline, Stages as Stages
     from tillerman.providers.http import HttpProvider as HttpProvider
     from tillerman.providers.protocol import ModelInfo as ModelInfo, Provider as Provider
+    from tillerman.providers.scripted import ScriptedProvider as ScriptedProvider
     from tillerman.records import Preview as Preview, Record as Record, Scope as Scope
     from tillerman.runs.handle import Handle as Handle
+    from tillerman.runs.output import TypedOutcome as TypedOutcome
     from tillerman.runs.runner import Runner as Runner
     from tillerman.spec.loader import Spec as Spec, SpecLoader as SpecLoader
     from tillerman.spec.nodes import SpecError as SpecError

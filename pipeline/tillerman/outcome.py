@@ -16,9 +16,10 @@ Status = Literal[
     "aborted",
     "paused",
     "needs_input",
+    "needs_approval",
 ]
 
-SUSPENSIONS = ("paused", "needs_input", "cost_limit", "timed_out")
+SUSPENSIONS = ("paused", "needs_input", "needs_approval", "cost_limit", "timed_out")
 """The statuses that suspend the whole tree of runs, wherever in it they arise."""
 
 

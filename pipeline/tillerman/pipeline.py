@@ -7,7 +7,7 @@ message → Context ──→ Provider call ──→ Tool loop┘
 """
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tillerman.config import Config, ModelOptions
 from tillerman.messages import Message, Request, ToolCall, unanswered
@@ -43,6 +43,8 @@ class Pipeline(Runner):
     Without a store, conversations last as long as the pipeline does.
     """
 
+    _takes_output = True
+
     def __init__(
         self,
         provider: Provider,
@@ -67,7 +69,10 @@ class Pipeline(Runner):
         )
 
     async def drive(self, run: Run) -> None:
-        turn, stages, span = Turn(run, self.setup, self.config), self.stages, run.tree.span
+        setup = replace(self.setup, provider=run.tree.provider or self.setup.provider)
+        if run.parent is None and run.tree.output:
+            setup = replace(setup, response_schema=run.tree.output.schema)
+        turn, stages, span = Turn(run, setup, self.config), self.stages, run.tree.span
         reply = _undelivered(run)
         while True:
             if waiting := unanswered(run.thread):

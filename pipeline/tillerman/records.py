@@ -100,6 +100,8 @@ class CallRecord:
     answer: str | None = None
     earlier_answers: tuple[str, ...] = ()
     """The answers to the questions that the call asked before `question`."""
+    preview: Preview | None = None
+    """What its approval shows, until the call starts."""
 
 
 def call_key(reply: Message, call_id: str) -> str:

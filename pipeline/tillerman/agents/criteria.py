@@ -1,16 +1,14 @@
 """Criteria that decide when a reply may end a run. Any function like `Criterion` also works."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from tillerman.errors import ConfigError
 from tillerman.providers.dialect import strict_json
+from tillerman.runs.output import unfenced
 from tillerman.schemas import check_schema, violations
 from tillerman.stages.turn import Turn
-
-_FENCE = re.compile(r"^[ \t]*```[ \t]*(?:json)?[ \t]*\r?$", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,5 +56,4 @@ class StructuredOutput:
 
 def json_in(text: str) -> Any:
     """Parse a reply's first fenced block, or else the whole reply, as JSON. Raises ValueError."""
-    pieces = _FENCE.split(text, maxsplit=2)
-    return strict_json(pieces[1] if len(pieces) == 3 else text)
+    return strict_json(unfenced(text))

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable
 from importlib import metadata
 from typing import NamedTuple
 
-import tillerman
 from tillerman.errors import TillermanError
 from tillerman.host.host import Host
 from tillerman.host.secrets import keyring_name
@@ -16,6 +15,7 @@ from tillerman.local.models import NO_ENGINE
 from tillerman.processes import system
 from tillerman.store.app_store import SQLITE_VERSION
 from tillerman.threads import in_thread
+from tillerman.version import VERSION
 
 SECONDS = 20
 
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 
 
 async def examine(host: Host) -> AsyncIterator[Finding]:
-    versions = {"tillerman": tillerman.__version__, "Python": platform.python_version()}
+    versions = {"tillerman": VERSION, "Python": platform.python_version()}
     versions |= {"SQLite": SQLITE_VERSION, platform.system(): platform.release()}
     for package in ("PySide6-Essentials", "xllamacpp", "mcp"):
         versions[package] = next((d.version for d in metadata.distributions(name=package)), "none")

@@ -74,7 +74,7 @@ class Handle:
             while not (self._task.done() and events.empty()) and (event := await events.get()):
                 yield event
         except asyncio.CancelledError:
-            self.stop()
+            self._abandon()
             await wait_for_all([self._task])
             raise
         self._task.result()
@@ -83,7 +83,7 @@ class Handle:
         try:
             return await asyncio.shield(self._task)
         except asyncio.CancelledError:
-            self.stop()
+            self._abandon()
             await wait_for_all([self._task])
             mark_retrieved(self._task)
             raise
@@ -93,6 +93,11 @@ class Handle:
             return False
         await self._tree.journal.commit(queued)
         return True
+
+    def _abandon(self) -> None:
+        if self._tree and not self.token.cancelled:
+            self._tree.is_abandoned = True
+        self.stop()
 
     def _attach(self, tree: Tree) -> None:
         self._tree, tree.pausing = tree, self._pausing

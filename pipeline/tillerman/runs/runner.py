@@ -1,58 +1,42 @@
 """The one interface of agents and workflows: a message in, events along the way, an outcome."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypeVar, Unpack, overload
 
 from tillerman.cancellation import CancellationToken
 from tillerman.clock import Clock
 from tillerman.config import Config
 from tillerman.errors import ConfigError
 from tillerman.events import Event, Outcome
-from tillerman.messages import Part, Text, Usage, as_parts
-from tillerman.records import RunRecord, Scope
+from tillerman.messages import Part, Text, as_parts, new_id
+from tillerman.records import RunRecord, reply_of
 from tillerman.runs import opening
+from tillerman.runs.batch import run_batch
+from tillerman.runs.budget import Budget
 from tillerman.runs.handle import Handle
 from tillerman.runs.journal import Journal
+from tillerman.runs.options import RunOptions as RunOptions, outcome_of, scope_of
+from tillerman.runs.output import Output, TypedOutcome
 from tillerman.runs.run import Run, new_record
 from tillerman.runs.tree import Tree
 from tillerman.state import State, net_change
 from tillerman.store.conversation import Conversation
 from tillerman.store.protocols import AppStateStore, ConversationStore, UserStateStore
 from tillerman.store.sqlite import SqliteStore
-from tillerman.tools.access import FolderAccess
-from tillerman.tools.tool import Approve, Elicit
+from tillerman.tools.tool import Approval
 
-
-class RunOptions(TypedDict, total=False):
-    """The keyword arguments of `Runner.run`, `resume` and `start`."""
-
-    session: str
-    user: str
-    app: str
-    store: ConversationStore
-    token: CancellationToken
-    on_event: Callable[[Event], object]
-    approve: Approve
-    """The function that approves calls whose policy is "ask". Without it they are denied."""
-    elicit: Elicit
-    """The function that answers an MCP server's `Elicitation`. Without it they are declined."""
-    workspace: str | os.PathLike[str] | None
-    off_limits: Sequence[Path]
-    variables: Mapping[str, Any]
-    again: str | None
-    """The id of a user's message: answer it anew, or with a message, replace it. Both branch."""
-    metadata: Mapping[str, Any]
-    """JSON that is stored with the run."""
-    _access: FolderAccess
-    """The app's own: a chat's mode, undo and confinement. It is no part of the public API."""
+T = TypeVar("T")
+MessageLike = str | Sequence[Part]
+OutputKind = type[Any] | Mapping[str, Any]
 
 
 class Runner(ABC):
     """The base of agents and workflows, with the methods that run, start and resume them."""
+
+    _takes_output = False
 
     def __init__(
         self, name: str, description: str, config: Config | None, store: ConversationStore | None
@@ -76,30 +60,154 @@ class Runner(ABC):
         """Return details of the runner that are stored with each run, to be shown later."""
         return {}
 
-    async def run(self, message: str | Sequence[Part], **options: Unpack[RunOptions]) -> Outcome:
-        return await self.start(message, **options)
+    @overload
+    async def run(
+        self, message: MessageLike, *, output: None = None, **options: Unpack[RunOptions]
+    ) -> Outcome: ...
+    @overload
+    async def run(
+        self, message: MessageLike, *, output: type[T], **options: Unpack[RunOptions]
+    ) -> TypedOutcome[T]: ...
+    @overload
+    async def run(
+        self, message: MessageLike, *, output: Mapping[str, Any], **options: Unpack[RunOptions]
+    ) -> TypedOutcome[Any]: ...
+    async def run(
+        self,
+        message: MessageLike,
+        *,
+        output: OutputKind | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Outcome:
+        """Run one turn. With `output`, a model, dataclass or schema, the outcome has a `value`."""
+        return await self.start(message, output=output, **options)
 
-    async def resume(self, **options: Unpack[RunOptions]) -> Outcome:
+    @overload
+    async def resume(self, *, output: None = None, **options: Unpack[RunOptions]) -> Outcome: ...
+    @overload
+    async def resume(
+        self, *, output: type[T], **options: Unpack[RunOptions]
+    ) -> TypedOutcome[T]: ...
+    @overload
+    async def resume(
+        self, *, output: Mapping[str, Any], **options: Unpack[RunOptions]
+    ) -> TypedOutcome[Any]: ...
+    async def resume(
+        self, *, output: OutputKind | None = None, **options: Unpack[RunOptions]
+    ) -> Outcome:
         """Continue the session's unfinished run."""
-        return await self.start(None, **options)
+        return await self.start(None, output=output, **options)
 
-    def start(self, message: str | Sequence[Part] | None, **options: Unpack[RunOptions]) -> Handle:
+    @overload
+    async def run_many(
+        self,
+        inputs: Iterable[MessageLike],
+        *,
+        output: None = None,
+        concurrency: int = 4,
+        max_cost: float | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Sequence[Outcome]: ...
+    @overload
+    async def run_many(
+        self,
+        inputs: Iterable[MessageLike],
+        *,
+        output: type[T],
+        concurrency: int = 4,
+        max_cost: float | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Sequence[TypedOutcome[T]]: ...
+    @overload
+    async def run_many(
+        self,
+        inputs: Iterable[MessageLike],
+        *,
+        output: Mapping[str, Any],
+        concurrency: int = 4,
+        max_cost: float | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Sequence[TypedOutcome[Any]]: ...
+    async def run_many(
+        self,
+        inputs: Iterable[MessageLike],
+        *,
+        output: OutputKind | None = None,
+        concurrency: int = 4,
+        max_cost: float | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Sequence[Outcome]:
+        """Run each input in a session of its own, and return the outcomes in their order.
+
+        `session` names the batch: called again with that name, only what is unfinished runs.
+        `max_cost` is for all inputs together, earlier calls included.
+        """
+        if isinstance(inputs, str):
+            raise ConfigError("The inputs must be a list of messages, not one message.")
+        checked, parts = self._checked(options), list(map(_parts_of, inputs))
+        return await run_batch(
+            self._start, parts, self._output(output), concurrency, Budget(max_cost), checked
+        )
+
+    async def pending(self, **options: Unpack[RunOptions]) -> list[Approval]:
+        """The calls of the session's unfinished run that wait for approval."""
+        checked = self._checked(options)
+        conversation = Conversation(await checked["store"].load(scope_of(checked)))
+        return [
+            Approval(call.name, call.arguments, record.preview, record.id)
+            for record in conversation.approvals()
+            for call in conversation.messages[reply_of(record.id)].calls
+            if record.preview and record.id.partition(":")[2] == call.id
+        ]
+
+    def start(
+        self,
+        message: MessageLike | None,
+        *,
+        output: OutputKind | None = None,
+        **options: Unpack[RunOptions],
+    ) -> Handle:
         """Like `run`, or with no message like `resume`, but returns at once."""
+        checked = self._checked(options)
+        if checked.get("session", "") is None:
+            checked["session"] = new_id()
+        return self._start(
+            () if message is None else _parts_of(message), self._output(output), checked
+        )
+
+    def _checked(self, options: RunOptions) -> RunOptions:
+        """The options with those of their folder, and with a store."""
         if unknown := options.keys() - RunOptions.__optional_keys__:
             raise TypeError(f"Unknown options: {', '.join(sorted(unknown))}")
-        parts = () if message is None else as_parts(message)
-        if message is not None and not any(
-            not isinstance(p, Text) or p.text.strip() for p in parts
-        ):
-            raise ConfigError("The message is empty.")
-        token = options.get("token", CancellationToken()).child()
-        return Handle(lambda h: self._work(h, parts, options), token, options.get("on_event"))
+        if isinstance(approve := options.get("approve"), str) and approve != "later":
+            raise ConfigError(f'approve is a function or "later", not {approve!r}.')
+        if folder := options.get("folder"):
+            if both := options.keys() & (own := folder._options()).keys():
+                raise ConfigError(f"A folder has its own {min(both)}. Leave that option out.")
+            return options | own
+        return options | {"store": self.store if options.get("store") is None else options["store"]}
 
-    async def _work(self, handle: Handle, parts: Sequence[Part], options: RunOptions) -> Outcome:
-        scope, again = scope_of(options), options.get("again")
-        store = self.store if options.get("store") is None else options["store"]
+    def _output(self, kind: OutputKind | None) -> Output | None:
+        if kind is not None and not self._takes_output:
+            raise ConfigError(f"{self.name} is a workflow, and only an agent takes an output type.")
+        return None if kind is None else Output(kind)
+
+    def _start(self, parts: Sequence[Part], output: Output | None, options: RunOptions) -> Handle:
+        token = options.get("token", CancellationToken()).child()
+        return Handle(
+            lambda h: self._work(h, parts, output, options), token, options.get("on_event")
+        )
+
+    async def _work(
+        self, handle: Handle, parts: Sequence[Part], output: Output | None, options: RunOptions
+    ) -> Outcome:
+        scope, again, store = scope_of(options), options.get("again"), options["store"]
         async with store.lock(scope):
             conversation = Conversation(await store.load(scope))
+            if unknown := options.get("answers", {}).keys() - {
+                c.id for c in conversation.approvals()
+            }:
+                raise ConfigError(f"No call with the key {min(unknown)!r} waits for approval.")
             journal = Journal(store, scope, conversation, handle._emit)
             opening.mark_interrupted(journal)
             earlier = opening.run_to_resume(conversation, parts, again)
@@ -107,7 +215,12 @@ class Runner(ABC):
             if earlier is None and "metadata" in options:
                 record = replace(record, config=record.config | {"metadata": options["metadata"]})
             thread = opening.starting_thread(conversation, bool(parts), again)
-            tree = await make_tree(self, record, journal, handle._emit, options | {"store": store})
+            tree = await make_tree(self, record, journal, handle._emit, options)
+            tree.output = output
+            if "_budget" in options:
+                tree.budget, counted = options["_budget"]
+                tree.budget.settled -= counted
+                tree.budget.running[scope.session] = conversation
             state = State(net_change(thread).values, *tree.shared_state)
             run = Run(tree, self, record, thread, state, handle.token)
             if earlier is None:
@@ -124,28 +237,17 @@ class Runner(ABC):
             with tree.clock.running(deadline, lambda: run.token.cancel(why, status="timed_out")):
                 result = await run.carry_out()
             await journal.close()
-        record = run.record
-        cost = None if record.unpriced else record.cost
-        outcome = Outcome(
-            result.status,
-            scope.session,
-            result.reason if result.status == "needs_input" else result.text,
-            result.error,
-            result.reason,
-            record.steps,
-            Usage(record.input_tokens, record.output_tokens, cost=cost),
-            run=run.id,
-        )
+        outcome = outcome_of(run.record, scope.session, result.text)
+        outcome = output.typed(outcome) if output else outcome
         handle._emit(outcome)
         return outcome
 
 
-def scope_of(options: RunOptions) -> Scope:
-    return Scope(
-        options.get("app", "tillerman"),
-        options.get("user", "default"),
-        options.get("session", "default"),
-    )
+def _parts_of(message: MessageLike) -> Sequence[Part]:
+    parts = as_parts(message)
+    if not any(not isinstance(part, Text) or part.text.strip() for part in parts):
+        raise ConfigError("The message is empty.")
+    return parts
 
 
 async def make_tree(
@@ -169,7 +271,9 @@ async def make_tree(
         config=runner.config,
         emit=emit,
         clock=Clock(record.seconds),
-        approve=options.get("approve"),
+        approve=options.get("approve", "later" if "answers" in options else None),
+        answers=dict(options.get("answers", {})),
+        provider=options.get("provider"),
         elicit=options.get("elicit"),
         workspace=Path(folder).expanduser().absolute() if folder else None,
         off_limits=options.get("off_limits", ()),

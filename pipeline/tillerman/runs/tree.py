@@ -13,26 +13,22 @@ from tillerman.cancellation import CancellationToken
 from tillerman.clock import Clock
 from tillerman.config import Config
 from tillerman.events import Event, Notice, Traced
-from tillerman.messages import Usage, new_id
+from tillerman.messages import new_id
 from tillerman.outcome import Halt
+from tillerman.providers.protocol import Provider
 from tillerman.records import TOKENS_PER_DOLLAR, Scope, Span
+from tillerman.runs.budget import Budget
 from tillerman.runs.journal import Journal
+from tillerman.runs.output import Output
+from tillerman.runs.telemetry import SpanResult, exported
 from tillerman.store.protocols import ConversationStore
 from tillerman.tools.access import FolderAccess
-from tillerman.tools.tool import Approval, Approve, Elicit
+from tillerman.tools.tool import Approval, Approve, Denial, Elicit
 
 log = logging.getLogger("tillerman")
 UNKNOWN_PRICE = "The model's price is unknown"
 SpanKind = Literal["run", "stage", "model", "retry", "tool", "compaction"]
 _open_span: ContextVar[tuple[str, str] | None] = ContextVar("span", default=None)
-
-
-@dataclass(slots=True)
-class SpanResult:
-    """The usage and the failure that the code inside a span reports for it."""
-
-    usage: Usage | None = None
-    failed: bool = False
 
 
 @dataclass(kw_only=True)
@@ -46,7 +42,7 @@ class Tree:
     config: Config
     emit: Callable[[Event], None]
     clock: Clock
-    approve: Approve | None
+    approve: Approve | Literal["later"] | None
     elicit: Elicit | None
     workspace: Path | None
     off_limits: Sequence[Path]
@@ -59,6 +55,12 @@ class Tree:
     access: FolderAccess | None = None
     upcoming: dict[str, Callable[[], Awaitable[list[Approval]]]] = field(default_factory=dict)
     """For each call that waits for approval: what the later calls of its reply would ask."""
+    answers: dict[str, bool | Denial] = field(default_factory=dict)
+    provider: Provider | None = None
+    output: Output | None = None
+    budget: Budget | None = None
+    is_abandoned: bool = False
+    """Whether the caller's task was cancelled, which leaves pending approvals as they are."""
     pausing: bool = False
     _noticed: set[str] = field(default_factory=set)
 
@@ -67,6 +69,8 @@ class Tree:
             raise Halt("paused", "Paused.")
 
     def check_cost(self) -> None:
+        if self.budget and self.budget.is_spent:
+            raise Halt("cost_limit", self.budget.reason)
         root = self.journal.conversation.runs[self.root]
         cap, session_cap = self.config.max_cost, self.config.max_session_cost
         if cap is not None and root.spent - root.forgiven.get("cost", 0) >= cap:
@@ -106,6 +110,11 @@ class Tree:
     @contextmanager
     def span(self, kind: SpanKind, name: str) -> Iterator[SpanResult]:
         measure = SpanResult()
+        with exported(kind, name, self.scope, measure), self._stored_span(kind, name, measure):
+            yield measure
+
+    @contextmanager
+    def _stored_span(self, kind: SpanKind, name: str, measure: SpanResult) -> Iterator[SpanResult]:
         if not self.config.trace:
             yield measure
             return

@@ -14,7 +14,7 @@ from tillerman.agents.criteria import MaxIterations, StructuredOutput
 from tillerman.agents.dag import CircularDependency, Dag, Task, in_order
 from tillerman.agents.delegation import as_tool
 from tillerman.agents.workflows import Parallel, Sequential
-from tillerman.config import Config
+from tillerman.config import Config, ModelOptions
 from tillerman.errors import ConfigError
 from tillerman.files import read_config
 from tillerman.pipeline import Pipeline
@@ -24,7 +24,7 @@ from tillerman.providers.vendors import kind_of
 from tillerman.runs.runner import Runner
 from tillerman.spec.nodes import MAX_SPEC_BYTES, Node, SpecError, nearest
 from tillerman.spec.parsing import AgentSpec, ParsedSpec, TaskSpec, WorkflowSpec, parse_spec
-from tillerman.spec.prompts import Prompt, read_prompt
+from tillerman.spec.prompts import Prompt, read_options, read_prompt
 from tillerman.store.protocols import ConversationStore
 from tillerman.tools.builtin import builtin_tools
 from tillerman.tools.registry import ToolLike, ToolRegistry
@@ -178,8 +178,10 @@ class _Resolver:
             .limits(loader._preset or spec.preset, **limits | loader._limits)
             .store(loader._store)
         )
+        own = ModelOptions(**read_options(spec.options, warn=True) if spec.options else {})
+        builder.options(prompt.options.over(own) if prompt else own)
         if prompt:
-            builder.options(prompt.options).criteria(*filter(None, [prompt.output]))
+            builder.criteria(*filter(None, [prompt.output]))
         with _errors_at(spec.id):
             agent = builder.build()
         agent.tools = ToolRegistry(source=lambda: (tool for source in sources for tool in source()))

@@ -16,7 +16,7 @@ Fields = dict[str, Node]
 _COMMON = ("id", "description", "preset")
 _AGENT_KEYS = (
     *_COMMON,
-    *("provider", "model", "system_prompt", "max_iterations", "memory", "criteria"),
+    *("provider", "model", "options", "system_prompt", "max_iterations", "memory", "criteria"),
     *("criteria_mode", "callbacks", "tools", "sub_agents"),
 )
 _WORKFLOW_KEYS = {
@@ -36,6 +36,7 @@ class AgentSpec:
     preset: str | None
     provider: Node | None
     model: str | None
+    options: Node | None
     system_prompt: str
     max_iterations: int | None
     memory: Memory | None
@@ -119,6 +120,7 @@ def _add_agent(spec: ParsedSpec, node: Node) -> Node:
         preset=_preset(fields),
         provider=fields.get("provider"),
         model=_read(fields, "model", Node.word),
+        options=fields.get("options"),
         system_prompt=_read(fields, "system_prompt", Node.text, ""),
         max_iterations=_read(fields, "max_iterations", lambda n: n.integer(1)),
         memory=_read(fields, "memory", _memory),

@@ -35,7 +35,7 @@ def read_prompt(path: Path) -> Prompt:
     fields = root.fields((*_KEYS, "request", "version", "parameters", "response_type"))
     options: dict[str, Any] = {}
     if "request" in fields:  # A provider's own request, serialised.
-        options = _options(fields["request"], warn=False)
+        options = read_options(fields["request"], warn=False)
         fields = fields["request"].fields(None) | fields
     if (messages := fields.get("messages") or fields.get("contents")) is None:
         raise root.error("a prompt file needs messages, or a request with some.")
@@ -44,7 +44,7 @@ def read_prompt(path: Path) -> Prompt:
         text for key in _SYSTEM_KEYS if key in fields for text in _texts(fields[key], "system")
     ]
     if "settings" in fields:
-        options |= _options(fields["settings"], warn=True)
+        options |= read_options(fields["settings"], warn=True)
     return Prompt(
         "\n\n".join(text for role, text in said if role not in ("system", "developer")),
         "\n\n".join(text for role, text in said if role in ("system", "developer")),
@@ -80,14 +80,14 @@ def _texts(node: Node, role: str) -> Iterator[tuple[str, str]]:
         yield from _texts(inner, named)
 
 
-def _options(node: Node, warn: bool) -> dict[str, Any]:
+def read_options(node: Node, warn: bool) -> dict[str, Any]:
     """Read model options, under any of the names and nestings that providers give them."""
     options: dict[str, Any] = {}
     numbers = {name.replace("_", ""): name for name in _NUMBERS}
     for key, value in node.fields(None).items():
         name = key.replace("_", "")
         if name in ("generationconfig", "thinkingconfig", "thinking"):
-            options |= _options(value, warn and name != "thinking")
+            options |= read_options(value, warn and name != "thinking")
         elif name in numbers:
             options[numbers[name]] = value.number()
         elif name in _LIMITS:
@@ -98,6 +98,10 @@ def _options(node: Node, warn: bool) -> dict[str, Any]:
             options["thinking_budget"] = value.integer(-1)
         elif name in ("stop", "stopsequences"):
             options["stop"] = tuple(text for _, text in _texts(value, ""))
+        elif name == "contextwindow":
+            options["context_window"] = value.integer(1)
+        elif name == "toolmode":
+            options["tool_mode"] = value.choice("tool mode", ("auto", "native", "text"))
         elif name == "reasoningeffort":
             options["reasoning_effort"] = value.choice("effort", ("low", "medium", "high"))
         elif warn:

@@ -27,7 +27,8 @@ async def ask_model(turn: Turn, request: Request, listen: Listener = lambda _: N
     while True:
         try:
             with tree.span("model", turn.info.id or "model") as span:
-                reply = await _stream(turn, trial.request, listen)
+                span.provider, span.request = turn.info.provider, trial.request
+                span.reply = reply = await _stream(turn, trial.request, listen)
                 span.usage = reply.usage
             if reply.usage.cost is None:
                 tree.warn_of_unknown_price()

@@ -2,6 +2,8 @@
 
 from tillerman import threads
 from tillerman.messages import Message, Text, final_text
+from tillerman.outcome import Failure, Halt
+from tillerman.runs.output import MOST_TRIES
 from tillerman.stages.turn import Turn
 
 _REMARKS = {
@@ -16,7 +18,7 @@ async def deliver_response(turn: Turn, reply: Message) -> bool:
     if run.parent is None and turn.tree.journal.conversation.queued:
         return False
     text = final_text(run.thread)
-    if missing := await _unmet_criteria(turn, text):
+    if missing := _unfit_output(turn, text) or await _unmet_criteria(turn, text):
         await turn.append(Message("user", (Text(missing),), via="loop"))
         return False
     empty = "" if text.strip() else "The model's reply was empty."
@@ -24,6 +26,18 @@ async def deliver_response(turn: Turn, reply: Message) -> bool:
     if setup.memory:
         await setup.memory.keep(turn, run.own_messages)
     return True
+
+
+def _unfit_output(turn: Turn, text: str) -> str:
+    """What is wrong with a typed result. After too many tries the run fails, and may be resumed."""
+    run, output = turn.run, turn.tree.output
+    if run.parent or not (output and (problem := output.problem(text))):
+        return ""
+    turn.unfit += 1
+    if turn.unfit == MOST_TRIES:
+        reason = f"The model's answer did not fit after {MOST_TRIES} tries. {problem}"
+        raise Halt("failed", reason, Failure("invalid_request", reason))
+    return problem
 
 
 async def _unmet_criteria(turn: Turn, text: str) -> str:

@@ -128,6 +128,7 @@ class Call:
     async def answer(self) -> None:
         turn, tree = self.turn, self.turn.tree
         with tree.cancellable(self.key, self.token), tree.span("tool", self.name) as span:
+            span.call = self._call
             try:
                 with self.token.interrupts():
                     output, span.failed = await self._attempt(), False
@@ -137,6 +138,7 @@ class Call:
                 output, span.failed = ToolOutput(self._interruption_text(cancel.reason)), True
             except _CallFailed as failure:
                 output, span.failed = ToolOutput(str(failure)), True
+            span.result = output.text
         result = self._finish(output, span.failed)
         await tree.journal.commit()
         self._announce(result)
@@ -185,7 +187,7 @@ class Call:
             async with covering.around(context.recorded):
                 if covering.reaches_outside:
                     turn.state[UNCONFINED_RUN] = turn.tree.root
-                await self.advance(status="started")
+                await self.advance(status="started", preview=None)
                 self.token.check()
                 if isinstance(value := await self._run(tool, context), Denial):
                     raise ToolError(_denied(value))
@@ -252,7 +254,12 @@ class Call:
         tree = self.turn.tree
         if tree.approve is None:
             raise ToolError("This call needs the user's approval, and nobody can be asked.")
-        await self.advance(status="approving")
+        if self.key in tree.answers and _covers(self.record.preview, preview):
+            return _allowed(tree.answers[self.key])
+        tree.answers.pop(self.key, None)
+        await self.advance(status="approving", preview=preview)
+        if isinstance(tree.approve, str):
+            raise Halt("needs_approval", f"A call of {tool.name} waits for approval.")
         tree.upcoming[self.key] = self._upcoming
         try:
             with tree.clock.stopped():
@@ -260,10 +267,7 @@ class Call:
                 decision = await threads.call(tree.approve, request)
         finally:
             del tree.upcoming[self.key]
-        if not decision:
-            reason = getattr(decision, "reason", "")
-            raise ToolError(f"The user denied this call. {reason}".strip())
-        return decision
+        return _allowed(decision)
 
     async def _upcoming(self) -> list[Approval]:
         """The approvals that the later calls would ask for, if they ran now."""
@@ -356,6 +360,20 @@ def ending_of(result: ToolResult) -> CallEnding:
     if text.startswith((NOT_RUN, "The user cancelled this.", "The run was stopped.", "Stopped.")):
         return "not run" if text == NOT_RUN or text.endswith("It was not run.") else "cancelled"
     return "unknown" if text == UNKNOWN else "failed"
+
+
+def _allowed(decision: object) -> object:
+    if not decision:
+        reason = getattr(decision, "reason", "")
+        raise ToolError(f"The user denied this call. {reason}".strip())
+    return decision
+
+
+def _covers(answered: Preview | None, now: Preview) -> bool:
+    """Whether an answer to one preview holds for another. A second warning includes the first."""
+    if answered is None or (answered.body, answered.fingerprint) != (now.body, now.fingerprint):
+        return False
+    return answered.warning == now.warning or (answered.sensitive and not now.sensitive)
 
 
 def _denied(denial: Denial) -> str:

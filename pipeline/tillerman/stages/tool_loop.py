@@ -31,7 +31,8 @@ async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> No
                 await _run_concurrently(batch[start : start + size])
                 turn.token.check()
     finally:
-        if turn.token.cancelled:
+        is_kept = turn.tree.is_abandoned and any(c.record.status == "approving" for c in waiting)
+        if turn.token.cancelled and not is_kept:
             for call in waiting:
                 call.withdraw()
     _check_progress(turn, waiting)

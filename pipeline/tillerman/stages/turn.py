@@ -83,6 +83,8 @@ class Turn:
         self.token_limit: int | None = None
         """The tokens that the account may use in one request, the reply's limit included."""
         self.overflows = 0
+        self.unfit = 0
+        """How many answers have not fitted the run's output type."""
         self.summarise_from = 0
         """The thread length at which to try summarising again after a failure."""
         self.recent_steps: list[int] = []

@@ -98,6 +98,12 @@ class Conversation:
         ]
         return sorted(asked, key=lambda call: call.question != self._root(call.run).reason)
 
+    def approvals(self) -> list[CallRecord]:
+        """The calls of the current run, and of those below it, that wait for approval."""
+        current = self.current_run()
+        waiting = (call for call in self.calls.values() if call.status == "approving")
+        return [call for call in waiting if self._root(call.run) == current]
+
     def refused(self, thread: Iterable[Message]) -> set[str]:
         """The ids of the user's messages that a provider refused, and no reply has followed."""
         refused, unanswered = set[str](), list[str]()

@@ -19,7 +19,7 @@ MODES: tuple[Mode, ...] = ("read-only", "ask", "auto")
 
 @dataclass(eq=False)
 class FolderAccess:
-    """One chat's. A run of the library has none: it asks, is not confined, and scans no folder."""
+    """One chat's or `Folder`'s. A run without one asks, is not confined, and scans no folder."""
 
     mode: Callable[[], Mode]
     trackers: Trackers

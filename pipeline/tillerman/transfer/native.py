@@ -12,7 +12,7 @@ from typing import Any
 
 from tillerman import codec
 from tillerman.messages import Message
-from tillerman.records import FileChange, Record, RunRecord, Scope
+from tillerman.records import CallRecord, FileChange, Record, RunRecord, Scope
 from tillerman.state import FACTS, LEFT_OUT
 from tillerman.store.chat_data import ChatData
 from tillerman.store.sessions import SessionInfo
@@ -60,6 +60,8 @@ def _portable(chat: ChatData) -> ChatData:
 def _portable_record(record: Record) -> Record:
     if isinstance(record, RunRecord):
         return replace(record, config={k: v for k, v in record.config.items() if k != "metadata"})
+    if isinstance(record, CallRecord):
+        return replace(record, preview=None)
     if isinstance(record, Message) and record.sources:
         record = replace(record, sources=tuple(replace(s, folder="") for s in record.sources))
     if isinstance(record, Message) and record.state:

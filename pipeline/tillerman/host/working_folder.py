@@ -1,0 +1,115 @@
+"""A folder for a program's agents: modes, Undo, documents and skills, without the app."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from tillerman import documents
+from tillerman.errors import ConfigError
+from tillerman.events import Outcome
+from tillerman.host.chats.undo import paths_of, recover, reverse_runs
+from tillerman.host.folders import Folders
+from tillerman.host.host import Host
+from tillerman.host.launch import Launch
+from tillerman.index.tool import search_tool
+from tillerman.local import catalogue
+from tillerman.messages import Document, Image, Source
+from tillerman.records import Scope
+from tillerman.runs.options import RunOptions
+from tillerman.skills import finding
+from tillerman.skills.loading import skill_tool
+from tillerman.threads import in_thread
+from tillerman.tools.access import MODES, FolderAccess, Mode
+from tillerman.tools.builtin import builtin_tools
+from tillerman.tools.tool import Tool
+from tillerman.tools.workspace import Workspace
+
+StrPath = str | os.PathLike[str]
+
+
+class Folder:
+    """A folder that agents work in. Open it with `async with`, and give it to a run as `folder`.
+
+    `data` is a folder for its conversations, Undo's copies and its index. `skills` are folders of
+    skills, beside those in the folder itself. `by_meaning` downloads the search model into `data`.
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        data: StrPath,
+        *,
+        mode: Mode = "ask",
+        skills: Iterable[StrPath] = (),
+        by_meaning: bool = False,
+    ) -> None:
+        if mode not in MODES:
+            raise ConfigError(f"The mode is one of {', '.join(MODES)}, not {mode!r}.")
+        self.path, self._data = (Path(each).expanduser().resolve() for each in (path, data))
+        self.tools: list[Tool] = []
+        """The file tools, the shell, Python, `search_documents` and `skill`, once it is open."""
+        self._host = host = Host(Folders(self._data, self._data), Launch())
+        self._places: list[finding.Place] = [(Path(each), "user") for each in skills]
+        self._by_meaning = by_meaning
+        self._access = FolderAccess(
+            lambda: mode, host.undo.trackers, host.sandbox, lambda: False, lambda: None
+        )
+
+    async def __aenter__(self) -> Self:
+        if not await in_thread(self.path.is_dir) or self.path.is_relative_to(self._data):
+            raise ConfigError(f"{self.path} is not a folder, or it lies in the data folder.")
+        host, places = self._host, [*finding.folder_places(self.path), *self._places]
+        skills = list((await in_thread(finding.find_skills, places)).skills.values())
+        self._access.skills = lambda: {each.name: each.folder for each in skills}
+        search = search_tool(lambda _: host.indexes.open("default", self.path))
+        own = [each for each in builtin_tools().values() if each.needs_workspace]
+        self.tools = [*own, search, *[skill_tool(skills)] * bool(skills)]
+        if self._by_meaning:
+            await host.local.fetch(catalogue.embedding())
+        if self._access.mode() == "auto":
+            await host.sandbox.test()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._access.jobs.stop(self._access.jobs.running())
+        await self._host.undo.tidy()
+        await self._host.aclose()
+
+    async def read(self, path: StrPath) -> Document | Image:
+        """A file of the folder, in any format that the app reads, to put into a message."""
+        real = await in_thread(Workspace(self.path, [self._data]).resolve, os.fspath(path))
+        return await in_thread(documents.load, real)
+
+    async def search(self, query: str, limit: int = 10) -> list[Source]:
+        """Bring the index up to date, and return the best passages."""
+        await (index := await self._host.indexes.open("default", self.path)).update()
+        if index.progress.error:
+            raise ConfigError(index.progress.error)
+        return [
+            Source(text=passage.whole, folder=str(self.path), path=file.path, page=passage.page)
+            for file, passage in (await index.search(query, limit)).found
+        ]
+
+    async def undo(
+        self, outcome: Outcome, *, redo: bool = False, app: str = "tillerman", user: str = "default"
+    ) -> dict[str, str]:
+        """Take back a run's changes. Returns each path, with why it was left, or else with ""."""
+        host, scope = self._host, Scope(app, user, outcome.session)
+        if await host.store.describe(scope, "attached") is None:
+            raise ConfigError(f"{user} has no session {outcome.session!r} in this folder.")
+        await self._access.jobs.stop(self._access.jobs.running([outcome.run]))
+        await recover(host, scope, with_undo=False)
+        async with host.store.lock(scope):
+            reversal = await reverse_runs(host, scope, [outcome.run], redo)
+        return dict.fromkeys(paths_of(reversal.changed), "") | reversal.left | reversal.gaps
+
+    def _options(self) -> RunOptions:
+        if not self.tools:
+            raise ConfigError("Open the folder first, with `async with`.")
+        return RunOptions(
+            store=self._host.store,
+            workspace=self.path,
+            off_limits=[self._data],
+            _access=self._access,
+        )
