@@ -235,3 +235,14 @@ async def test_an_async_generator_that_is_left_early_cleans_up(qt_loop):
 
     await anext(stream())
     await until(lambda: cleaned)
+
+
+async def test_a_launch_gives_its_attachment_and_options_to_a_new_chat(ui, server, workspace):
+    await ui.ask("Earlier")
+    (workspace / "a.txt").write_text("Otters")
+    await ui.restart(attach=(str(workspace / "a.txt"),), system="Be brief.", temperature=0.5)
+    await ui.find("Remove a.txt")
+    await ui.ask("Read it")
+    seen = server.requests[-1]
+    assert seen.system.startswith("Be brief.") and seen.body["temperature"] == 0.5
+    assert "Otters" in seen.last and "Earlier" not in seen.text

@@ -5,13 +5,16 @@ import gc
 import logging
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
 from tillerman.errors import TillermanError
 from tillerman.host.chats import edits, projects
+from tillerman.host.chats.flags import with_flags
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import Changed, ChatSession
+from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
 from tillerman.host.launch import MODEL_FLAGS
 from tillerman.host.logs import log_to
@@ -171,6 +174,7 @@ class Wiring:
     async def _open_first_chat(self) -> None:
         launch, services = self.host.launch, self.services
         name = launch.session
+        is_for_a_chat = launch.attach or with_flags(ChatSettings(), launch) != ChatSettings()
         if launch.continues and not name:
             name = await self.host.store.latest_session(services.app, services.user)
         # What is typed at once, or launched with flags, is not meant for the last chat.
@@ -179,10 +183,11 @@ class Wiring:
             or launch.lasting()
             or launch.base_url
             or launch.project
+            or is_for_a_chat
             or self.window.page.composer.field.toPlainText()
         ):
             name = self._state.sessions.get(self._owner)
-        if name or launch.project:
+        if name or launch.project or is_for_a_chat:
             opening = self.chats.open(services.scope(name), is_flagged=True) if name else None
             await self._switch(
                 chat := await opening if opening else self.chats.create(services.user)
@@ -191,6 +196,10 @@ class Wiring:
                 await projects.enter(
                     chat, await projects.named(self.host, services.user, launch.project)
                 )
+            if is_for_a_chat:
+                await chat.stored.save(with_flags(chat.settings, launch))
+            for path in launch.attach:
+                self.view.composer.attach(Path(path))
 
     async def _connect(self) -> None:
         window, tasks = self.window, self.services.tasks

@@ -14,6 +14,7 @@ from tillerman import documents
 from tillerman.cancellation import CancellationToken, Cancelled
 from tillerman.errors import ConfigError, ProviderError, TillermanError
 from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.flags import MOST_ATTACHMENTS
 from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Document, Image
 from tillerman.providers.protocol import describe
@@ -28,7 +29,6 @@ from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot
 from tillerman_desktop.ui.words import as_tip, tokens, tr
 
-MOST_ATTACHMENTS = 20
 WARM_SECONDS = 1
 CHIP_WIDTH = 240
 Attachable = Path | QImage | str | Document | Image

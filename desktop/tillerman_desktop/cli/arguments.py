@@ -2,54 +2,97 @@
 
 import math
 import os
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import (
+    SUPPRESS,
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from tillerman import __version__
 from tillerman.host.launch import Launch
 
 _LIMITS = ("max_iterations", "timeout", "max_retries", "max_cost")
+_EXAMPLES = """examples:
+  tillerman keys set anthropic                 save a key in the keyring
+  tillerman models use ollama/qwen3            choose the default model
+  git diff | tillerman ask "Review this" -     attach standard input
+  tillerman ask "Fix the typos" --workspace . --mode auto --session typos
+  tillerman undo --session typos
+  tillerman ask "The total?" --attach bill.pdf --schema total.json
+"""
+
+
+class _Parser(ArgumentParser):
+    """Names the nearest choice for a mistyped one."""
+
+    def _check_value(self, action: Action, value: Any) -> None:
+        choices = list(action.choices or ())
+        if choices and value not in choices and (near := get_close_matches(str(value), choices, 1)):
+            self.error(f"there is no {value!r}. Did you mean {near[0]!r}?")
+        super()._check_value(action, value)
 
 
 def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
     """Parse the command line. Exits with status 2 if it is wrong."""
     parser = _parser()
-    arguments = parser.parse_args(words)
+    arguments, rest = parser.parse_known_args(words)
     given = vars(arguments)
+    given["attaches_input"] = rest == ["-"] and given.get("prompt", "-") != "-"
+    if rest and not given["attaches_input"]:
+        hint = ". Put the whole prompt in quotes" * ("prompt" in given and rest[0][0:1] != "-")
+        parser.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
+    if arguments.command == "completion":
+        import shtab
+
+        print(shtab.complete(parser, arguments.shell))
+        parser.exit()
     is_named = "session" in given or (arguments.command == "resume" and "continues" in given)
     if arguments.command in ("resume", "show", "undo", "changes") and not is_named:
         parser.error(f"{arguments.command} needs --session")
     if given.get("action") == "pull" and not given["name"]:
         parser.error("models pull needs a name, such as small or embed")
+    if given.get("action") == "use" and "/" not in (given["name"] or ""):
+        parser.error("models use needs PROVIDER/MODEL, such as ollama/qwen3 or local/small")
     values = {name: given[name] for name in Launch.__dataclass_fields__ if name in given}
     values["limits"] = {name: given[name] for name in _LIMITS if name in given}
     values["variables"] = dict(given.get("variables", ()))
-    values["allow"] = tuple(given.get("allow", ()))
+    values |= {name: tuple(given.get(name, ())) for name in ("allow", "attach")}
     given.setdefault("json", False)
     return arguments, Launch(**values)
 
 
 def _parser() -> ArgumentParser:
     # Defaults are suppressed, or a command's would overwrite what was given before the command.
-    shared, run = (ArgumentParser(add_help=False, argument_default=SUPPRESS) for _ in range(2))
+    shared, run = (_Parser(add_help=False, argument_default=SUPPRESS) for _ in range(2))
     shared.add_argument("--app", type=_name, help="the app whose data is used (default: tillerman)")
     shared.add_argument("--user", type=_name, help="whose conversations (default: default)")
     shared.add_argument("--session", type=_name, help="the conversation")
     shared.add_argument("--json", action="store_true", help="print one JSON object a line")
     _add_run_options(run.add_argument_group("run options, for this launch only").add_argument)
-    parser = ArgumentParser("tillerman", parents=[shared, run], allow_abbrev=False)
+    layout: dict[str, Any] = {"allow_abbrev": False, "formatter_class": RawDescriptionHelpFormatter}
+    usage = "tillerman [COMMAND] [options]"
+    parser = _Parser("tillerman", usage, epilog=_EXAMPLES, parents=[shared, run], **layout)
     parser.description = "With no command, opens the window."
     parser.add_argument("--version", action="version", version=f"tillerman {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", prog="tillerman")
 
-    def command(name: str, help: str, *parents: ArgumentParser) -> Callable[..., Any]:
-        added = commands.add_parser(
-            name, help=help, description=help, parents=[shared, *parents], allow_abbrev=False
-        )
+    def command(name: str, help: str, *parents: _Parser) -> Callable[..., Any]:
+        shown = [line for line in _EXAMPLES.split("\n") if f"tillerman {name} " in line]
+        texts: dict[str, Any] = {
+            "description": help,
+            "epilog": "\n".join(["examples:", *shown]) if shown else None,
+        }
+        added = commands.add_parser(name, help=help, parents=[shared, *parents], **texts | layout)
         return added.add_argument
 
-    command("ask", "run one turn", run)("prompt", help="the message, or - to read standard input")
+    about = "the message, or - to read it from standard input. A - after it attaches that input"
+    command("ask", "run one turn", run)("prompt", help=about)
     command("resume", "continue a session's unfinished run", run)
     command("sessions", "list the conversations")
     command("show", "print a conversation's current branch")
@@ -68,9 +111,18 @@ def _parser() -> ArgumentParser:
     find("query")
     find("--limit", type=_number(int, 1), default=10, metavar="N", help="passages (default: 10)")
     command("skills", "list the skills, and those that were skipped", run)
-    models = command("models", "list the models, or download a built-in one")
-    models("action", nargs="?", choices=["pull"])
-    models("name", nargs="?", help="small, embed, or another name of the catalogue")
+    models = command("models", "list the models, download a built-in one, or choose the default")
+    models("action", nargs="?", choices=["pull", "use"])
+    models("name", nargs="?", help="to pull: such as small or embed. To use: PROVIDER/MODEL")
+    address = "the provider's address, if it is not its vendor's"
+    models("--base-url", metavar="URL", default=SUPPRESS, help=address)
+    keys = command("keys", "save a provider's key, from a prompt or standard input, or delete it")
+    keys("action", choices=["set", "delete"])
+    keys("name", metavar="PROVIDER")
+    keys("--base-url", metavar="URL", default=SUPPRESS, help=address)
+    command("completion", "print a shell's completion script")(
+        "shell", choices=["bash", "zsh", "fish"]
+    )
     command("doctor", "report the state of the installation")
     return parser
 
@@ -89,6 +141,11 @@ def _add_run_options(add: Callable[..., Any]) -> None:
     add("--timeout", type=_number(float, 0.001), metavar="SECONDS")
     add("--max-retries", type=_number(int, 0), metavar="N")
     add("--max-cost", type=_number(float, 0), metavar="DOLLARS")
+    add("--attach", action="append", type=_path, metavar="FILE", help="attach it (repeatable)")
+    add("--system", metavar="TEXT", help="the chat's system prompt")
+    add("--temperature", type=_number(float, 0), metavar="X")
+    add("--effort", type=str.lower, choices=("low", "medium", "high"), help="of reasoning")
+    add("--schema", type=_path, metavar="FILE", help="a JSON Schema that the answer must fit")
     add("--project", metavar="NAME", help="start the chat in that project")
     add("--workspace", type=_folder, metavar="DIR", help="the folder for file tools and the shell")
     modes = "look only; ask first (the default); or work freely, confined to the folder"

@@ -25,7 +25,7 @@ from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.messages import Document, Image
 from tillerman.records import Scope
 from tillerman.threads import in_thread
-from tillerman_desktop.cli import changes, lookups
+from tillerman_desktop.cli import changes, lookups, setup
 from tillerman_desktop.cli.running import run_turn
 from tillerman_desktop.cli.terminal import report, say, write
 
@@ -198,5 +198,6 @@ _COMMANDS = {
     "find": lookups.find,
     "skills": lookups.skills,
     "models": lookups.models,
+    "keys": setup.keys,
     "doctor": _doctor,
 }

@@ -11,6 +11,7 @@ from tillerman.host.host import Host
 from tillerman.index.tool import BY_WORDS
 from tillerman.local import catalogue
 from tillerman_desktop.cli.progress import DownloadProgress, report_indexing
+from tillerman_desktop.cli.setup import use_model
 from tillerman_desktop.cli.terminal import report, say
 
 
@@ -60,8 +61,11 @@ async def skills(host: Host, arguments: Namespace) -> None:
 
 
 async def models(host: Host, arguments: Namespace) -> None:
+    host.downloads.progressed.add(DownloadProgress())
+    if arguments.action == "use":
+        await use_model(host, arguments)
+        return
     if arguments.action == "pull":
-        host.downloads.progressed.add(DownloadProgress())
         model = await host.downloads.ensure(arguments.name)
         await host.downloads.wait(model.id)
         await host.models.add_built_in(model.id)

@@ -5,28 +5,33 @@ import os
 import sys
 from argparse import Namespace
 
-from tillerman import citations, events
+from tillerman import events
 from tillerman.cancellation import CancellationToken, Cancelled, mark_retrieved
-from tillerman.decoding import plain_text
-from tillerman.documents import MAX_FILE_BYTES
 from tillerman.errors import ConfigError
-from tillerman.files import size_label
 from tillerman.host.chats import projects
 from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.flags import attachments, with_flags
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.plan import RunPlan, plan_run
+from tillerman.host.chats.runners import spec_loader
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.local import catalogue
 from tillerman.local.download import DownloadError
-from tillerman.messages import Message, Source, new_id
+from tillerman.messages import Document, new_id
 from tillerman.outcome import Failure
 from tillerman.records import Scope
 from tillerman.runs.opening import run_to_resume
 from tillerman.threads import in_thread
+from tillerman_desktop.cli.printer import Printer
 from tillerman_desktop.cli.progress import DownloadProgress
-from tillerman_desktop.cli.terminal import say, write, write_json
+from tillerman_desktop.cli.terminal import (
+    has_input_waiting,
+    read_input,
+    say,
+    say_diff,
+)
 
 SERVER_SECONDS = 20
 ACTIVITY_SECONDS = 1
@@ -35,7 +40,7 @@ _EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 130}
 
 async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -> int:
     """Run one turn of a chat, print it, and return the exit code."""
-    launch, printer = host.launch, _Printer(arguments.json, host, token)
+    launch, printer = host.launch, Printer(arguments.json, host, token)
     chat = ChatSession(host, Scope(launch.app, launch.user, await _session_name(host)), token)
     chat.follows_last_turn = launch.continues
     chat.is_attended = bool(sys.stdin and sys.stdin.isatty())
@@ -50,10 +55,15 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
             if launch.project:
                 await projects.enter(chat, await projects.named(host, launch.user, launch.project))
             if arguments.command == "ask":
-                draft = Draft(await _prompt(arguments.prompt))
+                draft = await _message(arguments, launch, token)
                 _note_another_place(chat)
             else:
                 _check_resumable(chat)
+            if (settings := with_flags(chat.settings, launch)) != chat.settings:
+                await chat.stored.save(settings)
+            if launch.spec:
+                for warning in (await in_thread(spec_loader(host).from_path, launch.spec)).warnings:
+                    say(f"warning: {warning}")
             await host.start()
         helpers = asyncio.gather(_answer_approvals(chat), _report_activity(chat))
         try:
@@ -111,22 +121,22 @@ def _check_resumable(chat: ChatSession) -> None:
         raise ConfigError(f"This run is {run.name}'s. To use another agent, use `tillerman ask`.")
 
 
-async def _prompt(prompt: str) -> str:
+async def _message(arguments: Namespace, launch: Launch, token: CancellationToken) -> Draft:
+    prompt, attached = arguments.prompt, await in_thread(attachments, launch, token)
     if prompt == "-":
-        prompt = await in_thread(_read_input)
+        prompt = await in_thread(read_input)
+    elif arguments.attaches_input:
+        if not (text := await in_thread(read_input)).strip():
+            raise ConfigError("Standard input is empty, so there is nothing to attach.")
+        attached += (Document("Standard input", text),)
+    elif has_input_waiting():
+        say("Standard input was not read. To attach it, add - after the prompt.")
     if not prompt.strip():
         raise ConfigError("The message is empty.")
-    return prompt
-
-
-def _read_input() -> str:
-    # Unbuffered, because a thread that holds the lock of sys.stdin makes the exit fail.
-    data = bytearray()
-    while chunk := os.read(0, 1 << 20):
-        data += chunk
-        if len(data) > MAX_FILE_BYTES:
-            raise ConfigError(f"The message is larger than {size_label(MAX_FILE_BYTES)}.")
-    return plain_text(bytes(data), "The input").strip("\n")
+    for part in attached:
+        if isinstance(part, Document) and part.left_out:
+            say(f"Left out of {part.name}: {part.left_out}")
+    return Draft(prompt, attached)
 
 
 async def _report_activity(chat: ChatSession) -> None:
@@ -153,7 +163,10 @@ async def _answer_approvals(chat: ChatSession) -> None:
         later = chat.pending.later[approval.key]
         for each in (approval, *later):
             title = f"\n{each.tool}:" if each is approval else f"\nThen {each.tool}:"
-            say("\n".join(filter(None, (title, each.preview.body, each.preview.warning))))
+            say(title)
+            say_diff(each.preview.body) if each.preview.kind == "diff" else say(each.preview.body)
+            if each.preview.warning:
+                say(each.preview.warning)
         first, every = (
             (" to the first", f", all = yes to all {len(later) + 1}") if later else ("", "")
         )
@@ -171,94 +184,3 @@ async def _answer_approvals(chat: ChatSession) -> None:
             allow, word in ("a", "always"), reason, allow and word == "all", with_results
         )
         chat.pending.answer(approval.key, answer)
-
-
-class _Printer:
-    """Prints a run's events: replies to standard output, and all else to standard error."""
-
-    def __init__(self, as_json: bool, host: Host, token: CancellationToken) -> None:
-        self._as_json, self._host, self._token = as_json, host, token
-        self._root = ""
-        self._printed: list[str] = []
-        self._repeated: tuple[str, int] | None = None
-        self._streamed = False
-        self._cited: dict[str, Source] = {}
-
-    def show(self, event: events.Event | Changed) -> None:
-        if isinstance(event, Changed):
-            return
-        if isinstance(event, events.RunStarted) and event.parent is None:
-            for name, server in self._host.servers.connections.items():
-                if server.status not in ("ready", "reconnecting"):
-                    why = server.error or "it is still starting."
-                    say(f"Going on without the MCP server {name}: {why}")
-        try:
-            if not self._as_json:
-                self._show_plainly(event)
-            elif not isinstance(event, events.Saved | events.Traced | events.CallArriving):
-                write_json(event.to_dict())
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-            self._token.cancel()
-
-    def _show_plainly(self, event: events.Event) -> None:
-        match event:
-            case events.RunStarted(parent=None):
-                self._root = event.run
-            case events.TextDelta() if event.run == self._root:
-                self._print(event.text)
-            case events.TextReset() if event.run == self._root:
-                self._repeated = "".join(self._printed), 0
-            case events.Replied() if event.run == self._root:
-                self._end_line()
-            case events.RunStarted():
-                say(f"· {event.name}")
-            case events.ToolStarted():
-                say(f"· {event.name} {str(event.arguments)[:200]}")
-            case events.ToolFinished(is_error=True):
-                say(f"· {event.name}: {event.content[:300]}")
-            case events.Retrying():
-                say(f"\n{event.error.message} Retrying in {event.delay:.0f} s.")
-            case events.Saved():
-                replies = (r for r in event.records if isinstance(r, Message) and r.ending)
-                self._cited |= {each.label: each for reply in replies for each in reply.sources}
-            case events.Notice():
-                say(event.text)
-            case events.Outcome():
-                self._conclude(event)
-
-    def _print(self, text: str) -> None:
-        """Print reply text. After a retry, what repeats the text already printed is skipped."""
-        if self._repeated:
-            before, position = self._repeated
-            if before.startswith(text[: len(before) - position], position):
-                end = position + len(text)
-                self._repeated = (before, end) if end < len(before) else None
-                text = text[len(before) - position :]
-            else:
-                self._end_line()
-                say("(The reply starts again.)")
-                text = before[:position] + text
-        self._printed.append(text)
-        self._streamed = True
-        write(text)
-
-    def _end_line(self) -> None:
-        if self._printed:
-            write("\n")
-        self._printed, self._repeated = [], None
-
-    def _conclude(self, outcome: events.Outcome) -> None:
-        self._end_line()
-        if outcome.status == "needs_input":
-            write(f"{outcome.text}\n")
-            say(f"To answer: tillerman ask --session {outcome.session} ANSWER")
-            return
-        if outcome.text and not self._streamed:
-            write(f"{outcome.text}\n")
-        if self._cited:
-            say(citations.listed(self._cited.values()))
-        if outcome.reason:
-            say(outcome.reason)
-        if outcome.status != "completed" and outcome.run:
-            say(f"To continue: tillerman resume --session {outcome.session}")

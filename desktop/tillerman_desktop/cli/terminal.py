@@ -1,10 +1,17 @@
-"""Printing. What a model, a tool or a file says never reaches the terminal as an escape."""
+"""Reading and printing. What a model, a tool or a file says is never printed as an escape."""
 
 import json
+import os
+import stat
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
+from tillerman.decoding import plain_text
+from tillerman.documents import MAX_FILE_BYTES
+from tillerman.errors import ConfigError
+from tillerman.files import size_label
 from tillerman_desktop.plain_text import escape_controls
 
 
@@ -26,3 +33,35 @@ def write_json(value: Any) -> None:
 def report(arguments: Namespace, fields: object, text: str) -> None:
     """Print one result: its fields with --json, and else its text."""
     write_json(fields) if arguments.json else write(f"{text}\n")
+
+
+def read_input() -> str:
+    # Unbuffered, because a thread that holds the lock of sys.stdin makes the exit fail.
+    data = bytearray()
+    while chunk := os.read(0, 1 << 20):
+        data += chunk
+        if len(data) > MAX_FILE_BYTES:
+            raise ConfigError(f"The input is larger than {size_label(MAX_FILE_BYTES)}.")
+    return plain_text(bytes(data), "The input").strip("\n")
+
+
+def has_input_waiting() -> bool:
+    """Whether standard input is a pipe or a file with data in it. Nothing is read or awaited."""
+    with suppress(OSError, ImportError):
+        status = os.fstat(0)
+        if stat.S_ISREG(status.st_mode):
+            return status.st_size > os.lseek(0, 0, os.SEEK_CUR)
+        if sys.platform != "win32" and stat.S_ISFIFO(status.st_mode):
+            import fcntl
+            import termios
+
+            return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    return False
+
+
+def say_diff(text: str) -> None:
+    """Like `say`. On a terminal, added lines are green and removed ones red."""
+    is_coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    for line in escape_controls(text).split("\n"):
+        colour = {"+": 32, "-": 31}.get(line[:1]) if is_coloured else None
+        print(f"\x1b[{colour}m{line}\x1b[0m" if colour else line, file=sys.stderr, flush=True)

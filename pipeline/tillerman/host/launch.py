@@ -5,11 +5,16 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
+from tillerman.config import Effort
+
 MODEL_FLAGS = ("provider", "base_url", "model", "context_window")
 AGENT_FLAGS = ("spec", "agent", "variables")
 CHAT_FLAGS = (*MODEL_FLAGS, *AGENT_FLAGS, "workspace")
 """The flags that say where a chat runs. They stay with it."""
-_PASSING = ("app", "user", "session", "continues", "allow", "mode", "mcp_config", "project")
+_PASSING = (
+    *("app", "user", "session", "continues", "allow", "mode", "mcp_config", "project"),
+    *("attach", "system", "temperature", "effort"),
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,6 +35,11 @@ class Launch:
     workspace: str | None = None
     mode: Literal["read-only", "ask", "auto"] | None = None
     allow: tuple[str, ...] = ()
+    attach: tuple[str, ...] = ()
+    system: str | None = None
+    temperature: float | None = None
+    effort: Effort | None = None
+    schema: str | None = None
     mcp_config: str | None = None
     spec: str | None = None
     agent: str | None = None

@@ -1,6 +1,7 @@
 """The MCP servers in the settings and on the command line, kept running."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -29,8 +30,12 @@ class McpServers:
         return self._settings.now.mcp | {server.name: server for server in self.extra}
 
     def may_have(self, tool: str) -> bool:
-        """Whether `tool` could be the name of a server's tool. The server need not be running."""
-        return tool.startswith(tuple(map(tool_prefix, self.configured())))
+        """Whether `tool` could name or match a server's tool. The server need not be running."""
+        prefixes = tuple(map(tool_prefix, self.configured()))
+        start, *patterned = re.split(r"[*?\[]", tool, maxsplit=1)
+        return tool.startswith(prefixes) or bool(
+            patterned and any(each.startswith(start) for each in prefixes)
+        )
 
     async def sync(self, restart: str | None = None) -> None:
         """Start and stop servers to match the settings. It does not wait for them to be ready."""

@@ -200,6 +200,10 @@ class Providers:
             await self._settings.change(["model"], None)
         await self._delete_key(entry)
 
+    async def delete_key(self, entry: ProviderSettings) -> None:
+        await self._delete_key(entry)
+        await self._settings.change(("providers", entry.name), replace(entry, key_in_keyring=False))
+
     async def discover(self) -> list[tuple[ProviderSettings, list[str]]]:
         """Find the model servers that run on this machine, each with its models."""
         found = []

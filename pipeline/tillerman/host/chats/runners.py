@@ -51,13 +51,14 @@ async def build_runner(
         runner = await in_thread(_from_spec, spec, spec_loader(host, current, tools), host)
     else:
         host.providers.check(current().model())
+        own = current().settings
         limits: Config = PRESETS[flags.preset] if flags.preset else host.settings.now.limits
         runner = Pipeline(
             LiveProvider(host.providers, lambda: current().model()),
             tools=ToolRegistry(source=tools),
             system_prompt=instructions(current()),
             config=replace(limits, **flags.limits),
-            options=ModelOptions(reasoning_effort=current().settings.effort),
+            options=ModelOptions(reasoning_effort=own.effort, temperature=own.temperature),
             stages=Stages(provider=partial(_call_provider, current)),
         )
         runner.setup = replace(runner.setup, facts=facts(current(), guidance))
@@ -78,8 +79,10 @@ async def build_runner(
 
 
 async def _call_provider(current: CurrentPlan, turn: Turn, request: Request) -> Message | None:
-    if not turn.info.is_small or request.response_schema:
+    if not turn.info.is_small:
         return await call_provider(turn, request)
+    if request.response_schema:
+        return await call_provider(turn, replace(request, tools=()))
     await import_in_thread("tillerman.guide.steps")
     from tillerman.guide.steps import guided_reply
 

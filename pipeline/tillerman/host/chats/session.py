@@ -15,6 +15,7 @@ from tillerman.events import Event, Notice, Outcome, RunStarted, Saved
 from tillerman.host.chats import slash
 from tillerman.host.chats.approvals import Approver
 from tillerman.host.chats.drafts import Draft, Drafts
+from tillerman.host.chats.flags import read_schema
 from tillerman.host.chats.guidance import Guidance, load_guidance
 from tillerman.host.chats.history import History
 from tillerman.host.chats.live_run import LiveRun
@@ -317,13 +318,15 @@ class ChatSession:
             if (folder := live.plan.workspace) and not await in_thread(Path(folder).is_dir):
                 raise ConfigError(f"The workspace {folder} is not a folder. Choose another.")
             parts = await self._parts_of(draft) if draft else None
+            schema = live.plan.flags.schema
+            output = await in_thread(read_schema, schema) if schema else None
             await self._record(live.plan)
         approver = Approver(self.host.toolbox, self.stored, self.pending, live, self.is_attended)
         options["on_event"], options["approve"] = partial(self._hear, live, draft), approver.approve
         options["token"], options["again"] = live.token, again
         if self.shows_forms:
             options["elicit"] = self.pending.elicit
-        return runner.start(parts, **options)
+        return runner.start(parts, output=output, **options)
 
     async def _parts_of(self, draft: Draft) -> list[Part]:
         if not slash.is_command(draft):

@@ -25,6 +25,7 @@ class ChatSettings:
     system_prompt: str = ""
     effort: Effort | None = None
     """The assistant's reasoning effort, in place of the one in the model's options."""
+    temperature: float | None = None
     tools_off: Sequence[str] = ()
     grants: Mapping[str, str] = field(default_factory=dict)
     """The label of each "Always in this chat", by its key."""
