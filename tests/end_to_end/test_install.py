@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.conftest import ROOT
 from tests.support.command import run, started
+from tests.support.recipes import follow_the_recipes
 from tests.support.waiting import alive, until
 
 PACKAGING = ROOT / "packaging"
@@ -32,7 +34,7 @@ def installed(tmp_path):
 
 @pytest.mark.timeout(600)
 async def test_an_installed_app_chats_with_the_real_model_and_leaves_no_process(
-    installed, tiny, desktop, home
+    installed, tiny, desktop, home, server, workspace
 ):
     (home / "settings.toml").write_text(
         'models."local/tiny" = {temperature = 0, max_output_tokens = 30}'
@@ -46,6 +48,8 @@ async def test_an_installed_app_chats_with_the_real_model_and_leaves_no_process(
         children = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
     assert children and await until(lambda: not alive(*children))
     assert run("doctor", **options).returncode == 0 and not (home / "tillerman.log").exists()
+    if not os.environ.get("INSTALLED"):  # A bundle has no Python. Installing twice would be slow.
+        await follow_the_recipes(Path(installed).parent, server, workspace)
 
 
 def test_the_desktop_files_pass_their_validators():
