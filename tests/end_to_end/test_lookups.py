@@ -9,7 +9,7 @@ from tests.support.command import flags, run, started
 from tests.support.folders import fill
 from tests.support.retrieval import paragraphs, write_documents
 from tests.support.script import call
-from tests.support.waiting import alive, until
+from tests.support.waiting import alive, children_with, until
 from tillerman.index.document_index import read_note
 from tillerman.store.projects import Project
 
@@ -30,7 +30,7 @@ async def test_find_goes_on_after_a_kill(workspace, home, shared_data, embed):
     words = "find", "Sind Haustiere erlaubt?", "--workspace", workspace, "--json", "--limit", 1
     async with started(*words) as process:
         own = psutil.Process(process.pid)
-        await until(lambda: any("local.server" in str(each.cmdline()) for each in own.children()))
+        await until(lambda: children_with("local.server", process.pid))
         children = [each.pid for each in own.children(recursive=True)]
         process.send_signal(signal.SIGKILL)
     await until(lambda: not alive(*children))

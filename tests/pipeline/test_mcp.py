@@ -4,12 +4,11 @@ import sys
 import threading
 
 import httpx
-import psutil
 import pytest
 
 from tests.support import mcp_server
 from tests.support.script import Raw, call
-from tests.support.waiting import until
+from tests.support.waiting import children_with, until
 from tests.support.web import Web
 from tillerman import (
     ConfigError,
@@ -177,7 +176,7 @@ async def test_closing_does_not_wait_for_a_list_that_never_comes():
         await until(lambda: "not answering" in connection.log)
         closing = asyncio.create_task(connection.aclose())
         await until(closing.done)
-    await until(lambda: not [p for p in psutil.Process().children(True) if "--mute" in p.cmdline()])
+    await until(lambda: not children_with("--mute"))
 
 
 async def test_closing_does_not_wait_for_a_remote_server_that_never_says_goodbye():

@@ -4,14 +4,13 @@ import asyncio
 import socket
 import sys
 
-import psutil
 import pytest
 
 from tests.support.mcp_server import Sessions
 from tests.support.mcp_shop import INSTRUCTIONS, TRANSPORTS, free_port, shop
 from tests.support.script import Raw, call
 from tests.support.socks import socks_proxy
-from tests.support.waiting import until
+from tests.support.waiting import children_with, until
 from tests.support.web import Web
 from tillerman import Image, McpConnection, McpServer, Text, Tool, ToolContext, ToolError
 from tillerman.processes import validation
@@ -213,7 +212,7 @@ DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in ran
 )
 async def test_no_schema_holds_up_a_run(server, pipeline, monkeypatch, schema):
     def checkers():
-        return [p for p in psutil.Process().children() if validation.__name__ in str(p.cmdline())]
+        return children_with(validation.__name__)
 
     tool = Tool("t", "", {"type": "object", **schema}, pytest.fail, source="mcp:t")
     server.script(*[call("t", **{"a" * 40 + "!": 1})] * 2)

@@ -12,14 +12,13 @@ import openpyxl
 import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFont
-import psutil
 import pypdf
 import pytest
 
 from tests.support import samples
 from tests.support.folders import fill
 from tests.support.script import Raw, call, refusal
-from tests.support.waiting import until
+from tests.support.waiting import children_with, until
 from tests.support.web import Web
 from tillerman import (
     ConfigError,
@@ -67,12 +66,7 @@ def receipt(form="PNG"):
 
 
 def readers():
-    children = psutil.Process().children(recursive=True)
-    return [
-        each
-        for each in children
-        if each.status() != "zombie" and "readers.child" in " ".join(each.cmdline())
-    ]
+    return children_with("readers.child")
 
 
 def test_the_everyday_files_are_read_rightly(shared_data):

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -25,4 +26,13 @@ def alive(*pids):
             found += [pid] * (psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
         except psutil.NoSuchProcess:
             continue
+    return found
+
+
+def children_with(text, pid=None):
+    """The live descendants whose command has this text. Any of them may end meanwhile."""
+    found = []
+    for child in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * (text in " ".join(child.cmdline()))
     return found

@@ -198,9 +198,8 @@ async def edit(errand: Errand) -> NoReturn:
     content = errand.output("read_file", path=path)
     rows, pair = content.split("\n"), lines.replacement(content, text)
     is_table = path.lower().endswith(".csv")
-    if not (pair and _is_value(pair[0], rows, is_table)) and (
-        found := fields.changed_line(rows, is_table, text)
-    ):
+    is_literal = pair and not is_table and _is_value(pair[0], rows)
+    if not is_literal and (found := fields.changed_line(rows, is_table, text)):
         _change_line(errand, path, rows, *found)
     if not (pair or lines.has_new_value(text, content)):
         for call in (await errand.fill(text, [TOOLS["edit"]]))[:1]:
@@ -221,9 +220,9 @@ async def edit(errand: Errand) -> NoReturn:
     errand.ask_user(f"Which words in {path} should I replace, and by what? Quote both.")
 
 
-def _is_value(words: str, rows: list[str], is_table: bool) -> bool:
-    """Whether these words stand somewhere other than in a column's or a setting's name."""
-    return any(lines.with_replacement(row, words, "") != row for row in rows[is_table:])
+def _is_value(words: str, rows: list[str]) -> bool:
+    """Whether these words stand somewhere other than in a setting's name."""
+    return any(lines.with_replacement(row, words, "") != row for row in rows)
 
 
 def _change_line(errand: Errand, path: str, rows: list[str], at: int, new: str) -> NoReturn:
