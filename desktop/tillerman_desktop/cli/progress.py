@@ -9,7 +9,7 @@ from tillerman.host.downloads import Download
 from tillerman_desktop.cli.terminal import say
 
 if TYPE_CHECKING:
-    from tillerman.index.document_index import DocumentIndex
+    from tillerman.index.document_index import DocumentIndex, Progress
 
 SECONDS = 2
 
@@ -35,7 +35,10 @@ async def report_indexing(index: "DocumentIndex") -> None:
     said = None
     while True:
         await asyncio.sleep(SECONDS)
-        if (now := index.progress) != said and now.total:
-            unit = "files read" if now.stage == "reading" else "passages embedded"
-            say(f"Indexing: {now.done:,} of {now.total:,} {unit}.")
-            said = now
+        if (text := indexing_text(index.progress)) not in ("", said):
+            say(said := text)
+
+
+def indexing_text(progress: "Progress") -> str:
+    unit = "files read" if progress.stage == "reading" else "passages embedded"
+    return f"Indexing: {progress.done:,} of {progress.total:,} {unit}." * bool(progress.total)

@@ -25,7 +25,7 @@ from tillerman.records import Scope
 from tillerman.runs.opening import run_to_resume
 from tillerman.threads import in_thread
 from tillerman_desktop.cli.printer import Printer
-from tillerman_desktop.cli.progress import DownloadProgress
+from tillerman_desktop.cli.progress import DownloadProgress, indexing_text
 from tillerman_desktop.cli.terminal import (
     has_input_waiting,
     read_input,
@@ -144,7 +144,9 @@ async def _report_activity(chat: ChatSession) -> None:
     said = ""
     while True:
         await asyncio.sleep(ACTIVITY_SECONDS)
-        if (activity := chat.access.activity) not in ("", said):
+        index = chat.host.indexes.opened(chat.scope.user, chat.plan().workspace or "\0")
+        indexing = indexing_text(index.progress) if index and sys.stderr.isatty() else ""
+        if (activity := chat.access.activity or indexing) not in ("", said):
             say(said := activity)
 
 
