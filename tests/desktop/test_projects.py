@@ -1,5 +1,8 @@
 """Projects, citations, skills, memory and temporary chats, in the window."""
 
+from tests.pipeline.test_index import Embedder
+from tests.support.script import Raw
+from tests.support.web import Web
 import shutil
 
 import docx
@@ -206,3 +209,44 @@ async def test_web_search_is_turned_on_with_one_click(ui):
     await ui.sees("queries then go to DuckDuckGo, Brave and Mojeek")
     await ui.click("Turn on web search")
     await until(lambda: "web_search" in [each.name for each in ui.chat.tools()])
+
+
+async def test_one_click_allows_a_searchs_results_and_a_page_is_cited(ui, server):
+    page = Raw(body="<h1>Otters</h1><p>They hold hands.</p>", headers={"content-type": "text/html"})
+    with Web({"/a": page}) as site:
+        site.pages["/search"] = Raw(body={"results": [{"title": "Otters", "url": f"{site.url}/a"}]})
+        web = {"allow_private": True, "search": "searxng", "search_url": site.url}
+        await ui.host.settings.change(["web"], web)
+        steps = call("web_search", query="otters"), call("fetch_url", url=f"{site.url}/a")
+        server.script(*steps, "They hold hands [S2].")
+        await ui.send("Otters?")
+        await ui.click("Allow, and read the results")
+        await ui.sees("1 source")
+        spot = ui.point("S2") + QPoint(5, 0)
+        QTest.mouseClick(ui.transcript.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+        await ui.sees("As it was read:")
+        assert ui.text.count(f"{site.url}/a") > 1
+        await ui.shot("web-citation")
+
+
+async def test_indexing_is_stopped_and_taken_up_and_a_project_is_edited(ui, server, workspace):
+    fill(workspace, {"a.txt": "Otters"})
+    ui.host.indexes.embedder = embedder = Embedder()
+    embedder.held = 0
+    await new_project(ui, "Zoo", workspace)
+    await ui.sees("Searchable by words. By meaning: 0 of 1")
+    await ui.click("Stop indexing")
+    await ui.sees("Indexing is stopped")
+    embedder.held = None
+    await ui.click("Go on indexing")
+    await until(lambda: embedder.texts == ["Otters"] and "Indexing" not in ui.text)
+    await project_menu(ui, "Edit the project")
+    await ui.fill("Instructions", "Be formal.")
+    await ui.click("Tools of new chats…")
+    await ui.click("Calculate")
+    await ui.save("Done")
+    await ui.save()
+    await ui.find("Make a file*")
+    await ui.shot("first-errands")
+    await ui.ask("Hello")
+    assert "Be formal." in server.requests[0].system and "calculator" not in server.requests[0].tools
