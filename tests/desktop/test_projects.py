@@ -1,17 +1,16 @@
 """Projects, citations, skills, memory and temporary chats, in the window."""
 
-from tests.pipeline.test_index import Embedder
-from tests.support.script import Raw
-from tests.support.web import Web
 import shutil
 
 import docx
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from tests.pipeline.test_index import Embedder
 from tests.support.folders import fill, tree
-from tests.support.script import call
+from tests.support.script import Raw, call
 from tests.support.waiting import until
+from tests.support.web import Web
 from tillerman_desktop.transcript.text_view import TextView
 
 QUESTION = "Darf ich laut Mietvertrag ein Haustier halten?"
@@ -249,4 +248,6 @@ async def test_indexing_is_stopped_and_taken_up_and_a_project_is_edited(ui, serv
     await ui.find("Make a file*")
     await ui.shot("first-errands")
     await ui.ask("Hello")
-    assert "Be formal." in server.requests[0].system and "calculator" not in server.requests[0].tools
+    assert (
+        "Be formal." in server.requests[0].system and "calculator" not in server.requests[0].tools
+    )

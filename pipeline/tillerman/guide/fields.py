@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tillerman.guide.wording import FILE_NAME, quoted_in, shared, words_of
+from tillerman.guide.wording import FILE_NAME, best_of, quoted_in, shared, words_of
 
 _KEYED = re.compile(r"""(\W*[\w -]+["']? ?[:=：] *["']?)(.+?)(["']?,?\s*)""")
 _SWITCHES = {"true": "false", "yes": "no", "on": "off"}
@@ -39,7 +39,7 @@ def changed_line(rows: list[str], is_table: bool, request: str) -> tuple[int, st
         own, owner = words_of(field.name), len(shared(words_of(field.owner), said))
         if (named := len(shared(own, said))) and (owner or not is_table):
             scores[field] = named + named / len(own) + owner * (1 if is_table else 0.5)
-    best = [field for field, score in scores.items() if score == max(scores.values())]
+    best = best_of(scores)
     if len(best) != 1 or not (new := _new_value(field := best[0], bare)) or new == field.value:
         return None
     return field.line, field.before + new + field.after

@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher, get_close_matches
 
-from tillerman.guide.wording import FILE_NAME, quoted_in, shared, words_of
+from tillerman.guide.wording import FILE_NAME, best_of, quoted_in, shared, words_of
 
 _VALUE = re.compile(
     r"(?P<mail>[\w.+-]+@[\w-]+(?:\.[\w-]+)+)|(?P<date>\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{2,4})"
@@ -49,7 +49,7 @@ def lines_meant(lines: list[str], request: str, name: str = "") -> list[int]:
             score = sum(1 / counts[word] for word in found[at]) + 0.3 * len(heading - found[at])
             fits = bool(kinds & {each.lastgroup for each in _VALUE.finditer(line)})
             scores[at] = score * (0.4 if is_heading else 1) * (1 if fits or not kinds else 0.3)
-    return [at for at, score in scores.items() if score == max(scores.values()) and found[at]]
+    return [at for at in best_of(scores) if found[at]]
 
 
 def with_new_value(line: str, header: str, request: str) -> str | None:

@@ -1,14 +1,14 @@
 """Which of a folder's files and subfolders a message means."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 
 from tillerman.cancellation import CancellationToken
 from tillerman.folder.paths import printable
-from tillerman.guide.wording import FILE_NAME, FOLDER, quoted_in, shared, words_of
+from tillerman.guide.wording import FILE_NAME, FOLDER, best_of, quoted_in, shared, words_of
 from tillerman.tools.walking import is_skipped, walk
 from tillerman.tools.workspace import Workspace
 
@@ -27,6 +27,9 @@ _NEW_FOLDER = re.compile(
 class Listing:
     files: Sequence[str] = ()
     folders: Sequence[str] = ()
+    words: Mapping[str, tuple[set[str], set[str]]] = field(default_factory=dict)
+    """For each file, those of its name, and those of its folder and ending."""
+    vocabulary: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, workspace: Workspace, token: CancellationToken) -> "Listing":
@@ -35,7 +38,11 @@ class Listing:
         for entry in islice(walk(workspace, workspace.root, token, skips=is_skipped), MOST_ENTRIES):
             name = printable(workspace.name(Path(entry.path)))
             (folders if entry.is_dir() else files).append(name)
-        return cls(files, folders)
+        words = {
+            str(path): (words_of(path.stem), words_of(f"{path.parent} {path.suffix}"))
+            for path in map(PurePosixPath, files)
+        }
+        return cls(files, folders, words, {w for own, place in words.values() for w in own | place})
 
     def named(self, text: str) -> list[str]:
         """The files whose names the text has, in its order. A name that several have gives all."""
@@ -64,12 +71,11 @@ class Listing:
         text = FILE_NAME.sub(" ", text)
         joined = " ".join(map("".join, pairwise(re.findall(r"[^\W\d_]+", text))))
         said, scores = words_of(f"{text} {joined}"), dict[str, tuple[int, int, float]]()
-        for path in map(PurePosixPath, self.files):
-            own = words_of(path.stem)
-            if (count := len(shared(own, said))) and count / len(own) >= least:
-                around = len(shared(words_of(f"{path.parent} {path.suffix}"), said))
-                scores[str(path)] = count, around, count / len(own)
-        return [path for path, score in scores.items() if score == max(scores.values())]
+        known = shared(self.vocabulary, said)
+        for path, (own, place) in self.words.items():
+            if (count := len(own & known)) and count / len(own) >= least:
+                scores[path] = count, len(place & known), count / len(own)
+        return best_of(scores)
 
     def mentioned(self, text: str) -> set[str]:
         """The files that the text names, whether or not they exist, or else describes."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tillerman.guide.errand import Errand
-from tillerman.guide.wording import FILE_NAME, cue, shared, wants_no_change, words_of
+from tillerman.guide.wording import FILE_NAME, best_of, cue, shared, wants_no_change, words_of
 from tillerman.index.passages import passages_of
 from tillerman.markdown import literal
 from tillerman.messages import Source, ToolSpec
@@ -195,7 +195,7 @@ def _focused(passage: Source, question: str) -> str:
     asked = words_of(FILE_NAME.sub(" ", question))
     if _is_table(passage.path) and (rows := rows_in(passage.text)):
         scores = [len(shared(asked, words_of(" ".join(row)))) for row in rows[1:]]
-        best = [row for row, n in zip(rows[1:], scores, strict=True) if n == max(scores) > 0]
+        best = [rows[at + 1] for at in best_of(dict(enumerate(scores))) if scores[at]]
         pairs = ([f"{k}: {v}" for k, v in zip(rows[0], row, strict=False)] for row in best)
         return "\n\n".join(map("\n".join, pairs)) if 0 < len(best) < 4 else passage.text
     sentences = re.split(r"(?<=[a-z0-9][.!?])\s+(?=[A-Z])", passage.text)

@@ -2,11 +2,12 @@
 German, French, Spanish, Italian and Chinese."""
 
 import re
-from collections.abc import Callable, Set
-from typing import Literal
+from collections.abc import Callable, Mapping, Set
+from typing import Any, Literal, TypeVar
 
 from tillerman.store.index_file import terms
 
+T = TypeVar("T")
 Change = Literal["rename", "delete", "move", "create", "append", "edit"]
 FILE_NAME = re.compile(
     r"(?<![A-Za-z0-9@./_-])[A-Za-zÀ-ž0-9_][A-Za-zÀ-ž0-9_./-]*\.[A-Za-z][A-Za-z0-9]{1,4}"
@@ -154,6 +155,12 @@ def shared(ours: set[str], theirs: set[str]) -> set[str]:
     """Our words that they have too. Long ones need only begin alike."""
     starts = {word[:6] for word in theirs if word.isalpha()}
     return {word for word in ours if word in theirs or (word.isalpha() and word[:6] in starts)}
+
+
+def best_of(scores: Mapping[T, Any]) -> list[T]:
+    """The keys that share the highest score."""
+    highest = max(scores.values(), default=None)
+    return [key for key, score in scores.items() if score == highest]
 
 
 def _stem(word: str) -> str:
