@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.script import Raw, Say, call, refusal
 from tillerman import ModelOptions, Scope, builtin_tools
+from tillerman.stages import selection
 
 
 def is_summary(seen):
@@ -143,3 +144,18 @@ async def test_a_message_that_only_met_an_outage_stays_in_the_history(server, pi
     await (agent := pipeline(max_retries=0)).run("First")
     await agent.run("hi")
     assert "First" in server.requests[-1].text
+
+
+async def test_a_step_does_not_go_through_what_is_summarised(server, pipeline, monkeypatch):
+    def model(seen):
+        assert is_summary(seen) or "Count on" in seen.text
+        return "Summary" if is_summary(seen) else call("count", n=len(server.requests))
+
+    def count(n: int) -> int:
+        return n
+
+    sizes, blocks, server.otherwise = [], selection._blocks, model
+    monkeypatch.setattr(selection, "_blocks", lambda m, r: sizes.append(len(m)) or blocks(m, r))
+    limits = {"max_iterations": 60, "compact_above_messages": 8, "keep_messages": 2}
+    assert (await pipeline(count, **limits).run("Count on")).steps == 60
+    assert max(sizes) < 15

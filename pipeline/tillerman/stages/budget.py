@@ -9,6 +9,7 @@ from tillerman.stages.turn import Turn
 
 IMAGE_TOKENS = 1200
 BYTES_PER_TOKEN = 4
+CALIBRATING_MESSAGES = 200
 _FRAMING_TOKENS = 4
 
 
@@ -45,8 +46,8 @@ def size_of(turn: Turn, message: Message) -> int:
 
 
 def correction(thread: Sequence[Message]) -> float:
-    """Real tokens per estimated token, by what the provider reported last."""
-    for message in reversed(thread):
+    """Real tokens per estimated token, by what the provider reported last, if lately."""
+    for message in reversed(thread[-CALIBRATING_MESSAGES:]):
         if message.estimate and message.usage and message.usage.input_tokens:
             # Padded, or a template's fixed overhead would distort the ratio of a short request.
             ratio = (message.usage.input_tokens + 500) / (message.estimate + 500)

@@ -23,11 +23,8 @@ def current(turn: Turn, offered: Iterable[Tool]) -> Facts:
 
 def _reversals(turn: Turn) -> Facts:
     """What the user has undone or redone, of the turns on this branch."""
-    if not (reversals := turn.tree.access.reversals if turn.tree.access else {}):
-        return {}
-    *_, root = turn.run.lineage()
-    runs = {root.id, *(message.run for message in root.thread if not message.opens_turn)}
-    return {f"undo {run}": text for run, text in reversals.items() if run in runs}
+    reversals = turn.tree.access.reversals if turn.tree.access else {}
+    return {f"undo {run}": text for run, text in reversals.items() if run in turn.branch_runs}
 
 
 def record(turn: Turn) -> None:
@@ -38,32 +35,25 @@ def record(turn: Turn) -> None:
 
 def told(turn: Turn, messages: Sequence[Message], now: Facts) -> tuple[str, list[Message]]:
     """The text for the system prompt, and the messages with one more before each change."""
-    at_reply = _at_each_reply(turn.messages, now) if now else {}
+    if not now:
+        return "", list(messages)
+    turn.told.read(turn.messages)
+    at_reply = turn.told.facts
     first = known = next((at_reply[m.id] for m in messages if m.id in at_reply), now)
     placed: list[Message] = []
 
     def tell(facts: Facts) -> Facts:
-        if facts is not known and (new := [v for k, v in facts.items() if known.get(k) != v]):
+        if new := [v for k, v in facts.items() if k in now and known.get(k) != v]:
             at = len(placed)  # Before the user's own words, which are what the model must answer.
             while at and placed[at - 1].role == "user":
                 at -= 1
             text = "\n".join(["(An update from the app, not from the user.", *new]) + ")"
-            placed.insert(at, Message("user", (Text(text),), id=f"facts:{at}"))
+            placed.insert(at, Message("user", (Text(text),), id=f"facts:{at}", created=0))
         return facts
 
     for message in messages:
-        known = tell(at_reply.get(message.id, known))
+        if (facts := at_reply.get(message.id, known)) is not known:
+            known = tell(facts)
         placed.append(message)
     tell(now)
-    return "\n".join(first.values()), placed
-
-
-def _at_each_reply(thread: Sequence[Message], now: Facts) -> dict[str, Facts]:
-    found: dict[str, Facts] = {}
-    facts: Facts | None = None
-    for message in thread:
-        if message.state and FACTS in message.state.values:
-            facts = {k: v for k, v in message.state.values[FACTS].items() if k in now}
-        if facts is not None and message.role == "assistant":
-            found[message.id] = facts
-    return found
+    return "\n".join(text for name, text in first.items() if name in now), placed

@@ -42,16 +42,24 @@ class Selection:
 
 
 async def select(turn: Turn) -> Selection:
-    own = turn.run.own_messages
+    """Each summarised message is looked at once in a turn, so a step's cost does not grow."""
     if turn.recalled is None:
-        conversation, recalled = turn.tree.journal.conversation, await _recall(turn, len(own))
+        own = len(turn.run.own_messages)
+        conversation, recalled = turn.tree.journal.conversation, await _recall(turn, own)
         turn.recalled = list(_with_stops(recalled, conversation))
-        turn.refused = conversation.refused(recalled)
-    history = [*turn.recalled, *own]
-    summary, cut = _latest_summary(history)
-    protected = {m.id for m in own if m.role == "user" and m.via != "loop"}
-    selection = Selection(summary, [], _blocks(history[cut:], turn.refused), protected)
-    selection.kept = list(filter(selection.is_protected, _blocks(history[:cut], turn.refused)))
+        turn.refused, turn.first = conversation.refused(recalled), len(turn.messages) - own
+    start = max(turn.covered - 1, 0)  # With the message that the last summary names.
+    own_recent = turn.messages[turn.first + max(start - len(turn.recalled), 0) :]
+    recent = [*turn.recalled[start:], *own_recent]
+    summary, cut = _latest_summary(recent)
+    if turn.covered and not summary:
+        turn.covered, turn.kept = 0, []
+        return await select(turn)
+    protected = {m.id for m in own_recent if m.role == "user" and m.via != "loop"}
+    selection = Selection(summary, [], _blocks(recent[cut:], turn.refused), protected)
+    newly_covered = _blocks(recent[turn.covered - start : cut], turn.refused)
+    selection.kept = turn.kept = [*turn.kept, *filter(selection.is_protected, newly_covered)]
+    turn.covered = start + cut
     return selection
 
 

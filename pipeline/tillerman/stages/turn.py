@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, Protocol
 
 from tillerman import citations, threads
@@ -12,7 +13,7 @@ from tillerman.outcome import Abort
 from tillerman.providers.protocol import ModelInfo, Provider
 from tillerman.records import Scope
 from tillerman.runs.run import Run
-from tillerman.state import State
+from tillerman.state import FACTS, State
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Denial
 
@@ -54,6 +55,24 @@ class Setup:
     """Sentences for the model that may differ from run to run, each under a lasting name."""
 
 
+class Told:
+    """What the replies of a growing thread were told. Each message is read once."""
+
+    def __init__(self) -> None:
+        self.facts: dict[str, Mapping[str, str]] = {}
+        """By reply."""
+        self._latest: Mapping[str, str] | None = None
+        self._read = 0
+
+    def read(self, thread: Sequence[Message]) -> None:
+        for message in thread[self._read :]:
+            if message.state:
+                self._latest = message.state.values.get(FACTS, self._latest)
+            if self._latest is not None and message.role == "assistant":
+                self.facts[message.id] = self._latest
+        self._read = len(thread)
+
+
 class Turn:
     """One agent's run as stages, callbacks and criteria see it.
 
@@ -67,6 +86,13 @@ class Turn:
         self.config = config
         self.info = ModelInfo()
         self.recalled: list[Message] | None = None
+        self.first = 0
+        """The position in the thread of the run's request."""
+        self.covered = 0
+        """How many of the recalled messages, and the run's own after them, are summarised."""
+        self.kept: list[list[Message]] = []
+        """The blocks among those that are still sent."""
+        self.told = Told()
         self.refused: set[str] = set()
         """The ids of earlier messages that are not sent again, since they were refused."""
         self.sizes: dict[str, int] = {}
@@ -117,6 +143,12 @@ class Turn:
     @property
     def provider(self) -> Provider:
         return self.setup.provider
+
+    @cached_property
+    def branch_runs(self) -> set[str | None]:
+        """The outermost runs that have answered on this branch, and the current one."""
+        *_, root = self.run.lineage()
+        return {root.id, *(message.run for message in root.thread if not message.opens_turn)}
 
     async def append(self, message: Message) -> Message:
         """Add a message to the thread, and store it."""
