@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 import pytest
+from hypothesis import given, strategies as st
 from pydantic import TypeAdapter
 
 from tests.support.samples import PNG
@@ -15,13 +16,18 @@ from tillerman import (
     Config,
     ConfigError,
     Image,
+    Message,
     ModelOptions,
     Pipeline,
     ReasoningDelta,
     StructuredOutput,
     Text,
+    ToolCall,
+    ToolResult,
     builtin_tools,
 )
+from tillerman.providers.history import History
+from tillerman.providers.vendors import VENDORS
 from tillerman.stages.selection import STOPPED
 
 CALCULATOR = builtin_tools()["calculator"]
@@ -229,3 +235,19 @@ async def test_a_long_call_is_reported_and_its_stop_is_told_in_a_valid_history(
     assert event.status == "cancelled"
     assert (await agent.run("Hello", session="s")).status == "completed"
     assert STOPPED in server.requests[-1].turns[-2][1] and server.requests[-1].last == "Hello"
+
+
+@given(st.lists(st.tuples(st.sampled_from("uacrsx"), st.booleans()), max_size=25))
+def test_a_history_that_is_carried_from_step_to_step_equals_a_new_one(steps):
+    made = {
+        "u": Message("user", (Text("Hi"),)),
+        "a": Message("assistant", (Text("So"),)),
+        "c": Message("assistant", (ToolCall("same", "f", {}),)),
+        "r": Message("tool", (ToolResult("same", "f", "Done"),)),
+        "s": Message("summary", (Text("In short"),)),
+    }
+    carried, thread = History("m", VENDORS["mistral"], True), []
+    for kind, is_sent in steps:
+        thread = thread[1:] if kind == "x" else [*thread, made[kind]]
+        if is_sent:
+            assert carried.of(thread) == History("m", VENDORS["mistral"], True).of(thread)

@@ -147,9 +147,9 @@ async def test_a_failed_look_up_of_the_model_is_made_again(server, provider, sta
 async def test_a_large_request_is_built_off_the_loop_and_arrives_whole(
     server, provider, monkeypatch, kind
 ):
-    threads, valid_history = [], http.valid_history
+    threads, convert = [], http.History.of
     monkeypatch.setattr(
-        http, "valid_history", lambda *a: threads.append(threading.get_ident()) or valid_history(*a)
+        http.History, "of", lambda *a: threads.append(threading.get_ident()) or convert(*a)
     )
     parts = [Image("image/png", PNG + bytes(1_000_000)), Text("Zürich \ud83d")]
     await Pipeline(connection := provider(kind)).run(parts)

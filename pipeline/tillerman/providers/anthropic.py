@@ -121,7 +121,7 @@ class Anthropic(Dialect):
         options, info, schema = target.options, target.info, request.response_schema
         aliases = {tool.name: property_aliases(tool) for tool in request.tools}
         messages: list[Json] = []
-        for role, parts in history:
+        for role, parts, _ in history:
             side = "assistant" if role == "assistant" else "user"
             if not messages or messages[-1]["role"] != side:
                 messages.append({"role": side, "content": []})

@@ -33,6 +33,7 @@ from tillerman.providers.dialect import (
 )
 from tillerman.providers.framing import DONE
 from tillerman.providers.history import Entry
+from tillerman.providers.payload import Encoded
 from tillerman.providers.protocol import ModelInfo
 from tillerman.providers.vendors import Vendor
 from tillerman.schemas import is_closed
@@ -88,6 +89,9 @@ class ChatReader(TaggedReader):
         )
 
     def _read_delta(self, delta: Json) -> None:
+        if len(delta) == 1 and isinstance(text := delta.get("content"), str):
+            self.text(text)
+            return
         self.reasoning(delta.get("reasoning_content") or delta.get("reasoning"))
         for detail in delta.get("reasoning_details") or ():
             self._read_detail(detail)
@@ -156,17 +160,10 @@ class Chat(Dialect):
         messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
             request.system
         )
-        for role, parts in history:
-            if role == "user":
-                messages.append({"role": "user", "content": _content(parts)})
-            elif role == "assistant":
-                messages.append(_assistant_message(parts, vendor))
-            else:
-                messages += [
-                    {"role": "tool", "tool_call_id": part.call_id, "content": part.content}
-                    for part in parts
-                    if isinstance(part, ToolResult)
-                ]
+        for role, parts, sent in history:
+            if not sent:
+                sent += map(Encoded, _messages(role, parts, vendor))
+            messages += sent
         cached = target.info.id.startswith(vendor.marks_cache_for)
         return present(
             model=target.info.id,
@@ -247,6 +244,15 @@ def _response_format(schema: Mapping[str, Any] | None, vendor: Vendor) -> Json |
     if vendor.schemas:
         return {"type": "json_schema", "json_schema": named_schema(schema)}
     return {"type": "json_object"}
+
+
+def _messages(role: str, parts: list[Part], vendor: Vendor) -> list[Json]:
+    if role == "user":
+        return [{"role": "user", "content": _content(parts)}]
+    if role == "assistant":
+        return [_assistant_message(parts, vendor)]
+    results = (part for part in parts if isinstance(part, ToolResult))
+    return [{"role": "tool", "tool_call_id": r.call_id, "content": r.content} for r in results]
 
 
 def _content(parts: list[Part]) -> str | list[Json]:

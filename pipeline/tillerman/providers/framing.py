@@ -12,6 +12,7 @@ from tillerman.files import size_label
 
 MAX_BODY_BYTES = 256_000_000
 DONE: dict[str, Any] = {"type": "[DONE]"}
+_DECODER = json.JSONDecoder()
 
 
 class Framer:
@@ -28,11 +29,18 @@ class Framer:
         if self._size > MAX_BODY_BYTES:
             limit = size_label(MAX_BODY_BYTES)
             raise ProviderError("server", f"The reply is larger than {limit}.", retryable=False)
+        if chunk[:7] == b"data: {" and chunk[-2:] == b"\n\n" and not (self._unended or self._data):
+            try:  # Nearly every chunk is just this, and `suppress` would cost a tenth of it.
+                event, end = _DECODER.raw_decode(text := chunk.decode(), 6)
+                if end == len(text) - 2:
+                    return [event]
+            except (ValueError, RecursionError):
+                pass
         self._unended.append(chunk)
         if b"\n" not in chunk:
             return []
         *lines, rest = b"".join(self._unended).split(b"\n")
-        self._unended = [rest]
+        self._unended = [rest] if rest else []
         events: list[dict[str, Any]] = []
         for line in lines:
             self._read(line.rstrip(), events)

@@ -72,7 +72,7 @@ class Gemini(Dialect):
         options, schema = target.options, request.response_schema
         contents: list[Json] = []
         ids: dict[str, str] = {}
-        for role, parts in history:
+        for role, parts, _ in history:
             sent = [item for part in parts if (item := _part(part, ids))]
             if first := next((item for item in sent if "functionCall" in item), None):
                 first.setdefault("thoughtSignature", _PLACEHOLDER_SIGNATURE)

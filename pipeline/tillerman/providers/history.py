@@ -9,7 +9,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tillerman.messages import (
     Document,
@@ -35,59 +35,78 @@ class Entry(NamedTuple):
 
     role: Literal["user", "assistant", "tool"]
     parts: list[Part]
+    sent: list[dict[str, Any]]
+    """Empty at first. A dialect may keep here what it has made of the entry, for the next step."""
 
 
 def as_text(document: Document) -> str:
     return f"<file name={document.name!r}>\n{document.text}\n</file>"
 
 
-def valid_history(
-    messages: Sequence[Message], model: str, vendor: Vendor, images: bool = True
-) -> list[Entry]:
-    """Convert a thread to a history that every dialect can send.
+class History:
+    """Converts the requests of one run, each of which mostly repeats the one before.
 
     `model` is the one being asked: only its own reasoning and signatures go back to it.
     """
-    entries: list[Entry] = []
-    used_ids: set[str] = set()
-    id_rule = _SHORT_ID if vendor.short_ids else _ID
 
-    def add(role: Literal["user", "assistant"], parts: list[Part]) -> None:
+    def __init__(self, model: str, vendor: Vendor, images: bool) -> None:
+        self.reader = model, images
+        self._model, self._vendor, self._images = model, vendor, images
+        self._settled: Sequence[Message] = ()
+        """The messages before the last request's last reply, which later ones cannot change."""
+        self._entries: list[Entry] = []
+        self._ids: set[str] = set()
+
+    def of(self, messages: Sequence[Message]) -> list[Entry]:
+        roles = [each.role for each in messages[len(self._settled) :][:1]]
+        if roles != ["assistant"] or messages[: len(self._settled)] != self._settled:
+            self._settled, self._entries, self._ids = (), [], set()
+        later = range(len(self._settled), len(messages))
+        end = next((at for at in reversed(later) if messages[at].role == "assistant"), later.start)
+        self._convert(messages, range(later.start, end), self._entries, self._ids)
+        self._settled, entries = messages[:end], self._entries.copy()
+        self._convert(messages, range(end, later.stop), entries, self._ids.copy())
+        if not entries or entries[-1].role == "assistant":
+            self._add(entries, "user", [Text(GO_ON)])
+        return entries
+
+    def _convert(
+        self, messages: Sequence[Message], span: range, entries: list[Entry], used_ids: set[str]
+    ) -> None:
+        id_rule = _SHORT_ID if self._vendor.short_ids else _ID
+        for index in span:
+            if (message := messages[index]).role in ("user", "summary"):
+                self._add(entries, "user", _user_parts(message.parts, self._images))
+            if message.role != "assistant":
+                continue
+            parts = _reply_parts(message, message.model == self._model)
+            found = _results_after(messages, index)
+            results: list[Part] = []
+            shown: list[Image] = []
+            for position, call in enumerate(parts):
+                if isinstance(call, ToolCall):
+                    sent, result = _pair(call, found.pop(call.id, None), used_ids, id_rule)
+                    parts[position] = sent
+                    results.append(result)
+                    shown += result.images
+            self._add(entries, "assistant", parts)
+            if results:
+                entries.append(Entry("tool", results, []))
+            if shown:  # Few dialects take an image inside a result, and all take one after it.
+                lead = Text("The tools returned these images:")
+                self._add(entries, "user", _user_parts([lead, *shown], self._images))
+
+    def _add(
+        self, entries: list[Entry], role: Literal["user", "assistant"], parts: list[Part]
+    ) -> None:
         if not parts:
             return
         if not entries and role == "assistant":
-            entries.append(Entry("user", [Text("(The conversation starts here.)")]))
+            entries.append(Entry("user", [Text("(The conversation starts here.)")], []))
         last = entries[-1].role if entries else None
-        if last == "tool" and role == "user" and not vendor.user_after_tool:
-            entries.append(Entry("assistant", [Text("(Results received.)")]))
-        if last == role:
-            entries[-1].parts.extend(parts)
-        else:
-            entries.append(Entry(role, parts))
-
-    for index, message in enumerate(messages):
-        if message.role in ("user", "summary"):
-            add("user", _user_parts(message.parts, images))
-        if message.role != "assistant":
-            continue
-        parts = _reply_parts(message, message.model == model)
-        found = _results_after(messages, index)
-        results: list[Part] = []
-        shown: list[Image] = []
-        for position, call in enumerate(parts):
-            if isinstance(call, ToolCall):
-                sent, result = _pair(call, found.pop(call.id, None), used_ids, id_rule)
-                parts[position] = sent
-                results.append(result)
-                shown += result.images
-        add("assistant", parts)
-        if results:
-            entries.append(Entry("tool", results))
-        if shown:  # Few dialects take an image inside a result, and all take one after it.
-            add("user", _user_parts([Text("The tools returned these images:"), *shown], images))
-    if not entries or entries[-1].role == "assistant":
-        add("user", [Text(GO_ON)])
-    return entries
+        if last == "tool" and role == "user" and not self._vendor.user_after_tool:
+            entries.append(Entry("assistant", [Text("(Results received.)")], []))
+        entries.append(Entry(role, entries.pop().parts + parts if last == role else parts, []))
 
 
 def _user_parts(parts: Iterable[Part], images: bool) -> list[Part]:

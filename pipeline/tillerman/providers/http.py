@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
+from weakref import WeakKeyDictionary
 
 import httpx
 
@@ -23,7 +24,7 @@ from tillerman.providers.connection import Connection
 from tillerman.providers.dialect import Dialect, Fetch, Json, Reader, Target
 from tillerman.providers.framing import Framer
 from tillerman.providers.gemini import Gemini
-from tillerman.providers.history import valid_history
+from tillerman.providers.history import History
 from tillerman.providers.image_limits import ImageFitter
 from tillerman.providers.ollama import Ollama
 from tillerman.providers.payload import LargePayload
@@ -78,6 +79,8 @@ class HttpProvider:
         self._ask_again_at = math.inf
         self._warm_models: set[str] = set()
         self._readers: list[Reader] = []
+        self._histories = WeakKeyDictionary[Any, History]()
+        """By the task that asks, so that each goes with its run."""
         self._refused: set[tuple[str, str, str]] = set()
         """Each option that was refused: the model, the option's name and its value."""
 
@@ -119,7 +122,7 @@ class HttpProvider:
     async def preview(self, request: Request) -> tuple[str, Json]:
         """The address and the body that `stream` would send."""
         target = await self._target(request, self._refused)
-        body = await in_thread(self._body, request, target, lambda _: None)
+        body = await in_thread(self._body, request, target, self._history(target), lambda _: None)
         return self._connection.url(self._dialect.path(self.model)), body
 
     @property
@@ -148,28 +151,40 @@ class HttpProvider:
         info = self._dialect.settle(await self._ask_about_model(), options)
         return Target(self._vendor, info, options, left_out)
 
-    def _body(self, request: Request, target: Target, notify: Callable[[str], object]) -> Json:
+    def _history(self, target: Target) -> History:
+        """The task's last one, if it fits. That of a large request is not kept."""
         label, sees = f"{self.name}/{self.model}", target.info.images is not False
-        history = valid_history(request.messages, label, self._vendor, sees)
-        if not sees and any(map(images_of, request.messages)):
+        kept = self._histories.pop(asyncio.current_task(), None)
+        return kept if kept and kept.reader == (label, sees) else History(label, self._vendor, sees)
+
+    def _body(
+        self, request: Request, target: Target, history: History, notify: Callable[[str], object]
+    ) -> Json:
+        if target.info.images is False and any(map(images_of, request.messages)):
             notify(f"{self.model} cannot see images, so those in this chat were left out.")
         for name in sorted({*target.refused, *self._dialect.lacks}):
             if getattr(request.options.over(self.options), name, None) is not None:
                 notify(f"{self.model} does not take this {_titled(name)}, so it was left out.")
         request = replace(request, tools=list(map(with_plain_root, request.tools)))
-        return self._dialect.body(request, self._images.fit(history, notify), target)
+        return self._dialect.body(
+            request, self._images.fit(history.of(request.messages), notify), target
+        )
 
     async def _open(self, request: Request, is_large: bool) -> tuple[Json, httpx.Response]:
         """Send the request, and again without each option that the model refuses."""
         refused, path = set(self._refused), self._dialect.path(self.model)
         while True:
             target, notices = await self._target(request, refused), list[str]()
+            history = self._history(target)
             content: bytes | LargePayload
             if is_large:
-                body = await in_thread(self._body, request, target, notices.append)
+                body = await in_thread(self._body, request, target, history, notices.append)
                 content = await in_thread(LargePayload, body)
             else:
-                content = payload.encode(body := self._body(request, target, notices.append))
+                content = payload.encode(
+                    body := self._body(request, target, history, notices.append)
+                )
+                self._histories[asyncio.current_task()] = history
             try:
                 with self._connection.as_provider_errors():
                     response = await self._connection.send("POST", path, content)

@@ -46,8 +46,8 @@ class ImageFitter:
                 break
         sent = iter(list[Part]([*[Text(NOT_SENT)] * surplus, *kept]))
         return [
-            Entry(role, [next(sent) if isinstance(part, Image) else part for part in parts])
-            for role, parts in history
+            Entry(role, [next(sent) if isinstance(part, Image) else part for part in parts], [])
+            for role, parts, _ in history
         ]
 
     def _fitted(self, image: Image, side: int, size: int) -> Image:

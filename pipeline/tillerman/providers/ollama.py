@@ -58,7 +58,7 @@ class Ollama(Dialect):
         messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
             request.system
         )
-        for role, parts in history:
+        for role, parts, _ in history:
             if role == "tool":
                 messages += [
                     {"role": "tool", "tool_name": part.name, "content": part.content}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
+from functools import cached_property
 from typing import Any
 
 from tillerman.codec import to_json, well_formed
@@ -30,8 +31,20 @@ def is_large(request: Request) -> bool:
     return size > LARGE_BYTES or len(request.messages) > LARGE_MESSAGES
 
 
-def encode(body: Any) -> bytes:
-    return to_json(body).encode()
+class Encoded(dict[str, Any]):
+    """A message that is sent at every step and never changed, so that its JSON is made once."""
+
+    @cached_property
+    def json(self) -> str:
+        return to_json(self)
+
+
+def encode(body: dict[str, Any]) -> bytes:
+    if not isinstance(next(reversed(messages := body.get("messages", [])), None), Encoded):
+        return to_json(body).encode()
+    each = [m.json if isinstance(m, Encoded) else to_json(m) for m in messages]
+    rest = to_json({name: value for name, value in body.items() if name != "messages"})
+    return f'{rest[:-1]},"messages":[{",".join(each)}]}}'.encode()
 
 
 class LargePayload:

@@ -96,7 +96,7 @@ class Responses(Chat):
     def body(self, request: Request, history: list[Entry], target: Target) -> Json:
         options, schema = target.options, request.response_schema
         items: list[Json] = []
-        for role, parts in history:
+        for role, parts, _ in history:
             if role == "user":
                 items.append({"role": "user", "content": [_input(part) for part in parts]})
             else:

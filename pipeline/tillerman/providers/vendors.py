@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 from tillerman.errors import ConfigError
@@ -177,7 +178,11 @@ def resolve(kind: str, base_url: str | None = None) -> Vendor:
     """The entry for a kind of provider at an address, with the address in its full form."""
     if (known := kind_of(kind)) is None:
         raise ConfigError(f"There is no provider {kind!r}. Choose from {', '.join(VENDORS)}.")
-    vendor = VENDORS[known]
+    return _at(known, VENDORS[known], base_url)
+
+
+@lru_cache(maxsize=64)  # The app asks several times in each step.
+def _at(known: str, vendor: Vendor, base_url: str | None) -> Vendor:
     if not (base_url or vendor.base_url):
         raise ConfigError(f"{vendor.title} needs the address of your resource.")
     url = urlsplit(checked_url(base_url or vendor.base_url))
