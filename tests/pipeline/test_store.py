@@ -9,7 +9,18 @@ import pytest
 from tests.conftest import ROOT
 from tests.support.samples import PNG, put
 from tests.support.waiting import until
-from tillerman import ConfigError, Image, Message, Scope, SqliteStore, StateChange, StoreError, Text
+from tillerman import (
+    ConfigError,
+    Image,
+    Message,
+    Reasoning,
+    Scope,
+    SqliteStore,
+    StateChange,
+    StoreError,
+    Text,
+)
+from tillerman.records import Leaf
 from tillerman.store import migrations, tables
 from tillerman.transfer.exporting import export
 
@@ -188,3 +199,24 @@ def test_nothing_outside_the_store_reaches_its_connection():
     sources = [*ROOT.glob("pipeline/**/*.py"), *ROOT.glob("desktop/**/*.py")]
     outside = [path for path in sources if path.parent.name != "store"]
     assert not [path for path in outside if re.search(r"\.database\.", path.read_text("utf-8"))]
+
+
+async def test_a_streaming_reply_is_stored_by_what_it_gains_and_read_whole(store):
+    async def save(*parts, ending="streaming"):
+        await store.commit(Scope(), [Message("assistant", parts, "m", ending=ending), Leaf("m")])
+        [paged] = (r for r in (await store.page(Scope(), None, 9)).records if hasattr(r, "role"))
+        assert [paged] == await store.messages(Scope())
+        query = "SELECT total(length(text)) FROM streamed"
+        size = await store.database.read(lambda db: db.execute_sql(query).fetchone()[0])
+        return paged.reasoning, paged.text, size
+
+    assert await save(Text("One")) == ("", "One", 3)
+    assert await save(Text("One \ud83d")) == ("", "One \ufffd", 7)
+    assert await save(Text("One \ud83d\ude00")) == ("", "One 😀", 10)
+    assert await save(Reasoning("Hm"), Text("Two")) == ("Hm", "Two", 5)
+    assert await save(Reasoning("Hm."), Text("Two.")) == ("Hm.", "Two.", 7)
+    assert await save(Text("Whole"), ending="end") == ("", "Whole", 0)
+    await save(Text("Erased with its chat"))
+    await store.delete(Scope())
+    await store.purge()
+    assert b"Erased" not in store.database.path.read_bytes()

@@ -126,8 +126,10 @@ class Database:
         self._db.connection().execute("PRAGMA journal_mode = WAL")
         self._db.pragma("synchronous", 2)
         self._db.pragma("secure_delete", 1)
+        self._db.pragma("wal_autocheckpoint", 4000)  # Each one copies streamed pieces again.
         migrations.migrate(self._db)
         self._db.pragma("foreign_keys", 1)
+        self._db.pragma("temp_store", 2)  # Or sorts and statement journals put text in /var/tmp.
 
     @staticmethod
     def is_damage(error: StoreError) -> bool:

@@ -104,6 +104,9 @@ MIGRATIONS: list[list[str | Callable[[SqliteDatabase], None]]] = [
         """CREATE TABLE projects (
             app TEXT NOT NULL, user TEXT NOT NULL, id TEXT NOT NULL, data TEXT NOT NULL,
             PRIMARY KEY (app, user, id))""",
+        """CREATE TABLE streamed (
+            session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+            message TEXT NOT NULL, part INTEGER NOT NULL, text BLOB NOT NULL)""",
     ],
 ]
 

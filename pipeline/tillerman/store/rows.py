@@ -9,7 +9,7 @@ import textwrap
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from tillerman import codec
 from tillerman.folder.paths import printable
@@ -25,7 +25,7 @@ from tillerman.records import (
     Scope,
     Span,
 )
-from tillerman.store import search, sessions, tables
+from tillerman.store import search, sessions, streamed, tables
 from tillerman.store.database import Db
 
 TABLES: dict[type[Record], type[tables.RecordRow]] = {
@@ -73,6 +73,15 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
             continue
         if isinstance(record, RunRecord):
             record = _without_config(db, session, record)
+        if _is_streaming(record):
+            has_row, record = streamed.extend(db, session, record), streamed.emptied(record)
+            if has_row:  # The row's indexes and the session's row are pages that need no writing.
+                data = codec.to_json(codec.encode(record, put_blob))
+                query = "UPDATE messages SET data = ? WHERE session = ? AND id = ?"
+                execute(query, (data, session, record.id))
+                continue
+        elif isinstance(record, Message) and record.role == "assistant":
+            streamed.forget(db, session, record)
         shown = (
             replace(record, path=printable(record.path))
             if isinstance(record, FileChange)
@@ -123,7 +132,14 @@ def decoded(db: Db, session: int, rows: Iterable[Sequence[str]]) -> list[Any]:
             blobs[digest] = query.where(use.session == session, use.sha256 == digest).scalar(db)
         return blobs[digest]
 
-    return [codec.decode(json.loads(row[0]), get_blob) for row in rows]
+    return [
+        streamed.filled(db, session, record) if _is_streaming(record) else record
+        for record in [codec.decode(json.loads(row[0]), get_blob) for row in rows]
+    ]
+
+
+def _is_streaming(record: Record) -> TypeGuard[Message]:
+    return isinstance(record, Message) and record.ending == "streaming"
 
 
 def select(

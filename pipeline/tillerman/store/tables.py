@@ -56,6 +56,19 @@ class MessageRow(RecordRow):
         table_name = "messages"
 
 
+class StreamedRow(Model):
+    """A piece of the text of a message that is still arriving, as UTF-8."""
+
+    session = IntegerField()
+    message = TextField()
+    part = IntegerField()
+    text = BlobField()
+
+    class Meta:
+        table_name = "streamed"
+        primary_key = False
+
+
 class RunRow(RecordRow):
     parent = TextField(null=True)
     key = TextField()
