@@ -12,8 +12,19 @@ from typing import Any, NoReturn
 
 from tillerman.config import ModelOptions
 from tillerman.guide.listing import Listing
-from tillerman.messages import Message, Reply, Request, Text, ToolCall, ToolSpec, Usage, new_id
+from tillerman.messages import (
+    Message,
+    Reply,
+    Request,
+    Text,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    Usage,
+    new_id,
+)
 from tillerman.stages.model import Listener, ask_model
+from tillerman.stages.tool_call import ending_of
 from tillerman.stages.turn import Turn
 from tillerman.tools.titles import title_of
 
@@ -81,7 +92,8 @@ class Errand:
         ]
         calls = (call for each in own for call in each.calls)
         ids = [call.id for call in calls if (call.name, call.arguments) == (tool, arguments)]
-        if not (found := [m for m in own if m.results and m.results[0].call_id in ids]):
+        found = [m for m in own if m.results and m.results[0].call_id in ids]
+        if not (found := [each for each in found if not was_stopped_first(each.results[0])]):
             self._call(tool, arguments)
         return found[0]
 
@@ -116,11 +128,15 @@ class Errand:
         return str(self.progress.filled[key])
 
     async def answer(self, prompt: str = "", most_tokens: int | None = None) -> str:
-        """The model's answer in the conversation, with this prompt in place of the message."""
+        """The model's answer in the conversation, or to this prompt alone.
+
+        Given a passage and earlier turns, such a model copies what it has said before.
+        """
         is_whole = len(self.progress.errands) == 1 and not self.progress.said
         request = plain_request(self.turn, self.request, prompt or self.text)
         options = ModelOptions(max_output_tokens=most_tokens).over(request.options)
-        request = replace(request, options=options)
+        messages = request.messages[-1:] if prompt else request.messages
+        request = replace(request, messages=messages, options=options)
         reply = await ask_model(self.turn, request, self.listen if is_whole else lambda _: None)
         self.usage = reply.usage
         return reply.text
@@ -131,9 +147,15 @@ class Errand:
     def _call(self, tool: str, arguments: dict[str, Any]) -> NoReturn:
         if not self.can(tool):
             raise Refusal(
-                f"That needs the tool “{title_of(tool)}”, which this chat does not offer."
+                f"That needs the tool “{title_of(tool)}”, which this chat does not offer. "
+                "See its mode, since Look only changes nothing, and its tools."
             )
         raise NextStep(Reply((ToolCall(f"call_{new_id()}", tool, arguments),), "tool_calls"))
+
+
+def was_stopped_first(result: ToolResult) -> bool:
+    """Whether a stop came before the call, which is made anew if the run is continued."""
+    return ending_of(result) == "not run" and result.content.startswith("The run was stopped")
 
 
 def plain_request(turn: Turn, request: Request, text: str) -> Request:

@@ -2,17 +2,28 @@
 
 import re
 from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 
-from tillerman.guide import changes, questions, wording
-from tillerman.guide.errand import Errand, NextStep, Progress, Refusal, plain_request, spoken
+from tillerman.guide import changes, file_errands, questions, text_errands, wording
+from tillerman.guide.errand import (
+    Errand,
+    NextStep,
+    Progress,
+    Refusal,
+    plain_request,
+    spoken,
+    was_stopped_first,
+)
+from tillerman.guide.figures import wants_a_figure
 from tillerman.guide.listing import Listing
 from tillerman.guide.wording import Change, cue, shared, words_of
 from tillerman.loaded_skills import loaded_skills
-from tillerman.messages import Message, Reply, Request, Text, ToolSpec
+from tillerman.messages import Document, Message, Reply, Request, Text, ToolResult, ToolSpec
 from tillerman.schemas import object_schema
 from tillerman.stages import offer
 from tillerman.stages.model import Listener, ask_model
+from tillerman.stages.tool_call import DENIED_BY_USER
 from tillerman.stages.turn import Turn
 from tillerman.state import GUIDE
 from tillerman.threads import in_thread
@@ -25,6 +36,25 @@ _SEARCH = ToolSpec(
     "Look up the answer to a question in the user's files.",
     object_schema({"query": "The question"}),
 )
+_REPLACES = cue(
+    r"in place of|instead|(?:up|down|back|moving|moved|\d) to \D?\d|misspel|typo|put \w+ right"
+)
+_SPACED_NAME = re.compile(r"[A-Z][\w-]*(?: (?!to |in |it |is )[\w-]+){1,3}\.\w+")
+_FACT = re.compile(r"(?:please )?remember:? (?:that )?my (.{1,40}?) (?:is|are) (.+?)\.?", re.I)
+_UNDO = re.compile(
+    r"\W*(?:(?:no|oops|oh|sorry|actually|please|can you)\W+)*"
+    r"(?:undo|revert|reverse|(?:take|put|change) (?:it|that) back)"
+    r"(?: (?:it|that|this|the|my|your|last|change|edit|please))*\W*",
+    re.IGNORECASE,
+)
+_ERRANDS = {
+    "rename": file_errands.rename,
+    "move": file_errands.move,
+    "delete": file_errands.delete,
+    "create": file_errands.create,
+    "append": text_errands.append,
+    "edit": text_errands.edit,
+}
 _ON_REQUEST = {
     "fetch_url": cue(r"https?://|www\."),
     "web_search": cue(r"(?:web|internet|online|news)\b"),
@@ -45,6 +75,9 @@ async def guided_reply(model: str, turn: Turn, request: Request, listen: Listene
     progress = Progress(**turn.state.fork().get(GUIDE, {}))
     if progress.request != asking.id:
         progress = _begin(asking, progress, listing)
+        queued = takewhile(lambda each: each.via == "steering", turn.messages[-2::-1])
+        for earlier in queued if turn.messages[-1] is asking else ():
+            progress.errands[:0] = _begin(earlier, Progress(), listing).errands
     errand = Errand(turn, request, progress, listing, listen)
     try:
         reply = await _go_on(errand)
@@ -78,9 +111,15 @@ def _begin(asking: Message, before: Progress, listing: Listing) -> Progress:
     """A short message after a question of ours is taken as the answer to it."""
     text = asking.text.strip()
     is_new = wording.changes_in(text) or wording.wants_no_change(text)
-    has_answer = wording.FILE_NAME.search(text) or wording.quoted_in(text)
-    if before.unclear and not is_new and (has_answer or listing.destination(text) is not None):
-        text = f"{before.unclear} {text}"
+    is_short = len(wording.QUOTED.sub("_", text).split()) < 7 and "?" not in text
+    if before.unclear and is_short and not is_new:
+        is_line = before.said[-1].startswith("Which line") and len(text.split()) > 1
+        is_spaced = _SPACED_NAME.fullmatch(text) and listing.unknown(text)
+        if (is_line or is_spaced) and not wording.quoted_in(text):
+            text = f'"{text}"'
+        has_answer = wording.FILE_NAME.search(text) or wording.quoted_in(text)
+        if has_answer or listing.destination(text) is not None:
+            text = f"{before.unclear} {text}"
     is_errand = listing.files and len(text) < LONGEST_ERRAND
     errands = wording.errands_in(text, listing.mentioned) if is_errand else [text]
     return Progress(asking.id, errands, since=asking.id, file=before.file)
@@ -92,12 +131,13 @@ async def _go_on(errand: Errand) -> Reply:
         return await _with_tools(errand, progress.tools)
     try:
         if progress.if_done:
-            result = next(each for each in reversed(errand.turn.messages) if each.results).results[
-                0
-            ]
-            if result.is_error:
-                raise Refusal(f"That was not done. {result.content}")
-            _next(progress, progress.if_done, last)
+            done = next(each for each in reversed(errand.turn.messages) if each.results)
+            if was_stopped_first(result := done.results[0]):
+                progress.if_done = ""
+            elif result.is_error:
+                raise Refusal(_not_done(result))
+            else:
+                _next(progress, progress.if_done, last)
         while progress.errands:
             _next(progress, await _do(errand), last)
     except Refusal as refusal:
@@ -105,6 +145,12 @@ async def _go_on(errand: Errand) -> Reply:
         progress.said.append(f"{refusal}{undone}")
         progress.errands, progress.if_done = [], ""
     return Reply((Text("\n\n".join(progress.said)),), usage=errand.usage)
+
+
+def _not_done(result: ToolResult) -> str:
+    if result.content.startswith(DENIED_BY_USER):
+        return "You denied that, so I changed nothing. For another change, ask in a new message."
+    return f"That was not done. {result.content}"
 
 
 def _next(progress: Progress, said: str, last: Message) -> None:
@@ -116,18 +162,30 @@ def _next(progress: Progress, said: str, last: Message) -> None:
 
 async def _do(errand: Errand) -> str:
     text, asking = errand.text, spoken(errand.request.messages)[-1]
+    has_file = any(isinstance(p, Document) for m in errand.request.messages for p in m.parts)
+    is_asked = has_file and len(text) <= LONGEST_ERRAND
+    if is_asked and (said := await in_thread(questions.about_attachment, errand)):
+        return said
     if len(text) > LONGEST_ERRAND or any(not isinstance(part, Text) for part in asking.parts):
         return await errand.answer()
     if _ON_REQUEST["remember"].search(text) and not errand.can("remember"):
         return "Memory is off in this chat, so I will not know that in another."
+    if fact := _FACT.fullmatch(text):
+        errand.finish("I will remember that.", "remember", key=fact[1], value=fact[2])
+    if _UNDO.fullmatch(text):
+        return "Press Undo below the turn that you want to take back, or run `tillerman undo`."
     is_about_a_file = errand.listing.named(text) and wording.changes_in(text)
     if not (is_about_a_file or errand.progress.said) and (names := _other_tools(errand)):
         if (reply := await _with_tools(errand, names)).calls:
             errand.progress.tools = names
             raise NextStep(reply)
         errand.listen(None)
-    if errand.turn.tree.workspace and (change := await _change_asked(errand)):
-        await changes.ERRANDS[change](errand)
+    filled = errand.progress.filled  # Decided once, since a later step knows of another file.
+    if errand.turn.tree.workspace and "change" not in filled:
+        filled["change"] = await _change_asked(errand)
+    if change := filled.get("change"):
+        changes.refuse_what_is_beyond(errand, change)
+        await _ERRANDS[change](errand)
     return await questions.answer(errand)
 
 
@@ -140,9 +198,11 @@ async def _change_asked(errand: Errand) -> Change | None:
     named, unknown = listing.named(text), listing.unknown(text)
     if "create" in cued and unknown and not named:
         return "create"
+    if cued == ["edit"] and unknown and changes.implied(errand) == "rename":
+        return "rename"
     if "rename" in cued or len(cued) == 1:
         return cued[0]
-    if "edit" in cued and re.search(r"in place of|instead|(?:up|down) to \D?\d", text):
+    if "edit" in cued and _REPLACES.search(text):
         return "edit"
     if "move" in cued:
         return "move"
@@ -151,13 +211,13 @@ async def _change_asked(errand: Errand) -> Change | None:
         chosen = (c for c in cued if found and changes.TOOLS[c].name == found[0]["tool"])
         return next(chosen, cued[0])
     is_asking = "?" in text and not re.search(r"\b(?:can|could|would|will) you\b", text, re.I)
-    if is_asking or questions.wants_a_figure(text) or not listing.mentioned(text):
+    if is_asking or wants_a_figure(text) or not listing.mentioned(text):
         return None
     if implied := changes.implied(errand):
         return implied
     for call in (await errand.fill(text, [_SEARCH, *changes.TOOLS.values()]))[:1]:
         for change, tool in changes.TOOLS.items():
-            if tool.name == call["tool"] and change != "delete":
+            if tool.name == call["tool"] and change not in ("delete", "append"):
                 return change if changes.is_possible(errand, change) else None
     return None
 

@@ -44,6 +44,7 @@ UPCOMING_SECONDS = 0.5
 """Past this, later calls are shown by their arguments, so that the approval is not held up."""
 CLEAN_UP_SECONDS = 0.7
 """How long a cancelled handler has before it is abandoned."""
+DENIED_BY_USER = "The user denied this call."
 
 
 @dataclass(kw_only=True)
@@ -355,7 +356,7 @@ def ending_of(result: ToolResult) -> CallEnding:
     text = result.content
     if not result.is_error:
         return "done"
-    if text.startswith(("The user denied this call.", "This call was denied.")):
+    if text.startswith((DENIED_BY_USER, "This call was denied.")):
         return "denied"
     if text.startswith((NOT_RUN, "The user cancelled this.", "The run was stopped.", "Stopped.")):
         return "not run" if text == NOT_RUN or text.endswith("It was not run.") else "cancelled"
@@ -365,7 +366,7 @@ def ending_of(result: ToolResult) -> CallEnding:
 def _allowed(decision: object) -> object:
     if not decision:
         reason = getattr(decision, "reason", "")
-        raise ToolError(f"The user denied this call. {reason}".strip())
+        raise ToolError(f"{DENIED_BY_USER} {reason}".strip())
     return decision
 
 

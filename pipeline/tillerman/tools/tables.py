@@ -12,7 +12,7 @@ HEADING = "[Worked out from all rows]"
 MOST_GROUPS = 12
 MOST_COLUMNS = 30
 _NUMBER = re.compile(r"([-−]?)[$€£¥]? ?(\d[\d.,' ]{0,30}?) ?(?:[$€£%]|[A-Z]{3})?")
-_SUM_ROW = re.compile(r"(?:grand |sub)?totals?\b|sum(?:me)?\b|gesamt|合计", re.IGNORECASE)
+SUM_ROW = re.compile(r"(?:grand |sub)?totals?\b|sum(?:me)?\b|gesamt|合计", re.IGNORECASE)
 Row = Sequence[str]
 
 
@@ -32,7 +32,7 @@ def totals(rows: Sequence[Row]) -> str:
     end = next((at for at in range(start, len(rows)) if not rows[at]), len(rows))
     header, *body = filled[start:end] or [[]]
     body = [row + [""] * (len(header) - len(row)) for row in body if any(row)]
-    body = [row for row in body if not _SUM_ROW.match(next(filter(None, row)))]
+    body = [row for row in body if not SUM_ROW.match(next(filter(None, row)))]
     if not body:
         return ""
     columns = {at: _numbers([row[at] for row in body]) for at in range(len(header))[:MOST_COLUMNS]}
@@ -40,7 +40,8 @@ def totals(rows: Sequence[Row]) -> str:
     texts = [at for at in columns if at not in numbers]
     lines = [HEADING, f"Number of rows: {len(body)}"]
     for at, values in numbers.items():
-        lines += _figures(header[at], values, [", ".join(row[t] for t in texts) for row in body])
+        labels = [", ".join(filter(None, (row[t] for t in texts))) for row in body]
+        lines += _figures(header[at], values, labels)
     for at in texts:
         odd = [row[at] for row in body if row[at] and not _NUMBER.fullmatch(row[at])]
         if 0 < len(odd) < len(body) / 2:
@@ -49,8 +50,8 @@ def totals(rows: Sequence[Row]) -> str:
         groups = defaultdict[str, list[int]](list)
         for position, row in enumerate(body):
             groups[row[by].casefold()].append(position)
-        for name, members in groups.items() if len(groups) < min(MOST_GROUPS, len(body)) else ():
-            where = f"where {header[by]} is {name or 'empty'}"
+        for members in groups.values() if len(groups) < min(MOST_GROUPS, len(body)) else ():
+            where = f"where {header[by]} is {body[members[0]][by] or 'empty'}"
             lines.append(f"Number of rows {where}: {len(members)}")
             for at, values in numbers.items():
                 total = sum(values[each] for each in members if each in values)
