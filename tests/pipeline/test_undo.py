@@ -223,6 +223,36 @@ async def test_a_file_that_keeps_changing_is_not_copied_half(worker, folder, mon
     assert (await worker.undo()).gaps == {"a": "changed; it kept changing"}
 
 
+def meddle_after_listing(monkeypatch, file, meddle):
+    """Change the file between a scan's listing and its copies, once it holds "x"."""
+
+    def list_folder(*arguments):
+        found = listing.list_folder(*arguments)
+        if file.exists() and file.read_text() == "x":
+            meddle(file)
+        return found
+
+    monkeypatch.setattr(scan, "list_folder", list_folder)
+
+
+async def test_a_file_written_while_the_folder_is_scanned_goes_back(worker, folder, monkeypatch):
+    before = tree(folder)
+    meddle_after_listing(monkeypatch, folder / "a", lambda file: file.write_text("longer"))
+    await (await worker.open(folder)).shell("printf x > a")
+    assert (folder / "a").read_text() == "longer"
+    await round_trip(worker, folder, before)
+
+
+@pytest.mark.parametrize("meddle", [os.unlink, lambda file: (file.parent / "d/b").replace(file)])
+async def test_a_file_that_goes_while_the_folder_is_scanned_is_named(
+    worker, folder, monkeypatch, meddle
+):
+    meddle_after_listing(monkeypatch, folder / "a", meddle)
+    await (await worker.open(folder)).shell("printf x > a")
+    left = tree(folder)
+    assert list((await worker.undo()).gaps) == ["a"] and tree(folder) == left
+
+
 async def test_a_hard_link_is_restored_and_its_twin_is_named(worker, folder, tmp_path):
     os.link(folder / "a", twin := tmp_path / "twin")
     await (await worker.open(folder)).shell("echo x >> a")

@@ -152,7 +152,8 @@ class Scanner:
                     break  # It was replaced, perhaps by way of a link further up.
                 start, digest = file.peek(1), batch.add(file, self.token.check)
                 if stat_of(os.fstat(file.fileno())) == before:
-                    now.contents[path] = digest
+                    # It may have been written since it was listed.
+                    now.stats[path], now.contents[path] = before, digest
                     return kinds.has_secret_start(path, start)
         now.gaps[path] = path, KEEPS_CHANGING
         now.doubtful.append(path)
