@@ -4,6 +4,7 @@ import asyncio
 import os
 import random
 import signal
+import sys
 
 import psutil
 import pytest
@@ -108,6 +109,24 @@ async def test_a_command_of_a_killed_app_is_undone_but_not_the_users_later_work(
     assert not undone["left"] and sorted(undone["not_covered"]) == theirs
     run("undo", "--session", "s", "--redo")
     assert tree(workspace) == after
+
+
+KILLED_WHILE_WRITING = """import os
+from tillerman.folder import switch
+from tillerman_desktop.main import main
+write = switch._write
+switch._write = lambda *arguments: (write(*arguments), os._exit(9))
+main()"""
+
+
+@pytest.mark.parametrize("then", ["undo", "resume"])
+def test_a_file_tool_that_is_killed_while_it_writes_leaves_nothing(server, workspace, then):
+    server.script(call("write_file", path="a", content="new"))
+    asking = ["ask", "Go", *flags(server), "--workspace", workspace, "--mode", "auto"]
+    assert run("-c", KILLED_WHILE_WRITING, *asking, program=sys.executable).returncode == 9
+    assert len(tree(workspace)) == 1
+    run(then, "--session", "s")
+    assert not tree(workspace)
 
 
 def test_changes_prints_the_turns_diff_and_a_mode_does_not_carry_over(server, workspace):

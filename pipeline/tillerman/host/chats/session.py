@@ -23,7 +23,7 @@ from tillerman.host.chats.pending import ApprovalAnswer, Pending
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.runners import build_runner
 from tillerman.host.chats.settings import ChatSettings, StoredSettings
-from tillerman.host.chats.undo import recover
+from tillerman.host.chats.undo import discard_half_written, recover
 from tillerman.host.host import Host
 from tillerman.host.launch import AGENT_FLAGS, MODEL_FLAGS, Launch
 from tillerman.host.listeners import Listeners
@@ -217,9 +217,15 @@ class ChatSession:
 
     async def recover(self) -> None:
         """Store what a killed call had changed, and finish an undo that was cut short."""
+        async with self.history.reading:
+            if not self.live:
+                await self._discard_half_written()
         if await recover(self.host, self.scope):
             with suppress(StoreError):
                 await self.refresh()
+
+    async def _discard_half_written(self) -> None:
+        await discard_half_written(self.host, self.scope, self.history.conversation.runs.values())
 
     def require_idle(self) -> None:
         if self.live:
@@ -289,6 +295,7 @@ class ChatSession:
                     if self.mode == "auto":
                         await self.host.sandbox.test()
             async with self.history.reading:
+                await self._discard_half_written()
                 live.handle = await self._start(live, draft, again)
             live.opened.set()
             outcome = self.outcome = await live.handle
@@ -352,14 +359,14 @@ class ChatSession:
 
     def _hear(self, live: LiveRun, draft: Draft | None, event: Event) -> None:
         live.apply(event)
-        history, conversation = self.history, self.history.conversation
         if isinstance(event, Saved):
+            history, conversation = self.history, self.history.conversation
             history.apply(event.records)
             history.run = conversation.runs.get(live.root) or conversation.current_run()
             if draft:
                 self.drafts.release(draft, was_stored=True)
         elif isinstance(event, RunStarted) and event.parent is None:
-            history.run = conversation.runs[event.run]
+            self.history.run = self.history.conversation.runs[event.run]
             self.subscribers(Changed.RUN)
         elif isinstance(event, Notice):
             self.notices.append(event.text)

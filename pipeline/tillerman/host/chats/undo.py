@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict
 from itertools import islice
@@ -21,7 +21,7 @@ from tillerman.folder.snapshot import GAPS
 from tillerman.folder.tracker import WAITING, Task, Tracker
 from tillerman.folder.watch import Watch
 from tillerman.host.host import Host
-from tillerman.records import FileChange, Scope
+from tillerman.records import FileChange, RunRecord, Scope
 from tillerman.store.changes import TurnChanges
 from tillerman.threads import in_thread
 
@@ -61,7 +61,7 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
                     text = json.dumps(intent | {"groups": begun})
                     write_atomically(tracker.files.undo, text.encode())
 
-            discard_temporaries(changes if earlier else [])
+            discard_temporaries([each for each in changes if earlier or each.made is None])
             note()
             return reverse(changes, not redo, host.store.copies, begun, note)
 
@@ -103,6 +103,15 @@ async def recover(host: Host, scope: Scope, with_undo: bool = True) -> bool:
                 async with host.store.lock(scope):
                     await reverse_runs(host, scope, intent["runs"], intent["redo"])
     return was_due
+
+
+async def discard_half_written(host: Host, scope: Scope, runs: Iterable[RunRecord]) -> None:
+    """Remove the temporary files of file tools that were killed while they wrote."""
+    with suppress(TillermanError):  # Such as that the run is alive, in another process.
+        for run in [each for each in runs if each.status == "running"]:
+            if unmade := [c for c in await host.store.changes(scope, run.id) if c.made is None]:
+                async with host.store.lock(scope):
+                    await in_thread(discard_temporaries, unmade)
 
 
 async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str:
