@@ -1,6 +1,7 @@
 """Running a program for a tool: confined or not, to its end or in the background."""
 
 import asyncio
+import math
 import shutil
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -104,6 +105,7 @@ async def _run(
             bounds, command, variables = await in_thread(_confine, context, program, address)
         else:
             variables = await in_thread(spawn.environment_for_commands)
+        free = await in_thread(_free_bytes, bounds) if bounds else 0  # Before it can write.
         process = await stack.enter_async_context(
             spawn.supervised(
                 command,
@@ -124,7 +126,7 @@ async def _run(
             if (first := await process.stdout.read(1)) != STARTED:
                 said = (first + await process.stdout.read(2000)).decode(errors="replace").strip()
                 raise ToolError(f"The confinement could not be set up, so nothing was run: {said}")
-            await stack.enter_async_context(_guarding_the_disk(process, bounds, notes))
+            await stack.enter_async_context(_guarding_the_disk(process, bounds, free, notes))
         while chunk := await process.stdout.read(1 << 16):
             output.add(chunk)
             seen = (seen + chunk)[-20_000:]
@@ -157,19 +159,23 @@ def _confine(
     return bounds, command, variables | (git_identity() if program.request.write_git else {})
 
 
+def _free_bytes(bounds: Bounds) -> float:
+    try:
+        return min(shutil.disk_usage(each).free for each in (bounds.folder, bounds.scratch))
+    except OSError:
+        return math.inf
+
+
 @asynccontextmanager
 async def _guarding_the_disk(
-    process: asyncio.subprocess.Process, bounds: Bounds, notes: list[str]
+    process: asyncio.subprocess.Process, bounds: Bounds, free_before: float, notes: list[str]
 ) -> AsyncIterator[None]:
-    def free() -> int:
-        return min(shutil.disk_usage(each).free for each in (bounds.folder, bounds.scratch))
-
     async def guard() -> None:
-        with suppress(OSError):
-            least = min(LEAST_FREE_BYTES, await in_thread(free) // 2)
-            while await in_thread(free) >= least:
-                await asyncio.sleep(DISK_SECONDS)
-            notes.append("[Confinement: the command was stopped, since the disk is almost full.]")
+        least = min(LEAST_FREE_BYTES, free_before / 2)
+        while await in_thread(_free_bytes, bounds) >= least:
+            await asyncio.sleep(DISK_SECONDS)
+        notes.append("[Confinement: the command was stopped, since the disk is almost full.]")
+        with suppress(ProcessLookupError):
             process.terminate()
 
     task = asyncio.create_task(guard())
