@@ -1,19 +1,29 @@
-"""Whenever a run is stopped or killed, the promises hold. KILLS=1000 makes the long sweep."""
+"""Whenever a run is stopped or killed, the promises hold. KILLS and CUTS make the long sweeps."""
 
 import asyncio
 import itertools
+import multiprocessing
 import os
 import random
 import shutil
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
-from tests.support import command, scenario
+from tests.pipeline.test_formats import FIRST
+from tests.support import command, folder_scenario, scenario
+from tests.support.folders import fill, tree
+from tests.support.waiting import until
 from tillerman import ConfigError, Scope, SqliteStore
+from tillerman.cancellation import Cancelled
 from tillerman.events import Saved
+from tillerman.host.chats import edits
+from tillerman.host.chats.drafts import Draft
 
 KILLS = int(os.environ.get("KILLS", 36))
+CUTS = int(os.environ.get("CUTS", 12))
 
 
 async def check(folder, provider, committed):
@@ -86,3 +96,81 @@ async def test_a_kill_at_a_random_point(server, provider, tmp_path, seed):
         committed = set(b"".join([*lines, process.stdout.read()]).decode().split())
     assert committed
     await check(folder, provider("vllm"), committed)
+
+
+async def stop_at(mark, delay, folder, url):
+    chat, marks, loop = folder_scenario.chat_in(folder, url), [], asyncio.get_running_loop()
+
+    def tell(*ids):
+        marks.append(ids)
+        if len(marks) == mark:
+            loop.call_later(delay, chat.stop)
+
+    try:
+        outcome = await folder_scenario.work(chat, folder, tell)
+        assert outcome.status in ("cancelled", "completed"), outcome
+    except Cancelled:
+        pass
+    await chat.stop_everything()
+    await chat.host.aclose()
+    return {id for ids in marks for id in ids}
+
+
+async def kill_at(mark, delay, folder, url):
+    """The process is forked from one that has loaded the app, which saves most of its time."""
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload([folder_scenario.__name__, *folder_scenario.LOADED_LATER])
+    (reader, writer), marks = forks.Pipe(duplex=False), []
+    with reader, writer, suppress(EOFError):
+        (process := forks.Process(target=folder_scenario.main, args=(url, folder, writer))).start()
+        writer.close()
+        while True:
+            marks.append(reader.recv())
+            if len(marks) == mark:
+                await asyncio.sleep(delay)
+                process.kill()
+    process.join()
+    assert marks and process.exitcode in (0, -9)
+    return {id for ids in marks for id in ids}
+
+
+def processes_at(folder):
+    """Those that work in the folder, or name it. A killed app's are no longer our descendants."""
+    seen = psutil.process_iter(["cwd", "cmdline"])
+    return [each for each in seen if str(folder) in f"{each.info['cwd']} {each.info['cmdline']}"]
+
+
+@pytest.mark.parametrize("seed", range(CUTS))
+async def test_a_stop_or_a_kill_during_work_in_a_folder(server, tmp_path, home, workspace, seed):
+    chance, server.otherwise = random.Random(seed), folder_scenario.model(seed)
+    shutil.copy(FIRST / "conversations.db", home)
+    fill(workspace, folder_scenario.files())
+    before, cut = tree(workspace), kill_at if seed % 2 else stop_at
+    mark, delay = chance.randint(1, 24), chance.random() * chance.choice([0.01, 0.05, 0.3])
+    committed = await cut(mark, delay, tmp_path, server.url)
+    await until(lambda: not processes_at(workspace))
+
+    chat = folder_scenario.chat_in(tmp_path, server.url)
+    store = chat.host.store
+    try:
+        assert await store.database.read(lambda db: db.pragma("integrity_check")) == "ok"
+        old = Scope(session="chat")
+        assert len(await store.load(old)) == 17
+        [change] = await store.file_changes(old, (await store.messages(old))[0].run)
+        assert (change.before, change.after) == (b"old", b"new")
+        assert committed <= {each.id for each in await store.messages(chat.scope)}
+        await chat.refresh()
+        await chat.recover()
+        await chat.pick_workspace(str(workspace))
+        resumes = chat.history.conversation.resumable_run() and chance.random() < 0.7
+        outcome = await (chat.resume() if resumes else chat.send(Draft("Go on")))
+        assert (outcome.status, outcome.text) == ("completed", "All done, at last.")
+        effects = (workspace / "effects").read_text().split()
+        assert len(effects) == len(set(effects))
+        await chat.stop_everything()
+        await edits.undo(chat, await store.changing_runs(chat.scope))
+        assert tree(workspace) == before
+    finally:
+        await chat.stop_everything()
+        await chat.host.aclose()
+    assert not processes_at(workspace)
