@@ -95,3 +95,10 @@ async def test_python_prints_fails_plainly_and_shows_its_chart(worker, workspace
     assert "<string>" not in failed + await worker.call("python", code="def")
     assert await worker.call("python", code=f"len({'x' * 500_000!r})") == "500000\n"
     assert not worker.asked
+
+
+async def test_python_says_how_to_get_a_data_library_and_names_no_other(worker, workspace):
+    await worker.open(workspace, "auto")
+    without = "import sys; sys.modules['docx'] = None; import "
+    assert "pip install python-docx" in await worker.call("python", code=without + "docx")
+    assert "pip install" not in await worker.call("python", code=without + "made_up")

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 import json
+import sys
 import zipfile
 from email.message import EmailMessage
 
@@ -31,6 +32,9 @@ from tillerman import (
     documents,
 )
 from tillerman.processes import worker
+from tillerman.readers import ocr
+from tillerman.readers.pdf import read_pdf
+from tillerman.readers.reading import Unreadable
 from tillerman.tools.reading import read_file
 from tillerman.tools.web import fetch_tool
 
@@ -304,3 +308,11 @@ def test_mail_is_read_whatever_its_line_ends(end):
     ]
     data = "\n".join(lines[:3]).replace("\n", end.strip(" ")) + end.strip(" ") + end.join(lines[3:])
     assert documents.parse(data.encode(), "a").text == "[Text]\nGrün"
+
+
+def test_without_ocr_a_scan_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(ocr, "is_installed", lambda: False)
+    command = f"{sys.executable} -m pip install 'rapidocr<4' onnxruntime"
+    assert command in read_pdf(receipt("PDF"), with_ocr=True).left_out[0]
+    with pytest.raises(Unreadable, match=command):
+        ocr.read_picture(receipt(), "receipt.png", with_ocr=True)

@@ -40,6 +40,11 @@ def join_command(command: Sequence[str]) -> str:
     return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
 
 
+def install_command(*packages: str) -> str:
+    """The command line that adds packages to the app's own Python."""
+    return join_command([sys.executable, "-m", "pip", "install", *packages])
+
+
 def flush_to_disk(paths: Sequence[str]) -> None:
     """Make files or folders of one disk outlast a loss of power. Missing ones are skipped."""
     is_bulk = sys.platform == "linux" and len(paths) > 16  # One call for the whole disk is quicker.

@@ -2,6 +2,7 @@
 
 import io
 import statistics
+import sys
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -12,7 +13,6 @@ from tillerman.processes import system
 from tillerman.readers.reading import Reading, Unreadable
 
 MARK = "read by OCR, which can make mistakes"
-MISSING = "OCR is not installed"
 MEMORY = 3_000_000_000
 SMALLEST_SIDE = 12
 
@@ -21,11 +21,18 @@ def is_installed() -> bool:
     return all(map(find_spec, ("rapidocr", "onnxruntime")))
 
 
+def how_to_get() -> str:
+    if getattr(sys, "frozen", False):
+        return "OCR is not in this build of the app"
+    command = system.install_command("rapidocr<4", "onnxruntime")
+    return f"OCR is not installed; `{command}` adds it"
+
+
 def read_picture(data: bytes, name: str, with_ocr: bool) -> Reading:
     import PIL.Image
 
     if not (with_ocr and is_installed()):
-        raise Unreadable(f"is an image, and {MISSING}" if with_ocr else "is an image")
+        raise Unreadable(f"is an image, and {how_to_get()}" if with_ocr else "is an image")
     picture = PIL.Image.open(io.BytesIO(images.fitted(Image("", data, name)).data))
     text = text_of(picture) if min(picture.size) >= SMALLEST_SIDE else ""
     reading = Reading(

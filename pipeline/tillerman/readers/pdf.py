@@ -45,13 +45,8 @@ def read_pdf(data: bytes, with_ocr: bool) -> Reading:
         page.close()
     reading = Reading("\n\n".join(texts))
     if unread:
-        why = (
-            f"OCR reads {MOST_SCANS} pages"
-            if can_read_scans
-            else ocr.MISSING
-            if with_ocr
-            else "a scan"
-        )
+        why = ocr.how_to_get() if with_ocr else "a scan"
+        why = f"OCR reads {MOST_SCANS} pages" if can_read_scans else why
         reading.left_out.append(f"the text of page {_ranges(unread)} ({why})")
     reading.count(pictures, "picture")
     reading.count(document.count_attachments(), "attached file")

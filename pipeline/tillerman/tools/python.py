@@ -49,6 +49,10 @@ def run():
     except Exception as error:
         frames = None if isinstance(error, SyntaxError) else error.__traceback__.tb_next
         traceback.print_exception(type(error), error, frames)
+        if isinstance(error, ModuleNotFoundError) and error.name in LIBRARIES:
+            package = LIBRARIES[error.name]
+            command = f'"{sys.executable}" -m pip install {package}'
+            print(f"[{package} is not installed. Tell the user that `{command}` adds it.]")
         sys.exit(1)
     if value is not None:
         print(repr(value))
@@ -56,7 +60,7 @@ def run():
     if plots and plots.get_fignums() and "savefig" not in source:
         print("[The chart was not saved. Save it with savefig, and the user will see it.]")
 run()
-"""
+""".replace("LIBRARIES", repr(_LIBRARIES))
 """Runs standard input. As in a notebook, the value of a last expression is printed."""
 
 
