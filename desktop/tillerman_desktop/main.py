@@ -1,10 +1,14 @@
 """The `tillerman` command. It imports only what the chosen front end needs."""
 
+import atexit
+import gc
 import importlib
 import sys
 
 from tillerman_desktop.cli.arguments import parse
 
+YOUNG_OBJECTS = 20_000
+"""Between two collections of garbage. With Python's 700, a tenth of the launch goes to them."""
 _HELPERS = (
     "tillerman.processes.relay",
     "tillerman.processes.supervisor",
@@ -23,6 +27,10 @@ def main() -> int:
         case ["--helper", module, *rest] if module in _HELPERS:  # A bundle has no other Python.
             importlib.import_module(module).main(rest)
             return 0
+    # httpx would load a command line of its own, which takes longer than the rest of it.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # The last collection would only delay the exit.
     try:
         arguments, launch = parse(sys.argv[1:])
         if arguments.command:

@@ -17,7 +17,7 @@ from tillerman.store.snippets import UNSPACED, fold
 MOST_TERMS = 40
 MOST_RANKED = 10_000
 """How many matches BM25 is worked out for. The commonest words of a query are left out past it."""
-_WORD = re.compile(rf"(?P<unspaced>{UNSPACED.pattern}+)|(?:(?!{UNSPACED.pattern})[^\W_]|[ऀ-෿])+")
+_WORD = re.compile(rf"(?P<unspaced>{UNSPACED}+)|(?:(?!{UNSPACED})[^\W_]|[ऀ-෿])+")
 _FTS = "fts5 (text, tokenize = \"porter unicode61 remove_diacritics 0 categories 'L* N* Co M*'\")"
 _SCHEMA = [
     "TABLE contents (pk INTEGER PRIMARY KEY, digest TEXT UNIQUE, problem TEXT, left_out TEXT)",

@@ -1,6 +1,7 @@
 """Full-text search. Runs on the store's thread."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -67,7 +68,8 @@ def _put(db: Db, pk: int, text: str) -> None:
 
 
 def _tokens(text: str) -> str:
-    return UNSPACED.sub(r" \g<0> ", fold(text)).replace("\0", " ")
+    text = fold(text)
+    return (text if text.isascii() else re.sub(UNSPACED, r" \g<0> ", text)).replace("\0", " ")
 
 
 def _paths(message: Message) -> Iterator[str]:

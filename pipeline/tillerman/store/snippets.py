@@ -20,9 +20,10 @@ MARGIN = 400
 """How much Markdown is parsed on either side of a match. A message may hold megabytes."""
 # Scripts that are written without spaces: Thai, Lao, kana, ideographs and Hangul.
 _UNSPACED_RANGES = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-UNSPACED = re.compile(f"[{_UNSPACED_RANGES}]")
+UNSPACED = f"[{_UNSPACED_RANGES}]"
+"""These patterns are slow to compile, so that is left until one is needed."""
 _WORD_START = rf"(?<![^\W_{_UNSPACED_RANGES}])"
-_PIECE = re.compile(rf"[{_UNSPACED_RANGES}]|[^\W_{_UNSPACED_RANGES}]+")
+_PIECE = rf"[{_UNSPACED_RANGES}]|[^\W_{_UNSPACED_RANGES}]+"
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FENCE = re.compile(r"^[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})(.*)", re.MULTILINE)
 _BLOCK_MARKS = re.compile(r"\s*(?:>\s*|(?:[-*+]|\d{1,9}[.)])\s+(?:\[[ xX]\]\s+)?|#{1,6}\s+)*")
@@ -45,8 +46,8 @@ class Matcher:
     def __init__(self, words: Sequence[str]) -> None:
         phrases = []
         for word in sorted(words, key=len, reverse=True):
-            if pieces := _PIECE.findall(fold(word)):
-                start = "" if UNSPACED.match(pieces[0]) else _WORD_START
+            if pieces := re.findall(_PIECE, fold(word)):
+                start = "" if re.match(UNSPACED, pieces[0]) else _WORD_START
                 phrases.append(start + r"[\W_]{0,8}".join(map(re.escape, pieces)))
         self._pattern = re.compile("|".join(phrases) or "(?!)")
 
