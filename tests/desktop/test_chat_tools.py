@@ -137,7 +137,12 @@ async def test_what_is_always_allowed_has_a_plain_title_and_can_be_revoked(
     await ui.sees("Run a command\n")
     await ui.shot("tools-grants")
     assert "__" not in ui.text and "Edits in this folder" in ui.text
-    for name in ("Remember a fact", "Get record 1, from Mail", "echo hi", "edits in this folder*"):
+    for name in (
+        "Remember a fact",
+        "Get record 1, from Mail",
+        "echo hi",
+        "edits in this folder*",
+    ):
         await ui.click(name if name.endswith("*") else f"{name}: Revoke")
     await until(lambda: "Always allowed" not in ui.text)
     assert not ui.chat.settings.grants

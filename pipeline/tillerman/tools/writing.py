@@ -33,6 +33,8 @@ class _FileTool:
     plan: Callable[..., list[FileChange]]
     done: str
     replaces_whole: bool = False
+    grant: tuple[str, str] = "edit", "edits in this folder"
+    """The kind of call that "always" allows, and its label."""
 
     def preview(self, context: ToolContext, /, **arguments: Any) -> Preview:
         workspace, is_free = Workspace.of(context), folder_context(context).mode == "auto"
@@ -68,8 +70,8 @@ class _FileTool:
             body,
             "diff" if is_diff else "text",
             warning=" ".join(warnings),
-            grant="" if is_risky else f"edit:{workspace.root}",
-            grant_label="edits in this folder",
+            grant="" if is_risky else f"{self.grant[0]}:{workspace.root}",
+            grant_label=self.grant[1],
             sensitive=is_risky,
             fingerprint=_fingerprint(planned),
             contained=not is_risky,
@@ -182,6 +184,6 @@ WRITING_TOOLS = (
         "delete_file",
         "Delete a file in the workspace, or a folder with all that is in it.",
         object_schema({"path": _PATH}),
-        _FileTool(file_plans.plan_delete, "Deleted {path}."),
+        _FileTool(file_plans.plan_delete, "Deleted {path}.", grant=("delete", "deleting here")),
     ),
 )
