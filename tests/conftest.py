@@ -22,11 +22,13 @@ from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.local import catalogue
+from tillerman.local.download import default_hub
 from tillerman.local.models import LocalModels
 from tillerman.providers.vendors import VENDORS
 from tillerman.store.app_store import AppStore
 
 ROOT = Path(__file__).parent.parent
+HUB = default_hub()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -67,10 +69,11 @@ def closing():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch, caplog):
-    """No test can reach the developer's settings, keys or keyring."""
+    """No test can reach the developer's settings, keys or keyring, nor the app the hub."""
     for name in [name for name in os.environ if name.endswith("_API_KEY")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("TILLERMAN_HOME", str(folder := tmp_path / "home"))
+    monkeypatch.setenv("HF_ENDPOINT", "nowhere://hub")
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     keyring.set_keyring(fail.Keyring())
     folder.mkdir()
@@ -155,6 +158,7 @@ def fetch_model(name):
     from filelock import FileLock
 
     models, model = LocalModels(ROOT / ".cache" / "models"), catalogue.find(name)
+    models.hub = HUB
     with FileLock(ROOT / ".cache" / f"{name}.lock"):
         asyncio.run(models.fetch(model))
     return models.path(model)

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog
 from tests.desktop.test_agents import start_with
 from tests.support.script import Say, call
 from tests.support.waiting import until
+from tillerman_desktop.transcript.call_text import diff_text
 from tillerman_desktop.transcript.input_views import ApprovalView
 from tillerman_desktop.ui.picker import Picker
 from tillerman_desktop.ui.widgets import Elided
@@ -134,7 +135,7 @@ async def test_a_message_denies_no_later_call_and_starts_no_workflow_anew(ui, se
     await start_workflow(ui, workspace, "sequential", "write_file")
     await ui.find("Allow")
     await ui.send("Call it notes.txt")
-    await ui.sees("+++ notes.txt")
+    await ui.sees("notes.txt · New file")
     await ui.click("Allow")
     await ui.idle()
     assert [path.name for path in workspace.iterdir()] == ["notes.txt"]
@@ -170,11 +171,14 @@ async def test_always_settles_the_calls_that_it_covers_and_no_other(ui, server, 
 async def test_a_message_denies_what_waits_and_the_composer_says_so(ui, server, workspace):
     server.script(Say(calls=[write("a"), write("b")]))
     await start(ui, workspace)
-    await ui.sees("Sending a message denies the waiting call")
-    await ui.ask("Call it notes.txt")
+    assert "Sending this denies" not in ui.text
+    await ui.fill("Message", "Call it notes.txt")
+    await ui.sees("Sending this denies the request above")
+    await ui.press("Return")
+    await ui.idle()
     results = server.requests[1].results
     assert len(results) == 2 and all("Call it notes.txt" in each for each in results)
-    assert not list(workspace.iterdir()) and "Sending a message denies" not in ui.text
+    assert not list(workspace.iterdir()) and "Sending this denies" not in ui.text
     assert "Denied" in ui.text
 
 
@@ -202,35 +206,62 @@ WORDS = ["", "a", "al", "allow", "always", "edit", "approv", "yes", "run", "tool
 
 
 def is_deliberate(ui, key):
-    """Whether the key is the focused card's own, or works the focused switch or list of choices."""
+    """Whether the key works the focused card, switch, list of choices or way out of the app."""
     focus, shown = ui.front.focusWidget(), card(ui)
     on_card = shown and focus and shown.isAncestorOf(focus)
+    leads_out = focus and focus.accessibleName().endswith(("Download", "Open the skills folder"))
     is_own = key in ("Space", "Return", "Ctrl+Return")
-    return is_own and (on_card or isinstance(focus, QCheckBox | QComboBox))
+    return is_own and (on_card or leads_out or isinstance(focus, QCheckBox | QComboBox))
+
+
+async def settle(ui):
+    """Dismiss what a key has opened, and wait until only runs that need an approval are left.
+
+    Work that is still under way, such as closing a chat, could bring another chat to the front.
+    """
+
+    def is_settled():
+        if isinstance(ui.front, QDialog):
+            ui.front.reject()
+        while popup := QApplication.activePopupWidget():
+            popup.close()
+        live = [chat for chat in ui.wiring.chats.sessions.values() if chat.live]
+        all_wait = all(chat.pending.approvals and not chat.live.token.cancelled for chat in live)
+        return all_wait and len(ui.app.tasks.running) == len(live)
+
+    await until(is_settled)
 
 
 @pytest.mark.parametrize("seed", range(3))
 async def test_random_keys_and_palette_words_grant_nothing(ui, server, workspace, seed):
-    chance, waited = random.Random(seed), 0
+    chance = random.Random(seed)
     server.otherwise = Say(calls=[write("a.txt"), ("shell", {"command": "touch b"})], chunk=99)
     policies = ui.host.settings.now.tools
     for _ in range(200):
-        while isinstance(ui.front, QDialog):
-            ui.front.reject()
-            await asyncio.sleep(0.01)
-        while popup := QApplication.activePopupWidget():
-            popup.close()
         if not ui.chat.live:
             ui.wiring.close_settings()
             await start(ui, workspace)
-            await until(lambda: ui.chat.pending.approvals)
-        waited += bool(ui.chat.pending.approvals)
+            await settle(ui)
+        assert ui.chat.pending.approvals, ui.text
         if chance.random() < 0.2:
             await type_in_palette(ui, chance.choice(WORDS))
             for key in [*["Down"] * chance.randrange(3), "Return"]:
                 await ui.press(key)
         elif not is_deliberate(ui, key := chance.choice(KEYS)):
             await ui.press(key)
+        await settle(ui)
         assert not list(workspace.iterdir()) and ui.host.settings.now.tools == policies
         assert not any(chat.settings.grants for chat in ui.wiring.chats.sessions.values())
-    assert waited > 150
+
+
+@pytest.mark.parametrize(
+    ("diff", "shown"),
+    [
+        ("--- (new file)\n+++ a.txt\n@@ line 1 @@\n+one", "a.txt · New file\n+one"),
+        ("--- a.txt\n+++ (deleted)\n@@ line 1 @@\n-one", "a.txt · Deleted\n-one"),
+        ("--- a\n+++ a\n@@ line 7 @@\n--- b\n+++ b", "a\nFrom line 7\n--- b\n+++ b"),
+        ("a.png: changed (1 kB → 2 kB)", "a.png: changed (1 kB → 2 kB)"),
+    ],
+)
+def test_a_diff_is_shown_in_words(diff, shown):
+    assert diff_text(diff) == shown

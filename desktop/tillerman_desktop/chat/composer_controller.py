@@ -149,7 +149,8 @@ class ComposerController:
         draft, extras = self._drafts.current, self._composer.extras
         if draft.text != self._field.toPlainText():
             self._field.set_text(draft.text)
-        can_stop, is_asked = self._chat.live and not draft.parts, bool(self._chat.pending.approvals)
+        can_stop = self._chat.live and not draft.parts
+        is_asked = bool(self._chat.pending.approvals and draft.parts)
         self._composer.offer_stop(self._chat.stop if can_stop else None)
         if (shown := (draft.attached, is_asked, self._problem, self._being_read)) == self._shown:
             return
@@ -167,7 +168,7 @@ class ComposerController:
         if name := self._being_read:
             strip(tr("Reading {}…").format(name), tr("Stop reading"), self._reader.cancel, "info")
         if is_asked:
-            text = tr("Sending a message denies the waiting call, and tells the model why.")
+            text = tr("Sending this denies the request above, with your message as the reason.")
             extras.addWidget(frame(row(Label(text, wrap=True), margins=(8, 4, 8, 4)), "info"))
         chips = [self._chip(*each) for each in enumerate(draft.attached)]
         abreast = max(2, self._composer.width() // CHIP_WIDTH)
@@ -206,10 +207,8 @@ async def _check(chat: ChatSession, parts: tuple[Document | Image, ...]) -> None
             info = await describe(await chat.host.providers.get(plan.model()))
         images = [part.name for part in parts if isinstance(part, Image)]
         if info.images is False and images and not await in_thread(ocr.is_installed):
-            text = tr(
-                "{} cannot see images such as {}, and OCR is not installed. Choose another model."
-            )
-            raise ConfigError(text.format(plan.model().model, images[0]))
+            text = tr("{} cannot see images such as {}. Choose another model. {}.")
+            raise ConfigError(text.format(plan.model().model, images[0], ocr.how_to_get()))
         if info.context_window and (size := sum(map(part_tokens, parts))) > info.context_window:
             text = tr("With {}, the attachments take about {:,} tokens. The context holds {:,}.")
             raise ConfigError(text.format(parts[-1].name, size, info.context_window))

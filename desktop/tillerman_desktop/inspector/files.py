@@ -16,6 +16,7 @@ from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.call_text import diff_text
 from tillerman_desktop.transcript.rows import ButtonRow, CollapsibleRow, Row, text_rows
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.transcript.turn_footer import files_rows
@@ -42,7 +43,8 @@ class FilesTab(Transcript):
         shown, rows = self.wanted or next(iter(runs), ""), list[Row]()
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)
-            count = files_count(len(changed[run].files))
+            files = changed[run].files
+            count = tr("undone") if files and all(files.values()) else files_count(len(files))
             rows.append(
                 CollapsibleRow(key=run, icon="file", title=title, aside=count, is_open=run == shown)
             )
@@ -69,7 +71,7 @@ def _diff_rows(changes: Sequence[FileChange], copies: Copies) -> list[Row]:
     shown = [change for change in net_changes(changes) if not change.gap]
     lines = (dotted(f"{printable(c.path)}: {kind_of(c)}", tr("undone") * c.undone) for c in shown)
     texts = {"list": "\n".join(lines)} if shown[1:] else {}
-    texts |= {change.id: describe(change, copies) for change in shown[:MOST_DIFFS]}
+    texts |= {change.id: diff_text(describe(change, copies)) for change in shown[:MOST_DIFFS]}
     for id, text in texts.items():
         if len(text) > LONGEST_DIFF:
             texts[id] = f"{text[:LONGEST_DIFF]}\n{tr('(The rest is left out here.)')}"

@@ -71,6 +71,8 @@ def approval_rows(
     buttons.append(RowButton(tr("Deny the first") if later else tr("Deny"), actions.Deny(key)))
     card = partial(ApprovalRow, key=f"{key}/ask", message=message, depth=depth, gap=8, tone="ask")
     subject = call_text.approval_subject(approval)
+    if _is_arguments(approval) and not (later or moves):  # They are listed just above.
+        subject = call_text.from_server(approval.tool)
     return [*rows, card(title=title, subject=subject, text=preview.warning, buttons=(*buttons,))]
 
 
@@ -79,12 +81,17 @@ def _heading(approval: Approval, title: str, message: str, depth: int) -> Row:
     return ButtonRow(key=f"{approval.key}/head", message=message, depth=depth, gap=10, text=text)
 
 
+def _is_arguments(approval: Approval) -> bool:
+    body, arguments = approval.preview.body, approval.arguments
+    return body.startswith("{") and body == json.dumps(arguments, indent=2, ensure_ascii=False)
+
+
 def _preview_rows(approval: Approval, message: str, depth: int) -> list[Row]:
-    preview = approval.preview
-    is_json = preview.body == json.dumps(approval.arguments, indent=2, ensure_ascii=False)
+    preview, is_json = approval.preview, _is_arguments(approval)
     if is_json and not approval.arguments:
         return []
     body = call_text.arguments_text(approval.arguments) if is_json else preview.body
+    body = call_text.diff_text(body) if preview.kind == "diff" else body
     language = "python" if approval.tool == "python" else "diff" * (preview.kind == "diff")
     shown = split(escape_controls(body), "code", language)
     return text_rows(f"{approval.key}/preview", message, depth, "output", shown)

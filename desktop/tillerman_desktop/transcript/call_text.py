@@ -17,6 +17,8 @@ from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
 _PATH = re.compile(r'"path"\s*:\s*("(?:[^"\\]|\\.)*")')
+_DIFF_HEADER = re.compile(r"(?:(?P<mode>.*: mode .*)\n)?--- (?P<old>.*)\n\+\+\+ (?P<new>.*)\n?")
+_HUNK = re.compile(r"^@@ line (\d+) @@$", re.MULTILINE)
 
 
 def tool_title(host: Host, name: str) -> str:
@@ -59,6 +61,18 @@ def approval_subject(approval: Approval) -> str:
         signs = [line[:1] for line in approval.preview.body.split("\n")[2:]]
         counts = tr("+{} −{} lines").format(signs.count("+"), signs.count("-"))
     return dotted(call_subject(approval.tool, approval.arguments), counts)
+
+
+def diff_text(diff: str) -> str:
+    """A diff with words in place of its header and its marks of position."""
+    if found := _DIFF_HEADER.match(diff):
+        is_new, is_gone = found["old"] == "(new file)", found["new"] == "(deleted)"
+        state = tr("New file") if is_new else tr("Deleted") if is_gone else ""
+        title = dotted(found["old" if is_gone else "new"], state)
+        rest = diff[found.end() :].removeprefix("@@ line 1 @@\n" * (is_new or is_gone))
+        rest = _HUNK.sub(lambda hunk: tr("From line {}").format(hunk[1]), rest)
+        return "\n".join(filter(None, (found["mode"], title, rest))) or diff
+    return diff
 
 
 def arriving_text(call: CallArriving, title: str) -> str:
