@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from dataclasses import replace
 
 import docx
 import openpyxl
@@ -14,8 +15,10 @@ from tests.support import samples
 from tests.support.folders import fill
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
+from tillerman.host.chats import edits
 from tillerman_desktop.text.document import Writer
 from tillerman_desktop.text.fragments import Splitter, split
+from tillerman_desktop.transcript import call_text
 from tillerman_desktop.transcript.picture_views import FileView, PictureView
 
 TOTALS = """Receipt,Date,Total
@@ -129,6 +132,29 @@ async def test_steps_fold_but_not_an_error_the_current_one_or_the_plan(ui, serve
     assert "Read them all" not in ui.text
     await ui.click("Read 12 files*")
     await until(lambda: len(ui.all("Read a file*")) > 5)
+
+
+async def test_a_finished_call_is_built_again_only_when_it_would_differ(ui, server, monkeypatch):
+    def line():
+        return next(row for row in ui.transcript.rows if getattr(row, "tool", ""))
+
+    server.script(call("calculator", expression="6 * 7"), "Done.")
+    await ui.ask("Go")
+    rows, first = ui.wiring.view.rows, line()
+    rows.update()
+    assert line() is first
+    for is_open in (True, False):
+        rows.toggle(first.key)
+        assert line().is_open == is_open == ("42" in ui.text.split("\n"))
+    monkeypatch.setattr(call_text, "tool_title", lambda host, name: "Reckon")
+    rows.update()
+    assert (line().title, line().icon) == ("Reckon", "check")
+
+    answer = ui.chat.history.conversation.branch()[2]
+    other = replace(answer, id="other", parts=(replace(answer.results[0], is_error=True),))
+    await ui.host.store.commit(ui.chat.scope, [other])
+    await edits.rewind(ui.chat, other.id)
+    assert line().icon == "alert"
 
 
 async def test_diagrams_are_drawn_and_a_wrong_one_shows_its_source(ui, server, tmp_path):
@@ -259,7 +285,7 @@ async def test_no_reply_freezes_or_breaks_the_renderer(ui):
             assert document.blockCount() < 4000
             assert (
                 0
-                <= writer.source_offset(document.characterCount() // 2, True)
+                <= writer.map.source_offset(document.characterCount() // 2, True)
                 <= len(fragment.source)
             )
         await asyncio.sleep(0)

@@ -74,7 +74,7 @@ class PreviewTab(Transcript):
         if is_far := position not in self.views:
             self.go_to(position)
         if isinstance(view := self.views.get(position), TextView) and view.row.marked:
-            start = view.cursor_over(*[view.writer.positions(*view.row.marked)[0]] * 2)
+            start = view.cursor_over(*[view.writer.map.positions(*view.row.marked)[0]] * 2)
             top = view.text.mapTo(self.viewport(), view.text.cursorRect(start).topLeft()).y()
             if is_far or top > self.viewport().height() // 2:
                 self.scroll_by(top - self.viewport().height() // 5)

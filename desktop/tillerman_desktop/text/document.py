@@ -1,7 +1,6 @@
 """Writes a fragment into a Qt document. No markup is involved, so text cannot turn into any."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -26,6 +25,7 @@ from PySide6.QtGui import (
 
 from tillerman import citations, markdown
 from tillerman_desktop.text.fragments import GHOST, Fragment
+from tillerman_desktop.text.source_map import SourceMap
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.words import tr
@@ -60,7 +60,7 @@ class _List:
 
 
 class Writer:
-    """Writes a fragment into a document, and maps positions in that back to the source."""
+    """Writes a fragment into a document. `map` leads from positions in that back to the source."""
 
     def __init__(
         self,
@@ -74,10 +74,9 @@ class Writer:
         self._labels = labels
         self._document, self._source, self._typesetter = document, fragment.source, typesetter
         self._ink, self._ratio = ink, ratio
-        self._runs: list[tuple[int, int, str]] = []
-        self._whole: set[int] = set()
-        """The positions where one character stands for a run of source: a formula or an escape."""
-        self._source_at = 0
+        has_fence = fragment.kind == "code" and fragment.widths and fragment.first
+        start = fragment.source.find("\n") + 1 if has_fence else 0
+        self.map = SourceMap(document, fragment.source, start)
         self._added_lines = fragment.before.count("\n")
         """The lines that reopen an earlier list. Only in them is a ghost one of ours."""
         self._lists: list[_List] = []
@@ -91,8 +90,6 @@ class Writer:
         self._cursor = QTextCursor(document)
         self._cursor.beginEditBlock()
         if is_code:
-            if fragment.widths and fragment.first:  # Skip the opening fence.
-                self._source_at = fragment.source.find("\n") + 1
             self._block(0, 3)
             self._code(fragment.body, fragment.language)
         elif fragment.kind == "plain":
@@ -105,50 +102,13 @@ class Writer:
             self._blocks(markdown.parse(fragment.before + fragment.source + fragment.after))
         self._cursor.endEditBlock()
 
-    def source_offset(self, position: int, is_end: bool) -> int:
-        """Map a position to a source offset. At the edge of a run, its markup is included."""
-        source, starts = self._source, [run[0] for run in self._runs]
-        index = (bisect_left if is_end else bisect_right)(starts, position) - 1
-        if index < 0 or position >= self._document.characterCount() - 1:
-            return 0 if index < 0 and (starts or not is_end) else len(source)
-        start, offset, text = self._runs[index]
-        units = text.encode("utf-16-le")[: 2 * (position - start)]
-        inside = len(units.decode("utf-16-le", "ignore"))
-        if inside and start in self._whole:
-            inside = len(text)
-        offset += inside
-        if is_end and inside == len(text):
-            closing = re.match(r"[*_~`]*(?:\]\(\S*\))?", source[offset:])
-            return offset + (closing.end() if closing else 0)
-        if not is_end and not inside:
-            if self._document.findBlock(position).position() == position:
-                return source.rfind("\n", 0, offset) + 1
-            return len(source[:offset].rstrip("*_~`["))
-        return offset
-
-    def positions(self, start: int, end: int) -> tuple[int, int]:
-        """The part of the document that shows this part of the source."""
-        runs = [run for run in self._runs if run[1] < end and start < run[1] + len(run[2])]
-
-        def position(run: tuple[int, int, str], offset: int) -> int:
-            return run[0] + len(run[2][: max(offset - run[1], 0)].encode("utf-16-le")) // 2
-
-        return (position(runs[0], start), position(runs[-1], end)) if runs else (0, 0)
-
     def _format(self, token: str = "") -> QTextCharFormat:
         made = QTextCharFormat()
         made.setForeground(theme.colour(token or ("muted" if self._quotes else self._ink)))
         return made
 
-    def _record_run(self, text: str, whole: bool = False) -> None:
-        if whole:
-            self._whole.add(self._cursor.position())
-        if text.strip() and (found := self._source.find(text, self._source_at)) >= 0:
-            self._runs.append((self._cursor.position(), found, text))
-            self._source_at = found + len(text)
-
     def _text(self, text: str, format: QTextCharFormat) -> None:
-        self._record_run(text)
+        self.map.add(self._cursor.position(), text)
         self._cursor.insertText(text, format)
 
     def _prose(self, text: str, format: QTextCharFormat) -> None:
@@ -278,7 +238,7 @@ class Writer:
                     format.setForeground(theme.colour("accent"))
                     self._text(token.content, format)
                 case "text_special":
-                    self._record_run(token.markup, whole=True)
+                    self.map.add(self._cursor.position(), token.markup, whole=True)
                     self._cursor.insertText(token.content, format)
                 case "softbreak" | "hardbreak":
                     self._cursor.insertText("\u2028", format)
@@ -328,7 +288,7 @@ class Writer:
         picture.setMaximumWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
         picture.setProperty(QTextFormat.Property.ImageAltText, token.content)
         picture.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
-        self._record_run(token.markup, whole=True)
+        self.map.add(self._cursor.position(), token.markup, whole=True)
         self._cursor.insertImage(picture)
 
     def _table(self, tokens: Sequence[Token], header: bool, widths: Sequence[int]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 from tillerman.host.chats.live_run import Stream
@@ -47,7 +47,8 @@ class MessageRows:
         self.unfolded: set[str] = set()
         self._chat, self._history = chat, chat.history
         self._texts: dict[tuple[str, int], tuple[object, list[Row]]] = {}
-        self._settled: dict[str, tuple[Message, list[Row]]] = {}
+        self._settled: dict[str, tuple[list[Message], list[Row]]] = {}
+        """For each message that has all its results: that message with them, and its rows."""
         self._streamed: dict[str, list[tuple[Fragment, list[Row]]]] = {}
         self._splitters: dict[str, tuple[list[str], int, Splitter]] = {}
 
@@ -56,8 +57,23 @@ class MessageRows:
         for message in messages:
             self._text_rows(message, 0)
 
-    def forget(self) -> None:
-        self._settled.clear()
+    def forget(self, latest: Sequence[Message]) -> None:
+        """Drop the rows that may be stale. The latest turn keeps its closed, finished calls."""
+        title = cache(partial(call_text.tool_title, self._chat.host))
+
+        def is_stale(row: Row) -> bool:
+            if not isinstance(row, CollapsibleRow):
+                return isinstance(row, FormRow)
+            is_renamed = row.tool != "" and row.title != title(row.tool)
+            return row.is_open or row.key in self.unfolded or is_renamed
+
+        self._settled = {
+            each.id: known
+            for each in latest
+            if (known := self._settled.get(each.id))
+            and len(known[0]) > 1
+            and not any(map(is_stale, known[1]))
+        }
         self._streamed.clear()
         if not self._chat.live:
             self._splitters.clear()
@@ -89,13 +105,14 @@ class MessageRows:
         live, rows = self._chat.live, list[Row]()
         stream = live.streams.get(run.id) if live and run else None
         for position, message in enumerate(messages):
-            if (known := self._settled.get(message.id)) and known[0] is message:
+            known = self._settled.get(message.id)
+            if known and known[0] == messages[position : position + len(known[0])]:
                 rows += known[1]
             elif message.role != "tool" and not (stream and stream.message == message.id):
                 results = _results(messages, position) if message.calls else {}
                 rows += (made := self._message(message, results, depth))
                 if len(results) == len(message.calls):
-                    self._settled[message.id] = message, made
+                    self._settled[message.id] = [message, *results.values()], made
             if run and message.id == run.request and "steps" in run.config:
                 rows += self._workflow(run, depth)
         rows += self._stream(run.id, stream, depth) if run and stream else []

@@ -38,7 +38,7 @@ class RowBuilder:
                 start = self._size - len(last.rows)
                 self._replace(len(self._turns) - 1, start, [self._build(messages, True)])
                 return
-        self.messages.forget()
+        self.messages.forget(self._turns[-1].messages if self._turns else ())
         known = {turn.messages[0].id: turn for turn in self._turns[:-1]}
         *earlier, latest = turns(self._history.conversation.branch()) or [[]]
         made = []

@@ -139,7 +139,7 @@ class TextView(RowView[TextRow]):
         found = enumerate(cursor for words in sought for cursor in self.occurrences(words))
         styled = [(cursor, "accent" if at == current else "found") for at, cursor in found]
         if self.row.marked:
-            styled.append((self.cursor_over(*self.writer.positions(*self.row.marked)), "found"))
+            styled.append((self.cursor_over(*self.writer.map.positions(*self.row.marked)), "found"))
         if selected:
             styled.append((self.cursor_over(*selected), "selection"))
         self.text.setExtraSelections([_highlight(*each) for each in styled])

@@ -25,9 +25,11 @@ def grouped(rows: Sequence[Row], depth: int, unfolded: Collection[str]) -> list[
             steps.append([row])
         elif steps and (row.depth > depth or isinstance(row, FormRow)):
             steps[-1].append(row)
-        else:
+        elif steps:
             made += [*_folded(steps, unfolded), row]
             steps = []
+        else:
+            made.append(row)
     return [*made, *_folded(steps, unfolded)]
 
 

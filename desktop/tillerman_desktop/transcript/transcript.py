@@ -129,7 +129,7 @@ class Transcript(RowList):
         return [(at, view) for at, view in self.views.items() if isinstance(view, TextView)]
 
     def _position_in(self, at: int, view: TextView, position: int) -> TextPosition:
-        offset = view.writer.source_offset
+        offset = view.writer.map.source_offset
         return TextPosition(at, position, offset(position, False), offset(position, True))
 
     def _nearest(self, point: QPoint) -> tuple[int, TextView] | None:
