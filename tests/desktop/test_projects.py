@@ -233,7 +233,7 @@ async def test_indexing_is_stopped_and_taken_up_and_a_project_is_edited(ui, serv
     ui.host.indexes.embedder = embedder = Embedder()
     embedder.held = 0
     await new_project(ui, "Zoo", workspace)
-    await ui.sees("Searchable by words. By meaning: 0 of 1")
+    await ui.sees("Preparing the search by meaning: 0 of 1")
     await ui.click("Stop indexing")
     await ui.sees("Indexing is stopped")
     embedder.held = None

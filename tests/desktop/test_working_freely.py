@@ -31,7 +31,7 @@ async def test_a_chart_is_drawn_half_the_folder_goes_and_one_undo_brings_it_back
     done = "The chart is in sales.png, and the drafts are gone."
     server.script(call("python", code=CHART), call("shell", command="rm -r drafts"), done)
     await ui.ask("Chart the sales, and clear out the drafts")
-    await ui.sees("11 files changed · 10 deleted")
+    await ui.sees("11 files changed, of which 10 deleted")
     assert "outside the folder" not in ui.text
     await ui.find("sales.png*")
     await ui.shot("working-freely")

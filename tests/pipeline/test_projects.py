@@ -79,7 +79,7 @@ async def test_a_bad_project_is_refused(chats, workspace):
     for project, words in (
         (Project(" FLAT "), "already"),
         (Project(" "), "needs a name"),
-        (Project("x", str(workspace / "missing")), "path of a folder"),
+        (Project("x", str(workspace / "missing")), "There is no folder"),
     ):
         with pytest.raises(ConfigError, match=words):
             await projects.save(chats, USER, project)

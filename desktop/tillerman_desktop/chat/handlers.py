@@ -219,7 +219,8 @@ class Handlers:
 
     async def _show_attachment(self, part: Document | Image) -> None:
         if isinstance(part, Document):
-            await show_text(self.transcript, self.services.tasks, part.name, part.text)
+            title = tr("{}, as the model reads it").format(part.name)
+            await show_text(self.transcript, self.services.tasks, title, part.text)
             return
         sheet = Sheet(self.transcript, self.services.tasks, part.name or tr("Image"), 760)
         room = self.transcript.window().size().boundedTo(QSize(800, 800)) - QSize(100, 200)

@@ -40,7 +40,9 @@ class RunBar(QFrame):
             self._clock.start()
         step = ""
         if live.step and live.step.step > 1:
-            step = tr("Step {} of {}").format(live.step.step, live.step.max_steps)
+            is_near_limit = 2 * live.step.step > live.step.max_steps
+            step = tr("Step {} of {}") if is_near_limit else tr("Step {}")
+            step = step.format(live.step.step, live.step.max_steps)
         is_timed = live.root and not self._chat.pending.is_waiting
         figures = [step, duration(max(live.seconds // 1, 1)) if is_timed else ""]
         if run and run.id == live.root and (count := run.input_tokens + run.output_tokens):

@@ -41,7 +41,7 @@ class Welcome(Scrolled):
         signs = (
             tr("Type / for skills and prompts, and @ for files.")
             if current
-            else tr("Type / for skills and prompts.")
+            else tr("Type / for your saved prompts.")
         )
         items = [
             None,

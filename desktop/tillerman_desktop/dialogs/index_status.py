@@ -1,6 +1,6 @@
 """What a folder's index holds and what it lacks, with the ways to rebuild and delete it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtWidgets import QWidget
 
@@ -20,7 +20,7 @@ MOST_LISTED = 2000
 def progress_text(progress: "Progress") -> str:
     texts = {
         "reading": tr("Indexing: {:,} of {:,} files read"),
-        "embedding": tr("Searchable by words. By meaning: {:,} of {:,} passages"),
+        "embedding": tr("Preparing the search by meaning: {:,} of {:,} passages"),
         "stopped": tr("Indexing is stopped, so new and changed files are not searched."),
     }
     return progress.error or texts.get(progress.stage, "").format(progress.done, progress.total)
@@ -35,12 +35,15 @@ async def show_index(parent: QWidget, services: Services, index: "DocumentIndex"
     )
     sheet.form.items += [state, Label(about, "muted", wrap=True)]
     (unread := sheet.form.add(text_area(tr("Not searched"), "", 8))).setReadOnly(True)
-    unread.setPlaceholderText(tr("Every file could be read."))
+    again = sheet.button(tr("Try those again"), index.try_again)
+    for_problems = cast(QWidget, sheet.form.items[-1]), again
 
     async def look() -> None:
         problems = await index.problems()
         held = tr("It covers {}.").format(files_count(index.counts.files))
         state.setText(f"{held} {progress_text(index.progress)}")
+        for each in for_problems:
+            each.setVisible(bool(problems))
         lines = [f"{path} {why}" for path, why in problems.items()][:MOST_LISTED]
         if (text := escape_controls("\n".join(lines))) != unread.toPlainText():
             unread.setPlainText(text)
@@ -55,9 +58,9 @@ async def show_index(parent: QWidget, services: Services, index: "DocumentIndex"
 
     stop_following = services.host.indexes.changed.add(lambda: looking.start(look()))
     looking.start(look())
-    buttons = {tr("Try those again"): index.try_again, tr("Rebuild"): rebuild, tr("Delete"): delete}
+    buttons = {tr("Rebuild"): rebuild, tr("Delete"): delete}
     try:
-        await sheet.ask(None, "", *(sheet.button(*each) for each in buttons.items()))
+        await sheet.ask(None, "", again, *(sheet.button(*each) for each in buttons.items()))
     finally:
         stop_following()
         looking.cancel()

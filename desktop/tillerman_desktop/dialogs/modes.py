@@ -11,5 +11,5 @@ def modes() -> dict[Mode, tuple[str, str, str]]:
     return {
         "read-only": (tr("Look only"), tr("it reads, and changes nothing"), "eye"),
         "ask": (tr("Ask first"), asking, "question"),
-        "auto": (tr("Work freely"), freely, "shield"),
+        "auto": (tr("Work freely"), freely, "bolt"),
     }

@@ -25,7 +25,7 @@ class ContextTab(Scrolled):
             return
         names = {"system": tr("System"), "tools": tr("Tools"), "summary": tr("Summary")}
         names |= {"attachments": tr("Attachments"), "messages": tr("Messages")}
-        items: list[Item] = []
+        items: list[Item] = [Label(tr("Tokens in the next request"), "strong", wrap=True)]
         for part, count in found.tokens.items():
             items.append(row(Label(names[part]), None, Label(f"{count:,}", "muted")))
         total, bar = sum(found.tokens.values()), progress_bar(tr("Share of the context in use"))
@@ -36,11 +36,11 @@ class ContextTab(Scrolled):
         items += [4, bar, Label(size, "muted", wrap=True), 8]
         items.append(Button(tr("Show the request"), slot(self._show_request, chat)))
         compact = slot(inspection.compact_now, chat)
-        items.append(Button(tr("Summarise earlier messages now"), compact))
+        items.append(Button(tr("Summarise now"), compact))
         if summary := found.summary:
             start = Label(one_line(summary.text, 600), wrap=True)
             items += [8, Label(tr("Summary"), "strong"), start]
-            items.append(Button(tr("Read and edit the summary"), slot(self._edit, chat, summary)))
+            items.append(Button(tr("Edit the summary"), slot(self._edit, chat, summary)))
         items += [8, Label(tr("Pinned messages"), "strong")]
         pinned = [message for message in chat.history.conversation.branch() if message.pinned]
         for message in pinned:

@@ -30,8 +30,12 @@ class McpPage(Page):
         add = Button(tr("Add a server"), self.slot(self._edit, None), "primary")
         paste = Button(tr("Paste JSON…"), self.slot(self._paste))
         from_file = Button(tr("Import a file…"), self.slot(self._import))
+        intro = tr(
+            "An MCP server connects the assistant to another program or service. Its tools ask "
+            "before they run, until you change that under Tools."
+        )
         return [
-            hint(tr("A server's tools ask before they run, until you change that under Tools.")),
+            hint(intro),
             *map(self._card, self.host.servers.configured().values()),
             row(add, paste, from_file, None),
             *await self._offers(),
@@ -48,7 +52,7 @@ class McpPage(Page):
         if not offers:
             return []
         missing = await in_thread(lambda: [each.missing() for each in offers])
-        warning = tr("Add runs the command shown, which downloads the server and has your rights.")
+        warning = tr("Adding one downloads and runs a program, which can do all that you can.")
         cards = map(self._offer_card, offers, missing)
         return [heading(tr("Well-known servers")), hint(warning), *cards]
 

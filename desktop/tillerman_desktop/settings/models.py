@@ -39,9 +39,9 @@ class ModelsPage(Page):
             heading(tr("Searching documents")),
             self._embedding_card(await self.host.indexes.embedder.is_present()),
             heading(tr("Options by model")),
-            hint(tr("Only what you set is sent.")),
+            hint(tr("Temperature, context size and more. What you leave empty keeps its default.")),
             *map(self._options_card, labels),
-            Button(tr("Options of another model…"), self.slot(self._choose_other)),
+            Button(tr("Set a model's options…"), self.slot(self._choose_other)),
             heading(tr("The assistant")),
             card(entry(tr("System prompt"), prompt, edit_prompt)),
         ]

@@ -66,6 +66,9 @@ class SettingsPanel(QFrame):
             page.chat = chat or page.chat
         self._current = name or self._current
         self._buttons[self._current].setChecked(True)
+        self.setFocusProxy(self._buttons[self._current])
+        if self.focusWidget() in self._buttons.values():
+            self.setFocus()
         self._body.verticalScrollBar().setValue(0)
         self.refresh()
 

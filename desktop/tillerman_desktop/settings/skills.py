@@ -50,7 +50,7 @@ class SkillsPage(Page):
         return [
             hint(intro),
             *self._trust(guidance),
-            card(*lines),
+            *map(card, lines),
             row(new, *more, folder, None),
             *([heading(tr("Skipped")), card(*skipped)] if skipped else []),
             heading(tr("Saved prompts")),

@@ -51,8 +51,8 @@ class ToolRow(QFrame):
             self._show_details(self._fold.isChecked())
 
     def _summarise(self) -> None:
-        is_open = self._fold.isChecked()
-        self._fold.summarise("" if is_open else one_line(self._tool.description, 160))
+        is_plain = self._fold.isChecked() or self._tool.source == "built-in"  # Its title says it.
+        self._fold.summarise("" if is_plain else one_line(self._tool.description, 160))
 
     def _change(self, fields: Mapping[str, Any]) -> None:
         self._actions.change([self._tool], fields)

@@ -108,7 +108,7 @@ class ToolsPage(Page):
     def _web_summary(self) -> str:
         if search := self.host.settings.now.web.search:
             return tr("Searching through {}.").format(BACKENDS[search])
-        return tr("Searching is off. It can also go through SearXNG, Brave or Tavily.")
+        return tr("Searching is off. Turn it on below, or set up SearXNG, Brave or Tavily.")
 
     def _open_servers(self) -> None:
         self.services.navigator.open_settings("mcp")

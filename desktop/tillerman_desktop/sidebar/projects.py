@@ -42,10 +42,8 @@ class ProjectList:
         yield from [Entry(tr("Projects"))] * bool(self.all)
         for id, project in self.all.items():
             yield Entry(project.name, project=id, is_open=id == opened, kind="project")
-            lines, is_whole = (
-                [entry_of(info, True) for info in chats.get(id, ())],
-                id in self.unfolded,
-            )
+            lines = [entry_of(info, True) for info in chats.get(id, ())]
+            is_whole = id in self.unfolded
             shown = [
                 line
                 for at, line in enumerate(lines)

@@ -103,7 +103,7 @@ class FileView(RowView[FileRow]):
         self._picture.set_text(tr("Preview {}").format(name))
         self._picture.setVisible(row.has_preview)
         self._open.named(name).setVisible(can_be_opened(row.path))
-        self._locate.named(name)
+        self._locate.named(name).shorten(None if row.has_preview else tr("Folder"))
         self.setCursor(
             Qt.CursorShape.PointingHandCursor if row.has_preview else Qt.CursorShape.ArrowCursor
         )

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame, QWidget
 
 from tillerman_desktop.text.typesetter import Typesetter
@@ -56,12 +56,29 @@ class RowList(QAbstractScrollArea):
         self._in_use: dict[str, RowView[Any]] = {}
         self._spare: dict[type, list[RowView[Any]]] = defaultdict(list)
         self._starts = [0]
+        self._ring: QFrame | None = None
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setAutoFillBackground(False)
         self.verticalScrollBar().actionTriggered.connect(self._follow_scroll_bar)
         typesetter.ready.connect(self._typeset)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """Show a ring if Tab has led here."""
+        if event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
+            self._ring = QFrame(self)
+            self._ring.setProperty("role", "ring")
+            self._ring.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+            self._ring.setGeometry(self.rect())
+            self._ring.show()
+        super().focusInEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        if self._ring:
+            self._ring.deleteLater()
+        self._ring = None
+        super().focusOutEvent(event)
 
     def splice(self, start: int, stop: int, new: Sequence[Row]) -> None:
         """Replace the rows from `start` on. `stop` is where the list ends."""
@@ -247,6 +264,8 @@ class RowList(QAbstractScrollArea):
                 event.ignore()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._ring:
+            self._ring.setGeometry(self.rect())
         self.arrange()
 
     def event(self, event: QEvent) -> bool:

@@ -246,7 +246,10 @@ def files_rows(
     """A turn's changes with Undo and Redo, and below that what Undo does not cover."""
     files, buttons = changes.files, list(first)
     state = tr("{} changed").format(files_count(len(files))) if files else ""
-    state = dotted(state, tr("{:,} deleted").format(len(changes.deleted)) * bool(changes.deleted))
+    if changes.deleted and len(changes.deleted) == len(files):
+        state = tr("{} deleted").format(files_count(len(files)))
+    elif changes.deleted:
+        state = tr("{}, of which {:,} deleted").format(state, len(changes.deleted))
     if is_changing:
         state = dotted(state, tr("A command is still running"))
     if files and changes.is_expired:

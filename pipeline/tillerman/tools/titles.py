@@ -63,7 +63,7 @@ def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
     if name == "skill":
         return _inline(list(arguments.values()))
     key = next((key for key in _SUBJECTS if key in arguments and not server_of(name)), None)
-    return _inline(arguments[key] if key else arguments)
+    return "" if key and arguments[key] == "." else _inline(arguments[key] if key else arguments)
 
 
 def _inline(value: Any, depth: int = 0) -> str:

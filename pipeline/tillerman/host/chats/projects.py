@@ -33,7 +33,7 @@ async def save(chats: ChatManager, user: str, project: Project) -> None:
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise ConfigError(f"A project needs a name of up to {MAX_NAME_LENGTH} characters.")
     if folder and not (os.path.isabs(folder) and await in_thread(os.path.isdir, folder)):
-        raise ConfigError(f"{folder} is not the whole path of a folder.")
+        raise ConfigError(f"There is no folder {folder}. Give its whole path, or choose it.")
     instructions, folder = checked_text(project.instructions), folder and os.path.normpath(folder)
     project = replace(project, name=name, folder=folder, instructions=instructions)
     await chats.host.store.save_project(chats.host.launch.app, user, project)
