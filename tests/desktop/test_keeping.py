@@ -48,6 +48,25 @@ async def test_a_deleted_chat_cannot_be_written_over_before_its_undo(ui):
     await until(lambda: sorted(ui.listed) == ["New", "Old"])
 
 
+@pytest.mark.parametrize("way", ["composer", "list", "palette"])
+async def test_a_deleted_chat_is_taken_back_by_keys(ui, way):
+    await ui.ask("Old")
+    await ui.command("Delete")
+    await ui.sees("Deleted “Old”.")
+    (ui.window.sidebar.list if way == "list" else ui.field).setFocus()
+    await (ui.command("Undo") if way == "palette" else ui.press("Ctrl+Z"))
+    await until(lambda: ui.listed == ["Old"])
+
+
+async def test_an_open_palette_follows_to_the_chat_that_comes_to_the_front(ui):
+    await put(ui.host.store, "a", ["A"])
+    await ui.ask("B")
+    await ui.press("Ctrl+K")
+    await ui.wiring.show("a")
+    await ui.pick("Delete")
+    await until(lambda: ui.listed == ["B"])
+
+
 async def test_the_lists_cursor_stays_on_its_chat_when_the_order_changes(ui):
     await put(ui.host.store, "a", ["A"])
     await ui.wiring.show("a")
@@ -64,7 +83,7 @@ async def test_a_message_sent_while_summarising_shows_and_comes_back_on_stop(ui,
         await ui.ask(text)
     server.script(Say(hold_at=0))
     await ui.press("Ctrl+I")
-    await ui.click("Summarise earlier messages now")
+    await ui.click("Summarise now")
     await until(lambda: len(server.requests) == 4)
     await ui.send("Meanwhile")
     await until(lambda: ui.passages[-1].text.toPlainText() == "Meanwhile")

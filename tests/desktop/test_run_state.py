@@ -193,7 +193,7 @@ async def test_the_error_of_an_earlier_turn_can_be_closed(ui, server, is_closed_
 
 
 async def test_a_run_that_completes_clears_the_stores_error_and_no_other(ui):
-    ui.window.toasts.complain("These were left as they are.")
+    ui.window.toasts.complain("The export failed.")
     ui.app.tasks.report(StoreError("The disk is full."))
     await ui.ask("Hi")
-    assert list(ui.window.toasts.shown.values()) == ["These were left as they are."]
+    assert list(ui.window.toasts.shown.values()) == ["The export failed."]

@@ -77,6 +77,10 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     await ui.shot("approval")
     await ui.click("Always in this chat: edits in this folder")
     await ui.sees("2 files changed")
+    await ui.idle()
+    assert "Undo the last change to files" not in dict(ui.wiring.view.latest_buttons())
+    await ui.ask("Thanks")
+    assert "Undo the last change to files" in dict(ui.wiring.view.latest_buttons())
     await ui.restart()
     await ui.click("Show")
     await ui.sees("-scan_001.pdf")
@@ -84,11 +88,11 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     ui.app.theme.apply("dark")
     views = ui.wiring.inspector.files.views.values()
     shown = "".join(view.text.toHtml() for view in views if isinstance(view, TextView))
-    light, dark = table("colours")["muted"]
+    light, dark = table("colours")["good"]
     assert dark in shown and light not in shown
     (workspace / "a/b.txt").write_text("mine")
     await ui.click("Undo")
-    await ui.sees("left as they are.\na/b.txt: it has been changed since.")
+    await ui.sees("has left alone:\na/b.txt: it has been changed since.")
     assert (workspace / "index.csv").read_text() == "scan_001.pdf\n" and (
         workspace / "a/b.txt"
     ).read_text() == "mine"

@@ -10,10 +10,7 @@ from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.chat.view import ChatView
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.project import edit_project
-from tillerman_desktop.inspector.inspector import tab_titles
 from tillerman_desktop.services import Services
-from tillerman_desktop.settings.appearance import theme_titles
-from tillerman_desktop.settings.panel import page_titles
 from tillerman_desktop.sidebar.controller import SidebarController
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.tasks import Work
@@ -36,6 +33,7 @@ class Front(Protocol):
 class Commands:
     def __init__(self, window: MainWindow, services: Services, front: Front) -> None:
         self._window, self._services, self._front = window, services, front
+        self._palette: Picker | None = None
         self.open_menu = services.tasks.slot(self._open_menu)
         for _, slot, keys in [*self._general(), ("", self.open_palette, "Ctrl+K")]:
             if keys:
@@ -45,9 +43,16 @@ class Commands:
 
     def open_palette(self) -> None:
         """Open the palette at once, so that the next key is its own, and then complete it."""
-        picker = Picker(self._window, tr("Type a command"), self._options([]))
+        self._palette = Picker(self._window, tr("Type a command"), self._options([]))
+        self.follow_chat()
+
+    def follow_chat(self) -> bool:
+        """Give an open palette the commands of the chat in front. Returns whether one is open."""
+        if not (picker := self._palette) or picker.closed:
+            return False
         picker.is_incomplete = True
         self._services.tasks.spawn(self._complete(picker))
+        return True
 
     async def _complete(self, picker: Picker) -> None:
         for_chat = []
@@ -58,10 +63,12 @@ class Commands:
 
     def _options(self, for_chat: list[tuple[str, Slot]]) -> list[Option]:
         services, native = self._services, QKeySequence.SequenceFormat.NativeText
-        options = []
+        offers = reversed(self._window.toasts.offers().items())
+        options = [Option(button.text(), button.click, said) for button, said in offers]
         for title, slot, keys in self._general():
             shortcut = QKeySequence(keys.partition(" ")[0]).toString(native)
             options.append(Option(title, slot, shortcut))
+        options += self._panel_options()
         options += (Option(*each) for each in self._front.view.attach_menu.entries())
         options += (Option(*each, tr("latest turn")) for each in self._front.view.latest_buttons())
         options += (Option(title, slot, tr("this chat")) for title, slot in for_chat)
@@ -72,6 +79,19 @@ class Commands:
             show = services.tasks.slot(services.navigator.show, entry.session)
             options.append(Option(entry.title, show, tr("open")))
         return options
+
+    def _panel_options(self) -> Iterator[Option]:
+        from tillerman_desktop.inspector.inspector import tab_titles  # Not loaded at launch.
+        from tillerman_desktop.settings.appearance import theme_titles
+        from tillerman_desktop.settings.panel import page_titles
+
+        go, theme = self._services.navigator, self._services.theme
+        for tab, title in tab_titles().items():
+            yield Option(tr("Inspector: {}").format(title), partial(go.open_inspector, tab))
+        for page, title in page_titles().items():
+            yield Option(tr("Settings: {}").format(title), partial(go.open_settings, page))
+        for scheme, title in theme_titles().items():
+            yield Option(tr("Theme: {}").format(title), partial(theme.apply, scheme))
 
     async def _open_menu(self) -> None:
         entries = [
@@ -100,7 +120,8 @@ class Commands:
         yield effort, lambda: front.view.settings_bar.open_effort_menu(), ""
         yield agent, in_view(lambda v: v.settings_bar.choose_agent()), ""
         yield tr("Choose a folder"), in_view(lambda v: v.settings_bar.choose_folder()), ""
-        yield tr("Choose the mode"), lambda: front.view.settings_bar.open_mode_menu(), ""
+        modes = tr("Choose the mode: Look only, Ask first or Work freely")
+        yield modes, lambda: front.view.settings_bar.open_mode_menu(), ""
         yield tr("Choose this chat's tools"), in_view(lambda v: v.settings_bar.choose_tools()), ""
         yield tr("Edit the system prompt"), in_view(lambda v: v.settings_bar.edit_prompt()), ""
         yield tr("Attach files"), in_view(lambda v: v.composer.choose_files()), "Ctrl+O"
@@ -108,13 +129,7 @@ class Commands:
         yield tr("Pause the run, or take that back"), lambda: front.view.chat.toggle_pause(), ""
         yield tr("Show or hide the chats"), window.toggle_sidebar, "Ctrl+B"
         yield tr("Show or hide the inspector"), front.toggle_inspector, "Ctrl+I"
-        for tab, title in tab_titles().items():
-            yield tr("Inspector: {}").format(title), partial(go.open_inspector, tab), ""
         yield tr("Settings"), lambda: go.open_settings(), "Ctrl+,"
-        for page, title in page_titles().items():
-            yield tr("Settings: {}").format(title), partial(go.open_settings, page), ""
-        for scheme, title in theme_titles().items():
-            yield tr("Theme: {}").format(title), partial(theme.apply, scheme), ""
         yield tr("Zoom in"), partial(self._zoom, 1), "Ctrl++ Ctrl+="
         yield tr("Zoom out"), partial(self._zoom, -1), "Ctrl+-"
         yield tr("Actual size"), partial(theme.apply, zoom=100), "Ctrl+0"

@@ -40,6 +40,7 @@ class MainWindow(QFrame):
         self.setLayout(self.pages)
         self.inspector.hide()
         self.toasts = Toasts(self)
+        self.pages.currentChanged.connect(self.toasts.place)  # The new page covers them.
         self.may_close: Callable[[], bool] = lambda: True
         self._wants_sidebar = True
         self.setObjectName("window")
@@ -106,6 +107,8 @@ class MainWindow(QFrame):
         if event.key() == Qt.Key.Key_Escape:
             if not event.isAutoRepeat():  # Held, it would close a panel and then stop the run.
                 self.escaped.emit()
+        elif event.matches(QKeySequence.StandardKey.Undo):
+            self.toasts.undo()
         elif _is_typing(event) and (field := self._typing_target()):
             field.setFocus()
             field.keyPressEvent(event)

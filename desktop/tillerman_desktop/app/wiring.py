@@ -4,8 +4,9 @@ import asyncio
 import gc
 import logging
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication
 
@@ -25,9 +26,7 @@ from tillerman_desktop.app.commands import Commands
 from tillerman_desktop.app.notifications import Notifications
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.chat.view import ChatView
-from tillerman_desktop.inspector.inspector import Inspector
 from tillerman_desktop.services import Services
-from tillerman_desktop.settings.panel import SettingsPanel
 from tillerman_desktop.sidebar.controller import UNDO_SECONDS, SidebarController
 from tillerman_desktop.ui.sheets import Sheet
 from tillerman_desktop.ui.tasks import Tasks
@@ -35,6 +34,12 @@ from tillerman_desktop.ui.theme import Theme
 from tillerman_desktop.ui.widgets import Elided, Label
 from tillerman_desktop.ui.window_state import WindowState
 from tillerman_desktop.ui.words import one_line, tr
+
+if TYPE_CHECKING:
+    from tillerman_desktop.inspector.inspector import Inspector
+    from tillerman_desktop.settings.panel import SettingsPanel
+
+PANELS = "tillerman_desktop.settings.panel", "tillerman_desktop.inspector.inspector"
 
 
 class Wiring:
@@ -157,12 +162,16 @@ class Wiring:
         self.window.page.composer.field.setFocus()
 
     @cached_property
-    def settings(self) -> SettingsPanel:
+    def settings(self) -> "SettingsPanel":
+        from tillerman_desktop.settings.panel import SettingsPanel
+
         self.window.pages.addWidget(panel := SettingsPanel(self.services, self.close_settings))
         return panel
 
     @cached_property
-    def inspector(self) -> Inspector:
+    def inspector(self) -> "Inspector":
+        from tillerman_desktop.inspector.inspector import Inspector
+
         self.window.inspector_layout.addWidget(made := Inspector(self.services))
         made.show()
         return made
@@ -225,7 +234,10 @@ class Wiring:
             self.services.tasks.spawn(before.keep_place())
         self.view = self._views[chat] = view
         self.window.show_page(view.page)
-        self.close_settings()
+        if before and self.commands.follow_chat():
+            self.window.pages.setCurrentIndex(0)
+        else:
+            self.close_settings()
         view.open()
         if not self.window.inspector.isHidden():
             self.inspector.follow(view)
@@ -289,8 +301,14 @@ class Wiring:
 
 
 async def _preload() -> None:
-    """Import what the first run would otherwise import on the window's own thread."""
-    for module in ("httpcore", "anyio._backends._asyncio", "filelock", "encodings.idna"):
+    """Import what the first run, or a panel, would otherwise import on the window's own thread."""
+    for module in ("httpcore", "anyio._backends._asyncio", "filelock", "encodings.idna", *PANELS):
         await import_in_thread(module)
-    if not gc.get_freeze_count():
-        gc.freeze()  # Or each full collection would stall the window to walk all loaded code.
+    _shorten_collections()
+
+
+@cache
+def _shorten_collections() -> None:
+    """Keep the garbage collector from stalling the window. It acts once in a process."""
+    gc.freeze()  # Or each full collection would walk all loaded code.
+    gc.set_threshold(4000, 2, 150)  # Young generations fit in a frame, and full ones stay rare.

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QFrame
 
 from tillerman_desktop.ui import theme
@@ -59,6 +59,8 @@ class Field(MessageEdit):
             self.recalled.emit()
         elif event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
             self.paged.emit(1 if event.key() == Qt.Key.Key_PageDown else -1)
+        elif event.matches(QKeySequence.StandardKey.Undo) and not self.document().isUndoAvailable():
+            event.ignore()  # It may be meant for a notice.
         else:
             super().keyPressEvent(event)
 
@@ -126,6 +128,7 @@ class Composer(QFrame):
             lambda: self.model.limit_width(least * 2 // 3),
             lambda: self.folder.shorten(""),
             lambda: self.mode.shorten(""),
+            lambda: self.model.limit_width(least // 3),
         )
         for make_way in steps:
             self._buttons.invalidate()

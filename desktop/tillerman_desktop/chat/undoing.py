@@ -36,7 +36,8 @@ async def undo(
     if left := reversal.left:
         lines = [f"{printable(path)}: {why}." for path, why in islice(left.items(), MOST_NAMED)]
         more = [tr("And {} more.").format(len(left) - MOST_NAMED)] * (len(left) > MOST_NAMED)
-        toasts.complain("\n".join([tr("These were left as they are."), *lines, *more]))
+        title = tr("Redo has left alone:") if redo else tr("Undo has left alone:")
+        toasts.complain("\n".join([title, *lines, *more]), is_passing=True)
     if count := len(paths_of(reversal.changed)):
         text = (tr("Redone: {}.") if redo else tr("Undone: {}.")).format(files_count(count))
         toasts.say(f"{text} {gaps_text(reversal.gaps, 2)}".strip())

@@ -28,7 +28,7 @@ from tillerman_desktop.chat.suggestions import Suggestions
 from tillerman_desktop.chat.welcome import Welcome
 from tillerman_desktop.dialogs.download_bars import DownloadBars
 from tillerman_desktop.services import Services
-from tillerman_desktop.transcript.actions import Edit
+from tillerman_desktop.transcript.actions import Edit, Undo
 from tillerman_desktop.transcript.row_builder import RowBuilder
 from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, FormRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
@@ -180,7 +180,17 @@ class ChatView(QObject):
                     seen.add(button.label)
                     yield button.label, partial(self.transcript.acted.emit, button.action)
                 if isinstance(button.action, Edit):
+                    if seen.isdisjoint((tr("Undo"), tr("Redo"))):
+                        yield from self._earlier_undo()
                     return
+
+    def _earlier_undo(self) -> Iterator[tuple[str, Slot]]:
+        rows = (row for row in reversed(self.transcript.rows) if isinstance(row, ButtonRow))
+        for action in (button.action for row in rows for button in row.buttons):
+            if isinstance(action, Undo):
+                titles = tr("Undo the last change to files"), tr("Redo the last change to files")
+                yield titles[action.redo], partial(self.transcript.acted.emit, action)
+                return
 
     def _changed(self, change: Event | Changed) -> None:
         if change is Changed.HISTORY:

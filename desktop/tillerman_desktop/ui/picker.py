@@ -142,8 +142,9 @@ class Picker(QFrame):
 
     def _choose(self, position: int) -> None:
         self._close()
-        if self._focused_before and self._focused_before in self.window().findChildren(QWidget):
-            self._focused_before.setFocus()
+        before = self._focused_before
+        if before and before in self.window().findChildren(QWidget) and before.isVisible():
+            before.setFocus()
         if position >= 0:
             self._shown[position].action()
 

@@ -11,6 +11,7 @@ from tillerman_desktop.ui.widgets import Button, Label, Slot
 from tillerman_desktop.ui.words import tr
 
 MOST = 3
+WIDEST = 480
 
 
 def announce(widget: QWidget, text: str) -> None:
@@ -37,9 +38,19 @@ class Toasts(QObject):
         for toast in [each for each in self.shown if 0 < (each.property("since") or 0) < before]:
             self._remove(toast)
 
+    def offers(self) -> dict[Button, str]:
+        """The buttons that do something, each with its notice's text, oldest first."""
+        found = ((toast.findChildren(Button), text) for toast, text in self.shown.items())
+        return {buttons[0]: text for buttons, text in found if len(buttons) > 1}
+
+    def undo(self) -> None:
+        """Press the latest Undo that is on offer."""
+        for button in [each for each in self.offers() if each.text() == tr("Undo")][-1:]:
+            button.click()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
-            self._place()
+            self.place()
         return False
 
     def _add(
@@ -60,7 +71,7 @@ class Toasts(QObject):
             QTimer.singleShot(int(seconds * 1000), toast, lambda: self._remove(toast))
         self.shown[toast] = text
         toast.show()
-        self._place()
+        self.place()
         announce(self._window, text)
         return toast
 
@@ -68,12 +79,16 @@ class Toasts(QObject):
         self.shown.pop(toast, None)
         toast.hide()
         toast.deleteLater()
-        self._place()
+        self.place()
 
-    def _place(self) -> None:
-        top, width = 56, min(420, self._window.width() - 32)
-        left = self._window.width() - width - 16
+    def place(self) -> None:
+        """Put them over the chat's title, where a short one hides nothing that can be clicked."""
+        top = 2
         for toast in self.shown:
+            needed = toast.fontMetrics().horizontalAdvance(self.shown[toast][:100]) + 48
+            needed += sum(each.sizeHint().width() + 8 for each in toast.findChildren(Button))
+            width = min(needed, WIDEST, self._window.width() - 32)
+            left = (self._window.width() - width) // 2
             toast.setGeometry(left, top, width, toast.heightForWidth(width))
             toast.raise_()
             top += toast.height() + 8
