@@ -148,19 +148,11 @@ async def _import(host: Host, arguments: Namespace) -> None:
 async def _export(host: Host, arguments: Namespace) -> None:
     from tillerman.transfer.exporting import export, export_document, export_to
 
-    app, user, output = (
-        host.launch.app,
-        host.launch.user,
-        arguments.output and Path(arguments.output),
-    )
-    named = output and output.suffix[1:].lower()
-    usual: Any = (
-        named
-        if named in ("json", "html", "docx", "pdf")
-        else "json"
-        if arguments.json
-        else "markdown"
-    )
+    app, user = host.launch.app, host.launch.user
+    output = arguments.output and Path(arguments.output)
+    usual: Any = "json" if arguments.json else "markdown"
+    if output and (named := output.suffix[1:].lower()) in ("json", "html", "docx", "pdf"):
+        usual = named
     if (form := arguments.format or usual) in ("html", "docx", "pdf"):
         if not (host.launch.session and output):
             raise ConfigError(f"An export as {form} needs --session and --output.")
