@@ -8,6 +8,8 @@ import itertools
 import json
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 URL, FOLDER, SESSIONS = (
     f"{sys.argv[2]}/v1",
@@ -33,8 +35,13 @@ async def bare():
         }
     ]
 
+    opening = []
+    with suppress(FileNotFoundError), open(f"{FOLDER}/sent.json") as file:  # By the assistant.
+        sent = json.load(file)
+        tools, opening = sent["tools"], sent["messages"][:1]
+
     async def run(prompt):
-        messages = [{"role": "user", "content": prompt}]
+        messages = [*opening, {"role": "user", "content": prompt}]
         while True:
             text, call = [], None
             body = {"model": "m", "stream": True, "messages": messages, "tools": tools}
@@ -50,7 +57,7 @@ async def bare():
             if call is None:
                 return "".join(text)
             messages.append({"role": "assistant", "tool_calls": [call]})
-            result = await noop(**json.loads(call["function"]["arguments"]))
+            result = await noop(*json.loads(call["function"]["arguments"]).values())
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
     return run
@@ -71,6 +78,26 @@ async def tillerman():
         async for event in agent.start(prompt, session=next(SESSIONS)):
             last = event
         return last.text
+
+    return run
+
+
+async def assistant():
+    from tillerman import Scope
+    from tillerman.host.chats.drafts import Draft
+    from tillerman.host.chats.session import ChatSession
+    from tillerman.host.folders import Folders
+    from tillerman.host.host import Host
+    from tillerman.host.launch import Launch
+
+    limits = {"max_iterations": 9999, "timeout": None, "compact_above_messages": None}
+    launch = Launch(provider="vllm", model="m", base_url=URL, limits=limits)
+    host = Host(Folders(Path(FOLDER, "home"), Path(FOLDER, "home")), launch)
+    (work := Path(FOLDER, "work")).mkdir(exist_ok=True)
+
+    async def run(prompt):
+        await (chat := ChatSession(host, Scope(session=next(SESSIONS)))).pick_workspace(str(work))
+        return (await chat.send(Draft(prompt))).text
 
     return run
 

@@ -2,13 +2,11 @@
 
 import asyncio
 import os
-import random
 import statistics
 import subprocess
 import time
 
-from tests.benchmarks.measuring import compared, shown
-from tests.benchmarks.window import WORDS
+from tests.benchmarks.measuring import compared, filled, shown
 from tests.support.folders import Worker
 from tillerman import CancellationToken, Scope, ToolContext
 from tillerman.folder.coverage import Coverage
@@ -17,20 +15,6 @@ from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.tools.searching import search_files
-
-
-def filled(folder, count, chance=random.Random(1)):  # noqa: B008
-    """Files of about 3 kB, 50 to a folder, that are older than a timestamp's step."""
-    for number in range(count):
-        (parent := folder / f"part{number // 1000}" / f"unit{number // 50}").mkdir(
-            parents=True, exist_ok=True
-        )
-        lines = (" ".join(chance.choices(WORDS, k=12)) for _ in range(50))
-        (parent / f"file{number}.txt").write_text(
-            "\n".join(lines) + " needle42" * (number % 5000 == 7)
-        )
-    time.sleep(2.1)
-    return folder
 
 
 async def in_turns(rounds, *works):

@@ -110,9 +110,26 @@ async def stall(ui, job, subject=""):
         await ui.host.servers.save(McpServer("many", (sys.executable, many_tools.__file__, "500")))
         await ui.host.servers.settled(60)
         await asyncio.sleep(0.5)
+    if job == "scan":
+        await ui.chat.pick_workspace(subject)
+        await ui.chat.pick_mode("auto")
+        ui.chat.is_attended = False
+    if job == "steps":
+        await ui.host.settings.change(["limits", "max_iterations"], 2000)
     with longest_stall() as longest:
         if job in ("stream", "images"):
             await ui.ask("Go")
+        elif job in ("scan", "steps"):
+            assert (await ui.chat.send(Draft("Go"))).text == "Done."
+        elif job == "index":
+            await ui.chat.pick_workspace(subject)
+            await (index := await ui.host.indexes.open("default", subject)).update()
+            assert index.counts.files == 5000
+        elif job == "diagram":
+            await ui.wiring.show(job)
+            drawn = asyncio.Event()
+            ui.wiring.services.typesetter.pictures.ready.connect(drawn.set)
+            await drawn.wait()
         elif job == "open":
             await ui.wiring.show(subject)
         elif job == "tools":

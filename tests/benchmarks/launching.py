@@ -49,7 +49,7 @@ class Typist(QObject):
             print(json.dumps(self.times | {"key": sorted(self.delays)[20]}), flush=True)
 
 
-if sys.argv.pop() == "bare":
+if (which := sys.argv.pop()) == "bare":
     application, field = QApplication([]), QPlainTextEdit()
     field.resize(1120, 760)
     field.show()
@@ -63,5 +63,11 @@ else:
         Typist(app.window.page.composer.field, lambda: app.window.sidebar.list.entries)
         await usual(app)
 
-    application.App.start = start
+    async def reopen(app, usual=application.App.start):
+        """What is typed earlier would start a new chat."""
+        await usual(app)
+        assert app.wiring.view.chat.history.conversation.messages
+        Typist(app.window.page.composer.field, lambda: True)
+
+    application.App.start = reopen if which == "last" else start
     main.main()

@@ -120,7 +120,7 @@ def ask(server, folder):
 
     ours = partial(timed, TILLERMAN, "ask", "Hi", *flags(server, provider="openai"))
     ours, bare = in_turns(11, ours, partial(timed, sys.executable, "-c", BARE_ASK, server.url))
-    yield compared("`tillerman ask`, whole process", ours, "bare httpx script", bare, "≤ 3")
+    yield compared("`tillerman ask`, whole process", ours, "bare httpx script", bare, "≤ 2")
 
 
 def stop(server, folder):

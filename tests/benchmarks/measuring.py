@@ -1,9 +1,27 @@
 """What the benchmarks share."""
 
 import json
+import random
 import statistics
 import subprocess
 import sys
+import time
+
+WORDS = "the a of ship harbour river stone tide rope sail north wind cargo chart crew light".split()  # noqa: SIM905
+
+
+def filled(folder, count, chance=random.Random(1)):  # noqa: B008
+    """Files of about 3 kB, 50 to a folder, that are older than a timestamp's step."""
+    for number in range(count):
+        (parent := folder / f"part{number // 1000}" / f"unit{number // 50}").mkdir(
+            parents=True, exist_ok=True
+        )
+        lines = (" ".join(chance.choices(WORDS, k=12)) for _ in range(50))
+        (parent / f"file{number}.txt").write_text(
+            "\n".join(lines) + " needle42" * (number % 5000 == 7)
+        )
+    time.sleep(2.1)
+    return folder
 
 
 def result_of(*arguments, python=sys.executable, **options):

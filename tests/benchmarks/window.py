@@ -6,25 +6,36 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
 import psutil
 
-from tests.benchmarks.measuring import compared, in_turns, megabytes, result_of, shown
+from tests.benchmarks.measuring import (
+    WORDS,
+    compared,
+    filled,
+    in_turns,
+    megabytes,
+    result_of,
+    shown,
+)
 from tests.conftest import fetch_model
 from tests.support import samples
-from tests.support.script import Say
+from tests.support.script import Say, call
 from tillerman import Message, Scope, SqliteStore, Text, ToolCall, ToolResult
 from tillerman.records import Entry, FileChange, Leaf, RunRecord
 
-WORDS = "the a of ship harbour river stone tide rope sail north wind cargo chart crew light".split()  # noqa: SIM905
 KINDS = {
     "prose": ("", "Some words of a **plain** sentence, and a few more to make a paragraph.\n\n"),
     "code": ("```python\n", "total = compute(value, 42)  # One line\n"),
     "list": ("", "- One item of a list, with **bold** in it\n"),
     "table": ("| a | b | c |\n|---|---|---|\n", "| one cell | another cell | 42 |\n"),
 }
+WIDE_ROW = "| a cell " * 200 + "|"
+EDGES = [f"  N{number // 3} --> N{number}" for number in range(1, 100)]
 inside = partial(result_of, "-m", "tests.benchmarks.in_window")
 
 
@@ -48,7 +59,8 @@ def profile(folder, server, **chats):
 
 
 def launched(which, home, idle=False):
-    (home / "window.json").unlink(missing_ok=True)
+    sessions = {"tillerman/default": "s1"} if which == "last" else {}
+    (home / "window.json").write_text(json.dumps({"sessions": sessions}))
     began, command = time.time(), [sys.executable, "-m", "tests.benchmarks.launching", which]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, env=os.environ | {"TILLERMAN_HOME": str(home)}
@@ -70,16 +82,26 @@ def launched(which, home, idle=False):
 def launch(server, folder):
     empty, full = (
         profile(folder / "empty", server),
-        profile(folder / "full", server, **{f"s{n}": sentences(2) for n in range(5000)}),
+        profile(
+            folder / "full", server, **{f"s{n}": sentences(2 if n - 1 else 50) for n in range(5000)}
+        ),
     )
-    bare, ours, crowded = in_turns(
+    bare, ours, crowded, last = in_turns(
         9,
         partial(launched, "bare", empty),
         partial(launched, "ours", empty),
         partial(launched, "ours", full),
+        partial(launched, "last", full),
     )
     yield compared(
-        "Launch to a typed key painted", ours["typing"], "bare PySide6", bare["typing"], "≤ 3"
+        "Launch to a typed key painted", ours["typing"], "bare PySide6", bare["typing"], "≤ 1.8"
+    )
+    yield compared(
+        "Launch to the last chat, ready to send",
+        last["typing"],
+        "bare PySide6",
+        bare["typing"],
+        "≤ 3",
     )
     yield compared(
         "Launch to the chats listed, with 5,000", crowded["ready"], "none", ours["ready"], "≤ 1.2"
@@ -90,7 +112,7 @@ def launch(server, folder):
 def idle(server, folder):
     bare, ours = (launched(which, profile(folder, server), idle=True) for which in ("bare", "ours"))
     yield compared(
-        "Idle memory (PSS)", ours["memory"], "bare PySide6", bare["memory"], "≤ 2.5", megabytes
+        "Idle memory (PSS)", ours["memory"], "bare PySide6", bare["memory"], "≤ 2.05", megabytes
     )
     yield (
         "Idle CPU, share of a core",
@@ -182,8 +204,12 @@ def stalls(server, folder):
         server,
         warm=["Hi", samples.RICH],
         huge=["Hi", samples.RICH * (1_000_000 // len(samples.RICH))],
+        wide=["Hi", "\n".join([WIDE_ROW, "|---" * 200 + "|", *[WIDE_ROW] * 300])],
+        diagram=["Hi", "```mermaid\nflowchart TD\n" + "\n".join(EDGES) + "\n```"],
         **chats,
     )
+    outside = tempfile.TemporaryDirectory()  # No chat may work in the app's own folder.
+    many, few = filled(Path(outside.name, "many"), 20_000), filled(Path(outside.name, "few"), 5000)
     for number in range(10):
         (folder / f"{number}.png").write_bytes(samples.PNG + random.randbytes(3_000_000))
     with (export := folder / "export.json").open("w") as file:
@@ -200,9 +226,19 @@ def stalls(server, folder):
         "sending ten 3 MB images": ["images", folder],
         "importing 200 MB": ["import", export],
         "opening the Tools sheet on 500 tools": ["tools"],
+        "opening a table of 200 by 300 cells": ["open", "wide"],
+        "drawing a diagram of 100 nodes": ["diagram"],
+        "indexing 5,000 files": ["index", few],
+        "scanning 20,000 files for Undo": ["scan", many],
+        "running 1,000 steps": ["steps"],
     }
     for name, job in jobs.items():
+        if job[0] in ("scan", "steps"):
+            calls = [call("calculator", expression=f"{n} + 1") for n in range(1000)]
+            calls = calls if job[0] == "steps" else [call("shell", command="touch a")]
+            server.otherwise = lambda s, left=calls: left.pop() if s.tools and left else "Done."
         yield f"Longest stall while {name}", shown(inside("stall", *job)), "", "", "< 50 ms"
+    outside.cleanup()
 
 
 def engine(server, folder):
