@@ -3,15 +3,20 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 import psutil
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from tests.conftest import ROOT
-from tests.support.command import run, started
+from tests.support.command import flags, run, started
+from tests.support.folders import fill, tree
 from tests.support.recipes import follow_the_recipes
+from tests.support.script import call
 from tests.support.waiting import alive, until
+from tillerman import CancellationToken, authoring
 
 PACKAGING = ROOT / "packaging"
 
@@ -48,8 +53,31 @@ async def test_an_installed_app_chats_with_the_real_model_and_leaves_no_process(
         children = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
     assert children and await until(lambda: not alive(*children))
     assert run("doctor", **options).returncode == 0 and not (home / "tillerman.log").exists()
+    work_in_a_folder(server, workspace, options)
     if not os.environ.get("INSTALLED"):  # A bundle has no Python. Installing twice would be slow.
         await follow_the_recipes(Path(installed).parent, server, workspace)
+
+
+def work_in_a_folder(server, folder, options):
+    """Reads a spreadsheet, runs a confined command and undoes it."""
+    workbook = authoring.workbook(authoring.rows_of("item,cost\nrope,37"), CancellationToken())
+    fill(folder, {"costs.xlsx": workbook})
+    before, command = tree(folder), "rm costs.xlsx; touch made ../escaped"
+    server.script(call("read_file", path="costs.xlsx"), call("shell", command=command), "Done.")
+    mode = ["--workspace", folder, "--mode", "auto"]
+    assert run("ask", "Go", *flags(server, "work"), *mode, **options).out.strip() == "Done."
+    assert "rope" in server.requests[-1].results[0] and "37" in server.requests[-1].results[0]
+    assert [*tree(folder)] == ["made"] and not (folder.parent / "escaped").exists()
+    assert run("undo", "--session", "work", **options).returncode == 0 and tree(folder) == before
+    (folder / "costs.xlsx").unlink()
+
+
+def test_every_pinned_package_takes_the_oldest_python_that_the_readme_names():
+    pinned = {line.partition("==")[0] for line in (PACKAGING / "pins.txt").read_text().split()}
+    found = [each.metadata for each in distributions() if each.name in pinned]
+    needs = {each["Name"]: SpecifierSet(each.get("Requires-Python", "")) for each in found}
+    too_new = [name for name, versions in needs.items() if "3.11.0" not in versions]
+    assert len(found) > 100 and not too_new
 
 
 def test_the_desktop_files_pass_their_validators():

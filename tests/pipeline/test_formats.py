@@ -13,6 +13,7 @@ from tillerman import Document, Image, Pipeline, Scope, builtin_tools
 from tillerman.host import toml_tables
 
 FIRST = Path(__file__).parent / "formats" / "1"
+SECOND = FIRST.with_name("2")
 
 
 @pytest.fixture
@@ -76,8 +77,30 @@ async def test_the_first_settings_open_whole(first, host):
             assert toml_tables.plain(kept) == value
 
 
-def test_the_api_flags_and_keys_of_release_1_are_only_added_to():
-    assert not surface.breaks(json.loads((FIRST / "surface.json").read_text()), surface.describe())
+async def test_the_second_database_opens_whole(home, store, provider):
+    shutil.copytree(SECOND, home, dirs_exist_ok=True)
+    scope = Scope(session="chat")
+    [project] = await store.projects("tillerman", "default")
+    assert (project.name, project.instructions, project.mode) == ("House", "Be brief.", "auto")
+    assert (await store.describe(scope))[1] == {"project": project.id}
+    request, _, result, reply, _, cut_off = await store.messages(scope)
+    assert reply.sources == result.sources
+    assert [(s.label, s.path, s.page, s.text) for s in reply.sources] == [
+        ("S1", "lease.pdf", 2, "The rent is 900.")
+    ]
+    assert (cut_off.ending, cut_off.reasoning, cut_off.text) == ("streaming", "Hm.", "Half a rep")
+    assert [(c.path, c.before, c.after) for c in await store.file_changes(scope, request.run)] == [
+        ("notes.txt", b"old", b"new")
+    ]
+    assert len(await store.search("rent")) == 2
+    outcome = await Pipeline(provider(), store=store).run("More", session="chat")
+    assert outcome.text == "Fine."
+
+
+@pytest.mark.parametrize("release", [FIRST, SECOND])
+def test_the_api_flags_and_keys_of_a_release_are_only_added_to(release):
+    released = json.loads((release / "surface.json").read_text())
+    assert not surface.breaks(released, surface.describe())
 
 
 def released(a, b=1, *, c=2): ...
