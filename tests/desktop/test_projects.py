@@ -1,10 +1,13 @@
 """Projects, citations, skills, memory and temporary chats, in the window."""
 
+import asyncio
 import shutil
 
 import docx
+import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
+from shiboken6 import isValid
 
 from tests.pipeline.test_index import Embedder
 from tests.support.folders import fill, tree
@@ -111,6 +114,32 @@ async def test_a_chat_is_moved_and_its_project_is_deleted(ui, workspace):
     await ui.save("Keep the chats")
     await until(lambda: lines(ui) == [("Today", False), ("Loose", False)])
     assert tree(workspace) == before
+
+
+@pytest.mark.parametrize("begins", ["before", "after"])
+async def test_a_chat_is_left_while_its_index_is_looked_at(
+    ui, workspace, monkeypatch, caplog, begins
+):
+    fill(workspace, {"a.txt": "Otters"})
+    await ui.ask("Loose")
+    loose = ui.chat.scope.session
+    await new_project(ui, "Zoo", workspace)
+    await ui.sees("Documents are searched by their words.")
+    await until(lambda: not ui.app.tasks.running)
+    left, answer = ui.wiring.view, asyncio.Event()
+    monkeypatch.setattr(ui.host.indexes.embedder, "is_present", answer.wait)
+    if begins == "before":
+        ui.wiring.services.indexing.emit()
+    await ui.wiring.show(loose)
+    if begins == "after":  # The view is closed, but Qt has not yet deleted it.
+        assert isValid(left.page)
+        ui.wiring.services.indexing.emit()
+    await until(lambda: left.tasks.running or not isValid(left.page))
+    answer.set()
+    await until(lambda: not ui.app.tasks.running)
+    assert "Unexpected exception" not in caplog.text
+    await ui.wiring.show(loose)
+    await until(lambda: not isValid(left.page))
 
 
 async def test_a_folders_skills_are_trusted_once_and_run_by_a_slash(ui, server, workspace):

@@ -23,7 +23,7 @@ class IndexBar(QFrame):
     def __init__(self, chat: ChatSession, services: Services, tasks: Tasks) -> None:
         super().__init__()
         self._chat, self._services, self._tasks = chat, services, tasks
-        self._layout, self._looking, self._label = column(), Latest(services.tasks), Elided()
+        self._layout, self._looking, self._label = column(), Latest(tasks), Elided()
         self._shown: object = None
         self._started = ""
         self.setLayout(self._layout)

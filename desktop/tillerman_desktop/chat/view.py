@@ -118,6 +118,7 @@ class ChatView(QObject):
         for unsubscribe in self._unsubscribe:
             unsubscribe()
         self._is_open = False
+        self.tasks.close()  # Signals still arrive until Qt deletes the page.
         self.page.deleteLater()
 
     def look_at_the_folder(self) -> None:

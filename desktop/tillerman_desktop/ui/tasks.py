@@ -52,10 +52,14 @@ class Tasks:
             text = tr("Something went wrong: {}. The details are in tillerman.log.")
             self._complain(text.format(repr(error)[:200]), False)
 
-    async def aclose(self) -> None:
+    def close(self) -> None:
+        """Cancel these tasks, and any that are spawned later."""
         self._closed = True
         for task in self.running:
             task.cancel()
+
+    async def aclose(self) -> None:
+        self.close()
         while self.running:
             await wait_for_all(list(self.running))
             await asyncio.sleep(0)
