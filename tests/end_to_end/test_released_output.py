@@ -1,8 +1,8 @@
-"""The JSON that release 1's commands print keeps its keys and their types."""
+"""The JSON that each release's commands print keeps its keys and their types."""
 
 import json
 
-from tests.pipeline.test_formats import FIRST
+from tests.pipeline.test_formats import FIRST, SECOND
 from tests.support import samples, surface
 from tests.support.command import flags, run
 from tests.support.script import Say, call, refusal
@@ -11,6 +11,7 @@ from tests.support.script import Say, call, refusal
 def printed(server, workspace):
     """The shape of each kind of line, by command or by event type."""
     (spec := workspace / "d.yaml").write_text(samples.DIAMOND)
+    (workspace / "notes.txt").write_text("The graph has four tasks.")
     export = samples.write_json(workspace / "c.json", [samples.chatgpt()])
     server.script(
         Say("Lost text", reasoning="Hm", break_at=3),
@@ -29,7 +30,10 @@ def printed(server, workspace):
         ["sessions"],
         ["show", "--session", "s"],
         ["search", "Go"],
+        ["changes", "--session", "s"],
         ["undo", "--session", "s"],
+        ["find", "graph", "--workspace", workspace],
+        ["skills", "--workspace", workspace],
         ["check", spec],
         ["import", export],
         ["export", "--session", "f"],
@@ -39,6 +43,7 @@ def printed(server, workspace):
     return surface.shape(found)
 
 
-def test_the_json_of_release_1_is_only_added_to(server, workspace):
-    released = json.loads((FIRST / "output.json").read_text())
-    assert not surface.breaks(released, printed(server, workspace))
+def test_the_json_of_each_release_is_only_added_to(server, workspace):
+    now = printed(server, workspace)
+    for release in (FIRST, SECOND):
+        assert not surface.breaks(json.loads((release / "output.json").read_text()), now)
