@@ -203,6 +203,10 @@ class FileChange:
     """Whether its contents were dropped to make room."""
     lasting: bool = False
     """Whether its contents are kept whatever the size cap, as those of release 1 are."""
+    asked: bool = False
+    """Whether the call that made it had an approval which the user could not have skipped."""
+    lost: bool = False
+    """Whether it destroyed a file of which Undo has no copy. Only a gap can have done that."""
 
 
 Record = Message | Leaf | RunRecord | CallRecord | Queued | Checkpoint | Span | FileChange

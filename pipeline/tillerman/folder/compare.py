@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from tillerman.folder.git import git_state
 from tillerman.folder.kinds import git_folder_of
-from tillerman.folder.listing import CHANGED, INODE, LINKS
+from tillerman.folder.listing import CHANGED, INODE, LINKS, stamp_of
 from tillerman.folder.paths import parents_of
-from tillerman.folder.scan import stamp_of
 from tillerman.folder.snapshot import Snapshot
 from tillerman.records import Entry, FileChange
 

@@ -22,6 +22,18 @@ _RUNS_LATER = re.compile(
     )(?=/|\Z)""",
     re.VERBOSE | re.IGNORECASE,
 )
+INSTRUCTION_NAMES = (
+    "AGENTS.md",
+    "CLAUDE.md",
+    "SKILL.md",
+    ".agents",
+    ".claude",
+    ".cursor",
+    ".mcp.json",
+    ".tillerman",
+)
+"""Files and folders that agents take orders from, at any depth and in any letter case."""
+_INSTRUCTION_NAMES = frozenset(name.lower() for name in INSTRUCTION_NAMES)
 REBUILT_FOLDER = "node_modules"
 REBUILT_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 """A folder that holds one of these can be made again, like `REBUILT_FOLDER`."""
@@ -54,6 +66,15 @@ def runs_later(path: str) -> str:
     """The part of a path that other programs act on by themselves, such as `.vscode`. Else ""."""
     found = _RUNS_LATER.search(path)
     return path[: found.end()] if found else ""
+
+
+def instructs_agents(path: str) -> str:
+    """The part of a path that agents take orders from, such as `docs/AGENTS.md`. Else ""."""
+    parts = path.split("/")
+    for count, part in enumerate(parts, 1):
+        if part.lower() in _INSTRUCTION_NAMES:
+            return "/".join(parts[:count])
+    return ""
 
 
 def git_folder_of(path: str) -> str:

@@ -42,6 +42,11 @@ def stat_of(found: os.stat_result) -> Stat:
     )
 
 
+def stamp_of(found: Stat) -> tuple[int, int, int]:
+    """What stays the same when a file is moved, or its mode is changed."""
+    return found[INODE], found[SIZE], found[MODIFIED]
+
+
 def list_folder(
     root: str, off_limits: Collection[str] = (), report: Callable[[int], object] = lambda _: None
 ) -> Listing:

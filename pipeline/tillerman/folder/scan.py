@@ -22,9 +22,11 @@ from tillerman.folder.listing import (
     Listing,
     Stat,
     list_folder,
+    stamp_of,
     stat_of,
 )
 from tillerman.folder.paths import Place, parents_of
+from tillerman.folder.secrets import find_secrets
 from tillerman.folder.snapshot import Snapshot
 
 LARGEST_FILE = 100_000_000
@@ -34,7 +36,6 @@ SMALL_CACHE = 1000, 20_000_000
 """A folder that can be made again is copied all the same, up to this many files and bytes."""
 STAMP_NANOSECONDS = 2_000_000_000
 """The coarsest step of a file system's timestamps."""
-MOST_SECRETS = 2000
 KEEPS_CHANGING = "it kept changing"
 
 
@@ -80,7 +81,7 @@ class Scanner:
                 recent = range(began - STAMP_NANOSECONDS, time.time_ns() + STAMP_NANOSECONDS)
                 if found[MODIFIED] in recent or found[CHANGED] in recent:
                     now.doubtful.append(path)
-        self._find_secrets(now, last, secrets)
+        find_secrets(self.root, now, last, secrets)
         tables = (now.stats, now.contents, now.gaps, now.doubtful, now.room)
         is_same = tables == (last.stats, last.contents, last.gaps, last.doubtful, last.room)
         return last if is_same else now
@@ -158,38 +159,6 @@ class Scanner:
         now.gaps[path] = path, KEEPS_CHANGING
         now.doubtful.append(path)
         return False
-
-    def _find_secrets(self, now: Snapshot, last: Snapshot, paths: set[str]) -> None:
-        """Note the secrets: by name, by a link's name, or as what was a secret before."""
-        stamps = {stamp_of(last.stats[path]) for path in last.secrets}
-        known, digests = set(last.secrets.values()), set(last.secret_contents)
-        for path, found in now.stats.items():
-            is_new = path not in last.stats or last.stats[path][MODE] != found[MODE]
-            was_secret = path in last.secrets or (
-                found[INODE] in known and stamp_of(found) in stamps
-            )
-            is_copy = now.contents.get(path) in digests and not kinds.is_sample(path)
-            if was_secret or is_copy or (is_new and kinds.has_secret_name(path)):
-                paths.add(path)
-        for path in [path for path in now.contents if stat.S_ISLNK(now.stats[path][MODE])]:
-            if kinds.has_secret_name(path):
-                real = os.path.realpath(os.path.join(self.root, path))
-                target = os.path.relpath(real, self.root).replace(os.sep, "/")
-                paths.update(p for p in now.stats if p == target or p.startswith(f"{target}/"))
-        files = (
-            p for p in paths if stat.S_ISREG(now.stats[p][MODE]) and not kinds.is_in_library(p)
-        )
-        inodes = {now.stats[path][INODE] for path in files}
-        now.secrets = {p: found[INODE] for p, found in now.stats.items() if found[INODE] in inodes}
-        own = (now.contents.get(path, "") for path in now.secrets if now.stats[path][SIZE] > 3)
-        now.secret_contents = [*filter(None, dict.fromkeys([*last.secret_contents, *own]))][
-            -MOST_SECRETS:
-        ]
-
-
-def stamp_of(found: Stat) -> tuple[int, int, int]:
-    """What stays the same when a file is moved, or its mode is changed."""
-    return found[INODE], found[SIZE], found[MODIFIED]
 
 
 def _large_copy_text(now: Snapshot, wanted: list[str]) -> str:

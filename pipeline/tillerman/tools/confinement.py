@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from tillerman.errors import ToolError
-from tillerman.folder.kinds import git_folder_of, is_in_library
+from tillerman.folder.kinds import git_folder_of
 from tillerman.processes.bounds import Bounds, is_within
 from tillerman.processes.sandbox import MOST_MOUNTS
 from tillerman.records import Preview
 from tillerman.tools.access import FolderContext
+from tillerman.tools.masks import masked_paths
 from tillerman.tools.proxy import host_names
 from tillerman.tools.workspace import Workspace
 
@@ -96,14 +97,10 @@ def bounds_of(context: FolderContext, request: Request, proxy: str) -> Bounds:
     """Blocks."""
     assert context.access and context.coverage
     workspace, snapshot = Workspace.of(context), context.coverage.snapshot
-    moved = (
-        (p for p in snapshot.stats if workspace.was_secret(p)) if workspace.moved_secrets else ()
-    )
-    masked = [*dict.fromkeys([*snapshot.secrets, *snapshot.sockets, *moved])]
+    masked = masked_paths(context)
     kept = [p for p in snapshot.protected if not (request.write_git and git_folder_of(p))]
     skills = context.skill_folders()
-    of_skills = [path for each in skills for path in _secrets_in(each)]
-    if len(masked) + len(kept) + len(of_skills) > MOST_MOUNTS:
+    if len(masked) + len(kept) > MOST_MOUNTS:
         raise ToolError(
             f"The workspace has over {MOST_MOUNTS:,} secrets and repositories, so the command "
             "cannot be confined and was not run. It can ask to run unconfined."
@@ -113,21 +110,12 @@ def bounds_of(context: FolderContext, request: Request, proxy: str) -> Bounds:
         root,
         context.access.sandbox.private_path(context.access.name),
         [str(each) for each in workspace.off_limits],
-        [path for each in masked if not os.path.isdir(path := f"{root}/{each}")] + of_skills,
+        masked,
         [f"{root}/{each}" for each in kept],
         _repository(workspace.root) if request.write_git else "",
         proxy,
         list(map(str, skills)),
     )
-
-
-def _secrets_in(folder: Path) -> Iterator[str]:
-    """The files in a skill's folder that a confined command must not read."""
-    workspace = Workspace(folder)
-    for parent, _, names in os.walk(folder):
-        for path in (Path(parent, name) for name in names):
-            if not (path.is_symlink() or is_in_library(workspace.name(path))):
-                yield from [str(path)] * (path.is_socket() or workspace.is_secret(path))
 
 
 def hints(output: str, bounds: Bounds, refused: Mapping[str, str]) -> list[str]:
