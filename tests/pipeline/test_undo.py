@@ -122,7 +122,7 @@ async def test_no_link_is_followed(worker, folder, tmp_path):
 async def test_undo_claims_only_what_it_has_done(worker, folder, monkeypatch):
     await (await worker.open(folder)).calls(
         ("write_file", {"path": "new", "content": "x"}),
-        ("write_file", {"path": "d/e/new", "content": "x"}),
+        ("write_file", {"path": "d/e/new", "content": "y"}),
         ("write_file", {"path": "locked", "content": "x"}),
         ("move_files", {"moves": [{"from": "a", "to": "moved"}]}),
     )
@@ -144,7 +144,7 @@ async def test_undo_claims_only_what_it_has_done(worker, folder, monkeypatch):
         "moved": "it has been moved or deleted since",
         "a": "it has been moved or deleted since",
         "locked": "the system refused: Operation not permitted",
-        "d/e/new": "its folder has been moved or deleted",
+        "d/e/new": "it has been moved to d/f/new since",
     }
 
 
@@ -432,7 +432,7 @@ async def test_the_last_form_of_a_file_that_cannot_go_back_is_kept(worker, folde
     monkeypatch.setattr(scan, "LARGEST_FILE", 10_000)
     fill(folder, {"data": "row\n" * 10_000})
     await (await worker.open(folder)).shell("gzip data")
-    assert "all that is left" in (await worker.undo()).gaps["data.gz"]
+    assert "all that is left" in (await worker.undo()).left["data.gz"]
     await worker.shell("mv a a.old; echo new > a")
     fill(folder, {"a": "the user's"})
     assert "what a did" in (await worker.undo()).left["a.old"]
@@ -470,7 +470,7 @@ async def test_finishing_an_undo_spares_the_repository_that_it_had_spared(
     git(folder, "commit --allow-empty -m mine")
     history = tree(folder / ".git")
     with monkeypatch.context() as patch, pytest.raises(ConfigError, match="cut short"):
-        patch.setattr("tillerman.folder.restore.parents_of", fail)
+        patch.setattr("tillerman.folder.reversal.parents_of", fail)
         await worker.undo()
     await worker.chat.recover()
     assert tree(folder / ".git") == history and worker.changes.files == {"a": True, ".git": False}

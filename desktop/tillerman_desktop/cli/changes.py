@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from tillerman.folder.diffs import describe, kind_of, net_changes
 from tillerman.folder.paths import printable
-from tillerman.folder.restore import Reversal
+from tillerman.folder.reversal import Reversal
 from tillerman.folder.snapshot import gaps_text
 from tillerman.host.chats import edits
 from tillerman.host.chats.session import ChatSession

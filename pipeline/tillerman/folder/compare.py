@@ -1,71 +1,191 @@
 """The changes between two snapshots, in an order in which they can be made, and taken back."""
 
-import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from tillerman.folder.git import git_state
 from tillerman.folder.kinds import git_folder_of
 from tillerman.folder.listing import CHANGED, INODE, LINKS, stamp_of
+from tillerman.folder.moves import Difference, Differences, moves_by_content, moves_by_stamp
 from tillerman.folder.paths import parents_of
-from tillerman.folder.snapshot import Snapshot
+from tillerman.folder.snapshot import REBUILDABLE, Snapshot
 from tillerman.records import Entry, FileChange
 
 LATE = "it was changed after the run was interrupted"
 HARD_LINK = "its other names, as it is a hard link"
-BEST_COMPRESSION = 10_000
 _JOURNAL = re.compile(r"-(wal|shm|journal)\Z")
 
 
 def compare(
     root: str, old: Snapshot, new: Snapshot, period: range | None, known: Collection[str] = ()
 ) -> list[FileChange]:
-    """`known` is left out. `period` is the time of an interrupted call, in nanoseconds.
+    """Return what has changed from `old` to `new`, except at and below the paths in `known`.
 
-    What came after that may be the user's, and is only named.
+    `period` is the time of an interrupted call, in nanoseconds. What came after that may be the
+    user's, and is only named.
     """
-    paths = [path for path, found in new.stats.items() if old.stats.get(path) != found]
-    paths += [path for path in old.doubtful if old.stats[path] == new.stats.get(path)]
-    paths += [path for path in old.stats if path not in new.stats]
-    closed = {p: s.gaps[p][1] for s in (old, new) for p in s.gaps if _is_folder(s.entry(p))}
-    inodes = {found[INODE] for found in old.stats.values()} if period else set()
-    gaps: dict[str, str] = {}
-    pairs: dict[str, tuple[Entry | None, Entry | None]] = {}
-    for path in sorted(set(paths), key=lambda path: path.split("/")):
-        above = [path, *parents_of(path)] if known or closed else []
-        before, after = old.entry(path), new.entry(path)
-        if any(each in known for each in above):
-            continue
-        if hidden := next((each for each in above[1:] if each in closed), None):
-            gaps[hidden] = closed[hidden]  # What cannot be seen is not taken to be absent.
-        elif _differ(before, after) or (path in closed and not _is_folder(after)):
-            if period and after and _is_late(path, new, period, inodes):
-                gaps[path] = LATE
-            else:
-                pairs[path] = before, after
-    moves = _take_moves(root, pairs, old, new)
-    for path, (before, after) in list(pairs.items()):
-        if gap := _gap(path, old, before) or _gap(path, new, after):
-            del pairs[path]
-            named, why = gap
-            what = (
-                "added" if not before else "changed" if after or named in new.stats else "deleted"
-            )
-            gaps.setdefault(named, f"{what}; {why}")
-        elif before and after and after.kind == "file" and new.stats[path][LINKS] > 1:
-            gaps |= {path: HARD_LINK} if new.stats[path][INODE] == old.stats[path][INODE] else {}
-    _keep_what_is_left(pairs, gaps, old, new)
-    for folder in {git for path in pairs if (git := git_folder_of(path))}:
-        pairs[folder] = _with_state(folder, old), _with_state(folder, new)
-    changes = [*_in_order(root, pairs, moves), *(FileChange(root, p, gap=gaps[p]) for p in gaps)]
-    return grouped(changes)
+    comparison = _Comparison(root, old, new)
+    comparison.find_differences(known)
+    if period:
+        comparison.take_late_ones(period)
+    comparison.take_moves()
+    comparison.take_uncovered_ones()
+    comparison.add_git_states()
+    return grouped([*comparison.in_order(), *comparison.gaps.values()])
 
 
 def grouped(changes: list[FileChange]) -> list[FileChange]:
     """Group the changes in each `.git`, and those of a database and its log."""
-    databases = {_JOURNAL.sub("", c.path) for c in changes if _JOURNAL.search(c.path)}
-    return [replace(change, group=_group(change.path, databases)) for change in changes]
+    groups = _groups(change.path for change in changes)
+    return [replace(change, group=groups.get(change.path, "")) for change in changes]
+
+
+class _Comparison:
+    """Starts with every path that differs, and takes the moves and the gaps out of those."""
+
+    def __init__(self, root: str, old: Snapshot, new: Snapshot) -> None:
+        self.gaps: dict[str, FileChange] = {}
+        self._root = root
+        self._old = old
+        self._new = new
+        self._differences: Differences = {}
+        self._moves: list[FileChange] = []
+
+    def find_differences(self, known: Collection[str]) -> None:
+        closed = _closed_folders(self._old) | _closed_folders(self._new)
+        for path in sorted(self._candidates(), key=_top_down):
+            parents = list(parents_of(path)) if known or closed else []
+            if path in known or any(folder in known for folder in parents):
+                continue
+            before = self._old.entry(path)
+            after = self._new.entry(path)
+            hidden_by = next((folder for folder in parents if folder in closed), None)
+            if hidden_by:  # What cannot be seen is not taken to be absent.
+                self._add_gap(hidden_by, closed[hidden_by])
+            elif _differ(before, after) or (path in closed and not _is_folder(after)):
+                self._differences[path] = Difference(before, after)
+
+    def take_late_ones(self, period: range) -> None:
+        inodes = {found[INODE] for found in self._old.stats.values()}
+        for path, difference in list(self._differences.items()):
+            if difference.after and _is_late(path, self._new, period, inodes):
+                del self._differences[path]
+                self._add_gap(path, LATE, difference.before)
+
+    def take_moves(self) -> None:
+        for origin, target in moves_by_stamp(self._differences, self._old, self._new):
+            self._add_move(origin, target)
+        in_groups = _groups(self._differences)
+        for origin, target in moves_by_content(self._differences, self._old, self._new, in_groups):
+            self._add_move(origin, target)
+
+    def take_uncovered_ones(self) -> None:
+        for path, difference in list(self._differences.items()):
+            before = difference.before
+            gap = _gap(path, self._old, before) or _gap(path, self._new, difference.after)
+            if gap:
+                del self._differences[path]
+                named, why = gap
+                verb = self._verb(named, difference)
+                self._add_gap(named, f"{verb}; {why}", before, self._is_lost(path, difference))
+            elif self._was_changed_through_a_link(path, difference):
+                self._add_gap(path, HARD_LINK)
+
+    def add_git_states(self) -> None:
+        """Give each changed `.git` a change of its own, which holds a digest of all of it."""
+        for folder in set(map(git_folder_of, self._differences)) - {""}:
+            before = _with_git_state(folder, self._old)
+            self._differences[folder] = Difference(before, _with_git_state(folder, self._new))
+
+    def in_order(self) -> Iterator[FileChange]:
+        """Removals from the deepest up, then the rest from the top down.
+
+        A move needs both its folders, so it comes after the new ones and before the old ones go.
+        """
+        removals = []
+        others = []
+        for path in sorted(self._differences, key=_top_down):
+            before = self._differences[path].before
+            after = self._differences[path].after
+            if before and (after is None or after.kind != before.kind):
+                removals.append(FileChange(self._root, path, old=before))
+                before = None
+            if after:
+                others.append(FileChange(self._root, path, old=before, new=after))
+        moved_out_of = {each for move in self._moves for each in parents_of(move.moved_from or "")}
+        yield from (each for each in reversed(removals) if each.path not in moved_out_of)
+        yield from (each for each in others if _is_folder(each.new))
+        yield from self._moves
+        yield from (each for each in reversed(removals) if each.path in moved_out_of)
+        yield from (each for each in others if not _is_folder(each.new))
+
+    def _candidates(self) -> set[str]:
+        old = self._old.stats
+        new = self._new.stats
+        paths = {path for path, found in new.items() if old.get(path) != found}
+        paths.update(self._old.doubtful)
+        paths.update(old.keys() - new.keys())
+        return paths
+
+    def _add_move(self, origin: str, target: str) -> None:
+        old = self._old.entry(origin)
+        new = self._new.entry(target)
+        assert old and new
+        if not (old.content and new.content):  # It is then known by its size and date alone.
+            old = replace(old, content="")
+            new = replace(new, content="")
+        self._moves.append(FileChange(self._root, target, moved_from=origin, old=old, new=new))
+        self._differences[origin].before = None
+        self._differences[target].after = None
+        for path in (origin, target):
+            if self._differences[path] == Difference(None, None):
+                del self._differences[path]
+
+    def _add_gap(
+        self, path: str, why: str, before: Entry | None = None, is_lost: bool = False
+    ) -> None:
+        """A gap keeps the earlier content if there is a copy, which the user can still save."""
+        has_copy = before is not None and before.kind == "file" and bool(before.content)
+        gap = FileChange(self._root, path, old=before if has_copy else None, gap=why, lost=is_lost)
+        self.gaps.setdefault(path, gap)
+
+    def _verb(self, named: str, difference: Difference) -> str:
+        if difference.before is None:
+            return "added"
+        return "changed" if difference.after or named in self._new.stats else "deleted"
+
+    def _is_lost(self, path: str, difference: Difference) -> bool:
+        """True if a file without a copy was deleted or cut short, and cannot be made again."""
+        before = difference.before
+        if before is None or before.kind != "file" or before.content:
+            return False
+        if self._old.gaps[path][1] == REBUILDABLE:
+            return False
+        if stamp_of(self._old.stats[path]) in self._new_stamps:
+            return False
+        return before.size > (difference.after.size if difference.after else 0)
+
+    @cached_property
+    def _new_stamps(self) -> set[tuple[int, int, int]]:
+        return set(map(stamp_of, self._new.stats.values()))
+
+    def _was_changed_through_a_link(self, path: str, difference: Difference) -> bool:
+        if not (difference.before and difference.after and difference.after.kind == "file"):
+            return False
+        now = self._new.stats[path]
+        return now[LINKS] > 1 and now[INODE] == self._old.stats[path][INODE]
+
+
+def _top_down(path: str) -> list[str]:
+    return path.split("/")
+
+
+def _closed_folders(snapshot: Snapshot) -> dict[str, str]:
+    """The folders that the scan did not look into, with the reasons."""
+    gaps = snapshot.gaps.items()
+    return {path: why for path, (_, why) in gaps if _is_folder(snapshot.entry(path))}
 
 
 def _is_late(path: str, new: Snapshot, period: range, known_inodes: set[int]) -> bool:
@@ -76,27 +196,16 @@ def _is_late(path: str, new: Snapshot, period: range, known_inodes: set[int]) ->
     return any(new.stats[folder][CHANGED] > period.stop for folder in parents_of(path))
 
 
-def _keep_what_is_left(
-    pairs: dict[str, tuple[Entry | None, Entry | None]],
-    gaps: dict[str, str],
-    old: Snapshot,
-    new: Snapshot,
-) -> None:
-    """Where a file without a copy has gone, a new one such as its archive may be all there is."""
-    lost = [e for p in gaps if p not in new.stats and (e := old.entry(p)) and e.kind == "file"]
-    least = min((entry.size // BEST_COMPRESSION for entry in lost), default=math.inf)
-    for path, (before, after) in list(pairs.items()):
-        if before is None and after and after.size > least:
-            del pairs[path]
-            gaps[path] = "it may be all that is left of a file that cannot be restored"
-
-
-def _with_state(folder: str, snapshot: Snapshot) -> Entry | None:
-    entry, start = snapshot.entry(folder), len(folder) + 1
+def _with_git_state(folder: str, snapshot: Snapshot) -> Entry | None:
+    entry = snapshot.entry(folder)
     if entry is None or entry.kind != "folder":
         return entry
-    inside = ((p, snapshot.entry(p)) for p in snapshot.stats if p.startswith(f"{folder}/"))
-    files = ((path[start:], each.content) for path, each in inside if each and each.kind == "file")
+    prefix = f"{folder}/"
+    files = []
+    for path in snapshot.stats:
+        inner = snapshot.entry(path) if path.startswith(prefix) else None
+        if inner and inner.kind == "file":
+            files.append((path.removeprefix(prefix), inner.content))
     return replace(entry, content=git_state(files))
 
 
@@ -105,17 +214,11 @@ def _is_folder(entry: Entry | None) -> bool:
 
 
 def _differ(before: Entry | None, after: Entry | None) -> bool:
-    if (
-        before
-        and after
-        and before.kind == after.kind == "file"
-        and before.content
-        and after.content
-    ):
+    if not (before and after and before.kind == after.kind == "file"):
+        return before != after
+    if before.content and after.content:
         return (before.content, before.mode) != (after.content, after.mode)
-    if before and after and before.kind == after.kind == "file":
-        return replace(before, content="") != replace(after, content="")
-    return before != after
+    return replace(before, content="") != replace(after, content="")
 
 
 def _gap(path: str, snapshot: Snapshot, entry: Entry | None) -> tuple[str, str] | None:
@@ -124,40 +227,15 @@ def _gap(path: str, snapshot: Snapshot, entry: Entry | None) -> tuple[str, str] 
     return snapshot.gaps.get(path) if entry and entry.kind == "file" else None
 
 
-def _take_moves(
-    root: str, pairs: dict[str, tuple[Entry | None, Entry | None]], old: Snapshot, new: Snapshot
-) -> list[FileChange]:
-    """Take out the files without a copy that were only moved. They can be moved back."""
-    gone = {stamp_of(old.stats[p]): p for p in pairs if p in old.gaps and pairs[p][1] is None}
-    moves = []
-    for path, (before, after) in list(pairs.items()) if gone else ():
-        is_new_file = before is None and after and after.kind == "file"
-        if is_new_file and (origin := gone.pop(stamp_of(new.stats[path]), None)):
-            moves.append(FileChange(root, path, moved_from=origin, old=pairs[origin][0], new=after))
-            del pairs[path], pairs[origin]
-    return moves
-
-
-def _in_order(
-    root: str, pairs: dict[str, tuple[Entry | None, Entry | None]], moves: list[FileChange]
-) -> Iterator[FileChange]:
-    """Removals from the deepest up, then the rest from the top down. Moves need both folders."""
-    left_late = {folder for move in moves for folder in parents_of(move.moved_from or "")}
-    removals, others = [], []
-    for path in sorted(pairs, key=lambda path: path.split("/")):
-        before, after = pairs[path]
-        if before and (after is None or after.kind != before.kind):
-            removals.append(FileChange(root, path, old=before))
-            before = None
-        if after:
-            others.append(FileChange(root, path, old=before, new=after))
-    yield from (each for each in reversed(removals) if each.path not in left_late)
-    yield from (each for each in others if _is_folder(each.new))
-    yield from moves
-    yield from (each for each in reversed(removals) if each.path in left_late)
-    yield from (each for each in others if not _is_folder(each.new))
-
-
-def _group(path: str, databases: set[str]) -> str:
-    database = _JOURNAL.sub("", path)
-    return git_folder_of(path) or (database if database in databases else "")
+def _groups(paths: Iterable[str]) -> dict[str, str]:
+    """The group of each path that is in a `.git`, or is a database with a log, or that log."""
+    paths = list(paths)
+    databases = {_JOURNAL.sub("", path) for path in paths if _JOURNAL.search(path)}
+    groups = {}
+    for path in paths:
+        database = _JOURNAL.sub("", path)
+        if repository := git_folder_of(path):
+            groups[path] = repository
+        elif database in databases:
+            groups[path] = database
+    return groups

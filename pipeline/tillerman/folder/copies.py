@@ -18,8 +18,13 @@ from tillerman.processes import system
 
 SMALLEST_PIECE = 1 << 16
 LARGEST_PIECE = 1 << 18
-_LIST, _TALLY = ".list", "size"
-_PLAIN, _PACKED = b"=", b"z"
+RESERVED_BYTES = 300_000_000
+RESERVED_SHARE = 0.1
+"""The smaller of these two stays free, for the database and for other programs."""
+_LIST = ".list"
+_TALLY = "size"
+_PLAIN = b"="
+_PACKED = b"z"
 
 
 class MissingCopyError(OSError):
@@ -40,12 +45,23 @@ class Copies:
 
     @contextmanager
     def batch(self) -> Iterator["Batch"]:
-        """Add contents. They are on the disk when the block is left, even by an error."""
+        """Add contents. They are on the disk when the block is left, even by Stop.
+
+        After an error of the disk they are removed instead, since they may be what has filled it.
+        """
         batch = Batch(self)
         try:
             yield batch
         finally:
-            batch.finish()
+            try:
+                batch.finish()
+            finally:
+                batch.discard()
+
+    def free_space(self) -> int:
+        """The bytes that copies may still take on their disk, which they must never fill."""
+        usage = shutil.disk_usage(self.folder.parent)
+        return usage.free - min(RESERVED_BYTES, round(usage.total * RESERVED_SHARE))
 
     def has(self, digest: str) -> bool:
         return os.path.exists(path := self.path_of(digest)) or os.path.exists(path + _LIST)
@@ -141,6 +157,14 @@ class Batch:
             for path, temporary in written.items():
                 os.replace(temporary, path)
             system.flush_to_disk([*folders, *set(map(os.path.dirname, folders))])
+            written.clear()
+
+    def discard(self) -> None:
+        """Remove the contents that have not got their names."""
+        for temporary in self._written.values():
+            with suppress(FileNotFoundError):
+                os.unlink(temporary)
+        self._written.clear()
 
     def _lacks(self, path: str) -> bool:
         return path not in self._written and not os.path.exists(path)
@@ -149,9 +173,14 @@ class Batch:
         if not self._written:
             self._copies.make_folder()
             self._incoming.mkdir(exist_ok=True)
-        with open(temporary := os.path.join(self._incoming, secrets.token_hex(8)), "xb") as file:
-            file.write(data)
+        temporary = os.path.join(self._incoming, secrets.token_hex(8))
         self._written[path] = temporary
+        try:
+            with open(temporary, "xb") as file:
+                file.write(data)
+        except BaseException:
+            self.discard()
+            raise
         self._size += len(data)
 
 

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
@@ -63,6 +64,22 @@ def place_of(root: str, path: str) -> Iterator[Place]:
         yield Place(name, folder)
     finally:
         os.close(folder)
+
+
+def make_parents(root: str, path: str) -> None:
+    """Make the missing folders above a path, as far as no file or link is in the way."""
+    for folder in reversed(list(parents_of(path))):
+        with place_of(root, folder) as place:
+            found = place.stat()
+            if found is None:
+                os.mkdir(place.name, dir_fd=place.folder)
+            elif not stat.S_ISDIR(found.st_mode):
+                return
+
+
+def folded(path: str) -> str:
+    """A path as disks compare it that ignore letter case and the way an accent is written."""
+    return unicodedata.normalize("NFD", path).casefold()
 
 
 def parents_of(path: str) -> Iterator[str]:

@@ -1,47 +1,45 @@
-"""Making recorded changes, undoing them and redoing them. It blocks."""
+"""Making one recorded change, or its opposite, if the folder is as it expects. It blocks."""
 
 import errno
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from tillerman.cancellation import CancellationToken
 from tillerman.errors import ToolError
 from tillerman.folder.compare import HARD_LINK
 from tillerman.folder.copies import Copies, MissingCopyError
 from tillerman.folder.git import staged
-from tillerman.folder.paths import Place, parents_of, place_of, printable
-from tillerman.folder.switch import Current, discard, opened_up, put, state_of_git
+from tillerman.folder.paths import Place, make_parents, place_of, printable
+from tillerman.folder.switch import Current, discard, put, state_of_git
 from tillerman.processes import system
 from tillerman.records import Entry, FileChange
 
 CHANGED = "it has been changed since"
 IN_USE = "it holds other files now"
+GONE = "it has been moved or deleted since"
 NO_FOLDER = "its folder has been moved or deleted"
 NO_COPY = "its copy is no longer kept"
 Read = Callable[[FileChange, Entry], Iterable[bytes]]
+_NO_SUCH_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
-@dataclass(frozen=True, slots=True)
-class Reversal:
-    """The result of an undo or a redo."""
-
-    changed: list[FileChange] = field(default_factory=list)
-    already: list[FileChange] = field(default_factory=list)
-    """Changes whose paths were in the wanted state before, so that nothing was done."""
-    left: dict[str, str] = field(default_factory=dict)
-    """Why each of these paths was not touched."""
-    gaps: dict[str, str] = field(default_factory=dict)
-    """Why undo does not cover each of these."""
-    withdrawn: list[FileChange] = field(default_factory=list)
-    """Changes that were recorded just before a crash, and never made."""
+class Step(NamedTuple):
+    path: str
+    expected: Entry | None
+    wanted: Entry | None
 
 
-class _Refused(Exception):
+class Refused(Exception):
     """Leaves a path alone, with the reason as the message."""
+
+
+class Conflict(Refused):
+    """The path is left alone for what it holds now, and not because anything has failed."""
 
 
 def with_entries(change: FileChange, keep: Callable[[bytes], str] | None = None) -> FileChange:
@@ -64,12 +62,12 @@ def with_entries(change: FileChange, keep: Callable[[bytes], str] | None = None)
 def apply(changes: Sequence[FileChange], token: CancellationToken) -> None:
     """Make a tool's changes in order, until one fails or the token is cancelled."""
     changes = list(map(with_entries, changes))
-    switcher = _Switcher(changes, False, lambda change, _: [change.after or b""])
+    switcher = Switcher(changes, False, lambda change, _: [change.after or b""])
     for count, change in enumerate(changes):
         token.check()
         try:
             switcher.switch(change)
-        except (OSError, _Refused) as error:
+        except (OSError, Refused) as error:
             _remove_folders(change)
             reason = error.strerror if isinstance(error, OSError) else "it changed just now"
             done = f" The {count} before it were." if count else ""
@@ -82,77 +80,14 @@ def never_made(changes: Sequence[FileChange]) -> set[str]:
     unmade, changed_later = set(), set[str | None]()
     for change in reversed(changes):
         paths = {change.path, change.moved_from or change.path}
-        if paths.isdisjoint(changed_later) and _is_as_before(with_entries(change)):
+        if paths.isdisjoint(changed_later) and is_as_before(with_entries(change)):
             unmade.add(change.id)
         else:
             changed_later |= paths
     return unmade
 
 
-def reverse(
-    changes: Sequence[FileChange],
-    undo: bool,
-    copies: Copies,
-    begun: Collection[str] = (),
-    begin: Callable[[str], object] = lambda _: None,
-) -> Reversal:
-    """Undo changes, or redo them.
-
-    `begin` is told of each group that has passed its check. If that work is cut short, the group
-    is half done and cannot pass again, so it is given in `begun` the next time.
-    """
-    due = [each for each in (changes[::-1] if undo else changes) if each.undone != undo or each.gap]
-    due = list(map(with_entries, due))
-    switcher = _Switcher(due, undo, lambda _, entry: copies.read(entry.content))
-    reversal, groups = Reversal(), defaultdict[str, list[FileChange]](list)
-    for change in due:
-        groups[change.group].append(change)
-    verdicts, stranded = dict.fromkeys(("", *begun), ""), switcher.stranded(due)
-    for change in due:
-        paths = list(filter(None, (change.path, change.moved_from)))
-        if change.gap:
-            reversal.gaps[change.path] = change.gap
-        elif change.expired:
-            reversal.left[change.path] = NO_COPY
-        elif reason := next(filter(None, map(reversal.left.get, paths)), ""):
-            reversal.left.update(dict.fromkeys(paths, reason))
-        elif undo and change.new and not change.old and change.new.content in stranded:
-            origin = printable(stranded[change.new.content])
-            reversal.left[change.path] = f"it holds what {origin} did, which was left alone"
-        elif change.made is None and _is_as_before(change):
-            reversal.withdrawn.append(replace(change, made=False))
-        else:
-            if (group := change.group) not in verdicts:
-                verdicts[group] = switcher.obstacle(groups[group], copies)
-                if not verdicts[group]:
-                    begin(group)
-            if verdicts[group]:
-                reversal.left[group.partition(":")[2]] = verdicts[group]
-            else:
-                _reverse_one(change, switcher, reversal)
-    system.flush_to_disk(switcher.unflushed)
-    explained = {folder for path in (*reversal.left, *reversal.gaps) for folder in parents_of(path)}
-    for path in [p for p, why in reversal.left.items() if why == IN_USE and p in explained]:
-        del reversal.left[path]
-    return reversal
-
-
-def _reverse_one(change: FileChange, switcher: "_Switcher", reversal: Reversal) -> None:
-    paths = list(filter(None, (change.path, change.moved_from)))
-    try:
-        try:
-            was_needed = switcher.switch(change)
-        except PermissionError:
-            with opened_up(change.workspace, *paths):
-                was_needed = switcher.switch(change)
-    except (OSError, _Refused) as error:
-        reversal.left.update(dict.fromkeys(paths, _reason(error)))
-    else:
-        done = replace(change, undone=switcher.undo, redone=not switcher.undo, made=True)
-        (reversal.changed if was_needed else reversal.already).append(done)
-
-
-def _reason(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
     if isinstance(error, MissingCopyError):
         return NO_COPY
     if isinstance(error, OSError):
@@ -161,36 +96,33 @@ def _reason(error: Exception) -> str:
     return str(error)
 
 
-class _Switcher:
+class Switcher:
     """Makes changes, or with `undo` their opposites, in the order in which they are given."""
 
     def __init__(self, changes: Sequence[FileChange], undo: bool, read: Read) -> None:
-        self.undo, self._read = undo, read
         self.unflushed: list[str] = []
+        self._undo = undo
+        self._read = read
         self._ahead = defaultdict[str, list[Entry | None]](list)
         """The states that each path goes through. One found in a later state is not a conflict."""
-        self._from = defaultdict[str, list[Entry | None]](list)
         for change in changes:
-            for path, expected, wanted in self._steps(change):
-                self._from[path].append(expected)
+            for path, _, wanted in self.steps(change):
                 self._ahead[path].append(wanted)
-            for folder in change.folders:
-                self._ahead[folder].append(None)
 
-    def switch(self, change: FileChange) -> bool:
-        """Returns False if there was nothing to do."""
-        if not os.path.isdir(root := change.workspace) or os.path.realpath(root) != root:
-            raise _Refused(NO_FOLDER)
-        for folder in () if self.undo else change.folders:
-            with place_of(root, folder) as place, suppress(FileExistsError):
-                os.mkdir(place.name, dir_fd=place.folder)
+    def switch(
+        self, change: FileChange, check: Callable[[FileChange], object] = lambda _: None
+    ) -> bool:
+        """Return False if there was nothing to do. `check` may refuse just before the change."""
+        root = change.workspace
+        if not os.path.isdir(root) or os.path.realpath(root) != root:
+            raise Refused(NO_FOLDER)
         with ExitStack() as stack:
-            steps = list(self._steps(change))
-            places = [self._find(stack, root, path) for path, _, _ in steps]
-            states = list(map(Current, places))
-            if is_needed := self._is_needed(change, states):
-                self._make(change, places, states)
-        if self.undo:
+            states = [Current(_find(stack, root, step.path)) for step in self.steps(change)]
+            is_needed = self._is_needed(change, states)
+            if is_needed:
+                check(change)
+                self._make(stack, change, states[0])
+        if self._undo:
             _remove_folders(change)
         return is_needed
 
@@ -202,7 +134,7 @@ class _Switcher:
             for change in sorted(group, key=lambda each: each.path.endswith(".git/index")):
                 if change.gap and change.gap != HARD_LINK:
                     return f"{printable(change.path)} is not covered, and they belong together"
-                for path, expected, wanted in self._steps(change):
+                for path, expected, wanted in self.steps(change):
                     is_file = wanted and wanted.kind == "file" and not change.moved_from
                     if wanted and is_file and not copies.has(wanted.content):
                         return NO_COPY
@@ -215,78 +147,83 @@ class _Switcher:
                             return "other changes have been staged in git since, so it stays"
                     elif path not in seen and not (change.gap or "/.git/" in f"/{path}"):
                         with ExitStack() as stack:
-                            now = Current(self._find(stack, change.workspace, path))
+                            now = Current(_find(stack, change.workspace, path))
                             if not (now.matches(expected) or now.matches(wanted)):
                                 return CHANGED
                     seen.add(path)
-        except (OSError, _Refused) as error:
-            return _reason(error)
+        except (OSError, Refused) as error:
+            return reason_of(error)
         return ""
 
-    def stranded(self, changes: Sequence[FileChange]) -> dict[str, str]:
-        """Contents that were moved away from a path that cannot take them back, with that path."""
-        added = {c.new.content for c in changes if c.new and c.new.size and not c.old}
-        found = {}
-        for change in changes if self.undo else ():
-            if change.old and change.old.content in added and not change.moved_from:
-                with suppress(OSError), place_of(change.workspace, change.path) as place:
-                    now, states = (
-                        Current(place),
-                        [*self._from[change.path], *self._ahead[change.path]],
-                    )
-                    if now.entry and not any(now.matches(each, False) for each in states):
-                        found[change.old.content] = change.path
-        return found
-
-    def _steps(self, change: FileChange) -> Iterator[tuple[str, Entry | None, Entry | None]]:
-        """Each path that a change touches, with the state that it expects and the one it leaves."""
-        steps = [(change.path, None if change.moved_from else change.old, change.new)]
+    def steps(self, change: FileChange) -> list[Step]:
+        """What happens at each path of a change. A move has two, and its source comes first."""
+        steps = [Step(change.path, change.old, change.new)]
         if change.moved_from:
-            steps.insert(0, (change.moved_from, change.old, None))
-        for path, old, new in steps[::-1] if self.undo else steps:
-            yield (path, new, old) if self.undo else (path, old, new)
-
-    def _find(self, stack: ExitStack, root: str, path: str) -> Place | None:
-        """None if a folder above it is missing, as these very changes may have it."""
-        try:
-            return stack.enter_context(place_of(root, path))
-        except OSError as error:
-            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-                raise
-            if not any(folder in self._ahead for folder in parents_of(path)):
-                raise _Refused(NO_FOLDER) from error
-            return None
+            steps = [Step(change.moved_from, change.old, None), Step(change.path, None, change.new)]
+        if self._undo:
+            return [Step(path, new, old) for path, old, new in reversed(steps)]
+        return steps
 
     def _is_needed(self, change: FileChange, states: list[Current]) -> bool:
-        steps = list(zip(self._steps(change), states, strict=True))
+        """Raises `Conflict` unless the paths are as before the change, or as after it."""
+        found = list(zip(self.steps(change), states, strict=True))
         with_mode = not (change.old and change.new and change.old.mode == change.new.mode)
-        if all(now.matches(expected, with_mode) for (_, expected, _), now in steps):
+        if all(now.matches(step.expected, with_mode) for step, now in found):
             return True
-        if change.moved_from and not states[0].entry and not states[1].entry:
-            if len(self._ahead[steps[1][0][0]]) < 2:
-                raise _Refused("it has been moved or deleted since")
-        elif change.moved_from and states[0].entry and states[1].entry:
-            raise _Refused("another file has taken its place")
-        if all(any(now.matches(e, with_mode) for e in self._ahead[p]) for (p, _, _), now in steps):
-            return False
-        raise _Refused(CHANGED)
-
-    def _make(self, change: FileChange, places: list[Place | None], states: list[Current]) -> None:
-        source, target = places[0], places[-1]
-        if source is None or target is None:
-            raise _Refused(NO_FOLDER)
-        *_, (path, expected, wanted) = self._steps(change)
         if change.moved_from:
-            os.rename(source.name, target.name, src_dir_fd=source.folder, dst_dir_fd=target.folder)
+            (departure, source), (arrival, target) = found
+            is_replaced_later = len(self._ahead[arrival.path]) > 1
+            if not (source.entry or target.entry or is_replaced_later):
+                raise Conflict(GONE)
+            is_taken = not target.matches(arrival.wanted, with_mode)
+            if is_taken and source.matches(departure.expected, with_mode):
+                raise Conflict("another file has taken its place")
+        for step, now in found:
+            if not any(now.matches(entry, with_mode) for entry in self._ahead[step.path]):
+                raise Conflict(CHANGED if states[0].entry else GONE)
+        return False
+
+    def _make(self, stack: ExitStack, change: FileChange, now: Current) -> None:
+        root = change.workspace
+        first, *_ = steps = self.steps(change)
+        path, expected, wanted = steps[-1]
+        if first.expected and not change.group and _has_log(os.path.join(root, first.path)):
+            raise Conflict("a program has this database open")
+        target = _find(stack, root, path)
+        if target is None:
+            make_parents(root, path)
+            target = _find(stack, root, path)
+        if target is None:
+            raise Conflict("a file has taken the place of its folder")
+        if change.moved_from:
+            _move(stack.enter_context(place_of(root, first.path)), target, first.expected, wanted)
             return
-        if expected and not change.group and _has_log(os.path.join(change.workspace, path)):
-            raise _Refused("a program has this database open")
         if expected and wanted and expected.mode == wanted.mode:
             wanted = replace(wanted, mode=None)  # A mode that the user has set since stays.
         data = self._read(change, wanted) if wanted and wanted.kind == "file" else ()
-        put(target, states[0], wanted, data, _temporary(change))
+        put(target, now, wanted, data, _temporary(change))
         if wanted and wanted.kind == "file" and not expected:
-            self.unflushed.append(os.path.join(change.workspace, path))
+            self.unflushed.append(os.path.join(root, path))
+
+
+def _find(stack: ExitStack, root: str, path: str) -> Place | None:
+    """None if a folder above the path is missing, or is no folder."""
+    try:
+        return stack.enter_context(place_of(root, path))
+    except OSError as error:
+        if error.errno not in _NO_SUCH_FOLDER:
+            raise
+        return None
+
+
+def _move(source: Place, target: Place, expected: Entry | None, wanted: Entry | None) -> None:
+    os.rename(source.name, target.name, src_dir_fd=source.folder, dst_dir_fd=target.folder)
+    if not (expected and wanted):
+        return
+    if wanted.mode not in (None, expected.mode):
+        os.chmod(target.name, wanted.mode or 0, dir_fd=target.folder)
+    if wanted.modified != expected.modified:  # It was moved by copying.
+        os.utime(target.name, ns=(wanted.modified, wanted.modified), dir_fd=target.folder)
 
 
 def discard_temporaries(changes: Sequence[FileChange]) -> None:
@@ -320,7 +257,7 @@ def _is_git(*entries: Entry | None) -> bool:
     return all(each.kind == "folder" for each in entries if each)
 
 
-def _is_as_before(change: FileChange) -> bool:
+def is_as_before(change: FileChange) -> bool:
     try:
         with place_of(change.workspace, change.moved_from or change.path) as place:
             now = Current(place)

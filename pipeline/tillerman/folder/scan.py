@@ -27,7 +27,7 @@ from tillerman.folder.listing import (
 )
 from tillerman.folder.paths import Place, parents_of
 from tillerman.folder.secrets import find_secrets
-from tillerman.folder.snapshot import Snapshot
+from tillerman.folder.snapshot import NO_DISK_SPACE, REBUILDABLE, Snapshot
 
 LARGEST_FILE = 100_000_000
 LARGE_FOLDER = 100_000, 2_000_000_000
@@ -36,6 +36,8 @@ SMALL_CACHE = 1000, 20_000_000
 """A folder that can be made again is copied all the same, up to this many files and bytes."""
 STAMP_NANOSECONDS = 2_000_000_000
 """The coarsest step of a file system's timestamps."""
+BLOCK_BYTES = 8192
+"""What a disk may take for a copy beyond its bytes."""
 KEEPS_CHANGING = "it kept changing"
 
 
@@ -64,7 +66,7 @@ class Scanner:
         `is_after` says that the changes are a call's, so that Redo needs even what can be rebuilt.
         """
         began, listing = time.time_ns(), self._list()
-        if last and not last.doubtful and last.room == self.room and last.stats == listing.stats:
+        if last and last.stats == listing.stats and self._is_settled(last):
             return last
         last = last or Snapshot()
         now, wanted = self._plan(listing, last, is_after)
@@ -86,6 +88,11 @@ class Scanner:
         is_same = tables == (last.stats, last.contents, last.gaps, last.doubtful, last.room)
         return last if is_same else now
 
+    def _is_settled(self, last: Snapshot) -> bool:
+        """True if a new scan of the same files would copy nothing more."""
+        waits_for_space = NO_DISK_SPACE in last.named_gaps.values()
+        return last.room == self.room and not last.doubtful and not waits_for_space
+
     def _list(self) -> Listing:
         def report(count: int) -> None:
             self.token.check()
@@ -99,10 +106,9 @@ class Scanner:
         """Take over from `last` what has not changed, and choose which other files to copy."""
         now = Snapshot(listing.stats, room=self.room)
         now.gaps = {path: (path, why) for path, why in listing.closed.items()}
-        doubtful, open_files = set(last.doubtful), list[str]()
-        uncopied = (
-            {stamp_of(last.stats[p]): gap for p, gap in last.gaps.items()} if is_after else {}
-        )
+        doubtful = set(last.doubtful)
+        uncopied = {stamp_of(last.stats[path]): gap for path, gap in last.gaps.items()}
+        candidates = []
         for path, found in now.stats.items():
             is_same = last.stats.get(path) == found and path not in doubtful
             if is_same and path in last.contents:
@@ -111,28 +117,54 @@ class Scanner:
                 with suppress(OSError):
                     now.contents[path] = os.readlink(os.path.join(self.root, path))
             elif stat.S_ISREG(found[MODE]) and path not in now.gaps:
-                if (gap := uncopied.get(stamp_of(found))) and path not in doubtful:
-                    now.gaps[path] = gap if is_same else (path, gap[1])
-                    now.doubtful += [path] * (not is_same)  # So that its new place is judged.
+                gap = uncopied.get(stamp_of(found))
+                if not (is_after and gap) or path in doubtful:
+                    candidates.append(path)
+                elif is_same:
+                    now.gaps[path] = gap
                 else:
-                    open_files.append(path)
-        rebuilt = {} if is_after else _in_large_caches(now.stats, open_files)
-        used, wanted = sum(now.stats[path][SIZE] for path in now.contents), []
-        for path in sorted(open_files, key=lambda path: now.stats[path][SIZE]):
-            size, replaces_copy = now.stats[path][SIZE], is_after and path in last.contents
-            if path in rebuilt and path not in last.contents:
-                now.gaps[path] = rebuilt[path], "it can be made again"
-            elif size > LARGEST_FILE and not replaces_copy:
-                now.gaps[path] = (
-                    path,
-                    f"{size_label(size)}, over the limit of {size_label(LARGEST_FILE)}",
-                )
-            elif used + size > self.room * (2 if is_after else 1):
+                    now.gaps[path] = path, gap[1]
+                    now.doubtful.append(path)  # So that its new place is judged.
+        if not is_after:
+            for path, folder in _in_large_caches(now.stats, candidates).items():
+                # A file of the user's does not become worthless by being moved into a cache.
+                _, why = uncopied.get(stamp_of(now.stats[path]), ("", REBUILDABLE))
+                if path not in last.contents and why == REBUILDABLE:
+                    now.gaps[path] = folder, REBUILDABLE
+        candidates = [path for path in candidates if path not in now.gaps]
+        return now, self._within_limits(candidates, now, last, is_after)
+
+    def _within_limits(
+        self, candidates: list[str], now: Snapshot, last: Snapshot, is_after: bool
+    ) -> list[str]:
+        """Choose the files to copy, smallest first, and note a gap for each of the others.
+
+        Before a call the folder may take half of the room, so that its changes have room too.
+        """
+        used = sum(now.stats[path][SIZE] for path in now.contents)
+        room = self.room * 2 if is_after else self.room
+        space = self.copies.free_space()
+        if not is_after:
+            space = (space - used) // 2
+        copied = {stamp_of(last.stats[path]) for path in last.contents}
+        wanted = []
+        for path in sorted(candidates, key=lambda path: now.stats[path][SIZE]):
+            size = now.stats[path][SIZE]
+            is_copied = stamp_of(now.stats[path]) in copied
+            needed = 0 if is_copied else size + BLOCK_BYTES
+            replaces_copy = is_after and path in last.contents
+            if size > LARGEST_FILE and not (replaces_copy or is_copied):
+                limit = size_label(LARGEST_FILE)
+                now.gaps[path] = path, f"{size_label(size)}, over the limit of {limit}"
+            elif used + size > room:
                 now.gaps[path] = path, "the copies' size limit leaves no room"
+            elif needed > max(space, 0):
+                now.gaps[path] = path, NO_DISK_SPACE
             else:
                 used += size
+                space -= needed
                 wanted.append(path)
-        return now, wanted
+        return wanted
 
     def _copy(self, path: str, now: Snapshot, last: Snapshot, batch: Batch) -> bool:
         """Copy one file, or note why not. Returns whether it starts like a secret."""

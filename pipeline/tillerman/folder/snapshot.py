@@ -22,6 +22,8 @@ _KINDS: dict[int, Literal["file", "folder", "link"]] = {
     stat.S_IFLNK: "link",
 }
 GAPS = "Undo does not cover"
+REBUILDABLE = "it can be made again"
+NO_DISK_SPACE = "the disk has no room for its copy"
 _TABLES = ("stats", "contents", "gaps", "secrets")
 _ROWS_PER_LINE = 2000
 """JSON holds the interpreter, and so the window, for as long as one line takes."""

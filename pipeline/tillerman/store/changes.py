@@ -55,7 +55,7 @@ def _has_contents(record: Record) -> bool:
 
 def with_contents(copies: Copies | None, change: FileChange) -> FileChange:
     """Fill in `before` and `after`. A change whose contents are gone is marked as expired."""
-    if copies is None or change.moved_from or change.expired:
+    if copies is None or change.moved_from or change.expired or change.gap:
         return change
 
     def content(entry: Entry | None) -> bytes | None:

@@ -30,7 +30,10 @@ class _Holder:
 
 
 def is_due(copies: Copies, cap: int) -> bool:
-    return (copies.folder / _DUE).exists() or copies.size() > cap
+    """True if a chat was deleted, or the copies are over the cap or crowd their disk."""
+    size = copies.size()
+    is_crowding = size > 0 and size > copies.free_space()
+    return (copies.folder / _DUE).exists() or size > cap or is_crowding
 
 
 def sweep(db: Db, copies: Copies, cap: int | None = None) -> bool:
@@ -68,8 +71,9 @@ def _turns(db: Db, is_pinning: bool) -> list[_Holder]:
             continue
         turn = turns.setdefault((session, run), _Holder(partial(_expire, db, session, run)))
         turn.is_pinned |= is_pinning and (len(turns) == 1 or "lasting" in data)
-        entries = () if "moved_from" in data else (data.get("old", {}), data.get("new", {}))
-        turn.digests += (each["content"] for each in entries if each.get("kind") == "file")
+        for entry in (data.get("old", {}), data.get("new", {})):
+            if entry.get("kind") == "file" and "content" in entry:
+                turn.digests.append(entry["content"])
     return list(turns.values())
 
 

@@ -123,7 +123,7 @@ def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileCh
             raise ToolError(f"{move['from']} cannot be moved there. Nothing was moved.")
         now = Current(Place(str(source)))
         assert now.entry
-        entry = Entry(now.entry.kind, content=now.content())
+        entry = Entry(now.entry.kind, content=now.content(), size=now.entry.size)
         taken |= {source, target}
         planned.append(
             FileChange(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tillerman.errors import ConfigError
-from tillerman.folder.restore import Reversal
+from tillerman.folder.reversal import Reversal
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import recover, reverse_runs

@@ -16,7 +16,8 @@ from tillerman.files import write_atomically
 from tillerman.folder.kinds import git_folder_of
 from tillerman.folder.paths import printable
 from tillerman.folder.registry import Registry
-from tillerman.folder.restore import Reversal, discard_temporaries, reverse
+from tillerman.folder.restore import discard_temporaries
+from tillerman.folder.reversal import Reversal, reverse
 from tillerman.folder.snapshot import GAPS
 from tillerman.folder.tracker import WAITING, Task, Tracker
 from tillerman.folder.watch import Watch
@@ -63,7 +64,7 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
 
             discard_temporaries([each for each in changes if earlier or each.made is None])
             note()
-            return reverse(changes, not redo, host.store.copies, begun, note)
+            return reverse(changes, not redo, host.store.copies, begun if earlier else None, note)
 
         async def finish() -> Reversal:
             reversal = await in_thread(work)
