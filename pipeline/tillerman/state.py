@@ -9,6 +9,8 @@ from tillerman.messages import Message, StateChange
 
 NOTES = "__notes"
 FACTS = "__facts"
+DOUBTED = "__doubted"
+"""Set while the latest reply is of a model whose every change asks."""
 GUIDE = "__guide"
 LEFT_OUT = "__left_out"
 UNCONFINED_RUN = "__unconfined_run"

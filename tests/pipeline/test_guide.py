@@ -7,7 +7,7 @@ import pytest
 
 from tests.benchmarks.errands import attempt, open_host
 from tests.benchmarks.errands.checks import judge, load, prepare
-from tests.support.folders import fill, tree
+from tests.support.folders import Worker, fill, tree
 from tests.support.script import call
 from tests.support.waiting import until
 from tillerman import Document
@@ -233,11 +233,11 @@ async def test_a_change_that_was_stopped_at_its_approval_is_made_on_continuing(
     assert (await worker.chat.resume()).text == "I deleted app.ini."
 
 
-async def test_always_allowing_edits_does_not_allow_deleting(guided, worker):
+async def test_always_allows_no_later_change(guided, worker):
     worker.answer = ApprovalAnswer(True, always=True)
     for text in ("Add jam to groceries.txt", "Add figs to groceries.txt", "Delete app.ini"):
         await guided(text, mode="ask")
-    assert [each.tool for each in worker.asked] == ["append_file", "delete_file"]
+    assert [each.tool for each in worker.asked] == ["append_file", "append_file", "delete_file"]
 
 
 async def test_a_sum_asks_for_its_table_and_says_that_it_cannot_combine(guided, workspace):
@@ -349,7 +349,7 @@ async def test_an_errand_goes_on_in_a_new_process_and_does_nothing_twice(guided,
     await worker.open(workspace, "auto")
     outcome = await worker.chat.send(Draft("Add jam to groceries.txt, then delete app.ini"))
     assert outcome.status == "max_iterations" and list(changed(workspace)) == ["groceries.txt"]
-    await (chat := ChatSession(worker.host, Scope())).refresh()
+    await (chat := Worker(worker.host, worker.server).chat).refresh()
     assert (
         await chat.resume()
     ).text == "I added “jam” to the end of groceries.txt.\n\nI deleted app.ini."

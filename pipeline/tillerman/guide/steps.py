@@ -148,8 +148,12 @@ async def _go_on(errand: Errand) -> Reply:
 
 
 def _not_done(result: ToolResult) -> str:
+    again = "For another change, ask in a new message."
+    if result.content == DENIED_BY_USER:
+        return f"You denied that, so I changed nothing. {again}"
     if result.content.startswith(DENIED_BY_USER):
-        return "You denied that, so I changed nothing. For another change, ask in a new message."
+        reason = result.content.removeprefix(DENIED_BY_USER).strip()
+        return f"That was denied, so I changed nothing: “{reason}” {again}"
     return f"That was not done. {result.content}"
 
 

@@ -208,6 +208,7 @@ class LocalProvider:
             tools=mode if mode == "native" or mode == "text" else info.tools,
             images=False,
             is_small=self._model.is_small and mode in (None, "auto"),
+            changes_ask=self._model.is_small,
         )
 
     async def preview(self, request: Request) -> tuple[str, object]:

@@ -38,6 +38,8 @@ class ModelInfo:
     provider: str = field(default="", compare=False)
     is_small: bool = False
     """Whether it is too small to choose among many tools, so that the app's assistant guides it."""
+    changes_ask: bool = False
+    """Whether each of its changes needs approval, as a small model's do even when not guided."""
 
 
 class Provider(Protocol):

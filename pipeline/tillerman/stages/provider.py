@@ -18,7 +18,7 @@ from tillerman.events import (
 from tillerman.messages import Message, Part, Reasoning, Reply, Request, Text, ToolCall, new_id
 from tillerman.providers.protocol import call_listener
 from tillerman.records import CallRecord, call_key
-from tillerman.stages import budget, facts
+from tillerman.stages import approval, budget, facts
 from tillerman.stages.model import Listener, ask_model
 from tillerman.stages.turn import Turn
 
@@ -62,6 +62,7 @@ async def call_provider(
     finally:
         call_listener.reset(listening)
     turn.overflows = 0
+    approval.note_model(turn)
     message = writer.finish(reply)
     run.update(steps=turn.step + 1)
     await tree.journal.commit(*(CallRecord(call_key(message, c.id), run.id) for c in message.calls))

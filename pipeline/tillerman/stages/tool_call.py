@@ -20,7 +20,14 @@ from tillerman.outcome import Halt
 from tillerman.records import CallRecord, FileChange, Preview, call_key
 from tillerman.runs.opening import NOT_RUN, UNKNOWN
 from tillerman.stages import budget, offer
-from tillerman.stages.approval import needs_approval, plain_preview, preview_of, with_warning
+from tillerman.stages.approval import (
+    as_shown,
+    is_doubted,
+    needs_approval,
+    plain_preview,
+    preview_of,
+    with_warning,
+)
 from tillerman.stages.covering import Covering
 from tillerman.stages.turn import Turn
 from tillerman.state import UNCONFINED_RUN
@@ -45,6 +52,10 @@ UPCOMING_SECONDS = 0.5
 CLEAN_UP_SECONDS = 0.7
 """How long a cancelled handler has before it is abandoned."""
 DENIED_BY_USER = "The user denied this call."
+BEHIND_QUESTION = (
+    "This call was not run, because it came after a question to the user in the same reply. "
+    "Read the answer, and call again only if the answer allows it."
+)
 
 
 @dataclass(kw_only=True)
@@ -66,10 +77,18 @@ class CallContext(FolderContext):
         self.asked += 1
         if self.asked <= len(answers):
             return answers[self.asked - 1]
+        self._tell_callers(question)
         await self.call.advance(
             status="asking", question=question, answer=None, earlier_answers=answers
         )
         raise Halt("needs_input", question)
+
+    def _tell_callers(self, question: str) -> None:
+        """Note a sub-agent's question on the calls that have started it, which so have asked it."""
+        journal = self.call.turn.tree.journal
+        for run in self.call.turn.run.lineage():
+            if caller := journal.conversation.calls.get(run.record.key):
+                journal.add(replace(caller, question=question))
 
     async def elicit(self, request: Elicitation) -> dict[str, Any] | None:
         tree = self.call.turn.tree
@@ -88,7 +107,8 @@ class CallContext(FolderContext):
 
     async def record(self, changes: Sequence[FileChange]) -> None:
         tree = self.call.turn.tree
-        recorded = [replace(change, run=tree.root, made=None) for change in changes]
+        asked = self.approved is not None and self.approved.sensitive
+        recorded = [replace(change, run=tree.root, made=None, asked=asked) for change in changes]
         self.recorded += recorded
         await tree.journal.commit(*recorded)
 
@@ -118,6 +138,11 @@ class Call:
         calls = self.turn.tree.journal.conversation.calls
         return calls.get(self.key) or CallRecord(self.key, self.turn.run.id)
 
+    @property
+    def has_asked(self) -> bool:
+        """True if the call, or a sub-agent that it has started, has put a question to the user."""
+        return bool(self.record.question) or self.record.answer is not None
+
     async def advance(self, **changes: Any) -> None:
         await self.turn.tree.journal.commit(replace(self.record, **changes))
 
@@ -128,6 +153,7 @@ class Call:
 
     async def answer(self) -> None:
         turn, tree = self.turn, self.turn.tree
+        behind_question = self.later if self.has_asked else ()
         with tree.cancellable(self.key, self.token), tree.span("tool", self.name) as span:
             span.call = self._call
             try:
@@ -141,8 +167,11 @@ class Call:
                 output, span.failed = ToolOutput(str(failure)), True
             span.result = output.text
         result = self._finish(output, span.failed)
+        # In one commit with the answer, so that no crash leaves them to be run.
+        skipped = [call._finish(ToolOutput(BEHIND_QUESTION), True) for call in behind_question]
         await tree.journal.commit()
-        self._announce(result)
+        for each in (result, *skipped):
+            self._announce(each)
         with turn.token.interrupts():
             await turn.notify("after_tool_call", self._call, result)
 
@@ -228,7 +257,7 @@ class Call:
         return context
 
     async def _get_approval(self, tool: Tool, context: CallContext, covering: Covering) -> None:
-        if tool.preview is None and tool.policy == "allow":
+        if tool.preview is None and tool.policy == "allow" and not is_doubted(self.turn, tool):
             return
         decision: object = True
         entered_before = self.record.status in ("started", "asking")
@@ -240,9 +269,10 @@ class Call:
                     context.approved = await preview_of(tool, context, decision.arguments)
                 return
             context.approved = preview
-            if entered_before or not needs_approval(tool, context, preview):
+            shown = as_shown(self.turn, tool, preview)
+            if entered_before or not needs_approval(tool, context, shown):
                 return
-            decision = await self._ask(tool, with_warning(preview, await covering.warning()))
+            decision = await self._ask(tool, with_warning(shown, await covering.warning()))
             if context.access and is_withheld(tool, context.access.mode()):
                 raise ToolError("The chat is now set to look only, so this was not run.")
 
@@ -274,14 +304,17 @@ class Call:
         """The approvals that the later calls would ask for, if they ran now."""
         tools, found, about_undo = offer.usable(self.turn), [], None
         late = time.monotonic() + UPCOMING_SECONDS
-        for other in self.later:
+        for other in self.later[:MOST_UPCOMING]:
             call, context = other._call, other._context()
             if not (tool := tools.get(call.name)) or call.problem or other.signature:
                 continue
+            if tool.asks:
+                break  # What is behind a question will not run.
             preview = replace(plain_preview(tool, call.arguments), grant="", contained=True)
             with suppress(Exception):  # It may rest on what an earlier call is still to do.
                 if time.monotonic() < late and not await argument_problem(tool, call.arguments):
                     preview = await preview_of(tool, context, call.arguments)
+            preview = as_shown(self.turn, tool, preview)
             if needs_approval(tool, context, preview):
                 if tool.changes_folder:
                     covering = Covering(
@@ -356,6 +389,8 @@ def ending_of(result: ToolResult) -> CallEnding:
     text = result.content
     if not result.is_error:
         return "done"
+    if text == BEHIND_QUESTION:
+        return "not run"
     if text.startswith((DENIED_BY_USER, "This call was denied.")):
         return "denied"
     if text.startswith((NOT_RUN, "The user cancelled this.", "The run was stopped.", "Stopped.")):

@@ -1,16 +1,16 @@
 """Stage three: a result for each call of the latest reply."""
 
 import asyncio
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Mapping, Sequence
 
 from tillerman.cancellation import wait_for_all
 from tillerman.messages import Message, ToolCall
 from tillerman.outcome import Halt
 from tillerman.stages import offer
-from tillerman.stages.tool_call import MOST_UPCOMING, Call
+from tillerman.stages.tool_call import Call
 from tillerman.stages.turn import Turn
 from tillerman.tools.titles import title_of
+from tillerman.tools.tool import Tool
 
 MOST_AT_ONCE = 16
 LONGEST_CYCLE = 3
@@ -21,21 +21,35 @@ async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> No
     tools = offer.usable(turn)
     waiting = [Call(turn, reply, call) for call in calls]
     for position, each in enumerate(waiting, 1):
-        each.later = waiting[position : position + MOST_UPCOMING]
+        each.later = waiting[position:]
     try:
-        for together, group in groupby(
-            waiting, lambda c: c.name in tools and tools[c.name].read_only
-        ):
-            batch, size = list(group), MOST_AT_ONCE if together else 1
-            for start in range(0, len(batch), size):
-                await _run_concurrently(batch[start : start + size])
-                turn.token.check()
+        for batch in _batches(waiting, tools):
+            if unanswered := [call for call in batch if not call.signature]:
+                await _run_concurrently(unanswered)
+            turn.token.check()
     finally:
         is_kept = turn.tree.is_abandoned and any(c.record.status == "approving" for c in waiting)
         if turn.token.cancelled and not is_kept:
             for call in waiting:
                 call.withdraw()
     _check_progress(turn, waiting)
+
+
+def _batches(calls: Sequence[Call], tools: Mapping[str, Tool]) -> list[list[Call]]:
+    """Group the calls that run at the same time. A call that asks is the last of its group."""
+    batches: list[list[Call]] = []
+    has_room = False
+    for call in calls:
+        tool = tools.get(call.name)
+        if tool is None or not tool.read_only:
+            batches.append([call])
+            has_room = False
+            continue
+        if not has_room:
+            batches.append([])
+        batches[-1].append(call)
+        has_room = len(batches[-1]) < MOST_AT_ONCE and not (tool.asks or call.has_asked)
+    return batches
 
 
 async def _run_concurrently(calls: Sequence[Call]) -> None:

@@ -41,10 +41,12 @@ NOTES_TOOL = Tool(
 )
 ASK_USER = Tool(
     "ask_user",
-    "Ask the user something that you need to know to go on, and wait for the answer.",
+    "Ask the user something that you need to know to go on, and wait for the answer. "
+    "Later calls in the same reply are not run.",
     object_schema({"question": {"type": "string", "minLength": 1}}),
     _ask_user,
     read_only=True,
     timeout=math.inf,
     source="built-in",
+    asks=True,
 )

@@ -60,6 +60,7 @@ class ToolContext:
         """Suspend the run until the user answers.
 
         The tool is then called again from its start, and its questions get their answers in order.
+        The later calls of the same reply are not run, as they were made without the answer.
         """
         raise ToolError("Nobody can be asked outside a conversation.")
 
@@ -110,6 +111,8 @@ class Tool:
 
     changes_folder: bool = field(default=False, kw_only=True)
     """Whether it may change files without recording them. The app then compares the folder."""
+    asks: bool = field(default=False, kw_only=True)
+    """Whether a read-only tool may ask the user, so that no later call starts alongside it."""
 
     def __post_init__(self) -> None:
         if valid_tool_name(self.name) != self.name:

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from tests.benchmarks.errands.checks import judge, load, prepare
@@ -16,7 +17,8 @@ from tests.support.folders import tree
 from tillerman import ModelOptions, Scope
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
-from tillerman.host.chats.session import ChatSession
+from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
@@ -40,7 +42,7 @@ def errands(server, home, words=()):
 
 
 async def open_host(home, provider="local", model="small", base_url=None):
-    """Work freely, with nobody to approve more, at temperature 0."""
+    """Work freely, at temperature 0."""
     if provider == "local":
         await asyncio.to_thread(link_model, home, model)
     limits = {"max_iterations": MOST_STEPS, "timeout": SECONDS}
@@ -53,7 +55,7 @@ async def open_host(home, provider="local", model="small", base_url=None):
 async def attempt(host, errand, folder):
     """Do one errand in a new chat, judge it, and undo it."""
     before, chat = prepare(errand, folder), ChatSession(host, Scope(session=folder.parent.name))
-    chat.is_attended = False
+    chat.subscribers.add(partial(_approve_what_is_contained, chat))
     await chat.pick_workspace(str(folder))
     began, outcome = time.perf_counter(), await chat.send(Draft(errand["say"]))
     result = {"seconds": time.perf_counter() - began, "steps": outcome.steps}
@@ -65,6 +67,13 @@ async def attempt(host, errand, folder):
         await edits.undo(chat, [outcome.run], False)
     messages = await host.store.messages(chat.scope)
     return result | {"undone": tree(folder) == before, "transcript": _transcript(messages)}
+
+
+def _approve_what_is_contained(chat, change):
+    """Allow all that Work freely lets another model do, as a user who does not look would."""
+    if change is Changed.RUN:
+        for approval in chat.pending.approvals.values():
+            chat.pending.answer(approval.key, ApprovalAnswer(approval.preview.contained))
 
 
 def _attempt_with(options, errand, folder):
