@@ -2,19 +2,29 @@
 
 import re
 
+from tillerman.folder import secret_forms
+
 _SECRET = re.compile(
     r"""(^|/)(
-        \.(ssh|gnupg|aws)(/.*)?
-      | \.env\.[^/]* | [^/]*\.(env|pem|key|p12|pfx|kdbx)
-      | id_(rsa|dsa) | id_(ecdsa|ed25519)[^/]*
-      | \.(netrc|npmrc|pypirc|pgpass|git-credentials)
+        \.(ssh|gnupg|aws)(/.*)? | \.kube/[^/]* | \.docker/config\.json
+      | \.env([-._~\ ][^/]*)? | \.envrc(\.[^/]*)?
+      | [^/]*\.(env|p12|pfx|kdbx|ppk|jks|keystore|1pux|keychain(-db)?|tfstate)
+      | id_(rsa|dsa) | id_(ecdsa|ed25519)[^/]* | secring\.gpg | kubeconfig
+      | \.(netrc|npmrc|pypirc|pgpass|git-credentials|htpasswd|my\.cnf|s3cfg|vault-token) | _netrc
+      | \.?credentials\.json | client_secret[^/]*\.json | key[34]\.db | Login\ Data
     )\Z""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_HARMLESS = (".example", ".sample", ".template", ".pub")
-_SECRET_START = re.compile(rb"PRIVATE KEY-----|^aws_secret_access_key\s*=", re.MULTILINE)
-_KEY = re.compile(r"PRIVATE KEY-----(\\n|\s)+[\w+/:-]{8}|aws_secret_access_key\s*=\s*[\w/+]{30}")
-SNIFFED_BYTES = 400
+_SAMPLE = re.compile(
+    r"""( \.(example|sample|template|pub)
+      | (^|/)\.env(rc)?[-._](example|sample|template|dist)
+      | (^|/)(example|sample|template)\.env
+    )\Z""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_KEY_SUFFIXES = (".key", ".pem")
+_JUDGED_WHOLE = (*_KEY_SUFFIXES, ".crt", ".cer", ".asc", ".ovpn")
+_GIT_CONFIGS = ("/config", "/config.worktree")
 _RUNS_LATER = re.compile(
     r"""(^|/)(
         \.(git|gitmodules|husky|pre-commit-config\.yaml|envrc|vscode|idea|mcp\.json)
@@ -40,21 +50,40 @@ REBUILT_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 def has_secret_name(path: str) -> bool:
+    """True if the path says that a file is a secret, whatever is in it."""
     return bool(_SECRET.search(path)) and not is_sample(path)
 
 
+def has_key_name(path: str) -> bool:
+    """True for a name that keys share with presentations and certificates."""
+    return path.lower().endswith(_KEY_SUFFIXES)
+
+
+def may_be_secret_name(path: str) -> bool:
+    """True if a file of that name counts as a secret where its content cannot be judged."""
+    return has_secret_name(path) or has_key_name(path)
+
+
+def is_git_config(path: str) -> bool:
+    return path.endswith(_GIT_CONFIGS) and ".git/" in path
+
+
+def is_judged_whole(path: str) -> bool:
+    """True for the kinds of file that can have a key or a token far from their start."""
+    return path.lower().endswith(_JUDGED_WHOLE) or is_git_config(path)
+
+
 def has_secret_start(path: str, data: bytes) -> bool:
-    found = _SECRET_START.search(data[:SNIFFED_BYTES])
-    return bool(found) and not is_sample(path)
+    return secret_forms.is_secret_form(data) and not is_sample(path)
 
 
 def holds_key(path: str, text: str) -> bool:
     """Whether a text has a private key or an access key anywhere in it."""
-    return bool(_KEY.search(text)) and not is_sample(path)
+    return secret_forms.has_key(text) and not is_sample(path)
 
 
 def is_sample(path: str) -> bool:
-    return path.lower().endswith(_HARMLESS)
+    return bool(_SAMPLE.search(path))
 
 
 def is_in_library(path: str) -> bool:

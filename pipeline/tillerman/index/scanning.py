@@ -13,6 +13,7 @@ from tillerman.cancellation import CancellationToken
 from tillerman.errors import ConfigError, TillermanError
 from tillerman.folder import kinds
 from tillerman.folder.paths import printable
+from tillerman.folder.secrets import RULES
 from tillerman.index.passages import passages_of
 from tillerman.messages import Document
 from tillerman.readers.kinds import kind_of
@@ -139,7 +140,8 @@ def _digest(data: bytes) -> str:
 
 
 def _version(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    """With `RULES` in it, files that were indexed under other rules on secrets are judged again."""
+    return f"{RULES} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def _slowness(path: str) -> int:

@@ -16,15 +16,16 @@ _WALKING = """
     --no-ignore-parent --no-ignore-messages --glob=!.git --null --path-separator=/
 """
 _MATCHING = "--text --crlf --ignore-case --files-with-matches"
-_OURS_TO_JUDGE = r"(?-i:PK\x03\x04|%PDF-|\\rtf1|MIME-V|\x00\x00\x00|KEY-----|_secret_access_key)"
-"""Marks of documents, other binary files and secrets. A shorter one would slow the search."""
+_OURS_TO_JUDGE = r"(?-i:PK\x03\x04|%PDF-|\\rtf1|MIME-V|\x00\x00\x00)"
+"""Marks of documents and other binary files. A shorter one would slow the search."""
 _NOT_UTF_8 = (
     r"(?-iu:[\xC2-\xF4](?:[^\x80-\xBF]|$)|(?:^|[\x00-\x7F])[\x80-\xBF]|[\xC0\xC1\xF5-\xFF])"
 )
 _PLAIN = re.compile(r"[\w |,:;=/'\"<>@#%&!~-]*", re.ASCII)
 """A pattern of only these matches the same bytes in nearly every encoding."""
 _MAYBE_SECRET = re.compile(
-    rb"\.(?:env|pem|key|p12|pfx|kdbx|netrc|npmrc|pypirc|pgpass|git-cred|ssh/|aws/|gnupg/|gitign)|/id_"
+    rb"\.(?:env|pem|key|p12|pfx|ppk|kdbx|netrc|npmrc|pypirc|pgpass|git-cred|gitign)"
+    rb"|\.(?:ssh|aws|gnupg|kube)/|/id_|credentials"
 )
 
 

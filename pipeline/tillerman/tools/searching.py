@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from tillerman import documents
 from tillerman.decoding import plain_text
 from tillerman.errors import ConfigError, ToolError
-from tillerman.folder.kinds import has_secret_name
 from tillerman.folder.paths import printable
 from tillerman.messages import Document
 from tillerman.readers.kinds import kind_of
@@ -23,6 +23,7 @@ from tillerman.tools.workspace import Workspace
 
 MOST_MATCHES = 200
 MOST_NAMED = 8
+MOST_JUDGED = 300
 BLOCK_BYTES = 4_000_000
 LONGEST_LINE = 300
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -61,10 +62,12 @@ class _Search:
         self._matches = 0
         self._skipped: dict[str, str] = {}
         self._secrets: set[str] = set()
+        self._visits_all = True
         self._not_text = 0
         self._has_ignore_rules = self.is_folder and bool(rules_above(self._workspace, self.start))
 
     def run(self, candidates: ripgrep.Candidates | None) -> None:
+        self._visits_all = candidates is None
         try:
             for file in self._files(candidates):
                 self._token.check()
@@ -76,16 +79,18 @@ class _Search:
             raise ToolError("The pattern takes too long. Use a simpler one.") from None
 
     def name_secrets(self, candidates: ripgrep.Candidates) -> None:
-        names = map(self._workspace.name, self._files(candidates))
-        self._secrets.update(filter(has_secret_name, names))
+        """Note the secrets among the candidates, and among the files nearest to the start."""
+        nearest = filter(self._is_wanted, islice(self._walked(), MOST_JUDGED))
+        for file in chain(self._files(candidates), nearest):
+            if self._workspace.is_secret(file):
+                self._secrets.add(self._workspace.name(file))
 
     def _files(self, candidates: ripgrep.Candidates | None) -> Iterable[Path]:
         workspace, start = self._workspace, self.start
         if not self.is_folder:
             return [start]
         if candidates is None:
-            entries = walk(workspace, start, self._token, unopened=self._skipped)
-            paths = (Path(each.path) for each in entries if each.is_file(follow_symlinks=False))
+            paths = self._walked()
         else:
             for error in candidates.errors:
                 name, _, why = error.rpartition(": ")
@@ -100,6 +105,11 @@ class _Search:
             )
         return filter(self._is_wanted, paths)
 
+    def _walked(self) -> Iterator[Path]:
+        for entry in walk(self._workspace, self.start, self._token, unopened=self._skipped):
+            if entry.is_file(follow_symlinks=False):
+                yield Path(entry.path)
+
     def _is_wanted(self, file: Path) -> bool:
         self._has_ignore_rules |= file.name == ".gitignore"
         names = file.name, self._workspace.name(file), file.relative_to(self.start).as_posix()
@@ -109,9 +119,8 @@ class _Search:
     def _search(self, file: Path) -> None:
         name, before = self._workspace.name(file), 0
         if self._workspace.is_secret(file, "" if self.is_folder else self._path):
-            # One that is secret only by a link is among the candidates only if it matches.
-            is_plain = has_secret_name(name) or self._workspace.starts_like_secret(file)
-            self._secrets.update([name] * (is_plain or not self.is_folder))
+            if self._visits_all:  # Else it is a candidate only if it matches.
+                self._secrets.add(name)
             return
         try:
             for text in self._texts(file):

@@ -18,8 +18,10 @@ from tillerman.errors import ConfigError, ToolError
 from tillerman.files import size_label
 from tillerman.folder import kinds
 from tillerman.folder.paths import parents_of, place_of, printable
+from tillerman.folder.secrets import RULES, Verdict, judge
 from tillerman.folder.snapshot import Snapshot
 from tillerman.tools.access import FolderContext
+from tillerman.tools.survey import Survey, entries_below, entries_in
 from tillerman.tools.tool import ToolContext
 
 MOVED_SECRETS = "__secrets"
@@ -79,7 +81,8 @@ class Workspace:
 
     def missing(self, path: str, kind: str = "file") -> ToolError:
         """The error for a path that is not there, with the nearest one that is."""
-        names = {e.path: e.name.casefold() for e in islice(_entries(self.root), MOST_SURVEYED)}
+        surveyed = islice(entries_below(self.root), MOST_SURVEYED)
+        names = {e.path: e.name.casefold() for e in surveyed}
         near = get_close_matches(Path(path).name.casefold(), names.values(), 1, 0.7)
         found = [
             Path(e) for e, name in names.items() if name in near and not self.is_off_limits(Path(e))
@@ -121,49 +124,89 @@ class Workspace:
         )
 
     def is_secret(self, real: Path, asked_for: str = "") -> bool:
-        """Whether a file probably holds secrets: by any of its names, or by how it starts."""
+        """True if a file probably holds secrets: by any of its names, its content, or as a copy."""
         if not real.is_file():
             return False
-        name = self.name(real)
-        if any(map(kinds.has_secret_name, (real.as_posix(), asked_for))) or self.was_secret(name):
+        if any(map(kinds.has_secret_name, (real.as_posix(), asked_for))):
             return True
-        if real.stat().st_ino in self._secret_inodes:
+        may_hold_key = kinds.has_key_name(asked_for) or kinds.is_git_config(asked_for)
+        if may_hold_key and not self.locate(asked_for).exists():
+            return True  # It is in an archive, where its content cannot be judged.
+        verdict = self._judge(real)
+        if verdict is not Verdict.OPEN:
+            return verdict is Verdict.SECRET
+        if kinds.has_key_name(asked_for) or self.was_secret(self.name(real)):
             return True
-        if any(map(real.is_relative_to, self._linked(real))) or self.starts_like_secret(real):
+        if real.stat().st_ino in self._scanned_inodes:
             return True
-        digests = self._snapshot.secret_contents
-        with suppress(ConfigError):
-            is_known = digests and sha256(self.read(real, LARGEST_SECRET)).hexdigest() in digests
-            return bool(is_known) and not kinds.is_sample(name)
-        return False
+        surveys = self._surveys_for(real)
+        if any(each.has_other_name_for(real) for each in surveys):
+            return True
+        return self._is_copy(real, surveys)
 
     def unnamed_secrets(self, folder: str) -> list[str]:
         """The known secrets in a folder whose names do not say what they are."""
-        known = [*self.moved_secrets, *self._snapshot.secrets, *map(self.name, self._surveyed[1])]
+        linked = map(self.name, self._survey.targets)
+        known = [*self.moved_secrets, *self._snapshot.secrets, *linked]
         inside = (each for each in known if f"{each}/".startswith(f"{folder}/"))
         return [each for each in inside if not kinds.has_secret_name(each[len(folder) :])]
-
-    def starts_like_secret(self, real: Path) -> bool:
-        with suppress(ConfigError), self.open(real) as file:
-            return kinds.has_secret_start(real.name, file.read(kinds.SNIFFED_BYTES))
-        return False
 
     def was_secret(self, name: str) -> bool:
         return any(each in self.moved_secrets for each in (name, *parents_of(name)))
 
-    def _linked(self, real: Path) -> Iterator[Path]:
-        """Where the links with a secret's name lead, of those beside the file or above it."""
-        yield from self._surveyed[1]
-        for folder in () if self._surveyed[2] else real.parents:
-            if folder.is_relative_to(self.root):
-                for name in (".env", ".aws", ".ssh"):
-                    yield from [_real(folder / name)] * (folder / name).is_symlink()
+    def _judge(self, real: Path) -> Verdict:
+        with suppress(ConfigError), self.open(real) as file:
+            return judge(self.name(real), file)
+        return Verdict.SECRET if kinds.has_key_name(real.name) else Verdict.OPEN
+
+    def _is_copy(self, real: Path, surveys: Sequence[Survey]) -> bool:
+        """True if the file has the very content of a secret that a scan or a survey has found."""
+        if kinds.is_sample(self.name(real)):
+            return False
+        size = real.stat().st_size
+        originals = [path for each in surveys for path in each.by_size.get(size, ())]
+        digests = self._scanned_digests
+        if not (originals or digests):
+            return False
+        with suppress(ConfigError):
+            data = self.read(real, LARGEST_SECRET)
+            return sha256(data).hexdigest() in digests or data in map(self._content, originals)
+        return False
+
+    def _content(self, real: Path) -> bytes | None:
+        with suppress(ConfigError):
+            return self.read(real, LARGEST_SECRET)
+        return None
+
+    def _surveys_for(self, real: Path) -> list[Survey]:
+        """The survey from the top. In a larger folder, also those beside the file and above it."""
+        surveys = [self._survey]
+        if not self._survey.is_whole:
+            for folder in real.parents:
+                if folder.is_relative_to(self.root):
+                    if folder not in self._nearby:
+                        self._nearby[folder] = Survey.of(self.root, entries_in(str(folder)))
+                    surveys.append(self._nearby[folder])
+        return surveys
 
     @cached_property
-    def _secret_inodes(self) -> set[int]:
-        """Those of the files with a secret's name, and of the secrets in undo's last scan."""
+    def _nearby(self) -> dict[Path, Survey]:
+        return {}
+
+    @cached_property
+    def _survey(self) -> Survey:
+        entries = list(islice(entries_below(self.root), MOST_SURVEYED))
+        return Survey.of(self.root, entries, is_whole=len(entries) < MOST_SURVEYED)
+
+    @cached_property
+    def _scanned_inodes(self) -> set[int]:
+        """The inodes of the secrets in undo's last scan."""
         paths = (self.root / each for each in self._snapshot.secrets)
-        return self._surveyed[0] | {each.stat().st_ino for each in paths if each.is_file()}
+        return {each.stat().st_ino for each in paths if each.is_file()}
+
+    @cached_property
+    def _scanned_digests(self) -> set[str]:
+        return set(self._snapshot.secret_contents) - {RULES}
 
     @cached_property
     def _snapshot(self) -> Snapshot:
@@ -171,28 +214,6 @@ class Workspace:
             with suppress(ToolError):
                 return self.context.access.trackers.at(self.root).last() or Snapshot()
         return Snapshot()
-
-    @cached_property
-    def _surveyed(self) -> tuple[set[int], list[Path], bool]:
-        """The secrets' inodes and links' targets near the top, and whether that was all of it."""
-        inodes, targets = set[int](), list[Path]()
-        entries = list(islice(_entries(self.root), MOST_SURVEYED))
-        for entry in (each for each in entries if kinds.has_secret_name(each.name)):
-            if entry.is_symlink():
-                targets += [real for real in [_real(Path(entry.path))] if self.root in real.parents]
-            elif entry.is_file():
-                inodes.add(entry.inode())
-        return inodes, targets, len(entries) < MOST_SURVEYED
-
-
-def _entries(root: Path) -> Iterator[os.DirEntry[str]]:
-    queue = [str(root)]
-    for folder in queue:
-        with suppress(OSError), os.scandir(folder) as entries:
-            for entry in entries:
-                yield entry
-                is_skipped = entry.name in (".git", kinds.REBUILT_FOLDER)
-                queue += [entry.path] * (entry.is_dir(follow_symlinks=False) and not is_skipped)
 
 
 def _unescaped(name: str) -> str:
