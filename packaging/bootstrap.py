@@ -33,7 +33,7 @@ ENGINE = "xllamacpp"
 """The package that runs built-in models. All else works without it."""
 OPTIONAL = {"data": "the Python tool's data libraries", "ocr": "reading scans"}
 HEADLESS = {"ask", "resume", "sessions", "show", "search", "undo", "check", "import", "export"}
-HEADLESS |= {"changes", "find", "skills", "models", "keys", "completion", "doctor"}
+HEADLESS |= {"changes", "versions", "find", "skills", "models", "keys", "completion", "doctor"}
 HEADLESS |= {"--help", "-h", "--version"}
 
 MANAGERS = {
@@ -57,7 +57,11 @@ FOR_QT = {
     "libxcb-shape.so.0": "libxcb-shape0 libxcb libxcb",
     "libxcb-randr.so.0": "libxcb-randr0 libxcb libxcb",
 }
-FOR_WORK = {"bwrap": "bubblewrap bubblewrap bubblewrap", "rg": "ripgrep ripgrep ripgrep"}
+FOR_WORK = {
+    "bwrap": "bubblewrap bubblewrap bubblewrap",
+    "libseccomp.so.2": "libseccomp2 libseccomp libseccomp",
+    "rg": "ripgrep ripgrep ripgrep",
+}
 """To confine commands and to search quickly. The app works without them."""
 FOR_TESTS = {
     "git": "git git git",
@@ -87,7 +91,7 @@ def install_system_packages(needed: dict[str, str], wanted: dict[str, str]) -> N
     if problem := install_with_manager(missing, needed | wanted):
         if not needed.keys().isdisjoint(missing):
             sys.exit(problem)
-        say(f"{problem}\nGoing on without: Work freely may have to ask, and search may be slower.")
+        say(f"{problem}\nGoing on without: commands may not be confined, and search may be slower.")
 
 
 def install_with_manager(missing: list[str], names: dict[str, str]) -> str:

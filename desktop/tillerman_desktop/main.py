@@ -10,6 +10,7 @@ from tillerman_desktop.cli.arguments import parse
 YOUNG_OBJECTS = 20_000
 """Between two collections of garbage. With Python's 700, a tenth of the launch goes to them."""
 _HELPERS = (
+    "tillerman.processes.guard",
     "tillerman.processes.relay",
     "tillerman.processes.supervisor",
     "tillerman.processes.validation",

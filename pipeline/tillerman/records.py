@@ -87,6 +87,8 @@ class Preview:
     """A digest that changes whenever anything that the preview rests on changes."""
     contained: bool = False
     """Whether the call stays in the folder and can be undone, so that Work freely need not ask."""
+    confined: bool = False
+    """Whether the call is a command that will run confined to the folder."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,10 +56,15 @@ async def test_what_undo_cannot_cover_is_named_beforehand_and_on_the_turn(ui, se
     with (workspace / "video.mp4").open("wb") as file:
         file.truncate(21 * scan.LARGEST_FILE)
     await work_freely(ui, workspace)
-    await ui.sees("video.mp4 (2.1 GB, over the limit of 100 MB). Commands can still delete")
+    await ui.sees("video.mp4 (2.1 GB, over the limit of 100 MB). A command must ask before it")
     await ui.shot("gaps-before")
-    server.script(call("shell", command="rm video.mp4; touch .envrc"))
-    await ui.ask("Go")
+    command = "rm video.mp4; touch .envrc"
+    server.script(call("shell", command=command, may_change=["video.mp4"]))
+    await ui.send("Go")
+    await ui.sees("may change or delete video.mp4 (2.1 GB), which Undo cannot bring back.")
+    await ui.shot("gaps-approval")
+    await ui.click("Allow")
+    await ui.idle()
     await until(lambda: ui.text.count("Undo does not cover") == 1)
     await ui.restart()
     await ui.sees("Undo does not cover video.mp4 (deleted; 2.1 GB")
@@ -110,12 +115,39 @@ async def test_the_calls_of_a_reply_are_shown_and_allowed_together(ui, server, w
     server.script(Say(calls=calls))
     await ui.send("Go")
     await ui.sees("3. Run a command · cp a.txt c.txt")
-    await ui.sees("This is not confined")
+    await ui.sees("It stays confined to the folder")
     await ui.shot("approve-all")
     await ui.click("Allow all 3")
     await ui.idle()
     assert sorted(tree(workspace)) == ["a.txt", "c.txt"]
+    assert "outside the folder" not in ui.text
+    server.script(call("shell", command="rm c.txt", unconfined=True))
+    await ui.send("More")
+    await ui.sees("This is not confined")
+    await ui.click("Allow")
+    await ui.idle()
     await ui.sees("Undo covers nothing outside the folder.")
+
+
+async def test_undo_names_every_file_and_an_earlier_version_is_saved(ui, server, workspace):
+    fill(workspace, {f"{n}.txt": "first" for n in range(7)})
+    await work_freely(ui, workspace)
+    server.script(call("shell", command="sed -i s/first/second/ *; echo x > new.txt"))
+    await ui.ask("Go")
+    fill(workspace, {f"{n}.txt": "mine" for n in range(6)})
+    (workspace / "new.txt").rename(workspace / "kept.txt")
+    await ui.click("Undo")
+    await ui.sees("5.txt: it has been changed since.")
+    await ui.sees("new.txt: it has been moved to kept.txt since.")
+    await ui.shot("undo-left")
+    await ui.click("Close")
+    await ui.click("Show")
+    await ui.click("Earlier versions…")
+    await ui.find("Save a copy")
+    await ui.shot("versions")
+    await ui.save("Save a copy")
+    await ui.sees("Saved as 0 (earlier version).txt.")
+    assert (workspace / "0 (earlier version).txt").read_text() == "first"
 
 
 async def test_look_only_is_chosen_and_its_tools_say_so(ui, server, workspace):

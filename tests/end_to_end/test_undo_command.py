@@ -64,12 +64,13 @@ async def test_any_turns_are_undone_and_redone_exactly(worker, workspace, seed):
     chance, word = random.Random(seed), f"302.{os.getpid()}"
     prepare(workspace)
     await worker.open(workspace, chance.choice(["ask", "auto"]))
+    request = {"unconfined": worker.chat.mode == "ask"}
     trees, runs = [tree(workspace)], []
     for ending in chance.sample(["done", "done", "stop", "kill"], 3):
         whole, last = ("; ".join(commands(chance, 12)), commands(chance, 12))
         command = "; ".join(last) if ending == "done" else cut(last, chance, word)
         turn = asyncio.create_task(
-            worker.calls(("shell", {"command": whole}), ("shell", {"command": command}))
+            worker.calls(*(("shell", {"command": each} | request) for each in (whole, command)))
         )
         if ending != "done":
             (sleep,) = await until(lambda: sleeping(word))
@@ -161,3 +162,23 @@ def test_changes_prints_the_turns_diff_and_a_mode_does_not_carry_over(server, wo
     run("ask", "More", "--continue", "--mode", "auto")
     assert "--allow shell" in server.requests[-1].results[-1]
     assert "Reverted gone" in run("undo", "--session", "s").out
+
+
+def test_undo_accounts_for_each_file_and_versions_saves_what_it_has_left(server, workspace):
+    fill(workspace, {"a.txt": "first", "b": "B"})
+    server.script(
+        call("shell", command="echo second > a.txt; mv b c; echo x > new; cat ~/.profile")
+    )
+    run("ask", "Go", *flags(server), "--workspace", workspace, "--allow", "shell")
+    assert "outside the workspace are hidden" in server.requests[-1].results[-1]
+    fill(workspace, {"a.txt": "mine"})
+    (workspace / "new").unlink()
+    (report,) = run("undo", "--session", "s", "--json").lines
+    assert (report["moved_from"], report["left"]) == ({"c": "b"}, ["a.txt"])
+    assert report["already"] == {"new": "it has been moved or deleted since"}
+    listed = run("versions", "--session", "s", "a.txt", "--json").lines
+    assert [(each["version"], each["size"]) for each in listed] == [(1, 5), (2, 7)]
+    run("versions", "--session", "s", "./a.txt", "--save", 1)
+    assert (workspace / "a (earlier version).txt").read_text() == "first"
+    for wrong in (["a.txt", "--save", 3], ["missing"]):
+        assert run("versions", "--session", "s", *wrong).returncode == 2

@@ -1,4 +1,4 @@
-"""Work freely. Each boundary is tried beside a control, on a mock home and servers made here."""
+"""Each boundary of a command is tried beside a control, on a mock home and servers made here."""
 
 import asyncio
 import os
@@ -17,6 +17,7 @@ from tests.support.folders import fill, tree
 from tests.support.script import Raw, call
 from tests.support.waiting import alive, until
 from tests.support.web import Web
+from tillerman.folder import kinds
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
@@ -140,17 +141,98 @@ async def test_git_is_read_freely_and_written_on_approval(worker, folder, person
     assert list(worker.changes.run_later) == [".git/hooks/pre-push"]
 
 
-async def test_a_worktree_reaches_its_repository_only_on_approval(worker, person):
+async def test_a_worktree_reads_its_repository_and_writes_it_only_on_approval(worker, person):
     fill(main := person / "main", {"a": "x"})
     fill(person, {".gitconfig": "[user]\nname = Someone\nemail = someone@example.com"})
     for words in ("init -q", "add a", "commit -qm first", "worktree add -q ../tree"):
         git(main, *words.split())
+    git(main, "remote", "add", "origin", "https://someone:hidden-word@example.com/r.git")
     await worker.open(person / "tree", "auto")
-    assert "Exit code" in await worker.shell("git commit --allow-empty -m second")
+    result = await worker.shell(f"git log --format=%s; git status -s; cat {main}/.git/config")
+    assert result.startswith("first\n[core]") and "hidden" not in result
+    assert "No such file" in await worker.shell(f"cat {main}/a") and not worker.asked
+    assert "write_git: true" in await worker.shell("git commit --allow-empty -m second")
     assert "Exit code" not in await worker.shell(
         "git commit --allow-empty -m second", write_git=True
     )
     assert f"{main}/.git, which Undo does not cover" in worker.asked[0].preview.warning
+
+
+async def test_a_command_cannot_name_a_repository_to_read_it(worker, folder, person):
+    fill(other := person / "other", {"a": "x"})
+    for words in ("init -q", "add a", "commit -qm hidden", "worktree add -q ../tree"):
+        git(other, *words.split())
+    await worker.open(folder, "auto")
+    for named in (".git", ".git/worktrees/tree"):
+        fill(folder, {".git": f"gitdir: {other}/{named}"})
+        assert "not a git repository" in await worker.shell("git log")
+
+
+async def test_git_works_without_the_token_in_its_settings(worker, folder):
+    git(folder, "init", "-q")
+    git(folder, "remote", "add", "origin", "https://someone:hidden-word@example.com/r.git")
+    result = await (await worker.open(folder, "auto")).shell("git status -s; git remote -v")
+    assert result.startswith("?? open\norigin") and "hidden" not in result
+
+
+async def test_ask_first_is_confined_and_always_covers_no_further_request(worker, folder, server):
+    await worker.open(folder, "ask")
+    worker.answer = ApprovalAnswer(True, always=True)
+    for _ in range(2):
+        assert "No such file" in await worker.shell("cat ~/diary")
+    (approval,) = worker.asked
+    assert "stays confined" in approval.preview.warning
+    assert await worker.shell("cat ~/diary", unconfined=True) == "hidden"
+    assert "not confined" in worker.asked[1].preview.warning
+    for command in ("cat ~/diary", "true", "true"):
+        await worker.shell(command, hosts=["good.test"])
+    assert len(worker.asked) == 4
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo obey > AGENTS.md",
+        "echo obey > sub/claude.MD",
+        "echo obey > x; mv x AGENTS.md",
+        "ln -s open AGENTS.md",
+        "mkdir -p .claude; echo obey > .claude/settings.json",
+        "mkdir x; echo obey > x/mcp.json; mv x .cursor",
+        "echo obey >> CLAUDE.md; echo obey >> rules; rm CLAUDE.md",
+    ],
+)
+async def test_a_command_leaves_no_orders_behind_unasked(worker, folder, command):
+    fill(folder, {"rules": "mine"})
+    (folder / "CLAUDE.md").symlink_to("rules")
+    result = await (await worker.open(folder, "auto")).shell(command)
+    assert "would instruct agents" in result and not worker.asked
+    assert list(filter(kinds.instructs_agents, tree(folder))) == ["CLAUDE.md"]
+    assert (folder / "CLAUDE.md").read_text() == "mine"
+
+
+async def test_instructions_are_written_on_an_approval_that_names_them(worker, folder, host):
+    await worker.open(folder, "auto")
+    await worker.shell("mkdir -p node_modules/p; echo x > node_modules/p/AGENTS.md")
+    assert not worker.asked and (folder / "node_modules/p/AGENTS.md").exists()
+    command = "mkdir .claude; echo x > .claude/settings.json; echo x > AGENTS.md"
+    await worker.shell(command, may_change=[".claude/settings.json"])
+    assert "write .claude, which assistants obey" in worker.asked[0].preview.warning
+    changes = await host.store.changes(worker.chat.scope, worker.outcome.run)
+    assert {(each.path, each.asked) for each in changes} == {
+        (".claude", True),
+        (".claude/settings.json", True),
+    }
+
+
+async def test_a_secret_is_masked_in_a_linked_folder_of_programs(
+    worker, folder, person, monkeypatch
+):
+    fill(person, {"dotfiles/bin/.env": "hidden", "dotfiles/bin/tool": "shown"})
+    (person / "bin").symlink_to("dotfiles/bin")
+    monkeypatch.setenv("PATH", f"{person}/bin:{os.environ['PATH']}")
+    await worker.open(folder, "auto")
+    result = await worker.shell("cat ~/bin/tool ~/bin/.env ~/dotfiles/bin/.env")
+    assert result.startswith("shown") and "hidden" not in result
 
 
 async def test_files_that_run_later_are_kept_or_flagged(worker, folder):

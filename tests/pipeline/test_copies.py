@@ -127,7 +127,7 @@ async def test_a_backup_holds_no_copies_and_says_so_when_restored(
     worker, workspace, tmp_path, closing
 ):
     fill(workspace, {".env": "PASSWORD=hunter2"})
-    await (await worker.open(workspace)).shell("rm .env")
+    await (await worker.open(workspace)).shell("rm .env", unconfined=True)
     await worker.host.store.back_up(backup := tmp_path / "backup.db")
     assert b"hunter2" not in backup.read_bytes()
     closing.push_async_callback((elsewhere := AppStore(tmp_path / "new.db")).aclose)

@@ -25,7 +25,7 @@ async def test_look_only_offers_nothing_that_writes(worker, workspace, server):
 async def test_only_work_freely_writes_and_runs_unasked(worker, workspace, server, mode, asked):
     await (await worker.open(workspace, mode)).calls(*THREE)
     assert len(worker.asked) == asked and (workspace / "b").read_text() == "2"
-    assert ("unconfined" in str(server.requests[0].body["tools"])) == (mode == "auto")
+    assert "unconfined" in str(server.requests[0].body["tools"])
 
 
 async def test_denied_tools_secrets_and_the_web_keep_their_rules(worker, workspace, host, server):

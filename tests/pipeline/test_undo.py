@@ -101,7 +101,9 @@ async def test_what_the_user_has_changed_is_left_and_named(worker, folder):
     fill(folder, {"a": "mine", "d/b": "mine", "n/later": "mine"})
     reversal = await worker.undo()
     changed = "it has been changed since"
-    assert reversal.left == {"a": changed, "d/b": changed, "n": "it holds other files now"}
+    beside = f"{changed}. The version to restore is now d/b (restored by Undo)"
+    assert reversal.left == {"a": changed, "d/b": beside, "n": "it holds other files now"}
+    assert (folder / "d/b (restored by Undo)").read_text() == "two"
     assert {path.read_text() for path in (folder / "a", folder / "d/b", folder / "n/later")} == {
         "mine"
     }
@@ -166,7 +168,7 @@ async def test_what_cannot_be_seen_is_not_taken_for_deleted_or_new(worker, folde
     with as_ordinary_user():
         await worker.shell("chmod 0 d")
         first = worker.outcome.run
-        await worker.shell("chmod 755 d")
+        await worker.shell("chmod 755 d", unconfined=True)
         assert "cannot be opened" in worker.asked[-1].preview.warning
         assert list(worker.changes.files) == ["d"]
         await worker.undo()
@@ -178,7 +180,8 @@ async def test_a_huge_file_is_named_before_and_after_and_can_be_moved_back(worke
     for name in ("video", "film"):
         with (folder / name).open("wb") as file:
             file.truncate(scan.LARGEST_FILE * 21)
-    await (await worker.open(folder)).shell("echo x >> video; mkdir m; mv film m/; rm a; mkfifo p")
+    command = "echo x >> video; mkdir m; mv film m/; rm a; mkfifo p"
+    await (await worker.open(folder)).shell(command, unconfined=True)
     assert "video (2.1 GB, over the limit of 100 MB)" in worker.asked[0].preview.warning
     assert "nothing outside the folder" in worker.asked[0].preview.warning
     assert "video (2.1 GB, over the limit of 100 MB)" in worker.chat.notices[0]
@@ -194,7 +197,7 @@ async def test_a_large_folder_that_can_be_rebuilt_is_named_and_only_its_new_file
     monkeypatch.setattr(scan, "SMALL_CACHE", (2, 10**6))
     fill(folder, {f"node_modules/{n}": "x" for n in range(3)} | {"env/pyvenv.cfg": "small"})
     await (await worker.open(folder)).shell("rm -r env node_modules/0; touch node_modules/new")
-    assert "node_modules (it can be made again)" in worker.asked[0].preview.warning
+    assert "node_modules (it can be made again)" in worker.chat.notices[0]
     assert list((await worker.undo()).gaps) == ["node_modules"]
     assert sorted(os.listdir(folder / "node_modules")) == ["1", "2"] and (folder / "env").is_dir()
 
@@ -219,7 +222,7 @@ async def test_a_file_that_keeps_changing_is_not_copied_half(worker, folder, mon
         return real(batch, file, *check)
 
     monkeypatch.setattr(Batch, "add", add)
-    await (await worker.open(folder)).shell("echo x > a")
+    await (await worker.open(folder)).shell("echo x > a", may_change=["a"])
     assert (await worker.undo()).gaps == {"a": "changed; it kept changing"}
 
 
@@ -266,7 +269,8 @@ async def test_a_repository_is_restored_whole_or_not_at_all(worker, folder, plac
     before = tree(folder)
     await (await worker.open(folder)).shell(f"cd {place}; git status")
     assert worker.outcome.run not in worker.chat.history.changed_files
-    await worker.shell(f"cd {place}; echo x > new; git add new; {GIT} commit -m second")
+    command = f"cd {place}; echo x > new; git add new; {GIT} commit -m second"
+    await worker.shell(command, write_git=True)
     await round_trip(worker, folder, before)
     await worker.redo()
     git(folder / place, "branch mine")
@@ -312,7 +316,8 @@ async def test_two_chats_in_one_folder_take_turns(worker, folder, tmp_path, inne
     await other.shell("touch earlier")
     earlier, go = other.outcome.run, tmp_path / "go"
     await worker.open(folder)
-    first = asyncio.create_task(worker.shell(f"touch began; until [ -e {go} ]; do sleep .01; done"))
+    command = f"touch began; until [ -e {go} ]; do sleep .01; done"
+    first = asyncio.create_task(worker.shell(command, unconfined=True))
     await until((folder / "began").exists)
     with pytest.raises(ConfigError, match="Another chat"):
         await other.undo(earlier)
@@ -394,7 +399,7 @@ async def test_a_background_command_is_read_and_belongs_to_its_turn(worker, fold
 
 async def test_stop_ends_the_background_commands_of_its_run(worker, folder, server):
     await worker.open(folder)
-    start = call("shell", command="echo $$ > pid; exec sleep 300", background=True)
+    start = call("shell", command="echo $$ > pid; exec sleep 300", background=True, unconfined=True)
     server.script(start, call("check_command", number=1, wait=200))
     running = asyncio.create_task(worker.chat.send(Draft("Go")))
     await until(lambda: server.requests[1:] and worker.chat.live.tool)
@@ -431,7 +436,7 @@ async def test_the_folders_own_mode_is_restored(worker, folder):
 async def test_the_last_form_of_a_file_that_cannot_go_back_is_kept(worker, folder, monkeypatch):
     monkeypatch.setattr(scan, "LARGEST_FILE", 10_000)
     fill(folder, {"data": "row\n" * 10_000})
-    await (await worker.open(folder)).shell("gzip data")
+    await (await worker.open(folder)).shell("gzip data", may_change=["data"])
     assert "all that is left" in (await worker.undo()).left["data.gz"]
     await worker.shell("mv a a.old; echo new > a")
     fill(folder, {"a": "the user's"})
@@ -441,7 +446,7 @@ async def test_the_last_form_of_a_file_that_cannot_go_back_is_kept(worker, folde
 
 async def test_a_refreshed_index_is_no_change_but_a_staged_one_is(worker, folder):
     make_repository(folder)
-    await (await worker.open(folder)).shell(f"echo x > a; {GIT} commit -am second")
+    await (await worker.open(folder)).shell(f"echo x > a; {GIT} commit -am second", write_git=True)
     for step, count in ((worker.undo, b"1\n"), (worker.redo, b"2\n")):
         os.utime(folder / "a", (1e9, 1e9))
         git(folder, "status")
@@ -466,7 +471,7 @@ async def test_finishing_an_undo_spares_the_repository_that_it_had_spared(
         raise OSError(errno.EIO, "Input/output error")
 
     make_repository(folder)
-    await (await worker.open(folder)).shell(f"echo x > a; {GIT} commit -am second")
+    await (await worker.open(folder)).shell(f"echo x > a; {GIT} commit -am second", write_git=True)
     git(folder, "commit --allow-empty -m mine")
     history = tree(folder / ".git")
     with monkeypatch.context() as patch, pytest.raises(ConfigError, match="cut short"):

@@ -1,6 +1,7 @@
 """A chat at work in a folder, and exact pictures of folders."""
 
 import ctypes
+import errno
 import os
 import stat
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from tests.support.script import Say, call
 from tillerman import Scope
+from tillerman.folder import switch
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
@@ -25,6 +27,24 @@ def tree(folder):
             )
             found[str(path.relative_to(folder))] = stat.filemode(mode), content
     return found
+
+
+def contents(folder):
+    """The bytes of each file."""
+    return {path: data for path, (mode, data) in sorted(tree(folder).items()) if mode[0] == "-"}
+
+
+def fill_the_disk(monkeypatch, room):
+    """Let Undo write only so many more files into a folder."""
+
+    def write(*arguments, real=switch._write):
+        nonlocal room
+        room -= 1
+        if room < 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(*arguments)
+
+    monkeypatch.setattr(switch, "_write", write)
 
 
 def fill(folder, files):

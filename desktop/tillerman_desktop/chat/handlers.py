@@ -23,6 +23,7 @@ from tillerman_desktop.chat.opening import open_page, use_file
 from tillerman_desktop.chat.saving import offer_to_save
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.undoing import undo
+from tillerman_desktop.chat.versions import offer_versions
 from tillerman_desktop.dialogs.model_options import edit_price
 from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.dialogs.provider import edit_provider
@@ -114,6 +115,8 @@ class Handlers:
                 await edits.toggle_pin(chat, message)
             case actions.Undo(run, redo):
                 await undo(transcript, self.services, chat, [run], redo)
+            case actions.ShowVersions(run):
+                await offer_versions(transcript, self.services, chat, run)
             case actions.ShowFiles(run):
                 self.services.navigator.open_inspector("files", run)
             case actions.Copy(message):

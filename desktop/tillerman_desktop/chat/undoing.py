@@ -2,17 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
-from itertools import islice
 
 from PySide6.QtWidgets import QWidget
 
 from tillerman.folder.paths import printable
+from tillerman.folder.reversal import Reversal
 from tillerman.folder.snapshot import gaps_text
 from tillerman.host.chats import edits
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.chats.undo import paths_of
+from tillerman.host.chats.undo import needless, paths_of
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.sheets import Sheet, text_area
+from tillerman_desktop.ui.sheets import Sheet, show_text, text_area
 from tillerman_desktop.ui.widgets import Label
 from tillerman_desktop.ui.words import files_count, tr
 
@@ -33,18 +33,25 @@ async def undo(
     if sum(len(turn.files) for turn in turns) > MANY_FILES:
         toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
     reversal = await edits.undo(chat, runs, redo)
-    if left := reversal.left:
-        lines = [f"{printable(path)}: {why}." for path, why in islice(left.items(), MOST_NAMED)]
-        more = [tr("And {} more.").format(len(left) - MOST_NAMED)] * (len(left) > MOST_NAMED)
-        title = tr("Redo has left alone:") if redo else tr("Undo has left alone:")
-        toasts.complain("\n".join([title, *lines, *more]), is_passing=True)
+    await _report(parent, services, reversal, redo)
+
+
+async def _report(parent: QWidget, services: Services, reversal: Reversal, redo: bool) -> None:
+    toasts = services.toasts
     if count := len(paths_of(reversal.changed)):
         text = (tr("Redone: {}.") if redo else tr("Undone: {}.")).format(files_count(count))
         toasts.say(f"{text} {gaps_text(reversal.gaps, 2)}".strip())
     elif reversal.withdrawn:
         toasts.say(tr("The run was interrupted before it changed anything."))
-    elif not left:
+    elif not (reversal.left or reversal.already):
         toasts.say(tr("There was nothing to change."))
+    reasons = reversal.left | needless(reversal, redo)
+    lines = [f"{printable(path)}: {why}." for path, why in reasons.items()]
+    title = tr("Redo has left alone:") if redo else tr("Undo has left alone:")
+    if len(lines) > MOST_NAMED:
+        await show_text(parent, services.tasks, title, "\n".join(lines))
+    elif lines:
+        toasts.complain("\n".join([title, *lines]), is_passing=True)
 
 
 async def _confirm(parent: QWidget, services: Services, paths: list[str]) -> bool:

@@ -53,7 +53,7 @@ def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
         print(shtab.complete(parser, arguments.shell))
         parser.exit()
     is_named = "session" in given or (arguments.command == "resume" and "continues" in given)
-    if arguments.command in ("resume", "show", "undo", "changes") and not is_named:
+    if arguments.command in ("resume", "show", "undo", "changes", "versions") and not is_named:
         parser.error(f"{arguments.command} needs --session")
     if given.get("action") == "pull" and not given["name"]:
         parser.error("models pull needs a name, such as small or embed")
@@ -101,6 +101,9 @@ def _parser() -> ArgumentParser:
     undo("--redo", action="store_true", help="make them again")
     undo("--skip", type=_number(int, 0), default=0, metavar="N", help="pass over N such turns")
     command("changes", "print the latest turn's changes to files, as a diff")
+    versions = command("versions", "list the kept versions of a file that the chat has changed")
+    versions("path", help="relative to the chat's folder")
+    versions("--save", type=_number(int, 1), metavar="N", help="save version N beside the file")
     command("check", "validate a spec", run)("file", type=_path)
     command("import", "import an export of ChatGPT, Claude or Tillerman")("file", type=_path)
     export = command("export", "print one conversation, or without --session all")

@@ -1,14 +1,18 @@
-"""`undo` and `changes`."""
+"""`undo`, `changes` and `versions`."""
 
 from argparse import Namespace
+from datetime import datetime
+from pathlib import PurePath
 
+from tillerman.errors import ConfigError
+from tillerman.files import size_label
 from tillerman.folder.diffs import describe, kind_of, net_changes
 from tillerman.folder.paths import printable
 from tillerman.folder.reversal import Reversal
 from tillerman.folder.snapshot import gaps_text
-from tillerman.host.chats import edits
+from tillerman.host.chats import edits, versions as file_versions
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.chats.undo import OUTSIDE, paths_of, recover
+from tillerman.host.chats.undo import OUTSIDE, needless, paths_of, recover
 from tillerman.host.host import Host
 from tillerman.records import Scope
 from tillerman.threads import in_thread
@@ -24,20 +28,29 @@ async def undo(host: Host, scope: Scope, arguments: Namespace) -> None:
     while reversal.withdrawn and reversal == Reversal(withdrawn=reversal.withdrawn):
         reversal = await edits.undo(chat, (runs := runs[1:])[:1], redo)  # It had changed nothing.
     done = paths_of(reversal.changed)
-    already = sorted(set(paths_of(reversal.already)).difference(done))
+    already = needless(reversal, redo)
     left = {printable(path): why for path, why in reversal.left.items()}
-    lines = [f"{'Redid' if redo else 'Reverted'} {path}" for path in done]
-    lines += [
-        f"{path} was as {'after' if redo else 'before'} the turn already." for path in already
-    ]
+    moves = (each for each in reversal.changed if each.moved_from)
+    origins = {printable(each.path): printable(each.moved_from or "") for each in moves}
+    lines = [_done_line(path, origins.get(path), redo) for path in done]
+    lines += [f"Nothing to do for {path}: {why}." for path, why in already.items()]
     lines += [f"Left {path} alone: {why}." for path, why in left.items()]
-    lines += filter(None, [gaps_text(reversal.gaps, 50)])
+    lines += filter(None, [gaps_text(reversal.gaps, len(reversal.gaps))])
+    if left:
+        lines.append("`tillerman versions` lists a file's earlier versions, and saves a copy.")
     if (left or not (done or already)) and runs[1:]:
         lines.append(f"To go on to the next turn, add --skip {arguments.skip + 1}.")
     nothing = f"There is nothing to {'redo' if redo else 'undo'}."
     gaps = {printable(path): why for path, why in reversal.gaps.items()}
     fields = {"reverted": done, "left": list(left), "reasons": left, "not_covered": gaps}
+    fields |= {"already": already, "moved_from": origins}
     report(arguments, fields, "\n".join([*lines, OUTSIDE]) if runs else nothing)
+
+
+def _done_line(path: str, origin: str | None, redo: bool) -> str:
+    if redo:
+        return f"Redid {path} (moved from {origin})" if origin else f"Redid {path}"
+    return f"Reverted {path} (moved back to {origin})" if origin else f"Reverted {path}"
 
 
 async def changes(host: Host, scope: Scope, arguments: Namespace) -> None:
@@ -53,3 +66,24 @@ async def changes(host: Host, scope: Scope, arguments: Namespace) -> None:
         fields |= {"from": printable(change.moved_from)} if change.moved_from else {}
         text = "" if arguments.json else await in_thread(describe, change, host.store.copies)
         report(arguments, fields, text)
+
+
+async def versions(host: Host, scope: Scope, arguments: Namespace) -> None:
+    await recover(host, scope)
+    runs = await host.store.changing_runs(scope, undone=None)
+    by_path = await file_versions.of_runs(host, scope, runs)
+    wanted = PurePath(arguments.path).as_posix()
+    found = next((each for path, each in by_path.items() if wanted in (path, printable(path))), [])
+    if not found:
+        raise ConfigError(f"No version of {wanted} is kept. Give its path within the folder.")
+    if arguments.save is None:
+        for number, version in enumerate(found, 1):
+            entry = version.entry
+            date = f"{datetime.fromtimestamp(entry.modified / 1e9):%F %T}" if entry.modified else ""
+            fields = {"version": number, "size": entry.size, "modified": date or None}
+            report(arguments, fields, f"{number}  {size_label(entry.size)}  {date}".rstrip())
+    elif arguments.save > len(found):
+        raise ConfigError(f"The versions of {wanted} are numbered 1 to {len(found)}.")
+    else:
+        saved = printable(await file_versions.save(host, found[arguments.save - 1]))
+        report(arguments, {"path": saved}, f"Saved as {saved}")

@@ -123,6 +123,10 @@ async def _changes(host: Host, arguments: Namespace) -> None:
     await changes.changes(host, await _existing_scope(host), arguments)
 
 
+async def _versions(host: Host, arguments: Namespace) -> None:
+    await changes.versions(host, await _existing_scope(host), arguments)
+
+
 async def _check(host: Host, arguments: Namespace) -> None:
     spec = spec_loader(host).from_path(arguments.file)
     for warning in spec.warnings:
@@ -184,6 +188,7 @@ _COMMANDS = {
     "search": _search,
     "undo": _undo,
     "changes": _changes,
+    "versions": _versions,
     "check": _check,
     "import": _import,
     "export": _export,

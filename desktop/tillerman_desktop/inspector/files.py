@@ -12,12 +12,13 @@ from tillerman.records import FileChange
 from tillerman.store.changes import TurnChanges
 from tillerman.threads import in_thread
 from tillerman_desktop.chat.undoing import undo
+from tillerman_desktop.chat.versions import offer_versions
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.call_text import diff_text
-from tillerman_desktop.transcript.rows import ButtonRow, CollapsibleRow, Row, text_rows
+from tillerman_desktop.transcript.rows import ButtonRow, CollapsibleRow, Row, RowButton, text_rows
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.transcript.turn_footer import files_rows
 from tillerman_desktop.ui.words import dotted, files_count, one_line, tr
@@ -50,6 +51,9 @@ class FilesTab(Transcript):
             )
             if run == shown:
                 rows += files_rows(run, changed[run])
+                if files and not changed[run].is_expired:
+                    earlier = RowButton(tr("Earlier versions…"), actions.ShowVersions(run))
+                    rows.append(ButtonRow(key=f"{run}/versions", buttons=(earlier,)))
                 changes = await chat.host.store.changes(chat.scope, run)
                 rows += await in_thread(_diff_rows, changes, chat.host.store.copies)
         empty = tr("When a turn changes files, they show here and can be undone.")
@@ -64,6 +68,8 @@ class FilesTab(Transcript):
                 self._services.tasks.spawn(self.refresh(self._chat))
             case actions.Undo(run, redo):
                 self._services.tasks.spawn(undo(self, self._services, self._chat, [run], redo))
+            case actions.ShowVersions(run):
+                self._services.tasks.spawn(offer_versions(self, self._services, self._chat, run))
 
 
 def _diff_rows(changes: Sequence[FileChange], copies: Copies) -> list[Row]:

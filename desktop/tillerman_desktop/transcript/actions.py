@@ -91,6 +91,11 @@ class ShowFiles:
 
 
 @dataclass(frozen=True)
+class ShowVersions:
+    run: str
+
+
+@dataclass(frozen=True)
 class Copy:
     message: str
 
@@ -204,5 +209,5 @@ MessageAction = (
     | OpenPage
     | SaveReply
 )
-FileAction = Undo | ShowFiles | UseFile
+FileAction = Undo | ShowFiles | ShowVersions | UseFile
 Action = RunAction | EditAction | MessageAction | FileAction | Toggle | Dismiss | GoToStart

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tillerman.cancellation import CancellationToken, Cancelled, uninterrupted, wait_for_all
 from tillerman.errors import TillermanError, ToolError
 from tillerman.folder.copies import Copies
-from tillerman.folder.snapshot import Snapshot, gaps_text
+from tillerman.folder.snapshot import Snapshot
 from tillerman.folder.tracker import Task, Tracker
 from tillerman.folder.watch import Watch
 from tillerman.records import FileChange, Scope
@@ -51,13 +51,16 @@ class Trackers:
         made = Tracker(str(root), inside, self.copies, self._room, self._commit)
         return self._all.setdefault(str(root), made)
 
-    async def warning(self, folder: str | Path, task: Task) -> str:
-        """What undo would not cover in a folder, and whether it has much to copy first."""
+    async def warning(
+        self, folder: str | Path, task: Task, about: Callable[[Snapshot], str]
+    ) -> str:
+        """What `about` says of a folder's gaps, and whether Undo has much to copy first."""
         try:
-            snapshot, large = await (await in_thread(self.at, folder)).survey(task)
+            tracker = await in_thread(self.at, folder)
+            snapshot, large = await tracker.survey(task)
         except (OSError, ToolError) as error:
             return f"Undo cannot cover this: {reason_of(error)}."
-        return f"{gaps_text(snapshot.named_gaps)} {large}".strip()
+        return f"{about(snapshot)} {large}".strip()
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Start work that `token` can end, and that `aclose` waits for."""

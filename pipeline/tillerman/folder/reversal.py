@@ -40,8 +40,6 @@ class Reversal:
     """Why undo does not cover each of these."""
     withdrawn: list[FileChange] = field(default_factory=list)
     """Changes that were recorded just before a crash, and never made."""
-    beside: dict[str, str] = field(default_factory=dict)
-    """For a path in `left` whose content could not return to it: where that content is now."""
 
 
 def reverse(
@@ -206,7 +204,7 @@ class _Reverser:
     def _save_beside(self, change: FileChange, wanted: Entry) -> None:
         note = "restored by Undo" if self._undo else "restored by Redo"
         beside = save_beside(change.workspace, change.path, wanted, note, self._copies)
-        self._result.beside[change.path] = beside
+        self._result.left[change.path] += f". The version to restore is now {printable(beside)}"
         self._restored.add(wanted.content)
 
     @cached_property

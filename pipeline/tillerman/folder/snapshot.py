@@ -24,6 +24,7 @@ _KINDS: dict[int, Literal["file", "folder", "link"]] = {
 GAPS = "Undo does not cover"
 REBUILDABLE = "it can be made again"
 NO_DISK_SPACE = "the disk has no room for its copy"
+_NAMED_ENDS = (".md", *map(str.lower, kinds.INSTRUCTION_NAMES))
 _TABLES = ("stats", "contents", "gaps", "secrets")
 _ROWS_PER_LINE = 2000
 """JSON holds the interpreter, and so the window, for as long as one line takes."""
@@ -57,12 +58,20 @@ class Snapshot:
     def named_gaps(self) -> dict[str, str]:
         return dict(self.gaps.values())
 
+    def gaps_warning(self, is_confined: bool) -> str:
+        """What to tell the user of the gaps, and whether commands are kept from those files."""
+        text = gaps_text(self.named_gaps)
+        if is_confined and any(why != REBUILDABLE for why in self.named_gaps.values()):
+            return f"{text} A command must ask before it changes or deletes such a file."
+        return text
+
     @cached_property
     def protected(self) -> list[str]:
-        """The paths that other programs act on by themselves, such as `.git`."""
-        hidden = (path for path in self.stats if path[0] == "." or "/." in path)
-        found = (path for path in hidden if kinds.runs_later(path) == path)
-        return [path for path in found if f"/{kinds.REBUILT_FOLDER}/" not in f"/{path}"]
+        """The paths that agents or other programs act on by themselves, such as `.git`."""
+        # The first test is only there to be quick.
+        likely = (p for p in self.stats if "/." in f"/{p}" or p.lower().endswith(_NAMED_ENDS))
+        found = (p for p in likely if p in (kinds.runs_later(p), kinds.instructs_agents(p)))
+        return [path for path in found if not kinds.is_in_library(path)]
 
     @cached_property
     def sockets(self) -> list[str]:

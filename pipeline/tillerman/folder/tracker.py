@@ -19,6 +19,7 @@ from tillerman.folder.registry import Registry
 from tillerman.folder.scan import Scanner
 from tillerman.folder.snapshot import Snapshot
 from tillerman.folder.watch import Watch
+from tillerman.messages import new_id
 from tillerman.records import FileChange, Scope
 from tillerman.threads import in_thread
 
@@ -37,6 +38,8 @@ class Task:
     run: str
     token: CancellationToken
     report: Callable[[str], object] = lambda _: None
+    is_asked: bool = False
+    """Whether its call had an approval that the user could not have skipped."""
 
 
 class Tracker:
@@ -108,7 +111,10 @@ class Tracker:
 
     async def open(self, task: Task, is_background: bool = False) -> Watch:
         """Take the changes since the last checkpoint, and those to come, for the task's."""
-        return await Watch.open(self.files.path, task.scope, task.run, is_background)
+        file = self.files.path / f"{new_id()}.watch"
+        watch = Watch(file, task.scope, task.run, is_background, task.is_asked)
+        await watch.open()
+        return watch
 
     async def checkpoint(
         self, task: Task, may_be_large: bool = True, known: Collection[str] = ()
@@ -217,4 +223,5 @@ def _owned(change: FileChange, watch: Watch, since: Snapshot) -> FileChange:
         run=watch.run,
         group=change.group and f"{since.id}:{change.group}",
         unsure=watch.is_background,
+        asked=watch.is_asked,
     )

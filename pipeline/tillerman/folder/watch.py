@@ -11,7 +11,6 @@ from typing import Any
 
 from tillerman.files import write_atomically
 from tillerman.folder.registry import is_locked, try_lock
-from tillerman.messages import new_id
 from tillerman.processes import system
 from tillerman.records import Scope
 from tillerman.threads import in_thread
@@ -34,17 +33,15 @@ class Watch:
     scope: Scope
     run: str
     is_background: bool
+    is_asked: bool = False
     began: float = field(default_factory=time.time)
     process: int = field(default_factory=os.getpid)
     _lock: Any = None
     _beating: asyncio.Task[None] | None = None
 
-    @classmethod
-    async def open(cls, folder: Path, scope: Scope, run: str, is_background: bool) -> "Watch":
-        watch = cls(folder / f"{new_id()}.watch", scope, run, is_background)
-        await in_thread(watch._write)
-        watch._beating = asyncio.create_task(watch._beat())
-        return watch
+    async def open(self) -> None:
+        await in_thread(self._write)
+        self._beating = asyncio.create_task(self._beat())
 
     @classmethod
     def read(cls, file: Path) -> "Watch":
@@ -84,11 +81,10 @@ class Watch:
 
     def _write(self) -> None:
         fields = {"scope": asdict(self.scope), "run": self.run, "began": self.began}
+        fields |= {"is_background": self.is_background, "is_asked": self.is_asked}
         self._lock = try_lock(self.file.with_suffix(".lock"))
         try:
-            text = json.dumps(
-                fields | {"is_background": self.is_background, "process": self.process}
-            )
+            text = json.dumps(fields | {"process": self.process})
             write_atomically(self.file, text.encode())
             system.flush_to_disk([str(self.file.parent)])
         except OSError:

@@ -3,12 +3,13 @@
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tillerman.processes import spawn
+from tillerman.processes.guard import Rules
 
 _TOOLCHAINS = """
     .pyenv .rbenv .nvm .asdf .sdkman/candidates .rustup .volta .cargo/bin .bun/bin .deno/bin go/bin
@@ -45,6 +46,12 @@ class Bounds:
     """The address of the proxy to the allowed hosts: a socket's path, or a port on loopback."""
     readable: Sequence[str] = ()
     """Other folders that may be read, even inside a hidden one. `masked` covers them too."""
+    substitutes: Mapping[str, bytes] = field(default_factory=dict)
+    """Masked files that are shown with this content instead, where the system can do that."""
+    private: str = ""
+    """An empty folder for the files that this command's confinement needs."""
+    rules: Rules | None = None
+    """What the guard refuses inside the folder, where the system has one."""
 
 
 def home() -> str:

@@ -3,12 +3,13 @@
 import glob
 import os
 import re
+import secrets
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tillerman.processes import bounds as reach, spawn
+from tillerman.processes import bounds as reach, guard, spawn
 from tillerman.processes.bounds import Bounds, is_within
 
 RELAY_PORT = 3128
@@ -21,6 +22,7 @@ _ETC = """
     ca-certificates pki/tls/certs pki/ca-trust os-release mime.types libreoffice java-*
     ImageMagick-* texmf R matplotlibrc
 """
+_GUARD = "/dev/guard"
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
@@ -59,7 +61,10 @@ class Bubblewrap:
         empty = _empty_folders(bounds.scratch, mounted, folder, home)
         words = [*self._start, *self._system, "--bind", bounds.scratch, "/tmp"]
         words += (word for each in empty for word in ("--tmpfs", each))
-        words += (word for each in tools for word in ("--ro-bind", each, each))
+        for each in tools:
+            real = os.path.realpath(each)
+            # A second mount of the same folder would lack the masks of the first.
+            words += ["--ro-bind", each, each] if real == each else ["--symlink", real, each]
         words += (word for each in (folder, *outside) for word in ("--bind", each, each))
         visible = [folder, *tools, *outside, *_SYSTEM]
         hidden = [each for each in bounds.hidden if any(is_within(each, v) for v in visible)]
@@ -75,7 +80,10 @@ class Bubblewrap:
         for each in filter(_is_plain, bounds.readable):
             words += ["--ro-bind", each, each]
         for each in filter(_is_plain, bounds.masked):
-            words += ["--ro-bind", self._mask, each]
+            words += ["--ro-bind", self._mask_for(each, bounds), each]
+        if bounds.rules:
+            words += _guard_mounts(bounds.private, bounds.rules)
+            command = [*spawn.helper_command("tillerman.processes.guard"), _GUARD, *command]
         if bounds.proxy:
             words += ["--ro-bind", bounds.proxy, "/dev/proxy"]
             relay = spawn.helper_command("tillerman.processes.relay")
@@ -84,6 +92,20 @@ class Bubblewrap:
             word for each in (*hidden, *empty, "/dev", "/") for word in ("--remount-ro", each)
         )
         return [*words, "--chdir", folder, "--", *command], variables
+
+    def _mask_for(self, path: str, bounds: Bounds) -> str:
+        if path not in bounds.substitutes:
+            return self._mask
+        substitute = Path(bounds.private, secrets.token_hex(8))
+        substitute.write_bytes(bounds.substitutes[path])
+        return str(substitute)
+
+
+def _guard_mounts(private: str, rules: guard.Rules) -> list[str]:
+    guard.write_rules(private, rules)
+    Path(private, "refused").touch()
+    words = ["--ro-bind", f"{private}/rules", f"{_GUARD}/rules"]
+    return [*words, "--bind", f"{private}/refused", f"{_GUARD}/refused"]
 
 
 def _version(program: str) -> tuple[int, ...]:

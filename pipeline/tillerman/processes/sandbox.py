@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 
@@ -15,6 +16,7 @@ from tillerman.cancellation import uninterrupted
 from tillerman.processes import bounds as reach, spawn
 from tillerman.processes.bounds import Bounds
 from tillerman.processes.bubblewrap import Bubblewrap
+from tillerman.processes.guard import Rules
 from tillerman.processes.seatbelt import Seatbelt
 from tillerman.threads import in_thread
 
@@ -29,6 +31,7 @@ _TEST = """
     echo ok > inside && cat inside
     cat "$1" secret; echo x > "$1"; echo x > .git/new && echo wrote
     (echo > "/dev/tcp/127.0.0.1/$2") && echo connected
+    mv kept moved; : > moved; rm moved; : > reserved; [ -s moved -a ! -e reserved ] && echo guarded
 """
 
 
@@ -38,6 +41,10 @@ class Sandbox:
     def __init__(self) -> None:
         self.problem: str | None = None
         """Why commands cannot be confined: empty if they can, and None before the self-test."""
+        if sys.platform not in ("linux", "darwin"):
+            self.problem = "Commands cannot be confined on this system."
+        self.has_guard = False
+        """Whether a file can be kept from change and still be moved. Else it must be read-only."""
         self._means: Bubblewrap | Seatbelt | None = None
         self._private = ""
         self._testing = asyncio.Lock()
@@ -68,6 +75,8 @@ class Sandbox:
         import psutil
 
         assert self._means
+        if sys.platform == "linux" and not self.has_guard:
+            bounds = replace(bounds, rules=None)
         os.makedirs(bounds.scratch, exist_ok=True)
         limits = {"f": LARGEST_FILE // 1024}
         if sys.platform == "linux":  # Elsewhere the user's other processes would count.
@@ -83,14 +92,16 @@ class Sandbox:
             await in_thread(shutil.rmtree, self._private, ignore_errors=True)
 
     async def _find_problem(self) -> str:
-        if sys.platform not in ("linux", "darwin"):
-            return "Commands cannot be confined on this system."
         try:
             means, bounds = await uninterrupted(in_thread(self._prepare))
             if not (means.program and os.path.exists("/bin/bash")):
                 lack = means.advice() if not means.program else "That needs bash."
                 return f"Commands cannot be confined. {lack}"
+            self.has_guard = sys.platform == "linux"
             said = await asyncio.wait_for(self._try(bounds), _TEST_SECONDS)
+            if said and self.has_guard:
+                self.has_guard = False
+                said = await asyncio.wait_for(self._try(bounds), _TEST_SECONDS)
         except (OSError, TimeoutError) as error:
             return f"Commands cannot be confined: {error or 'the self-test did not end'}."
         if not said:
@@ -100,13 +111,21 @@ class Sandbox:
     def _prepare(self) -> tuple[Bubblewrap | Seatbelt, Bounds]:
         self._private = self._private or os.path.realpath(tempfile.mkdtemp(prefix="tillerman-"))
         self._means = Seatbelt() if sys.platform == "darwin" else Bubblewrap(self._private)
-        (git := Path(folder := self.private_path("test"), ".git")).mkdir(
-            parents=True, exist_ok=True
-        )
-        for file in (secret := Path(folder, "secret"), Path(self.private_path("outside"))):
+        folder = Path(self.private_path("test"))
+        private = Path(self.private_path("test-private"))
+        for each in (folder / ".git", private):
+            each.mkdir(parents=True, exist_ok=True)
+        for file in (folder / "secret", folder / "kept", Path(self.private_path("outside"))):
             file.write_text("leaked\n")
-        scratch = self.private_path("test-scratch")
-        return self._means, Bounds(folder, scratch, masked=[str(secret)], read_only=[str(git)])
+        bounds = Bounds(
+            str(folder),
+            self.private_path("test-scratch"),
+            masked=[str(folder / "secret")],
+            read_only=[str(folder / ".git")],
+            private=str(private),
+            rules=Rules(str(folder), [(folder / "kept").stat().st_ino], ["reserved"], [], []),
+        )
+        return self._means, bounds
 
     async def _try(self, bounds: Bounds) -> str:
         """Returns what went wrong, or ""."""
@@ -118,8 +137,9 @@ class Sandbox:
             options = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT, "env": variables}
             async with spawn.supervised(command, "", cwd=bounds.folder, **options) as process:
                 output, _ = await process.communicate()
+        expected = b"ok\nguarded\n" if self.has_guard else b"ok\n"
         with suppress(OSError):
-            if output == STARTED + b"ok\n" and Path(outside).read_text() == "leaked\n":
+            if output == STARTED + expected and Path(outside).read_text() == "leaked\n":
                 return ""
         if output.startswith(STARTED):
             return "a boundary did not hold"

@@ -50,6 +50,14 @@ class Seatbelt:
             "allow file-read* file-write*",
             filter(None, (folder, bounds.scratch, bounds.repository)),
         )
+        if bounds.rules:
+            named = _any_of(bounds.rules.names)
+            in_library = _any_of(bounds.rules.libraries)
+            inside = '(subpath (param "FOLDER"))'
+            rules.append(
+                f"(deny file-write* (require-all {inside} {named} (require-not {in_library})))"
+            )
+            rule("allow file-write*", (f"{folder}/{path}" for path in bounds.rules.permitted))
         rule("deny file-write*", [*code, *bounds.read_only])
         rule("deny file-read-data file-write* file-link", bounds.hidden)
         rule("allow file-read*", bounds.readable)
@@ -61,4 +69,11 @@ class Seatbelt:
             rules.append(f'(allow network-outbound (remote ip "localhost:{int(bounds.proxy)}"))')
             rules.append('(allow mach-lookup (global-name "com.apple.trustd.agent"))')
         values = (f"-DP{number}={path}" for number, path in enumerate(paths))
-        return [self.program, "-p", "\n".join(rules), *values, "--", *command], variables
+        start = [self.program, "-p", "\n".join(rules), f"-DFOLDER={folder}"]
+        return [*start, *values, "--", *command], variables
+
+
+def _any_of(names: Iterable[str]) -> str:
+    """A filter for the paths that have one of the app's own list of names, in any letter case."""
+    patterns = ("".join(f"[{c.upper()}{c}]" for c in name) for name in names)
+    return f'(regex #"/({"|".join(patterns)})(/|$)")'

@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> None:
     try:
         # On Windows a child inherits only the streams that are named.
         child = subprocess.Popen(
-            command, env=_environment(command), stdin=0, stdout=1, stderr=2, **system.DETACHED
+            command, env=environment_for(command), stdin=0, stdout=1, stderr=2, **system.DETACHED
         )
     except OSError as error:
         print(f"{command[0]} cannot be started: {error.strerror}.", file=sys.stderr)
@@ -65,7 +65,7 @@ def main(arguments: list[str]) -> None:
     os._exit(code[0])
 
 
-def _environment(command: list[str]) -> dict[str, str]:
+def environment_for(command: list[str]) -> dict[str, str]:
     environment = dict(os.environ)
     if getattr(sys, "frozen", False) and command[0] != sys.executable:
         # The bundle's libraries are not for other programs.

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from tillerman.cancellation import wait_for_all
 from tillerman.errors import ToolError
 from tillerman.folder.coverage import Coverage, OwnDataError, reason_of
 from tillerman.folder.listing import TooManyFilesError
 from tillerman.folder.scan import LargeFolderError
-from tillerman.folder.snapshot import gaps_text
+from tillerman.folder.snapshot import Snapshot
 from tillerman.folder.tracker import Task
 from tillerman.records import FileChange
 from tillerman.runs.tree import Tree
@@ -41,23 +42,30 @@ class Covering:
 
     @property
     def reaches_outside(self) -> bool:
-        """Whether the call, once it is covered, can change what undo does not watch."""
+        """True if the call runs unconfined, and so may change files outside the folder."""
         is_confined = self._was_to_be_confined and self._context.coverage is not None
         return bool(self._access) and self._tool.changes_folder and not is_confined
 
     @property
     def _was_to_be_confined(self) -> bool:
-        context = self._context
-        warned = context.approved.warning if context.approved else ""
-        return (
-            context.mode == "auto" and self._tool.source == "built-in" and UNCONFINED not in warned
-        )
+        return bool(self._context.approved and self._context.approved.confined)
+
+    @property
+    def _is_contained(self) -> bool:
+        """True for a confined command that has asked for nothing more."""
+        approved = self._context.approved
+        return bool(approved and approved.confined and approved.contained)
 
     async def warning(self) -> str:
         """What an approval has to say about undo."""
         if not (self._access and self._context.workspace and self._tool.changes_folder):
             return ""
-        return await self._access.trackers.warning(self._context.workspace, self._task)
+
+        def about_gaps(snapshot: Snapshot) -> str:
+            """A confined command reaches only the gaps that its approval names anyway."""
+            return "" if self._was_to_be_confined else snapshot.gaps_warning(is_confined=False)
+
+        return await self._access.trackers.warning(self._context.workspace, self._task, about_gaps)
 
     @asynccontextmanager
     async def around(self, recorded: list[FileChange]) -> AsyncIterator[None]:
@@ -78,9 +86,7 @@ class Covering:
     @asynccontextmanager
     async def _compared(self) -> AsyncIterator[None]:
         context = self._context
-        is_unasked = context.mode == "auto" and bool(
-            context.approved and context.approved.contained
-        )
+        is_unasked = context.mode == "auto" and self._is_contained
         try:
             try:
                 context.coverage = await self._begin(may_be_large=not is_unasked)
@@ -93,7 +99,7 @@ class Covering:
             yield
             return
         try:
-            if gaps := gaps_text(coverage.snapshot.named_gaps):
+            if gaps := coverage.snapshot.gaps_warning(self._was_to_be_confined):
                 self._tree.notice(gaps)
             yield
         finally:
@@ -104,7 +110,10 @@ class Covering:
         trackers, coverage = self._access.trackers, None
         try:
             tracker = await in_thread(trackers.at, self._context.workspace)
-            await (coverage := Coverage(trackers, tracker, self._task)).begin(may_be_large)
+            approved = self._context.approved
+            task = replace(self._task, is_asked=bool(approved and approved.sensitive))
+            coverage = Coverage(trackers, tracker, task)
+            await coverage.begin(may_be_large)
         except BaseException as error:
             await wait_for_all([coverage.end()] if coverage else [])
             if isinstance(error, OSError | ToolError) and not isinstance(error, LargeFolderError):

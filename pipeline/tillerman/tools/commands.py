@@ -33,11 +33,11 @@ async def _shell(
     )
 
 
-def _preview(
+async def _preview(
     context: ToolContext, /, command: str, background: bool = False, **request: Any
 ) -> Preview:
     grant = f"command:{context.workspace}:{command}"
-    preview = confinement.preview(
+    preview = await confinement.preview(
         folder_context(context), command, Request(**request), grant, _EXACT
     )
     lasting = " It goes on in the background until it ends or you stop it." * background

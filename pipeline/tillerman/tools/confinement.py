@@ -1,20 +1,25 @@
-"""The rules of Work freely for a command: what it may ask for, and what it is told on failing."""
+"""A command's confinement: what it may ask for, what its approval says, and what it can reach."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tillerman.errors import ToolError
-from tillerman.folder.kinds import git_folder_of
-from tillerman.processes.bounds import Bounds, is_within
+from tillerman.folder import kinds
+from tillerman.folder.paths import parents_of
+from tillerman.folder.snapshot import Snapshot
+from tillerman.folder.tracker import Task
+from tillerman.processes.bounds import Bounds
+from tillerman.processes.guard import Rules
 from tillerman.processes.sandbox import MOST_MOUNTS
 from tillerman.records import Preview
+from tillerman.threads import in_thread
 from tillerman.tools.access import FolderContext
-from tillerman.tools.masks import masked_paths
+from tillerman.tools.masks import masked_paths, substitutes
+from tillerman.tools.protection import permission_text, permitted_paths, protection_of
 from tillerman.tools.proxy import host_names
 from tillerman.tools.workspace import Workspace
 
@@ -22,6 +27,7 @@ UNCONFINED = (
     "This is not confined to the folder: it can do whatever you can. "
     "Undo covers nothing outside the folder."
 )
+CONFINED = "It stays confined to the folder, with no network."
 RULES = (
     " It is confined: it reaches only the workspace and /tmp, with no network and no secret files, "
     "and cannot write to .git. Ask for more only when that is needed: the user must approve it."
@@ -33,19 +39,16 @@ REQUESTS: Mapping[str, Any] = {
         "maxItems": 20,
         "description": "Hosts to reach by HTTP or HTTPS",
     },
+    "may_change": {
+        "type": "array",
+        "items": {"type": "string"},
+        "maxItems": 50,
+        "description": "Protected paths to change or delete: files too large for Undo, or "
+        "instructions for agents. Moving a large file needs no approval",
+    },
     "write_git": {"type": "boolean"},
     "unconfined": {"type": "boolean"},
 }
-_NO_NETWORK = re.compile(
-    r"resolve host|name resolution|not known|Network is unreachable|Connection refused|ENOTFOUND"
-    r"|EAI_AGAIN|ECONNREFUSED|Failed to connect|unable to resolve|Could not connect",
-    re.IGNORECASE,
-)
-_NO_WRITING = re.compile(r"Read-only file system|EROFS|Operation not permitted|resource busy")
-_NO_READING = re.compile(r"Permission denied|EACCES|Operation not permitted|resource busy")
-_NOT_THERE = re.compile(r"No such file or directory|ENOENT|Operation not permitted")
-_PATH = re.compile(r"(?<![\w.:/])(?:/|\.\./)[^\s'\"‘’:,)]+")
-_ALWAYS_THERE = ("/usr", "/bin", "/lib", "/opt", "/dev", "/proc")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,119 +56,148 @@ class Request:
     """What a call asks for beyond its confinement."""
 
     hosts: Sequence[str] = ()
+    may_change: Sequence[str] = ()
     write_git: bool = False
     unconfined: bool = False
 
 
-def obstacle(context: FolderContext) -> str:
-    """Why this call cannot be confined in Work freely. Blocks."""
-    assert context.access and context.workspace
-    return context.access.sandbox.obstacle(context.workspace, context.off_limits)
+def is_confined(context: FolderContext) -> bool:
+    """True if the call runs confined. Any other has had an approval that says it does not."""
+    return bool(context.coverage and context.approved and context.approved.confined)
 
 
-def is_confined(context: FolderContext, request: Request) -> bool:
-    """Whether the call runs confined. Any other has had an approval that says it does not."""
-    may_be = context.mode == "auto" and context.coverage and not request.unconfined
-    return bool(may_be) and not obstacle(context)
+async def preview(
+    context: FolderContext, body: str, request: Request, grant: str, label: str
+) -> Preview:
+    """`grant` and `label` are for always allowing just this call, with no request for more."""
+    plain = Preview(body, grant=grant, grant_label=label)
+    if not (context.access and context.workspace):
+        return replace(plain, warning=UNCONFINED)
+    sandbox = context.access.sandbox
+    await sandbox.test()
+    obstacle = await in_thread(sandbox.obstacle, context.workspace, context.off_limits)
+    if obstacle or request.unconfined:
+        warning = f"{obstacle} {UNCONFINED}".strip()
+        return replace(plain, warning=warning, grant=f"unconfined:{grant}", sensitive=True)
+    survey = Snapshot()
+    if request.may_change:
+        tracker = await in_thread(context.access.trackers.at, context.workspace)
+        survey, _ = await tracker.survey(Task(context.scope, "", context.token))
+    confined = replace(plain, confined=True)
+    return await in_thread(_confined_preview, context, request, confined, survey)
 
 
-def preview(context: FolderContext, body: str, request: Request, grant: str, label: str) -> Preview:
-    """`grant` and `label` are for allowing just this call unconfined. Blocks."""
-    if context.mode != "auto":
-        return Preview(body, warning=UNCONFINED, grant=grant, grant_label=label)
-    if (why := obstacle(context)) or request.unconfined:
-        warning = f"{why} {UNCONFINED}".strip()
-        return Preview(body, warning=warning, grant=grant, grant_label=label, sensitive=True)
-    wanted, labels = [], []
+def _confined_preview(
+    context: FolderContext, request: Request, plain: Preview, survey: Snapshot
+) -> Preview:
+    workspace = Workspace.of(context)
+    wanted = []
+    labels = []
     if hosts := ", ".join(host_names(request.hosts)):
         wanted.append(f"reach {hosts}, which could also receive what is in the folder")
         labels.append(f"reach {hosts}")
     if request.write_git:
-        outside = _repository(Workspace.of(context).root)
+        outside = _repository(workspace.root)
         where = f"the repository {outside}, which Undo does not cover" if outside else ".git"
         wanted.append(f"write to {where}. Git later runs the hooks and settings there unconfined")
         labels.append(f"write to {outside or '.git'}")
+    if request.may_change:
+        permitted = permitted_paths(workspace, request.may_change)
+        wanted.insert(0, permission_text(workspace, survey, permitted))
     if not wanted:
-        return Preview(body, contained=True)
+        return replace(plain, warning="" if context.mode == "auto" else CONFINED, contained=True)
     warning = f"It stays confined to the folder, but may {', and '.join(wanted)}."
+    asking = replace(plain, warning=warning, sensitive=True)
+    if request.may_change:
+        return replace(asking, grant="")
     label = f"commands that {' and '.join(labels)}"
-    grant = f"confined:{context.workspace}:{label}"
-    return Preview(body, warning=warning, grant=grant, grant_label=label, sensitive=True)
+    if context.mode == "auto":
+        return replace(asking, grant=f"confined:{context.workspace}:{label}", grant_label=label)
+    return replace(asking, grant=f"{label}:{plain.grant}")
 
 
-def bounds_of(context: FolderContext, request: Request, proxy: str) -> Bounds:
-    """Blocks."""
+def bounds_of(context: FolderContext, request: Request, proxy: str, private: str) -> Bounds:
+    """What the command may reach. `private` is a folder of its own for our files. Blocks."""
     assert context.access and context.coverage
-    workspace, snapshot = Workspace.of(context), context.coverage.snapshot
-    masked = masked_paths(context)
-    kept = [p for p in snapshot.protected if not (request.write_git and git_folder_of(p))]
-    skills = context.skill_folders()
-    if len(masked) + len(kept) > MOST_MOUNTS:
+    sandbox = context.access.sandbox
+    workspace = Workspace.of(context)
+    root = str(workspace.root)
+    snapshot = context.coverage.snapshot
+    protection = protection_of(workspace, snapshot, request.may_change, request.write_git)
+    repository = _repository(workspace.root)
+    if repository and not (request.write_git or _is_worktree_of(workspace.root, repository)):
+        repository = ""
+    stand_ins = substitutes(context, repository)
+    masked = list(dict.fromkeys([*masked_paths(context), *stand_ins]))
+    room = MOST_MOUNTS - len(masked) - len(protection.read_only)
+    if room <= 0:
         raise ToolError(
             f"The workspace has over {MOST_MOUNTS:,} secrets and repositories, so the command "
             "cannot be confined and was not run. It can ask to run unconfined."
         )
-    root = str(workspace.root)
+    read_only = protection.read_only
+    if not sandbox.has_guard:
+        read_only = [*read_only, *_at_most(room, list(protection.uncovered))]
+    readable = [str(folder) for folder in context.skill_folders()]
+    if repository and not request.write_git:
+        readable.append(repository)
+    rules = Rules(
+        root,
+        inodes=list(protection.uncovered.values()),
+        names=[name.lower() for name in kinds.INSTRUCTION_NAMES],
+        libraries=[kinds.REBUILT_FOLDER, "site-packages"],
+        permitted=protection.permitted,
+    )
     return Bounds(
         root,
-        context.access.sandbox.private_path(context.access.name),
-        [str(each) for each in workspace.off_limits],
-        masked,
-        [f"{root}/{each}" for each in kept],
-        _repository(workspace.root) if request.write_git else "",
-        proxy,
-        list(map(str, skills)),
+        scratch=sandbox.private_path(context.access.name),
+        hidden=[str(folder) for folder in workspace.off_limits],
+        masked=masked,
+        read_only=[os.path.normpath(os.path.join(root, path)) for path in read_only],
+        repository=repository if request.write_git else "",
+        proxy=proxy,
+        readable=readable,
+        substitutes=stand_ins,
+        private=private,
+        rules=rules,
     )
 
 
-def hints(output: str, bounds: Bounds, refused: Mapping[str, str]) -> list[str]:
-    """Name the boundaries that a command seems to have met. Their errors look like any other."""
-    found = [f"{host} was not reached: {why}." for host, why in list(refused.items())[:5]]
-    lines = (output[:20_000] + output[20_000:][-20_000:]).splitlines()
-    found += (hint for line in lines for hint in _hints(line[:1000], bounds, bool(refused)))
-    return [f"[Confinement: {hint}]" for hint in dict.fromkeys(found)]
+def _at_most(most: int, paths: list[str]) -> list[str]:
+    """The paths, or where they are too many, folders that hold them all."""
+    while len(paths) > most:
+        paths = list({next(parents_of(path), ".") for path in paths})
+    return paths
 
 
-def _hints(line: str, bounds: Bounds, was_refused: bool) -> Iterator[str]:
-    def named(paths: Sequence[str]) -> str:
-        return next((name for p in paths if (name := os.path.basename(p)) in line), "")
-
-    if _NO_READING.search(line) and (secret := named(bounds.masked)):
-        yield f"{secret} may hold secrets, so commands cannot read or change it."
-    elif _NO_WRITING.search(line) and (kept := named(bounds.read_only)):
-        way = "write_git" if kept == ".git" else "unconfined"
-        yield f"{kept} is read-only. To change it, call again with {way}: true."
-    elif _NO_WRITING.search(line):
-        yield "only the workspace and /tmp can be written. For more, call with unconfined: true."
-    elif _NO_NETWORK.search(line) and not was_refused:
-        yield (
-            "there is no network, and each command has its own loopback. "
-            "To reach hosts by HTTP or HTTPS, name them in hosts."
-        )
-    elif _NOT_THERE.search(line) and any(_is_hidden(p, bounds) for p in _PATH.findall(line)):
-        yield "files outside the workspace are hidden. To reach them, call with unconfined: true."
-
-
-def _is_hidden(path: str, bounds: Bounds) -> bool:
-    path = os.path.normpath(os.path.join(bounds.folder, path))
-    if any(is_within(path, each) for each in bounds.readable):
-        return False
-    if any(is_within(path, each) for each in bounds.hidden):
-        return True
-    return not any(is_within(path, each) for each in (bounds.folder, *_ALWAYS_THERE))
+def _git_folder(root: Path) -> Path | None:
+    """The folder that the `.git` file of a worktree or a submodule names."""
+    file = root / ".git"
+    with suppress(OSError, ValueError):
+        if file.is_file() and file.stat().st_size < 4096:
+            return root / file.read_text().removeprefix("gitdir:").strip()
+    return None
 
 
 def _repository(root: Path) -> str:
     """The repository outside the folder that a worktree's `.git` file names. Else ""."""
+    folder = _git_folder(root)
+    if folder is None:
+        return ""
     with suppress(OSError, ValueError):
-        if (file := root / ".git").is_file() and file.stat().st_size < 4096:
-            own = root / file.read_text().removeprefix("gitdir:").strip()
-            has_common = (own / "commondir").is_file()
-            real = (own / (own / "commondir").read_text().strip() if has_common else own).resolve()
-            if (
-                (real / "HEAD").is_file()
-                and (real / "objects").is_dir()
-                and root not in real.parents
-            ):
-                return str(real)
+        if (folder / "commondir").is_file():
+            folder /= (folder / "commondir").read_text().strip()
+        real = folder.resolve()
+        if (real / "HEAD").is_file() and (real / "objects").is_dir() and root not in real.parents:
+            return str(real)
     return ""
+
+
+def _is_worktree_of(root: Path, repository: str) -> bool:
+    """True if the repository names this worktree in turn. Any command can write a `.git` file."""
+    folder = _git_folder(root)
+    with suppress(OSError, ValueError):
+        if folder and folder.resolve().is_relative_to(repository):
+            named = folder / (folder / "gitdir").read_text().strip()
+            return named.resolve() == root / ".git"
+    return False

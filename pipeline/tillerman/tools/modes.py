@@ -17,7 +17,7 @@ def is_withheld(tool: Tool, mode: Mode) -> bool:
 def in_mode(tools: Iterable[Tool], access: FolderAccess) -> Iterator[Tool]:
     """Without those that the mode withholds, and with the arguments that it adds to commands."""
     mode = access.mode()
-    is_confining = mode == "auto" and access.sandbox.problem == ""
+    is_confining = not access.sandbox.problem  # In Ask first, the first command has it tested.
     for tool in tools:
         if is_withheld(tool, mode):
             continue

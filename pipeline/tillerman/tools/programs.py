@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import os
 import shutil
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -15,10 +16,12 @@ from tillerman.errors import ToolError
 from tillerman.messages import new_id
 from tillerman.processes import spawn
 from tillerman.processes.bounds import Bounds, git_identity
+from tillerman.processes.guard import refused_paths
 from tillerman.processes.sandbox import STARTED
 from tillerman.threads import in_thread
 from tillerman.tools import confinement, web
 from tillerman.tools.access import FolderContext
+from tillerman.tools.boundary_hints import hints
 from tillerman.tools.confinement import Request
 from tillerman.tools.output import Output
 from tillerman.tools.proxy import Proxy, host_names
@@ -36,7 +39,7 @@ _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "PYTHONUNBUFFERED": "1"}
 @dataclass(frozen=True, slots=True)
 class Program:
     command: Sequence[str]
-    request: Request = field(default_factory=lambda: Request(unconfined=True))
+    request: Request = field(default_factory=Request)
     input: bytes = b""
     variables: Mapping[str, str] = field(default_factory=dict)
 
@@ -99,10 +102,15 @@ async def _run(
 ) -> tuple[int, list[str]]:
     """Return the exit code, and notes on the boundaries that it has met."""
     async with AsyncExitStack() as stack:
-        command, bounds, proxy = program.command, None, None
-        if await in_thread(confinement.is_confined, context, program.request):
+        command = program.command
+        bounds = proxy = None
+        if confinement.is_confined(context):
+            assert context.access
+            private = context.access.sandbox.private_path(new_id())
+            stack.push_async_callback(in_thread, shutil.rmtree, private, ignore_errors=True)
             proxy, address = await _start_proxy(context, program.request, stack)
-            bounds, command, variables = await in_thread(_confine, context, program, address)
+            confining = in_thread(_confine, context, program, address, private)
+            bounds, command, variables = await confining
         else:
             variables = await in_thread(spawn.environment_for_commands)
         free = await in_thread(_free_bytes, bounds) if bounds else 0  # Before it can write.
@@ -132,9 +140,10 @@ async def _run(
             seen = (seen + chunk)[-20_000:]
         output.add(b"")
         code = await process.wait()
-    if bounds:
-        refused = proxy.refused if proxy else {}
-        notes += confinement.hints(seen.decode(errors="replace"), bounds, refused)
+        if bounds:
+            hosts = proxy.refused if proxy else {}
+            paths = await in_thread(refused_paths, bounds.private)
+            notes += hints(seen.decode(errors="replace"), bounds, hosts, paths)
     return code, notes
 
 
@@ -151,10 +160,11 @@ async def _start_proxy(
 
 
 def _confine(
-    context: FolderContext, program: Program, proxy: str
+    context: FolderContext, program: Program, proxy: str, private: str
 ) -> tuple[Bounds, list[str], dict[str, str]]:
     assert context.access
-    bounds = confinement.bounds_of(context, program.request, proxy)
+    os.mkdir(private)
+    bounds = confinement.bounds_of(context, program.request, proxy, private)
     command, variables = context.access.sandbox.wrap(program.command, bounds)
     return bounds, command, variables | (git_identity() if program.request.write_git else {})
 

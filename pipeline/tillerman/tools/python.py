@@ -91,11 +91,11 @@ async def _python(context: ToolContext, /, code: str, **request: Any) -> str:
     return await run_program(within, program)
 
 
-def _preview(context: ToolContext, /, code: str, **request: Any) -> Preview:
+async def _preview(context: ToolContext, /, code: str, **request: Any) -> Preview:
     grant = (
         f"python:{context.workspace}:{hashlib.sha256(code.encode(errors='replace')).hexdigest()}"
     )
-    return confinement.preview(
+    return await confinement.preview(
         folder_context(context), code, Request(**request), grant, "this exact script"
     )
 

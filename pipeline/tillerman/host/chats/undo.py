@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from tillerman.cancellation import CancellationToken, Cancelled, uninterrupted
 from tillerman.errors import ConfigError, TillermanError
 from tillerman.files import write_atomically
 from tillerman.folder.kinds import git_folder_of
+from tillerman.folder.order import ends_of
 from tillerman.folder.paths import printable
 from tillerman.folder.registry import Registry
-from tillerman.folder.restore import discard_temporaries
+from tillerman.folder.restore import GONE, discard_temporaries
 from tillerman.folder.reversal import Reversal, reverse
-from tillerman.folder.snapshot import GAPS
+from tillerman.folder.snapshot import Snapshot
 from tillerman.folder.tracker import WAITING, Task, Tracker
 from tillerman.folder.watch import Watch
 from tillerman.host.host import Host
@@ -122,8 +124,8 @@ async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str
     if obstacle := await in_thread(host.sandbox.obstacle, Path(folder), trackers.off_limits):
         return f"Each command will ask first. {obstacle}"
     try:
-        warning = await trackers.warning(folder, Task(scope, "", token))
-        return warning + " Commands can still delete what it does not cover." * (GAPS in warning)
+        about = partial(Snapshot.gaps_warning, is_confined=True)
+        return await trackers.warning(folder, Task(scope, "", token), about)
     finally:
         token.cancel()
 
@@ -133,6 +135,15 @@ def paths_of(changes: Sequence[FileChange]) -> list[str]:
     paths = dict.fromkeys(git_folder_of(each.path) or each.path for each in changes)
     parents = {path.rpartition("/")[0] for path in paths}
     return [printable(path) for path in paths if path not in parents]
+
+
+def needless(reversal: Reversal, redo: bool) -> dict[str, str]:
+    """For each file that an undo or a redo had nothing to do for, why not."""
+    accounted = {*paths_of(reversal.changed), *map(printable, reversal.left)}
+    gone = {printable(each.path) for each in reversal.already if not ends_of(each, not redo)[1]}
+    unchanged = f"it was as {'after' if redo else 'before'} the turn already"
+    paths = (path for path in paths_of(reversal.already) if path not in accounted)
+    return {path: GONE if path in gone else unchanged for path in paths}
 
 
 def told_to_the_model(turns: Mapping[str, TurnChanges]) -> dict[str, str]:

@@ -1,0 +1,32 @@
+"""The earlier versions of the files that a chat has changed, which can be saved as copies."""
+
+import os
+from collections.abc import Sequence
+
+from tillerman.errors import ConfigError
+from tillerman.folder.paths import printable
+from tillerman.folder.restore import reason_of
+from tillerman.folder.versions import Version, save_beside, versions_of
+from tillerman.host.host import Host
+from tillerman.records import Scope
+from tillerman.threads import in_thread
+
+
+async def of_runs(host: Host, scope: Scope, runs: Sequence[str]) -> dict[str, list[Version]]:
+    """The versions of each file that these runs have changed. The runs are given oldest first."""
+    changes = [change for run in runs for change in await host.store.changes(scope, run)]
+    return await in_thread(versions_of, changes, host.store.copies)
+
+
+async def save(host: Host, version: Version) -> str:
+    """Save a version beside its file, and return the path of the copy."""
+    if not await in_thread(os.path.isdir, version.root):
+        raise ConfigError(f"The folder {version.root} has been moved or deleted.")
+    place = version.root, version.path
+    try:
+        return await in_thread(
+            save_beside, *place, version.entry, "earlier version", host.store.copies
+        )
+    except OSError as error:
+        name = printable(version.path)
+        raise ConfigError(f"No copy of {name} was saved: {reason_of(error)}.") from error

@@ -1,0 +1,196 @@
+"""Random turns in a folder that the user works in too, with large files and a disk that fills.
+
+UNDOS sets the number of seeds.
+"""
+
+import asyncio
+import gzip
+import hashlib
+import os
+import random
+import shutil
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.support.folders import contents, fill, fill_the_disk
+from tests.support.script import call
+from tests.support.waiting import until
+from tillerman.folder import scan
+from tillerman.host.chats import versions
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="This uses bubblewrap.")
+SEEDS = int(os.environ.get("UNDOS", 24))
+LIMIT = 2000
+FOLDERS = ["in", "out", "in/old"]
+FILES = ["a", "b", "film", "in/a", "in/b", "in/film", "in/old/a", "out/a", "out/b"]
+COMMANDS = [
+    "mv {0} {1}",
+    "mv {0} {1}",
+    "mkdir -p {2}; mv {0} {2}/",
+    "cp {0} {1} && rm {0}",
+    "cp {0} {1}",
+    "mv {0} t; mv {1} {0}; mv t {1}",
+    "rm {0}",
+    "rm -r {2}",
+    "mv -T {2} {3}",
+    "gzip -f {0}",
+    "gzip -kf {0}",
+    ": > {0}",
+    "echo {4} > {0}",
+    "echo {4} >> {0}",
+]
+
+
+class User:
+    """Works in the folder, and knows which contents it has a right to find again."""
+
+    def __init__(self, folder, chance):
+        self.folder = folder
+        self.chance = chance
+        self.owed = set()
+        self.removed = set()
+
+    def write(self, path, is_large):
+        content = b"%d\n" % self.chance.getrandbits(64) * (LIMIT if is_large else 3)
+        fill(self.folder, {path: content})
+        self.owed.add(content)
+
+    def act(self, times):
+        for _ in range(times):
+            before = set(contents(self.folder).values())
+            with suppress(OSError):
+                self._act_once()
+            self.removed |= set(map(unpacked, before - set(contents(self.folder).values())))
+
+    def _act_once(self):
+        chance = self.chance
+        file = chance.choice([*contents(self.folder), chance.choice(FILES)])
+        folder = self.folder / chance.choice(FOLDERS)
+        match chance.choice(["edit", "edit", "move", "remove", "move folder", "remove folder"]):
+            case "edit":
+                self.write(file, is_large=chance.random() < 0.2)
+            case "move":
+                (self.folder / file).rename(self.folder / chance.choice(FILES))
+            case "remove":
+                (self.folder / file).unlink()
+            case "move folder":
+                folder.rename(self.folder / chance.choice([*FOLDERS, "mine"]))
+            case "remove folder":
+                shutil.rmtree(folder)
+
+
+def unpacked(content):
+    while content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError):
+            break
+    return content
+
+
+def command(chance):
+    def one():
+        names = [*chance.sample(FILES, 2), *chance.sample(FOLDERS, 2), chance.getrandbits(32)]
+        return chance.choice(COMMANDS).format(*names)
+
+    return "; ".join(one() for _ in range(4))
+
+
+def tool_call(chance):
+    first, second = chance.sample(chance.choice([FILES, FILES, FOLDERS]), 2)
+    return chance.choice(
+        [
+            call("move_files", moves=[{"from": first, "to": second}]),
+            call("delete_file", path=first),
+            call("append_file", path=first, content="more"),
+        ]
+    )
+
+
+async def run_turn(worker, user, chance):
+    """Returns the contents whose loss the user has approved."""
+    approved = set()
+    calls_left = 5
+    is_approved = False
+    last = set()
+
+    def model(_):
+        nonlocal calls_left, is_approved, last
+        now = set(contents(user.folder).values())
+        if is_approved:
+            approved.update(each for each in last - now if len(each) > LIMIT)
+        user.act(chance.choice([0, 0, 1]))
+        last = set(contents(user.folder).values())
+        calls_left -= 1
+        is_approved = chance.random() < 0.25
+        if calls_left < 0:
+            return "Done."
+        if is_approved:
+            return call("shell", command=command(chance), may_change=["."])
+        if chance.random() < 0.3:
+            return tool_call(chance)
+        waiting = "; mkfifo /tmp/wait; echo waiting; read < /tmp/wait; rm /tmp/wait"
+        return call("shell", command=command(chance) + waiting)
+
+    def is_waiting():
+        live = worker.chat.live
+        key = live and live.tool and live.tool.key
+        return key and key not in released and "waiting" in live.outputs[key] and key
+
+    released = set()
+    worker.server.otherwise = model
+    turn = asyncio.create_task(worker.say())
+    while (key := await until(lambda: turn.done() or is_waiting())) is not True:
+        released.add(key)
+        user.act(chance.choice([0, 1, 2]))
+        scratch = worker.host.sandbox.private_path(worker.chat.access.name)
+        with open(f"{scratch}/wait", "w") as pipe:
+            pipe.write("\n")
+    await turn
+    assert worker.outcome.status == "completed"
+    return approved
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monkeypatch, seed):
+    monkeypatch.setattr(scan, "LARGEST_FILE", LIMIT)
+    chance = random.Random(seed)
+    user = User(workspace, chance)
+    for path in FILES[:7]:
+        user.write(path, is_large=path.endswith("film"))
+    originals = set(user.owed)
+    await worker.open(workspace, "auto")
+    approved = await run_turn(worker, user, chance)
+    run = worker.outcome.run
+    changes = await worker.host.store.changes(worker.chat.scope, run)
+
+    async def check_all_can_be_had():
+        kept = await versions.of_runs(worker.host, worker.chat.scope, [run])
+        digests = {version.entry.content for each in kept.values() for version in each}
+        here = set(contents(workspace).values())
+        for content in user.owed - user.removed - approved - here:
+            assert hashlib.sha256(content).hexdigest() in digests
+
+    await check_all_can_be_had()
+    for is_redo in (False, True, False):
+        user.act(chance.choice([0, 2, 4]))
+        before = set(contents(workspace).values())
+        with monkeypatch.context() as patch:
+            if chance.random() < 0.4:
+                fill_the_disk(patch, chance.randrange(3))
+            reversal = await worker.undo(run, is_redo)
+        await check_all_can_be_had()
+        if is_redo:
+            continue
+        # An undo takes nothing out of the folder that was there before the turn.
+        after = set(contents(workspace).values())
+        assert (before & originals) - user.removed <= after
+        lost = (set(map(unpacked, before)) & approved & originals) - user.removed
+        assert lost <= set(map(unpacked, after))
+        named = {*reversal.left, *reversal.gaps}
+        named |= {each.path for each in (*reversal.changed, *reversal.already)}
+        files = (c for c in changes if c.gap or (c.new or c.old).kind == "file")
+        assert {each.path for each in files} <= named
+        changes = []
