@@ -102,6 +102,8 @@ async def test_a_folder_guides_only_once_it_is_trusted(worker, workspace, tmp_pa
     seen = await sent(worker, "/poem about sun")
     assert BODY in seen.last and "Use tabs." in seen.text
     fill(workspace, {"AGENTS.md": "Use spaces."})
+    assert "Use spaces." not in (await sent(worker, "Hello")).text
+    await worker.host.profiles.trust("default", str(workspace), True)
     assert "Use spaces." in (await sent(worker, "Hello")).text
     assert (await worker.host.profiles.load("other")).trusts(str(workspace)) is None
 

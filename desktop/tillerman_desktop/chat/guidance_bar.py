@@ -1,16 +1,20 @@
 """Above the composer: that the chat is temporary, and its folder's skills and instructions."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
+from tillerman.errors import StoreError
 from tillerman.host.chats.guidance import FolderGuidance
 from tillerman.host.chats.session import ChatSession
+from tillerman.skills.differences import differences, why_held
+from tillerman.threads import in_thread
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import clear, column, notice
-from tillerman_desktop.ui.sheets import show_text
+from tillerman_desktop.ui.sheets import Sheet, show_text, text_area
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label
 from tillerman_desktop.ui.words import tr
@@ -27,11 +31,15 @@ class GuidanceBar(QFrame):
         self._shown: object = None
         self._seen: FolderGuidance | None = None
         self._seen_at: str | None = None
+        self._was_running = False
         self.setLayout(self._layout)
         self.refresh()
 
     def refresh(self) -> None:
         chat, folder, slot = self._chat, self._chat.guidance.folder, self._tasks.slot
+        if self._was_running and not chat.live and folder.path:
+            self._tasks.spawn(self._look_again())
+        self._was_running = chat.live is not None
         if folder != self._seen:
             self._seen, self._seen_at = folder, chat.history.conversation.leaf
         is_news = self._seen_at == chat.history.conversation.leaf and not chat.live
@@ -44,6 +52,7 @@ class GuidanceBar(QFrame):
             close = Button(tr("Close it"), slot(self._close))
             self._layout.addWidget(notice(Label(text, wrap=True), close))
         show = Button(tr("Read"), slot(self._show, folder), "quiet").named(tr("Instructions"))
+        instructions = folder.contents.instructions
         if folder.has_any and folder.is_trusted is None:
             text = tr(
                 "The folder {} has {}. If you trust whoever wrote them, the assistant will follow "
@@ -51,39 +60,79 @@ class GuidanceBar(QFrame):
             ).format(Path(folder.path).name, contents(folder))
             trust = partial(chat.host.profiles.trust, chat.scope.user, folder.path)
             answers = (
-                Button(tr("Trust"), slot(trust, True)),
+                Button(tr("Trust"), slot(trust, True, folder.contents)),
                 Button(tr("Ignore"), slot(trust, False)),
             )
             self._layout.addWidget(notice(Label(text, wrap=True), show, *answers))
-        elif folder.is_trusted and folder.instructions and folder.instructions.problem:
+        elif folder.held:
+            self._layout.addWidget(held_notice(self, self._tasks, self._services, folder))
+        elif folder.is_trusted and instructions and instructions.problem:
             text = tr("The folder's instructions are not used: {}")
-            self._layout.addWidget(
-                notice(Label(text.format(folder.instructions.problem), wrap=True))
-            )
+            self._layout.addWidget(notice(Label(text.format(instructions.problem), wrap=True)))
         elif folder.has_any and folder.is_trusted and is_news:
             text = tr("Loaded from this folder: {}.").format(contents(folder))
             self._layout.addWidget(notice(Elided(text), show))
         self.setMaximumHeight(1000 * bool(self._layout.count()))
+
+    async def _look_again(self) -> None:
+        """The turn that has just ended may have changed the instructions."""
+        with suppress(StoreError):  # Sending says what is wrong with the store.
+            await self._chat.read_guidance()
 
     async def _close(self) -> None:
         await self._services.chats.close_temporary(self._chat)
         await self._services.navigator.refresh()
 
     async def _show(self, folder: FolderGuidance) -> None:
-        texts = [(e.name, e.problem or e.text) for e in [folder.instructions] if e]
-        texts += (
-            (str(s.path), f"{s.description}\n\n{s.body}") for s in folder.found.skills.values()
-        )
-        texts += ((str(e.path), tr("Skipped: {}").format(e.reason)) for e in folder.found.skipped)
-        whole = "\n\n".join(f"── {name} ──\n{text}" for name, text in texts)
-        rest = "\n\n" + tr("There is more. Open the files for the rest.")
-        shown = escape_controls(whole[:MOST_SHOWN]) + rest * (len(whole) > MOST_SHOWN)
+        found = folder.contents.found
+        texts = [(e.name, e.problem or e.text) for e in [folder.contents.instructions] if e]
+        texts += ((str(s.path), f"{s.description}\n\n{s.body}") for s in found.skills.values())
+        texts += ((str(e.path), tr("Skipped: {}").format(e.reason)) for e in found.skipped)
+        shown = _shortened("\n\n".join(f"── {name} ──\n{text}" for name, text in texts))
         await show_text(self, self._tasks, tr("The folder's instructions"), shown)
+
+
+def held_notice(
+    parent: QWidget, tasks: Tasks, services: Services, folder: FolderGuidance
+) -> QFrame:
+    """Says what is held back, with the button that shows it and offers to trust it."""
+    held = folder.held
+    assert held
+
+    async def trust() -> None:
+        await services.host.profiles.trust(services.user, folder.path, True, folder.contents)
+
+    async def review() -> None:
+        title = tr("The instructions in {}").format(Path(folder.path).name)
+        advice = tr(
+            "If you trust this, the assistant follows it in every chat in this folder. "
+            "Do so only if you wrote it, or know who did."
+        )
+        shown = _shortened(await in_thread(differences, held))
+        area = text_area(tr("What has changed"), shown, 14)
+        area.setReadOnly(True)
+        sheet = Sheet(parent, tasks, title, 680)
+        sheet.form.items += [Label(advice, "muted", wrap=True), area]
+        await sheet.ask(trust, tr("Trust this"))
+
+    label = tr("See what changed") if held.reason == "changed" else tr("Look")
+    text = Label(escape_controls(why_held(held)), wrap=True)
+    return notice(text, Button(label, tasks.slot(review)))
 
 
 def contents(folder: FolderGuidance) -> str:
     """Such as "AGENTS.md and 2 skills"."""
-    count = len(folder.found.skills)
-    skills = tr("1 skill") if count == 1 else tr("{} skills").format(count)
-    parts = [each.name for each in [folder.instructions] if each] + [skills] * bool(count)
+    parts = []
+    if folder.contents.instructions:
+        parts.append(folder.contents.instructions.name)
+    count = len(folder.contents.found.skills)
+    if count:
+        parts.append(tr("1 skill") if count == 1 else tr("{} skills").format(count))
     return tr("{} and {}").format(*parts) if parts[1:] else "".join(parts)
+
+
+def _shortened(text: str) -> str:
+    shown = escape_controls(text[:MOST_SHOWN])
+    if len(text) > MOST_SHOWN:
+        shown += "\n\n" + tr("There is more. Open the files for the rest.")
+    return shown

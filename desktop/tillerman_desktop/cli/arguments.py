@@ -113,7 +113,12 @@ def _parser() -> ArgumentParser:
     find = command("find", "search a folder's documents, by words and by meaning", run)
     find("query")
     find("--limit", type=_number(int, 1), default=10, metavar="N", help="passages (default: 10)")
-    command("skills", "list the skills, and those that were skipped", run)
+    skills = command("skills", "list the skills, and those that were skipped or held back", run)
+    skills(
+        "--trust",
+        action="store_true",
+        help="trust the folder's instructions and skills as they are",
+    )
     models = command("models", "list the models, download a built-in one, or choose the default")
     models("action", nargs="?", choices=["pull", "use"])
     models("name", nargs="?", help="to pull: such as small or embed. To use: PROVIDER/MODEL")

@@ -1,15 +1,19 @@
 """`find`, `skills` and `models`."""
 
 import asyncio
+import shlex
 import sys
 from argparse import Namespace
 
 from tillerman.errors import ConfigError
 from tillerman.host.chats import projects
-from tillerman.host.chats.guidance import load_guidance
+from tillerman.host.chats.guidance import FolderGuidance, load_guidance
 from tillerman.host.host import Host
+from tillerman.host.launch import Launch
 from tillerman.index.tool import BY_WORDS
 from tillerman.local import catalogue
+from tillerman.skills.differences import differences, why_held
+from tillerman.threads import in_thread
 from tillerman_desktop.cli.progress import DownloadProgress, report_indexing
 from tillerman_desktop.cli.setup import use_model
 from tillerman_desktop.cli.terminal import report, say
@@ -48,6 +52,16 @@ async def find(host: Host, arguments: Namespace) -> None:
 async def skills(host: Host, arguments: Namespace) -> None:
     folder, is_trusted = await _folder(host), bool(host.launch.workspace)
     guidance = await load_guidance(host, host.launch.user, folder, is_trusted=is_trusted)
+    own = guidance.folder
+    if own.held:
+        say(await in_thread(differences, own.held))
+    if arguments.trust:
+        if not folder:
+            raise ConfigError("--trust needs --workspace, or a --project that has a folder.")
+        await host.profiles.trust(host.launch.user, folder, True, own.contents)
+        say(f"The instructions and skills in {folder} are trusted as they are now.")
+        guidance = await load_guidance(host, host.launch.user, folder)
+    say_held_back(host.launch, guidance.folder)
     for name, skill in guidance.found.skills.items():
         if name not in guidance.skills:
             say(f"Switched off: {skill.path}")
@@ -58,6 +72,21 @@ async def skills(host: Host, arguments: Namespace) -> None:
             say(f"Warning: {skill.path}: {skill.warning}")
     for each in guidance.found.skipped:
         say(f"Skipped: {each.path}: {each.reason}")
+
+
+def say_held_back(launch: Launch, folder: FolderGuidance) -> None:
+    """Say which of a folder's instructions and skills are not loaded, and how to accept them."""
+    if folder.held is None:
+        return
+    words = ["tillerman", "skills"]
+    for name in ("app", "user"):
+        if getattr(launch, name) != getattr(Launch(), name):
+            words += [f"--{name}", getattr(launch, name)]
+    if folder.held.reason != "unasked" and launch.project:
+        words += ["--project", launch.project]
+    else:
+        words += ["--workspace", folder.path]
+    say(f"{why_held(folder.held)} To see it: `{shlex.join(words)}`. To accept it, add --trust.")
 
 
 async def models(host: Host, arguments: Namespace) -> None:

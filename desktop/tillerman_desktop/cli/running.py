@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 from argparse import Namespace
+from functools import partial
 
 from tillerman import events
 from tillerman.cancellation import CancellationToken, Cancelled, mark_retrieved
@@ -24,6 +25,7 @@ from tillerman.outcome import Failure
 from tillerman.records import Scope
 from tillerman.runs.opening import run_to_resume
 from tillerman.threads import in_thread
+from tillerman_desktop.cli.lookups import say_held_back
 from tillerman_desktop.cli.printer import Printer
 from tillerman_desktop.cli.progress import DownloadProgress, indexing_text
 from tillerman_desktop.cli.terminal import (
@@ -47,6 +49,7 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     chat.shows_forms = chat.keeps_working_freely = False
     chat.trusts_flagged_folder = True
     chat.subscribers.add(printer.show)
+    chat.subscribers.add(partial(_note_guidance, chat))
     host.downloads.progressed.add(DownloadProgress())
     host.server_seconds = SERVER_SECONDS
     try:
@@ -94,6 +97,11 @@ async def _session_name(host: Host) -> str:
     if not (name and await host.store.describe(Scope(launch.app, launch.user, name), "attached")):
         raise ConfigError(f"There is no session {f'{name!r} ' if name else ''}to continue.")
     return name
+
+
+def _note_guidance(chat: ChatSession, change: events.Event | Changed) -> None:
+    if change is Changed.GUIDANCE:
+        say_held_back(chat.host.launch, chat.guidance.folder)
 
 
 def _note_another_place(chat: ChatSession) -> None:

@@ -10,7 +10,7 @@ from tillerman.skills import editing
 from tillerman.skills.finding import Skipped, built_in_place, find_skills
 from tillerman.skills.skill import Origin, Skill
 from tillerman.threads import in_thread
-from tillerman_desktop.chat.guidance_bar import contents
+from tillerman_desktop.chat.guidance_bar import contents, held_notice
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.settings.page import Page, heading, hint
@@ -65,9 +65,14 @@ class SkillsPage(Page):
         about = tr("This chat's folder has {}.").format(contents(folder))
 
         def trust(on: bool) -> None:
-            self.tasks.spawn(self.host.profiles.trust(user, folder.path, on))
+            self.tasks.spawn(self.host.profiles.trust(user, folder.path, on, folder.contents))
 
-        return [card(entry(title, about, Switch(title, bool(folder.is_trusted), trust)))]
+        items: list[Item] = [
+            card(entry(title, about, Switch(title, bool(folder.is_trusted), trust)))
+        ]
+        if folder.held:
+            items.append(held_notice(self.panel, self.tasks, self.services, folder))
+        return items
 
     def _skill(self, skill: Skill, guidance: Guidance) -> Item:
         name, user = skill.name.lower(), self.services.user
@@ -137,10 +142,14 @@ class SkillsPage(Page):
             if target != path
             else str(path)
         )
+        folder = self.chat.plan().workspace
         area = sheet.form.add(text_area("SKILL.md", opened, 18, mono=True), about)
 
         async def save() -> None:
-            await in_thread(editing.save, target, area.toPlainText(), opened)
+            text = area.toPlainText()
+            await in_thread(editing.save, target, text, opened)
+            if origin == "folder" and folder and path.is_relative_to(folder):
+                await self.host.profiles.trust_edit(self.services.user, folder, path, text)
             self.host.changed()
 
         await sheet.ask(save)

@@ -32,18 +32,23 @@ _RUNS_LATER = re.compile(
     )(?=/|\Z)""",
     re.VERBOSE | re.IGNORECASE,
 )
-INSTRUCTION_NAMES = (
-    "AGENTS.md",
-    "CLAUDE.md",
-    "SKILL.md",
-    ".agents",
-    ".claude",
-    ".cursor",
-    ".mcp.json",
-    ".tillerman",
-)
+_INSTRUCTION_FILES = """
+    AGENTS.md AGENTS.override.md AGENT.md CLAUDE.md CLAUDE.local.md GEMINI.md QWEN.md CRUSH.md
+    WARP.md SKILL.md copilot-instructions.md .mcp.json mcp.json .claude.json opencode.json
+    opencode.jsonc .cursorrules .windsurfrules .roorules .roomodes .rules .goosehints
+    .augment-guidelines .aider.conf.yml
+"""
+_INSTRUCTION_FOLDERS = """
+    .agents .agent .tillerman .claude .claude-plugin .cursor .codex .gemini .qwen .copilot .windsurf
+    .codeium .cline .clinerules .roo .kilocode .kiro .junie .continue .amazonq .augment .trae
+    .opencode .openhands .factory .zed
+"""
+INSTRUCTION_NAMES = (*_INSTRUCTION_FILES.split(), *_INSTRUCTION_FOLDERS.split())
 """Files and folders that agents take orders from, at any depth and in any letter case."""
 _INSTRUCTION_NAMES = frozenset(name.lower() for name in INSTRUCTION_NAMES)
+_COPILOT_SUFFIXES = (".instructions.md", ".prompt.md", ".chatmode.md", ".agent.md")
+_COPILOT_FOLDERS = ("instructions", "prompts", "chatmodes", "agents", "skills", "hooks")
+"""In `.github`."""
 REBUILT_FOLDER = "node_modules"
 REBUILT_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 """A folder that holds one of these can be made again, like `REBUILT_FOLDER`."""
@@ -100,9 +105,13 @@ def runs_later(path: str) -> str:
 def instructs_agents(path: str) -> str:
     """The part of a path that agents take orders from, such as `docs/AGENTS.md`. Else ""."""
     parts = path.split("/")
+    above = ""
     for count, part in enumerate(parts, 1):
-        if part.lower() in _INSTRUCTION_NAMES:
+        name = part.casefold().rstrip(". ")  # Windows drops dots and spaces at a name's end.
+        is_copilots = above == ".github" and name in _COPILOT_FOLDERS
+        if name in _INSTRUCTION_NAMES or name.endswith(_COPILOT_SUFFIXES) or is_copilots:
             return "/".join(parts[:count])
+        above = name
     return ""
 
 

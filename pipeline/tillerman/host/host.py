@@ -44,7 +44,7 @@ class Host:
         self.providers = Providers(self.settings, self.secrets, self.local, prices)
         self.models = ModelList(self.settings, self.providers, self.local, self.downloads)
         self.servers = McpServers(self.settings, self.secrets, changed)
-        self.profiles = Profiles(self.store, launch.app, changed)
+        self.profiles = Profiles(self.store, folders, launch.app, changed)
         self.indexes = Indexes(folders, launch.app, self.local)
         self.downloads.changed.add(self.indexes.start_embedding)
         self.toolbox = Toolbox(

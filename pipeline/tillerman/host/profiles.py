@@ -4,20 +4,28 @@ It is all user state, so it is in backups. The keys are a stored format. Those t
 are the memories.
 """
 
+import hashlib
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tillerman.errors import ConfigError
+from tillerman.host.folders import Folders
 from tillerman.messages import StateChange
+from tillerman.skills import finding
+from tillerman.skills.contents import Contents, name_in, read_contents
+from tillerman.skills.trust import Trusted, places_in
 from tillerman.state import is_private
-from tillerman.store.sqlite import SqliteStore
+from tillerman.store.app_store import AppStore
+from tillerman.threads import in_thread
 
 MAX_TEXT = 100_000
 """The characters of standing instructions, a project's instructions or a saved prompt."""
 _INSTRUCTIONS, _MEMORY_OFF = "__instructions", "__memory_off"
 _PROMPT, _SKILL_OFF, _TRUST = "__prompt:", "__skill_off:", "__trust:"
+_TRUSTED = "__trusted:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +56,22 @@ class Profile:
         """Whether a folder's skills and instructions are used. None until the user has said."""
         return self.state.get(_TRUST + os.path.normpath(folder))
 
+    def trusted_in(self, folder: str) -> Trusted | None:
+        """What the trust in a folder covers. None if there is none, or release 2 stored it."""
+        stored = self.state.get(_TRUSTED + os.path.normpath(folder))
+        return Trusted(**stored) if stored else None
+
 
 class Profiles:
     """Reads and changes the profiles of one app's users. `changed` is called after each change."""
 
-    def __init__(self, store: SqliteStore, app: str, changed: Callable[[], object]) -> None:
-        self._store, self._app, self._changed = store, app, changed
+    def __init__(
+        self, store: AppStore, folders: Folders, app: str, changed: Callable[[], object]
+    ) -> None:
+        self._store = store
+        self._folders = folders
+        self._app = app
+        self._changed = changed
 
     async def load(self, user: str) -> Profile:
         return Profile(await self._store.load_user_state(self._app, user))
@@ -87,8 +105,32 @@ class Profiles:
     async def use_skill(self, user: str, name: str, on: bool) -> None:
         await self._set(user, _SKILL_OFF + name, None if on else True)
 
-    async def trust(self, user: str, folder: str, is_trusted: bool) -> None:
-        await self._set(user, _TRUST + os.path.normpath(folder), is_trusted)
+    async def contents_of(self, folder: str) -> Contents:
+        """A folder's own instructions and skills, as they are now."""
+        folders = self._folders
+        users = finding.user_places(folders.skills, folders.home)
+        return await in_thread(read_contents, Path(folder), [folders.config, folders.data], users)
+
+    async def trust(
+        self, user: str, folder: str, is_trusted: bool, shown: Contents | None = None
+    ) -> None:
+        """Trust covers the contents that were `shown` to the user, or else the present ones."""
+        path = os.path.normpath(folder)
+        if not is_trusted:
+            await self._change(user, StateChange({_TRUST + path: False}, (_TRUSTED + path,)))
+            return
+        contents = shown or await self.contents_of(folder)
+        writes = await self._store.unasked_writes(await in_thread(places_in, contents))
+        trusted = asdict(Trusted.of(contents, writes))
+        await self._change(user, StateChange({_TRUST + path: True, _TRUSTED + path: trusted}))
+
+    async def trust_edit(self, user: str, folder: str, file: Path, text: str) -> None:
+        """Have a folder's trust cover the text that the user has just saved in one of its files."""
+        trusted = (await self.load(user)).trusted_in(folder)
+        if trusted:
+            digest = hashlib.sha256(text.encode()).hexdigest()
+            trusted = trusted.with_file(name_in(Path(folder), file), digest, text)
+            await self._set(user, _TRUSTED + os.path.normpath(folder), asdict(trusted))
 
     async def _set(self, user: str, key: str, value: Any, replaces: str = "") -> None:
         values = {} if value is None else {key: value}

@@ -8,6 +8,7 @@ from typing import Self
 from tillerman import documents
 from tillerman.errors import ConfigError
 from tillerman.events import Outcome
+from tillerman.host.chats.guidance import load_guidance
 from tillerman.host.chats.undo import paths_of, recover, reverse_runs
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
@@ -17,7 +18,9 @@ from tillerman.local import catalogue
 from tillerman.messages import Document, Image, Source
 from tillerman.records import Scope
 from tillerman.runs.options import RunOptions
+from tillerman.runs.tree import log
 from tillerman.skills import finding
+from tillerman.skills.differences import titles
 from tillerman.skills.loading import skill_tool
 from tillerman.threads import in_thread
 from tillerman.tools.access import MODES, FolderAccess, Mode
@@ -26,6 +29,10 @@ from tillerman.tools.tool import Tool
 from tillerman.tools.workspace import Workspace
 
 StrPath = str | os.PathLike[str]
+_HELD_BACK = (
+    "Not loaded from %s, because a run wrote it without approval: %s. "
+    "Read it, and accept it with `await folder.trust()`."
+)
 
 
 class Folder:
@@ -59,12 +66,8 @@ class Folder:
     async def __aenter__(self) -> Self:
         if not await in_thread(self.path.is_dir) or self.path.is_relative_to(self._data):
             raise ConfigError(f"{self.path} is not a folder, or it lies in the data folder.")
-        host, places = self._host, [*finding.folder_places(self.path), *self._places]
-        skills = list((await in_thread(finding.find_skills, places)).skills.values())
-        self._access.skills = lambda: {each.name: each.folder for each in skills}
-        search = search_tool(lambda _: host.indexes.open("default", self.path))
-        own = [each for each in builtin_tools().values() if each.needs_workspace]
-        self.tools = [*own, search, *[skill_tool(skills)] * bool(skills)]
+        host = self._host
+        await self._load_tools()
         if self._by_meaning:
             await host.local.fetch(catalogue.embedding())
         if self._access.mode() == "auto":
@@ -75,6 +78,11 @@ class Folder:
         await self._access.jobs.stop(self._access.jobs.running())
         await self._host.undo.tidy()
         await self._host.aclose()
+
+    async def trust(self) -> None:
+        """Accept the skills as they are, also those that a run wrote unasked. It renews `tools`."""
+        await self._host.profiles.trust("default", str(self.path), True)
+        await self._load_tools()
 
     async def read(self, path: StrPath) -> Document | Image:
         """A file of the folder, in any format that the app reads, to put into a message."""
@@ -103,6 +111,20 @@ class Folder:
         async with host.store.lock(scope):
             reversal = await reverse_runs(host, scope, [outcome.run], redo)
         return dict.fromkeys(paths_of(reversal.changed), "") | reversal.left | reversal.gaps
+
+    async def _load_tools(self) -> None:
+        host = self._host
+        own = (await load_guidance(host, "default", str(self.path), is_trusted=True)).folder
+        held = [item for item in own.held.items if item.skill] if own.held else []
+        if held:
+            log.warning(_HELD_BACK, self.path, titles(held))
+        places = [*finding.folder_places(self.path), *self._places]
+        skills = list((await in_thread(finding.find_skills, places, own.accepts)).skills.values())
+        self._access.skills = lambda: {each.name: each.folder for each in skills}
+        search = search_tool(lambda _: host.indexes.open("default", self.path))
+        self.tools = [*(each for each in builtin_tools().values() if each.needs_workspace), search]
+        if skills:
+            self.tools.append(skill_tool(skills))
 
     def _options(self) -> RunOptions:
         if not self.tools:

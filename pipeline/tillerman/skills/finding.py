@@ -1,7 +1,7 @@
 """Finding skills where clients keep them, and a folder's instructions. It blocks."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -53,8 +53,10 @@ def built_in_place() -> Place:
     return Path(str(files("tillerman_resources") / "skills")), "built-in"
 
 
-def find_skills(places: Sequence[Place]) -> Found:
-    """The skills by name. Of two with one name, that of the earlier place is used."""
+def find_skills(
+    places: Sequence[Place], accepts: Callable[[Skill], bool] = lambda _: True
+) -> Found:
+    """The accepted skills by name. Of two with one name, that of the earlier place is used."""
     found, seen = Found(), set[str]()
     for path, origin in ((path, origin) for place, origin in places for path in _files(place)):
         if (real := os.path.realpath(path)) in seen:  # Clients link their folders to each other.
@@ -64,8 +66,10 @@ def find_skills(places: Sequence[Place]) -> Found:
             if len(found.skills) == MOST_SKILLS:
                 raise ConfigError(f"There are more than {MOST_SKILLS} skills.")
             skill = _read(path, origin, _version(path))
-            if (first := found.skills.setdefault(skill.name.lower(), skill)) is not skill:
+            if first := found.skills.get(skill.name.lower()):
                 raise ConfigError(f"{first.path} has the same name, and is used instead.")
+            if accepts(skill):
+                found.skills[skill.name.lower()] = skill
         except ConfigError as error:
             found.skipped.append(Skipped(path, origin, str(error)))
     return found

@@ -2,7 +2,7 @@
 
 import sqlite3
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from tillerman.store.projects import Project
 from tillerman.store.sessions import SessionInfo
 from tillerman.store.sqlite import SqliteStore
 from tillerman.store.tables import FileChangeRow, RunRow, SessionRow, StateRow
+from tillerman.store.unasked_writes import UnaskedWrite, at_paths
 from tillerman.threads import in_thread
 
 SQLITE_VERSION = sqlite3.sqlite_version
@@ -162,6 +163,10 @@ class AppStore(SqliteStore):
     ) -> dict[str, TurnChanges]:
         """What these runs have changed, or with None those that were ever undone."""
         return await self.database.read(lambda db: summaries(db, sessions.find(db, scope), runs))
+
+    async def unasked_writes(self, paths: Collection[str]) -> list[UnaskedWrite]:
+        """What the runs of any app, user and chat have written unasked at these absolute paths."""
+        return await self.database.read(at_paths, paths) if paths else []
 
     async def add_changes(self, scope: Scope, found: Sequence[FileChange]) -> None:
         """Store changes, unless their chat has been deleted meanwhile."""

@@ -12,6 +12,7 @@ from tillerman.codec import to_json, well_formed
 from tillerman.errors import ConfigError
 from tillerman.messages import StateChange
 from tillerman.records import Scope
+from tillerman.store import unasked_writes
 from tillerman.store.database import Db
 from tillerman.store.tables import SessionRow, StateRow
 
@@ -133,6 +134,7 @@ def change_settings(db: Db, scope: Scope, changes: Mapping[str, Any]) -> None:
 def erase(db: Db, which: peewee.Expression) -> int:
     keys = [row[0] for row in SessionRow.select(SessionRow.pk).where(which).tuples().execute(db)]
     for pk in keys:
+        unasked_writes.keep_those_of(db, pk)
         db.execute_sql(
             "DELETE FROM search WHERE rowid IN (SELECT pk FROM messages WHERE session = ?)", (pk,)
         )

@@ -17,6 +17,7 @@ from tillerman.threads import in_thread
 from tillerman.tools import file_plans
 from tillerman.tools.access import folder_context
 from tillerman.tools.document_plans import has_formulas, made, source_of
+from tillerman.tools.instruction_files import touched_instructions
 from tillerman.tools.reading import mark_seen, was_seen
 from tillerman.tools.tool import Tool, ToolContext
 from tillerman.tools.workspace import MOVED_SECRETS, Workspace
@@ -25,6 +26,10 @@ MOST_MOVES = 2000
 MOST_LISTED = 200
 FORMATTING = "The old document is replaced whole, with its formatting."
 FORMULAS = "Cells that start with = stay text, and are not calculated."
+INSTRUCTIONS = (
+    "This changes {}, which assistants take orders from in later chats. "
+    "Allow it only if you asked for that, since a document can trick the assistant into it."
+)
 UNSEEN = "This replaces a file that the model has not read as it now is."
 
 
@@ -49,6 +54,9 @@ class _FileTool:
             warnings.append(
                 f"Other programs act on {printable(later)} later, and are not confined."
             )
+        instructions = touched_instructions(workspace, planned)
+        if instructions:
+            warnings.append(INSTRUCTIONS.format(printable(instructions)))
         is_risky = bool(warnings)
         if self.replaces_whole and not was_seen(context, first.path, first.before or b""):
             if is_free:

@@ -1,20 +1,19 @@
 """What a chat is guided by besides its messages: its project, the user's profile, and skills."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.profiles import Profile
-from tillerman.skills import finding
+from tillerman.skills import finding, trust
+from tillerman.skills.contents import Contents, Item, own_places
 from tillerman.skills.finding import Found, Instructions
 from tillerman.skills.loading import skill_tool
 from tillerman.skills.skill import Skill
 from tillerman.store.projects import Project
 from tillerman.threads import in_thread
 from tillerman.tools.tool import Tool
-from tillerman.tools.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,19 +23,35 @@ class FolderGuidance:
     path: str = ""
     is_trusted: bool | None = None
     """None until the user has said."""
-    instructions: Instructions | None = None
-    found: Found = field(default_factory=Found)
+    contents: Contents = field(default_factory=Contents)
+    held: trust.HeldBack | None = None
 
     @property
     def has_any(self) -> bool:
-        return bool(self.instructions or self.found.skills)
+        return bool(self.contents.instructions or self.contents.found.skills)
+
+    @property
+    def instructions(self) -> Instructions | None:
+        """The instructions that are in use."""
+        is_used = any(item.skill is None for item in self._used())
+        return self.contents.instructions if is_used else None
+
+    def accepts(self, skill: Skill) -> bool:
+        """True for a skill that is not the folder's, and for those of its own that are in use."""
+        return skill.origin != "folder" or any(item.skill == skill for item in self._used())
+
+    def _used(self) -> list[Item]:
+        if not self.is_trusted:
+            return []
+        held = {item.name for item in self.held.items} if self.held else set()
+        return [item for item in self.contents.items if item.name not in held]
 
 
 @dataclass(frozen=True, slots=True)
 class Guidance:
     profile: Profile = field(default_factory=Profile)
     project: Project | None = None
-    folder: FolderGuidance = FolderGuidance()
+    folder: FolderGuidance = field(default_factory=FolderGuidance)
     found: Found = field(default_factory=Found)
     """Every skill, also those that are switched off."""
     is_temporary: bool = False
@@ -77,25 +92,37 @@ async def load_guidance(
     is_trusted: bool = False,
     is_temporary: bool = False,
 ) -> Guidance:
-    """`is_trusted` uses the folder's skills and instructions, whatever the profile says."""
+    """`is_trusted` uses the folder's skills and instructions, whatever the profile says.
+
+    Even then, what one of our runs has written unasked is held back until the user accepts it.
+    """
     profile = await host.profiles.load(user)
     projects = await host.store.projects(host.launch.app, user) if project else []
-    trust = is_trusted or (profile.trusts(folder) if folder else None)
-    own, found = await in_thread(_look, host.folders, folder, trust)
+    own = await _folder_guidance(host, profile, folder, is_trusted) if folder else FolderGuidance()
+    found = await in_thread(_find_skills, host.folders, own)
     chosen = next((each for each in projects if each.id == project), None)
     return Guidance(profile, chosen, own, found, is_temporary)
 
 
-def _look(folders: Folders, folder: str | None, trust: bool | None) -> tuple[FolderGuidance, Found]:
+async def _folder_guidance(
+    host: Host, profile: Profile, folder: str, is_trusted: bool
+) -> FolderGuidance:
+    contents = await host.profiles.contents_of(folder)
+    trusted = profile.trusted_in(folder)
+    if is_trusted:
+        writes = await host.store.unasked_writes(await in_thread(trust.places_in, contents))
+        held = await in_thread(trust.held_as_unasked, contents, trusted, writes, host.store.copies)
+        return FolderGuidance(folder, True, contents, held)
+    if profile.trusts(folder):
+        held = await in_thread(trust.held_as_changed, contents, trusted)
+        return FolderGuidance(folder, True, contents, held)
+    return FolderGuidance(folder, profile.trusts(folder), contents)
+
+
+def _find_skills(folders: Folders, own: FolderGuidance) -> Found:
     places = finding.user_places(folders.skills, folders.home)
-    if not folder:
-        return FolderGuidance(), finding.find_skills(places)
-    limits = [Path(os.path.realpath(each)) for each in (folders.config, folders.data)]
-    workspace = Workspace(Path(os.path.realpath(folder)), limits)
-    users = {os.path.realpath(place) for place, _ in places}  # The folder may be the home itself.
-    inside = [p for p in finding.folder_places(Path(folder)) if os.path.realpath(p[0]) not in users]
-    own = FolderGuidance(
-        folder, trust, finding.find_instructions(workspace), finding.find_skills(inside)
-    )
+    if not own.path:
+        return finding.find_skills(places)
+    inside = own_places(Path(own.path), places) if own.is_trusted else []
     # The built-in skills are all for work on files.
-    return own, finding.find_skills([*inside * bool(trust), *places, finding.built_in_place()])
+    return finding.find_skills([*inside, *places, finding.built_in_place()], own.accepts)

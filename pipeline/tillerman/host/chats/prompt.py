@@ -53,8 +53,8 @@ def _project(plan: RunPlan, guidance: Guidance) -> Facts:
 
 
 def _folder_instructions(plan: RunPlan, guidance: Guidance) -> Facts:
-    folder = guidance.folder
-    if not (folder.is_trusted and (found := folder.instructions) and found.text):
+    found = guidance.folder.instructions
+    if found is None:
         return {}
     nearer = f"If a subfolder has its own {found.name}, read that before you work there."
     return {"folder": f"The workspace's {found.name}:\n{found.text}\n({nearer})"}
