@@ -171,12 +171,15 @@ async def test_the_small_model_loads_during_typing_and_finishes_what_is_suggeste
         await ui.press("Ctrl+N")
         await ui.chat.pick_workspace(None if answer == "lundi" else str(workspace))
         await ui.click(suggestion)
-        await ui.send(ui.field.toPlainText())
         if answer == "I made":
+            await ui.send(ui.field.toPlainText())
+            await until(lambda: ui.chat.pending.approvals, seconds=120)
             await ui.sees("This small model can misunderstand you")
             await ui.click("Allow")
+            await ui.idle()
+        else:
+            await ui.ask(ui.field.toPlainText())
         await ui.sees(answer)
-        await ui.idle()
     assert all(
         each in (workspace / "errands.txt").read_text().lower() for each in ("stamps", "soap")
     )

@@ -6,16 +6,21 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import samples
 from tests.support.folders import fill
-from tillerman import ToolError
+from tillerman import CancellationToken, ToolError
 from tillerman.folder import kinds, secret_forms, secrets
+from tillerman.folder.copies import Copies
+from tillerman.folder.scan import Scanner
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.tools import ripgrep, workspace as workspaces
+from tillerman.tools.access import FolderContext
 from tillerman.tools.document_plans import check_pictures
+from tillerman.tools.masks import substitutes
 from tillerman.tools.toolchain_secrets import toolchain_secrets
 from tillerman.tools.workspace import Workspace
 
@@ -204,3 +209,13 @@ def test_git_takes_its_settings_without_their_credentials(name):
     cleaned = secret_forms.without_git_credentials(SECRETS[name].encode())
     listed = subprocess.check_output(["git", "config", "--file", "-", "--list"], input=cleaned)
     assert b"zebra" not in cleaned and b"remote.origin.url=" in listed
+
+
+def test_only_settings_with_credentials_get_a_stand_in(mixed, tmp_path):
+    scanner = Scanner(str(mixed), (), Copies(tmp_path / "copies"), 10**9, CancellationToken(), id)
+    coverage = SimpleNamespace(snapshot=scanner.scan(None, False))
+    fill(tmp_path, {"main.git/config": SECRETS["a/.git/config"]})
+    found = substitutes(FolderContext(workspace=mixed, coverage=coverage), f"{tmp_path}/main.git")
+    own = [f"{mixed}/{name}" for name in SECRETS if kinds.is_git_config(name)]
+    assert set(found) == {*own, f"{tmp_path}/main.git/config"}
+    assert found[own[0]].decode() == GIT.format("https://host.test/a.git")
