@@ -46,9 +46,12 @@ async def _report(parent: QWidget, services: Services, reversal: Reversal, redo:
     elif not (reversal.left or reversal.already):
         toasts.say(tr("There was nothing to change."))
     reasons = reversal.left | needless(reversal, redo)
-    lines = [f"{printable(path)}: {why}." for path, why in reasons.items()]
+    lines = [f"{printable(path)}: {why}." for path, why in sorted(reasons.items())]
     title = tr("Redo has left alone:") if redo else tr("Undo has left alone:")
-    if len(lines) > MOST_NAMED:
+    is_long = len(lines) > MOST_NAMED
+    if reversal.left:
+        lines.append(tr("For an earlier version of a file, choose Show, then Earlier versions."))
+    if is_long:
         await show_text(parent, services.tasks, title, "\n".join(lines))
     elif lines:
         toasts.complain("\n".join([title, *lines]), is_passing=True)
