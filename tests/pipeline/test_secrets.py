@@ -219,3 +219,23 @@ def test_only_settings_with_credentials_get_a_stand_in(mixed, tmp_path):
     own = [f"{mixed}/{name}" for name in SECRETS if kinds.is_git_config(name)]
     assert set(found) == {*own, f"{tmp_path}/main.git/config"}
     assert found[own[0]].decode() == GIT.format("https://host.test/a.git")
+
+
+@confined
+async def test_git_works_confined_with_a_token_in_its_settings(worker, workspace):
+    git = ["git", "-C", workspace, "-c", "user.name=Ann", "-c", "user.email=ann@a.test"]
+    remote = ["remote", "add", "origin", "https://ann:zebra@host.test/a.git"]
+    for words in (["init", "-q"], ["commit", "-qm", "First", "--allow-empty"], remote):
+        subprocess.run([*git, *words], check=True)
+    await worker.open(workspace, "auto")
+    result = await worker.shell("git status && git log --oneline && git remote -v; cat .git/config")
+    assert "First" in result and "https://host.test/a.git" in result and "zebra" not in result
+
+
+@confined
+async def test_a_linked_folder_of_programs_shows_no_secret(worker, workspace, programs):
+    programs.symlink_to(programs.rename(programs.parent / "dotfiles"))
+    fill(programs, {".env": "zebra"})
+    await worker.open(workspace, "auto")
+    result = await worker.shell("hello; cat ~/bin/.env ~/dotfiles/.env")
+    assert result.startswith("shown") and "zebra" not in result
