@@ -15,6 +15,7 @@ _HELPERS = (
     "tillerman.processes.supervisor",
     "tillerman.processes.validation",
     "tillerman.readers.child",
+    "tillerman.readers.totals_child",
     "tillerman.readers.drawing",
     "tillerman.writers.child",
     "tillerman.tools.keyless_search",

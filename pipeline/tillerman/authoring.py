@@ -1,9 +1,6 @@
 """Making documents from Markdown, and workbooks from rows. It blocks: use a thread."""
 
 import base64
-import csv
-import io
-import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -13,6 +10,7 @@ from tillerman.codec import to_json, well_formed
 from tillerman.errors import ConfigError
 from tillerman.messages import Image
 from tillerman.processes import worker
+from tillerman.tables.delimited import parse_table, unfenced
 
 DocumentKind = Literal["docx", "pdf", "html"]
 SECONDS = 120
@@ -42,40 +40,16 @@ def document(
     return _make({"kind": kind, "pictures": pictures}, well_formed(markdown), token)
 
 
-def workbook(rows: Sequence[Sequence[str]], token: CancellationToken | None = None) -> bytes:
-    return _make({"kind": "xlsx"}, to_json(rows), token)
+def workbook(
+    rows: Sequence[Sequence[str]], token: CancellationToken | None = None, separator: str = ""
+) -> bytes:
+    """`separator` is that of the CSV which the rows came from. It hints at the decimal mark."""
+    return _make({"kind": "xlsx", "separator": separator}, to_json(rows), token)
 
 
 def rows_of(text: str) -> list[list[str]]:
-    """The cells of CSV, with commas, semicolons or tabs, or of a Markdown table."""
-    text, delimiters = unfenced(text.removeprefix("\ufeff")).strip("\r\n"), "\t;,"
-    if declared := re.match(r"sep=(.)[\r\n]+", text):  # Excel's own way to name it.
-        text, delimiters = text[declared.end() :], declared[1]
-    if text.startswith("|"):
-        from tillerman.markdown import tables
-
-        if found := tables(text):
-            return [row for table in found for row in ([], *table)][1:]
-
-    def rows(text: str, delimiter: str) -> list[list[str]]:
-        lines = io.StringIO(text, newline="")
-        return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t"))
-
-    def fit(delimiter: str) -> tuple[int, int]:
-        """How many of the first rows have the commonest number of cells, and that number."""
-        sizes = [len(row) for row in rows(text[:20_000], delimiter) if row[1:]]
-        return max(((sizes.count(size), size) for size in set(sizes)), default=(0, 0))
-
-    try:
-        return rows(text, max(delimiters, key=fit))
-    except csv.Error as error:
-        raise ConfigError(f"This cannot be read as CSV: {error}.") from error
-
-
-def unfenced(text: str) -> str:
-    """Without the code fence that models like to put around a whole table or document."""
-    found = re.fullmatch(r"(`{3,})(?:csv|tsv|markdown|md)\s*\n(.*)\n\1", text.strip(), re.DOTALL)
-    return found[2] if found and f"\n{found[1]}" not in found[2] else text
+    """The cells of CSV, with any common separator, or of a Markdown table."""
+    return parse_table(text).rows
 
 
 def _make(request: worker.Fields, text: str, token: CancellationToken | None) -> bytes:

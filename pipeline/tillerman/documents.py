@@ -73,6 +73,17 @@ def parse(
     return content
 
 
+def totals(data: bytes, name: str, token: CancellationToken | None = None, member: str = "") -> str:
+    """The figures of each table in a file, from its stored values. Raises `ConfigError`."""
+    name = well_formed(name)
+    request = {"name": name, "member": member}
+    try:
+        _, figures = worker.ask("tillerman.readers.totals_child", request, data, token, SECONDS)
+    except worker.WorkerError as error:
+        raise ConfigError(f"{name} {error}, and was not added up.") from None
+    return figures.decode()
+
+
 def text_of(image: Image, token: CancellationToken) -> str:
     """What OCR reads in an image, marked as such. Empty if it reads nothing, or is missing."""
     with suppress(ConfigError):

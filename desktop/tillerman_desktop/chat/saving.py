@@ -16,6 +16,7 @@ from tillerman.cancellation import CancellationToken
 from tillerman.citations import with_sources
 from tillerman.host.chats.session import ChatSession
 from tillerman.messages import Source
+from tillerman.tables.storing import Storing
 from tillerman.threads import in_thread
 from tillerman.tools.document_plans import picture
 from tillerman.tools.workspace import Workspace
@@ -26,6 +27,7 @@ from tillerman_desktop.ui.widgets import Slot, show_menu
 from tillerman_desktop.ui.words import one_line, tr
 
 MOST_TABLES = 10
+NOTE_SECONDS = 20
 
 
 async def offer_to_save(
@@ -39,14 +41,16 @@ async def offer_to_save(
         return picture(Workspace(Path(folder).resolve(), limits), "", source) if folder else None
 
     def saving(suffix: str, make: Callable[[CancellationToken], bytes]) -> Slot:
-        async def made() -> bytes:
-            token = CancellationToken()
-            try:
-                return await in_thread(make, token)
-            finally:
-                token.cancel()
-
+        made = partial(_stoppable, make)
         return services.tasks.slot(ImportExport(parent, services).save, title, suffix, made)
+
+    def workbook_saving(rows: list[list[str]]) -> Slot:
+        async def made() -> bytes:
+            for note in await in_thread(lambda: Storing(rows).notes()):
+                services.toasts.say(note, seconds=NOTE_SECONDS)
+            return await _stoppable(partial(authoring.workbook, rows))
+
+        return services.tasks.slot(ImportExport(parent, services).save, title, "xlsx", made)
 
     entries: list[tuple[str, Slot | None]] = [
         (
@@ -59,11 +63,17 @@ async def offer_to_save(
     for rows in (await in_thread(markdown.tables, text))[:MOST_TABLES]:
         entries.append((tr("The table “{}”").format(one_line(", ".join(rows[0]), 40)), None))
         entries.append((tr("Copy for a spreadsheet"), partial(_copy_table, services, rows)))
-        entries.append(
-            (tr("Save as a workbook…"), saving("xlsx", partial(authoring.workbook, rows)))
-        )
+        entries.append((tr("Save as a workbook…"), workbook_saving(rows)))
     at = parent.mapFromGlobal(QCursor.pos())
     show_menu(parent, entries, at if parent.rect().contains(at) else parent.rect().center())
+
+
+async def _stoppable(make: Callable[[CancellationToken], bytes]) -> bytes:
+    token = CancellationToken()
+    try:
+        return await in_thread(make, token)
+    finally:
+        token.cancel()
 
 
 def _copy_table(services: Services, rows: list[list[str]]) -> None:

@@ -4,10 +4,11 @@ import re
 
 from tillerman.guide.wording import FILE_NAME, cue, shared, words_of
 from tillerman.markdown import literal
-from tillerman.tools.tables import SUM_ROW
 
 CANNOT_FILTER = "With this model I cannot pick out those rows. Over all rows:"
 CANNOT_COMBINE = "With this model I cannot combine two conditions. Each alone:"
+SUM_ROW = re.compile(r"(?:grand |sub)?totals?\b|sum(?:me)?\b|gesamt|合计", re.IGNORECASE)
+_PLAIN_REMARK = re.compile(r"\[(?:Text or dates|Outside the table|Sheet “[^”]*”\]$)")
 _FIGURES = {
     "Average": cue(r"av[ae]rage|mean\b|durchschnitt|moyen|promedio", "平均"),
     "Highest": cue(
@@ -45,6 +46,11 @@ def wants_a_figure(text: str) -> bool:
 
 def figure_for(figures: str, table: str, question: str) -> str:
     """The figures that answer the question. Empty if it is about one row."""
+    lines = figures.split("\n")[1:]
+    remarks = [each for each in lines if each.startswith("[") and not _PLAIN_REMARK.match(each)]
+    is_one_reading = sum(each.startswith("Number of rows:") for each in lines) == 1
+    if not is_one_reading or re.search("two readings|no single total", figures, re.IGNORECASE):
+        return "  \n".join(map(literal, lines))
     kind = next(name for name, pattern in _FIGURES.items() if pattern.search(question))
     asked, every = words_of(FILE_NAME.sub(" ", question)), figures.split("\n")[1:]
     parsed = [
@@ -80,7 +86,9 @@ def figure_for(figures: str, table: str, question: str) -> str:
     chosen = [m for m in chosen if m[1] == kind]
     chosen = [m for m in chosen if shared(words_of(m[2]), asked)] or chosen
     caveats = [CANNOT_FILTER] * (not is_met) + [CANNOT_COMBINE] * (len({m[3] for m in chosen}) > 1)
-    return "  \n".join(caveats + [f"{m.string}." for m in chosen])
+    answers = [f"{m.string}." for m in chosen]
+    answers += [literal(each[1:-1]) for each in remarks if answers]
+    return "  \n".join(caveats + answers)
 
 
 def rows_with_flag(rows: list[list[str]], question: str) -> str:

@@ -29,7 +29,8 @@ from tillerman.guide.wording import (
 from tillerman.markdown import literal
 from tillerman.messages import Document, Source, ToolSpec
 from tillerman.schemas import object_schema
-from tillerman.tools.tables import HEADING, rows_in, totals
+from tillerman.tables.report import HEADING
+from tillerman.tools.tables import rows_in, totals
 
 NOT_FROM_FILES = "(This is not from your files.)"
 NOT_FOUND = "I found nothing about that in the folder."
@@ -155,6 +156,8 @@ def about_attachment(errand: Errand) -> str:
     if not wants_a_figure(text):
         is_change = {"edit", "append", "delete"} & {*changes_in(text)} and not wants_no_change(text)
         return "I cannot change an attachment. Choose its folder, and ask again." * bool(is_change)
+    if not tables[-1].name.lower().endswith((".csv", ".tsv")):  # Its text is only the display.
+        return "I cannot add up an attached workbook. Choose its folder, and ask again."
     figures = totals(rows_in(tables[-1].text))
     return figure_for(figures, tables[-1].text, text) if figures else ""
 
@@ -169,6 +172,7 @@ def _figures(errand: Errand, paths: list[str], found: list[Source]) -> str:
     if not (tables and wants_a_figure(errand.text)):
         return ""
     figures, _, table = errand.output("read_file", path=tables[0], totals=True).partition("\n\n")
+    table = table.partition("\n")[2]
     return figure_for(figures, table, errand.text) if figures.startswith(HEADING) else ""
 
 

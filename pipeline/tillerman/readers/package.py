@@ -2,7 +2,7 @@
 
 import posixpath
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from lxml import etree
@@ -41,6 +41,16 @@ class Package:
         parser = etree.XMLParser(resolve_entities=False, recover=True)
         found = etree.fromstring(self.bytes(name) or b"<none/>", parser)
         return etree.Element("none") if found is None else found
+
+    def stream(self, name: str, *tags: str) -> Iterator[Any]:
+        """The elements with these names, in a part of any size. Each is emptied after its turn."""
+        with self._archive.open(self._members[name.lower()]) as file:
+            wanted = [f"{{*}}{tag}" for tag in tags]
+            for _, element in etree.iterparse(file, tag=wanted, resolve_entities=False):
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
 
     def related(self, name: str, *kinds: str) -> dict[str, str]:
         """The parts of these kinds that a part refers to, by id. "" is the package itself."""

@@ -1,14 +1,15 @@
-"""Arithmetic, without `eval`."""
+"""Arithmetic, without `eval`. Decimals are exact fractions, so 0.1 + 0.2 - 0.3 is 0."""
 
 import ast
 import math
 import operator
-import re
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 from tillerman.errors import ToolError
 from tillerman.schemas import object_schema
+from tillerman.tools.expressions import readings
 from tillerman.tools.tool import Tool
 
 MAX_BITS = 13_000
@@ -18,14 +19,54 @@ _MATH_FUNCTIONS = (
     "sqrt exp log log2 log10 sin cos tan asin acos atan atan2 floor ceil radians degrees gcd"
 )
 _ALLOWED_NODES = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Compare)
-_WORDS = {"plus": "+", "minus": "-", "times": "*", "(?<!\\b0)x": "*", "divided by": "/"}
 _TOO_LARGE = "The result is too large."
+
+
+def _exact(value: Any) -> Any:
+    """A whole fraction as an integer. One that has grown too long becomes a float."""
+    if isinstance(value, Fraction) and value.denominator == 1:
+        value = value.numerator
+    if isinstance(value, int) and value.bit_length() > MAX_BITS:
+        raise ToolError(_TOO_LARGE)
+    if isinstance(value, Fraction) and _bits(value) > MAX_BITS:
+        return float(value)
+    return value
+
+
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())
+
+
+def _literal(node: ast.Constant) -> Any:
+    if isinstance(node.value, float) and math.isfinite(node.value):
+        return _exact(Fraction(repr(node.value)))
+    return node.value
 
 
 def _power(base: Any, exponent: Any) -> Any:
     if abs(base) > 1 and exponent * math.log2(abs(base)) > MAX_BITS:
         raise ToolError(_TOO_LARGE)
-    return base**exponent
+    if isinstance(base, int) and isinstance(exponent, int) and exponent >= 0:
+        return base**exponent
+    is_exact = isinstance(base, int | Fraction) and isinstance(exponent, int)
+    if is_exact and abs(exponent) * _bits(Fraction(base)) <= MAX_BITS:
+        return _exact(Fraction(base) ** exponent)
+    return float(base) ** float(exponent)
+
+
+def _divide(left: Any, right: Any) -> Any:
+    if right == 0:
+        raise ZeroDivisionError("division by zero")
+    if isinstance(left, int):
+        left = Fraction(left)
+    return left / right
+
+
+def _round(number: Any, digits: int = 0) -> Any:
+    """Halves go away from zero, as in a spreadsheet."""
+    step = Fraction(10) ** -digits
+    size = math.floor(abs(Fraction(number)) / step + Fraction(1, 2)) * step
+    return _exact(size if number >= 0 else -size)
 
 
 def _bounded(function: Callable[..., Any], largest: int) -> Callable[..., Any]:
@@ -38,58 +79,13 @@ def _bounded(function: Callable[..., Any], largest: int) -> Callable[..., Any]:
 
 
 def _checked(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    def apply(left: Any, right: Any) -> Any:
-        result = operation(left, right)
-        if isinstance(result, int) and result.bit_length() > MAX_BITS:
-            raise ToolError(_TOO_LARGE)
-        return result
-
-    return apply
-
-
-def _as_python(expression: str) -> str:
-    """A sum as people write it, such as "15% of $1,200 =" or "3 x 4"."""
-    text = (
-        expression.strip(" \n=?").replace("^", "**").translate(str.maketrans("×÷−", "*/-", "$€£"))
-    )
-    if not re.search(r"[a-z]\w* ?\(", text):  # Between a function's arguments, commas separate.
-        text = re.sub(
-            r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,])", lambda n: n[0].replace(",", ""), text
-        )
-    text = re.sub(
-        r"(?<=[\d)]) ?% ?(?:of\b|(?=[*/)]|$))", lambda m: " / 100" + " *" * ("of" in m[0]), text
-    )
-    for word, sign in _WORDS.items():
-        text = re.sub(rf"(?<=[\d)]) ?{word} ?(?=[\d(])", f" {sign} ", text, flags=re.IGNORECASE)
-    return text
+    return lambda left, right: _exact(operation(left, right))
 
 
 def calculate(expression: str) -> str:
-    import simpleeval
-
-    text = _as_python(expression)
-    evaluator = simpleeval.SimpleEval(
-        names={"pi": math.pi, "e": math.e},
-        functions={name: getattr(math, name) for name in _MATH_FUNCTIONS.split()}
-        | {"abs": abs, "min": min, "max": max, "pow": _power, "ln": math.log}
-        | {"factorial": _bounded(math.factorial, 1400)}
-        | {"round": lambda number, digits=0: _bounded(round, 1000)(number, digits)},
-    )
-    evaluator.operators |= {
-        ast.Pow: _power,
-        ast.Mult: _checked(operator.mul),
-        ast.Add: operator.add,
-    }
-    del evaluator.operators[ast.LShift]
+    """The result. If the expression has readings that differ, each is given with its condition."""
     try:
-        tree = ast.parse(text, mode="eval")
-        for node in ast.walk(tree):
-            number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
-            if not (
-                number or isinstance(node, (*_ALLOWED_NODES, ast.operator, ast.unaryop, ast.cmpop))
-            ):
-                raise ToolError("Only numbers, operators and mathematical functions are allowed.")
-        result = evaluator.eval(text, previously_parsed=tree.body)
+        results = {condition: _result(tree) for condition, tree in readings(expression).items()}
     except OverflowError:
         raise ToolError(_TOO_LARGE) from None
     except (
@@ -101,13 +97,44 @@ def calculate(expression: str) -> str:
         MemoryError,
     ) as error:
         raise ToolError(f"That cannot be calculated: {error}") from None
+    if len(set(results.values())) == 1:
+        return next(iter(results.values()))
+    return "; ".join(f"{result} if {condition}" for condition, result in results.items())
+
+
+def _result(tree: ast.Expression) -> str:
+    import simpleeval
+
+    for node in ast.walk(tree):
+        is_number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
+        is_allowed = isinstance(node, (*_ALLOWED_NODES, ast.operator, ast.unaryop, ast.cmpop))
+        if not (is_number or is_allowed):
+            raise ToolError("Only numbers, operators and mathematical functions are allowed.")
+    evaluator = simpleeval.SimpleEval(
+        names={"pi": math.pi, "e": math.e},
+        functions={name: getattr(math, name) for name in _MATH_FUNCTIONS.split()}
+        | {"abs": abs, "min": min, "max": max, "pow": _power, "ln": math.log}
+        | {"factorial": _bounded(math.factorial, 1400)}
+        | {"round": lambda number, digits=0: _bounded(_round, 1000)(number, digits)},
+    )
+    evaluator.nodes[ast.Constant] = _literal
+    evaluator.operators |= {
+        ast.Pow: _power,
+        ast.Mult: _checked(operator.mul),
+        ast.Div: _checked(_divide),
+        ast.Add: _checked(operator.add),
+        ast.Sub: _checked(operator.sub),
+    }
+    del evaluator.operators[ast.LShift]
+    try:
+        result = _exact(evaluator.eval("the expression", previously_parsed=tree.body))
     except simpleeval.InvalidExpression as error:
         raise ToolError(str(error)) from None
-    if not isinstance(result, int | float) or (
-        isinstance(result, float) and not math.isfinite(result)
-    ):
+    if isinstance(result, int):
+        return str(result)
+    if not isinstance(result, float | Fraction) or not math.isfinite(result):
         raise ToolError("The result is not a finite real number.")
-    return f"{result:.15g}" if isinstance(result, float) else str(result)
+    return f"{float(result):.15g}"
 
 
 CALCULATOR = Tool(

@@ -7,9 +7,15 @@ from tillerman import authoring
 from tillerman.cancellation import CancellationToken
 from tillerman.documents import MAX_FILE_BYTES
 from tillerman.errors import ConfigError, ToolError
+from tillerman.tables.delimited import parse_table, unfenced
+from tillerman.tables.storing import Storing
 from tillerman.tools.workspace import Workspace
 
 SOURCES = {".docx": "Markdown", ".pdf": "Markdown", ".xlsx": "CSV"}
+FORMULAS = (
+    "Cells that start with = stay text, and are not calculated. "
+    "Write their values, or use python for formulas."
+)
 _CANNOT_WRITE = (
     ".doc",
     ".xls",
@@ -39,9 +45,7 @@ def source_of(path: str) -> str:
 
 def check_pictures(workspace: Workspace, path: str, content: str) -> None:
     for source in (
-        authoring.picture_sources(authoring.unfenced(content))
-        if source_of(path) == "Markdown"
-        else ()
+        authoring.picture_sources(unfenced(content)) if source_of(path) == "Markdown" else ()
     ):
         if picture(workspace, path, source) is None:
             raise ToolError(f"The picture {unquote(source)} is not a file in the workspace.")
@@ -52,9 +56,23 @@ def has_formulas(path: str, content: str) -> bool:
     return any(cell.startswith("=") for row in rows for cell in row)
 
 
+def notes_on(path: str, content: str) -> list[str]:
+    """Sentences for the user and the model on cells that a workbook may not store as meant."""
+    if source_of(path) != "CSV":
+        return []
+    table = parse_table(content)
+    notes = Storing(table.rows, table.separator).notes()
+    if table.has_open_quote:
+        notes.append(f"A quotation mark in row {len(table.rows)} is never closed.")
+    if has_formulas(path, content):
+        notes.append(FORMULAS)
+    return notes
+
+
 def made(workspace: Workspace, path: str, content: str, token: CancellationToken) -> bytes:
     if source_of(path) == "CSV":
-        return authoring.workbook(authoring.rows_of(content), token)
+        table = parse_table(content)
+        return authoring.workbook(table.rows, token, table.separator)
     kind: authoring.DocumentKind = "pdf" if path.lower().endswith(".pdf") else "docx"
     return authoring.document(kind, content, lambda source: picture(workspace, path, source), token)
 

@@ -1,22 +1,22 @@
 """The tools that read a file and list a folder."""
 
-import hashlib
 import os
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tillerman import documents
 from tillerman.decoding import plain_text
-from tillerman.errors import ToolError
+from tillerman.errors import ConfigError, ToolError
 from tillerman.files import size_label
 from tillerman.folder.paths import printable
 from tillerman.messages import Document, Image
 from tillerman.readers.kinds import WRITTEN_AS_TEXT, kind_of
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
-from tillerman.tools import tables
 from tillerman.tools.access import folder_context
+from tillerman.tools.seen import mark_seen as mark_seen, mark_shown, was_seen as was_seen
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.tools.walking import walk
 from tillerman.tools.workspace import Workspace
@@ -24,17 +24,8 @@ from tillerman.tools.workspace import Workspace
 MOST_ENTRIES = 500
 TOTALS_PAGE = 4000
 """How much of a table is shown below its totals."""
+AS_DISPLAYED = "[The file as it is displayed, which may round or hide values:]"
 ESCAPED_NAMES = "[\\xNN stands for a byte in a name that is not printable text. Use it as shown.]"
-
-
-def mark_seen(context: ToolContext, name: str, data: bytes) -> None:
-    """Note in the session's state that the model knows this content of the file."""
-    context.state[f"__seen:{printable(name)}"] = hashlib.sha256(data).hexdigest()[:16]
-
-
-def was_seen(context: ToolContext, name: str, data: bytes) -> bool:
-    seen = context.state.get(f"__seen:{printable(name)}")
-    return not data.strip() or seen == hashlib.sha256(data).hexdigest()[:16]
 
 
 def read_file(
@@ -55,27 +46,31 @@ def read_file(
         raise ToolError(f"{path} changed just now. Read it again.")
     data = workspace.read(real, documents.MAX_FILE_BYTES)
     kind = "text" if source and not member else kind_of(data[:8192], real.name)
-    content: Document | Image
-    if kind == "text" and not member:
-        content = Document(real.name, plain_text(data, path))
-    else:
+
+    def content_of() -> Document | Image:
+        if kind == "text" and not member:
+            return Document(real.name, plain_text(data, path))
         as_text = not context.sees_images
-        content = documents.parse(data, real.name, context.token, as_text=as_text, member=member)
+        return documents.parse(data, real.name, context.token, as_text=as_text, member=member)
+
+    if totals:
+        figures = documents.totals(data, real.name, context.token, member)
+        with suppress(ConfigError):  # The figures hold even if the file is too large to show.
+            content = content_of()
+            if isinstance(content, Document):
+                span = _span(content.text, path, TOTALS_PAGE, int(line), last_line, int(column))
+                figures += f"\n\n{AS_DISPLAYED}\n{_page(content, span)}"
+        return figures
+    content = content_of()
     if isinstance(content, Image):
         return ToolOutput(f"{path} is an image.", (content,))
-    page = _page(content, path, context.page_size, int(line), last_line, int(column))
-    if totals:
-        return _with_totals(content.text, page)
+    span = _span(content.text, path, context.page_size, int(line), last_line, int(column))
+    page = _page(content, span)
     if kind in WRITTEN_AS_TEXT:
         return f"{page}\n[This is converted. To edit the file, read it with source: true.]"
-    if workspace.context:
-        mark_seen(context, workspace.name(real), data)
+    if workspace.context and not member and not content.left_out:
+        mark_shown(context, workspace.name(real), data, span, len(content.text))
     return page
-
-
-def _with_totals(text: str, page: str) -> str:
-    figures = tables.totals(tables.rows_in(text)) or "[There is no table to add up.]"
-    return f"{figures}\n\n{page[:TOTALS_PAGE]}"
 
 
 def _workspace_for(context: ToolContext, path: str) -> Workspace:
@@ -96,25 +91,32 @@ def _find(workspace: Workspace, path: str) -> tuple[Path, str]:
     return archive, real.relative_to(archive).as_posix()
 
 
-def _page(
-    content: Document, path: str, size: int, line: int, last_line: int | None, column: int
-) -> str:
-    text = content.text
+def _span(text: str, path: str, size: int, line: int, last_line: int | None, column: int) -> range:
+    """The characters of one page. Its size counts bytes, as the limit of a tool's result does."""
     *skipped, rest = text.split("\n", line - 1)
     if len(skipped) < line - 1:
         raise ToolError(f"{path} has only {len(skipped) + 1} lines.")
     if last_line is not None and last_line < line:
         raise ToolError(f"last_line must be {line} or more.")
     start = len(text) - len(rest) + column - 1
-    end = start + size
+    fitting = text[start : start + size].encode(errors="replace")[:size].decode(errors="ignore")
+    end = start + len(fitting)
     if (
         last_line
         and len(parts := rest.split("\n", int(last_line) - line + 1)) > last_line - line + 1
     ):
         end = min(end, len(text) - len(parts[-1]))
     if end >= len(text):
+        return range(start, len(text))
+    return range(start, text.rfind("\n", start, end) + 1 or end)
+
+
+def _page(content: Document, span: range) -> str:
+    text = content.text
+    start = span.start
+    end = span.stop
+    if end == len(text):
         return text[start:] or "(The file is empty.)"
-    end = text.rfind("\n", start, end) + 1 or end
     next_line, next_column = text.count("\n", 0, end) + 1, end - text.rfind("\n", 0, end)
     place = f"line {next_line}" + (f" and column {next_column}" if next_column > 1 else "")
     lines = text.count("\n") + (not text.endswith("\n"))

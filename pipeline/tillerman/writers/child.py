@@ -25,7 +25,7 @@ def _written(request: Fields, text: str) -> bytes:
     if request["kind"] == "xlsx":
         from tillerman.writers.workbook import write_workbook
 
-        return write_workbook(json.loads(text))
+        return write_workbook(json.loads(text), request["separator"])
     from tillerman.writers.content import blocks_of
 
     pictures = {source: base64.b64decode(data) for source, data in request["pictures"].items()}
