@@ -91,8 +91,8 @@ def test_a_table_of_text_gives_its_total(text, total):
         ),
         (
             "day,a,n\n2026-01-02,x,10\n2026-01-03,y,24\n2026-01-31,Total,34",
-            {"n without row 4": "34", "n with row 4": "68"},
-            "row 4 (2026-01-31, Total, 34)",
+            {"n": "34"},
+            "Left out as a total: row 4 (2026-01-31, Total, 34)",
         ),
         (
             "day,a,n\n2026-01-02,x,10\n2026-01-03,y,24\n,Total,35",
@@ -112,8 +112,7 @@ def test_a_table_of_text_gives_its_total(text, total):
         (
             "a;n\nx;1.200\ny;85\nTotal;1.285",
             {
-                "n without row 4 if 1.200 is 1200": "1285",
-                "n with row 4 if 1.200 is 1200": "2570",
+                "n if 1.200 is 1200": "1285",
                 "n if 1.200 is 1.2": "87.485",
             },
             "two readings",

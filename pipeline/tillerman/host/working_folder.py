@@ -9,7 +9,7 @@ from tillerman import documents
 from tillerman.errors import ConfigError
 from tillerman.events import Outcome
 from tillerman.host.chats.guidance import load_guidance
-from tillerman.host.chats.undo import paths_of, recover, reverse_runs
+from tillerman.host.chats.undo import needless, paths_of, recover, reverse_runs
 from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
@@ -110,7 +110,8 @@ class Folder:
         await recover(host, scope, with_undo=False)
         async with host.store.lock(scope):
             reversal = await reverse_runs(host, scope, [outcome.run], redo)
-        return dict.fromkeys(paths_of(reversal.changed), "") | reversal.left | reversal.gaps
+        done = dict.fromkeys(paths_of(reversal.changed), "")
+        return done | needless(reversal, redo) | reversal.left | reversal.gaps
 
     async def _load_tools(self) -> None:
         host = self._host

@@ -19,6 +19,7 @@ HEADING = "[Worked out from all rows]"
 NO_TABLE = "[There is no table to add up.]"
 MOST_TABLES = 60
 MOST_COLUMNS = 100
+_LEFT_OUT = ("left out", "left out for now")
 MOST_NAMED_ROWS = 8
 BOTH_MARKS: tuple[Mark, Mark] = (",", ".")
 EXACT_DIGITS = 700
@@ -152,7 +153,7 @@ def _values(table: Table, choices: dict[int, Choice], mark: Mark) -> Values:
 
 def _rows_to_try(table: Table, findings: dict[int, Finding]) -> dict[str, list[int]]:
     """The rows to count under each condition."""
-    left_out = {row for row, each in findings.items() if each.verdict == "left out"}
+    left_out = {row for row, each in findings.items() if each.verdict in _LEFT_OUT}
     unsure = {row for row, each in findings.items() if each.verdict == "both ways"}
     rows = [row for row in table.rows if row not in left_out]
     if not unsure:
@@ -223,6 +224,11 @@ def _row_notes(table: Table, findings: dict[int, Finding], condition: str) -> It
         reason = finding.reason if len(rows) == 1 else f"for each, {finding.reason}"
         if finding.verdict == "left out":
             yield f"Left out as totals{condition}: {named}, since {reason}."
+        elif finding.verdict == "left out for now":
+            yield (
+                f"Left out as a total{condition}: {named}, since {reason}. That could be chance, "
+                "so there are two readings: if it is an ordinary entry, add it to the total."
+            )
         elif finding.verdict == "both ways":
             yield (
                 f"Two readings{condition}: {named} may or may not be an ordinary entry, since "

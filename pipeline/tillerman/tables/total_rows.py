@@ -14,7 +14,7 @@ from tillerman.tables.layout import Table, is_year
 from tillerman.tables.running_sums import Entry, Match, matches
 from tillerman.tables.sheet import Row
 
-Verdict = Literal["left out", "both ways", "counted"]
+Verdict = Literal["left out", "left out for now", "both ways", "counted"]
 Values = dict[int, dict[int, Decimal]]
 """The numbers of a table, by column and row."""
 SURE = 3
@@ -84,7 +84,7 @@ class _Weighing:
         }
 
     def _is_set_aside(self, match: Match) -> bool:
-        return self._verdict(match) in ("left out", "both ways")
+        return self._verdict(match) in ("left out", "left out for now", "both ways")
 
     def _verdict(self, match: Match) -> Verdict | None:
         entry = self._entries[match.position]
@@ -105,9 +105,9 @@ class _Weighing:
         weight = self._weight(match)
         if weight >= SURE and (match.is_exact or entry.is_apart):
             return "left out"
+        if weight >= 1 and is_last and not self._is_upwards and not self._is_like_entry(match):
+            return "left out for now" if match.is_exact and not match.others_differ else "both ways"
         if weight >= 2:
-            return "both ways"
-        if weight == 1 and is_last and not self._is_upwards and not self._is_like_entry(match):
             return "both ways"
         if is_last or (weight >= 0 and not self._is_upwards):
             return "counted"

@@ -16,7 +16,7 @@ from tillerman.readers.kinds import WRITTEN_AS_TEXT, kind_of
 from tillerman.records import Preview
 from tillerman.schemas import object_schema
 from tillerman.tools.access import folder_context
-from tillerman.tools.seen import mark_seen as mark_seen, mark_shown, was_seen as was_seen
+from tillerman.tools.seen import mark_shown
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.tools.walking import walk
 from tillerman.tools.workspace import Workspace

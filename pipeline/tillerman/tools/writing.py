@@ -16,21 +16,20 @@ from tillerman.schemas import object_schema
 from tillerman.threads import in_thread
 from tillerman.tools import file_plans
 from tillerman.tools.access import folder_context
-from tillerman.tools.document_plans import has_formulas, made, source_of
+from tillerman.tools.document_plans import made, notes_on, source_of
 from tillerman.tools.instruction_files import touched_instructions
-from tillerman.tools.reading import mark_seen, was_seen
+from tillerman.tools.seen import mark_seen, unseen_refusal, was_seen
 from tillerman.tools.tool import Tool, ToolContext
 from tillerman.tools.workspace import MOVED_SECRETS, Workspace
 
 MOST_MOVES = 2000
 MOST_LISTED = 200
 FORMATTING = "The old document is replaced whole, with its formatting."
-FORMULAS = "Cells that start with = stay text, and are not calculated."
 INSTRUCTIONS = (
     "This changes {}, which assistants take orders from in later chats. "
     "Allow it only if you asked for that, since a document can trick the assistant into it."
 )
-UNSEEN = "This replaces a file that the model has not read as it now is."
+UNSEEN = "This replaces a file that the model has not read in full, as it now is."
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,16 +59,13 @@ class _FileTool:
         is_risky = bool(warnings)
         if self.replaces_whole and not was_seen(context, first.path, first.before or b""):
             if is_free:
-                name = printable(first.path)
-                raise ToolError(
-                    f"{name} exists, and you have not read it as it now is. Read it first."
-                )
+                raise ToolError(unseen_refusal(first.path))
             warnings.append(UNSEEN)
         is_diff = first.after is not None
         if self.replaces_whole and source_of(arguments["path"]):
             body, is_diff = arguments["content"], False
             warnings += [FORMATTING] * bool(first.before)
-            warnings += [FORMULAS] * has_formulas(arguments["path"], body)
+            warnings += notes_on(arguments["path"], body)
         else:
             body = (
                 "\n".join(map(describe, planned)) if is_diff or first.new else _deletions(planned)
@@ -105,8 +101,7 @@ class _FileTool:
                     planned[0], after=made(workspace, path, arguments["content"], context.token)
                 )
             ]
-            if has_formulas(path, arguments["content"]):
-                note += f" {FORMULAS} Write their values, or use python for formulas."
+            note += "".join(f" {each}" for each in notes_on(path, arguments["content"]))
         if (first := planned[0]).after is not None:
             if self.replaces_whole or was_seen(context, first.path, first.before or b""):
                 mark_seen(context, first.path, first.after)
