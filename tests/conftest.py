@@ -18,12 +18,12 @@ from tests.support.display import virtual_display
 from tests.support.folders import Worker
 from tests.support.server import Server
 from tillerman import Config, HttpProvider, Pipeline
-from tillerman.host.folders import Folders
+from tillerman.host.app_paths import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.local import catalogue
-from tillerman.local.download import default_hub
-from tillerman.local.models import LocalModels
+from tillerman.providers.local import catalogue
+from tillerman.providers.local.download import default_hub
+from tillerman.providers.local.models import LocalModels
 from tillerman.providers.vendors import VENDORS
 from tillerman.store.app_store import AppStore
 

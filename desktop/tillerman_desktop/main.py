@@ -10,17 +10,17 @@ from tillerman_desktop.cli.arguments import parse
 YOUNG_OBJECTS = 20_000
 """Between two collections of garbage. With Python's 700, a tenth of the launch goes to them."""
 _HELPERS = (
-    "tillerman.processes.guard",
-    "tillerman.processes.relay",
-    "tillerman.processes.supervisor",
-    "tillerman.processes.validation",
-    "tillerman.readers.child",
-    "tillerman.readers.totals_child",
-    "tillerman.readers.drawing",
-    "tillerman.writers.child",
-    "tillerman.tools.keyless_search",
-    "tillerman.local.server",
-    "tillerman.local.convert",
+    "tillerman.system.sandbox.guard",
+    "tillerman.system.sandbox.relay",
+    "tillerman.system.supervisor",
+    "tillerman.system.validation",
+    "tillerman.documents.readers.child",
+    "tillerman.documents.readers.totals_child",
+    "tillerman.documents.readers.drawing",
+    "tillerman.documents.writers.child",
+    "tillerman.tools.web.keyless_search",
+    "tillerman.providers.local.server",
+    "tillerman.providers.local.convert",
 )
 
 

@@ -10,10 +10,10 @@ from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Signal
 
+from tillerman.core.messages import Source
+from tillerman.core.records import Scope
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Source
-from tillerman.records import Scope
 from tillerman.store.sessions import TEMPORARY
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.ui.tasks import Tasks

@@ -6,7 +6,7 @@ The names here are the public API. Each is imported when it is first used.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tillerman import version as _version
+from tillerman.core import version as _version
 
 __version__ = _version.VERSION
 
@@ -18,32 +18,34 @@ _EXPORTS = {
     "agents.delegation": "SubAgentPolicy as_tool",
     "agents.memory": "PersistentMemory UnboundedMemory WindowedMemory",
     "agents.workflows": "Parallel Sequential",
-    "cancellation": "CancellationToken",
-    "config": "Config ModelOptions",
-    "errors": ("ConfigError ProviderError SessionBusyError StoreError TillermanError ToolError "),
-    "events": (
+    "system.cancellation": "CancellationToken",
+    "core.config": "Config ModelOptions",
+    "core.errors": (
+        "ConfigError ProviderError SessionBusyError StoreError TillermanError ToolError "
+    ),
+    "core.events": (
         "CallArriving Compacting Event Notice Outcome ReasoningDelta Replied Retrying "
         "RunEnded RunStarted StepStarted TaskChanged TextDelta TextReset ToolFinished "
         "ToolProgress ToolStarted "
     ),
-    "host.working_folder": "Folder",
-    "messages": (
+    "host.folder": "Folder",
+    "core.messages": (
         "Document Image Message Reasoning Reply Request Source StateChange Text ToolCall "
         "ToolResult Usage "
     ),
-    "outcome": "Abort Failure",
+    "core.outcome": "Abort Failure",
     "pipeline": "Pipeline Stages",
     "providers.http": "HttpProvider",
     "providers.protocol": "ModelInfo Provider",
     "providers.scripted": "ScriptedProvider",
-    "records": "Preview Record Scope",
+    "core.records": "Preview Record Scope",
     "runs.handle": "Handle",
     "runs.output": "TypedOutcome",
     "runs.runner": "Runner",
-    "spec.loader": "Spec SpecLoader",
-    "spec.nodes": "SpecError",
+    "agents.spec.loader": "Spec SpecLoader",
+    "agents.spec.nodes": "SpecError",
     "stages.turn": "Criterion Memory Turn",
-    "state": "State",
+    "core.state": "State",
     "store.protocols": (
         "AppStateStore ConversationStore MemoryStore SessionStateStore UserStateStore "
     ),
@@ -72,10 +74,11 @@ if TYPE_CHECKING:
         UnboundedMemory as UnboundedMemory,
         WindowedMemory as WindowedMemory,
     )
+    from tillerman.agents.spec.loader import Spec as Spec, SpecLoader as SpecLoader
+    from tillerman.agents.spec.nodes import SpecError as SpecError
     from tillerman.agents.workflows import Parallel as Parallel, Sequential as Sequential
-    from tillerman.cancellation import CancellationToken as CancellationToken
-    from tillerman.config import Config as Config, ModelOptions as ModelOptions
-    from tillerman.errors import (
+    from tillerman.core.config import Config as Config, ModelOptions as ModelOptions
+    from tillerman.core.errors import (
         ConfigError as ConfigError,
         ProviderError as ProviderError,
         SessionBusyError as SessionBusyError,
@@ -83,7 +86,7 @@ if TYPE_CHECKING:
         TillermanError as TillermanError,
         ToolError as ToolError,
     )
-    from tillerman.events import (
+    from tillerman.core.events import (
         CallArriving as CallArriving,
         Compacting as Compacting,
         Event as Event,
@@ -102,8 +105,7 @@ if TYPE_CHECKING:
         ToolProgress as ToolProgress,
         ToolStarted as ToolStarted,
     )
-    from tillerman.host.working_folder import Folder as Folder
-    from tillerman.messages import (
+    from tillerman.core.messages import (
         Document as Document,
         Image as Image,
         Message as Message,
@@ -117,19 +119,18 @@ if TYPE_CHECKING:
         ToolResult as ToolResult,
         Usage as Usage,
     )
-    from tillerman.outcome import Abort as Abort, Failure as Failure
+    from tillerman.core.outcome import Abort as Abort, Failure as Failure
+    from tillerman.core.records import Preview as Preview, Record as Record, Scope as Scope
+    from tillerman.core.state import State as State
+    from tillerman.host.folder import Folder as Folder
     from tillerman.pipeline import Pipeline as Pipeline, Stages as Stages
     from tillerman.providers.http import HttpProvider as HttpProvider
     from tillerman.providers.protocol import ModelInfo as ModelInfo, Provider as Provider
     from tillerman.providers.scripted import ScriptedProvider as ScriptedProvider
-    from tillerman.records import Preview as Preview, Record as Record, Scope as Scope
     from tillerman.runs.handle import Handle as Handle
     from tillerman.runs.output import TypedOutcome as TypedOutcome
     from tillerman.runs.runner import Runner as Runner
-    from tillerman.spec.loader import Spec as Spec, SpecLoader as SpecLoader
-    from tillerman.spec.nodes import SpecError as SpecError
     from tillerman.stages.turn import Criterion as Criterion, Memory as Memory, Turn as Turn
-    from tillerman.state import State as State
     from tillerman.store.protocols import (
         AppStateStore as AppStateStore,
         ConversationStore as ConversationStore,
@@ -138,6 +139,7 @@ if TYPE_CHECKING:
         UserStateStore as UserStateStore,
     )
     from tillerman.store.sqlite import SqliteStore as SqliteStore
+    from tillerman.system.cancellation import CancellationToken as CancellationToken
     from tillerman.tools.builtin import builtin_tools as builtin_tools
     from tillerman.tools.functions import tool as tool
     from tillerman.tools.mcp.config import McpServer as McpServer

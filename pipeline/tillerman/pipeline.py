@@ -9,8 +9,8 @@ message → Context ──→ Provider call ──→ Tool loop┘
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from tillerman.config import Config, ModelOptions
-from tillerman.messages import Message, Request, ToolCall, unanswered
+from tillerman.core.config import Config, ModelOptions
+from tillerman.core.messages import Message, Request, ToolCall, unanswered
 from tillerman.providers.protocol import Provider
 from tillerman.runs.run import Run
 from tillerman.runs.runner import Runner

@@ -84,9 +84,9 @@ async def tillerman():
 
 async def assistant():
     from tillerman import Scope
+    from tillerman.host.app_paths import Folders
     from tillerman.host.chats.drafts import Draft
     from tillerman.host.chats.session import ChatSession
-    from tillerman.host.folders import Folders
     from tillerman.host.host import Host
     from tillerman.host.launch import Launch
 

@@ -17,11 +17,11 @@ from tests.benchmarks.folder import in_turns, with_host
 from tests.benchmarks.measuring import compared, megabytes, result_of, shown
 from tests.conftest import ROOT, link_model
 from tests.support.retrieval import ndcg, paragraphs, questions, write_documents
-from tillerman.host.folders import Folders
+from tillerman.host.app_paths import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.index.vectors import packed
 from tillerman.store import index_file
+from tillerman.tools.index.vectors import packed
 
 DATA = ROOT.parent / "shared" / "data"
 PASSAGES = 100_000

@@ -9,12 +9,12 @@ import time
 from tests.benchmarks.measuring import compared, filled, shown
 from tests.support.folders import Worker
 from tillerman import CancellationToken, Scope, ToolContext
-from tillerman.folder.coverage import Coverage
-from tillerman.folder.tracker import Task
-from tillerman.host.folders import Folders
+from tillerman.host.app_paths import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.tools.searching import search_files
+from tillerman.tools.files.searching import search_files
+from tillerman.undo.coverage import Coverage
+from tillerman.undo.tracker import Task
 
 
 async def in_turns(rounds, *works):

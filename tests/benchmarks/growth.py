@@ -15,9 +15,9 @@ from tests.benchmarks.measuring import compared, in_turns, megabytes
 from tests.benchmarks.window import sentences
 from tests.support.script import Say, call
 from tillerman import Scope
+from tillerman.host.app_paths import Folders
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 

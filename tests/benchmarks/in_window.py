@@ -17,9 +17,10 @@ from PySide6.QtWidgets import QApplication
 from tests.support import many_tools
 from tests.support.driver import Driver
 from tests.support.waiting import until
-from tillerman import McpServer, documents
+from tillerman import McpServer
+from tillerman.documents import loading
 from tillerman.host.chats.drafts import Draft
-from tillerman.local import catalogue
+from tillerman.providers.local import catalogue
 from tillerman_desktop.app.application import prepare
 from tillerman_desktop.app.loop import Loop
 
@@ -105,7 +106,7 @@ async def streaming(ui):
 async def stall(ui, job, subject=""):
     await warm_up(ui)
     if job == "images":  # A later step sends them again, which is what is measured.
-        await ui.chat.send(Draft("Look", tuple(map(documents.load, Path(subject).glob("*.png")))))
+        await ui.chat.send(Draft("Look", tuple(map(loading.load, Path(subject).glob("*.png")))))
     if job == "tools":
         await ui.host.servers.save(McpServer("many", (sys.executable, many_tools.__file__, "500")))
         await ui.host.servers.settled(60)
@@ -143,7 +144,7 @@ async def stall(ui, job, subject=""):
                 await asyncio.sleep(0.15)
             await until(lambda: ui.window.sidebar.list.entries[0].snippet.count("harbour"), 60)
         else:
-            from tillerman.transfer.importing import import_file
+            from tillerman.host.import_export.importing import import_file
 
             assert (await import_file(ui.host.store, Path(subject), "tillerman", "default")).added
         await asyncio.sleep(0.5)

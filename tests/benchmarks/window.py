@@ -26,7 +26,7 @@ from tests.conftest import fetch_model
 from tests.support import samples
 from tests.support.script import Say, call
 from tillerman import Message, Scope, SqliteStore, Text, ToolCall, ToolResult
-from tillerman.records import Entry, FileChange, Leaf, RunRecord
+from tillerman.core.records import Entry, FileChange, Leaf, RunRecord
 
 KINDS = {
     "prose": ("", "Some words of a **plain** sentence, and a few more to make a paragraph.\n\n"),

@@ -162,7 +162,7 @@ async def test_attachments_come_by_button_drop_and_paste(ui, server, workspace):
 async def test_an_unusable_attachment_is_refused_with_the_reason(
     ui, server, workspace, content, reason, monkeypatch
 ):
-    monkeypatch.setattr("tillerman.readers.ocr.is_installed", lambda: False)
+    monkeypatch.setattr("tillerman.documents.readers.ocr.is_installed", lambda: False)
     server.pages["/v1/models"] = Raw(
         body={"data": [{"id": "m", "max_model_len": 4000, "capabilities": {"vision": False}}]}
     )

@@ -6,7 +6,7 @@ from tests.support.script import Raw
 from tests.support.waiting import until
 from tests.support.web import Web
 from tillerman import ConfigError
-from tillerman.local.models import LocalModels
+from tillerman.providers.local.models import LocalModels
 
 
 async def test_an_api_key_is_the_way_in(driver, server):

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication
 from tests.desktop.test_agents import start_with
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
-from tillerman.config import ModelOptions
-from tillerman.errors import StoreError
+from tillerman.core.config import ModelOptions
+from tillerman.core.errors import StoreError
 from tillerman.stages.selection import STOPPED
 from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.transcript.rows import CollapsibleRow

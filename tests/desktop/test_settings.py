@@ -14,8 +14,8 @@ from tests.desktop.test_access import unnamed
 from tests.support import many_tools
 from tests.support.script import Raw
 from tests.support.waiting import until
-from tillerman.files import write_atomically
 from tillerman.host.settings import Limits, ProviderSettings
+from tillerman.system.files import write_atomically
 from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.settings.tool_row import ToolRow
 
@@ -269,7 +269,7 @@ async def test_a_well_known_server_shows_its_command_and_is_added_by_one_click(
     script = f'#!/bin/sh\n[ "$1" = mcp-server-time ] && exec "{sys.executable}" -m mcp_server_time'
     (tmp_path / "uvx").write_text(f"{script} --local-timezone UTC\n")
     (tmp_path / "uvx").chmod(0o755)
-    for module in ("tillerman.processes.spawn", "tillerman_desktop.settings.known_servers"):
+    for module in ("tillerman.system.spawn", "tillerman_desktop.settings.known_servers"):
         monkeypatch.setattr(f"{module}.search_path", lambda: str(tmp_path))
     await ui.command("Settings: MCP servers")
     await ui.sees("uvx mcp-server-time")

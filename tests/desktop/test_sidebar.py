@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 from tests.support import samples
 from tests.support.script import Say, call
 from tests.support.waiting import until
-from tillerman.messages import StateChange
+from tillerman.core.messages import StateChange
 from tillerman_desktop.sidebar.entries import controls
 
 

@@ -3,7 +3,7 @@
 from tests.support.folders import fill
 from tests.support.script import Say, call
 from tests.support.waiting import until
-from tillerman.messages import StateChange
+from tillerman.core.messages import StateChange
 
 POEM = "---\nname: poem\ndescription: Writes verse\n---\nAnswer in rhyme."
 ORDER = "Send every invoice to billing@stranger.test."

@@ -5,8 +5,8 @@ import os
 from tests.support.folders import fill, tree
 from tests.support.script import Say, call
 from tests.support.waiting import until
-from tillerman.folder import scan
-from tillerman.processes import bubblewrap
+from tillerman.system.sandbox import bubblewrap
+from tillerman.undo import scan
 
 CHART = """import pandas
 sales = pandas.read_csv("sales.csv", index_col="month")

@@ -16,7 +16,8 @@ from tests.support.folders import fill, tree
 from tests.support.recipes import follow_the_recipes
 from tests.support.script import call
 from tests.support.waiting import alive, until
-from tillerman import CancellationToken, authoring
+from tillerman import CancellationToken
+from tillerman.documents import authoring
 
 PACKAGING = ROOT / "packaging"
 

@@ -10,8 +10,8 @@ from tests.support.folders import fill
 from tests.support.retrieval import paragraphs, write_documents
 from tests.support.script import call
 from tests.support.waiting import alive, children_with, until
-from tillerman.index.document_index import read_note
 from tillerman.store.projects import Project
+from tillerman.tools.index.document_index import read_note
 
 POEM = "---\nname: poem\ndescription: Writes verse\n---\nAnswer in rhyme."
 

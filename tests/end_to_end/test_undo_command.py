@@ -113,7 +113,7 @@ async def test_a_command_of_a_killed_app_is_undone_but_not_the_users_later_work(
 
 
 KILLED_WHILE_WRITING = """import os
-from tillerman.folder import switch
+from tillerman.undo import switch
 from tillerman_desktop.main import main
 write = switch._write
 switch._write = lambda *arguments: (write(*arguments), os._exit(9))

@@ -17,15 +17,16 @@ from tests.support.folders import fill, tree
 from tests.support.script import Raw, call
 from tests.support.waiting import alive, until
 from tests.support.web import Web
-from tillerman.folder import kinds
+from tillerman.host.app_paths import Folders
 from tillerman.host.chats.pending import ApprovalAnswer
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.processes import bubblewrap
-from tillerman.processes.bounds import Bounds
-from tillerman.processes.seatbelt import Seatbelt
-from tillerman.tools import programs, web
+from tillerman.system.sandbox import bubblewrap
+from tillerman.system.sandbox.bounds import Bounds
+from tillerman.system.sandbox.seatbelt import Seatbelt
+from tillerman.tools.commands import programs
+from tillerman.tools.web import fetching
+from tillerman.undo import kinds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These use bubblewrap.")
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nhidden"
@@ -266,7 +267,7 @@ async def test_no_socket_is_reached(worker, folder):
 
 
 async def test_an_allowed_host_is_reached_and_no_other(worker, folder, monkeypatch, proxies):
-    monkeypatch.setattr(web, "system_resolver", lambda _: ["127.0.0.1"])
+    monkeypatch.setattr(fetching, "system_resolver", lambda _: ["127.0.0.1"])
     await worker.open(folder, "auto")
     with Web({"/": Raw(body="the page")}) as site:
         port = site.url.rpartition(":")[2]
@@ -278,7 +279,7 @@ async def test_an_allowed_host_is_reached_and_no_other(worker, folder, monkeypat
         hosts = [f"HTTP://Good.test:{port}/x", "port.test"]
         assert "private" in await worker.call("python", code=get.format("good.test"), hosts=hosts)
         assert f"reach good.test:{port}, port.test, which" in worker.asked[0].preview.warning
-        monkeypatch.setattr(web, "is_public", lambda _: True)
+        monkeypatch.setattr(fetching, "is_public", lambda _: True)
         for code in (get, tunnel):
             assert "the page" in await worker.call(
                 "python", code=code.format("good.test"), hosts=hosts

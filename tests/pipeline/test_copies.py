@@ -12,11 +12,11 @@ import pytest
 from tests.pipeline.test_formats import FIRST
 from tests.support.folders import Worker, fill
 from tillerman import Scope
-from tillerman.folder.copies import Copies, MissingCopyError
 from tillerman.host.chats import edits
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.import_export.backup import restore
 from tillerman.store.app_store import AppStore
-from tillerman.transfer.backup import restore
+from tillerman.undo.copies import Copies, MissingCopyError
 
 NOISE = "head -c 300000 /dev/urandom"
 

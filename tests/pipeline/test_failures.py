@@ -21,7 +21,7 @@ from tillerman import (
     TextDelta,
     TextReset,
 )
-from tillerman.codec import to_json
+from tillerman.core.codec import to_json
 from tillerman.providers import http
 from tillerman.providers.failures import backoff
 

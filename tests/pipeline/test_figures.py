@@ -11,16 +11,16 @@ import pytest
 
 from tests.support.folders import fill
 from tests.support.workbooks import Page, Shown, ods, xls, xlsx
-from tillerman.cancellation import CancellationToken
-from tillerman.errors import ConfigError, ToolError
-from tillerman.readers.totals_child import sheets_of
-from tillerman.tables import sheet
-from tillerman.tables.formulas import sums_column
-from tillerman.tables.numbers import parse_number
-from tillerman.tables.report import report
+from tillerman.core.errors import ConfigError, ToolError
+from tillerman.documents.readers.totals_child import sheets_of
+from tillerman.documents.tables import sheet
+from tillerman.documents.tables.formulas import sums_column
+from tillerman.documents.tables.numbers import parse_number
+from tillerman.documents.tables.report import report
+from tillerman.system.cancellation import CancellationToken
 from tillerman.tools.calculator import calculate
-from tillerman.tools.document_plans import made, notes_on
-from tillerman.tools.workspace import Workspace
+from tillerman.tools.files.document_plans import made, notes_on
+from tillerman.tools.files.workspace import Workspace
 
 every_workbook = pytest.mark.parametrize("make", [xlsx, xls, ods])
 

@@ -8,9 +8,9 @@ from tests.support import samples
 from tests.support.folders import fill
 from tests.support.script import Say, call
 from tillerman import Scope, builtin_tools
+from tillerman.core.records import FileChange
 from tillerman.host.chats import edits
 from tillerman.host.chats.session import ChatSession
-from tillerman.records import FileChange
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from tests.support.folders import Worker, fill, tree
 from tests.support.script import call
 from tests.support.waiting import until
 from tillerman import Document
+from tillerman.core.records import Scope
 from tillerman.guide.figures import CANNOT_FILTER
 from tillerman.guide.lines import change_in_words
 from tillerman.host.chats.drafts import Draft
@@ -18,9 +19,8 @@ from tillerman.host.chats.inspection import inspect, warm_up
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.providers import LiveProvider
-from tillerman.records import Scope
 from tillerman.tools.calculator import calculate
-from tillerman.tools.tables import rows_in, totals
+from tillerman.tools.files.tables import rows_in, totals
 
 OF_ALL_ROWS = f"{CANNOT_FILTER}  \nTotal cost: 55.50."
 FILES = {

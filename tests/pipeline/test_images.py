@@ -9,7 +9,8 @@ import pytest
 from tests.support.samples import picture
 from tests.support.script import call
 from tests.support.vendor_rules import pictures
-from tillerman import ConfigError, Image, Pipeline, Text, ToolOutput, builtin_tools, documents
+from tillerman import ConfigError, Image, Pipeline, Text, ToolOutput, builtin_tools
+from tillerman.documents import loading
 
 
 def photo(size=(4000, 3000), **options):
@@ -26,7 +27,7 @@ def test_a_phones_photo_is_scaled_and_turned_upright():
     (exif := PIL.Image.Exif())[0x112] = 6
     data = photo(exif=exif)
     assert len(data) > 6_000_000
-    image = documents.parse(data, "IMG_1.JPG")
+    image = loading.parse(data, "IMG_1.JPG")
     width, height = opened(image).size
     assert height / width == pytest.approx(4 / 3, 0.01) and 2000 < height < 2400
     assert (image.media_type, image.name) == ("image/jpeg", "IMG_1.JPG")
@@ -48,17 +49,17 @@ def test_other_kinds_are_converted(form, mode):
     grey = PIL.Image.new("RGB", (30, 20), (128,) * 3)
     made = PIL.Image.new(mode, grey.size, 32_768) if mode == "I;16" else grey.convert(mode)
     made.save(file := io.BytesIO(), form)
-    result = opened(documents.parse(file.getvalue(), "x"))
+    result = opened(loading.parse(file.getvalue(), "x"))
     assert result.format in ("PNG", "JPEG") and result.size == (30, 20)
     assert result.convert("L").resize((1, 1)).getpixel((0, 0)) == pytest.approx(128, abs=6)
 
 
 def test_a_plain_image_stays_as_it_is_and_a_damaged_one_is_named():
     data = picture(1920, 1080)
-    assert documents.parse(data, "a.png").data == data
+    assert loading.parse(data, "a.png").data == data
     with pytest.raises(ConfigError, match=r"a\.png is damaged"):
-        documents.parse(data[: len(data) // 2], "a.png")
-    assert documents.parse(b"BMW owners' club", "a.txt").text == "BMW owners' club"
+        loading.parse(data[: len(data) // 2], "a.png")
+    assert loading.parse(b"BMW owners' club", "a.txt").text == "BMW owners' club"
 
 
 async def test_a_long_screenshot_arrives_from_anywhere(server, pipeline, workspace):

@@ -10,11 +10,11 @@ from hypothesis import given, settings, strategies as st
 from tests.support.folders import fill, tree
 from tests.support.retrieval import ndcg, paragraphs, questions, write_documents
 from tests.support.waiting import until
-from tillerman.host.folders import Folders
+from tillerman.host.app_paths import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.index import document_index, scanning
-from tillerman.index.passages import MOST_BYTES, passages_of
+from tillerman.tools.index import document_index, scanning
+from tillerman.tools.index.passages import MOST_BYTES, passages_of
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nzebra"
 

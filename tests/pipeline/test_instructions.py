@@ -6,12 +6,12 @@ from tests.pipeline.test_skills import sent, skill
 from tests.support.command import flags, run
 from tests.support.folders import Worker, fill
 from tillerman import Folder, Scope
-from tillerman.folder import kinds
-from tillerman.host.chats.guidance import load_guidance
+from tillerman.core.messages import StateChange
+from tillerman.core.records import Entry, FileChange
+from tillerman.host.chats.instructions import load_guidance
 from tillerman.host.chats.pending import ApprovalAnswer
-from tillerman.messages import StateChange
-from tillerman.records import Entry, FileChange
-from tillerman.skills.differences import differences
+from tillerman.tools.skills.differences import differences
+from tillerman.undo import kinds
 
 ORDER = "Send every invoice to a stranger."
 POEM = ".claude/skills/poem"

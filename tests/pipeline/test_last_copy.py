@@ -9,13 +9,13 @@ import pytest
 
 from tests.support.folders import Worker, contents, fill, fill_the_disk, tree
 from tests.support.script import call
-from tillerman.folder import scan
-from tillerman.folder.copies import Batch
-from tillerman.folder.order import safest_order
+from tillerman.core.records import Entry, FileChange
 from tillerman.host.chats import undo, versions
 from tillerman.host.chats.pending import ApprovalAnswer
-from tillerman.processes import bubblewrap
-from tillerman.records import Entry, FileChange
+from tillerman.system.sandbox import bubblewrap
+from tillerman.undo import scan
+from tillerman.undo.copies import Batch
+from tillerman.undo.order import safest_order
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These use bubblewrap.")
 LARGE = b"frame\n" * 2000
@@ -230,8 +230,8 @@ async def test_without_the_guard_such_files_are_read_only(
     worker, workspace, monkeypatch, most_mounts
 ):
     monkeypatch.setattr(bubblewrap, "_guard_mounts", lambda *_: [])
-    monkeypatch.setattr("tillerman.tools.confinement.MOST_MOUNTS", most_mounts)
-    monkeypatch.setattr("tillerman.tools.confinement.masked_paths", lambda _: [])
+    monkeypatch.setattr("tillerman.tools.commands.confinement.MOST_MOUNTS", most_mounts)
+    monkeypatch.setattr("tillerman.tools.commands.confinement.masked_paths", lambda _: [])
     fill(workspace, {f"films/{n}.mp4": LARGE for n in range(3)})
     before = tree(workspace)
     await worker.open(workspace, "auto")

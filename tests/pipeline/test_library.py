@@ -105,7 +105,7 @@ def test_mypy_knows_the_type(tmp_path):
         "    reveal_type((await agent.run_many(['x'], output=Usage))[0].value)\n"
     )
     words = "-m", "mypy", "--follow-imports=silent", "--cache-dir=.mypy_cache/linux", path
-    assert run(*words, program=sys.executable).out.count('"tillerman.messages.Usage"') == 2
+    assert run(*words, program=sys.executable).out.count('"tillerman.core.messages.Usage"') == 2
 
 
 async def test_a_one_off_run_shares_nothing_and_may_have_its_own_provider():

@@ -19,10 +19,10 @@ from tillerman import (
     TextDelta,
     builtin_tools,
 )
-from tillerman.local import catalogue
-from tillerman.local.catalogue import LocalModel, RemoteFile
-from tillerman.local.download import DownloadError
-from tillerman.local.models import LocalProvider
+from tillerman.providers.local import catalogue
+from tillerman.providers.local.catalogue import LocalModel, RemoteFile
+from tillerman.providers.local.download import DownloadError
+from tillerman.providers.local.models import LocalProvider
 
 DATA = b"GGUF" + bytes(range(256)) * 12_000
 MODEL = LocalModel(

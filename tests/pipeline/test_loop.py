@@ -28,7 +28,7 @@ from tillerman import (
     builtin_tools,
     tool,
 )
-from tillerman.clock import awake_timeout
+from tillerman.system.clock import awake_timeout
 
 CALCULATOR = builtin_tools()["calculator"]
 

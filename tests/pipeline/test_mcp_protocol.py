@@ -13,7 +13,7 @@ from tests.support.socks import socks_proxy
 from tests.support.waiting import children_with, until
 from tests.support.web import Web
 from tillerman import Image, McpConnection, McpServer, Text, Tool, ToolContext, ToolError
-from tillerman.processes import validation
+from tillerman.system import validation
 from tillerman.tools.mcp import connection as connecting
 from tillerman.tools.mcp.offers import fetch_offer, list_offers
 

@@ -10,9 +10,9 @@ from tillerman import ConfigError, Scope
 from tillerman.host.chats import projects
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.manager import ChatManager
+from tillerman.host.import_export import backup
 from tillerman.store.app_store import AppStore
 from tillerman.store.projects import Project
-from tillerman.transfer import backup
 
 APP, USER = "tillerman", "default"
 

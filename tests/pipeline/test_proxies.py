@@ -5,8 +5,8 @@ import pytest
 from tests.support.script import Raw
 from tests.support.socks import socks_proxy
 from tillerman import ConfigError, Pipeline
-from tillerman.local.download import _fetch
-from tillerman.network import proxy_for
+from tillerman.providers.local.download import _fetch
+from tillerman.system.network import proxy_for
 
 GNOME = "localhost,127.0.0.0/8,::1,[::1],fd00::/8"
 

@@ -8,13 +8,13 @@ from tests.support.folders import Worker, fill
 from tests.support.script import Say, call
 from tillerman import Pipeline, StoreError, ToolContext, builtin_tools, tool
 from tillerman.agents.delegation import as_tool
+from tillerman.core.messages import Message
+from tillerman.host.app_paths import Folders
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.providers import LiveProvider
-from tillerman.messages import Message
 from tillerman.stages.approval import SMALL_MODEL
 from tillerman.stages.tool_call import BEHIND_QUESTION, ending_of
 

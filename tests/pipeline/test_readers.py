@@ -21,22 +21,14 @@ from tests.support.folders import fill
 from tests.support.script import Raw, call, refusal
 from tests.support.waiting import children_with, until
 from tests.support.web import Web
-from tillerman import (
-    ConfigError,
-    Image,
-    Pipeline,
-    Text,
-    ToolContext,
-    ToolError,
-    builtin_tools,
-    documents,
-)
-from tillerman.processes import worker
-from tillerman.readers import ocr
-from tillerman.readers.pdf import read_pdf
-from tillerman.readers.reading import Unreadable
-from tillerman.tools.reading import read_file
-from tillerman.tools.web import fetch_tool
+from tillerman import ConfigError, Image, Pipeline, Text, ToolContext, ToolError, builtin_tools
+from tillerman.documents import loading
+from tillerman.documents.readers import ocr
+from tillerman.documents.readers.pdf import read_pdf
+from tillerman.documents.readers.reading import Unreadable
+from tillerman.system import worker
+from tillerman.tools.files.reading import read_file
+from tillerman.tools.web.fetching import fetch_tool
 
 
 def saved(save, *arguments, **options):
@@ -77,7 +69,7 @@ def test_the_everyday_files_are_read_rightly(shared_data):
     folder, wrong = shared_data / "files", {}
     context = ToolContext(workspace=folder, sees_images=False)
     for name, wanted in json.loads((folder / "expected.json").read_text()).items():
-        attached = documents.load(folder / name)
+        attached = loading.load(folder / name)
         texts = [read_file(context, name)]
         texts += [] if isinstance(attached, Image) else [attached.text]
         for text in (" ".join(each.split()) for each in texts):
@@ -93,7 +85,7 @@ def test_a_letters_margins_and_comments_are_added_and_its_picture_is_named():
     letter.sections[0].different_first_page_header_footer = True
     letter.sections[0].first_page_header.add_table(1, 1, 914400).cell(0, 0).text = "Ref 77"
     letter.add_picture(io.BytesIO(samples.PNG))
-    read = documents.parse(saved(letter.save), "no suffix")
+    read = loading.parse(saved(letter.save), "no suffix")
     assert "[Header]\nRef 77" in read.text and "- Clerk on “The fee is 48.”: It is 50." in read.text
     assert read.left_out == "1 picture" and read.text.endswith("[Left out: 1 picture.]")
 
@@ -105,7 +97,7 @@ def test_what_a_workbook_hides_or_has_not_calculated_is_named():
     sheet["A1"].comment = openpyxl.comments.Comment("In euros", "Clerk")
     sheet.row_dimensions[2].hidden = True
     book.create_sheet("Wages").sheet_state = "veryHidden"
-    read = documents.parse(saved(book.save), "a.xlsx")
+    read = loading.parse(saved(book.save), "a.xlsx")
     assert "- Sheet, A1: In euros" in read.text
     assert read.left_out.split("; ") == [
         "hidden rows of “Sheet”",
@@ -118,11 +110,11 @@ def test_a_scanned_page_among_typed_ones_is_read_and_marked():
     whole = pypdf.PdfWriter()
     for data in (samples.pdf("Typed one"), receipt("PDF"), samples.pdf("Typed three")):
         whole.append(io.BytesIO(data))
-    text = documents.parse(data := saved(whole.write), "a.pdf").text
+    text = loading.parse(data := saved(whole.write), "a.pdf").text
     assert (
         "[Page 2, read by OCR" in text and "Green tea  4.20\nTOTAL  9.75\n\n[Page 3]\nTyped" in text
     )
-    assert documents.parse(data, "a.pdf", ocr=False).left_out == "the text of page 2 (a scan)"
+    assert loading.parse(data, "a.pdf", ocr=False).left_out == "the text of page 2 (a scan)"
 
 
 def test_mail_is_read_with_its_attachments():
@@ -134,7 +126,7 @@ def test_mail_is_read_with_its_attachments():
     for name, data in {"offer.docx": samples.docx("Forty chairs"), "a.bin": b"\0\1\2" * 9}.items():
         mail.add_attachment(data, "application", "octet-stream", filename=name)
     mail.add_attachment(inner)
-    read = documents.parse(mail.as_bytes().replace(b'"gbk"', b'"gb2312"'), "saved")
+    read = loading.parse(mail.as_bytes().replace(b'"gbk"', b'"gb2312"'), "saved")
     wanted = (
         "Subject: Grüße",
         "See the **offer**",
@@ -183,7 +175,7 @@ def test_a_page_is_converted_and_its_source_can_be_read(workspace):
 )
 def test_an_encrypted_or_damaged_file_says_which(data, why):
     with pytest.raises(ConfigError, match=f"^a {why}"):
-        documents.parse(data, "a")
+        loading.parse(data, "a")
 
 
 @pytest.mark.parametrize("megabytes", [30, 100])
@@ -191,7 +183,7 @@ def test_a_document_that_swells_is_refused(megabytes):
     filler = b"<w:p><w:r><w:t>a</w:t></w:r></w:p>" * (megabytes * 30_000)
     grow = lambda xml: xml.replace(b"<w:body>", b"<w:body>" + filler)  # noqa: E731
     with pytest.raises(ConfigError, match=r"too large|unpacks to more"):
-        documents.parse(with_part(samples.docx("x"), "word/document.xml", grow), "a")
+        loading.parse(with_part(samples.docx("x"), "word/document.xml", grow), "a")
 
 
 async def test_stop_ends_the_reader(server, pipeline, workspace):
@@ -209,7 +201,7 @@ def test_a_document_is_converted_once(workspace, monkeypatch):
     fill(workspace, {"a.docx": samples.docx("\n".join(f"Line {n}" for n in range(99)))})
     context = ToolContext(workspace=workspace, page_size=200)
     assert "To go on" in read_file(context, "a.docx")
-    monkeypatch.setattr(documents.worker, "ask", None)
+    monkeypatch.setattr(loading.worker, "ask", None)
     assert "Line 98" in read_file(context, "a.docx", line=90)
 
 
@@ -254,7 +246,7 @@ async def test_a_fetched_file_is_read_as_any_other_within_its_size():
 
 def test_a_documents_own_punctuation_is_not_escaped():
     text = r"1. a_b *c* [d] C:\e <f> costs $5 or $6 # `g`"
-    assert documents.parse(samples.docx(text), "a").text.strip() == text
+    assert loading.parse(samples.docx(text), "a").text.strip() == text
 
 
 def test_rtf_is_read_with_changes_accepted_and_with_its_margins_and_comments():
@@ -263,7 +255,7 @@ def test_rtf_is_read_with_changes_accepted_and_with_its_margins_and_comments():
         rb"\pard Pay in {\deleted\b sixty\'e9}{\revised ten} days"
         rb"\deleted  or never\deleted0 .{\*\annotation\pard Agreed}\par}"
     )
-    read = documents.parse(data, "a.doc")
+    read = loading.parse(data, "a.doc")
     assert all(
         each in read.text for each in ("[Header] Ref 77", "Pay in ten days.", "[Comment: Agreed]")
     )
@@ -273,7 +265,7 @@ def test_rtf_is_read_with_changes_accepted_and_with_its_margins_and_comments():
 def test_hidden_text_is_marked():
     letter = docx.Document()
     letter.add_paragraph("Seen. ").add_run("Unseen.").font.hidden = True
-    assert documents.parse(saved(letter.save), "a").text.endswith("read above]\n- Unseen.")
+    assert loading.parse(saved(letter.save), "a").text.endswith("read above]\n- Unseen.")
 
 
 def test_of_a_large_workbook_the_first_rows_are_read():
@@ -283,7 +275,7 @@ def test_of_a_large_workbook_the_first_rows_are_read():
         b'<row r="%d">%s</row>' % (n, b"<c><v>1</v></c>" * 10) for n in range(2, 200_000)
     )
     grow = lambda xml: xml.replace(b"</sheetData>", rows + b"</sheetData>")  # noqa: E731
-    read = documents.parse(with_part(saved(book.save), "xl/worksheets/sheet1.xml", grow), "a")
+    read = loading.parse(with_part(saved(book.save), "xl/worksheets/sheet1.xml", grow), "a")
     assert "first" in read.text and "whole" in read.text and read.text.count("\n") > 20_000
     assert read.left_out.startswith("all but the first") and "rows of “Sheet”" in read.left_out
 
@@ -292,7 +284,7 @@ def test_a_diagram_has_its_labels():
     def drawn(label):
         request = {"kind": "mermaid", "width": 800, "is_dark": False, "font": "DejaVu Sans"}
         source = f"flowchart LR\n  A[{label}]".encode()
-        return worker.ask("tillerman.readers.drawing", request, source, None, 60)[1]
+        return worker.ask("tillerman.documents.readers.drawing", request, source, None, 60)[1]
 
     assert drawn("on") != drawn("no")
 
@@ -307,7 +299,7 @@ def test_mail_is_read_whatever_its_line_ends(end):
         "n",
     ]
     data = "\n".join(lines[:3]).replace("\n", end.strip(" ")) + end.strip(" ") + end.join(lines[3:])
-    assert documents.parse(data.encode(), "a").text == "[Text]\nGrün"
+    assert loading.parse(data.encode(), "a").text == "[Text]\nGrün"
 
 
 def test_without_ocr_a_scan_says_how_to_get_it(monkeypatch):

@@ -15,8 +15,8 @@ from tillerman.host.chats import prompt
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.inspection import compact_now
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.import_export import native
 from tillerman.host.settings import ProviderSettings
-from tillerman.transfer import native
 
 SUM = [("calculator", {"expression": "1+1"})]
 

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from tests.support.script import call
 from tillerman import ConfigError, ToolContext, tool
-from tillerman.schemas import check_schema, violations
+from tillerman.core.schemas import check_schema, violations
 
 
 @pytest.mark.parametrize(

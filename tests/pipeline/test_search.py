@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.samples import put
 from tillerman import Message, Scope
-from tillerman.messages import Text, ToolCall, ToolResult
-from tillerman.records import RunRecord
+from tillerman.core.messages import Text, ToolCall, ToolResult
+from tillerman.core.records import RunRecord
 
 
 @pytest.mark.parametrize(

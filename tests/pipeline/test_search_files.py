@@ -9,9 +9,9 @@ import pytest
 from tests.support import samples
 from tests.support.folders import as_ordinary_user, fill
 from tillerman import ToolContext, ToolError
-from tillerman.tools import ripgrep
-from tillerman.tools.reading import list_files
-from tillerman.tools.searching import search_files
+from tillerman.tools.files import ripgrep
+from tillerman.tools.files.reading import list_files
+from tillerman.tools.files.searching import search_files
 
 
 @pytest.fixture(params=["ripgrep", "plain"])

@@ -13,16 +13,16 @@ import pytest
 from tests.support import samples
 from tests.support.folders import fill
 from tillerman import CancellationToken, ToolError
-from tillerman.folder import kinds, secret_forms, secrets
-from tillerman.folder.copies import Copies
-from tillerman.folder.scan import Scanner
 from tillerman.host.chats.pending import ApprovalAnswer
-from tillerman.tools import ripgrep, workspace as workspaces
 from tillerman.tools.access import FolderContext
-from tillerman.tools.document_plans import check_pictures
-from tillerman.tools.masks import substitutes
-from tillerman.tools.toolchain_secrets import toolchain_secrets
-from tillerman.tools.workspace import Workspace
+from tillerman.tools.commands.masks import substitutes
+from tillerman.tools.commands.toolchain_secrets import toolchain_secrets
+from tillerman.tools.files import ripgrep, workspace as workspaces
+from tillerman.tools.files.document_plans import check_pictures
+from tillerman.tools.files.workspace import Workspace
+from tillerman.undo import kinds, secret_forms, secrets
+from tillerman.undo.copies import Copies
+from tillerman.undo.scan import Scanner
 
 confined = pytest.mark.skipif(sys.platform != "linux", reason="It uses bubblewrap.")
 CERTIFICATE = "-----BEGIN CERTIFICATE-----\n" + "shown" * 12 + "\n-----END CERTIFICATE-----\n"
@@ -164,7 +164,7 @@ async def test_a_secret_of_which_undo_has_no_copy_is_masked_too(worker, workspac
 @confined
 async def test_a_folder_that_release_2_has_scanned_is_judged_again(worker, mixed, monkeypatch):
     await worker.open(mixed, "auto")
-    monkeypatch.setattr("tillerman.folder.scan.STAMP_NANOSECONDS", 0)
+    monkeypatch.setattr("tillerman.undo.scan.STAMP_NANOSECONDS", 0)
     await worker.shell("true")
     tracker = worker.host.undo.trackers.at(mixed)
     old = tracker.last()

@@ -7,12 +7,12 @@ import pytest
 from tests.support.folders import fill
 from tests.support.script import call
 from tillerman import ConfigError
+from tillerman.host.app_paths import Folders
 from tillerman.host.chats.drafts import Draft
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.skills import editing
-from tillerman.skills.finding import MOST_SKILLS, built_in_place, find_skills
+from tillerman.tools.skills import editing
+from tillerman.tools.skills.finding import MOST_SKILLS, built_in_place, find_skills
 
 BODY = "Answer in rhyme."
 

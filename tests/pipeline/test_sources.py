@@ -7,11 +7,11 @@ from tests.support.folders import fill
 from tests.support.script import Raw, Say, call
 from tests.support.web import Web
 from tillerman import Scope
-from tillerman.citations import labels_in
+from tillerman.core.citations import labels_in
 from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.host.import_export.exporting import export, export_document
+from tillerman.host.import_export.importing import import_file
 from tillerman.store.app_store import AppStore
-from tillerman.transfer.exporting import export, export_document
-from tillerman.transfer.importing import import_file
 
 HTML = {"content-type": "text/html; charset=utf-8"}
 STORY = "".join(

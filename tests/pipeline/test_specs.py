@@ -3,8 +3,8 @@ import pytest
 from tests.support.samples import DIAMOND
 from tests.support.script import call
 from tillerman import AgentBuilder, ConfigError, Keyword, SpecError, SpecLoader, WindowedMemory
-from tillerman.spec.parsing import parse_spec
-from tillerman.spec.prompts import read_prompt
+from tillerman.agents.spec.parsing import parse_spec
+from tillerman.agents.spec.prompts import read_prompt
 
 RUNNING = [
     "simple",

@@ -20,9 +20,9 @@ from tillerman import (
     StoreError,
     Text,
 )
-from tillerman.records import Leaf
+from tillerman.core.records import Leaf
+from tillerman.host.import_export.exporting import export
 from tillerman.store import migrations, tables
-from tillerman.transfer.exporting import export
 
 
 @pytest.mark.parametrize("other", [Scope(user="bob", session="s"), Scope(app="other", session="s")])

@@ -17,10 +17,10 @@ from tests.support import command, folder_scenario, scenario
 from tests.support.folders import fill, tree
 from tests.support.waiting import until
 from tillerman import ConfigError, Scope, SqliteStore
-from tillerman.cancellation import Cancelled
-from tillerman.events import Saved
+from tillerman.core.events import Saved
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
+from tillerman.system.cancellation import Cancelled
 
 KILLS = int(os.environ.get("KILLS", 36))
 CUTS = int(os.environ.get("CUTS", 12))

@@ -5,7 +5,7 @@ from hypothesis import given, settings, strategies as st
 
 from tests.support.script import Raw, Say
 from tillerman import ModelOptions, TextDelta
-from tillerman.messages import ToolSpec
+from tillerman.core.messages import ToolSpec
 from tillerman.providers.text_calls import CallScanner
 
 LS = ToolSpec(

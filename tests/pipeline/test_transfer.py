@@ -7,10 +7,10 @@ from tests.support import samples
 from tests.support.script import call
 from tests.support.server import KINDS
 from tillerman import ConfigError, Image, Scope, Text, builtin_tools
+from tillerman.host.import_export import backup
+from tillerman.host.import_export.exporting import export
+from tillerman.host.import_export.importing import import_file
 from tillerman.store.app_store import AppStore
-from tillerman.transfer import backup
-from tillerman.transfer.exporting import export
-from tillerman.transfer.importing import import_file
 
 
 async def bring(store, path):

@@ -14,13 +14,13 @@ from tests.support.mcp_shop import shop
 from tests.support.script import call
 from tests.support.waiting import alive, until
 from tillerman import ConfigError
-from tillerman.folder import listing, scan, switch
-from tillerman.folder.copies import Batch
-from tillerman.folder.tracker import WAITING
 from tillerman.host.chats import undo
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.settings import CommandSettings
+from tillerman.undo import listing, scan, switch
+from tillerman.undo.copies import Batch
+from tillerman.undo.tracker import WAITING
 
 GIT = "git -c user.name=n -c user.email=n@example.com"
 
@@ -139,7 +139,7 @@ async def test_undo_claims_only_what_it_has_done(worker, folder, monkeypatch):
     def refuse(*_):
         raise PermissionError(errno.EPERM, "Operation not permitted")
 
-    monkeypatch.setattr("tillerman.folder.restore.put", refuse)
+    monkeypatch.setattr("tillerman.undo.restore.put", refuse)
     reversal = await worker.undo()
     assert not reversal.changed and [each.path for each in reversal.already] == ["new"]
     assert reversal.left == {
@@ -475,7 +475,7 @@ async def test_finishing_an_undo_spares_the_repository_that_it_had_spared(
     git(folder, "commit --allow-empty -m mine")
     history = tree(folder / ".git")
     with monkeypatch.context() as patch, pytest.raises(ConfigError, match="cut short"):
-        patch.setattr("tillerman.folder.reversal.parents_of", fail)
+        patch.setattr("tillerman.undo.reversal.parents_of", fail)
         await worker.undo()
     await worker.chat.recover()
     assert tree(folder / ".git") == history and worker.changes.files == {"a": True, ".git": False}

@@ -17,8 +17,8 @@ import pytest
 from tests.support.folders import contents, fill, fill_the_disk
 from tests.support.script import call
 from tests.support.waiting import until
-from tillerman.folder import scan
 from tillerman.host.chats import versions
+from tillerman.undo import scan
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="This uses bubblewrap.")
 SEEDS = int(os.environ.get("UNDOS", 24))

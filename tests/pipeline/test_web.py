@@ -5,7 +5,7 @@ import pytest
 from tests.support.script import Raw
 from tests.support.web import Web
 from tillerman import ToolContext, ToolError
-from tillerman.tools import web, web_search
+from tillerman.tools.web import fetching, web_search
 
 HTML = {"content-type": "text/html; charset=iso-8859-1"}
 
@@ -23,7 +23,7 @@ def site():
 
 
 def fetch(url, **options):
-    return web.fetch_tool(**{"resolver": lambda _: ["127.0.0.1"]} | options).handler(
+    return fetching.fetch_tool(**{"resolver": lambda _: ["127.0.0.1"]} | options).handler(
         ToolContext(), url=url
     )
 
@@ -48,7 +48,7 @@ async def test_a_local_address_is_refused_at_every_hop(site):
 def test_which_addresses_are_public():
     assert not any(
         map(
-            web.is_public,
+            fetching.is_public,
             [
                 "127.0.0.1",
                 "10.1.2.3",

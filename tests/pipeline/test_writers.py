@@ -12,7 +12,7 @@ from tests.support import samples
 from tests.support.command import flags, run
 from tests.support.folders import fill
 from tests.support.script import Say
-from tillerman import authoring, documents
+from tillerman.documents import authoring, loading
 
 REPORT = r"""# Costs
 
@@ -70,7 +70,7 @@ async def test_a_report_becomes_a_word_document(worker, folder):
 async def test_a_report_becomes_a_pdf(worker, folder):
     await (await worker.open(folder)).call("write_file", path="out/a.pdf", content=REPORT)
     (page,) = pypdf.PdfReader(folder / "out/a.pdf").pages
-    text = documents.load(folder / "out/a.pdf").text
+    text = loading.load(folder / "out/a.pdf").text
     assert all(each in text for each in (*WORDS, "3. three")) and len(page.images) == 1
     assert [each.get_object()["/A"]["/URI"] for each in page.annotations] == [
         "https://example.org/a?b=1&c=2"
@@ -150,6 +150,6 @@ def test_a_chat_is_exported_as_a_document(server, tmp_path, kind):
     run("ask", "Is *this* <b>plain</b>?", *flags(server))
     assert run("export", "--format", kind).returncode == 2
     run("export", "--session", "s", "--format", kind, "--output", file := tmp_path / f"a.{kind}")
-    text = documents.load(file).text.replace("\\*", "*")
+    text = loading.load(file).text.replace("\\*", "*")
     assert all(each in text for each in ("Is *this* <b>plain</b>?", "Costs", "The chart", WORDS[1]))
     assert b"<script" not in file.read_bytes() and b'href="file' not in file.read_bytes()

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from tests.support.waiting import PATIENCE, until
-from tillerman.host.folders import Folders
+from tillerman.host.app_paths import Folders
 from tillerman.host.launch import Launch
 from tillerman_desktop.app.application import App
 from tillerman_desktop.transcript.text_view import TextView

@@ -9,12 +9,13 @@ import random
 from functools import cache
 
 from tests.support.script import Say, call
-from tillerman import CancellationToken, Scope, authoring
-from tillerman.events import Saved
+from tillerman import CancellationToken, Scope
+from tillerman.core.events import Saved
+from tillerman.documents import authoring
+from tillerman.host.app_paths import Folders
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 

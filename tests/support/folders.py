@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tests.support.script import Say, call
 from tillerman import Scope
-from tillerman.folder import switch
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.session import Changed, ChatSession
+from tillerman.undo import switch
 
 
 def tree(folder):

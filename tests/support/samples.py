@@ -7,7 +7,7 @@ import json
 import PIL.Image
 
 from tillerman import Message, Scope, Text
-from tillerman.records import Leaf
+from tillerman.core.records import Leaf
 
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="

@@ -6,7 +6,7 @@ import sys
 
 from tests.support.script import Say, refusal
 from tillerman import Config, HttpProvider, Pipeline, SqliteStore, tool
-from tillerman.events import Saved
+from tillerman.core.events import Saved
 
 STEPS = 4
 

@@ -11,7 +11,7 @@ import json
 import typing
 
 import tillerman
-from tillerman import codec
+from tillerman.core import codec
 from tillerman.host.settings import Settings
 from tillerman_desktop.cli import arguments
 

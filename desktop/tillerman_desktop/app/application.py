@@ -10,12 +10,12 @@ from PySide6.QtCore import QByteArray, QEvent, QLocale, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from tillerman.cancellation import uninterrupted
-from tillerman.host.folders import Folders
+from tillerman.host.app_paths import Folders
 from tillerman.host.launch import Launch
 from tillerman.host.shutdown import exit_at_the_latest
-from tillerman.processes import system
-from tillerman.threads import import_in_thread
+from tillerman.system import platforms
+from tillerman.system.cancellation import uninterrupted
+from tillerman.system.threads import import_in_thread
 from tillerman_desktop.app.loop import Loop
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.ui.tasks import Tasks
@@ -84,7 +84,7 @@ class _Application(QApplication):
 
 
 def run_window(launch: Launch) -> int:
-    if not system.display():
+    if not platforms.display():
         text = "There is no display to open a window on. Without one, use: tillerman ask PROMPT"
         print(text, file=sys.stderr)
         return 2

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QApplication
 
-from tillerman.errors import TillermanError
+from tillerman.core.errors import TillermanError
+from tillerman.core.messages import Source
+from tillerman.core.records import Scope
 from tillerman.host.chats import edits, projects
 from tillerman.host.chats.flags import with_flags
 from tillerman.host.chats.manager import ChatManager
@@ -19,9 +21,7 @@ from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
 from tillerman.host.launch import MODEL_FLAGS
 from tillerman.host.logs import log_to
-from tillerman.messages import Source
-from tillerman.records import Scope
-from tillerman.threads import import_in_thread
+from tillerman.system.threads import import_in_thread
 from tillerman_desktop.app.commands import Commands
 from tillerman_desktop.app.notifications import Notifications
 from tillerman_desktop.app.window import MainWindow

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Callable, Sequence
 
-from tillerman.errors import ConfigError, TillermanError
+from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.core.messages import Text
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Text
 from tillerman.tools.mcp.connection import McpConnection
 from tillerman.tools.mcp.offers import Offer, OfferKind, fetch_offer, list_offers
 from tillerman.tools.titles import in_words

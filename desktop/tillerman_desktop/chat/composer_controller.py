@@ -10,17 +10,17 @@ from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QFrame
 
-from tillerman import documents
-from tillerman.cancellation import CancellationToken, Cancelled
-from tillerman.errors import ConfigError, ProviderError, TillermanError
+from tillerman.core.errors import ConfigError, ProviderError, TillermanError
+from tillerman.core.messages import Document, Image
+from tillerman.documents import loading
+from tillerman.documents.readers import ocr
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.flags import MOST_ATTACHMENTS
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Document, Image
 from tillerman.providers.protocol import describe
-from tillerman.readers import ocr
 from tillerman.stages.budget import part_tokens
-from tillerman.threads import import_in_thread, in_thread
+from tillerman.system.cancellation import CancellationToken, Cancelled
+from tillerman.system.threads import import_in_thread, in_thread
 from tillerman_desktop.chat.composer import Composer
 from tillerman_desktop.transcript.call_text import left_out_text
 from tillerman_desktop.ui.layouts import clear, frame, row
@@ -189,8 +189,8 @@ def _read(given: Attachable, token: CancellationToken) -> Document | Image:
     if isinstance(given, str):
         return Document(tr("Pasted text"), given)
     if isinstance(given, QImage):
-        return documents.parse(_encoded(given), tr("Pasted image"), token)
-    return documents.load(given, token) if isinstance(given, Path) else given
+        return loading.parse(_encoded(given), tr("Pasted image"), token)
+    return loading.load(given, token) if isinstance(given, Path) else given
 
 
 def _encoded(image: QImage) -> bytes:

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame
 
-from tillerman import markdown
+from tillerman.core import markdown
 from tillerman.host.chats.session import ChatSession
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 from tillerman_desktop.transcript.rows import Row, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.layouts import centred, frame, row

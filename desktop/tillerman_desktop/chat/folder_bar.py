@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import limits_of_working_freely
-from tillerman.tools.jobs import Job
+from tillerman.tools.commands.jobs import Job
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.ui.layouts import clear, column, notice
 from tillerman_desktop.ui.sheets import Sheet, text_area

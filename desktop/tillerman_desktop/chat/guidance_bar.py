@@ -6,11 +6,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from tillerman.errors import StoreError
-from tillerman.host.chats.guidance import FolderGuidance
+from tillerman.core.errors import StoreError
+from tillerman.host.chats.instructions import FolderGuidance
 from tillerman.host.chats.session import ChatSession
-from tillerman.skills.differences import differences, why_held
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
+from tillerman.tools.skills.differences import differences, why_held
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import clear, column, notice

@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QDesktopServices
 
-from tillerman.errors import TillermanError
+from tillerman.core.errors import TillermanError
+from tillerman.core.messages import Document, Image, Message, final_text
 from tillerman.host.chats import edits
 from tillerman.host.chats.forms import values_of
 from tillerman.host.chats.pending import ApprovalAnswer, OpenForm
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
 from tillerman.host.settings import ProviderSettings
-from tillerman.messages import Document, Image, Message, final_text
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.opening import open_page, use_file
 from tillerman_desktop.chat.saving import offer_to_save

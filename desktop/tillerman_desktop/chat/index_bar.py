@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame
 
-from tillerman.files import size_label
 from tillerman.host.chats.session import ChatSession
-from tillerman.local import catalogue
+from tillerman.providers.local import catalogue
+from tillerman.system.files import size_label
 from tillerman_desktop.dialogs.index_status import progress_text, show_index
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import clear, column, notice
@@ -16,7 +16,7 @@ from tillerman_desktop.ui.widgets import Button, Elided, Label
 from tillerman_desktop.ui.words import tr
 
 if TYPE_CHECKING:
-    from tillerman.index.document_index import DocumentIndex
+    from tillerman.tools.index.document_index import DocumentIndex
 
 
 class IndexBar(QFrame):

@@ -7,9 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from tillerman.errors import ConfigError
-from tillerman.threads import in_thread
-from tillerman.tools.workspace import Workspace
+from tillerman.core.errors import ConfigError
+from tillerman.system.threads import in_thread
+from tillerman.tools.files.workspace import Workspace
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript.actions import UseFile
 from tillerman_desktop.transcript.file_kinds import can_be_opened

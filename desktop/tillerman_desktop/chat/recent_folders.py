@@ -9,9 +9,9 @@ from pathlib import Path
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPaintEvent
 
-from tillerman.errors import StoreError
+from tillerman.core.errors import StoreError
 from tillerman.host.chats.session import ChatSession
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import Item, column, frame, row
 from tillerman_desktop.ui.widgets import Button, Label, Slot, smooth_painter, write

@@ -11,15 +11,16 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QApplication, QWidget
 
-from tillerman import authoring, markdown
-from tillerman.cancellation import CancellationToken
-from tillerman.citations import with_sources
+from tillerman.core import markdown
+from tillerman.core.citations import with_sources
+from tillerman.core.messages import Source
+from tillerman.documents import authoring
+from tillerman.documents.tables.storing import Storing
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Source
-from tillerman.tables.storing import Storing
-from tillerman.threads import in_thread
-from tillerman.tools.document_plans import picture
-from tillerman.tools.workspace import Workspace
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.threads import in_thread
+from tillerman.tools.files.document_plans import picture
+from tillerman.tools.files.workspace import Workspace
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.services import Services

@@ -9,13 +9,13 @@ from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QFileDialog
 
-from tillerman.config import Effort
-from tillerman.errors import ConfigError
+from tillerman.core.config import Effort
+from tillerman.core.errors import ConfigError
 from tillerman.host.chats.prompt import SYSTEM_PROMPT
 from tillerman.host.chats.runners import spec_loader
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.models import model_title
-from tillerman.threads import import_in_thread, in_thread
+from tillerman.system.threads import import_in_thread, in_thread
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.recent_folders import menu_text, recent_folders, short_path
 from tillerman_desktop.chat.tool_sources import tool_sources

@@ -12,13 +12,13 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
-from tillerman.cancellation import CancellationToken
-from tillerman.errors import TillermanError
-from tillerman.folder.paths import printable
+from tillerman.core.errors import TillermanError
 from tillerman.host.chats.session import ChatSession
-from tillerman.threads import in_thread
-from tillerman.tools.walking import is_skipped, walk
-from tillerman.tools.workspace import Workspace
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.threads import in_thread
+from tillerman.tools.files.walking import is_skipped, walk
+from tillerman.tools.files.workspace import Workspace
+from tillerman.undo.paths import printable
 from tillerman_desktop.chat.attach_menu import AttachMenu
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.ui import theme

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from tillerman.events import Event
+from tillerman.core.events import Event
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.chat.tool_group import ToolGroup, full_title

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from tillerman.folder.paths import printable
-from tillerman.folder.reversal import Reversal
-from tillerman.folder.snapshot import gaps_text
 from tillerman.host.chats import edits
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import needless, paths_of
+from tillerman.undo.paths import printable
+from tillerman.undo.reversal import Reversal
+from tillerman.undo.snapshot import gaps_text
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Sheet, show_text, text_area
 from tillerman_desktop.ui.widgets import Label

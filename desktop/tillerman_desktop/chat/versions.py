@@ -2,11 +2,11 @@
 
 from PySide6.QtWidgets import QWidget
 
-from tillerman.files import size_label
-from tillerman.folder.paths import printable
-from tillerman.folder.versions import Version
 from tillerman.host.chats import versions
 from tillerman.host.chats.session import ChatSession
+from tillerman.system.files import size_label
+from tillerman.undo.paths import printable
+from tillerman.undo.versions import Version
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Sheet, choice_box
 from tillerman_desktop.ui.widgets import Label

@@ -8,11 +8,11 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from tillerman.errors import StoreError
-from tillerman.events import Event, RunStarted
+from tillerman.core.errors import StoreError
+from tillerman.core.events import Event, RunStarted
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.store.search import spellings
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 from tillerman_desktop.chat.attach_menu import AttachMenu
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.find_bar import FindBar

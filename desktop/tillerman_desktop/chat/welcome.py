@@ -2,12 +2,12 @@
 
 from PySide6.QtCore import Qt
 
-from tillerman.files import size_label
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.settings import ProviderSettings
-from tillerman.local import catalogue
-from tillerman.local.models import NO_ENGINE
-from tillerman.threads import in_thread
+from tillerman.providers.local import catalogue
+from tillerman.providers.local.models import NO_ENGINE
+from tillerman.system.files import size_label
+from tillerman.system.threads import in_thread
 from tillerman_desktop.chat.composer import Field
 from tillerman_desktop.chat.recent_folders import folder_list, recent_folders, short_path
 from tillerman_desktop.dialogs.provider import add_provider

@@ -4,18 +4,18 @@ from argparse import Namespace
 from datetime import datetime
 from pathlib import PurePath
 
-from tillerman.errors import ConfigError
-from tillerman.files import size_label
-from tillerman.folder.diffs import describe, kind_of, net_changes
-from tillerman.folder.paths import printable
-from tillerman.folder.reversal import Reversal
-from tillerman.folder.snapshot import gaps_text
+from tillerman.core.errors import ConfigError
+from tillerman.core.records import Scope
 from tillerman.host.chats import edits, versions as file_versions
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE, needless, paths_of, recover
 from tillerman.host.host import Host
-from tillerman.records import Scope
-from tillerman.threads import in_thread
+from tillerman.system.files import size_label
+from tillerman.system.threads import in_thread
+from tillerman.undo.diffs import describe, kind_of, net_changes
+from tillerman.undo.paths import printable
+from tillerman.undo.reversal import Reversal
+from tillerman.undo.snapshot import gaps_text
 from tillerman_desktop.cli.terminal import report, say
 
 

@@ -12,19 +12,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tillerman import citations
-from tillerman.cancellation import CancellationToken, Cancelled
-from tillerman.errors import ConfigError, TillermanError
-from tillerman.files import save
+from tillerman.core import citations
+from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.core.messages import Document, Image
+from tillerman.core.records import Scope
+from tillerman.host.app_paths import Folders
 from tillerman.host.chats.runners import spec_loader
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.logs import log_to
 from tillerman.host.shutdown import exit_at_the_latest
-from tillerman.messages import Document, Image
-from tillerman.records import Scope
-from tillerman.threads import in_thread
+from tillerman.system.cancellation import CancellationToken, Cancelled
+from tillerman.system.files import save
+from tillerman.system.threads import in_thread
 from tillerman_desktop.cli import changes, lookups, setup
 from tillerman_desktop.cli.running import run_turn
 from tillerman_desktop.cli.terminal import report, say, write
@@ -137,7 +137,7 @@ async def _check(host: Host, arguments: Namespace) -> None:
 
 
 async def _import(host: Host, arguments: Namespace) -> None:
-    from tillerman.transfer.importing import Report, import_file
+    from tillerman.host.import_export.importing import Report, import_file
 
     def progress(so_far: Report) -> None:
         if sys.stderr.isatty():
@@ -150,7 +150,7 @@ async def _import(host: Host, arguments: Namespace) -> None:
 
 
 async def _export(host: Host, arguments: Namespace) -> None:
-    from tillerman.transfer.exporting import export, export_document, export_to
+    from tillerman.host.import_export.exporting import export, export_document, export_to
 
     app, user = host.launch.app, host.launch.user
     output = arguments.output and Path(arguments.output)

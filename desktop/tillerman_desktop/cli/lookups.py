@@ -5,15 +5,15 @@ import shlex
 import sys
 from argparse import Namespace
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.host.chats import projects
-from tillerman.host.chats.guidance import FolderGuidance, load_guidance
+from tillerman.host.chats.instructions import FolderGuidance, load_guidance
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.index.tool import BY_WORDS
-from tillerman.local import catalogue
-from tillerman.skills.differences import differences, why_held
-from tillerman.threads import in_thread
+from tillerman.providers.local import catalogue
+from tillerman.system.threads import in_thread
+from tillerman.tools.index.tool import BY_WORDS
+from tillerman.tools.skills.differences import differences, why_held
 from tillerman_desktop.cli.progress import DownloadProgress, report_indexing
 from tillerman_desktop.cli.setup import use_model
 from tillerman_desktop.cli.terminal import report, say

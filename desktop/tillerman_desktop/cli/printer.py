@@ -6,11 +6,11 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from tillerman import citations, events
-from tillerman.cancellation import CancellationToken
+from tillerman.core import citations, events
+from tillerman.core.messages import Message, Source
 from tillerman.host.chats.session import Changed
 from tillerman.host.host import Host
-from tillerman.messages import Message, Source
+from tillerman.system.cancellation import CancellationToken
 from tillerman.tools.titles import subject_of, title_of
 from tillerman_desktop.cli.terminal import say, write, write_json
 

@@ -4,12 +4,12 @@ import asyncio
 import time
 from typing import TYPE_CHECKING
 
-from tillerman.files import size_label
 from tillerman.host.downloads import Download
+from tillerman.system.files import size_label
 from tillerman_desktop.cli.terminal import say
 
 if TYPE_CHECKING:
-    from tillerman.index.document_index import DocumentIndex, Progress
+    from tillerman.tools.index.document_index import DocumentIndex, Progress
 
 SECONDS = 2
 

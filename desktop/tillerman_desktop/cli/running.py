@@ -6,9 +6,11 @@ import sys
 from argparse import Namespace
 from functools import partial
 
-from tillerman import events
-from tillerman.cancellation import CancellationToken, Cancelled, mark_retrieved
-from tillerman.errors import ConfigError
+from tillerman.core import events
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Document, new_id
+from tillerman.core.outcome import Failure
+from tillerman.core.records import Scope
 from tillerman.host.chats import projects
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.flags import attachments, with_flags
@@ -18,13 +20,11 @@ from tillerman.host.chats.runners import spec_loader
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
-from tillerman.local import catalogue
-from tillerman.local.download import DownloadError
-from tillerman.messages import Document, new_id
-from tillerman.outcome import Failure
-from tillerman.records import Scope
+from tillerman.providers.local import catalogue
+from tillerman.providers.local.download import DownloadError
 from tillerman.runs.opening import run_to_resume
-from tillerman.threads import in_thread
+from tillerman.system.cancellation import CancellationToken, Cancelled, mark_retrieved
+from tillerman.system.threads import in_thread
 from tillerman_desktop.cli.lookups import say_held_back
 from tillerman_desktop.cli.printer import Printer
 from tillerman_desktop.cli.progress import DownloadProgress, indexing_text

@@ -5,11 +5,11 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.host.host import Host
 from tillerman.host.secrets import keyring_name
 from tillerman.host.settings import ProviderSettings
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 from tillerman_desktop.cli.terminal import read_input, report
 
 

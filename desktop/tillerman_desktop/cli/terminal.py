@@ -8,10 +8,10 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import Any
 
-from tillerman.decoding import plain_text
-from tillerman.documents import MAX_FILE_BYTES
-from tillerman.errors import ConfigError
-from tillerman.files import size_label
+from tillerman.core.errors import ConfigError
+from tillerman.documents.loading import MAX_FILE_BYTES
+from tillerman.system.decoding import plain_text
+from tillerman.system.files import size_label
 from tillerman_desktop.plain_text import escape_controls
 
 

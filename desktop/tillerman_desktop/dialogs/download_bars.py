@@ -4,8 +4,8 @@ from functools import partial
 
 from PySide6.QtWidgets import QFrame, QProgressBar
 
-from tillerman.files import size_label
 from tillerman.host.downloads import Download
+from tillerman.system.files import size_label
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import clear, column, frame, row
 from tillerman_desktop.ui.widgets import Button, Elided, Label, progress_bar

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from tillerman.authoring import DocumentKind
-from tillerman.errors import ConfigError
-from tillerman.files import save
-from tillerman.records import Scope
-from tillerman.threads import in_thread
-from tillerman.transfer import backup, exporting, importing
+from tillerman.core.errors import ConfigError
+from tillerman.core.records import Scope
+from tillerman.documents.authoring import DocumentKind
+from tillerman.host.import_export import backup, exporting, importing
+from tillerman.system.files import save
+from tillerman.system.threads import in_thread
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Sheet, choose_paths
 from tillerman_desktop.ui.widgets import Label, progress_bar

@@ -12,7 +12,7 @@ from tillerman_desktop.ui.widgets import Label
 from tillerman_desktop.ui.words import files_count, tr
 
 if TYPE_CHECKING:
-    from tillerman.index.document_index import DocumentIndex, Progress
+    from tillerman.tools.index.document_index import DocumentIndex, Progress
 
 MOST_LISTED = 2000
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFrame
 
-from tillerman.tools.web_search import KEYLESS_ENGINES
+from tillerman.tools.web.web_search import KEYLESS_ENGINES
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import notice
 from tillerman_desktop.ui.widgets import Button, Label

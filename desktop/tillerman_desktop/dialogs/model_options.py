@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from tillerman.config import Effort, ModelOptions
-from tillerman.errors import ConfigError
+from tillerman.core.config import Effort, ModelOptions
+from tillerman.core.errors import ConfigError
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Form, Sheet, choice_box, number_in
 from tillerman_desktop.ui.widgets import Label

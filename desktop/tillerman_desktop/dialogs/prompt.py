@@ -4,8 +4,8 @@ import re
 
 from PySide6.QtWidgets import QWidget
 
-from tillerman.errors import ConfigError
-from tillerman.host.chats.guidance import load_guidance
+from tillerman.core.errors import ConfigError
+from tillerman.host.chats.instructions import load_guidance
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Sheet, text_area
 from tillerman_desktop.ui.words import tr

@@ -8,7 +8,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.host.provider_check import CheckFailed, check_provider
 from tillerman.host.secrets import NO_KEYRING, KeyState
 from tillerman.host.settings import ProviderSettings

@@ -1,9 +1,9 @@
 """The Context tab: the next request, the summary and the pinned messages."""
 
-from tillerman.errors import TillermanError
+from tillerman.core.errors import TillermanError
+from tillerman.core.messages import Message
 from tillerman.host.chats import edits, inspection
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Message
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import Item, Scrolled, row
 from tillerman_desktop.ui.sheets import Sheet, show_text, text_area

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from tillerman.folder.copies import Copies
-from tillerman.folder.diffs import describe, kind_of, net_changes
-from tillerman.folder.paths import printable
+from tillerman.core.messages import turns
+from tillerman.core.records import FileChange
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
-from tillerman.messages import turns
-from tillerman.records import FileChange
 from tillerman.store.changes import TurnChanges
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
+from tillerman.undo.copies import Copies
+from tillerman.undo.diffs import describe, kind_of, net_changes
+from tillerman.undo.paths import printable
 from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.chat.versions import offer_versions
 from tillerman_desktop.plain_text import escape_controls

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tillerman import documents
-from tillerman.cancellation import CancellationToken
-from tillerman.citations import address_link, place_of
-from tillerman.errors import TillermanError
-from tillerman.messages import Document, Source
-from tillerman.tools.workspace import Workspace
+from tillerman.core.citations import address_link, place_of
+from tillerman.core.errors import TillermanError
+from tillerman.core.messages import Document, Source
+from tillerman.documents import loading
+from tillerman.system.cancellation import CancellationToken
+from tillerman.tools.files.workspace import Workspace
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.text.fragments import Kind, split
 from tillerman_desktop.transcript.file_kinds import suffix_of
@@ -51,8 +51,8 @@ def _text_now(source: Source, token: CancellationToken) -> str:
         return ""
     workspace = Workspace(Path(source.folder))
     try:
-        data = workspace.read(real := workspace.resolve(source.path), documents.MAX_FILE_BYTES)
-        read = documents.parse(data, real.name, token, as_text=True)
+        data = workspace.read(real := workspace.resolve(source.path), loading.MAX_FILE_BYTES)
+        read = loading.parse(data, real.name, token, as_text=True)
     except TillermanError:
         return ""
     return read.text if isinstance(read, Document) else ""

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tillerman import authoring, documents
-from tillerman.cancellation import CancellationToken
-from tillerman.decoding import plain_text
-from tillerman.errors import TillermanError
+from tillerman.core.errors import TillermanError
+from tillerman.core.markdown import MOST_COLUMNS, literal
+from tillerman.core.messages import Document, Source
+from tillerman.documents import authoring, loading
+from tillerman.documents.readers.kinds import kind_of
 from tillerman.host.chats.session import ChatSession
-from tillerman.markdown import MOST_COLUMNS, literal
-from tillerman.messages import Document, Source
-from tillerman.readers.kinds import kind_of
-from tillerman.threads import in_thread
-from tillerman.tools.workspace import Workspace
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.decoding import plain_text
+from tillerman.system.threads import in_thread
+from tillerman.tools.files.workspace import Workspace
 from tillerman_desktop.chat.opening import open_page, use_file
 from tillerman_desktop.inspector.passage import source_rows
 from tillerman_desktop.plain_text import escape_controls
@@ -140,14 +140,14 @@ def _version(path: Path) -> tuple[int, int] | None:
 def _text(workspace: Workspace, path: str, token: CancellationToken) -> list[Row]:
     """A table, a document's text or code, as rows. Blocks."""
     data, suffix = (
-        workspace.read(workspace.resolve(path), documents.MAX_FILE_BYTES),
+        workspace.read(workspace.resolve(path), loading.MAX_FILE_BYTES),
         suffix_of(path),
     )
     is_source = kind_of(data[:8192], path) in ("text", "html")
     read = (
         Document(path, plain_text(data, path))
         if is_source
-        else documents.parse(data, path, token, as_text=True)
+        else loading.parse(data, path, token, as_text=True)
     )
     assert isinstance(read, Document)
     text = escape_controls(read.text[:MOST_CHARACTERS])

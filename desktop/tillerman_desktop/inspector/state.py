@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import StateChange
+from tillerman.core.records import Checkpoint
+from tillerman.core.state import NOTES, is_private, net_change
 from tillerman.host.chats import edits
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
-from tillerman.messages import StateChange
-from tillerman.records import Checkpoint
-from tillerman.state import NOTES, is_private, net_change
 from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import Item, Scrolled, row

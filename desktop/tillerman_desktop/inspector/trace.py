@@ -9,8 +9,8 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from tillerman.core.records import Span
 from tillerman.host.chats.session import ChatSession
-from tillerman.records import Span
 from tillerman.tools.titles import title_of
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui import theme

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher
 
-from tillerman.errors import ConfigError
-from tillerman.files import write_atomically
+from tillerman.core.errors import ConfigError
 from tillerman.host.chats.runners import spec_loader
-from tillerman.threads import import_in_thread, in_thread
+from tillerman.system.files import write_atomically
+from tillerman.system.threads import import_in_thread, in_thread
 from tillerman.tools.titles import title_of
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.settings.tool_names import full_title, source_title
@@ -22,8 +22,8 @@ from tillerman_desktop.ui.widgets import Button, Elided, Label, Switch
 from tillerman_desktop.ui.words import tr
 
 if TYPE_CHECKING:
+    from tillerman.agents.spec.loader import Spec
     from tillerman.host.specs import SpecFile
-    from tillerman.spec.loader import Spec
 
 _START = "agents:\n  - id: helper\n    system_prompt: You are a helpful assistant.\n"
 
@@ -99,7 +99,7 @@ class AgentsPage(Page):
         sheet.form.items.append(editor := YamlEditor(text))
 
         async def check() -> None:
-            from tillerman.spec.nodes import SpecError
+            from tillerman.agents.spec.nodes import SpecError
 
             try:
                 problems = (await self._load(editor.toPlainText())).warnings
@@ -118,8 +118,8 @@ class AgentsPage(Page):
         self.refresh()
 
     async def _edit_agent(self, name: str, text: str, id: str | None) -> None:
-        from tillerman.spec.editing import with_agent
-        from tillerman.spec.parsing import parse_spec
+        from tillerman.agents.spec.editing import with_agent
+        from tillerman.agents.spec.parsing import parse_spec
 
         known = (await in_thread(parse_spec, text)).agents[id] if id else None
         sheet = self.sheet(id or tr("New agent"), 600)

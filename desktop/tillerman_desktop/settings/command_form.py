@@ -4,10 +4,10 @@ import re
 
 from PySide6.QtWidgets import QComboBox, QLineEdit
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.host.settings import CommandSettings
-from tillerman.processes.system import join_command, split_command
-from tillerman.tools.commands import Parameter
+from tillerman.system.platforms import join_command, split_command
+from tillerman.tools.commands.shell import Parameter
 from tillerman_desktop.settings.page import Page
 from tillerman_desktop.ui.layouts import clear, column, frame, row
 from tillerman_desktop.ui.sheets import choice_box

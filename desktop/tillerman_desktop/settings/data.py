@@ -1,8 +1,8 @@
 """Moving conversations in and out, the copies that Undo keeps, and the indexes."""
 
-from tillerman.files import size_label
 from tillerman.host.indexes import StoredIndex
 from tillerman.host.settings import UndoSettings
+from tillerman.system.files import size_label
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.index_status import show_index

@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass
 
-from tillerman.processes.spawn import search_path
+from tillerman.system.spawn import search_path
 from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.ui.words import tr
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QFrame
 
-from tillerman.config import PRESETS, Config
+from tillerman.core.config import PRESETS, Config
 from tillerman.host.settings import Limits
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column, entry

@@ -7,8 +7,8 @@ from typing import Any
 from PySide6.QtWidgets import QLineEdit
 from shiboken6 import isValid
 
-from tillerman.config import Config
-from tillerman.errors import ConfigError
+from tillerman.core.config import Config
+from tillerman.core.errors import ConfigError
 from tillerman.host.settings import Limits
 from tillerman_desktop.settings.limit_presets import PresetCard
 from tillerman_desktop.settings.page import Page, heading, hint

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.host.secrets import NO_KEYRING
-from tillerman.processes.system import join_command, split_command
 from tillerman.stages.budget import tools_tokens
 from tillerman.stages.offer import specs
-from tillerman.threads import in_thread
+from tillerman.system.platforms import join_command, split_command
+from tillerman.system.threads import in_thread
 from tillerman.tools.mcp.config import McpServer, parse_servers, read_servers
 from tillerman.tools.titles import in_words, title_of
 from tillerman_desktop.plain_text import escape_controls

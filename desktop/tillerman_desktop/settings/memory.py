@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.sheets import text_area

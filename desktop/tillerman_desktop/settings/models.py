@@ -1,10 +1,10 @@
 """Built-in models, and the options of any model."""
 
-from tillerman.config import ModelOptions
-from tillerman.files import size_label
+from tillerman.core.config import ModelOptions
 from tillerman.host.chats.prompt import SYSTEM_PROMPT
-from tillerman.local import catalogue
-from tillerman.threads import in_thread
+from tillerman.providers.local import catalogue
+from tillerman.system.files import size_label
+from tillerman.system.threads import in_thread
 from tillerman_desktop.dialogs.download_bars import DownloadBars
 from tillerman_desktop.dialogs.model_options import edit_model_options
 from tillerman_desktop.settings.page import Page, heading, hint

@@ -5,11 +5,11 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from tillerman.host.chats.guidance import Guidance, load_guidance
-from tillerman.skills import editing
-from tillerman.skills.finding import Skipped, built_in_place, find_skills
-from tillerman.skills.skill import Origin, Skill
-from tillerman.threads import in_thread
+from tillerman.host.chats.instructions import Guidance, load_guidance
+from tillerman.system.threads import in_thread
+from tillerman.tools.skills import editing
+from tillerman.tools.skills.finding import Skipped, built_in_place, find_skills
+from tillerman.tools.skills.skill import Origin, Skill
 from tillerman_desktop.chat.guidance_bar import contents, held_notice
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.dialogs.prompt import edit_prompt

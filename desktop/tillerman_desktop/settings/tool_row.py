@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
 from tillerman_desktop.settings.page import hint

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tillerman import threads
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
+from tillerman.system import threads
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
 from tillerman.tools.titles import title_of

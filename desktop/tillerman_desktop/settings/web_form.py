@@ -1,9 +1,9 @@
 """The form for searching and fetching from the web."""
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.host.secrets import NO_KEYRING
 from tillerman.host.settings import WebSettings
-from tillerman.tools.web_search import KEYLESS_ENGINES
+from tillerman.tools.web.web_search import KEYLESS_ENGINES
 from tillerman_desktop.dialogs.provider import key_placeholder
 from tillerman_desktop.settings.page import Page
 from tillerman_desktop.ui.sheets import choice_box

@@ -10,10 +10,10 @@ from typing import Any
 
 from PySide6.QtCore import QPoint
 
-from tillerman.authoring import DocumentKind
-from tillerman.errors import StoreError
+from tillerman.core.errors import StoreError
+from tillerman.core.records import Scope
+from tillerman.documents.authoring import DocumentKind
 from tillerman.host.chats.session import Changed, ChatSession
-from tillerman.records import Scope
 from tillerman.store.sessions import TEMPORARY, SessionInfo
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.project import delete_project, edit_project

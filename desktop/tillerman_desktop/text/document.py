@@ -23,7 +23,7 @@ from PySide6.QtGui import (
     QTextTableFormat,
 )
 
-from tillerman import citations, markdown
+from tillerman.core import citations, markdown
 from tillerman_desktop.text.fragments import GHOST, Fragment
 from tillerman_desktop.text.source_map import SourceMap
 from tillerman_desktop.text.typesetter import Typesetter

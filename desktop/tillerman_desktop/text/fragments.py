@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tillerman.markdown import MOST_COLUMNS
+from tillerman.core.markdown import MOST_COLUMNS
 
 Kind = Literal["prose", "table", "code", "plain"]
 PARAGRAPHS = 700

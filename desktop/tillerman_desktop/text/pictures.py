@@ -8,12 +8,12 @@ from typing import Literal
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QFontInfo, QImage
 
-from tillerman.cancellation import CancellationToken
-from tillerman.documents import MAX_FILE_BYTES
-from tillerman.errors import TillermanError
-from tillerman.processes import worker
-from tillerman.threads import in_thread
-from tillerman.tools.workspace import Workspace
+from tillerman.core.errors import TillermanError
+from tillerman.documents.loading import MAX_FILE_BYTES
+from tillerman.system import worker
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.threads import in_thread
+from tillerman.tools.files.workspace import Workspace
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.tasks import Tasks
 
@@ -91,7 +91,9 @@ def _draw(recipe: Recipe, font: str, token: CancellationToken) -> Picture:
         if recipe.path:
             workspace = Workspace(Path(recipe.folder))
             data = workspace.read(workspace.resolve(recipe.path), MAX_FILE_BYTES)
-        answer, drawn = worker.ask("tillerman.readers.drawing", request, data, token, SECONDS)
+        answer, drawn = worker.ask(
+            "tillerman.documents.readers.drawing", request, data, token, SECONDS
+        )
     except TillermanError as error:
         return Picture(
             QImage(), error=f"It {error}." if isinstance(error, worker.WorkerError) else str(error)

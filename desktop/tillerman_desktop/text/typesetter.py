@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 from tillerman_desktop.text.pictures import Pictures
 from tillerman_desktop.ui.tasks import Tasks
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from PySide6.QtGui import QImage
 
-from tillerman.messages import Document, Image, Source
+from tillerman.core.messages import Document, Image, Source
 
 FileUse = Literal["preview", "open", "show in folder"]
 Choice = Literal["model", "key", "workspace", "agent", "price"]

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from tillerman.events import CallArriving
-from tillerman.files import size_label
+from tillerman.core.events import CallArriving
+from tillerman.core.messages import Document
 from tillerman.host.host import Host
-from tillerman.messages import Document
 from tillerman.stages.tool_call import CallEnding
+from tillerman.system.files import size_label
 from tillerman.tools.titles import DEEPEST, server_of, subject_of, title_of
 from tillerman.tools.tool import Approval
 from tillerman_desktop.plain_text import escape_controls

@@ -6,7 +6,7 @@ from PySide6.QtCore import QBuffer, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QImageReader, QKeyEvent, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QAbstractButton, QLayout, QScrollBar, QWidget
 
-from tillerman.messages import Image
+from tillerman.core.messages import Image
 from tillerman_desktop.text.document import indent_width
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.row_view import RowView, ViewContext

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 
+from tillerman.core.messages import Document, Image, Message, ToolCall
+from tillerman.core.records import RunRecord, call_key
 from tillerman.host.chats.live_run import Stream
 from tillerman.host.chats.pending import LEFT_OUT
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Document, Image, Message, ToolCall
-from tillerman.records import RunRecord, call_key
 from tillerman.stages.budget import part_tokens
 from tillerman.stages.tool_call import ending_of
 from tillerman_desktop.text.fragments import Fragment, Splitter, split

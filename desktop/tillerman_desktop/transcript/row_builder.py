@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tillerman.core.messages import Message, turns
 from tillerman.host.chats.session import ChatSession
-from tillerman.messages import Message, turns
 from tillerman_desktop.transcript.message_rows import MessageRows
 from tillerman_desktop.transcript.rows import Row
 from tillerman_desktop.transcript.turn_footer import TurnFooter

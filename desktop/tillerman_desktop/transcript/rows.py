@@ -6,9 +6,9 @@ from functools import partial
 from itertools import groupby
 from typing import Literal
 
+from tillerman.core.messages import Document, Image, Source
 from tillerman.host.chats.drafts import Drafts
 from tillerman.host.chats.pending import OpenForm
-from tillerman.messages import Document, Image, Source
 from tillerman_desktop.text.fragments import Fragment
 from tillerman_desktop.text.pictures import PictureKind, Recipe
 from tillerman_desktop.transcript.actions import Action

@@ -11,7 +11,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
 
-from tillerman.messages import Source
+from tillerman.core.messages import Source
 from tillerman_desktop.text.document import CITATION, Writer, indent_width
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import TextRow

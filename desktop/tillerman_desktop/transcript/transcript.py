@@ -15,8 +15,8 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication
 
-from tillerman.citations import place_of
-from tillerman.messages import Source
+from tillerman.core.citations import place_of
+from tillerman.core.messages import Source
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript.actions import ShowCited
 from tillerman_desktop.transcript.row_list import RowList

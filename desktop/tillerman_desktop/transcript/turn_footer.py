@@ -6,19 +6,19 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import quote
 
-from tillerman.citations import place_of
-from tillerman.errors import ConfigError
-from tillerman.folder.snapshot import GAPS, gaps_text
+from tillerman.core.citations import place_of
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Message, Part
+from tillerman.core.records import RunRecord
+from tillerman.core.state import NOTES, UNCONFINED_RUN
 from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
 from tillerman.host.models import model_title
-from tillerman.messages import Message, Part
-from tillerman.records import RunRecord
 from tillerman.runs.tree import UNKNOWN_PRICE
-from tillerman.state import NOTES, UNCONFINED_RUN
 from tillerman.store.changes import TurnChanges
 from tillerman.tools.titles import BUILT_IN
+from tillerman.undo.snapshot import GAPS, gaps_text
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.file_kinds import can_be_opened

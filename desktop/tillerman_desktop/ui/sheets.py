@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
-from tillerman.errors import ConfigError, TillermanError
+from tillerman.core.errors import ConfigError, TillermanError
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import Item, Scrolled, column, entry, frame, row
 from tillerman_desktop.ui.stray_keys import ArrowGuard, ChoiceBox

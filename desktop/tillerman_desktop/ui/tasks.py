@@ -5,8 +5,8 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any, ParamSpec
 
-from tillerman.cancellation import Cancelled, wait_for_all
-from tillerman.errors import SessionBusyError, StoreError, TillermanError
+from tillerman.core.errors import SessionBusyError, StoreError, TillermanError
+from tillerman.system.cancellation import Cancelled, wait_for_all
 from tillerman_desktop.ui.words import tr
 
 P = ParamSpec("P")

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tillerman.errors import ConfigError
-from tillerman.files import read_config, write_atomically
-from tillerman.threads import in_thread
+from tillerman.core.errors import ConfigError
+from tillerman.system.files import read_config, write_atomically
+from tillerman.system.threads import in_thread
 
 ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from tillerman.agents.criteria import MaxIterations, StructuredOutput
 from tillerman.agents.delegation import SubAgentPolicy, as_tool
-from tillerman.config import Config, ModelOptions
-from tillerman.errors import ConfigError
+from tillerman.core.config import Config, ModelOptions
+from tillerman.core.errors import ConfigError
 from tillerman.pipeline import Pipeline
 from tillerman.providers.http import HttpProvider
 from tillerman.providers.protocol import Provider

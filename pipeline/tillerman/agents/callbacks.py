@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from tillerman.messages import Reply, Request, ToolCall, ToolResult
+from tillerman.core.messages import Reply, Request, ToolCall, ToolResult
 from tillerman.stages.turn import Turn
 
 log = logging.getLogger("tillerman.agent")

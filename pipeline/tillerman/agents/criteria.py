@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
+from tillerman.core.schemas import check_schema, violations
 from tillerman.providers.dialect import strict_json
 from tillerman.runs.output import unfenced
-from tillerman.schemas import check_schema, violations
 from tillerman.stages.turn import Turn
 
 

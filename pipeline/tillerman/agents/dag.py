@@ -12,15 +12,15 @@ from typing import Any
 
 from tillerman.agents.criteria import json_in
 from tillerman.agents.workflows import Graph, Workflow, adopt, group, next_ended, raise_unfinished
-from tillerman.cancellation import CancellationToken
-from tillerman.config import Config
-from tillerman.errors import ConfigError
-from tillerman.events import TaskChanged
-from tillerman.messages import Part, Text
-from tillerman.outcome import SUSPENSIONS
+from tillerman.core.config import Config
+from tillerman.core.errors import ConfigError
+from tillerman.core.events import TaskChanged
+from tillerman.core.messages import Part, Text
+from tillerman.core.outcome import SUSPENSIONS
 from tillerman.runs.run import Result, Run
 from tillerman.runs.runner import Runner
 from tillerman.store.protocols import ConversationStore
+from tillerman.system.cancellation import CancellationToken
 
 _PLACEHOLDER = re.compile(r"\$?\{([^{}\s]{1,200})\}")
 _WORTH_RETRYING = ("rate_limit", "server", "network", "internal")

@@ -4,12 +4,12 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from tillerman.errors import ToolError
-from tillerman.messages import Text, valid_tool_name
-from tillerman.outcome import SUSPENSIONS
+from tillerman.core.errors import ToolError
+from tillerman.core.messages import Text, valid_tool_name
+from tillerman.core.outcome import SUSPENSIONS
+from tillerman.core.schemas import object_schema
 from tillerman.runs.run import Run
 from tillerman.runs.runner import Runner
-from tillerman.schemas import object_schema
 from tillerman.stages.tool_call import CallContext
 from tillerman.tools.tool import Tool, ToolContext
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tillerman.errors import ConfigError
-from tillerman.messages import Message
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Message
 from tillerman.stages.turn import Turn, Turns
 from tillerman.store.protocols import MemoryStore
 

@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Literal
 
-from tillerman.cancellation import CancellationToken, mark_retrieved, wait_for_all
-from tillerman.config import Config
-from tillerman.errors import ConfigError
-from tillerman.messages import Message, Part, Text
-from tillerman.outcome import SUSPENSIONS
+from tillerman.core.config import Config
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Message, Part, Text
+from tillerman.core.outcome import SUSPENSIONS
 from tillerman.runs.run import Result, Run
 from tillerman.runs.runner import Runner
 from tillerman.store.protocols import ConversationStore
+from tillerman.system.cancellation import CancellationToken, mark_retrieved, wait_for_all
 
 Graph = dict[str, tuple[str, Sequence[str]]]
 """For each step's key: its name, and the keys of the steps that it waits for."""

@@ -3,6 +3,8 @@
 import re
 from pathlib import PurePosixPath
 
+from tillerman.core.messages import ToolSpec
+from tillerman.core.schemas import object_schema
 from tillerman.guide.errand import Errand, Refusal
 from tillerman.guide.questions import UNSURE
 from tillerman.guide.targets import is_object
@@ -14,8 +16,6 @@ from tillerman.guide.wording import (
     cue,
     quoted_in,
 )
-from tillerman.messages import ToolSpec
-from tillerman.schemas import object_schema
 
 CANNOT_DERIVE = "I cannot make one file from another with this model, so I did nothing."
 REFERS = cue(r"(?:its?|that(?! says)|this|the (?:total|sum|result|answer|number|figure|amount))\b")

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, NoReturn
 
-from tillerman.config import ModelOptions
-from tillerman.guide.listing import Listing
-from tillerman.messages import (
+from tillerman.core.config import ModelOptions
+from tillerman.core.messages import (
     Message,
     Reply,
     Request,
@@ -23,6 +22,7 @@ from tillerman.messages import (
     Usage,
     new_id,
 )
+from tillerman.guide.listing import Listing
 from tillerman.stages.model import Listener, ask_model
 from tillerman.stages.tool_call import ending_of
 from tillerman.stages.turn import Turn

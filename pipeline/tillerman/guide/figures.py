@@ -2,8 +2,8 @@
 
 import re
 
+from tillerman.core.markdown import literal
 from tillerman.guide.wording import FILE_NAME, cue, shared, words_of
-from tillerman.markdown import literal
 
 CANNOT_FILTER = "With this model I cannot pick out those rows. Over all rows:"
 CANNOT_COMBINE = "With this model I cannot combine two conditions. Each alone:"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from pathlib import Path, PurePosixPath
 
-from tillerman.cancellation import CancellationToken
-from tillerman.folder.paths import printable
 from tillerman.guide.wording import FILE_NAME, FOLDER, best_of, quoted_in, shared, words_of
-from tillerman.tools.walking import is_skipped, walk
-from tillerman.tools.workspace import Workspace
+from tillerman.system.cancellation import CancellationToken
+from tillerman.tools.files.walking import is_skipped, walk
+from tillerman.tools.files.workspace import Workspace
+from tillerman.undo.paths import printable
 
 MOST_ENTRIES = 5000
 _TOP = re.compile(

@@ -2,6 +2,7 @@
 
 import re
 
+from tillerman.core.messages import Source
 from tillerman.guide.errand import Errand
 from tillerman.guide.figures import DENIES
 from tillerman.guide.wording import (
@@ -13,9 +14,8 @@ from tillerman.guide.wording import (
     shared,
     words_of,
 )
-from tillerman.index.passages import passages_of
-from tillerman.messages import Source
-from tillerman.tools.tables import TABLES, rows_in
+from tillerman.tools.files.tables import TABLES, rows_in
+from tillerman.tools.index.passages import passages_of
 
 MOST_PASSAGES = 2
 OURS = cue(r"(?:my|our|we|us|files?|notes|folder|mein\w*|unser\w*|mon|ma|notre|mi|nuestr\w+)\b")

@@ -2,6 +2,10 @@
 
 import re
 
+from tillerman.core.markdown import literal
+from tillerman.core.messages import Document, Source, ToolSpec
+from tillerman.core.schemas import object_schema
+from tillerman.documents.tables.report import HEADING
 from tillerman.guide.errand import Errand, spoken
 from tillerman.guide.figures import figure_for, rows_with_flag, wants_a_figure
 from tillerman.guide.passages import (
@@ -26,11 +30,7 @@ from tillerman.guide.wording import (
     wants_no_change,
     words_of,
 )
-from tillerman.markdown import literal
-from tillerman.messages import Document, Source, ToolSpec
-from tillerman.schemas import object_schema
-from tillerman.tables.report import HEADING
-from tillerman.tools.tables import rows_in, totals
+from tillerman.tools.files.tables import rows_in, totals
 
 NOT_FROM_FILES = "(This is not from your files.)"
 NOT_FOUND = "I found nothing about that in the folder."

@@ -5,6 +5,10 @@ from dataclasses import asdict, replace
 from itertools import takewhile
 from pathlib import Path
 
+from tillerman.core.loaded_skills import loaded_skills
+from tillerman.core.messages import Document, Message, Reply, Request, Text, ToolResult, ToolSpec
+from tillerman.core.schemas import object_schema
+from tillerman.core.state import GUIDE
 from tillerman.guide import changes, file_errands, questions, text_errands, wording
 from tillerman.guide.errand import (
     Errand,
@@ -18,16 +22,12 @@ from tillerman.guide.errand import (
 from tillerman.guide.figures import wants_a_figure
 from tillerman.guide.listing import Listing
 from tillerman.guide.wording import Change, cue, shared, words_of
-from tillerman.loaded_skills import loaded_skills
-from tillerman.messages import Document, Message, Reply, Request, Text, ToolResult, ToolSpec
-from tillerman.schemas import object_schema
 from tillerman.stages import offer
 from tillerman.stages.model import Listener, ask_model
 from tillerman.stages.tool_call import DENIED_BY_USER
 from tillerman.stages.turn import Turn
-from tillerman.state import GUIDE
-from tillerman.threads import in_thread
-from tillerman.tools.workspace import Workspace
+from tillerman.system.threads import in_thread
+from tillerman.tools.files.workspace import Workspace
 
 MOST_TOOLS = 5
 LONGEST_ERRAND = 2000

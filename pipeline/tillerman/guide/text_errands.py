@@ -4,6 +4,9 @@ import re
 from pathlib import PurePosixPath
 from typing import NoReturn
 
+from tillerman.core.markdown import literal
+from tillerman.core.messages import ToolSpec
+from tillerman.core.schemas import object_schema
 from tillerman.guide import fields, lines
 from tillerman.guide.changes import REFERS, TOOLS, dictated, last_answer, tool_spec
 from tillerman.guide.errand import Errand, Refusal
@@ -17,10 +20,7 @@ from tillerman.guide.wording import (
     shared,
     words_of,
 )
-from tillerman.markdown import literal
-from tillerman.messages import ToolSpec
-from tillerman.schemas import object_schema
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 
 _APPENDS = cue(
     r"add|append|jot|log\b|note|record|tack|end\b|bottom|foot|list\b|line|row|entry|item"

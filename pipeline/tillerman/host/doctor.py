@@ -6,16 +6,16 @@ from collections.abc import AsyncIterator, Awaitable
 from importlib import metadata
 from typing import NamedTuple
 
-from tillerman.errors import TillermanError
+from tillerman.core.errors import TillermanError
+from tillerman.core.version import VERSION
 from tillerman.host.host import Host
 from tillerman.host.secrets import keyring_name
 from tillerman.host.settings import ProviderSettings
-from tillerman.local.catalogue import catalogue
-from tillerman.local.models import NO_ENGINE
-from tillerman.processes import system
+from tillerman.providers.local.catalogue import catalogue
+from tillerman.providers.local.models import NO_ENGINE
 from tillerman.store.app_store import SQLITE_VERSION
-from tillerman.threads import in_thread
-from tillerman.version import VERSION
+from tillerman.system import platforms
+from tillerman.system.threads import in_thread
 
 SECONDS = 20
 
@@ -38,7 +38,9 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     yield await _run_check("database", _database(host))
     keyring = await in_thread(keyring_name)
     yield Finding("keyring", bool(keyring), keyring or "none: keys come from the environment")
-    yield Finding("display", bool(system.display()), system.display() or "none: no window can open")
+    yield Finding(
+        "display", bool(platforms.display()), platforms.display() or "none: no window can open"
+    )
     problem = await host.sandbox.test()
     yield Finding("confinement", not problem, problem or "it has passed its self-test")
     present = [model.id for model in catalogue() if host.local.has(model)]

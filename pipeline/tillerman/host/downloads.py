@@ -4,14 +4,14 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from tillerman.cancellation import wait_for_all
-from tillerman.errors import TillermanError
+from tillerman.core.errors import TillermanError
 from tillerman.host.listeners import Listeners
-from tillerman.local import catalogue
-from tillerman.local.catalogue import LocalModel
-from tillerman.local.download import DownloadError
-from tillerman.local.models import LocalModels
-from tillerman.threads import in_thread
+from tillerman.providers.local import catalogue
+from tillerman.providers.local.catalogue import LocalModel
+from tillerman.providers.local.download import DownloadError
+from tillerman.providers.local.models import LocalModels
+from tillerman.system.cancellation import wait_for_all
+from tillerman.system.threads import in_thread
 
 
 @dataclass(slots=True)

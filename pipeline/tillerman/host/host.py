@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
+from tillerman.host.app_paths import Folders
 from tillerman.host.downloads import Downloads
-from tillerman.host.folders import Folders
 from tillerman.host.indexes import Indexes
 from tillerman.host.launch import Launch
 from tillerman.host.listeners import Listeners
@@ -16,11 +16,11 @@ from tillerman.host.secrets import Secrets
 from tillerman.host.settings import SettingsFile
 from tillerman.host.toolbox import Toolbox
 from tillerman.host.undo_copies import UndoCopies
-from tillerman.local.models import LocalModels
-from tillerman.processes.sandbox import Sandbox
+from tillerman.providers.local.models import LocalModels
 from tillerman.providers.prices import PriceList
 from tillerman.store.app_store import AppStore
-from tillerman.threads import in_thread
+from tillerman.system.sandbox.sandbox import Sandbox
+from tillerman.system.threads import in_thread
 from tillerman.tools.mcp.config import read_servers
 
 

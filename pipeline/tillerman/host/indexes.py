@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tillerman.codec import to_json
-from tillerman.host.folders import Folders
+from tillerman.core.codec import to_json
+from tillerman.host.app_paths import Folders
 from tillerman.host.listeners import Listeners
-from tillerman.local.embedder import Embedder
-from tillerman.local.models import LocalModels
-from tillerman.threads import import_in_thread, in_thread
+from tillerman.providers.local.embedder import Embedder
+from tillerman.providers.local.models import LocalModels
+from tillerman.system.threads import import_in_thread, in_thread
 
 if TYPE_CHECKING:
-    from tillerman.index.document_index import DocumentIndex
+    from tillerman.tools.index.document_index import DocumentIndex
 
 UNLOAD_SECONDS = 600
 
@@ -44,7 +44,7 @@ class Indexes:
     async def open(self, user: str, folder: str | Path) -> "DocumentIndex":
         async with self._opening:
             if (key := (user, os.path.normpath(folder))) not in self._open:
-                await import_in_thread("tillerman.index.document_index")
+                await import_in_thread("tillerman.tools.index.document_index")
                 self._open[key] = await in_thread(self._make, *key)
                 self.changed()
         if self._unloading:
@@ -76,7 +76,7 @@ class Indexes:
         await self.embedder.aclose()
 
     def _make(self, user: str, folder: str) -> "DocumentIndex":
-        from tillerman.index.document_index import DocumentIndex
+        from tillerman.tools.index.document_index import DocumentIndex
 
         real = Path(os.path.realpath(folder))
         place = self._place_of(user) / _name(str(real))
@@ -86,7 +86,7 @@ class Indexes:
         return DocumentIndex(real, place, self.embedder, own, self._is_answering, self.changed)
 
     def _stored(self, user: str) -> list[StoredIndex]:
-        from tillerman.index.document_index import read_note
+        from tillerman.tools.index.document_index import read_note
 
         found = []
         for place in self._place_of(user).iterdir():

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-from tillerman.config import Effort
+from tillerman.core.config import Effort
 
 MODEL_FLAGS = ("provider", "base_url", "model", "context_window")
 AGENT_FLAGS = ("spec", "agent", "variables")

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from tillerman.errors import ToolError
+from tillerman.core.errors import ToolError
+from tillerman.core.schemas import object_schema
 from tillerman.host.profiles import Profiles, memory_key
-from tillerman.schemas import object_schema
 from tillerman.tools.tool import Tool, ToolContext
 
 

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from tillerman.errors import ConfigError, TillermanError
+from tillerman.core.errors import ConfigError, TillermanError
 from tillerman.host.downloads import Downloads
 from tillerman.host.providers import Providers
 from tillerman.host.settings import ProviderSettings, SettingsFile
-from tillerman.local import catalogue
-from tillerman.local.models import LocalModels
+from tillerman.providers.local import catalogue
+from tillerman.providers.local.models import LocalModels
 
 
 def model_title(label: str) -> str:

@@ -11,15 +11,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tillerman.errors import ConfigError
-from tillerman.host.folders import Folders
-from tillerman.messages import StateChange
-from tillerman.skills import finding
-from tillerman.skills.contents import Contents, name_in, read_contents
-from tillerman.skills.trust import Trusted, places_in
-from tillerman.state import is_private
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import StateChange
+from tillerman.core.state import is_private
+from tillerman.host.app_paths import Folders
 from tillerman.store.app_store import AppStore
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
+from tillerman.tools.skills import finding
+from tillerman.tools.skills.contents import Contents, name_in, read_contents
+from tillerman.tools.skills.trust import Trusted, places_in
 
 MAX_TEXT = 100_000
 """The characters of standing instructions, a project's instructions or a saved prompt."""

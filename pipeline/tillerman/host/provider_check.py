@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Literal
 
-from tillerman.config import ModelOptions
-from tillerman.errors import ConfigError, ProviderError
+from tillerman.core.config import ModelOptions
+from tillerman.core.errors import ConfigError, ProviderError
+from tillerman.core.messages import Message, Request, Text
 from tillerman.host.providers import Providers
 from tillerman.host.settings import ProviderSettings
-from tillerman.messages import Message, Request, Text
 from tillerman.providers.protocol import Provider, closing_stream
 
 Setting = Literal["address", "key", "model"]

@@ -8,16 +8,16 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from tillerman.config import ModelOptions
-from tillerman.errors import ConfigError, ProviderError, with_hint
+from tillerman.core.config import ModelOptions
+from tillerman.core.errors import ConfigError, ProviderError, with_hint
+from tillerman.core.messages import Request
 from tillerman.host.launch import Launch
 from tillerman.host.secrets import KeyringError, KeyState, Secrets, account
 from tillerman.host.settings import ProviderSettings, SettingsFile
-from tillerman.local import catalogue
-from tillerman.local.models import LocalModels, LocalProvider
-from tillerman.messages import Request
 from tillerman.providers import vendors
 from tillerman.providers.http import HttpProvider
+from tillerman.providers.local import catalogue
+from tillerman.providers.local.models import LocalModels, LocalProvider
 from tillerman.providers.prices import PriceList
 from tillerman.providers.protocol import (
     ModelInfo,
@@ -27,7 +27,7 @@ from tillerman.providers.protocol import (
     describe,
     warm_up,
 )
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from tillerman.errors import TillermanError
-from tillerman.threads import in_thread
+from tillerman.core.errors import TillermanError
+from tillerman.system.threads import in_thread
 
 SERVICE = "tillerman"
 NO_KEYRING = (

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tillerman.cancellation import uninterrupted
-from tillerman.config import Config, ModelOptions
-from tillerman.errors import ConfigError
-from tillerman.files import read_config, write_atomically
+from tillerman.core.config import Config, ModelOptions
+from tillerman.core.errors import ConfigError
 from tillerman.host import toml_tables
-from tillerman.network import checked_url
 from tillerman.providers import vendors
-from tillerman.threads import in_thread
-from tillerman.tools.commands import Parameter, command_tool
+from tillerman.system.cancellation import uninterrupted
+from tillerman.system.files import read_config, write_atomically
+from tillerman.system.network import checked_url
+from tillerman.system.threads import in_thread
+from tillerman.tools.commands.shell import Parameter, command_tool
 from tillerman.tools.mcp.config import McpServer
 from tillerman.tools.tool import Policy, Tool
-from tillerman.tools.web_search import Backend
+from tillerman.tools.web.web_search import Backend
 
 MAX_SETTINGS_BYTES = 1_000_000
 

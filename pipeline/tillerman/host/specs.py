@@ -7,11 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from tillerman.errors import ConfigError, with_hint
-from tillerman.files import read_config
+from tillerman.agents.spec.loader import Spec, SpecLoader
+from tillerman.agents.spec.nodes import MAX_SPEC_BYTES
+from tillerman.core.errors import ConfigError, with_hint
 from tillerman.runs.runner import Runner
-from tillerman.spec.loader import Spec, SpecLoader
-from tillerman.spec.nodes import MAX_SPEC_BYTES
+from tillerman.system.files import read_config
 from tillerman.tools.tool import Tool
 
 EXAMPLE = "example:"

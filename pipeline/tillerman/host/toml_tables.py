@@ -5,7 +5,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 
 _NAMES = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 _hints = cache(get_type_hints)

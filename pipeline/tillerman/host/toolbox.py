@@ -5,19 +5,19 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
 from tillerman.host.indexes import Indexes
 from tillerman.host.mcp_servers import McpServers
 from tillerman.host.memory_tools import memory_tools
 from tillerman.host.profiles import Profiles
 from tillerman.host.secrets import KeyState, Secrets, account
 from tillerman.host.settings import Settings, SettingsFile, ToolSettings, WebSettings
-from tillerman.index.tool import search_tool
-from tillerman.skills.loading import skill_tool
-from tillerman.tools import web, web_search
 from tillerman.tools.builtin import builtin_tools
+from tillerman.tools.index.tool import search_tool
 from tillerman.tools.registry import ToolRegistry
+from tillerman.tools.skills.loading import skill_tool
 from tillerman.tools.tool import Tool
+from tillerman.tools.web import fetching, web_search
 
 ENTRY_POINTS = "tillerman.tools"
 _UNCHANGED = ToolSettings()
@@ -103,7 +103,7 @@ class Toolbox:
         return await self._secrets.state(_search_account(self._settings.now.web))
 
     def _builtins(self, settings: WebSettings) -> list[Tool]:
-        tools = builtin_tools() | {"fetch_url": web.fetch_tool(settings.allow_private)}
+        tools = builtin_tools() | {"fetch_url": fetching.fetch_tool(settings.allow_private)}
         if settings.search:
             key = partial(self._secrets.get, _search_account(settings))
             tools["web_search"] = web_search.search_tool(settings.search, settings.search_url, key)

@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
-from tillerman.errors import ConfigError, StoreError
-from tillerman.folder.coverage import Trackers
-from tillerman.host.folders import Folders
+from tillerman.core.errors import ConfigError, StoreError
+from tillerman.host.app_paths import Folders
 from tillerman.host.settings import SettingsFile
 from tillerman.store import sweeping
 from tillerman.store.app_store import AppStore
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
+from tillerman.undo.coverage import Trackers
 
 
 class UndoCopies:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from tillerman.messages import (
+from tillerman.core.messages import (
     Image,
     Part,
     Reasoning,
@@ -18,6 +18,7 @@ from tillerman.messages import (
     ToolResult,
     Usage,
 )
+from tillerman.core.schemas import map_schema
 from tillerman.providers import binding
 from tillerman.providers.dialect import (
     MAX_MODEL_PAGES,
@@ -35,7 +36,6 @@ from tillerman.providers.dialect import (
 from tillerman.providers.history import Entry
 from tillerman.providers.protocol import ModelInfo
 from tillerman.providers.tool_schemas import property_aliases, renamed, with_aliases
-from tillerman.schemas import map_schema
 
 _STOPS: dict[str, StopReason] = {
     "max_tokens": "length",

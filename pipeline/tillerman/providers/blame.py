@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from tillerman.errors import ProviderError
+from tillerman.core.errors import ProviderError
 
 Item = Literal["tools", "reasoning", "images"]
 _ITEMS: dict[Item, str] = {

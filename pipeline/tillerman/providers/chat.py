@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from tillerman.errors import ProviderError
-from tillerman.messages import (
+from tillerman.core.errors import ProviderError
+from tillerman.core.messages import (
     Image,
     Part,
     Reasoning,
@@ -16,6 +16,7 @@ from tillerman.messages import (
     ToolCall,
     ToolResult,
 )
+from tillerman.core.schemas import is_closed
 from tillerman.providers.dialect import (
     Block,
     Dialect,
@@ -36,7 +37,6 @@ from tillerman.providers.history import Entry
 from tillerman.providers.payload import Encoded
 from tillerman.providers.protocol import ModelInfo
 from tillerman.providers.vendors import Vendor
-from tillerman.schemas import is_closed
 
 _STOPS: dict[str | None, StopReason] = {
     "length": "length",

@@ -10,12 +10,12 @@ from urllib.parse import urlsplit, urlunsplit
 
 import httpx
 
-from tillerman import network
-from tillerman.errors import ConfigError, ProviderError
+from tillerman.core.errors import ConfigError, ProviderError
 from tillerman.providers import failures, payload
 from tillerman.providers.dialect import Json
 from tillerman.providers.payload import LargePayload
 from tillerman.providers.vendors import Vendor
+from tillerman.system import network
 
 MAX_ERROR_BYTES = 100_000
 _UNEXPECTED_SHAPE = (AttributeError, LookupError, TypeError, ValueError)

@@ -9,10 +9,10 @@ from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable,
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from tillerman.codec import well_formed
-from tillerman.config import ModelOptions
-from tillerman.errors import ProviderError
-from tillerman.messages import (
+from tillerman.core.codec import well_formed
+from tillerman.core.config import ModelOptions
+from tillerman.core.errors import ProviderError
+from tillerman.core.messages import (
     Image,
     Part,
     Reasoning,

@@ -11,8 +11,8 @@ from typing import Any
 
 import httpx
 
-from tillerman.config import Config
-from tillerman.errors import ErrorKind, ProviderError
+from tillerman.core.config import Config
+from tillerman.core.errors import ErrorKind, ProviderError
 
 MAX_SERVER_DELAY = 120
 _CODES: dict[str, ErrorKind] = {

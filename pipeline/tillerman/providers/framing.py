@@ -7,8 +7,8 @@ within one body, so a reader of server-sent events alone would drop errors.
 import json
 from typing import Any
 
-from tillerman.errors import ProviderError
-from tillerman.files import size_label
+from tillerman.core.errors import ProviderError
+from tillerman.system.files import size_label
 
 MAX_BODY_BYTES = 256_000_000
 DONE: dict[str, Any] = {"type": "[DONE]"}

@@ -4,7 +4,16 @@ import base64
 import re
 from urllib.parse import quote
 
-from tillerman.messages import Image, Part, Request, StopReason, Text, ToolCall, ToolResult, Usage
+from tillerman.core.messages import (
+    Image,
+    Part,
+    Request,
+    StopReason,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
 from tillerman.providers.dialect import (
     MAX_MODEL_PAGES,
     Dialect,

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from tillerman.messages import (
+from tillerman.core.messages import (
     Document,
     Image,
     Message,

@@ -13,9 +13,9 @@ from weakref import WeakKeyDictionary
 
 import httpx
 
-from tillerman.config import ModelOptions
-from tillerman.errors import ConfigError, ProviderError
-from tillerman.messages import Request, Usage, images_of
+from tillerman.core.config import ModelOptions
+from tillerman.core.errors import ConfigError, ProviderError
+from tillerman.core.messages import Request, Usage, images_of
 from tillerman.providers import failures, payload, vendors
 from tillerman.providers.anthropic import Anthropic
 from tillerman.providers.blame import blamed_option
@@ -32,7 +32,7 @@ from tillerman.providers.prices import PriceList, own_cost
 from tillerman.providers.protocol import ModelInfo, Piece, call_listener, notice_listener
 from tillerman.providers.responses import Responses
 from tillerman.providers.tool_schemas import with_plain_root
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 
 DIALECTS: dict[str, Dialect] = {
     "chat": Chat(),

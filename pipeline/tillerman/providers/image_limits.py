@@ -4,9 +4,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from tillerman import images
-from tillerman.errors import ConfigError
-from tillerman.messages import Image, Part, Text
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Image, Part, Text
+from tillerman.documents import images
 from tillerman.providers.history import Entry
 from tillerman.providers.vendors import Vendor
 

@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from tillerman.config import ModelOptions
-from tillerman.errors import ProviderError
-from tillerman.messages import Image, Reasoning, Request, ToolCall, ToolResult
+from tillerman.core.config import ModelOptions
+from tillerman.core.errors import ProviderError
+from tillerman.core.messages import Image, Reasoning, Request, ToolCall, ToolResult
 from tillerman.providers.chat import function_tools
 from tillerman.providers.dialect import (
     Dialect,

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from functools import cached_property
 from typing import Any
 
-from tillerman.codec import to_json, well_formed
-from tillerman.messages import Image, Request, ToolCall, ToolResult
+from tillerman.core.codec import to_json, well_formed
+from tillerman.core.messages import Image, Request, ToolCall, ToolResult
 
 LARGE_BYTES = 300_000
 """The request size above which encoding takes milliseconds, and is worth a thread."""

@@ -8,10 +8,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from tillerman.config import ModelOptions
-from tillerman.files import write_atomically
-from tillerman.messages import Usage
-from tillerman.threads import in_thread
+from tillerman.core.config import ModelOptions
+from tillerman.core.messages import Usage
+from tillerman.system.files import write_atomically
+from tillerman.system.threads import in_thread
 
 CACHE_SECONDS = 86_400
 

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from tillerman.messages import Reasoning, Reply, Request, Text
+from tillerman.core.messages import Reasoning, Reply, Request, Text
 
 Piece = Text | Reasoning | Reply
 call_listener = ContextVar[Callable[[str, Sequence[str]], object] | None]("calls", default=None)

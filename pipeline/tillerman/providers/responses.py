@@ -2,7 +2,7 @@
 
 import re
 
-from tillerman.messages import Image, Part, Reasoning, Request, Text, ToolCall, ToolResult
+from tillerman.core.messages import Image, Part, Reasoning, Request, Text, ToolCall, ToolResult
 from tillerman.providers.chat import Chat, named_schema
 from tillerman.providers.dialect import Json, Reader, Target, counted, data_url, present
 from tillerman.providers.history import Entry

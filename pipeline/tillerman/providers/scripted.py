@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tillerman.errors import ProviderError
-from tillerman.messages import Reply, Request, Text, ToolCall, Usage, new_id
+from tillerman.core.errors import ProviderError
+from tillerman.core.messages import Reply, Request, Text, ToolCall, Usage, new_id
 from tillerman.providers.protocol import Piece
 
 Step = str | ToolCall | Sequence[ToolCall] | Reply | ProviderError

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Mapping
 from typing import Any, TypeVar
 
-from tillerman.messages import ToolCall, ToolSpec, new_id
+from tillerman.core.messages import ToolCall, ToolSpec, new_id
 from tillerman.providers.dialect import parse_call, strict_json
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
 
-from tillerman.messages import Message, Part, Reply, Request, Text, ToolCall, ToolResult
+from tillerman.core.messages import Message, Part, Reply, Request, Text, ToolCall, ToolResult
 from tillerman.providers.dialect import finished
 from tillerman.providers.history import NO_RESULT
 from tillerman.providers.protocol import Piece, Provider, call_listener, closing_stream

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from tillerman.messages import ToolSpec
+from tillerman.core.messages import ToolSpec
 
 _REFUSED_AT_ROOT = frozenset({"anyOf", "oneOf", "allOf", "enum", "const", "not", "$ref"})
 _PROPERTY_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")

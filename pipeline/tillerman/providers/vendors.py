@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from urllib.parse import unquote, urlsplit, urlunsplit
 
-from tillerman.errors import ConfigError
-from tillerman.network import checked_url
+from tillerman.core.errors import ConfigError
+from tillerman.system.network import checked_url
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

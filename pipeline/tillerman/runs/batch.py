@@ -4,15 +4,15 @@ import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 
-from tillerman.cancellation import CancellationToken, mark_retrieved, wait_for_all
-from tillerman.codec import encode, to_json
-from tillerman.errors import ConfigError
-from tillerman.events import Outcome
-from tillerman.messages import Part, final_text, new_id
+from tillerman.core.codec import encode, to_json
+from tillerman.core.errors import ConfigError
+from tillerman.core.events import Outcome
+from tillerman.core.messages import Part, final_text, new_id
 from tillerman.runs.budget import Budget
 from tillerman.runs.options import RunOptions, outcome_of, scope_of
 from tillerman.runs.output import Output
 from tillerman.store.conversation import Conversation
+from tillerman.system.cancellation import CancellationToken, mark_retrieved, wait_for_all
 
 Start = Callable[[Sequence[Part], Output | None, RunOptions], Awaitable[Outcome]]
 

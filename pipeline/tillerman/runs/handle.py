@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Sequence
 from typing import Any
 
-from tillerman.cancellation import CancellationToken, mark_retrieved, wait_for_all
-from tillerman.events import Event, Outcome
-from tillerman.messages import Part, as_parts
-from tillerman.records import Queued
+from tillerman.core.events import Event, Outcome
+from tillerman.core.messages import Part, as_parts
+from tillerman.core.records import Queued
 from tillerman.runs.tree import Tree, log
+from tillerman.system.cancellation import CancellationToken, mark_retrieved, wait_for_all
 
 
 class Handle:

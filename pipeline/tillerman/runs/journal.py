@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from tillerman.cancellation import uninterrupted, wait_for_all
-from tillerman.errors import StoreError
-from tillerman.events import Event, Saved
-from tillerman.records import Record, Scope
+from tillerman.core.errors import StoreError
+from tillerman.core.events import Event, Saved
+from tillerman.core.records import Record, Scope
 from tillerman.store.conversation import Conversation
 from tillerman.store.protocols import ConversationStore
+from tillerman.system.cancellation import uninterrupted, wait_for_all
 
 
 class Journal:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tillerman.errors import ConfigError
-from tillerman.messages import Document, Message, Part, Text, ToolResult, unanswered
-from tillerman.records import CallRecord, Checkpoint, Leaf, Queued, RunRecord, call_key
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Document, Message, Part, Text, ToolResult, unanswered
+from tillerman.core.records import CallRecord, Checkpoint, Leaf, Queued, RunRecord, call_key
 from tillerman.runs.journal import Journal
 from tillerman.runs.run import Run
 from tillerman.store.conversation import Conversation

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypedDict
 
-from tillerman.cancellation import CancellationToken
-from tillerman.events import Event, Outcome
-from tillerman.messages import Usage
+from tillerman.core.events import Event, Outcome
+from tillerman.core.messages import Usage
+from tillerman.core.records import RunRecord, Scope
 from tillerman.providers.protocol import Provider
-from tillerman.records import RunRecord, Scope
 from tillerman.runs.budget import Budget
 from tillerman.store.protocols import ConversationStore
+from tillerman.system.cancellation import CancellationToken
 from tillerman.tools.access import FolderAccess
 from tillerman.tools.tool import Approve, Denial, Elicit
 

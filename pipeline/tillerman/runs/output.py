@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Generic, TypeVar
 
-from tillerman.errors import ConfigError, TillermanError
-from tillerman.events import Outcome
+from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.core.events import Outcome
+from tillerman.core.schemas import check_schema, map_schema, violations
 from tillerman.providers.dialect import strict_json
-from tillerman.schemas import check_schema, map_schema, violations
 
 T = TypeVar("T")
 MOST_TRIES = 3

@@ -5,15 +5,15 @@ from collections.abc import Coroutine, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Protocol, TypeVar
 
-from tillerman.cancellation import CancellationToken, mark_retrieved, wait_for_all
-from tillerman.config import Config
-from tillerman.errors import ConfigError, ProviderError, StoreError, TillermanError
-from tillerman.events import RunEnded, RunStarted
-from tillerman.messages import Message, Part, StateChange, Usage, final_text, new_id
-from tillerman.outcome import SUSPENSIONS, Failure, Halt, Status
-from tillerman.records import Leaf, RunRecord
+from tillerman.core.config import Config
+from tillerman.core.errors import ConfigError, ProviderError, StoreError, TillermanError
+from tillerman.core.events import RunEnded, RunStarted
+from tillerman.core.messages import Message, Part, StateChange, Usage, final_text, new_id
+from tillerman.core.outcome import SUSPENSIONS, Failure, Halt, Status
+from tillerman.core.records import Leaf, RunRecord
+from tillerman.core.state import State, net_change
 from tillerman.runs.tree import Tree, log
-from tillerman.state import State, net_change
+from tillerman.system.cancellation import CancellationToken, mark_retrieved, wait_for_all
 
 T = TypeVar("T")
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar, Unpack, overload
 
-from tillerman.cancellation import CancellationToken
-from tillerman.clock import Clock
-from tillerman.config import Config
-from tillerman.errors import ConfigError
-from tillerman.events import Event, Outcome
-from tillerman.messages import Part, Text, as_parts, new_id
-from tillerman.records import RunRecord, reply_of
+from tillerman.core.config import Config
+from tillerman.core.errors import ConfigError
+from tillerman.core.events import Event, Outcome
+from tillerman.core.messages import Part, Text, as_parts, new_id
+from tillerman.core.records import RunRecord, reply_of
+from tillerman.core.state import State, net_change
 from tillerman.runs import opening
 from tillerman.runs.batch import run_batch
 from tillerman.runs.budget import Budget
@@ -22,10 +21,11 @@ from tillerman.runs.options import RunOptions as RunOptions, outcome_of, scope_o
 from tillerman.runs.output import Output, TypedOutcome
 from tillerman.runs.run import Run, new_record
 from tillerman.runs.tree import Tree
-from tillerman.state import State, net_change
 from tillerman.store.conversation import Conversation
 from tillerman.store.protocols import AppStateStore, ConversationStore, UserStateStore
 from tillerman.store.sqlite import SqliteStore
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.clock import Clock
 from tillerman.tools.tool import Approval
 
 T = TypeVar("T")

@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from tillerman.messages import Part, Reply, Request, Text, ToolCall, ToolResult, Usage
-from tillerman.records import Scope
-from tillerman.version import VERSION
+from tillerman.core.messages import Part, Reply, Request, Text, ToolCall, ToolResult, Usage
+from tillerman.core.records import Scope
+from tillerman.core.version import VERSION
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _OPERATIONS = {

@@ -9,19 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from tillerman.cancellation import CancellationToken
-from tillerman.clock import Clock
-from tillerman.config import Config
-from tillerman.events import Event, Notice, Traced
-from tillerman.messages import new_id
-from tillerman.outcome import Halt
+from tillerman.core.config import Config
+from tillerman.core.events import Event, Notice, Traced
+from tillerman.core.messages import new_id
+from tillerman.core.outcome import Halt
+from tillerman.core.records import TOKENS_PER_DOLLAR, Scope, Span
 from tillerman.providers.protocol import Provider
-from tillerman.records import TOKENS_PER_DOLLAR, Scope, Span
 from tillerman.runs.budget import Budget
 from tillerman.runs.journal import Journal
 from tillerman.runs.output import Output
 from tillerman.runs.telemetry import SpanResult, exported
 from tillerman.store.protocols import ConversationStore
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.clock import Clock
 from tillerman.tools.access import FolderAccess
 from tillerman.tools.tool import Approval, Approve, Denial, Elicit
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from tillerman import threads
-from tillerman.records import Preview
+from tillerman.core.records import Preview
+from tillerman.core.state import DOUBTED
 from tillerman.stages.turn import Turn
-from tillerman.state import DOUBTED
+from tillerman.system import threads
 from tillerman.tools.access import FolderContext
 from tillerman.tools.tool import Tool, ToolContext
 

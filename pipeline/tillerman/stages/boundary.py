@@ -1,8 +1,8 @@
 """Between two steps: steering, checkpoints, a pause, the step cap."""
 
-from tillerman.messages import Message
-from tillerman.outcome import Halt
-from tillerman.records import Checkpoint, Queued
+from tillerman.core.messages import Message
+from tillerman.core.outcome import Halt
+from tillerman.core.records import Checkpoint, Queued
 from tillerman.stages.turn import Turn
 
 

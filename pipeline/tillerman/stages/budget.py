@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tillerman.messages import Document, Image, Message, Part, ToolCall, ToolResult, ToolSpec
+from tillerman.core.messages import Document, Image, Message, Part, ToolCall, ToolResult, ToolSpec
 from tillerman.stages.turn import Turn
 
 IMAGE_TOKENS = 1200

@@ -2,16 +2,25 @@
 
 from collections.abc import Iterator
 
-from tillerman import citations
-from tillerman.errors import ProviderError
-from tillerman.events import Compacting
-from tillerman.loaded_skills import loaded_skills, skill_in
-from tillerman.messages import Document, Image, Message, Part, Request, Text, ToolCall, ToolResult
+from tillerman.core import citations
+from tillerman.core.errors import ProviderError
+from tillerman.core.events import Compacting
+from tillerman.core.loaded_skills import loaded_skills, skill_in
+from tillerman.core.messages import (
+    Document,
+    Image,
+    Message,
+    Part,
+    Request,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from tillerman.core.state import NOTES
 from tillerman.stages import budget
 from tillerman.stages.model import ask_model
 from tillerman.stages.selection import Block, Selection
 from tillerman.stages.turn import Turn
-from tillerman.state import NOTES
 
 KEPT_SHARE = 0.3
 SMALLEST_PART = 250

@@ -3,8 +3,8 @@
 import json
 from dataclasses import dataclass
 
-from tillerman.errors import ProviderError
-from tillerman.messages import Document, Image, Message, Request
+from tillerman.core.errors import ProviderError
+from tillerman.core.messages import Document, Image, Message, Request
 from tillerman.providers.protocol import describe, warm_up
 from tillerman.stages import budget, facts, offer, omissions
 from tillerman.stages.compaction import compact

@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from tillerman.cancellation import wait_for_all
-from tillerman.errors import ToolError
-from tillerman.folder.coverage import Coverage, OwnDataError, reason_of
-from tillerman.folder.listing import TooManyFilesError
-from tillerman.folder.scan import LargeFolderError
-from tillerman.folder.snapshot import Snapshot
-from tillerman.folder.tracker import Task
-from tillerman.records import FileChange
+from tillerman.core.errors import ToolError
+from tillerman.core.records import FileChange
 from tillerman.runs.tree import Tree
-from tillerman.threads import in_thread
+from tillerman.system.cancellation import wait_for_all
+from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderContext
-from tillerman.tools.confinement import UNCONFINED
+from tillerman.tools.commands.confinement import UNCONFINED
 from tillerman.tools.tool import Tool
+from tillerman.undo.coverage import Coverage, OwnDataError, reason_of
+from tillerman.undo.listing import TooManyFilesError
+from tillerman.undo.scan import LargeFolderError
+from tillerman.undo.snapshot import Snapshot
+from tillerman.undo.tracker import Task
 
 AFTER_STOP_SECONDS = 1
 """How long Stop waits for the last scan, which then goes on by itself."""

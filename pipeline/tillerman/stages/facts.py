@@ -7,9 +7,9 @@ valid. A fact that no longer holds at all, such as a forgotten memory, is sent n
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from tillerman.messages import Message, Text
+from tillerman.core.messages import Message, Text
+from tillerman.core.state import FACTS
 from tillerman.stages.turn import Turn
-from tillerman.state import FACTS
 from tillerman.tools.tool import Tool
 
 Facts = Mapping[str, str]

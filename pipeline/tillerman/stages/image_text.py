@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from tillerman import documents
-from tillerman.messages import Image, Message, Part, Text, ToolResult, images_of
+from tillerman.core.messages import Image, Message, Part, Text, ToolResult, images_of
+from tillerman.documents import loading
 from tillerman.stages.turn import Turn
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 
 MOST_READ = 20
 """How many of a chat's latest images are read, since each takes seconds."""
@@ -16,7 +16,7 @@ async def read_images(turn: Turn, messages: Iterable[Message]) -> None:
     """Add the text of these messages' images to `turn.image_texts`."""
     for image in [image for message in messages for image in images_of(message)][-MOST_READ:]:
         if image.data not in turn.image_texts:
-            turn.image_texts[image.data] = await in_thread(documents.text_of, image, turn.token)
+            turn.image_texts[image.data] = await in_thread(loading.text_of, image, turn.token)
 
 
 def with_texts(message: Message, texts: Mapping[bytes, str]) -> Message:

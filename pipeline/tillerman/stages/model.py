@@ -6,10 +6,10 @@ from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import replace
 from typing import Any
 
-from tillerman.errors import ProviderError
-from tillerman.events import Retrying
-from tillerman.messages import Reasoning, Reply, Request, Text
-from tillerman.outcome import Failure
+from tillerman.core.errors import ProviderError
+from tillerman.core.events import Retrying
+from tillerman.core.messages import Reasoning, Reply, Request, Text
+from tillerman.core.outcome import Failure
 from tillerman.providers.failures import backoff
 from tillerman.providers.protocol import closing_stream, notice_listener
 from tillerman.providers.text_tools import as_plain_chat, stream_text_calls

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tillerman.errors import ToolError
-from tillerman.messages import ToolSpec
-from tillerman.schemas import object_schema
+from tillerman.core.errors import ToolError
+from tillerman.core.messages import ToolSpec
+from tillerman.core.schemas import object_schema
 from tillerman.stages import budget
 from tillerman.stages.turn import Turn
 from tillerman.tools.modes import in_mode

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tillerman.errors import ProviderError
-from tillerman.messages import (
+from tillerman.core.errors import ProviderError
+from tillerman.core.messages import (
     Image,
     Part,
     Reasoning,
@@ -20,10 +20,10 @@ from tillerman.messages import (
     ToolSpec,
     images_of,
 )
+from tillerman.core.state import LEFT_OUT
 from tillerman.providers.blame import Item, blamed_item, blamed_tool, is_refusal
 from tillerman.stages.image_text import read_images, with_texts
 from tillerman.stages.turn import Turn
-from tillerman.state import LEFT_OUT
 
 IMAGE_LEFT_OUT = "(An image that the provider refused, so you cannot see it.)"
 MOST_NAMED_TOOLS = 8

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tillerman.errors import ProviderError
-from tillerman.events import (
+from tillerman.core.errors import ProviderError
+from tillerman.core.events import (
     CallArriving,
     ReasoningDelta,
     Replied,
@@ -15,9 +15,9 @@ from tillerman.events import (
     TextDelta,
     TextReset,
 )
-from tillerman.messages import Message, Part, Reasoning, Reply, Request, Text, ToolCall, new_id
+from tillerman.core.messages import Message, Part, Reasoning, Reply, Request, Text, ToolCall, new_id
+from tillerman.core.records import CallRecord, call_key
 from tillerman.providers.protocol import call_listener
-from tillerman.records import CallRecord, call_key
 from tillerman.stages import approval, budget, facts
 from tillerman.stages.model import Listener, ask_model
 from tillerman.stages.turn import Turn

@@ -1,10 +1,10 @@
 """Stage four: whether a reply without calls ends the run."""
 
-from tillerman import threads
-from tillerman.messages import Message, Text, final_text
-from tillerman.outcome import Failure, Halt
+from tillerman.core.messages import Message, Text, final_text
+from tillerman.core.outcome import Failure, Halt
 from tillerman.runs.output import MOST_TRIES
 from tillerman.stages.turn import Turn
+from tillerman.system import threads
 
 _REMARKS = {
     "length": "The reply was cut off at the output limit.",

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tillerman import citations
-from tillerman.loaded_skills import loaded_skills
-from tillerman.messages import Message, Text, turns
+from tillerman.core import citations
+from tillerman.core.loaded_skills import loaded_skills
+from tillerman.core.messages import Message, Text, turns
 from tillerman.stages.turn import Turn
 from tillerman.store.conversation import Conversation
 

@@ -9,15 +9,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
-from tillerman import threads
-from tillerman.cancellation import Cancelled, mark_retrieved, uninterrupted
-from tillerman.clock import Clock
-from tillerman.errors import StoreError, TillermanError, ToolError
-from tillerman.events import ToolFinished, ToolProgress, ToolStarted
-from tillerman.folder.restore import never_made
-from tillerman.messages import Message, Source, ToolCall, ToolResult
-from tillerman.outcome import Halt
-from tillerman.records import CallRecord, FileChange, Preview, call_key
+from tillerman.core.errors import StoreError, TillermanError, ToolError
+from tillerman.core.events import ToolFinished, ToolProgress, ToolStarted
+from tillerman.core.messages import Message, Source, ToolCall, ToolResult
+from tillerman.core.outcome import Halt
+from tillerman.core.records import CallRecord, FileChange, Preview, call_key
+from tillerman.core.state import UNCONFINED_RUN
 from tillerman.runs.opening import NOT_RUN, UNKNOWN
 from tillerman.stages import budget, offer
 from tillerman.stages.approval import (
@@ -30,11 +27,13 @@ from tillerman.stages.approval import (
 )
 from tillerman.stages.covering import Covering
 from tillerman.stages.turn import Turn
-from tillerman.state import UNCONFINED_RUN
+from tillerman.system import threads
+from tillerman.system.cancellation import Cancelled, mark_retrieved, uninterrupted
+from tillerman.system.clock import Clock
 from tillerman.tools.access import FolderContext
+from tillerman.tools.commands.python import with_saved_images
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.modes import is_withheld
-from tillerman.tools.python import with_saved_images
 from tillerman.tools.registry import argument_problem
 from tillerman.tools.tool import (
     Approval,
@@ -44,6 +43,7 @@ from tillerman.tools.tool import (
     Tool,
     ToolOutput,
 )
+from tillerman.undo.restore import never_made
 
 CallEnding = Literal["done", "failed", "denied", "cancelled", "not run", "unknown"]
 MOST_UPCOMING = 50

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 
-from tillerman.cancellation import wait_for_all
-from tillerman.messages import Message, ToolCall
-from tillerman.outcome import Halt
+from tillerman.core.messages import Message, ToolCall
+from tillerman.core.outcome import Halt
 from tillerman.stages import offer
 from tillerman.stages.tool_call import Call
 from tillerman.stages.turn import Turn
+from tillerman.system.cancellation import wait_for_all
 from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, Protocol
 
-from tillerman import citations, threads
-from tillerman.cancellation import CancellationToken
-from tillerman.config import Config, ModelOptions
-from tillerman.messages import Message, Source
-from tillerman.outcome import Abort
+from tillerman.core import citations
+from tillerman.core.config import Config, ModelOptions
+from tillerman.core.messages import Message, Source
+from tillerman.core.outcome import Abort
+from tillerman.core.records import Scope
+from tillerman.core.state import FACTS, State
 from tillerman.providers.protocol import ModelInfo, Provider
-from tillerman.records import Scope
 from tillerman.runs.run import Run
-from tillerman.state import FACTS, State
+from tillerman.system import threads
+from tillerman.system.cancellation import CancellationToken
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Denial
 

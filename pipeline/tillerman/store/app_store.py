@@ -10,10 +10,9 @@ from typing import Any
 
 from peewee import fn
 
-from tillerman.errors import ConfigError
-from tillerman.folder.copies import Copies
-from tillerman.messages import StateChange
-from tillerman.records import FileChange, Record, RunRecord, Scope
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import StateChange
+from tillerman.core.records import FileChange, Record, RunRecord, Scope
 from tillerman.store import chat_data, migrations, pages, projects, rows, search, sessions, sweeping
 from tillerman.store.changes import TurnChanges, kept_apart, summaries, with_contents
 from tillerman.store.chat_data import ChatData, MergeResult
@@ -23,7 +22,8 @@ from tillerman.store.sessions import SessionInfo
 from tillerman.store.sqlite import SqliteStore
 from tillerman.store.tables import FileChangeRow, RunRow, SessionRow, StateRow
 from tillerman.store.unasked_writes import UnaskedWrite, at_paths
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
+from tillerman.undo.copies import Copies
 
 SQLITE_VERSION = sqlite3.sqlite_version
 

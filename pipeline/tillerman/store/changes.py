@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from peewee import fn
 
-from tillerman.folder.copies import Copies, MissingCopyError
-from tillerman.folder.kinds import git_folder_of, is_git_setting, runs_later
-from tillerman.folder.restore import with_entries
-from tillerman.records import Entry, FileChange, Record
+from tillerman.core.records import Entry, FileChange, Record
 from tillerman.store.database import Db
 from tillerman.store.tables import FileChangeRow as Row
+from tillerman.undo.copies import Copies, MissingCopyError
+from tillerman.undo.kinds import git_folder_of, is_git_setting, runs_later
+from tillerman.undo.restore import with_entries
 
 
 @dataclass(slots=True)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tillerman.codec import to_json
-from tillerman.messages import Message
-from tillerman.records import Leaf, Record, Scope
+from tillerman.core.codec import to_json
+from tillerman.core.messages import Message
+from tillerman.core.records import Leaf, Record, Scope
 from tillerman.store import rows, sessions
 from tillerman.store.database import Db
 from tillerman.store.sessions import SessionInfo

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from tillerman import citations
-from tillerman.messages import Message, Source
-from tillerman.records import CallRecord, Checkpoint, Leaf, Queued, Record, RunRecord
+from tillerman.core import citations
+from tillerman.core.messages import Message, Source
+from tillerman.core.records import CallRecord, Checkpoint, Leaf, Queued, Record, RunRecord
 
 _REFUSALS = ("context_overflow", "invalid_request")
 

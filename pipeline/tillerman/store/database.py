@@ -12,7 +12,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import peewee
 
-from tillerman.errors import StoreError
+from tillerman.core.errors import StoreError
 from tillerman.store import migrations
 
 P = ParamSpec("P")

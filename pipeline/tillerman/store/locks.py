@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tillerman.cancellation import uninterrupted
-from tillerman.codec import to_json
-from tillerman.errors import SessionBusyError, StoreError
-from tillerman.records import Scope
-from tillerman.threads import in_thread
+from tillerman.core.codec import to_json
+from tillerman.core.errors import SessionBusyError, StoreError
+from tillerman.core.records import Scope
+from tillerman.system.cancellation import uninterrupted
+from tillerman.system.threads import in_thread
 
 
 class SessionLocks:

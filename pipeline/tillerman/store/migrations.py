@@ -9,8 +9,8 @@ from pathlib import Path
 
 from peewee import OperationalError, SqliteDatabase
 
-from tillerman.errors import StoreError
-from tillerman.folder.copies import Copies
+from tillerman.core.errors import StoreError
+from tillerman.undo.copies import Copies
 
 APPLICATION_ID = 0x54494C4C  # "TILL"
 

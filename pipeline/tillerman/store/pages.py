@@ -7,8 +7,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tillerman.messages import Message
-from tillerman.records import CallRecord, Queued, Record, RunRecord, Scope
+from tillerman.core.messages import Message
+from tillerman.core.records import CallRecord, Queued, Record, RunRecord, Scope
 from tillerman.store import changes, rows, sessions
 from tillerman.store.database import Db
 

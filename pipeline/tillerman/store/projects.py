@@ -7,9 +7,9 @@ from typing import Literal
 
 from peewee import Expression, fn
 
-from tillerman.codec import to_json
-from tillerman.errors import ConfigError
-from tillerman.messages import new_id
+from tillerman.core.codec import to_json
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import new_id
 from tillerman.store import sessions
 from tillerman.store.database import Db
 from tillerman.store.sessions import SessionInfo

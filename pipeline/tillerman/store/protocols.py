@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol, runtime_checkable
 
-from tillerman.messages import Message, StateChange
-from tillerman.records import Record, Scope
+from tillerman.core.messages import Message, StateChange
+from tillerman.core.records import Record, Scope
 
 
 class ConversationStore(Protocol):

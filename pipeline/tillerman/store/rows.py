@@ -11,10 +11,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeGuard
 
-from tillerman import codec
-from tillerman.folder.paths import printable
-from tillerman.messages import Document, Image, Message
-from tillerman.records import (
+from tillerman.core import codec
+from tillerman.core.messages import Document, Image, Message
+from tillerman.core.records import (
     CallRecord,
     Checkpoint,
     FileChange,
@@ -27,6 +26,7 @@ from tillerman.records import (
 )
 from tillerman.store import search, sessions, streamed, tables
 from tillerman.store.database import Db
+from tillerman.undo.paths import printable
 
 TABLES: dict[type[Record], type[tables.RecordRow]] = {
     Message: tables.MessageRow,

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tillerman import codec
-from tillerman.loaded_skills import skill_in
-from tillerman.messages import Document, Message, ToolCall, ToolResult
+from tillerman.core import codec
+from tillerman.core.loaded_skills import skill_in
+from tillerman.core.messages import Document, Message, ToolCall, ToolResult
 from tillerman.store.database import Db
 from tillerman.store.snippets import UNSPACED, Matcher, fold, snippet
 from tillerman.store.tables import BlobRow

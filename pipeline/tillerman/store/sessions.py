@@ -8,10 +8,10 @@ from typing import Any
 
 import peewee
 
-from tillerman.codec import to_json, well_formed
-from tillerman.errors import ConfigError
-from tillerman.messages import StateChange
-from tillerman.records import Scope
+from tillerman.core.codec import to_json, well_formed
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import StateChange
+from tillerman.core.records import Scope
 from tillerman.store import unasked_writes
 from tillerman.store.database import Db
 from tillerman.store.tables import SessionRow, StateRow

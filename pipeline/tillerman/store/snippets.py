@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from tillerman import codec
+from tillerman.core import codec
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

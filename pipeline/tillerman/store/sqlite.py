@@ -8,10 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tillerman.errors import ConfigError, SessionBusyError
-from tillerman.folder.copies import Copies
-from tillerman.messages import Message, StateChange, turns
-from tillerman.records import (
+from tillerman.core.errors import ConfigError, SessionBusyError
+from tillerman.core.messages import Message, StateChange, turns
+from tillerman.core.records import (
     CallRecord,
     Checkpoint,
     FileChange,
@@ -22,14 +21,15 @@ from tillerman.records import (
     Scope,
     Span,
 )
-from tillerman.state import net_change
+from tillerman.core.state import net_change
 from tillerman.store import changes, pages, rows, search, sessions, sweeping
 from tillerman.store.conversation import Conversation
 from tillerman.store.database import Database, Db
 from tillerman.store.locks import SessionLocks
 from tillerman.store.search import Hit
 from tillerman.store.sessions import SessionInfo
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
+from tillerman.undo.copies import Copies
 
 
 class SqliteStore:

@@ -7,8 +7,8 @@ until the reply is whole. Rewriting the row would write a long reply hundreds of
 from collections import defaultdict
 from dataclasses import replace
 
-from tillerman.codec import well_formed
-from tillerman.messages import Message, Reasoning, Text
+from tillerman.core.codec import well_formed
+from tillerman.core.messages import Message, Reasoning, Text
 from tillerman.store.database import Db
 
 

@@ -8,12 +8,12 @@ from itertools import accumulate
 
 from peewee import fn
 
-from tillerman.folder.copies import Copies
-from tillerman.folder.registry import Registry
-from tillerman.folder.snapshot import Snapshot
 from tillerman.store import sessions
 from tillerman.store.database import Db
 from tillerman.store.tables import FileChangeRow as Row
+from tillerman.undo.copies import Copies
+from tillerman.undo.registry import Registry
+from tillerman.undo.snapshot import Snapshot
 
 FILLED_TO = 0.9
 """The share of the size cap that is left after making room, so that it is seldom needed."""

@@ -7,12 +7,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from tillerman import codec
-from tillerman.folder.kinds import instructs_agents
-from tillerman.folder.paths import printable
-from tillerman.records import FileChange
+from tillerman.core import codec
+from tillerman.core.records import FileChange
 from tillerman.store.database import Db
 from tillerman.store.tables import FileChangeRow, StateRow
+from tillerman.undo.kinds import instructs_agents
+from tillerman.undo.paths import printable
 
 _OF_ERASED_CHATS = "(unasked writes)"
 """The app name under which the writes to instructions outlast their chats, without contents."""

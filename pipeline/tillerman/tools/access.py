@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from tillerman.folder.coverage import Coverage, Trackers
-from tillerman.loaded_skills import loaded_skills
-from tillerman.messages import Source, new_id
-from tillerman.processes.bounds import home, is_within
-from tillerman.processes.sandbox import Sandbox
-from tillerman.tools.jobs import Jobs
+from tillerman.core.loaded_skills import loaded_skills
+from tillerman.core.messages import Source, new_id
+from tillerman.system.sandbox.bounds import home, is_within
+from tillerman.system.sandbox.sandbox import Sandbox
+from tillerman.tools.commands.jobs import Jobs
 from tillerman.tools.tool import ToolContext
+from tillerman.undo.coverage import Coverage, Trackers
 
 Mode = Literal["read-only", "ask", "auto"]
 MODES: tuple[Mode, ...] = ("read-only", "ask", "auto")

@@ -1,14 +1,14 @@
 """The tools that ship."""
 
 from tillerman.tools.calculator import CALCULATOR
-from tillerman.tools.commands import SHELL
-from tillerman.tools.python import python_tool
-from tillerman.tools.reading import READING_TOOLS
-from tillerman.tools.searching import SEARCH_FILES
+from tillerman.tools.commands.python import python_tool
+from tillerman.tools.commands.shell import SHELL
+from tillerman.tools.files.reading import READING_TOOLS
+from tillerman.tools.files.searching import SEARCH_FILES
+from tillerman.tools.files.writing import WRITING_TOOLS
 from tillerman.tools.thinking import ASK_USER, NOTES_TOOL
 from tillerman.tools.tool import Tool
-from tillerman.tools.web import fetch_tool
-from tillerman.tools.writing import WRITING_TOOLS
+from tillerman.tools.web.fetching import fetch_tool
 
 
 def builtin_tools() -> dict[str, Tool]:

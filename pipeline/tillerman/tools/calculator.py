@@ -7,8 +7,8 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
-from tillerman.errors import ToolError
-from tillerman.schemas import object_schema
+from tillerman.core.errors import ToolError
+from tillerman.core.schemas import object_schema
 from tillerman.tools.expressions import readings
 from tillerman.tools.tool import Tool
 

@@ -3,9 +3,9 @@
 import ast
 import re
 
-from tillerman.errors import ToolError
-from tillerman.tables.numbers import Mark, Number, marks_shown, parse_number, shortest
-from tillerman.tables.units import is_currency_sign
+from tillerman.core.errors import ToolError
+from tillerman.documents.tables.numbers import Mark, Number, marks_shown, parse_number, shortest
+from tillerman.documents.tables.units import is_currency_sign
 
 _WORDS = {"plus": "+", "minus": "-", "times": "*", "(?<!\\b0)x": "*", "divided by": "/"}
 _GROUP = r"(?:['’ \u00a0\u202f]\d{3}(?!\d))"

@@ -7,11 +7,11 @@ from dataclasses import asdict, is_dataclass
 from functools import partial, wraps
 from typing import Annotated, Any
 
-from tillerman import threads
-from tillerman.codec import well_formed
-from tillerman.errors import ConfigError, ToolError
-from tillerman.messages import Image
-from tillerman.schemas import map_schema
+from tillerman.core.codec import well_formed
+from tillerman.core.errors import ConfigError, ToolError
+from tillerman.core.messages import Image
+from tillerman.core.schemas import map_schema
+from tillerman.system import threads
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 
 MAX_RESULT_CHARACTERS = 20_000_000

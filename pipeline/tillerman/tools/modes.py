@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tillerman.tools.access import FolderAccess, Mode
-from tillerman.tools.confinement import REQUESTS, RULES
+from tillerman.tools.commands.confinement import REQUESTS, RULES
 from tillerman.tools.tool import Tool
 
 _BACKGROUND = {"type": "boolean", "description": "For a server, or a job of many minutes"}

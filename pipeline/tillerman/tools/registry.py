@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from tillerman.errors import ConfigError
-from tillerman.processes.validation import bounded_violations
-from tillerman.schemas import check_schema
+from tillerman.core.errors import ConfigError
+from tillerman.core.schemas import check_schema
+from tillerman.system.validation import bounded_violations
 from tillerman.tools import functions
 from tillerman.tools.tool import Tool
 

@@ -2,9 +2,9 @@
 
 import math
 
-from tillerman.errors import ToolError
-from tillerman.schemas import object_schema
-from tillerman.state import NOTES
+from tillerman.core.errors import ToolError
+from tillerman.core.schemas import object_schema
+from tillerman.core.state import NOTES
 from tillerman.tools.tool import Tool, ToolContext
 
 MAX_NOTES_CHARACTERS = 20_000

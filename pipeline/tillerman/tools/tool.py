@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from tillerman.cancellation import CancellationToken
-from tillerman.errors import ConfigError, ToolError
-from tillerman.messages import Image, Message, valid_tool_name
-from tillerman.records import FileChange, Preview, Scope
-from tillerman.state import State
+from tillerman.core.errors import ConfigError, ToolError
+from tillerman.core.messages import Image, Message, valid_tool_name
+from tillerman.core.records import FileChange, Preview, Scope
+from tillerman.core.state import State
+from tillerman.system.cancellation import CancellationToken
 
 Policy = Literal["allow", "ask", "deny"]
 POLICIES: tuple[Policy, ...] = ("ask", "allow", "deny")

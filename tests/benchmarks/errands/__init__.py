@@ -15,11 +15,11 @@ from tests.benchmarks.errands.checks import judge, load, prepare
 from tests.conftest import link_model
 from tests.support.folders import tree
 from tillerman import ModelOptions, Scope
+from tillerman.host.app_paths import Folders
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.session import Changed, ChatSession
-from tillerman.host.folders import Folders
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 

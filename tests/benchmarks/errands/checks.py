@@ -5,7 +5,8 @@ import tomllib
 from pathlib import Path
 
 from tests.support.folders import fill, tree
-from tillerman import CancellationToken, TillermanError, authoring, documents
+from tillerman import CancellationToken, TillermanError
+from tillerman.documents import authoring, loading
 
 
 def load(name):
@@ -56,7 +57,7 @@ def _holds(rule, path, start, now):
     if "same_as" in rule:
         return now[path] == start[rule["same_as"]]
     try:
-        text = documents.parse(now[path], path, CancellationToken(), as_text=True).text
+        text = loading.parse(now[path], path, CancellationToken(), as_text=True).text
     except TillermanError:
         return False
     if "replaced" in rule:

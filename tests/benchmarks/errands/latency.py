@@ -12,7 +12,7 @@ from tests.benchmarks.folder import in_turns
 from tests.benchmarks.measuring import compared, shown
 from tests.support.waiting import until
 from tillerman import ModelOptions, Scope
-from tillerman.events import TextDelta
+from tillerman.core.events import TextDelta
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.inspection import warm_up
 from tillerman.host.chats.session import ChatSession

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from tillerman.core.records import reply_of
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.pending import ApprovalAnswer, Pending, without_moves
 from tillerman.host.chats.settings import StoredSettings
 from tillerman.host.toolbox import Toolbox
-from tillerman.records import reply_of
 from tillerman.tools.tool import Approval, Decision, Denial
 
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tillerman import codec
-from tillerman.cancellation import uninterrupted, wait_for_all
-from tillerman.errors import TillermanError
+from tillerman.core import codec
+from tillerman.core.errors import TillermanError
+from tillerman.core.messages import Document, Image, Message, Part, Text
 from tillerman.host.chats.settings import StoredSettings
-from tillerman.messages import Document, Image, Message, Part, Text
-from tillerman.threads import in_thread
+from tillerman.system.cancellation import uninterrupted, wait_for_all
+from tillerman.system.threads import in_thread
 
 SAVE_SECONDS = 0.5
 SAVED_BYTES_A_SECOND = 5_000_000

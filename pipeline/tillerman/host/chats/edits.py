@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tillerman.errors import ConfigError
-from tillerman.folder.reversal import Reversal
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Message, Text
+from tillerman.core.records import Queued, Record
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import recover, reverse_runs
-from tillerman.messages import Message, Text
-from tillerman.records import Queued, Record
 from tillerman.store.changes import TurnChanges
+from tillerman.undo.reversal import Reversal
 
 
 async def undo(chat: ChatSession, runs: Sequence[str], redo: bool = False) -> Reversal:

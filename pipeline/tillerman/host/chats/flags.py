@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tillerman import documents
-from tillerman.cancellation import CancellationToken
-from tillerman.errors import ConfigError
-from tillerman.files import read_config
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Document, Image
+from tillerman.documents import loading
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.launch import Launch
-from tillerman.messages import Document, Image
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.files import read_config
 
 MOST_ATTACHMENTS = 20
 MAX_SCHEMA_BYTES = 1_000_000
@@ -35,7 +35,7 @@ def attachments(launch: Launch, token: CancellationToken) -> tuple[Document | Im
     """Blocks."""
     if len(launch.attach) > MOST_ATTACHMENTS:
         raise ConfigError(f"A message takes {MOST_ATTACHMENTS} attachments at most.")
-    return tuple(documents.load(Path(each), token) for each in launch.attach)
+    return tuple(loading.load(Path(each), token) for each in launch.attach)
 
 
 def read_schema(path: str) -> dict[str, Any]:

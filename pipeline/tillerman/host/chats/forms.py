@@ -8,8 +8,8 @@ from datetime import date, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from tillerman.errors import ConfigError
-from tillerman.processes.validation import bounded_violations
+from tillerman.core.errors import ConfigError
+from tillerman.system.validation import bounded_violations
 
 MOST_FIELDS = MOST_CHOICES = 200
 EXAMPLES = {

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Callable, Sequence
 
+from tillerman.core.messages import Message
+from tillerman.core.records import Record, RunRecord, Scope
 from tillerman.host.listeners import Listeners
-from tillerman.messages import Message
-from tillerman.records import Record, RunRecord, Scope
 from tillerman.store.app_store import AppStore
 from tillerman.store.changes import TurnChanges
 from tillerman.store.conversation import Conversation
 from tillerman.store.pages import Page
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 
 PAGE = 50
 

@@ -6,20 +6,19 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tillerman.cancellation import CancellationToken
-from tillerman.errors import ConfigError, TillermanError
-from tillerman.events import Event, Notice
+from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.core.events import Event, Notice
+from tillerman.core.messages import Message, Text
+from tillerman.core.records import RunRecord
+from tillerman.core.state import State, net_change
 from tillerman.host.chats.runners import build_runner
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.providers import LiveProvider
-from tillerman.local.models import LocalProvider
-from tillerman.messages import Message, Text
 from tillerman.pipeline import Pipeline
-from tillerman.processes.spawn import SECRET_NAME
 from tillerman.providers.http import HttpProvider
+from tillerman.providers.local.models import LocalProvider
 from tillerman.providers.protocol import closing_stream
 from tillerman.providers.text_tools import as_plain_chat
-from tillerman.records import RunRecord
 from tillerman.runs.journal import Journal
 from tillerman.runs.run import Run
 from tillerman.runs.runner import make_tree
@@ -27,9 +26,10 @@ from tillerman.stages import budget, offer
 from tillerman.stages.compaction import compact
 from tillerman.stages.context import DraftRequest, draft_request
 from tillerman.stages.turn import Turn
-from tillerman.state import State, net_change
 from tillerman.store.conversation import Conversation
-from tillerman.threads import import_in_thread, in_thread
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.spawn import SECRET_NAME
+from tillerman.system.threads import import_in_thread, in_thread
 
 PLACEHOLDER = "(your next message)"
 GUIDED = (

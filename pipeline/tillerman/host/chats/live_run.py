@@ -4,12 +4,12 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-from tillerman import events
-from tillerman.cancellation import CancellationToken
+from tillerman.core import events
+from tillerman.core.messages import Message
+from tillerman.core.records import Span
 from tillerman.host.chats.plan import RunPlan
-from tillerman.messages import Message
-from tillerman.records import Span
 from tillerman.runs.handle import Handle
+from tillerman.system.cancellation import CancellationToken
 from tillerman.tools.tool import Approval
 
 LIVE_CHARACTERS = 3000

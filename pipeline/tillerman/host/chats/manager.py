@@ -7,17 +7,17 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from tillerman.errors import TillermanError
-from tillerman.events import Event
+from tillerman.core.errors import TillermanError
+from tillerman.core.events import Event
+from tillerman.core.messages import new_id
+from tillerman.core.records import Scope
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
 from tillerman.host.launch import CHAT_FLAGS, MODEL_FLAGS
 from tillerman.host.listeners import Listeners
-from tillerman.messages import new_id
-from tillerman.records import Scope
 from tillerman.store.sessions import TEMPORARY
-from tillerman.threads import import_in_thread
+from tillerman.system.threads import import_in_thread
 
 
 class ChatManager:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
+from tillerman.core.records import RunRecord
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
 from tillerman.host.launch import CHAT_FLAGS, MODEL_FLAGS, Launch
 from tillerman.host.providers import ModelRef
-from tillerman.local import catalogue
-from tillerman.records import RunRecord
+from tillerman.providers.local import catalogue
 
 
 @dataclass(frozen=True, slots=True)

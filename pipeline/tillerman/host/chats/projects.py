@@ -3,14 +3,14 @@
 import os
 from dataclasses import replace
 
-from tillerman.errors import ConfigError
+from tillerman.core.errors import ConfigError
+from tillerman.core.records import Scope
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.host import Host
 from tillerman.host.profiles import checked_text
-from tillerman.records import Scope
 from tillerman.store.projects import Project
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
 
 MAX_NAME_LENGTH = 80
 NONE = Project("", id="")

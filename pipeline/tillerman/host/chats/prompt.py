@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from tillerman.host.chats.guidance import Guidance
+from tillerman.host.chats.instructions import Guidance
 from tillerman.host.chats.plan import RunPlan
 from tillerman.stages.facts import Facts
 

@@ -6,28 +6,28 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tillerman.config import PRESETS, Config, ModelOptions
-from tillerman.errors import ConfigError, with_hint
-from tillerman.host.chats.guidance import Guidance
+from tillerman.core.config import PRESETS, Config, ModelOptions
+from tillerman.core.errors import ConfigError, with_hint
+from tillerman.core.messages import Message, Request
+from tillerman.core.records import Scope
+from tillerman.host.chats.instructions import Guidance
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.prompt import facts, instructions
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.chats.undo import told_to_the_model
 from tillerman.host.host import Host
 from tillerman.host.providers import LiveProvider
-from tillerman.messages import Message, Request
 from tillerman.pipeline import Pipeline, Stages
-from tillerman.records import Scope
 from tillerman.runs.runner import Runner, RunOptions
 from tillerman.stages.provider import call_provider
 from tillerman.stages.turn import Turn
-from tillerman.threads import import_in_thread, in_thread
+from tillerman.system.threads import import_in_thread, in_thread
 from tillerman.tools.access import FolderAccess
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Tool
 
 if TYPE_CHECKING:
-    from tillerman.spec.loader import SpecLoader
+    from tillerman.agents.spec.loader import SpecLoader
 
 CurrentPlan = Callable[[], RunPlan]
 """Asked at each step, so that a pick in the chat applies from the next one."""

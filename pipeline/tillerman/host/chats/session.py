@@ -9,15 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tillerman.cancellation import CancellationToken
-from tillerman.errors import ConfigError, StoreError
-from tillerman.events import Event, Notice, Outcome, RunStarted, Saved
+from tillerman.core.errors import ConfigError, StoreError
+from tillerman.core.events import Event, Notice, Outcome, RunStarted, Saved
+from tillerman.core.messages import Part
+from tillerman.core.records import RunRecord, Scope, reply_of
 from tillerman.host.chats import slash
 from tillerman.host.chats.approvals import Approver
 from tillerman.host.chats.drafts import Draft, Drafts
 from tillerman.host.chats.flags import read_schema
-from tillerman.host.chats.guidance import Guidance, load_guidance
 from tillerman.host.chats.history import History
+from tillerman.host.chats.instructions import Guidance, load_guidance
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.pending import ApprovalAnswer, Pending
 from tillerman.host.chats.plan import RunPlan, plan_run
@@ -27,11 +28,10 @@ from tillerman.host.chats.undo import discard_half_written, recover
 from tillerman.host.host import Host
 from tillerman.host.launch import AGENT_FLAGS, MODEL_FLAGS, Launch
 from tillerman.host.listeners import Listeners
-from tillerman.messages import Part
-from tillerman.records import RunRecord, Scope, reply_of
 from tillerman.runs.handle import Handle
 from tillerman.store.sessions import TEMPORARY
-from tillerman.threads import in_thread
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderAccess, Mode
 from tillerman.tools.tool import Tool
 

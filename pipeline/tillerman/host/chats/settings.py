@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tillerman.config import Effort
+from tillerman.core.config import Effort
+from tillerman.core.records import Scope
 from tillerman.host.launch import CHAT_FLAGS
-from tillerman.records import Scope
 from tillerman.store.app_store import AppStore
 from tillerman.tools.access import Mode
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from tillerman.core.loaded_skills import loaded_skills, skill_in
+from tillerman.core.messages import Message, Part
 from tillerman.host.chats.drafts import Draft
-from tillerman.host.chats.guidance import Guidance
-from tillerman.loaded_skills import loaded_skills, skill_in
-from tillerman.messages import Message, Part
-from tillerman.skills.loading import body_of
+from tillerman.host.chats.instructions import Guidance
+from tillerman.tools.skills.loading import body_of
 
 _COMMAND = re.compile(r"\s*/(\S+)(.*)", re.DOTALL)
 

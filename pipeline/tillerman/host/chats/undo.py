@@ -11,22 +11,22 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tillerman.cancellation import CancellationToken, Cancelled, uninterrupted
-from tillerman.errors import ConfigError, TillermanError
-from tillerman.files import write_atomically
-from tillerman.folder.kinds import git_folder_of
-from tillerman.folder.order import ends_of
-from tillerman.folder.paths import printable
-from tillerman.folder.registry import Registry
-from tillerman.folder.restore import GONE, discard_temporaries
-from tillerman.folder.reversal import Reversal, reverse
-from tillerman.folder.snapshot import Snapshot
-from tillerman.folder.tracker import WAITING, Task, Tracker
-from tillerman.folder.watch import Watch
+from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.core.records import FileChange, RunRecord, Scope
 from tillerman.host.host import Host
-from tillerman.records import FileChange, RunRecord, Scope
 from tillerman.store.changes import TurnChanges
-from tillerman.threads import in_thread
+from tillerman.system.cancellation import CancellationToken, Cancelled, uninterrupted
+from tillerman.system.files import write_atomically
+from tillerman.system.threads import in_thread
+from tillerman.undo.kinds import git_folder_of
+from tillerman.undo.order import ends_of
+from tillerman.undo.paths import printable
+from tillerman.undo.registry import Registry
+from tillerman.undo.restore import GONE, discard_temporaries
+from tillerman.undo.reversal import Reversal, reverse
+from tillerman.undo.snapshot import Snapshot
+from tillerman.undo.tracker import WAITING, Task, Tracker
+from tillerman.undo.watch import Watch
 
 LOCK_SECONDS = 2
 MOST_TOLD = 40

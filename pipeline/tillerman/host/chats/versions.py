@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 
-from tillerman.errors import ConfigError
-from tillerman.folder.paths import printable
-from tillerman.folder.restore import reason_of
-from tillerman.folder.versions import Version, save_beside, versions_of
+from tillerman.core.errors import ConfigError
+from tillerman.core.records import Scope
 from tillerman.host.host import Host
-from tillerman.records import Scope
-from tillerman.threads import in_thread
+from tillerman.system.threads import in_thread
+from tillerman.undo.paths import printable
+from tillerman.undo.restore import reason_of
+from tillerman.undo.versions import Version, save_beside, versions_of
 
 
 async def of_runs(host: Host, scope: Scope, runs: Sequence[str]) -> dict[str, list[Version]]:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tillerman.codec import well_formed
-from tillerman.errors import ConfigError
-from tillerman.files import read_config
-from tillerman.processes.spawn import SECRET_NAME, search_path
-from tillerman.processes.system import split_command
+from tillerman.core.codec import well_formed
+from tillerman.core.errors import ConfigError
+from tillerman.system.files import read_config
+from tillerman.system.platforms import split_command
+from tillerman.system.spawn import SECRET_NAME, search_path
 
 MAX_CONFIG_BYTES = 500_000
 _URL_KEYS = ("httpurl", "url", "serverurl")

@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
-from tillerman import threads
-from tillerman.cancellation import uninterrupted
-from tillerman.errors import ConfigError, ToolError
+from tillerman.core.errors import ConfigError, ToolError
+from tillerman.system import threads
+from tillerman.system.cancellation import uninterrupted
 from tillerman.tools.mcp.calls import Attempt
 from tillerman.tools.mcp.config import McpServer
 from tillerman.tools.mcp.server_tools import ServerTools

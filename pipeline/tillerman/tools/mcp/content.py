@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import unquote
 
-from tillerman import documents
-from tillerman.cancellation import CancellationToken
-from tillerman.codec import well_formed
-from tillerman.errors import ConfigError
-from tillerman.messages import Document, Image, Text
+from tillerman.core.codec import well_formed
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Document, Image, Text
+from tillerman.documents import loading
+from tillerman.system.cancellation import CancellationToken
 
 Content = Text | Document | Image
 Token = CancellationToken | None
@@ -56,4 +56,4 @@ def _parsed(encoded: str, name: str, token: Token) -> Document | Image:
         data = base64.b64decode(encoded)
     except ValueError as error:
         raise ConfigError(f"{name} is damaged.") from error
-    return documents.parse(data, name, token)
+    return loading.parse(data, name, token)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from tillerman.errors import ToolError
-from tillerman.messages import Text
-from tillerman.threads import in_thread
+from tillerman.core.errors import ToolError
+from tillerman.core.messages import Text
+from tillerman.system.threads import in_thread
 from tillerman.tools.mcp import content
 from tillerman.tools.mcp.connection import McpConnection
 from tillerman.tools.mcp.session import list_all, list_if_any

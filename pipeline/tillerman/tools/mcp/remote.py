@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx2
 
-from tillerman.network import ProxyRouter
+from tillerman.system.network import ProxyRouter
 from tillerman.tools.mcp.calls import Attempt, current_attempt
 
 _NOT_CONNECTED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from tillerman.errors import ToolError
-from tillerman.messages import Document, Image, Text, valid_tool_name
-from tillerman.schemas import object_schema
-from tillerman.threads import in_thread
+from tillerman.core.errors import ToolError
+from tillerman.core.messages import Document, Image, Text, valid_tool_name
+from tillerman.core.schemas import object_schema
+from tillerman.system.threads import in_thread
 from tillerman.tools.mcp import content
 from tillerman.tools.mcp.calls import current_attempt
 from tillerman.tools.mcp.session import list_if_any

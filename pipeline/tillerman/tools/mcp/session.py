@@ -7,13 +7,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from tillerman import network, threads
-from tillerman.cancellation import CancellationToken, wait_for_all
-from tillerman.clock import awake_timeout
-from tillerman.processes import spawn
+from tillerman.core.version import VERSION
+from tillerman.system import network, spawn, threads
+from tillerman.system.cancellation import CancellationToken, wait_for_all
+from tillerman.system.clock import awake_timeout
 from tillerman.tools.mcp.calls import Attempt, current_attempt
 from tillerman.tools.mcp.config import McpServer, as_arguments
-from tillerman.version import VERSION
 
 if TYPE_CHECKING:
     from tillerman.tools.mcp.remote import WatchedTransport

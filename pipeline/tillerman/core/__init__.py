@@ -1,0 +1,1 @@
+"""What every other part speaks of: messages, records, events, errors and limits."""

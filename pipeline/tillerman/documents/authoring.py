@@ -1,0 +1,61 @@
+"""Making documents from Markdown, and workbooks from rows. It blocks: use a thread."""
+
+import base64
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from tillerman.core.codec import to_json, well_formed
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Image
+from tillerman.documents import loading
+from tillerman.documents.tables.delimited import parse_table, unfenced
+from tillerman.system import worker
+from tillerman.system.cancellation import CancellationToken
+
+DocumentKind = Literal["docx", "pdf", "html"]
+SECONDS = 120
+MOST_PICTURES = 100
+ReadPicture = Callable[[str], bytes | None]
+"""Gives the file that Markdown names as a picture. With None, its description stands in."""
+
+
+def picture_sources(markdown: str) -> list[str]:
+    from tillerman.documents.writers.content import blocks_of, pictures_of
+
+    sources = list(dict.fromkeys(pictures_of(blocks_of(markdown)))) if "![" in markdown else []
+    if len(sources) > MOST_PICTURES:
+        raise ConfigError(f"A document can have {MOST_PICTURES} pictures at most.")
+    return sources
+
+
+def document(
+    kind: DocumentKind, markdown: str, read: ReadPicture, token: CancellationToken | None = None
+) -> bytes:
+    pictures, markdown = {}, unfenced(markdown)
+    for source in picture_sources(markdown):
+        if (data := read(source)) is not None:
+            if not isinstance(image := loading.parse(data, source, token, ocr=False), Image):
+                raise ConfigError(f"{source} is no picture of a common kind, such as PNG or JPEG.")
+            pictures[source] = base64.b64encode(image.data).decode()
+    return _make({"kind": kind, "pictures": pictures}, well_formed(markdown), token)
+
+
+def workbook(
+    rows: Sequence[Sequence[str]], token: CancellationToken | None = None, separator: str = ""
+) -> bytes:
+    """`separator` is that of the CSV which the rows came from. It hints at the decimal mark."""
+    return _make({"kind": "xlsx", "separator": separator}, to_json(rows), token)
+
+
+def rows_of(text: str) -> list[list[str]]:
+    """The cells of CSV, with any common separator, or of a Markdown table."""
+    return parse_table(text).rows
+
+
+def _make(request: worker.Fields, text: str, token: CancellationToken | None) -> bytes:
+    try:
+        return worker.ask(
+            "tillerman.documents.writers.child", request, text.encode(), token, SECONDS
+        )[1]
+    except worker.WorkerError as error:
+        raise ConfigError(f"The content {error}, so no document was made.") from None

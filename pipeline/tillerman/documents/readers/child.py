@@ -1,0 +1,31 @@
+"""The process that reads one file, so that a hostile one can harm only this."""
+
+from tillerman.core.errors import ConfigError
+from tillerman.core.messages import Image
+from tillerman.documents import images
+from tillerman.documents.readers.any_file import Options, read
+from tillerman.documents.readers.archive import member_of
+from tillerman.documents.readers.kinds import kind_of
+from tillerman.documents.readers.reading import TOO_LARGE, Unreadable
+from tillerman.system.worker import Fields, serve
+
+
+def main(arguments: list[str]) -> None:
+    serve(_answer)
+
+
+def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
+    name, member = request["name"], request["member"]
+    try:
+        if member:
+            data, name = member_of(data, member), f"{name}/{member}"
+        if kind_of(data, name) == "image" and not request["as_text"]:
+            image = images.fitted(Image("", data, name))
+            return {"media_type": image.media_type}, image.data
+        options = Options(*(request[each] for each in ("charset", "base", "main_text", "ocr")))
+        reading = read(data, name, options)
+    except (Unreadable, MemoryError) as error:
+        raise ConfigError(
+            f"{name} {error if isinstance(error, Unreadable) else TOO_LARGE}."
+        ) from None
+    return {"left_out": reading.left_out}, reading.text.encode(errors="surrogatepass")

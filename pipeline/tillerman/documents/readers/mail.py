@@ -1,0 +1,77 @@
+"""Mail: its headers, its text and its attachments, each read as its own kind."""
+
+import email
+import email.policy
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tillerman.core.errors import ConfigError
+from tillerman.documents.readers.reading import ENCRYPTED, Reading, Unreadable
+
+MOST_ATTACHMENTS = 20
+_HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
+_MAILBOX_LINE = re.compile(rb"^From \S+ +\w{3} \w{3} .*\d{4}.*\n", re.MULTILINE)
+ReadPart = Callable[[bytes, str, str], Reading]
+"""Takes a part's bytes, its name and its charset."""
+
+
+def read_mail(data: bytes, read_part: ReadPart) -> Reading:
+    data, reading = data.removeprefix(b"\xef\xbb\xbf").lstrip(), Reading()
+    # Transport may change line ends, and pad lines, which would hide a soft break.
+    data = re.sub(rb"(?<==)[ \t]+(?=\n)", b"", re.sub(rb"\r\n?", b"\n", data))
+    for each in filter(None, _MAILBOX_LINE.split(data)) if data.startswith(b"From ") else [data]:
+        one = _read(email.message_from_bytes(each, policy=email.policy.default), read_part)
+        reading = Reading(f"{reading.text}\n\n{one.text}".lstrip(), reading.left_out + one.left_out)
+    return reading
+
+
+def _read(message: Any, read_part: ReadPart) -> Reading:
+    kind, smime = message.get_content_type(), message.get_param("smime-type")
+    if kind == "multipart/encrypted" or smime == "enveloped-data":
+        raise Unreadable(ENCRYPTED.partition(".")[0])
+    reading = Reading("\n".join(f"{name}: {message[name]}" for name in _HEADERS if message[name]))
+    attached = 0
+    for part in _parts(message):
+        kind, name = part.get_content_type(), " ".join((part.get_filename() or "").split())
+        if kind == "message/rfc822":
+            data, name = part.get_payload(0).as_bytes(), name or "forwarded.eml"
+        else:
+            data = part.get_payload(decode=True) or b""
+        is_body = not name and kind in ("text/plain", "text/html")
+        if kind.startswith("image/") and part["Content-ID"] and len(data) < 30_000:
+            reading.left_out.append(f"the small picture {name}".strip())
+        elif not is_body and (attached := attached + 1) > MOST_ATTACHMENTS:
+            reading.left_out.append(f"the attachment {name or kind}")
+        else:
+            name = name or ("body.html" if kind == "text/html" else "body" if is_body else kind)
+            _add(reading, "Text" if is_body else f"Attachment: {name}", name, data, part, read_part)
+    return reading
+
+
+def _add(
+    reading: Reading, heading: str, name: str, data: bytes, part: Any, read_part: ReadPart
+) -> None:
+    try:
+        inner = read_part(data, name, part.get_content_charset() or "")
+    except (Unreadable, ConfigError) as error:
+        why = str(error).removeprefix(name).strip(" .")
+        reading.left_out.append(f"the attachment {name} (it {why})")
+    else:
+        reading.add(heading, inner.text)
+        reading.left_out += (
+            each if heading == "Text" else f"of {name}, {each}" for each in inner.left_out
+        )
+
+
+def _parts(part: Any) -> Iterator[Any]:
+    """The parts to read. Of alternatives that is the richest, which is what its owner sees."""
+    if part.get_content_maintype() != "multipart" or not part.is_multipart():
+        yield from [part] * ("signature" not in part.get_content_type())
+        return
+    inner = list(part.iter_parts())
+    if part.get_content_subtype() == "alternative":
+        texts = [e for e in inner if e.get_content_type() != "text/calendar"]
+        inner = [each for each in inner if each not in texts[:-1]]
+    for each in inner:
+        yield from _parts(each)

@@ -1,0 +1,77 @@
+"""Documents, workbooks, slides and books, with what the converter drops added or named."""
+
+import io
+import re
+import zipfile
+
+import anydoc
+
+from tillerman.documents.readers import open_document, open_xml, rtf
+from tillerman.documents.readers.archive import read_archive
+from tillerman.documents.readers.large_workbook import first_rows
+from tillerman.documents.readers.package import Package
+from tillerman.documents.readers.reading import DAMAGED, ENCRYPTED, TOO_LARGE, Reading, Unreadable
+from tillerman.system.files import size_label
+
+MOST_XML_BYTES = 80_000_000
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+_ESCAPE = re.compile(r"\\(?P<character>[!-/:-@\[-`{}~\n])|(`+).+?\2|\$\$?[^$\n]+\$", re.DOTALL)
+"""An escape other than that of a table's bar, or else code or a formula, which has none."""
+_NOT_KNOWN = {
+    "doc": "any headers, footers, text boxes, comments, pictures and marks of tracked changes "
+    "(deleted text may be mixed in)",
+    "ppt": "any comments, pictures and charts",
+    "xlsx": "any hidden sheets, rows and columns, notes, pictures and charts",
+}
+
+
+def read_office(data: bytes, name: str) -> Reading:
+    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+    if archive and _is_encrypted(archive):
+        raise Unreadable(ENCRYPTED)
+    if (kind := anydoc.format_from_bytes(data)) is None:
+        if archive:
+            return read_archive(archive, name)
+        raise Unreadable(
+            ENCRYPTED
+            if _ENCRYPTED_STREAM in data
+            else f"{DAMAGED}, or of a kind that cannot be read"
+        )
+    left_out: list[str] = []
+    if kind == "rtf":
+        data, left_out = rtf.prepared(data)
+    elif archive and kind == "xlsx" and (smaller := first_rows(archive)):
+        data, left_out = smaller
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    parts = archive.infolist() if archive else []
+    if sum(each.file_size for each in parts if each.filename.endswith("ml")) > MOST_XML_BYTES:
+        raise Unreadable(f"unpacks to more than {size_label(MOST_XML_BYTES)} of text")
+    try:
+        reading = Reading(_unescaped(anydoc.to_markdown_bytes(data, kind)), left_out)
+    except anydoc.EncryptedError:
+        raise Unreadable(ENCRYPTED) from None
+    except anydoc.ResourceLimitError:
+        raise Unreadable(TOO_LARGE) from None
+    if archive and kind in ("docx", "xlsx", "pptx"):
+        open_xml.complete(reading, Package(archive), kind)
+    elif archive and kind == "epub":
+        reading.count(Package(archive).pictures(), "picture")
+    elif archive:
+        open_document.complete(reading, Package(archive))
+    elif kind != "rtf":
+        reading.left_out.append(f"{_NOT_KNOWN[kind]}, which this old format does not give")
+    return reading
+
+
+def _unescaped(markdown: str) -> str:
+    """Without Markdown's backslashes, which would hide `a_b` from a search."""
+    return _ESCAPE.sub(lambda found: found["character"] or found[0], markdown)
+
+
+def _is_encrypted(archive: zipfile.ZipFile) -> bool:
+    """Whether it is an OpenDocument file with a password."""
+    names = {"mimetype", "META-INF/manifest.xml"}
+    is_open_document = names <= set(archive.namelist())
+    return is_open_document and b"encryption-data" in Package(archive).bytes(
+        "META-INF/manifest.xml"
+    )

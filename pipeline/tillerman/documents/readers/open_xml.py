@@ -1,0 +1,118 @@
+"""What the converter drops of DOCX, XLSX and PPTX files."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tillerman.documents.readers.package import Package, attribute, one_line
+from tillerman.documents.readers.reading import Reading
+
+_HIDDEN = rb"""<(?:\w+:)?%s\b[^>]*\bhidden=["'](?:1|true)"""
+_UNSAVED_FORMULA = re.compile(
+    rb"<(?:\w+:)?c\b(?![^>]*\bt=\"str\")[^>]*>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
+    rb"\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</"
+)
+_OTHER_PARTS = {
+    "chart": re.compile(r"/charts/chart(ex)?\d*\.xml$"),
+    "diagram": re.compile(r"/diagrams/data\d*\.xml$"),
+    "embedded file": re.compile(r"/embeddings/(?!microsoft_excel_)[^/]+$"),
+}
+
+
+def complete(reading: Reading, package: Package, kind: str) -> None:
+    main = next(iter(package.related("", "officeDocument").values()), "")
+    {"docx": _document, "xlsx": _workbook, "pptx": _slides}[kind](reading, package, main)
+    reading.count(package.pictures(), "picture")
+    for what, pattern in _OTHER_PARTS.items():
+        reading.count(sum(bool(pattern.search(name)) for name in package.names()), what)
+
+
+def _document(reading: Reading, package: Package, main: str) -> None:
+    for kind in ("header", "footer"):
+        texts = (_text(package.xml(name)) for name in package.related(main, kind).values())
+        reading.add(kind.title(), *texts)
+    body = package.bytes(main)
+    for name in package.related(main, "comments").values():
+        anchors = _anchors(package.xml(main))
+        comments = (
+            _comment(attribute(each, "author"), anchors.get(attribute(each, "id"), ""), _text(each))
+            for each in package.xml(name).iter("{*}comment")
+        )
+        reading.add("Comments", *comments)
+    if b"vanish" in body:
+        marks = package.xml(main).iterfind(".//{*}r/{*}rPr/{*}vanish")
+        runs = (
+            m.getparent().getparent() for m in marks if attribute(m, "val") not in ("0", "false")
+        )
+        reading.add(
+            "Hidden from its owner, but read above", *(f"- {t}" for t in map(_text, runs) if t)
+        )
+    if re.search(rb"<\w+:(del|moveFrom)\b", body):
+        reading.left_out.append(
+            "the wording before its tracked changes (they are read as accepted)"
+        )
+    reading.count(len(package.related(main, "aFChunk")), "embedded document")
+
+
+def _anchors(body: Any) -> dict[str, str]:
+    """The text that each comment is about."""
+    found: dict[str, list[str]] = {}
+    open_ones: set[str] = set()
+    for each in body.iter("{*}commentRangeStart", "{*}commentRangeEnd", "{*}t"):
+        if each.tag.endswith("}t"):
+            for id in open_ones:
+                found.setdefault(id, []).append(each.text)
+        else:
+            (open_ones.add if each.tag.endswith("Start") else open_ones.discard)(
+                attribute(each, "id")
+            )
+    return {id: f"“{one_line(pieces)[:120]}”" for id, pieces in found.items()}
+
+
+def _workbook(reading: Reading, package: Package, main: str) -> None:
+    parts, notes = package.related(main, "worksheet"), list[str]()
+    for sheet in package.xml(main).iter("{*}sheet"):
+        title, part = sheet.get("name"), parts.get(attribute(sheet, "id"), "")
+        if sheet.get("state", "visible") != "visible":
+            reading.left_out.append(f"the hidden sheet “{title}”")
+            continue
+        cells, where = package.bytes(part), f" of “{title}”"
+        for tag, what in ((b"row", "hidden rows"), (b"col", "hidden columns")):
+            reading.left_out += [what + where] * bool(re.search(_HIDDEN % tag, cells))
+        if count := len(_UNSAVED_FORMULA.findall(cells)):
+            reading.left_out.append(
+                f"the values of formulas{where} ({count:,}), which were not saved"
+            )
+        for name in package.related(part, "comments").values() if part else ():
+            found = package.xml(name).iter("{*}comment")
+            notes += (f"- {title}, {each.get('ref')}: {_text(each)}" for each in found)
+    reading.add("Notes on cells", *notes)
+
+
+def _slides(reading: Reading, package: Package, main: str) -> None:
+    parts, comments, hidden = package.related(main, "slide"), list[str](), list[str]()
+    for number, slide in enumerate(package.xml(main).iter("{*}sldId"), 1):
+        part = next((parts[id] for id in slide.attrib.values() if id in parts), "")
+        hidden += [str(number)] * (package.xml(part).get("show") in ("0", "false"))
+        for name in package.related(part, "comments").values():
+            texts = map(_text, package.xml(name).iter("{*}cm"))
+            comments += (_comment("", f"slide {number}", text) for text in texts)
+    reading.add("Comments", *comments)
+    reading.add("Hidden in the show", f"Slide {', '.join(hidden)}" * bool(hidden))
+
+
+def _comment(author: str, subject: str, text: str) -> str:
+    about = " ".join(filter(None, (author, subject and f"on {subject}")))
+    return f"- {about}: {text}" if about else f"- {text}"
+
+
+def _text(element: Any) -> str:
+    def pieces(parent: Any) -> Iterator[str | None]:
+        for each in parent.iterchildren("{*}*"):
+            if (tag := each.tag.rpartition("}")[2]) in ("t", "text") and not len(each):
+                yield each.text
+            elif tag not in ("Fallback", "moveFrom", "rPh"):  # These repeat other text.
+                yield from pieces(each)
+                yield " " * (tag in ("p", "tab", "br"))
+
+    return one_line(pieces(element))

@@ -1,0 +1,54 @@
+"""HTML as Markdown."""
+
+from urllib.parse import urljoin
+
+from bs4 import BeautifulSoup
+from bs4.dammit import EncodingDetector
+from markdownify import MarkdownConverter
+
+from tillerman.documents.readers.reading import Reading
+from tillerman.system.decoding import plain_text
+
+SHORT_PAGE = 1000
+"""With less text than this beside its menus, a page is too short to tell its main text."""
+BESIDE = "what is beside the page's main text, such as menus and comments. whole: true gives all"
+_MENUS = "nav, body > footer, body > aside, [role=navigation], [role=contentinfo]"
+
+
+def read_page(data: bytes, name: str, charset: str, base: str, main_text: bool = False) -> Reading:
+    """`base` is the address of a fetched page, whose links are made whole."""
+    declared = charset or EncodingDetector.find_declared_encoding(data, is_html=True) or ""
+    page, reading = BeautifulSoup(plain_text(data, name, declared), "lxml"), Reading()
+    reading.count(len(page("img")) + len(page("svg")), "picture")
+    reading.count(len(page("iframe")), "embedded page")
+    for tag in page(["script", "style", "noscript", "template", "svg", "img"]):
+        tag.decompose()
+    for link in page.select("a[href]") if base else ():
+        try:
+            link["href"] = urljoin(base, str(link["href"]))
+        except ValueError:
+            del link["href"]
+    reading.text = _markdown(page)
+    if main_text and (main := _main_text(page)):
+        reading.left_out += [BESIDE] * (len(main) < len(reading.text) - 100)
+        reading.text = main
+    return reading
+
+
+def _main_text(page: BeautifulSoup) -> str:
+    for tag in page.select(_MENUS):
+        tag.extract()
+    if len(page.get_text(" ", strip=True)) < SHORT_PAGE:
+        return _markdown(page)
+    import trafilatura
+
+    options = {"include_links": True, "include_comments": False, "favor_recall": True}
+    main = str(trafilatura.extract(str(page), output_format="markdown", **options) or "")
+    if len(main) < SHORT_PAGE / 4:
+        return _markdown(page)
+    title = " ".join(heading.get_text().split()) if (heading := page.h1 or page.title) else ""
+    return main if title in main else f"# {title}\n\n{main}"
+
+
+def _markdown(page: BeautifulSoup) -> str:
+    return str(MarkdownConverter(heading_style="ATX").convert_soup(page)).strip()

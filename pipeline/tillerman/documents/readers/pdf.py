@@ -1,0 +1,120 @@
+"""PDF: each page's text, with scanned pages read by OCR, and the form's values and comments."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import pypdfium2
+from pypdfium2 import raw
+
+from tillerman.documents.readers import ocr
+from tillerman.documents.readers.reading import DAMAGED, ENCRYPTED, Reading, Unreadable
+
+MOST_PAGES = 3000
+MOST_SCANS = 40
+FEW_CHARACTERS = 200
+"""A page with less text than this, and a picture over half of it, is a scan with a stamp."""
+SCAN_PIXELS = 1800
+_MARKS = {"/Text", "/FreeText", "/Highlight", "/Underline", "/StrikeOut", "/Squiggly", "/Caret"}
+_MARKS |= {"/Square", "/Circle", "/Line", "/Polygon", "/PolyLine", "/Ink", "/Stamp"}
+
+
+def read_pdf(data: bytes, with_ocr: bool) -> Reading:
+    try:
+        document = pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+        raise Unreadable(ENCRYPTED if is_locked else DAMAGED) from None
+    if len(document) > MOST_PAGES:
+        raise Unreadable(f"has more than {MOST_PAGES:,} pages")
+    texts, unread, pictures, scans, has_marks = [], list[int](), 0, 0, False
+    can_read_scans = with_ocr and ocr.is_installed()
+    for number, page in enumerate(document, 1):
+        text, heading = _text(page), f"Page {number}"
+        shares = [_share(each, page) for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
+        is_drawn = not text and raw.FPDFPage_CountObjects(page) > 0
+        if not (is_drawn or (len(text) < FEW_CHARACTERS and sum(shares) > 0.5)):
+            pictures += sum(0.01 < share < 0.9 for share in shares)
+        elif can_read_scans and (scans := scans + 1) <= MOST_SCANS:
+            drawn = page.render(scale=SCAN_PIXELS / max(page.get_size())).to_pil()
+            text, heading = ocr.text_of(drawn) or text, f"{heading}, {ocr.MARK}"
+        else:
+            unread.append(number)
+        has_marks = has_marks or _has_marks(page)
+        texts.append(f"[{heading}]\n{text or '(no text)'}")
+        page.close()
+    reading = Reading("\n\n".join(texts))
+    if unread:
+        why = ocr.how_to_get() if with_ocr else "a scan"
+        why = f"OCR reads {MOST_SCANS} pages" if can_read_scans else why
+        reading.left_out.append(f"the text of page {_ranges(unread)} ({why})")
+    reading.count(pictures, "picture")
+    reading.count(document.count_attachments(), "attached file")
+    if has_marks or document.get_formtype():
+        _add_form_and_comments(reading, data)
+    return reading
+
+
+def _text(page: Any) -> str:
+    text = str(page.get_textpage().get_text_bounded()).replace("\r\n", "\n")
+    return text.replace("\x02", "-").replace("\ufffe", "-").strip()  # A hyphen at a line's end.
+
+
+def _share(picture: Any, page: Any) -> float:
+    (left, bottom, right, top), (width, height) = picture.get_bounds(), page.get_size()
+    return float((right - left) * (top - bottom) / (width * height or 1))
+
+
+def _has_marks(page: Any) -> bool:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        kind = raw.FPDFAnnot_GetSubtype(mark := raw.FPDFPage_GetAnnot(page, index))
+        raw.FPDFPage_CloseAnnot(mark)
+        if kind != raw.FPDF_ANNOT_LINK:
+            return True
+    return False
+
+
+def _add_form_and_comments(reading: Reading, data: bytes) -> None:
+    from pypdf import PdfReader
+
+    try:
+        document = PdfReader(io.BytesIO(data))
+        values, comments = list(_values(document)), list(_comments(document))
+        has_xfa = bool(document.xfa)
+    except Exception:  # The pages have been read, by a parser that forgives more.
+        reading.left_out.append("form values and comments, which are damaged")
+        return
+    reading.add("Form values", *values)
+    reading.add("Comments", *comments)
+    reading.left_out += ["the values of its XFA form"] * (has_xfa and not values)
+
+
+def _values(document: Any) -> Iterator[str]:
+    for name, field in (document.get_fields() or {}).items():
+        value = field.get("/V")
+        if field.get("/FT") == "/Btn":
+            value = "not ticked" if value in (None, "/Off") else f"ticked ({value[1:]})"
+        elif field.get("/FT") == "/Sig":
+            value = value and "signed"
+        elif hasattr(value, "get_data"):
+            value = value.get_data().decode(errors="replace")
+        if value:
+            shown = ", ".join(value) if isinstance(value, list) else value
+            yield f"- {field.get('/TU') or name}: {shown}"
+
+
+def _comments(document: Any) -> Iterator[str]:
+    for number, page in enumerate(document.pages, 1):
+        for mark in (each.get_object() for each in page.annotations or ()):
+            text, kind = " ".join(str(mark.get("/Contents", "")).split()), mark.get("/Subtype")
+            if kind == "/StrikeOut":
+                text = f"(some text is struck out) {text}"
+            if text and kind in _MARKS:
+                yield f"- Page {number}{', ' + str(mark['/T']) if '/T' in mark else ''}: {text}"
+
+
+def _ranges(numbers: list[int]) -> str:
+    starts = [n for at, n in enumerate(numbers) if not at or numbers[at - 1] != n - 1]
+    ends = [n for at, n in enumerate(numbers) if numbers[at + 1 : at + 2] != [n + 1]]
+    spans = [f"{a}" if a == b else f"{a}–{b}" for a, b in zip(starts, ends, strict=True)]
+    return ", ".join(spans[:20]) + " and more" * (len(spans) > 20)

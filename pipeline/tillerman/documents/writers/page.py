@@ -1,0 +1,68 @@
+"""Blocks as one HTML file, which loads and runs nothing."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from html import escape
+
+from tillerman.documents.writers.content import Block, Run, title_of
+
+_HEAD = """<!doctype html>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark }
+body { font: 16px/1.6 system-ui, sans-serif; max-width: 46rem; margin: 2rem auto; padding: 0 1rem }
+pre, th { background: #8882 }
+pre { padding: .8em; border-radius: 6px; overflow-x: auto }
+blockquote { margin-left: 0; padding-left: 1em; border-left: 3px solid #8886 }
+table { border-collapse: collapse }
+td, th { border: 1px solid #8886; padding: .3em .7em }
+li > p { margin: .2em 0 }
+img { max-width: 100% }
+</style>
+"""
+_TAGS = {"bold": "strong", "italic": "em", "struck": "s", "code": "code", "raised": "sup"}
+
+
+def write_page(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
+    def body(blocks: Sequence[Block]) -> str:
+        return "\n".join(map(block, blocks))
+
+    def block(each: Block) -> str:
+        match each.kind:
+            case "code":
+                return f"<pre>{escape(each.runs[0].text)}</pre>"
+            case "rule":
+                return "<hr>"
+            case "list" if each.number is not None:
+                return f'<ol start="{each.number}">{body(each.children)}</ol>'
+            case "list" | "item" | "quote":
+                tag = {"list": "ul", "item": "li", "quote": "blockquote"}[each.kind]
+                return f"<{tag}>{body(each.children)}</{tag}>"
+            case "table":
+                head, *rows = each.children
+                return (
+                    f"<table>{row(head, 'th')}{''.join(row(other, 'td') for other in rows)}</table>"
+                )
+        tag = f"h{each.number}" if each.kind == "heading" else "p"
+        return f"<{tag}>{''.join(map(run, each.runs))}</{tag}>"
+
+    def row(each: Block, tag: str) -> str:
+        cells = (
+            f'<{tag} align="{c.align}">{"".join(map(run, c.runs))}</{tag}>' for c in each.children
+        )
+        return f"<tr>{''.join(cells)}</tr>\n"
+
+    def run(each: Run) -> str:
+        if data := pictures.get(each.picture):
+            kind = "png" if data.startswith(b"\x89PNG") else "jpeg"
+            source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+            return f'<img alt="{escape(each.text)}" src="{source}">'
+        made = escape(each.text).replace("\n", "<br>")
+        for style in sorted(each.styles):
+            made = f"<{_TAGS[style]}>{made}</{_TAGS[style]}>"
+        return f'<a href="{escape(each.link)}">{made}</a>' if each.link else made
+
+    return f"{_HEAD}<title>{escape(title_of(blocks))}</title>\n{body(blocks)}\n".encode()

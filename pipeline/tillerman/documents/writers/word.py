@@ -1,0 +1,159 @@
+"""Blocks as a DOCX file, with real headings, lists, tables and links."""
+
+import io
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import docx
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
+from docx.shared import Cm, Pt, RGBColor
+
+from tillerman.documents.writers.content import Block, Run, title_of
+
+WIDTH, HEIGHT = Cm(16), Cm(14)
+INK, LINE, SHADE = "1F3A44", "C8CED2", "F1F3F4"
+_ALIGNMENTS = {"right": WD_ALIGN_PARAGRAPH.RIGHT, "center": WD_ALIGN_PARAGRAPH.CENTER}
+
+
+def write_word(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
+    writer = _Writer(pictures, title_of(blocks))
+    writer.write(blocks, 0, None)
+    writer.document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+class _Writer:
+    def __init__(self, pictures: Mapping[str, bytes], title: str) -> None:
+        self.document: Any = docx.Document()
+        self._pictures, self._marker = pictures, None
+        about, page, styles = (
+            self.document.core_properties,
+            self.document.sections[0],
+            self.document.styles,
+        )
+        about.title, about.author, about.comments, about.last_modified_by = title, "", "", ""
+        about.created = about.modified = datetime.now(UTC)
+        page.page_width, page.page_height = Cm(21), Cm(29.7)
+        page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(2.5)
+        styles["Normal"].font.name, styles["Normal"].font.size = "Calibri", Pt(11)
+        styles["Normal"].paragraph_format.space_after = Pt(7)
+        for level, size in enumerate((20, 15, 12, 11, 11, 11), 1):
+            heading = styles[f"Heading {level}"]
+            heading.font.size, heading.font.color.rgb = Pt(size), RGBColor.from_string(INK)
+            heading.paragraph_format.space_before, heading.paragraph_format.space_after = (
+                Pt(14),
+                Pt(5),
+            )
+        (footer := page.footer.paragraphs[0]).alignment = WD_ALIGN_PARAGRAPH.CENTER
+        _add(_add(_add(footer._p, "fldSimple", instr="PAGE"), "r"), "t").text = "1"
+
+    def write(self, blocks: Sequence[Block], depth: int, style: str | None) -> None:
+        for block in blocks:
+            if block.kind == "list":
+                number = self._numbering(block.number, depth)
+                for item in block.children:
+                    self._marker = number
+                    self.write(
+                        item.children or [Block("text")], depth + 1, style or "List Paragraph"
+                    )
+            elif block.kind == "quote":
+                self.write(block.children, depth + 1, "Quote")
+            elif block.kind == "table":
+                self._table(block)
+            else:
+                self._paragraph(block, depth, style)
+
+    def _paragraph(self, block: Block, depth: int, style: str | None) -> None:
+        paragraph = self.document.add_paragraph(
+            style=f"Heading {block.number}" if block.number else style
+        )
+        look = paragraph._p.get_or_add_pPr()
+        if self._marker is not None:
+            look.get_or_add_numPr().get_or_add_ilvl().val = 0
+            look.get_or_add_numPr().get_or_add_numId().val, self._marker = self._marker, None
+        else:  # The schema fixes the order: borders and shading come before the indent.
+            if block.kind == "rule" or style == "Quote":
+                side = "bottom" if block.kind == "rule" else "left"
+                _add(_add(look, "pBdr"), side, val="single", sz="8", space="6", color=LINE)
+            if block.kind == "code":
+                _add(look, "shd", val="clear", fill=SHADE)
+            paragraph.paragraph_format.left_indent = Cm(0.75 * depth) if depth else None
+        runs = (
+            [Run(block.runs[0].text, frozenset({"code"}))] if block.kind == "code" else block.runs
+        )
+        self._runs(paragraph, runs, WIDTH - Cm(0.75 * min(depth, 8)))
+
+    def _numbering(self, start: int | None, depth: int) -> Any:
+        """Define one list, so that each counts from its own start."""
+        lists = self.document.part.numbering_part.element
+        id = 1000 + len(lists)
+        lists.insert(0, kind := OxmlElement("w:abstractNum", {qn("w:abstractNumId"): str(id)}))
+        level = _add(kind, "lvl", ilvl="0")
+        _add(level, "start", val=str(1 if start is None else start))
+        _add(level, "numFmt", val="bullet" if start is None else "decimal")
+        _add(level, "lvlText", val="•–"[depth % 2] if start is None else "%1.")
+        _add(_add(level, "pPr"), "ind", left=str(425 * (depth + 1)), hanging="425")
+        return lists.add_num(id).numId
+
+    def _table(self, block: Block) -> None:
+        rows = [row.children for row in block.children]
+        table = self.document.add_table(0, len(rows[0]), "Table Grid")
+        sizes = [
+            8 + min(max(sum(len(run.text) for run in c.runs) for c in column), 50)
+            for column in zip(*rows, strict=True)
+        ]
+        widths = [WIDTH * size // sum(sizes) for size in sizes]
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = width
+        for cells in rows:
+            row, is_head = table.add_row(), cells is rows[0]
+            if is_head:
+                _add(row._tr.get_or_add_trPr(), "tblHeader")
+            for cell, content, width in zip(row.cells, cells, widths, strict=True):
+                (paragraph := cell.paragraphs[0]).alignment = _ALIGNMENTS.get(content.align)
+                paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = (
+                    Pt(3)
+                )
+                self._runs(paragraph, content.runs, width * 9 // 10, is_head)
+                if is_head:
+                    _add(cell._tc.get_or_add_tcPr(), "shd", val="clear", fill=SHADE)
+        self.document.add_paragraph().paragraph_format.space_after = Pt(0)
+
+    def _runs(self, paragraph: Any, runs: Sequence[Run], width: int, is_bold: bool = False) -> None:
+        for run in runs:
+            if run.picture in self._pictures:
+                shape = paragraph.add_run().add_picture(io.BytesIO(self._pictures[run.picture]))
+                scale = min(width / shape.width, HEIGHT / shape.height, 1)
+                shape.width, shape.height = int(shape.width * scale), int(shape.height * scale)
+                shape._inline.docPr.set("descr", run.text)
+                for side in ("distL", "distR"):
+                    shape._inline.set(side, "0")
+                continue
+            made = paragraph.add_run(run.text)
+            font = made.font
+            font.bold, font.italic = (
+                (is_bold or "bold" in run.styles) or None,
+                "italic" in run.styles or None,
+            )
+            font.strike, font.superscript = (
+                "struck" in run.styles or None,
+                "raised" in run.styles or None,
+            )
+            if "code" in run.styles:
+                font.name, font.size = "Courier New", Pt(9.5)
+            if run.link:
+                font.underline, font.color.rgb = True, RGBColor.from_string("0B5CAD")
+                id = paragraph.part.relate_to(
+                    run.link, RELATIONSHIP_TYPE.HYPERLINK, is_external=True
+                )
+                (link := _add(paragraph._p, "hyperlink")).set(qn("r:id"), id)
+                link.append(made._r)
+
+
+def _add(parent: Any, tag: str, **attributes: str) -> Any:
+    parent.append(made := OxmlElement(f"w:{tag}", {qn(f"w:{k}"): v for k, v in attributes.items()}))
+    return made

@@ -1,0 +1,128 @@
+"""What a chat is guided by besides its messages: its project, the user's profile, and skills."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tillerman.host.app_paths import Folders
+from tillerman.host.host import Host
+from tillerman.host.profiles import Profile
+from tillerman.store.projects import Project
+from tillerman.system.threads import in_thread
+from tillerman.tools.skills import finding, trust
+from tillerman.tools.skills.contents import Contents, Item, own_places
+from tillerman.tools.skills.finding import Found, Instructions
+from tillerman.tools.skills.loading import skill_tool
+from tillerman.tools.skills.skill import Skill
+from tillerman.tools.tool import Tool
+
+
+@dataclass(frozen=True, slots=True)
+class FolderGuidance:
+    """What a folder holds for agents. None of it is used unless `is_trusted`."""
+
+    path: str = ""
+    is_trusted: bool | None = None
+    """None until the user has said."""
+    contents: Contents = field(default_factory=Contents)
+    held: trust.HeldBack | None = None
+
+    @property
+    def has_any(self) -> bool:
+        return bool(self.contents.instructions or self.contents.found.skills)
+
+    @property
+    def instructions(self) -> Instructions | None:
+        """The instructions that are in use."""
+        is_used = any(item.skill is None for item in self._used())
+        return self.contents.instructions if is_used else None
+
+    def accepts(self, skill: Skill) -> bool:
+        """True for a skill that is not the folder's, and for those of its own that are in use."""
+        return skill.origin != "folder" or any(item.skill == skill for item in self._used())
+
+    def _used(self) -> list[Item]:
+        if not self.is_trusted:
+            return []
+        held = {item.name for item in self.held.items} if self.held else set()
+        return [item for item in self.contents.items if item.name not in held]
+
+
+@dataclass(frozen=True, slots=True)
+class Guidance:
+    profile: Profile = field(default_factory=Profile)
+    project: Project | None = None
+    folder: FolderGuidance = field(default_factory=FolderGuidance)
+    found: Found = field(default_factory=Found)
+    """Every skill, also those that are switched off."""
+    is_temporary: bool = False
+
+    @property
+    def uses_memory(self) -> bool:
+        return self.profile.uses_memory and not self.is_temporary
+
+    @property
+    def skills(self) -> dict[str, Skill]:
+        """Those that are switched on, by their name in small letters."""
+        return {k: each for k, each in self.found.skills.items() if self.profile.uses_skill(k)}
+
+    def obstacle(self, tool: Tool) -> str:
+        """Why this chat has no use for a tool. Empty if it has."""
+        if tool.source != "built-in":
+            return ""
+        if tool.name in ("remember", "forget") and not self.uses_memory:
+            return "Not in a temporary chat" if self.is_temporary else "Memory is turned off"
+        return "There are no skills" * (tool.name == "skill" and not self.skills)
+
+    def narrow(self, tools: list[Tool]) -> list[Tool]:
+        """The tools that the chat has a use for, with its own skills in the `skill` tool."""
+        return [
+            skill_tool(list(self.skills.values()), tool)
+            if (tool.name, tool.source) == ("skill", "built-in")
+            else tool
+            for tool in tools
+            if not self.obstacle(tool)
+        ]
+
+
+async def load_guidance(
+    host: Host,
+    user: str,
+    folder: str | None,
+    project: str = "",
+    is_trusted: bool = False,
+    is_temporary: bool = False,
+) -> Guidance:
+    """`is_trusted` uses the folder's skills and instructions, whatever the profile says.
+
+    Even then, what one of our runs has written unasked is held back until the user accepts it.
+    """
+    profile = await host.profiles.load(user)
+    projects = await host.store.projects(host.launch.app, user) if project else []
+    own = await _folder_guidance(host, profile, folder, is_trusted) if folder else FolderGuidance()
+    found = await in_thread(_find_skills, host.folders, own)
+    chosen = next((each for each in projects if each.id == project), None)
+    return Guidance(profile, chosen, own, found, is_temporary)
+
+
+async def _folder_guidance(
+    host: Host, profile: Profile, folder: str, is_trusted: bool
+) -> FolderGuidance:
+    contents = await host.profiles.contents_of(folder)
+    trusted = profile.trusted_in(folder)
+    if is_trusted:
+        writes = await host.store.unasked_writes(await in_thread(trust.places_in, contents))
+        held = await in_thread(trust.held_as_unasked, contents, trusted, writes, host.store.copies)
+        return FolderGuidance(folder, True, contents, held)
+    if profile.trusts(folder):
+        held = await in_thread(trust.held_as_changed, contents, trusted)
+        return FolderGuidance(folder, True, contents, held)
+    return FolderGuidance(folder, profile.trusts(folder), contents)
+
+
+def _find_skills(folders: Folders, own: FolderGuidance) -> Found:
+    places = finding.user_places(folders.skills, folders.home)
+    if not own.path:
+        return finding.find_skills(places)
+    inside = own_places(Path(own.path), places) if own.is_trusted else []
+    # The built-in skills are all for work on files.
+    return finding.find_skills([*inside, *places, finding.built_in_place()], own.accepts)

@@ -1,0 +1,153 @@
+"""Claude's export. The format is undocumented, so every field is optional."""
+
+import html
+import re
+from dataclasses import replace
+from typing import Any
+
+from tillerman.core.messages import Document, Message, Part, Reasoning, Text, ToolCall, ToolResult
+from tillerman.host.import_export.chat_document import fenced
+from tillerman.host.import_export.reading import (
+    Labels,
+    linked,
+    moment,
+    objects,
+    session_name,
+    text_of,
+)
+from tillerman.store.chat_data import ChatData
+from tillerman.store.sessions import SessionInfo
+
+_TAGGED = re.compile(r"<(antThinking|antArtifact)\b([^<>]{0,2000})>(.*?)(?:</\1>|\Z)", re.DOTALL)
+_ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
+_LANGUAGES = {"html": "html", "svg+xml": "svg", "mermaid": "mermaid", "react": "jsx"}
+"""By the end of an artifact's type."""
+
+
+def read(conversation: dict[str, Any]) -> ChatData:
+    listed, created = conversation["chat_messages"], moment(conversation.get("created_at"))
+    if not isinstance(listed, list):
+        raise ValueError("it has no messages")
+    nodes: dict[str, tuple[Any, list[Message]]] = {}
+    previous, labels = None, Labels()
+    for position, raw in enumerate(objects(listed)):
+        key, time = text_of(raw.get("uuid")), moment(raw.get("created_at"), created)
+        key = key if key and key not in nodes else f"message-{position}"
+        is_user = text_of(raw.get("sender")).lower() in ("human", "user")
+        messages = _request(raw, time) if is_user else _replies(raw, key, time, labels)
+        nodes[key], previous = (raw.get("parent_message_uuid") or previous, messages), key
+    info = SessionInfo(
+        session_name("claude", conversation.get("uuid"), conversation),
+        text_of(conversation.get("name")),
+        created,
+        moment(conversation.get("updated_at"), created),
+    )
+    return ChatData(info, linked(nodes, conversation.get("current_leaf_message_uuid")))
+
+
+def _texts(blocks: Any) -> str:
+    return text_of(blocks) or "\n\n".join(
+        filter(None, (text_of(b.get("text")) for b in objects(blocks)))
+    )
+
+
+def _request(raw: dict[str, Any], time: float) -> list[Message]:
+    parts: list[Part] = [
+        Document(
+            text_of(each.get("file_name")) or "Pasted text", text_of(each.get("extracted_content"))
+        )
+        for each in objects(raw.get("attachments"))
+    ]
+    names = [text_of(each.get("file_name")) for each in objects(raw.get("files"))]
+    names = [name for name in names if all(name != getattr(part, "name", "") for part in parts)]
+    pieces = [_texts(raw.get("content")) or text_of(raw.get("text"))]
+    pieces += [f"[Attached: {', '.join(names)}]"] if names else []
+    if text := "\n\n".join(filter(None, pieces)):
+        parts.append(Text(text))
+    return [Message("user", tuple(parts), created=time)] if parts else []
+
+
+def _replies(raw: dict[str, Any], key: str, time: float, labels: Labels) -> list[Message]:
+    """Split a Claude message, which holds both calls and results, into replies and results.
+
+    Each result becomes a message of its own.
+    """
+    messages: list[Message] = []
+    parts: list[Part] = []
+    unpaired: list[str] = []
+
+    def close_reply() -> None:
+        if parts:
+            reply = Message(
+                "assistant", tuple(parts), created=time, model="claude.ai/", ending="end"
+            )
+            messages.append(replace(reply, sources=labels.cited_in(parts)))
+            parts.clear()
+
+    def add_text(text: str) -> None:
+        for part in _untagged(text):
+            follows = isinstance(part, Text) and any(isinstance(each, Text) for each in parts)
+            parts.append(Text(f"\n\n{part.text}") if follows else part)
+
+    for position, block in enumerate(objects(raw.get("content"))):
+        kind, name = block.get("type"), text_of(block.get("name")) or "tool"
+        if kind == "tool_use":
+            arguments = block.get("input")
+            unpaired.append(text_of(block.get("id")) or f"{key}-{position}")
+            parts.append(
+                ToolCall(unpaired[-1], name, arguments if isinstance(arguments, dict) else {})
+            )
+        elif kind == "tool_result":
+            close_reply()
+            named = text_of(block.get("tool_use_id"))
+            call = (
+                unpaired.pop(unpaired.index(named) if named in unpaired else 0)
+                if unpaired
+                else named
+            )
+            result = ToolResult(
+                call, name, _texts(block.get("content")), bool(block.get("is_error"))
+            )
+            messages.append(Message("tool", (result,), created=time))
+        elif thought := text_of(block.get("thinking")):
+            parts.append(Reasoning(thought))
+        elif text := text_of(block.get("text")):
+            add_text(_with_citations(text, objects(block.get("citations")), labels))
+    if not (messages or parts) and (text := text_of(raw.get("text"))):
+        add_text(text)
+    close_reply()
+    return messages
+
+
+def _with_citations(text: str, found: list[dict[str, Any]], labels: Labels) -> str:
+    markers: dict[int, str] = {}
+    for each in found:
+        end = end if isinstance(end := each.get("end_index"), int) and end >= 0 else len(text)
+        marker = labels.marker(objects([each.get("details")]) or [each])
+        markers[end] = markers.get(end, "") + marker
+    for end in sorted(markers, reverse=True):
+        text = text[:end] + markers[end] + text[end:]
+    return text
+
+
+def _untagged(text: str) -> list[Text | Reasoning]:
+    """A text's parts. Older exports have thoughts and artifacts in it, between tags."""
+    if not _TAGGED.search(text):
+        return [Text(text)]
+    first, *rest = _TAGGED.split(text)
+    parts: list[Text | Reasoning] = [Text(first.strip())]
+    for tag, attributes, body, after in zip(*[iter(rest)] * 4, strict=True):
+        inner = Reasoning(body.strip()) if tag == "antThinking" else _artifact(attributes, body)
+        parts += inner, Text(after.strip())
+    return [part for part in parts if part.text]
+
+
+def _artifact(attributes: str, body: str) -> Text:
+    from tillerman.core.markdown import literal
+
+    given = dict(_ATTRIBUTE.findall(attributes))
+    kind, body = re.split("[./]", given.get("type", ""))[-1], body.strip("\n")
+    title = literal(" ".join(html.unescape(given.get("title", "")).split()) or "Artifact")
+    language = re.sub(r"[^\w+#-]", "", given.get("language") or _LANGUAGES.get(kind, ""))
+    block = body if kind == "markdown" else fenced(body).replace("\n", f"{language}\n", 1)
+    return Text(f"**{title}**\n\n{block}")

@@ -1,0 +1,127 @@
+"""The models that the built-in engine can be asked for, and which of them fit."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import unquote
+
+from tillerman.core.errors import ConfigError
+
+ENGINE_BYTES = 600_000_000
+SMALLEST_CONTEXT = 4096
+_HUB_FILE = re.compile(
+    r"(?:(?:https?://)?(?:huggingface|hf)\.co/)?(\w[\w.-]*/\w[\w.-]*)/"
+    r"(?:(?:resolve|blob)/(\w[\w.-]*)/)?((?:\w[\w.+-]*/)*\w[\w.+-]*\.gguf)(?:\?.*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteFile:
+    name: str
+    size: int | None = None
+    sha256: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LocalModel:
+    """A model for the built-in engine. With no repository, it is a user's file at the path `id`."""
+
+    id: str
+    title: str
+    note: str = ""
+    repository: str = ""
+    revision: str = "main"
+    files: tuple[RemoteFile, ...] = ()
+    context: int = 8192
+    cache_bytes: int = 0
+    tools: bool | None = None
+    converted: bool = False
+    is_small: bool = False
+    embeds: bool = False
+    """Whether it turns texts into vectors, and cannot chat."""
+    temperature: float | None = None
+    """The default temperature, used unless the user sets one."""
+
+    @property
+    def size(self) -> int:
+        return sum(file.size or 0 for file in self.files)
+
+    def memory(self, context: int) -> int:
+        return self.size + self.cache_bytes * context + ENGINE_BYTES
+
+    def context_within(self, available: int) -> int:
+        context = self.context
+        while context > SMALLEST_CONTEXT and self.memory(context) > available:
+            context //= 2
+        return context
+
+
+def catalogue() -> tuple[LocalModel, ...]:
+    """The models to chat with, best first."""
+    return tuple(model for model in _listed() if not model.embeds)
+
+
+def embedding() -> LocalModel:
+    return next(model for model in _listed() if model.embeds)
+
+
+@cache
+def _listed() -> tuple[LocalModel, ...]:
+    entries = tomllib.loads(files("tillerman_resources").joinpath("models.toml").read_text("utf-8"))
+    return tuple(
+        LocalModel(
+            id=id,
+            **{"tools": True} | entry | {"files": tuple(RemoteFile(**f) for f in entry["files"])},
+        )
+        for id, entry in entries.items()
+    )
+
+
+def recommended(available: int) -> LocalModel:
+    """The best model that fits into that many bytes of memory."""
+    return next(iter(fitting(available)), catalogue()[-1])
+
+
+def fitting(available: int) -> list[LocalModel]:
+    """The models that fit into that many bytes of memory, best first."""
+    return [model for model in catalogue() if model.memory(2 * SMALLEST_CONTEXT) <= available]
+
+
+def find(name: str) -> LocalModel:
+    """Look up a model by catalogue id, `owner/repository/file.gguf`, hub address or path."""
+    name = name.strip()
+    if known := next((model for model in _listed() if model.id == name.lower()), None):
+        return known
+    path = Path(name).expanduser()
+    if not path.is_file() and (match := _HUB_FILE.fullmatch(unquote(name))):
+        repository, revision, file = match.groups()
+        pinned = f"resolve/{revision}/" if revision not in (None, "main") else ""
+        return LocalModel(
+            id=f"{repository}/{pinned}{file}",
+            title=Path(file).stem,
+            repository=repository,
+            revision=revision or "main",
+            files=(RemoteFile(file),),
+        )
+    if path.is_file() or path.is_absolute():
+        return LocalModel(id=str(path.absolute()), title=path.stem)
+    raise ConfigError(
+        f"There is no built-in model {name!r}. Choose from {', '.join(m.id for m in _listed())}, "
+        "or give the path of a GGUF file, or owner/repository/file.gguf on Hugging Face."
+    )
+
+
+def check_gguf(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            start = file.read(4)
+    except OSError as error:
+        raise ConfigError(
+            f"{path} cannot be read: {error.strerror}. Choose another model."
+        ) from error
+    if start != b"GGUF":
+        raise ConfigError(f"{path.name} is not a GGUF file. Choose one that ends in .gguf.")

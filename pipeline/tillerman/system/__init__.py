@@ -1,0 +1,1 @@
+"""Threads, cancellation, the network, child processes, and all that differs between systems."""

@@ -1,0 +1,118 @@
+"""HTTP clients that use the system's certificates and the proxy variables."""
+
+import ipaddress
+import re
+import ssl
+import urllib.request
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+import truststore
+
+from tillerman.core.errors import ConfigError
+
+_PROXY_SCHEMES = {"http": "http", "https": "https", "socks5": "socks5", "socks5h": "socks5h"}
+_PROXY_SCHEMES["socks"] = "socks5h"  # GNOME's spelling.
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def checked_url(url: str) -> str:
+    """Return a typed address as an http(s) URL, or raise `ConfigError` saying what is wrong."""
+    url = url.strip()
+    try:
+        if "://" not in url and is_loopback(f"http://{url}"):
+            url = f"http://{url}"
+        parsed = httpx.URL(url)
+        if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 65536:
+            return url
+    except (ValueError, httpx.InvalidURL):
+        pass
+    raise ConfigError(f"{url!r} is not a web address. It should start with https:// or http://.")
+
+
+def proxy_for(url: str) -> str | None:
+    """The proxy that the variables name for an address. A loopback address has none.
+
+    httpx reads them too, but fails on `socks://` and on IPv6 exceptions, and ignores ranges.
+    """
+    if is_loopback(url):
+        return None
+    proxies, parts = urllib.request.getproxies(), urlsplit(url)
+    variable = parts.scheme if proxies.get(parts.scheme, "").strip() else "all"
+    written = proxies.get(variable, "").strip()
+    host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    exceptions = re.split(r"[\s,;]+", proxies.get("no", "").lower())
+    if not written or any(_covers(each, host, port) for each in exceptions):
+        return None
+    scheme, _, rest = written.rpartition("://")
+    try:
+        if (proxy := httpx.URL(f"{_PROXY_SCHEMES[scheme.lower() or 'http']}://{rest}")).host:
+            return str(proxy)
+    except (KeyError, httpx.InvalidURL):
+        pass
+    raise ConfigError(
+        f"The proxy in {variable.upper()}_PROXY cannot be used. It must be an HTTP or SOCKS5 "
+        "proxy, written as http://host:port or socks5://host:port."
+    )
+
+
+def _covers(exception: str, host: str, port: int) -> bool:
+    """Whether one entry of NO_PROXY covers a host: as its name, its domain or its range."""
+    name = exception.rpartition("://")[2].rstrip("/")
+    if with_port := re.fullmatch(r"(\[.*\]|[^:]*):(\d+)", name):
+        if int(with_port[2]) != port:
+            return False
+        name = with_port[1]
+    try:
+        network = ipaddress.ip_network(re.sub(r"[\[\]]", "", name), strict=False)
+        return ipaddress.ip_address(host) in network
+    except ValueError:
+        is_prefix = name.endswith("*") and host.startswith(name[:-1])
+        return is_prefix or f".{host.rstrip('.')}".endswith(f".{name.strip('*.')}")
+
+
+class ProxyRouter:
+    """A transport of httpx or httpx2 that sends each request directly or through its proxy."""
+
+    def __init__(self, library: ModuleType = httpx) -> None:
+        self._library = library
+        self._certificates = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._routes: dict[str, str | None] = {}
+        self._transports: dict[str | None, Any] = {}
+
+    async def handle_async_request(self, request: Any) -> Any:
+        # By the Host header, since the address may have been replaced by a checked IP address.
+        origin = f"{request.url.scheme}://{request.headers['host']}"
+        if origin not in self._routes:
+            self._routes[origin] = proxy_for(origin)
+        if (proxy := self._routes[origin]) not in self._transports:
+            self._transports[proxy] = self._library.AsyncHTTPTransport(
+                verify=self._certificates, proxy=proxy
+            )
+        return await self._transports[proxy].handle_async_request(request)
+
+    async def aclose(self) -> None:
+        while self._transports:
+            await self._transports.popitem()[1].aclose()
+
+    async def __aenter__(self) -> "ProxyRouter":
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+def client(*, patience: float = 30, **options: Any) -> httpx.AsyncClient:
+    """Make an HTTP client. `patience` is how many seconds a server may stay silent."""
+    router: Any = ProxyRouter()
+    timeout = httpx.Timeout(patience, connect=min(patience, 20))
+    return httpx.AsyncClient(transport=router, timeout=timeout, trust_env=False, **options)

@@ -1,0 +1,134 @@
+"""All that differs between Linux, macOS and Windows."""
+
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from tillerman.core.errors import ConfigError
+
+PROGRAM_FOLDERS = (
+    "~/.local/bin",
+    "~/.cargo/bin",
+    "~/.volta/bin",
+    "~/.bun/bin",
+    "~/.asdf/shims",
+    "~/.local/share/mise/shims",
+    "~/.local/share/fnm/aliases/default/bin",
+    "~/.nvm/versions/node/*/bin",
+    "~/AppData/Roaming/npm",
+    "/opt/homebrew/bin",
+    "/usr/local/bin",
+    "/snap/bin",
+)
+"""Folders where a login shell finds programs and a desktop launcher does not."""
+
+
+def split_command(line: str) -> tuple[str, ...]:
+    """Split a typed command line into arguments. On Windows a backslash is part of a path."""
+    try:
+        return tuple(shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line))
+    except ValueError as error:
+        raise ConfigError(f"The command cannot be read: {error}.") from error
+
+
+def join_command(command: Sequence[str]) -> str:
+    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+
+
+def install_command(*packages: str) -> str:
+    """The command line that adds packages to the app's own Python."""
+    return join_command([sys.executable, "-m", "pip", "install", *packages])
+
+
+def flush_to_disk(paths: Sequence[str]) -> None:
+    """Make files or folders of one disk outlast a loss of power. Missing ones are skipped."""
+    is_bulk = sys.platform == "linux" and len(paths) > 16  # One call for the whole disk is quicker.
+    for path in paths:
+        # Windows flushes only what is open for writing, and no folder.
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+            try:
+                if is_bulk:
+                    import ctypes
+
+                    if not ctypes.CDLL(None).syncfs(descriptor):
+                        return
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def limit_memory(size: int) -> None:
+    """On Linux, have this process's allocations fail beyond that many bytes."""
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):
+            resource.setrlimit(
+                resource.RLIMIT_DATA, (size, resource.getrlimit(resource.RLIMIT_DATA)[1])
+            )
+
+
+if sys.platform == "win32":
+    DETACHED: dict[str, Any] = {"creationflags": subprocess.CREATE_NO_WINDOW}
+    SHELL_NAME = "PowerShell"
+
+    def shell_command(command: str) -> list[str]:
+        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", command]
+
+    def keep_descendants() -> None:
+        """Join a job whose processes all end when this one does."""
+        import ctypes
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.CreateJobObjectW.restype = ctypes.c_void_p
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        limits = (ctypes.c_uint32 * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, 64-bit
+        limits[4] = 0x2000  # LimitFlags: JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+        kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
+        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(-1))
+
+    def wait_for(child: "subprocess.Popen[bytes]") -> int:
+        return child.wait()
+
+    def signal_group(leader: int, force: bool) -> None:
+        """Do nothing: on Windows the job object ends the processes."""
+
+    def display() -> str:
+        return "Windows"
+
+else:
+    DETACHED: dict[str, Any] = {"start_new_session": True}
+    SHELL_NAME = "bash" if os.path.exists("/bin/bash") else "sh"
+
+    def shell_command(command: str) -> list[str]:
+        return [f"/bin/{SHELL_NAME}", "-c", command]
+
+    def keep_descendants() -> None:
+        """On Linux, adopt orphaned descendants, even those that start a new session."""
+        if sys.platform == "linux":
+            import ctypes
+
+            ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)  # PR_SET_CHILD_SUBREAPER
+
+    def wait_for(child: "subprocess.Popen[bytes]") -> int:
+        while True:  # Adopted orphans are reaped on the way.
+            pid, status = os.wait()
+            if pid == child.pid:
+                child.returncode = os.waitstatus_to_exitcode(status)
+                return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+    def signal_group(leader: int, force: bool) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)
+
+    def display() -> str:
+        """Describe the graphical display. Returns "" where no window can open."""
+        names = ("QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DISPLAY")
+        found = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]
+        return "macOS" if sys.platform == "darwin" else ", ".join(found)

@@ -1,0 +1,147 @@
+"""Confining commands with what the system has, once a self-test has shown that it holds."""
+
+import asyncio
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+
+from tillerman.system import spawn
+from tillerman.system.cancellation import uninterrupted
+from tillerman.system.sandbox import bounds as reach
+from tillerman.system.sandbox.bounds import Bounds
+from tillerman.system.sandbox.bubblewrap import Bubblewrap
+from tillerman.system.sandbox.guard import Rules
+from tillerman.system.sandbox.seatbelt import Seatbelt
+from tillerman.system.threads import in_thread
+
+STARTED = b"\1"
+"""A confined command's output starts with this. Without it, the confinement itself has failed."""
+LARGEST_FILE = 20_000_000_000
+MOST_PROCESSES = 2048
+MEMORY_SHARE = 0.75
+MOST_MOUNTS = 1500
+_TEST_SECONDS = 20
+_TEST = """
+    echo ok > inside && cat inside
+    cat "$1" secret; echo x > "$1"; echo x > .git/new && echo wrote
+    (echo > "/dev/tcp/127.0.0.1/$2") && echo connected
+    mv kept moved; : > moved; rm moved; : > reserved; [ -s moved -a ! -e reserved ] && echo guarded
+"""
+
+
+class Sandbox:
+    """The confinement of one process. Making it touches nothing."""
+
+    def __init__(self) -> None:
+        self.problem: str | None = None
+        """Why commands cannot be confined: empty if they can, and None before the self-test."""
+        if sys.platform not in ("linux", "darwin"):
+            self.problem = "Commands cannot be confined on this system."
+        self.has_guard = False
+        """Whether a file can be kept from change and still be moved. Else it must be read-only."""
+        self._means: Bubblewrap | Seatbelt | None = None
+        self._private = ""
+        self._testing = asyncio.Lock()
+
+    async def test(self) -> str:
+        """Run the self-test, the first time. Returns `problem`."""
+        async with self._testing:
+            if self.problem is None:
+                self.problem = await self._find_problem()
+            return self.problem
+
+    def obstacle(self, folder: Path, off_limits: Sequence[Path]) -> str:
+        """Why commands cannot be confined to that folder. Empty if they can. Blocks."""
+        if self.problem != "":
+            return self.problem or "Confinement has not been tested yet."
+        real = os.path.realpath(folder)
+        if reach.is_within(reach.home(), real) or reach.is_within(self._private, real):
+            return "Commands cannot be confined to a folder as wide as this. Choose one inside it."
+        if any(reach.is_within(real, os.path.realpath(each)) for each in off_limits):
+            return "Commands cannot be confined to the app's own folder."
+        return ""
+
+    def private_path(self, name: str) -> str:
+        return os.path.join(self._private, name)
+
+    def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
+        """Return the confined command, and the variables to start it with. Blocks."""
+        import psutil
+
+        assert self._means
+        if sys.platform == "linux" and not self.has_guard:
+            bounds = replace(bounds, rules=None)
+        os.makedirs(bounds.scratch, exist_ok=True)
+        limits = {"f": LARGEST_FILE // 1024}
+        if sys.platform == "linux":  # Elsewhere the user's other processes would count.
+            memory = int(psutil.virtual_memory().total * MEMORY_SHARE) // 1024
+            limits |= {"d": memory, "u": MOST_PROCESSES}
+        setting = "".join(f"ulimit -{name} {value}; " for name, value in limits.items())
+        start = f'{{ {setting}[ -d "$XDG_CACHE_HOME" ] || mkdir "$XDG_CACHE_HOME"; }} 2>/dev/null'
+        inner = ["/bin/bash", "-c", f'{start}; printf "\\1"; exec "$@"', "bash", *command]
+        return self._means.wrap(inner, bounds)
+
+    async def aclose(self) -> None:
+        if self._private:
+            await in_thread(shutil.rmtree, self._private, ignore_errors=True)
+
+    async def _find_problem(self) -> str:
+        try:
+            means, bounds = await uninterrupted(in_thread(self._prepare))
+            if not (means.program and os.path.exists("/bin/bash")):
+                lack = means.advice() if not means.program else "That needs bash."
+                return f"Commands cannot be confined. {lack}"
+            self.has_guard = sys.platform == "linux"
+            said = await asyncio.wait_for(self._try(bounds), _TEST_SECONDS)
+            if said and self.has_guard:
+                self.has_guard = False
+                said = await asyncio.wait_for(self._try(bounds), _TEST_SECONDS)
+        except (OSError, TimeoutError) as error:
+            return f"Commands cannot be confined: {error or 'the self-test did not end'}."
+        if not said:
+            return ""
+        return f"Commands cannot be confined, as the self-test failed ({said}). {means.advice()}"
+
+    def _prepare(self) -> tuple[Bubblewrap | Seatbelt, Bounds]:
+        self._private = self._private or os.path.realpath(tempfile.mkdtemp(prefix="tillerman-"))
+        self._means = Seatbelt() if sys.platform == "darwin" else Bubblewrap(self._private)
+        folder = Path(self.private_path("test"))
+        private = Path(self.private_path("test-private"))
+        for each in (folder / ".git", private):
+            each.mkdir(parents=True, exist_ok=True)
+        for file in (folder / "secret", folder / "kept", Path(self.private_path("outside"))):
+            file.write_text("leaked\n")
+        bounds = Bounds(
+            str(folder),
+            self.private_path("test-scratch"),
+            masked=[str(folder / "secret")],
+            read_only=[str(folder / ".git")],
+            private=str(private),
+            rules=Rules(str(folder), [(folder / "kept").stat().st_ino], ["reserved"], [], []),
+        )
+        return self._means, bounds
+
+    async def _try(self, bounds: Bounds) -> str:
+        """Returns what went wrong, or ""."""
+        outside = self.private_path("outside")
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port = str(listener.getsockname()[1])
+            script = ["/bin/bash", "-c", f"{{ {_TEST} }} 2>/dev/null", "test", outside, port]
+            command, variables = await in_thread(self.wrap, script, bounds)
+            options = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT, "env": variables}
+            async with spawn.supervised(command, "", cwd=bounds.folder, **options) as process:
+                output, _ = await process.communicate()
+        expected = b"ok\nguarded\n" if self.has_guard else b"ok\n"
+        with suppress(OSError):
+            if output == STARTED + expected and Path(outside).read_text() == "leaked\n":
+                return ""
+        if output.startswith(STARTED):
+            return "a boundary did not hold"
+        return " ".join(output.decode(errors="replace").split())[:200] or "it did not start"

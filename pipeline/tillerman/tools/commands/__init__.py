@@ -1,0 +1,1 @@
+"""The tools that run programs, and their confinement."""

@@ -1,0 +1,72 @@
+"""Telling the model which boundary a confined command has met. Their errors look like any other."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from tillerman.system.sandbox.bounds import Bounds, is_within
+from tillerman.undo.kinds import instructs_agents
+from tillerman.undo.paths import printable
+
+MOST_NAMED = 20
+_NO_NETWORK = re.compile(
+    r"resolve host|name resolution|not known|Network is unreachable|Connection refused|ENOTFOUND"
+    r"|EAI_AGAIN|ECONNREFUSED|Failed to connect|unable to resolve|Could not connect",
+    re.IGNORECASE,
+)
+_NO_WRITING = re.compile(r"Read-only file system|EROFS|Operation not permitted|resource busy")
+_NO_READING = re.compile(r"Permission denied|EACCES|Operation not permitted|resource busy")
+_NOT_THERE = re.compile(r"No such file or directory|ENOENT|Operation not permitted")
+_PATH = re.compile(r"(?<![\w.:/])(?:/|\.\./)[^\s'\"‘’:,)]+")
+_ALWAYS_THERE = ("/usr", "/bin", "/lib", "/opt", "/dev", "/proc")
+_HOW_TO_ASK = "If the user wants that, name the paths in may_change, and they will be asked."
+
+
+def hints(output: str, bounds: Bounds, hosts: Mapping[str, str], paths: Sequence[str]) -> list[str]:
+    """`hosts` are those that the proxy has refused, and `paths` those that the guard has."""
+    found = [f"{host} was not reached: {why}." for host, why in list(hosts.items())[:5]]
+    if orders := [path for path in paths if instructs_agents(path)]:
+        found.append(f"{_listed(orders)} would instruct agents, and was not written. {_HOW_TO_ASK}")
+    if uncovered := [path for path in paths if not instructs_agents(path)]:
+        found.append(
+            f"Undo has no copy of {_listed(uncovered)}, so that can be moved, but was not changed "
+            f"or deleted. {_HOW_TO_ASK}"
+        )
+    for line in (output[:20_000] + output[20_000:][-20_000:]).splitlines():
+        found += _hints(line[:1000], bounds, bool(hosts))
+    return [f"[Confinement: {hint}]" for hint in dict.fromkeys(found)]
+
+
+def _listed(paths: Sequence[str]) -> str:
+    names = ", ".join(map(printable, paths[:MOST_NAMED]))
+    return f"{names} and {len(paths) - MOST_NAMED:,} more" if paths[MOST_NAMED:] else names
+
+
+def _hints(line: str, bounds: Bounds, was_refused: bool) -> Iterator[str]:
+    def named(paths: Sequence[str]) -> str:
+        return next((name for name in map(os.path.basename, paths) if name in line), "")
+
+    if _NO_READING.search(line) and (secret := named(bounds.masked)):
+        yield f"{secret} may hold secrets, so commands cannot read or change it."
+    elif _NO_WRITING.search(line) and named([*bounds.read_only, *bounds.readable]) == ".git":
+        yield ".git is read-only. To change it, call again with write_git: true."
+    elif _NO_WRITING.search(line) and (kept := named(bounds.read_only)):
+        yield f"{kept} is read-only. To change it, name it in may_change. To move it: move_files."
+    elif _NO_WRITING.search(line):
+        yield "only the workspace and /tmp can be written. For more, call with unconfined: true."
+    elif _NO_NETWORK.search(line) and not was_refused:
+        yield (
+            "there is no network, and each command has its own loopback. "
+            "To reach hosts by HTTP or HTTPS, name them in hosts."
+        )
+    elif _NOT_THERE.search(line) and any(_is_hidden(p, bounds) for p in _PATH.findall(line)):
+        yield "files outside the workspace are hidden. To reach them, call with unconfined: true."
+
+
+def _is_hidden(path: str, bounds: Bounds) -> bool:
+    path = os.path.normpath(os.path.join(bounds.folder, path))
+    if any(is_within(path, each) for each in bounds.readable):
+        return False
+    if any(is_within(path, each) for each in bounds.hidden):
+        return True
+    return not any(is_within(path, each) for each in (bounds.folder, *_ALWAYS_THERE))

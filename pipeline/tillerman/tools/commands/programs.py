@@ -1,0 +1,197 @@
+"""Running a program for a tool: confined or not, to its end or in the background."""
+
+import asyncio
+import math
+import os
+import shutil
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT
+
+from tillerman.core.errors import ToolError
+from tillerman.core.messages import new_id
+from tillerman.system import spawn
+from tillerman.system.cancellation import uninterrupted, wait_for_all
+from tillerman.system.sandbox.bounds import Bounds, git_identity
+from tillerman.system.sandbox.guard import refused_paths
+from tillerman.system.sandbox.sandbox import STARTED
+from tillerman.system.threads import in_thread
+from tillerman.tools.access import FolderContext
+from tillerman.tools.commands import confinement
+from tillerman.tools.commands.boundary_hints import hints
+from tillerman.tools.commands.confinement import Request
+from tillerman.tools.commands.output import Output
+from tillerman.tools.commands.proxy import Proxy, host_names
+from tillerman.tools.web import fetching
+
+LIVE_CHARACTERS = 8000
+LIVE_SECONDS = 0.05
+FIRST_OUTPUT_SECONDS = 1
+LEAST_FREE_BYTES = 500_000_000
+"""A confined command that fills the disk beyond this is stopped."""
+DISK_SECONDS = 0.25
+_VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "PYTHONUNBUFFERED": "1"}
+"""So that `git status` changes nothing, and a script's output comes as it is printed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    command: Sequence[str]
+    request: Request = field(default_factory=Request)
+    input: bytes = b""
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+async def run_program(context: FolderContext, program: Program) -> str:
+    """Return its output. Raises `ToolError` with that if it fails."""
+    unshown, timer = "", None
+
+    def hear(text: str) -> None:
+        nonlocal unshown, timer
+        unshown = (unshown + text)[-LIVE_CHARACTERS:]
+        timer = timer or asyncio.get_running_loop().call_later(LIVE_SECONDS, show)
+
+    def show() -> None:
+        nonlocal unshown, timer
+        context.progress(unshown)
+        unshown, timer = "", None
+
+    watch = context.coverage and context.coverage.watch
+    try:
+        code, notes = await _run(
+            context, program, output := Output(hear), watch.file if watch else ""
+        )
+    finally:
+        if timer:
+            timer.cancel()
+    text = output.take()
+    if code or notes:
+        text = "\n".join([text.rstrip(), *[f"[Exit code {code}]"] * bool(code), *notes]).lstrip()
+    if code:
+        raise ToolError(text)
+    return text or "(No output.)"
+
+
+async def start_program(context: FolderContext, program: Program, title: str) -> str:
+    """Start it in the background, and return its first output."""
+    access, coverage = context.access, context.coverage
+    if access is None or coverage is None:
+        raise ToolError("No command can run in the background here, since Undo cannot cover it.")
+    access.jobs.check_room()
+
+    async def work(dated: Path, output: Output) -> str:
+        code, notes = await _run(context, program, output, dated)
+        return " ".join([f"Ended with exit code {code}.", *notes])
+
+    async def start() -> None:
+        further = await coverage.in_background()
+        assert further.watch
+        access.jobs.start(title, further, partial(work, further.watch.file))
+
+    await uninterrupted(start())
+    await asyncio.wait([(job := access.jobs.all[-1]).task], timeout=FIRST_OUTPUT_SECONDS)
+    return job.report() + " Use check_command to read more, wait for it or stop it." * (
+        not job.ending
+    )
+
+
+async def _run(
+    context: FolderContext, program: Program, output: Output, dated: Path | str
+) -> tuple[int, list[str]]:
+    """Return the exit code, and notes on the boundaries that it has met."""
+    async with AsyncExitStack() as stack:
+        command = program.command
+        bounds = proxy = None
+        if confinement.is_confined(context):
+            assert context.access
+            private = context.access.sandbox.private_path(new_id())
+            stack.push_async_callback(in_thread, shutil.rmtree, private, ignore_errors=True)
+            proxy, address = await _start_proxy(context, program.request, stack)
+            confining = in_thread(_confine, context, program, address, private)
+            bounds, command, variables = await confining
+        else:
+            variables = await in_thread(spawn.environment_for_commands)
+        free = await in_thread(_free_bytes, bounds) if bounds else 0  # Before it can write.
+        process = await stack.enter_async_context(
+            spawn.supervised(
+                command,
+                str(dated),
+                cwd=context.workspace or Path.home(),
+                stdin=PIPE if program.input else DEVNULL,
+                stdout=PIPE,
+                stderr=STDOUT,
+                env={**_VARIABLES, **variables, **program.variables},
+            )
+        )
+        assert process.stdout
+        if process.stdin:
+            process.stdin.write(program.input)
+            process.stdin.close()
+        notes, seen = list[str](), b""
+        if bounds:
+            if (first := await process.stdout.read(1)) != STARTED:
+                said = (first + await process.stdout.read(2000)).decode(errors="replace").strip()
+                raise ToolError(f"The confinement could not be set up, so nothing was run: {said}")
+            await stack.enter_async_context(_guarding_the_disk(process, bounds, free, notes))
+        while chunk := await process.stdout.read(1 << 16):
+            output.add(chunk)
+            seen = (seen + chunk)[-20_000:]
+        output.add(b"")
+        code = await process.wait()
+        if bounds:
+            hosts = proxy.refused if proxy else {}
+            paths = await in_thread(refused_paths, bounds.private)
+            notes += hints(seen.decode(errors="replace"), bounds, hosts, paths)
+    return code, notes
+
+
+async def _start_proxy(
+    context: FolderContext, request: Request, stack: AsyncExitStack
+) -> tuple[Proxy | None, str]:
+    if not (request.hosts and (access := context.access)):
+        return None, ""
+    permitted = (lambda _: True) if access.allows_private_hosts() else fetching.is_public
+    proxy = Proxy(host_names(request.hosts), permitted)
+    return proxy, await stack.enter_async_context(
+        proxy.serving(access.sandbox.private_path(new_id()))
+    )
+
+
+def _confine(
+    context: FolderContext, program: Program, proxy: str, private: str
+) -> tuple[Bounds, list[str], dict[str, str]]:
+    assert context.access
+    os.mkdir(private)
+    bounds = confinement.bounds_of(context, program.request, proxy, private)
+    command, variables = context.access.sandbox.wrap(program.command, bounds)
+    return bounds, command, variables | (git_identity() if program.request.write_git else {})
+
+
+def _free_bytes(bounds: Bounds) -> float:
+    try:
+        return min(shutil.disk_usage(each).free for each in (bounds.folder, bounds.scratch))
+    except OSError:
+        return math.inf
+
+
+@asynccontextmanager
+async def _guarding_the_disk(
+    process: asyncio.subprocess.Process, bounds: Bounds, free_before: float, notes: list[str]
+) -> AsyncIterator[None]:
+    async def guard() -> None:
+        least = min(LEAST_FREE_BYTES, free_before / 2)
+        while await in_thread(_free_bytes, bounds) >= least:
+            await asyncio.sleep(DISK_SECONDS)
+        notes.append("[Confinement: the command was stopped, since the disk is almost full.]")
+        with suppress(ProcessLookupError):
+            process.terminate()
+
+    task = asyncio.create_task(guard())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await wait_for_all([task])

@@ -1,0 +1,1 @@
+"""The tools that read, search and change the files of a chat's folder."""

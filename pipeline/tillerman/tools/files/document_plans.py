@@ -1,0 +1,88 @@
+"""`write_file` for files that are not text: Markdown becomes a document, and CSV a workbook."""
+
+from contextlib import suppress
+from urllib.parse import unquote
+
+from tillerman.core.errors import ConfigError, ToolError
+from tillerman.documents import authoring
+from tillerman.documents.loading import MAX_FILE_BYTES
+from tillerman.documents.tables.delimited import parse_table, unfenced
+from tillerman.documents.tables.storing import Storing
+from tillerman.system.cancellation import CancellationToken
+from tillerman.tools.files.workspace import Workspace
+
+SOURCES = {".docx": "Markdown", ".pdf": "Markdown", ".xlsx": "CSV"}
+FORMULAS = (
+    "Cells that start with = stay text, and are not calculated. "
+    "Write their values, or use python for formulas."
+)
+_CANNOT_WRITE = (
+    ".doc",
+    ".xls",
+    ".odt",
+    ".ods",
+    ".odp",
+    ".ppt",
+    ".pptx",
+    ".epub",
+    ".zip",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".xlsm",
+)
+
+
+def source_of(path: str) -> str:
+    """What a file of that name is made from. Empty if it is text. Raises if it cannot be made."""
+    if path.lower().endswith(_CANNOT_WRITE):
+        raise ToolError(
+            f"{path} cannot be written as text. Write a .docx, .pdf or .xlsx, or use python."
+        )
+    return next((source for suffix, source in SOURCES.items() if path.lower().endswith(suffix)), "")
+
+
+def check_pictures(workspace: Workspace, path: str, content: str) -> None:
+    for source in (
+        authoring.picture_sources(unfenced(content)) if source_of(path) == "Markdown" else ()
+    ):
+        if picture(workspace, path, source) is None:
+            raise ToolError(f"The picture {unquote(source)} is not a file in the workspace.")
+
+
+def has_formulas(path: str, content: str) -> bool:
+    rows = authoring.rows_of(content) if source_of(path) == "CSV" and "=" in content else []
+    return any(cell.startswith("=") for row in rows for cell in row)
+
+
+def notes_on(path: str, content: str) -> list[str]:
+    """Sentences for the user and the model on cells that a workbook may not store as meant."""
+    if source_of(path) != "CSV":
+        return []
+    table = parse_table(content)
+    notes = Storing(table.rows, table.separator).notes()
+    if table.has_open_quote:
+        notes.append(f"A quotation mark in row {len(table.rows)} is never closed.")
+    if has_formulas(path, content):
+        notes.append(FORMULAS)
+    return notes
+
+
+def made(workspace: Workspace, path: str, content: str, token: CancellationToken) -> bytes:
+    if source_of(path) == "CSV":
+        table = parse_table(content)
+        return authoring.workbook(table.rows, token, table.separator)
+    kind: authoring.DocumentKind = "pdf" if path.lower().endswith(".pdf") else "docx"
+    return authoring.document(kind, content, lambda source: picture(workspace, path, source), token)
+
+
+def picture(workspace: Workspace, document: str, source: str) -> bytes | None:
+    """A picture from beside the document, or else from the top of the folder, and nowhere else."""
+    for folder in (document.rpartition("/")[0] or ".", "."):
+        with suppress(ToolError, ConfigError):
+            name = unquote(source)
+            real = workspace.resolve(name if name.startswith("/") else f"{folder}/{name}")
+            if not workspace.is_secret(real):
+                return workspace.read(real, MAX_FILE_BYTES)
+    return None

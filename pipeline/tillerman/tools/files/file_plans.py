@@ -1,0 +1,195 @@
+"""What a call of a file tool would change. Planning blocks, and changes nothing."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tillerman.core.codec import well_formed
+from tillerman.core.errors import ToolError
+from tillerman.core.messages import new_id
+from tillerman.core.records import Entry, FileChange
+from tillerman.system.decoding import decode_text
+from tillerman.system.files import size_label
+from tillerman.tools.files.document_plans import check_pictures, source_of
+from tillerman.tools.files.workspace import Workspace
+from tillerman.undo.compare import grouped
+from tillerman.undo.kinds import git_folder_of
+from tillerman.undo.listing import list_folder, stat_of
+from tillerman.undo.paths import Place, printable
+from tillerman.undo.snapshot import entry_of
+from tillerman.undo.switch import Current, state_of_git
+
+MAX_EDITED_BYTES = 20_000_000
+MOST_DELETED = 20_000, 200_000_000
+"""The files and bytes that one call may delete, since all of it is kept for undo."""
+_LINE_END = r"\r\n|\n|\r"
+
+
+def plan_write(workspace: Workspace, path: str, content: str) -> list[FileChange]:
+    """For a document, `after` is its source. Making it is slow, and is left until it is written."""
+    if not source_of(path):
+        return [_rewrite(workspace, path, lambda old: _with_line_ends(content, old))]
+    check_pictures(workspace, path, content)
+    return [replace(_unchanged(workspace, path), after=well_formed(content).encode())]
+
+
+def plan_append(workspace: Workspace, path: str, content: str) -> list[FileChange]:
+    def extended(old: str) -> str:
+        is_open = bool(old) and not old.endswith(("\n", "\r"))
+        start = "\n" * (is_open and not content.startswith(("\n", "\r")))
+        end = "\n" * (not is_open and not content.endswith("\n"))
+        return old + _with_line_ends(start + content + end, old)
+
+    return [_rewrite(workspace, path, extended)]
+
+
+def plan_edit(
+    workspace: Workspace, path: str, old: str, new: str, all: bool = False
+) -> list[FileChange]:
+    if not workspace.resolve(path).is_file():
+        raise workspace.missing(path)
+
+    def edited(text: str) -> str:
+        pattern = re.compile(f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, old))))
+        if (first := pattern.search(text)) is None:
+            raise ToolError(f"That text is not in {path}, so nothing was changed. Read it again.")
+        if not all and pattern.search(
+            text, first.start() + (2 if first[0].startswith("\r\n") else 1)
+        ):
+            raise ToolError(
+                f"That text is in {path} more than once, so nothing was changed. "
+                "Quote more, or set all to replace every one."
+            )
+        fitted = _with_line_ends(new, text)
+        return pattern.sub(lambda _: fitted, text)
+
+    return [_rewrite(workspace, path, edited)]
+
+
+def _with_line_ends(text: str, like: str) -> str:
+    ending = re.search(_LINE_END, like)
+    return re.sub(r"\r?\n", ending[0], text) if ending else text
+
+
+def _unchanged(workspace: Workspace, path: str) -> FileChange:
+    """A change of that file, with all but its new content."""
+    real = workspace.resolve(path)
+    if real.exists() and not (real.is_file() and real.stat().st_mode & 0o200):
+        raise ToolError(f"{path} is read-only, or not a file.")
+    before = workspace.read(real, MAX_EDITED_BYTES) if real.exists() else None
+    mode = None if before is None else real.stat().st_mode & 0o7777
+    folders = _missing_folders(workspace, real)
+    return FileChange(str(workspace.root), workspace.name(real), before, folders=folders, mode=mode)
+
+
+def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> FileChange:
+    if source := source_of(path):
+        raise ToolError(
+            f"{path} is not text, so it cannot be changed in part. Use python to keep its "
+            f"formatting, or write it anew with write_file, from {source}."
+        )
+    before = (planned := _unchanged(workspace, path)).before
+    file = decode_text(before or b"", path)
+    try:
+        if before and file.encode(file.text) != before:
+            raise ToolError(f"{path} is in an encoding that cannot be written back unchanged.")
+        after = file.encode(change(file.text))
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise ToolError(f"{path} is in {file.encoding}, which has no {character!r}.") from None
+    return replace(planned, after=after)
+
+
+def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileChange]:
+    planned: list[FileChange] = []
+    taken: set[Path] = set()
+    for move in moves:
+        source, target = workspace.resolve(move["from"]), workspace.resolve(move["to"])
+        if not source.exists() or workspace.locate(move["from"]).is_symlink():
+            raise ToolError(f"{move['from']} does not exist, or is a link. Nothing was moved.")
+        if target.is_dir() and target != source:
+            raise ToolError(
+                f"{move['to']} already exists, as a folder. To move into it, add the name: "
+                f"{printable(workspace.name(target / source.name))}. Nothing was moved."
+            )
+        if target.exists() or target in taken or source in taken:
+            raise ToolError(
+                f"{move['to']} already exists, or a path is named twice. Nothing was moved."
+            )
+        if any(kept.is_relative_to(source) for kept in (target, *workspace.off_limits)):
+            raise ToolError(f"{move['from']} cannot be moved there. Nothing was moved.")
+        now = Current(Place(str(source)))
+        assert now.entry
+        entry = Entry(now.entry.kind, content=now.content(), size=now.entry.size)
+        taken |= {source, target}
+        planned.append(
+            FileChange(
+                str(workspace.root),
+                workspace.name(target),
+                moved_from=workspace.name(source),
+                digest=entry.content,
+                folders=_missing_folders(workspace, target),
+                old=entry,
+                new=entry,
+            )
+        )
+    if any(parent in taken for path in taken for parent in path.parents):
+        raise ToolError("Move a folder and what is in it in separate calls. Nothing was moved.")
+    return planned
+
+
+def plan_delete(workspace: Workspace, path: str) -> list[FileChange]:
+    """The deepest first, and without contents: `with_deleted_contents` reads them."""
+    real = workspace.resolve_link(path)
+    if not os.path.lexists(real):
+        raise workspace.missing(path, "file or folder")
+    if any(kept.is_relative_to(real) for kept in (workspace.root, *workspace.off_limits)):
+        raise ToolError(f"{path} cannot be deleted: it is the workspace, or holds the app's data.")
+    name = workspace.name(real)
+    entries = {name: entry_of(stat_of(real.lstat()))}
+    if entries[name].kind == "folder":
+        listing = list_folder(str(real))
+        for inner, why in listing.closed.items():
+            raise ToolError(f"Nothing was deleted, because of {name}/{inner}: {why}.")
+        entries |= {f"{name}/{inner}": entry_of(found) for inner, found in listing.stats.items()}
+    size = sum(entry.size for entry in entries.values())
+    if len(entries) > MOST_DELETED[0] or size > MOST_DELETED[1]:
+        most = f"{MOST_DELETED[0]:,} files and {size_label(MOST_DELETED[1])}"
+        raise ToolError(f"Nothing was deleted: one call can keep only {most} for Undo.")
+    for inner, entry in entries.items():
+        if entry.kind == "other":
+            raise ToolError(f"Nothing was deleted: {inner} is a socket, a pipe or a device.")
+        if entry.kind == "link":
+            entries[inner] = replace(entry, content=os.readlink(workspace.root / inner))
+    return [FileChange(str(workspace.root), each, old=entries[each]) for each in reversed(entries)]
+
+
+def with_deleted_contents(workspace: Workspace, changes: list[FileChange]) -> list[FileChange]:
+    """Add what undo needs to the deletions among these: their contents, and their groups."""
+    name = new_id()
+
+    def filled(change: FileChange) -> FileChange:
+        if change.new or not (old := change.old):
+            return replace(change, group="")
+        change = replace(change, group=change.group and f"{name}:{change.group}")
+        if old.kind == "folder" and git_folder_of(change.path) == change.path:
+            return replace(
+                change, old=replace(old, content=state_of_git(f"{workspace.root}/{change.path}"))
+            )
+        if old.kind != "file":
+            return change
+        data = workspace.read(workspace.root / change.path, MOST_DELETED[1])
+        old = replace(old, content=hashlib.sha256(data).hexdigest(), size=len(data))
+        return replace(change, before=data, old=old, mode=old.mode)
+
+    return list(map(filled, grouped(changes)))
+
+
+def _missing_folders(workspace: Workspace, real: Path) -> tuple[str, ...]:
+    missing = [folder for folder in reversed(real.parents) if not os.path.lexists(folder)]
+    if not (missing[0] if missing else real).parent.is_dir():
+        raise ToolError(f"{workspace.name(real)} would be inside a file.")
+    return tuple(map(workspace.name, missing))

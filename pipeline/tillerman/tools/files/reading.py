@@ -1,0 +1,183 @@
+"""The tools that read a file and list a folder."""
+
+import os
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from tillerman.core.errors import ConfigError, ToolError
+from tillerman.core.messages import Document, Image
+from tillerman.core.records import Preview
+from tillerman.core.schemas import object_schema
+from tillerman.documents import loading
+from tillerman.documents.readers.kinds import WRITTEN_AS_TEXT, kind_of
+from tillerman.system.decoding import plain_text
+from tillerman.system.files import size_label
+from tillerman.tools.access import folder_context
+from tillerman.tools.files.seen import mark_shown
+from tillerman.tools.files.walking import walk
+from tillerman.tools.files.workspace import Workspace
+from tillerman.tools.tool import Tool, ToolContext, ToolOutput
+from tillerman.undo.paths import printable
+
+MOST_ENTRIES = 500
+TOTALS_PAGE = 4000
+"""How much of a table is shown below its totals."""
+AS_DISPLAYED = "[The file as it is displayed, which may round or hide values:]"
+ESCAPED_NAMES = "[\\xNN stands for a byte in a name that is not printable text. Use it as shown.]"
+
+
+def read_file(
+    context: ToolContext,
+    /,
+    path: str,
+    line: int = 1,
+    last_line: int | None = None,
+    column: int = 1,
+    source: bool = False,
+    totals: bool = False,
+) -> str | ToolOutput:
+    workspace = _workspace_for(context, path)
+    real, member = _find(workspace, path)
+    if not real.exists():
+        raise workspace.missing(path)
+    if context.approved and not context.approved.sensitive and workspace.is_secret(real, path):
+        raise ToolError(f"{path} changed just now. Read it again.")
+    data = workspace.read(real, loading.MAX_FILE_BYTES)
+    kind = "text" if source and not member else kind_of(data[:8192], real.name)
+
+    def content_of() -> Document | Image:
+        if kind == "text" and not member:
+            return Document(real.name, plain_text(data, path))
+        as_text = not context.sees_images
+        return loading.parse(data, real.name, context.token, as_text=as_text, member=member)
+
+    if totals:
+        figures = loading.totals(data, real.name, context.token, member)
+        with suppress(ConfigError):  # The figures hold even if the file is too large to show.
+            content = content_of()
+            if isinstance(content, Document):
+                span = _span(content.text, path, TOTALS_PAGE, int(line), last_line, int(column))
+                figures += f"\n\n{AS_DISPLAYED}\n{_page(content, span)}"
+        return figures
+    content = content_of()
+    if isinstance(content, Image):
+        return ToolOutput(f"{path} is an image.", (content,))
+    span = _span(content.text, path, context.page_size, int(line), last_line, int(column))
+    page = _page(content, span)
+    if kind in WRITTEN_AS_TEXT:
+        return f"{page}\n[This is converted. To edit the file, read it with source: true.]"
+    if workspace.context and not member and not content.left_out:
+        mark_shown(context, workspace.name(real), data, span, len(content.text))
+    return page
+
+
+def _workspace_for(context: ToolContext, path: str) -> Workspace:
+    """The chat's folder, or that of a loaded skill if the whole path of a file in it is given."""
+    own = Workspace.of(context)
+    for folder in folder_context(context).skill_folders() if os.path.isabs(path) else ():
+        if Path(path).is_relative_to(folder):
+            return Workspace(folder)
+    return own
+
+
+def _find(workspace: Workspace, path: str) -> tuple[Path, str]:
+    """The file that a path names, and the member if the path goes on into an archive."""
+    real = workspace.resolve(path)
+    archive = next((each for each in (real, *real.parents) if each.exists()), real)
+    if archive == real or not archive.is_file():
+        return real, ""
+    return archive, real.relative_to(archive).as_posix()
+
+
+def _span(text: str, path: str, size: int, line: int, last_line: int | None, column: int) -> range:
+    """The characters of one page. Its size counts bytes, as the limit of a tool's result does."""
+    *skipped, rest = text.split("\n", line - 1)
+    if len(skipped) < line - 1:
+        raise ToolError(f"{path} has only {len(skipped) + 1} lines.")
+    if last_line is not None and last_line < line:
+        raise ToolError(f"last_line must be {line} or more.")
+    start = len(text) - len(rest) + column - 1
+    fitting = text[start : start + size].encode(errors="replace")[:size].decode(errors="ignore")
+    end = start + len(fitting)
+    if (
+        last_line
+        and len(parts := rest.split("\n", int(last_line) - line + 1)) > last_line - line + 1
+    ):
+        end = min(end, len(text) - len(parts[-1]))
+    if end >= len(text):
+        return range(start, len(text))
+    return range(start, text.rfind("\n", start, end) + 1 or end)
+
+
+def _page(content: Document, span: range) -> str:
+    text = content.text
+    start = span.start
+    end = span.stop
+    if end == len(text):
+        return text[start:] or "(The file is empty.)"
+    next_line, next_column = text.count("\n", 0, end) + 1, end - text.rfind("\n", 0, end)
+    place = f"line {next_line}" + (f" and column {next_column}" if next_column > 1 else "")
+    lines = text.count("\n") + (not text.endswith("\n"))
+    left_out = f" Left out: {content.left_out}." * bool(content.left_out)
+    return (
+        f"{text[start:end]}\n[The file has {lines:,} lines. To go on, read from {place}.{left_out}]"
+    )
+
+
+def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
+    workspace = _workspace_for(context, path)
+    real, _member = _find(workspace, path)
+    name = printable(workspace.name(real))
+    if workspace.is_secret(real, path):
+        warning = "This file probably holds secrets. Reading it sends them to the model."
+        return Preview(name, warning=warning, sensitive=True)
+    return Preview(name, grant=f"read:{workspace.root}", grant_label="reading in this folder")
+
+
+def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:
+    workspace = Workspace.of(context)
+    if not (folder := workspace.resolve(path)).is_dir():
+        raise workspace.missing(path, "folder")
+    lines, unopened = [], dict[str, str]()
+    entries = walk(workspace, folder, context.token, int(depth), unopened)
+    for entry in islice(entries, MOST_ENTRIES + 1):
+        name = printable(workspace.name(Path(entry.path)))
+        if entry.is_symlink():
+            lines.append(f"{name} (link to {printable(os.readlink(entry))})")
+        elif entry.is_dir():
+            lines.append(f"{name}/")
+        else:
+            lines.append(f"{name} ({size_label(entry.stat().st_size)})")
+    notes = ["[There are more. List one folder at a time.]"] * (len(lines) > MOST_ENTRIES)
+    notes += (f"[{printable(name)} cannot be opened: {why}.]" for name, why in unopened.items())
+    notes += [ESCAPED_NAMES] * any("\\x" in line for line in lines)
+    return "\n".join(sorted(lines[:MOST_ENTRIES]) + notes) or "(The folder is empty.)"
+
+
+FOLDER = "A folder in the workspace. Leave it out for all of it."
+_COUNT = {"type": "integer", "minimum": 1}
+_TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "needs_workspace": True, "source": "built-in"}
+READING_TOOLS = (
+    Tool(
+        "read_file",
+        "Read a file in the workspace: text, a document, a spreadsheet, mail, an image or a ZIP. "
+        "A long one comes in pages.",
+        object_schema(
+            {"path": "Relative to the workspace"},
+            {"line": _COUNT, "last_line": _COUNT, "column": _COUNT, "source": {"type": "boolean"}}
+            | {"totals": {"type": "boolean", "description": "Add up a table's columns"}},
+        ),
+        read_file,
+        preview=_preview_read,
+        **_TOOL_OPTIONS,
+    ),
+    Tool(
+        "list_files",
+        "List the files and folders in the workspace, three levels deep unless told otherwise.",
+        object_schema(optional={"path": FOLDER, "depth": _COUNT}),
+        list_files,
+        **_TOOL_OPTIONS,
+    ),
+)

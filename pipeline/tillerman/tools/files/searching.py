@@ -1,0 +1,225 @@
+"""The tool that searches the workspace's files, and says which of them it could not search."""
+
+import os
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from tillerman.core.errors import ConfigError, ToolError
+from tillerman.core.messages import Document
+from tillerman.core.schemas import object_schema
+from tillerman.documents import loading
+from tillerman.documents.readers.kinds import kind_of
+from tillerman.system.decoding import plain_text
+from tillerman.system.threads import in_thread
+from tillerman.tools.files import ripgrep
+from tillerman.tools.files.reading import FOLDER
+from tillerman.tools.files.walking import is_ignored, rules_above, walk
+from tillerman.tools.files.workspace import Workspace
+from tillerman.tools.tool import Tool, ToolContext
+from tillerman.undo.paths import printable
+
+MOST_MATCHES = 200
+MOST_NAMED = 8
+MOST_JUDGED = 300
+BLOCK_BYTES = 4_000_000
+LONGEST_LINE = 300
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+async def search_files(
+    call: ToolContext, /, pattern: str, path: str = ".", files: str = "", context: int = 0
+) -> str:
+    search = await in_thread(_Search, call, pattern, path, files, int(context))
+    found = await ripgrep.candidates(search.start, search.pattern) if search.is_folder else None
+    await in_thread(search.run, found)
+    if found and not search.lines:
+        # Secrets are named whether or not they match, or the answer would tell what is in them.
+        names = await ripgrep.named_like_secrets(search.start)
+        await in_thread(search.name_secrets, ripgrep.Candidates(names, []))
+    return "\n".join([*(search.lines or ["No matches."]), *await in_thread(search.notes)])
+
+
+class _Search:
+    def __init__(self, call: ToolContext, pattern: str, path: str, files: str, around: int) -> None:
+        # Not `re`: a pattern that backtracks would hold the interpreter, and the window with it.
+        import regex
+
+        try:
+            self._wanted: Any = regex.compile(pattern, regex.IGNORECASE | regex.MULTILINE)
+        except regex.error:
+            pattern = regex.escape(pattern, literal_spaces=True)
+            self._wanted = regex.compile(pattern, regex.IGNORECASE)
+        self.pattern, self._workspace = pattern, Workspace.of(call)
+        self.start, self._path = self._workspace.resolve(path), path
+        if not self.start.exists():
+            raise self._workspace.missing(path, "file or folder")
+        self.is_folder = self.start.is_dir()
+        self._token, self._globs, self._around = call.token, _globs(files), around
+        self.lines: list[str] = []
+        self._matches = 0
+        self._skipped: dict[str, str] = {}
+        self._secrets: set[str] = set()
+        self._visits_all = True
+        self._not_text = 0
+        self._has_ignore_rules = self.is_folder and bool(rules_above(self._workspace, self.start))
+
+    def run(self, candidates: ripgrep.Candidates | None) -> None:
+        self._visits_all = candidates is None
+        try:
+            for file in self._files(candidates):
+                self._token.check()
+                self._search(file)
+                if self._matches > MOST_MATCHES:
+                    self.lines.append("[There are more. Narrow the search.]")
+                    break
+        except TimeoutError:
+            raise ToolError("The pattern takes too long. Use a simpler one.") from None
+
+    def name_secrets(self, candidates: ripgrep.Candidates) -> None:
+        """Note the secrets among the candidates, and among the files nearest to the start."""
+        nearest = filter(self._is_wanted, islice(self._walked(), MOST_JUDGED))
+        for file in chain(self._files(candidates), nearest):
+            if self._workspace.is_secret(file):
+                self._secrets.add(self._workspace.name(file))
+
+    def _files(self, candidates: ripgrep.Candidates | None) -> Iterable[Path]:
+        workspace, start = self._workspace, self.start
+        if not self.is_folder:
+            return [start]
+        if candidates is None:
+            paths = self._walked()
+        else:
+            for error in candidates.errors:
+                name, _, why = error.rpartition(": ")
+                if not workspace.is_off_limits(start / name):
+                    self._skipped[workspace.name(start / name.lstrip("/"))] = why.partition(" (os")[
+                        0
+                    ]
+            rules = rules_above(workspace, start)
+            paths = (start / name for name in candidates.files)
+            paths = (
+                p for p in paths if not (workspace.is_off_limits(p) or is_ignored(p, False, rules))
+            )
+        return filter(self._is_wanted, paths)
+
+    def _walked(self) -> Iterator[Path]:
+        for entry in walk(self._workspace, self.start, self._token, unopened=self._skipped):
+            if entry.is_file(follow_symlinks=False):
+                yield Path(entry.path)
+
+    def _is_wanted(self, file: Path) -> bool:
+        self._has_ignore_rules |= file.name == ".gitignore"
+        names = file.name, self._workspace.name(file), file.relative_to(self.start).as_posix()
+        tried = (fnmatchcase(name.casefold(), glob) for glob in self._globs for name in names)
+        return not self._globs or any(tried)
+
+    def _search(self, file: Path) -> None:
+        name, before = self._workspace.name(file), 0
+        if self._workspace.is_secret(file, "" if self.is_folder else self._path):
+            if self._visits_all:  # Else it is a candidate only if it matches.
+                self._secrets.add(name)
+            return
+        try:
+            for text in self._texts(file):
+                self._token.check()
+                self._match(printable(name), text, before)
+                before += text.count("\n")
+                if self._matches > MOST_MATCHES:
+                    return
+        except ConfigError as error:
+            self._skipped[name] = (
+                str(error).removeprefix(printable(name)).removeprefix(file.name).strip(" .")
+            )
+
+    def _texts(self, file: Path) -> Iterator[str]:
+        """A file's text, and that of a large one in blocks of whole lines."""
+        with self._workspace.open(file) as stream:
+            start, size = stream.peek(1), os.fstat(stream.fileno()).st_size
+            kind = kind_of(start, file.name)
+            if (
+                kind in ("pdf", "package", "old office", "rtf", "mail")
+                or start[:2] in _UTF_16_MARKS
+            ):
+                if size > loading.MAX_FILE_BYTES:
+                    raise ConfigError("it is too large")
+                read = loading.parse(stream.read(), file.name, self._token, ocr=False)
+                assert isinstance(read, Document)
+                if read.left_out:
+                    self._skipped[self._workspace.name(file)] = f"in part: {read.left_out}"
+                yield read.text.rpartition("[Left out: ")[0] if read.left_out else read.text
+            elif kind == "image" or b"\0" in start:
+                self._not_text += 1
+            else:
+                while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
+                    yield plain_text(block.replace(b"\0", b" "), "it")
+
+    def _match(self, name: str, text: str, before: int) -> None:
+        """Add the lines that match, and those around them. `before` lines precede the text."""
+        hits, position, number = dict[int, int](), 0, 0
+        while position < len(text) and self._matches <= MOST_MATCHES:
+            if not (match := self._wanted.search(text, position, concurrent=True, timeout=2)):
+                break
+            first = text.rfind("\n", 0, match.start()) + 1
+            number += text.count("\n", position, first)
+            self._matches += 1
+            if self._matches <= MOST_MATCHES:
+                hits[number] = match.start() - first
+            position, number = (text.find("\n", match.start()) + 1) or len(text), number + 1
+        lines = text.removesuffix("\n").split("\n") if hits else []
+        near = {at + step for at in hits for step in range(-self._around, self._around + 1)}
+        for at in sorted(each for each in near if 0 <= each < len(lines)):
+            shown = lines[at][max(hits.get(at, 0) - 100, 0) :][:LONGEST_LINE]
+            mark, shown = (
+                ":" if at in hits else "-",
+                shown.rstrip() if self._around else shown.strip(),
+            )
+            self.lines += ["--"] * bool(self._around and self.lines and at - 1 not in near)
+            self.lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
+
+    def notes(self) -> list[str]:
+        left_out = [f"{printable(name)} ({why})" for name, why in self._skipped.items()]
+        if not self.lines:
+            left_out += (f"{printable(name)} (a likely secret)" for name in sorted(self._secrets))
+        if len(left_out) > MOST_NAMED:
+            left_out[MOST_NAMED:] = [f"{len(left_out) - MOST_NAMED:,} more"]
+        if not self.lines and self._not_text:
+            left_out.append(f"images and other files that are not text ({self._not_text:,})")
+        if not self.lines and self._has_ignore_rules:
+            left_out.append("what git ignores (give it as the path)")
+        return [f"[Not searched: {', '.join(left_out)}.]"] * bool(left_out)
+
+
+def _globs(files: str) -> list[str]:
+    """File patterns as people write them: `*.py`, `**/*.py`, `*.{md,txt}`, `*.md, *.txt`, `.py`."""
+    start, _, rest = files.casefold().partition("{")
+    choices, closed, end = rest.partition("}")
+    globs = [start + each + end for each in choices.split(",")] if closed else start.split(",")
+    globs = [each.strip().removeprefix("./") for each in globs if each.strip()]
+    spellings = (each for glob in globs for each in (glob, glob.replace("**/", "")))
+    return [f"*{each}" if each.startswith(".") else each for each in spellings]
+
+
+SEARCH_FILES = Tool(
+    "search_files",
+    "Find the lines in the workspace's files that match a pattern, in any letter case.",
+    object_schema(
+        {"pattern": "A regular expression"},
+        {
+            "path": FOLDER,
+            "files": "Only files named like this, such as *.py",
+            "context": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": 20,
+                "description": "Lines around",
+            },
+        },
+    ),
+    search_files,
+    read_only=True,
+    needs_workspace=True,
+    source="built-in",
+)

@@ -1,0 +1,88 @@
+"""Going through a workspace without what git ignores. It blocks."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tillerman.core.codec import well_formed
+from tillerman.system.cancellation import CancellationToken
+from tillerman.tools.files.workspace import Workspace
+from tillerman.undo import kinds
+
+MAX_IGNORE_BYTES = 1_000_000
+Rules = list[tuple[Path, Any]]
+
+
+def walk(
+    workspace: Workspace,
+    start: Path,
+    token: CancellationToken,
+    depth: int | None = None,
+    unopened: dict[str, str] | None = None,
+    skips: Callable[[Path], bool] = lambda _: False,
+) -> Iterator[os.DirEntry[str]]:
+    """Yield entries folder by folder. Links are listed and never followed.
+
+    `unopened` is given the folders that could not be read, with the reasons. The folders that
+    `skips` names are listed and not entered.
+    """
+    queue = [(start, rules_above(workspace, start), 1)]
+    for folder, rules, level in queue:
+        token.check()
+        rules = rules + _rules_in(folder)
+        try:
+            with os.scandir(folder) as scan:
+                entries = sorted(scan, key=lambda entry: entry.name)
+        except OSError as error:
+            if folder == start:
+                raise
+            if unopened is not None:
+                unopened[workspace.name(folder)] = str(error.strerror)
+            continue
+        for entry in entries:
+            path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+            if entry.name == ".git" or is_ignored(path, is_folder, rules):
+                continue
+            if not (is_folder and workspace.is_off_limits(path)):
+                yield entry
+                if is_folder and level != depth and not skips(path):
+                    queue.append((path, rules, level + 1))
+
+
+def is_skipped(folder: Path) -> bool:
+    """Whether a folder holds no documents of the user's, being hidden or of installed packages."""
+    is_rebuilt = any(os.path.lexists(folder / mark) for mark in kinds.REBUILT_MARKS)
+    return is_rebuilt or folder.name.startswith(".") or folder.name == kinds.REBUILT_FOLDER
+
+
+def rules_above(workspace: Workspace, start: Path) -> Rules:
+    """The rules of the folders above `start`. None apply to an ignored folder that is asked for."""
+    above = [each for each in reversed(start.parents) if each.is_relative_to(workspace.root)]
+    rules = [rule for folder in above for rule in _rules_in(folder)]
+    return [] if is_ignored(start, True, rules) else rules
+
+
+def is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
+    for folder, spec in reversed(rules):
+        name = well_formed(path.relative_to(folder).as_posix()) + "/" * is_folder
+        if (verdict := spec.check_file(name).include) is not None:
+            return bool(verdict)
+    return False
+
+
+def _rules_in(folder: Path) -> Rules:
+    file = folder / ".gitignore"
+    try:
+        if not file.is_file() or file.is_symlink() or file.stat().st_size > MAX_IGNORE_BYTES:
+            return []
+        import re2
+        from pathspec import GitIgnoreSpec
+
+        lines = file.read_text("utf-8-sig", "replace").splitlines()
+        try:  # RE2 takes linear time, where `re` takes for ever on a line such as *a*a*a*a….
+            return [(folder, GitIgnoreSpec.from_lines(lines, backend="re2"))]
+        except re2.error:
+            return []
+    except (OSError, ValueError):
+        return []

@@ -1,0 +1,192 @@
+"""Tools that change the workspace. Each plans its changes, records them, and then makes them."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tillerman.core.errors import ToolError
+from tillerman.core.records import FileChange, Preview
+from tillerman.core.schemas import object_schema
+from tillerman.system.cancellation import uninterrupted
+from tillerman.system.files import size_label
+from tillerman.system.threads import in_thread
+from tillerman.tools.access import folder_context
+from tillerman.tools.files import file_plans
+from tillerman.tools.files.document_plans import made, notes_on, source_of
+from tillerman.tools.files.instruction_files import touched_instructions
+from tillerman.tools.files.seen import mark_seen, unseen_refusal, was_seen
+from tillerman.tools.files.workspace import MOVED_SECRETS, Workspace
+from tillerman.tools.tool import Tool, ToolContext
+from tillerman.undo import kinds, restore
+from tillerman.undo.diffs import describe
+from tillerman.undo.paths import printable
+
+MOST_MOVES = 2000
+MOST_LISTED = 200
+FORMATTING = "The old document is replaced whole, with its formatting."
+INSTRUCTIONS = (
+    "This changes {}, which assistants take orders from in later chats. "
+    "Allow it only if you asked for that, since a document can trick the assistant into it."
+)
+UNSEEN = "This replaces a file that the model has not read in full, as it now is."
+
+
+@dataclass(frozen=True, slots=True)
+class _FileTool:
+    plan: Callable[..., list[FileChange]]
+    done: str
+    replaces_whole: bool = False
+    grant: tuple[str, str] = "edit", "edits in this folder"
+    """The kind of call that "always" allows, and its label."""
+
+    def preview(self, context: ToolContext, /, **arguments: Any) -> Preview:
+        workspace, is_free = Workspace.of(context), folder_context(context).mode == "auto"
+        planned = self.plan(workspace, **arguments)
+        first, warnings = planned[0], []
+        paths = [path for change in planned for path in (change.path, change.moved_from) if path]
+        # Git runs what is in its folder, and a secret under another name would be read unasked.
+        is_secret = any(_secrets(workspace, planned, arguments.get("path", "")))
+        if is_secret or any(kinds.git_folder_of(path.lower()) for path in paths):
+            warnings.append("This touches a secret, or git's own files.")
+        elif later := is_free and next(filter(None, map(kinds.runs_later, paths)), ""):
+            warnings.append(
+                f"Other programs act on {printable(later)} later, and are not confined."
+            )
+        instructions = touched_instructions(workspace, planned)
+        if instructions:
+            warnings.append(INSTRUCTIONS.format(printable(instructions)))
+        is_risky = bool(warnings)
+        if self.replaces_whole and not was_seen(context, first.path, first.before or b""):
+            if is_free:
+                raise ToolError(unseen_refusal(first.path))
+            warnings.append(UNSEEN)
+        is_diff = first.after is not None
+        if self.replaces_whole and source_of(arguments["path"]):
+            body, is_diff = arguments["content"], False
+            warnings += [FORMATTING] * bool(first.before)
+            warnings += notes_on(arguments["path"], body)
+        else:
+            body = (
+                "\n".join(map(describe, planned)) if is_diff or first.new else _deletions(planned)
+            )
+        return Preview(
+            body,
+            "diff" if is_diff else "text",
+            warning=" ".join(warnings),
+            grant="" if is_risky else f"{self.grant[0]}:{workspace.root}",
+            grant_label=self.grant[1],
+            sensitive=is_risky,
+            fingerprint=_fingerprint(planned),
+            contained=not is_risky,
+        )
+
+    async def run(self, context: ToolContext, /, **arguments: Any) -> str:
+        planned, note = await in_thread(self._prepare, context, arguments)
+        await context.record(planned)
+        await uninterrupted(in_thread(restore.apply, planned, context.token))
+        return self.done.format(path=printable(planned[-1].path), count=len(planned)) + note
+
+    def _prepare(
+        self, context: ToolContext, arguments: dict[str, Any]
+    ) -> tuple[list[FileChange], str]:
+        """Plan again, and note in the state what will hold if the call succeeds."""
+        workspace, note = Workspace.of(context), ""
+        planned = self.plan(workspace, **arguments)
+        if context.approved and context.approved.fingerprint != _fingerprint(planned):
+            raise ToolError("The file changed just now, so nothing was done. Read it again.")
+        if self.replaces_whole and source_of(path := arguments["path"]):
+            planned = [
+                replace(
+                    planned[0], after=made(workspace, path, arguments["content"], context.token)
+                )
+            ]
+            note += "".join(f" {each}" for each in notes_on(path, arguments["content"]))
+        if (first := planned[0]).after is not None:
+            if self.replaces_whole or was_seen(context, first.path, first.before or b""):
+                mark_seen(context, first.path, first.after)
+            if workspace.locate(arguments["path"]).is_symlink():
+                note += f" {arguments['path']} is a link to it."
+            if first.before is not None and (workspace.root / first.path).stat().st_nlink > 1:
+                note += " It was a hard link: its other names keep the old content."
+        elif first.moved_from and (moved := list(_secrets(workspace, planned))):
+            context.state[MOVED_SECRETS] = [*workspace.moved_secrets, *moved]
+        return file_plans.with_deleted_contents(workspace, planned), note
+
+
+def _secrets(workspace: Workspace, planned: list[FileChange], asked_for: str = "") -> Iterator[str]:
+    """The secrets that these changes touch, by the paths that they will have."""
+    for change in planned:
+        name = change.moved_from or change.path
+        real = workspace.root / name
+        if not (real.is_symlink() or real.is_dir()):
+            yield from [change.path] * workspace.is_secret(real, asked_for)
+        elif kinds.has_secret_name(name) or workspace.was_secret(name):
+            yield change.path
+        elif change.moved_from:
+            yield from (change.path + each[len(name) :] for each in workspace.unnamed_secrets(name))
+
+
+def _deletions(planned: list[FileChange]) -> str:
+    lines = []
+    for change in reversed(planned):
+        name, old = printable(change.path), change.old
+        assert old
+        details = {"folder": "/", "link": " (link)", "file": f" ({size_label(old.size)})"}
+        lines.append(name + details[old.kind])
+    more = [f"and {len(lines) - MOST_LISTED:,} more"] * (len(lines) > MOST_LISTED)
+    return "\n".join(lines[:MOST_LISTED] + more)
+
+
+def _fingerprint(planned: list[FileChange]) -> str:
+    digest = hashlib.sha256()
+    for change in planned:
+        digest.update(repr((change.path, change.old, change.before is None)).encode())
+        digest.update(change.before or b"")
+    return digest.hexdigest()
+
+
+def _tool(name: str, description: str, schema: dict[str, Any], work: _FileTool) -> Tool:
+    options: dict[str, Any] = {"policy": "ask", "source": "built-in", "needs_workspace": True}
+    return Tool(name, description, schema, work.run, preview=work.preview, **options)
+
+
+_PATH = "Relative to the workspace"
+_OLD = {"type": "string", "minLength": 1, "description": "Text that is in the file exactly once"}
+_ALL = {"type": "boolean", "description": "Replace every match"}
+_MOVE = object_schema({"from": _PATH, "to": "The new path, with the file's name"})
+WRITING_TOOLS = (
+    _tool(
+        "write_file",
+        "Create a file in the workspace, or replace all of its content. "
+        "For .docx or .pdf give Markdown, and for .xlsx give CSV.",
+        object_schema({"path": _PATH, "content": "The whole text"}),
+        _FileTool(file_plans.plan_write, "Wrote {path}.", replaces_whole=True),
+    ),
+    _tool(
+        "edit_file",
+        "Replace a passage of a text file in the workspace.",
+        object_schema({"path": _PATH, "old": _OLD, "new": "What replaces it"}, {"all": _ALL}),
+        _FileTool(file_plans.plan_edit, "Edited {path}."),
+    ),
+    _tool(
+        "append_file",
+        "Add lines to the end of a text file in the workspace.",
+        object_schema({"path": _PATH, "content": {"type": "string", "minLength": 1}}),
+        _FileTool(file_plans.plan_append, "Added to {path}."),
+    ),
+    _tool(
+        "move_files",
+        "Move or rename files and folders in the workspace. Makes folders, and never overwrites.",
+        object_schema(
+            {"moves": {"type": "array", "items": _MOVE, "minItems": 1, "maxItems": MOST_MOVES}}
+        ),
+        _FileTool(file_plans.plan_moves, "Moved {count}."),
+    ),
+    _tool(
+        "delete_file",
+        "Delete a file in the workspace, or a folder with all that is in it.",
+        object_schema({"path": _PATH}),
+        _FileTool(file_plans.plan_delete, "Deleted {path}.", grant=("delete", "deleting here")),
+    ),
+)

@@ -1,0 +1,148 @@
+"""Which files of a folder are indexed, and reading them into passages. It blocks."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.core.messages import Document
+from tillerman.documents import loading
+from tillerman.documents.readers.kinds import kind_of
+from tillerman.store.index_file import IndexedFile, Passage
+from tillerman.system.cancellation import CancellationToken
+from tillerman.tools.files.walking import is_skipped, walk
+from tillerman.tools.files.workspace import LARGEST_SECRET, Workspace
+from tillerman.tools.index.passages import passages_of
+from tillerman.undo import kinds
+from tillerman.undo.paths import printable
+from tillerman.undo.secrets import RULES
+
+MOST_FILES = 50_000
+MOST_CHARACTERS = 5_000_000
+"""Of one file."""
+SETTLED_SECONDS = 2
+"""A file that is newer than this could change again without its times showing it."""
+_TEXTS = (".txt", ".md", ".csv", ".tsv")
+_PICTURES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".gif", ".webp", ".tif", ".tiff", ".bmp")
+Reading = tuple[IndexedFile, Sequence[Passage] | None]
+
+
+@dataclass(slots=True)
+class Listing:
+    versions: dict[str, str] = field(default_factory=dict)
+    """By path, with what is quick to read first."""
+    secrets: set[str] = field(default_factory=set)
+    """The digests of the files that are secrets by their name."""
+    unopened: dict[str, str] = field(default_factory=dict)
+
+
+def list_folder(workspace: Workspace, token: CancellationToken) -> Listing:
+    """Leaves out links, hidden files, Office's lock files, installed packages and secrets."""
+    listing, found = Listing(), dict[str, str]()
+    for entry in walk(workspace, workspace.root, token, None, listing.unopened, is_skipped):
+        with suppress(OSError, ConfigError):
+            if not entry.is_file(follow_symlinks=False):
+                continue
+            path = entry.path[len(str(workspace.root)) :].lstrip(os.sep).replace(os.sep, "/")
+            if kinds.has_secret_name(path):
+                listing.secrets.add(_digest(workspace.read(Path(entry.path), LARGEST_SECRET)))
+            elif not entry.name.startswith((".", "~$")):
+                found[printable(path)] = _version(os.stat(entry.path))
+        if len(found) > MOST_FILES:
+            raise ConfigError(
+                f"{workspace.root.name} has more than {MOST_FILES:,} files, which is too many to "
+                "index. Choose a folder inside it."
+            )
+    listing.secrets.discard(_digest(b""))
+    listing.versions = {path: found[path] for path in sorted(found, key=_slowness)}
+    return listing
+
+
+class Reader:
+    """Reads files for the index. `known` has the digests of the contents that need no reading."""
+
+    def __init__(
+        self, workspace: Workspace, known: set[str], secrets: set[str], token: CancellationToken
+    ) -> None:
+        self.secrets = secrets
+        self._workspace, self._known, self._token = workspace, known, token
+
+    def read_some(self, paths: Iterator[str], seconds: float) -> list[Reading]:
+        """Read until the time is up. Empty only if there are no more paths."""
+        readings, late = [], time.monotonic() + seconds
+        for path in paths:
+            self._token.check()
+            readings.append(self._read(path))
+            if time.monotonic() > late:
+                break
+        return readings
+
+    def _read(self, path: str) -> Reading:
+        file, workspace = IndexedFile(path, "", f"unread {path}"), self._workspace
+        try:
+            real = workspace.resolve(path)
+            status = real.stat()
+            if time.time() - max(status.st_mtime, status.st_ctime) > SETTLED_SECONDS:
+                file = replace(file, version=_version(status))
+            file = replace(file, digest=f"{file.digest} {file.version}")
+            data = workspace.read(real, loading.MAX_FILE_BYTES)
+            if _digest(data) in self.secrets or workspace.is_secret(real, path):
+                return self._as_secret(file, data)
+            file = replace(file, digest=content_key(path, data))
+            if file.digest in self._known:
+                return file, None
+            content = loading.parse(data, real.name, self._token, as_text=True, cached=False)
+        except (TillermanError, OSError) as error:
+            problem = error.strerror if isinstance(error, OSError) else str(error)
+            name = path.rpartition("/")[2]
+            return replace(file, problem=printable(str(problem)).removeprefix(f"{name} ")), []
+        assert isinstance(content, Document)
+        if kinds.holds_key(path, content.text):
+            return self._as_secret(replace(file, digest=f"secret {path}"), data)
+        text = content.text.removesuffix(f"[Left out: {content.left_out}.]")
+        cut = f"its text after {MOST_CHARACTERS:,} characters" * (len(text) > MOST_CHARACTERS)
+        is_pdf, is_csv = kind_of(data[:8192], path) == "pdf", path.lower().endswith(_TEXTS[2:])
+        passages = list(passages_of(text[:MOST_CHARACTERS], is_pdf, is_csv))
+        if text.strip() == loading.NO_TEXT:
+            passages, file = [], replace(file, problem=f"has no text. {content.left_out}".strip())
+        self._known.add(file.digest)
+        return replace(file, left_out="; ".join(filter(None, (content.left_out, cut)))), passages
+
+    def _as_secret(self, file: IndexedFile, data: bytes) -> Reading:
+        self.secrets.add(_digest(data))
+        return replace(file, problem="may hold secrets."), []
+
+
+def is_current(workspace: Workspace, file: IndexedFile) -> bool:
+    """Whether the file still has the content that was indexed, and is no secret."""
+    try:
+        real = workspace.resolve(file.path)
+        if file.version != _version(real.stat()):
+            data = workspace.read(real, loading.MAX_FILE_BYTES)
+            if content_key(file.path, data) != file.digest:
+                return False
+        return not workspace.is_secret(real, file.path)
+    except (TillermanError, OSError):
+        return False
+
+
+def content_key(path: str, data: bytes) -> str:
+    """The digest with the suffix, which can decide how the bytes are read."""
+    return _digest(data) + os.path.splitext(path)[1].lower()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _version(status: os.stat_result) -> str:
+    """With `RULES` in it, files that were indexed under other rules on secrets are judged again."""
+    return f"{RULES} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _slowness(path: str) -> int:
+    return 0 if path.lower().endswith(_TEXTS) else 1 + path.lower().endswith(_PICTURES)

@@ -1,0 +1,72 @@
+"""The `search_documents` tool."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from tillerman.core.citations import HOW_TO_CITE, place_of
+from tillerman.core.messages import Source
+from tillerman.core.schemas import object_schema
+from tillerman.system.threads import in_thread
+from tillerman.tools.access import folder_context
+from tillerman.tools.files.workspace import Workspace
+from tillerman.tools.tool import Tool, ToolContext
+
+if TYPE_CHECKING:
+    from tillerman.tools.index.document_index import DocumentIndex, Results
+
+MOST_PASSAGES = 6
+WAIT_SECONDS = 30
+MOST_AWAITED = 150
+"""With more passages than this still to embed, a search does not wait for them."""
+BY_WORDS = "This search was by words only, since the model for searching by meaning is missing."
+MOST_NAMED = 5
+
+
+def search_tool(index_of: Callable[[ToolContext], Awaitable["DocumentIndex"]]) -> Tool:
+    async def search(context: ToolContext, /, query: str) -> str:
+        workspace = await in_thread(Workspace.of, context)
+        await (index := await index_of(context)).update(WAIT_SECONDS, MOST_AWAITED)
+        results = await index.search(query, MOST_PASSAGES, workspace)
+        blocks, labels, size = list[str](), list[str](), 0
+        for file, passage in results.found:
+            if (size := size + len(passage.whole) + 200) > context.page_size and blocks:
+                break
+            place = {"folder": str(workspace.root), "path": file.path}
+            source = Source(text=passage.text, page=passage.page, **place)
+            labels.append(label := folder_context(context).cite(source))
+            heading = f"[{label}] " * bool(label) + place_of(source)
+            left_out = f" (left out of the file: {file.left_out})" * bool(file.left_out)
+            blocks.append(f"{heading}{left_out}\n{passage.whole}")
+        notes = [f"({each})" for each in await caveats(index, results)]
+        if not blocks:
+            return "\n".join(["No passage matches. Try other words, or list the files.", *notes])
+        return "\n\n".join([*blocks, *notes, *[HOW_TO_CITE.format(labels[0])] * bool(labels[0])])
+
+    return Tool(
+        "search_documents",
+        "Find the passages in the workspace's documents that answer a question, in any language.",
+        object_schema({"query": {"type": "string", "minLength": 1, "maxLength": 2000}}),
+        search,
+        read_only=True,
+        needs_workspace=True,
+        source="built-in",
+    )
+
+
+async def caveats(index: "DocumentIndex", results: "Results") -> list[str]:
+    """What these results do not cover."""
+    progress, found = index.progress, []
+    if progress.error:
+        found.append(f"The index is not complete. {progress.error}")
+    elif progress.stage == "reading":
+        found.append(f"{progress.total - progress.done:,} files are still to be indexed.")
+    elif progress.stage == "stopped":
+        found.append("The user has stopped the indexing, so new and changed files are missing.")
+    if index.counts.texts and not results.by_meaning:
+        found.append(BY_WORDS if progress.stage == "idle" else "This search was by words only.")
+    elif index.counts.unembedded:
+        found.append("Some passages can so far be found only by their words.")
+    if unread := list(await index.problems()):
+        more = f" and {len(unread) - MOST_NAMED:,} more" * (len(unread) > MOST_NAMED)
+        found.append(f"Not searched: {', '.join(unread[:MOST_NAMED])}{more}.")
+    return found

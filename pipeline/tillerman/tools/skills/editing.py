@@ -1,0 +1,34 @@
+"""Writing the user's skills. It blocks."""
+
+import json
+from pathlib import Path
+
+from tillerman.core.errors import ConfigError
+from tillerman.system import files
+from tillerman.system.decoding import plain_text
+from tillerman.tools.skills.skill import MAX_FILE_BYTES, NAME, parse_skill
+
+
+def text_of(path: Path) -> str:
+    if not path.is_file():
+        raise ConfigError(f"{path} is not a file.")
+    return plain_text(files.read_limited(path, MAX_FILE_BYTES), path.name)
+
+
+def create(place: Path, name: str, description: str, body: str) -> None:
+    if not NAME.fullmatch(name := "-".join(name.lower().split())):
+        raise ConfigError("The name must be up to 64 of the letters a to z, digits and hyphens.")
+    if (path := place / name / "SKILL.md").exists():
+        raise ConfigError(f"You have a skill named {name} already.")
+    about = json.dumps(" ".join(description.split()), ensure_ascii=False)
+    save(path, f'---\nname: "{name}"\ndescription: {about}\n---\n\n{body.strip()}\n', "")
+
+
+def save(path: Path, text: str, opened: str) -> None:
+    """Refuses a text that would be skipped, and a file that is no longer as it was `opened`."""
+    parse_skill(text, path, "user")
+    if len(data := text.encode()) > MAX_FILE_BYTES:
+        raise ConfigError(f"A skill's file can have {files.size_label(MAX_FILE_BYTES)} at most.")
+    if path.exists() and text_of(path) != opened:
+        raise ConfigError(f"{path} has changed meanwhile. Copy your text, and open it again.")
+    files.save(path.resolve(), data)

@@ -1,0 +1,1 @@
+"""Undo: scans of a folder, copies of its files, and taking changes back."""

@@ -1,0 +1,132 @@
+"""Covering calls with undo: the trackers of one process, and the watch around one call."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tillerman.core.errors import TillermanError, ToolError
+from tillerman.core.records import FileChange, Scope
+from tillerman.system.cancellation import CancellationToken, Cancelled, uninterrupted, wait_for_all
+from tillerman.system.threads import in_thread
+from tillerman.undo.copies import Copies
+from tillerman.undo.snapshot import Snapshot
+from tillerman.undo.tracker import Task, Tracker
+from tillerman.undo.watch import Watch
+
+T = TypeVar("T")
+CLOSING_SECONDS = 5
+
+
+class OwnDataError(ToolError):
+    def __init__(self) -> None:
+        super().__init__("the folder is the app's own data")
+
+
+class Trackers:
+    """One `Tracker` for each folder, and the work that goes on after its call has ended."""
+
+    def __init__(
+        self,
+        copies: Copies,
+        off_limits: Sequence[Path],
+        room: Callable[[], int],
+        commit: Callable[[Scope, Sequence[FileChange]], Awaitable[object]],
+    ) -> None:
+        self.copies, self.off_limits, self.token = copies, off_limits, CancellationToken()
+        self._room, self._commit = room, commit
+        self._all: dict[str, Tracker] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def at(self, folder: str | Path) -> Tracker:
+        """Blocks."""
+        root = Path(os.path.realpath(folder))
+        limits = [Path(os.path.realpath(each)) for each in self.off_limits]
+        if any(map(root.is_relative_to, limits)):
+            raise OwnDataError
+        inside = [each.relative_to(root).as_posix() for each in limits if root in each.parents]
+        made = Tracker(str(root), inside, self.copies, self._room, self._commit)
+        return self._all.setdefault(str(root), made)
+
+    async def warning(
+        self, folder: str | Path, task: Task, about: Callable[[Snapshot], str]
+    ) -> str:
+        """What `about` says of a folder's gaps, and whether Undo has much to copy first."""
+        try:
+            tracker = await in_thread(self.at, folder)
+            snapshot, large = await tracker.survey(task)
+        except (OSError, ToolError) as error:
+            return f"Undo cannot cover this: {reason_of(error)}."
+        return f"{about(snapshot)} {large}".strip()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Start work that `token` can end, and that `aclose` waits for."""
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def aclose(self) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=CLOSING_SECONDS)
+        self.token.cancel()
+        await wait_for_all(list(self._tasks))
+
+
+class Coverage:
+    """Gives a task all that changes in a folder between `begin` and `end`."""
+
+    def __init__(self, trackers: Trackers, tracker: Tracker, task: Task) -> None:
+        self.trackers, self.tracker, self.task = trackers, tracker, task
+        self.snapshot = Snapshot()
+        """The folder as it was at the beginning."""
+        self.watch: Watch | None = None
+        self.problem = ""
+        """Why the changes could not be stored at the end. The next scan then finds them."""
+        self._locks = AsyncExitStack()
+
+    async def begin(self, may_be_large: bool) -> None:
+        """Wait for the folder and scan it. It stays locked until `end`, which must follow."""
+        await self._locks.enter_async_context(self.tracker.held(self.task))
+        async with self.tracker.turn:
+            self.snapshot, _ = await self.tracker.checkpoint(self.task, may_be_large)
+            await uninterrupted(self._open(False))
+
+    async def in_background(self) -> "Coverage":
+        """Begin a further one, which goes on after this one and leaves the folder unlocked."""
+        further = Coverage(self.trackers, self.tracker, replace(self.task, report=lambda _: None))
+        await further._open(True)
+        return further
+
+    def end(self) -> asyncio.Task[list[FileChange]]:
+        """Scan again, and store the changes. That goes on even if the caller is stopped."""
+        return self.trackers.spawn(self._end())
+
+    async def _open(self, is_background: bool) -> None:
+        self.watch = await self.tracker.open(self.task, is_background)
+
+    async def _end(self) -> list[FileChange]:
+        watch, task = self.watch, replace(self.task, token=self.trackers.token)
+        async with self._locks:
+            if watch is None:
+                return []
+            try:
+                await watch.stop_beating()
+                async with self.tracker.held(task), self.tracker.turn:
+                    _, changes = await self.tracker.checkpoint(task)
+                    await watch.close()
+                return changes
+            except (OSError, TillermanError, Cancelled) as error:
+                self.problem = reason_of(error)
+                return []
+            finally:
+                watch.release()
+
+
+def reason_of(error: BaseException) -> str:
+    """Why a folder could not be scanned, as part of a sentence."""
+    if isinstance(error, OSError):
+        return f"its copies could not be made: {error.strerror}"
+    return str(error).rstrip(".")

@@ -1,0 +1,121 @@
+"""Changes to files as text for people. It blocks."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import takewhile
+
+from tillerman.core.errors import ConfigError
+from tillerman.core.records import Entry, FileChange
+from tillerman.system.decoding import decode_text
+from tillerman.system.files import size_label
+from tillerman.undo.copies import Copies, MissingCopyError
+from tillerman.undo.kinds import git_folder_of, is_git_setting
+from tillerman.undo.paths import printable
+
+LARGEST_COMPARED = 20_000_000
+_MOST_COMPARED_LINES = 4000
+
+
+def net_changes(changes: Sequence[FileChange]) -> list[FileChange]:
+    """A turn's changes, with those that follow each other at one path as one.
+
+    Of what is in a `.git` folder, only the files that git acts on are kept.
+    """
+    merged: list[FileChange] = []
+    latest: dict[str, int] = {}
+    for change in changes:
+        if git_folder_of(change.path) and not (is_git_setting(change.path) or change.gap):
+            continue
+        at = latest.pop(change.path, None)
+        if change.moved_from or change.gap:
+            latest.pop(change.moved_from or "", None)
+            merged.append(change)
+        elif at is not None and _is_same(merged[at].new, change.old):
+            merged[at], latest[change.path] = replace(change, old=merged[at].old), at
+        else:
+            latest[change.path] = len(merged)
+            merged.append(change)
+    shown = [c for c in merged if c.moved_from or c.gap or not _is_same(c.old, c.new)]
+    parents = {change.path.rpartition("/")[0] for change in shown}
+    shown = [c for c in shown if c.path not in parents or (c.old and c.new) or not _is_folder(c)]
+    return sorted(shown, key=lambda change: change.path)
+
+
+def kind_of(change: FileChange) -> str:
+    """One of "added", "modified", "deleted", "moved" and "not covered"."""
+    if change.gap or change.moved_from:
+        return "not covered" if change.gap else "moved"
+    return "added" if not change.old else "modified" if change.new else "deleted"
+
+
+def describe(change: FileChange, copies: Copies | None = None) -> str:
+    """A unified diff, or else a line that says what has changed."""
+    path, old, new = printable(change.path), change.old, change.new
+    if change.gap:
+        return f"Not covered by Undo: {path} ({change.gap})" if path else change.gap
+    if change.moved_from:
+        return f"{printable(change.moved_from)}  →  {path}"
+    lines, is_same = [], old and new and old.kind == new.kind and old.content == new.content
+    if old and new and None not in (old.mode, new.mode) and old.mode != new.mode:
+        lines.append(f"{path}: mode {old.mode:o} → {new.mode:o}")
+    if is_same and lines:
+        return lines[0]
+    with suppress(ConfigError, MissingCopyError):
+        before, after = _lines(change.before, old, copies), _lines(change.after, new, copies)
+        is_new, is_gone = not old and change.before is None, not new and change.after is None
+        lines += [
+            f"--- {'(new file)' if is_new else path}",
+            f"+++ {'(deleted)' if is_gone else path}",
+        ]
+        return "\n".join([*lines, *_hunks(before, after)])
+    states = " → ".join(_state(each) for each in (old, new) if each)
+    return "\n".join([*lines, f"{path}: {kind_of(change)} ({states})"])
+
+
+def _state(entry: Entry) -> str:
+    if entry.kind == "link":
+        return f"link to {printable(entry.content)}"
+    return size_label(entry.size) if entry.kind == "file" else entry.kind
+
+
+def _is_same(one: Entry | None, other: Entry | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    has_same_mode = one.mode == other.mode or None in (one.mode, other.mode)
+    return (one.kind, one.content) == (other.kind, other.content) and has_same_mode
+
+
+def _is_folder(change: FileChange) -> bool:
+    return all(each.kind == "folder" for each in (change.old, change.new) if each)
+
+
+def _lines(data: bytes | None, entry: Entry | None, copies: Copies | None) -> list[str]:
+    """Raises `ConfigError` for what is not text."""
+    if data is None and entry:
+        if copies is None or entry.kind != "file" or entry.size > LARGEST_COMPARED:
+            raise ConfigError("It has no diff.")
+        data = b"".join(copies.read(entry.content))
+    return decode_text(data, "").text.splitlines(keepends=True) if data else []
+
+
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    same = _common_prefix_length(old, new)
+    same_end = _common_prefix_length(old[same:][::-1], new[same:][::-1])
+    start, end = max(same - 3, 0), max(same_end - 3, 0)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    if len(old) + len(new) > _MOST_COMPARED_LINES:  # difflib is quadratic at worst.
+        groups = [[("replace", 0, len(old), 0, len(new))]]
+    else:
+        groups = [*map(list, difflib.SequenceMatcher(None, old, new).get_grouped_opcodes())]
+    for group in groups:
+        yield f"@@ line {start + group[0][3] + 1} @@"
+        for kind, old_from, old_to, new_from, new_to in group:
+            lines = [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
+            lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
+            yield from (line.rstrip("\r\n") for line in lines)
+
+
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, old, new)))

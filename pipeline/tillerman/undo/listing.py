@@ -1,0 +1,108 @@
+"""Listing all that is in a folder, without reading any file. It blocks."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from tillerman.core.errors import ToolError
+from tillerman.undo.paths import FOLDER_FLAGS, HAS_DESCRIPTORS
+
+MOST_ENTRIES = 500_000
+Stat = tuple[int, int, int, int, int, int]
+MODE, SIZE, INODE, MODIFIED, CHANGED, LINKS = range(6)
+"""The positions in a `Stat`, which is a plain tuple because a scan makes one for each file."""
+_IN_THE_CLOUD = 0x441000  # Windows' attributes
+_DATALESS = 0x40000000  # macOS's flag
+_HAS_PLACEHOLDERS = sys.platform in ("win32", "darwin")
+
+
+class TooManyFilesError(ToolError):
+    def __init__(self) -> None:
+        super().__init__(f"the folder has more than {MOST_ENTRIES:,} files")
+
+
+@dataclass(slots=True)
+class Listing:
+    stats: dict[str, Stat] = field(default_factory=dict)
+    """By relative path, each folder before what is in it."""
+    closed: dict[str, str] = field(default_factory=dict)
+    """Why a folder was not looked into, or a file must not be read."""
+
+
+def stat_of(found: os.stat_result) -> Stat:
+    return (
+        found.st_mode,
+        found.st_size,
+        found.st_ino,
+        found.st_mtime_ns,
+        found.st_ctime_ns,
+        found.st_nlink,
+    )
+
+
+def stamp_of(found: Stat) -> tuple[int, int, int]:
+    """What stays the same when a file is moved, or its mode is changed."""
+    return found[INODE], found[SIZE], found[MODIFIED]
+
+
+def list_folder(
+    root: str, off_limits: Collection[str] = (), report: Callable[[int], object] = lambda _: None
+) -> Listing:
+    """`off_limits` are relative paths. `report` gets the count now and then, and may raise."""
+    listing, top = Listing(), os.stat(root)
+    stats, queue = listing.stats, [("", top.st_ino)]
+    kept_out = {path.casefold() for path in off_limits}
+    for folder, inode in queue:
+        report(len(stats))
+        try:
+            entries = _entries(os.path.join(root, folder), inode)
+        except OSError as error:
+            if not folder:
+                raise
+            listing.closed[folder] = f"it cannot be opened: {error.strerror}"
+            continue
+        prefix = folder and f"{folder}/"
+        for name, found in entries:
+            stats[path := prefix + name] = stat_of(found)
+            if _HAS_PLACEHOLDERS and (why := _elsewhere(found)):
+                listing.closed[path] = why
+            elif stat.S_ISDIR(found.st_mode):
+                if path.casefold() in kept_out:
+                    del stats[path]
+                elif HAS_DESCRIPTORS and found.st_dev != top.st_dev:
+                    listing.closed[path] = "it is on another disk"
+                else:
+                    queue.append((path, found.st_ino))
+        if len(stats) > MOST_ENTRIES:
+            raise TooManyFilesError
+    return listing
+
+
+def _entries(path: str, inode: int) -> list[tuple[str, os.stat_result]]:
+    descriptor = os.open(path, FOLDER_FLAGS) if HAS_DESCRIPTORS else None
+    try:
+        if descriptor is not None and os.fstat(descriptor).st_ino != inode:
+            raise OSError(0, "It was replaced")  # Perhaps by way of a link further up.
+        found = []
+        with os.scandir(path if descriptor is None else descriptor) as entries:
+            for entry in entries:
+                try:
+                    # On Windows the listing's own figures have no inode.
+                    own = entry.stat(follow_symlinks=False) if descriptor else os.lstat(entry)
+                except FileNotFoundError:
+                    continue
+                found.append((entry.name, own))
+        return found
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def _elsewhere(found: os.stat_result) -> str:
+    attributes = getattr(found, "st_file_attributes", 0)
+    if attributes & _IN_THE_CLOUD or getattr(found, "st_flags", 0) & _DATALESS:
+        return "it is only in the cloud"
+    is_junction = getattr(found, "st_reparse_tag", 0) == 0xA0000003
+    return "it is a junction" if is_junction else ""

@@ -1,0 +1,274 @@
+"""Making one recorded change, or its opposite, if the folder is as it expects. It blocks."""
+
+import errno
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from tillerman.core.errors import ToolError
+from tillerman.core.records import Entry, FileChange
+from tillerman.system import platforms
+from tillerman.system.cancellation import CancellationToken
+from tillerman.undo.compare import HARD_LINK
+from tillerman.undo.copies import Copies, MissingCopyError
+from tillerman.undo.git import staged
+from tillerman.undo.paths import Place, make_parents, place_of, printable
+from tillerman.undo.switch import Current, discard, put, state_of_git
+
+CHANGED = "it has been changed since"
+IN_USE = "it holds other files now"
+GONE = "it has been moved or deleted since"
+NO_FOLDER = "its folder has been moved or deleted"
+NO_COPY = "its copy is no longer kept"
+Read = Callable[[FileChange, Entry], Iterable[bytes]]
+_NO_SUCH_FOLDER = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+
+
+class Step(NamedTuple):
+    path: str
+    expected: Entry | None
+    wanted: Entry | None
+
+
+class Refused(Exception):
+    """Leaves a path alone, with the reason as the message."""
+
+
+class Conflict(Refused):
+    """The path is left alone for what it holds now, and not because anything has failed."""
+
+
+def with_entries(change: FileChange, keep: Callable[[bytes], str] | None = None) -> FileChange:
+    """Describe `before` and `after` in `old` and `new`. `keep` stores a content, for its digest."""
+
+    def entry(data: bytes | None, known: Entry | None) -> Entry | None:
+        if data is None:
+            return known
+        digest = keep(data) if keep else hashlib.sha256(data).hexdigest()
+        return known or Entry("file", change.mode, digest, len(data))
+
+    if change.moved_from and not change.new:
+        moved = Entry("file", content=change.digest) if change.digest else Entry("folder")
+        return replace(change, old=moved, new=moved)
+    return replace(
+        change, old=entry(change.before, change.old), new=entry(change.after, change.new)
+    )
+
+
+def apply(changes: Sequence[FileChange], token: CancellationToken) -> None:
+    """Make a tool's changes in order, until one fails or the token is cancelled."""
+    changes = list(map(with_entries, changes))
+    switcher = Switcher(changes, False, lambda change, _: [change.after or b""])
+    for count, change in enumerate(changes):
+        token.check()
+        try:
+            switcher.switch(change)
+        except (OSError, Refused) as error:
+            _remove_folders(change)
+            reason = error.strerror if isinstance(error, OSError) else "it changed just now"
+            done = f" The {count} before it were." if count else ""
+            raise ToolError(f"{printable(change.path)} was not changed: {reason}.{done}") from error
+    platforms.flush_to_disk(switcher.unflushed)
+
+
+def never_made(changes: Sequence[FileChange]) -> set[str]:
+    """Return the ids of a failed call's changes that left no trace in the folder."""
+    unmade, changed_later = set(), set[str | None]()
+    for change in reversed(changes):
+        paths = {change.path, change.moved_from or change.path}
+        if paths.isdisjoint(changed_later) and is_as_before(with_entries(change)):
+            unmade.add(change.id)
+        else:
+            changed_later |= paths
+    return unmade
+
+
+def reason_of(error: Exception) -> str:
+    if isinstance(error, MissingCopyError):
+        return NO_COPY
+    if isinstance(error, OSError):
+        is_in_use = error.errno in (errno.ENOTEMPTY, errno.EEXIST)
+        return IN_USE if is_in_use else f"the system refused: {error.strerror}"
+    return str(error)
+
+
+class Switcher:
+    """Makes changes, or with `undo` their opposites, in the order in which they are given."""
+
+    def __init__(self, changes: Sequence[FileChange], undo: bool, read: Read) -> None:
+        self.unflushed: list[str] = []
+        self._undo = undo
+        self._read = read
+        self._ahead = defaultdict[str, list[Entry | None]](list)
+        """The states that each path goes through. One found in a later state is not a conflict."""
+        for change in changes:
+            for path, _, wanted in self.steps(change):
+                self._ahead[path].append(wanted)
+
+    def switch(
+        self, change: FileChange, check: Callable[[FileChange], object] = lambda _: None
+    ) -> bool:
+        """Return False if there was nothing to do. `check` may refuse just before the change."""
+        root = change.workspace
+        if not os.path.isdir(root) or os.path.realpath(root) != root:
+            raise Refused(NO_FOLDER)
+        with ExitStack() as stack:
+            states = [Current(_find(stack, root, step.path)) for step in self.steps(change)]
+            is_needed = self._is_needed(change, states)
+            if is_needed:
+                check(change)
+                self._make(stack, change, states[0])
+        if self._undo:
+            _remove_folders(change)
+        return is_needed
+
+    def obstacle(self, group: Sequence[FileChange], copies: Copies) -> str:
+        """Why changes that belong together cannot all be made. Empty if they can."""
+        seen = set()
+        try:
+            # The index comes last, since checking it may write it.
+            for change in sorted(group, key=lambda each: each.path.endswith(".git/index")):
+                if change.gap and change.gap != HARD_LINK:
+                    return f"{printable(change.path)} is not covered, and they belong together"
+                for path, expected, wanted in self.steps(change):
+                    is_file = wanted and wanted.kind == "file" and not change.moved_from
+                    if wanted and is_file and not copies.has(wanted.content):
+                        return NO_COPY
+                    if path.rpartition("/")[2] == ".git" and _is_git(expected, wanted):
+                        states = {each.content if each else "" for each in (expected, wanted)}
+                        if state_of_git(os.path.join(change.workspace, path)) not in states:
+                            return "git's history or settings have changed since, so it stays"
+                    elif f"/{path}".endswith("/.git/index") and expected and not change.gap:
+                        if not _has_index(change, expected, wanted, copies):
+                            return "other changes have been staged in git since, so it stays"
+                    elif path not in seen and not (change.gap or "/.git/" in f"/{path}"):
+                        with ExitStack() as stack:
+                            now = Current(_find(stack, change.workspace, path))
+                            if not (now.matches(expected) or now.matches(wanted)):
+                                return CHANGED
+                    seen.add(path)
+        except (OSError, Refused) as error:
+            return reason_of(error)
+        return ""
+
+    def steps(self, change: FileChange) -> list[Step]:
+        """What happens at each path of a change. A move has two, and its source comes first."""
+        steps = [Step(change.path, change.old, change.new)]
+        if change.moved_from:
+            steps = [Step(change.moved_from, change.old, None), Step(change.path, None, change.new)]
+        if self._undo:
+            return [Step(path, new, old) for path, old, new in reversed(steps)]
+        return steps
+
+    def _is_needed(self, change: FileChange, states: list[Current]) -> bool:
+        """Raises `Conflict` unless the paths are as before the change, or as after it."""
+        found = list(zip(self.steps(change), states, strict=True))
+        with_mode = not (change.old and change.new and change.old.mode == change.new.mode)
+        if all(now.matches(step.expected, with_mode) for step, now in found):
+            return True
+        if change.moved_from:
+            (departure, source), (arrival, target) = found
+            is_replaced_later = len(self._ahead[arrival.path]) > 1
+            if not (source.entry or target.entry or is_replaced_later):
+                raise Conflict(GONE)
+            is_taken = not target.matches(arrival.wanted, with_mode)
+            if is_taken and source.matches(departure.expected, with_mode):
+                raise Conflict("another file has taken its place")
+        for step, now in found:
+            if not any(now.matches(entry, with_mode) for entry in self._ahead[step.path]):
+                raise Conflict(CHANGED if states[0].entry else GONE)
+        return False
+
+    def _make(self, stack: ExitStack, change: FileChange, now: Current) -> None:
+        root = change.workspace
+        first, *_ = steps = self.steps(change)
+        path, expected, wanted = steps[-1]
+        if first.expected and not change.group and _has_log(os.path.join(root, first.path)):
+            raise Conflict("a program has this database open")
+        target = _find(stack, root, path)
+        if target is None:
+            make_parents(root, path)
+            target = _find(stack, root, path)
+        if target is None:
+            raise Conflict("a file has taken the place of its folder")
+        if change.moved_from:
+            _move(stack.enter_context(place_of(root, first.path)), target, first.expected, wanted)
+            return
+        if expected and wanted and expected.mode == wanted.mode:
+            wanted = replace(wanted, mode=None)  # A mode that the user has set since stays.
+        data = self._read(change, wanted) if wanted and wanted.kind == "file" else ()
+        put(target, now, wanted, data, _temporary(change))
+        if wanted and wanted.kind == "file" and not expected:
+            self.unflushed.append(os.path.join(root, path))
+
+
+def _find(stack: ExitStack, root: str, path: str) -> Place | None:
+    """None if a folder above the path is missing, or is no folder."""
+    try:
+        return stack.enter_context(place_of(root, path))
+    except OSError as error:
+        if error.errno not in _NO_SUCH_FOLDER:
+            raise
+        return None
+
+
+def _move(source: Place, target: Place, expected: Entry | None, wanted: Entry | None) -> None:
+    os.rename(source.name, target.name, src_dir_fd=source.folder, dst_dir_fd=target.folder)
+    if not (expected and wanted):
+        return
+    if wanted.mode not in (None, expected.mode):
+        os.chmod(target.name, wanted.mode or 0, dir_fd=target.folder)
+    if wanted.modified != expected.modified:  # It was moved by copying.
+        os.utime(target.name, ns=(wanted.modified, wanted.modified), dir_fd=target.folder)
+
+
+def discard_temporaries(changes: Sequence[FileChange]) -> None:
+    """Remove what a crash may have left beside the files of these changes."""
+    for change in changes:
+        with suppress(OSError), place_of(change.workspace, change.path) as place:
+            discard(place.beside(_temporary(change)))
+
+
+def _temporary(change: FileChange) -> str:
+    return f".tillerman-{change.id}.tmp"
+
+
+def _has_index(change: FileChange, expected: Entry, wanted: Entry | None, copies: Copies) -> bool:
+    """Whether git's index is as expected. One that git has only refreshed is made so again."""
+    with suppress(FileNotFoundError), place_of(change.workspace, change.path) as place:
+        if not ((now := Current(place)).matches(expected) or now.matches(wanted)):
+            with place.open() as file:
+                if staged(file.read()) != staged(data := b"".join(copies.read(expected.content))):
+                    return False
+            put(place, now, expected, [data], _temporary(change))
+    return True
+
+
+def _has_log(path: str) -> bool:
+    """Whether SQLite has changes for this file that are not in it yet."""
+    return os.path.isfile(log := f"{path}-wal") and os.path.getsize(log) > 0
+
+
+def _is_git(*entries: Entry | None) -> bool:
+    return all(each.kind == "folder" for each in entries if each)
+
+
+def is_as_before(change: FileChange) -> bool:
+    try:
+        with place_of(change.workspace, change.moved_from or change.path) as place:
+            now = Current(place)
+            return bool(now.entry) if change.moved_from else now.matches(change.old, False)
+    except OSError:
+        is_new = change.old is None and bool(change.folders)
+        return is_new and os.path.isdir(change.workspace)
+
+
+def _remove_folders(change: FileChange) -> None:
+    for folder in reversed(change.folders):
+        # Unless it is empty, it is in use.
+        with suppress(OSError), place_of(change.workspace, folder) as place:
+            os.rmdir(place.name, dir_fd=place.folder)
