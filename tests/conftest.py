@@ -18,7 +18,7 @@ from tests.support.display import virtual_display
 from tests.support.folders import Worker
 from tests.support.server import Server
 from tillerman import Config, HttpProvider, Pipeline
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.providers.local import catalogue
@@ -193,7 +193,7 @@ def display():
 
 @pytest.fixture
 def host(home, closing):
-    closing.push_async_callback((made := Host(Folders(home, home), Launch())).aclose)
+    closing.push_async_callback((made := Host(AppPaths(home, home), Launch())).aclose)
     return made
 
 

@@ -84,7 +84,7 @@ async def tillerman():
 
 async def assistant():
     from tillerman import Scope
-    from tillerman.host.app_paths import Folders
+    from tillerman.host.app_paths import AppPaths
     from tillerman.host.chats.drafts import Draft
     from tillerman.host.chats.session import ChatSession
     from tillerman.host.host import Host
@@ -92,7 +92,7 @@ async def assistant():
 
     limits = {"max_iterations": 9999, "timeout": None, "compact_above_messages": None}
     launch = Launch(provider="vllm", model="m", base_url=URL, limits=limits)
-    host = Host(Folders(Path(FOLDER, "home"), Path(FOLDER, "home")), launch)
+    host = Host(AppPaths(Path(FOLDER, "home"), Path(FOLDER, "home")), launch)
     (work := Path(FOLDER, "work")).mkdir(exist_ok=True)
 
     async def run(prompt):

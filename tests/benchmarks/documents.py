@@ -17,7 +17,7 @@ from tests.benchmarks.folder import in_turns, with_host
 from tests.benchmarks.measuring import compared, megabytes, result_of, shown
 from tests.conftest import ROOT, link_model
 from tests.support.retrieval import ndcg, paragraphs, questions, write_documents
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.store import index_file
@@ -42,8 +42,8 @@ async def indexed(host, folder):
 
 
 async def with_model(host):
-    host.folders.data.mkdir(exist_ok=True)
-    await asyncio.to_thread(link_model, host.folders.data, "embed")
+    host.paths.data.mkdir(exist_ok=True)
+    await asyncio.to_thread(link_model, host.paths.data, "embed")
 
 
 @with_host
@@ -109,9 +109,7 @@ async def large_index(server, folder, host):
         vectors = map(packed, numbers.normal(0, 384**-0.5, (len(texts), 384)))
         await index._file.write(index_file.add_vectors, list(zip(texts, vectors, strict=True)))
     await with_model(host)
-    got = result_of(
-        "-m", __name__, folder, host.folders.data, cwd=ROOT, env=os.environ | ONE_THREAD
-    )
+    got = result_of("-m", __name__, folder, host.paths.data, cwd=ROOT, env=os.environ | ONE_THREAD)
     yield compared(
         "A query among them", got["ours"], "embedding it, and a matrix product", got["bare"], "≤ 5"
     )
@@ -121,7 +119,7 @@ async def large_index(server, folder, host):
 
 async def query(folder, home):
     """In a process of its own, so that its memory is that of searching alone."""
-    host = Host(Folders(home, home), Launch())
+    host = Host(AppPaths(home, home), Launch())
     index, embedder = await indexed(host, folder), host.indexes.embedder
     asked = [question for question, _ in questions(paragraphs(DATA, "en"))[::17]]
     await embedder.embed(asked[:1])

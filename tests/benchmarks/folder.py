@@ -9,12 +9,12 @@ import time
 from tests.benchmarks.measuring import compared, filled, shown
 from tests.support.folders import Worker
 from tillerman import CancellationToken, Scope, ToolContext
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.tools.files.searching import search_files
-from tillerman.undo.coverage import Coverage
-from tillerman.undo.tracker import Task
+from tillerman.undo.recording import Recording
+from tillerman.undo.tracker import FolderTask
 
 
 async def in_turns(rounds, *works):
@@ -30,7 +30,7 @@ async def in_turns(rounds, *works):
 def with_host(measure):
     def benchmark(server, folder):
         async def main():
-            host = Host(Folders(folder / "home", folder / "home"), Launch(allow=("shell",)))
+            host = Host(AppPaths(folder / "home", folder / "home"), Launch(allow=("shell",)))
             try:
                 return [line async for line in measure(server, folder / "work", host)]
             finally:
@@ -63,13 +63,13 @@ async def confined(server, folder, host):
 
 @with_host
 async def book_keeping(server, folder, host):
-    trackers, task = host.undo.trackers, Task(Scope(), "run", CancellationToken())
+    trackers, task = host.undo.trackers, FolderTask(Scope(), "run", CancellationToken())
     tracker = trackers.at(filled(folder, 20_000))
     await host.store.check()
 
     async def cover():
-        await (coverage := Coverage(trackers, tracker, task)).begin(True)
-        assert not await coverage.end() and not coverage.problem
+        await (recording := Recording(trackers, tracker, task)).begin(True)
+        assert not await recording.end() and not recording.problem
 
     async def walk():
         for parent, folders, files in os.walk(folder):

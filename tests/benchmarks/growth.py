@@ -15,7 +15,7 @@ from tests.benchmarks.measuring import compared, in_turns, megabytes
 from tests.benchmarks.window import sentences
 from tests.support.script import Say, call
 from tillerman import Scope
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.host import Host
@@ -28,7 +28,7 @@ async def send(server, folder, listen=lambda _: None):
     limits = {"max_iterations": 2 * STEPS, "timeout": None, "compact_above_messages": 40}
     launch = Launch(provider="vllm", model="m", base_url=server.url, limits=limits)
     (work := folder / "work").mkdir()
-    host = Host(Folders(folder / "home", folder / "home"), launch)
+    host = Host(AppPaths(folder / "home", folder / "home"), launch)
     await (chat := ChatSession(host, Scope())).pick_workspace(str(work))
     chat.subscribers.add(listen)
     outcome = await chat.send(Draft("Go"))

@@ -26,7 +26,7 @@ async def new_project(ui, name, folder="", instructions=""):
         await ui.fill(field, text)
     await ui.shot("project-form")
     await ui.save("Create")
-    await until(lambda: ui.chat.guidance.project)
+    await until(lambda: ui.chat.instructions.project)
 
 
 def lines(ui):
@@ -161,7 +161,7 @@ async def test_a_folders_skills_are_trusted_once_and_run_by_a_slash(ui, server, 
     await ui.sees("tidy-folder")
     await ui.shot("skills-used")
     await ui.restart()
-    await until(lambda: ui.chat.guidance.folder.is_trusted)
+    await until(lambda: ui.chat.instructions.folder.is_trusted)
     assert not ui.all("Trust")
 
 

@@ -64,7 +64,7 @@ async def test_a_folder_that_release_2_trusted_asks_once_more(ui, workspace):
     await ui.sees("You trusted this folder before")
     await ui.click("Look")
     await ui.save("Trust this")
-    await until(lambda: ui.chat.guidance.folder.instructions)
+    await until(lambda: ui.chat.instructions.folder.instructions)
 
 
 async def test_a_call_behind_a_question_shows_as_not_run(ui, server, workspace):

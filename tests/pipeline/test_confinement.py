@@ -17,7 +17,7 @@ from tests.support.folders import fill, tree
 from tests.support.script import Raw, call
 from tests.support.waiting import alive, until
 from tests.support.web import Web
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
@@ -49,7 +49,7 @@ def folder(person):
 def host(folder, closing):
     """With the app's data inside the folder, which is the harder case."""
     (data := folder / "sub" / "data").mkdir(parents=True)
-    closing.push_async_callback((made := Host(Folders(data, data), Launch())).aclose)
+    closing.push_async_callback((made := Host(AppPaths(data, data), Launch())).aclose)
     return made
 
 

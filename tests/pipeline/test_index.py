@@ -10,7 +10,7 @@ from hypothesis import given, settings, strategies as st
 from tests.support.folders import fill, tree
 from tests.support.retrieval import ndcg, paragraphs, questions, write_documents
 from tests.support.waiting import until
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.tools.index import document_index, scanning
@@ -141,7 +141,7 @@ async def test_words_come_first_and_embedding_goes_on_after_a_restart(
     assert index.progress.stage == "embedding"
     total, embedder.held = index.counts.texts, None
     await index.aclose()
-    closing.push_async_callback((again := Host(Folders(home, home), Launch())).aclose)
+    closing.push_async_callback((again := Host(AppPaths(home, home), Launch())).aclose)
     again.indexes.embedder = second = Embedder()
     await again.indexes.resume("default")
     resumed = again.indexes.opened("default", str(workspace))
@@ -158,7 +158,7 @@ async def test_a_stopped_index_stays_stopped_until_it_is_started(
     await until(lambda: index.progress.stage == "embedding")
     assert await paths(index, "topic31") == ["a.md"]
     await index.stop()
-    closing.push_async_callback((again := Host(Folders(home, home), Launch())).aclose)
+    closing.push_async_callback((again := Host(AppPaths(home, home), Launch())).aclose)
     fill(workspace, {"new.txt": "Otters"})
     index = await indexed(again, workspace)
     assert index.progress.stage == "stopped" and not await paths(index, "otters")

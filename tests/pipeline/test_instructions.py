@@ -8,7 +8,7 @@ from tests.support.folders import Worker, fill
 from tillerman import Folder, Scope
 from tillerman.core.messages import StateChange
 from tillerman.core.records import Entry, FileChange
-from tillerman.host.chats.instructions import load_guidance
+from tillerman.host.chats.instructions import load_instructions
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.tools.skills.differences import differences
 from tillerman.undo import kinds
@@ -119,9 +119,9 @@ def guiding(workspace):
 
 
 async def loaded(host, folder, **options):
-    guidance = await load_guidance(host, "default", str(folder), **options)
-    names = {name for name, each in guidance.skills.items() if each.origin == "folder"}
-    return names | ({"AGENTS.md"} if guidance.folder.instructions else set())
+    instructions = await load_instructions(host, "default", str(folder), **options)
+    names = {name for name, each in instructions.skills.items() if each.origin == "folder"}
+    return names | ({"AGENTS.md"} if instructions.folder.instructions else set())
 
 
 @pytest.mark.parametrize(
@@ -147,11 +147,11 @@ async def test_what_has_changed_is_held_back_until_it_is_trusted(
     await worker.host.profiles.trust("default", str(guiding), True)
     fill(guiding, files)
     assert ORDER not in (await sent(worker, "/poem")).text
-    folder = worker.chat.guidance.folder
+    folder = worker.chat.instructions.folder
     assert said in differences(folder.held)
     assert await loaded(worker.host, guiding) == left
     await worker.host.profiles.trust("default", str(guiding), True, folder.contents)
-    assert (await worker.chat.read_guidance()).folder.held is None
+    assert (await worker.chat.read_instructions()).folder.held is None
 
 
 async def test_trust_covers_what_was_shown_and_not_what_came_after(host, guiding):
@@ -170,7 +170,7 @@ async def test_a_skills_secret_is_not_kept_with_the_trust(host, guiding):
 async def test_the_trust_of_release_2_covers_nothing_until_it_is_renewed(host, guiding):
     old = StateChange({f"__trust:{guiding}": True})
     await host.store.change_user_state("tillerman", "default", old)
-    held = (await load_guidance(host, "default", str(guiding))).folder.held
+    held = (await load_instructions(host, "default", str(guiding))).folder.held
     assert held.reason == "unrecorded" and not await loaded(host, guiding)
     await host.profiles.trust("default", str(guiding), True)
     assert await loaded(host, guiding) == {"AGENTS.md", "poem"}

@@ -247,7 +247,7 @@ async def test_copies_never_fill_their_disk_and_the_next_chat_works(
     worker, workspace, host, tmp_path, monkeypatch
 ):
     def usage(path, real=shutil.disk_usage):
-        if not str(path).startswith(str(host.folders.data)):
+        if not str(path).startswith(str(host.paths.data)):
             return real(path)
         return real(path)._replace(total=10**6, free=10**6 - host.store.copies.size())
 

@@ -9,7 +9,7 @@ from tests.support.script import Say, call
 from tillerman import Pipeline, StoreError, ToolContext, builtin_tools, tool
 from tillerman.agents.delegation import as_tool
 from tillerman.core.messages import Message
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.host import Host
@@ -168,7 +168,7 @@ async def test_the_small_models_call_still_asks_when_it_is_resumed(pipeline, ser
 async def test_headless_only_a_flag_approves_the_small_model(
     home, server, workspace, closing, monkeypatch, allow
 ):
-    closing.push_async_callback((host := Host(Folders(home, home), Launch(allow=allow))).aclose)
+    closing.push_async_callback((host := Host(AppPaths(home, home), Launch(allow=allow))).aclose)
     fill(workspace, {"draft.txt": "Dear Ann"})
     worker = await Worker(host, server).open(workspace, "auto")
     worker.chat.is_attended = False

@@ -213,9 +213,9 @@ def test_git_takes_its_settings_without_their_credentials(name):
 
 def test_only_settings_with_credentials_get_a_stand_in(mixed, tmp_path):
     scanner = Scanner(str(mixed), (), Copies(tmp_path / "copies"), 10**9, CancellationToken(), id)
-    coverage = SimpleNamespace(snapshot=scanner.scan(None, False))
+    recording = SimpleNamespace(snapshot=scanner.scan(None, False))
     fill(tmp_path, {"main.git/config": SECRETS["a/.git/config"]})
-    found = substitutes(FolderContext(workspace=mixed, coverage=coverage), f"{tmp_path}/main.git")
+    found = substitutes(FolderContext(workspace=mixed, recording=recording), f"{tmp_path}/main.git")
     own = [f"{mixed}/{name}" for name in SECRETS if kinds.is_git_config(name)]
     assert set(found) == {*own, f"{tmp_path}/main.git/config"}
     assert found[own[0]].decode() == GIT.format("https://host.test/a.git")

@@ -7,7 +7,7 @@ import pytest
 from tests.support.folders import fill
 from tests.support.script import call
 from tillerman import ConfigError
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
@@ -29,7 +29,7 @@ def read(folder, content, name="SKILL.md"):
 @pytest.fixture
 def host(home, tmp_path, closing):
     closing.push_async_callback(
-        (made := Host(Folders(home, home, tmp_path / "person"), Launch())).aclose
+        (made := Host(AppPaths(home, home, tmp_path / "person"), Launch())).aclose
     )
     return made
 

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from tests.support.waiting import PATIENCE, until
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.launch import Launch
 from tillerman_desktop.app.application import App
 from tillerman_desktop.transcript.text_view import TextView
@@ -30,7 +30,7 @@ class Driver:
         self.home, self.app, self.local_servers = home, None, local_servers or {}
 
     async def open(self, **launch):
-        self.app = App(QApplication.instance(), Folders(self.home, self.home), Launch(**launch))
+        self.app = App(QApplication.instance(), AppPaths(self.home, self.home), Launch(**launch))
         self.window = self.app.window
         await self.app.load()
         self.wiring, self.host = self.app.wiring, self.app.wiring.host

@@ -12,7 +12,7 @@ from tests.support.script import Say, call
 from tillerman import CancellationToken, Scope
 from tillerman.core.events import Saved
 from tillerman.documents import authoring
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
@@ -45,7 +45,7 @@ def model(seed):
 
 def chat_in(folder, url):
     launch = Launch(provider="vllm", model="m", base_url=url, mode="auto")
-    chat = ChatSession(Host(Folders(folder / "home", folder / "home"), launch), Scope(session="s"))
+    chat = ChatSession(Host(AppPaths(folder / "home", folder / "home"), launch), Scope(session="s"))
     chat.is_attended = False
     return chat
 

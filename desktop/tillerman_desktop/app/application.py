@@ -10,7 +10,7 @@ from PySide6.QtCore import QByteArray, QEvent, QLocale, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.launch import Launch
 from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.system import platforms
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 class App:
     """The window before the rest is loaded, and the owner of everything until exit."""
 
-    def __init__(self, application: QApplication, folders: Folders, launch: Launch) -> None:
-        self.folders, self.launch = folders, launch
-        self.state = WindowState.read(folders.window)
+    def __init__(self, application: QApplication, paths: AppPaths, launch: Launch) -> None:
+        self.paths, self.launch = paths, launch
+        self.state = WindowState.read(paths.window)
         self.theme = Theme(application)
         self.theme.apply(self.state.theme, self.state.zoom)
         self.window = MainWindow()
@@ -52,7 +52,7 @@ class App:
         from tillerman.host.host import Host
         from tillerman_desktop.app.wiring import Wiring
 
-        host = Host(self.folders, self.launch)
+        host = Host(self.paths, self.launch)
         self.wiring = Wiring(host, self.window, self.tasks, self.theme, self.state)
         return self.wiring
 
@@ -71,7 +71,7 @@ class App:
         self.state.theme, self.state.zoom = self.theme.scheme, self.theme.zoom
         self.state.geometry = self.window.saveGeometry().toBase64().toStdString()
         async with self._saving:
-            await uninterrupted(self.state.write(self.folders.window))
+            await uninterrupted(self.state.write(self.paths.window))
 
 
 class _Application(QApplication):
@@ -91,7 +91,7 @@ def run_window(launch: Launch) -> int:
     prepare(application := _Application(["tillerman"]))
     with (loop := Loop(application)):
         asyncio.set_event_loop(loop)
-        app = App(application, Folders.usual(), launch)
+        app = App(application, AppPaths.usual(), launch)
         with loop.handling((signal.SIGINT, signal.SIGTERM), app.window.quit):
             loop.run_until_complete(_live(app))
     return 0

@@ -59,7 +59,7 @@ class Wiring:
         self._views: dict[ChatSession, ChatView] = {}
         self._notifications = Notifications(window, self.services)
         self._showing = asyncio.Lock()
-        self._log = log_to(host.folders.log)
+        self._log = log_to(host.paths.log)
 
     async def open(self) -> None:
         """Start everything. What is broken is reported, and the rest still works."""

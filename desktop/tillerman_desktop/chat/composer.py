@@ -18,7 +18,7 @@ LONGEST_PASTE = 20_000
 """A paste of more characters becomes an attachment."""
 
 
-class Field(MessageEdit):
+class MessageField(MessageEdit):
     given = Signal(object)
     """A path, an image or a long text to attach."""
     recalled = Signal()
@@ -77,7 +77,7 @@ class Field(MessageEdit):
 class Composer(QFrame):
     def __init__(self) -> None:
         super().__init__()
-        self.field = Field()
+        self.field = MessageField()
         self.extras = column(spacing=4)
         self.attach = Button(tr("Attach files"), icon="attach")
         self.folder = Button(tr("Folder"), role="quiet", icon="folder")

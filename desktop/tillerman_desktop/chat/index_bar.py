@@ -32,7 +32,7 @@ class IndexBar(QFrame):
 
     def follow_project(self, again: bool = False) -> None:
         """Have a project's folder indexed, when its chat is opened or the user comes back to it."""
-        project, folder = self._chat.guidance.project, self._chat.plan().workspace
+        project, folder = self._chat.instructions.project, self._chat.plan().workspace
         if project and folder and folder == project.folder and (again or folder != self._started):
             self._started = folder
             self._services.tasks.spawn(self._start(folder))

@@ -63,7 +63,7 @@ class ChatSettingsBar:
         offered = sum(source.offered for source in tool_sources(self._chat))
         composer.tools.set_text(tr("Tools {}").format(offered))
         composer.fit_buttons()
-        if project := self._chat.guidance.project:
+        if project := self._chat.instructions.project:
             self.page.header.project.set_text(project.name, tr("Project"))
         self.page.header.project.setVisible(bool(project))
         self.page.header.agent.set_text(
@@ -137,7 +137,7 @@ class ChatSettingsBar:
 
         slot, loader = self._tasks.slot, spec_loader(self._host)
         options = [Option(tr("Assistant"), slot(use, ""), tr("with all your tools"))]
-        for file in await in_thread(list_specs, self._host.folders.agents, loader):
+        for file in await in_thread(list_specs, self._host.paths.agents, loader):
             entries = file.entries.items()
             options += (Option(id, slot(use, f"{file.name}#{id}"), about) for id, about in entries)
         options.append(Option(tr("Edit agents…"), self._opener("agents")))
@@ -186,7 +186,7 @@ class ChatSettingsBar:
         await sheet.ask(save)
 
     async def _edit_project(self) -> None:
-        await edit_project(self.page, self._services, self._chat.guidance.project)
+        await edit_project(self.page, self._services, self._chat.instructions.project)
 
     def _opener(self, page: str) -> Slot:
         return partial(self._navigator.open_settings, page)

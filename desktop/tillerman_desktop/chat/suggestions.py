@@ -84,7 +84,7 @@ class Suggestions(QFrame):
     def _enter_chooses(self, event: QKeyEvent) -> bool:
         """Enter sends a skill's name that is typed in full."""
         word = self._typed.lower()
-        is_whole = self._sign == "/" and word in self._chat.guidance.skills
+        is_whole = self._sign == "/" and word in self._chat.instructions.skills
         is_shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         return not (
             is_shifted or self._field.is_composing or (is_whole and not self.list.currentRow())
@@ -104,14 +104,14 @@ class Suggestions(QFrame):
         self._filter()
 
     async def _commands(self) -> None:
-        guidance = await self._chat.read_guidance()
+        instructions = await self._chat.read_instructions()
         options = [
             Option(f"/{skill.name}", self._filler(f"/{skill.name} "), one_line(skill.description))
-            for skill in guidance.skills.values()
+            for skill in instructions.skills.values()
         ]
         options += (
             Option(f"/{name}", self._filler(text), dotted(tr("Prompt"), one_line(text)))
-            for name, text in guidance.profile.prompts.items()
+            for name, text in instructions.profile.prompts.items()
         )
         self._offer(options)
 

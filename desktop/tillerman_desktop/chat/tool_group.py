@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame
 
 from tillerman.tools.titles import server_of, title_of
 from tillerman.tools.tool import Tool
-from tillerman_desktop.chat.tool_sources import ChatTool, Source
+from tillerman_desktop.chat.tool_sources import ChatTool, ToolSource
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import clear, column, frame, row
 from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot, Switch
@@ -28,7 +28,7 @@ def full_title(tool: Tool | str) -> str:
 class ToolGroup(QFrame):
     """A source and its tools. A tool's line is built only once it comes to be shown."""
 
-    def __init__(self, source: Source, is_open: bool, turn: Turn, restart: Slot) -> None:
+    def __init__(self, source: ToolSource, is_open: bool, turn: Turn, restart: Slot) -> None:
         super().__init__()
         self._source, self._is_open, self._turn = source, is_open, turn
         self._was_open = is_open
@@ -56,7 +56,7 @@ class ToolGroup(QFrame):
         self.setLayout(column(head, *below, margins=4, spacing=0))
         self.setProperty("role", "card")
 
-    def show_source(self, source: Source, words: Sequence[str]) -> bool:
+    def show_source(self, source: ToolSource, words: Sequence[str]) -> bool:
         """Show those of its tools that have all the words. Returns False if nothing has."""
         if [each.tool for each in source.tools] != [each.tool for each in self._source.tools]:
             clear(self._column)

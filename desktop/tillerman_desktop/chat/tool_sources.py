@@ -27,7 +27,7 @@ class ChatTool:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ToolSource:
     """The built-in tools, the user's commands, the plug-ins, or one MCP server."""
 
     title: str
@@ -42,13 +42,13 @@ class Source:
         return sum(each.is_offered for each in self.tools)
 
 
-def tool_sources(chat: ChatSession) -> list[Source]:
+def tool_sources(chat: ChatSession) -> list[ToolSource]:
     """Every tool of the app by source, with the servers last, also those that have no tools."""
     toolbox, servers = chat.host.toolbox, chat.host.servers
     has_folder, off = bool(chat.plan().workspace), set(chat.settings.tools_off)
     enabled = {tool.name: tool for tool in toolbox.enabled()}
     titles = {"built-in": tr("Built in"), "command": tr("Your commands"), "plugin": tr("Plug-ins")}
-    sources = {key: Source(title, key) for key, title in titles.items()}
+    sources = {key: ToolSource(title, key) for key, title in titles.items()}
     sources |= {f"mcp:{name}": _server(servers, name) for name in servers.configured()}
     for name, tool in ({tool.name: tool for tool in toolbox.everything()} | enabled).items():
         obstacle, lacks_folder = "", False
@@ -61,14 +61,14 @@ def tool_sources(chat: ChatSession) -> list[Source]:
         elif is_withheld(tool, chat.mode):
             obstacle = tr("Not in Look only")
         else:
-            obstacle = tr(chat.guidance.obstacle(tool))
+            obstacle = tr(chat.instructions.obstacle(tool))
         if tool.source not in sources:
-            sources[tool.source] = Source(server_of(tool) or tr("Other tools"), tool.source)
+            sources[tool.source] = ToolSource(server_of(tool) or tr("Other tools"), tool.source)
         sources[tool.source].tools.append(ChatTool(tool, name not in off, obstacle, lacks_folder))
     return [source for source in sources.values() if source.tools or source.obstacle]
 
 
-def _server(servers: McpServers, name: str) -> Source:
+def _server(servers: McpServers, name: str) -> ToolSource:
     connection, obstacle, has_failed = servers.connections.get(name), "", False
     if not servers.configured()[name].enabled:
         obstacle = tr("This server is turned off in the settings.")
@@ -78,4 +78,4 @@ def _server(servers: McpServers, name: str) -> Source:
         obstacle = tr("This server failed. {}").format(one_line(connection.error, 240))
     elif not connection.tools:
         obstacle = tr("This server has no tools.")
-    return Source(in_words(name), f"mcp:{name}", [], obstacle, has_failed)
+    return ToolSource(in_words(name), f"mcp:{name}", [], obstacle, has_failed)

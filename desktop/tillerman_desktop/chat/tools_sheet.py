@@ -12,7 +12,7 @@ from tillerman.core.events import Event
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.chat.tool_group import ToolGroup, full_title
-from tillerman_desktop.chat.tool_sources import Source, tool_sources
+from tillerman_desktop.chat.tool_sources import ToolSource, tool_sources
 from tillerman_desktop.dialogs.keyless_search import keyless_offer
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
@@ -73,7 +73,7 @@ class _ChatTools(QFrame):
         self.refresh()
 
     def chat_changed(self, change: Event | Changed) -> None:
-        if change in (Changed.SETTINGS, Changed.GUIDANCE):
+        if change in (Changed.SETTINGS, Changed.INSTRUCTIONS):
             self.refresh()
 
     def refresh(self) -> None:
@@ -106,7 +106,7 @@ class _ChatTools(QFrame):
         else:
             super().keyPressEvent(event)
 
-    def _summary_of(self, sources: list[Source]) -> str:
+    def _summary_of(self, sources: list[ToolSource]) -> str:
         offered, count = sum(s.offered for s in sources), sum(len(s.tools) for s in sources)
         sentences = [tr("{} of {} tools are offered to the model.").format(offered, count)]
         if agent := one_line(self._chat.plan().agent_name, 40):

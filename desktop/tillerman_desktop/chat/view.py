@@ -17,9 +17,9 @@ from tillerman_desktop.chat.attach_menu import AttachMenu
 from tillerman_desktop.chat.composer_controller import ComposerController
 from tillerman_desktop.chat.find_bar import FindBar
 from tillerman_desktop.chat.folder_bar import FolderBar
-from tillerman_desktop.chat.guidance_bar import GuidanceBar
 from tillerman_desktop.chat.handlers import Handlers
 from tillerman_desktop.chat.index_bar import IndexBar
+from tillerman_desktop.chat.instructions_bar import InstructionsBar
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.run_bar import RunBar
 from tillerman_desktop.chat.server_bar import ServerBar
@@ -62,7 +62,7 @@ class ChatView(QObject):
         self._welcome = Welcome(chat, services, tasks, page.composer.field)
         self._checking = Latest(tasks)
         self._folder_bar = FolderBar(chat, tasks)
-        self._guidance_bar = GuidanceBar(chat, services, tasks)
+        self._guidance_bar = InstructionsBar(chat, services, tasks)
         self._index_bar = IndexBar(chat, services, tasks)
         self.suggestions = Suggestions(page, chat, self.attach_menu, tasks)
         self._handlers = Handlers(
@@ -203,7 +203,7 @@ class ChatView(QObject):
             self.rows.footer.dismissed.discard(f"{change.run}/notice")
         elif change is Changed.JOBS:
             self._folder_bar.show_jobs()
-        elif change is Changed.GUIDANCE:
+        elif change is Changed.INSTRUCTIONS:
             self.settings_bar.show()
             self._guidance_bar.refresh()
         elif change is Changed.SETTINGS:
@@ -281,7 +281,7 @@ class ChatView(QObject):
             self.rows.footer.dismissed.add(f"{run.id}/notice")  # Its cause may be mended.
         self._shown_setup = setup
         with suppress(StoreError):  # Sending says what is wrong with the store.
-            await self.chat.read_guidance()
+            await self.chat.read_instructions()
         self._index_bar.follow_project()
         problem = await in_thread(plan.problem)
         self._welcome.refresh(bool(plan.label) and not (problem and problem.kind == "model"))

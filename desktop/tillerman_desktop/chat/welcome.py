@@ -8,7 +8,7 @@ from tillerman.providers.local import catalogue
 from tillerman.providers.local.models import NO_ENGINE
 from tillerman.system.files import size_label
 from tillerman.system.threads import in_thread
-from tillerman_desktop.chat.composer import Field
+from tillerman_desktop.chat.composer import MessageField
 from tillerman_desktop.chat.recent_folders import folder_list, recent_folders, short_path
 from tillerman_desktop.dialogs.provider import add_provider
 from tillerman_desktop.services import Services
@@ -19,7 +19,9 @@ from tillerman_desktop.ui.words import tr
 
 
 class Welcome(Scrolled):
-    def __init__(self, chat: ChatSession, services: Services, tasks: Tasks, field: Field) -> None:
+    def __init__(
+        self, chat: ChatSession, services: Services, tasks: Tasks, field: MessageField
+    ) -> None:
         super().__init__((16, 8, 16, 8))
         self._services, self._looking, self._slot = services, Latest(tasks), tasks.slot
         self._chat, self._field = chat, field
@@ -29,7 +31,7 @@ class Welcome(Scrolled):
 
     async def _greet(self) -> None:
         chat = self._chat
-        project = chat.guidance.project
+        project = chat.instructions.project
         recent = [] if chat.history.conversation.leaf or project else await recent_folders(chat)
         hint = tr(
             "Attach files, or give the chat a folder to work in. Esc stops a run at any time."

@@ -16,7 +16,7 @@ from tillerman.core import citations
 from tillerman.core.errors import ConfigError, TillermanError
 from tillerman.core.messages import Document, Image
 from tillerman.core.records import Scope
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats.runners import spec_loader
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
@@ -34,7 +34,7 @@ def run_command(arguments: Namespace, launch: Launch) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    folders = Folders.usual()
+    folders = AppPaths.usual()
     log_to(folders.log)
     try:
         return asyncio.run(_run(Host(folders, launch), arguments))

@@ -7,7 +7,7 @@ from argparse import Namespace
 
 from tillerman.core.errors import ConfigError
 from tillerman.host.chats import projects
-from tillerman.host.chats.instructions import FolderGuidance, load_guidance
+from tillerman.host.chats.instructions import FolderInstructions, load_instructions
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.providers.local import catalogue
@@ -51,8 +51,8 @@ async def find(host: Host, arguments: Namespace) -> None:
 
 async def skills(host: Host, arguments: Namespace) -> None:
     folder, is_trusted = await _folder(host), bool(host.launch.workspace)
-    guidance = await load_guidance(host, host.launch.user, folder, is_trusted=is_trusted)
-    own = guidance.folder
+    instructions = await load_instructions(host, host.launch.user, folder, is_trusted=is_trusted)
+    own = instructions.folder
     if own.held:
         say(await in_thread(differences, own.held))
     if arguments.trust:
@@ -60,21 +60,21 @@ async def skills(host: Host, arguments: Namespace) -> None:
             raise ConfigError("--trust needs --workspace, or a --project that has a folder.")
         await host.profiles.trust(host.launch.user, folder, True, own.contents)
         say(f"The instructions and skills in {folder} are trusted as they are now.")
-        guidance = await load_guidance(host, host.launch.user, folder)
-    say_held_back(host.launch, guidance.folder)
-    for name, skill in guidance.found.skills.items():
-        if name not in guidance.skills:
+        instructions = await load_instructions(host, host.launch.user, folder)
+    say_held_back(host.launch, instructions.folder)
+    for name, skill in instructions.found.skills.items():
+        if name not in instructions.skills:
             say(f"Switched off: {skill.path}")
             continue
         fields = {"name": skill.name, "description": skill.description, "path": str(skill.path)}
         report(arguments, fields, f"{skill.name}  {skill.description}\n  {skill.path}")
         if skill.warning:
             say(f"Warning: {skill.path}: {skill.warning}")
-    for each in guidance.found.skipped:
+    for each in instructions.found.skipped:
         say(f"Skipped: {each.path}: {each.reason}")
 
 
-def say_held_back(launch: Launch, folder: FolderGuidance) -> None:
+def say_held_back(launch: Launch, folder: FolderInstructions) -> None:
     """Say which of a folder's instructions and skills are not loaded, and how to accept them."""
     if folder.held is None:
         return

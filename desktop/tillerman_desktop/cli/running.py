@@ -100,8 +100,8 @@ async def _session_name(host: Host) -> str:
 
 
 def _note_guidance(chat: ChatSession, change: events.Event | Changed) -> None:
-    if change is Changed.GUIDANCE:
-        say_held_back(chat.host.launch, chat.guidance.folder)
+    if change is Changed.INSTRUCTIONS:
+        say_held_back(chat.host.launch, chat.instructions.folder)
 
 
 def _note_another_place(chat: ChatSession) -> None:

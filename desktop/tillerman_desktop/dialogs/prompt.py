@@ -5,7 +5,7 @@ import re
 from PySide6.QtWidgets import QWidget
 
 from tillerman.core.errors import ConfigError
-from tillerman.host.chats.instructions import load_guidance
+from tillerman.host.chats.instructions import load_instructions
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Sheet, text_area
 from tillerman_desktop.ui.words import tr
@@ -20,7 +20,7 @@ async def edit_prompt(parent: QWidget, services: Services, text: str = "", known
     area = sheet.form.add(text_area(tr("Text"), text, 8))
 
     async def save() -> None:
-        skills = (await load_guidance(services.host, user, None)).skills
+        skills = (await load_instructions(services.host, user, None)).skills
         if "-".join(name.text().strip().lstrip("/").lower().split()) in skills:
             raise ConfigError(tr("A skill has that name. Choose another."))
         saved = await services.host.profiles.save_prompt(

@@ -40,7 +40,7 @@ class AgentsPage(Page):
         await import_in_thread("tillerman.host.specs")
         from tillerman.host.specs import EXAMPLE, list_specs
 
-        folder = self.host.folders.agents
+        folder = self.host.paths.agents
         await in_thread(folder.mkdir, parents=True, exist_ok=True)
         files = await in_thread(list_specs, folder, spec_loader(self.host))
         own = [file for file in files if not file.name.startswith(EXAMPLE)]
@@ -75,7 +75,7 @@ class AgentsPage(Page):
         delete = Button(tr("Delete {}").format(name), self.slot(self._delete, name), icon="trash")
         items: list[Item] = [entry(name, "", edit, delete)]
         if file.error:
-            error = file.error.replace(str(self.host.folders.agents / name), name)
+            error = file.error.replace(str(self.host.paths.agents / name), name)
             items.append(Label(error, "error", wrap=True))
         for id, about in list(file.entries.items())[:30]:
             open_form = self.slot(self._edit_agent, name, file.text, id)
@@ -85,13 +85,13 @@ class AgentsPage(Page):
 
     async def _load(self, text: str, name: str = "") -> "Spec":
         """Load the text as if it were the named file in the agents folder, or a new one."""
-        path = self.host.folders.agents / (name or "new.yaml")
+        path = self.host.paths.agents / (name or "new.yaml")
         return await in_thread(spec_loader(self.host).from_string, text, path)
 
     async def _delete(self, name: str) -> None:
         consequence = tr("The file is deleted for good. Its chats stay.")
         if await self.confirm(tr("Delete {}").format(name), consequence):
-            await in_thread((self.host.folders.agents / name).unlink, missing_ok=True)
+            await in_thread((self.host.paths.agents / name).unlink, missing_ok=True)
             self.refresh()
 
     async def _edit_text(self, name: str, text: str, stem: str = "agents") -> None:
@@ -170,7 +170,7 @@ class AgentsPage(Page):
         """Save over the file `name` if it still holds `before`, or else to a new `stem`.yaml."""
         from tillerman.host.specs import read_spec
 
-        folder, stem = self.host.folders.agents, "-".join(re.findall(r"\w+", stem))[:60] or "agent"
+        folder, stem = self.host.paths.agents, "-".join(re.findall(r"\w+", stem))[:60] or "agent"
         fresh = (folder / f"{stem}{f'-{number}' * (number > 1)}.yaml" for number in count(1))
         path = folder / name if name else next(each for each in fresh if not each.exists())
         if path.exists() and read_spec(path) != before:

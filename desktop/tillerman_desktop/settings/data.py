@@ -41,7 +41,7 @@ class DataPage(Page):
         delete = Button(tr("Delete…"), slot(self._delete_copies)).named(tr("Copies"))
         indexes = list(map(self._index_line, await self.host.indexes.stored(self.services.user)))
         return [
-            hint(location.format(self.host.folders.database)),
+            hint(location.format(self.host.paths.database)),
             card(entry(tr("Import"), about_import, import_button)),
             card(entry(tr("Export all chats"), about_export, as_markdown, as_json)),
             card(entry(tr("Backup"), about_backup, back_up, restore)),

@@ -5,12 +5,12 @@ from pathlib import Path
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from tillerman.host.chats.instructions import Guidance, load_guidance
+from tillerman.host.chats.instructions import ChatInstructions, load_instructions
 from tillerman.system.threads import in_thread
 from tillerman.tools.skills import editing
 from tillerman.tools.skills.finding import Skipped, built_in_place, find_skills
 from tillerman.tools.skills.skill import Origin, Skill
-from tillerman_desktop.chat.guidance_bar import contents, held_notice
+from tillerman_desktop.chat.instructions_bar import contents, held_notice
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.settings.page import Page, heading, hint
@@ -31,8 +31,8 @@ class SkillsPage(Page):
 
     async def items(self) -> list[Item]:
         user = self.services.user
-        guidance = await load_guidance(self.host, user, self.chat.plan().workspace)
-        skills = guidance.found.skills
+        instructions = await load_instructions(self.host, user, self.chat.plan().workspace)
+        skills = instructions.found.skills
         shipped = (await in_thread(find_skills, [built_in_place()])).skills
         every = [*skills.values(), *(each for name, each in shipped.items() if name not in skills)]
         intro = tr(
@@ -40,16 +40,16 @@ class SkillsPage(Page):
             "model choose it. Skills in ~/.agents/skills and ~/.claude/skills work too. All users "
             "of this app share the skills' files."
         )
-        lines = [self._skill(each, guidance) for each in every[: self._most]]
+        lines = [self._skill(each, instructions) for each in every[: self._most]]
         more = [Button(tr("Show more"), self._show_more)] * (len(every) > self._most)
         new = Button(tr("New skill"), self.slot(self._create))
         folder = Button(tr("Open the skills folder"), self.slot(self._open_folder), "quiet")
-        skipped = [self._skipped(each) for each in guidance.found.skipped[: self._most]]
-        prompts = [self._prompt(*each) for each in guidance.profile.prompts.items()]
+        skipped = [self._skipped(each) for each in instructions.found.skipped[: self._most]]
+        prompts = [self._prompt(*each) for each in instructions.profile.prompts.items()]
         none = tr("Any message can be saved as a prompt. Type / to use one.")
         return [
             hint(intro),
-            *self._trust(guidance),
+            *self._trust(instructions),
             *map(card, lines),
             row(new, *more, folder, None),
             *([heading(tr("Skipped")), card(*skipped)] if skipped else []),
@@ -58,8 +58,8 @@ class SkillsPage(Page):
             row(Button(tr("New prompt"), self.slot(edit_prompt, self.panel, self.services)), None),
         ]
 
-    def _trust(self, guidance: Guidance) -> list[Item]:
-        if not (folder := guidance.folder).has_any:
+    def _trust(self, instructions: ChatInstructions) -> list[Item]:
+        if not (folder := instructions.folder).has_any:
             return []
         title, user = tr("Trust {}").format(Path(folder.path).name), self.services.user
         about = tr("This chat's folder has {}.").format(contents(folder))
@@ -74,7 +74,7 @@ class SkillsPage(Page):
             items.append(held_notice(self.panel, self.tasks, self.services, folder))
         return items
 
-    def _skill(self, skill: Skill, guidance: Guidance) -> Item:
+    def _skill(self, skill: Skill, instructions: ChatInstructions) -> Item:
         name, user = skill.name.lower(), self.services.user
 
         def use(on: bool) -> None:
@@ -87,7 +87,7 @@ class SkillsPage(Page):
         where = origins.get(skill.origin) or short_path(str(skill.path.parent.parent))
         notes = dotted(where, tr("Only by /") * (not skill.is_for_model), skill.warning)
         edit = Button(tr("Edit"), self.slot(self._edit, skill.path, skill.origin), "quiet")
-        switch = Switch(skill.name, guidance.profile.uses_skill(name), use)
+        switch = Switch(skill.name, instructions.profile.uses_skill(name), use)
         about = f"{one_line(skill.description, 240)}\n{notes}"
         return entry(f"/{skill.name}", about, edit.named(skill.name), switch)
 
@@ -113,8 +113,8 @@ class SkillsPage(Page):
             await self.host.profiles.delete_prompt(self.services.user, name)
 
     async def _open_folder(self) -> None:
-        await in_thread(self.host.folders.skills.mkdir, parents=True, exist_ok=True)
-        QDesktopServices.openUrl(QUrl.fromLocalFile(self.host.folders.skills))
+        await in_thread(self.host.paths.skills.mkdir, parents=True, exist_ok=True)
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.host.paths.skills))
 
     async def _create(self) -> None:
         sheet = self.sheet(tr("New skill"), 600)
@@ -125,7 +125,7 @@ class SkillsPage(Page):
 
         async def save() -> None:
             texts = name.text(), description.text(), body.toPlainText()
-            await in_thread(editing.create, self.host.folders.skills, *texts)
+            await in_thread(editing.create, self.host.paths.skills, *texts)
             self.host.changed()
 
         await sheet.ask(save, tr("Create"))
@@ -133,9 +133,7 @@ class SkillsPage(Page):
     async def _edit(self, path: Path, origin: Origin) -> None:
         sheet, opened = self.sheet(path.parent.name, 720), await in_thread(editing.text_of, path)
         target = (
-            self.host.folders.skills / path.parent.name / path.name
-            if origin == "built-in"
-            else path
+            self.host.paths.skills / path.parent.name / path.name if origin == "built-in" else path
         )
         about = (
             tr("Saving makes a copy of your own, which is used instead.")

@@ -24,7 +24,7 @@ ROWS_AT_ONCE = 6
 
 
 @dataclass(slots=True)
-class Source:
+class ToolSection:
     """The tools from one place, and for an MCP server how it is doing."""
 
     tools: list[Tool] = field(default_factory=list)
@@ -41,7 +41,7 @@ class ToolGroup(QFrame):
         super().__init__()
         self.setProperty("role", "card")
         self._key, self._title, self._actions = key, source_title(key), actions
-        self._source, self._matching = Source(), list[Tool]()
+        self._source, self._matching = ToolSection(), list[Tool]()
         self._chosen: Chosen = {}
         self._explained: object = None
         self._words: list[str] = []
@@ -58,7 +58,7 @@ class ToolGroup(QFrame):
         head = row(self.fold, self._controls)
         self.setLayout(column(head, self._reason, self._body, margins=(8, 8, 12, 8), spacing=0))
 
-    def display(self, source: Source, chosen: Chosen, words: list[str]) -> bool:
+    def display(self, source: ToolSection, chosen: Chosen, words: list[str]) -> bool:
         """Show the tools that have all the words. Returns whether there is anything to show."""
         before, self._source, self._chosen = self._source, source, chosen
         if [tool.name for tool in before.tools] != [tool.name for tool in source.tools]:

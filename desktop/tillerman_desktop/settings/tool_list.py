@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame
 
 from tillerman_desktop.services import Services
 from tillerman_desktop.settings.page import hint
-from tillerman_desktop.settings.tool_group import Source, ToolGroup
+from tillerman_desktop.settings.tool_group import ToolGroup, ToolSection
 from tillerman_desktop.settings.tool_row import ToolActions
 from tillerman_desktop.ui.fold import folds_in
 from tillerman_desktop.ui.layouts import column
@@ -71,15 +71,15 @@ class ToolList(QFrame):
         if self.isVisible() and not self.writes:
             self.sync()
 
-    def _sources(self) -> dict[str, Source]:
-        servers, found = self._host.servers, dict[str, Source]()
+    def _sources(self) -> dict[str, ToolSection]:
+        servers, found = self._host.servers, dict[str, ToolSection]()
         for tool in self._host.toolbox.everything():
             if not tool.source.startswith("mcp:"):
-                found.setdefault(tool.source, Source()).tools.append(tool)
+                found.setdefault(tool.source, ToolSection()).tools.append(tool)
         for name, server in servers.configured().items():
             if connection := servers.connections.get(name):
-                source = Source(connection.tools, connection.status, connection.error)
+                source = ToolSection(connection.tools, connection.status, connection.error)
             else:
-                source = Source(status="starting" if server.enabled else "stopped")
+                source = ToolSection(status="starting" if server.enabled else "stopped")
             found[f"mcp:{name}"] = source
         return found

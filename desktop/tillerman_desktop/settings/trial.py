@@ -20,7 +20,7 @@ MOST_SHOWN = 50_000
 
 
 async def try_tool(page: Page, tool: Tool) -> None:
-    sheet, folders = page.sheet(tr("Try “{}”").format(title_of(tool)), 600), page.host.folders
+    sheet, folders = page.sheet(tr("Try “{}”").format(title_of(tool)), 600), page.host.paths
     folder = page.chat.plan().workspace
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
     if tool.needs_workspace and folder:

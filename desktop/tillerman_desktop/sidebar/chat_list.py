@@ -7,13 +7,13 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QListView
 
-from tillerman_desktop.sidebar.entries import ENTRY, Entry, EntryDelegate, control_at
+from tillerman_desktop.sidebar.entries import ENTRY, EntryDelegate, SidebarLine, control_at
 from tillerman_desktop.ui.widgets import Index, is_enter
 from tillerman_desktop.ui.words import as_tip, dotted, tr
 
 
 class _EntryModel(QAbstractListModel):
-    entries: Sequence[Entry] = ()
+    entries: Sequence[SidebarLine] = ()
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return 0 if parent.isValid() else len(self.entries)
@@ -57,10 +57,10 @@ class ChatList(QListView):
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
 
     @property
-    def entries(self) -> Sequence[Entry]:
+    def entries(self) -> Sequence[SidebarLine]:
         return self._model.entries
 
-    def show_entries(self, entries: Sequence[Entry]) -> None:
+    def show_entries(self, entries: Sequence[SidebarLine]) -> None:
         if entries != self.entries:
             current, place = self._entry_at(self.currentIndex()), self.verticalScrollBar().value()
             self._model.beginResetModel()
@@ -82,7 +82,7 @@ class ChatList(QListView):
         if 0 < place == self.verticalScrollBar().maximum():
             self.more_wanted.emit()
 
-    def _entry_at(self, index: QModelIndex) -> Entry | None:
+    def _entry_at(self, index: QModelIndex) -> SidebarLine | None:
         entry = self.entries[index.row()] if index.isValid() else None
         return entry if entry and not entry.is_heading else None
 

@@ -18,7 +18,7 @@ from tillerman.store.sessions import TEMPORARY, SessionInfo
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.project import delete_project, edit_project
 from tillerman_desktop.services import Services
-from tillerman_desktop.sidebar.entries import Entry
+from tillerman_desktop.sidebar.entries import SidebarLine
 from tillerman_desktop.sidebar.projects import ProjectList
 from tillerman_desktop.sidebar.sidebar import Sidebar
 from tillerman_desktop.ui.picker import Option, Picker
@@ -145,7 +145,7 @@ class SidebarController:
         )
 
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
-        if change in (Changed.JOBS, Changed.GUIDANCE):
+        if change in (Changed.JOBS, Changed.INSTRUCTIONS):
             self.refresh()
         elif change is Changed.RUN:
             has_news = chat.outcome and chat.outcome.status not in ("cancelled", "paused")
@@ -175,19 +175,19 @@ class SidebarController:
         await self._store.update(self._services.scope(session), **values)
         await self._services.navigator.refresh()
 
-    async def _rename_entry(self, entry: Entry) -> None:
+    async def _rename_entry(self, entry: SidebarLine) -> None:
         if entry.kind == "project":
             await edit_project(self._view, self._services, self.projects.all[entry.project])
         elif entry.session:
             await self.rename(entry.session)
 
-    async def _delete_entry(self, entry: Entry) -> None:
+    async def _delete_entry(self, entry: SidebarLine) -> None:
         if entry.kind == "project":
             await delete_project(self._view, self._services, self.projects.all[entry.project])
         elif entry.session:
             await self.delete(entry.session)
 
-    async def _menu(self, entry: Entry, point: QPoint) -> None:
+    async def _menu(self, entry: SidebarLine, point: QPoint) -> None:
         if entry.project:
             show_menu(self._view.list, self.projects.actions(entry.project), point)
             return
@@ -196,7 +196,7 @@ class SidebarController:
             entries.insert(0, (tr("Stop the run"), partial(self._stop, entry.session)))
         show_menu(self._view.list, entries, point)
 
-    def _open(self, entry: Entry) -> None:
+    def _open(self, entry: SidebarLine) -> None:
         navigator, spawn = self._services.navigator, self._services.tasks.spawn
         if entry.kind == "more":
             self.projects.unfolded ^= {entry.project}
@@ -220,13 +220,13 @@ class SidebarController:
         text = self._view.search.text().strip()
         self._view.list.show_entries(await (self._search(text) if text else self._chats()))
 
-    async def _search(self, text: str) -> list[Entry]:
+    async def _search(self, text: str) -> list[SidebarLine]:
         await asyncio.sleep(0.08)  # The next key makes this search needless.
         entries = []
         for found in await self._store.search_chats(text, self._services.app, self._services.user):
             hit = found.hit
             entries.append(
-                Entry(
+                SidebarLine(
                     hit.title or tr("Untitled"),
                     hit.session,
                     is_open=self._services.scope(hit.session) == self._open_scope,
@@ -240,14 +240,14 @@ class SidebarController:
         if not self._has_searched:
             self._has_searched = True
             self._services.tasks.spawn(self._complete_index())
-        return entries or [Entry(tr("Nothing found"))]
+        return entries or [SidebarLine(tr("Nothing found"))]
 
     async def _complete_index(self) -> None:
         with suppress(StoreError):  # What is indexed is still found, and the next launch goes on.
             if await self._store.complete_index():
                 self.refresh()
 
-    async def _chats(self) -> list[Entry]:
+    async def _chats(self) -> list[SidebarLine]:
         services, archived = self._services, self._view.archive.isChecked()
         app, user = services.app, services.user
         in_projects = await self.projects.load()
@@ -258,7 +258,7 @@ class SidebarController:
         asking = await self._store.asking(app, user)
         paused = await self._store.paused(app, user, [*grouped, *(info.session for info in listed)])
 
-        def entry_of(info: SessionInfo, is_indented: bool = False) -> Entry:
+        def entry_of(info: SessionInfo, is_indented: bool = False) -> SidebarLine:
             scope = services.scope(info.session)
             if chat := self._running(info.session):
                 state = "waiting" if chat.pending.is_waiting else "running"
@@ -266,25 +266,27 @@ class SidebarController:
                 state = "waiting"
             else:
                 state = "paused" if info.session in paused else "unseen" * (scope in self._unseen)
-            line = Entry(
+            line = SidebarLine(
                 info.title or tr("Untitled"), info.session, state, scope == self._open_scope
             )
             return replace(line, can_stop=chat is not None, is_indented=is_indented)
 
-        entries, heading = list[Entry](), ""
+        entries, heading = list[SidebarLine](), ""
         if not archived:
             chats = services.chats.sessions
             temporary = [c for c in chats.values() if c.is_temporary and c.scope.user == user]
-            entries += [Entry(tr("Temporary"))] * bool(temporary)
+            entries += [SidebarLine(tr("Temporary"))] * bool(temporary)
             entries += (entry_of(SessionInfo(c.scope.session, c.stored.title)) for c in temporary)
             front = chats.get(self._open_scope) if self._open_scope else None
             opened = front.settings.project if front and not front.stored.exists else ""
             entries += self.projects.entries(in_projects, entry_of, opened)
         for info in listed:
             if (group := tr("Archived") if archived else _group(info)) != heading:
-                entries.append(Entry(heading := group))
+                entries.append(SidebarLine(heading := group))
             entries.append(entry_of(info))
-        return entries or [Entry(tr("The archive is empty") if archived else tr("No chats yet"))]
+        return entries or [
+            SidebarLine(tr("The archive is empty") if archived else tr("No chats yet"))
+        ]
 
 
 def _day(timestamp: float) -> str:

@@ -18,7 +18,7 @@ from tillerman_desktop.ui.widgets import Index, fill, write
 from tillerman_desktop.ui.words import dotted, tr
 
 ENTRY = Qt.ItemDataRole.UserRole
-"""The role under which the list's model gives an `Entry`."""
+"""The role under which the list's model gives an `SidebarLine`."""
 ONE_LINE = 60
 """No line of a snippet holds more characters."""
 Control = Literal["menu", "stop"]
@@ -27,7 +27,7 @@ _KIND_ICONS = {"files": "file", "answer": "user", "attachment": "attach"}
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SidebarLine:
     """A line of the list: a chat, a search result (a `message`), a project's line or a heading."""
 
     title: str
@@ -71,7 +71,7 @@ class Entry:
         return dotted(self.title, self.state_in_words, self.date, snippet)
 
 
-def controls(entry: Entry, line: QRect) -> dict[Control, QRect]:
+def controls(entry: SidebarLine, line: QRect) -> dict[Control, QRect]:
     """Where the buttons of a line are. The menu's shows the chat's state until it is pointed at."""
     if entry.message or entry.is_heading or entry.kind == "more":
         return {}
@@ -80,7 +80,7 @@ def controls(entry: Entry, line: QRect) -> dict[Control, QRect]:
     return {"menu": menu, "stop": menu.translated(-size, 0)} if entry.can_stop else {"menu": menu}
 
 
-def control_at(entry: Entry, line: QRect, point: QPoint) -> Control | None:
+def control_at(entry: SidebarLine, line: QRect, point: QPoint) -> Control | None:
     return next((name for name, box in controls(entry, line).items() if box.contains(point)), None)
 
 
@@ -90,7 +90,7 @@ class EntryDelegate(QStyledItemDelegate):
         self._view = view
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        entry: Entry = index.data(ENTRY)
+        entry: SidebarLine = index.data(ENTRY)
         if not entry.message:
             return QSize(0, theme.scaled(34))
         # This is asked of every line, so the snippet is not laid out, and only its start measured.
@@ -108,7 +108,7 @@ class EntryDelegate(QStyledItemDelegate):
         return super().helpEvent(event, view, option, index)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        entry: Entry = index.data(ENTRY)
+        entry: SidebarLine = index.data(ENTRY)
         box = QRectF(option.rect).adjusted(0, 1, 0, -1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         is_small = entry.is_heading or entry.kind == "more"
@@ -136,7 +136,7 @@ class EntryDelegate(QStyledItemDelegate):
         write(painter, line, entry.title, "muted" if is_small else "text")
 
     def _paint_controls(
-        self, painter: QPainter, entry: Entry, places: dict[Control, QRect], hovered: bool
+        self, painter: QPainter, entry: SidebarLine, places: dict[Control, QRect], hovered: bool
     ) -> None:
         pointer = self._view.viewport().mapFromGlobal(QCursor.pos())
         for name, place in places.items():
@@ -150,7 +150,7 @@ class EntryDelegate(QStyledItemDelegate):
                 shape = ("more", "muted") if hovered else (_STATE_ICONS[entry.state], "accent")
                 theme.icon(*shape).paint(painter, _middle(place, 16).toRect())
 
-    def _paint_snippet(self, painter: QPainter, corner: QPointF, entry: Entry) -> None:
+    def _paint_snippet(self, painter: QPainter, corner: QPointF, entry: SidebarLine) -> None:
         if icon := _KIND_ICONS.get(entry.kind):
             place = QRect(corner.toPoint() + QPoint(-1, 1), QSize(1, 1) * theme.scaled(14))
             theme.icon(icon).paint(painter, place)
@@ -158,11 +158,11 @@ class EntryDelegate(QStyledItemDelegate):
         layout = _snippet_layout(entry, self._snippet_width(entry))
         layout.draw(painter, corner + QPointF(_indent(entry), 0))
 
-    def _snippet_width(self, entry: Entry) -> int:
+    def _snippet_width(self, entry: SidebarLine) -> int:
         return self._view.viewport().width() - 16 - _indent(entry)
 
 
-def _indent(entry: Entry) -> int:
+def _indent(entry: SidebarLine) -> int:
     return theme.scaled(17) if entry.kind in _KIND_ICONS else 0
 
 
@@ -172,7 +172,7 @@ def _middle(place: QRect, size: int) -> QRectF:
     return box
 
 
-def _snippet_layout(entry: Entry, width: int) -> QTextLayout:
+def _snippet_layout(entry: SidebarLine, width: int) -> QTextLayout:
     """Lay out as many whole words of the snippet as fit in two lines, and "…" for the rest."""
     text = entry.snippet
     while True:

@@ -10,7 +10,7 @@ from tillerman.store.sessions import SessionInfo
 from tillerman_desktop.dialogs.index_status import show_index
 from tillerman_desktop.dialogs.project import delete_project, edit_project
 from tillerman_desktop.services import Services
-from tillerman_desktop.sidebar.entries import Entry
+from tillerman_desktop.sidebar.entries import SidebarLine
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.widgets import Slot
 from tillerman_desktop.ui.words import one_line, tr
@@ -35,13 +35,13 @@ class ProjectList:
     def entries(
         self,
         chats: Mapping[str, Sequence[SessionInfo]],
-        entry_of: Callable[[SessionInfo, bool], Entry],
+        entry_of: Callable[[SessionInfo, bool], SidebarLine],
         opened: str,
-    ) -> Iterator[Entry]:
+    ) -> Iterator[SidebarLine]:
         """A folded project shows its first chats, and any that is open or has a state."""
-        yield from [Entry(tr("Projects"))] * bool(self.all)
+        yield from [SidebarLine(tr("Projects"))] * bool(self.all)
         for id, project in self.all.items():
-            yield Entry(project.name, project=id, is_open=id == opened, kind="project")
+            yield SidebarLine(project.name, project=id, is_open=id == opened, kind="project")
             lines = [entry_of(info, True) for info in chats.get(id, ())]
             is_whole = id in self.unfolded
             shown = [
@@ -52,7 +52,7 @@ class ProjectList:
             yield from shown
             if (hidden := len(lines) - len(shown)) or (is_whole and len(lines) > FIRST_CHATS):
                 title = tr("Show {} more").format(hidden) if hidden else tr("Show fewer")
-                yield Entry(title, project=id, kind="more", is_indented=True)
+                yield SidebarLine(title, project=id, kind="more", is_indented=True)
 
     def actions(self, id: str) -> list[tuple[str, Slot]]:
         services, project, slot = self._services, self.all[id], self._services.tasks.slot

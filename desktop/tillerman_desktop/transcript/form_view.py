@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QUrl
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
-from tillerman.host.chats.forms import EXAMPLES, Field, fields_of
+from tillerman.host.chats.forms import EXAMPLES, FormField, fields_of
 from tillerman.tools.titles import in_words
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.transcript import actions
@@ -69,7 +69,7 @@ class FormView(RowView[FormRow]):
         decline = Button(tr("Decline"), partial(self._answer, False))
         return [*items, self._problem, row(*accept, decline, None)]
 
-    def _field(self, field: Field) -> Item:
+    def _field(self, field: FormField) -> Item:
         entered, title = self.row.form.entered, one_line(field.title)
         value, keep = (
             entered.get(field.name, field.default),

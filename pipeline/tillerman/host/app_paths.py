@@ -6,14 +6,14 @@ from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
-class Folders:
+class AppPaths:
     config: Path
     data: Path
     home: Path | None = None
     """The user's home, where other clients keep skills."""
 
     @classmethod
-    def usual(cls) -> "Folders":
+    def usual(cls) -> "AppPaths":
         if home := os.environ.get("TILLERMAN_HOME"):
             folder = Path(home).expanduser().absolute()
             return cls(folder, folder, Path.home())

@@ -32,7 +32,7 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     for package in ("PySide6-Essentials", "xllamacpp", "mcp"):
         versions[package] = next((d.version for d in metadata.distributions(name=package)), "none")
     yield Finding("versions", True, ", ".join(map(" ".join, versions.items())))
-    folders = host.folders
+    folders = host.paths
     yield Finding("folders", True, f"settings in {folders.config}, data in {folders.data}")
     yield await _run_check("settings", _settings(host))
     yield await _run_check("database", _database(host))

@@ -10,8 +10,8 @@ from tillerman.core.events import Outcome
 from tillerman.core.messages import Document, Image, Source
 from tillerman.core.records import Scope
 from tillerman.documents import loading
-from tillerman.host.app_paths import Folders
-from tillerman.host.chats.instructions import load_guidance
+from tillerman.host.app_paths import AppPaths
+from tillerman.host.chats.instructions import load_instructions
 from tillerman.host.chats.undo import needless, paths_of, recover, reverse_runs
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
@@ -56,7 +56,7 @@ class Folder:
         self.path, self._data = (Path(each).expanduser().resolve() for each in (path, data))
         self.tools: list[Tool] = []
         """The file tools, the shell, Python, `search_documents` and `skill`, once it is open."""
-        self._host = host = Host(Folders(self._data, self._data), Launch())
+        self._host = host = Host(AppPaths(self._data, self._data), Launch())
         self._places: list[finding.Place] = [(Path(each), "user") for each in skills]
         self._by_meaning = by_meaning
         self._access = FolderAccess(
@@ -115,7 +115,7 @@ class Folder:
 
     async def _load_tools(self) -> None:
         host = self._host
-        own = (await load_guidance(host, "default", str(self.path), is_trusted=True)).folder
+        own = (await load_instructions(host, "default", str(self.path), is_trusted=True)).folder
         held = [item for item in own.held.items if item.skill] if own.held else []
         if held:
             log.warning(_HELD_BACK, self.path, titles(held))

@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.downloads import Downloads
 from tillerman.host.indexes import Indexes
 from tillerman.host.launch import Launch
@@ -27,25 +27,25 @@ from tillerman.tools.mcp.config import read_servers
 class Host:
     """Makes and closes the services that all chats share. Making one touches nothing."""
 
-    def __init__(self, folders: Folders, launch: Launch) -> None:
-        self.folders, self.launch = folders, launch
+    def __init__(self, paths: AppPaths, launch: Launch) -> None:
+        self.paths, self.launch = paths, launch
         self.changed = changed = Listeners[[]]()
         """Called when the settings, a profile, a project, an MCP server or a model have changed."""
         self.server_seconds = 3.0
         """How long the first message waits for MCP servers that are still starting."""
-        self.settings = SettingsFile(folders.settings, changed)
+        self.settings = SettingsFile(paths.settings, changed)
         self.secrets = Secrets()
-        self.store = AppStore(folders.database)
-        self.undo = UndoCopies(self.store, self.settings, folders)
+        self.store = AppStore(paths.database)
+        self.undo = UndoCopies(self.store, self.settings, paths)
         self.sandbox = Sandbox()
-        self.local = LocalModels(folders.models, changed)
+        self.local = LocalModels(paths.models, changed)
         self.downloads = Downloads(self.local)
-        prices = PriceList(folders.data / "prices.json")
+        prices = PriceList(paths.data / "prices.json")
         self.providers = Providers(self.settings, self.secrets, self.local, prices)
         self.models = ModelList(self.settings, self.providers, self.local, self.downloads)
         self.servers = McpServers(self.settings, self.secrets, changed)
-        self.profiles = Profiles(self.store, folders, launch.app, changed)
-        self.indexes = Indexes(folders, launch.app, self.local)
+        self.profiles = Profiles(self.store, paths, launch.app, changed)
+        self.indexes = Indexes(paths, launch.app, self.local)
         self.downloads.changed.add(self.indexes.start_embedding)
         self.toolbox = Toolbox(
             self.settings, self.secrets, self.servers, self.profiles, self.indexes, launch.allow

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tillerman.core.codec import to_json
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.listeners import Listeners
 from tillerman.providers.local.embedder import Embedder
 from tillerman.providers.local.models import LocalModels
@@ -31,7 +31,7 @@ class StoredIndex:
 class Indexes:
     """Opens each index when it is first needed. `changed` is called as one makes progress."""
 
-    def __init__(self, folders: Folders, app: str, local: LocalModels) -> None:
+    def __init__(self, folders: AppPaths, app: str, local: LocalModels) -> None:
         self.embedder, self.changed = Embedder(local), Listeners[[]]()
         self._folders, self._app, self._local = folders, app, local
         self._open: dict[tuple[str, str], DocumentIndex] = {}

@@ -14,7 +14,7 @@ from typing import Any
 from tillerman.core.errors import ConfigError
 from tillerman.core.messages import StateChange
 from tillerman.core.state import is_private
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.store.app_store import AppStore
 from tillerman.system.threads import in_thread
 from tillerman.tools.skills import finding
@@ -66,7 +66,7 @@ class Profiles:
     """Reads and changes the profiles of one app's users. `changed` is called after each change."""
 
     def __init__(
-        self, store: AppStore, folders: Folders, app: str, changed: Callable[[], object]
+        self, store: AppStore, folders: AppPaths, app: str, changed: Callable[[], object]
     ) -> None:
         self._store = store
         self._folders = folders

@@ -3,20 +3,20 @@
 from contextlib import suppress
 
 from tillerman.core.errors import ConfigError, StoreError
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.settings import SettingsFile
 from tillerman.store import sweeping
 from tillerman.store.app_store import AppStore
 from tillerman.system.threads import in_thread
-from tillerman.undo.coverage import Trackers
+from tillerman.undo.recording import TrackerPool
 
 
 class UndoCopies:
-    def __init__(self, store: AppStore, settings: SettingsFile, folders: Folders) -> None:
+    def __init__(self, store: AppStore, settings: SettingsFile, folders: AppPaths) -> None:
         self._store, self._settings = store, settings
         own = folders.config, folders.data
         # One folder gets half, so that what its calls change has room too.
-        self.trackers = Trackers(store.copies, own, lambda: self.cap // 2, store.add_changes)
+        self.trackers = TrackerPool(store.copies, own, lambda: self.cap // 2, store.add_changes)
 
     @property
     def cap(self) -> int:

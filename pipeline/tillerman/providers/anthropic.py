@@ -33,7 +33,7 @@ from tillerman.providers.dialect import (
     too_many_pages,
     total,
 )
-from tillerman.providers.history import Entry
+from tillerman.providers.history import HistoryEntry
 from tillerman.providers.protocol import ModelInfo
 from tillerman.providers.tool_schemas import property_aliases, renamed, with_aliases
 
@@ -117,7 +117,7 @@ class Anthropic(Dialect):
     def path(self, model: str) -> str:
         return "/messages"
 
-    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+    def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options, info, schema = target.options, target.info, request.response_schema
         aliases = {tool.name: property_aliases(tool) for tool in request.tools}
         messages: list[Json] = []

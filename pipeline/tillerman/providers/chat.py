@@ -33,7 +33,7 @@ from tillerman.providers.dialect import (
     token_count,
 )
 from tillerman.providers.framing import DONE
-from tillerman.providers.history import Entry
+from tillerman.providers.history import HistoryEntry
 from tillerman.providers.payload import Encoded
 from tillerman.providers.protocol import ModelInfo
 from tillerman.providers.vendors import Vendor
@@ -155,7 +155,7 @@ class Chat(Dialect):
     def path(self, model: str) -> str:
         return "/chat/completions"
 
-    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+    def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         vendor, options = target.vendor, target.options
         messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
             request.system

@@ -24,7 +24,7 @@ from tillerman.core.messages import (
     Usage,
     new_id,
 )
-from tillerman.providers.history import Entry
+from tillerman.providers.history import HistoryEntry
 from tillerman.providers.protocol import ModelInfo
 from tillerman.providers.think_tags import ThinkTags, split_at_lone_close
 from tillerman.providers.vendors import Vendor
@@ -164,7 +164,7 @@ class Dialect(ABC):
     def path(self, model: str) -> str: ...
 
     @abstractmethod
-    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+    def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         """Build the JSON body of a request, as a pure function of the arguments."""
 
     def finish(self, reply: Reply, request: Request, body: Json) -> Reply:

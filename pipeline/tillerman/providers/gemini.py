@@ -28,7 +28,7 @@ from tillerman.providers.dialect import (
     too_many_pages,
     total,
 )
-from tillerman.providers.history import Entry
+from tillerman.providers.history import HistoryEntry
 from tillerman.providers.protocol import ModelInfo
 
 # Gemini 3 wants a signature on a turn's first call, and takes this one for another model's.
@@ -77,7 +77,7 @@ class Gemini(Dialect):
     def path(self, model: str) -> str:
         return f"{_resource(model)}:streamGenerateContent?alt=sse"
 
-    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+    def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options, schema = target.options, request.response_schema
         contents: list[Json] = []
         ids: dict[str, str] = {}

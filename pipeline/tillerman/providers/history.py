@@ -30,7 +30,7 @@ _ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 
 
-class Entry(NamedTuple):
+class HistoryEntry(NamedTuple):
     """One message of a history. A `tool` entry holds a result for each call of the entry before."""
 
     role: Literal["user", "assistant", "tool"]
@@ -54,10 +54,10 @@ class History:
         self._model, self._vendor, self._images = model, vendor, images
         self._settled: Sequence[Message] = ()
         """The messages before the last request's last reply, which later ones cannot change."""
-        self._entries: list[Entry] = []
+        self._entries: list[HistoryEntry] = []
         self._ids: set[str] = set()
 
-    def of(self, messages: Sequence[Message]) -> list[Entry]:
+    def of(self, messages: Sequence[Message]) -> list[HistoryEntry]:
         roles = [each.role for each in messages[len(self._settled) :][:1]]
         if roles != ["assistant"] or messages[: len(self._settled)] != self._settled:
             self._settled, self._entries, self._ids = (), [], set()
@@ -71,7 +71,11 @@ class History:
         return entries
 
     def _convert(
-        self, messages: Sequence[Message], span: range, entries: list[Entry], used_ids: set[str]
+        self,
+        messages: Sequence[Message],
+        span: range,
+        entries: list[HistoryEntry],
+        used_ids: set[str],
     ) -> None:
         id_rule = _SHORT_ID if self._vendor.short_ids else _ID
         for index in span:
@@ -91,22 +95,24 @@ class History:
                     shown += result.images
             self._add(entries, "assistant", parts)
             if results:
-                entries.append(Entry("tool", results, []))
+                entries.append(HistoryEntry("tool", results, []))
             if shown:  # Few dialects take an image inside a result, and all take one after it.
                 lead = Text("The tools returned these images:")
                 self._add(entries, "user", _user_parts([lead, *shown], self._images))
 
     def _add(
-        self, entries: list[Entry], role: Literal["user", "assistant"], parts: list[Part]
+        self, entries: list[HistoryEntry], role: Literal["user", "assistant"], parts: list[Part]
     ) -> None:
         if not parts:
             return
         if not entries and role == "assistant":
-            entries.append(Entry("user", [Text("(The conversation starts here.)")], []))
+            entries.append(HistoryEntry("user", [Text("(The conversation starts here.)")], []))
         last = entries[-1].role if entries else None
         if last == "tool" and role == "user" and not self._vendor.user_after_tool:
-            entries.append(Entry("assistant", [Text("(Results received.)")], []))
-        entries.append(Entry(role, entries.pop().parts + parts if last == role else parts, []))
+            entries.append(HistoryEntry("assistant", [Text("(Results received.)")], []))
+        entries.append(
+            HistoryEntry(role, entries.pop().parts + parts if last == role else parts, [])
+        )
 
 
 def _user_parts(parts: Iterable[Part], images: bool) -> list[Part]:

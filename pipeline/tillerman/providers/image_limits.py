@@ -7,7 +7,7 @@ from contextlib import suppress
 from tillerman.core.errors import ConfigError
 from tillerman.core.messages import Image, Part, Text
 from tillerman.documents import images
-from tillerman.providers.history import Entry
+from tillerman.providers.history import HistoryEntry
 from tillerman.providers.vendors import Vendor
 
 MANY_IMAGES = 20
@@ -28,7 +28,9 @@ class ImageFitter:
         """By content and limits. None is an image that goes as it is."""
         self._lock = threading.Lock()
 
-    def fit(self, history: list[Entry], notify: Callable[[str], object]) -> list[Entry]:
+    def fit(
+        self, history: list[HistoryEntry], notify: Callable[[str], object]
+    ) -> list[HistoryEntry]:
         found = [part for entry in history for part in entry.parts if isinstance(part, Image)]
         if not found:
             return history
@@ -46,7 +48,9 @@ class ImageFitter:
                 break
         sent = iter(list[Part]([*[Text(NOT_SENT)] * surplus, *kept]))
         return [
-            Entry(role, [next(sent) if isinstance(part, Image) else part for part in parts], [])
+            HistoryEntry(
+                role, [next(sent) if isinstance(part, Image) else part for part in parts], []
+            )
             for role, parts, _ in history
         ]
 

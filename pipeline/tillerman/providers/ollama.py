@@ -22,7 +22,7 @@ from tillerman.providers.dialect import (
     present,
     token_count,
 )
-from tillerman.providers.history import Entry
+from tillerman.providers.history import HistoryEntry
 from tillerman.providers.protocol import ModelInfo
 
 DEFAULT_WINDOW = 16_384
@@ -53,7 +53,7 @@ class Ollama(Dialect):
     def path(self, model: str) -> str:
         return "/api/chat"
 
-    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+    def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options, effort = target.options, target.options.reasoning_effort
         messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
             request.system

@@ -5,7 +5,7 @@ import re
 from tillerman.core.messages import Image, Part, Reasoning, Request, Text, ToolCall, ToolResult
 from tillerman.providers.chat import Chat, named_schema
 from tillerman.providers.dialect import Json, Reader, Target, counted, data_url, present
-from tillerman.providers.history import Entry
+from tillerman.providers.history import HistoryEntry
 
 _PLAIN_MODELS = re.compile(r"^(ft:)?(chat)?gpt-[34]")
 """The models that do not reason."""
@@ -93,7 +93,7 @@ class Responses(Chat):
     def path(self, model: str) -> str:
         return "/responses"
 
-    def body(self, request: Request, history: list[Entry], target: Target) -> Json:
+    def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options, schema = target.options, request.response_schema
         items: list[Json] = []
         for role, parts, _ in history:

@@ -17,8 +17,8 @@ Facts = Mapping[str, str]
 
 
 def current(turn: Turn, offered: Iterable[Tool]) -> Facts:
-    guidance = {tool.source: tool.instructions for tool in offered if tool.instructions}
-    return {**turn.setup.facts, **guidance, **_reversals(turn)}
+    instructions = {tool.source: tool.instructions for tool in offered if tool.instructions}
+    return {**turn.setup.facts, **instructions, **_reversals(turn)}
 
 
 def _reversals(turn: Turn) -> Facts:

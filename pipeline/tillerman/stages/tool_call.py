@@ -25,7 +25,7 @@ from tillerman.stages.approval import (
     preview_of,
     with_warning,
 )
-from tillerman.stages.covering import Covering
+from tillerman.stages.recorder import CallRecorder
 from tillerman.stages.turn import Turn
 from tillerman.system import threads
 from tillerman.system.cancellation import Cancelled, mark_retrieved, uninterrupted
@@ -209,22 +209,24 @@ class Call:
             names = ", ".join(offer.offer(turn, shortened=False)) or "none"
             raise _CallFailed(f"There is no tool {call.name!r} here. The tools are: {names}.")
         context = self._context()
-        covering = Covering(turn.tree, tool, context, partial(self._confirm_despite, tool, context))
+        recorder = CallRecorder(
+            turn.tree, tool, context, partial(self._confirm_despite, tool, context)
+        )
         try:
             if problem := await argument_problem(tool, call.arguments):
                 raise ToolError(problem)
-            await self._get_approval(tool, context, covering)
-            async with covering.around(context.recorded):
-                if covering.reaches_outside:
+            await self._get_approval(tool, context, recorder)
+            async with recorder.around(context.recorded):
+                if recorder.reaches_outside:
                     turn.state[UNCONFINED_RUN] = turn.tree.root
                 await self.advance(status="started", preview=None)
                 self.token.check()
                 if isinstance(value := await self._run(tool, context), Denial):
                     raise ToolError(_denied(value))
             output = as_output(value)
-            if context.shows_images and covering.changes:
+            if context.shows_images and recorder.changes:
                 output = await threads.in_thread(
-                    with_saved_images, output, context, covering.changes
+                    with_saved_images, output, context, recorder.changes
                 )
             if self._partial:
                 output = replace(output, text=f"{output.text} {self._partial.note}")
@@ -256,7 +258,7 @@ class Call:
         context.state.take_change()
         return context
 
-    async def _get_approval(self, tool: Tool, context: CallContext, covering: Covering) -> None:
+    async def _get_approval(self, tool: Tool, context: CallContext, recorder: CallRecorder) -> None:
         if tool.preview is None and tool.policy == "allow" and not is_doubted(self.turn, tool):
             return
         decision: object = True
@@ -272,7 +274,7 @@ class Call:
             shown = as_shown(self.turn, tool, preview)
             if entered_before or not needs_approval(tool, context, shown):
                 return
-            decision = await self._ask(tool, with_warning(shown, await covering.warning()))
+            decision = await self._ask(tool, with_warning(shown, await recorder.warning()))
             if context.access and is_withheld(tool, context.access.mode()):
                 raise ToolError("The chat is now set to look only, so this was not run.")
 
@@ -317,13 +319,13 @@ class Call:
             preview = as_shown(self.turn, tool, preview)
             if needs_approval(tool, context, preview):
                 if tool.changes_folder:
-                    covering = Covering(
+                    recorder = CallRecorder(
                         self.turn.tree,
                         tool,
                         context,
                         partial(other._confirm_despite, tool, context),
                     )
-                    about_undo = await covering.warning() if about_undo is None else about_undo
+                    about_undo = await recorder.warning() if about_undo is None else about_undo
                     preview = with_warning(preview, about_undo)
                 found.append(Approval(tool.name, call.arguments, preview, other.key))
         return found

@@ -89,6 +89,6 @@ def _folders(db: Db, registry: Registry) -> list[_Holder]:
         if not any(sessions.exists(db, scope) for scope in files.chats()):
             files.remove()
         elif snapshot := Snapshot.load(files.snapshot):
-            is_needed = bool(files.watches())
+            is_needed = bool(files.markers())
             holders.append(_Holder(files.snapshot.unlink, list(snapshot.digests()), is_needed))
     return holders

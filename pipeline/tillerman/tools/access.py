@@ -11,7 +11,7 @@ from tillerman.system.sandbox.bounds import home, is_within
 from tillerman.system.sandbox.sandbox import Sandbox
 from tillerman.tools.commands.jobs import Jobs
 from tillerman.tools.tool import ToolContext
-from tillerman.undo.coverage import Coverage, Trackers
+from tillerman.undo.recording import Recording, TrackerPool
 
 Mode = Literal["read-only", "ask", "auto"]
 MODES: tuple[Mode, ...] = ("read-only", "ask", "auto")
@@ -22,7 +22,7 @@ class FolderAccess:
     """One chat's or `Folder`'s. A run without one asks, is not confined, and scans no folder."""
 
     mode: Callable[[], Mode]
-    trackers: Trackers
+    trackers: TrackerPool
     sandbox: Sandbox
     allows_private_hosts: Callable[[], bool]
     changed: Callable[[], object]
@@ -50,7 +50,7 @@ class FolderContext(ToolContext):
     access: FolderAccess | None = None
     mode: Mode = "ask"
     """The chat's mode when the call began."""
-    coverage: Coverage | None = None
+    recording: Recording | None = None
     """Set while undo is watching the folder for this call."""
     shows_images: bool = False
     """Set by a tool whose result is to hold the images that it has saved."""

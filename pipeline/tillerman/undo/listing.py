@@ -24,7 +24,7 @@ class TooManyFilesError(ToolError):
 
 
 @dataclass(slots=True)
-class Listing:
+class FolderListing:
     stats: dict[str, Stat] = field(default_factory=dict)
     """By relative path, each folder before what is in it."""
     closed: dict[str, str] = field(default_factory=dict)
@@ -49,9 +49,9 @@ def stamp_of(found: Stat) -> tuple[int, int, int]:
 
 def list_folder(
     root: str, off_limits: Collection[str] = (), report: Callable[[int], object] = lambda _: None
-) -> Listing:
+) -> FolderListing:
     """`off_limits` are relative paths. `report` gets the count now and then, and may raise."""
-    listing, top = Listing(), os.stat(root)
+    listing, top = FolderListing(), os.stat(root)
     stats, queue = listing.stats, [("", top.st_ino)]
     kept_out = {path.casefold() for path in off_limits}
     for folder, inode in queue:

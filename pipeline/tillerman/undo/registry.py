@@ -34,7 +34,7 @@ class FolderFiles:
             return os.fsdecode((self.path / "root").read_bytes())
         return ""
 
-    def watches(self) -> list[Path]:
+    def markers(self) -> list[Path]:
         return list(self.path.glob("*.watch"))
 
     def chats(self) -> list[Scope]:

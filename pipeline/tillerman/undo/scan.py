@@ -19,7 +19,7 @@ from tillerman.undo.listing import (
     MODE,
     MODIFIED,
     SIZE,
-    Listing,
+    FolderListing,
     Stat,
     list_folder,
     stamp_of,
@@ -93,7 +93,7 @@ class Scanner:
         waits_for_space = NO_DISK_SPACE in last.named_gaps.values()
         return last.room == self.room and not last.doubtful and not waits_for_space
 
-    def _list(self) -> Listing:
+    def _list(self) -> FolderListing:
         def report(count: int) -> None:
             self.token.check()
             self.report(f"Looking through the folder: {count:,} files")
@@ -102,7 +102,9 @@ class Scanner:
         listing.stats["."] = os.stat(self.root).st_mode, 0, 0, 0, 0, 0  # Only its mode is kept.
         return listing
 
-    def _plan(self, listing: Listing, last: Snapshot, is_after: bool) -> tuple[Snapshot, list[str]]:
+    def _plan(
+        self, listing: FolderListing, last: Snapshot, is_after: bool
+    ) -> tuple[Snapshot, list[str]]:
         """Take over from `last` what has not changed, and choose which other files to copy."""
         now = Snapshot(listing.stats, room=self.room)
         now.gaps = {path: (path, why) for path, why in listing.closed.items()}

@@ -18,10 +18,10 @@ from tillerman.system.threads import in_thread
 from tillerman.undo.compare import compare
 from tillerman.undo.copies import Copies
 from tillerman.undo.listing import TooManyFilesError
+from tillerman.undo.marker import Marker
 from tillerman.undo.registry import Registry
 from tillerman.undo.scan import Scanner
 from tillerman.undo.snapshot import Snapshot
-from tillerman.undo.watch import Watch
 
 WAITING = "Waiting for another chat that is working in this folder…"
 SHARED = "what its background command changed during a later turn's call, which that turn has"
@@ -31,7 +31,7 @@ TOO_LARGE_SECONDS = 600
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class FolderTask:
     """Who is using a folder: a run of a chat, with its means to stop and to show progress."""
 
     scope: Scope
@@ -42,10 +42,10 @@ class Task:
     """Whether its call had an approval that the user could not have skipped."""
 
 
-class Tracker:
-    """One folder: its lock, its latest snapshot, and the watches that are open on it.
+class FolderTracker:
+    """One folder: its lock, its latest snapshot, and the markers that are open on it.
 
-    Each checkpoint gives the changes since the last one to an open watch. With none open they are
+    Each checkpoint gives the changes since the last one to an open marker. With none open they are
     the user's own.
     """
 
@@ -70,7 +70,7 @@ class Tracker:
         self._loaded: tuple[tuple[int, int], Snapshot | None] | None = None
 
     @asynccontextmanager
-    async def held(self, task: Task) -> AsyncIterator[None]:
+    async def held(self, task: FolderTask) -> AsyncIterator[None]:
         """Keep other chats and processes out of the folder. The calls of one run share it."""
         entered = False
 
@@ -97,7 +97,7 @@ class Tracker:
                 if not self._holders:
                     self._lock.release()
 
-    async def survey(self, task: Task) -> tuple[Snapshot, str]:
+    async def survey(self, task: FolderTask) -> tuple[Snapshot, str]:
         """What undo would not cover, and a warning if much would be copied. It needs no lock."""
 
         def look() -> tuple[Snapshot, str]:
@@ -109,27 +109,27 @@ class Tracker:
         finally:
             task.report("")
 
-    async def open(self, task: Task, is_background: bool = False) -> Watch:
+    async def open(self, task: FolderTask, is_background: bool = False) -> Marker:
         """Take the changes since the last checkpoint, and those to come, for the task's."""
         file = self.files.path / f"{new_id()}.watch"
-        watch = Watch(file, task.scope, task.run, is_background, task.is_asked)
-        await watch.open()
-        return watch
+        marker = Marker(file, task.scope, task.run, is_background, task.is_asked)
+        await marker.open()
+        return marker
 
     async def checkpoint(
-        self, task: Task, may_be_large: bool = True, known: Collection[str] = ()
+        self, task: FolderTask, may_be_large: bool = True, known: Collection[str] = ()
     ) -> tuple[Snapshot, list[FileChange]]:
-        """Scan the folder, and store its changes if a watch is open. The caller has both locks.
+        """Scan the folder, and store its changes if a marker is open. The caller has both locks.
 
         `known` are paths whose changes have been recorded in another way.
         """
 
-        def scan() -> tuple[Watch | None, Snapshot | None, Snapshot, list[FileChange]]:
+        def scan() -> tuple[Marker | None, Snapshot | None, Snapshot, list[FileChange]]:
             self.files.add_chat(task.scope)
-            watches, last = [Watch.read(file) for file in self.files.watches()], self.last()
-            abandoned.extend(each for each in watches if each.is_abandoned())
+            markers, last = [Marker.read(file) for file in self.files.markers()], self.last()
+            abandoned.extend(each for each in markers if each.is_abandoned())
             owner = max(
-                watches, key=lambda each: (not each.is_background, each.began), default=None
+                markers, key=lambda each: (not each.is_background, each.began), default=None
             )
             period = owner.period() if owner and owner in abandoned else None
             with self._scanning(task) as scanner:
@@ -137,15 +137,15 @@ class Tracker:
             if owner is None or last is None or now is last:
                 return None, last, now, []
             changes = compare(self.root, last, now, period, known)
-            others.extend(w for w in watches if changes and w.is_background and w.run != owner.run)
+            others.extend(w for w in markers if changes and w.is_background and w.run != owner.run)
             return owner, last, now, [_owned(each, owner, last) for each in changes]
 
         def settle() -> None:
             if now is not last:
                 now.save(self.files.snapshot)
                 self._loaded = self._stamp(), now
-            for watch in abandoned:
-                watch.remove()
+            for marker in abandoned:
+                marker.remove()
 
         async def store() -> None:
             if owner and changes:
@@ -155,7 +155,7 @@ class Tracker:
                 await self._commit(other.scope, [gap])
             await in_thread(settle)
 
-        abandoned, others = list[Watch](), list[Watch]()
+        abandoned, others = list[Marker](), list[Marker]()
         try:  # The token ends the scan, which must not go on without the lock.
             owner, last, now, changes = await uninterrupted(in_thread(scan))
             await uninterrupted(store())
@@ -164,10 +164,12 @@ class Tracker:
         return now, changes
 
     @asynccontextmanager
-    async def alone(self, task: Task, recorded: Sequence[FileChange] = ()) -> AsyncIterator[None]:
+    async def alone(
+        self, task: FolderTask, recorded: Sequence[FileChange] = ()
+    ) -> AsyncIterator[None]:
         """Hold the folder for changes that are recorded in another way, and that `recorded` gets.
 
-        Nothing is scanned, unless a watch is open that must not be given those changes too.
+        Nothing is scanned, unless a marker is open that must not be given those changes too.
         """
         async with self.held(task), self.turn:
             await self._catch_up(task)
@@ -181,9 +183,9 @@ class Tracker:
                     replace(task, token=CancellationToken()), set(filter(None, paths))
                 )
 
-    async def _catch_up(self, task: Task, known: Collection[str] = ()) -> None:
-        with suppress(OSError, ToolError):  # The watch stays, for a scan that succeeds.
-            if await in_thread(self.files.watches):
+    async def _catch_up(self, task: FolderTask, known: Collection[str] = ()) -> None:
+        with suppress(OSError, ToolError):  # The marker stays, for a scan that succeeds.
+            if await in_thread(self.files.markers):
                 await self.checkpoint(task, known=known)
 
     def last(self) -> Snapshot | None:
@@ -201,7 +203,7 @@ class Tracker:
         return found.st_ino, found.st_mtime_ns
 
     @contextmanager
-    def _scanning(self, task: Task) -> Iterator[Scanner]:
+    def _scanning(self, task: FolderTask) -> Iterator[Scanner]:
         if not os.path.isdir(self.root):
             raise ToolError("the folder has been moved or deleted")
         if time.monotonic() < self._too_large_until:
@@ -214,14 +216,14 @@ class Tracker:
             raise
 
 
-def _owned(change: FileChange, watch: Watch, since: Snapshot) -> FileChange:
+def _owned(change: FileChange, marker: Marker, since: Snapshot) -> FileChange:
     """Give a change its run, and an id that is the same if a crash has it found a second time."""
     name = json.dumps([since.id, change.path, change.new is None, change.gap])
     return replace(
         change,
         id=hashlib.sha256(name.encode()).hexdigest()[:16],
-        run=watch.run,
+        run=marker.run,
         group=change.group and f"{since.id}:{change.group}",
-        unsure=watch.is_background,
-        asked=watch.is_asked,
+        unsure=marker.is_background,
+        asked=marker.is_asked,
     )

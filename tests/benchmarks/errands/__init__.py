@@ -15,7 +15,7 @@ from tests.benchmarks.errands.checks import judge, load, prepare
 from tests.conftest import link_model
 from tests.support.folders import tree
 from tillerman import ModelOptions, Scope
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.pending import ApprovalAnswer
@@ -47,7 +47,7 @@ async def open_host(home, provider="local", model="small", base_url=None):
         await asyncio.to_thread(link_model, home, model)
     limits = {"max_iterations": MOST_STEPS, "timeout": SECONDS}
     launch = Launch(provider=provider, model=model, base_url=base_url, mode="auto", limits=limits)
-    host = Host(Folders(home, home), launch)
+    host = Host(AppPaths(home, home), launch)
     await host.settings.change(["models", f"{provider}/{model}"], ModelOptions(temperature=0))
     return host
 

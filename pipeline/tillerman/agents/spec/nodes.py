@@ -31,7 +31,7 @@ class SpecError(ConfigError):
 
 
 @dataclass(slots=True)
-class Source:
+class SpecSource:
     file: str
     warnings: list[SpecError] = field(default_factory=list)
 
@@ -40,7 +40,7 @@ class Source:
 class Node:
     """A YAML value with its line, and typed readers that raise `SpecError` at that line."""
 
-    source: Source
+    source: SpecSource
     line: int
     value: "str | list[Node] | dict[str, Node]"
     quoted: bool = False
@@ -151,7 +151,7 @@ def read_yaml(text: str, file: str) -> Node:
 
     if len(text) > MAX_SPEC_BYTES:
         raise SpecError(file, 1, f"a spec may have {MAX_SPEC_BYTES:,} characters.")
-    builder = _Builder(Source(file))
+    builder = _Builder(SpecSource(file))
     try:
         for event in YAML(typ="safe", pure=True).parse(text):
             builder.take(event)
@@ -170,7 +170,7 @@ def read_yaml(text: str, file: str) -> Node:
 class _Builder:
     """Builds nodes from YAML events without recursion, so our limits are met before Python's."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SpecSource) -> None:
         self.documents: list[Node] = []
         self._source = source
         self._open: list[tuple[Node, str | None, list[Node]]] = []

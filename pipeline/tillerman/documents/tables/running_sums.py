@@ -9,7 +9,7 @@ MOST_SUBTOTALS = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class NumberRow:
     """A row that has numbers."""
 
     row: int
@@ -41,7 +41,7 @@ class _Start:
 
 
 def matches(
-    entries: Sequence[Entry], is_total: Callable[[Match], bool], known: set[int]
+    entries: Sequence[NumberRow], is_total: Callable[[Match], bool], known: set[int]
 ) -> list[Match]:
     """Walk the entries once. Those that `is_total` accepts, and the `known` rows, are not added.
 
@@ -79,7 +79,7 @@ def matches(
 
 
 def _match(
-    entry: Entry,
+    entry: NumberRow,
     position: int,
     start: _Start,
     sums: dict[int, float],

@@ -11,7 +11,7 @@ from itertools import pairwise, takewhile
 from typing import Literal
 
 from tillerman.documents.tables.layout import Table, is_year
-from tillerman.documents.tables.running_sums import Entry, Match, matches
+from tillerman.documents.tables.running_sums import Match, NumberRow, matches
 from tillerman.documents.tables.sheet import Row
 
 Verdict = Literal["left out", "left out for now", "both ways", "counted"]
@@ -57,7 +57,7 @@ def total_rows(table: Table, values: Values) -> dict[int, Finding]:
 class _Weighing:
     """Weighs the rows that equal the sum of those before them, in the order given."""
 
-    def __init__(self, table: Table, entries: list[Entry], known: set[int], is_upwards: bool):
+    def __init__(self, table: Table, entries: list[NumberRow], known: set[int], is_upwards: bool):
         self._table = table
         self._entries = entries
         self._known = known
@@ -205,7 +205,7 @@ def _amounts(values: Values) -> Values:
     return amounts or values
 
 
-def _entries(table: Table, values: Values, known: set[int]) -> list[Entry]:
+def _entries(table: Table, values: Values, known: set[int]) -> list[NumberRow]:
     numbers: dict[int, dict[int, Decimal]] = {row: {} for row in known}
     for column, by_row in values.items():
         for row, value in by_row.items():
@@ -228,13 +228,13 @@ def _entries(table: Table, values: Values, known: set[int]) -> list[Entry]:
     # Where most rows lack something, as with debit and credit, lacking it marks nothing.
     if len(apart) > len(numbers) / 2:
         apart = set()
-    return [Entry(row, numbers[row], row in apart) for row in sorted(numbers)]
+    return [NumberRow(row, numbers[row], row in apart) for row in sorted(numbers)]
 
 
-def _footer(entries: list[Entry], found: dict[int, Finding]) -> dict[int, Finding]:
+def _footer(entries: list[NumberRow], found: dict[int, Finding]) -> dict[int, Finding]:
     """Last rows that match no sum, yet may be an average, a balance or a total that is wrong."""
 
-    def is_open(entry: Entry) -> bool:
+    def is_open(entry: NumberRow) -> bool:
         return entry.row not in found or found[entry.row].verdict == "counted"
 
     after = list(takewhile(is_open, reversed(entries)))

@@ -22,7 +22,7 @@ _FORMATS = {"email": "address", "uri": "address", "date": "date", "date-time": "
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class FormField:
     """`type` is the schema's. `choices` has each value that may be chosen, with its title."""
 
     name: str
@@ -35,10 +35,10 @@ class Field:
     default: Any
 
 
-def fields_of(schema: Mapping[str, Any]) -> list[Field]:
+def fields_of(schema: Mapping[str, Any]) -> list[FormField]:
     required = _list(schema.get("required"))
     return [
-        Field(
+        FormField(
             name,
             str(part.get("title") or name),
             str(part.get("description") or ""),
@@ -75,7 +75,7 @@ async def values_of(schema: Mapping[str, Any], entered: Mapping[str, Any]) -> di
     return values
 
 
-def _value(field: Field, given: Any) -> Any:
+def _value(field: FormField, given: Any) -> Any:
     if field.type == "boolean":
         return bool(given)
     if field.choices or not isinstance(given, str):
@@ -88,7 +88,7 @@ def _value(field: Field, given: Any) -> Any:
         raise ConfigError(f"“{field.title}” must be {wanted}.") from None
 
 
-def _parsed(field: Field, text: str) -> Any:
+def _parsed(field: FormField, text: str) -> Any:
     match field.type, field.format:
         case "integer", _:
             return int(text)

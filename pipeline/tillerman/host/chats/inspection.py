@@ -118,9 +118,9 @@ async def _next_request(chat: ChatSession, text: str = PLACEHOLDER) -> tuple[Tur
 async def _idle_turn(chat: ChatSession, conversation: Conversation, events: list[Event]) -> Turn:
     """A turn at the end of the branch, with which no step is taken."""
     plan = chat.live.plan if chat.live else chat.plan()
-    guidance = await chat.read_guidance()
+    instructions = await chat.read_instructions()
     runner, options = await build_runner(
-        chat.scope, lambda: plan, chat.tools, chat.access, guidance
+        chat.scope, lambda: plan, chat.tools, chat.access, instructions
     )
     if not isinstance(runner, Pipeline):
         raise ConfigError("A workflow has no context of its own: each of its steps has one.")

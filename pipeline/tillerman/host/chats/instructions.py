@@ -3,21 +3,21 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tillerman.host.app_paths import Folders
+from tillerman.host.app_paths import AppPaths
 from tillerman.host.host import Host
 from tillerman.host.profiles import Profile
 from tillerman.store.projects import Project
 from tillerman.system.threads import in_thread
 from tillerman.tools.skills import finding, trust
 from tillerman.tools.skills.contents import Contents, Item, own_places
-from tillerman.tools.skills.finding import Found, Instructions
+from tillerman.tools.skills.finding import Found, InstructionFile
 from tillerman.tools.skills.loading import skill_tool
 from tillerman.tools.skills.skill import Skill
 from tillerman.tools.tool import Tool
 
 
 @dataclass(frozen=True, slots=True)
-class FolderGuidance:
+class FolderInstructions:
     """What a folder holds for agents. None of it is used unless `is_trusted`."""
 
     path: str = ""
@@ -31,7 +31,7 @@ class FolderGuidance:
         return bool(self.contents.instructions or self.contents.found.skills)
 
     @property
-    def instructions(self) -> Instructions | None:
+    def instructions(self) -> InstructionFile | None:
         """The instructions that are in use."""
         is_used = any(item.skill is None for item in self._used())
         return self.contents.instructions if is_used else None
@@ -48,10 +48,10 @@ class FolderGuidance:
 
 
 @dataclass(frozen=True, slots=True)
-class Guidance:
+class ChatInstructions:
     profile: Profile = field(default_factory=Profile)
     project: Project | None = None
-    folder: FolderGuidance = field(default_factory=FolderGuidance)
+    folder: FolderInstructions = field(default_factory=FolderInstructions)
     found: Found = field(default_factory=Found)
     """Every skill, also those that are switched off."""
     is_temporary: bool = False
@@ -84,42 +84,46 @@ class Guidance:
         ]
 
 
-async def load_guidance(
+async def load_instructions(
     host: Host,
     user: str,
     folder: str | None,
     project: str = "",
     is_trusted: bool = False,
     is_temporary: bool = False,
-) -> Guidance:
+) -> ChatInstructions:
     """`is_trusted` uses the folder's skills and instructions, whatever the profile says.
 
     Even then, what one of our runs has written unasked is held back until the user accepts it.
     """
     profile = await host.profiles.load(user)
     projects = await host.store.projects(host.launch.app, user) if project else []
-    own = await _folder_guidance(host, profile, folder, is_trusted) if folder else FolderGuidance()
-    found = await in_thread(_find_skills, host.folders, own)
+    own = (
+        await _folder_guidance(host, profile, folder, is_trusted)
+        if folder
+        else FolderInstructions()
+    )
+    found = await in_thread(_find_skills, host.paths, own)
     chosen = next((each for each in projects if each.id == project), None)
-    return Guidance(profile, chosen, own, found, is_temporary)
+    return ChatInstructions(profile, chosen, own, found, is_temporary)
 
 
 async def _folder_guidance(
     host: Host, profile: Profile, folder: str, is_trusted: bool
-) -> FolderGuidance:
+) -> FolderInstructions:
     contents = await host.profiles.contents_of(folder)
     trusted = profile.trusted_in(folder)
     if is_trusted:
         writes = await host.store.unasked_writes(await in_thread(trust.places_in, contents))
         held = await in_thread(trust.held_as_unasked, contents, trusted, writes, host.store.copies)
-        return FolderGuidance(folder, True, contents, held)
+        return FolderInstructions(folder, True, contents, held)
     if profile.trusts(folder):
         held = await in_thread(trust.held_as_changed, contents, trusted)
-        return FolderGuidance(folder, True, contents, held)
-    return FolderGuidance(folder, profile.trusts(folder), contents)
+        return FolderInstructions(folder, True, contents, held)
+    return FolderInstructions(folder, profile.trusts(folder), contents)
 
 
-def _find_skills(folders: Folders, own: FolderGuidance) -> Found:
+def _find_skills(folders: AppPaths, own: FolderInstructions) -> Found:
     places = finding.user_places(folders.skills, folders.home)
     if not own.path:
         return finding.find_skills(places)

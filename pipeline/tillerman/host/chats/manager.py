@@ -101,7 +101,7 @@ class ChatManager:
         """Use that model for new chats, also those that are open. Other chats keep theirs."""
         await self.host.settings.change(["model"], label)
         for session in list(self.sessions.values()):
-            project = session.guidance.project if session.settings.project else None
+            project = session.instructions.project if session.settings.project else None
             if session.is_blank and not (project and project.model):
                 await session.pick_model(label)
 

@@ -5,27 +5,27 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from tillerman.host.chats.instructions import Guidance
+from tillerman.host.chats.instructions import ChatInstructions
 from tillerman.host.chats.plan import RunPlan
 from tillerman.stages.facts import Facts
 
 SYSTEM_PROMPT = "You are a helpful assistant."
 
 
-def instructions(plan: RunPlan) -> str:
+def system_prompt(plan: RunPlan) -> str:
     return plan.settings.system_prompt or plan.host.settings.now.system_prompt or SYSTEM_PROMPT
 
 
-def _date(plan: RunPlan, _: Guidance) -> Facts:
+def _date(plan: RunPlan, _: ChatInstructions) -> Facts:
     return {"date": f"Today is {date.today():%A, %Y-%m-%d}."}
 
 
-def _workspace(plan: RunPlan, _: Guidance) -> Facts:
+def _workspace(plan: RunPlan, _: ChatInstructions) -> Facts:
     text = "The workspace is the folder {!r}. Paths are relative to it."
     return {"workspace": text.format(Path(plan.workspace).name)} if plan.workspace else {}
 
 
-def _mode(plan: RunPlan, _: Guidance) -> Facts:
+def _mode(plan: RunPlan, _: ChatInstructions) -> Facts:
     text = "The user has set this chat to Look only, so you cannot change files or run commands."
     return (
         {"mode": text}
@@ -34,33 +34,33 @@ def _mode(plan: RunPlan, _: Guidance) -> Facts:
     )
 
 
-def _memory(plan: RunPlan, guidance: Guidance) -> Facts:
-    memories = guidance.profile.memories if guidance.uses_memory else {}
+def _memory(plan: RunPlan, instructions: ChatInstructions) -> Facts:
+    memories = instructions.profile.memories if instructions.uses_memory else {}
     known = ((key, json.dumps({key: each}, ensure_ascii=False)) for key, each in memories.items())
     return {f"memory {key}": f"You remember of the user: {text}" for key, text in known}
 
 
-def _standing_instructions(plan: RunPlan, guidance: Guidance) -> Facts:
-    text = guidance.profile.instructions
+def _standing_instructions(plan: RunPlan, instructions: ChatInstructions) -> Facts:
+    text = instructions.profile.instructions
     return {"standing": f"The user's standing instructions:\n{text}"} if text else {}
 
 
-def _project(plan: RunPlan, guidance: Guidance) -> Facts:
-    if not ((project := guidance.project) and project.instructions):
+def _project(plan: RunPlan, instructions: ChatInstructions) -> Facts:
+    if not ((project := instructions.project) and project.instructions):
         return {}
     text = f"The user's instructions for the project {project.name!r}:\n{project.instructions}"
     return {f"project {project.id}": text}
 
 
-def _folder_instructions(plan: RunPlan, guidance: Guidance) -> Facts:
-    found = guidance.folder.instructions
+def _folder_instructions(plan: RunPlan, instructions: ChatInstructions) -> Facts:
+    found = instructions.folder.instructions
     if found is None:
         return {}
     nearer = f"If a subfolder has its own {found.name}, read that before you work there."
     return {"folder": f"The workspace's {found.name}:\n{found.text}\n({nearer})"}
 
 
-SECTIONS: list[Callable[[RunPlan, Guidance], Facts]] = [
+SECTIONS: list[Callable[[RunPlan, ChatInstructions], Facts]] = [
     _date,
     _workspace,
     _mode,
@@ -71,5 +71,7 @@ SECTIONS: list[Callable[[RunPlan, Guidance], Facts]] = [
 ]
 
 
-def facts(plan: RunPlan, guidance: Guidance) -> Facts:
-    return {name: text for section in SECTIONS for name, text in section(plan, guidance).items()}
+def facts(plan: RunPlan, instructions: ChatInstructions) -> Facts:
+    return {
+        name: text for section in SECTIONS for name, text in section(plan, instructions).items()
+    }

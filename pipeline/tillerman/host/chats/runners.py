@@ -10,9 +10,9 @@ from tillerman.core.config import PRESETS, Config, ModelOptions
 from tillerman.core.errors import ConfigError, with_hint
 from tillerman.core.messages import Message, Request
 from tillerman.core.records import Scope
-from tillerman.host.chats.instructions import Guidance
+from tillerman.host.chats.instructions import ChatInstructions
 from tillerman.host.chats.plan import RunPlan, plan_run
-from tillerman.host.chats.prompt import facts, instructions
+from tillerman.host.chats.prompt import facts, system_prompt
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.chats.undo import told_to_the_model
 from tillerman.host.host import Host
@@ -39,7 +39,7 @@ async def build_runner(
     current: CurrentPlan,
     tools: CurrentTools,
     access: FolderAccess,
-    guidance: Guidance,
+    instructions: ChatInstructions,
 ) -> tuple[Runner, RunOptions]:
     """Build the runner of a plan, and its options. A resumed run reuses its stored spec."""
     host, flags, resumed = current().host, current().flags, current().resumed
@@ -56,12 +56,12 @@ async def build_runner(
         runner = Pipeline(
             LiveProvider(host.providers, lambda: current().model()),
             tools=ToolRegistry(source=tools),
-            system_prompt=instructions(current()),
+            system_prompt=system_prompt(current()),
             config=replace(limits, **flags.limits),
             options=ModelOptions(reasoning_effort=own.effort, temperature=own.temperature),
             stages=Stages(provider=partial(_call_provider, current)),
         )
-        runner.setup = replace(runner.setup, facts=facts(current(), guidance))
+        runner.setup = replace(runner.setup, facts=facts(current(), instructions))
     step, accepted = host.settings.now.limits.max_session_cost, current().settings.cost_accepted
     runner.config = replace(runner.config, max_session_cost=step and accepted + step)
     access.reversals = told_to_the_model(await host.store.turn_changes(scope))
@@ -72,7 +72,7 @@ async def build_runner(
         session=scope.session,
         store=host.store,
         workspace=current().workspace,
-        off_limits=(host.folders.config, host.folders.data),
+        off_limits=(host.paths.config, host.paths.data),
         variables=flags.variables,
         metadata={"launch": flags.lasting(), "spec": spec},
     )
@@ -108,7 +108,7 @@ def spec_loader(
 def _read_spec(plan: RunPlan) -> dict[str, Any]:
     from tillerman.host import specs
 
-    flags, folder = plan.flags, plan.host.folders.agents
+    flags, folder = plan.flags, plan.host.paths.agents
     if flags.spec:
         path, id = Path(flags.spec), flags.agent
     else:

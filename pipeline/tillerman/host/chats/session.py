@@ -18,7 +18,7 @@ from tillerman.host.chats.approvals import Approver
 from tillerman.host.chats.drafts import Draft, Drafts
 from tillerman.host.chats.flags import read_schema
 from tillerman.host.chats.history import History
-from tillerman.host.chats.instructions import Guidance, load_guidance
+from tillerman.host.chats.instructions import ChatInstructions, load_instructions
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.pending import ApprovalAnswer, Pending
 from tillerman.host.chats.plan import RunPlan, plan_run
@@ -46,7 +46,7 @@ class Changed(Enum):
     """A run has started or ended, or has begun or ceased to wait for the user."""
     JOBS = auto()
     """A background command has started or ended."""
-    GUIDANCE = auto()
+    INSTRUCTIONS = auto()
 
 
 class ChatSession:
@@ -66,9 +66,9 @@ class ChatSession:
         self.trusts_flagged_folder = False
         """True where `--workspace` also trusts that folder's skills and instructions."""
         self.is_deleted = False
-        self.guidance = Guidance(is_temporary=self.is_temporary)
-        """As `read_guidance` last found it."""
-        self._guiding = asyncio.Lock()
+        self.instructions = ChatInstructions(is_temporary=self.is_temporary)
+        """As `read_instructions` last found it."""
+        self._reading_instructions = asyncio.Lock()
         self.subscribers = tell = Listeners[[Event | Changed]]()
         self.stored = StoredSettings(host.store, scope, partial(tell, Changed.SETTINGS))
         self.history = History(host.store, scope, partial(tell, Changed.HISTORY))
@@ -81,7 +81,7 @@ class ChatSession:
             lambda: host.settings.now.web.allow_private,
             self._folder_changed,
         )
-        self.access.skills = lambda: {s.name: s.folder for s in self.guidance.skills.values()}
+        self.access.skills = lambda: {s.name: s.folder for s in self.instructions.skills.values()}
         self.live: LiveRun | None = None
         self.outcome: Outcome | None = None
         self.notices: list[str] = []
@@ -114,17 +114,19 @@ class ChatSession:
         return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed, default)
 
     def tools(self) -> list[Tool]:
-        return self.guidance.narrow(self.host.toolbox.enabled(self.settings.tools_off))
+        return self.instructions.narrow(self.host.toolbox.enabled(self.settings.tools_off))
 
-    async def read_guidance(self) -> Guidance:
+    async def read_instructions(self) -> ChatInstructions:
         """Read the chat's project, skills and instructions again."""
-        async with self._guiding:
+        async with self._reading_instructions:
             plan = self.live.plan if self.live else self.plan()
             place = self.scope.user, plan.workspace, self.settings.project
-            found = await load_guidance(self.host, *place, self._trusts(plan), self.is_temporary)
-            if found != self.guidance:
-                self.guidance = found
-                self.subscribers(Changed.GUIDANCE)
+            found = await load_instructions(
+                self.host, *place, self._trusts(plan), self.is_temporary
+            )
+            if found != self.instructions:
+                self.instructions = found
+                self.subscribers(Changed.INSTRUCTIONS)
             return found
 
     async def refresh(self) -> None:
@@ -320,7 +322,11 @@ class ChatSession:
                 await self.stored.save(replace(self.settings, cost_accepted=spent))
             live.plan = self.plan(resumed, live.plan.settings.model)
             runner, options = await build_runner(
-                self.scope, lambda: live.plan, self.tools, self.access, await self.read_guidance()
+                self.scope,
+                lambda: live.plan,
+                self.tools,
+                self.access,
+                await self.read_instructions(),
             )
             if (folder := live.plan.workspace) and not await in_thread(Path(folder).is_dir):
                 raise ConfigError(f"The workspace {folder} is not a folder. Choose another.")
@@ -341,7 +347,7 @@ class ChatSession:
         whole = await self.history.whole()
         edited = whole.messages.get(draft.replaces or "")
         earlier = whole.thread(edited.parent if edited else whole.leaf)
-        return await in_thread(slash.expand, draft, self.guidance, earlier)
+        return await in_thread(slash.expand, draft, self.instructions, earlier)
 
     def _trusts(self, plan: RunPlan) -> bool:
         """Whether a `--workspace` of this turn, or of the turn that it continues, is the folder."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from tillerman.core.loaded_skills import loaded_skills, skill_in
 from tillerman.core.messages import Message, Part
 from tillerman.host.chats.drafts import Draft
-from tillerman.host.chats.instructions import Guidance
+from tillerman.host.chats.instructions import ChatInstructions
 from tillerman.tools.skills.loading import body_of
 
 _COMMAND = re.compile(r"\s*/(\S+)(.*)", re.DOTALL)
@@ -17,7 +17,7 @@ def is_command(draft: Draft) -> bool:
     return bool(_COMMAND.match(draft.text)) or any(map(skill_in, draft.attached))
 
 
-def expand(draft: Draft, guidance: Guidance, earlier: Sequence[Message]) -> list[Part]:
+def expand(draft: Draft, instructions: ChatInstructions, earlier: Sequence[Message]) -> list[Part]:
     """The message's parts, with a skill's body attached or a saved prompt filled in. Blocks.
 
     A body that the earlier messages hold is not attached again. An unknown /word stays text.
@@ -25,9 +25,9 @@ def expand(draft: Draft, guidance: Guidance, earlier: Sequence[Message]) -> list
     text, attached = draft.text, tuple(part for part in draft.attached if not skill_in(part))
     if command := _COMMAND.match(text):
         name, rest = command[1].lower(), command[2].strip()
-        if skill := guidance.skills.get(name):
+        if skill := instructions.skills.get(name):
             body = body_of(skill)
             attached = (body,) * (loaded_skills(earlier).get(skill.name) != body) + attached
-        elif prompt := guidance.profile.prompts.get(name):
+        elif prompt := instructions.profile.prompts.get(name):
             text = f"{prompt}\n\n{rest}".strip()
     return Draft(text, attached).parts

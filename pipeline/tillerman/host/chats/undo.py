@@ -19,14 +19,14 @@ from tillerman.system.cancellation import CancellationToken, Cancelled, uninterr
 from tillerman.system.files import write_atomically
 from tillerman.system.threads import in_thread
 from tillerman.undo.kinds import git_folder_of
+from tillerman.undo.marker import Marker
 from tillerman.undo.order import ends_of
 from tillerman.undo.paths import printable
 from tillerman.undo.registry import Registry
 from tillerman.undo.restore import GONE, discard_temporaries
 from tillerman.undo.reversal import Reversal, reverse
 from tillerman.undo.snapshot import Snapshot
-from tillerman.undo.tracker import WAITING, Task, Tracker
-from tillerman.undo.watch import Watch
+from tillerman.undo.tracker import WAITING, FolderTask, FolderTracker
 
 LOCK_SECONDS = 2
 MOST_TOLD = 40
@@ -48,7 +48,7 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
     async with AsyncExitStack() as locks:
         for tracker in trackers:
             await _take(locks, tracker, scope, done)
-            if await in_thread(_is_watched, tracker, scope, runs):
+            if await in_thread(_is_marked, tracker, scope, runs):
                 raise ConfigError("A command of that turn is still running in another window.")
         # Taking a folder stores what was still missing of it.
         changes = [change for run in runs for change in await host.store.changes(scope, run)]
@@ -90,9 +90,9 @@ async def recover(host: Host, scope: Scope, with_undo: bool = True) -> bool:
     Returns whether there was either. What cannot be done now is left for the next time.
     """
 
-    def find() -> list[Tracker]:
+    def find() -> list[FolderTracker]:
         folders = [f for f in Registry(host.store.copies).all() if f.chat(scope).exists()]
-        due = (each.root() for each in folders if each.watches() or each.undo.exists())
+        due = (each.root() for each in folders if each.markers() or each.undo.exists())
         return [host.undo.trackers.at(root) for root in due]
 
     was_due = False
@@ -125,7 +125,7 @@ async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str
         return f"Each command will ask first. {obstacle}"
     try:
         about = partial(Snapshot.gaps_warning, is_confined=True)
-        return await trackers.warning(folder, Task(scope, "", token), about)
+        return await trackers.warning(folder, FolderTask(scope, "", token), about)
     finally:
         token.cancel()
 
@@ -169,7 +169,7 @@ def _listed(paths: Sequence[str]) -> str:
 
 async def _take(
     locks: AsyncExitStack,
-    tracker: Tracker,
+    tracker: FolderTracker,
     scope: Scope,
     recorded: Sequence[FileChange],
     token: CancellationToken | None = None,
@@ -183,18 +183,18 @@ async def _take(
             raise ConfigError(BUSY)
 
     await locks.enter_async_context(
-        tracker.alone(Task(scope, f"undo {scope}", token, report), recorded)
+        tracker.alone(FolderTask(scope, f"undo {scope}", token, report), recorded)
     )
 
 
-def _is_watched(tracker: Tracker, scope: Scope, runs: Sequence[str]) -> bool:
-    watches = (w for w in map(Watch.read, tracker.files.watches()) if w.process != os.getpid())
+def _is_marked(tracker: FolderTracker, scope: Scope, runs: Sequence[str]) -> bool:
+    markers = (w for w in map(Marker.read, tracker.files.markers()) if w.process != os.getpid())
     return any(
-        each.scope == scope and each.run in runs and not each.is_abandoned() for each in watches
+        each.scope == scope and each.run in runs and not each.is_abandoned() for each in markers
     )
 
 
-def _intent(tracker: Tracker) -> dict[str, Any] | None:
+def _intent(tracker: FolderTracker) -> dict[str, Any] | None:
     with suppress(FileNotFoundError):
         return dict(json.loads(tracker.files.undo.read_text()))
     return None

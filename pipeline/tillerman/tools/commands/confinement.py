@@ -21,7 +21,7 @@ from tillerman.tools.files.workspace import Workspace
 from tillerman.undo import kinds
 from tillerman.undo.paths import parents_of
 from tillerman.undo.snapshot import Snapshot
-from tillerman.undo.tracker import Task
+from tillerman.undo.tracker import FolderTask
 
 UNCONFINED = (
     "This is not confined to the folder: it can do whatever you can. "
@@ -52,7 +52,7 @@ REQUESTS: Mapping[str, Any] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class ExtraReach:
     """What a call asks for beyond its confinement."""
 
     hosts: Sequence[str] = ()
@@ -63,11 +63,11 @@ class Request:
 
 def is_confined(context: FolderContext) -> bool:
     """True if the call runs confined. Any other has had an approval that says it does not."""
-    return bool(context.coverage and context.approved and context.approved.confined)
+    return bool(context.recording and context.approved and context.approved.confined)
 
 
 async def preview(
-    context: FolderContext, body: str, request: Request, grant: str, label: str
+    context: FolderContext, body: str, request: ExtraReach, grant: str, label: str
 ) -> Preview:
     """`grant` and `label` are for always allowing just this call, with no request for more."""
     plain = Preview(body, grant=grant, grant_label=label)
@@ -82,13 +82,13 @@ async def preview(
     survey = Snapshot()
     if request.may_change:
         tracker = await in_thread(context.access.trackers.at, context.workspace)
-        survey, _ = await tracker.survey(Task(context.scope, "", context.token))
+        survey, _ = await tracker.survey(FolderTask(context.scope, "", context.token))
     confined = replace(plain, confined=True)
     return await in_thread(_confined_preview, context, request, confined, survey)
 
 
 def _confined_preview(
-    context: FolderContext, request: Request, plain: Preview, survey: Snapshot
+    context: FolderContext, request: ExtraReach, plain: Preview, survey: Snapshot
 ) -> Preview:
     workspace = Workspace.of(context)
     wanted = []
@@ -116,13 +116,13 @@ def _confined_preview(
     return replace(asking, grant=f"{label}:{plain.grant}")
 
 
-def bounds_of(context: FolderContext, request: Request, proxy: str, private: str) -> Bounds:
+def bounds_of(context: FolderContext, request: ExtraReach, proxy: str, private: str) -> Bounds:
     """What the command may reach. `private` is a folder of its own for our files. Blocks."""
-    assert context.access and context.coverage
+    assert context.access and context.recording
     sandbox = context.access.sandbox
     workspace = Workspace.of(context)
     root = str(workspace.root)
-    snapshot = context.coverage.snapshot
+    snapshot = context.recording.snapshot
     protection = protection_of(workspace, snapshot, request.may_change, request.write_git)
     repository = _repository(workspace.root)
     if repository and not (request.write_git or _is_worktree_of(workspace.root, repository)):

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from tillerman.core.errors import TillermanError, ToolError
 from tillerman.core.schemas import object_schema
 from tillerman.system.cancellation import CancellationToken, Cancelled, wait_for_all
-from tillerman.tools.commands.output import Output
+from tillerman.tools.commands.output import CommandOutput
 from tillerman.tools.tool import Tool
-from tillerman.undo.coverage import Coverage
+from tillerman.undo.recording import Recording
 
 MOST_JOBS = 8
 SHOWN_CHARACTERS = 20_000
 LONGEST_WAIT = 240
 STORING_SECONDS = 1
 """How long its end waits for the last scan, which another chat's command may hold up."""
-Work = Callable[[Output], Awaitable[str]]
+Work = Callable[[CommandOutput], Awaitable[str]]
 """Runs a program to its end, and returns how it ended."""
 
 
@@ -27,7 +27,7 @@ class Job:
     command: str
     run: str
     token: CancellationToken
-    unread: Output = field(default_factory=Output)
+    unread: CommandOutput = field(default_factory=CommandOutput)
     latest: str = ""
     """The end of its output, for the user."""
     ending: str = ""
@@ -55,14 +55,14 @@ class Jobs:
         if len(self.running()) >= MOST_JOBS:
             raise ToolError(f"{MOST_JOBS} commands are running already. Stop one first.")
 
-    def start(self, command: str, coverage: Coverage, work: Work) -> Job:
+    def start(self, command: str, recording: Recording, work: Work) -> Job:
         """The job ends with the run that started it only if that is stopped."""
-        task = coverage.task
+        task = recording.task
         job = Job(len(self.all) + 1, command, task.run, task.token.child())
         job.unread.listener = lambda text: setattr(
             job, "latest", (job.latest + text)[-SHOWN_CHARACTERS:]
         )
-        job.task = asyncio.create_task(self._run(job, coverage, work))
+        job.task = asyncio.create_task(self._run(job, recording, work))
         self.all.append(job)
         self._changed()
         return job
@@ -89,7 +89,7 @@ class Jobs:
         await asyncio.wait([job.task], timeout=min(wait, LONGEST_WAIT))
         return job.report()
 
-    async def _run(self, job: Job, coverage: Coverage, work: Work) -> None:
+    async def _run(self, job: Job, recording: Recording, work: Work) -> None:
         ending = "It has failed."
         try:
             with job.token.interrupts():
@@ -99,7 +99,7 @@ class Jobs:
         except (TillermanError, OSError) as error:
             ending = str(error)
         finally:
-            (storing := coverage.end()).add_done_callback(lambda _: self._changed())
+            (storing := recording.end()).add_done_callback(lambda _: self._changed())
             await asyncio.wait([storing], timeout=STORING_SECONDS)
             job.ending = ending
             self._changed()

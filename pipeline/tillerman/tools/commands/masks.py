@@ -14,9 +14,9 @@ from tillerman.undo.paths import Place
 
 def masked_paths(context: FolderContext) -> list[str]:
     """The real paths of the secrets and sockets that the command could otherwise reach."""
-    assert context.coverage
+    assert context.recording
     workspace = Workspace.of(context)
-    names = [*_secret_names(context), *context.coverage.snapshot.sockets]
+    names = [*_secret_names(context), *context.recording.snapshot.sockets]
     paths = [f"{workspace.root}/{name}" for name in dict.fromkeys(names)]
     files = [path for path in paths if not os.path.isdir(path)]
     for folder in context.skill_folders():
@@ -47,9 +47,9 @@ def substitutes(context: FolderContext, repository: str = "") -> dict[str, bytes
 
 
 def _secret_names(context: FolderContext) -> list[str]:
-    assert context.coverage
+    assert context.recording
     workspace = Workspace.of(context)
-    snapshot = context.coverage.snapshot
+    snapshot = context.recording.snapshot
     secrets.bring_up_to_date(str(workspace.root), snapshot)
     names = list(snapshot.secrets)
     if workspace.moved_secrets:

@@ -10,7 +10,7 @@ _NOT_TEXT = re.compile("[\\0\udc80-\udcff]")
 _ESCAPED = "[The output is not all UTF-8 text. Other bytes are shown as \\xNN.]"
 
 
-class Output:
+class CommandOutput:
     def __init__(self, listener: Callable[[str], object] = lambda _: None) -> None:
         self.listener = listener
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")

@@ -22,8 +22,8 @@ from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderContext
 from tillerman.tools.commands import confinement
 from tillerman.tools.commands.boundary_hints import hints
-from tillerman.tools.commands.confinement import Request
-from tillerman.tools.commands.output import Output
+from tillerman.tools.commands.confinement import ExtraReach
+from tillerman.tools.commands.output import CommandOutput
 from tillerman.tools.commands.proxy import Proxy, host_names
 from tillerman.tools.web import fetching
 
@@ -40,7 +40,7 @@ _VARIABLES = {"GIT_OPTIONAL_LOCKS": "0", "PYTHONUNBUFFERED": "1"}
 @dataclass(frozen=True, slots=True)
 class Program:
     command: Sequence[str]
-    request: Request = field(default_factory=Request)
+    request: ExtraReach = field(default_factory=ExtraReach)
     input: bytes = b""
     variables: Mapping[str, str] = field(default_factory=dict)
 
@@ -59,10 +59,10 @@ async def run_program(context: FolderContext, program: Program) -> str:
         context.progress(unshown)
         unshown, timer = "", None
 
-    watch = context.coverage and context.coverage.watch
+    marker = context.recording and context.recording.marker
     try:
         code, notes = await _run(
-            context, program, output := Output(hear), watch.file if watch else ""
+            context, program, output := CommandOutput(hear), marker.file if marker else ""
         )
     finally:
         if timer:
@@ -77,19 +77,19 @@ async def run_program(context: FolderContext, program: Program) -> str:
 
 async def start_program(context: FolderContext, program: Program, title: str) -> str:
     """Start it in the background, and return its first output."""
-    access, coverage = context.access, context.coverage
-    if access is None or coverage is None:
+    access, recording = context.access, context.recording
+    if access is None or recording is None:
         raise ToolError("No command can run in the background here, since Undo cannot cover it.")
     access.jobs.check_room()
 
-    async def work(dated: Path, output: Output) -> str:
+    async def work(dated: Path, output: CommandOutput) -> str:
         code, notes = await _run(context, program, output, dated)
         return " ".join([f"Ended with exit code {code}.", *notes])
 
     async def start() -> None:
-        further = await coverage.in_background()
-        assert further.watch
-        access.jobs.start(title, further, partial(work, further.watch.file))
+        further = await recording.in_background()
+        assert further.marker
+        access.jobs.start(title, further, partial(work, further.marker.file))
 
     await uninterrupted(start())
     await asyncio.wait([(job := access.jobs.all[-1]).task], timeout=FIRST_OUTPUT_SECONDS)
@@ -99,7 +99,7 @@ async def start_program(context: FolderContext, program: Program, title: str) ->
 
 
 async def _run(
-    context: FolderContext, program: Program, output: Output, dated: Path | str
+    context: FolderContext, program: Program, output: CommandOutput, dated: Path | str
 ) -> tuple[int, list[str]]:
     """Return the exit code, and notes on the boundaries that it has met."""
     async with AsyncExitStack() as stack:
@@ -149,7 +149,7 @@ async def _run(
 
 
 async def _start_proxy(
-    context: FolderContext, request: Request, stack: AsyncExitStack
+    context: FolderContext, request: ExtraReach, stack: AsyncExitStack
 ) -> tuple[Proxy | None, str]:
     if not (request.hosts and (access := context.access)):
         return None, ""

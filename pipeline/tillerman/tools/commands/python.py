@@ -18,7 +18,7 @@ from tillerman.system import spawn
 from tillerman.system.threads import in_thread
 from tillerman.tools.access import folder_context
 from tillerman.tools.commands import confinement
-from tillerman.tools.commands.confinement import Request
+from tillerman.tools.commands.confinement import ExtraReach
 from tillerman.tools.commands.programs import Program, run_program
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
@@ -87,7 +87,7 @@ async def _python(context: ToolContext, /, code: str, **request: Any) -> str:
     within.shows_images = True
     command = [await in_thread(_interpreter), "-X", "utf8", "-c", _RUNNER]
     variables = {"MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": "1"}
-    program = Program(command, Request(**request), code.encode(errors="replace"), variables)
+    program = Program(command, ExtraReach(**request), code.encode(errors="replace"), variables)
     return await run_program(within, program)
 
 
@@ -96,7 +96,7 @@ async def _preview(context: ToolContext, /, code: str, **request: Any) -> Previe
         f"python:{context.workspace}:{hashlib.sha256(code.encode(errors='replace')).hexdigest()}"
     )
     return await confinement.preview(
-        folder_context(context), code, Request(**request), grant, "this exact script"
+        folder_context(context), code, ExtraReach(**request), grant, "this exact script"
     )
 
 

@@ -13,7 +13,7 @@ from tillerman.core.schemas import object_schema
 from tillerman.system import platforms
 from tillerman.tools.access import folder_context
 from tillerman.tools.commands import confinement
-from tillerman.tools.commands.confinement import UNCONFINED, Request
+from tillerman.tools.commands.confinement import UNCONFINED, ExtraReach
 from tillerman.tools.commands.programs import Program, run_program, start_program
 from tillerman.tools.tool import Tool, ToolContext
 
@@ -25,7 +25,7 @@ async def _shell(
     context: ToolContext, /, command: str, background: bool = False, **request: Any
 ) -> str:
     program, within = (
-        Program(platforms.shell_command(command), Request(**request)),
+        Program(platforms.shell_command(command), ExtraReach(**request)),
         folder_context(context),
     )
     return await (
@@ -38,7 +38,7 @@ async def _preview(
 ) -> Preview:
     grant = f"command:{context.workspace}:{command}"
     preview = await confinement.preview(
-        folder_context(context), command, Request(**request), grant, _EXACT
+        folder_context(context), command, ExtraReach(**request), grant, _EXACT
     )
     lasting = " It goes on in the background until it ends or you stop it." * background
     return replace(preview, warning=(preview.warning + lasting).strip())

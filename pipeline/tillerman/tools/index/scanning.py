@@ -32,7 +32,7 @@ Reading = tuple[IndexedFile, Sequence[Passage] | None]
 
 
 @dataclass(slots=True)
-class Listing:
+class IndexListing:
     versions: dict[str, str] = field(default_factory=dict)
     """By path, with what is quick to read first."""
     secrets: set[str] = field(default_factory=set)
@@ -40,9 +40,9 @@ class Listing:
     unopened: dict[str, str] = field(default_factory=dict)
 
 
-def list_folder(workspace: Workspace, token: CancellationToken) -> Listing:
+def list_folder(workspace: Workspace, token: CancellationToken) -> IndexListing:
     """Leaves out links, hidden files, Office's lock files, installed packages and secrets."""
-    listing, found = Listing(), dict[str, str]()
+    listing, found = IndexListing(), dict[str, str]()
     for entry in walk(workspace, workspace.root, token, None, listing.unopened, is_skipped):
         with suppress(OSError, ConfigError):
             if not entry.is_file(follow_symlinks=False):

@@ -22,7 +22,7 @@ MAX_INSTRUCTIONS = 8000
 T = TypeVar("T")
 
 
-class Request(Protocol):
+class SendRequest(Protocol):
     async def __call__(
         self, request: Callable[[Any], Awaitable[T]], context: ToolContext | None = None
     ) -> T:
@@ -39,7 +39,7 @@ class ServerTools:
     def __init__(
         self,
         server: str,
-        request: Request,
+        request: SendRequest,
         mask: Callable[[str], str],
         changed: Callable[[], object],
     ) -> None:
@@ -58,12 +58,12 @@ class ServerTools:
             schema = object_schema(optional={"uri": {"type": "string"}})
             reader = Tool(self._reader, about, schema, self._read, title="Read a resource")
             tools.setdefault(reader.name, reader)
-        guidance = self._guidance(instructions.strip())
+        instructions = self._instructions(instructions.strip())
         # The server's read-only hint is its own claim, so it earns nothing.
-        common = partial(replace, policy="ask", on_demand=True, instructions=guidance)
+        common = partial(replace, policy="ask", on_demand=True, instructions=instructions)
         return [common(tool, source=f"mcp:{self._server}") for tool in tools.values()]
 
-    def _guidance(self, instructions: str) -> str:
+    def _instructions(self, instructions: str) -> str:
         text = instructions[:MAX_INSTRUCTIONS] + " […]" * (len(instructions) > MAX_INSTRUCTIONS)
         return text and (
             f"The MCP server {self._server} advises on its tools, whose names start with "

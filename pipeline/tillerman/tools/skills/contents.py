@@ -13,7 +13,7 @@ from tillerman.system.decoding import plain_text
 from tillerman.tools.files.survey import entries_in
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.skills import finding
-from tillerman.tools.skills.finding import Found, Instructions
+from tillerman.tools.skills.finding import Found, InstructionFile
 from tillerman.tools.skills.skill import MAX_FILE_BYTES, Skill
 from tillerman.undo import kinds
 from tillerman.undo.paths import Place, printable
@@ -23,7 +23,7 @@ _MADE_BY_PROGRAMS = (".git", "__pycache__", ".DS_Store", "Thumbs.db")
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class FileState:
     """One file as it is now."""
 
     path: Path
@@ -39,7 +39,7 @@ class Item:
 
     name: str
     """The path in the folder of the instructions' file, or of the skill's folder."""
-    files: Mapping[str, Version]
+    files: Mapping[str, FileState]
     """By their paths in the folder."""
     skill: Skill | None = None
 
@@ -50,7 +50,7 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Contents:
-    instructions: Instructions | None = None
+    instructions: InstructionFile | None = None
     found: Found = field(default_factory=Found)
     items: Sequence[Item] = ()
 
@@ -82,15 +82,15 @@ def name_in(folder: Path, path: Path) -> str:
     return printable(path.relative_to(folder).as_posix())
 
 
-def version_of(path: Path) -> Version:
+def version_of(path: Path) -> FileState:
     with suppress(OSError):
         status = path.stat()
         stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
         return _read(path, stamp)
-    return Version(path, "unreadable")
+    return FileState(path, "unreadable")
 
 
-def _files_of(skill: Skill, root: Path) -> Iterator[Version]:
+def _files_of(skill: Skill, root: Path) -> Iterator[FileState]:
     """A skill's files. A link that leaves both the skill and the folder counts as its target."""
     queue = [skill.path.parent]
     entered = {skill.folder}
@@ -104,25 +104,25 @@ def _files_of(skill: Skill, root: Path) -> Iterator[Version]:
             if path == skill.path or (is_near and real.is_file()):
                 yield version_of(path)
             elif not (is_near and real.is_dir()) or real in entered:
-                yield Version(path, f"leads to {printable(str(real))}")
+                yield FileState(path, f"leads to {printable(str(real))}")
             else:
                 entered.add(real)
                 queue.append(path)
 
 
 @lru_cache(20_000)
-def _read(path: Path, stamp: object) -> Version:
+def _read(path: Path, stamp: object) -> FileState:
     with Place(str(_real(path))).open() as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         size = file.tell()
         file.seek(0)
         is_package = kinds.is_in_library(path.as_posix())
         if is_package or size > MAX_FILE_BYTES or judge(path.name, file) is Verdict.SECRET:
-            return Version(path, digest)
+            return FileState(path, digest)
         file.seek(0)
         with suppress(ConfigError):
-            return Version(path, digest, plain_text(file.read(), path.name))
-    return Version(path, digest)
+            return FileState(path, digest, plain_text(file.read(), path.name))
+    return FileState(path, digest)
 
 
 def _real(path: Path) -> Path:

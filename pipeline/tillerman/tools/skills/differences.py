@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from textwrap import indent
 
-from tillerman.tools.skills.contents import Item, Version
+from tillerman.tools.skills.contents import FileState, Item
 from tillerman.tools.skills.trust import HeldBack, Trusted
 
 MOST_NAMED = 3
@@ -59,13 +59,13 @@ def _label(item: Item, name: str) -> str:
     return f"The file {inner} of the skill {item.skill.name}"
 
 
-def _whole(file: Version) -> str:
+def _whole(file: FileState) -> str:
     if file.text is None:
         return "Its content cannot be shown here."
     return f"It says:\n{indent(file.text.strip(), '    ')}"
 
 
-def _change(name: str, file: Version, trusted: Trusted) -> str:
+def _change(name: str, file: FileState, trusted: Trusted) -> str:
     if file.text is None or name not in trusted.texts:
         return _whole(file)
     old = trusted.texts[name].splitlines()

@@ -33,7 +33,7 @@ class Found:
 
 
 @dataclass(frozen=True, slots=True)
-class Instructions:
+class InstructionFile:
     """A folder's `AGENTS.md`, or why it cannot be used."""
 
     name: str
@@ -75,14 +75,14 @@ def find_skills(
     return found
 
 
-def find_instructions(workspace: Workspace) -> Instructions | None:
+def find_instructions(workspace: Workspace) -> InstructionFile | None:
     with suppress(OSError):
         for name in (_spelled(workspace.root, each) for each in INSTRUCTIONS):
             try:
                 if name and (text := _instructions(workspace, name)):
-                    return Instructions(name, text)
+                    return InstructionFile(name, text)
             except TillermanError as error:
-                return Instructions(name, problem=str(error))
+                return InstructionFile(name, problem=str(error))
     return None
 
 

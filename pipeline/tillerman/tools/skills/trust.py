@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from tillerman.store.unasked_writes import UnaskedWrite
-from tillerman.tools.skills.contents import Contents, Item, Version
+from tillerman.tools.skills.contents import Contents, FileState, Item
 from tillerman.undo.copies import Copies, MissingCopyError
 
 MOST_KEPT = 200_000
@@ -78,7 +78,7 @@ def held_as_unasked(
     trusted = trusted or Trusted()
     open_writes = [each for each in writes if each.id not in trusted.writes]
 
-    def is_planted(file: Version) -> bool:
+    def is_planted(file: FileState) -> bool:
         places = set(_places_of(file.path))
         return any(_remains(each, file, copies) for each in open_writes if each.path in places)
 
@@ -101,7 +101,7 @@ def _places_of(path: Path) -> Iterator[str]:
         yield os.path.join(os.path.realpath(each.parent), each.name)
 
 
-def _remains(write: UnaskedWrite, file: Version, copies: Copies) -> bool:
+def _remains(write: UnaskedWrite, file: FileState, copies: Copies) -> bool:
     """True if a write still has a part in the file. Where that cannot be told, it has."""
     if write.kind == "link":
         return os.path.islink(write.path) and os.readlink(write.path) == write.after

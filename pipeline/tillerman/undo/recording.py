@@ -1,4 +1,4 @@
-"""Covering calls with undo: the trackers of one process, and the watch around one call."""
+"""Covering calls with undo: the trackers of one process, and the marker around one call."""
 
 import asyncio
 import os
@@ -13,9 +13,9 @@ from tillerman.core.records import FileChange, Scope
 from tillerman.system.cancellation import CancellationToken, Cancelled, uninterrupted, wait_for_all
 from tillerman.system.threads import in_thread
 from tillerman.undo.copies import Copies
+from tillerman.undo.marker import Marker
 from tillerman.undo.snapshot import Snapshot
-from tillerman.undo.tracker import Task, Tracker
-from tillerman.undo.watch import Watch
+from tillerman.undo.tracker import FolderTask, FolderTracker
 
 T = TypeVar("T")
 CLOSING_SECONDS = 5
@@ -26,8 +26,8 @@ class OwnDataError(ToolError):
         super().__init__("the folder is the app's own data")
 
 
-class Trackers:
-    """One `Tracker` for each folder, and the work that goes on after its call has ended."""
+class TrackerPool:
+    """One `FolderTracker` for each folder, and the work that goes on after its call has ended."""
 
     def __init__(
         self,
@@ -38,21 +38,21 @@ class Trackers:
     ) -> None:
         self.copies, self.off_limits, self.token = copies, off_limits, CancellationToken()
         self._room, self._commit = room, commit
-        self._all: dict[str, Tracker] = {}
+        self._all: dict[str, FolderTracker] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
-    def at(self, folder: str | Path) -> Tracker:
+    def at(self, folder: str | Path) -> FolderTracker:
         """Blocks."""
         root = Path(os.path.realpath(folder))
         limits = [Path(os.path.realpath(each)) for each in self.off_limits]
         if any(map(root.is_relative_to, limits)):
             raise OwnDataError
         inside = [each.relative_to(root).as_posix() for each in limits if root in each.parents]
-        made = Tracker(str(root), inside, self.copies, self._room, self._commit)
+        made = FolderTracker(str(root), inside, self.copies, self._room, self._commit)
         return self._all.setdefault(str(root), made)
 
     async def warning(
-        self, folder: str | Path, task: Task, about: Callable[[Snapshot], str]
+        self, folder: str | Path, task: FolderTask, about: Callable[[Snapshot], str]
     ) -> str:
         """What `about` says of a folder's gaps, and whether Undo has much to copy first."""
         try:
@@ -75,14 +75,14 @@ class Trackers:
         await wait_for_all(list(self._tasks))
 
 
-class Coverage:
+class Recording:
     """Gives a task all that changes in a folder between `begin` and `end`."""
 
-    def __init__(self, trackers: Trackers, tracker: Tracker, task: Task) -> None:
+    def __init__(self, trackers: TrackerPool, tracker: FolderTracker, task: FolderTask) -> None:
         self.trackers, self.tracker, self.task = trackers, tracker, task
         self.snapshot = Snapshot()
         """The folder as it was at the beginning."""
-        self.watch: Watch | None = None
+        self.marker: Marker | None = None
         self.problem = ""
         """Why the changes could not be stored at the end. The next scan then finds them."""
         self._locks = AsyncExitStack()
@@ -94,9 +94,9 @@ class Coverage:
             self.snapshot, _ = await self.tracker.checkpoint(self.task, may_be_large)
             await uninterrupted(self._open(False))
 
-    async def in_background(self) -> "Coverage":
+    async def in_background(self) -> "Recording":
         """Begin a further one, which goes on after this one and leaves the folder unlocked."""
-        further = Coverage(self.trackers, self.tracker, replace(self.task, report=lambda _: None))
+        further = Recording(self.trackers, self.tracker, replace(self.task, report=lambda _: None))
         await further._open(True)
         return further
 
@@ -105,24 +105,24 @@ class Coverage:
         return self.trackers.spawn(self._end())
 
     async def _open(self, is_background: bool) -> None:
-        self.watch = await self.tracker.open(self.task, is_background)
+        self.marker = await self.tracker.open(self.task, is_background)
 
     async def _end(self) -> list[FileChange]:
-        watch, task = self.watch, replace(self.task, token=self.trackers.token)
+        marker, task = self.marker, replace(self.task, token=self.trackers.token)
         async with self._locks:
-            if watch is None:
+            if marker is None:
                 return []
             try:
-                await watch.stop_beating()
+                await marker.stop_beating()
                 async with self.tracker.held(task), self.tracker.turn:
                     _, changes = await self.tracker.checkpoint(task)
-                    await watch.close()
+                    await marker.close()
                 return changes
             except (OSError, TillermanError, Cancelled) as error:
                 self.problem = reason_of(error)
                 return []
             finally:
-                watch.release()
+                marker.release()
 
 
 def reason_of(error: BaseException) -> str:

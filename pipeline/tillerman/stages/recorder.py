@@ -13,17 +13,17 @@ from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderContext
 from tillerman.tools.commands.confinement import UNCONFINED
 from tillerman.tools.tool import Tool
-from tillerman.undo.coverage import Coverage, OwnDataError, reason_of
 from tillerman.undo.listing import TooManyFilesError
+from tillerman.undo.recording import OwnDataError, Recording, reason_of
 from tillerman.undo.scan import LargeFolderError
 from tillerman.undo.snapshot import Snapshot
-from tillerman.undo.tracker import Task
+from tillerman.undo.tracker import FolderTask
 
 AFTER_STOP_SECONDS = 1
 """How long Stop waits for the last scan, which then goes on by itself."""
 
 
-class Covering:
+class CallRecorder:
     """`confirm` asks the user whether to go on despite a warning, and raises if not."""
 
     def __init__(
@@ -38,12 +38,12 @@ class Covering:
         self._tree, self._tool, self._context, self._confirm = tree, tool, context, confirm
         self._access = context.access if context.workspace else None
         report = self._access.report if self._access else lambda _: None
-        self._task = Task(tree.scope, tree.root, context.token, report)
+        self._task = FolderTask(tree.scope, tree.root, context.token, report)
 
     @property
     def reaches_outside(self) -> bool:
         """True if the call runs unconfined, and so may change files outside the folder."""
-        is_confined = self._was_to_be_confined and self._context.coverage is not None
+        is_confined = self._was_to_be_confined and self._context.recording is not None
         return bool(self._access) and self._tool.changes_folder and not is_confined
 
     @property
@@ -89,37 +89,37 @@ class Covering:
         is_unasked = context.mode == "auto" and self._is_contained
         try:
             try:
-                context.coverage = await self._begin(may_be_large=not is_unasked)
+                context.recording = await self._begin(may_be_large=not is_unasked)
             except LargeFolderError as large:
                 await self._confirm(str(large))
-                context.coverage = await self._begin(may_be_large=True)
+                context.recording = await self._begin(may_be_large=True)
         except _NotCovered as failure:
             await self._go_on_without(failure.args[0])
-        if (coverage := context.coverage) is None:
+        if (recording := context.recording) is None:
             yield
             return
         try:
-            if gaps := coverage.snapshot.gaps_warning(self._was_to_be_confined):
+            if gaps := recording.snapshot.gaps_warning(self._was_to_be_confined):
                 self._tree.notice(gaps)
             yield
         finally:
-            await self._end(coverage)
+            await self._end(recording)
 
-    async def _begin(self, may_be_large: bool) -> Coverage:
+    async def _begin(self, may_be_large: bool) -> Recording:
         assert self._access and self._context.workspace
-        trackers, coverage = self._access.trackers, None
+        trackers, recording = self._access.trackers, None
         try:
             tracker = await in_thread(trackers.at, self._context.workspace)
             approved = self._context.approved
             task = replace(self._task, is_asked=bool(approved and approved.sensitive))
-            coverage = Coverage(trackers, tracker, task)
-            await coverage.begin(may_be_large)
+            recording = Recording(trackers, tracker, task)
+            await recording.begin(may_be_large)
         except BaseException as error:
-            await wait_for_all([coverage.end()] if coverage else [])
+            await wait_for_all([recording.end()] if recording else [])
             if isinstance(error, OSError | ToolError) and not isinstance(error, LargeFolderError):
                 raise _NotCovered(error) from error
             raise
-        return coverage
+        return recording
 
     async def _go_on_without(self, error: Exception) -> None:
         """Ask again, unless the approval has said all this, and note the gap on the turn."""
@@ -133,8 +133,8 @@ class Covering:
         gap, run = f"what commands and other programs did, as {why}", self._tree.root
         self._tree.journal.add(FileChange(str(context.workspace), "", run=run, id=run, gap=gap))
 
-    async def _end(self, coverage: Coverage) -> None:
-        ending = coverage.end()
+    async def _end(self, recording: Recording) -> None:
+        ending = recording.end()
         try:
             await asyncio.wait(
                 [ending], timeout=AFTER_STOP_SECONDS if self._task.token.cancelled else None
@@ -146,9 +146,9 @@ class Covering:
             if not ending.done() and self._access:
                 changed = self._access.changed
                 ending.add_done_callback(lambda _: changed())
-        if coverage.problem:
+        if recording.problem:
             self._tree.notice(
-                f"What this call changed is not recorded for Undo yet: {coverage.problem}."
+                f"What this call changed is not recorded for Undo yet: {recording.problem}."
             )
         self.changes = ending.result() if ending.done() else []
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tillerman.core.errors import StoreError
-from tillerman.host.chats.instructions import FolderGuidance
+from tillerman.host.chats.instructions import FolderInstructions
 from tillerman.host.chats.session import ChatSession
 from tillerman.system.threads import in_thread
 from tillerman.tools.skills.differences import differences, why_held
@@ -22,21 +22,21 @@ from tillerman_desktop.ui.words import tr
 MOST_SHOWN = 200_000
 
 
-class GuidanceBar(QFrame):
+class InstructionsBar(QFrame):
     """What is loaded is named until the next message."""
 
     def __init__(self, chat: ChatSession, services: Services, tasks: Tasks) -> None:
         super().__init__()
         self._chat, self._services, self._tasks, self._layout = chat, services, tasks, column()
         self._shown: object = None
-        self._seen: FolderGuidance | None = None
+        self._seen: FolderInstructions | None = None
         self._seen_at: str | None = None
         self._was_running = False
         self.setLayout(self._layout)
         self.refresh()
 
     def refresh(self) -> None:
-        chat, folder, slot = self._chat, self._chat.guidance.folder, self._tasks.slot
+        chat, folder, slot = self._chat, self._chat.instructions.folder, self._tasks.slot
         if self._was_running and not chat.live and folder.path:
             self._tasks.spawn(self._look_again())
         self._was_running = chat.live is not None
@@ -77,13 +77,13 @@ class GuidanceBar(QFrame):
     async def _look_again(self) -> None:
         """The turn that has just ended may have changed the instructions."""
         with suppress(StoreError):  # Sending says what is wrong with the store.
-            await self._chat.read_guidance()
+            await self._chat.read_instructions()
 
     async def _close(self) -> None:
         await self._services.chats.close_temporary(self._chat)
         await self._services.navigator.refresh()
 
-    async def _show(self, folder: FolderGuidance) -> None:
+    async def _show(self, folder: FolderInstructions) -> None:
         found = folder.contents.found
         texts = [(e.name, e.problem or e.text) for e in [folder.contents.instructions] if e]
         texts += ((str(s.path), f"{s.description}\n\n{s.body}") for s in found.skills.values())
@@ -93,7 +93,7 @@ class GuidanceBar(QFrame):
 
 
 def held_notice(
-    parent: QWidget, tasks: Tasks, services: Services, folder: FolderGuidance
+    parent: QWidget, tasks: Tasks, services: Services, folder: FolderInstructions
 ) -> QFrame:
     """Says what is held back, with the button that shows it and offers to trust it."""
     held = folder.held
@@ -120,7 +120,7 @@ def held_notice(
     return notice(text, Button(label, tasks.slot(review)))
 
 
-def contents(folder: FolderGuidance) -> str:
+def contents(folder: FolderInstructions) -> str:
     """Such as "AGENTS.md and 2 skills"."""
     parts = []
     if folder.contents.instructions:

@@ -22,7 +22,7 @@ TICK_SECONDS = 0.02
 
 
 @dataclass(eq=False)
-class Watch:
+class Marker:
     """Says whose changes those in a folder are, for as long as its file exists.
 
     The file's date tells how long that went on if the app is killed: the app keeps it a little
@@ -44,7 +44,7 @@ class Watch:
         self._beating = asyncio.create_task(self._beat())
 
     @classmethod
-    def read(cls, file: Path) -> "Watch":
+    def read(cls, file: Path) -> "Marker":
         fields = json.loads(file.read_text())
         return cls(file, **fields | {"scope": Scope(**fields["scope"])})
 
@@ -52,7 +52,7 @@ class Watch:
         return not is_locked(self.file.with_suffix(".lock"))
 
     def period(self) -> range:
-        """The time of an abandoned watch's changes, in nanoseconds. Waits until they have ended."""
+        """When an abandoned call made its changes, in nanoseconds. Waits until they have ended."""
         began = time.monotonic()
         while (at := self.file.stat().st_mtime_ns) > time.time_ns():
             if time.monotonic() - began > LEAD_SECONDS:  # The clock has been set back.
