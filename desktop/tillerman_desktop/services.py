@@ -57,12 +57,17 @@ class Services(QObject):
         self, chats: ChatManager, tasks: Tasks, toasts: Toasts, theme: Theme, navigator: Navigator
     ) -> None:
         super().__init__()
-        self.host, self.chats, self.navigator = chats.host, chats, navigator
-        self.tasks, self.toasts, self.theme = tasks, toasts, theme
+        self.host = chats.host
+        self.chats = chats
+        self.navigator = navigator
+        self.tasks = tasks
+        self.toasts = toasts
+        self.theme = theme
         self.dismissed = WeakSet[object]()
         """The failed things, such as servers, whose notice the user has closed."""
         self.typesetter = Typesetter(tasks)
-        self.app, self.user = self.host.launch.app, self.host.launch.user
+        self.app = self.host.launch.app
+        self.user = self.host.launch.user
         self.host.changed.add(self.configured.emit)
         self.host.indexes.changed.add(self.indexing.emit)
         self.host.downloads.changed.add(self.downloads_changed.emit)

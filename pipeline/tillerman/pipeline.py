@@ -72,7 +72,9 @@ class Pipeline(Runner):
         setup = replace(self.setup, provider=run.tree.provider or self.setup.provider)
         if run.parent is None and run.tree.output:
             setup = replace(setup, response_schema=run.tree.output.schema)
-        turn, stages, span = Turn(run, setup, self.config), self.stages, run.tree.span
+        turn = Turn(run, setup, self.config)
+        stages = self.stages
+        span = run.tree.span
         reply = _undelivered(run)
         while True:
             if waiting := unanswered(run.thread):

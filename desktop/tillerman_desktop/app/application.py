@@ -30,7 +30,8 @@ class App:
     """The window before the rest is loaded, and the owner of everything until exit."""
 
     def __init__(self, application: QApplication, paths: AppPaths, launch: Launch) -> None:
-        self.paths, self.launch = paths, launch
+        self.paths = paths
+        self.launch = launch
         self.state = WindowState.read(paths.window)
         self.theme = Theme(application)
         self.theme.apply(self.state.theme, self.state.zoom)
@@ -68,7 +69,8 @@ class App:
                 await self.wiring.aclose()
 
     async def _save_state(self) -> None:
-        self.state.theme, self.state.zoom = self.theme.scheme, self.theme.zoom
+        self.state.theme = self.theme.scheme
+        self.state.zoom = self.theme.zoom
         self.state.geometry = self.window.saveGeometry().toBase64().toStdString()
         async with self._saving:
             await uninterrupted(self.state.write(self.paths.window))
@@ -88,8 +90,10 @@ def run_window(launch: Launch) -> int:
         text = "There is no display to open a window on. Without one, use: tillerman ask PROMPT"
         print(text, file=sys.stderr)
         return 2
-    prepare(application := _Application(["tillerman"]))
-    with (loop := Loop(application)):
+    application = _Application(["tillerman"])
+    prepare(application)
+    loop = Loop(application)
+    with loop:
         asyncio.set_event_loop(loop)
         app = App(application, AppPaths.usual(), launch)
         with loop.handling((signal.SIGINT, signal.SIGTERM), app.window.quit):

@@ -32,7 +32,9 @@ class Front(Protocol):
 
 class Commands:
     def __init__(self, window: MainWindow, services: Services, front: Front) -> None:
-        self._window, self._services, self._front = window, services, front
+        self._window = window
+        self._services = services
+        self._front = front
         self._palette: Picker | None = None
         self.open_menu = services.tasks.slot(self._open_menu)
         for _, slot, keys in [*self._general(), ("", self.open_palette, "Ctrl+K")]:
@@ -48,7 +50,8 @@ class Commands:
 
     def follow_chat(self) -> bool:
         """Give an open palette the commands of the chat in front. Returns whether one is open."""
-        if not (picker := self._palette) or picker.closed:
+        picker = self._palette
+        if not picker or picker.closed:
             return False
         picker.is_incomplete = True
         self._services.tasks.spawn(self._complete(picker))
@@ -62,7 +65,8 @@ class Commands:
             picker.offer(self._options(for_chat))
 
     def _options(self, for_chat: list[tuple[str, Slot]]) -> list[Option]:
-        services, native = self._services, QKeySequence.SequenceFormat.NativeText
+        services = self._services
+        native = QKeySequence.SequenceFormat.NativeText
         offers = reversed(self._window.toasts.offers().items())
         options = [Option(button.text(), button.click, said) for button, said in offers]
         for title, slot, keys in self._general():
@@ -85,7 +89,8 @@ class Commands:
         from tillerman_desktop.settings.appearance import theme_titles
         from tillerman_desktop.settings.panel import page_titles
 
-        go, theme = self._services.navigator, self._services.theme
+        go = self._services.navigator
+        theme = self._services.theme
         for tab, title in tab_titles().items():
             yield Option(tr("Inspector: {}").format(title), partial(go.open_inspector, tab))
         for page, title in page_titles().items():
@@ -107,9 +112,15 @@ class Commands:
         return lambda: self._front.view.tasks.spawn(work(self._front.view))
 
     def _general(self) -> Iterator[tuple[str, Slot, str]]:
-        window, front, services, in_view = self._window, self._front, self._services, self._in_view
-        go, theme, slot = services.navigator, services.theme, services.tasks.slot
-        files, agent = ImportExport(window, services), tr("Choose an agent or a workflow")
+        window = self._window
+        front = self._front
+        services = self._services
+        in_view = self._in_view
+        go = services.navigator
+        theme = services.theme
+        slot = services.tasks.slot
+        files = ImportExport(window, services)
+        agent = tr("Choose an agent or a workflow")
         yield tr("New chat"), slot(go.show), "Ctrl+N"
         yield tr("New temporary chat"), slot(go.start, is_temporary=True), "Ctrl+Shift+N"
         yield tr("New project"), slot(edit_project, window, services), ""

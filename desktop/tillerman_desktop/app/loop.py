@@ -45,7 +45,8 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
     def call_soon(
         self, callback: Callback, *args: Any, context: Context | None = None
     ) -> asyncio.Handle:
-        self._due.append(handle := asyncio.Handle(callback, args, self, context))
+        handle = asyncio.Handle(callback, args, self, context)
+        self._due.append(handle)
         if len(self._due) == 1:
             self._set_alarm()
         return handle

@@ -12,12 +12,14 @@ from tillerman_desktop.ui.words import one_line, tr
 
 class Notifications:
     def __init__(self, window: MainWindow, services: Services) -> None:
-        self._window, self._services = window, services
+        self._window = window
+        self._services = services
         self._tray: QSystemTrayIcon | None = None
 
     def tell(self, chat: ChatSession, is_in_front: bool) -> None:
         """Announce that a chat's run has ended or waits for the user, if it does."""
-        window, services = self._window, self._services
+        window = self._window
+        services = self._services
         outcome = None if chat.live else chat.outcome
         status = outcome.status if outcome else "needs_input" if chat.pending.is_waiting else None
         if status in (None, "cancelled") or (chat.live and chat.live.token.cancelled):

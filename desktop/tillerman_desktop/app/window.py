@@ -28,8 +28,10 @@ class MainWindow(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.painted, self.closed = asyncio.Event(), asyncio.Event()
-        self.sidebar, self.chat_pages = Sidebar(), QStackedLayout()
+        self.painted = asyncio.Event()
+        self.closed = asyncio.Event()
+        self.sidebar = Sidebar()
+        self.chat_pages = QStackedLayout()
         self.inspector_layout = column()
         self.inspector = frame(self.inspector_layout)
         self.inspector.setObjectName("inspector")

@@ -50,7 +50,9 @@ class Wiring:
     def __init__(
         self, host: Host, window: MainWindow, tasks: Tasks, theme: Theme, state: WindowState
     ) -> None:
-        self.window, self.host, self._state = window, host, state
+        self.window = window
+        self.host = host
+        self._state = state
         self.chats = ChatManager(host, state.drafts, state.changed)
         self.services = Services(self.chats, tasks, window.toasts, theme, self)
         if host.launch.user == "default" and not host.launch.session:
@@ -63,7 +65,8 @@ class Wiring:
 
     async def open(self) -> None:
         """Start everything. What is broken is reported, and the rest still works."""
-        host, tasks = self.host, self.services.tasks
+        host = self.host
+        tasks = self.services.tasks
         host.store.report_waits(self.window.toasts.say)
         for step in (host.open, self._open_first_chat, self._connect, host.start):
             try:
@@ -94,7 +97,8 @@ class Wiring:
 
     async def show(self, session: str = "", message: str = "", words: str = "") -> ChatSession:
         async with self._showing:
-            scope, user = session and self.services.scope(session), self.services.user
+            scope = session and self.services.scope(session)
+            user = self.services.user
             chat = await self.chats.open(scope) if scope else self.chats.create(user)
             if not scope and chat.settings.project:
                 await projects.start_in(chat, projects.NONE)
@@ -107,7 +111,8 @@ class Wiring:
 
     async def start(self, project: str = "", is_temporary: bool = False) -> None:
         async with self._showing:
-            app, user = self.services.app, self.services.user
+            app = self.services.app
+            user = self.services.user
             chat = self.chats.create_temporary(user) if is_temporary else self.chats.create(user)
             for each in await self.host.store.projects(app, user) if project else ():
                 if each.id == project:
@@ -165,14 +170,16 @@ class Wiring:
     def settings(self) -> "SettingsPanel":
         from tillerman_desktop.settings.panel import SettingsPanel
 
-        self.window.pages.addWidget(panel := SettingsPanel(self.services, self.close_settings))
+        panel = SettingsPanel(self.services, self.close_settings)
+        self.window.pages.addWidget(panel)
         return panel
 
     @cached_property
     def inspector(self) -> "Inspector":
         from tillerman_desktop.inspector.inspector import Inspector
 
-        self.window.inspector_layout.addWidget(made := Inspector(self.services))
+        made = Inspector(self.services)
+        self.window.inspector_layout.addWidget(made)
         made.show()
         return made
 
@@ -181,7 +188,8 @@ class Wiring:
         return f"{self.services.app}/{self.services.user}"
 
     async def _open_first_chat(self) -> None:
-        launch, services = self.host.launch, self.services
+        launch = self.host.launch
+        services = self.services
         name = launch.session
         is_for_a_chat = launch.attach or with_flags(ChatSettings(), launch) != ChatSettings()
         if launch.continues and not name:
@@ -198,9 +206,8 @@ class Wiring:
             name = self._state.sessions.get(self._owner)
         if name or launch.project or is_for_a_chat:
             opening = self.chats.open(services.scope(name), is_flagged=True) if name else None
-            await self._switch(
-                chat := await opening if opening else self.chats.create(services.user)
-            )
+            chat = await opening if opening else self.chats.create(services.user)
+            await self._switch(chat)
             if launch.project:
                 await projects.enter(
                     chat, await projects.named(self.host, services.user, launch.project)
@@ -211,7 +218,8 @@ class Wiring:
                 self.view.composer.attach(Path(path))
 
     async def _connect(self) -> None:
-        window, tasks = self.window, self.services.tasks
+        window = self.window
+        tasks = self.services.tasks
         if not self._views:
             await self._switch(self.chats.create(self.services.user))
         self.commands = Commands(window, self.services, self)
@@ -224,7 +232,8 @@ class Wiring:
 
     async def _switch(self, chat: ChatSession, message: str = "") -> None:
         before = self.view if self._views else None
-        if (view := self._views.get(chat)) is None:
+        view = self._views.get(chat)
+        if view is None:
             view = ChatView(chat, self.services, None if before else self.window.page)
             view.page.header.inspector.clicked.connect(self.toggle_inspector)
             view.page.header.more.clicked.connect(lambda: self.commands.open_menu())

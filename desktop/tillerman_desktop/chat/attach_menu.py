@@ -25,12 +25,10 @@ class AttachMenu:
     def __init__(
         self, composer: Composer, controller: ComposerController, chat: ChatSession, tasks: Tasks
     ) -> None:
-        self._composer, self._controller, self._chat, self._tasks = (
-            composer,
-            controller,
-            chat,
-            tasks,
-        )
+        self._composer = composer
+        self._controller = controller
+        self._chat = chat
+        self._tasks = tasks
         composer.attach.clicked.connect(lambda: self._open())
 
     def entries(self) -> list[tuple[str, Slot]]:
@@ -69,11 +67,13 @@ class AttachMenu:
                 async with asyncio.timeout(ANSWER_SECONDS):
                     offers = await list_offers(server, kind)
             except (TillermanError, TimeoutError) as error:
-                why, offers = str(error) or tr("It does not answer."), []
+                why = str(error) or tr("It does not answer.")
+                offers = []
                 if not is_quiet:
                     self._controller.complain(tr("{} cannot be listed. {}").format(name, why))
             for offer in offers:
-                use, about = self._tasks.slot(self._use, server, offer), one_line(offer.description)
+                use = self._tasks.slot(self._use, server, offer)
+                about = one_line(offer.description)
                 options.append(Option(one_line(offer.title), use, dotted(name, about)))
             show(options)
 
@@ -90,14 +90,13 @@ class AttachMenu:
         if not offer.arguments:
             await self._insert(server, offer, {})
             return
-        sheet, fields = Sheet(self._composer, self._tasks, one_line(offer.title)), {}
+        sheet = Sheet(self._composer, self._tasks, one_line(offer.title))
+        fields = {}
         about = dotted(in_words(server.server.name), one_line(offer.description, 600))
         sheet.form.items.append(Label(about, "muted", wrap=True))
         for each in offer.arguments:
-            optional, hint = (
-                tr("Optional") * (not each.is_required),
-                one_line(each.description, 400),
-            )
+            optional = tr("Optional") * (not each.is_required)
+            hint = one_line(each.description, 400)
             fields[each] = sheet.form.line(one_line(each.name), "", optional, hint)
 
         async def insert() -> None:
@@ -116,7 +115,8 @@ class AttachMenu:
                 parts = await fetch_offer(server, offer, arguments)
         except TimeoutError:
             raise ConfigError(tr("The server did not send {}.").format(offer.title)) from None
-        drafts, text = self._chat.drafts, "\n\n".join(p.text for p in parts if isinstance(p, Text))
+        drafts = self._chat.drafts
+        text = "\n\n".join(p.text for p in parts if isinstance(p, Text))
         drafts.set(drafts.current.before(Draft(text)))
         for part in parts:
             if not isinstance(part, Text):

@@ -115,7 +115,8 @@ class Composer(QFrame):
 
     def fit_buttons(self) -> None:
         """Drop captions until the buttons fit, that of the mode last."""
-        room, least = self.width() - 18, theme.scaled(130)
+        room = self.width() - 18
+        least = theme.scaled(130)
         for button in (self.effort, self.tools, self.mode, self.folder):
             button.shorten(None)
         self.model.limit_width(theme.scaled(260))

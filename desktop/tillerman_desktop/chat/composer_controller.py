@@ -38,12 +38,17 @@ class ComposerController:
     """Keeps a composer and a chat's draft in step. Text that is already typed joins the draft."""
 
     def __init__(self, composer: Composer, chat: ChatSession, tasks: Tasks, sent: Slot) -> None:
-        self._composer, self._field, self._sent = composer, composer.field, sent
-        self._chat, self._drafts, self._tasks = chat, chat.drafts, tasks
+        self._composer = composer
+        self._field = composer.field
+        self._sent = sent
+        self._chat = chat
+        self._drafts = chat.drafts
+        self._tasks = tasks
         self._shown: object = None
         self._problem = self._being_read = ""
         self._reader = CancellationToken()
-        self._warming, self._has_typed = Latest(tasks), False
+        self._warming = Latest(tasks)
+        self._has_typed = False
         self._reading: set[asyncio.Task[object]] = set()
         self.was_entered = composer.entered_early and not chat.drafts.current.parts
         """Whether Enter was pressed at launch, and there is no saved draft that it would send."""
@@ -72,7 +77,8 @@ class ComposerController:
                 return
         if not self._drafts.current.parts:
             return
-        self._drafts.hold(draft := self._drafts.current)
+        draft = self._drafts.current
+        self._drafts.hold(draft)
         self._drafts.set(Draft())
         await self.submit(draft)
 
@@ -118,7 +124,8 @@ class ComposerController:
             self._field.set_text(message.text)
 
     def _typed(self) -> None:
-        if (text := self._field.toPlainText()) != self._drafts.current.text:
+        text = self._field.toPlainText()
+        if text != self._drafts.current.text:
             self._drafts.set(replace(self._drafts.current, text=text))
             self._has_typed = self._chat.plan().label.startswith("local/")
             if self._has_typed and not self._warming.is_running:
@@ -142,17 +149,20 @@ class ComposerController:
         self.show()
 
     def _detach(self, position: int) -> None:
-        kept = (draft := self._drafts.current).attached
+        draft = self._drafts.current
+        kept = draft.attached
         self._drafts.set(replace(draft, attached=kept[:position] + kept[position + 1 :]))
 
     def show(self) -> None:
-        draft, extras = self._drafts.current, self._composer.extras
+        draft = self._drafts.current
+        extras = self._composer.extras
         if draft.text != self._field.toPlainText():
             self._field.set_text(draft.text)
         can_stop = self._chat.live and not draft.parts
         is_asked = bool(self._chat.pending.approvals and draft.parts)
         self._composer.offer_stop(self._chat.stop if can_stop else None)
-        if (shown := (draft.attached, is_asked, self._problem, self._being_read)) == self._shown:
+        shown = (draft.attached, is_asked, self._problem, self._being_read)
+        if shown == self._shown:
             return
         self._shown = shown
         clear(extras)
@@ -179,9 +189,11 @@ class ComposerController:
                 extras.addWidget(Label(left_out_text(part), "muted", wrap=True))
 
     def _chip(self, position: int, part: Document | Image) -> QFrame:
-        title, cost = tr("Remove {}").format(part.name), Label(tokens(part_tokens(part)), "muted")
+        title = tr("Remove {}").format(part.name)
+        cost = Label(tokens(part_tokens(part)), "muted")
         remove = Button(title, partial(self._detach, position), icon="close")
-        (name := Elided(part.name)).setToolTip(as_tip(part.name))
+        name = Elided(part.name)
+        name.setToolTip(as_tip(part.name))
         return frame(row(name, cost, remove, margins=(10, 0, 0, 0), spacing=6), "info")
 
 
@@ -194,7 +206,8 @@ def _read(given: Attachable, token: CancellationToken) -> Document | Image:
 
 
 def _encoded(image: QImage) -> bytes:
-    image.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
+    buffer = QBuffer()
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
     return bytes(buffer.data().data())
 
 

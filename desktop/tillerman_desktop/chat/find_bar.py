@@ -20,7 +20,9 @@ from tillerman_desktop.ui.words import tr
 class FindBar(QFrame):
     def __init__(self, chat: ChatSession, transcript: Transcript, tasks: Tasks) -> None:
         super().__init__()
-        self._chat, self._transcript, self._search = chat, transcript, Latest(tasks)
+        self._chat = chat
+        self._transcript = transcript
+        self._search = Latest(tasks)
         self.field = line_edit(tr("Find in this chat"), placeholder=tr("Find in this chat"))
         self.field.textChanged.connect(lambda: self._step(0))
         self.count = Label("", "muted")
@@ -56,14 +58,16 @@ class FindBar(QFrame):
         self._search.start(self._find(self.field.text(), by))
 
     async def _find(self, words: str, by: int) -> None:
-        transcript, hits = self._transcript, dict[tuple[str, int], int]()
+        transcript = self._transcript
+        hits = dict[tuple[str, int], int]()
         if words:
             await self._chat.history.load_back_to(None)
             hits = await in_thread(_hits, list(transcript.rows), words.lower())
         order = list(hits)
         wanted = order.index(transcript.hit) + by if transcript.hit in hits else -1
         at = wanted % len(order) if order else -1
-        transcript.sought, transcript.hit = (words,), order[at] if order else None
+        transcript.sought = (words,)
+        transcript.hit = order[at] if order else None
         self.count.setText(tr("{} of {}").format(at + 1, len(order)) if words else "")
         if order:
             transcript.reveal(hits[order[at]], order[at][1])
@@ -72,7 +76,8 @@ class FindBar(QFrame):
 
 def _hits(rows: list[Row], wanted: str) -> dict[tuple[str, int], int]:
     """The position of each row's key, once for each occurrence in what the row shows."""
-    hits, pieces = {}, re.findall(r"[^\W_]+", wanted)
+    hits = {}
+    pieces = re.findall(r"[^\W_]+", wanted)
     for position, each in enumerate(rows):
         if isinstance(each, TextRow) and all(p in each.fragment.source.lower() for p in pieces):
             text = each.fragment.body or each.fragment.source

@@ -19,8 +19,11 @@ from tillerman_desktop.ui.words import one_line, tr
 class FolderBar(QFrame):
     def __init__(self, chat: ChatSession, tasks: Tasks) -> None:
         super().__init__()
-        self._chat, self._tasks, self._looking = chat, tasks, Latest(tasks)
-        self._layout, self._limits = column(), ""
+        self._chat = chat
+        self._tasks = tasks
+        self._looking = Latest(tasks)
+        self._layout = column()
+        self._limits = ""
         self._looked_at: object = None
         self.setLayout(self._layout)
         self.show_jobs()
@@ -43,7 +46,8 @@ class FolderBar(QFrame):
             close = Button(tr("Dismiss"), partial(self._show_limits, ""), icon="close")
             self._add(Label(self._limits, wrap=True), close.named(tr("Work freely")))
         for job in self._chat.access.jobs.running():
-            name, slot = one_line(escape_controls(job.command)), self._tasks.slot
+            name = one_line(escape_controls(job.command))
+            slot = self._tasks.slot
             show = Button(tr("Output"), slot(self._show_output, job), "quiet").named(name)
             stop = Button(tr("Stop"), slot(self._chat.access.jobs.stop, [job])).named(name)
             self._add(Elided(tr("In the background: {}").format(name)), show, stop)
@@ -66,20 +70,20 @@ class FolderBar(QFrame):
 
     async def _show_output(self, job: Job) -> None:
         sheet = Sheet(self, self._tasks, one_line(escape_controls(job.command), 80), 760)
-        sheet.form.items.append(area := text_area(tr("Output"), "", 22, mono=True))
+        area = text_area(tr("Output"), "", 22, mono=True)
+        sheet.form.items.append(area)
         area.setReadOnly(True)
 
         def show() -> None:
-            text, bar = (
-                escape_controls(f"{job.latest}\n{job.ending}").strip(),
-                area.verticalScrollBar(),
-            )
+            text = escape_controls(f"{job.latest}\n{job.ending}").strip()
+            bar = area.verticalScrollBar()
             is_following = bar.value() == bar.maximum() and not area.textCursor().hasSelection()
             if is_following and text != area.toPlainText():
                 area.setPlainText(text)
                 bar.setValue(bar.maximum())
 
-        (timer := QTimer(sheet, interval=500)).timeout.connect(show)
+        timer = QTimer(sheet, interval=500)
+        timer.timeout.connect(show)
         timer.start()
         show()
         await sheet.ask()

@@ -50,7 +50,9 @@ class Handlers:
     composer: ComposerController
 
     async def handle(self, action: actions.Action) -> None:
-        chat, transcript, conversation = self.chat, self.transcript, self.chat.history.conversation
+        chat = self.chat
+        transcript = self.transcript
+        conversation = self.chat.history.conversation
         match action:
             case actions.Allow(key, always, with_later, with_results):
                 chat.pending.answer(key, ApprovalAnswer(True, always, "", with_later, with_results))
@@ -92,7 +94,8 @@ class Handlers:
                     kept = edit.attached[:position] + edit.attached[position + 1 :]
                     chat.drafts.edit(replace(edit, attached=kept))
             case actions.SendEdit():
-                if (edit := chat.drafts.editing) and edit.parts:
+                edit = chat.drafts.editing
+                if edit and edit.parts:
                     await self.handle(actions.StopEditing())
                     await self.composer.submit(edit)
             case actions.StopEditing():
@@ -153,7 +156,8 @@ class Handlers:
                 assert_never(action)
 
     def _focus_composer(self) -> None:
-        if (page := self.settings_bar.page).isVisible():
+        page = self.settings_bar.page
+        if page.isVisible():
             page.composer.field.setFocus()
 
     async def _answer_form(self, form: OpenForm, accepts: bool) -> None:
@@ -176,13 +180,15 @@ class Handlers:
         for position in (at for at, row in enumerate(transcript.rows) if isinstance(row, EditRow)):
             if position not in transcript.views or position == transcript.top:
                 transcript.reveal(position)
-            if isinstance(view := transcript.views.get(position), EditView):
+            view = transcript.views.get(position)
+            if isinstance(view, EditView):
                 view.field.setFocus()
         transcript.following = False  # A reply that streams would carry the editor away.
 
     async def _prepare_to_regenerate(self, request: str) -> bool:
         """End the live run, and ask about the files that the answer changed. False cancels."""
-        chat, is_wanted = self.chat, True
+        chat = self.chat
+        is_wanted = True
         await chat.stop_and_wait()
         has_changes = bool(await chat.host.store.changing_runs(chat.scope))
         if runs := await edits.changing_runs_after(chat, request) if has_changes else []:
@@ -227,7 +233,8 @@ class Handlers:
             return
         sheet = Sheet(self.transcript, self.services.tasks, part.name or tr("Image"), 760)
         room = self.transcript.window().size().boundedTo(QSize(800, 800)) - QSize(100, 200)
-        sheet.form.items.append(shown := Label())
+        shown = Label()
+        sheet.form.items.append(shown)
         shown.setPixmap(picture(part, room))
         await sheet.ask()
 

@@ -22,8 +22,12 @@ if TYPE_CHECKING:
 class IndexBar(QFrame):
     def __init__(self, chat: ChatSession, services: Services, tasks: Tasks) -> None:
         super().__init__()
-        self._chat, self._services, self._tasks = chat, services, tasks
-        self._layout, self._looking, self._label = column(), Latest(tasks), Elided()
+        self._chat = chat
+        self._services = services
+        self._tasks = tasks
+        self._layout = column()
+        self._looking = Latest(tasks)
+        self._label = Elided()
         self._shown: object = None
         self._started = ""
         self.setLayout(self._layout)
@@ -32,7 +36,8 @@ class IndexBar(QFrame):
 
     def follow_project(self, again: bool = False) -> None:
         """Have a project's folder indexed, when its chat is opened or the user comes back to it."""
-        project, folder = self._chat.instructions.project, self._chat.plan().workspace
+        project = self._chat.instructions.project
+        folder = self._chat.plan().workspace
         if project and folder and folder == project.folder and (again or folder != self._started):
             self._started = folder
             self._services.tasks.spawn(self._start(folder))
@@ -50,7 +55,9 @@ class IndexBar(QFrame):
         (await self._chat.host.indexes.open(self._chat.scope.user, folder)).start()
 
     async def _look(self, index: "DocumentIndex") -> None:
-        host, progress, state = self._chat.host, index.progress, ""
+        host = self._chat.host
+        progress = index.progress
+        state = ""
         if progress.stage in ("reading", "embedding"):
             state = "working"
         elif index in self._services.dismissed:
@@ -74,11 +81,13 @@ class IndexBar(QFrame):
         self.setMaximumHeight(1000 * bool(index))
         if index is None:
             return
-        slot, name = self._tasks.slot, tr("Index")
+        slot = self._tasks.slot
+        name = tr("Index")
         close = Button(tr("Dismiss"), partial(self._dismiss, index), icon="close").named(name)
         details = Button(tr("Details"), slot(show_index, self, self._services, index), "quiet")
         if state == "working":
-            self._label, stop = Elided(), Button(tr("Stop indexing"), slot(index.stop))
+            self._label = Elided()
+            stop = Button(tr("Stop indexing"), slot(index.stop))
             made = notice(self._label, stop)
         elif state == "by words":
             model = catalogue.embedding()

@@ -27,7 +27,10 @@ class InstructionsBar(QFrame):
 
     def __init__(self, chat: ChatSession, services: Services, tasks: Tasks) -> None:
         super().__init__()
-        self._chat, self._services, self._tasks, self._layout = chat, services, tasks, column()
+        self._chat = chat
+        self._services = services
+        self._tasks = tasks
+        self._layout = column()
         self._shown: object = None
         self._seen: FolderInstructions | None = None
         self._seen_at: str | None = None
@@ -36,14 +39,18 @@ class InstructionsBar(QFrame):
         self.refresh()
 
     def refresh(self) -> None:
-        chat, folder, slot = self._chat, self._chat.instructions.folder, self._tasks.slot
+        chat = self._chat
+        folder = self._chat.instructions.folder
+        slot = self._tasks.slot
         if self._was_running and not chat.live and folder.path:
             self._tasks.spawn(self._look_again())
         self._was_running = chat.live is not None
         if folder != self._seen:
-            self._seen, self._seen_at = folder, chat.history.conversation.leaf
+            self._seen = folder
+            self._seen_at = chat.history.conversation.leaf
         is_news = self._seen_at == chat.history.conversation.leaf and not chat.live
-        if (shown := (folder, is_news)) == self._shown:
+        shown = (folder, is_news)
+        if shown == self._shown:
             return
         self._shown = shown
         clear(self._layout)

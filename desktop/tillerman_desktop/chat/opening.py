@@ -36,7 +36,8 @@ async def open_page(services: Services, html: str) -> None:
 
 
 def _target(action: UseFile) -> Path:
-    if not (real := Workspace(Path(action.folder)).resolve(action.path)).is_file():
+    real = Workspace(Path(action.folder)).resolve(action.path)
+    if not real.is_file():
         raise ConfigError(tr("{} is no longer there.").format(action.path))
     if action.how == "show in folder":
         # On macOS, opening a folder such as Some.app would start it.

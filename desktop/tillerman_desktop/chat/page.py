@@ -22,7 +22,8 @@ class Header(QFrame):
         self.more = Button(tr("More for this chat"), icon="more")
         self.inspector = Button(tr("Show or hide the inspector"), icon="inspector")
         items = self.sidebar, self.title, self.cost, self.project, self.agent, self.more
-        self.setLayout(layout := row(*items, self.inspector, margins=8, spacing=4))
+        layout = row(*items, self.inspector, margins=8, spacing=4)
+        self.setLayout(layout)
         self.project.hide()
         layout.setStretch(1, 1)
 
@@ -34,8 +35,11 @@ class ChatPage(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.header, self.body, self.composer = Header(), QStackedLayout(), Composer()
-        self.above, self.below = column(spacing=0), column()
+        self.header = Header()
+        self.body = QStackedLayout()
+        self.composer = Composer()
+        self.above = column(spacing=0)
+        self.below = column()
         foot = centred(frame(column(self.below, self.composer)), (16, 4, 16, 16))
         layout = column(self.header, self.above, body := frame(self.body), foot, spacing=0)
         layout.setStretchFactor(body, 1)

@@ -41,7 +41,8 @@ async def recent_folders(chat: ChatSession) -> list[str]:
 
 def short_path(folder: str | Path) -> str:
     """A path with ~ for the home folder, and without its first parts if it is long."""
-    path, home = Path(folder), os.path.expanduser("~")
+    path = Path(folder)
+    home = os.path.expanduser("~")
     if path.is_relative_to(home):
         path = "~" / path.relative_to(home)
     parts = path.parts
@@ -85,6 +86,7 @@ class _FolderButton(Button):
         box = QRectF(self.rect()).adjusted(self.sizeHint().width() + 8, 0, -10, 0)
         with smooth_painter(self) as painter:
             painter.setFont(theme.font(0.9))
-            metrics, side = painter.fontMetrics(), Qt.TextElideMode.ElideLeft
+            metrics = painter.fontMetrics()
+            side = Qt.TextElideMode.ElideLeft
             place = metrics.elidedText(self._place, side, int(box.width()) - 1)
             write(painter, box, place, "muted", right=True)

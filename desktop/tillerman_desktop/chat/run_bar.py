@@ -20,7 +20,8 @@ class RunBar(QFrame):
     def __init__(self, chat: ChatSession) -> None:
         super().__init__()
         self._chat = chat
-        self.state, self.figures = Elided(), Elided("", "muted")
+        self.state = Elided()
+        self.figures = Elided("", "muted")
         self.pause = Button(tr("Pause"), chat.toggle_pause, "quiet", "pause")
         self.stop = Button(tr("Stop"), chat.stop, "plain", "stop")
         self.stop.setToolTip(as_tip(tr("Stop (Esc)")))
@@ -32,7 +33,8 @@ class RunBar(QFrame):
         self.hide()
 
     def refresh(self) -> None:
-        live, run = self._chat.live, self._chat.history.run
+        live = self._chat.live
+        run = self._chat.history.run
         self.setVisible(live is not None)
         if live is None:
             return
@@ -65,7 +67,8 @@ class RunBar(QFrame):
         if form := next(iter(self._chat.pending.forms.values()), None):
             return tr("{} is waiting for your answer").format(in_words(form.request.server))
         if live.retry and (left := math.ceil(live.retry[1] - time.monotonic())) > 0:
-            retry, text = live.retry[0], tr("Retry {0.attempt} of {0.max_retries} in {1} s: {2}")
+            retry = live.retry[0]
+            text = tr("Retry {0.attempt} of {0.max_retries} in {1} s: {2}")
             return text.format(retry, left, one_line(retry.error.message))
         if activity := self._chat.access.activity:
             return activity

@@ -34,7 +34,8 @@ NOTE_SECONDS = 20
 async def offer_to_save(
     parent: QWidget, services: Services, chat: ChatSession, text: str, sources: Sequence[Source]
 ) -> None:
-    folder, title = chat.plan().workspace, chat.stored.title
+    folder = chat.plan().workspace
+    title = chat.stored.title
     whole = await in_thread(with_sources, text, sources)
 
     def read(source: str) -> bytes | None:
@@ -80,9 +81,11 @@ async def _stoppable(make: Callable[[CancellationToken], bytes]) -> bytes:
 def _copy_table(services: Services, rows: list[list[str]]) -> None:
     """Copy as HTML and with tabs. What would be taken for a formula gets an apostrophe."""
     safe = [[f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows]
-    csv.writer(tabbed := io.StringIO(), "excel-tab", lineterminator="\n").writerows(safe)
+    tabbed = io.StringIO()
+    csv.writer(tabbed, "excel-tab", lineterminator="\n").writerows(safe)
     lines = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in safe)
-    (data := QMimeData()).setText(tabbed.getvalue())
+    data = QMimeData()
+    data.setText(tabbed.getvalue())
     data.setHtml(f'<meta charset="utf-8"><table><tr>{"</tr><tr>".join(lines)}</tr></table>')
     QApplication.clipboard().setMimeData(data)
     services.toasts.say(tr("Copied."), seconds=1.5)

@@ -18,7 +18,8 @@ class ServerBar(QFrame):
 
     def __init__(self, services: Services) -> None:
         super().__init__()
-        self._services, self._layout = services, column()
+        self._services = services
+        self._layout = column()
         self.setLayout(self._layout)
         services.configured.connect(self._rebuild)
         self._rebuild()

@@ -33,8 +33,12 @@ from tillerman_desktop.ui.words import one_line, tr
 
 class ChatSettingsBar:
     def __init__(self, page: ChatPage, chat: ChatSession, services: Services, tasks: Tasks) -> None:
-        self.page, self._chat, self._tasks = page, chat, tasks
-        self._services, self._host, self._navigator = services, services.host, services.navigator
+        self.page = page
+        self._chat = chat
+        self._tasks = tasks
+        self._services = services
+        self._host = services.host
+        self._navigator = services.navigator
         page.composer.model.clicked.connect(tasks.slot(self.choose_model))
         page.composer.effort.clicked.connect(lambda: self.open_effort_menu())
         page.composer.folder.clicked.connect(lambda: self.open_folder_menu())
@@ -44,7 +48,9 @@ class ChatSettingsBar:
         page.header.project.clicked.connect(tasks.slot(self._edit_project))
 
     def show(self) -> None:
-        plan, composer, title = self._chat.plan(), self.page.composer, tr("Choose a model")
+        plan = self._chat.plan()
+        composer = self.page.composer
+        title = tr("Choose a model")
         with suppress(ConfigError):
             title = model_title(plan.label) or title
         if plan.label and plan.flags.base_url:
@@ -71,7 +77,8 @@ class ChatSettingsBar:
         )
 
     async def choose_model(self, then: Callable[[], Awaitable[object]] | None = None) -> None:
-        host, slot = self._host, self._tasks.slot
+        host = self._host
+        slot = self._tasks.slot
 
         async def use(label: str) -> None:
             await self._chat.pick_model(label)
@@ -80,7 +87,8 @@ class ChatSettingsBar:
                 await then()
 
         def options() -> list[Option]:
-            known, providers = host.models.known().items(), self._opener("providers")
+            known = host.models.known().items()
+            providers = self._opener("providers")
             found = [Option(title, slot(use, id), id.partition("/")[0]) for id, title in known]
             found.sort(
                 key=lambda each: each.title != host.models.known().get(self._chat.plan().label)
@@ -105,7 +113,9 @@ class ChatSettingsBar:
         async def use(effort: Effort | None) -> None:
             await self._chat.stored.save(replace(self._chat.settings, effort=effort))
 
-        titles, usual, slot = effort_titles(), self._usual_effort(), self._tasks.slot
+        titles = effort_titles()
+        usual = self._usual_effort()
+        slot = self._tasks.slot
         default = (
             tr("As the model is set ({})").format(titles[usual])
             if usual
@@ -114,7 +124,8 @@ class ChatSettingsBar:
         entries: list[tuple[str, Slot | None]] = [(tr("How hard the model thinks"), None)]
         entries.append((default, slot(use, None)))
         entries += ((title, slot(use, effort)) for effort, title in titles.items())
-        current = titles[own] if (own := self._chat.settings.effort) else default
+        own = self._chat.settings.effort
+        current = titles[own] if own else default
         show_menu(self.page.composer.effort, entries, current=current)
 
     def open_mode_menu(self) -> None:
@@ -135,7 +146,8 @@ class ChatSettingsBar:
             chat = await self._navigator.show() if self._chat.stored.exists else self._chat
             await chat.pick_agent(agent)
 
-        slot, loader = self._tasks.slot, spec_loader(self._host)
+        slot = self._tasks.slot
+        loader = spec_loader(self._host)
         options = [Option(tr("Assistant"), slot(use, ""), tr("with all your tools"))]
         for file in await in_thread(list_specs, self._host.paths.agents, loader):
             entries = file.entries.items()
@@ -153,8 +165,10 @@ class ChatSettingsBar:
 
     async def _offer_folders(self) -> None:
         """Open the Folder button's menu, or the dialog at once if that is all there is to offer."""
-        slot, pick = self._tasks.slot, self._chat.pick_workspace
-        recent, current = await recent_folders(self._chat), self._chat.plan().workspace
+        slot = self._tasks.slot
+        pick = self._chat.pick_workspace
+        recent = await recent_folders(self._chat)
+        current = self._chat.plan().workspace
         others = [(menu_text(each), slot(pick, each)) for each in recent if each != current]
         entries: list[tuple[str, Slot | None]] = []
         if current:
@@ -174,7 +188,8 @@ class ChatSettingsBar:
         await show_tools(self.page, self._chat, self._services, self._tasks, self.choose_folder)
 
     async def edit_prompt(self) -> None:
-        chat, sheet = self._chat, Sheet(self.page, self._tasks, tr("System prompt"))
+        chat = self._chat
+        sheet = Sheet(self.page, self._tasks, tr("System prompt"))
         area = text_area(tr("For the assistant in this chat"), chat.settings.system_prompt, 8)
         sheet.form.add(area).setPlaceholderText(
             self._host.settings.now.system_prompt or SYSTEM_PROMPT

@@ -42,8 +42,11 @@ class Suggestions(QFrame):
         self, page: ChatPage, chat: ChatSession, servers: AttachMenu, tasks: Tasks
     ) -> None:
         super().__init__(page)
-        self._page, self._field, self._chat = page, page.composer.field, chat
-        self._servers, self._loading = servers, Latest(tasks)
+        self._page = page
+        self._field = page.composer.field
+        self._chat = chat
+        self._servers = servers
+        self._loading = Latest(tasks)
         self._sign = self._typed = ""
         self._options: Sequence[Option] = []
         self._shown: list[Option] = []
@@ -97,7 +100,9 @@ class Suggestions(QFrame):
         found = _WORD.search(("\n" * bool(cursor.blockNumber()) + start)[-300:])
         sign, self._typed = (found[1] or found[2], found[3]) if found else ("", "")
         if sign != self._sign:
-            self._sign, self._options, self._is_dismissed = sign, [], False
+            self._sign = sign
+            self._options = []
+            self._is_dismissed = False
             self._loading.cancel()
             if sign:
                 self._loading.start(self._commands() if sign == "/" else self._files())
@@ -129,7 +134,8 @@ class Suggestions(QFrame):
 
     async def _files(self) -> None:
         if folder := self._chat.plan().workspace:
-            token, limits = CancellationToken(), self._chat.host.undo.trackers.off_limits
+            token = CancellationToken()
+            limits = self._chat.host.undo.trackers.off_limits
             try:
                 paths = await in_thread(_paths, Path(folder), limits, token)
             finally:
@@ -170,7 +176,8 @@ class Suggestions(QFrame):
                 )
 
     def _place(self) -> None:
-        composer, height = self._page.composer, theme.scaled(32) * min(len(self._shown), ROWS) + 14
+        composer = self._page.composer
+        height = theme.scaled(32) * min(len(self._shown), ROWS) + 14
         corner = composer.mapTo(self._page, QPoint())
         self.setGeometry(corner.x(), max(corner.y() - height - 4, 0), composer.width(), height)
         self.raise_()
@@ -195,7 +202,8 @@ def _name(option: Option) -> str:
 
 
 def _paths(folder: Path, off_limits: Sequence[Path], token: CancellationToken) -> list[str]:
-    workspace, found = Workspace(folder.resolve(), [each.resolve() for each in off_limits]), []
+    workspace = Workspace(folder.resolve(), [each.resolve() for each in off_limits])
+    found = []
     with suppress(OSError, TillermanError):
         for entry in islice(walk(workspace, workspace.root, token, skips=is_skipped), MOST_FILES):
             if not (entry.name.startswith(".") or entry.is_dir()):

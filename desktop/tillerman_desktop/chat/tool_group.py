@@ -21,7 +21,8 @@ Turn = Callable[[Sequence[str], bool], object]
 
 def full_title(tool: Tool | str) -> str:
     """A tool's title, with its server if it has one."""
-    title, server = title_of(tool), server_of(tool)
+    title = title_of(tool)
+    server = server_of(tool)
     return tr("{}, from {}").format(title, server) if server else title
 
 
@@ -30,7 +31,9 @@ class ToolGroup(QFrame):
 
     def __init__(self, source: ToolSource, is_open: bool, turn: Turn, restart: Slot) -> None:
         super().__init__()
-        self._source, self._is_open, self._turn = source, is_open, turn
+        self._source = source
+        self._is_open = is_open
+        self._turn = turn
         self._was_open = is_open
         """Whether it was open before a filter opened it."""
         self._words: Sequence[str] = ()
@@ -63,7 +66,8 @@ class ToolGroup(QFrame):
             self._lines.clear()
         if bool(words) != bool(self._words):
             self._was_open, self._is_open = self._is_open, bool(words) or self._was_open
-        self._source, self._words = source, words
+        self._source = source
+        self._words = words
         self._show_head()
         self._show_lines()
         return any(map(self._matches, source.tools)) or _has_all(source.title, words)
@@ -101,10 +105,13 @@ class ToolGroup(QFrame):
         self._failure.show_text(source.obstacle if source.has_failed else "")
 
     def _show_lines(self) -> None:
-        position, is_any_shown, most = 0, False, len(self._lines) + self._lines_at_once()
+        position = 0
+        is_any_shown = False
+        most = len(self._lines) + self._lines_at_once()
         self._column.setEnabled(False)  # Or it would be laid out again for each line.
         for each in self._source.tools:
-            is_shown, line = self._is_open and self._matches(each), self._lines.get(each.tool.name)
+            is_shown = self._is_open and self._matches(each)
+            line = self._lines.get(each.tool.name)
             if is_shown and line is None and len(self._lines) >= most:
                 self._building.start(0)
             elif is_shown and line is None:

@@ -44,14 +44,17 @@ class ToolSource:
 
 def tool_sources(chat: ChatSession) -> list[ToolSource]:
     """Every tool of the app by source, with the servers last, also those that have no tools."""
-    toolbox, servers = chat.host.toolbox, chat.host.servers
-    has_folder, off = bool(chat.plan().workspace), set(chat.settings.tools_off)
+    toolbox = chat.host.toolbox
+    servers = chat.host.servers
+    has_folder = bool(chat.plan().workspace)
+    off = set(chat.settings.tools_off)
     enabled = {tool.name: tool for tool in toolbox.enabled()}
     titles = {"built-in": tr("Built in"), "command": tr("Your commands"), "plugin": tr("Plug-ins")}
     sources = {key: ToolSource(title, key) for key, title in titles.items()}
     sources |= {f"mcp:{name}": _server(servers, name) for name in servers.configured()}
     for name, tool in ({tool.name: tool for tool in toolbox.everything()} | enabled).items():
-        obstacle, lacks_folder = "", False
+        obstacle = ""
+        lacks_folder = False
         if name not in enabled:
             obstacle = tr("Turned off in the settings")
         elif tool.policy == "deny":
@@ -69,7 +72,9 @@ def tool_sources(chat: ChatSession) -> list[ToolSource]:
 
 
 def _server(servers: McpServers, name: str) -> ToolSource:
-    connection, obstacle, has_failed = servers.connections.get(name), "", False
+    connection = servers.connections.get(name)
+    obstacle = ""
+    has_failed = False
     if not servers.configured()[name].enabled:
         obstacle = tr("This server is turned off in the settings.")
     elif connection is None or connection.status in ("starting", "stopped"):

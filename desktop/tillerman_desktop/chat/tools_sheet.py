@@ -55,7 +55,8 @@ class _ChatTools(QFrame):
 
     def __init__(self, chat: ChatSession, tasks: Tasks, choose_folder: Slot) -> None:
         super().__init__()
-        self._chat, self._tasks = chat, tasks
+        self._chat = chat
+        self._tasks = tasks
         self._groups: dict[str, ToolGroup] = {}
         self._column = column()
         self._summary = Label("", "muted", wrap=True)
@@ -77,7 +78,8 @@ class _ChatTools(QFrame):
             self.refresh()
 
     def refresh(self) -> None:
-        sources, words = tool_sources(self._chat), self._filter.text().casefold().split()
+        sources = tool_sources(self._chat)
+        words = self._filter.text().casefold().split()
         tools = [each for source in sources for each in source.tools]
         self._summary.setText(self._summary_of(sources))
         self._filter.setVisible(len(tools) > FEW_TOOLS or bool(self._filter.text()))
@@ -107,7 +109,8 @@ class _ChatTools(QFrame):
             super().keyPressEvent(event)
 
     def _summary_of(self, sources: list[ToolSource]) -> str:
-        offered, count = sum(s.offered for s in sources), sum(len(s.tools) for s in sources)
+        offered = sum(s.offered for s in sources)
+        count = sum(len(s.tools) for s in sources)
         sentences = [tr("{} of {} tools are offered to the model.").format(offered, count)]
         if agent := one_line(self._chat.plan().agent_name, 40):
             sentences.append(tr("{} uses those of them that its file names.").format(agent))
@@ -129,7 +132,8 @@ class _ChatTools(QFrame):
         for grant, label in self._chat.settings.grants.items():
             title, detail, name = self._grant_in_words(grant, label)
             button = Button(tr("Revoke")).named(name)
-            lines.append(line := frame(entry(title, detail and Elided(detail, "muted"), button)))
+            line = frame(entry(title, detail and Elided(detail, "muted"), button))
+            lines.append(line)
             button.clicked.connect(line.hide)
             button.clicked.connect(self._tasks.slot(self._revoke, grant))
         return card(Label(tr("Always allowed"), "muted"), *lines)

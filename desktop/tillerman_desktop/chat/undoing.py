@@ -26,7 +26,8 @@ async def undo(
     """Undo or redo the file changes of these runs."""
     chat.require_idle()
     await chat.access.jobs.stop(chat.access.jobs.running(runs))
-    toasts, turns = services.toasts, (await chat.host.store.turn_changes(chat.scope, runs)).values()
+    toasts = services.toasts
+    turns = (await chat.host.store.turn_changes(chat.scope, runs)).values()
     unsure = [] if redo else list(dict.fromkeys(path for turn in turns for path in turn.unsure))
     if unsure and not await _confirm(parent, services, unsure):
         return

@@ -52,24 +52,30 @@ class ChatView(QObject):
     def __init__(self, chat: ChatSession, services: Services, page: ChatPage | None = None) -> None:
         self.page = page = page or ChatPage()
         super().__init__(page)
-        self.chat, self.tasks, self.title = chat, (tasks := services.tasks.child()), ""
+        self.chat = chat
+        tasks = services.tasks.child()
+        self.tasks = tasks
+        self.title = ""
         self.transcript = transcript = Transcript(services.typesetter)
         self.rows = RowBuilder(chat, transcript.splice)
         self.composer = ComposerController(page.composer, chat, tasks, transcript.go_to_end)
         self.settings_bar = ChatSettingsBar(page, chat, services, tasks)
         self.attach_menu = AttachMenu(page.composer, self.composer, chat, tasks)
-        self.find_bar, self.run_bar = FindBar(chat, transcript, tasks), RunBar(chat)
+        self.find_bar = FindBar(chat, transcript, tasks)
+        self.run_bar = RunBar(chat)
         self._welcome = Welcome(chat, services, tasks, page.composer.field)
         self._checking = Latest(tasks)
         self._folder_bar = FolderBar(chat, tasks)
-        self._guidance_bar = InstructionsBar(chat, services, tasks)
+        self._instructions_bar = InstructionsBar(chat, services, tasks)
         self._index_bar = IndexBar(chat, services, tasks)
         self.suggestions = Suggestions(page, chat, self.attach_menu, tasks)
         self._handlers = Handlers(
             chat, services, transcript, self.rows, self.settings_bar, self.composer
         )
         self._frame = QTimer(self, singleShot=True)
-        self._drawn_at, self._is_open, self._is_loading = 0.0, False, False
+        self._drawn_at = 0.0
+        self._is_open = False
+        self._is_loading = False
         self._shown_settings: object = None
         self._shown_edit: object = None
         self._shown_form: object = None
@@ -79,7 +85,7 @@ class ChatView(QObject):
         page.above.addWidget(self.find_bar)
         page.below.addWidget(DownloadBars(services))
         page.below.addWidget(ServerBar(services))
-        for bar in (self._guidance_bar, self._index_bar, self._folder_bar):
+        for bar in (self._instructions_bar, self._index_bar, self._folder_bar):
             page.below.addWidget(bar)
         page.below.addWidget(self.run_bar)
         page.composer.field.paged.connect(transcript.scroll_by_pages)
@@ -105,7 +111,9 @@ class ChatView(QObject):
 
     def open(self) -> None:
         """Show the chat, the first time at the reader's place."""
-        was_open, self._is_open, place = self._is_open, True, self.chat.settings.place
+        was_open = self._is_open
+        self._is_open = True
+        place = self.chat.settings.place
         self._show_settings()
         self._update()
         if len(place) == 3 and not was_open:
@@ -128,7 +136,9 @@ class ChatView(QObject):
 
     def keep_place(self) -> Work:
         """Note where the reader is now, and return the work that stores it."""
-        chat, transcript, place = self.chat, self.transcript, list[object]([""])
+        chat = self.chat
+        transcript = self.transcript
+        place = list[object]([""])
         if not transcript.following and transcript.top < len(transcript.rows):
             row = transcript.rows[transcript.top]
             place = [row.message, row.key, transcript.offset]
@@ -141,7 +151,8 @@ class ChatView(QObject):
 
     def seek(self, id: str, words: str) -> None:
         """Scroll to a message, and mark the words in it."""
-        transcript, message = self.transcript, self.chat.history.conversation.messages.get(id)
+        transcript = self.transcript
+        message = self.chat.history.conversation.messages.get(id)
         sought = transcript.sought = (*spellings(message.text if message else "", words.split()),)
         if message and not any(row.message == id for row in transcript.rows):  # It is folded away.
             lines = (row for row in transcript.rows if row.key.endswith("/group"))
@@ -195,7 +206,8 @@ class ChatView(QObject):
 
     def _changed(self, change: Event | Changed) -> None:
         if change is Changed.HISTORY:
-            edit, branch = self.chat.drafts.editing, self.chat.history.conversation.branch
+            edit = self.chat.drafts.editing
+            branch = self.chat.history.conversation.branch
             if edit and all(message.id != edit.replaces for message in branch()):
                 self.chat.drafts.abandon_edit()
             self._update()
@@ -205,7 +217,7 @@ class ChatView(QObject):
             self._folder_bar.show_jobs()
         elif change is Changed.INSTRUCTIONS:
             self.settings_bar.show()
-            self._guidance_bar.refresh()
+            self._instructions_bar.refresh()
         elif change is Changed.SETTINGS:
             if self._settings_in_sight() != self._shown_settings:
                 self.composer.complain("")  # What it refused may go now.
@@ -213,11 +225,12 @@ class ChatView(QObject):
         else:
             if change is Changed.RUN:
                 self._folder_bar.follow_run()
-                self._guidance_bar.refresh()
+                self._instructions_bar.refresh()
             if change in (Changed.DRAFT, Changed.RUN):
                 self.composer.show()
                 edit = self.chat.drafts.editing
-                if (shown := edit and (edit.replaces, edit.attached)) != self._shown_edit:
+                shown = edit and (edit.replaces, edit.attached)
+                if shown != self._shown_edit:
                     self._shown_edit = shown
                     self._update()
             if self.chat.live or self.chat.drafts.held or self.rows.shows_held:
@@ -233,7 +246,8 @@ class ChatView(QObject):
     def _update(self, only_at_the_end: bool = False) -> None:
         if not (self._is_open and self.page.isVisible()):
             return
-        history, header = self.chat.history, self.page.header
+        history = self.chat.history
+        header = self.page.header
         self.run_bar.refresh()
         self.rows.update(only_at_the_end)
         self._show_new_form()

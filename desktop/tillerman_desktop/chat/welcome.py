@@ -23,8 +23,11 @@ class Welcome(Scrolled):
         self, chat: ChatSession, services: Services, tasks: Tasks, field: MessageField
     ) -> None:
         super().__init__((16, 8, 16, 8))
-        self._services, self._looking, self._slot = services, Latest(tasks), tasks.slot
-        self._chat, self._field = chat, field
+        self._services = services
+        self._looking = Latest(tasks)
+        self._slot = tasks.slot
+        self._chat = chat
+        self._field = field
 
     def refresh(self, has_model: bool = False) -> None:
         self._looking.start(self._greet() if has_model else self._offer())
@@ -65,7 +68,8 @@ class Welcome(Scrolled):
         return row(None, Button(text, write), None)
 
     async def _offer(self) -> None:
-        host, title = self._services.host, tr("Use a server on this machine")
+        host = self._services.host
+        title = tr("Use a server on this machine")
         model = await in_thread(host.downloads.to_offer) or catalogue.catalogue()[-1]
         self._show_ways(model, entry(title, tr("Looking for Ollama and LM Studio…")))
         servers = [self._server(*found) for found in await host.providers.discover()]
@@ -89,7 +93,8 @@ class Welcome(Scrolled):
         )
 
     def _show_ways(self, model: catalogue.LocalModel, *servers: Item) -> None:
-        services, title = self._services, tr("Download {}").format(size_label(model.size))
+        services = self._services
+        title = tr("Download {}").format(size_label(model.size))
         download = Button(title, self._slot(services.use_built_in, model.id), "primary")
         others = Button(tr("Others"), lambda: services.navigator.open_settings("models"), "quiet")
         about = tr("{} fits this machine. {} No account, and nothing leaves it.")

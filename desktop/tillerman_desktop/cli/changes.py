@@ -21,7 +21,8 @@ from tillerman_desktop.cli.terminal import report, say
 
 async def undo(host: Host, scope: Scope, arguments: Namespace) -> None:
     await recover(host, scope, with_undo=False)
-    redo, chat = arguments.redo, ChatSession(host, scope)
+    redo = arguments.redo
+    chat = ChatSession(host, scope)
     runs = await host.store.changing_runs(scope, undone=redo, with_gaps=not redo)
     runs = (runs if redo else runs[::-1])[arguments.skip :]
     reversal = await edits.undo(chat, runs[:1], redo)
@@ -55,7 +56,8 @@ def _done_line(path: str, origin: str | None, redo: bool) -> str:
 
 async def changes(host: Host, scope: Scope, arguments: Namespace) -> None:
     await recover(host, scope)
-    if not (runs := await host.store.changing_runs(scope, undone=None)):
+    runs = await host.store.changing_runs(scope, undone=None)
+    if not runs:
         say("No turn has changed a file.")
         return
     found = await host.store.changes(scope, runs[-1])

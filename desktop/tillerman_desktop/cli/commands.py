@@ -53,7 +53,9 @@ def run_command(arguments: Namespace, launch: Launch) -> int:
 
 
 async def _run(host: Host, arguments: Namespace) -> int:
-    token, loop, status = CancellationToken(), asyncio.get_running_loop(), 2
+    token = CancellationToken()
+    loop = asyncio.get_running_loop()
+    status = 2
 
     def stop() -> None:
         host.store.stop_waiting()
@@ -68,10 +70,12 @@ async def _run(host: Host, arguments: Namespace) -> int:
             for warning in host.settings.warnings + host.toolbox.problems:
                 say(warning)
         if arguments.command in ("ask", "resume"):
-            return (status := await run_turn(host, arguments, token))
+            status = await run_turn(host, arguments, token)
+            return status
         with token.interrupts():
             await _COMMANDS[arguments.command](host, arguments)
-        return (status := 0)
+        status = 0
+        return status
     finally:
         with suppress(OSError):
             sys.stdout.flush()
@@ -108,7 +112,8 @@ async def _show(host: Host, arguments: Namespace) -> None:
 
 
 async def _search(host: Host, arguments: Namespace) -> None:
-    app, user = host.launch.app, host.launch.user
+    app = host.launch.app
+    user = host.launch.user
     await host.store.complete_index()
     for hit in await host.store.search(arguments.text, app, user, limit=200):
         fields = {"session": hit.session, "title": hit.title, "text": hit.text}
@@ -143,7 +148,8 @@ async def _import(host: Host, arguments: Namespace) -> None:
         if sys.stderr.isatty():
             print(f"{so_far.share:4.0%}", end="\r", file=sys.stderr)
 
-    app, user = host.launch.app, host.launch.user
+    app = host.launch.app
+    user = host.launch.user
     result = await import_file(host.store, Path(arguments.file), app, user, progress)
     fields = {name: value for name, value in asdict(result).items() if name != "share"}
     report(arguments, fields, str(result))
@@ -152,12 +158,14 @@ async def _import(host: Host, arguments: Namespace) -> None:
 async def _export(host: Host, arguments: Namespace) -> None:
     from tillerman.host.import_export.exporting import export, export_document, export_to
 
-    app, user = host.launch.app, host.launch.user
+    app = host.launch.app
+    user = host.launch.user
     output = arguments.output and Path(arguments.output)
     usual: Any = "json" if arguments.json else "markdown"
     if output and (named := output.suffix[1:].lower()) in ("json", "html", "docx", "pdf"):
         usual = named
-    if (form := arguments.format or usual) in ("html", "docx", "pdf"):
+    form = arguments.format or usual
+    if form in ("html", "docx", "pdf"):
         if not (host.launch.session and output):
             raise ConfigError(f"An export as {form} needs --session and --output.")
         data = await export_document(host.store, await _existing_scope(host), form)

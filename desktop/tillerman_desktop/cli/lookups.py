@@ -20,7 +20,8 @@ from tillerman_desktop.cli.terminal import report, say
 
 
 async def find(host: Host, arguments: Namespace) -> None:
-    if not (folder := await _folder(host)):
+    folder = await _folder(host)
+    if not folder:
         raise ConfigError("find needs --workspace, or --project with a project that has a folder.")
     if not arguments.query.strip():
         raise ConfigError("The query is empty.")
@@ -50,7 +51,8 @@ async def find(host: Host, arguments: Namespace) -> None:
 
 
 async def skills(host: Host, arguments: Namespace) -> None:
-    folder, is_trusted = await _folder(host), bool(host.launch.workspace)
+    folder = await _folder(host)
+    is_trusted = bool(host.launch.workspace)
     instructions = await load_instructions(host, host.launch.user, folder, is_trusted=is_trusted)
     own = instructions.folder
     if own.held:

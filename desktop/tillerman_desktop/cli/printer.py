@@ -25,7 +25,9 @@ class Printer:
     """Prints a run's events: replies to standard output, and all else to standard error."""
 
     def __init__(self, as_json: bool, host: Host, token: CancellationToken) -> None:
-        self._as_json, self._host, self._token = as_json, host, token
+        self._as_json = as_json
+        self._host = host
+        self._token = token
         self._root = ""
         self._printed: list[str] = []
         self._repeated: tuple[str, int] | None = None
@@ -114,7 +116,9 @@ class Printer:
     def _take_held(self) -> str:
         if self._release:
             self._release.cancel()
-        text, self._held, self._release = "".join(self._held), [], None
+        text = "".join(self._held)
+        self._held = []
+        self._release = None
         return text
 
     def _print(self, text: str) -> None:
@@ -140,7 +144,8 @@ class Printer:
             self._print(held)
         if self._printed:
             write("\n")
-        self._printed, self._repeated = [], None
+        self._printed = []
+        self._repeated = None
 
     def _conclude(self, outcome: events.Outcome) -> None:
         self._end_line()

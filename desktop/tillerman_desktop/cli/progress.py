@@ -21,7 +21,8 @@ class DownloadProgress:
 
     def __call__(self, download: Download) -> None:
         if self._said is None:
-            title, size = download.model.title, size_label(download.size)
+            title = download.model.title
+            size = size_label(download.size)
             say(f"Downloading {title} ({size}). Ctrl+C stops; it can be resumed.")
         elif time.monotonic() - self._said < SECONDS:
             return
@@ -35,8 +36,10 @@ async def report_indexing(index: "DocumentIndex") -> None:
     said = None
     while True:
         await asyncio.sleep(SECONDS)
-        if (text := indexing_text(index.progress)) not in ("", said):
-            say(said := text)
+        text = indexing_text(index.progress)
+        if text not in ("", said):
+            said = text
+            say(said)
 
 
 def indexing_text(progress: "Progress") -> str:

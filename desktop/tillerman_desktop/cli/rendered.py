@@ -28,7 +28,8 @@ class Rendered:
     def drop(self) -> None:
         if self._live:
             self._live.stop()
-        self._pieces, self._live = [], None
+        self._pieces = []
+        self._live = None
 
     def finish(self) -> None:
         text = escape_controls("".join(self._pieces))

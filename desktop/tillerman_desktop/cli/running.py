@@ -42,14 +42,15 @@ _EXIT_CODES = {"completed": 0, "failed": 1, "cancelled": 130}
 
 async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -> int:
     """Run one turn of a chat, print it, and return the exit code."""
-    launch, printer = host.launch, Printer(arguments.json, host, token)
+    launch = host.launch
+    printer = Printer(arguments.json, host, token)
     chat = ChatSession(host, Scope(launch.app, launch.user, await _session_name(host)), token)
     chat.follows_last_turn = launch.continues
     chat.is_attended = bool(sys.stdin and sys.stdin.isatty())
     chat.shows_forms = chat.keeps_working_freely = False
     chat.trusts_flagged_folder = True
     chat.subscribers.add(printer.show)
-    chat.subscribers.add(partial(_note_guidance, chat))
+    chat.subscribers.add(partial(_note_instructions, chat))
     host.downloads.progressed.add(DownloadProgress())
     host.server_seconds = SERVER_SECONDS
     try:
@@ -62,7 +63,8 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
                 _note_another_place(chat)
             else:
                 _check_resumable(chat)
-            if (settings := with_flags(chat.settings, launch)) != chat.settings:
+            settings = with_flags(chat.settings, launch)
+            if settings != chat.settings:
                 await chat.stored.save(settings)
             if launch.spec:
                 for warning in (await in_thread(spec_loader(host).from_path, launch.spec)).warnings:
@@ -99,17 +101,19 @@ async def _session_name(host: Host) -> str:
     return name
 
 
-def _note_guidance(chat: ChatSession, change: events.Event | Changed) -> None:
+def _note_instructions(chat: ChatSession, change: events.Event | Changed) -> None:
     if change is Changed.INSTRUCTIONS:
         say_held_back(chat.host.launch, chat.instructions.folder)
 
 
 def _note_another_place(chat: ChatSession) -> None:
     """Say so if this turn has another model, address or folder than the last."""
-    last, run = chat.settings.last_turn, chat.history.conversation.resumable_run()
+    last = chat.settings.last_turn
+    run = chat.history.conversation.resumable_run()
     if last is None or chat.follows_last_turn or (run and run.status == "needs_input"):
         return
-    before, now = _place(plan_run(chat.host, chat.settings, Launch(), True)), _place(chat.plan())
+    before = _place(plan_run(chat.host, chat.settings, Launch(), True))
+    now = _place(chat.plan())
     if now and before != now:
         last_place = f"{before}; --continue goes on there" if before else "a provider that is gone"
         say(f"This turn runs on {now}. The last ran on {last_place}.")
@@ -130,11 +134,13 @@ def _check_resumable(chat: ChatSession) -> None:
 
 
 async def _message(arguments: Namespace, launch: Launch, token: CancellationToken) -> Draft:
-    prompt, attached = arguments.prompt, await in_thread(attachments, launch, token)
+    prompt = arguments.prompt
+    attached = await in_thread(attachments, launch, token)
     if prompt == "-":
         prompt = await in_thread(read_input)
     elif arguments.attaches_input:
-        if not (text := await in_thread(read_input)).strip():
+        text = await in_thread(read_input)
+        if not text.strip():
             raise ConfigError("Standard input is empty, so there is nothing to attach.")
         attached += (Document("Standard input", text),)
     elif has_input_waiting():
@@ -154,21 +160,24 @@ async def _report_activity(chat: ChatSession) -> None:
         await asyncio.sleep(ACTIVITY_SECONDS)
         index = chat.host.indexes.opened(chat.scope.user, chat.plan().workspace or "\0")
         indexing = indexing_text(index.progress) if index and sys.stderr.isatty() else ""
-        if (activity := chat.access.activity or indexing) not in ("", said):
-            say(said := activity)
+        activity = chat.access.activity or indexing
+        if activity not in ("", said):
+            said = activity
+            say(said)
 
 
 async def _answer_approvals(chat: ChatSession) -> None:
     """Ask on the terminal about each call that waits, one at a time."""
-    changed, asked = asyncio.Event(), None
+    changed = asyncio.Event()
+    asked = None
     chat.subscribers.add(lambda change: changed.set() if change is Changed.RUN else None)
     while await changed.wait():
         changed.clear()
-        if (
-            approval := next(iter(chat.pending.approvals.values()), asked)
-        ) is asked or not approval:
+        approval = next(iter(chat.pending.approvals.values()), asked)
+        if approval is asked or not approval:
             continue
-        asked, preview = approval, approval.preview
+        asked = approval
+        preview = approval.preview
         always = f", a = always ({preview.grant_label})" if preview.grant else ""
         later = chat.pending.later[approval.key]
         for each in (approval, *later):

@@ -46,7 +46,8 @@ async def use_model(host: Host, arguments: Namespace) -> None:
         await host.downloads.wait(found.id)
         label = await host.models.add_built_in(found.id)
     else:
-        if (entry := _provider(host, name)) != host.settings.now.providers.get(entry.name):
+        entry = _provider(host, name)
+        if entry != host.settings.now.providers.get(entry.name):
             await host.providers.save(entry)
         label = f"{entry.name}/{model}"
     await host.settings.change(["model"], label)
@@ -56,7 +57,8 @@ async def use_model(host: Host, arguments: Namespace) -> None:
 
 def _provider(host: Host, name: str) -> ProviderSettings:
     """A new name with an address is a server that speaks Chat Completions."""
-    providers, address = host.providers, host.launch.base_url or ""
+    providers = host.providers
+    address = host.launch.base_url or ""
     if address and not providers.knows(name):
         return ProviderSettings(name, "openai", address)
     entry = providers.entry(providers.known_name(name))

@@ -15,7 +15,9 @@ from tillerman_desktop.ui.words import dotted, tr
 class DownloadBars(QFrame):
     def __init__(self, services: Services) -> None:
         super().__init__()
-        self._services, self._downloads, self._layout = services, services.host.downloads, column()
+        self._services = services
+        self._downloads = services.host.downloads
+        self._layout = column()
         self._shown: list[tuple[Download, Label, QProgressBar]] = []
         self.setLayout(self._layout)
         services.downloads_changed.connect(self._rebuild)
@@ -31,7 +33,8 @@ class DownloadBars(QFrame):
         self._advance()
 
     def _progress(self, download: Download) -> QFrame:
-        label, bar = Elided(), progress_bar(tr("Download"))
+        label = Elided()
+        bar = progress_bar(tr("Download"))
         self._shown.append((download, label, bar))
         cancel = Button(tr("Cancel"), partial(self._downloads.cancel, download.model.id))
         line = row(
@@ -40,7 +43,8 @@ class DownloadBars(QFrame):
         return frame(line, "info")
 
     def _failure(self, download: Download) -> QFrame:
-        model, services = download.model, self._services
+        model = download.model
+        services = self._services
         buttons = [Button(tr("Try again"), partial(self._downloads.start, model))]
         if other := self._downloads.to_offer(model):
             title = tr("Get {} instead ({})").format(other.title, size_label(other.size))
@@ -52,7 +56,9 @@ class DownloadBars(QFrame):
 
     def _advance(self) -> None:
         for download, label, bar in self._shown:
-            have, size, title = download.have, download.size, download.model.title
+            have = download.have
+            size = download.size
+            title = download.model.title
             amount = tr("{} of {}").format(size_label(have), size_label(size)) if size else ""
             speed = f"{size_label(download.speed)}/s" if download.speed else ""
             busy = dotted(tr("Downloading {}").format(title), amount, speed)

@@ -22,12 +22,16 @@ from tillerman_desktop.ui.words import tr
 
 class ImportExport:
     def __init__(self, parent: QWidget, services: Services) -> None:
-        self._parent, self._services, self._store = parent, services, services.host.store
+        self._parent = parent
+        self._services = services
+        self._store = services.host.store
 
     async def import_chats(self) -> None:
-        title, services = tr("Import chats"), self._services
+        title = tr("Import chats")
+        services = self._services
         for path in await choose_paths(self._parent, title, filter=tr("Exports (*.zip *.json)")):
-            sheet, bar = Sheet(self._parent, services.tasks, title), progress_bar(title)
+            sheet = Sheet(self._parent, services.tasks, title)
+            bar = progress_bar(title)
             hint = Label(tr("Closing this stops the import. What has arrived stays."), wrap=True)
             sheet.form.items += [bar, hint]
             work = services.tasks.spawn(self._import(path, bar, sheet.status, hint))
@@ -38,7 +42,8 @@ class ImportExport:
                 await services.navigator.refresh()
 
     async def _import(self, path: Path, bar: QProgressBar, counts: Label, hint: Label) -> None:
-        app, user = self._services.app, self._services.user
+        app = self._services.app
+        user = self._services.user
 
         def show(report: importing.Report) -> None:
             bar.setValue(int(report.share * 1000))
@@ -57,10 +62,8 @@ class ImportExport:
         self, form: exporting.Format, scope: Scope | None = None, title: str = ""
     ) -> None:
         """Export one chat, or without a scope all of the user's."""
-        services, name = (
-            self._services,
-            _file_name(title or "chats", "json" if form == "json" else "md"),
-        )
+        services = self._services
+        name = _file_name(title or "chats", "json" if form == "json" else "md")
         for path in await choose_paths(self._parent, tr("Export"), new_name=name):
             listed = [] if scope else await self._store.sessions(services.app, services.user)
             scopes = [scope] if scope else [services.scope(info.session) for info in listed]

@@ -28,13 +28,15 @@ def progress_text(progress: "Progress") -> str:
 
 async def show_index(parent: QWidget, services: Services, index: "DocumentIndex") -> None:
     sheet = Sheet(parent, services.tasks, tr("The index of {}").format(index.folder.name), 600)
-    state, looking = Label(tr("Looking…"), wrap=True), Latest(services.tasks)
+    state = Label(tr("Looking…"), wrap=True)
+    looking = Latest(services.tasks)
     about = tr(
         "It holds a copy of the documents' text, on this machine. Hidden files, links, secrets and "
         "what git ignores are left out."
     )
     sheet.form.items += [state, Label(about, "muted", wrap=True)]
-    (unread := sheet.form.add(text_area(tr("Not searched"), "", 8))).setReadOnly(True)
+    unread = sheet.form.add(text_area(tr("Not searched"), "", 8))
+    unread.setReadOnly(True)
     again = sheet.button(tr("Try those again"), index.try_again)
     for_problems = cast(QWidget, sheet.form.items[-1]), again
 
@@ -45,7 +47,8 @@ async def show_index(parent: QWidget, services: Services, index: "DocumentIndex"
         for each in for_problems:
             each.setVisible(bool(problems))
         lines = [f"{path} {why}" for path, why in problems.items()][:MOST_LISTED]
-        if (text := escape_controls("\n".join(lines))) != unread.toPlainText():
+        text = escape_controls("\n".join(lines))
+        if text != unread.toPlainText():
             unread.setPlainText(text)
 
     async def rebuild() -> None:

@@ -19,7 +19,8 @@ def effort_titles() -> dict[Effort, str]:
 async def edit_model_options(parent: QWidget, services: Services, label: str) -> None:
     known = services.host.settings.now.models.get(label, ModelOptions())
     sheet = Sheet(parent, services.tasks, label)
-    form, unset = sheet.form, tr("Not set")
+    form = sheet.form
+    unset = tr("Not set")
     automatic = tr("As the server or the catalogue says")
     context = form.line(tr("Context size, in tokens"), known.context_window, automatic)
     output = form.line(tr("Output limit, in tokens"), known.max_output_tokens, unset)

@@ -17,7 +17,8 @@ from tillerman_desktop.ui.words import one_line, tr
 
 async def edit_project(parent: QWidget, services: Services, known: Project | None = None) -> None:
     """A new project opens in an empty chat."""
-    host, project = services.host, known or Project("")
+    host = services.host
+    project = known or Project("")
     sheet = Sheet(parent, services.tasks, tr("Project") if known else tr("New project"), 560)
     form = sheet.form
 
@@ -75,10 +76,8 @@ async def _tools(parent: QWidget, services: Services, off: set[str]) -> None:
 
 async def delete_project(parent: QWidget, services: Services, project: Project) -> None:
     chats = await services.host.store.project_chats(services.app, services.user)
-    count, title = (
-        len(chats.get(project.id, ())),
-        tr("Delete {}?").format(one_line(project.name, 40)),
-    )
+    count = len(chats.get(project.id, ()))
+    title = tr("Delete {}?").format(one_line(project.name, 40))
     sheet = Sheet(parent, services.tasks, title, 480)
     text = tr("Its instructions and defaults are deleted. Its folder is not touched.")
     sheet.form.items.append(Label(text, wrap=True))

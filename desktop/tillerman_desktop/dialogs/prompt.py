@@ -13,10 +13,12 @@ from tillerman_desktop.ui.words import tr
 
 async def edit_prompt(parent: QWidget, services: Services, text: str = "", known: str = "") -> None:
     """Save a text as a new prompt, or change the one named `known`."""
-    sheet, user = Sheet(parent, services.tasks, tr("Saved prompt"), 560), services.user
+    sheet = Sheet(parent, services.tasks, tr("Saved prompt"), 560)
+    user = services.user
     suggested = "-".join(re.findall(r"\w+", text[:200].lower())[:3])[:40]
     hint = tr("Type / and this name in the composer to use it.")
-    (name := sheet.form.line(tr("Name"), known or suggested, hint=hint)).selectAll()
+    name = sheet.form.line(tr("Name"), known or suggested, hint=hint)
+    name.selectAll()
     area = sheet.form.add(text_area(tr("Text"), text, 8))
 
     async def save() -> None:

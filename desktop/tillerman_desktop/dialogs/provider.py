@@ -24,7 +24,8 @@ async def add_provider(parent: QWidget, services: Services, kind: str = "") -> N
     """Ask for a new provider, and make its model the default for new chats."""
     """New chats start on the added provider, unless its check has failed and there is another."""
     form = await _show_form(parent, services, None, kind)
-    if (saved := form.saved) and not (form.has_failed and services.host.settings.now.model):
+    saved = form.saved
+    if saved and not (form.has_failed and services.host.settings.now.model):
         await services.chats.set_default_model(f"{saved.name}/{saved.model}")
 
 
@@ -77,7 +78,9 @@ class _ProviderForm(Sheet):
         self, parent: QWidget, services: Services, known: ProviderSettings | None, kind: str
     ) -> None:
         super().__init__(parent, services.tasks, known.name if known else tr("Add a provider"))
-        self._services, self._known, form = services, known, self.form
+        self._services = services
+        self._known = known
+        form = self.form
         kinds = {each: vendor.title for each, vendor in vendors.VENDORS.items()}
         kinds["openai"] = tr("OpenAI, or a compatible server")
         chosen = vendors.kind_of(known.kind or known.name if known else kind)
@@ -89,7 +92,8 @@ class _ProviderForm(Sheet):
         self._link = Button(tr("Get a key"), self._open_key_page, "link")
         form.add(self._key, beside=self._link)
         self._model = choice_box(tr("Model"), {}, "")
-        self._model_title, self._model_hint = Elided("", "strong"), Label("", "muted", wrap=True)
+        self._model_title = Elided("", "strong")
+        self._model_hint = Label("", "muted", wrap=True)
         form.items.append(
             frame(column(self._model_title, self._model, self._model_hint, spacing=4))
         )
@@ -116,7 +120,8 @@ class _ProviderForm(Sheet):
 
     async def test(self) -> None:
         self.status.show_text(tr("Connecting…"))
-        entry, providers = self._entry(), self._services.host.providers
+        entry = self._entry()
+        providers = self._services.host.providers
         try:
             models = await check_provider(providers, entry, self._key.text().strip())
         except CheckFailed as failure:
@@ -148,7 +153,8 @@ class _ProviderForm(Sheet):
         self.accept()
 
     async def _store(self) -> None:
-        services, provider = self._services, self._entry()
+        services = self._services
+        provider = self._entry()
         if not (self._known or provider.model):
             self._model.setFocus()
             if self._asks_for_deployment():
@@ -172,7 +178,8 @@ class _ProviderForm(Sheet):
         open_key_page(self._kind.currentData())
 
     def _suggest(self) -> None:
-        kind, taken = self._kind.currentData(), self._services.host.settings.now.providers
+        kind = self._kind.currentData()
+        taken = self._services.host.settings.now.providers
         self._address.setPlaceholderText(
             vendors.VENDORS[kind].base_url or tr("The address of your resource")
         )
@@ -181,7 +188,8 @@ class _ProviderForm(Sheet):
         title = tr("Model")
         advice = tr("Testing lists the models, and sends the one you chose a single word.")
         if self._asks_for_deployment():
-            title, advice = tr("Deployment"), tr("The name that you gave it in Azure.")
+            title = tr("Deployment")
+            advice = tr("The name that you gave it in Azure.")
         self._model.setAccessibleName(title)
         self._model_title.setText(title)
         self._model_hint.setText(advice)
@@ -190,7 +198,8 @@ class _ProviderForm(Sheet):
             self._name.setPlaceholderText(next(name for name in names if name not in taken))
 
     def _entry(self) -> ProviderSettings:
-        known, field = self._known, self._name
+        known = self._known
+        field = self._name
         name = (
             known.name
             if known
@@ -198,7 +207,8 @@ class _ProviderForm(Sheet):
             if field
             else ""
         )
-        address, model = self._address.text().strip(), self._model.currentText().strip()
+        address = self._address.text().strip()
+        model = self._model.currentText().strip()
         return ProviderSettings(
             name, self._kind.currentData(), address, model, bool(known and known.key_in_keyring)
         )

@@ -28,7 +28,8 @@ class ContextTab(Scrolled):
         items: list[Item] = [Label(tr("Tokens in the next request"), "strong", wrap=True)]
         for part, count in found.tokens.items():
             items.append(row(Label(names[part]), None, Label(f"{count:,}", "muted")))
-        total, bar = sum(found.tokens.values()), progress_bar(tr("Share of the context in use"))
+        total = sum(found.tokens.values())
+        bar = progress_bar(tr("Share of the context in use"))
         size = tr("{}, of a context of unknown size").format(tokens(total))
         bar.setValue(min(1000 * total // found.window, 1000) if found.window else 0)
         if found.window:

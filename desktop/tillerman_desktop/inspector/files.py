@@ -38,10 +38,13 @@ class FilesTab(Transcript):
         services.theme.changed.connect(self.redraw)
 
     async def refresh(self, chat: ChatSession) -> None:
-        conversation, changed = chat.history.conversation, chat.history.changed_files
-        self._chat, records = chat, map(conversation.run_of, turns(conversation.branch())[::-1])
+        conversation = chat.history.conversation
+        changed = chat.history.changed_files
+        self._chat = chat
+        records = map(conversation.run_of, turns(conversation.branch())[::-1])
         runs = [run.id for run in records if run and changed.get(run.id, TurnChanges()).has_any]
-        shown, rows = self.wanted or next(iter(runs), ""), list[Row]()
+        shown = self.wanted or next(iter(runs), "")
+        rows = list[Row]()
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)
             files = changed[run].files

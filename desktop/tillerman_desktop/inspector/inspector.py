@@ -27,7 +27,8 @@ def tab_titles() -> dict[str, str]:
 class Inspector(QFrame):
     def __init__(self, services: Services) -> None:
         super().__init__()
-        self.files, self.preview = FilesTab(services), PreviewTab(services)
+        self.files = FilesTab(services)
+        self.preview = PreviewTab(services)
         self.tabs: dict[str, ContextTab | TraceTab | FilesTab | StateTab | PreviewTab] = {
             "context": ContextTab(services),
             "trace": TraceTab(services),
@@ -35,10 +36,12 @@ class Inspector(QFrame):
             "state": StateTab(services),
             "preview": self.preview,
         }
-        self._current, self._loading = "context", Latest(services.tasks)
+        self._current = "context"
+        self._loading = Latest(services.tasks)
         self._chat: ChatSession | None = None
         self._shown_leaf: str | None = None
-        self._buttons, self._stack = dict[str, Button](), QStackedLayout()
+        self._buttons = dict[str, Button]()
+        self._stack = QStackedLayout()
         for tab, title in (tab_titles() | {"preview": tr("Preview")}).items():
             self._buttons[tab] = Button(title, partial(self.show_tab, tab), "tab")
             self._stack.addWidget(self.tabs[tab])
@@ -53,7 +56,8 @@ class Inspector(QFrame):
     def follow(self, view: ChatView) -> None:
         """Show that view's chat, and keep up with it."""
         if view.chat is not self._chat:
-            self._chat, self.files.wanted = view.chat, ""
+            self._chat = view.chat
+            self.files.wanted = ""
             self.preview.subject = None
             self._buttons["preview"].hide()
             if self._current == "preview":
@@ -62,7 +66,8 @@ class Inspector(QFrame):
         self.refresh()
 
     def show_tab(self, tab: str = "", run: str = "") -> None:
-        self._current, self.files.wanted = tab or self._current, run
+        self._current = tab or self._current
+        self.files.wanted = run
         self._buttons[self._current].show()
         self._buttons[self._current].setChecked(True)
         self._stack.setCurrentWidget(self.tabs[self._current])

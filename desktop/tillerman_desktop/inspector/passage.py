@@ -34,10 +34,12 @@ def source_rows(source: Source, token: CancellationToken) -> list[Row]:
     start = max(text.find(f"[Page {source.page}"), 0) if source.page else 0
     place = ButtonRow(key="head", text=dotted(source.label, escape_controls(place_of(source))))
     head: list[Row] = [card, place]
-    if (at := text.find(passage, start)) < 0 and (at := text.find(passage)) < 0:
+    at = text.find(passage, start)
+    if at < 0 and (at := text.find(passage)) < 0:
         gone = tr("The file no longer has this passage. It is shown as it was read.")
         head.append(ButtonRow(key="gone", text=gone, tone="info"))
-        text, at = passage, 0
+        text = passage
+        at = 0
     if not source.folder:
         head = [place]
     begin = text.rfind("\n\n", 0, max(at - AROUND, 0)) + 1 if at < 15 * AROUND else at
@@ -51,7 +53,8 @@ def _text_now(source: Source, token: CancellationToken) -> str:
         return ""
     workspace = Workspace(Path(source.folder))
     try:
-        data = workspace.read(real := workspace.resolve(source.path), loading.MAX_FILE_BYTES)
+        real = workspace.resolve(source.path)
+        data = workspace.read(real, loading.MAX_FILE_BYTES)
         read = loading.parse(data, real.name, token, as_text=True)
     except TillermanError:
         return ""
@@ -62,7 +65,8 @@ def _marked(rows: Sequence[Row], start: int, end: int) -> list[Row]:
     marked: list[Row] = []
     for row in rows:
         if isinstance(row, TextRow):
-            offset, size = row.fragment.start, len(row.fragment.source)
+            offset = row.fragment.start
+            size = len(row.fragment.source)
             if offset < end and start < offset + size:
                 row = replace(row, marked=(max(start - offset, 0), min(end - offset, size)))
         marked.append(row)

@@ -59,10 +59,12 @@ class PreviewTab(Transcript):
     async def _show_source(self, source: Source) -> None:
         shown = source, await in_thread(_version, Path(source.folder, source.path))
         if shown != self._shown:
-            self._shown, token = None, CancellationToken()
+            self._shown = None
+            token = CancellationToken()
             self._show([ButtonRow(key="wait", gap=8, text=tr("Reading…"))])
             try:
-                self._show(rows := await in_thread(source_rows, source, token))
+                rows = await in_thread(source_rows, source, token)
+                self._show(rows)
             finally:
                 token.cancel()
             self._shown = shown
@@ -73,7 +75,8 @@ class PreviewTab(Transcript):
         """Scroll to the start of a marked passage, unless that is in the upper part already."""
         if is_far := position not in self.views:
             self.go_to(position)
-        if isinstance(view := self.views.get(position), TextView) and view.row.marked:
+        view = self.views.get(position)
+        if isinstance(view, TextView) and view.row.marked:
             start = view.cursor_over(*[view.writer.map.positions(*view.row.marked)[0]] * 2)
             top = view.text.mapTo(self.viewport(), view.text.cursorRect(start).topLeft()).y()
             if is_far or top > self.viewport().height() // 2:
@@ -139,10 +142,8 @@ def _version(path: Path) -> tuple[int, int] | None:
 
 def _text(workspace: Workspace, path: str, token: CancellationToken) -> list[Row]:
     """A table, a document's text or code, as rows. Blocks."""
-    data, suffix = (
-        workspace.read(workspace.resolve(path), loading.MAX_FILE_BYTES),
-        suffix_of(path),
-    )
+    data = workspace.read(workspace.resolve(path), loading.MAX_FILE_BYTES)
+    suffix = suffix_of(path)
     is_source = kind_of(data[:8192], path) in ("text", "html")
     read = (
         Document(path, plain_text(data, path))

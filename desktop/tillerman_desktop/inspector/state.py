@@ -26,16 +26,21 @@ Save = Callable[[StateChange], Awaitable[None]]
 class StateTab(Scrolled):
     def __init__(self, services: Services) -> None:
         super().__init__((16, 8, 16, 16))
-        self._services, self._tasks, self._toasts = services, services.tasks, services.toasts
+        self._services = services
+        self._tasks = services.tasks
+        self._toasts = services.toasts
 
     async def refresh(self, chat: ChatSession) -> None:
-        store, app, user = chat.host.store, chat.scope.app, chat.scope.user
+        store = chat.host.store
+        app = chat.scope.app
+        user = chat.scope.user
         whole = await chat.history.whole()
         own = net_change(whole.branch()).values
         notes, none = str(own.get(NOTES, "")), tr("The agent has made no notes.")
         shown = Label(notes or none, "" if notes else "muted", wrap=True)
         items: list[Item] = [Label(tr("Notes"), "strong"), shown]
-        users, apps = await store.load_user_state(app, user), await store.load_app_state(app)
+        users = await store.load_user_state(app, user)
+        apps = await store.load_app_state(app)
         for section in (
             (tr("State of this chat"), own, partial(store.change_session_state, chat.scope)),
             (tr("State of this user"), users, partial(store.change_user_state, app, user)),

@@ -30,13 +30,16 @@ class _Spans(QAbstractListModel):
         self.start = self.end = 0.0
 
     def take(self, spans: Iterable[Span]) -> None:
-        by_id, below = {span.id: span for span in spans}, defaultdict(list)
+        by_id = {span.id: span for span in spans}
+        below = defaultdict(list)
         for span in sorted(by_id.values(), key=lambda span: -span.start):
             below[span.parent if span.parent in by_id else None].append(span)
         self.beginResetModel()
-        self.lines, waiting = [], [(span, 0) for span in below[None]]
+        self.lines = []
+        waiting = [(span, 0) for span in below[None]]
         while waiting:
-            self.lines.append(line := waiting.pop())
+            line = waiting.pop()
+            self.lines.append(line)
             waiting += ((span, line[1] + 1) for span in below[line[0].id])
         self.start = min((span.start for span in by_id.values()), default=0)
         self.end = max((span.start + _seconds(span) for span in by_id.values()), default=0)
@@ -105,7 +108,8 @@ class TraceTab(QFrame):
         if self._stored[0] != (basis := (run, live or chat.history.conversation.runs.get(run))):
             self._stored = basis, await chat.host.store.spans(chat.scope, run)
         bar = self._list.verticalScrollBar()
-        place, follows = bar.value(), live and bar.value() == bar.maximum()
+        place = bar.value()
+        follows = live and bar.value() == bar.maximum()
         self.spans.take([*self._stored[1], *(live.spans.values() if live else ())])
         self._list.doItemsLayout()
         bar.setValue(bar.maximum() if follows else place)
@@ -113,7 +117,8 @@ class TraceTab(QFrame):
 
     def _selected_run(self) -> str:
         """Update the list of runs, and return the id of the user's pick, or else the latest."""
-        conversation, box = self._chat.history.conversation, self._runs
+        conversation = self._chat.history.conversation
+        box = self._runs
         roots = (run for run in conversation.runs.values() if run.parent is None)
         runs = sorted(roots, key=lambda run: -run.created)[:MOST_RUNS]
         if [run.id for run in runs] != [box.itemData(at) for at in range(box.count())]:

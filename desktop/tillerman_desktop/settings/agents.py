@@ -95,8 +95,10 @@ class AgentsPage(Page):
             self.refresh()
 
     async def _edit_text(self, name: str, text: str, stem: str = "agents") -> None:
-        sheet, checking = self.sheet(name or tr("New YAML file"), 760), Latest(self.tasks)
-        sheet.form.items.append(editor := YamlEditor(text))
+        sheet = self.sheet(name or tr("New YAML file"), 760)
+        checking = Latest(self.tasks)
+        editor = YamlEditor(text)
+        sheet.form.items.append(editor)
 
         async def check() -> None:
             from tillerman.agents.spec.nodes import SpecError
@@ -123,7 +125,8 @@ class AgentsPage(Page):
 
         known = (await in_thread(parse_spec, text)).agents[id] if id else None
         sheet = self.sheet(id or tr("New agent"), 600)
-        form, usual = sheet.form, tr("The chat's own")
+        form = sheet.form
+        usual = tr("The chat's own")
         field = form.line(tr("Name"), id, "researcher")
         description = form.line(tr("Description"), known and known.description)
         prompt = form.add(text_area(tr("System prompt"), known.system_prompt if known else "", 5))
@@ -135,7 +138,8 @@ class AgentsPage(Page):
         tools = self._tool_switches(form, has)
 
         async def save() -> None:
-            if not (new_id := field.text().strip()):
+            new_id = field.text().strip()
+            if not new_id:
                 raise ConfigError(tr("The agent needs a name."))
             values = {
                 "id": new_id,
@@ -155,7 +159,8 @@ class AgentsPage(Page):
 
     def _tool_switches(self, form: Form, has: list[str]) -> dict[str, Switch]:
         """Add a switch for each tool, by source. The agent's own come first in the result."""
-        available, switches = self.host.toolbox.everything(), {}
+        available = self.host.toolbox.everything()
+        switches = {}
         for source, tools in groupby(available, lambda tool: tool.source):
             form.items.append(heading(tr("Tools: {}").format(source_title(source))))
             for tool in tools:
@@ -170,7 +175,8 @@ class AgentsPage(Page):
         """Save over the file `name` if it still holds `before`, or else to a new `stem`.yaml."""
         from tillerman.host.specs import read_spec
 
-        folder, stem = self.host.paths.agents, "-".join(re.findall(r"\w+", stem))[:60] or "agent"
+        folder = self.host.paths.agents
+        stem = "-".join(re.findall(r"\w+", stem))[:60] or "agent"
         fresh = (folder / f"{stem}{f'-{number}' * (number > 1)}.yaml" for number in count(1))
         path = folder / name if name else next(each for each in fresh if not each.exists())
         if path.exists() and read_spec(path) != before:

@@ -17,7 +17,8 @@ from tillerman_desktop.ui.words import tr
 
 async def edit_command(page: Page, known: CommandSettings | None) -> bool:
     """Show the form, and return whether it changed anything."""
-    sheet, settings = page.sheet(tr("A command as a tool"), 600), page.host.settings
+    sheet = page.sheet(tr("A command as a tool"), 600)
+    settings = page.host.settings
     name = sheet.form.line(tr("Name"), known and known.name, "count_lines")
     name.setEnabled(known is None)
     purpose = tr("What the model is told about it")
@@ -27,7 +28,9 @@ async def edit_command(page: Page, known: CommandSettings | None) -> bool:
     )
     written = known and join_command(known.command)
     command = sheet.form.line(tr("Command"), written, "wc -l -- {file}", advice)
-    sheet.form.items.append(area := frame(lines := column()))
+    lines = column()
+    area = frame(lines)
+    sheet.form.items.append(area)
     area.setMinimumHeight(120)
     parameters = {each.name: each for each in (known.parameters if known else ())}
     fields: dict[str, tuple[QComboBox, QLineEdit]] = {}

@@ -19,7 +19,8 @@ class DataPage(Page):
         return tr("Data")
 
     async def items(self) -> list[Item]:
-        transfers, slot = ImportExport(self.panel, self.services), self.slot
+        transfers = ImportExport(self.panel, self.services)
+        slot = self.slot
         as_markdown = Button(tr("Markdown…"), slot(transfers.export, "markdown"))
         as_json = Button(tr("JSON…"), slot(transfers.export, "json"))
         back_up = Button(tr("Back up…"), slot(transfers.back_up))
@@ -35,7 +36,8 @@ class DataPage(Page):
             "A copy of every user's chats, projects and memory. "
             "Restoring adds what is missing, and removes nothing."
         )
-        used, cap = size_label(await self.host.undo.size()), size_label(self.host.undo.cap)
+        used = size_label(await self.host.undo.size())
+        cap = size_label(self.host.undo.cap)
         about_copies = tr("They take {} of at most {}. Backups leave them out.").format(used, cap)
         limit = Button(tr("Set the limit…"), slot(self._set_limit))
         delete = Button(tr("Delete…"), slot(self._delete_copies)).named(tr("Copies"))
@@ -60,7 +62,8 @@ class DataPage(Page):
         self.refresh()
 
     async def _set_limit(self) -> None:
-        sheet, now = self.sheet(tr("Copies for Undo"), 420), self.host.settings.now.undo.max_gb
+        sheet = self.sheet(tr("Copies for Undo"), 420)
+        now = self.host.settings.now.undo.max_gb
         about = tr(
             "Above it the oldest turns can no longer be undone. Each folder may use half of it."
         )

@@ -62,7 +62,8 @@ def _describe(limits: Config) -> str:
         time = tr("{} s").format(f"{limits.timeout:.10g}")
     else:
         time = tr("{} min").format(int(limits.timeout // 60))
-    messages, tokens = limits.compact_above_messages, limits.compact_above_tokens
+    messages = limits.compact_above_messages
+    tokens = limits.compact_above_tokens
     return dotted(
         tr("{} model calls").format(limits.max_iterations),
         time,

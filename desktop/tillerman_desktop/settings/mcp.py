@@ -43,7 +43,8 @@ class McpPage(Page):
 
     async def _offers(self) -> list[Item]:
         taken = self.host.servers.configured()
-        names, targets = {name.lower() for name in taken}, set(map(_target, taken.values()))
+        names = {name.lower() for name in taken}
+        targets = set(map(_target, taken.values()))
         offers = [
             each
             for each in known_servers()
@@ -57,7 +58,8 @@ class McpPage(Page):
         return [heading(tr("Well-known servers")), hint(warning), *cards]
 
     def _offer_card(self, offer: KnownServer, missing: str) -> Item:
-        title, command = in_words(offer.server.name), Label(_target(offer.server), wrap=True)
+        title = in_words(offer.server.name)
+        command = Label(_target(offer.server), wrap=True)
         command.setFont(theme.font(0.95, mono=True))
         about = f"{offer.purpose} {tr('Install {} first.').format(missing) * bool(missing)}"
         detail = frame(column(hint(about.strip()), command, spacing=4))
@@ -71,7 +73,9 @@ class McpPage(Page):
         def enable(on: bool) -> None:
             self.tasks.spawn(self._save(replace(server, enabled=on)))
 
-        state, buttons, switches = tr("Off"), [], []
+        state = tr("Off")
+        buttons = []
+        switches = []
         lines = [hint(one_line(_target(server.without_secrets()[0]), 300))]
         if connection := self.host.servers.connections.get(server.name):
             tools = connection.tools
@@ -131,7 +135,8 @@ class McpPage(Page):
         oauth = form.switch(tr("Sign in through the browser (OAuth)"), bool(known and known.oauth))
 
         async def save() -> None:
-            name, text = name_field.text().strip(), target.text().strip()
+            name = name_field.text().strip()
+            text = target.text().strip()
             given = _parse_pairs(values.toPlainText())
             if not known and name in self.host.servers.configured():
                 raise ConfigError(tr("There is a server of that name already."))
@@ -146,7 +151,8 @@ class McpPage(Page):
         await sheet.ask(save, tr("Save and start"))
 
     async def _paste(self) -> None:
-        sheet, found = self.sheet(tr("Paste JSON"), 600), list[McpServer]()
+        sheet = self.sheet(tr("Paste JSON"), 600)
+        found = list[McpServer]()
         label = tr("From Claude Desktop, Cursor or VS Code")
         area = sheet.form.add(text_area(label, "", 12, mono=True))
 

@@ -17,7 +17,8 @@ class MemoryPage(Page):
         return tr("Memory")
 
     async def items(self) -> list[Item]:
-        user, profiles = self.services.user, self.host.profiles
+        user = self.services.user
+        profiles = self.host.profiles
         profile = await profiles.load(user)
         none = tr("How you want to be answered, in every chat. For example: be brief, use euros.")
         edit = Button(tr("Edit"), self.slot(self._edit_instructions, profile.instructions))
@@ -50,17 +51,21 @@ class MemoryPage(Page):
         return entry(one_line(key), one_line(_as_text(value), 400), edit, remove)
 
     async def _edit_instructions(self, text: str) -> None:
-        sheet, save = self.sheet(tr("Your instructions")), self.host.profiles.set_instructions
+        sheet = self.sheet(tr("Your instructions"))
+        save = self.host.profiles.set_instructions
         area = sheet.form.add(text_area(tr("For the assistant, in every chat"), text, 8))
         await sheet.ask(lambda: save(self.services.user, area.toPlainText()))
 
     async def _edit(self, key: str, value: Any) -> None:
-        sheet, user, profiles = self.sheet(tr("A fact")), self.services.user, self.host.profiles
+        sheet = self.sheet(tr("A fact"))
+        user = self.services.user
+        profiles = self.host.profiles
         name = sheet.form.line(tr("Name"), key, tr("Such as home town"))
         area = sheet.form.add(text_area(tr("Fact"), _as_text(value)))
 
         async def save() -> None:
-            text, new_key = area.toPlainText().strip(), name.text().strip()
+            text = area.toPlainText().strip()
+            new_key = name.text().strip()
             if not text:
                 raise ConfigError(tr("The fact is empty."))
             if new_key != key and new_key in (await profiles.load(user)).memories:

@@ -21,7 +21,8 @@ class ModelsPage(Page):
         return tr("Models")
 
     async def items(self) -> list[Item]:
-        local, settings = self.host.local, self.host.settings
+        local = self.host.local
+        settings = self.host.settings
         memory = await in_thread(lambda: local.available_memory)
         present = await in_thread(lambda: {m: local.has(m) for m in self.host.models.built_in()})
         intro = tr("Use one for new chats. They run on {} of this machine, with {} of memory free.")
@@ -82,7 +83,8 @@ class ModelsPage(Page):
         return card(entry(model.title, dotted(verdict, size, model.note or model.id), *buttons))
 
     async def _remove(self, model: catalogue.LocalModel) -> None:
-        deleted, kept = tr("Its download is deleted."), tr("Your file stays where it is.")
+        deleted = tr("Its download is deleted.")
+        kept = tr("Your file stays where it is.")
         consequence = deleted if model.repository else kept
         if await self.confirm(tr("Remove {}").format(model.title), consequence):
             self.host.downloads.cancel(model.id)
@@ -103,7 +105,8 @@ class ModelsPage(Page):
             await self.services.use_built_in(str(path))
 
     async def _choose_other(self) -> None:
-        models, picker = self.host.models, Picker(self.panel.window(), tr("Choose a model"), [])
+        models = self.host.models
+        picker = Picker(self.panel.window(), tr("Choose a model"), [])
 
         def offer() -> None:
             picker.offer([Option(label, self.slot(self._edit, label)) for label in models.known()])
@@ -115,7 +118,8 @@ class ModelsPage(Page):
         await edit_model_options(self.panel, self.services, label)
 
     async def _edit_prompt(self) -> None:
-        sheet, change = self.sheet(tr("System prompt")), self.host.settings.change
+        sheet = self.sheet(tr("System prompt"))
+        change = self.host.settings.change
         label = tr("For chats that have none of their own")
         area = sheet.form.add(text_area(label, self.host.settings.now.system_prompt, 8))
         await sheet.ask(lambda: change(["system_prompt"], area.toPlainText().strip() or None))

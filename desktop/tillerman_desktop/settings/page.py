@@ -19,9 +19,13 @@ class Page(ABC):
     """The chat that the settings were opened from."""
 
     def __init__(self, services: Services, panel: QWidget, refresh: Slot) -> None:
-        self.services, self.panel, self.refresh = services, panel, refresh
-        self.host, self.toasts = services.host, services.toasts
-        self.tasks, self.slot = services.tasks, services.tasks.slot
+        self.services = services
+        self.panel = panel
+        self.refresh = refresh
+        self.host = services.host
+        self.toasts = services.toasts
+        self.tasks = services.tasks
+        self.slot = services.tasks.slot
 
     @staticmethod
     @abstractmethod

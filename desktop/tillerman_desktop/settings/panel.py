@@ -46,7 +46,9 @@ def page_titles() -> dict[str, str]:
 class SettingsPanel(QFrame):
     def __init__(self, services: Services, leave: Slot) -> None:
         super().__init__()
-        self._body, self._current, self._loading = Scrolled(), "providers", Latest(services.tasks)
+        self._body = Scrolled()
+        self._current = "providers"
+        self._loading = Latest(services.tasks)
         self._pages = {name: page(services, self, self.refresh) for name, page in PAGES.items()}
         self._buttons: dict[str, Button] = {}
         for name, title in page_titles().items():
@@ -56,7 +58,8 @@ class SettingsPanel(QFrame):
         side = frame(column(back, 8, *self._buttons.values(), None, margins=8, spacing=2))
         side.setObjectName("side")
         side.setMinimumWidth(184)
-        self.setLayout(layout := row(side, self._body, spacing=0))
+        layout = row(side, self._body, spacing=0)
+        self.setLayout(layout)
         layout.setStretch(1, 1)
         ArrowGuard(self)
         services.configured.connect(self._configured)

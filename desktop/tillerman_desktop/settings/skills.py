@@ -59,9 +59,11 @@ class SkillsPage(Page):
         ]
 
     def _trust(self, instructions: ChatInstructions) -> list[Item]:
-        if not (folder := instructions.folder).has_any:
+        folder = instructions.folder
+        if not folder.has_any:
             return []
-        title, user = tr("Trust {}").format(Path(folder.path).name), self.services.user
+        title = tr("Trust {}").format(Path(folder.path).name)
+        user = self.services.user
         about = tr("This chat's folder has {}.").format(contents(folder))
 
         def trust(on: bool) -> None:
@@ -75,7 +77,8 @@ class SkillsPage(Page):
         return items
 
     def _skill(self, skill: Skill, instructions: ChatInstructions) -> Item:
-        name, user = skill.name.lower(), self.services.user
+        name = skill.name.lower()
+        user = self.services.user
 
         def use(on: bool) -> None:
             self.tasks.spawn(self.host.profiles.use_skill(user, name, on))
@@ -131,7 +134,8 @@ class SkillsPage(Page):
         await sheet.ask(save, tr("Create"))
 
     async def _edit(self, path: Path, origin: Origin) -> None:
-        sheet, opened = self.sheet(path.parent.name, 720), await in_thread(editing.text_of, path)
+        sheet = self.sheet(path.parent.name, 720)
+        opened = await in_thread(editing.text_of, path)
         target = (
             self.host.paths.skills / path.parent.name / path.name if origin == "built-in" else path
         )

@@ -43,7 +43,8 @@ class ToolControls(QFrame):
         self.setLayout(row(self._policy, self._switch))
 
     def display(self, tools: Sequence[Tool], chosen: Chosen) -> None:
-        box, policies = self._policy, {policy_of(tool, chosen) for tool in tools}
+        box = self._policy
+        policies = {policy_of(tool, chosen) for tool in tools}
         value = policies.pop() if len(policies) == 1 else "mixed"
         with QSignalBlocker(box):
             if value == "mixed" and box.findData("mixed") < 0:
@@ -54,5 +55,6 @@ class ToolControls(QFrame):
         self._switch.setChecked(any(settings_of(tool, chosen).enabled for tool in tools))
 
     def _picked(self) -> None:
-        if (value := self._policy.currentData()) != "mixed":
+        value = self._policy.currentData()
+        if value != "mixed":
             self.changed.emit({"policy": value or None})

@@ -40,8 +40,11 @@ class ToolGroup(QFrame):
     def __init__(self, key: str, actions: ToolActions) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        self._key, self._title, self._actions = key, source_title(key), actions
-        self._source, self._matching = ToolSection(), list[Tool]()
+        self._key = key
+        self._title = source_title(key)
+        self._actions = actions
+        self._source = ToolSection()
+        self._matching = list[Tool]()
         self._chosen: Chosen = {}
         self._explained: object = None
         self._words: list[str] = []
@@ -60,12 +63,15 @@ class ToolGroup(QFrame):
 
     def display(self, source: ToolSection, chosen: Chosen, words: list[str]) -> bool:
         """Show the tools that have all the words. Returns whether there is anything to show."""
-        before, self._source, self._chosen = self._source, source, chosen
+        before = self._source
+        self._source = source
+        self._chosen = chosen
         if [tool.name for tool in before.tools] != [tool.name for tool in source.tools]:
             self._rows.clear()
             clear(self._lines)
         self._matching = [tool for tool in source.tools if self._has(words, tool)]
-        if (state := (source.status, source.error, bool(source.tools))) != self._explained:
+        state = (source.status, source.error, bool(source.tools))
+        if state != self._explained:
             self._explained = state
             self._explain()
         self._follow_filter(words)
@@ -77,7 +83,8 @@ class ToolGroup(QFrame):
 
     def build_rows(self) -> bool:
         """Build the next few rows that should show. Returns False if none was missing."""
-        missing, names = self._missing(), [tool.name for tool in self._source.tools]
+        missing = self._missing()
+        names = [tool.name for tool in self._source.tools]
         for tool in missing[:ROWS_AT_ONCE]:
             position = sum(name in self._rows for name in names[: names.index(tool.name)])
             line = self._rows[tool.name] = ToolRow(tool, self._actions)
@@ -105,7 +112,8 @@ class ToolGroup(QFrame):
         states["reconnecting"] = tr("Connecting again…")
         if self._source.status in states:
             return states[self._source.status]
-        total, shown = len(self._source.tools), len(self._matching)
+        total = len(self._source.tools)
+        shown = len(self._matching)
         count = tr("{} of {} tools").format(shown, total) if shown < total else tool_count(total)
         off = sum(not settings_of(tool, self._chosen).enabled for tool in self._matching)
         return dotted(
@@ -114,7 +122,8 @@ class ToolGroup(QFrame):
 
     def _explain(self) -> None:
         """Say why a server has no tools. A failure opens its group, so that it is seen."""
-        source, name = self._source, self._key.removeprefix("mcp:")
+        source = self._source
+        name = self._key.removeprefix("mcp:")
         if self._reason.isAncestorOf(self.window().focusWidget() or self):
             self.fold.setFocus()
         clear(self._reason_lines)

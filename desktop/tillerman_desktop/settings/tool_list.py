@@ -21,14 +21,16 @@ class ToolList(QFrame):
         super().__init__()
         self.writes = 0
         """Changes that are not yet saved. Until they are, the controls keep what the user set."""
-        self._host, self._actions = services.host, actions
+        self._host = services.host
+        self._actions = actions
         self._groups: dict[str, ToolGroup] = {}
         self._builder = QTimer(self, singleShot=True, interval=4)
         self._builder.timeout.connect(self._build_rows)
         self._filter = line_edit(tr("Filter tools"), "", tr("Filter by name, purpose or server"))
         self._filter.setObjectName("filter")
         self._filter.textChanged.connect(self.sync)
-        self._cards, self._nothing = column(), hint("")
+        self._cards = column()
+        self._nothing = hint("")
         self.setLayout(column(self._filter, self._cards, self._nothing))
         services.configured.connect(self._configured)
         self.sync()
@@ -39,12 +41,15 @@ class ToolList(QFrame):
             group.fold.setChecked(True)
 
     def sync(self) -> None:
-        sources, typed = self._sources(), self._filter.text()
+        sources = self._sources()
+        typed = self._filter.text()
         for key in self._groups.keys() - sources.keys():
-            self._cards.removeWidget(gone := self._groups.pop(key))
+            gone = self._groups.pop(key)
+            self._cards.removeWidget(gone)
             gone.hide()
             gone.deleteLater()
-        words, chosen = typed.casefold().split(), self._host.settings.now.tools
+        words = typed.casefold().split()
+        chosen = self._host.settings.now.tools
         for position, (key, source) in enumerate(sources.items()):
             if key not in self._groups:
                 self._groups[key] = ToolGroup(key, self._actions)
@@ -72,7 +77,8 @@ class ToolList(QFrame):
             self.sync()
 
     def _sources(self) -> dict[str, ToolSection]:
-        servers, found = self._host.servers, dict[str, ToolSection]()
+        servers = self._host.servers
+        found = dict[str, ToolSection]()
         for tool in self._host.toolbox.everything():
             if not tool.source.startswith("mcp:"):
                 found.setdefault(tool.source, ToolSection()).tools.append(tool)

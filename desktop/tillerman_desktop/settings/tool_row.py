@@ -34,7 +34,9 @@ class ToolActions(Protocol):
 class ToolRow(QFrame):
     def __init__(self, tool: Tool, actions: ToolActions) -> None:
         super().__init__()
-        self._tool, self._actions, name = tool, actions, full_title(tool)
+        self._tool = tool
+        self._actions = actions
+        name = full_title(tool)
         self._chosen: Chosen = {}
         self._fold = Fold(tr("Details of {}").format(name), title_of(tool))
         self._fold.toggled.connect(self._show_details)
@@ -44,7 +46,9 @@ class ToolRow(QFrame):
         self.setLayout(column(row(self._fold, self._controls), self._details, spacing=0))
 
     def display(self, tool: Tool, chosen: Chosen) -> None:
-        before, self._tool, self._chosen = self._tool, tool, chosen
+        before = self._tool
+        self._tool = tool
+        self._chosen = chosen
         self._summarise()
         self._controls.display([tool], chosen)
         if (before.description, before.schema) != (tool.description, tool.schema):
@@ -64,9 +68,11 @@ class ToolRow(QFrame):
             self._details.addLayout(row(self._make_details(), margins=(theme.scaled(28), 2, 0, 8)))
 
     def _make_details(self) -> QWidget:
-        tool, name = self._tool, full_title(self._tool)
+        tool = self._tool
+        name = full_title(self._tool)
         facts = [tr("The model knows it as {}.").format(tool.name)]
-        if isinstance(parameters := tool.schema.get("properties"), Mapping) and parameters:
+        parameters = tool.schema.get("properties")
+        if isinstance(parameters, Mapping) and parameters:
             facts.append(tr("Its inputs: {}.").format(one_line(", ".join(parameters), 300)))
         if tool.needs_workspace:
             facts.append(tr("It needs a chat with a folder."))
@@ -74,7 +80,8 @@ class ToolRow(QFrame):
         label = tr("Timeout of {}").format(name)
         timeout = line_edit(label, f"{seconds:.10g}" if seconds else "", tr("As in Limits"))
         timeout.setFixedWidth(theme.scaled(104))
-        (error := Label("", "error", wrap=True)).hide()
+        error = Label("", "error", wrap=True)
+        error.hide()
         timeout.editingFinished.connect(lambda: self._enter_timeout(timeout, error))
         buttons = (button.named(name) for button in self._actions.tool_buttons(tool))
         foot = row(*buttons, None, Label(tr("Timeout (s)"), "muted"), timeout)

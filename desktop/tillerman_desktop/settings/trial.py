@@ -20,7 +20,8 @@ MOST_SHOWN = 50_000
 
 
 async def try_tool(page: Page, tool: Tool) -> None:
-    sheet, folders = page.sheet(tr("Try “{}”").format(title_of(tool)), 600), page.host.paths
+    sheet = page.sheet(tr("Try “{}”").format(title_of(tool)), 600)
+    folders = page.host.paths
     folder = page.chat.plan().workspace
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
     if tool.needs_workspace and folder:
@@ -62,7 +63,8 @@ async def try_tool(page: Page, tool: Tool) -> None:
 def _add_field(form: Form, name: str, schema: Any, required: bool) -> Callable[[], Any]:
     """Add a parameter's field to the form. Returns a reader of its value, None if left empty."""
     schema = schema if isinstance(schema, Mapping) else {}
-    kind, about = schema.get("type"), one_line(str(schema.get("description", "")), 300)
+    kind = schema.get("type")
+    about = one_line(str(schema.get("description", "")), 300)
     if values := schema.get("enum") or [True, False] * (kind == "boolean"):
         options = {json.dumps(value): str(value) for value in values}
         blank = {} if required else {"null": ""}

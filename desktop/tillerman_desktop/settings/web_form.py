@@ -19,7 +19,8 @@ BACKENDS = {
 
 
 async def edit_web(page: Page) -> None:
-    known, sheet = page.host.settings.now.web, page.sheet(tr("Web"))
+    known = page.host.settings.now.web
+    sheet = page.sheet(tr("Web"))
     backends = {"": tr("None"), **BACKENDS}
     backend = sheet.form.add(choice_box(tr("Search through"), backends, known.search or ""))
     address = sheet.form.line(tr("Address"), known.search_url, tr("Needed for SearXNG"))
@@ -29,7 +30,8 @@ async def edit_web(page: Page) -> None:
     looking = Latest(page.tasks)
 
     async def describe_key() -> None:
-        key.setPlaceholderText(needed := tr("Needed for Brave and Tavily"))
+        needed = tr("Needed for Brave and Tavily")
+        key.setPlaceholderText(needed)
         if known.search and backend.currentData() == known.search:
             state = await page.host.toolbox.search_key_state()
             key.setPlaceholderText(key_placeholder(state) or needed)

@@ -42,7 +42,8 @@ class YamlEditor(QPlainTextEdit):
     def mark(self, lines: list[int]) -> None:
         marks = []
         for line in lines:
-            marks.append(mark := QTextEdit.ExtraSelection())
+            mark = QTextEdit.ExtraSelection()
+            marks.append(mark)
             number = min(max(line, 1), self.blockCount()) - 1
             mark.cursor = QTextCursor(self.document().findBlockByNumber(number))
             mark.format.setBackground(theme.colour("danger_soft"))

@@ -62,7 +62,8 @@ class ChatList(QListView):
 
     def show_entries(self, entries: Sequence[SidebarLine]) -> None:
         if entries != self.entries:
-            current, place = self._entry_at(self.currentIndex()), self.verticalScrollBar().value()
+            current = self._entry_at(self.currentIndex())
+            place = self.verticalScrollBar().value()
             self._model.beginResetModel()
             self._model.entries = entries
             self._model.endResetModel()
@@ -91,8 +92,10 @@ class ChatList(QListView):
         self.update(self.indexAt(event.position().toPoint()))  # Its controls follow the pointer.
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        index = self.indexAt(point := event.position().toPoint())
-        if (entry := self._entry_at(index)) and event.button() == Qt.MouseButton.LeftButton:
+        point = event.position().toPoint()
+        index = self.indexAt(point)
+        entry = self._entry_at(index)
+        if entry and event.button() == Qt.MouseButton.LeftButton:
             match control_at(entry, self.visualRect(index), point):
                 case "menu":
                     self.menu_wanted.emit(entry, point)

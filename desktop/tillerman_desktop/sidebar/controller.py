@@ -34,15 +34,20 @@ UNDO_SECONDS = 10
 class SidebarController:
     def __init__(self, view: Sidebar, services: Services) -> None:
         self.undo_seconds: float = UNDO_SECONDS
-        self._view, self._services, self._store = view, services, services.host.store
-        self._limit, self._listing = PAGE, Latest(services.tasks)
+        self._view = view
+        self._services = services
+        self._store = services.host.store
+        self._limit = PAGE
+        self._listing = Latest(services.tasks)
         self._open_scope: Scope | None = None
         self._unseen: set[Scope] = set()
         self._has_searched = False
         self.projects = ProjectList(view, services)
 
     def connect(self) -> None:
-        view, spawn, slot = self._view, self._services.tasks.spawn, self._services.tasks.slot
+        view = self._view
+        spawn = self._services.tasks.spawn
+        slot = self._services.tasks.slot
         view.new.clicked.connect(slot(self._services.navigator.show))
         view.temporary.clicked.connect(slot(self._services.navigator.start, is_temporary=True))
         view.project.clicked.connect(slot(edit_project, view, self._services))
@@ -70,9 +75,11 @@ class SidebarController:
 
     async def actions(self, session: str) -> list[tuple[str, Slot]]:
         """The entries of a chat's menu."""
-        slot, scope = self._services.tasks.slot, self._services.scope(session)
+        slot = self._services.tasks.slot
+        scope = self._services.scope(session)
         close = [(tr("Close and erase"), slot(self.delete, session))] * (scope.app == TEMPORARY)
-        if not (info := await self._info(session)):
+        info = await self._info(session)
+        if not info:
             return close
         document = ImportExport(self._view, self._services).export_document
         kinds: dict[DocumentKind, str] = {
@@ -80,10 +87,8 @@ class SidebarController:
             "docx": tr("Export for Word…"),
             "html": tr("Export as HTML…"),
         }
-        update, export = (
-            partial(self._update, session),
-            ImportExport(self._view, self._services).export,
-        )
+        update = partial(self._update, session)
+        export = ImportExport(self._view, self._services).export
         archive = tr("Take out of the archive") if info.archived else tr("Archive")
         exports = [
             (tr("Export as Markdown…"), slot(export, "markdown", scope, info.title)),
@@ -105,11 +110,13 @@ class SidebarController:
     async def rename(self, session: str) -> None:
         if info := await self._info(session):
             sheet = Sheet(self._view, self._services.tasks, tr("Rename the chat"))
-            (title := sheet.form.line(tr("Title"), info.title)).selectAll()
+            title = sheet.form.line(tr("Title"), info.title)
+            title.selectAll()
             await sheet.ask(lambda: self._update(session, title=title.text().strip() or info.title))
 
     async def delete(self, session: str) -> None:
-        services, scope = self._services, self._services.scope(session)
+        services = self._services
+        scope = self._services.scope(session)
 
         async def undo() -> None:
             await services.chats.undelete(scope)
@@ -130,7 +137,8 @@ class SidebarController:
             services.toasts.say(text, (tr("Undo"), services.tasks.slot(undo)), UNDO_SECONDS - 1)
 
     async def choose_user(self) -> None:
-        services, button = self._services, self._view.user
+        services = self._services
+        button = self._view.user
         names = sorted({*await self._store.users(services.app), services.user})
 
         def switch(name: str) -> Slot:
@@ -197,7 +205,8 @@ class SidebarController:
         show_menu(self._view.list, entries, point)
 
     def _open(self, entry: SidebarLine) -> None:
-        navigator, spawn = self._services.navigator, self._services.tasks.spawn
+        navigator = self._services.navigator
+        spawn = self._services.tasks.spawn
         if entry.kind == "more":
             self.projects.unfolded ^= {entry.project}
             self.refresh()
@@ -248,8 +257,10 @@ class SidebarController:
                 self.refresh()
 
     async def _chats(self) -> list[SidebarLine]:
-        services, archived = self._services, self._view.archive.isChecked()
-        app, user = services.app, services.user
+        services = self._services
+        archived = self._view.archive.isChecked()
+        app = services.app
+        user = services.user
         in_projects = await self.projects.load()
         grouped = {info.session for each in in_projects.values() for info in each}
         limit = self._limit + len(grouped)
@@ -271,7 +282,8 @@ class SidebarController:
             )
             return replace(line, can_stop=chat is not None, is_indented=is_indented)
 
-        entries, heading = list[SidebarLine](), ""
+        entries = list[SidebarLine]()
+        heading = ""
         if not archived:
             chats = services.chats.sessions
             temporary = [c for c in chats.values() if c.is_temporary and c.scope.user == user]
@@ -281,8 +293,10 @@ class SidebarController:
             opened = front.settings.project if front and not front.stored.exists else ""
             entries += self.projects.entries(in_projects, entry_of, opened)
         for info in listed:
-            if (group := tr("Archived") if archived else _group(info)) != heading:
-                entries.append(SidebarLine(heading := group))
+            group = tr("Archived") if archived else _group(info)
+            if group != heading:
+                heading = group
+                entries.append(SidebarLine(heading))
             entries.append(entry_of(info))
         return entries or [
             SidebarLine(tr("The archive is empty") if archived else tr("No chats yet"))

@@ -189,12 +189,15 @@ def _snippet_layout(entry: SidebarLine, width: int) -> QTextLayout:
 
 
 def _two_lines(text: str, marks: tuple[tuple[int, int], ...], width: int) -> QTextLayout:
-    layout, option, formats = QTextLayout(text, theme.font(0.9)), QTextOption(), []
+    layout = QTextLayout(text, theme.font(0.9))
+    option = QTextOption()
+    formats = []
     for span in marks:
         if span[0] < len(text.rstrip("…")):
             mark = QTextLayout.FormatRange()
             start, end = (len(text[:at].encode("utf-16-le")) // 2 for at in span)
-            mark.start, mark.length = start, end - start
+            mark.start = start
+            mark.length = end - start
             mark.format.setBackground(theme.colour("found"))
             mark.format.setForeground(theme.colour("text"))
             formats.append(mark)
@@ -203,7 +206,8 @@ def _two_lines(text: str, marks: tuple[tuple[int, int], ...], width: int) -> QTe
     layout.setFormats(formats)
     layout.beginLayout()
     for number in range(2):
-        if (line := layout.createLine()).isValid():
+        line = layout.createLine()
+        if line.isValid():
             line.setLineWidth(width)
             line.setPosition(QPointF(0, number * theme.scaled(18)))
     layout.endLayout()

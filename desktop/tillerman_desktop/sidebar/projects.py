@@ -22,11 +22,13 @@ class ProjectList:
     def __init__(self, parent: QWidget, services: Services) -> None:
         self.all: dict[str, Project] = {}
         self.unfolded: set[str] = set()
-        self._parent, self._services = parent, services
+        self._parent = parent
+        self._services = services
 
     async def load(self) -> Mapping[str, Sequence[SessionInfo]]:
         """Read the projects, and return the chats of each that are not archived."""
-        store, owner = self._services.host.store, (self._services.app, self._services.user)
+        store = self._services.host.store
+        owner = (self._services.app, self._services.user)
         found = await store.projects(*owner)
         chats = await store.project_chats(*owner) if found else {}
         self.all = {project.id: project for project in found}
@@ -50,12 +52,15 @@ class ProjectList:
                 if is_whole or at < FIRST_CHATS or line.is_open or line.state
             ]
             yield from shown
-            if (hidden := len(lines) - len(shown)) or (is_whole and len(lines) > FIRST_CHATS):
+            hidden = len(lines) - len(shown)
+            if hidden or (is_whole and len(lines) > FIRST_CHATS):
                 title = tr("Show {} more").format(hidden) if hidden else tr("Show fewer")
                 yield SidebarLine(title, project=id, kind="more", is_indented=True)
 
     def actions(self, id: str) -> list[tuple[str, Slot]]:
-        services, project, slot = self._services, self.all[id], self._services.tasks.slot
+        services = self._services
+        project = self.all[id]
+        slot = self._services.tasks.slot
         index = [(tr("Its index…"), slot(self._show_index, project))] * bool(project.folder)
         return [
             (tr("New chat in it"), slot(services.navigator.start, id)),
@@ -74,10 +79,8 @@ class ProjectList:
             await projects.move(chat, project)
             await services.navigator.refresh()
             if project and project.folder and project.folder != before:
-                text, name = (
-                    tr("The chat now works in the folder of {}."),
-                    one_line(project.name, 40),
-                )
+                text = tr("The chat now works in the folder of {}.")
+                name = one_line(project.name, 40)
                 use = (
                     tr("Use the project's"),
                     services.tasks.slot(chat.pick_workspace, project.folder),

@@ -28,7 +28,8 @@ class Sidebar(QFrame):
         self.user.limit_width(150)
         self.settings = Button(tr("Settings"), role="nav", icon="settings")
         above = row(self.new, self.temporary, spacing=0), self.project, 6, self.search, 4
-        (line := QFrame()).setProperty("role", "rule")
+        line = QFrame()
+        line.setProperty("role", "rule")
         below = line, 4, self.archive, self.user, self.settings
         self.setLayout(column(*above, self.list, *below, margins=8, spacing=0))
         self.setObjectName("side")

@@ -72,8 +72,11 @@ class Writer:
         labels: Collection[str] = (),
     ) -> None:
         self._labels = labels
-        self._document, self._source, self._typesetter = document, fragment.source, typesetter
-        self._ink, self._ratio = ink, ratio
+        self._document = document
+        self._source = fragment.source
+        self._typesetter = typesetter
+        self._ink = ink
+        self._ratio = ratio
         has_fence = fragment.kind == "code" and fragment.widths and fragment.first
         start = fragment.source.find("\n") + 1 if has_fence else 0
         self.map = SourceMap(document, fragment.source, start)
@@ -122,7 +125,8 @@ class Writer:
         self._text(text[at:], format)
 
     def _block(self, gap: int, leading: int = 6) -> None:
-        block, heights = QTextBlockFormat(), QTextBlockFormat.LineHeightTypes
+        block = QTextBlockFormat()
+        heights = QTextBlockFormat.LineHeightTypes
         block.setLineHeight(theme.scaled(leading), heights.LineDistanceHeight.value)
         block.setTopMargin(0 if self._fresh else theme.scaled(gap))
         block.setLeftMargin(16 * self._quotes)
@@ -143,7 +147,8 @@ class Writer:
         if items.made:
             items.made.add(self._cursor.block())
             return
-        format, styles = QTextListFormat(), QTextListFormat.Style
+        format = QTextListFormat()
+        styles = QTextListFormat.Style
         bullet = styles.ListDisc if len(self._lists) % 2 else styles.ListCircle
         format.setStyle(styles.ListDecimal if items.ordered else bullet)
         format.setIndent(len(self._lists))
@@ -194,12 +199,15 @@ class Writer:
 
     def _paragraph(self, opening: Token, inline: Token, after: str) -> None:
         alert = markdown.take_alert(inline) if after == "blockquote_open" else ""
-        children, items = inline.children or [], self._lists[-1] if self._lists else None
+        children = inline.children or []
+        items = self._lists[-1] if self._lists else None
         is_added = (inline.map or [0])[0] < self._added_lines
         if items and is_added and (ghost := re.fullmatch(rf"{GHOST}(\d+)", inline.content)):
-            items.item_begins, items.number = False, int(ghost[1]) + 1
+            items.item_begins = False
+            items.number = int(ghost[1]) + 1
             return
-        format, heading = self._format(), opening.type == "heading_open"
+        format = self._format()
+        heading = opening.type == "heading_open"
         task = _TASKS.get(inline.content[:4].lower()) if items and items.item_begins else None
         self._block(16 if heading else 2 if items and items.item_begins else 8)
         if task:
@@ -211,10 +219,12 @@ class Writer:
             format.setFont(theme.font(READING * _HEADINGS.get(opening.tag, 1), bold=True))
         if alert:
             title, ink = _alerts()[alert]
-            (titled := self._format(ink)).setFontWeight(QFont.Weight.DemiBold)
+            titled = self._format(ink)
+            titled.setFontWeight(QFont.Weight.DemiBold)
             self._cursor.insertText(title + "\u2028" * bool(children), titled)
         if children and children[0].type == "footnote" and children[0].block:
-            (format := self._format("muted")).setFont(theme.font())
+            format = self._format("muted")
+            format.setFont(theme.font())
         self._inline(children, format)
 
     def _inline(
@@ -281,7 +291,8 @@ class Writer:
         if image is None:
             self._text(token.markup, format)
             return
-        picture, name = QTextImageFormat(), f"formula:{self._cursor.position()}"
+        picture = QTextImageFormat()
+        name = f"formula:{self._cursor.position()}"
         self._document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
         picture.setName(name)
         picture.setWidth(image.width() / self._ratio)
@@ -298,10 +309,12 @@ class Writer:
                 rows.append([])
             elif token.type == "inline" and before.tag in ("td", "th"):
                 rows[-1].append((before, token))
-        if not (rows := rows if header else rows[1:]):
+        rows = rows if header else rows[1:]
+        if not rows:
             self._text(self._source.strip(), self._format())
             return
-        format, share = QTextTableFormat(), QTextLength.Type.PercentageLength
+        format = QTextTableFormat()
+        share = QTextLength.Type.PercentageLength
         format.setBorder(0)
         format.setBorderCollapse(True)
         format.setCellPadding(theme.scaled(7))
@@ -309,7 +322,8 @@ class Writer:
         columns = [QTextLength(share, 100 * width / sum(widths)) for width in widths]
         format.setColumnWidthConstraints(columns)
         table = self._cursor.insertTable(len(rows), len(rows[0]), format)
-        ruled, text = QTextTableCellFormat(), self._format()
+        ruled = QTextTableCellFormat()
+        text = self._format()
         ruled.setBottomBorder(1)
         ruled.setBottomBorderStyle(QTextTableFormat.BorderStyle.BorderStyle_Solid)
         ruled.setBottomBorderBrush(theme.colour("line"))

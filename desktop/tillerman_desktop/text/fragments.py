@@ -80,7 +80,8 @@ class Splitter:
     """Splits text as it arrives. With `kind` plain or code, it is one block, and not Markdown."""
 
     def __init__(self, kind: Kind = "prose", language: str = "") -> None:
-        self._kind, self._language = kind, language
+        self._kind = kind
+        self._language = language
         self._done: list[Fragment] = []
         self._state = _State()
         self._rest: list[str] = []
@@ -93,7 +94,9 @@ class Splitter:
     def fragments(self) -> list[Fragment]:
         """Return all fragments so far. Only the unsettled end of the text is read again."""
         if self._all is None:
-            text, state, base = "".join(self._rest), self._state, self._state.start
+            text = "".join(self._rest)
+            state = self._state
+            base = self._state.start
             unsettled: list[Fragment] = []
             while (at := state.start - base) < len(text):
                 fragment, state, seen = self._cut(_Lines(text, at), state)
@@ -133,12 +136,14 @@ class _Lines:
     """Reads lines, of which an overlong one counts as several. `seen` is how far it has looked."""
 
     def __init__(self, text: str, start: int) -> None:
-        self._text, self._start = text, start
+        self._text = text
+        self._start = start
         self.at = self.seen = start
         self.count = 0
 
     def peek(self, skip: int = 0) -> str:
-        text, start = self._text, self.at + skip
+        text = self._text
+        start = self.at + skip
         end = text.find("\n", start, start + CHARACTERS) + 1
         self.seen = max(self.seen, end or start + CHARACTERS)
         if not end and len(text) >= start + CHARACTERS:
@@ -207,13 +212,15 @@ def _cells(line: str) -> list[str]:
 
 def _open_items(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tuple[_Item, ...]:
     """Return the list items that are open after this line."""
-    indent, match = _indent(line), _ITEM.match(line)
+    indent = _indent(line)
+    match = _ITEM.match(line)
     if not (match or (items and not lazy)):
         return items
     kept = tuple(item for item in items if item.content <= indent)
     if match is None or len(kept) > 8 or indent >= 4 + (kept[-1].content if kept else 0):
         return kept
-    sign, number = match[2] or match[4], int(match[3]) if match[3] else None
+    sign = match[2] or match[4]
+    number = int(match[3]) if match[3] else None
     if len(items) > len(kept) and (sibling := items[len(kept)]).sign == sign:
         number = None if sibling.number is None else sibling.number + 1
     return (*kept, _Item(indent, match.end(), sign, number))
@@ -222,15 +229,19 @@ def _open_items(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tupl
 def _code(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
     earlier = state.open
     if earlier is None:
-        opening = _FENCE.match(line := lines.peek())
+        line = lines.peek()
+        opening = _FENCE.match(line)
         assert opening
         lines.take(line)
         items = _open_items(state.items, line)
         state = replace(state, items=items, fence=opening[2], margin=len(opening[1]))
         earlier = Fragment("code", 0, "", block=state.start, language=opening[3][:30], widths=(0,))
-    shown, closed, left = list[str](), False, False
+    shown = list[str]()
+    closed = False
+    left = False
     while line := lines.peek():
-        sign, indent = line.strip(), _indent(line)
+        sign = line.strip()
+        indent = _indent(line)
         is_fence = sign.startswith(state.fence) and not sign.strip(sign[0])
         closed = is_fence and indent < state.margin + 4
         # Models often indent code less than its list item, so only the next item ends it.
@@ -264,7 +275,8 @@ def _table(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
     while goes_on := len(rows) < head or _is_row(lines.peek()):
         if lines.full and len(rows) > 2:
             break
-        lines.take(line := lines.peek())
+        line = lines.peek()
+        lines.take(line)
         rows.append(_escape_row(line.lstrip(" ")))
     if earlier := state.open:
         before = earlier.before or "".join(earlier.body.splitlines(keepends=True)[:2])
@@ -284,7 +296,10 @@ def _table(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
 
 
 def _prose(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
-    items, blank, written, in_formula = state.items, state.spaced, False, False
+    items = state.items
+    blank = state.spaced
+    written = False
+    in_formula = False
     quoted = state.quoted
     while line := lines.peek():
         if lines.size >= 2 * CHARACTERS:
@@ -298,9 +313,11 @@ def _prose(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
                 quoted = "" if quoted else fence[0]
             if sign.count("$$") % 2 or sign in ("\\[", "\\]"):
                 in_formula = not in_formula
-            items, written = _open_items(items, line, not blank and sign[0] != "#"), True
+            items = _open_items(items, line, not blank and sign[0] != "#")
+            written = True
         lines.take(line)
-        blank, quoted = not sign, quoted if sign.startswith(">") else ""
+        blank = not sign
+        quoted = quoted if sign.startswith(">") else ""
     before = _reopened(state.items) + f"{state.quoted}\n" * bool(state.quoted)
     fragment = Fragment("prose", state.start, lines.taken, before=before, first=state.spaced)
     return fragment, _State(state.start, items, spaced=blank, quoted=quoted)

@@ -52,7 +52,8 @@ class Pictures(QObject):
 
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
-        self._tasks, self._one_at_a_time = tasks, asyncio.Lock()
+        self._tasks = tasks
+        self._one_at_a_time = asyncio.Lock()
         self._made: dict[Recipe, Picture] = {}
         self._wanted: list[Recipe] = []
 
@@ -65,7 +66,8 @@ class Pictures(QObject):
 
     async def draw(self, recipe: Recipe) -> Picture:
         if recipe not in self._made:
-            token, font = CancellationToken(), QFontInfo(theme.font()).family()
+            token = CancellationToken()
+            font = QFontInfo(theme.font()).family()
             try:
                 self._made[recipe] = await in_thread(_draw, recipe, font, token)
             finally:
@@ -78,7 +80,8 @@ class Pictures(QObject):
         """The latest first, since after a long scroll the earlier ones are out of sight."""
         async with self._one_at_a_time:
             if self._wanted:
-                await self.draw(recipe := self._wanted[-1])
+                recipe = self._wanted[-1]
+                await self.draw(recipe)
                 self._wanted = [each for each in self._wanted if each != recipe]
                 self.ready.emit()
 

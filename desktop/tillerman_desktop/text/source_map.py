@@ -8,7 +8,9 @@ from PySide6.QtGui import QTextDocument
 
 class SourceMap:
     def __init__(self, document: QTextDocument, source: str, start: int = 0) -> None:
-        self._document, self._source, self._source_at = document, source, start
+        self._document = document
+        self._source = source
+        self._source_at = start
         self._runs: list[tuple[int, int, str]] = []
         """Each is a position, an offset, and the text that begins at both."""
         self._whole: set[int] = set()
@@ -24,7 +26,8 @@ class SourceMap:
 
     def source_offset(self, position: int, is_end: bool) -> int:
         """Map a position to a source offset. At the edge of a run, its markup is included."""
-        source, starts = self._source, [run[0] for run in self._runs]
+        source = self._source
+        starts = [run[0] for run in self._runs]
         index = (bisect_left if is_end else bisect_right)(starts, position) - 1
         if index < 0 or position >= self._document.characterCount() - 1:
             return 0 if index < 0 and (starts or not is_end) else len(source)

@@ -57,12 +57,14 @@ class Typesetter(QObject):
             for line in code.splitlines(keepends=True):
                 yield line, _DIFF_COLOURS.get(line[0], "text")
         elif language and (lexer := self._get(_lexer, language.lower())):
-            shown, late = 0, time.monotonic() + COLOURING_SECONDS
+            shown = 0
+            late = time.monotonic() + COLOURING_SECONDS
             with suppress(Exception):  # What a lexer is slow on, or fails on, stays plain.
                 for _, kind, text in lexer.get_tokens_unprocessed(code + "\n"):
                     if time.monotonic() > late:
                         break
-                    if code.startswith(text := text[: len(code) - shown], shown):
+                    text = text[: len(code) - shown]
+                    if code.startswith(text, shown):
                         shown += len(text)
                         name = str(kind).removeprefix("Token.")
                         yield (

@@ -32,9 +32,13 @@ def approval_rows(
 
     `is_result` is for a call that reads a page which a search has found.
     """
-    key, preview, moves = approval.key, approval.preview, moves_of(approval)
-    left_out, later = pending.unticked.get(key, frozenset()), pending.later.get(key, ())
-    title, rows = title_of(approval.tool), list[Row]()
+    key = approval.key
+    preview = approval.preview
+    moves = moves_of(approval)
+    left_out = pending.unticked.get(key, frozenset())
+    later = pending.later.get(key, ())
+    title = title_of(approval.tool)
+    rows = list[Row]()
     if later:
         rows.append(_heading(approval, f"1. {title}", message, depth))
     for at, move in enumerate(moves):
@@ -51,7 +55,8 @@ def approval_rows(
         if each.preview.warning not in ("", preview.warning):
             note = partial(ButtonRow, key=f"{each.key}/warning", message=message, depth=depth)
             rows.append(note(text=each.preview.warning, tone="info"))
-    buttons, count = [], len(moves) - len(left_out)
+    buttons = []
+    count = len(moves) - len(left_out)
     if count or not moves:
         label = tr("Allow the first") if later else tr("Allow")
         label = tr("Allow {} of {}").format(count, len(moves)) if left_out else label
@@ -82,12 +87,14 @@ def _heading(approval: Approval, title: str, message: str, depth: int) -> Row:
 
 
 def _is_arguments(approval: Approval) -> bool:
-    body, arguments = approval.preview.body, approval.arguments
+    body = approval.preview.body
+    arguments = approval.arguments
     return body.startswith("{") and body == json.dumps(arguments, indent=2, ensure_ascii=False)
 
 
 def _preview_rows(approval: Approval, message: str, depth: int) -> list[Row]:
-    preview, is_json = approval.preview, _is_arguments(approval)
+    preview = approval.preview
+    is_json = _is_arguments(approval)
     if is_json and not approval.arguments:
         return []
     body = call_text.arguments_text(approval.arguments) if is_json else preview.body

@@ -34,7 +34,8 @@ def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
 
 
 def from_server(name: str) -> str:
-    return tr("from {}").format(server) if (server := server_of(name)) else ""
+    server = server_of(name)
+    return tr("from {}").format(server) if server else ""
 
 
 def arguments_text(arguments: Mapping[str, Any]) -> str:
@@ -66,7 +67,8 @@ def approval_subject(approval: Approval) -> str:
 def diff_text(diff: str) -> str:
     """A diff with words in place of its header and its marks of position."""
     if found := _DIFF_HEADER.match(diff):
-        is_new, is_gone = found["old"] == "(new file)", found["new"] == "(deleted)"
+        is_new = found["old"] == "(new file)"
+        is_gone = found["new"] == "(deleted)"
         state = tr("New file") if is_new else tr("Deleted") if is_gone else ""
         title = dotted(found["old" if is_gone else "new"], state)
         rest = diff[found.end() :].removeprefix("@@ line 1 @@\n" * (is_new or is_gone))

@@ -45,7 +45,9 @@ class _HeadLine(QAbstractButton):
         self.click() if is_enter(event) else super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        row, box, size = self._view.row, QRectF(self.rect()), theme.scaled(16)
+        row = self._view.row
+        box = QRectF(self.rect())
+        size = theme.scaled(16)
         with smooth_painter(self) as painter:
             fill(painter, box, "sunken" * self.underMouse(), 7, "accent" * self.hasFocus())
             place = QRect(2, (self.height() - size) // 2, size, size)
@@ -65,7 +67,8 @@ class CollapsibleView(RowView[CollapsibleRow]):
         self.line = _HeadLine(self)
         self.line.clicked.connect(lambda: shared.act(actions.Toggle(self.row.key)))
         self.cancel = Button("", lambda: shared.act(actions.Cancel(self.row.cancels)), icon="close")
-        self.setLayout(layout := layouts.row(self.line, self.cancel, spacing=0))
+        layout = layouts.row(self.line, self.cancel, spacing=0)
+        self.setLayout(layout)
         layout.setStretch(0, 1)
 
     def show_row(self, row: CollapsibleRow) -> None:
@@ -180,7 +183,8 @@ class AttachmentView(RowView[AttachmentRow]):
 
     def show_row(self, row: AttachmentRow) -> None:
         layouts.clear(self._layout)
-        part, name = row.part, row.part.name or tr("Image")
+        part = row.part
+        name = row.part.name or tr("Image")
         show = partial(self.shared.act, actions.ShowAttachment(part))
         icon = "image" if isinstance(part, Image) else "file"
         room = QSize(240, 160) if row.right else QSize(440, 330)  # A result is there to be read.

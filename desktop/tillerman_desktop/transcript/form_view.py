@@ -29,7 +29,8 @@ def page_address(url: str) -> QUrl | None:
 class FormView(RowView[FormRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
-        self._layout, self._problem = column(), Label()
+        self._layout = column()
+        self._problem = Label()
         self._shown: object = None
         self.setLayout(self._layout)
 
@@ -38,7 +39,8 @@ class FormView(RowView[FormRow]):
         if shown.form is not self._shown:
             self._shown = shown.form
             clear(self._layout)
-            self._layout.addWidget(card := frame(column(*self._items(), margins=12), "ask"))
+            card = frame(column(*self._items(), margins=12), "ask")
+            self._layout.addWidget(card)
             card.show()
             for widget in card.findChildren(QWidget):
                 widget.installEventFilter(self)
@@ -46,15 +48,15 @@ class FormView(RowView[FormRow]):
 
     def _items(self) -> list[Item]:
         request = self.row.form.request
-        server, fields = in_words(request.server), fields_of(request.schema)
+        server = in_words(request.server)
+        fields = fields_of(request.schema)
         message = Label(escape_controls(request.message[:4000]), wrap=True)
         items: list[Item] = [Elided(tr("The {} server asks").format(server), "strong"), message]
         verb = tr("Send to {}").format(server) if fields else tr("Go on")
         if request.url and (address := page_address(request.url)):
             whole = address.toEncoded().toStdString()  # Encoded, so that a look-alike letter shows.
-            items.append(
-                area := text_area(tr("Address"), whole, min(len(whole) // 50 + 1, 8), True)
-            )
+            area = text_area(tr("Address"), whole, min(len(whole) // 50 + 1, 8), True)
+            items.append(area)
             area.setReadOnly(True)
             verb = tr("Open {}").format(address.host(QUrl.ComponentFormattingOption.FullyEncoded))
         elif request.url:
@@ -70,11 +72,10 @@ class FormView(RowView[FormRow]):
         return [*items, self._problem, row(*accept, decline, None)]
 
     def _field(self, field: FormField) -> Item:
-        entered, title = self.row.form.entered, one_line(field.title)
-        value, keep = (
-            entered.get(field.name, field.default),
-            partial(entered.__setitem__, field.name),
-        )
+        entered = self.row.form.entered
+        title = one_line(field.title)
+        value = entered.get(field.name, field.default)
+        keep = partial(entered.__setitem__, field.name)
         caption = title if field.is_required else tr("{} (optional)").format(title)
         lines: list[Item] = [Elided(caption, "strong")]
         if field.type == "boolean":
@@ -88,11 +89,13 @@ class FormView(RowView[FormRow]):
             values = [None, *(each for each, _ in field.choices)]
             names = {str(at): one_line(name, 80) for at, (_, name) in enumerate(field.choices, 1)}
             now = str(values.index(value)) if value in values else "0"
-            lines.append(choices := choice_box(title, {"0": ""} | names, now))
+            choices = choice_box(title, {"0": ""} | names, now)
+            lines.append(choices)
             choices.currentIndexChanged.connect(lambda at: keep(values[at]))
         else:
             text = "" if value is None else str(value)
-            lines.append(edit := line_edit(title, text, EXAMPLES.get(field.format, "")))
+            edit = line_edit(title, text, EXAMPLES.get(field.format, ""))
+            lines.append(edit)
             edit.textChanged.connect(keep)
         if field.description:
             lines.append(Label(one_line(field.description, 400), "muted", wrap=True))

@@ -26,8 +26,10 @@ class GraphView(RowView[GraphRow]):
         layers: list[int] = []
         for node in row.nodes:
             layers.append(max((layers[each] + 1 for each in node.after), default=0))
-        counts, placed = Counter(layers), Counter[int]()
-        height, pitch = theme.scaled(46), theme.scaled(66)
+        counts = Counter(layers)
+        placed = Counter[int]()
+        height = theme.scaled(46)
+        pitch = theme.scaled(66)
         self.boxes = []
         for layer in layers:
             share = min(width / counts[layer], theme.scaled(210))
@@ -43,7 +45,8 @@ class GraphView(RowView[GraphRow]):
                 for above in (self.boxes[each] for each in node.after):
                     start = QPointF(above.center().x(), above.bottom())
                     end = QPointF(box.center().x(), box.top())
-                    path, bend = QPainterPath(start), QPointF(0, theme.scaled(14))
+                    path = QPainterPath(start)
+                    bend = QPointF(0, theme.scaled(14))
                     path.cubicTo(start + bend, end - bend, end)
                     painter.strokePath(path, QPen(theme.colour("edge")))
             for node, box in zip(self.row.nodes, self.boxes, strict=True):

@@ -48,9 +48,11 @@ class ApprovalView(ButtonRowView):
 class TickView(RowView[TickRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
-        self._box, self._text = TickBox("", True), Label(wrap=True)
+        self._box = TickBox("", True)
+        self._text = Label(wrap=True)
         self._box.clicked.connect(lambda: shared.act(self.row.action))
-        self.setLayout(layout := layouts.row(self._box, self._text, margins=2, spacing=0))
+        layout = layouts.row(self._box, self._text, margins=2, spacing=0)
+        self.setLayout(layout)
         layout.setStretch(1, 1)
 
     def show_row(self, row: TickRow) -> None:
@@ -64,7 +66,8 @@ class EditView(RowView[EditRow]):
 
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
-        self.field, self._files = MessageEdit(tr("Edited message")), layouts.column(spacing=2)
+        self.field = MessageEdit(tr("Edited message"))
+        self._files = layouts.column(spacing=2)
         self.field.entered.connect(lambda: shared.act(actions.SendEdit()))
         self.field.textChanged.connect(self._typed)
         cancel = Button(tr("Cancel"), partial(shared.act, actions.StopEditing()))
@@ -78,7 +81,8 @@ class EditView(RowView[EditRow]):
         self.setLayout(layouts.column(box))
 
     def show_row(self, row: EditRow) -> None:
-        self.row, text = row, row.drafts.editing.text if row.drafts.editing else ""
+        self.row = row
+        text = row.drafts.editing.text if row.drafts.editing else ""
         self.field.setFixedHeight(
             theme.scaled(20) * min(max(len(text) // 80 + text.count("\n"), 3), 10)
         )
@@ -99,6 +103,7 @@ class EditView(RowView[EditRow]):
             event.ignore()
 
     def _typed(self) -> None:
-        drafts, text = self.row.drafts, self.field.toPlainText()
+        drafts = self.row.drafts
+        text = self.field.toPlainText()
         if drafts.editing and drafts.editing.text != text:
             drafts.edit(replace(drafts.editing, text=text))

@@ -45,7 +45,8 @@ _ICONS = {
 class MessageRows:
     def __init__(self, chat: ChatSession) -> None:
         self.unfolded: set[str] = set()
-        self._chat, self._history = chat, chat.history
+        self._chat = chat
+        self._history = chat.history
         self._texts: dict[tuple[str, int], tuple[object, list[Row]]] = {}
         self._settled: dict[str, tuple[list[Message], list[Row]]] = {}
         """For each message that has all its results: that message with them, and its rows."""
@@ -79,7 +80,8 @@ class MessageRows:
             self._splitters.clear()
 
     def _text_rows(self, message: Message, depth: int) -> list[Row]:
-        key, content = (message.id, depth), (message.parts, message.sources)
+        key = (message.id, depth)
+        content = (message.parts, message.sources)
         if key not in self._texts or self._texts[key][0] != content:
             mine = message.role == "user"
             fragments = split(message.text, "plain" if mine else "prose")
@@ -95,14 +97,16 @@ class MessageRows:
         """Return the fragments of a text that is arriving. Only its new pieces are read."""
         source, count, splitter = self._splitters.get(name, ([], 0, Splitter()))
         if source is not pieces:
-            count, splitter = 0, Splitter()
+            count = 0
+            splitter = Splitter()
         if count < len(pieces):
             splitter.feed("".join(pieces[count:]))
         self._splitters[name] = pieces, len(pieces), splitter
         return splitter.fragments()
 
     def rows(self, messages: Sequence[Message], run: RunRecord | None, depth: int) -> list[Row]:
-        live, rows = self._chat.live, list[Row]()
+        live = self._chat.live
+        rows = list[Row]()
         stream = live.streams.get(run.id) if live and run else None
         for position, message in enumerate(messages):
             known = self._settled.get(message.id)
@@ -132,7 +136,8 @@ class MessageRows:
         return replace(row, detail=detail, aside=aside, is_open=key in self.unfolded)
 
     def _message(self, message: Message, results: dict[str, Message], depth: int) -> list[Row]:
-        id, drafts = message.id, self._chat.drafts
+        id = message.id
+        drafts = self._chat.drafts
         if drafts.editing and drafts.editing.replaces == id:
             names = tuple(part.name for part in drafts.editing.attached)
             return [EditRow(key=f"{id}/editor", message=id, gap=24, drafts=drafts, attached=names)]
@@ -159,7 +164,8 @@ class MessageRows:
             share = len(message.reasoning) / (len(message.reasoning) + len(message.text))
             seconds = message.seconds * share
             title = tr("Thought for {}").format(duration(seconds)) if seconds else tr("Thought")
-            rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
+            fold = self.fold(f"{id}/thought", id, depth, "thought", title)
+            rows.append(fold)
             if fold.is_open:
                 rows += text_rows(fold.key, id, depth + 1, "quiet", split(message.reasoning))
         rows += self._text_rows(message, depth)
@@ -171,7 +177,9 @@ class MessageRows:
         """Build the buttons that step between the versions of a message."""
         if message not in (versions := self._history.versions.get(message, [])):
             return []
-        at, count, show = versions.index(message), len(versions), actions.ShowVersion
+        at = versions.index(message)
+        count = len(versions)
+        show = actions.ShowVersion
         return [
             RowButton(tr("Previous version"), show(versions[at - 1]), "left"),
             RowButton(f"{at + 1} / {count}"),
@@ -179,10 +187,12 @@ class MessageRows:
         ]
 
     def _stream(self, run: str, stream: Stream, depth: int) -> list[Row]:
-        id, rows = stream.message, list[Row]()
+        id = stream.message
+        rows = list[Row]()
         if stream.reasoning:
             title = tr("Thought") if stream.text else tr("Thinking…")
-            rows.append(fold := self.fold(f"{id}/thought", id, depth, "thought", title))
+            fold = self.fold(f"{id}/thought", id, depth, "thought", title)
+            rows.append(fold)
             if fold.is_open:
                 thoughts = self._fragments(f"{run}/thought", stream.reasoning)
                 rows += self._streamed_rows(fold.key, id, depth + 1, "quiet", thoughts)
@@ -201,7 +211,8 @@ class MessageRows:
     def _call(
         self, reply: Message, call: ToolCall, answer: Message | None, depth: int
     ) -> list[Row]:
-        key, live = call_key(reply, call.id), self._chat.live
+        key = call_key(reply, call.id)
+        live = self._chat.live
         title = call_text.tool_title(self._chat.host, call.name)
         pending = self._chat.pending
         if approval := pending.approvals.get(key):
@@ -218,14 +229,16 @@ class MessageRows:
                 answer.id, answer.id, depth, "user", split(result.content, "plain")
             )
             return [*text_rows(f"{key}/question", reply.id, depth, "reply", asked), *answered]
-        icon, aside = "pause" if output is None else "busy", ""
+        icon = "pause" if output is None else "busy"
+        aside = ""
         if answer and result:
             icon = {"done": "check", "failed": "alert"}.get(ending := ending_of(result), "stop")
             aside = call_text.ending_word(ending) or duration(answer.seconds) * bool(answer.seconds)
         elif not live and self._was_stopped(reply):
             record = self._history.conversation.calls.get(key)
             has_started = record is not None and record.status == "started"
-            icon, aside = "stop", call_text.ending_word("cancelled" if has_started else "not run")
+            icon = "stop"
+            aside = call_text.ending_word("cancelled" if has_started else "not run")
         subject = call_text.call_subject(call.name, call.arguments)
         if result and call.name == "move_files" and LEFT_OUT in result.content:
             subject = tr("Only the ticked ones of {}").format(subject)
@@ -272,9 +285,11 @@ class MessageRows:
         return False
 
     def _workflow(self, run: RunRecord, depth: int) -> list[Row]:
-        steps, request = run.config["steps"], run.request or ""
+        steps = run.config["steps"]
+        request = run.request or ""
         positions = {key: position for position, (key, _, _) in enumerate(steps)}
-        nodes, rows = list[Node](), list[Row]()
+        nodes = list[Node]()
+        rows = list[Row]()
         for key, name, after in steps:
             child = self._history.conversation.child(run.id, key)
             icon, detail = self._step_status(child, run)
@@ -304,7 +319,8 @@ class MessageRows:
         }
         seconds = run.seconds + (live.seconds_of(run.id) if live and status == "running" else 0)
         cost = dollars(run.cost) if run.cost and not run.unpriced else ""
-        word, elapsed = words.get(status, tr("Unfinished")), duration(seconds) if seconds else ""
+        word = words.get(status, tr("Unfinished"))
+        elapsed = duration(seconds) if seconds else ""
         return _ICONS.get(status, "pause"), dotted(word, elapsed, cost)
 
 
@@ -320,7 +336,8 @@ def copy_button(message: str) -> RowButton:
 def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
     found: dict[str, Message] = {}
     for position in range(reply + 1, len(messages)):
-        if (message := messages[position]).role in ("user", "assistant"):
+        message = messages[position]
+        if message.role in ("user", "assistant"):
             break
         found |= {result.call_id: message for result in message.results}
     return found

@@ -45,7 +45,8 @@ class PictureView(RowView[PictureRow]):
         self.picture = made = self.shared.typesetter.pictures.get(
             replace(row.recipe, is_dark=is_dark)
         )
-        self.is_provisional, has_failed = made is None, bool(made and made.error)
+        self.is_provisional = made is None
+        has_failed = bool(made and made.error)
         problem = tr("This cannot be drawn: {}").format(escape_controls(made.error)) if made else ""
         self._status.setText(problem if has_failed else "" if made else tr("Drawing…"))
         self.setToolTip(as_tip(tr("Click to enlarge") * bool(made and not has_failed)))
@@ -55,7 +56,8 @@ class PictureView(RowView[PictureRow]):
         self.setAccessibleName(tr("Picture: {}").format(row.recipe.path or row.recipe.source[:300]))
 
     def fit(self, row: PictureRow, width: int) -> int:
-        below, made = super().fit(row, width), self.picture
+        below = super().fit(row, width)
+        made = self.picture
         if made is None or made.error:
             self._box = QRectF()
             return below + theme.scaled(200) * (made is None)
@@ -86,7 +88,8 @@ class FileView(RowView[FileRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self._picture = Button("", partial(self._use, "preview"), icon="file")
-        self._name, self._about = Elided("", "strong"), Elided("", "muted")
+        self._name = Elided("", "strong")
+        self._about = Elided("", "muted")
         self._open = Button(tr("Open"), partial(self._use, "open"), "quiet")
         self._locate = Button(tr("Show in folder"), partial(self._use, "show in folder"), "quiet")
         names = layouts.column(None, self._name, self._about, None, spacing=0)
@@ -107,12 +110,14 @@ class FileView(RowView[FileRow]):
         self.setCursor(
             Qt.CursorShape.PointingHandCursor if row.has_preview else Qt.CursorShape.ArrowCursor
         )
-        side, self.is_provisional = theme.scaled(THUMBNAIL), False
+        side = theme.scaled(THUMBNAIL)
+        self.is_provisional = False
         self._picture.setFixedSize(side + 6, side + 6)
         self._picture.set_icon("file")
         if row.has_preview and (kind := picture_kind(row.path)):
             recipe = Recipe(kind, "", row.folder, row.path, row.version, width=4 * THUMBNAIL)
-            self.is_provisional = (made := self.shared.typesetter.pictures.get(recipe)) is None
+            made = self.shared.typesetter.pictures.get(recipe)
+            self.is_provisional = made is None
             if made and not made.error:
                 self._picture.set_icon("")
                 self._picture.setIcon(_outlined(made.image))
@@ -128,7 +133,8 @@ class FileView(RowView[FileRow]):
 
 def _outlined(image: QImage) -> QPixmap:
     """With an edge, without which a white page is lost on a light card."""
-    with QPainter(pixmap := QPixmap.fromImage(image)) as painter:
+    pixmap = QPixmap.fromImage(image)
+    with QPainter(pixmap) as painter:
         painter.setPen(QPen(theme.colour("muted"), max(image.width(), image.height()) / THUMBNAIL))
         painter.drawRect(pixmap.rect())
     return pixmap

@@ -23,7 +23,9 @@ class RowBuilder:
     def __init__(
         self, chat: ChatSession, splice: Callable[[int, int, Sequence[Row]], object]
     ) -> None:
-        self._chat, self._history, self._splice = chat, chat.history, splice
+        self._chat = chat
+        self._history = chat.history
+        self._splice = splice
         self.shows_held = False
         self.messages = MessageRows(chat)
         self.footer = TurnFooter(chat, self.messages)
@@ -33,7 +35,8 @@ class RowBuilder:
     def update(self, only_at_the_end: bool = False) -> None:
         self.shows_held = bool(self._chat.drafts.held)
         if only_at_the_end and self._turns:
-            last, messages = self._turns[-1], self._last_turn()
+            last = self._turns[-1]
+            messages = self._last_turn()
             if messages and last.messages and messages[0].id == last.messages[0].id:
                 start = self._size - len(last.rows)
                 self._replace(len(self._turns) - 1, start, [self._build(messages, True)])
@@ -56,7 +59,8 @@ class RowBuilder:
         self.update()
 
     def _last_turn(self) -> list[Message]:
-        conversation, messages = self._history.conversation, list[Message]()
+        conversation = self._history.conversation
+        messages = list[Message]()
         message = conversation.messages.get(conversation.leaf or "")
         while message:
             messages.append(message)
@@ -67,7 +71,8 @@ class RowBuilder:
 
     def _basis(self, messages: list[Message]) -> object:
         """Return what a turn's rows depend on besides its messages, to tell when they are stale."""
-        chat, edit = self._history, self._chat.drafts.editing
+        chat = self._history
+        edit = self._chat.drafts.editing
         edited = edit.attached if edit and edit.replaces == messages[0].id else None
         return (
             edited,
@@ -84,7 +89,8 @@ class RowBuilder:
         return _Turn(messages, None if is_last else self._basis(messages), rows)
 
     def _replace(self, first: int, start: int, made: list[_Turn]) -> None:
-        old, new = self._turns[first:], made
+        old = self._turns[first:]
+        new = made
         self._turns[first:] = made
         same = 0
         while same < min(len(old), len(new)) and old[same] is new[same]:

@@ -50,7 +50,8 @@ class RowList(QAbstractScrollArea):
         self.rows: list[Row] = []
         self.views: dict[int, RowView[Any]] = {}
         """The widgets of the rows in view, by position."""
-        self.top, self.offset = 0, 0
+        self.top = 0
+        self.offset = 0
         self.following = True
         self._shared = ViewContext(typesetter, self.acted.emit, self._shift, self._show_widget)
         self._in_use: dict[str, RowView[Any]] = {}
@@ -82,12 +83,15 @@ class RowList(QAbstractScrollArea):
 
     def splice(self, start: int, stop: int, new: Sequence[Row]) -> None:
         """Replace the rows from `start` on. `stop` is where the list ends."""
-        old, same = self.rows[start:stop], 0
+        old = self.rows[start:stop]
+        same = 0
         for one, other in zip(old, new, strict=False):
             if one is not other:
                 break
             same += 1
-        start, old, new = start + same, old[same:], new[same:]
+        start = start + same
+        old = old[same:]
+        new = new[same:]
         self.rows[start:] = new
         heights = map(rows.estimated_height, new)
         self._starts[start:] = accumulate(heights, initial=self._starts[start])
@@ -114,7 +118,9 @@ class RowList(QAbstractScrollArea):
         self.scroll_by(pages * max(self.viewport().height() - STEP, STEP))
 
     def go_to(self, position: int, offset: int = 0) -> None:
-        self.top, self.offset, self.following = position, offset, False
+        self.top = position
+        self.offset = offset
+        self.following = False
         self.arrange(may_follow=True)
 
     def go_to_end(self) -> None:
@@ -122,7 +128,8 @@ class RowList(QAbstractScrollArea):
         self.arrange()
 
     def arrange(self, may_follow: bool = False) -> None:
-        room, count = self.viewport().height(), len(self.rows)
+        room = self.viewport().height()
+        count = len(self.rows)
         self.top = min(self.top, max(count - 1, 0))
         if not self.following:
             self._normalise_offset()
@@ -142,7 +149,8 @@ class RowList(QAbstractScrollArea):
             self.scroll_by(top if top < 0 else below)
 
     def _align_to_end(self, room: int) -> None:
-        self.top, self.offset = len(self.rows), min(FOOT - room, -1)
+        self.top = len(self.rows)
+        self.offset = min(FOOT - room, -1)
         self._normalise_offset()
 
     def _normalise_offset(self) -> None:
@@ -150,13 +158,16 @@ class RowList(QAbstractScrollArea):
             self.top -= 1
             self.offset += self._height(self.top)
         while self.top < len(self.rows) - 1 and self.offset >= (height := self._height(self.top)):
-            self.top, self.offset = self.top + 1, self.offset - height
+            self.top = self.top + 1
+            self.offset = self.offset - height
         self.offset = max(self.offset, 0)
 
     def _content_bottom(self, room: int) -> int:
-        y, position = -self.offset, self.top
+        y = -self.offset
+        position = self.top
         while y < room and position < len(self.rows):
-            y, position = y + self._height(position), position + 1
+            y = y + self._height(position)
+            position = position + 1
         return y
 
     def _left_and_width(self, row: Row) -> tuple[int, int]:
@@ -166,7 +177,8 @@ class RowList(QAbstractScrollArea):
 
     def _height(self, position: int) -> int:
         row = self.rows[position]
-        if (view := self._in_use.get(row.key)) is None:
+        view = self._in_use.get(row.key)
+        if view is None:
             kind = _VIEWS[type(row)]
             spare = self._spare[kind]
             view = spare.pop() if spare else kind(self.viewport(), self._shared)
@@ -174,17 +186,23 @@ class RowList(QAbstractScrollArea):
         return theme.scaled(row.gap) + view.present(row, self._left_and_width(row)[1])
 
     def _place(self, room: int) -> None:
-        y, position, before, self.views = -self.offset, self.top, list(self.views.values()), {}
+        y = -self.offset
+        position = self.top
+        before = list(self.views.values())
+        self.views = {}
         while y < room and position < len(self.rows):
-            row, height = self.rows[position], self._height(position)
+            row = self.rows[position]
+            height = self._height(position)
             (x, width), gap = self._left_and_width(row), theme.scaled(row.gap)
             view = self.views[position] = self._in_use[row.key]
             view.setGeometry(x, y + gap, width, height - gap)
             view.show()
-            y, position = y + height, position + 1
+            y = y + height
+            position = position + 1
         for view in self.views.values() if list(self.views.values()) != before else ():
             view.raise_()  # A screen reader goes by the stacking order.
-        shown, focused = set(self.views.values()), self.window().focusWidget()
+        shown = set(self.views.values())
+        focused = self.window().focusWidget()
         for key, view in list(self._in_use.items()):
             if view not in shown:
                 if focused and view.isAncestorOf(focused):
@@ -194,7 +212,8 @@ class RowList(QAbstractScrollArea):
                 self._spare[type(view)].append(self._in_use.pop(key))
 
     def _update_scroll_bar(self, room: int) -> None:
-        bar, at_end = self.verticalScrollBar(), self._content_bottom(room) <= room - FOOT
+        bar = self.verticalScrollBar()
+        at_end = self._content_bottom(room) <= room - FOOT
         if bar.isSliderDown() or not self.rows:
             return
         for at, view in self.views.items():  # The guess for a row as tall as this would show.
@@ -208,8 +227,10 @@ class RowList(QAbstractScrollArea):
         bar.setValue(value)
 
     def _follow_scroll_bar(self, action: int) -> None:
-        bar, actions = self.verticalScrollBar(), QAbstractSlider.SliderAction
-        value, page = bar.sliderPosition(), self.viewport().height() - STEP
+        bar = self.verticalScrollBar()
+        actions = QAbstractSlider.SliderAction
+        value = bar.sliderPosition()
+        page = self.viewport().height() - STEP
         steps = {actions.SliderPageStepAdd.value: page, actions.SliderPageStepSub.value: -page}
         if action in steps:
             self.scroll_by(steps[action])

@@ -39,7 +39,8 @@ class RowView(QFrame, Generic[R]):
     def present(self, row: R, width: int) -> int:
         """Show the row at this width, and return its height."""
         if self.is_stale or (row is not self.row and row != self.row):
-            self.is_stale, self._measured = False, (-1, 0)
+            self.is_stale = False
+            self._measured = (-1, 0)
             self.show_row(row)
             self.update()
         self.row = row

@@ -180,7 +180,8 @@ def text_rows(
         gap = 10 if fragment.first else 2 * (fragment.kind == "prose")
         gap = 24 if style == "user" and fragment.first and not depth else gap
         row = text_row(key=f"{part}+{fragment.start}", gap=gap, fragment=fragment)
-        if not (block := row.block):
+        block = row.block
+        if not block:
             rows.append(row)
             continue
         edge = partial(CodeEdgeRow, message=message, depth=depth, block=block, level=fragment.level)
@@ -198,7 +199,8 @@ def text_rows(
 
 def _drawn_blocks(fragments: Sequence[Fragment]) -> dict[int, Recipe]:
     """The whole and closed code blocks that are Mermaid or SVG, by their offsets."""
-    found, kinds = {}, dict[str, PictureKind](mermaid="mermaid", svg="svg")
+    found = {}
+    kinds = dict[str, PictureKind](mermaid="mermaid", svg="svg")
     drawable = (each for each in fragments if each.language.lower() in kinds)
     for block, group in groupby(drawable, lambda each: each.block):
         first, *_ = parts = list(group)

@@ -51,15 +51,19 @@ class TextView(RowView[TextRow]):
         self._marks: object = None
 
     def show_row(self, row: TextRow) -> None:
-        typesetter, ink = self.shared.typesetter, "muted" if row.style == "quiet" else "text"
-        misses, wraps = typesetter.misses, QTextOption.WrapMode
+        typesetter = self.shared.typesetter
+        ink = "muted" if row.style == "quiet" else "text"
+        misses = typesetter.misses
+        wraps = QTextOption.WrapMode
         self.text.setExtraSelections([])
         is_rigid = row.block and row.fragment.kind == "code"
         self.text.setWordWrapMode(wraps.NoWrap if is_rigid else wraps.WrapAtWordBoundaryOrAnywhere)
-        document, ratio = self.text.document(), self.devicePixelRatioF()
+        document = self.text.document()
+        ratio = self.devicePixelRatioF()
         labels = {source.label for source in row.cited}
         self.writer = Writer(document, row.fragment, typesetter, ink, ratio, labels)
-        self.is_provisional, self._marks = typesetter.misses != misses, None
+        self.is_provisional = typesetter.misses != misses
+        self._marks = None
         names = {
             "user": tr("You"),
             "reply": tr("Assistant"),
@@ -69,19 +73,23 @@ class TextView(RowView[TextRow]):
         self.text.setAccessibleName(names[row.style])
 
     def fit(self, row: TextRow, width: int) -> int:
-        fragment, document = row.fragment, self.text.document()
+        fragment = row.fragment
+        document = self.text.document()
         side = PADDING if row.style == "user" or fragment.kind == "code" else 0
         padding = 8 if side and not row.block else 0
-        top, bottom = padding * fragment.first, padding * fragment.last
+        top = padding * fragment.first
+        bottom = padding * fragment.last
         left = width // 6 if row.style == "user" else fragment.level * indent_width()
         inner = width - left - 2 * side
         laid_out = max(inner, width_of(fragment.least) if row.block else 0)
         if laid_out != self.text.lineWrapColumnOrWidth():
             self.text.setLineWrapColumnOrWidth(laid_out)
-        height, needed = round(document.size().height()), int(document.idealWidth()) + 2
+        height = round(document.size().height())
+        needed = int(document.idealWidth()) + 2
         is_whole = fragment.first and fragment.last
         if row.style == "user" and is_whole and needed < inner:
-            self.text.setLineWrapColumnOrWidth(inner := needed)
+            inner = needed
+            self.text.setLineWrapColumnOrWidth(inner)
             left = width - inner - 2 * side
         bottom = max(bottom - theme.scaled(4), 0)  # A line's spacing is all below it.
         self._box = QRect(left, 0, width - left, top + height + bottom)
@@ -106,7 +114,8 @@ class TextView(RowView[TextRow]):
         return next((each for each in self.row.cited if CITATION + each.label == target), target)
 
     def links(self) -> list[Link]:
-        found, block = [], self.text.document().begin()
+        found = []
+        block = self.text.document().begin()
         while block.isValid():
             runs = block.textFormats()
             found += [run.format.anchorHref() for run in runs if run.format.isAnchor()]
@@ -124,7 +133,8 @@ class TextView(RowView[TextRow]):
         return cursor
 
     def occurrences(self, words: str) -> list[QTextCursor]:
-        found, cursor = [], QTextCursor(self.text.document())
+        found = []
+        cursor = QTextCursor(self.text.document())
         while words and not (cursor := self.text.document().find(words, cursor)).isNull():
             found.append(cursor)
         return found
@@ -133,7 +143,8 @@ class TextView(RowView[TextRow]):
         self, selected: tuple[int, int] | None, sought: tuple[str, ...], current: int | None
     ) -> None:
         """Highlight the selection and the sought words. `current` indexes the first's matches."""
-        if (marks := (selected, sought, current)) == self._marks:
+        marks = (selected, sought, current)
+        if marks == self._marks:
             return
         self._marks = marks
         found = enumerate(cursor for words in sought for cursor in self.occurrences(words))
@@ -145,7 +156,8 @@ class TextView(RowView[TextRow]):
         self.text.setExtraSelections([_highlight(*each) for each in styled])
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        row, fragment = self.row, self.row.fragment
+        row = self.row
+        fragment = self.row.fragment
         with smooth_painter(self) as painter:
             if row.style == "user" or fragment.kind == "code":
                 first, last = (edge and not row.block for edge in (fragment.first, fragment.last))
@@ -156,7 +168,8 @@ class TextView(RowView[TextRow]):
 
     def _paint_quotes(self, painter: QPainter) -> None:
         document = self.text.document()
-        block, above = document.begin(), list[float]()
+        block = document.begin()
+        above = list[float]()
         while block.isValid():
             box = document.documentLayout().blockBoundingRect(block)
             levels = block.blockFormat().intProperty(QTextFormat.Property.BlockQuoteLevel)
@@ -164,7 +177,8 @@ class TextView(RowView[TextRow]):
                 top = above[level] if level < len(above) else box.top()
                 bar = QRectF(self._box.x() + 16 * level, top, 3, box.bottom() - top)
                 fill(painter, bar, "line", 0)
-            block, above = block.next(), [box.bottom()] * levels
+            block = block.next()
+            above = [box.bottom()] * levels
 
 
 def width_of(characters: int) -> int:

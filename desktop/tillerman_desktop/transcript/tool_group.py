@@ -39,8 +39,10 @@ def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
     if len(calls) < FEWEST_CALLS or not done:
         yield from (row for step in steps for row in step)
         return
-    key, seconds = f"{calls[0].key}/group", sum(each.seconds for each in calls)
-    is_open, aside = key in unfolded, duration(seconds) if seconds >= 1 else ""
+    key = f"{calls[0].key}/group"
+    seconds = sum(each.seconds for each in calls)
+    is_open = key in unfolded
+    aside = duration(seconds) if seconds >= 1 else ""
     head = CollapsibleRow(
         key=key, message=calls[0].message, depth=calls[0].depth, icon="tools", title=_summary(done)
     )

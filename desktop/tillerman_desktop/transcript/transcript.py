@@ -46,7 +46,8 @@ class Transcript(RowList):
         """A row's key, and which occurrence in it is the current one."""
         self._anchor: TextPosition | None = None
         self._head: TextPosition | None = None
-        self._pointer, self._was_following = QPoint(), False
+        self._pointer = QPoint()
+        self._was_following = False
         self._dragging = QTimer(self, interval=30)
         self._dragging.timeout.connect(self._drag)
         self._latest = Button(tr("Go to the latest"), self.go_to_end, "send", "latest")
@@ -67,14 +68,16 @@ class Transcript(RowList):
 
     def selected_text(self) -> str:
         """Return the source of the selection, as it was written."""
-        if not (ends := self._selection()):
+        ends = self._selection()
+        if not ends:
             return ""
         start, end = ends
         spanned = enumerate(self.rows[start.row : end.row + 1], start.row)
         chosen = [(at, row) for at, row in spanned if isinstance(row, TextRow)]
         blocks = {(row.part, row.fragment.block) for _, row in chosen}
         only_code = len(blocks) == 1 and all(row.fragment.kind == "code" for _, row in chosen)
-        pieces, part = list[str](), ""
+        pieces = list[str]()
+        part = ""
         for at, row in chosen:
             if pieces and row.part != part:
                 pieces[-1] = pieces[-1].rstrip("\n") + "\n\n"
@@ -99,7 +102,8 @@ class Transcript(RowList):
 
     def reveal(self, position: int, occurrence: int = 0) -> None:
         self.go_to(position)
-        view, below = self.views.get(position), 0
+        view = self.views.get(position)
+        below = 0
         words = self.sought[0] if self.sought else ""
         if isinstance(view, TextView) and (found := view.occurrences(words)):
             below = view.text.cursorRect(found[min(occurrence, len(found) - 1)]).y()
@@ -148,7 +152,8 @@ class Transcript(RowList):
         return found[1].link_at(point - found[1].pos()) if found else ""
 
     def _drag(self) -> None:
-        y, room = self._pointer.y(), self.viewport().height()
+        y = self._pointer.y()
+        room = self.viewport().height()
         if beyond := min(y, 0) or max(y - room, 0):
             self.scroll_by(beyond)
         self._head = self._position_at(self._pointer) or self._head
@@ -170,7 +175,8 @@ class Transcript(RowList):
             self.following = False  # The text must hold still under the pointer.
             self._drag()
         else:
-            link, shapes = self._link_at(self._pointer), Qt.CursorShape
+            link = self._link_at(self._pointer)
+            shapes = Qt.CursorShape
             on_text = any(view.geometry().contains(self._pointer) for _, view in self._text_views())
             shape = shapes.IBeamCursor if on_text else shapes.ArrowCursor
             self.viewport().setCursor(shapes.PointingHandCursor if link else shape)
@@ -179,9 +185,11 @@ class Transcript(RowList):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         was_pressed = self._dragging.isActive()
         self._dragging.stop()
-        link = self._link_at(point := event.position().toPoint())
+        point = event.position().toPoint()
+        link = self._link_at(point)
         if self._selection():
-            if (clipboard := QApplication.clipboard()).supportsSelection():
+            clipboard = QApplication.clipboard()
+            if clipboard.supportsSelection():
                 clipboard.setText(self.selected_text(), clipboard.Mode.Selection)
         elif was_pressed:
             if self._was_following:

@@ -36,12 +36,15 @@ class TurnFooter:
         """Why the chat cannot go on where it last ran. It is shown below the last turn."""
         self.dismissed: set[str] = set()
         """The keys of the notices that the user has closed."""
-        self._chat, self._history, self._messages = chat, chat.history, messages
+        self._chat = chat
+        self._history = chat.history
+        self._messages = messages
 
     def rows(
         self, messages: Sequence[Message], run: RunRecord | None, is_last: bool, is_current: bool
     ) -> list[Row]:
-        live, rows = self._chat.live, list[Row]()
+        live = self._chat.live
+        rows = list[Row]()
         if messages and not (is_last and live and live.root):
             key = messages[0].id
             rows += self._cited(key, messages) + self._pages(key, messages)
@@ -82,7 +85,8 @@ class TurnFooter:
     def _plan(self, messages: Sequence[Message]) -> list[Row]:
         """The notes that the running turn has written, open until the user closes them."""
         states = (each.state.values for each in reversed(messages) if each.state)
-        if not (notes := next((str(each[NOTES]) for each in states if NOTES in each), "")):
+        notes = next((str(each[NOTES]) for each in states if NOTES in each), "")
+        if not notes:
             return []
         fold = self._messages.fold(f"{messages[0].id}/plan", messages[-1].id, 0, "pin", tr("Plan"))
         lines = notes.splitlines()
@@ -112,7 +116,8 @@ class TurnFooter:
 
     def _cited(self, key: str, messages: Sequence[Message]) -> list[Row]:
         replies = (each for each in messages if each.role == "assistant")
-        if not (sources := {each.label: each for reply in replies for each in reply.sources}):
+        sources = {each.label: each for reply in replies for each in reply.sources}
+        if not sources:
             return []
         title = tr("1 source") if len(sources) == 1 else tr("{} sources").format(len(sources))
         names = one_line(
@@ -127,7 +132,8 @@ class TurnFooter:
         return rows
 
     def _pages(self, key: str, messages: Sequence[Message]) -> list[Row]:
-        addresses, pages = dict[str, str](), dict[str, None]()
+        addresses = dict[str, str]()
+        pages = dict[str, None]()
         for message in messages:
             for call in message.calls:
                 if call.name == "fetch_url":
@@ -136,7 +142,8 @@ class TurnFooter:
                 is_page = result.name == "fetch_url" and not result.is_error
                 if is_page and result.call_id in addresses:
                     pages[addresses[result.call_id]] = None
-        if not (count := len(pages)):
+        count = len(pages)
+        if not count:
             return []
         title = tr("1 page fetched") if count == 1 else tr("{} pages fetched").format(count)
         fold = self._messages.fold(f"{key}/sources", key, 0, "web", title)
@@ -150,7 +157,8 @@ class TurnFooter:
         buttons = [button for id in answers for button in self._messages.stepper(id)]
         reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
         if reply:
-            again, title = actions.Resume(first.id), tr("Regenerate with another model")
+            again = actions.Resume(first.id)
+            title = tr("Regenerate with another model")
             other = RowButton(title, actions.Choose("model", again), "down")
             regenerate = [RowButton(tr("Regenerate"), again, "retry"), other] * first.opens_turn
             buttons += [
@@ -161,12 +169,14 @@ class TurnFooter:
             ]
         cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
         text = dotted(_model_name(reply.model) if reply else "", cost)
-        key, last = f"{first.id}/foot", messages[-1].id
+        key = f"{first.id}/foot"
+        last = messages[-1].id
         return [ButtonRow(key=key, message=last, text=text, buttons=(*buttons,))] if buttons else []
 
     def _end_notice(self, run: RunRecord) -> list[Row]:
         """Build the notice of why the latest run has ended, with the button that helps."""
-        key, resume = f"{run.id}/notice", actions.Resume()
+        key = f"{run.id}/notice"
+        resume = actions.Resume()
         conversation = self._history.conversation
         kind = run.error.kind if run.error else ""
         if self._history.runs_elsewhere:
@@ -176,7 +186,8 @@ class TurnFooter:
             text = tr("The assistant is waiting for your answer. Type it below.")
             question = text_rows(key, "", 0, "reply", split(run.reason))
             return [*question, _notice(key, text, tone="ask")]
-        text, buttons = run.reason, [RowButton(tr("Continue"), resume)]
+        text = run.reason
+        buttons = [RowButton(tr("Continue"), resume)]
         if run.status in ("running", "interrupted"):
             text = tr("This run was interrupted. All that it had finished is kept.")
         if run.status in ("running", "interrupted", "paused"):
@@ -193,7 +204,9 @@ class TurnFooter:
         return [_notice(key, text, *buttons, tone="failure" if kind else "info")] if text else []
 
     def _waiting(self) -> list[Row]:
-        history, live, rows = self._history, self._chat.live, list[Row]()
+        history = self._history
+        live = self._chat.live
+        rows = list[Row]()
         for position, draft in enumerate(self._chat.drafts.held):
             rows += _bubble(f"held {position}", draft.parts)
         if history.onward and not live:
@@ -244,7 +257,8 @@ def files_rows(
     is_changing: bool = False,
 ) -> list[Row]:
     """A turn's changes with Undo and Redo, and below that what Undo does not cover."""
-    files, buttons = changes.files, list(first)
+    files = changes.files
+    buttons = list(first)
     state = tr("{} changed").format(files_count(len(files))) if files else ""
     if changes.deleted and len(changes.deleted) == len(files):
         state = tr("{} deleted").format(files_count(len(files)))
@@ -253,7 +267,8 @@ def files_rows(
     if is_changing:
         state = dotted(state, tr("A command is still running"))
     if files and changes.is_expired:
-        state, buttons = dotted(state, tr("Undo has expired")), []
+        state = dotted(state, tr("Undo has expired"))
+        buttons = []
     else:
         if is_changing or not all(files.values()):
             buttons.append(RowButton(tr("Undo"), actions.Undo(run)))

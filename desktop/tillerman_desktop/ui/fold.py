@@ -23,7 +23,8 @@ class Fold(QAbstractButton):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self._title, self._summary = Elided(title, role), Elided("", "muted")
+        self._title = Elided(title, role)
+        self._summary = Elided("", "muted")
         self._summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         line = row(self._title, self._summary, margins=(theme.scaled(28), 7, 8, 7))
         line.setStretch(1, 1)
@@ -34,7 +35,8 @@ class Fold(QAbstractButton):
         self.setAccessibleDescription(text)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        size, ground = theme.scaled(18), "hover" if self.underMouse() else ""
+        size = theme.scaled(18)
+        ground = "hover" if self.underMouse() else ""
         with smooth_painter(self) as painter:
             fill(painter, QRectF(self.rect()), ground, 7, "accent" if self.hasFocus() else "")
             box = QRect(theme.scaled(5), (self.height() - size) // 2, size, size)

@@ -58,7 +58,8 @@ def card(*items: Item) -> QFrame:
 
 def notice(text: QWidget, *buttons: Item) -> QFrame:
     """A line of text that stands out, with buttons on the right."""
-    (line := row(text, *buttons, margins=(12, 6, 8, 6))).setStretch(0, 1)
+    line = row(text, *buttons, margins=(12, 6, 8, 6))
+    line.setStretch(0, 1)
     return frame(line, "info")
 
 
@@ -106,7 +107,8 @@ def order_tabs(window: QWidget) -> None:
 
 def _tab_stops(parent: QWidget) -> Iterator[QWidget]:
     def compare(one: QWidget, other: QWidget) -> int:
-        a, b = one.geometry(), other.geometry()
+        a = one.geometry()
+        b = other.geometry()
         return a.y() - b.y() if a.bottom() < b.top() or b.bottom() < a.top() else a.x() - b.x()
 
     children = (c for c in parent.children() if isinstance(c, QWidget))
@@ -125,7 +127,8 @@ class Scrolled(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._column = column()
-        self.setWidget(content := frame(centred(frame(self._column), margins)))
+        content = frame(centred(frame(self._column), margins))
+        self.setWidget(content)
         content.setObjectName("scrolled")
 
     def show_items(self, *items: Item) -> None:
@@ -134,7 +137,8 @@ class Scrolled(QScrollArea):
         if name is not None:
             self.setFocus()  # Or it would move on, and scroll the view, as its widget goes.
         clear(self._column)
-        self._column.addWidget(content := frame(column(*items, None)))
+        content = frame(column(*items, None))
+        self._column.addWidget(content)
         content.show()
         for widget in content.findChildren(QWidget):
             if name and widget.accessibleName() == name:

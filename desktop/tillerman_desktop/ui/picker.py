@@ -35,7 +35,8 @@ class Option:
 
     def rank(self, query: str) -> int | None:
         """How well the option matches, with 0 the best. None if it does not."""
-        title, words = self.title.casefold().rstrip("…"), query.split()
+        title = self.title.casefold().rstrip("…")
+        words = query.split()
         if not all(word in f"{title} {self.detail.casefold()}" for word in words):
             return None
         starts_words = all(re.search(rf"\b{re.escape(word)}", title) for word in words)
@@ -58,7 +59,8 @@ class Picker(QFrame):
         self.closed = self._was_entered = False
         self.is_incomplete = False
         """Whether more options are coming. Enter waits for them, since one may match better."""
-        self._anchor, self._typed = anchor, typed
+        self._anchor = anchor
+        self._typed = typed
         self._focused_before: QWidget | None = anchor.window().focusWidget()
         if self._focused_before and isinstance(replaced := self._focused_before.parent(), Picker):
             self._focused_before = replaced._focused_before
@@ -86,7 +88,8 @@ class Picker(QFrame):
 
     def offer(self, options: Sequence[Option]) -> None:
         if not self.closed:
-            self._options, self.is_incomplete = options, False
+            self._options = options
+            self.is_incomplete = False
             self._filter()
             if self._was_entered:
                 self._choose(self.list.currentRow())
@@ -108,12 +111,14 @@ class Picker(QFrame):
         self._place()
 
     def _place(self) -> None:
-        window, anchor = self.window(), self._anchor
+        window = self.window()
+        anchor = self._anchor
         width = min(theme.scaled(520 if anchor is window else 420), window.width() - 32)
         height = max(self.heightForWidth(width), 0) or self.sizeHint().height()
         corner = anchor.mapTo(window, QPoint())
         if anchor is window:
-            x, y = (window.width() - width) // 2, 72
+            x = (window.width() - width) // 2
+            y = 72
         else:
             x = corner.x() + anchor.width() - width
             above = corner.y() > window.height() / 2

@@ -87,7 +87,8 @@ class Sheet(QDialog):
         self.form = Form()
         self.status = Label("", "muted", wrap=True)
         self.error = Label("", "error", wrap=True)
-        self._work, self._width = Latest(tasks), theme.scaled(width)
+        self._work = Latest(tasks)
+        self._width = theme.scaled(width)
         ArrowGuard(self)
 
     def button(self, text: str, work: Callable[[], Awaitable[object]], role: str = "") -> Button:
@@ -122,7 +123,8 @@ class Sheet(QDialog):
         self.setLayout(column(body, foot))
         self.error.hide()
         self.status.setVisible(bool(self.status.text()))
-        content, room = body.widget(), self.parentWidget()
+        content = body.widget()
+        room = self.parentWidget()
         assert content and room
         width = min(self._width, room.width() - 24)
         wanted = max(content.heightForWidth(width), content.minimumSizeHint().height()) + 112
@@ -148,17 +150,21 @@ async def _await_dialog(dialog: QDialog) -> bool:
 
 async def show_text(parent: QWidget, tasks: Tasks, title: str, text: str) -> None:
     sheet = Sheet(parent, tasks, title, 760)
-    sheet.form.items.append(area := text_area(title, text, 22, mono=True))
+    area = text_area(title, text, 22, mono=True)
+    sheet.form.items.append(area)
     area.setReadOnly(True)
     await sheet.ask()
 
 
 async def show_image(parent: QWidget, tasks: Tasks, image: QImage) -> None:
-    sheet, ratio = Sheet(parent, tasks, tr("Picture"), 1000), parent.devicePixelRatioF()
+    sheet = Sheet(parent, tasks, tr("Picture"), 1000)
+    ratio = parent.devicePixelRatioF()
     width = round((min(theme.scaled(1000), parent.window().width() - 24) - 70) * ratio)
     smooth = Qt.TransformationMode.SmoothTransformation
-    (fitted := QPixmap.fromImage(image.scaledToWidth(width, smooth))).setDevicePixelRatio(ratio)
-    sheet.form.items.append(shown := Label())
+    fitted = QPixmap.fromImage(image.scaledToWidth(width, smooth))
+    fitted.setDevicePixelRatio(ratio)
+    shown = Label()
+    sheet.form.items.append(shown)
     shown.setPixmap(fitted)
     await sheet.ask()
 

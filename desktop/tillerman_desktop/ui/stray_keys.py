@@ -12,7 +12,8 @@ class ChoiceBox(QComboBox):
     """A drop-down list that changes only while open. Space, F4 and Alt+Down open it."""
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, has_alt = event.key(), event.modifiers() & Qt.KeyboardModifier.AltModifier
+        key = event.key()
+        has_alt = event.modifiers() & Qt.KeyboardModifier.AltModifier
         if self.isEditable() and key not in _STEPS:
             super().keyPressEvent(event)
         elif key in (Qt.Key.Key_Space, Qt.Key.Key_F4) or (has_alt and key == Qt.Key.Key_Down):

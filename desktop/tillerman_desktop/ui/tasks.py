@@ -23,7 +23,8 @@ class Tasks:
         self, complain: Callable[[str, bool], object], parent: "Tasks | None" = None
     ) -> None:
         self.running: set[asyncio.Task[object]] = set()
-        self._complain, self._parent = complain, parent
+        self._complain = complain
+        self._parent = parent
         self._closed = False
 
     def child(self) -> "Tasks":

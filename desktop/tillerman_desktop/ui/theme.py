@@ -83,7 +83,8 @@ class Theme(QObject):
         self._application = application
         system_font = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
         self._points = max(system_font.pointSizeF(), 10)
-        self.scheme, self.zoom = "system", 100
+        self.scheme = "system"
+        self.zoom = 100
         application.styleHints().colorSchemeChanged.connect(self._follow_system)
 
     def apply(self, scheme: str = "", zoom: int = 0) -> None:

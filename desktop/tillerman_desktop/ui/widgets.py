@@ -135,7 +135,8 @@ class Switch(QCheckBox):
         return self.rect().contains(position)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        on, outline = self.isChecked(), "text" if self.hasFocus() else ""
+        on = self.isChecked()
+        outline = "text" if self.hasFocus() else ""
         with smooth_painter(self) as painter:
             fill(painter, QRectF(2, 2, 34, 20), "accent" if on else "edge", 10, outline)
             fill(painter, QRectF(19 if on else 5, 5, 14, 14), "page", 7)
@@ -145,7 +146,8 @@ class TickBox(Switch):
     """A switch for choosing among the items of a list."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        on, box = self.isChecked(), QRectF(10, 3, 18, 18)
+        on = self.isChecked()
+        box = QRectF(10, 3, 18, 18)
         with smooth_painter(self) as painter:
             fill(painter, box, "accent" * on, 4, "text" if self.hasFocus() else "muted" * (not on))
             if on:

@@ -35,7 +35,8 @@ class WindowState:
         with suppress(ConfigError, ValueError, AttributeError, RecursionError):
             stored = json.loads(read_config(path, 100_000_000))
             for name, usual in asdict(made).items():
-                if type(value := stored.get(name)) is type(usual):
+                value = stored.get(name)
+                if type(value) is type(usual):
                     setattr(made, name, value)
         made.drafts = {owner: each for owner, each in made.drafts.items() if isinstance(each, dict)}
         made.zoom = min(max(made.zoom, ZOOMS[0]), ZOOMS[-1])

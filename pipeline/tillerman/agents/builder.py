@@ -38,7 +38,8 @@ class AgentBuilder:
 
     def provider(self, provider: Provider | str, **connection: Any) -> Self:
         """Set the provider: an object, or a kind's name with `HttpProvider`'s arguments."""
-        self._provider, self._connection = provider, connection
+        self._provider = provider
+        self._connection = connection
         return self
 
     def model(self, model: str) -> Self:
@@ -85,7 +86,8 @@ class AgentBuilder:
 
         With neither a preset nor `max_iterations`, an agent gets 10 model calls.
         """
-        self._preset, self._limits = preset or self._preset, self._limits | limits
+        self._preset = preset or self._preset
+        self._limits = self._limits | limits
         return self
 
     def build(self) -> Pipeline:

@@ -92,7 +92,8 @@ class Dag(Workflow):
         positions = {task.id: position for position, task in enumerate(self.tasks)}
         order = TopologicalSorter({task.id: task.dependencies for task in self.tasks})
         order.prepare()
-        ready, results = deque(order.get_ready()), dict[str, Result]()
+        ready = deque(order.get_ready())
+        results = dict[str, Result]()
         async with group(run) as (token, running):
             while ready or running:
                 while ready and len(running) < self.concurrency:

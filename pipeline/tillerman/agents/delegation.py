@@ -86,7 +86,8 @@ def _check_delegation(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:
 
 def members(runner: Runner) -> set[Runner]:
     """Return the runner and its workflow steps, at any depth."""
-    found, waiting = {runner}, [runner]
+    found = {runner}
+    waiting = [runner]
     while waiting:
         fresh = set(getattr(waiting.pop(), "steps", ())) - found
         found |= fresh

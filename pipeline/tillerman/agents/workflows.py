@@ -119,7 +119,8 @@ class Parallel(Workflow):
         return {step_key(index, step): (step.name, ()) for index, step in enumerate(self.steps)}
 
     async def combine(self, run: Run) -> str:
-        first, ended = self.merge_strategy == "first", dict[int, Result]()
+        first = self.merge_strategy == "first"
+        ended = dict[int, Result]()
         async with group(run) as (token, tasks):
             for index, step in enumerate(self.steps):
                 work = run.child(step, step_key(index, step), run.request.parts, token=token)
@@ -161,7 +162,8 @@ def adopt(run: Run, step: str, result: Result) -> None:
 @asynccontextmanager
 async def group(run: Run) -> AsyncIterator[tuple[CancellationToken, Tasks]]:
     """Yield a child token and a dict of tasks. On exit, cancel and await those still running."""
-    token, tasks = run.token.child(), Tasks()
+    token = run.token.child()
+    tasks = Tasks()
     try:
         yield token, tasks
     finally:

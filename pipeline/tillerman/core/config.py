@@ -81,10 +81,12 @@ class ModelOptions:
 
     def __post_init__(self) -> None:
         for name in ("context_window", "max_output_tokens"):
-            if (value := getattr(self, name)) is not None and value <= 0:
+            value = getattr(self, name)
+            if value is not None and value <= 0:
                 raise ConfigError(f"{name} must be above zero, not {value!r}.")
         for name in ("input_price", "output_price", "cached_input_price"):
-            if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
+            value = getattr(self, name)
+            if value is not None and not 0 <= value < math.inf:
                 raise ConfigError(f"{name} must be zero or more, not {value!r}.")
 
     def given(self) -> dict[str, Any]:

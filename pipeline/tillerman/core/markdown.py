@@ -111,7 +111,9 @@ def _footnote(state: StateInline, silent: bool) -> bool:
     end = found.end() if is_note else found.end(1) + 1
     if not silent:
         token = state.push("footnote", "", 0)
-        token.content, token.markup, token.block = found[1], state.src[state.pos : end], is_note
+        token.content = found[1]
+        token.markup = state.src[state.pos : end]
+        token.block = is_note
     state.pos = end
     return True
 
@@ -119,11 +121,13 @@ def _footnote(state: StateInline, silent: bool) -> bool:
 def _formula(state: StateInline, silent: bool) -> bool:
     if state.src[state.pos] not in "$\\":
         return False
-    if (match := _FORMULA.match(state.src, state.pos, state.posMax)) is None:
+    match = _FORMULA.match(state.src, state.pos, state.posMax)
+    if match is None:
         return False
     if not silent:
         token = state.push("formula", "", 0)
-        token.content, token.markup = match[match.lastgroup or 0], match[0]
+        token.content = match[match.lastgroup or 0]
+        token.markup = match[0]
         token.block = match.lastgroup in ("a", "b")
     state.pos = match.end()
     return True
@@ -131,16 +135,20 @@ def _formula(state: StateInline, silent: bool) -> bool:
 
 def _formula_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Parse a display formula. Its lines are not Markdown: a lone = underlines no heading."""
-    if (closer := _CLOSERS.get(_line(state, start)[:2])) is None:
+    closer = _CLOSERS.get(_line(state, start)[:2])
+    if closer is None:
         return False
     for last in range(start, min(end, start + 100)):
         text = state.getLines(start, last + 1, state.blkIndent, False).strip()
-        if (at := text.find(closer, 2)) >= 0:
+        at = text.find(closer, 2)
+        if at >= 0:
             if at != len(text) - 2:
                 return False
             if not silent:
                 token = state.push("formula_block", "", 0)
-                token.content, token.markup, token.block = text[2:-2], text, True
+                token.content = text[2:-2]
+                token.markup = text
+                token.block = True
                 state.line = last + 1
             return True
     return False
@@ -148,11 +156,14 @@ def _formula_block(state: StateBlock, start: int, end: int, silent: bool) -> boo
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
     """Parse emphasis, also in **重要：**请: CJK text lacks the space that CommonMark wants."""
-    start, known = state.pos, len(state.delimiters)
+    start = state.pos
+    known = len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    before = state.src[start - 1 : start] or " "
+    after = state.src[state.pos : state.pos + 1] or " "
     if state.src[start] == "*" and _CJK.search(before + after):
         for delimiter in state.delimiters[known:]:
-            delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
+            delimiter.open = not after.isspace()
+            delimiter.close = not before.isspace()
     return True

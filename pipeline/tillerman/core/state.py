@@ -96,7 +96,8 @@ class State(MutableMapping[str, Any]):
         self._settled.update(values)
         for key in removed:
             del self._settled[key]
-        self._touched, self._removed = {}, set()
+        self._touched = {}
+        self._removed = set()
         return StateChange(values, removed) if values or removed else None
 
 

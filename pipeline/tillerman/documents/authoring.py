@@ -31,10 +31,13 @@ def picture_sources(markdown: str) -> list[str]:
 def document(
     kind: DocumentKind, markdown: str, read: ReadPicture, token: CancellationToken | None = None
 ) -> bytes:
-    pictures, markdown = {}, unfenced(markdown)
+    pictures = {}
+    markdown = unfenced(markdown)
     for source in picture_sources(markdown):
-        if (data := read(source)) is not None:
-            if not isinstance(image := loading.parse(data, source, token, ocr=False), Image):
+        data = read(source)
+        if data is not None:
+            image = loading.parse(data, source, token, ocr=False)
+            if not isinstance(image, Image):
                 raise ConfigError(f"{source} is no picture of a common kind, such as PNG or JPEG.")
             pictures[source] = base64.b64encode(image.data).decode()
     return _make({"kind": kind, "pictures": pictures}, well_formed(markdown), token)

@@ -30,7 +30,8 @@ def fitted(image: Image, side: int = MAX_SIDE, size: int = MAX_BYTES) -> Image:
     """Return the image as an upright PNG or JPEG within the limits, unchanged if it is one."""
     import PIL.Image
 
-    name, formats = image.name or "The image", list(_FORMATS)
+    name = image.name or "The image"
+    formats = list(_FORMATS)
     if image.data[4:8] == b"ftyp":
         from pi_heif import register_heif_opener
 
@@ -53,7 +54,8 @@ def _fit(picture: Any, data: bytes, side: int, size: int) -> tuple[str, bytes]:
     def within(scale: float) -> tuple[int, int]:
         return max(int(picture.width * scale), 1), max(int(picture.height * scale), 1)
 
-    form, pixels = picture.format, picture.width * picture.height
+    form = picture.format
+    pixels = picture.width * picture.height
     scale = min(side / max(picture.size), math.sqrt(MAX_PIXELS / pixels), 1)
     longest = max(within(scale))
     picture.draft(None, within(scale))  # A JPEG decodes straight to a fraction of its size.
@@ -70,9 +72,11 @@ def _fit(picture: Any, data: bytes, side: int, size: int) -> tuple[str, bytes]:
     while True:
         picture.thumbnail((longest, longest))
         for form in ("JPEG",) if is_photo else ("PNG", "JPEG"):
-            if len(data := _encoded(picture, form)) <= size:
+            data = _encoded(picture, form)
+            if len(data) <= size:
                 return f"image/{form.lower()}", data
-        longest, is_photo = longest * 3 // 4, True
+        longest = longest * 3 // 4
+        is_photo = True
 
 
 def _encoded(picture: Any, form: str) -> bytes:
@@ -81,5 +85,6 @@ def _encoded(picture: Any, form: str) -> bytes:
     if form == "JPEG" and picture.mode == "RGBA":
         paper = PIL.Image.new("RGBA", picture.size, "white")
         picture = PIL.Image.alpha_composite(paper, picture).convert("RGB")
-    picture.save(file := io.BytesIO(), form, quality=85)
+    file = io.BytesIO()
+    picture.save(file, form, quality=85)
     return file.getvalue()

@@ -53,7 +53,8 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     await host.servers.sync()
     await host.servers.settled(SECONDS)
     for name in host.servers.configured():
-        if (server := host.servers.connections.get(name)) is None:
+        server = host.servers.connections.get(name)
+        if server is None:
             yield Finding(f"mcp {name}", True, "turned off")
         else:
             detail = server.error or f"{server.status}, {len(server.tools)} tools"

@@ -30,7 +30,8 @@ class Downloads:
 
     def __init__(self, local: LocalModels) -> None:
         self.all: dict[str, Download] = {}
-        self.changed, self.progressed = Listeners[[]](), Listeners[[Download]]()
+        self.changed = Listeners[[]]()
+        self.progressed = Listeners[[Download]]()
         self._local = local
         self._failed: set[str] = set()
 
@@ -82,14 +83,18 @@ class Downloads:
         await wait_for_all([each.task for each in self.all.values() if each.task.cancel()])
 
     async def _fetch(self, download: Download) -> None:
-        last, before = 0.0, 0
+        last = 0.0
+        before = 0
 
         def progress(have: int, size: int) -> None:
             nonlocal last, before
-            download.have, download.size = have, size
-            if (now := time.monotonic()) - last > 0.3 or have == size:
+            download.have = have
+            download.size = size
+            now = time.monotonic()
+            if now - last > 0.3 or have == size:
                 download.speed = (have - before) / max(now - last, 0.3) if last else 0
-                last, before = now, have
+                last = now
+                before = have
                 self.progressed(download)
 
         try:

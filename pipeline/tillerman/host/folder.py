@@ -91,7 +91,8 @@ class Folder:
 
     async def search(self, query: str, limit: int = 10) -> list[Source]:
         """Bring the index up to date, and return the best passages."""
-        await (index := await self._host.indexes.open("default", self.path)).update()
+        index = await self._host.indexes.open("default", self.path)
+        await index.update()
         if index.progress.error:
             raise ConfigError(index.progress.error)
         return [
@@ -103,7 +104,8 @@ class Folder:
         self, outcome: Outcome, *, redo: bool = False, app: str = "tillerman", user: str = "default"
     ) -> dict[str, str]:
         """Take back a run's changes. Returns each path, with why it was left, or else with ""."""
-        host, scope = self._host, Scope(app, user, outcome.session)
+        host = self._host
+        scope = Scope(app, user, outcome.session)
         if await host.store.describe(scope, "attached") is None:
             raise ConfigError(f"{user} has no session {outcome.session!r} in this folder.")
         await self._access.jobs.stop(self._access.jobs.running([outcome.run]))

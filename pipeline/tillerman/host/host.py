@@ -28,7 +28,8 @@ class Host:
     """Makes and closes the services that all chats share. Making one touches nothing."""
 
     def __init__(self, paths: AppPaths, launch: Launch) -> None:
-        self.paths, self.launch = paths, launch
+        self.paths = paths
+        self.launch = launch
         self.changed = changed = Listeners[[]]()
         """Called when the settings, a profile, a project, an MCP server or a model have changed."""
         self.server_seconds = 3.0
@@ -64,7 +65,8 @@ class Host:
 
     async def start(self) -> None:
         """Start the MCP servers, and the download of a built-in model that the flags name."""
-        provider, model = self.launch.provider, self.launch.model
+        provider = self.launch.provider
+        model = self.launch.model
         try:
             if provider and model and self.providers.known_name(provider) == "local":
                 await self.downloads.ensure(model)

@@ -32,8 +32,11 @@ class Indexes:
     """Opens each index when it is first needed. `changed` is called as one makes progress."""
 
     def __init__(self, folders: AppPaths, app: str, local: LocalModels) -> None:
-        self.embedder, self.changed = Embedder(local), Listeners[[]]()
-        self._folders, self._app, self._local = folders, app, local
+        self.embedder = Embedder(local)
+        self.changed = Listeners[[]]()
+        self._folders = folders
+        self._app = app
+        self._local = local
         self._open: dict[tuple[str, str], DocumentIndex] = {}
         self._opening = asyncio.Lock()
         self._unloading: asyncio.TimerHandle | None = None
@@ -43,7 +46,8 @@ class Indexes:
 
     async def open(self, user: str, folder: str | Path) -> "DocumentIndex":
         async with self._opening:
-            if (key := (user, os.path.normpath(folder))) not in self._open:
+            key = (user, os.path.normpath(folder))
+            if key not in self._open:
                 await import_in_thread("tillerman.tools.index.document_index")
                 self._open[key] = await in_thread(self._make, *key)
                 self.changed()

@@ -81,7 +81,8 @@ class McpServers:
 
     async def aclose(self) -> None:
         async with self._changing:
-            connections, self.connections = self.connections, {}
+            connections = self.connections
+            self.connections = {}
             await asyncio.gather(*(connection.aclose() for connection in connections.values()))
 
     def _auth(self) -> Any:

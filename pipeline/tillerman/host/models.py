@@ -25,8 +25,10 @@ class ModelList:
     ) -> None:
         self.problems: dict[str, str] = {}
         """Why a provider's models could not be listed, by its name."""
-        self._settings, self._providers = settings, providers
-        self._local, self._downloads = local, downloads
+        self._settings = settings
+        self._providers = providers
+        self._local = local
+        self._downloads = downloads
         self._listed: dict[ProviderSettings, list[str]] = {}
 
     def built_in(self) -> list[catalogue.LocalModel]:
@@ -48,7 +50,8 @@ class ModelList:
     def known(self) -> dict[str, str]:
         """Each model's title, by "provider/model". The ones in use come first."""
         settings = self._settings.now
-        entries, used = settings.providers.values(), (settings.model, *settings.models)
+        entries = settings.providers.values()
+        used = (settings.model, *settings.models)
         labels = [label for label in used if label.partition("/")[0] in settings.providers]
         labels += (f"{entry.name}/{entry.model}" for entry in entries if entry.model)
         labels += (f"local/{model.id}" for model in self.built_in() if self._local.has(model))

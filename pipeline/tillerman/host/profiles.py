@@ -23,8 +23,11 @@ from tillerman.tools.skills.trust import Trusted, places_in
 
 MAX_TEXT = 100_000
 """The characters of standing instructions, a project's instructions or a saved prompt."""
-_INSTRUCTIONS, _MEMORY_OFF = "__instructions", "__memory_off"
-_PROMPT, _SKILL_OFF, _TRUST = "__prompt:", "__skill_off:", "__trust:"
+_INSTRUCTIONS = "__instructions"
+_MEMORY_OFF = "__memory_off"
+_PROMPT = "__prompt:"
+_SKILL_OFF = "__skill_off:"
+_TRUST = "__trust:"
 _TRUSTED = "__trusted:"
 
 
@@ -90,9 +93,11 @@ class Profiles:
 
     async def save_prompt(self, user: str, name: str, text: str, replaces: str = "") -> str:
         """Return the name as it is typed after a slash."""
-        if not (name := "-".join(name.strip().lstrip("/").lower().split())[:64]):
+        name = "-".join(name.strip().lstrip("/").lower().split())[:64]
+        if not name:
             raise ConfigError("A prompt needs a name.")
-        if not (text := checked_text(text)):
+        text = checked_text(text)
+        if not text:
             raise ConfigError("A prompt needs a text.")
         if name != replaces and name in (await self.load(user)).prompts:
             raise ConfigError(f"There is a prompt named {name} already.")
@@ -143,12 +148,14 @@ class Profiles:
 
 def memory_key(key: str) -> str:
     """The key of a memory. It is never a private one, such as that of a folder's trust."""
-    if not (key := key.strip()) or is_private(key):
+    key = key.strip()
+    if not key or is_private(key):
         raise ConfigError("A memory needs a name that does not start with two underscores.")
     return key
 
 
 def checked_text(text: str) -> str:
-    if len(text := text.strip()) > MAX_TEXT:
+    text = text.strip()
+    if len(text) > MAX_TEXT:
         raise ConfigError(f"The text is longer than {MAX_TEXT:,} characters.")
     return text

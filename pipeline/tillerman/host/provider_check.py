@@ -30,7 +30,8 @@ async def check_provider(providers: Providers, entry: ProviderSettings, key: str
     The entry's model is sent one word, since a list shows neither that the key has credit nor, at
     many servers, that it is right. A user's own server that lists the model is spared loading it.
     """
-    vendor, listed = entry.vendor(), list[str]()
+    vendor = entry.vendor()
+    listed = list[str]()
     try:
         async with providers.trial(entry, key) as provider:
             try:

@@ -138,7 +138,8 @@ class Providers:
             return self._made[ref, options]
         entry = self.entry(ref.provider, ref.base_url)
         key = await self.key(entry, ref.base_url)
-        if (identity := (ref, options, entry, key)) not in self._made:
+        identity = (ref, options, entry, key)
+        if identity not in self._made:
             self._made[identity] = self._http(entry, ref, key)
         return self._made[identity]
 
@@ -179,7 +180,8 @@ class Providers:
 
     async def save(self, entry: ProviderSettings, key: str = "") -> bool:
         """Store a provider and its key. Returns False if the key could not go into a keyring."""
-        before, lasting = self._settings.now.providers.get(entry.name), True
+        before = self._settings.now.providers.get(entry.name)
+        lasting = True
         moved = before is not None and _account(before) != _account(entry)
         keeps_key = before is not None and before.key_in_keyring and not moved
         HttpProvider(entry.kind or entry.name, base_url=entry.base_url, api_key=key)
@@ -219,7 +221,8 @@ class Providers:
 
     async def aclose(self) -> None:
         while self._made:
-            if isinstance(provider := self._made.popitem()[1], HttpProvider):
+            provider = self._made.popitem()[1]
+            if isinstance(provider, HttpProvider):
                 await provider.aclose()
 
     def _was_given_key(self, entry: ProviderSettings) -> bool:
@@ -231,7 +234,8 @@ class Providers:
             await self._secrets.delete(_account(entry))
 
     def _http(self, entry: ProviderSettings, ref: ModelRef, key: str | None) -> HttpProvider:
-        kind, vendor = entry.kind or entry.name, entry.vendor(ref.base_url)
+        kind = entry.kind or entry.name
+        vendor = entry.vendor(ref.base_url)
         if not key and vendor.key_variables and vendors.is_home(kind, vendor):
             advice = f"Add one in Settings, or set {vendor.key_variables[0]}."
             who = vendors.called(entry.name, kind, vendor)
@@ -274,7 +278,8 @@ class LiveProvider:
     @property
     def model(self) -> str | None:
         """The model's name. None while no provider is chosen, so that a spec still loads."""
-        return ref.model if (ref := self.choose()).provider else None
+        ref = self.choose()
+        return ref.model if ref.provider else None
 
     async def describe(self) -> ModelInfo:
         return await describe(await self._providers.get(self.choose()))

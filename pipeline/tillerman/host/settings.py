@@ -120,7 +120,8 @@ class SettingsFile:
     """`settings.toml`, parsed. A file that cannot be understood is never written to."""
 
     def __init__(self, path: Path, changed: Callable[[], object]) -> None:
-        self.path, self._changed = path, changed
+        self.path = path
+        self._changed = changed
         self.now = Settings()
         self.warnings: list[str] = []
         self._writing = asyncio.Lock()
@@ -137,7 +138,8 @@ class SettingsFile:
     async def amend(self, keys: Sequence[str], table: Callable[[], Any], **fields: Any) -> None:
         """Set some fields of a table, as earlier changes leave it."""
         async with self._writing:
-            if (amended := replace(table(), **fields)) != table():
+            amended = replace(table(), **fields)
+            if amended != table():
                 await uninterrupted(in_thread(self._write, {tuple(keys): amended}))
                 self._changed()
 
@@ -147,7 +149,8 @@ class SettingsFile:
             changes: dict[tuple[str, ...], ToolSettings | None] = {}
             for name in names:
                 before = self.now.tools.get(name, ToolSettings())
-                if (after := replace(before, **fields)) != before:
+                after = replace(before, **fields)
+                if after != before:
                     changes["tools", name] = None if after == ToolSettings() else after
             if changes:
                 await uninterrupted(in_thread(self._write, changes))
@@ -156,7 +159,8 @@ class SettingsFile:
     def _write(self, changes: Mapping[tuple[str, ...], Any]) -> None:
         import tomlkit
 
-        self._parse(text := self._text())
+        text = self._text()
+        self._parse(text)
         document = tomlkit.parse(text)
         for keys, value in changes.items():
             table: Any = document

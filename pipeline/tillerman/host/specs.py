@@ -65,7 +65,8 @@ def list_specs(folder: Path, loader: SpecLoader) -> list[SpecFile]:
     ]
     found = []
     for name in names:
-        path, text = spec_path(folder, name), ""
+        path = spec_path(folder, name)
+        text = ""
         try:
             text = read_spec(path)
             spec = loader.from_string(text, path)

@@ -13,7 +13,8 @@ _hints = cache(get_type_hints)
 
 def build(kind: Any, value: Any, where: str, unknown: list[str], **given: Any) -> Any:
     """Build a `kind` from a TOML value. Keys that `kind` lacks are added to `unknown`."""
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if origin in (Union, UnionType):
         inner = next(argument for argument in arguments if argument is not NoneType)
         return None if value is False and inner is not bool else build(inner, value, where, unknown)
@@ -40,7 +41,8 @@ def _instance(kind: Any, table: Any, where: str, unknown: list[str], given: dict
     hints = _hints(kind)
     values = {name: value for name, value in given.items() if name in hints}
     for written, item in table.items():
-        name, path = written.lower(), f"{where}.{written}".lstrip(".")
+        name = written.lower()
+        path = f"{where}.{written}".lstrip(".")
         if name not in hints:
             unknown.append(path)
         elif name in values and name not in given:

@@ -76,7 +76,8 @@ class Toolbox:
             if self.is_allowed(tool.name):
                 chosen = replace(chosen, enabled=True, policy="allow")
             if chosen is not _UNCHANGED:
-                policy, timeout = chosen.policy or tool.policy, chosen.timeout or tool.timeout
+                policy = chosen.policy or tool.policy
+                timeout = chosen.timeout or tool.timeout
                 tool = replace(tool, policy=policy, timeout=timeout)
             if chosen.enabled and tool.name not in without:
                 tools.append(tool)

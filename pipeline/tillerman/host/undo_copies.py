@@ -13,7 +13,8 @@ from tillerman.undo.recording import TrackerPool
 
 class UndoCopies:
     def __init__(self, store: AppStore, settings: SettingsFile, folders: AppPaths) -> None:
-        self._store, self._settings = store, settings
+        self._store = store
+        self._settings = settings
         own = folders.config, folders.data
         # One folder gets half, so that what its calls change has room too.
         self.trackers = TrackerPool(store.copies, own, lambda: self.cap // 2, store.add_changes)

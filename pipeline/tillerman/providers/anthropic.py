@@ -78,7 +78,8 @@ class AnthropicReader(Reader):
                 if reason := event["delta"].get("stop_reason"):
                     self.stop = _STOPS.get(reason, "end")
             case "message_stop":
-                self.stop, self.ended = self.stop or "end", True
+                self.stop = self.stop or "end"
+                self.ended = True
             case "message":
                 for index, block in enumerate(event["content"]):
                     self._read_block(block, index)
@@ -97,13 +98,15 @@ class AnthropicReader(Reader):
                 self.reasoning(block.get("thinking"), key)
             case "tool_use":
                 call = self.block("call", key)
-                call.id, call.name = block["id"], block["name"]
+                call.id = block["id"]
+                call.name = block["name"]
                 call.chunks = [json.dumps(block["input"])] if block.get("input") else []
 
     def _read_usage(self, holder: Json) -> None:
         self._counts |= present(**holder.get("usage") or {})
         count = self._counts.get
-        read, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
+        read = count("cache_read_input_tokens")
+        written = count("cache_creation_input_tokens")
         sent = total(count("input_tokens"), read, written)
         self.usage = Usage(sent, count("output_tokens"), read, written)
 
@@ -118,7 +121,9 @@ class Anthropic(Dialect):
         return "/messages"
 
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
-        options, info, schema = target.options, target.info, request.response_schema
+        options = target.options
+        info = target.info
+        schema = request.response_schema
         aliases = {tool.name: property_aliases(tool) for tool in request.tools}
         messages: list[Json] = []
         for role, parts, _ in history:
@@ -158,7 +163,8 @@ class Anthropic(Dialect):
         return body
 
     def finish(self, reply: Reply, request: Request, body: Json) -> Reply:
-        parts, tools = list(reply.parts), {tool.name: tool for tool in request.tools}
+        parts = list(reply.parts)
+        tools = {tool.name: tool for tool in request.tools}
         stamp: Json = {}
         for at, part in enumerate(parts):
             if isinstance(part, Reasoning) and part.native:
@@ -192,11 +198,13 @@ def _version(model: str) -> float | None:
 
 
 def _binds_thinking(model: str) -> bool:
-    return (version := _version(model)) is None or version >= (5.1 if "fable" in model else 5.5)
+    version = _version(model)
+    return version is None or version >= (5.1 if "fable" in model else 5.5)
 
 
 def _thinking(target: Target, limit: int) -> tuple[Json | None, str | None]:
-    effort, budget = target.options.reasoning_effort, target.options.thinking_budget
+    effort = target.options.reasoning_effort
+    budget = target.options.thinking_budget
     shown = {} if "summaries" in target.refused else {"display": "summarized"}
     # From version 5 on they think unasked, and by default do not show it.
     is_hidden = shown and budget is None and (_version(target.info.id) or 0) >= 5

@@ -57,18 +57,21 @@ class ChatReader(TaggedReader):
 
     def read(self, event: Json) -> None:
         if event is DONE:
-            self.stop, self.ended = self.stop or "end", True
+            self.stop = self.stop or "end"
+            self.ended = True
             return
         if usage := event.get("usage") or (event.get("x_groq") and event["x_groq"].get("usage")):
             self._read_usage(usage)
         if event.get("error") or event.get("object") == "error":
             self.error = event
-        if (progress := event.get("prompt_progress")) and progress["total"] > progress["processed"]:
+        progress = event.get("prompt_progress")
+        if progress and progress["total"] > progress["processed"]:
             cached = progress["cache"]
             self.prompt_read = max(progress["processed"] - cached, 0) / (progress["total"] - cached)
         else:
             self.prompt_read = None
-        if not (choices := event.get("choices")):
+        choices = event.get("choices")
+        if not choices:
             return
         choice = choices[0]
         self._read_delta(choice.get("delta") or choice.get("message") or {})
@@ -124,7 +127,8 @@ class ChatReader(TaggedReader):
 
     def _read_call(self, fragment: Json) -> None:
         function = fragment.get("function") or {}
-        call_id, name = str(fragment.get("id") or ""), function.get("name")
+        call_id = str(fragment.get("id") or "")
+        name = function.get("name")
         index = fragment.get("index")
         block = self._at_index.get(index)
         # Some servers number every call 0, or none at all, and some give no ids either.
@@ -134,7 +138,8 @@ class ChatReader(TaggedReader):
             calls = (known for known in self.blocks.values() if known.kind == "call")
             block = next((known for known in calls if not name and known.id == call_id), None)
             block = self._at_index[index] = block or self.block("call", len(self.blocks))
-        block.id, block.name = call_id or block.id, name or block.name
+        block.id = call_id or block.id
+        block.name = name or block.name
         if arguments := function.get("arguments"):
             block.chunks.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
         if extra := fragment.get("extra_content"):
@@ -156,7 +161,8 @@ class Chat(Dialect):
         return "/chat/completions"
 
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
-        vendor, options = target.vendor, target.options
+        vendor = target.vendor
+        options = target.options
         messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
             request.system
         )

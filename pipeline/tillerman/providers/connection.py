@@ -30,7 +30,9 @@ class Connection:
         if not (key.isascii() and key.isprintable()):
             raise ConfigError("The API key holds characters that no key has. Paste it again.")
         self.who = who
-        self._vendor, self._key, self._headers = vendor, key, headers
+        self._vendor = vendor
+        self._key = key
+        self._headers = headers
         self._stall_timeout = stall_timeout
         self._clients: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
         self._kept_alive = False
@@ -67,7 +69,8 @@ class Connection:
         request = client.build_request(method, url, content=content, headers=length)
         if content is None:
             request.extensions["timeout"] = httpx.Timeout(20).as_dict()
-        reused, self._kept_alive = self._kept_alive, False
+        reused = self._kept_alive
+        self._kept_alive = False
         try:
             response = await client.send(request, stream=True)
         except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
@@ -83,7 +86,8 @@ class Connection:
             with suppress(httpx.HTTPError, TimeoutError):
                 async with asyncio.timeout(10):
                     async for chunk in response.aiter_bytes():
-                        if len(body := body + chunk) > MAX_ERROR_BYTES:
+                        body = body + chunk
+                        if len(body) > MAX_ERROR_BYTES:
                             break
         finally:
             await response.aclose()
@@ -95,7 +99,8 @@ class Connection:
         raise error
 
     def url(self, path: str) -> str:
-        base, (path, _, query) = urlsplit(self._vendor.base_url), path.partition("?")
+        base = urlsplit(self._vendor.base_url)
+        (path, _, query) = path.partition("?")
         query = "&".join(filter(None, (base.query, query)))
         return urlunsplit(base._replace(path=posixpath.normpath(base.path + path), query=query))
 

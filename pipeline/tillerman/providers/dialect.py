@@ -106,7 +106,8 @@ class Reader(ABC):
 
     def whole_call(self, call_id: str | None, name: str | None, arguments: Any) -> Block:
         block = self.block("call", len(self.blocks))
-        block.id, block.name = str(call_id or ""), name or ""
+        block.id = str(call_id or "")
+        block.name = name or ""
         block.chunks.append(
             arguments if isinstance(arguments, str) else json.dumps(arguments or {})
         )
@@ -116,7 +117,8 @@ class Reader(ABC):
         parts: list[Part] = []
         ids = {""}
         for block in self.blocks.values():
-            text, native = well_formed("".join(block.chunks)), block.native or None
+            text = well_formed("".join(block.chunks))
+            native = block.native or None
             if block.kind == "call":
                 call_id = f"call_{new_id()}" if block.id in ids else block.id
                 ids.add(call_id)
@@ -145,7 +147,8 @@ class TaggedReader(Reader):
         super().text(text)
 
     def reply(self, model: str) -> Reply:
-        answer, has_thought = self.blocks.get(("text", None)), ("reasoning", None) in self.blocks
+        answer = self.blocks.get(("text", None))
+        has_thought = ("reasoning", None) in self.blocks
         if answer and not has_thought and (found := split_at_lone_close("".join(answer.chunks))):
             self.blocks = {("reasoning", None): Block("reasoning", [found[0]]), **self.blocks}
             answer.chunks = [found[1]]
@@ -210,7 +213,8 @@ def strict_json(text: str) -> Any:
     """Parse JSON, raising ValueError also for what could not be stored and sent again."""
 
     def finite(number: str) -> float:
-        if not math.isfinite(value := float(number)):
+        value = float(number)
+        if not math.isfinite(value):
             raise ValueError(f"{number} is not a JSON number")
         return value
 

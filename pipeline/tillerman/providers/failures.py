@@ -89,7 +89,8 @@ def from_payload(
         kind = "context_overflow"
     explanation = _EXPLANATIONS[kind]
     if "tool_use_failed" in codes:  # The model's slip, which it may not make again.
-        kind, explanation = "server", "{who} could not read the model's tool call: {what}"
+        kind = "server"
+        explanation = "{who} could not read the model's tool call: {what}"
     text = explanation.format(who=who, what=what if what[-1] in ".!?" else f"{what}.")
     if "DeploymentNotFound" in codes:
         text += " As the model, give the name of your deployment."
@@ -107,7 +108,8 @@ def from_payload(
         retry_after=_retry_after(headers, details),
     )
     named = (str(error[name]) for name in ("param", "code") if error.get(name))
-    failure.status, failure.detail = status, " ".join([*named, what])
+    failure.status = status
+    failure.detail = " ".join([*named, what])
     failure.token_limit = int(allowance[1]) if allowance else None
     return failure
 

@@ -31,7 +31,8 @@ class Framer:
             raise ProviderError("server", f"The reply is larger than {limit}.", retryable=False)
         if chunk[:7] == b"data: {" and chunk[-2:] == b"\n\n" and not (self._unended or self._data):
             try:  # Nearly every chunk is just this, and `suppress` would cost a tenth of it.
-                event, end = _DECODER.raw_decode(text := chunk.decode(), 6)
+                text = chunk.decode()
+                event, end = _DECODER.raw_decode(text, 6)
                 if end == len(text) - 2:
                     return [event]
             except (ValueError, RecursionError):

@@ -51,7 +51,8 @@ class GeminiReader(Reader):
         for candidate in (event.get("candidates") or ())[:1]:
             for part in (candidate.get("content") or {}).get("parts") or ():
                 self._read_part(part)
-            if (reason := candidate.get("finishReason")) in _BROKEN:
+            reason = candidate.get("finishReason")
+            if reason in _BROKEN:
                 self.error = f"the model's reply was unusable ({reason})"
             elif reason:
                 self.stop = _STOPS.get(reason, "refusal")
@@ -78,7 +79,8 @@ class Gemini(Dialect):
         return f"{_resource(model)}:streamGenerateContent?alt=sse"
 
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
-        options, schema = target.options, request.response_schema
+        options = target.options
+        schema = request.response_schema
         contents: list[Json] = []
         ids: dict[str, str] = {}
         for role, parts, _ in history:
@@ -121,7 +123,8 @@ class Gemini(Dialect):
                 if "generateContent" in entry.get("supportedGenerationMethods", ())
                 and can_chat(entry["name"])
             ]
-            if not (token := page.get("nextPageToken")):
+            token = page.get("nextPageToken")
+            if not token:
                 return sorted(found, key=_version, reverse=True)
         raise too_many_pages()
 
@@ -138,7 +141,8 @@ def _is_before_gemini_3(model: str) -> bool:
 
 
 def _thinking(target: Target) -> Json | None:
-    effort, budget = target.options.reasoning_effort, target.options.thinking_budget
+    effort = target.options.reasoning_effort
+    budget = target.options.thinking_budget
     if budget is None and effort and _is_before_gemini_3(target.info.id):
         budget = _BUDGETS[effort]
     thinks = target.info.thinks or bool(effort) if budget is None else budget != 0

@@ -51,7 +51,9 @@ class History:
 
     def __init__(self, model: str, vendor: Vendor, images: bool) -> None:
         self.reader = model, images
-        self._model, self._vendor, self._images = model, vendor, images
+        self._model = model
+        self._vendor = vendor
+        self._images = images
         self._settled: Sequence[Message] = ()
         """The messages before the last request's last reply, which later ones cannot change."""
         self._entries: list[HistoryEntry] = []
@@ -60,7 +62,9 @@ class History:
     def of(self, messages: Sequence[Message]) -> list[HistoryEntry]:
         roles = [each.role for each in messages[len(self._settled) :][:1]]
         if roles != ["assistant"] or messages[: len(self._settled)] != self._settled:
-            self._settled, self._entries, self._ids = (), [], set()
+            self._settled = ()
+            self._entries = []
+            self._ids = set()
         later = range(len(self._settled), len(messages))
         end = next((at for at in reversed(later) if messages[at].role == "assistant"), later.start)
         self._convert(messages, range(later.start, end), self._entries, self._ids)
@@ -79,7 +83,8 @@ class History:
     ) -> None:
         id_rule = _SHORT_ID if self._vendor.short_ids else _ID
         for index in span:
-            if (message := messages[index]).role in ("user", "summary"):
+            message = messages[index]
+            if message.role in ("user", "summary"):
                 self._add(entries, "user", _user_parts(message.parts, self._images))
             if message.role != "assistant":
                 continue
@@ -153,7 +158,8 @@ def _results_after(messages: Sequence[Message], index: int) -> dict[str, ToolRes
 def _pair(
     call: ToolCall, result: ToolResult | None, used: set[str], rule: re.Pattern[str]
 ) -> tuple[ToolCall, ToolResult]:
-    sent_id, name = call.id, valid_tool_name(call.name)
+    sent_id = call.id
+    name = valid_tool_name(call.name)
     while sent_id in used or not rule.fullmatch(sent_id):
         seed = f"{len(used)}:{sent_id}".encode(errors="replace")
         sent_id = hashlib.sha256(seed).hexdigest()[:9]

@@ -71,7 +71,8 @@ class HttpProvider:
         self.options = options or ModelOptions()
         if api_key is None and vendors.is_home(kind, self._vendor):
             api_key = next(filter(None, map(os.environ.get, self._vendor.key_variables)), None)
-        who, key = vendors.called(self.name, kind, self._vendor), (api_key or "").strip()
+        who = vendors.called(self.name, kind, self._vendor)
+        key = (api_key or "").strip()
         self._connection = Connection(self._vendor, who, key, self._dialect.headers, stall_timeout)
         self._prices = prices or PriceList()
         self._images = ImageFitter(self._vendor)
@@ -92,7 +93,8 @@ class HttpProvider:
 
     def assume(self, info: ModelInfo) -> None:
         """Use `info` as the model's description instead of asking the server."""
-        vendor, self._ask_again_at = self._vendor, math.inf
+        vendor = self._vendor
+        self._ask_again_at = math.inf
         self._info = replace(
             info,
             id=vendor.deployment or self.model,
@@ -140,7 +142,8 @@ class HttpProvider:
     async def _target(self, request: Request, refused: set[tuple[str, str, str]]) -> Target:
         if not self.model:
             raise ConfigError(f"No model is chosen for {self.name}.")
-        options, left_out = request.options.over(self.options), set[str]()
+        options = request.options.over(self.options)
+        left_out = set[str]()
         if refused:
             asked = self._asked_for(request)
             left_out = {
@@ -153,7 +156,8 @@ class HttpProvider:
 
     def _history(self, target: Target) -> History:
         """The task's last one, if it fits. That of a large request is not kept."""
-        label, sees = f"{self.name}/{self.model}", target.info.images is not False
+        label = f"{self.name}/{self.model}"
+        sees = target.info.images is not False
         kept = self._histories.pop(asyncio.current_task(), None)
         return kept if kept and kept.reader == (label, sees) else History(label, self._vendor, sees)
 
@@ -172,25 +176,27 @@ class HttpProvider:
 
     async def _open(self, request: Request, is_large: bool) -> tuple[Json, httpx.Response]:
         """Send the request, and again without each option that the model refuses."""
-        refused, path = set(self._refused), self._dialect.path(self.model)
+        refused = set(self._refused)
+        path = self._dialect.path(self.model)
         while True:
-            target, notices = await self._target(request, refused), list[str]()
+            target = await self._target(request, refused)
+            notices = list[str]()
             history = self._history(target)
             content: bytes | LargePayload
             if is_large:
                 body = await in_thread(self._body, request, target, history, notices.append)
                 content = await in_thread(LargePayload, body)
             else:
-                content = payload.encode(
-                    body := self._body(request, target, history, notices.append)
-                )
+                body = self._body(request, target, history, notices.append)
+                content = payload.encode(body)
                 self._histories[asyncio.current_task()] = history
             try:
                 with self._connection.as_provider_errors():
                     response = await self._connection.send("POST", path, content)
             except ProviderError as error:
                 asked = self._asked_for(request)
-                if (name := blamed_option(error, asked.keys() - set(target.refused))) is None:
+                name = blamed_option(error, asked.keys() - set(target.refused))
+                if name is None:
                     raise
                 refused.add((self.model, name, repr(asked[name])))
             else:
@@ -201,7 +207,8 @@ class HttpProvider:
 
     async def stream(self, request: Request) -> AsyncIterator[Piece]:
         body, response = await self._open(request, is_large := payload.is_large(request))
-        reader, framer = self._dialect.reader(), Framer()
+        reader = self._dialect.reader()
+        framer = Framer()
         with self._connection.as_provider_errors():
             chunks = cast(AsyncGenerator[bytes], response.aiter_bytes())
             self._readers.append(reader)
@@ -254,7 +261,9 @@ class HttpProvider:
     async def _ask_about_model(self) -> ModelInfo:
         if self._info and time.monotonic() < self._ask_again_at:
             return self._info
-        info, began, wait = ModelInfo(), time.monotonic(), self._vendor.info_seconds
+        info = ModelInfo()
+        began = time.monotonic()
+        wait = self._vendor.info_seconds
         if self._vendor.describes_models:
             try:
                 async with asyncio.timeout(5):

@@ -34,8 +34,10 @@ class ImageFitter:
         found = [part for entry in history for part in entry.parts if isinstance(part, Image)]
         if not found:
             return history
-        most, room = self._vendor.max_images, self._vendor.max_image_bytes
-        if (surplus := max(len(found) - most, 0)) > 0:
+        most = self._vendor.max_images
+        room = self._vendor.max_image_bytes
+        surplus = max(len(found) - most, 0)
+        if surplus > 0:
             notify(f"Only the latest {most} images were sent, since the provider takes no more.")
         side = SIDE_AMONG_MANY if min(len(found), most) > MANY_IMAGES else images.MAX_SIDE
         size = min(images.MAX_BYTES, room)

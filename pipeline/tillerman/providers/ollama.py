@@ -54,7 +54,8 @@ class Ollama(Dialect):
         return "/api/chat"
 
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
-        options, effort = target.options, target.options.reasoning_effort
+        options = target.options
+        effort = target.options.reasoning_effort
         messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
             request.system
         )
@@ -113,7 +114,8 @@ class Ollama(Dialect):
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
         shown = await fetch("/api/show", json={"model": model})
-        facts, abilities = shown.get("model_info") or {}, shown.get("capabilities")
+        facts = shown.get("model_info") or {}
+        abilities = shown.get("capabilities")
         sizes = (size for key, size in facts.items() if key.endswith(".context_length"))
         window = token_count(next(sizes, 0))
         if not (window and shown.get("remote_host")):  # A cloud model runs at its full size.

@@ -40,7 +40,8 @@ class Encoded(dict[str, Any]):
 
 
 def encode(body: dict[str, Any]) -> bytes:
-    if not isinstance(next(reversed(messages := body.get("messages", [])), None), Encoded):
+    messages = body.get("messages", [])
+    if not isinstance(next(reversed(messages), None), Encoded):
         return to_json(body).encode()
     each = [m.json if isinstance(m, Encoded) else to_json(m) for m in messages]
     rest = to_json({name: value for name, value in body.items() if name != "messages"})

@@ -61,7 +61,9 @@ class PriceList:
 
 def own_cost(options: ModelOptions, usage: Usage) -> float | None:
     """The cost at the prices that the user has set, if they have set both."""
-    sent, written, cached = options.input_price, options.output_price, options.cached_input_price
+    sent = options.input_price
+    written = options.output_price
+    cached = options.cached_input_price
     if sent is None or written is None or (usage.input_tokens is None and (sent or written)):
         return None
     return _at_rates(usage, (sent, sent if cached is None else cached, sent, written))
@@ -69,7 +71,8 @@ def own_cost(options: ModelOptions, usage: Usage) -> float | None:
 
 def _at_rates(usage: Usage, rates: Sequence[float]) -> float:
     """`rates` are for a million tokens: sent, read from the cache, written to it, and received."""
-    read, written = usage.cached_tokens or 0, usage.cache_write_tokens or 0
+    read = usage.cached_tokens or 0
+    written = usage.cache_write_tokens or 0
     fresh = max((usage.input_tokens or 0) - read - written, 0)
     counts = fresh, read, written, usage.output_tokens or 0
     return sum(count * rate for count, rate in zip(counts, rates, strict=True)) / 1e6
@@ -91,7 +94,8 @@ def _calculate(vendor: str, model: str, usage: Usage) -> Any:
 
 
 def _read_catalogue(vendor: str, model: str) -> dict[str, Any]:
-    if (found := _calculate(vendor, model, Usage())) is None:
+    found = _calculate(vendor, model, Usage())
+    if found is None:
         return {}
     facts = {"listed": True, "window": found.model.context_window}
     price = found.model_price

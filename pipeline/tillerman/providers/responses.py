@@ -47,7 +47,8 @@ class ResponsesReader(Reader):
         content = item.get("content") or ()
         if item["type"] == "function_call":
             block = self.block("call", key)
-            block.id, block.name = item.get("call_id") or "", item.get("name") or ""
+            block.id = item.get("call_id") or ""
+            block.name = item.get("name") or ""
             if done and item.get("arguments"):
                 block.chunks = [item["arguments"]]
         elif item["type"] == "reasoning":
@@ -94,7 +95,8 @@ class Responses(Chat):
         return "/responses"
 
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
-        options, schema = target.options, request.response_schema
+        options = target.options
+        schema = request.response_schema
         items: list[Json] = []
         for role, parts, _ in history:
             if role == "user":

@@ -20,7 +20,8 @@ class ScriptedProvider:
     """
 
     def __init__(self, *steps: Step | Callable[[Request], Step]) -> None:
-        self.steps, self.requests = deque(steps), list[Request]()
+        self.steps = deque(steps)
+        self.requests = list[Request]()
 
     @staticmethod
     def call(tool: str, /, **arguments: Any) -> ToolCall:

@@ -37,7 +37,8 @@ class CallScanner:
         """Scan more text, and return the part that is now known not to be a call."""
         self._ahead.extend(text)
         next(self._machine, None)
-        shown, self._shown = self._shown, []
+        shown = self._shown
+        self._shown = []
         return "".join(shown)
 
     def arriving(self) -> tuple[str, list[str]] | None:
@@ -144,7 +145,8 @@ class CallScanner:
         if (yield from self._peek()) in ("{", "["):
             yield from self._json_calls(marked=True)
             return
-        if (name := (yield from self._name())) in self._schemas:
+        name = yield from self._name()
+        if name in self._schemas:
             yield from self._match("[ARGS]")
             yield from self._skip(" \t\r\n")
             self._add(name, (yield from self._json()) or "(missing)")
@@ -153,7 +155,8 @@ class CallScanner:
         name = ""
         while len(name) <= 64 and (character := (yield from self._take())) not in ("", ">"):
             name += character
-        if (name := name.strip()) not in self._schemas:
+        name = name.strip()
+        if name not in self._schemas:
             return
         start = len(self._held)
         body = yield from self._until("</function>")
@@ -207,7 +210,8 @@ class CallScanner:
 
     def _as_call(self, item: Any, marked: bool) -> ToolCall | None:
         if isinstance(item, dict) and list(item) == ["tool_call"]:
-            item, marked = item["tool_call"], True
+            item = item["tool_call"]
+            marked = True
         name = item.get("name") if isinstance(item, dict) else None
         if not isinstance(name, str) or name not in self._schemas:
             return None
@@ -228,7 +232,8 @@ class CallScanner:
 
     def _json(self, depth: int = 0, shown: bool = False) -> Scan[str]:
         """Read to the end of a value that is `depth` brackets deep, or to markup that ends it."""
-        start, quoted = len(self._held), False
+        start = len(self._held)
+        quoted = False
         if not depth and (yield from self._peek()) not in ("{", "["):
             return ""
         while character := (yield from self._take()):

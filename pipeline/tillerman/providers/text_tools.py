@@ -30,12 +30,16 @@ def as_plain_chat(request: Request) -> Request:
 
 
 async def stream_text_calls(provider: Provider, request: Request) -> AsyncGenerator[Piece]:
-    scanner, shown, streamed = CallScanner(request.tools), [], False
+    scanner = CallScanner(request.tools)
+    shown = []
+    streamed = False
     async with closing_stream(provider, as_plain_chat(request)) as pieces:
         async for piece in pieces:
             if isinstance(piece, Text):
-                streamed, text = True, scanner.feed(piece.text)
-                if (listen := call_listener.get()) and (call := scanner.arriving()):
+                streamed = True
+                text = scanner.feed(piece.text)
+                listen = call_listener.get()
+                if listen and (call := scanner.arriving()):
                     listen(*call)
             elif isinstance(piece, Reply):
                 text = scanner.feed("" if streamed else piece.text) + scanner.close()

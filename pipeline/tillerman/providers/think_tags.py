@@ -2,7 +2,8 @@
 
 import re
 
-OPEN, CLOSE = "<think>", "</think>"
+OPEN = "<think>"
+CLOSE = "</think>"
 _LONE_CLOSE = re.compile(rf"\n{CLOSE}\n+")
 
 
@@ -17,13 +18,16 @@ class ThinkTags:
 
     def feed(self, text: str) -> tuple[str, str]:
         """Return the reasoning and the answer that this piece completes."""
-        text, thought = self._held + text, ""
+        text = self._held + text
+        thought = ""
         if not (self._is_inside or self._has_closed):
-            if not (start := text.lstrip()).startswith(OPEN):
+            start = text.lstrip()
+            if not start.startswith(OPEN):
                 self.is_over = not OPEN.startswith(start)
                 self._held = "" if self.is_over else text
                 return "", text if self.is_over else ""
-            self._is_inside, text = True, start.removeprefix(OPEN)
+            self._is_inside = True
+            text = start.removeprefix(OPEN)
         if self._is_inside:
             thought, tag, text = text.partition(CLOSE)
             if not tag:
@@ -31,13 +35,16 @@ class ThinkTags:
                 cut = cut if cut >= 0 and CLOSE.startswith(thought[cut:]) else len(thought)
                 self._held = thought[cut:]
                 return thought[:cut], ""
-            self._is_inside, self._has_closed = False, True
-        self._held, self.is_over = "", bool(text.lstrip())
+            self._is_inside = False
+            self._has_closed = True
+        self._held = ""
+        self.is_over = bool(text.lstrip())
         return thought, text.lstrip()
 
     def close(self) -> tuple[str, str]:
         """Return what was held back in case it began a tag."""
-        held, self._held = self._held, ""
+        held = self._held
+        self._held = ""
         return (held, "") if self._is_inside else ("", held)
 
 

@@ -54,7 +54,8 @@ def _merged(
 
 
 def _of_type(part: Mapping[str, Any], keyword: str, kind: type) -> Any:
-    return value if isinstance(value := part.get(keyword), kind) else kind()
+    value = part.get(keyword)
+    return value if isinstance(value, kind) else kind()
 
 
 def _referent(part: Mapping[str, Any], root: Any) -> Any:

@@ -176,7 +176,8 @@ def kind_of(name: str) -> str | None:
 
 def resolve(kind: str, base_url: str | None = None) -> Vendor:
     """The entry for a kind of provider at an address, with the address in its full form."""
-    if (known := kind_of(kind)) is None:
+    known = kind_of(kind)
+    if known is None:
         raise ConfigError(f"There is no provider {kind!r}. Choose from {', '.join(VENDORS)}.")
     return _at(known, VENDORS[known], base_url)
 
@@ -201,7 +202,8 @@ def _at(known: str, vendor: Vendor, base_url: str | None) -> Vendor:
         # Responses has one path, whichever of Azure's older addresses was given.
         named = re.search(r"/deployments/([^/]+)", path)
         vendor = replace(vendor, deployment=unquote(named[1]) if named else "")
-        path, url = vendor.version, url._replace(query="")
+        path = vendor.version
+        url = url._replace(query="")
     elif vendor.dialect in ("chat", "responses"):
         path = path or urlsplit(vendor.base_url).path or vendor.version
     else:

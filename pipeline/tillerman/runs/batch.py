@@ -27,9 +27,11 @@ async def run_batch(
 ) -> list[Outcome]:
     if concurrency < 1:
         raise ConfigError("The concurrency must be 1 or more.")
-    store, token = options["store"], options.get("token", CancellationToken()).child()
+    store = options["store"]
+    token = options.get("token", CancellationToken()).child()
     sessions = _sessions(options.get("session") or new_id(), inputs)
-    outcomes, begun = dict[int, Outcome](), dict[int, tuple[float, bool]]()
+    outcomes = dict[int, Outcome]()
+    begun = dict[int, tuple[float, bool]]()
     for at, session in enumerate(sessions):
         conversation = Conversation(await store.load(scope_of(options | {"session": session})))
         budget.settled += conversation.spent()
@@ -73,7 +75,8 @@ async def run_batch(
 
 def _sessions(batch: str, inputs: Sequence[Sequence[Part]]) -> list[str]:
     """Named by content, so that a finished input is known again wherever it stands in the list."""
-    names, seen = [], dict[str, int]()
+    names = []
+    seen = dict[str, int]()
     for parts in inputs:
         fields = [encode(part, lambda data: hashlib.sha256(data).hexdigest()) for part in parts]
         digest = hashlib.sha256(to_json(fields).encode(errors="replace")).hexdigest()[:16]

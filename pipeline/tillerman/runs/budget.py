@@ -7,7 +7,8 @@ class Budget:
     """`settled` is what the conversations that are not running have spent."""
 
     def __init__(self, dollars: float | None) -> None:
-        self.dollars, self.settled = dollars, 0.0
+        self.dollars = dollars
+        self.settled = 0.0
         self.running: dict[str, Conversation] = {}
 
     @property

@@ -100,7 +100,8 @@ class Handle:
         self.stop()
 
     def _attach(self, tree: Tree) -> None:
-        self._tree, tree.pausing = tree, self._pausing
+        self._tree = tree
+        tree.pausing = self._pausing
         self._opened.set()
 
     def _emit(self, event: Event) -> None:

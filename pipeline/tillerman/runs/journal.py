@@ -59,7 +59,8 @@ class Journal:
 
     async def _write(self) -> None:
         async with self._writing:
-            batch, self._pending = self._pending, {}
+            batch = self._pending
+            self._pending = {}
             if not batch:
                 return
             records = tuple(batch.values())

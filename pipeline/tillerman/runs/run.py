@@ -176,7 +176,8 @@ class Run:
 
         Call this in a task of its own, which the token interrupts.
         """
-        tree, began = self.tree, self.tree.clock.seconds
+        tree = self.tree
+        began = self.tree.clock.seconds
         tree.emit(RunStarted(self.driver.name, self.record.parent, run=self.id))
         with tree.cancellable(self.id, self.token), tree.span("run", self.driver.name) as span:
             halt = await self._drive()

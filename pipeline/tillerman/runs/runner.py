@@ -144,7 +144,8 @@ class Runner(ABC):
         """
         if isinstance(inputs, str):
             raise ConfigError("The inputs must be a list of messages, not one message.")
-        checked, parts = self._checked(options), list(map(_parts_of, inputs))
+        checked = self._checked(options)
+        parts = list(map(_parts_of, inputs))
         return await run_batch(
             self._start, parts, self._output(output), concurrency, Budget(max_cost), checked
         )
@@ -179,7 +180,8 @@ class Runner(ABC):
         """The options with those of their folder, and with a store."""
         if unknown := options.keys() - RunOptions.__optional_keys__:
             raise TypeError(f"Unknown options: {', '.join(sorted(unknown))}")
-        if isinstance(approve := options.get("approve"), str) and approve != "later":
+        approve = options.get("approve")
+        if isinstance(approve, str) and approve != "later":
             raise ConfigError(f'approve is a function or "later", not {approve!r}.')
         if folder := options.get("folder"):
             if both := options.keys() & (own := folder._options()).keys():
@@ -201,12 +203,13 @@ class Runner(ABC):
     async def _work(
         self, handle: Handle, parts: Sequence[Part], output: Output | None, options: RunOptions
     ) -> Outcome:
-        scope, again, store = scope_of(options), options.get("again"), options["store"]
+        scope = scope_of(options)
+        again = options.get("again")
+        store = options["store"]
         async with store.lock(scope):
             conversation = Conversation(await store.load(scope))
-            if unknown := options.get("answers", {}).keys() - {
-                c.id for c in conversation.approvals()
-            }:
+            unknown = options.get("answers", {}).keys() - {c.id for c in conversation.approvals()}
+            if unknown:
                 raise ConfigError(f"No call with the key {min(unknown)!r} waits for approval.")
             journal = Journal(store, scope, conversation, handle._emit)
             opening.mark_interrupted(journal)
@@ -257,7 +260,9 @@ async def make_tree(
     emit: Callable[[Event], None],
     options: RunOptions,
 ) -> Tree:
-    scope, store, folder = scope_of(options), options["store"], options.get("workspace")
+    scope = scope_of(options)
+    store = options["store"]
+    folder = options.get("workspace")
     shared = []
     if isinstance(store, UserStateStore):
         shared.append(await store.load_user_state(scope.app, scope.user))

@@ -73,7 +73,10 @@ def _span(kind: str, name: str, scope: Scope, result: SpanResult) -> Iterator[No
 
 
 def _attributes(result: SpanResult) -> dict[str, Any]:
-    usage, request, reply, call = result.usage or Usage(), result.request, result.reply, result.call
+    usage = result.usage or Usage()
+    request = result.request
+    reply = result.reply
+    call = result.call
     found = {
         "gen_ai.provider.name": _PROVIDERS.get(result.provider, result.provider) or None,
         "gen_ai.usage.input_tokens": usage.input_tokens,

@@ -72,7 +72,8 @@ class Tree:
         if self.budget and self.budget.is_spent:
             raise Halt("cost_limit", self.budget.reason)
         root = self.journal.conversation.runs[self.root]
-        cap, session_cap = self.config.max_cost, self.config.max_session_cost
+        cap = self.config.max_cost
+        session_cap = self.config.max_session_cost
         if cap is not None and root.spent - root.forgiven.get("cost", 0) >= cap:
             limit = f"cost cap of ${cap:g}" if root.spent == root.cost else _token_budget(cap)
             raise Halt("cost_limit", f"The run has reached its {limit}.")
@@ -86,7 +87,8 @@ class Tree:
 
     def warn_of_unknown_price(self) -> None:
         """Say what stands in for a cost limit: once in a run, or for the session's once in all."""
-        cap, runs = self.config.max_cost, self.journal.conversation.runs
+        cap = self.config.max_cost
+        runs = self.journal.conversation.runs
         if cap is None and not any(run.unpriced for run in runs.values()):
             cap = self.config.max_session_cost
         if cap is not None:
@@ -118,7 +120,8 @@ class Tree:
         if not self.config.trace:
             yield measure
             return
-        outer, began = _open_span.get(), time.perf_counter()
+        outer = _open_span.get()
+        began = time.perf_counter()
         # A tool may start a run of its own, whose spans are no part of this tree.
         parent = outer[1] if outer and outer[0] == self.root else None
         opened = new_id(), self.root, parent, kind, name, round(time.time(), 4)

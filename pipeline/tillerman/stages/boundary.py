@@ -7,7 +7,9 @@ from tillerman.stages.turn import Turn
 
 
 async def between_steps(turn: Turn) -> None:
-    run, journal, every = turn.run, turn.tree.journal, turn.config.checkpoint_every
+    run = turn.run
+    journal = turn.tree.journal
+    every = turn.config.checkpoint_every
     turn.token.check()
     if run.parent is None and every and turn.step and turn.step % every == 0:
         name = f"After step {turn.step}"

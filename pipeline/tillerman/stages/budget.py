@@ -74,10 +74,12 @@ def shortened(message: Message, tokens: int) -> Message:
     """A tool message with the middle of each long result left out."""
     parts = []
     for result in message.results:
-        content, size = result.content, text_tokens(result.content)
+        content = result.content
+        size = text_tokens(result.content)
         if size > tokens:
             room = len(content) * tokens // size
-            head, tail = room * 3 // 4, len(content) - room // 4
+            head = room * 3 // 4
+            tail = len(content) - room // 4
             gap = (
                 f"\n[{tail - head:,} of {len(content):,} characters are left out here. To read "
                 f'them, call read_result with id "{message.id}" and offset {head}.]\n'

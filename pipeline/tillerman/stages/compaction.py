@@ -54,10 +54,12 @@ async def compact(turn: Turn, selection: Selection, ratio: float, urgent: bool) 
         except ProviderError as error:
             if urgent and error.kind not in ("invalid_request", "context_overflow"):
                 raise
-            span.failed, turn.summarise_from = True, len(turn.messages) + 10
+            span.failed = True
+            turn.summarise_from = len(turn.messages) + 10
             turn.tree.notice(f"Older messages could not be summarised, so all were kept. {error}")
             return False
-    notes = [Text(str(notes))] if (notes := turn.state.get(NOTES)) else []
+    notes = turn.state.get(NOTES)
+    notes = [Text(str(notes))] if notes else []
     covered = [*filter(None, [selection.summary]), *(each for block in older for each in block)]
     cited = [source for each in covered if each.role != "tool" for source in each.sources]
     sources = tuple(dict.fromkeys([*cited, *turn.cited_in(text)]))[-MOST_SOURCES:]
@@ -106,7 +108,8 @@ def _lines(turn: Turn, message: Message) -> Iterator[str]:
 async def _summarise(turn: Turn, summary: str, transcript: str, room: int) -> str:
     """Summarise a transcript in parts, showing each part the summary of those before it."""
     per_token = len(transcript) / max(budget.text_tokens(transcript), 1)
-    part, position = max(room * 3 // 5, SMALLEST_PART), 0
+    part = max(room * 3 // 5, SMALLEST_PART)
+    position = 0
     while position < len(transcript):
         end = position + int(part * per_token) + 1
         before = f"The summary of what came earlier:\n{summary}\n\n" if summary else ""
@@ -125,5 +128,6 @@ async def _summarise(turn: Turn, summary: str, transcript: str, room: int) -> st
             continue
         if not reply.text.strip() or reply.stop_reason in ("length", "refusal"):
             raise ProviderError("invalid_request", "The model's summary was empty or incomplete.")
-        summary, position = reply.text.strip(), end
+        summary = reply.text.strip()
+        position = end
     return summary

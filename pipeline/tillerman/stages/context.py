@@ -33,7 +33,8 @@ class DraftRequest:
 
     def breakdown(self) -> dict[str, int]:
         """Return the tokens of the system prompt, tools, summary, attachments and messages."""
-        request, summary = self.request, self.selection.summary
+        request = self.request
+        summary = self.selection.summary
         parts = [part for message in request.messages for part in message.parts]
         sizes = {
             "system": budget.text_tokens(request.system),
@@ -55,7 +56,8 @@ async def assemble_context(turn: Turn) -> Request:
     if (refused or _needs_compaction(turn, draft)) and not _message_alone_overflows(turn, draft):
         urgent = bool(refused) or not _fits(turn, draft, budget.window_of(turn))
         if await compact(turn, draft.selection, draft.ratio, urgent):
-            draft, refused = await draft_request(turn), None
+            draft = await draft_request(turn)
+            refused = None
     limit = turn.result_limit
     while limit > SMALLEST_RESULT and not _fits(turn, draft, budget.window_of(turn)):
         limit = max(limit // 2, SMALLEST_RESULT)
@@ -69,38 +71,48 @@ async def assemble_context(turn: Turn) -> Request:
             "Send less, unpin messages, turn off tools, or choose a larger context.",
             retryable=False,
         )
-    turn.estimate, turn.facts = draft.estimate, draft.facts
+    turn.estimate = draft.estimate
+    turn.facts = draft.facts
     return draft.request
 
 
 async def draft_request(turn: Turn) -> DraftRequest:
     """Build the next request from the thread as it is, without summarising anything more."""
     turn.info = await describe(turn.provider)
-    window, limit = budget.window_of(turn), turn.config.max_result_tokens
+    window = budget.window_of(turn)
+    limit = turn.config.max_result_tokens
     turn.result_limit = max(min(limit, window // 4) if window else limit, 1)
-    selection, refused = await select(turn), omissions.remembered(turn).get("images", ())
-    if (is_blind := turn.info.images is False) or refused:
+    selection = await select(turn)
+    refused = omissions.remembered(turn).get("images", ())
+    is_blind = turn.info.images is False
+    if is_blind or refused:
         await read_images(turn, (m for m in selection.messages() if is_blind or m.id in refused))
     return _draft(turn, selection, turn.result_limit)
 
 
 def _draft(turn: Turn, selection: Selection, result_limit: int) -> DraftRequest:
     messages: list[Message] = []
-    estimate, shortened, refused = 0, False, omissions.remembered(turn).get("images", ())
+    estimate = 0
+    shortened = False
+    refused = omissions.remembered(turn).get("images", ())
     for message in selection.messages():
         size = budget.size_of(turn, message)
         is_unseen = turn.image_texts and (turn.info.images is False or message.id in refused)
         if is_unseen and (read := with_texts(message, turn.image_texts)) is not message:
             turn.tree.notice(READ_BY_OCR)
-            message, size = read, budget.message_tokens(read)
+            message = read
+            size = budget.message_tokens(read)
         if size > result_limit and message.role == "tool":
             short = budget.shortened(message, result_limit)
             shortened = shortened or short != message
-            message, size = short, budget.message_tokens(short)
+            message = short
+            size = budget.message_tokens(short)
         messages.append(message)
         estimate += size
-    setup, offered = turn.setup, offer.offer(turn, shortened)
-    tools, now = offer.specs(offered), facts.current(turn, offered.values())
+    setup = turn.setup
+    offered = offer.offer(turn, shortened)
+    tools = offer.specs(offered)
+    now = facts.current(turn, offered.values())
     opening, told = facts.told(turn, messages, now)
     if len(told) > len(messages):
         estimate += sum(budget.message_tokens(m) for m in told if m.id.startswith("facts:"))
@@ -126,10 +138,8 @@ def _message_alone_overflows(turn: Turn, draft: DraftRequest) -> bool:
 
 
 def _needs_compaction(turn: Turn, draft: DraftRequest) -> bool:
-    most_messages, most_tokens = (
-        turn.config.compact_above_messages,
-        turn.config.compact_above_tokens,
-    )
+    most_messages = turn.config.compact_above_messages
+    most_tokens = turn.config.compact_above_tokens
     return (
         not _fits(turn, draft, budget.window_of(turn), NEAR_THE_LIMIT)
         or (most_tokens is not None and draft.tokens > most_tokens)

@@ -52,7 +52,8 @@ def told(turn: Turn, messages: Sequence[Message], now: Facts) -> tuple[str, list
         return facts
 
     for message in messages:
-        if (facts := at_reply.get(message.id, known)) is not known:
+        facts = at_reply.get(message.id, known)
+        if facts is not known:
             known = tell(facts)
         placed.append(message)
     tell(now)

@@ -23,11 +23,14 @@ Listener = Callable[[Text | Reasoning | None], object]
 
 
 async def ask_model(turn: Turn, request: Request, listen: Listener = lambda _: None) -> Reply:
-    attempt, tree, trial = 0, turn.tree, Trial(turn, _within_token_limit(turn, request))
+    attempt = 0
+    tree = turn.tree
+    trial = Trial(turn, _within_token_limit(turn, request))
     while True:
         try:
             with tree.span("model", turn.info.id or "model") as span:
-                span.provider, span.request = turn.info.provider, trial.request
+                span.provider = turn.info.provider
+                span.request = trial.request
                 span.reply = reply = await _stream(turn, trial.request, listen)
                 span.usage = reply.usage
             if reply.usage.cost is None:
@@ -40,7 +43,8 @@ async def ask_model(turn: Turn, request: Request, listen: Listener = lambda _: N
                 listen(None)
                 continue
             attempt += 1
-            if (delay := backoff(error, attempt, turn.config)) is None:
+            delay = backoff(error, attempt, turn.config)
+            if delay is None:
                 raise
             failure = Failure(error.kind, str(error))
         listen(None)

@@ -25,7 +25,8 @@ def specs(tools: Mapping[str, Tool]) -> list[ToolSpec]:
 
 def usable(turn: Turn) -> dict[str, Tool]:
     """Return the tools that may be called now. Settings can change between any two steps."""
-    own, access = turn.setup.tools, turn.tree.access
+    own = turn.setup.tools
+    access = turn.tree.access
     tools = {
         tool.name: tool
         for tool in (in_mode(own, access) if access else own)
@@ -65,7 +66,8 @@ def _find_tools_tool(tools: list[Tool]) -> Tool:
         words = re.findall(r"[^\W_]+", query.casefold())
 
         def score(tool: Tool) -> int:
-            name, text = tool.name.casefold(), tool.description.casefold()
+            name = tool.name.casefold()
+            text = tool.description.casefold()
             return sum(3 * (word in name) + (word in text) for word in words)
 
         found = sorted(filter(score, tools), key=score, reverse=True)[:FOUND_AT_ONCE]
@@ -87,7 +89,8 @@ async def _read_result(context: ToolContext, /, id: str, offset: int = 0) -> str
     message = next((m for m in reversed(context.messages) if m.id == id and m.results), None)
     if message is None:
         raise ToolError(f"There is no stored result {id!r}.")
-    content, offset = message.results[0].content, int(offset)
+    content = message.results[0].content
+    offset = int(offset)
     end = offset + context.page_size
     more = f"\n[More follows from offset {end} of {len(content)}.]" if end < len(content) else ""
     return content[offset:end] + more

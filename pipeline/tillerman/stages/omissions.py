@@ -71,7 +71,8 @@ class Trial:
         if not is_refusal(error):
             return False
         self._reason = self._reason or error.detail or str(error)
-        item, rest = blamed_item(error), without(self._whole, _joined(self._named))
+        item = blamed_item(error)
+        rest = without(self._whole, _joined(self._named))
         tool = blamed_tool(error, [each.name for each in self.request.tools])
         suspects = self._suspects(rest, is_too_large=error.status == 413)
         if item == "tools" and tool and len(self._named) < MOST_NAMED_TOOLS:
@@ -83,7 +84,8 @@ class Trial:
             self._guess = guess
         else:
             return False
-        omissions, turn = _joined([*self._named, self._guess]), self._turn
+        omissions = _joined([*self._named, self._guess])
+        turn = self._turn
         unseen = set(omissions.get("images", ()))
         await read_images(turn, (each for each in self._whole.messages if each.id in unseen))
         read = [
@@ -95,7 +97,8 @@ class Trial:
     def confirm(self) -> None:
         """Remember what the successful request went without, and tell the user."""
         turn = self._turn
-        if not (found := _joined([*self._named, self._guess])):
+        found = _joined([*self._named, self._guess])
+        if not found:
             return
         known = turn.state.get(LEFT_OUT, {})
         turn.state[LEFT_OUT] = known | {_model(turn): _joined([remembered(turn), found])}
@@ -111,7 +114,8 @@ class Trial:
 
     def _suspects(self, request: Request, is_too_large: bool) -> list[Omissions]:
         """The groups of items that could be left out, the likeliest first."""
-        messages, model = request.messages, _model(self._turn)
+        messages = request.messages
+        model = _model(self._turn)
         accepted = max((at for at, m in enumerate(messages) if m.model == model), default=0)
         old = [message.id for message in messages[:accepted] if images_of(message)]
         new = [message.id for message in messages[accepted:] if images_of(message)]

@@ -36,7 +36,8 @@ async def call_provider(
 
     Returns None if the request was too long, so that the context is assembled again.
     """
-    run, tree = turn.run, turn.tree
+    run = turn.run
+    tree = turn.tree
     tree.check_cost()
     await turn.notify("before_model_call", request)
     writer = _ReplyWriter(turn)
@@ -101,7 +102,8 @@ class _ReplyWriter:
     def __init__(self, turn: Turn) -> None:
         self.id = new_id()
         self._turn = turn
-        self._emit, self._run = turn.tree.emit, turn.run.id
+        self._emit = turn.tree.emit
+        self._run = turn.run.id
         self._began = self._call_reported = time.monotonic()
         self._text: list[str] = []
         self._reasoning: list[str] = []
@@ -125,14 +127,18 @@ class _ReplyWriter:
 
     def hear_call(self, name: str, pieces: Sequence[str]) -> None:
         """Report a call that has been arriving for a while, a few times a second."""
-        if (now := time.monotonic()) - self._call_reported >= CALL_REPORT_SECONDS:
-            self._call_reported, start = now, "".join(pieces[:200])[:1000]
+        now = time.monotonic()
+        if now - self._call_reported >= CALL_REPORT_SECONDS:
+            self._call_reported = now
+            start = "".join(pieces[:200])[:1000]
             self._emit(CallArriving(name, start, sum(map(len, pieces)), run=self._run))
 
     def reset(self) -> None:
         if self._text or self._reasoning:
             self._emit(TextReset(run=self._run))
-        self._text, self._reasoning, self._stale = [], [], False
+        self._text = []
+        self._reasoning = []
+        self._stale = False
 
     def save(self, ending: str = "streaming") -> None:
         self._cancel_timer()

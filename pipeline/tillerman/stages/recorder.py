@@ -35,7 +35,10 @@ class CallRecorder:
     ) -> None:
         self.changes: list[FileChange] = []
         """What the comparison has found, once the block of `around` is left."""
-        self._tree, self._tool, self._context, self._confirm = tree, tool, context, confirm
+        self._tree = tree
+        self._tool = tool
+        self._context = context
+        self._confirm = confirm
         self._access = context.access if context.workspace else None
         report = self._access.report if self._access else lambda _: None
         self._task = FolderTask(tree.scope, tree.root, context.token, report)
@@ -95,7 +98,8 @@ class CallRecorder:
                 context.recording = await self._begin(may_be_large=True)
         except _NotCovered as failure:
             await self._go_on_without(failure.args[0])
-        if (recording := context.recording) is None:
+        recording = context.recording
+        if recording is None:
             yield
             return
         try:
@@ -107,7 +111,8 @@ class CallRecorder:
 
     async def _begin(self, may_be_large: bool) -> Recording:
         assert self._access and self._context.workspace
-        trackers, recording = self._access.trackers, None
+        trackers = self._access.trackers
+        recording = None
         try:
             tracker = await in_thread(trackers.at, self._context.workspace)
             approved = self._context.approved
@@ -123,14 +128,16 @@ class CallRecorder:
 
     async def _go_on_without(self, error: Exception) -> None:
         """Ask again, unless the approval has said all this, and note the gap on the turn."""
-        context, why = self._context, reason_of(error)
+        context = self._context
+        why = reason_of(error)
         text = f"Undo cannot cover this call: {why}."
         if self._was_to_be_confined:  # That needs the scan too, for the secrets that it hides.
             await self._confirm(f"{text} {UNCONFINED}")
         elif not isinstance(error, TooManyFilesError | OwnDataError):
             await self._confirm(text)
         self._tree.notice(text)
-        gap, run = f"what commands and other programs did, as {why}", self._tree.root
+        gap = f"what commands and other programs did, as {why}"
+        run = self._tree.root
         self._tree.journal.add(FileChange(str(context.workspace), "", run=run, id=run, gap=gap))
 
     async def _end(self, recording: Recording) -> None:

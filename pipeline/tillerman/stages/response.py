@@ -14,7 +14,8 @@ _REMARKS = {
 
 async def deliver_response(turn: Turn, reply: Message) -> bool:
     """Return True if the reply ends the run, or False if the loop must take another step."""
-    run, setup = turn.run, turn.setup
+    run = turn.run
+    setup = turn.setup
     if run.parent is None and turn.tree.journal.conversation.queued:
         return False
     text = final_text(run.thread)
@@ -30,7 +31,8 @@ async def deliver_response(turn: Turn, reply: Message) -> bool:
 
 def _unfit_output(turn: Turn, text: str) -> str:
     """What is wrong with a typed result. After too many tries the run fails, and may be resumed."""
-    run, output = turn.run, turn.tree.output
+    run = turn.run
+    output = turn.tree.output
     if run.parent or not (output and (problem := output.problem(text))):
         return ""
     turn.unfit += 1

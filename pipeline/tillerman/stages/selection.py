@@ -45,15 +45,18 @@ async def select(turn: Turn) -> Selection:
     """Each summarised message is looked at once in a turn, so a step's cost does not grow."""
     if turn.recalled is None:
         own = len(turn.run.own_messages)
-        conversation, recalled = turn.tree.journal.conversation, await _recall(turn, own)
+        conversation = turn.tree.journal.conversation
+        recalled = await _recall(turn, own)
         turn.recalled = list(_with_stops(recalled, conversation))
-        turn.refused, turn.first = conversation.refused(recalled), len(turn.messages) - own
+        turn.refused = conversation.refused(recalled)
+        turn.first = len(turn.messages) - own
     start = max(turn.covered - 1, 0)  # With the message that the last summary names.
     own_recent = turn.messages[turn.first + max(start - len(turn.recalled), 0) :]
     recent = [*turn.recalled[start:], *own_recent]
     summary, cut = _latest_summary(recent)
     if turn.covered and not summary:
-        turn.covered, turn.kept = 0, []
+        turn.covered = 0
+        turn.kept = []
         return await select(turn)
     protected = {m.id for m in own_recent if m.role == "user" and m.via != "loop"}
     selection = Selection(summary, [], _blocks(recent[cut:], turn.refused), protected)

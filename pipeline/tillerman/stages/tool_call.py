@@ -152,19 +152,23 @@ class Call:
             self.turn.tree.emit(ToolProgress(self._call.id, text, self.key, run=self.turn.run.id))
 
     async def answer(self) -> None:
-        turn, tree = self.turn, self.turn.tree
+        turn = self.turn
+        tree = self.turn.tree
         behind_question = self.later if self.has_asked else ()
         with tree.cancellable(self.key, self.token), tree.span("tool", self.name) as span:
             span.call = self._call
             try:
                 with self.token.interrupts():
-                    output, span.failed = await self._attempt(), False
+                    output = await self._attempt()
+                    span.failed = False
             except Cancelled as cancel:
                 if turn.token.cancelled:
                     return
-                output, span.failed = ToolOutput(self._interruption_text(cancel.reason)), True
+                output = ToolOutput(self._interruption_text(cancel.reason))
+                span.failed = True
             except _CallFailed as failure:
-                output, span.failed = ToolOutput(str(failure)), True
+                output = ToolOutput(str(failure))
+                span.failed = True
             span.result = output.text
         result = self._finish(output, span.failed)
         # In one commit with the answer, so that no crash leaves them to be run.
@@ -195,13 +199,15 @@ class Call:
         return f"{text} Its output until then:\n{output}" if output else text
 
     async def _attempt(self) -> ToolOutput:
-        turn, call = self.turn, self._call
+        turn = self.turn
+        call = self._call
         tools = offer.usable(turn)
         tool = self._tool = tools.get(call.name)
         if self.record.status == "started" and not (tool and (tool.read_only or tool.resumable)):
             raise _CallFailed(UNKNOWN)
         for hook in turn.hooks("before_tool_call"):
-            if isinstance(denial := await threads.call(hook, turn, call), Denial):
+            denial = await threads.call(hook, turn, call)
+            if isinstance(denial, Denial):
                 raise _CallFailed(_denied(denial))
         if call.problem:
             raise _CallFailed(call.problem)
@@ -221,7 +227,8 @@ class Call:
                     turn.state[UNCONFINED_RUN] = turn.tree.root
                 await self.advance(status="started", preview=None)
                 self.token.check()
-                if isinstance(value := await self._run(tool, context), Denial):
+                value = await self._run(tool, context)
+                if isinstance(value, Denial):
                     raise ToolError(_denied(value))
             output = as_output(value)
             if context.shows_images and recorder.changes:
@@ -241,7 +248,8 @@ class Call:
         return output
 
     def _context(self) -> CallContext:
-        turn, access = self.turn, self.turn.tree.access
+        turn = self.turn
+        access = self.turn.tree.access
         context = CallContext(
             token=self.token,
             state=turn.state.fork(),
@@ -304,11 +312,15 @@ class Call:
 
     async def _upcoming(self) -> list[Approval]:
         """The approvals that the later calls would ask for, if they ran now."""
-        tools, found, about_undo = offer.usable(self.turn), [], None
+        tools = offer.usable(self.turn)
+        found = []
+        about_undo = None
         late = time.monotonic() + UPCOMING_SECONDS
         for other in self.later[:MOST_UPCOMING]:
-            call, context = other._call, other._context()
-            if not (tool := tools.get(call.name)) or call.problem or other.signature:
+            call = other._call
+            context = other._context()
+            tool = tools.get(call.name)
+            if not tool or call.problem or other.signature:
                 continue
             if tool.asks:
                 break  # What is behind a question will not run.
@@ -331,7 +343,8 @@ class Call:
         return found
 
     async def _run(self, tool: Tool, context: CallContext) -> Any:
-        call, turn = self._call, self.turn
+        call = self._call
+        turn = self.turn
         if self._partial:
             call = replace(call, arguments=self._partial.arguments)
         self._began = time.monotonic()

@@ -69,7 +69,8 @@ async def _run_concurrently(calls: Sequence[Call]) -> None:
 
 def _check_progress(turn: Turn, calls: Sequence[Call]) -> None:
     """Halt the run as `stuck` if one step, or a short cycle of steps, keeps repeating."""
-    steps, most = turn.recent_steps, turn.config.max_repeats
+    steps = turn.recent_steps
+    most = turn.config.max_repeats
     steps.append(hash(tuple(call.signature for call in calls)))
     for period in range(1, LONGEST_CYCLE + 1) if most else ():
         assert most

@@ -170,7 +170,8 @@ class Turn:
 
     async def call_hook(self, method: Any, *arguments: Any) -> Any:
         """Call a hook that has no tool call to deny, so that its `Denial` aborts the run."""
-        if isinstance(result := await threads.call(method, self, *arguments), Denial):
+        result = await threads.call(method, self, *arguments)
+        if isinstance(result, Denial):
             raise Abort(result.reason or "A callback denied the run.")
         return result
 

@@ -81,9 +81,11 @@ def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[s
     query = query.where(Row.session == session, Row.run.in_(runs)).order_by(Row.pk)
     found: dict[str, TurnChanges] = {}
     for run, path, undone, gap, unsure, kind, expired, moved, folder in query.tuples().execute(db):
-        turn, later = found.get(run) or found.setdefault(run, TurnChanges()), runs_later(path)
+        turn = found.get(run) or found.setdefault(run, TurnChanges())
+        later = runs_later(path)
         if git := git_folder_of(inner := path):
-            later, path = path * is_git_setting(path), git
+            later = path * is_git_setting(path)
+            path = git
         if gap:
             turn.gaps[path] = gap
             continue
@@ -91,7 +93,8 @@ def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[s
         (turn.deleted.discard if kind or moved else turn.deleted.add)(inner)
         turn.made.pop(moved or inner, None)
         if kind == "file" and not moved and isinstance(folder, str):
-            turn.folder, turn.made[inner] = folder, None
+            turn.folder = folder
+            turn.made[inner] = None
         turn.unsure += [path] * bool(unsure and not undone)
         turn.run_later |= {later: None} if later and kind in ("file", "link") and not undone else {}
         turn.is_expired &= bool(expired)

@@ -30,8 +30,10 @@ def read(db: Db, scope: Scope) -> ChatData | None:
 
 def merge(db: Db, app: str, user: str, chat: ChatData) -> MergeResult:
     """Add what the store lacks. Nothing that it has is changed, nor where its user left off."""
-    scope, info = Scope(app, user, chat.info.session), chat.info
-    if (session := sessions.find(db, scope)) is None:
+    scope = Scope(app, user, chat.info.session)
+    info = chat.info
+    session = sessions.find(db, scope)
+    if session is None:
         rows.commit(db, scope, chat.records)
         values = {
             name: getattr(info, name) for name in ("created", "updated", "pinned", "archived")

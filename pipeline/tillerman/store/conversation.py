@@ -64,7 +64,8 @@ class Conversation:
 
     def current_run(self) -> RunRecord | None:
         """The run that left the branch as it is now, summaries and notes aside."""
-        heads, head = set(), self.leaf
+        heads = set()
+        head = self.leaf
         while head in self.messages and head not in heads:
             heads.add(head)
             if self.messages[head].role in ("summary", "note"):
@@ -106,7 +107,8 @@ class Conversation:
 
     def refused(self, thread: Iterable[Message]) -> set[str]:
         """The ids of the user's messages that a provider refused, and no reply has followed."""
-        refused, unanswered = set[str](), list[str]()
+        refused = set[str]()
+        unanswered = list[str]()
         for message in thread:
             if message.opens_turn:
                 refused.update(unanswered)
@@ -126,7 +128,8 @@ class Conversation:
 
     def sources_on(self, branch: Sequence[Message]) -> dict[str, Source]:
         """The sources that a branch was given, also through its sub-agents, by label."""
-        ids, runs = {each.id for each in branch}, {each.run for each in branch}
+        ids = {each.id for each in branch}
+        runs = {each.run for each in branch}
 
         def is_below(message: Message) -> bool:
             run = self.runs.get(message.run or "")

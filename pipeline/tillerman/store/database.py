@@ -134,7 +134,8 @@ class Database:
     @staticmethod
     def is_damage(error: StoreError) -> bool:
         """Whether the error says that the file itself is damaged."""
-        name = _error_name(cause) if isinstance(cause := error.__cause__, Exception) else ""
+        cause = error.__cause__
+        name = _error_name(cause) if isinstance(cause, Exception) else ""
         return name in ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 

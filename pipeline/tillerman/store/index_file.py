@@ -207,16 +207,19 @@ def word_scores(db: Db, query: str, total: int, limit: int) -> dict[int, float]:
     asked = [f'"{term}"' for term in dict.fromkeys(terms(query))][:MOST_TERMS]
     matches = {term: execute(counting, (term, MOST_RANKED)).fetchone()[0] for term in asked}
     weights = {t: max(math.log((total - n + 0.5) / (n + 0.5)), 1e-6) for t, n in matches.items()}
-    rarest, ranked = list[str](), 0
+    rarest = list[str]()
+    ranked = 0
     for term in sorted(filter(matches.get, asked), key=matches.__getitem__):
-        if (ranked := ranked + matches[term]) <= MOST_RANKED or not rarest:
+        ranked = ranked + matches[term]
+        if ranked <= MOST_RANKED or not rarest:
             rarest.append(term)
     ranking = "SELECT rowid, -rank FROM words WHERE words MATCH ? ORDER BY rank LIMIT ?"
     scores = dict(execute(ranking, (" OR ".join(rarest), limit))) if rarest else {}
     naming = """SELECT content FROM names CROSS JOIN files ON pk = names.rowid
         WHERE names MATCH ? LIMIT ?"""
     for term in asked:
-        if len(named := execute(naming, (term, limit)).fetchall()) < limit:
+        named = execute(naming, (term, limit)).fetchall()
+        if len(named) < limit:
             for content in set(named):
                 query = "SELECT text FROM passages WHERE content = ? ORDER BY pk LIMIT 2000"
                 own = [text for (text,) in execute(query, content)]

@@ -26,7 +26,8 @@ def _record_table_sql(table: str, columns: str = "") -> str:
 
 def _move_contents_out(db: SqliteDatabase) -> None:
     """Move the contents of changed files from `blobs` to the copies beside the database."""
-    if not (changes := db.execute_sql("SELECT pk, session, data FROM file_changes").fetchall()):
+    changes = db.execute_sql("SELECT pk, session, data FROM file_changes").fetchall()
+    if not changes:
         return
     moved = set()
     with Copies.beside(Path(db.database)).batch() as batch:
@@ -35,7 +36,8 @@ def _move_contents_out(db: SqliteDatabase) -> None:
             for name, entry in (("before", "old"), ("after", "new")):
                 if name not in data:
                     continue
-                digest, query = data.pop(name), "SELECT data FROM blobs WHERE sha256 = ?"
+                digest = data.pop(name)
+                query = "SELECT data FROM blobs WHERE sha256 = ?"
                 (content,) = db.execute_sql(query, (digest,)).fetchone() or (None,)
                 data[entry] = {"type": "entry", "kind": "file", "content": digest}
                 if content is not None:

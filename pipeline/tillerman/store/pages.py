@@ -32,7 +32,8 @@ class Page:
 
 def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
     """At least `size` messages up to `head` (None is the leaf), from the start of a turn."""
-    if (session := sessions.find(db, scope)) is None:
+    session = sessions.find(db, scope)
+    if session is None:
         return Page()
     leaf = rows.leaf(db, session)
     thread: list[Message] = rows.decoded(
@@ -78,7 +79,8 @@ def _versions(db: Db, session: int, thread: list[Message]) -> dict[str, list[str
 
 def leaf_through(db: Db, scope: Scope, message: str) -> str | None:
     """The end of a branch that shows the message: the current one, else the newest."""
-    if (session := sessions.find(db, scope)) is None:
+    session = sessions.find(db, scope)
+    if session is None:
         return None
     # A message of a sub-agent or a step is shown within the outermost run's branch.
     while row := db.execute_sql(

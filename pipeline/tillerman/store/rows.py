@@ -74,7 +74,8 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
         if isinstance(record, RunRecord):
             record = _without_config(db, session, record)
         if _is_streaming(record):
-            has_row, record = streamed.extend(db, session, record), streamed.emptied(record)
+            has_row = streamed.extend(db, session, record)
+            record = streamed.emptied(record)
             if has_row:  # The row's indexes and the session's row are pages that need no writing.
                 data = codec.to_json(codec.encode(record, put_blob))
                 query = "UPDATE messages SET data = ? WHERE session = ? AND id = ?"
@@ -106,7 +107,8 @@ def _without_config(db: Db, session: int, run: RunRecord) -> RunRecord:
 
     A run is written at every step, and its configuration, which may be large, only once.
     """
-    execute, key = db.connection().execute, (session, run.id)
+    execute = db.connection().execute
+    key = (session, run.id)
     if not execute("SELECT 1 FROM run_configs WHERE session = ? AND id = ?", key).fetchone():
         query = "INSERT INTO run_configs (session, id, data) VALUES (?, ?, ?)"
         execute(query, (*key, codec.to_json(run.config)))
@@ -127,7 +129,8 @@ def decoded(db: Db, session: int, rows: Iterable[Sequence[str]]) -> list[Any]:
 
     def get_blob(digest: str) -> bytes:
         if digest not in blobs:
-            blob, use = tables.BlobRow, tables.BlobUseRow
+            blob = tables.BlobRow
+            use = tables.BlobUseRow
             query = blob.select(blob.data).join(use, on=use.sha256 == blob.sha256)
             blobs[digest] = query.where(use.session == session, use.sha256 == digest).scalar(db)
         return blobs[digest]
@@ -156,7 +159,8 @@ def leaf(db: Db, session: int) -> Leaf:
 
 
 def load(db: Db, scope: Scope, kinds: Iterable[type[Record]]) -> list[Record]:
-    if (session := sessions.find(db, scope)) is None:
+    session = sessions.find(db, scope)
+    if session is None:
         return []
     return [*(record for kind in kinds for record in select(db, session, kind)), leaf(db, session)]
 

@@ -180,7 +180,8 @@ def _matched_part(message: Message, matcher: Matcher) -> tuple[Kind, str]:
 
 def _shown_in(db: Db, session: int, message: Message) -> str:
     """Climb from a sub-agent or a step to the outermost run, and from a result to its call."""
-    shown, run = message.id, message.run
+    shown = message.id
+    run = message.run
     above = """SELECT p.id, coalesce(
             (SELECT id FROM messages WHERE session = ?1
                 AND id = substr(r.key, 1, instr(r.key, ':') - 1)),
@@ -188,7 +189,8 @@ def _shown_in(db: Db, session: int, message: Message) -> str:
         FROM runs r CROSS JOIN runs p ON p.session = ?1 AND p.id = r.parent
         WHERE r.session = ?1 AND r.id = ?2"""
     while row := db.execute_sql(above, (session, run)).fetchone():
-        run, shown = row[0], row[1] or shown
+        run = row[0]
+        shown = row[1] or shown
     before = "SELECT parent FROM messages WHERE session = ? AND id = ? AND role = 'tool'"
     while (row := db.execute_sql(before, (session, shown)).fetchone()) and row[0]:
         shown = row[0]

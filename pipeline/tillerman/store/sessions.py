@@ -61,7 +61,8 @@ def exists(db: Db, scope: Scope) -> bool:
 
 
 def find_or_create(db: Db, scope: Scope) -> int:
-    if (pk := find(db, scope)) is not None:
+    pk = find(db, scope)
+    if pk is not None:
         return pk
     erase(db, _in_scope(scope))  # A deleted session of that name is not brought back.
     now = time.time()

@@ -69,8 +69,10 @@ def _folded_in_place(text: str) -> str:
 def snippet(text: str, matcher: Matcher, is_markdown: bool = False) -> str:
     """Return a line's worth of whole words around the first match. "…" stands for the rest."""
     at, past = matcher.first(text) or (0, 0)
-    begin, finish = max(at - MARGIN, 0), past + MARGIN
-    if (line := text.rfind("\n", max(begin - MARGIN, 0), begin)) >= 0 or begin <= MARGIN:
+    begin = max(at - MARGIN, 0)
+    finish = past + MARGIN
+    line = text.rfind("\n", max(begin - MARGIN, 0), begin)
+    if line >= 0 or begin <= MARGIN:
         begin = line + 1  # The marks of a block are at the start of its line.
     near = text[begin:finish]
     if is_markdown:
@@ -107,7 +109,8 @@ def _without_marks(markdown: str, fence: str, matcher: Matcher) -> str:
     """Strip some lines of Markdown. One at a time, since they may begin within a table or list."""
     lines = []
     for line in markdown.splitlines():
-        before, fence = fence, _open_fence(line, fence)
+        before = fence
+        fence = _open_fence(line, fence)
         if before and fence:
             lines.append(line)
         elif before == fence and not _RULE.fullmatch(line):
@@ -119,7 +122,8 @@ def _without_marks(markdown: str, fence: str, matcher: Matcher) -> str:
 
 def _inline_text(markdown: str, matcher: Matcher) -> str:
     """Return what a line of Markdown shows, with the target of a link if that is what matched."""
-    pieces, target = [], ""
+    pieces = []
+    target = ""
     for token in _parser().parseInline(markdown)[0].children or ():
         if token.type == "link_open":
             target = "" if token.markup == "autolink" else str(token.attrs["href"])

@@ -45,7 +45,8 @@ def filled(db: Db, session: int, message: Message) -> Message:
     """The message with its text. One that release 1 stored has it already."""
     parts = list(message.parts)
     for at, text in _stored(db, session, message).items():
-        if isinstance(part := parts[at], Text | Reasoning):
+        part = parts[at]
+        if isinstance(part, Text | Reasoning):
             parts[at] = replace(part, text=well_formed(text.decode(errors="surrogatepass")))
     return replace(message, parts=tuple(parts))
 

@@ -44,10 +44,12 @@ def sweep(db: Db, copies: Copies, cap: int | None = None) -> bool:
     if not copies.folder.exists():
         return True
     (copies.folder / _DUE).touch()
-    with (registry := Registry(copies)).lock_all() as is_free:
+    registry = Registry(copies)
+    with registry.lock_all() as is_free:
         if not is_free:
             return False
-        turns, folders = _turns(db, is_pinning=cap != 0), _folders(db, registry)
+        turns = _turns(db, is_pinning=cap != 0)
+        folders = _folders(db, registry)
         holders = [*turns[:1], *folders[:1], *turns[1:], *folders[1:]]
         holders.sort(key=lambda each: not each.is_pinned)
         if cap is not None:
@@ -67,7 +69,8 @@ def _turns(db: Db, is_pinning: bool) -> list[_Holder]:
     turns: dict[tuple[int, str], _Holder] = {}
     query = Row.select(Row.session, Row.run, Row.data).order_by(Row.pk.desc())
     for session, run, text in query.tuples().iterator(db):
-        if (data := json.loads(text)).get("expired"):
+        data = json.loads(text)
+        if data.get("expired"):
             continue
         turn = turns.setdefault((session, run), _Holder(partial(_expire, db, session, run)))
         turn.is_pinned |= is_pinning and (len(turns) == 1 or "lasting" in data)

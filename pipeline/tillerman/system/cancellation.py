@@ -41,7 +41,8 @@ class CancellationToken:
         return child
 
     def cancel(self, reason: str = "Stopped.", *, status: Status = "cancelled") -> None:
-        tokens, callbacks = [self], list[Callable[[], object]]()
+        tokens = [self]
+        callbacks = list[Callable[[], object]]()
         for token in tokens:
             with token._guard:
                 if token._cause is None:
@@ -64,9 +65,11 @@ class CancellationToken:
     @contextmanager
     def interrupts(self) -> Iterator[None]:
         """Let the token interrupt whatever the current task awaits within the block."""
-        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        task = asyncio.current_task()
+        loop = asyncio.get_running_loop()
         assert task is not None
-        inside, fired = True, False
+        inside = True
+        fired = False
 
         def interrupt() -> None:
             nonlocal fired

@@ -21,7 +21,8 @@ class Clock:
     @property
     def seconds(self) -> float:
         now = time.monotonic()
-        gap, self._read_at = now - self._read_at, now
+        gap = now - self._read_at
+        self._read_at = now
         if not self._waits and gap < LONGEST_GAP:
             self._seconds += gap
         return self._seconds

@@ -39,7 +39,8 @@ def plain_text(data: bytes, name: str, label: str = "") -> str:
 def _declared(data: bytes, label: str) -> str | None:
     import webencodings
 
-    if (encoding := webencodings.lookup(label)) is None:
+    encoding = webencodings.lookup(label)
+    if encoding is None:
         return None
     # The standard decodes GBK as GB18030, which the library does not.
     return str(webencodings.decode(data, "gb18030" if encoding.name == "gbk" else encoding)[0])

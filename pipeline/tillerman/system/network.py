@@ -46,16 +46,19 @@ def proxy_for(url: str) -> str | None:
     """
     if is_loopback(url):
         return None
-    proxies, parts = urllib.request.getproxies(), urlsplit(url)
+    proxies = urllib.request.getproxies()
+    parts = urlsplit(url)
     variable = parts.scheme if proxies.get(parts.scheme, "").strip() else "all"
     written = proxies.get(variable, "").strip()
-    host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    host = parts.hostname or ""
+    port = parts.port or (443 if parts.scheme == "https" else 80)
     exceptions = re.split(r"[\s,;]+", proxies.get("no", "").lower())
     if not written or any(_covers(each, host, port) for each in exceptions):
         return None
     scheme, _, rest = written.rpartition("://")
     try:
-        if (proxy := httpx.URL(f"{_PROXY_SCHEMES[scheme.lower() or 'http']}://{rest}")).host:
+        proxy = httpx.URL(f"{_PROXY_SCHEMES[scheme.lower() or 'http']}://{rest}")
+        if proxy.host:
             return str(proxy)
     except (KeyError, httpx.InvalidURL):
         pass
@@ -94,7 +97,8 @@ class ProxyRouter:
         origin = f"{request.url.scheme}://{request.headers['host']}"
         if origin not in self._routes:
             self._routes[origin] = proxy_for(origin)
-        if (proxy := self._routes[origin]) not in self._transports:
+        proxy = self._routes[origin]
+        if proxy not in self._transports:
             self._transports[proxy] = self._library.AsyncHTTPTransport(
                 verify=self._certificates, proxy=proxy
             )

@@ -19,7 +19,9 @@ POLL_SECONDS = 0.25
 
 
 def main(arguments: list[str]) -> None:
-    owner, dated, command = int(arguments[0]), arguments[1], arguments[2:]
+    owner = int(arguments[0])
+    dated = arguments[1]
+    command = arguments[2:]
     over = threading.Lock()  # Not an Event, whose own lock a signal handler could find taken.
     over.acquire()
 
@@ -78,9 +80,11 @@ def environment_for(command: list[str]) -> dict[str, str]:
 def _end_tree(leader: int) -> None:
     import psutil
 
-    began, asked = time.monotonic(), set()
+    began = time.monotonic()
+    asked = set()
     while time.monotonic() - began < 5:
-        force, alive = time.monotonic() - began > GRACE_SECONDS, False
+        force = time.monotonic() - began > GRACE_SECONDS
+        alive = False
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
                 if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() < 2:

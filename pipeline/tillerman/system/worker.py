@@ -60,12 +60,14 @@ def serve(work: Callable[[Fields, bytes], tuple[Fields, bytes]]) -> None:
     """In the child: answer the one request, and exit."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print.
-    fields, data = json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read()
+    fields = json.loads(sys.stdin.buffer.readline())
+    data = sys.stdin.buffer.read()
     platforms.limit_memory(MEMORY)
     try:
         answer, body = work(fields, data)
     except ConfigError as error:
-        answer, body = {"error": str(error)}, b""
+        answer = {"error": str(error)}
+        body = b""
     answers.write(json.dumps(answer).encode() + b"\n" + body)
     answers.flush()
     os._exit(0)

@@ -51,7 +51,8 @@ def tool(
                     PydanticUndefined if parameter.default is parameter.empty else parameter.default
                 )
                 if isinstance(default, FieldInfo):
-                    hint, default = Annotated[hint, default], PydanticUndefined
+                    hint = Annotated[hint, default]
+                    default = PydanticUndefined
                 # By alias, since pydantic keeps names such as `schema` and `json` for itself.
                 fields[f"field_{index}"] = (hint, Field(default, alias=parameter.name))
         model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)

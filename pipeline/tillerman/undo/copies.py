@@ -135,13 +135,15 @@ class Batch:
 
     def add(self, file: BufferedIOBase, check: Callable[[], object] = lambda: None) -> str:
         """Store what the file holds, and return its digest. `check` may raise between pieces."""
-        whole, pieces = hashlib.sha256(), list[str]()
+        whole = hashlib.sha256()
+        pieces = list[str]()
         for piece in _cut(file):
             check()
             whole.update(piece)
             digest = (hashlib.sha256(piece) if pieces else whole).hexdigest()
             pieces.append(digest)
-            if self._lacks(path := self._copies.path_of(digest)):
+            path = self._copies.path_of(digest)
+            if self._lacks(path):
                 self._write(path, _packed(piece))
         if pieces[1:] and self._lacks(path := self._copies.path_of(whole.hexdigest()) + _LIST):
             self._write(path, "\n".join(pieces).encode())
@@ -150,7 +152,8 @@ class Batch:
     def finish(self) -> None:
         if written := self._written:
             platforms.flush_to_disk(list(written.values()))
-            for folder in (folders := set(map(os.path.dirname, written))):
+            folders = set(map(os.path.dirname, written))
+            for folder in folders:
                 os.makedirs(folder, exist_ok=True)
             with (self._copies.folder / _TALLY).open("a") as tally:
                 tally.write(f"{self._size}\n")

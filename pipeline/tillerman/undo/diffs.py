@@ -33,7 +33,8 @@ def net_changes(changes: Sequence[FileChange]) -> list[FileChange]:
             latest.pop(change.moved_from or "", None)
             merged.append(change)
         elif at is not None and _is_same(merged[at].new, change.old):
-            merged[at], latest[change.path] = replace(change, old=merged[at].old), at
+            merged[at] = replace(change, old=merged[at].old)
+            latest[change.path] = at
         else:
             latest[change.path] = len(merged)
             merged.append(change)
@@ -52,19 +53,24 @@ def kind_of(change: FileChange) -> str:
 
 def describe(change: FileChange, copies: Copies | None = None) -> str:
     """A unified diff, or else a line that says what has changed."""
-    path, old, new = printable(change.path), change.old, change.new
+    path = printable(change.path)
+    old = change.old
+    new = change.new
     if change.gap:
         return f"Not covered by Undo: {path} ({change.gap})" if path else change.gap
     if change.moved_from:
         return f"{printable(change.moved_from)}  →  {path}"
-    lines, is_same = [], old and new and old.kind == new.kind and old.content == new.content
+    lines = []
+    is_same = old and new and old.kind == new.kind and old.content == new.content
     if old and new and None not in (old.mode, new.mode) and old.mode != new.mode:
         lines.append(f"{path}: mode {old.mode:o} → {new.mode:o}")
     if is_same and lines:
         return lines[0]
     with suppress(ConfigError, MissingCopyError):
-        before, after = _lines(change.before, old, copies), _lines(change.after, new, copies)
-        is_new, is_gone = not old and change.before is None, not new and change.after is None
+        before = _lines(change.before, old, copies)
+        after = _lines(change.after, new, copies)
+        is_new = not old and change.before is None
+        is_gone = not new and change.after is None
         lines += [
             f"--- {'(new file)' if is_new else path}",
             f"+++ {'(deleted)' if is_gone else path}",
@@ -103,8 +109,10 @@ def _lines(data: bytes | None, entry: Entry | None, copies: Copies | None) -> li
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
     same = _common_prefix_length(old, new)
     same_end = _common_prefix_length(old[same:][::-1], new[same:][::-1])
-    start, end = max(same - 3, 0), max(same_end - 3, 0)
-    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    start = max(same - 3, 0)
+    end = max(same_end - 3, 0)
+    old = old[start : len(old) - end]
+    new = new[start : len(new) - end]
     if len(old) + len(new) > _MOST_COMPARED_LINES:  # difflib is quadratic at worst.
         groups = [[("replace", 0, len(old), 0, len(new))]]
     else:

@@ -26,7 +26,8 @@ def staged(index: bytes) -> object:
     """What an index stages, without what it has cached of the files on the disk."""
     try:
         _, version, count = struct.unpack_from(">4sII", index)
-        entries, at = [], 12
+        entries = []
+        at = 12
         for _ in range(count if version in (2, 3) else 0):
             name = at + 62 + 2 * bool(index[at + 60] & 0x40)
             end = index.index(b"\0", name)

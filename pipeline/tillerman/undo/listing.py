@@ -51,8 +51,10 @@ def list_folder(
     root: str, off_limits: Collection[str] = (), report: Callable[[int], object] = lambda _: None
 ) -> FolderListing:
     """`off_limits` are relative paths. `report` gets the count now and then, and may raise."""
-    listing, top = FolderListing(), os.stat(root)
-    stats, queue = listing.stats, [("", top.st_ino)]
+    listing = FolderListing()
+    top = os.stat(root)
+    stats = listing.stats
+    queue = [("", top.st_ino)]
     kept_out = {path.casefold() for path in off_limits}
     for folder, inode in queue:
         report(len(stats))

@@ -59,7 +59,8 @@ def place_of(root: str, path: str) -> Iterator[Place]:
     folder = os.open(root, FOLDER_FLAGS)
     try:
         for each in parents:
-            outer, folder = folder, os.open(each, FOLDER_FLAGS, dir_fd=folder)
+            outer = folder
+            folder = os.open(each, FOLDER_FLAGS, dir_fd=folder)
             os.close(outer)
         yield Place(name, folder)
     finally:

@@ -36,8 +36,11 @@ class TrackerPool:
         room: Callable[[], int],
         commit: Callable[[Scope, Sequence[FileChange]], Awaitable[object]],
     ) -> None:
-        self.copies, self.off_limits, self.token = copies, off_limits, CancellationToken()
-        self._room, self._commit = room, commit
+        self.copies = copies
+        self.off_limits = off_limits
+        self.token = CancellationToken()
+        self._room = room
+        self._commit = commit
         self._all: dict[str, FolderTracker] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -64,7 +67,8 @@ class TrackerPool:
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Start work that `token` can end, and that `aclose` waits for."""
-        self._tasks.add(task := asyncio.create_task(work))
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
 
@@ -79,7 +83,9 @@ class Recording:
     """Gives a task all that changes in a folder between `begin` and `end`."""
 
     def __init__(self, trackers: TrackerPool, tracker: FolderTracker, task: FolderTask) -> None:
-        self.trackers, self.tracker, self.task = trackers, tracker, task
+        self.trackers = trackers
+        self.tracker = tracker
+        self.task = task
         self.snapshot = Snapshot()
         """The folder as it was at the beginning."""
         self.marker: Marker | None = None
@@ -108,7 +114,8 @@ class Recording:
         self.marker = await self.tracker.open(self.task, is_background)
 
     async def _end(self) -> list[FileChange]:
-        marker, task = self.marker, replace(self.task, token=self.trackers.token)
+        marker = self.marker
+        task = replace(self.task, token=self.trackers.token)
         async with self._locks:
             if marker is None:
                 return []

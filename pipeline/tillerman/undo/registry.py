@@ -45,7 +45,8 @@ class FolderFiles:
         return self.path / f"{_name(json.dumps(astuple(scope)))}.chat"
 
     def add_chat(self, scope: Scope) -> None:
-        if not (file := self.chat(scope)).exists():
+        file = self.chat(scope)
+        if not file.exists():
             file.write_text(json.dumps(astuple(scope)))
 
     def remove(self) -> None:
@@ -54,7 +55,8 @@ class FolderFiles:
 
 class Registry:
     def __init__(self, copies: Copies) -> None:
-        self._copies, self._folder = copies, copies.folder / "folders"
+        self._copies = copies
+        self._folder = copies.folder / "folders"
 
     def files_of(self, root: str) -> FolderFiles:
         return FolderFiles(self._folder / _name(root))
@@ -66,7 +68,8 @@ class Registry:
         """Return the folder's lock, held. None if it, or a folder above or below it, is in use."""
         self._copies.make_folder()
         with self._gate() as is_open:
-            own, wanted = self.files_of(root), Path(root.casefold())
+            own = self.files_of(root)
+            wanted = Path(root.casefold())
             for other in self.all() if is_open else ():
                 path = Path(other.root().casefold())
                 is_nested = path.is_relative_to(wanted) or wanted.is_relative_to(path)

@@ -77,7 +77,8 @@ def apply(changes: Sequence[FileChange], token: CancellationToken) -> None:
 
 def never_made(changes: Sequence[FileChange]) -> set[str]:
     """Return the ids of a failed call's changes that left no trace in the folder."""
-    unmade, changed_later = set(), set[str | None]()
+    unmade = set()
+    changed_later = set[str | None]()
     for change in reversed(changes):
         paths = {change.path, change.moved_from or change.path}
         if paths.isdisjoint(changed_later) and is_as_before(with_entries(change)):
@@ -240,7 +241,8 @@ def _temporary(change: FileChange) -> str:
 def _has_index(change: FileChange, expected: Entry, wanted: Entry | None, copies: Copies) -> bool:
     """Whether git's index is as expected. One that git has only refreshed is made so again."""
     with suppress(FileNotFoundError), place_of(change.workspace, change.path) as place:
-        if not ((now := Current(place)).matches(expected) or now.matches(wanted)):
+        now = Current(place)
+        if not (now.matches(expected) or now.matches(wanted)):
             with place.open() as file:
                 if staged(file.read()) != staged(data := b"".join(copies.read(expected.content))):
                     return False
@@ -250,7 +252,8 @@ def _has_index(change: FileChange, expected: Entry, wanted: Entry | None, copies
 
 def _has_log(path: str) -> bool:
     """Whether SQLite has changes for this file that are not in it yet."""
-    return os.path.isfile(log := f"{path}-wal") and os.path.getsize(log) > 0
+    log = f"{path}-wal"
+    return os.path.isfile(log) and os.path.getsize(log) > 0
 
 
 def _is_git(*entries: Entry | None) -> bool:

@@ -65,7 +65,8 @@ class Scanner:
 
         `is_after` says that the changes are a call's, so that Redo needs even what can be rebuilt.
         """
-        began, listing = time.time_ns(), self._list()
+        began = time.time_ns()
+        listing = self._list()
         if last and last.stats == listing.stats and self._is_settled(last):
             return last
         last = last or Snapshot()
@@ -185,10 +186,12 @@ class Scanner:
                 before = stat_of(os.fstat(file.fileno()))
                 if before[INODE] != now.stats[path][INODE]:
                     break  # It was replaced, perhaps by way of a link further up.
-                start, digest = file.peek(1), batch.add(file, self.token.check)
+                start = file.peek(1)
+                digest = batch.add(file, self.token.check)
                 if stat_of(os.fstat(file.fileno())) == before:
                     # It may have been written since it was listed.
-                    now.stats[path], now.contents[path] = before, digest
+                    now.stats[path] = before
+                    now.contents[path] = digest
                     return kinds.has_secret_start(path, start)
         now.gaps[path] = path, KEEPS_CHANGING
         now.doubtful.append(path)
@@ -213,8 +216,10 @@ def _caches(stats: dict[str, Stat]) -> Iterator[str]:
 
 def _in_large_caches(stats: dict[str, Stat], files: list[str]) -> dict[str, str]:
     """For each of the files that is in a large folder that can be made again: that folder."""
-    caches, found = set(_caches(stats)), dict[str, str]()
-    counts, sizes = Counter[str](), Counter[str]()
+    caches = set(_caches(stats))
+    found = dict[str, str]()
+    counts = Counter[str]()
+    sizes = Counter[str]()
     for path in files if caches else ():
         if above := [folder for folder in parents_of(path) if folder in caches]:
             found[path] = above[-1]

@@ -103,7 +103,8 @@ class Snapshot:
 
 
 def entry_of(found: Stat, content: str = "") -> Entry:
-    kind, mode = _KINDS.get(stat.S_IFMT(found[MODE]), "other"), stat.S_IMODE(found[MODE])
+    kind = _KINDS.get(stat.S_IFMT(found[MODE]), "other")
+    mode = stat.S_IMODE(found[MODE])
     if kind == "file":
         return Entry("file", mode, content, found[SIZE], found[MODIFIED])
     if kind == "folder":

@@ -20,7 +20,8 @@ class Current:
         """None stands for a place whose folder is missing."""
         self.stat = place.stat() if place else None
         self.entry = entry_of(stat_of(self.stat)) if self.stat else None
-        self._place, self._content = place, ""
+        self._place = place
+        self._content = ""
 
     def matches(self, entry: Entry | None, with_mode: bool = True) -> bool:
         now = self.entry
@@ -35,7 +36,8 @@ class Current:
         return entry.kind == "folder" or self.content() == entry.content
 
     def content(self) -> str:
-        place, entry = self._place, self.entry
+        place = self._place
+        entry = self.entry
         if place and entry and not self._content:
             if entry.kind == "link":
                 self._content = os.readlink(place.name, dir_fd=place.folder)
@@ -125,7 +127,8 @@ def opened_up(root: str, *paths: str) -> Iterator[None]:
     with ExitStack() as stack:
         for folder in sorted({"", *(each for path in paths for each in parents_of(path))}, key=len):
             with suppress(OSError):
-                mode = os.lstat(whole := os.path.join(root, folder).rstrip("/")).st_mode
+                whole = os.path.join(root, folder).rstrip("/")
+                mode = os.lstat(whole).st_mode
                 if stat.S_ISDIR(mode) and ~mode & stat.S_IRWXU and os.path.realpath(whole) == whole:
                     os.chmod(whole, stat.S_IMODE(mode) | stat.S_IRWXU)
                     stack.callback(os.chmod, whole, stat.S_IMODE(mode))

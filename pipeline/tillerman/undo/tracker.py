@@ -58,7 +58,10 @@ class FolderTracker:
         commit: Callable[[Scope, Sequence[FileChange]], Awaitable[object]],
     ) -> None:
         self.root = root
-        self._off_limits, self._copies, self._room, self._commit = off_limits, copies, room, commit
+        self._off_limits = off_limits
+        self._copies = copies
+        self._room = room
+        self._commit = commit
         self._registry = Registry(copies)
         self.files = self._registry.files_of(root)
         self.turn = asyncio.Lock()
@@ -126,7 +129,8 @@ class FolderTracker:
 
         def scan() -> tuple[Marker | None, Snapshot | None, Snapshot, list[FileChange]]:
             self.files.add_chat(task.scope)
-            markers, last = [Marker.read(file) for file in self.files.markers()], self.last()
+            markers = [Marker.read(file) for file in self.files.markers()]
+            last = self.last()
             abandoned.extend(each for each in markers if each.is_abandoned())
             owner = max(
                 markers, key=lambda each: (not each.is_background, each.began), default=None
@@ -155,7 +159,8 @@ class FolderTracker:
                 await self._commit(other.scope, [gap])
             await in_thread(settle)
 
-        abandoned, others = list[Marker](), list[Marker]()
+        abandoned = list[Marker]()
+        others = list[Marker]()
         try:  # The token ends the scan, which must not go on without the lock.
             owner, last, now, changes = await uninterrupted(in_thread(scan))
             await uninterrupted(store())

@@ -16,10 +16,12 @@ def with_agent(text: str, id: str | None, values: Mapping[str, Any]) -> str:
     if text.strip():
         parse_spec(text)  # For its limits, and its errors.
     yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.preserve_quotes = True
+    yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     document = yaml.load(text) or CommentedMap()
-    if (agent := _find_agent(document, id)) is None:
+    agent = _find_agent(document, id)
+    if agent is None:
         agent = CommentedMap()
         document["agents"] = document.get("agents") or []
         document["agents"].append(agent)

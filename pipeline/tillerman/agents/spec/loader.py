@@ -147,7 +147,8 @@ class _Resolver:
         return Spec(agents, {id: self._runners[id] for id in parsed.workflows}, parsed.warnings)
 
     def _known_id(self, reference: Node) -> str:
-        id, parsed = reference.word(), self._parsed
+        id = reference.word()
+        parsed = self._parsed
         if id not in parsed.agents and id not in parsed.workflows:
             hint = nearest(id, [*parsed.agents, *parsed.workflows])
             raise reference.error(f"unknown ref {id!r}: no agent or workflow has that id.{hint}")
@@ -228,9 +229,11 @@ class _Resolver:
             raise ids[error.cycle[0]].error(str(error)) from error
 
     def _task(self, task: TaskSpec) -> Task:
-        runner, text = self._runners[task.agent.word()], task.prompt
+        runner = self._runners[task.agent.word()]
+        text = task.prompt
         if isinstance(text, Node):
-            prompt, agent = self._prompt(text), self._parsed.agents.get(runner.name)
+            prompt = self._prompt(text)
+            agent = self._parsed.agents.get(runner.name)
             names = [
                 name
                 for name in (prompt.provider, agent and agent.provider and agent.provider.word())
@@ -240,14 +243,16 @@ class _Resolver:
                 raise text.error(
                     f"provider mismatch: the prompt file has {names[0]}, and the agent {names[1]}."
                 )
-            runner, text = self._agent(agent, prompt) if agent else runner, prompt.text
+            runner = self._agent(agent, prompt) if agent else runner
+            text = prompt.text
         after = list(dict.fromkeys(node.word() for node in task.dependencies))
         return Task(
             task.id.word(), _require_model(runner, task.agent), text, after, task.max_retries
         )
 
     def _prompt(self, node: Node) -> Prompt:
-        if (name := node.word()) not in self._prompts:
+        name = node.word()
+        if name not in self._prompts:
             path = Path(os.path.realpath(self._folder / name.replace("\0", "")))
             if not (path.is_relative_to(self._folder) and path.is_file()):
                 raise node.error(f"the prompt file {name} was not found inside the spec's folder.")

@@ -27,7 +27,9 @@ class SpecError(ConfigError):
 
     def __init__(self, file: str, line: int, cause: str) -> None:
         super().__init__(f"{file}:{line}: {cause}")
-        self.file, self.line, self.cause = file, line, cause
+        self.file = file
+        self.line = line
+        self.cause = cause
 
 
 @dataclass(slots=True)
@@ -68,7 +70,8 @@ class Node:
         return self.value
 
     def word(self) -> str:
-        if not (word := self.text().strip()):
+        word = self.text().strip()
+        if not word:
             raise self.error(f"{self.name} is empty.")
         return word
 
@@ -156,11 +159,13 @@ def read_yaml(text: str, file: str) -> Node:
         for event in YAML(typ="safe", pure=True).parse(text):
             builder.take(event)
     except (YAMLError, AssertionError) as error:
-        mark, position = getattr(error, "problem_mark", None), getattr(error, "position", 0)
+        mark = getattr(error, "problem_mark", None)
+        position = getattr(error, "position", 0)
         line = mark.line if mark else text.count("\n", 0, position)
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise SpecError(file, line + 1, f"syntax error: {problem}.") from error
-    if not (documents := [node for node in builder.documents if not node.is_null]):
+    documents = [node for node in builder.documents if not node.is_null]
+    if not documents:
         raise SpecError(file, 1, "the file is empty.")
     if len(documents) > 1:
         raise documents[1].error("a file can hold only one YAML document.")
@@ -178,11 +183,10 @@ class _Builder:
 
     def take(self, event: Any) -> None:
         kind = type(event).__name__.removesuffix("Event")
-        node, anchor = (
-            Node(self._source, event.start_mark.line + 1, ""),
-            getattr(event, "anchor", None),
-        )
-        if (tag := getattr(event, "tag", None)) and tag not in _TAGS:
+        node = Node(self._source, event.start_mark.line + 1, "")
+        anchor = getattr(event, "anchor", None)
+        tag = getattr(event, "tag", None)
+        if tag and tag not in _TAGS:
             raise node.error(f"the tag {tag} is not allowed. A spec never runs code.")
         if kind in ("MappingStart", "SequenceStart"):
             node.value = {} if kind == "MappingStart" else []
@@ -193,7 +197,8 @@ class _Builder:
             node.value = _mapping(children) if kind == "MappingEnd" else children
             self._place(node, anchor)
         elif kind == "Scalar":
-            node.value, node.characters = event.value, len(event.value)
+            node.value = event.value
+            node.characters = len(event.value)
             node.quoted = bool(event.style) or str(tag).endswith(":str")
             self._place(node, anchor)
         elif kind == "Alias":
@@ -237,5 +242,6 @@ def _mapping(children: list[Node]) -> dict[str, Node]:
         elif key.value in own:
             raise key.error(f"the key {key.value!r} is there twice.")
         else:
-            value.key_line, own[key.value] = key.line, value
+            value.key_line = key.line
+            own[key.value] = value
     return merged | own

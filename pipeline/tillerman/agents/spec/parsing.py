@@ -88,7 +88,8 @@ class ParsedSpec:
 
 def parse_spec(text: str, file: str = "<spec>") -> ParsedSpec:
     root = read_yaml(text, file)
-    spec, fields = ParsedSpec(root.source.warnings), root.fields(("agents", "workflows"))
+    spec = ParsedSpec(root.source.warnings)
+    fields = root.fields(("agents", "workflows"))
     for node in _each(fields, "agents"):
         _add_agent(spec, node)
     for node in _each(fields, "workflows"):

@@ -37,7 +37,8 @@ def read_prompt(path: Path) -> Prompt:
     if "request" in fields:  # A provider's own request, serialised.
         options = read_options(fields["request"], warn=False)
         fields = fields["request"].fields(None) | fields
-    if (messages := fields.get("messages") or fields.get("contents")) is None:
+    messages = fields.get("messages") or fields.get("contents")
+    if messages is None:
         raise root.error("a prompt file needs messages, or a request with some.")
     said = list(_texts(messages, "user"))
     said += [
@@ -58,7 +59,8 @@ def read_prompt(path: Path) -> Prompt:
 
 def _output(node: Node) -> StructuredOutput | None:
     """Read a response format: a schema, bare or in any of OpenAI's forms."""
-    if (plain := node.plain()) in ({"type": "text"}, {"type": "json_object"}):
+    plain = node.plain()
+    if plain in ({"type": "text"}, {"type": "json_object"}):
         return None if plain["type"] == "text" else StructuredOutput()
     for wrapper in ("json_schema", "schema"):
         if isinstance(node.value, dict):
@@ -74,7 +76,8 @@ def _texts(node: Node, role: str) -> Iterator[tuple[str, str]]:
             yield from _texts(item, role)
     else:
         fields = node.fields(None)
-        if (inner := fields.get("content") or fields.get("parts") or fields.get("text")) is None:
+        inner = fields.get("content") or fields.get("parts") or fields.get("text")
+        if inner is None:
             raise node.error("a message must be text. Text with a colon in it needs quotes.")
         named = fields["role"].word().lower() if "role" in fields and role == "user" else role
         yield from _texts(inner, named)

@@ -26,7 +26,8 @@ def read_archive(archive: zipfile.ZipFile, name: str) -> Reading:
 def member_of(data: bytes, name: str) -> bytes:
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
-        if (member := next((m for m in archive.infolist() if _name(m) == name), None)) is None:
+        member = next((m for m in archive.infolist() if _name(m) == name), None)
+        if member is None:
             raise Unreadable(f"has no file {name}. Read it alone for the list")
         if member.flag_bits & 1:
             raise Unreadable(f"has {name} encrypted")

@@ -15,10 +15,12 @@ def main(arguments: list[str]) -> None:
 
 
 def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
-    name, member = request["name"], request["member"]
+    name = request["name"]
+    member = request["member"]
     try:
         if member:
-            data, name = member_of(data, member), f"{name}/{member}"
+            data = member_of(data, member)
+            name = f"{name}/{member}"
         if kind_of(data, name) == "image" and not request["as_text"]:
             image = images.fitted(Image("", data, name))
             return {"media_type": image.media_type}, image.data

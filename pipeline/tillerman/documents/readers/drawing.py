@@ -20,13 +20,18 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
     """The answer has the picture's natural width, and for a PDF the number of pages."""
     import PIL.Image
 
-    kind, width, pages = request["kind"], request["width"], 1
+    kind = request["kind"]
+    width = request["width"]
+    pages = 1
     try:
         if kind == "pdf":
             import pypdfium2
 
-            (document := pypdfium2.PdfDocument(data)).init_forms()
-            page, pages, natural = document[request["page"]], len(document), width
+            document = pypdfium2.PdfDocument(data)
+            document.init_forms()
+            page = document[request["page"]]
+            pages = len(document)
+            natural = width
             scale = min(width / page.get_width(), TALLEST * width / page.get_height())
             picture = page.render(scale=scale).to_pil()
         elif kind == "image":
@@ -37,7 +42,8 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
             picture = PIL.Image.open(io.BytesIO(_drawn(source, kind == "svg", request["font"])))
             natural = picture.width // 2
         picture.thumbnail((width, TALLEST * width))
-        picture.save(file := io.BytesIO(), "PNG", compress_level=1)
+        file = io.BytesIO()
+        picture.save(file, "PNG", compress_level=1)
     except ConfigError:
         raise
     except Exception as error:

@@ -14,7 +14,8 @@ _MAIL_HEADER = re.compile(rb"^(MIME-Version|Message-ID|Received|Return-Path):", 
 
 
 def kind_of(start: bytes, name: str) -> Kind:
-    suffix, text = name.lower().rpartition(".")[2], start.removeprefix(b"\xef\xbb\xbf").lstrip()
+    suffix = name.lower().rpartition(".")[2]
+    text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
     if images.is_image(start):
         return "image"
     if text.startswith(b"%PDF-") or (suffix == "pdf" and b"%PDF-" in start[:1024]):

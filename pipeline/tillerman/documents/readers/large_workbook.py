@@ -8,7 +8,8 @@ from itertools import islice
 from tillerman.documents.readers.archive import unpacked
 from tillerman.documents.readers.package import LARGEST_PART, Package, attribute
 
-SHEET_BYTES, MOST_CELLS = 12_000_000, 250_000
+SHEET_BYTES = 12_000_000
+MOST_CELLS = 250_000
 """For all sheets together."""
 _CELL = re.compile(rb"<(?:\w+:)?c[ >]")
 _ROW_END = re.compile(rb"</(\w+:)?row>")
@@ -27,8 +28,11 @@ def first_rows(archive: zipfile.ZipFile) -> tuple[bytes, list[str]] | None:
     )
     if sum(each.file_size for each in sheets) <= 8 * MOST_CELLS:
         return None
-    room, places, left_out = SHEET_BYTES, MOST_CELLS, []
-    with zipfile.ZipFile(smaller := io.BytesIO(), "w") as copy:
+    room = SHEET_BYTES
+    places = MOST_CELLS
+    left_out = []
+    smaller = io.BytesIO()
+    with zipfile.ZipFile(smaller, "w") as copy:
         for member in (each for each in archive.infolist() if each not in sheets):
             copy.writestr(member.filename, unpacked(archive, member, LARGEST_PART))
         for count, sheet in enumerate(sheets):
@@ -37,7 +41,8 @@ def first_rows(archive: zipfile.ZipFile) -> tuple[bytes, list[str]] | None:
             share = places // (len(sheets) - count)
             starts = [each.start() for each in islice(_CELL.finditer(cells), share + 1)]
             cells = cells[: starts[share]] if starts[share:] else cells
-            room, places = room - len(cells), places - len(starts)
+            room = room - len(cells)
+            places = places - len(starts)
             if len(cells) < sheet.file_size and (ends := list(_ROW_END.finditer(cells))):
                 prefix = ends[-1][1] or b""
                 cells = cells[: ends[-1].end()] + b"</%ssheetData></%sworksheet>" % (prefix, prefix)

@@ -17,7 +17,8 @@ ReadPart = Callable[[bytes, str, str], Reading]
 
 
 def read_mail(data: bytes, read_part: ReadPart) -> Reading:
-    data, reading = data.removeprefix(b"\xef\xbb\xbf").lstrip(), Reading()
+    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    reading = Reading()
     # Transport may change line ends, and pad lines, which would hide a soft break.
     data = re.sub(rb"(?<==)[ \t]+(?=\n)", b"", re.sub(rb"\r\n?", b"\n", data))
     for each in filter(None, _MAILBOX_LINE.split(data)) if data.startswith(b"From ") else [data]:
@@ -27,15 +28,18 @@ def read_mail(data: bytes, read_part: ReadPart) -> Reading:
 
 
 def _read(message: Any, read_part: ReadPart) -> Reading:
-    kind, smime = message.get_content_type(), message.get_param("smime-type")
+    kind = message.get_content_type()
+    smime = message.get_param("smime-type")
     if kind == "multipart/encrypted" or smime == "enveloped-data":
         raise Unreadable(ENCRYPTED.partition(".")[0])
     reading = Reading("\n".join(f"{name}: {message[name]}" for name in _HEADERS if message[name]))
     attached = 0
     for part in _parts(message):
-        kind, name = part.get_content_type(), " ".join((part.get_filename() or "").split())
+        kind = part.get_content_type()
+        name = " ".join((part.get_filename() or "").split())
         if kind == "message/rfc822":
-            data, name = part.get_payload(0).as_bytes(), name or "forwarded.eml"
+            data = part.get_payload(0).as_bytes()
+            name = name or "forwarded.eml"
         else:
             data = part.get_payload(decode=True) or b""
         is_body = not name and kind in ("text/plain", "text/html")

@@ -10,7 +10,10 @@ _COLOURS = re.compile(r"\x1b\[[\d;]*m")
 
 
 def read_notebook(source: str) -> Reading:
-    notebook, reading, pictures, others = json.loads(source), Reading(), 0, 0
+    notebook = json.loads(source)
+    reading = Reading()
+    pictures = 0
+    others = 0
     sheets = notebook.get("worksheets") or [notebook]
     for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), 1):
         reading.add(

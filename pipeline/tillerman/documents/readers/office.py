@@ -29,7 +29,8 @@ def read_office(data: bytes, name: str) -> Reading:
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
     if archive and _is_encrypted(archive):
         raise Unreadable(ENCRYPTED)
-    if (kind := anydoc.format_from_bytes(data)) is None:
+    kind = anydoc.format_from_bytes(data)
+    if kind is None:
         if archive:
             return read_archive(archive, name)
         raise Unreadable(

@@ -70,13 +70,16 @@ def _anchors(body: Any) -> dict[str, str]:
 
 
 def _workbook(reading: Reading, package: Package, main: str) -> None:
-    parts, notes = package.related(main, "worksheet"), list[str]()
+    parts = package.related(main, "worksheet")
+    notes = list[str]()
     for sheet in package.xml(main).iter("{*}sheet"):
-        title, part = sheet.get("name"), parts.get(attribute(sheet, "id"), "")
+        title = sheet.get("name")
+        part = parts.get(attribute(sheet, "id"), "")
         if sheet.get("state", "visible") != "visible":
             reading.left_out.append(f"the hidden sheet “{title}”")
             continue
-        cells, where = package.bytes(part), f" of “{title}”"
+        cells = package.bytes(part)
+        where = f" of “{title}”"
         for tag, what in ((b"row", "hidden rows"), (b"col", "hidden columns")):
             reading.left_out += [what + where] * bool(re.search(_HIDDEN % tag, cells))
         if count := len(_UNSAVED_FORMULA.findall(cells)):
@@ -90,7 +93,9 @@ def _workbook(reading: Reading, package: Package, main: str) -> None:
 
 
 def _slides(reading: Reading, package: Package, main: str) -> None:
-    parts, comments, hidden = package.related(main, "slide"), list[str](), list[str]()
+    parts = package.related(main, "slide")
+    comments = list[str]()
+    hidden = list[str]()
     for number, slide in enumerate(package.xml(main).iter("{*}sldId"), 1):
         part = next((parts[id] for id in slide.attrib.values() if id in parts), "")
         hidden += [str(number)] * (package.xml(part).get("show") in ("0", "false"))
@@ -109,7 +114,8 @@ def _comment(author: str, subject: str, text: str) -> str:
 def _text(element: Any) -> str:
     def pieces(parent: Any) -> Iterator[str | None]:
         for each in parent.iterchildren("{*}*"):
-            if (tag := each.tag.rpartition("}")[2]) in ("t", "text") and not len(each):
+            tag = each.tag.rpartition("}")[2]
+            if tag in ("t", "text") and not len(each):
                 yield each.text
             elif tag not in ("Fallback", "moveFrom", "rPh"):  # These repeat other text.
                 yield from pieces(each)

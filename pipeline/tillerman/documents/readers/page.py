@@ -18,7 +18,8 @@ _MENUS = "nav, body > footer, body > aside, [role=navigation], [role=contentinfo
 def read_page(data: bytes, name: str, charset: str, base: str, main_text: bool = False) -> Reading:
     """`base` is the address of a fetched page, whose links are made whole."""
     declared = charset or EncodingDetector.find_declared_encoding(data, is_html=True) or ""
-    page, reading = BeautifulSoup(plain_text(data, name, declared), "lxml"), Reading()
+    page = BeautifulSoup(plain_text(data, name, declared), "lxml")
+    reading = Reading()
     reading.count(len(page("img")) + len(page("svg")), "picture")
     reading.count(len(page("iframe")), "embedded page")
     for tag in page(["script", "style", "noscript", "template", "svg", "img"]):
@@ -46,7 +47,8 @@ def _main_text(page: BeautifulSoup) -> str:
     main = str(trafilatura.extract(str(page), output_format="markdown", **options) or "")
     if len(main) < SHORT_PAGE / 4:
         return _markdown(page)
-    title = " ".join(heading.get_text().split()) if (heading := page.h1 or page.title) else ""
+    heading = page.h1 or page.title
+    title = " ".join(heading.get_text().split()) if heading else ""
     return main if title in main else f"# {title}\n\n{main}"
 
 

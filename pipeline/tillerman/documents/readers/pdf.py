@@ -27,17 +27,23 @@ def read_pdf(data: bytes, with_ocr: bool) -> Reading:
         raise Unreadable(ENCRYPTED if is_locked else DAMAGED) from None
     if len(document) > MOST_PAGES:
         raise Unreadable(f"has more than {MOST_PAGES:,} pages")
-    texts, unread, pictures, scans, has_marks = [], list[int](), 0, 0, False
+    texts = []
+    unread = list[int]()
+    pictures = 0
+    scans = 0
+    has_marks = False
     can_read_scans = with_ocr and ocr.is_installed()
     for number, page in enumerate(document, 1):
-        text, heading = _text(page), f"Page {number}"
+        text = _text(page)
+        heading = f"Page {number}"
         shares = [_share(each, page) for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
         is_drawn = not text and raw.FPDFPage_CountObjects(page) > 0
         if not (is_drawn or (len(text) < FEW_CHARACTERS and sum(shares) > 0.5)):
             pictures += sum(0.01 < share < 0.9 for share in shares)
         elif can_read_scans and (scans := scans + 1) <= MOST_SCANS:
             drawn = page.render(scale=SCAN_PIXELS / max(page.get_size())).to_pil()
-            text, heading = ocr.text_of(drawn) or text, f"{heading}, {ocr.MARK}"
+            text = ocr.text_of(drawn) or text
+            heading = f"{heading}, {ocr.MARK}"
         else:
             unread.append(number)
         has_marks = has_marks or _has_marks(page)
@@ -67,7 +73,8 @@ def _share(picture: Any, page: Any) -> float:
 
 def _has_marks(page: Any) -> bool:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        kind = raw.FPDFAnnot_GetSubtype(mark := raw.FPDFPage_GetAnnot(page, index))
+        mark = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(mark)
         raw.FPDFPage_CloseAnnot(mark)
         if kind != raw.FPDF_ANNOT_LINK:
             return True
@@ -79,7 +86,8 @@ def _add_form_and_comments(reading: Reading, data: bytes) -> None:
 
     try:
         document = PdfReader(io.BytesIO(data))
-        values, comments = list(_values(document)), list(_comments(document))
+        values = list(_values(document))
+        comments = list(_comments(document))
         has_xfa = bool(document.xfa)
     except Exception:  # The pages have been read, by a parser that forgives more.
         reading.left_out.append("form values and comments, which are damaged")
@@ -106,7 +114,8 @@ def _values(document: Any) -> Iterator[str]:
 def _comments(document: Any) -> Iterator[str]:
     for number, page in enumerate(document.pages, 1):
         for mark in (each.get_object() for each in page.annotations or ()):
-            text, kind = " ".join(str(mark.get("/Contents", "")).split()), mark.get("/Subtype")
+            text = " ".join(str(mark.get("/Contents", "")).split())
+            kind = mark.get("/Subtype")
             if kind == "/StrikeOut":
                 text = f"(some text is struck out) {text}"
             if text and kind in _MARKS:

@@ -30,7 +30,8 @@ def prepared(data: bytes) -> tuple[bytes, list[str]]:
 
 
 def _without_hidden_text(data: bytes) -> bytes:
-    kept, hiding = [], [frozenset[bytes]()]
+    kept = []
+    hiding = [frozenset[bytes]()]
     for token in (found[0] for found in _TOKEN.finditer(data)):
         if token == b"{":
             hiding.append(hiding[-1])

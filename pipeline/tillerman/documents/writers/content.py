@@ -42,7 +42,8 @@ def blocks_of(text: str) -> list[Block]:
     open_blocks = [Block("root")]
     tokens = markdown.parse(_CONTROLS.sub("", text))
     for position, token in enumerate(tokens):
-        inner, before = open_blocks[-1], tokens[position - 1]
+        inner = open_blocks[-1]
+        before = tokens[position - 1]
         if token.nesting and token.tag in ("blockquote", "ul", "ol", "li", "table", "tr"):
             if token.nesting < 0:
                 open_blocks.pop()

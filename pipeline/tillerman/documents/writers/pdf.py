@@ -36,9 +36,8 @@ def write_pdf(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
         for source, name in names.items():
             Path(folder, name).write_bytes(pictures[source])
         title = f"#set document(title: {_string(title_of(blocks))})"
-        (main := Path(folder, "main.typ")).write_text(
-            f"{title}{_LOOK}#{_body(blocks, names)}", "utf-8"
-        )
+        main = Path(folder, "main.typ")
+        main.write_text(f"{title}{_LOOK}#{_body(blocks, names)}", "utf-8")
         return typst.compile(str(main), root=folder, format="pdf")
 
 

@@ -14,40 +14,47 @@ from docx.shared import Cm, Pt, RGBColor
 
 from tillerman.documents.writers.content import Block, Run, title_of
 
-WIDTH, HEIGHT = Cm(16), Cm(14)
-INK, LINE, SHADE = "1F3A44", "C8CED2", "F1F3F4"
+WIDTH = Cm(16)
+HEIGHT = Cm(14)
+INK = "1F3A44"
+LINE = "C8CED2"
+SHADE = "F1F3F4"
 _ALIGNMENTS = {"right": WD_ALIGN_PARAGRAPH.RIGHT, "center": WD_ALIGN_PARAGRAPH.CENTER}
 
 
 def write_word(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
     writer = _Writer(pictures, title_of(blocks))
     writer.write(blocks, 0, None)
-    writer.document.save(file := io.BytesIO())
+    file = io.BytesIO()
+    writer.document.save(file)
     return file.getvalue()
 
 
 class _Writer:
     def __init__(self, pictures: Mapping[str, bytes], title: str) -> None:
         self.document: Any = docx.Document()
-        self._pictures, self._marker = pictures, None
-        about, page, styles = (
-            self.document.core_properties,
-            self.document.sections[0],
-            self.document.styles,
-        )
-        about.title, about.author, about.comments, about.last_modified_by = title, "", "", ""
+        self._pictures = pictures
+        self._marker = None
+        about = self.document.core_properties
+        page = self.document.sections[0]
+        styles = self.document.styles
+        about.title = title
+        about.author = ""
+        about.comments = ""
+        about.last_modified_by = ""
         about.created = about.modified = datetime.now(UTC)
-        page.page_width, page.page_height = Cm(21), Cm(29.7)
+        page.page_width = Cm(21)
+        page.page_height = Cm(29.7)
         page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Cm(2.5)
-        styles["Normal"].font.name, styles["Normal"].font.size = "Calibri", Pt(11)
+        styles["Normal"].font.name = "Calibri"
+        styles["Normal"].font.size = Pt(11)
         styles["Normal"].paragraph_format.space_after = Pt(7)
         for level, size in enumerate((20, 15, 12, 11, 11, 11), 1):
             heading = styles[f"Heading {level}"]
-            heading.font.size, heading.font.color.rgb = Pt(size), RGBColor.from_string(INK)
-            heading.paragraph_format.space_before, heading.paragraph_format.space_after = (
-                Pt(14),
-                Pt(5),
-            )
+            heading.font.size = Pt(size)
+            heading.font.color.rgb = RGBColor.from_string(INK)
+            heading.paragraph_format.space_before = Pt(14)
+            heading.paragraph_format.space_after = Pt(5)
         (footer := page.footer.paragraphs[0]).alignment = WD_ALIGN_PARAGRAPH.CENTER
         _add(_add(_add(footer._p, "fldSimple", instr="PAGE"), "r"), "t").text = "1"
 
@@ -74,7 +81,8 @@ class _Writer:
         look = paragraph._p.get_or_add_pPr()
         if self._marker is not None:
             look.get_or_add_numPr().get_or_add_ilvl().val = 0
-            look.get_or_add_numPr().get_or_add_numId().val, self._marker = self._marker, None
+            look.get_or_add_numPr().get_or_add_numId().val = self._marker
+            self._marker = None
         else:  # The schema fixes the order: borders and shading come before the indent.
             if block.kind == "rule" or style == "Quote":
                 side = "bottom" if block.kind == "rule" else "left"
@@ -110,7 +118,8 @@ class _Writer:
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
         for cells in rows:
-            row, is_head = table.add_row(), cells is rows[0]
+            row = table.add_row()
+            is_head = cells is rows[0]
             if is_head:
                 _add(row._tr.get_or_add_trPr(), "tblHeader")
             for cell, content, width in zip(row.cells, cells, widths, strict=True):
@@ -128,32 +137,33 @@ class _Writer:
             if run.picture in self._pictures:
                 shape = paragraph.add_run().add_picture(io.BytesIO(self._pictures[run.picture]))
                 scale = min(width / shape.width, HEIGHT / shape.height, 1)
-                shape.width, shape.height = int(shape.width * scale), int(shape.height * scale)
+                shape.width = int(shape.width * scale)
+                shape.height = int(shape.height * scale)
                 shape._inline.docPr.set("descr", run.text)
                 for side in ("distL", "distR"):
                     shape._inline.set(side, "0")
                 continue
             made = paragraph.add_run(run.text)
             font = made.font
-            font.bold, font.italic = (
-                (is_bold or "bold" in run.styles) or None,
-                "italic" in run.styles or None,
-            )
-            font.strike, font.superscript = (
-                "struck" in run.styles or None,
-                "raised" in run.styles or None,
-            )
+            font.bold = (is_bold or "bold" in run.styles) or None
+            font.italic = "italic" in run.styles or None
+            font.strike = "struck" in run.styles or None
+            font.superscript = "raised" in run.styles or None
             if "code" in run.styles:
-                font.name, font.size = "Courier New", Pt(9.5)
+                font.name = "Courier New"
+                font.size = Pt(9.5)
             if run.link:
-                font.underline, font.color.rgb = True, RGBColor.from_string("0B5CAD")
+                font.underline = True
+                font.color.rgb = RGBColor.from_string("0B5CAD")
                 id = paragraph.part.relate_to(
                     run.link, RELATIONSHIP_TYPE.HYPERLINK, is_external=True
                 )
-                (link := _add(paragraph._p, "hyperlink")).set(qn("r:id"), id)
+                link = _add(paragraph._p, "hyperlink")
+                link.set(qn("r:id"), id)
                 link.append(made._r)
 
 
 def _add(parent: Any, tag: str, **attributes: str) -> Any:
-    parent.append(made := OxmlElement(f"w:{tag}", {qn(f"w:{k}"): v for k, v in attributes.items()}))
+    made = OxmlElement(f"w:{tag}", {qn(f"w:{k}"): v for k, v in attributes.items()})
+    parent.append(made)
     return made

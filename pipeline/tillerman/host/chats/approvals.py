@@ -21,14 +21,20 @@ class Approver:
         live: LiveRun,
         is_attended: bool,
     ) -> None:
-        self._toolbox, self._stored, self._pending, self._live = toolbox, stored, pending, live
+        self._toolbox = toolbox
+        self._stored = stored
+        self._pending = pending
+        self._live = live
         self._is_attended = is_attended
         self._allowed: dict[str, str] = {}
         """The warning that was shown of each call that was allowed along with an earlier one."""
         self._reads_results = False
 
     async def approve(self, approval: Approval) -> Decision:
-        pending, live, preview, key = self._pending, self._live, approval.preview, approval.key
+        pending = self._pending
+        live = self._live
+        preview = approval.preview
+        key = approval.key
         if self._is_granted(approval):
             return True
         if not self._is_attended:
@@ -65,7 +71,8 @@ class Approver:
 
     async def _grant(self, approval: Approval) -> None:
         """Always allow its kind of call, and settle those of that kind that wait."""
-        preview, pending = approval.preview, self._pending
+        preview = approval.preview
+        pending = self._pending
         label = preview.body if preview.grant.startswith("command:") else preview.grant_label
         grants = {**self._stored.now.grants, preview.grant: label}
         await self._stored.save(replace(self._stored.now, grants=grants))

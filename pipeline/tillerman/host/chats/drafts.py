@@ -50,7 +50,8 @@ class Drafts:
         """The new text of a sent message that is being edited."""
         self._unedited: Draft | None = None
         self._closed_edit: Draft | None = None
-        self._settings, self._changed = settings, changed
+        self._settings = settings
+        self._changed = changed
         self._is_open = False
         self._saved_files: tuple[Document | Image, ...] = ()
         self._saving: asyncio.Task[None] | None = None
@@ -58,7 +59,8 @@ class Drafts:
     def restore(self) -> None:
         stored = self._settings.now
         self._saved_files = tuple(codec.decode(each, base64.b64decode) for each in stored.attached)
-        self.current, self._is_open = Draft(stored.draft, self._saved_files), True
+        self.current = Draft(stored.draft, self._saved_files)
+        self._is_open = True
 
     def set(self, draft: Draft) -> None:
         self.current = draft
@@ -78,13 +80,15 @@ class Drafts:
 
     def abandon_edit(self) -> None:
         """End an edit that the user has not cancelled. What they changed joins the composer."""
-        self.current, self.editing = self._with_edit(), None
+        self.current = self._with_edit()
+        self.editing = None
         self.set(self.current)
 
     def begin_edit(self, message: Message) -> None:
         self.abandon_edit()
         self._unedited = replace(Draft.of(message), replaces=message.id)
-        closed, self._closed_edit = self._closed_edit, None
+        closed = self._closed_edit
+        self._closed_edit = None
         self.edit(closed if closed and closed.replaces == message.id else self._unedited)
 
     def give_back(self, draft: Draft) -> None:
@@ -132,7 +136,8 @@ class Drafts:
             await uninterrupted(self._save())
 
     async def _save(self) -> None:
-        draft, encoded = self._unsent(), self._settings.now.attached
+        draft = self._unsent()
+        encoded = self._settings.now.attached
         if draft.attached != self._saved_files:
             encoded = await in_thread(lambda: [codec.encode(p, _base64) for p in draft.attached])
             self._saved_files = draft.attached

@@ -16,7 +16,8 @@ from tillerman.undo.reversal import Reversal
 async def undo(chat: ChatSession, runs: Sequence[str], redo: bool = False) -> Reversal:
     """Stop the background commands of these runs, given oldest first, and reverse their changes."""
     chat.require_idle()
-    host, scope = chat.host, chat.scope
+    host = chat.host
+    scope = chat.scope
     await chat.access.jobs.stop(chat.access.jobs.running(runs))
     await recover(host, scope, with_undo=False)
     async with host.store.lock(scope):

@@ -55,7 +55,9 @@ def fields_of(schema: Mapping[str, Any]) -> list[FormField]:
 
 async def values_of(schema: Mapping[str, Any], entered: Mapping[str, Any]) -> dict[str, Any]:
     """Convert and check what was entered, or raise `ConfigError` with a line for each fault."""
-    values, fields, faults = {}, fields_of(schema), dict[str, str]()
+    values = {}
+    fields = fields_of(schema)
+    faults = dict[str, str]()
     for field in fields:
         given = entered.get(field.name, field.default)
         try:

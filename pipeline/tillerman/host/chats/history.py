@@ -22,7 +22,9 @@ class History:
         self.reading = asyncio.Lock()
         self.prepare = Listeners[[list[Message]]]()
         """Called on a thread with each page's messages, before they are added."""
-        self._store, self._scope, self._changed = store, scope, changed
+        self._store = store
+        self._scope = scope
+        self._changed = changed
         self.unload()
 
     def unload(self) -> None:
@@ -55,10 +57,12 @@ class History:
 
     async def load_end(self) -> None:
         """Read the last page again. The caller holds `reading`."""
-        page, cost = await self._read(None, PAGE), await self._store.cost(self._scope)
+        page = await self._read(None, PAGE)
+        cost = await self._store.cost(self._scope)
         self.conversation.queued.clear()
         self._add(page)
-        self.onward, self._whole = page.onward, None
+        self.onward = page.onward
+        self._whole = None
         self._unloaded_cost = cost - self.conversation.cost()
         self.run = self.conversation.current_run()
         is_running = self.run is not None and self.run.status == "running"
@@ -70,7 +74,8 @@ class History:
             branch = self.conversation.branch()
             if not (branch and branch[0].parent):
                 return False
-            page, before = await self._read(branch[0].parent, size), self.conversation.cost()
+            page = await self._read(branch[0].parent, size)
+            before = self.conversation.cost()
             self._add(page)
             self._unloaded_cost -= self.conversation.cost() - before
         self._changed()

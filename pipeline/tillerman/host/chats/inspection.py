@@ -96,10 +96,12 @@ async def compact_now(chat: ChatSession) -> None:
 
 async def _next_request(chat: ChatSession, text: str = PLACEHOLDER) -> tuple[Turn, DraftRequest]:
     turn = await _idle_turn(chat, await chat.history.whole(), [])
-    run, conversation = turn.run, turn.tree.journal.conversation
+    run = turn.run
+    conversation = turn.tree.journal.conversation
     is_over = run.record.status == "completed" or not run.thread
     if is_over or run.thread[-1].id in conversation.refused(run.thread):
-        run.thread.append(placeholder := Message("user", (Text(text),)))
+        placeholder = Message("user", (Text(text),))
+        run.thread.append(placeholder)
         run.record = replace(run.record, request=placeholder.id)
     draft = await draft_request(turn)
     if turn.info.is_small:

@@ -99,7 +99,7 @@ async def load_instructions(
     profile = await host.profiles.load(user)
     projects = await host.store.projects(host.launch.app, user) if project else []
     own = (
-        await _folder_guidance(host, profile, folder, is_trusted)
+        await _folder_instructions(host, profile, folder, is_trusted)
         if folder
         else FolderInstructions()
     )
@@ -108,7 +108,7 @@ async def load_instructions(
     return ChatInstructions(profile, chosen, own, found, is_temporary)
 
 
-async def _folder_guidance(
+async def _folder_instructions(
     host: Host, profile: Profile, folder: str, is_trusted: bool
 ) -> FolderInstructions:
     contents = await host.profiles.contents_of(folder)

@@ -29,9 +29,11 @@ class LiveRun:
     """One run, from the moment of sending. Its `handle` is None until the runner has started."""
 
     def __init__(self, plan: RunPlan, token: CancellationToken) -> None:
-        self.plan, self.token = plan, token
+        self.plan = plan
+        self.token = token
         self.handle: Handle | None = None
-        self.opened, self.ended = asyncio.Event(), asyncio.Event()
+        self.opened = asyncio.Event()
+        self.ended = asyncio.Event()
         self.root = ""
         """The id of the outermost run."""
         self.step: events.StepStarted | None = None
@@ -78,7 +80,8 @@ class LiveRun:
                 self.streams[event.run].reasoning.append(event.text)
                 self.retry = None
             case events.CallArriving():
-                self.streams[event.run].call, self.retry = event, None
+                self.streams[event.run].call = event
+                self.retry = None
             case events.Traced():
                 self.spans[event.span.id] = event.span
             case events.TextReset():
@@ -90,7 +93,8 @@ class LiveRun:
             case events.StepStarted():
                 self.streams[event.run] = Stream(event.message)
                 self.step = event if event.run == self.root else self.step
-                self.compacting, self.retry = False, None
+                self.compacting = False
+                self.retry = None
             case events.Saved():
                 messages = [each for each in event.records if isinstance(each, Message)]
                 found = (m for m in messages if any(r.name == "web_search" for r in m.results))
@@ -104,7 +108,8 @@ class LiveRun:
             case events.Replied():
                 self.retry = None
             case events.ToolStarted():
-                self.outputs[event.key], self.tool = "", event
+                self.outputs[event.key] = ""
+                self.tool = event
             case events.ToolFinished():
                 self.tool = None
             case events.ToolProgress():

@@ -36,7 +36,8 @@ class ChatManager:
         self.host = host
         self.subscribers = Listeners[[ChatSession, Changed]]()
         self.sessions: dict[Scope, ChatSession] = {}
-        self._unsaved, self._unsaved_changed = unsaved, unsaved_changed
+        self._unsaved = unsaved
+        self._unsaved_changed = unsaved_changed
         self._to_restore = dict(unsaved)
         self._opening = asyncio.Lock()
 
@@ -60,7 +61,8 @@ class ChatManager:
 
     async def erase_temporary(self) -> None:
         """Erase the temporary chats that no process has open, such as those left by a crash."""
-        if not (scopes := await self.host.store.all_scopes(temporary=True)):
+        scopes = await self.host.store.all_scopes(temporary=True)
+        if not scopes:
             return
         await import_in_thread("psutil")
         import psutil

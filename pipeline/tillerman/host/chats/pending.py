@@ -63,7 +63,8 @@ class Pending:
 
     async def ask(self, approval: Approval, later: Sequence[Approval] = ()) -> ApprovalAnswer:
         answer = self._answers[approval.key] = asyncio.Future[ApprovalAnswer]()
-        self.approvals[approval.key], self.later[approval.key] = approval, later
+        self.approvals[approval.key] = approval
+        self.later[approval.key] = later
         self._changed()
         try:
             return await answer

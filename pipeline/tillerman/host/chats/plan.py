@@ -55,7 +55,8 @@ class RunPlan:
 
     def model(self, provider: str | None = None, model: str | None = None) -> ModelRef:
         """The chat's model, or that of a spec's agent. Raises `ConfigError` if it is gone."""
-        providers, name = self.host.providers, self.expected.get("provider")
+        providers = self.host.providers
+        name = self.expected.get("provider")
         if name and not (provider or providers.knows(name)):
             raise ConfigError(f"This chat's provider, {name}, has been removed. Choose a model.")
         ref = providers.choose(self.flags, self.settings.model, provider, model)
@@ -66,7 +67,8 @@ class RunPlan:
                 "a secret. Give it again, or choose another model."
             )
         # A removed provider's name may be a vendor's or a newer provider's, at another address.
-        is_replaced = (added := providers.added(ref)) is None or added != self.expected.get("added")
+        added = providers.added(ref)
+        is_replaced = added is None or added != self.expected.get("added")
         if address and not provider and is_replaced and providers.address(ref) != address:
             raise ConfigError(
                 f"This chat ran on {ref.provider} at {address}, which is no longer among your "
@@ -76,7 +78,8 @@ class RunPlan:
 
     def with_model(self, label: str) -> "RunPlan":
         """This plan after the user has picked a model in the chat."""
-        flags, settings = self.flags.without(MODEL_FLAGS), replace(self.settings, model=label)
+        flags = self.flags.without(MODEL_FLAGS)
+        settings = replace(self.settings, model=label)
         return replace(plan_run(self.host, settings, flags, False), resumed=self.resumed)
 
     def record(self) -> dict[str, Any]:
@@ -89,7 +92,8 @@ class RunPlan:
     def reached_at(self) -> dict[str, Any]:
         """The model's address now, whether part of it may be secret, and whether it has a key."""
         with suppress(ConfigError):
-            providers, ref = self.host.providers, self.model()
+            providers = self.host.providers
+            ref = self.model()
             withheld = bool(ref.base_url) and "base_url" not in self.flags.lasting()
             place = {"address": providers.address(ref), "added": providers.added(ref)}
             return place | {"withheld": withheld, "had_key": providers.has_key(ref)}
@@ -97,9 +101,11 @@ class RunPlan:
 
     def problem(self) -> Problem | None:
         """What is missing for this plan, as far as can be told without a request. Blocks."""
-        host, spec = self.host, self.flags.spec
+        host = self.host
+        spec = self.flags.spec
         try:
-            if (ref := self.model()).provider == "local":
+            ref = self.model()
+            if ref.provider == "local":
                 model = catalogue.find(ref.model)
                 if not (host.local.has(model) or host.downloads.is_under_way(model)):
                     return Problem("model", f"{model.title} is not on this machine.")

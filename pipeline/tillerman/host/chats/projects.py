@@ -29,12 +29,14 @@ async def named(host: Host, user: str, name: str) -> Project:
 
 async def save(chats: ChatManager, user: str, project: Project) -> None:
     """Store a new or a changed project. Of its chats, only the empty one takes its new defaults."""
-    name, folder = " ".join(project.name.split()), os.path.expanduser(project.folder.strip())
+    name = " ".join(project.name.split())
+    folder = os.path.expanduser(project.folder.strip())
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise ConfigError(f"A project needs a name of up to {MAX_NAME_LENGTH} characters.")
     if folder and not (os.path.isabs(folder) and await in_thread(os.path.isdir, folder)):
         raise ConfigError(f"There is no folder {folder}. Give its whole path, or choose it.")
-    instructions, folder = checked_text(project.instructions), folder and os.path.normpath(folder)
+    instructions = checked_text(project.instructions)
+    folder = folder and os.path.normpath(folder)
     project = replace(project, name=name, folder=folder, instructions=instructions)
     await chats.host.store.save_project(chats.host.launch.app, user, project)
     for chat in _open_chats(chats, user, project):
@@ -63,7 +65,8 @@ async def enter(chat: ChatSession, project: Project) -> None:
 
 async def delete(chats: ChatManager, user: str, project: Project, with_chats: bool) -> None:
     """Delete a project, and its folder's index unless another project has that folder."""
-    host, app = chats.host, chats.host.launch.app
+    host = chats.host
+    app = chats.host.launch.app
     for info in (
         (await host.store.project_chats(app, user)).get(project.id, ()) if with_chats else ()
     ):

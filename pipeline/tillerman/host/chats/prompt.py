@@ -46,7 +46,8 @@ def _standing_instructions(plan: RunPlan, instructions: ChatInstructions) -> Fac
 
 
 def _project(plan: RunPlan, instructions: ChatInstructions) -> Facts:
-    if not ((project := instructions.project) and project.instructions):
+    project = instructions.project
+    if not (project and project.instructions):
         return {}
     text = f"The user's instructions for the project {project.name!r}:\n{project.instructions}"
     return {f"project {project.id}": text}

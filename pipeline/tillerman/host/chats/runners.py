@@ -42,7 +42,9 @@ async def build_runner(
     instructions: ChatInstructions,
 ) -> tuple[Runner, RunOptions]:
     """Build the runner of a plan, and its options. A resumed run reuses its stored spec."""
-    host, flags, resumed = current().host, current().flags, current().resumed
+    host = current().host
+    flags = current().flags
+    resumed = current().resumed
     if resumed and "metadata" in resumed.config:
         spec = resumed.config["metadata"].get("spec")
     else:
@@ -62,7 +64,8 @@ async def build_runner(
             stages=Stages(provider=partial(_call_provider, current)),
         )
         runner.setup = replace(runner.setup, facts=facts(current(), instructions))
-    step, accepted = host.settings.now.limits.max_session_cost, current().settings.cost_accepted
+    step = host.settings.now.limits.max_session_cost
+    accepted = current().settings.cost_accepted
     runner.config = replace(runner.config, max_session_cost=step and accepted + step)
     access.reversals = told_to_the_model(await host.store.turn_changes(scope))
     return runner, RunOptions(
@@ -108,14 +111,17 @@ def spec_loader(
 def _read_spec(plan: RunPlan) -> dict[str, Any]:
     from tillerman.host import specs
 
-    flags, folder = plan.flags, plan.host.paths.agents
+    flags = plan.flags
+    folder = plan.host.paths.agents
     if flags.spec:
-        path, id = Path(flags.spec), flags.agent
+        path = Path(flags.spec)
+        id = flags.agent
     else:
         name, _, id = plan.settings.agent.partition("#")
         if flags.agent:
             listed = specs.list_specs(folder, spec_loader(plan.host, lambda: plan))
-            name, id = next((f.name for f in listed if flags.agent in f.entries), ""), flags.agent
+            name = next((f.name for f in listed if flags.agent in f.entries), "")
+            id = flags.agent
         if not name:
             error = ConfigError(f"There is no agent or workflow {id!r}.")
             raise with_hint(error, "Name its file with --spec.")

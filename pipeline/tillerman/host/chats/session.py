@@ -53,7 +53,9 @@ class ChatSession:
     """A chat's settings, drafts, loaded history and live run. It needs no view."""
 
     def __init__(self, host: Host, scope: Scope, token: CancellationToken | None = None) -> None:
-        self.host, self.scope, self._token = host, scope, token or CancellationToken()
+        self.host = host
+        self.scope = scope
+        self._token = token or CancellationToken()
         self.flags = host.launch
         """The flags that apply to this chat, without those that a pick has replaced."""
         self.follows_last_turn = True
@@ -110,7 +112,8 @@ class ChatSession:
 
     def plan(self, resumed: RunRecord | None = None, default: str = "") -> RunPlan:
         """Where a message would go now, or that run if it were resumed."""
-        settings, default = self.settings, default or self._draft_default
+        settings = self.settings
+        default = default or self._draft_default
         return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed, default)
 
     def tools(self) -> list[Tool]:
@@ -207,7 +210,8 @@ class ChatSession:
 
     def toggle_pause(self) -> None:
         """Have the run pause before its next step, or take that back."""
-        if (live := self.live) and live.handle:
+        live = self.live
+        if live and live.handle:
             live.pausing = not live.pausing
             live.handle.pause() if live.pausing else live.handle.unpause()
             self.subscribers(Changed.RUN)
@@ -237,7 +241,8 @@ class ChatSession:
     async def running(self) -> AsyncIterator[LiveRun]:
         """Show the work in the block as this chat's live run, which Stop ends."""
         live = self.live = LiveRun(self.plan(), self._token.child())
-        self.outcome, self.notices = None, []
+        self.outcome = None
+        self.notices = []
         if self.is_deleted:
             live.token.cancel()
         self.subscribers(Changed.RUN)
@@ -283,7 +288,8 @@ class ChatSession:
     async def _pick(self, settings: ChatSettings, keys: Collection[str], **instead: Any) -> None:
         """Save a pick, which replaces those keys of the flags and of the last turn."""
         self.flags = self.flags.without(keys)
-        if (last := settings.last_turn) is not None:
+        last = settings.last_turn
+        if last is not None:
             kept = {key: value for key, value in last.items() if key not in keys}
             settings = replace(settings, last_turn=kept | instead)
         await self.stored.save(settings)
@@ -328,15 +334,18 @@ class ChatSession:
                 self.access,
                 await self.read_instructions(),
             )
-            if (folder := live.plan.workspace) and not await in_thread(Path(folder).is_dir):
+            folder = live.plan.workspace
+            if folder and not await in_thread(Path(folder).is_dir):
                 raise ConfigError(f"The workspace {folder} is not a folder. Choose another.")
             parts = await self._parts_of(draft) if draft else None
             schema = live.plan.flags.schema
             output = await in_thread(read_schema, schema) if schema else None
             await self._record(live.plan)
         approver = Approver(self.host.toolbox, self.stored, self.pending, live, self.is_attended)
-        options["on_event"], options["approve"] = partial(self._hear, live, draft), approver.approve
-        options["token"], options["again"] = live.token, again
+        options["on_event"] = partial(self._hear, live, draft)
+        options["approve"] = approver.approve
+        options["token"] = live.token
+        options["again"] = again
         if self.shows_forms:
             options["elicit"] = self.pending.elicit
         return runner.start(parts, output=output, **options)
@@ -366,7 +375,8 @@ class ChatSession:
     def _hear(self, live: LiveRun, draft: Draft | None, event: Event) -> None:
         live.apply(event)
         if isinstance(event, Saved):
-            history, conversation = self.history, self.history.conversation
+            history = self.history
+            conversation = self.history.conversation
             history.apply(event.records)
             history.run = conversation.runs.get(live.root) or conversation.current_run()
             if draft:

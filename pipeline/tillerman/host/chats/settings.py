@@ -54,7 +54,9 @@ class StoredSettings:
         self.now = ChatSettings()
         self.title = ""
         self.exists = False
-        self._store, self._scope, self._changed = store, scope, changed
+        self._store = store
+        self._scope = scope
+        self._changed = changed
         self._unsaved: dict[str, Any] = {}
         self._storing = asyncio.Lock()
 
@@ -66,7 +68,8 @@ class StoredSettings:
                 info, stored = found
                 if stored.get("last_turn") is None:
                     stored["last_turn"] = await self._last_turn_of_release_1(stored)
-                self.title, self.exists = info.title, True
+                self.title = info.title
+                self.exists = True
                 stored = {"attached": self.now.attached} | stored | self._unsaved
                 self.now = ChatSettings.from_stored(stored)
                 self._changed()
@@ -82,7 +85,8 @@ class StoredSettings:
         async with self._storing:
             if create and not self.exists:
                 self._unsaved = {key: getattr(self.now, key) for key in ChatSettings.__match_args__}
-            if (changes := dict(self._unsaved)) and (self.exists or create):
+            changes = dict(self._unsaved)
+            if changes and (self.exists or create):
                 await self._store.change_settings(self._scope, changes, create)
                 self._unsaved = {k: v for k, v in self._unsaved.items() if changes.get(k, ...) != v}
                 self.exists = True

@@ -22,9 +22,11 @@ def expand(draft: Draft, instructions: ChatInstructions, earlier: Sequence[Messa
 
     A body that the earlier messages hold is not attached again. An unknown /word stays text.
     """
-    text, attached = draft.text, tuple(part for part in draft.attached if not skill_in(part))
+    text = draft.text
+    attached = tuple(part for part in draft.attached if not skill_in(part))
     if command := _COMMAND.match(text):
-        name, rest = command[1].lower(), command[2].strip()
+        name = command[1].lower()
+        rest = command[2].strip()
         if skill := instructions.skills.get(name):
             body = body_of(skill)
             attached = (body,) * (loaded_skills(earlier).get(skill.name) != body) + attached

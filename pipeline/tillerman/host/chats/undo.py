@@ -44,7 +44,8 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
             "Put it back, and try again."
         )
     trackers = [await in_thread(host.undo.trackers.at, root) for root in roots]
-    intent, done = {"scope": asdict(scope), "runs": list(runs), "redo": redo}, list[FileChange]()
+    intent = {"scope": asdict(scope), "runs": list(runs), "redo": redo}
+    done = list[FileChange]()
     async with AsyncExitStack() as locks:
         for tracker in trackers:
             await _take(locks, tracker, scope, done)
@@ -120,7 +121,8 @@ async def discard_half_written(host: Host, scope: Scope, runs: Iterable[RunRecor
 async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str:
     """What to tell a user who is about to leave the agent to itself in a folder. Often nothing."""
     await host.sandbox.test()
-    trackers, token = host.undo.trackers, host.undo.trackers.token.child()
+    trackers = host.undo.trackers
+    token = host.undo.trackers.token.child()
     if obstacle := await in_thread(host.sandbox.obstacle, Path(folder), trackers.off_limits):
         return f"Each command will ask first. {obstacle}"
     try:
@@ -175,7 +177,8 @@ async def _take(
     token: CancellationToken | None = None,
 ) -> None:
     """Lock the folder, and store the changes of its watches. It does not wait for a whole step."""
-    loop, token = asyncio.get_running_loop(), token or CancellationToken()
+    loop = asyncio.get_running_loop()
+    token = token or CancellationToken()
     give_up = loop.time() + LOCK_SECONDS
 
     def report(activity: str) -> None:

@@ -18,7 +18,8 @@ _ENDINGS = {"done": "", "unknown": " (outcome unknown)"}
 
 def chat_document(chat: ChatData, kind: authoring.DocumentKind, token: CancellationToken) -> bytes:
     """The current branch. Blocks."""
-    blocks, speaker = [f"# {_line(chat.info.title or chat.info.session)}"], ""
+    blocks = [f"# {_line(chat.info.title or chat.info.session)}"]
+    speaker = ""
     branch = list(Conversation(chat.records).branch())
     pictures: dict[str, bytes] = {}
     answers: dict[str, dict[str, ToolResult]] = {}

@@ -23,7 +23,8 @@ _HIDDEN_CONTENT_TYPES = ("user_editable_context", "model_editable_context", "rea
 
 
 def read(conversation: dict[str, Any], media: Media) -> ChatData:
-    mapping, created = conversation["mapping"], moment(conversation.get("create_time"))
+    mapping = conversation["mapping"]
+    created = moment(conversation.get("create_time"))
     if not isinstance(mapping, dict):
         raise ValueError("it has no messages")
     nodes: dict[str, tuple[Any, list[Message]]] = {}
@@ -56,7 +57,8 @@ def _message(
     labels: Labels,
 ) -> Message | None:
     author, metadata, content = (raw.get(name) or {} for name in ("author", "metadata", "content"))
-    role, created = author.get("role"), moment(raw.get("create_time"), default_time)
+    role = author.get("role")
+    created = moment(raw.get("create_time"), default_time)
     if (
         metadata.get("is_visually_hidden_from_conversation")
         or content.get("content_type") in _HIDDEN_CONTENT_TYPES
@@ -125,10 +127,12 @@ def _with_citations(text: str, metadata: dict[str, Any], labels: Labels) -> str:
         *objects(metadata.get("content_references")),
         *objects(metadata.get("citations")),
     ):
-        if not (marker := labels.marker(_pages(reference))):
+        marker = labels.marker(_pages(reference))
+        if not marker:
             continue
         # Offsets count UTF-16 units, so they only choose among the markers.
-        matched, at = text_of(reference.get("matched_text")), reference.get("start_ix")
+        matched = text_of(reference.get("matched_text"))
+        at = reference.get("start_ix")
         at = at if isinstance(at, int) else reference.get("start_idx")
         at = at if isinstance(at, int) else 0
         fitting = [start for start, span in unplaced.items() if matched in ("", span[0])]
@@ -149,7 +153,8 @@ def _pages(reference: dict[str, Any]) -> list[dict[str, Any]]:
     listed = [each for key in ("items", "sources") for each in objects(reference.get(key))]
     listed += [more for each in listed for more in objects(each.get("supporting_websites"))]
     own = objects([reference.get("metadata")]) or [reference] * bool(reference.get("url"))
-    addresses = found if isinstance(found := reference.get("safe_urls"), list) else []
+    found = reference.get("safe_urls")
+    addresses = found if isinstance(found, list) else []
     return listed or own or [{"url": url} for url in addresses]
 
 

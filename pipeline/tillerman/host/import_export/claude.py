@@ -25,17 +25,21 @@ _LANGUAGES = {"html": "html", "svg+xml": "svg", "mermaid": "mermaid", "react": "
 
 
 def read(conversation: dict[str, Any]) -> ChatData:
-    listed, created = conversation["chat_messages"], moment(conversation.get("created_at"))
+    listed = conversation["chat_messages"]
+    created = moment(conversation.get("created_at"))
     if not isinstance(listed, list):
         raise ValueError("it has no messages")
     nodes: dict[str, tuple[Any, list[Message]]] = {}
-    previous, labels = None, Labels()
+    previous = None
+    labels = Labels()
     for position, raw in enumerate(objects(listed)):
-        key, time = text_of(raw.get("uuid")), moment(raw.get("created_at"), created)
+        key = text_of(raw.get("uuid"))
+        time = moment(raw.get("created_at"), created)
         key = key if key and key not in nodes else f"message-{position}"
         is_user = text_of(raw.get("sender")).lower() in ("human", "user")
         messages = _request(raw, time) if is_user else _replies(raw, key, time, labels)
-        nodes[key], previous = (raw.get("parent_message_uuid") or previous, messages), key
+        nodes[key] = (raw.get("parent_message_uuid") or previous, messages)
+        previous = key
     info = SessionInfo(
         session_name("claude", conversation.get("uuid"), conversation),
         text_of(conversation.get("name")),
@@ -90,7 +94,8 @@ def _replies(raw: dict[str, Any], key: str, time: float, labels: Labels) -> list
             parts.append(Text(f"\n\n{part.text}") if follows else part)
 
     for position, block in enumerate(objects(raw.get("content"))):
-        kind, name = block.get("type"), text_of(block.get("name")) or "tool"
+        kind = block.get("type")
+        name = text_of(block.get("name")) or "tool"
         if kind == "tool_use":
             arguments = block.get("input")
             unpaired.append(text_of(block.get("id")) or f"{key}-{position}")
@@ -122,7 +127,8 @@ def _replies(raw: dict[str, Any], key: str, time: float, labels: Labels) -> list
 def _with_citations(text: str, found: list[dict[str, Any]], labels: Labels) -> str:
     markers: dict[int, str] = {}
     for each in found:
-        end = end if isinstance(end := each.get("end_index"), int) and end >= 0 else len(text)
+        end = each.get("end_index")
+        end = end if isinstance(end, int) and end >= 0 else len(text)
         marker = labels.marker(objects([each.get("details")]) or [each])
         markers[end] = markers.get(end, "") + marker
     for end in sorted(markers, reverse=True):
@@ -146,7 +152,8 @@ def _artifact(attributes: str, body: str) -> Text:
     from tillerman.core.markdown import literal
 
     given = dict(_ATTRIBUTE.findall(attributes))
-    kind, body = re.split("[./]", given.get("type", ""))[-1], body.strip("\n")
+    kind = re.split("[./]", given.get("type", ""))[-1]
+    body = body.strip("\n")
     title = literal(" ".join(html.unescape(given.get("title", "")).split()) or "Artifact")
     language = re.sub(r"[^\w+#-]", "", given.get("language") or _LANGUAGES.get(kind, ""))
     block = body if kind == "markdown" else fenced(body).replace("\n", f"{language}\n", 1)

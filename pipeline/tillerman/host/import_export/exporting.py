@@ -27,7 +27,8 @@ Format = Literal["markdown", "json"]
 async def export(store: AppStore, scopes: Sequence[Scope], form: Format) -> AsyncIterator[str]:
     """Yield the export in pieces, so that only one conversation is in memory at a time."""
     for position, scope in enumerate(scopes):
-        if (chat := await store.read_chat(scope)) is None:
+        chat = await store.read_chat(scope)
+        if chat is None:
             raise ConfigError(f"There is no session {scope.session!r}.")
         if form == "json":
             yield ("," if position else '{"conversations":[') + await in_thread(_json, chat)
@@ -51,7 +52,8 @@ async def export_to(path: Path, store: AppStore, scopes: Sequence[Scope], form: 
 
 async def export_document(store: AppStore, scope: Scope, kind: DocumentKind) -> bytes:
     """The current branch as a document: what was said, its images, and one line for each step."""
-    if (chat := await store.read_chat(scope)) is None:
+    chat = await store.read_chat(scope)
+    if chat is None:
         raise ConfigError(f"There is no session {scope.session!r}.")
     token = CancellationToken()
     try:
@@ -65,7 +67,8 @@ def _json(chat: ChatData) -> str:
 
 
 def _markdown(chat: ChatData) -> str:
-    blocks, speaker = [f"# {_escaped(chat.info.title or chat.info.session)}"], ""
+    blocks = [f"# {_escaped(chat.info.title or chat.info.session)}"]
+    speaker = ""
     for message in Conversation(chat.records).branch():
         if message.role in ("user", "assistant") and message.role != speaker:
             speaker = message.role

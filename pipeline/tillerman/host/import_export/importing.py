@@ -129,7 +129,9 @@ class _Source:
     """A JSON file as UTF-8, counted as it is read."""
 
     def __init__(self, file: IO[bytes], report: Report, size: int) -> None:
-        self._file, self._report, self._size = file, report, max(size, 1)
+        self._file = file
+        self._report = report
+        self._size = max(size, 1)
         self._encoding = json.detect_encoding(file.read(4))
         self.rewind()
 
@@ -196,7 +198,8 @@ def _checked(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     """
     depth = 0
     for kind, value in events:
-        if (depth := depth + _NESTING.get(kind, 0)) > MAX_DEPTH:
+        depth = depth + _NESTING.get(kind, 0)
+        if depth > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
         yield kind, float(value) if isinstance(value, Decimal) else value
 

@@ -95,7 +95,8 @@ class Labels:
         """The citation of these pages or files, which may be none, to stand in a text."""
         labels = []
         for each in found:
-            url, title = text_of(each.get("url")), text_of(each.get("title") or each.get("name"))
+            url = text_of(each.get("url"))
+            title = text_of(each.get("title") or each.get("name"))
             if place := url or title:
                 label = self._by_place.setdefault(place, citations.label(len(self._by_place) + 1))
                 text = text_of(each.get("text") or each.get("snippet"))

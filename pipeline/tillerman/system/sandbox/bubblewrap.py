@@ -54,7 +54,8 @@ class Bubblewrap:
     def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
         """Return the confined command, and the variables to start it with."""
         variables = reach.environment("/tmp", RELAY_PORT if bounds.proxy else None)
-        folder, home = bounds.folder, reach.home()
+        folder = bounds.folder
+        home = reach.home()
         tools = [each for each in reach.toolchains(variables["PATH"]) if not _is_system(each)]
         tools = [each for each in tools if not is_within(each, folder)]
         outside = [bounds.repository] * bool(bounds.repository)

@@ -35,7 +35,8 @@ class Seatbelt:
     def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
         """Return the confined command, and the variables to start it with. Later rules win."""
         variables = reach.environment(bounds.scratch, int(bounds.proxy) if bounds.proxy else None)
-        rules, paths = [_BASE], list[str]()
+        rules = [_BASE]
+        paths = list[str]()
 
         def rule(start: str, found: Iterable[str], match: str = "subpath") -> None:
             for path in found:  # As parameters, so that no name is read as a rule.

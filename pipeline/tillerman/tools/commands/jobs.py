@@ -99,7 +99,8 @@ class Jobs:
         except (TillermanError, OSError) as error:
             ending = str(error)
         finally:
-            (storing := recording.end()).add_done_callback(lambda _: self._changed())
+            storing = recording.end()
+            storing.add_done_callback(lambda _: self._changed())
             await asyncio.wait([storing], timeout=STORING_SECONDS)
             job.ending = ending
             self._changed()

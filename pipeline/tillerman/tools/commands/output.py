@@ -15,7 +15,8 @@ class CommandOutput:
         self.listener = listener
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
         self._head = self._tail = ""
-        self._size, self._has_escapes = 0, False
+        self._size = 0
+        self._has_escapes = False
 
     def add(self, data: bytes) -> None:
         """Empty data marks the end."""
@@ -24,7 +25,8 @@ class CommandOutput:
             self._has_escapes = True
             raw = text.encode("utf-8", "surrogateescape")
             text = raw.decode("utf-8", "backslashreplace").replace("\0", "\\x00")
-        room, self._size = KEPT_CHARACTERS - len(self._head), self._size + len(text)
+        room = KEPT_CHARACTERS - len(self._head)
+        self._size = self._size + len(text)
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-KEPT_CHARACTERS:]
         if text:
@@ -36,5 +38,6 @@ class CommandOutput:
         gap = f"\n[{missing:,} characters were dropped here.]\n" * bool(missing)
         text = self._head + gap + self._tail + f"\n{_ESCAPED}" * self._has_escapes
         self._head = self._tail = ""
-        self._size, self._has_escapes = 0, False
+        self._size = 0
+        self._has_escapes = False
         return text

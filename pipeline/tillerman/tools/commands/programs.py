@@ -47,7 +47,8 @@ class Program:
 
 async def run_program(context: FolderContext, program: Program) -> str:
     """Return its output. Raises `ToolError` with that if it fails."""
-    unshown, timer = "", None
+    unshown = ""
+    timer = None
 
     def hear(text: str) -> None:
         nonlocal unshown, timer
@@ -57,7 +58,8 @@ async def run_program(context: FolderContext, program: Program) -> str:
     def show() -> None:
         nonlocal unshown, timer
         context.progress(unshown)
-        unshown, timer = "", None
+        unshown = ""
+        timer = None
 
     marker = context.recording and context.recording.marker
     try:
@@ -77,7 +79,8 @@ async def run_program(context: FolderContext, program: Program) -> str:
 
 async def start_program(context: FolderContext, program: Program, title: str) -> str:
     """Start it in the background, and return its first output."""
-    access, recording = context.access, context.recording
+    access = context.access
+    recording = context.recording
     if access is None or recording is None:
         raise ToolError("No command can run in the background here, since Undo cannot cover it.")
     access.jobs.check_room()
@@ -130,9 +133,11 @@ async def _run(
         if process.stdin:
             process.stdin.write(program.input)
             process.stdin.close()
-        notes, seen = list[str](), b""
+        notes = list[str]()
+        seen = b""
         if bounds:
-            if (first := await process.stdout.read(1)) != STARTED:
+            first = await process.stdout.read(1)
+            if first != STARTED:
                 said = (first + await process.stdout.read(2000)).decode(errors="replace").strip()
                 raise ToolError(f"The confinement could not be set up, so nothing was run: {said}")
             await stack.enter_async_context(_guarding_the_disk(process, bounds, free, notes))

@@ -36,7 +36,8 @@ class Proxy:
     def __init__(self, hosts: Sequence[str], permitted: Callable[[str], bool]) -> None:
         self.refused: dict[str, str] = {}
         """Why each host that was asked for was not reached."""
-        self._hosts, self._permitted = hosts, permitted
+        self._hosts = hosts
+        self._permitted = permitted
         self._tasks: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
@@ -57,7 +58,8 @@ class Proxy:
         if len(self._tasks) >= MOST_CONNECTIONS:
             writer.close()
             return
-        self._tasks.add(task := asyncio.create_task(self._serve(reader, writer)))
+        task = asyncio.create_task(self._serve(reader, writer))
+        self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: writer.close())
 
@@ -66,7 +68,8 @@ class Proxy:
             first, *headers = (await reader.readuntil(b"\r\n\r\n")).rstrip().split(b"\r\n")
             method, target, version = first.decode("ascii").split()
             url = urlsplit(f"https://{target}" if method == "CONNECT" else target)
-            host, port = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+            host = url.hostname or ""
+            port = url.port or (443 if url.scheme == "https" else 80)
             try:
                 answers, onward = await asyncio.wait_for(self._connect(host, port), 30)
             except (TillermanError, OSError) as error:
@@ -119,7 +122,8 @@ def _covers(allowed: str, host: str, port: int) -> bool:
 
 async def _tunnel(proxy: str, target: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
     """Connect through the system's own proxy."""
-    if (url := urlsplit(proxy)).scheme != "http":
+    url = urlsplit(proxy)
+    if url.scheme != "http":
         raise ToolError("a confined command can use the system's proxy only if that is an HTTP one")
     request = f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n"
     if url.username:

@@ -112,12 +112,14 @@ def with_saved_images(
     """Add the images that a call has saved to its result. Blocks."""
     gone = {each.old.content for each in changes if each.old}  # A moved photo is no result.
     made = [c.path for c in changes if c.new and c.new.kind == "file" and c.new.content not in gone]
-    paths, found = [path for path in made if path.lower().endswith(_PICTURES)], []
+    paths = [path for path in made if path.lower().endswith(_PICTURES)]
+    found = []
     for path in paths[:MOST_IMAGES]:
         with suppress(ConfigError, ToolError):
             workspace = Workspace.of(context)
             data = workspace.read(workspace.root / path, LARGEST_IMAGE)
-            if isinstance(image := loading.parse(data, printable(path), context.token), Image):
+            image = loading.parse(data, printable(path), context.token)
+            if isinstance(image, Image):
                 found.append(image)
     if not found:
         return output

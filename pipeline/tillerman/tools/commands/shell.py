@@ -24,10 +24,8 @@ _EXACT = "this exact command"
 async def _shell(
     context: ToolContext, /, command: str, background: bool = False, **request: Any
 ) -> str:
-    program, within = (
-        Program(platforms.shell_command(command), ExtraReach(**request)),
-        folder_context(context),
-    )
+    program = Program(platforms.shell_command(command), ExtraReach(**request))
+    within = folder_context(context)
     return await (
         start_program(within, program, command) if background else run_program(within, program)
     )

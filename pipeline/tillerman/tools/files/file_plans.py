@@ -54,7 +54,8 @@ def plan_edit(
 
     def edited(text: str) -> str:
         pattern = re.compile(f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, old))))
-        if (first := pattern.search(text)) is None:
+        first = pattern.search(text)
+        if first is None:
             raise ToolError(f"That text is not in {path}, so nothing was changed. Read it again.")
         if not all and pattern.search(
             text, first.start() + (2 if first[0].startswith("\r\n") else 1)
@@ -91,7 +92,8 @@ def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> F
             f"{path} is not text, so it cannot be changed in part. Use python to keep its "
             f"formatting, or write it anew with write_file, from {source}."
         )
-    before = (planned := _unchanged(workspace, path)).before
+    planned = _unchanged(workspace, path)
+    before = planned.before
     file = decode_text(before or b"", path)
     try:
         if before and file.encode(file.text) != before:
@@ -107,7 +109,8 @@ def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileCh
     planned: list[FileChange] = []
     taken: set[Path] = set()
     for move in moves:
-        source, target = workspace.resolve(move["from"]), workspace.resolve(move["to"])
+        source = workspace.resolve(move["from"])
+        target = workspace.resolve(move["to"])
         if not source.exists() or workspace.locate(move["from"]).is_symlink():
             raise ToolError(f"{move['from']} does not exist, or is a link. Nothing was moved.")
         if target.is_dir() and target != source:

@@ -117,7 +117,8 @@ def _page(content: Document, span: range) -> str:
     end = span.stop
     if end == len(text):
         return text[start:] or "(The file is empty.)"
-    next_line, next_column = text.count("\n", 0, end) + 1, end - text.rfind("\n", 0, end)
+    next_line = text.count("\n", 0, end) + 1
+    next_column = end - text.rfind("\n", 0, end)
     place = f"line {next_line}" + (f" and column {next_column}" if next_column > 1 else "")
     lines = text.count("\n") + (not text.endswith("\n"))
     left_out = f" Left out: {content.left_out}." * bool(content.left_out)
@@ -138,9 +139,11 @@ def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
 
 def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:
     workspace = Workspace.of(context)
-    if not (folder := workspace.resolve(path)).is_dir():
+    folder = workspace.resolve(path)
+    if not folder.is_dir():
         raise workspace.missing(path, "folder")
-    lines, unopened = [], dict[str, str]()
+    lines = []
+    unopened = dict[str, str]()
     entries = walk(workspace, folder, context.token, int(depth), unopened)
     for entry in islice(entries, MOST_ENTRIES + 1):
         name = printable(workspace.name(Path(entry.path)))

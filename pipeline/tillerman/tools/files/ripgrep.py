@@ -61,7 +61,8 @@ async def named_like_secrets(start: Path) -> list[str]:
 
 
 async def _run(start: Path, options: list[str]) -> tuple[bytes, bytes] | None:
-    if not (program := await in_thread(lambda: shutil.which("rg", path=spawn.search_path()))):
+    program = await in_thread(lambda: shutil.which("rg", path=spawn.search_path()))
+    if not program:
         return None
     command = [program, *_WALKING.split(), *options, "."]
     async with spawn.supervised(

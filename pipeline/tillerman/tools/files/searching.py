@@ -52,12 +52,16 @@ class _Search:
         except regex.error:
             pattern = regex.escape(pattern, literal_spaces=True)
             self._wanted = regex.compile(pattern, regex.IGNORECASE)
-        self.pattern, self._workspace = pattern, Workspace.of(call)
-        self.start, self._path = self._workspace.resolve(path), path
+        self.pattern = pattern
+        self._workspace = Workspace.of(call)
+        self.start = self._workspace.resolve(path)
+        self._path = path
         if not self.start.exists():
             raise self._workspace.missing(path, "file or folder")
         self.is_folder = self.start.is_dir()
-        self._token, self._globs, self._around = call.token, _globs(files), around
+        self._token = call.token
+        self._globs = _globs(files)
+        self._around = around
         self.lines: list[str] = []
         self._matches = 0
         self._skipped: dict[str, str] = {}
@@ -86,7 +90,8 @@ class _Search:
                 self._secrets.add(self._workspace.name(file))
 
     def _files(self, candidates: ripgrep.Candidates | None) -> Iterable[Path]:
-        workspace, start = self._workspace, self.start
+        workspace = self._workspace
+        start = self.start
         if not self.is_folder:
             return [start]
         if candidates is None:
@@ -117,7 +122,8 @@ class _Search:
         return not self._globs or any(tried)
 
     def _search(self, file: Path) -> None:
-        name, before = self._workspace.name(file), 0
+        name = self._workspace.name(file)
+        before = 0
         if self._workspace.is_secret(file, "" if self.is_folder else self._path):
             if self._visits_all:  # Else it is a candidate only if it matches.
                 self._secrets.add(name)
@@ -137,7 +143,8 @@ class _Search:
     def _texts(self, file: Path) -> Iterator[str]:
         """A file's text, and that of a large one in blocks of whole lines."""
         with self._workspace.open(file) as stream:
-            start, size = stream.peek(1), os.fstat(stream.fileno()).st_size
+            start = stream.peek(1)
+            size = os.fstat(stream.fileno()).st_size
             kind = kind_of(start, file.name)
             if (
                 kind in ("pdf", "package", "old office", "rtf", "mail")
@@ -158,24 +165,26 @@ class _Search:
 
     def _match(self, name: str, text: str, before: int) -> None:
         """Add the lines that match, and those around them. `before` lines precede the text."""
-        hits, position, number = dict[int, int](), 0, 0
+        hits = dict[int, int]()
+        position = 0
+        number = 0
         while position < len(text) and self._matches <= MOST_MATCHES:
-            if not (match := self._wanted.search(text, position, concurrent=True, timeout=2)):
+            match = self._wanted.search(text, position, concurrent=True, timeout=2)
+            if not match:
                 break
             first = text.rfind("\n", 0, match.start()) + 1
             number += text.count("\n", position, first)
             self._matches += 1
             if self._matches <= MOST_MATCHES:
                 hits[number] = match.start() - first
-            position, number = (text.find("\n", match.start()) + 1) or len(text), number + 1
+            position = (text.find("\n", match.start()) + 1) or len(text)
+            number = number + 1
         lines = text.removesuffix("\n").split("\n") if hits else []
         near = {at + step for at in hits for step in range(-self._around, self._around + 1)}
         for at in sorted(each for each in near if 0 <= each < len(lines)):
             shown = lines[at][max(hits.get(at, 0) - 100, 0) :][:LONGEST_LINE]
-            mark, shown = (
-                ":" if at in hits else "-",
-                shown.rstrip() if self._around else shown.strip(),
-            )
+            mark = ":" if at in hits else "-"
+            shown = shown.rstrip() if self._around else shown.strip()
             self.lines += ["--"] * bool(self._around and self.lines and at - 1 not in near)
             self.lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
 

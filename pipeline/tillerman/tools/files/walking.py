@@ -41,7 +41,8 @@ def walk(
                 unopened[workspace.name(folder)] = str(error.strerror)
             continue
         for entry in entries:
-            path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+            path = Path(entry.path)
+            is_folder = entry.is_dir(follow_symlinks=False)
             if entry.name == ".git" or is_ignored(path, is_folder, rules):
                 continue
             if not (is_folder and workspace.is_off_limits(path)):
@@ -66,7 +67,8 @@ def rules_above(workspace: Workspace, start: Path) -> Rules:
 def is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
     for folder, spec in reversed(rules):
         name = well_formed(path.relative_to(folder).as_posix()) + "/" * is_folder
-        if (verdict := spec.check_file(name).include) is not None:
+        verdict = spec.check_file(name).include
+        if verdict is not None:
             return bool(verdict)
     return False
 

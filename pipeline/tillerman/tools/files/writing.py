@@ -41,9 +41,11 @@ class _FileTool:
     """The kind of call that "always" allows, and its label."""
 
     def preview(self, context: ToolContext, /, **arguments: Any) -> Preview:
-        workspace, is_free = Workspace.of(context), folder_context(context).mode == "auto"
+        workspace = Workspace.of(context)
+        is_free = folder_context(context).mode == "auto"
         planned = self.plan(workspace, **arguments)
-        first, warnings = planned[0], []
+        first = planned[0]
+        warnings = []
         paths = [path for change in planned for path in (change.path, change.moved_from) if path]
         # Git runs what is in its folder, and a secret under another name would be read unasked.
         is_secret = any(_secrets(workspace, planned, arguments.get("path", "")))
@@ -63,7 +65,8 @@ class _FileTool:
             warnings.append(UNSEEN)
         is_diff = first.after is not None
         if self.replaces_whole and source_of(arguments["path"]):
-            body, is_diff = arguments["content"], False
+            body = arguments["content"]
+            is_diff = False
             warnings += [FORMATTING] * bool(first.before)
             warnings += notes_on(arguments["path"], body)
         else:
@@ -91,7 +94,8 @@ class _FileTool:
         self, context: ToolContext, arguments: dict[str, Any]
     ) -> tuple[list[FileChange], str]:
         """Plan again, and note in the state what will hold if the call succeeds."""
-        workspace, note = Workspace.of(context), ""
+        workspace = Workspace.of(context)
+        note = ""
         planned = self.plan(workspace, **arguments)
         if context.approved and context.approved.fingerprint != _fingerprint(planned):
             raise ToolError("The file changed just now, so nothing was done. Read it again.")
@@ -102,7 +106,8 @@ class _FileTool:
                 )
             ]
             note += "".join(f" {each}" for each in notes_on(path, arguments["content"]))
-        if (first := planned[0]).after is not None:
+        first = planned[0]
+        if first.after is not None:
             if self.replaces_whole or was_seen(context, first.path, first.before or b""):
                 mark_seen(context, first.path, first.after)
             if workspace.locate(arguments["path"]).is_symlink():
@@ -130,7 +135,8 @@ def _secrets(workspace: Workspace, planned: list[FileChange], asked_for: str = "
 def _deletions(planned: list[FileChange]) -> str:
     lines = []
     for change in reversed(planned):
-        name, old = printable(change.path), change.old
+        name = printable(change.path)
+        old = change.old
         assert old
         details = {"folder": "/", "link": " (link)", "file": f" ({size_label(old.size)})"}
         lines.append(name + details[old.kind])

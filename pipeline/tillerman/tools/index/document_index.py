@@ -63,16 +63,21 @@ class DocumentIndex:
         changed: Callable[[], object] = lambda: None,
     ) -> None:
         """Blocks."""
-        self.folder, self.place, self.counts = folder, place, Counts()
+        self.folder = folder
+        self.place = place
+        self.counts = Counts()
         self._noted = read_note(place).get("state", "")
         self.progress = Progress("stopped" if self._noted == "stopped" else "idle")
-        self._embedder, self._off_limits = embedder, off_limits
-        self._is_needed_elsewhere, self._changed = is_needed_elsewhere, changed
+        self._embedder = embedder
+        self._off_limits = off_limits
+        self._is_needed_elsewhere = is_needed_elsewhere
+        self._changed = changed
         self._file = IndexFile(place / "index-1.db")
         self._unopened: dict[str, str] = {}
         self._task: asyncio.Task[None] | None = None
         self._is_due = False
-        self._is_read, self._loading = asyncio.Event(), asyncio.Lock()
+        self._is_read = asyncio.Event()
+        self._loading = asyncio.Lock()
         self._vectors: Vectors | None = None
 
     def start(self, also_if_stopped: bool = False) -> None:
@@ -86,7 +91,8 @@ class DocumentIndex:
     async def update(self, seconds: float | None = None, most_embedded: int | None = None) -> None:
         """Start, and wait so long. With more than `most_embedded` to do, only for the words."""
         self.start()
-        if (task := self._task) and not task.done():
+        task = self._task
+        if task and not task.done():
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._is_read.wait()
@@ -111,7 +117,8 @@ class DocumentIndex:
 
     async def search(self, query: str, limit: int, workspace: Workspace | None = None) -> Results:
         """The best passages of those that are in their files at this moment."""
-        wanted, vector = max(5 * limit, 100), None
+        wanted = max(5 * limit, 100)
+        vector = None
         counts = self.counts = await self._file.read(index_file.counts)
         words = await self._file.read(index_file.word_scores, query, counts.texts, wanted)
         if counts.unembedded < counts.texts and await self._embedder.is_present():
@@ -157,7 +164,9 @@ class DocumentIndex:
     async def _erase(self) -> None:
         await self._file.close()
         await in_thread(shutil.rmtree, self.place, ignore_errors=True)
-        self._vectors, self.counts, self._noted = None, Counts(), ""
+        self._vectors = None
+        self.counts = Counts()
+        self._noted = ""
 
     async def _work(self) -> None:
         token = CancellationToken()
@@ -188,19 +197,22 @@ class DocumentIndex:
         self._report(Progress())
 
     async def _read_changes(self, token: CancellationToken) -> None:
-        file, workspace = self._file, Workspace(self.folder, self._off_limits)
+        file = self._file
+        workspace = Workspace(self.folder, self._off_limits)
         try:
             listing = await in_thread(list_folder, workspace, token)
         except OSError as error:
             raise ConfigError(f"{self.folder} cannot be read: {error.strerror}.") from error
-        before, self._unopened = await file.read(index_file.versions), listing.unopened
+        before = await file.read(index_file.versions)
+        self._unopened = listing.unopened
         new = [path for path, now in listing.versions.items() if before.get(path) != now]
         if gone := [path for path, was in before.items() if listing.versions.get(path) != was]:
             await self._note("working")
             await file.write(index_file.remove_files, set(gone) - listing.versions.keys())
         known, secrets = await file.read(index_file.digests)
         reader = Reader(workspace, known, secrets | listing.secrets, token)
-        paths, done = iter(new), 0
+        paths = iter(new)
+        done = 0
         self.counts = await file.read(index_file.counts)
         while done < len(new):
             await self._note("working")
@@ -213,14 +225,16 @@ class DocumentIndex:
                 )
             readings = await in_thread(reader.read_some, paths, READ_SECONDS)
             await file.write(index_file.add_files, readings)
-            done, self.counts = done + len(readings), await file.read(index_file.counts)
+            done = done + len(readings)
+            self.counts = await file.read(index_file.counts)
         if new or self._noted != "done" or reader.secrets != secrets:
             await file.write(index_file.add_secrets, reader.secrets - secrets)
             await file.write(index_file.remove_unused)  # Only now, so that moves found their text.
             self.counts = await file.read(index_file.counts)
 
     async def _embed_new(self) -> None:
-        if not ((total := self.counts.unembedded) and await self._embedder.is_present()):
+        total = self.counts.unembedded
+        if not (total and await self._embedder.is_present()):
             return
         await import_in_thread("tillerman.tools.index.vectors")
         from tillerman.tools.index.vectors import packed
@@ -228,7 +242,8 @@ class DocumentIndex:
         await self._note("working")
         done = 0
         while not self._is_due:
-            if not (texts := await self._file.read(index_file.unembedded, EMBEDDED_AT_ONCE)):
+            texts = await self._file.read(index_file.unembedded, EMBEDDED_AT_ONCE)
+            if not texts:
                 break
             self._report(Progress("embedding", done, total))
             await self._give_way()
@@ -246,7 +261,8 @@ class DocumentIndex:
         from tillerman.tools.index.vectors import BLOCK, Vectors
 
         async with self._loading:
-            vectors, embedded = self._vectors, self.counts.texts - self.counts.unembedded
+            vectors = self._vectors
+            embedded = self.counts.texts - self.counts.unembedded
             if vectors is None or vectors.count > embedded + 20:  # Those of texts that are gone.
                 vectors = self._vectors = Vectors()
             while rows := await self._file.read(index_file.vectors_after, vectors.last, BLOCK):

@@ -28,7 +28,8 @@ _CUTS = [
 
 def passages_of(text: str, is_pdf: bool = False, is_csv: bool = False) -> Iterator[Passage]:
     for page, part in _pages(text) if is_pdf else [(None, text)]:
-        header, start = "", 0
+        header = ""
+        start = 0
         while start < len(part):
             end = _end(part, start, [_LINE_END, *_CUTS] if is_csv else _CUTS)
             piece = part[start:end].strip()
@@ -44,7 +45,8 @@ def passages_of(text: str, is_pdf: bool = False, is_csv: bool = False) -> Iterat
 
 def _pages(text: str) -> Iterator[tuple[int | None, str]]:
     """The parts of a PDF's text. A heading that says more than the page's number is kept."""
-    page, start = None, 0
+    page = None
+    start = 0
     for heading in _PDF_HEADING.finditer(text):
         yield page, text[start : heading.start()]
         page = int(heading[1]) if heading[1] else None
@@ -54,7 +56,8 @@ def _pages(text: str) -> Iterator[tuple[int | None, str]]:
 
 def _end(text: str, start: int, cuts: list[re.Pattern[str]]) -> int:
     fitting = text[start : start + MOST_BYTES].encode()[:MOST_BYTES].decode(errors="ignore")
-    if (limit := start + len(fitting)) == len(text):
+    limit = start + len(fitting)
+    if limit == len(text):
         return limit
     for cut in cuts:
         if places := [each.end() for each in cut.finditer(text, start + len(fitting) // 2, limit)]:

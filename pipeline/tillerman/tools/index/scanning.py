@@ -42,7 +42,8 @@ class IndexListing:
 
 def list_folder(workspace: Workspace, token: CancellationToken) -> IndexListing:
     """Leaves out links, hidden files, Office's lock files, installed packages and secrets."""
-    listing, found = IndexListing(), dict[str, str]()
+    listing = IndexListing()
+    found = dict[str, str]()
     for entry in walk(workspace, workspace.root, token, None, listing.unopened, is_skipped):
         with suppress(OSError, ConfigError):
             if not entry.is_file(follow_symlinks=False):
@@ -69,11 +70,14 @@ class Reader:
         self, workspace: Workspace, known: set[str], secrets: set[str], token: CancellationToken
     ) -> None:
         self.secrets = secrets
-        self._workspace, self._known, self._token = workspace, known, token
+        self._workspace = workspace
+        self._known = known
+        self._token = token
 
     def read_some(self, paths: Iterator[str], seconds: float) -> list[Reading]:
         """Read until the time is up. Empty only if there are no more paths."""
-        readings, late = [], time.monotonic() + seconds
+        readings = []
+        late = time.monotonic() + seconds
         for path in paths:
             self._token.check()
             readings.append(self._read(path))
@@ -82,7 +86,8 @@ class Reader:
         return readings
 
     def _read(self, path: str) -> Reading:
-        file, workspace = IndexedFile(path, "", f"unread {path}"), self._workspace
+        file = IndexedFile(path, "", f"unread {path}")
+        workspace = self._workspace
         try:
             real = workspace.resolve(path)
             status = real.stat()
@@ -105,10 +110,12 @@ class Reader:
             return self._as_secret(replace(file, digest=f"secret {path}"), data)
         text = content.text.removesuffix(f"[Left out: {content.left_out}.]")
         cut = f"its text after {MOST_CHARACTERS:,} characters" * (len(text) > MOST_CHARACTERS)
-        is_pdf, is_csv = kind_of(data[:8192], path) == "pdf", path.lower().endswith(_TEXTS[2:])
+        is_pdf = kind_of(data[:8192], path) == "pdf"
+        is_csv = path.lower().endswith(_TEXTS[2:])
         passages = list(passages_of(text[:MOST_CHARACTERS], is_pdf, is_csv))
         if text.strip() == loading.NO_TEXT:
-            passages, file = [], replace(file, problem=f"has no text. {content.left_out}".strip())
+            passages = []
+            file = replace(file, problem=f"has no text. {content.left_out}".strip())
         self._known.add(file.digest)
         return replace(file, left_out="; ".join(filter(None, (content.left_out, cut)))), passages
 

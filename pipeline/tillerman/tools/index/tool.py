@@ -25,15 +25,20 @@ MOST_NAMED = 5
 def search_tool(index_of: Callable[[ToolContext], Awaitable["DocumentIndex"]]) -> Tool:
     async def search(context: ToolContext, /, query: str) -> str:
         workspace = await in_thread(Workspace.of, context)
-        await (index := await index_of(context)).update(WAIT_SECONDS, MOST_AWAITED)
+        index = await index_of(context)
+        await index.update(WAIT_SECONDS, MOST_AWAITED)
         results = await index.search(query, MOST_PASSAGES, workspace)
-        blocks, labels, size = list[str](), list[str](), 0
+        blocks = list[str]()
+        labels = list[str]()
+        size = 0
         for file, passage in results.found:
-            if (size := size + len(passage.whole) + 200) > context.page_size and blocks:
+            size = size + len(passage.whole) + 200
+            if size > context.page_size and blocks:
                 break
             place = {"folder": str(workspace.root), "path": file.path}
             source = Source(text=passage.text, page=passage.page, **place)
-            labels.append(label := folder_context(context).cite(source))
+            label = folder_context(context).cite(source)
+            labels.append(label)
             heading = f"[{label}] " * bool(label) + place_of(source)
             left_out = f" (left out of the file: {file.left_out})" * bool(file.left_out)
             blocks.append(f"{heading}{left_out}\n{passage.whole}")
@@ -55,7 +60,8 @@ def search_tool(index_of: Callable[[ToolContext], Awaitable["DocumentIndex"]]) -
 
 async def caveats(index: "DocumentIndex", results: "Results") -> list[str]:
     """What these results do not cover."""
-    progress, found = index.progress, []
+    progress = index.progress
+    found = []
     if progress.error:
         found.append(f"The index is not complete. {progress.error}")
     elif progress.stage == "reading":

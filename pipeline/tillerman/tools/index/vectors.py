@@ -29,13 +29,16 @@ class Vectors:
         blocks = list(self._blocks)  # A cancelled search may still be reading them.
         if blocks and len(blocks[-1][0]) < BLOCK:
             earlier_texts, earlier = blocks.pop()
-            texts, matrix = numpy.append(earlier_texts, texts), numpy.vstack([earlier, matrix])
+            texts = numpy.append(earlier_texts, texts)
+            matrix = numpy.vstack([earlier, matrix])
         self._blocks = [*blocks, (texts, matrix)]
-        self.last, self.count = rows[-1][0], self.count + len(rows)
+        self.last = rows[-1][0]
+        self.count = self.count + len(rows)
 
     def rank(self, query: Sequence[float], words: Mapping[int, float], limit: int) -> list[int]:
         """The best texts. One that has no vector yet counts as near as the tenth nearest."""
-        asked, blocks = numpy.asarray(query, numpy.float32), self._blocks
+        asked = numpy.asarray(query, numpy.float32)
+        blocks = self._blocks
         texts = numpy.concatenate([texts for texts, _ in blocks])
         # Not by BLAS, whose threads would go on spinning, and slow the engine's.
         cosines = numpy.concatenate([numpy.einsum("ij,j", matrix, asked) for _, matrix in blocks])

@@ -32,7 +32,8 @@ class Attempt:
             request = Elicitation(server, params.message, url=params.url)
         else:
             request = Elicitation(server, params.message, dict(params.requested_schema))
-        self.asking.add(task := asyncio.create_task(self.context.elicit(request)))
+        task = asyncio.create_task(self.context.elicit(request))
+        self.asking.add(task)
         try:
             await asyncio.wait([task])
         finally:
@@ -40,7 +41,8 @@ class Attempt:
             self.asking.discard(task)
         if task.cancelled():
             return ElicitResult(action="cancel")
-        if (answer := task.result()) is None:
+        answer = task.result()
+        if answer is None:
             return ElicitResult(action="decline")
         return ElicitResult(action="accept", content=None if request.url else answer)
 

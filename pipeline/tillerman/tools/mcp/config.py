@@ -140,7 +140,8 @@ def parse_servers(text: str, project: Path | None = None) -> list[McpServer]:
             f"This is not valid JSON: {error}".replace("<string>:", "line ")
         ) from error
     root = _fields(data, "The configuration")
-    root = _fields(inner := root.get("mcp", data), "mcp")
+    inner = root.get("mcp", data)
+    root = _fields(inner, "mcp")
     if root.keys() & {"command", *_URL_KEYS}:
         entries = {str(root.get("name", "server")): data}
     else:
@@ -173,7 +174,8 @@ def _server(name: str, entry: dict[str, Any]) -> McpServer:
             if v is not None
         }
 
-    program, arguments = entry.get("command") or "", entry.get("args") or []
+    program = entry.get("command") or ""
+    arguments = entry.get("args") or []
     if not (isinstance(program, str | list) and isinstance(arguments, list)):
         raise ConfigError(f"For {name!r}, command must be text or a list, and args a list.")
     words = [program.strip()] if isinstance(program, str) else program
@@ -182,7 +184,8 @@ def _server(name: str, entry: dict[str, Any]) -> McpServer:
     )
     if entry.get("envfile") and not entry.get("disabled"):
         raise ConfigError(f"{name!r} has an envFile, which is not read. Put its values under env.")
-    url, headers = str(next(filter(None, map(entry.get, _URL_KEYS)), "")).strip(), texts("headers")
+    url = str(next(filter(None, map(entry.get, _URL_KEYS)), "")).strip()
+    headers = texts("headers")
     return McpServer(
         well_formed(name),
         command,
@@ -198,10 +201,12 @@ def _server(name: str, entry: dict[str, Any]) -> McpServer:
 
 def as_arguments(command: Sequence[str]) -> tuple[str, ...]:
     """Split a first word that is a whole command line. A program's path with spaces stays whole."""
-    first, rest = command[0], command[1:]
+    first = command[0]
+    rest = command[1:]
     if not re.search(r"\s", first):
         return tuple(command)
-    path, ends = search_path(), [space.start() for space in re.finditer(r"\s+", first)]
+    path = search_path()
+    ends = [space.start() for space in re.finditer(r"\s+", first)]
     for end in (len(first), *ends[:20]):
         if shutil.which(os.path.expanduser(first[:end]), path=path):
             return first[:end], *split_command(first[end:]), *rest

@@ -87,7 +87,8 @@ class McpConnection:
 
     async def aclose(self) -> None:
         """Disconnect, and end a local server. This is bounded, whatever the server does."""
-        task, self._task = self._task, None
+        task = self._task
+        self._task = None
         if task:
             await uninterrupted(self._end(task))
             self._set_status("stopped")
@@ -175,13 +176,12 @@ class McpConnection:
             self._set_status("reconnecting")
 
     def _listed(self) -> None:
-        if (session := self._session) is None or session.loss or not session.client:
+        session = self._session
+        if session is None or session.loss or not session.client:
             return
         before = self.tools, self.offers
-        self.instructions, self.offers = (
-            self._masked(session.client.instructions or ""),
-            session.offers,
-        )
+        self.instructions = self._masked(session.client.instructions or "")
+        self.offers = session.offers
         self.tools = self._server_tools.build(
             session.tools, self.instructions, "resources" in self.offers
         )
@@ -220,9 +220,11 @@ class McpConnection:
     def _set_status(self, status: Status, error: str = "") -> None:
         if (status, error) == (self.status, self.error):
             return
-        self.status, self.error = status, error
+        self.status = status
+        self.error = error
         if status not in ("ready", "reconnecting"):
-            self.tools, self.offers = [], frozenset()
+            self.tools = []
+            self.offers = frozenset()
         self._settled.clear() if status in ("starting", "reconnecting") else self._settled.set()
         self._changed()
 

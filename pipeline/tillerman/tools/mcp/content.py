@@ -30,7 +30,8 @@ def from_resource(contents: Any, title: str = "", token: Token = None) -> Docume
     """Convert a resource's contents, or raise `ConfigError`. Call this on a thread."""
     uri = str(contents.uri)
     name = title or unquote(uri.rstrip("/").rpartition("/")[2]) or uri
-    if (text := getattr(contents, "text", None)) is not None:
+    text = getattr(contents, "text", None)
+    if text is not None:
         return Document(name, well_formed(text))
     return _parsed(contents.blob, name, token)
 

@@ -23,7 +23,9 @@ class WatchedTransport(ProxyRouter):
         super().__init__(httpx2)
         self.status: int | None = None
         """That of the latest answer. None if there has been none, or the network has failed."""
-        self._is_sse, self._lose, self._doubt = is_sse, lose, doubt
+        self._is_sse = is_sse
+        self._lose = lose
+        self._doubt = doubt
 
     async def handle_async_request(self, request: Any) -> Any:
         is_post = request.method == "POST"
@@ -74,7 +76,8 @@ class _Stream(httpx2.AsyncByteStream):
     """The event stream of the old SSE transport, whose end is the end of the session."""
 
     def __init__(self, inner: Any, ended: Callable[[str], object]) -> None:
-        self._inner, self._ended = inner, ended
+        self._inner = inner
+        self._ended = ended
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         try:

@@ -43,7 +43,10 @@ class ServerTools:
         mask: Callable[[str], str],
         changed: Callable[[], object],
     ) -> None:
-        self._server, self._request, self._mask, self._changed = server, request, mask, changed
+        self._server = server
+        self._request = request
+        self._mask = mask
+        self._changed = changed
         self._reader = f"{tool_prefix(server)}read_resource"
         self._has_linked = False
         self._handlers: dict[str, Callable[..., Any]] = {}
@@ -73,7 +76,8 @@ class ServerTools:
 
     def _tool(self, listed: Any) -> Tool:
         wanted = f"{tool_prefix(self._server)}{listed.name}"
-        if (name := valid_tool_name(wanted)) != wanted:  # Two names must not become one.
+        name = valid_tool_name(wanted)
+        if name != wanted:  # Two names must not become one.
             name = f"{name[:57]}_{hashlib.sha256(wanted.encode()).hexdigest()[:6]}"
         schema = {"properties": {}, **listed.input_schema, "type": "object"}
         title = listed.title or (listed.annotations and listed.annotations.title)

@@ -44,7 +44,10 @@ class Session:
         """Why the session has ended, unless it was closed."""
         self.is_idle = False
         """Whether it can be closed cleanly, since nothing is being listed."""
-        self._server, self._auth, self._log, self._lost = server, auth, log, lost
+        self._server = server
+        self._auth = auth
+        self._log = log
+        self._lost = lost
         self._http: WatchedTransport | None = None
         self._attempts: list[Attempt] = []
         self._is_closing = False
@@ -157,7 +160,8 @@ class Session:
 
         from tillerman.tools.mcp.remote import WatchedTransport
 
-        server, url = self._server, network.checked_url(self._server.url)
+        server = self._server
+        url = network.checked_url(self._server.url)
         auth = await threads.in_thread(self._auth) if server.oauth and self._auth else None
         self._http = await threads.in_thread(
             WatchedTransport, server.sse, self.lose, self._news.set
@@ -188,7 +192,8 @@ class Session:
         """Older servers do not say which call asks. It is taken to be the latest that has not."""
         calls = [each for each in self._attempts if each.context]
         likeliest = min(reversed(calls), key=lambda each: len(each.asking), default=Attempt(None))
-        attempt = own if (own := current_attempt.get()) in calls and own else likeliest
+        own = current_attempt.get()
+        attempt = own if own in calls and own else likeliest
         return await attempt.elicit(self._server.name, params)
 
     async def _listen(self) -> None:
@@ -206,10 +211,12 @@ class Session:
                         async for _ in changes:
                             self._news.set()
                 self._news.set()
-                await asyncio.sleep(delay := min(2 * delay + 1, 60))
+                delay = min(2 * delay + 1, 60)
+                await asyncio.sleep(delay)
 
     async def _list(self) -> None:
-        declared, offers = self.client.server_capabilities, set[Kind]()
+        declared = self.client.server_capabilities
+        offers = set[Kind]()
         if declared.tools is not None:
             self.tools = await list_all(self.client, "tools")
         elif declared.prompts is None and declared.resources is None:
@@ -233,11 +240,13 @@ class Session:
 
 
 async def list_all(client: Any, kind: Kind, pages: int = MOST_PAGES) -> list[Any]:
-    found, cursor = [], None
+    found = []
+    cursor = None
     for _ in range(pages):
         page = await getattr(client, f"list_{kind}")(cursor=cursor)
         found += getattr(page, kind)
-        if not (cursor := page.next_cursor):
+        cursor = page.next_cursor
+        if not cursor:
             break
     return found
 
@@ -259,6 +268,7 @@ def innermost(error: BaseException) -> BaseException:
 
 
 def error_text(error: BaseException) -> str:
-    if isinstance(error := innermost(error), TimeoutError):
+    error = innermost(error)
+    if isinstance(error, TimeoutError):
         return f"It did not answer within {START_SECONDS} s."
     return (str(error) or type(error).__name__).rstrip(".") + "."

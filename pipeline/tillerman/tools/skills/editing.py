@@ -16,9 +16,11 @@ def text_of(path: Path) -> str:
 
 
 def create(place: Path, name: str, description: str, body: str) -> None:
-    if not NAME.fullmatch(name := "-".join(name.lower().split())):
+    name = "-".join(name.lower().split())
+    if not NAME.fullmatch(name):
         raise ConfigError("The name must be up to 64 of the letters a to z, digits and hyphens.")
-    if (path := place / name / "SKILL.md").exists():
+    path = place / name / "SKILL.md"
+    if path.exists():
         raise ConfigError(f"You have a skill named {name} already.")
     about = json.dumps(" ".join(description.split()), ensure_ascii=False)
     save(path, f'---\nname: "{name}"\ndescription: {about}\n---\n\n{body.strip()}\n', "")
@@ -27,7 +29,8 @@ def create(place: Path, name: str, description: str, body: str) -> None:
 def save(path: Path, text: str, opened: str) -> None:
     """Refuses a text that would be skipped, and a file that is no longer as it was `opened`."""
     parse_skill(text, path, "user")
-    if len(data := text.encode()) > MAX_FILE_BYTES:
+    data = text.encode()
+    if len(data) > MAX_FILE_BYTES:
         raise ConfigError(f"A skill's file can have {files.size_label(MAX_FILE_BYTES)} at most.")
     if path.exists() and text_of(path) != opened:
         raise ConfigError(f"{path} has changed meanwhile. Copy your text, and open it again.")

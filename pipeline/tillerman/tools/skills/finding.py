@@ -57,9 +57,11 @@ def find_skills(
     places: Sequence[Place], accepts: Callable[[Skill], bool] = lambda _: True
 ) -> Found:
     """The accepted skills by name. Of two with one name, that of the earlier place is used."""
-    found, seen = Found(), set[str]()
+    found = Found()
+    seen = set[str]()
     for path, origin in ((path, origin) for place, origin in places for path in _files(place)):
-        if (real := os.path.realpath(path)) in seen:  # Clients link their folders to each other.
+        real = os.path.realpath(path)
+        if real in seen:  # Clients link their folders to each other.
             continue
         seen.add(real)
         try:
@@ -87,7 +89,8 @@ def find_instructions(workspace: Workspace) -> InstructionFile | None:
 
 
 def _instructions(workspace: Workspace, name: str) -> str:
-    if workspace.is_secret(real := workspace.resolve(name)):
+    real = workspace.resolve(name)
+    if workspace.is_secret(real):
         raise ConfigError(f"{name} may hold secrets.")
     return plain_text(workspace.read(real, MAX_FILE_BYTES), name).strip()
 

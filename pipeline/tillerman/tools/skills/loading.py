@@ -51,7 +51,8 @@ def skill_tool(skills: Sequence[Skill], tool: Tool | None = None) -> Tool:
 
 
 def _load(skills: Mapping[str, Skill], context: ToolContext, name: str, file: str) -> str:
-    loaded, skill = loaded_skills(context.messages), skills.get(name)
+    loaded = loaded_skills(context.messages)
+    skill = skills.get(name)
     if skill is None or not (skill.is_for_model or skill.name in loaded):
         names = [each.name for each in skills.values() if each.is_for_model]
         nearest = ", ".join(get_close_matches(name, names, 10, 0)) or "none"

@@ -53,12 +53,15 @@ def read_skill(path: Path, origin: Origin) -> Skill:
 
 
 def parse_skill(text: str, path: Path, origin: Origin) -> Skill:
-    if (front := _FRONT_MATTER.match(text)) is None:
+    front = _FRONT_MATTER.match(text)
+    if front is None:
         raise ConfigError("It does not begin with front matter between two lines of ---.")
     fields = {str(key).lower(): value for key, value in _fields(front[1]).items()}
-    if not (description := _line(fields.get("description"))):
+    description = _line(fields.get("description"))
+    if not description:
         raise ConfigError("Its front matter has no description.")
-    folder, warnings = path.parent.name, []
+    folder = path.parent.name
+    warnings = []
     name = "-".join((_line(fields.get("name")) or folder).split())[:200]
     if not NAME.fullmatch(name):
         warnings.append("Its name is not up to 64 small letters, digits and hyphens.")
@@ -67,7 +70,8 @@ def parse_skill(text: str, path: Path, origin: Origin) -> Skill:
     if len(description) > MAX_DESCRIPTION:
         warnings.append(f"Its description is cut at {MAX_DESCRIPTION:,} characters.")
     is_for_model = _line(fields.get("disable-model-invocation")).lower() not in ("true", "yes")
-    body, about = text[front.end() :].strip(), description[:MAX_DESCRIPTION]
+    body = text[front.end() :].strip()
+    about = description[:MAX_DESCRIPTION]
     return Skill(name, about, path, origin, body, is_for_model, " ".join(warnings))
 
 
@@ -85,7 +89,8 @@ def _fields(source: str) -> dict[Any, Any]:
     problem = "it is no list of keys and values"
     for attempt in (source, quoted):
         try:
-            if isinstance(fields := YAML(typ="base").load(attempt) or {}, dict):
+            fields = YAML(typ="base").load(attempt) or {}
+            if isinstance(fields, dict):
                 return fields
         except (YAMLError, RecursionError, ValueError, TypeError) as error:
             mark = getattr(error, "problem_mark", None)

@@ -150,7 +150,8 @@ def _page_content(
 ) -> Document | Image:
     if not response.is_success:
         raise ToolError(f"{url} answered HTTP {response.status_code}.")
-    name, declared = str(url.copy_with(fragment=None)), response.headers.get("content-type", "html")
+    name = str(url.copy_with(fragment=None))
+    declared = response.headers.get("content-type", "html")
     kind = kind_of(body[:8192], name)
     is_page = "html" in declared.lower() and kind in ("text", "html")
     return loading.parse(
@@ -169,7 +170,8 @@ def _with_label(content: Document | Image, url: str, context: ToolContext) -> st
     if isinstance(content, Image):
         return ToolOutput(f"{url} is an image.", (content,))
     text = content.text[:LONGEST_SOURCE]
-    title = heading[1].strip() if (heading := re.search(r"^# (.{1,200})$", text, re.M)) else ""
+    heading = re.search(r"^# (.{1,200})$", text, re.M)
+    title = heading[1].strip() if heading else ""
     label = folder_context(context).cite(Source("", title, url, text))
     return (
         f"[{label}] {url}\n{content.text}\n\n{HOW_TO_CITE.format(label)}" if label else content.text

@@ -47,7 +47,8 @@ def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str 
 
     def ask_engines(query: str, context: ToolContext) -> bytes:
         request = {"address": address, "proxy": network.proxy_for(base), "most": MOST_RESULTS}
-        module, data = "tillerman.tools.web.keyless_search", well_formed(query).encode()
+        module = "tillerman.tools.web.keyless_search"
+        data = well_formed(query).encode()
         try:
             return worker.ask(module, request, data, context.token, SECONDS)[1]
         except worker.WorkerError:
@@ -71,13 +72,15 @@ def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str 
 
 
 def _listed(results: list[dict[str, Any]], context: ToolContext) -> str:
-    blocks, labels = [], []
+    blocks = []
+    labels = []
     for result in results:
         title, url, *texts = (
             str(result.get(key) or "") for key in ("title", "url", "content", "description")
         )
         text = "\n".join(filter(None, texts))
-        labels.append(label := folder_context(context).cite(Source("", title, url, text)))
+        label = folder_context(context).cite(Source("", title, url, text))
+        labels.append(label)
         blocks.append(f"[{label}] " * bool(label) + "\n".join(filter(None, (title, url, text))))
     return "\n\n".join([*blocks, *(HOW_TO_CITE.format(each) for each in labels[:1] if each)])
 
