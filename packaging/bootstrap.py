@@ -2,6 +2,7 @@
 
 run [arguments]        Tillerman
 test [arguments]       the tests; the arguments are pytest's
+test --quick           all but the slow tests, on several cores
 benchmark [names]      the benchmarks
 bundle                 builds a self-contained app in dist/
 """
@@ -29,6 +30,8 @@ COMMANDS = {
     "benchmark": ("test", ["-m", "tests.benchmarks"]),
     "bundle": ("bundle", ["packaging/bundle.py"]),
 }
+QUICK = ["-m", "not slow", "-n", "auto", "--maxprocesses", "4"]
+"""What `test --quick` stands for."""
 ENGINE = "xllamacpp"
 """The package that runs built-in models. All else works without it."""
 OPTIONAL = {"data": "the Python tool's data libraries", "ocr": "reading scans"}
@@ -205,6 +208,9 @@ def main(name: str = "", *arguments: str) -> None:
     install_python_packages(extra)
     if name != "run":
         os.chdir(ROOT)
+    if name == "test" and "--quick" in arguments:
+        others = [each for each in arguments if each != "--quick"]
+        arguments = (*QUICK, *others)
     command = [str(PYTHON), *start, *arguments]
     if os.name == "nt":
         sys.exit(subprocess.call(command))

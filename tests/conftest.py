@@ -32,6 +32,48 @@ HUB = default_hub()
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
+REAL_MODELS = {"tiny", "small", "embed"}
+"""The fixtures that download and load a model. A test that uses one is slow."""
+SLOW_FILES = {
+    "end_to_end/test_bootstrap.py",
+    "end_to_end/test_install.py",
+    "pipeline/test_sweeps.py",
+}
+"""Every test of these is slow: they build environments, or repeat a run many times."""
+SAMPLED = (
+    "desktop/",
+    "end_to_end/",
+    "pipeline/test_confinement.py",
+    "pipeline/test_copies.py",
+    "pipeline/test_figures.py",
+    "pipeline/test_images.py",
+    "pipeline/test_index.py",
+    "pipeline/test_instructions.py",
+    "pipeline/test_last_copy.py",
+    "pipeline/test_library.py",
+    "pipeline/test_local.py",
+    "pipeline/test_mcp",
+    "pipeline/test_readers.py",
+    "pipeline/test_search_files.py",
+    "pipeline/test_secrets.py",
+    "pipeline/test_undo",
+    "pipeline/test_writers.py",
+)
+"""Tests under these paths open windows or start processes. All but each file's first are slow."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the slow tests, before `-m` chooses by the marks."""
+    files_with_a_quick_test = set()
+    for item in items:
+        file = item.path.relative_to(ROOT / "tests").as_posix()
+        is_past_sample = file.startswith(SAMPLED) and file in files_with_a_quick_test
+        if file in SLOW_FILES or is_past_sample or REAL_MODELS.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+        if not item.get_closest_marker("slow"):
+            files_with_a_quick_test.add(file)
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):

@@ -1,6 +1,7 @@
 """`bootstrap.py` in a small stand-in checkout, with a folder of wheels as the only index."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -83,3 +84,21 @@ def test_being_offline_is_not_taken_for_a_missing_build(bootstrap):
     done = bootstrap(is_offline=True)
     assert done.returncode and "Check your connection" in done.stderr
     assert "no build" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "passed_on"),
+    [
+        (["-x"], ["-x"]),
+        (["-x", "--quick"], ["-m", "not slow", "-n", "auto", "--maxprocesses", "4", "-x"]),
+    ],
+)
+def test_only_quick_leaves_the_slow_tests_out(monkeypatch, given, passed_on):
+    main = runpy.run_path(str(ROOT / "packaging/bootstrap.py"))["main"]
+    for step in ("install_system_packages", "install_python_packages"):
+        monkeypatch.setitem(main.__globals__, step, lambda *_: None)
+    started = []
+    monkeypatch.setattr(os, "execv", lambda _, command: started.append(command[1:]))
+    monkeypatch.chdir(ROOT)
+    main("test", *given)
+    assert started == [["-m", "pytest", *passed_on]]
