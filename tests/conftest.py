@@ -37,9 +37,12 @@ REAL_MODELS = {"tiny", "small", "embed"}
 SLOW_FILES = {
     "end_to_end/test_bootstrap.py",
     "end_to_end/test_install.py",
+    "end_to_end/test_released_output.py",
+    "pipeline/test_readers.py",
+    "pipeline/test_recordings.py",
     "pipeline/test_sweeps.py",
 }
-"""Every test of these is slow: they build environments, or repeat a run many times."""
+"""Every test of these is slow: they build environments, or go through many cases in one."""
 SAMPLED = (
     "desktop/",
     "end_to_end/",
@@ -53,7 +56,7 @@ SAMPLED = (
     "pipeline/test_library.py",
     "pipeline/test_local.py",
     "pipeline/test_mcp",
-    "pipeline/test_readers.py",
+    "pipeline/test_modes.py",
     "pipeline/test_search_files.py",
     "pipeline/test_secrets.py",
     "pipeline/test_undo",
