@@ -29,8 +29,6 @@ def main() -> int:
         case ["--helper", module, *rest] if module in _HELPERS:  # A bundle has no other Python.
             importlib.import_module(module).main(rest)
             return 0
-    # httpx would load a command line of its own, which takes longer than the rest of it.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.set_threshold(YOUNG_OBJECTS)
     atexit.register(gc.freeze)  # The last collection would only delay the exit.
     try:
