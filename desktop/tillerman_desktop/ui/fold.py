@@ -37,28 +37,35 @@ class Fold(QAbstractButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         size = theme.scaled(18)
         ground = "hover" if self.underMouse() else ""
+        outline = "accent" if self.hasFocus() else ""
+        chevron = "down" if self.isChecked() else "right"
         with smooth_painter(self) as painter:
-            fill(painter, QRectF(self.rect()), ground, 7, "accent" if self.hasFocus() else "")
+            fill(painter, QRectF(self.rect()), ground, 7, outline)
             box = QRect(theme.scaled(5), (self.height() - size) // 2, size, size)
-            theme.icon("down" if self.isChecked() else "right").paint(painter, box)
+            theme.icon(chevron).paint(painter, box)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()
         if key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
             self.setChecked(key == Qt.Key.Key_Right)
-        elif key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            folds = folds_in(self.window())
-            position = folds.index(self) + (1 if key == Qt.Key.Key_Down else -1)
-            if 0 <= position < len(folds):
-                folds[position].setFocus()
-                scroll_to(folds[position])
+        elif key == Qt.Key.Key_Up:
+            self._move_focus(-1)
+        elif key == Qt.Key.Key_Down:
+            self._move_focus(1)
         elif is_enter(event):
             self.click()
         else:
             super().keyPressEvent(event)
 
+    def _move_focus(self, step: int) -> None:
+        folds = folds_in(self.window())
+        position = folds.index(self) + step
+        if 0 <= position < len(folds):
+            folds[position].setFocus()
+            scroll_to(folds[position])
+
 
 def folds_in(area: QWidget) -> list[Fold]:
-    """The folds that show in an area, from the top."""
+    """The folds that are visible in an area, from top to bottom."""
     shown = (fold for fold in area.findChildren(Fold) if fold.isVisible())
     return sorted(shown, key=lambda fold: fold.mapTo(area, fold.rect().topLeft()).y())

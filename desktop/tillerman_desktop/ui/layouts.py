@@ -33,15 +33,19 @@ def column(*items: Item, margins: Margins = 0, spacing: int = 8) -> QVBoxLayout:
 
 
 def _filled(box: Box, items: tuple[Item, ...], margins: Margins, spacing: int) -> Box:
-    box.setContentsMargins(*(margins if isinstance(margins, tuple) else (margins,) * 4))
+    if isinstance(margins, int):
+        margins = (margins, margins, margins, margins)
+    box.setContentsMargins(*margins)
     box.setSpacing(spacing)
     for item in items:
         if item is None:
             box.addStretch(1)
         elif isinstance(item, int):
             box.addSpacing(item)
+        elif isinstance(item, QWidget):
+            box.addWidget(item)
         else:
-            box.addWidget(item) if isinstance(item, QWidget) else box.addLayout(item)
+            box.addLayout(item)
     return box
 
 
@@ -66,8 +70,10 @@ def notice(text: QWidget, *buttons: Item) -> QFrame:
 def entry(title: str, detail: str | QWidget, *controls: Item) -> QHBoxLayout:
     """Lay out a name over its explanation, with controls on the right."""
     below: list[QWidget] = []
-    if detail:
-        below.append(Label(detail, "muted", wrap=True) if isinstance(detail, str) else detail)
+    if isinstance(detail, QWidget):
+        below.append(detail)
+    elif detail:
+        below.append(Label(detail, "muted", wrap=True))
     made = row(column(Elided(title, "strong"), *below, spacing=2), *controls)
     made.setStretch(0, 1)
     return made
@@ -90,6 +96,11 @@ def clear(layout: QLayout) -> None:
             clear(inner)
 
 
+def set_collapsed(bar: QWidget, is_collapsed: bool) -> None:
+    """Take away a bar's height, or give it back, without hiding or showing the bar."""
+    bar.setMaximumHeight(0 if is_collapsed else 1000)
+
+
 def scroll_to(widget: QWidget) -> None:
     """Bring a widget into view in the scroll area that holds it."""
     area = widget.parentWidget()
@@ -109,7 +120,9 @@ def _tab_stops(parent: QWidget) -> Iterator[QWidget]:
     def compare(one: QWidget, other: QWidget) -> int:
         a = one.geometry()
         b = other.geometry()
-        return a.y() - b.y() if a.bottom() < b.top() or b.bottom() < a.top() else a.x() - b.x()
+        if a.bottom() < b.top() or b.bottom() < a.top():
+            return a.y() - b.y()
+        return a.x() - b.x()
 
     children = (c for c in parent.children() if isinstance(c, QWidget))
     shown = (child for child in children if child.isVisible() and not child.isWindow())
@@ -133,8 +146,9 @@ class Scrolled(QScrollArea):
 
     def show_items(self, *items: Item) -> None:
         focused = self.window().focusWidget()
-        name = focused.accessibleName() if focused and self.isAncestorOf(focused) else None
-        if name is not None:
+        name = None
+        if focused and self.isAncestorOf(focused):
+            name = focused.accessibleName()
             self.setFocus()  # Or it would move on, and scroll the view, as its widget goes.
         clear(self._column)
         content = frame(column(*items, None))

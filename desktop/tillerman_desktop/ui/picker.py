@@ -40,8 +40,15 @@ class Option:
         if not all(word in f"{title} {self.detail.casefold()}" for word in words):
             return None
         starts_words = all(re.search(rf"\b{re.escape(word)}", title) for word in words)
-        tests = title == query, title.startswith(query), query in title, starts_words
-        return (*tests, all(word in title for word in words), True).index(True)
+        best_first = (
+            title == query,
+            title.startswith(query),
+            query in title,
+            starts_words,
+            all(word in title for word in words),
+            True,  # Some words are only in the detail.
+        )
+        return best_first.index(True)
 
 
 class Picker(QFrame):
@@ -56,14 +63,17 @@ class Picker(QFrame):
         note: str = "",
     ) -> None:
         super().__init__(anchor.window())
-        self.closed = self._was_entered = False
+        self.closed = False
+        self._was_entered = False
         self.is_incomplete = False
         """Whether more options are coming. Enter waits for them, since one may match better."""
         self._anchor = anchor
         self._typed = typed
         self._focused_before: QWidget | None = anchor.window().focusWidget()
-        if self._focused_before and isinstance(replaced := self._focused_before.parent(), Picker):
-            self._focused_before = replaced._focused_before
+        if self._focused_before:
+            replaced = self._focused_before.parent()
+            if isinstance(replaced, Picker):
+                self._focused_before = replaced._focused_before
         self._shown: list[Option] = []
         self.field = line_edit(prompt, placeholder=prompt)
         self.field.installEventFilter(self)
@@ -77,10 +87,12 @@ class Picker(QFrame):
         self.list.itemEntered.connect(self.list.setCurrentItem)
         self.list.itemClicked.connect(lambda item: self._choose(self.list.row(item)))
         self.setProperty("role", "overlay")
-        notes = [Label(note, "muted", wrap=True)] if note else []
         self._nothing = Label("", "muted")
         self._nothing.setContentsMargins(8, 4, 8, 4)
-        self.setLayout(column(self.field, self.list, self._nothing, *notes, margins=8))
+        layout = column(self.field, self.list, self._nothing, margins=8)
+        if note:
+            layout.addWidget(Label(note, "muted", wrap=True))
+        self.setLayout(layout)
         self.offer(options)
         self.window().installEventFilter(self)
         self.show()
@@ -97,23 +109,31 @@ class Picker(QFrame):
     def _filter(self) -> None:
         text = self.field.text().strip()
         query = " ".join(text.casefold().rstrip("…").split())
-        ranks = ((option.rank(query), at) for at, option in enumerate(self._options))
-        found = [
-            self._options[at] for _, at in sorted(each for each in ranks if each[0] is not None)
-        ]
-        self._shown = [*found[:MOST_SHOWN], *(self._typed(text) if text else ())]
+        ranked = []
+        for position, option in enumerate(self._options):
+            rank = option.rank(query)
+            if rank is not None:
+                ranked.append((rank, position))
+        ranked.sort()
+        self._shown = [self._options[position] for _, position in ranked[:MOST_SHOWN]]
+        if text:
+            self._shown += self._typed(text)
         self.list.clear()
         for option in self._shown:
             QListWidgetItem(option.title, self.list).setData(DETAIL, option.detail)
         self.list.setCurrentRow(0)
         self.list.setFixedHeight(theme.scaled(32) * min(len(self._shown), 9))
-        self._nothing.show_text(tr("Nothing matches.") * bool(text and not self._shown))
+        if text and not self._shown:
+            self._nothing.show_text(tr("Nothing matches."))
+        else:
+            self._nothing.show_text("")
         self._place()
 
     def _place(self) -> None:
         window = self.window()
         anchor = self._anchor
-        width = min(theme.scaled(520 if anchor is window else 420), window.width() - 32)
+        widest = 520 if anchor is window else 420
+        width = min(theme.scaled(widest), window.width() - 32)
         height = max(self.heightForWidth(width), 0) or self.sizeHint().height()
         corner = anchor.mapTo(window, QPoint())
         if anchor is window:
@@ -121,8 +141,10 @@ class Picker(QFrame):
             y = 72
         else:
             x = corner.x() + anchor.width() - width
-            above = corner.y() > window.height() / 2
-            y = corner.y() - height - 4 if above else corner.y() + anchor.height() + 4
+            if corner.y() > window.height() / 2:
+                y = corner.y() - height - 4
+            else:
+                y = corner.y() + anchor.height() + 4
         self.setGeometry(max(x, 8), max(y, 8), width, height)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -171,5 +193,6 @@ class OptionDelegate(QStyledItemDelegate):
         if option.state & QStyle.StateFlag.State_Selected:
             fill(painter, box, "soft", 7)
         box.adjust(8, 0, -8, 0)
-        box.adjust(write(painter, box, index.data()) + 16, 0, 0, 0)
+        title_width = write(painter, box, index.data())
+        box.adjust(title_width + 16, 0, 0, 0)
         write(painter, box, index.data(DETAIL), "muted", right=True)

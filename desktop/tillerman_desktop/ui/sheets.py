@@ -43,8 +43,10 @@ def text_area(name: str, text: str = "", lines: int = 4, mono: bool = False) -> 
 
 def number_in(edit: QLineEdit, kind: type[Number]) -> Number | None:
     """Parse the field as a number. Returns None if it is empty."""
+    if not edit.text().strip():
+        return None
     try:
-        return kind(edit.text()) if edit.text().strip() else None
+        return kind(edit.text())
     except ValueError:
         wanted = tr("{} must be a whole number.") if kind is int else tr("{} must be a number.")
         raise ConfigError(wanted.format(edit.accessibleName())) from None
@@ -57,16 +59,21 @@ class Form:
         self.items: list[Item] = []
 
     def add(self, field: Field, hint: str = "", beside: QWidget | None = None) -> Field:
-        hints = [Label(hint, "muted", wrap=True)] if hint else []
-        title = Elided(field.accessibleName(), "strong")
-        line = row(field, beside) if beside else field
-        self.items.append(frame(column(title, line, *hints, spacing=4, margins=(0, 0, 0, 6))))
+        items: list[Item] = [Elided(field.accessibleName(), "strong")]
+        if beside:
+            items.append(row(field, beside))
+        else:
+            items.append(field)
+        if hint:
+            items.append(Label(hint, "muted", wrap=True))
+        self.items.append(frame(column(*items, spacing=4, margins=(0, 0, 0, 6))))
         return field
 
     def line(
         self, name: str, value: object = "", placeholder: str = "", hint: str = ""
     ) -> QLineEdit:
-        return self.add(line_edit(name, "" if value is None else str(value), placeholder), hint)
+        text = "" if value is None else str(value)
+        return self.add(line_edit(name, text, placeholder), hint)
 
     def secret(self, name: str, placeholder: str = "") -> QLineEdit:
         edit = self.line(name, "", placeholder)
@@ -74,12 +81,13 @@ class Form:
         return edit
 
     def switch(self, name: str, on: bool, hint: str = "") -> Switch:
-        self.items.append(entry(name, hint, made := Switch(name, on)))
+        made = Switch(name, on)
+        self.items.append(entry(name, hint, made))
         return made
 
 
 class Sheet(QDialog):
-    """A form in a dialog. It shows our errors from `save`, and loses nothing that was typed."""
+    """A form in a dialog. If saving fails, it shows the error and keeps what was typed."""
 
     def __init__(self, parent: QWidget, tasks: Tasks, title: str, width: int = 520) -> None:
         super().__init__(parent.window())
@@ -112,10 +120,13 @@ class Sheet(QDialog):
             await save()
             self.accept()
 
-        buttons = [Button(tr("Cancel") if save else tr("Close"), self.reject)]
         if save:
-            buttons.append(self.button(verb or tr("Save"), saving, "primary"))
-            buttons[-1].setDefault(True)
+            cancel = Button(tr("Cancel"), self.reject)
+            confirm = self.button(verb or tr("Save"), saving, "primary")
+            confirm.setDefault(True)
+            buttons = [cancel, confirm]
+        else:
+            buttons = [Button(tr("Close"), self.reject)]
         body = Scrolled((24, 20, 24, 0))
         body.show_items(Elided(self.windowTitle(), "title"), 4, *self.form.items)
         actions = row(*others, None, *buttons)
@@ -139,7 +150,12 @@ class Sheet(QDialog):
 
 async def _await_dialog(dialog: QDialog) -> bool:
     answer: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: None if answer.done() else answer.set_result(code))
+
+    def finished(code: int) -> None:
+        if not answer.done():
+            answer.set_result(code)
+
+    dialog.finished.connect(finished)
     dialog.open()
     try:
         return bool(await answer)
@@ -178,9 +194,13 @@ async def choose_paths(
 ) -> list[Path]:
     """Ask for paths, or with `new_name` where to save. Returns none if the user cancels."""
     dialog = QFileDialog(parent.window(), title, filter=filter)
-    dialog.setFileMode(QFileDialog.FileMode.AnyFile if new_name else mode)
     if new_name:
+        dialog.setFileMode(QFileDialog.FileMode.AnyFile)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(Path(new_name).suffix)
         dialog.selectFile(new_name)
-    return list(map(Path, dialog.selectedFiles())) if await _await_dialog(dialog) else []
+    else:
+        dialog.setFileMode(mode)
+    if not await _await_dialog(dialog):
+        return []
+    return [Path(name) for name in dialog.selectedFiles()]

@@ -16,7 +16,8 @@ Work = Coroutine[Any, Any, object]
 class Tasks:
     """Owns background tasks, and gives `complain` each error that they do not handle.
 
-    With the error's text it is told whether a run that completes would show its cause to be gone.
+    `complain` gets the error's text, and True if the error is a passing one: a later run that
+    completes shows that its cause is gone.
     """
 
     def __init__(
@@ -67,7 +68,9 @@ class Tasks:
 
     def _ended(self, task: asyncio.Task[object]) -> None:
         self.running.discard(task)
-        if not (self._parent or task.cancelled()) and (error := task.exception()):
+        if self._parent or task.cancelled():
+            return
+        if error := task.exception():
             self.report(error)
 
 

@@ -37,7 +37,8 @@ def table(name: str) -> dict[str, Any]:
 
 def colour(token: str) -> QColor:
     is_dark = QApplication.palette().window().color().lightness() < 128
-    return QColor(table("colours")[token][is_dark])
+    light, dark = table("colours")[token]
+    return QColor(dark if is_dark else light)
 
 
 def font(scale: float = 1, *, mono: bool = False, bold: bool = False) -> QFont:
@@ -93,8 +94,10 @@ class Theme(QObject):
         self.zoom = zoom or self.zoom
         application = self._application
         system_is_dark = application.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        dark = self.scheme == "dark" or (self.scheme == "system" and system_is_dark)
-        colours = {token: pair[dark] for token, pair in table("colours").items()}
+        if self.scheme == "dark" or (self.scheme == "system" and system_is_dark):
+            colours = {token: dark for token, (_, dark) in table("colours").items()}
+        else:
+            colours = {token: light for token, (light, _) in table("colours").items()}
         palette = QPalette(QColor(colours["raised"]), QColor(colours["page"]))
         for role, token in _ROLES.items():
             palette.setColor(QPalette.ColorRole[role], QColor(colours[token]))

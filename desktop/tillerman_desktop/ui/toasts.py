@@ -31,22 +31,32 @@ class Toasts(QObject):
 
     def complain(self, text: str, is_passing: bool = False) -> None:
         """Show an error until it is dismissed, or a passing one until `dismiss_passing`."""
-        self._add(text, "error", None, None).setProperty("since", time.time() * is_passing)
+        toast = self._add(text, "error", None, None)
+        if is_passing:
+            toast.setProperty("since", time.time())
 
     def dismiss_passing(self, before: float) -> None:
         """Remove the passing errors that were shown before that time."""
-        for toast in [each for each in self.shown if 0 < (each.property("since") or 0) < before]:
-            self._remove(toast)
+        for toast in list(self.shown):
+            since = toast.property("since")
+            if since and since < before:
+                self._remove(toast)
 
     def offers(self) -> dict[Button, str]:
-        """The buttons that do something, each with its notice's text, oldest first."""
-        found = ((toast.findChildren(Button), text) for toast, text in self.shown.items())
-        return {buttons[0]: text for buttons, text in found if len(buttons) > 1}
+        """Map each notice's action button to the notice's text, oldest first."""
+        offers = {}
+        for toast, text in self.shown.items():
+            buttons = toast.findChildren(Button)
+            if len(buttons) > 1:  # The last one is always Dismiss.
+                offers[buttons[0]] = text
+        return offers
 
     def undo(self) -> None:
         """Press the latest Undo that is on offer."""
-        for button in [each for each in self.offers() if each.text() == tr("Undo")][-1:]:
-            button.click()
+        for button in reversed(self.offers()):
+            if button.text() == tr("Undo"):
+                button.click()
+                return
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
@@ -56,11 +66,14 @@ class Toasts(QObject):
     def _add(
         self, text: str, role: str, button: tuple[str, Slot] | None, seconds: float | None
     ) -> QFrame:
-        for other in [each for each, said in self.shown.items() if said == text and not button]:
-            self._remove(other)
+        for other, said in list(self.shown.items()):
+            if said == text and not button:
+                self._remove(other)
         if len(self.shown) == MOST:
             self._remove(next(iter(self.shown)))
-        buttons = [Button(*button)] if button else []
+        buttons = []
+        if button:
+            buttons.append(Button(*button))
         buttons.append(Button(tr("Dismiss"), icon="close"))
         layout = row(Label(text[:1500], role, wrap=True), *buttons, margins=(16, 8, 8, 8))
         toast = frame(layout, "overlay")
@@ -82,7 +95,7 @@ class Toasts(QObject):
         self.place()
 
     def place(self) -> None:
-        """Put them over the chat's title, where a short one hides nothing that can be clicked."""
+        """Put the notices over the chat's title, where a short one hides no control."""
         top = 2
         for toast in self.shown:
             needed = toast.fontMetrics().horizontalAdvance(self.shown[toast][:100]) + 48

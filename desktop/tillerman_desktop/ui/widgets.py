@@ -63,7 +63,8 @@ class Button(QPushButton):
         self, text: str, action: Slot | None = None, role: str = "", icon: str = ""
     ) -> None:
         super().__init__()
-        self._role = role or ("icon" if icon else "plain")
+        usual_role = "icon" if icon else "plain"
+        self._role = role or usual_role
         self.setProperty("role", self._role)
         self.setAutoDefault(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -81,13 +82,22 @@ class Button(QPushButton):
     def set_text(self, text: str, purpose: str = "") -> None:
         """Set the text. `purpose` names a button whose text does not, such as a current choice."""
         self._text = text, purpose
-        self.setAccessibleName(f"{purpose}: {text}" if purpose else text)
-        iconic = self._role in ("icon", "send")
-        shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self._widest)
-        shown = shown if self._caption is None else self._caption
-        self.setToolTip(as_tip(self.accessibleName()) if iconic or shown != text else "")
-        if not iconic:
-            self.setText(" " * (self._role == "nav" and bool(self._icon[0])) + as_caption(shown))
+        name = f"{purpose}: {text}" if purpose else text
+        self.setAccessibleName(name)
+        if self._role in ("icon", "send"):
+            self.setToolTip(as_tip(name))
+            return
+        shown = self._caption
+        if shown is None:
+            shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self._widest)
+        if shown == text:
+            self.setToolTip("")
+        else:
+            self.setToolTip(as_tip(name))
+        caption = as_caption(shown)
+        if self._role == "nav" and self._icon[0]:
+            caption = f" {caption}"
+        self.setText(caption)
 
     def named(self, name: str) -> "Button":
         """Add `name` for screen readers, to tell apart buttons that have the same text."""
@@ -95,7 +105,7 @@ class Button(QPushButton):
         return self
 
     def shorten(self, caption: str | None) -> None:
-        """Show this instead of the text, which becomes the tooltip. None shows the text again."""
+        """Show the caption, and move the text to the tooltip. None shows the text again."""
         self._caption = caption
         self.set_text(*self._text)
 
@@ -104,7 +114,8 @@ class Button(QPushButton):
         self.set_text(*self._text)
 
     def set_icon(self, name: str, token: str = "") -> None:
-        self._icon = name, token or ("on_accent" if self._role in ("primary", "send") else "muted")
+        usual_token = "on_accent" if self._role in ("primary", "send") else "muted"
+        self._icon = name, token or usual_token
         if name:
             self.setIcon(theme.icon(*self._icon))
             self.setIconSize(QSize(1, 1) * theme.scaled(self.icon_size))
@@ -115,7 +126,10 @@ class Button(QPushButton):
         super().changeEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        self.click() if is_enter(event) else super().keyPressEvent(event)
+        if is_enter(event):
+            self.click()
+        else:
+            super().keyPressEvent(event)
 
 
 class Switch(QCheckBox):
@@ -135,11 +149,16 @@ class Switch(QCheckBox):
         return self.rect().contains(position)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        on = self.isChecked()
+        if self.isChecked():
+            track = "accent"
+            knob_left = 19
+        else:
+            track = "edge"
+            knob_left = 5
         outline = "text" if self.hasFocus() else ""
         with smooth_painter(self) as painter:
-            fill(painter, QRectF(2, 2, 34, 20), "accent" if on else "edge", 10, outline)
-            fill(painter, QRectF(19 if on else 5, 5, 14, 14), "page", 7)
+            fill(painter, QRectF(2, 2, 34, 20), track, 10, outline)
+            fill(painter, QRectF(knob_left, 5, 14, 14), "page", 7)
 
 
 class TickBox(Switch):
@@ -147,9 +166,17 @@ class TickBox(Switch):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         on = self.isChecked()
+        if on:
+            ground = "accent"
+            outline = ""
+        else:
+            ground = ""
+            outline = "muted"
+        if self.hasFocus():
+            outline = "text"
         box = QRectF(10, 3, 18, 18)
         with smooth_painter(self) as painter:
-            fill(painter, box, "accent" * on, 4, "text" if self.hasFocus() else "muted" * (not on))
+            fill(painter, box, ground, 4, outline)
             if on:
                 theme.icon("check", "page").paint(painter, box.toRect().adjusted(2, 2, -2, -2))
 
@@ -201,9 +228,16 @@ def smooth_painter(widget: QWidget) -> QPainter:
 
 
 def fill(painter: QPainter, box: QRectF, token: str, radius: float, outline: str = "") -> None:
-    painter.setPen(theme.colour(outline) if outline else Qt.PenStyle.NoPen)
-    painter.setBrush(theme.colour(token) if token else Qt.BrushStyle.NoBrush)
-    painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5) if outline else box, radius, radius)
+    if outline:
+        painter.setPen(theme.colour(outline))
+        box = box.adjusted(0.5, 0.5, -0.5, -0.5)
+    else:
+        painter.setPen(Qt.PenStyle.NoPen)
+    if token:
+        painter.setBrush(theme.colour(token))
+    else:
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+    painter.drawRoundedRect(box, radius, radius)
 
 
 def write(

@@ -8,9 +8,11 @@ def tr(text: str) -> str:
 
 
 def as_tip(text: str) -> str:
-    """Escape text for a tooltip. Qt guesses whether that is rich text, so it always is."""
+    """Escape text for a tooltip, and mark it as rich text so that Qt does not have to guess."""
+    if not text:
+        return ""
     safe = text[:1000].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return f'<qt style="white-space:pre-wrap">{safe}</qt>' if text else ""
+    return f'<qt style="white-space:pre-wrap">{safe}</qt>'
 
 
 def as_caption(text: str) -> str:
@@ -25,25 +27,33 @@ def server_problem(error: str, most: int) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text[: limit * 2].split())
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+    if len(line) <= limit:
+        return line
+    return f"{line[: limit - 1]}…"
 
 
 def duration(seconds: float) -> str:
     if seconds < 1:
         return tr("{} ms").format(round(seconds * 1000))
+    if seconds < 3:
+        return tr("{} s").format(f"{round(seconds, 1):g}")
     if seconds < 60:
-        return tr("{} s").format(f"{round(seconds, 1 if seconds < 3 else 0):g}")
+        return tr("{} s").format(round(seconds))
     return tr("{} min {} s").format(*divmod(round(seconds), 60))
 
 
 def amount(count: int) -> str:
     if count >= 1_000_000:
         return f"{count / 1e6:.1f}M"
-    return f"{count / 1000:.1f}k" if count >= 1000 else str(count)
+    if count >= 1000:
+        return f"{count / 1000:.1f}k"
+    return str(count)
 
 
 def files_count(count: int) -> str:
-    return tr("1 file") if count == 1 else tr("{:,} files").format(count)
+    if count == 1:
+        return tr("1 file")
+    return tr("{:,} files").format(count)
 
 
 def tokens(count: int) -> str:
@@ -51,7 +61,9 @@ def tokens(count: int) -> str:
 
 
 def dollars(cost: float) -> str:
-    return f"${cost:.4f}" if 0 < cost < 0.01 else f"${cost:.2f}"
+    if 0 < cost < 0.01:
+        return f"${cost:.4f}"
+    return f"${cost:.2f}"
 
 
 def moment(timestamp: float, form: str = "d MMM yyyy, HH:mm") -> str:
