@@ -33,7 +33,7 @@ from tillerman_desktop.ui.words import tr
 READING = 1.1
 """The font size of messages, relative to that of the controls."""
 CITATION = "source:"
-"""Before a label, the target of its link."""
+"""The prefix that turns a source's label into the target of its link."""
 _HEADINGS = {"h1": 1.45, "h2": 1.25, "h3": 1.1}
 _OPENABLE = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
 _ADDRESS = re.compile(r"""(https?://[!#-;=?-~]*[\w/=#])""", re.ASCII)
@@ -77,11 +77,12 @@ class Writer:
         self._typesetter = typesetter
         self._ink = ink
         self._ratio = ratio
-        has_fence = fragment.kind == "code" and fragment.widths and fragment.first
-        start = fragment.source.find("\n") + 1 if has_fence else 0
+        start = 0
+        if fragment.kind == "code" and fragment.widths and fragment.first:
+            start = fragment.source.find("\n") + 1  # After the opening fence.
         self.map = SourceMap(document, fragment.source, start)
         self._added_lines = fragment.before.count("\n")
-        """The lines that reopen an earlier list. Only in them is a ghost one of ours."""
+        """How many lines were put in front to reopen a list. A GHOST counts only in those."""
         self._lists: list[_List] = []
         self._quotes = 0
         self._fresh = True
@@ -89,7 +90,10 @@ class Writer:
         document.setDocumentMargin(0)
         document.setIndentWidth(indent_width())
         is_code = fragment.kind == "code"
-        document.setDefaultFont(theme.font(0.95, mono=True) if is_code else theme.font(READING))
+        if is_code:
+            document.setDefaultFont(theme.font(0.95, mono=True))
+        else:
+            document.setDefaultFont(theme.font(READING))
         self._cursor = QTextCursor(document)
         self._cursor.beginEditBlock()
         if is_code:
@@ -106,8 +110,10 @@ class Writer:
         self._cursor.endEditBlock()
 
     def _format(self, token: str = "") -> QTextCharFormat:
+        if not token:
+            token = "muted" if self._quotes else self._ink
         made = QTextCharFormat()
-        made.setForeground(theme.colour(token or ("muted" if self._quotes else self._ink)))
+        made.setForeground(theme.colour(token))
         return made
 
     def _text(self, text: str, format: QTextCharFormat) -> None:
@@ -117,30 +123,36 @@ class Writer:
     def _prose(self, text: str, format: QTextCharFormat) -> None:
         """Write text, in which the label of a source becomes a link to it."""
         at = 0
-        for label in citations.labels_in(text) if self._labels else ():
-            if label[0] in self._labels:
-                self._text(text[at : label.start()], format)
-                self._text(label[0], _citation(format, label[0]))
-                at = label.end()
+        if self._labels:
+            for label in citations.labels_in(text):
+                if label[0] in self._labels:
+                    self._text(text[at : label.start()], format)
+                    self._text(label[0], _citation(format, label[0]))
+                    at = label.end()
         self._text(text[at:], format)
+
+    def _item_begins(self) -> bool:
+        """True if the next block is the first of a list item."""
+        return bool(self._lists) and self._lists[-1].item_begins
 
     def _block(self, gap: int, leading: int = 6) -> None:
         block = QTextBlockFormat()
         heights = QTextBlockFormat.LineHeightTypes
         block.setLineHeight(theme.scaled(leading), heights.LineDistanceHeight.value)
-        block.setTopMargin(0 if self._fresh else theme.scaled(gap))
         block.setLeftMargin(16 * self._quotes)
         block.setProperty(QTextFormat.Property.BlockQuoteLevel, self._quotes)
-        innermost = self._lists[-1] if self._lists else None
-        block.setIndent(0 if innermost and innermost.item_begins else len(self._lists))
+        item_begins = self._item_begins()
+        block.setIndent(0 if item_begins else len(self._lists))
         if self._fresh:
+            block.setTopMargin(0)
             self._cursor.setBlockFormat(block)
         else:
+            block.setTopMargin(theme.scaled(gap))
             self._cursor.insertBlock(block)
         self._cursor.setBlockCharFormat(self._format())
         self._fresh = False
-        if innermost and innermost.item_begins:
-            self._add_to_list(innermost)
+        if item_begins:
+            self._add_to_list(self._lists[-1])
 
     def _add_to_list(self, items: _List) -> None:
         items.item_begins = False
@@ -148,9 +160,12 @@ class Writer:
             items.made.add(self._cursor.block())
             return
         format = QTextListFormat()
-        styles = QTextListFormat.Style
-        bullet = styles.ListDisc if len(self._lists) % 2 else styles.ListCircle
-        format.setStyle(styles.ListDecimal if items.ordered else bullet)
+        if items.ordered:
+            format.setStyle(QTextListFormat.Style.ListDecimal)
+        elif len(self._lists) % 2:
+            format.setStyle(QTextListFormat.Style.ListDisc)
+        else:
+            format.setStyle(QTextListFormat.Style.ListCircle)
         format.setIndent(len(self._lists))
         format.setStart(items.number)
         items.made = self._cursor.createList(format)
@@ -198,18 +213,27 @@ class Writer:
         self._cursor.mergeBlockFormat(block)
 
     def _paragraph(self, opening: Token, inline: Token, after: str) -> None:
-        alert = markdown.take_alert(inline) if after == "blockquote_open" else ""
+        alert = ""
+        if after == "blockquote_open":
+            alert = markdown.take_alert(inline)
         children = inline.children or []
-        items = self._lists[-1] if self._lists else None
         is_added = (inline.map or [0])[0] < self._added_lines
-        if items and is_added and (ghost := re.fullmatch(rf"{GHOST}(\d+)", inline.content)):
-            items.item_begins = False
-            items.number = int(ghost[1]) + 1
-            return
+        if self._lists and is_added:
+            ghost = re.fullmatch(rf"{GHOST}(\d+)", inline.content)
+            if ghost:
+                self._lists[-1].item_begins = False
+                self._lists[-1].number = int(ghost[1]) + 1
+                return
         format = self._format()
         heading = opening.type == "heading_open"
-        task = _TASKS.get(inline.content[:4].lower()) if items and items.item_begins else None
-        self._block(16 if heading else 2 if items and items.item_begins else 8)
+        task = None
+        gap = 8
+        if self._item_begins():
+            task = _TASKS.get(inline.content[:4].lower())
+            gap = 2
+        if heading:
+            gap = 16
+        self._block(gap)
         if task:
             children[0].content = children[0].content[4:]
             block = QTextBlockFormat()
@@ -221,7 +245,9 @@ class Writer:
             title, ink = _alerts()[alert]
             titled = self._format(ink)
             titled.setFontWeight(QFont.Weight.DemiBold)
-            self._cursor.insertText(title + "\u2028" * bool(children), titled)
+            if children:
+                title += "\u2028"
+            self._cursor.insertText(title, titled)
         if children and children[0].type == "footnote" and children[0].block:
             format = self._format("muted")
             format.setFont(theme.font())
@@ -234,13 +260,13 @@ class Writer:
         for token in tokens:
             format = QTextCharFormat(formats[-1])
             match token.type:
+                case "text" if is_cell:
+                    for number, line in enumerate(markdown.LINE_BREAK.split(token.content)):
+                        if number:
+                            self._cursor.insertText("\u2028", format)
+                        self._line(line, format)
                 case "text":
-                    lines = markdown.LINE_BREAK.split(token.content) if is_cell else [token.content]
-                    for number, line in enumerate(lines):
-                        self._cursor.insertText("\u2028" * bool(number), format)
-                        for position, piece in enumerate(_ADDRESS.split(line)):
-                            bare = position % 2 and not format.isAnchor()
-                            self._prose(piece, _linked(format, piece) if bare else format)
+                    self._line(token.content, format)
                 case "footnote" if token.content in self._labels:
                     self._prose(f"[{token.content}]", format)
                 case "footnote":
@@ -274,6 +300,15 @@ class Writer:
                 formats.append(format)
             elif token.nesting < 0 and len(formats) > 1:
                 formats.pop()
+
+    def _line(self, line: str, format: QTextCharFormat) -> None:
+        """Write a line of prose, in which a bare web address becomes a link."""
+        for position, piece in enumerate(_ADDRESS.split(line)):
+            is_address = position % 2 == 1
+            if is_address and not format.isAnchor():
+                self._prose(piece, _linked(format, piece))
+            else:
+                self._prose(piece, format)
 
     def _code(self, code: str, language: str) -> None:
         formats: dict[str, QTextCharFormat] = {}
@@ -309,7 +344,8 @@ class Writer:
                 rows.append([])
             elif token.type == "inline" and before.tag in ("td", "th"):
                 rows[-1].append((before, token))
-        rows = rows if header else rows[1:]
+        if not header:
+            rows = rows[1:]
         if not rows:
             self._text(self._source.strip(), self._format())
             return
@@ -323,18 +359,20 @@ class Writer:
         format.setColumnWidthConstraints(columns)
         table = self._cursor.insertTable(len(rows), len(rows[0]), format)
         ruled = QTextTableCellFormat()
-        text = self._format()
         ruled.setBottomBorder(1)
         ruled.setBottomBorderStyle(QTextTableFormat.BorderStyle.BorderStyle_Solid)
         ruled.setBottomBorderBrush(theme.colour("line"))
+        text = self._format()
         for y, cells in enumerate(rows):
             for x, (opening, inline) in enumerate(cells):
                 table.cellAt(y, x).setFormat(ruled)
                 self._cursor = table.cellAt(y, x).firstCursorPosition()
                 if alignment := _ALIGNMENTS.get(str(opening.attrs.get("style"))):
                     self._align(alignment)
-                is_header = opening.tag == "th"
-                text.setFontWeight(QFont.Weight.DemiBold if is_header else QFont.Weight.Normal)
+                if opening.tag == "th":
+                    text.setFontWeight(QFont.Weight.DemiBold)
+                else:
+                    text.setFontWeight(QFont.Weight.Normal)
                 self._inline(inline.children or [], text, is_cell=True)
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
         # A table always has an empty block after it, which would show as a gap.

@@ -98,8 +98,8 @@ class Splitter:
             state = self._state
             base = self._state.start
             unsettled: list[Fragment] = []
-            while (at := state.start - base) < len(text):
-                fragment, state, seen = self._cut(_Lines(text, at), state)
+            while state.start - base < len(text):
+                fragment, state, seen = self._cut(_Lines(text, state.start - base), state)
                 if seen < len(text) and not unsettled:
                     self._done.append(fragment)
                     self._state = state
@@ -126,10 +126,13 @@ def split(text: str, kind: Kind = "prose", language: str = "") -> list[Fragment]
     splitter = Splitter(kind, language)
     splitter.feed(text)
     fragments = splitter.fragments()
-    if kind == "prose" and "]: " in text and (found := _DEFINITION.findall(text)[:50]):
-        after = "\n\n" + "\n".join(found)
-        return [replace(f, after=after) if "]" in f.source else f for f in fragments]
-    return fragments
+    if kind != "prose" or "]: " not in text:
+        return fragments
+    definitions = _DEFINITION.findall(text)[:50]
+    if not definitions:
+        return fragments
+    after = "\n\n" + "\n".join(definitions)
+    return [replace(each, after=after) if "]" in each.source else each for each in fragments]
 
 
 class _Lines:
@@ -169,8 +172,10 @@ class _Lines:
 
 
 def _verbatim(lines: _Lines, state: _State, kind: Kind, language: str) -> tuple[Fragment, _State]:
-    while (line := lines.peek()) and not lines.full:
+    line = lines.peek()
+    while line and not lines.full:
         lines.take(line)
+        line = lines.peek()
     body = lines.taken.removesuffix("\n")
     fragment = Fragment(kind, state.start, lines.taken, body, language=language)
     return replace(fragment, first=not state.start, last=not line), state
@@ -180,8 +185,15 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
+def _content_indent(items: tuple[_Item, ...]) -> int:
+    """The column at which the text of the innermost open list item starts."""
+    if not items:
+        return 0
+    return items[-1].content
+
+
 def _opens_fence(line: str, items: tuple[_Item, ...]) -> bool:
-    return bool(_FENCE.match(line)) and _indent(line) < 4 + (items[-1].content if items else 0)
+    return bool(_FENCE.match(line)) and _indent(line) < 4 + _content_indent(items)
 
 
 def _opens_table(lines: _Lines) -> bool:
@@ -203,7 +215,9 @@ def _is_row(line: str) -> bool:
 def _escape_row(row: str) -> str:
     """Escape a table row, or a bar in code would cut a cell, and a bullet would end the table."""
     row = _CODE_SPAN.sub(lambda span: _CELLS.sub(r"\\|", span[0]), row)
-    return row if row.startswith("|") else f"|{row}"
+    if row.startswith("|"):
+        return row
+    return f"|{row}"
 
 
 def _cells(line: str) -> list[str]:
@@ -214,15 +228,17 @@ def _open_items(items: tuple[_Item, ...], line: str, lazy: bool = False) -> tupl
     """Return the list items that are open after this line."""
     indent = _indent(line)
     match = _ITEM.match(line)
-    if not (match or (items and not lazy)):
+    if match is None and (lazy or not items):
         return items
     kept = tuple(item for item in items if item.content <= indent)
-    if match is None or len(kept) > 8 or indent >= 4 + (kept[-1].content if kept else 0):
+    if match is None or len(kept) > 8 or indent >= 4 + _content_indent(kept):
         return kept
     sign = match[2] or match[4]
     number = int(match[3]) if match[3] else None
-    if len(items) > len(kept) and (sibling := items[len(kept)]).sign == sign:
-        number = None if sibling.number is None else sibling.number + 1
+    if len(items) > len(kept):
+        sibling = items[len(kept)]
+        if sibling.sign == sign:
+            number = None if sibling.number is None else sibling.number + 1
     return (*kept, _Item(indent, match.end(), sign, number))
 
 
@@ -270,10 +286,15 @@ def _code(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
 
 def _table(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
     rows: list[str] = []
-    items = state.items if state.open else _open_items(state.items, lines.peek())
-    head = 0 if state.open else 2
-    while goes_on := len(rows) < head or _is_row(lines.peek()):
-        if lines.full and len(rows) > 2:
+    if state.open:
+        items = state.items
+        head = 0
+    else:
+        items = _open_items(state.items, lines.peek())
+        head = 2  # The header and the ruler.
+    while True:
+        goes_on = len(rows) < head or _is_row(lines.peek())
+        if not goes_on or (lines.full and len(rows) > 2):
             break
         line = lines.peek()
         lines.take(line)
@@ -282,17 +303,29 @@ def _table(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
         before = earlier.before or "".join(earlier.body.splitlines(keepends=True)[:2])
         fragment = replace(earlier, first=False, before=before)
     else:
-        cells = [_cells(row) for row in (rows[0], *rows[2:])]
-        columns = [[row[at] for row in cells if at < len(row)] for at in range(len(cells[0]))]
-        words = (max(map(len, " ".join(column).split()), default=0) for column in columns)
-        # Each part of a long table needs the same columns.
-        widths = tuple(min(max(map(len, column)), 60) + 4 for column in columns if goes_on)
-        least = sum(min(each, 20) + 4 for each in words)
-        fragment = Fragment("table", 0, "", block=state.start, level=len(items))
-        fragment = replace(fragment, widths=widths, least=least)
+        widths, least = _measure_table([rows[0], *rows[2:]])
+        fragment = Fragment("table", 0, "", block=state.start, level=len(items), least=least)
+        if goes_on:  # Each part of a long table needs the same columns.
+            fragment = replace(fragment, widths=widths)
     body = "".join(rows)
     fragment = replace(fragment, start=state.start, source=lines.taken, body=body, last=not goes_on)
-    return fragment, _State(state.start, items, open=None if fragment.last else fragment)
+    if fragment.last:
+        return fragment, _State(state.start, items)
+    return fragment, _State(state.start, items, open=fragment)
+
+
+def _measure_table(rows: list[str]) -> tuple[tuple[int, ...], int]:
+    """Return the width of each column, and the least total width at which no word breaks."""
+    cells = [_cells(row) for row in rows]
+    widths = []
+    least = 0
+    for at in range(len(cells[0])):
+        column = [row[at] for row in cells if at < len(row)]
+        longest_cell = max(map(len, column))
+        longest_word = max(map(len, " ".join(column).split()), default=0)
+        widths.append(min(longest_cell, 60) + 4)
+        least += min(longest_word, 20) + 4
+    return tuple(widths), least
 
 
 def _prose(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
@@ -304,7 +337,8 @@ def _prose(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
     while line := lines.peek():
         if lines.size >= 2 * CHARACTERS:
             break
-        if sign := line.strip():
+        sign = line.strip()
+        if sign:
             if lines.size and (_opens_fence(line, items) or _opens_table(lines)):
                 break
             if written and not in_formula and (lines.full or (blank and lines.size >= PARAGRAPHS)):
@@ -317,8 +351,11 @@ def _prose(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
             written = True
         lines.take(line)
         blank = not sign
-        quoted = quoted if sign.startswith(">") else ""
-    before = _reopened(state.items) + f"{state.quoted}\n" * bool(state.quoted)
+        if not sign.startswith(">"):
+            quoted = ""
+    before = _reopened(state.items)
+    if state.quoted:
+        before += f"{state.quoted}\n"
     fragment = Fragment("prose", state.start, lines.taken, before=before, first=state.spaced)
     return fragment, _State(state.start, items, spaced=blank, quoted=quoted)
 

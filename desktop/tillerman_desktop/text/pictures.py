@@ -20,7 +20,7 @@ from tillerman_desktop.ui.tasks import Tasks
 KEPT_BYTES = 80_000_000
 SECONDS = 20
 MOST_WAITING = 12
-"""Earlier wishes are dropped. A row that is still in sight makes its own again."""
+"""Older requests are dropped. A row that is still in sight asks for its picture again."""
 PictureKind = Literal["mermaid", "svg", "image", "pdf"]
 
 
@@ -58,7 +58,7 @@ class Pictures(QObject):
         self._wanted: list[Recipe] = []
 
     def get(self, recipe: Recipe) -> Picture | None:
-        """None while it is being drawn."""
+        """Return the picture if it is ready. Otherwise have it drawn, and return None."""
         if recipe not in self._made and recipe not in self._wanted:
             self._wanted = [*self._wanted[1 - MOST_WAITING :], recipe]
             self._tasks.spawn(self._draw_the_latest())
@@ -77,7 +77,7 @@ class Pictures(QObject):
         return self._made[recipe]
 
     async def _draw_the_latest(self) -> None:
-        """The latest first, since after a long scroll the earlier ones are out of sight."""
+        """Draw the latest request: after a long scroll, the earlier ones are out of sight."""
         async with self._one_at_a_time:
             if self._wanted:
                 recipe = self._wanted[-1]
@@ -97,8 +97,8 @@ def _draw(recipe: Recipe, font: str, token: CancellationToken) -> Picture:
         answer, drawn = worker.ask(
             "tillerman.documents.readers.drawing", request, data, token, SECONDS
         )
+    except worker.WorkerError as error:
+        return Picture(QImage(), error=f"It {error}.")
     except TillermanError as error:
-        return Picture(
-            QImage(), error=f"It {error}." if isinstance(error, worker.WorkerError) else str(error)
-        )
+        return Picture(QImage(), error=str(error))
     return Picture(QImage.fromData(drawn), answer["width"], answer["pages"])

@@ -20,7 +20,10 @@ class SourceMap:
         """Note the next text that is written."""
         if whole:
             self._whole.add(position)
-        if text.strip() and (found := self._source.find(text, self._source_at)) >= 0:
+        if not text.strip():
+            return
+        found = self._source.find(text, self._source_at)
+        if found >= 0:
             self._runs.append((position, found, text))
             self._source_at = found + len(text)
 
@@ -28,9 +31,13 @@ class SourceMap:
         """Map a position to a source offset. At the edge of a run, its markup is included."""
         source = self._source
         starts = [run[0] for run in self._runs]
-        index = (bisect_left if is_end else bisect_right)(starts, position) - 1
+        index = bisect_right(starts, position) - 1
+        if is_end:  # An end that touches the start of a run belongs to the run before.
+            index = bisect_left(starts, position) - 1
+        if index < 0 and (starts or not is_end):
+            return 0
         if index < 0 or position >= self._document.characterCount() - 1:
-            return 0 if index < 0 and (starts or not is_end) else len(source)
+            return len(source)
         start, offset, text = self._runs[index]
         units = text.encode("utf-16-le")[: 2 * (position - start)]
         inside = len(units.decode("utf-16-le", "ignore"))
@@ -39,7 +46,9 @@ class SourceMap:
         offset += inside
         if is_end and inside == len(text):
             closing = re.match(r"[*_~`]*(?:\]\(\S*\))?", source[offset:])
-            return offset + (closing.end() if closing else 0)
+            if closing:
+                offset += closing.end()
+            return offset
         if not is_end and not inside:
             if self._document.findBlock(position).position() == position:
                 return source.rfind("\n", 0, offset) + 1
@@ -53,4 +62,6 @@ class SourceMap:
         def position(run: tuple[int, int, str], offset: int) -> int:
             return run[0] + len(run[2][: max(offset - run[1], 0)].encode("utf-16-le")) // 2
 
-        return (position(runs[0], start), position(runs[-1], end)) if runs else (0, 0)
+        if not runs:
+            return 0, 0
+        return position(runs[0], start), position(runs[-1], end)

@@ -56,24 +56,24 @@ class Typesetter(QObject):
         if language == "diff":
             for line in code.splitlines(keepends=True):
                 yield line, _DIFF_COLOURS.get(line[0], "text")
-        elif language and (lexer := self._get(_lexer, language.lower())):
-            shown = 0
-            late = time.monotonic() + COLOURING_SECONDS
-            with suppress(Exception):  # What a lexer is slow on, or fails on, stays plain.
-                for _, kind, text in lexer.get_tokens_unprocessed(code + "\n"):
-                    if time.monotonic() > late:
-                        break
-                    text = text[: len(code) - shown]
-                    if code.startswith(text, shown):
-                        shown += len(text)
-                        name = str(kind).removeprefix("Token.")
-                        yield (
-                            text,
-                            next((c for k, c in _COLOURS.items() if name.startswith(k)), "text"),
-                        )
-            yield code[shown:], "text"
-        else:
+            return
+        lexer = None
+        if language:
+            lexer = self._get(_lexer, language.lower())
+        if not lexer:
             yield code, "text"
+            return
+        shown = 0
+        late = time.monotonic() + COLOURING_SECONDS
+        with suppress(Exception):  # What a lexer is slow on, or fails on, stays plain.
+            for _, kind, text in lexer.get_tokens_unprocessed(code + "\n"):
+                if time.monotonic() > late:
+                    break
+                text = text[: len(code) - shown]
+                if code.startswith(text, shown):
+                    shown += len(text)
+                    yield text, _colour_of(str(kind).removeprefix("Token."))
+        yield code[shown:], "text"
 
     def formula(self, tex: str, display: bool, size: int, ink: str, ratio: float) -> QImage | None:
         if len(tex) > LONGEST_FORMULA:
@@ -101,6 +101,13 @@ class Typesetter(QObject):
         self.ready.emit()
 
 
+def _colour_of(kind: str) -> str:
+    for prefix, colour in _COLOURS.items():
+        if kind.startswith(prefix):
+            return colour
+    return "text"
+
+
 def _lexer(language: str) -> Any:
     import regex
     from pygments.lexer import RegexLexerMeta
@@ -108,13 +115,10 @@ def _lexer(language: str) -> Any:
 
     def bounded(lexer: Any, pattern: Any, flags: int, state: str) -> Any:
         """Compile a lexer's rule with `regex`, which unlike `re` takes a time limit."""
-        pattern = pattern if isinstance(pattern, str) else pattern.get()
-        return partial(
-            regex.compile(
-                pattern, sum(getattr(regex, f.name or "") for f in re.RegexFlag(flags))
-            ).match,
-            timeout=COLOURING_SECONDS / 4,
-        )
+        if not isinstance(pattern, str):
+            pattern = pattern.get()
+        same_flags = sum(getattr(regex, flag.name or "") for flag in re.RegexFlag(flags))
+        return partial(regex.compile(pattern, same_flags).match, timeout=COLOURING_SECONDS / 4)
 
     setattr(RegexLexerMeta, "_process_regex", bounded)  # noqa: B010
     return get_lexer_by_name(language)
@@ -128,9 +132,14 @@ def _formula(tex: str, display: bool, size: int, ink: str, ratio: float) -> QIma
     _, top, width, height = map(float, svg.attrib["viewBox"].split())
     if not (0 < width < 6000 and 0 < height < 3000):
         return None
-    # A line of text centres an image on its own axis, a quarter em above the baseline.
-    axis = -size / 4
-    half = height / 2 if display else max(axis - top, top + height - axis)
+    if display:
+        half = height / 2
+        y = 0.0
+    else:
+        # A line of text centres an image on its own axis, a quarter em above the baseline.
+        axis = -size / 4
+        half = max(axis - top, top + height - axis)
+        y = half - axis + top
     pixels = math.ceil(width * ratio), math.ceil(2 * half * ratio)
     image = QImage(*pixels, QImage.Format.Format_ARGB32_Premultiplied)
     image.setDevicePixelRatio(ratio)
@@ -140,6 +149,6 @@ def _formula(tex: str, display: bool, size: int, ink: str, ratio: float) -> QIma
         if not is_shape or "href" in str(element.attrib):
             element.clear()
     with QPainter(image) as painter:
-        box = QRectF(0, 0 if display else half - axis + top, width, height)
+        box = QRectF(0, y, width, height)
         QSvgRenderer(ElementTree.tostring(svg)).render(painter, box)
     return image
