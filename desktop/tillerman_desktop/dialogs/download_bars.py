@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar
 from tillerman.host.downloads import Download
 from tillerman.system.files import size_label
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.layouts import clear, column, frame, row
+from tillerman_desktop.ui.layouts import clear, column, frame, row, set_collapsed
 from tillerman_desktop.ui.widgets import Button, Elided, Label, progress_bar
 from tillerman_desktop.ui.words import dotted, tr
 
@@ -28,8 +28,11 @@ class DownloadBars(QFrame):
         clear(self._layout)
         self._shown = []
         for download in self._downloads.all.values():
-            self._layout.addWidget((self._failure if download.error else self._progress)(download))
-        self.setMaximumHeight(1000 * bool(self._downloads.all))
+            if download.error:
+                self._layout.addWidget(self._failure(download))
+            else:
+                self._layout.addWidget(self._progress(download))
+        set_collapsed(self, not self._downloads.all)
         self._advance()
 
     def _progress(self, download: Download) -> QFrame:
@@ -58,9 +61,16 @@ class DownloadBars(QFrame):
         for download, label, bar in self._shown:
             have = download.have
             size = download.size
-            title = download.model.title
-            amount = tr("{} of {}").format(size_label(have), size_label(size)) if size else ""
-            speed = f"{size_label(download.speed)}/s" if download.speed else ""
-            busy = dotted(tr("Downloading {}").format(title), amount, speed)
-            label.setText(tr("Preparing {}…").format(title) if 0 < size <= have else busy)
+            label.setText(_progress_text(download.model.title, have, size, download.speed))
             bar.setValue(1000 * have // max(size, 1))
+
+
+def _progress_text(title: str, have: int, size: int, speed: float) -> str:
+    if 0 < size <= have:
+        return tr("Preparing {}…").format(title)
+    pieces = [tr("Downloading {}").format(title)]
+    if size:
+        pieces.append(tr("{} of {}").format(size_label(have), size_label(size)))
+    if speed:
+        pieces.append(f"{size_label(speed)}/s")
+    return dotted(*pieces)

@@ -63,10 +63,14 @@ class ImportExport:
     ) -> None:
         """Export one chat, or without a scope all of the user's."""
         services = self._services
-        name = _file_name(title or "chats", "json" if form == "json" else "md")
+        suffix = "json" if form == "json" else "md"
+        name = _file_name(title or "chats", suffix)
         for path in await choose_paths(self._parent, tr("Export"), new_name=name):
-            listed = [] if scope else await self._store.sessions(services.app, services.user)
-            scopes = [scope] if scope else [services.scope(info.session) for info in listed]
+            if scope:
+                scopes = [scope]
+            else:
+                listed = await self._store.sessions(services.app, services.user)
+                scopes = [services.scope(info.session) for info in listed]
             await exporting.export_to(path, self._store, scopes, form)
             self._services.toasts.say(tr("Exported to {}.").format(path.name))
 
@@ -75,9 +79,8 @@ class ImportExport:
 
     async def save(self, title: str, suffix: str, make: Callable[[], Awaitable[bytes]]) -> None:
         """Ask where to save, and only then make the file."""
-        for path in await choose_paths(
-            self._parent, tr("Save"), new_name=_file_name(title, suffix)
-        ):
+        name = _file_name(title, suffix)
+        for path in await choose_paths(self._parent, tr("Save"), new_name=name):
             await in_thread(save, path, await make())
             self._services.toasts.say(tr("Saved to {}.").format(path.name))
 

@@ -29,7 +29,6 @@ def progress_text(progress: "Progress") -> str:
 async def show_index(parent: QWidget, services: Services, index: "DocumentIndex") -> None:
     sheet = Sheet(parent, services.tasks, tr("The index of {}").format(index.folder.name), 600)
     state = Label(tr("Looking…"), wrap=True)
-    looking = Latest(services.tasks)
     about = tr(
         "It holds a copy of the documents' text, on this machine. Hidden files, links, secrets and "
         "what git ignores are left out."
@@ -59,11 +58,12 @@ async def show_index(parent: QWidget, services: Services, index: "DocumentIndex"
         await index.delete()
         sheet.reject()
 
+    looking = Latest(services.tasks)
     stop_following = services.host.indexes.changed.add(lambda: looking.start(look()))
     looking.start(look())
-    buttons = {tr("Rebuild"): rebuild, tr("Delete"): delete}
+    buttons = sheet.button(tr("Rebuild"), rebuild), sheet.button(tr("Delete"), delete)
     try:
-        await sheet.ask(None, "", again, *(sheet.button(*each) for each in buttons.items()))
+        await sheet.ask(None, "", again, *buttons)
     finally:
         stop_following()
         looking.cancel()

@@ -12,7 +12,7 @@ from tillerman_desktop.ui.words import tr
 
 
 def keyless_offer(services: Services, then: Callable[[], object] = lambda: None) -> QFrame:
-    """A notice with the one button. It hides itself once that is pressed."""
+    """Build a notice whose button turns the search on, and then hides the notice."""
 
     async def turn_on() -> None:
         settings = services.host.settings

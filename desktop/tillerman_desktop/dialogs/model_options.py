@@ -29,7 +29,9 @@ async def edit_model_options(parent: QWidget, services: Services, label: str) ->
     effort = form.add(choice_box(tr("Reasoning effort"), efforts, known.reasoning_effort or ""))
     modes = {"": tr("Automatic"), "native": tr("Native"), "text": tr("Written as text")}
     mode = form.add(choice_box(tr("Tool calls"), modes, known.tool_mode or ""))
-    prices = [] if label.startswith("local/") else _price_fields(form, known)
+    prices = []
+    if not label.startswith("local/"):
+        prices = _price_fields(form, known)
 
     async def save() -> None:
         options = replace(
@@ -42,7 +44,8 @@ async def edit_model_options(parent: QWidget, services: Services, label: str) ->
         )
         if not 0 <= (options.temperature or 0) <= 2:
             raise ConfigError(tr("The temperature must be from 0 to 2."))
-        options = _with_prices(options, prices) if prices else options
+        if prices:
+            options = _with_prices(options, prices)
         await services.host.settings.change(["models", label], options)
 
     await sheet.ask(save)

@@ -16,10 +16,11 @@ from tillerman_desktop.ui.words import one_line, tr
 
 
 async def edit_project(parent: QWidget, services: Services, known: Project | None = None) -> None:
-    """A new project opens in an empty chat."""
+    """Show the form for a known project, or for a new one, which then opens in an empty chat."""
     host = services.host
     project = known or Project("")
-    sheet = Sheet(parent, services.tasks, tr("Project") if known else tr("New project"), 560)
+    heading = tr("Project") if known else tr("New project")
+    sheet = Sheet(parent, services.tasks, heading, 560)
     form = sheet.form
 
     async def browse() -> None:
@@ -35,8 +36,12 @@ async def edit_project(parent: QWidget, services: Services, known: Project | Non
     folder = form.add(line_edit(tr("Folder"), project.folder, tr("Optional")), about, choose)
     instructions = form.add(text_area(tr("Instructions"), project.instructions, 4))
     instructions.setPlaceholderText(tr("What the assistant should know and do in all its chats"))
-    models = {"": tr("The app's default")} | {each: each for each in [project.model] if each}
-    models |= {k: f"{v} ({k.partition('/')[0]})" for k, v in host.models.known().items()}
+    models = {"": tr("The app's default")}
+    if project.model:
+        models[project.model] = project.model
+    for label, title in host.models.known().items():
+        provider = label.partition("/")[0]
+        models[label] = f"{title} ({provider})"
     model = form.add(choice_box(tr("Model of new chats"), models, project.model))
     titles = {str(mode): f"{title}: {about}" for mode, (title, about, _) in modes().items()}
     mode = form.add(choice_box(tr("Mode of new chats"), titles, project.mode))
@@ -51,12 +56,15 @@ async def edit_project(parent: QWidget, services: Services, known: Project | Non
         changed = replace(texts, **defaults, tools_off=sorted(tools_off))
         await projects.save(services.chats, services.user, changed)
 
-    if await sheet.ask(save, "" if known else tr("Create")):
-        await (services.navigator.refresh() if known else services.navigator.start(project.id))
+    if known:
+        if await sheet.ask(save):
+            await services.navigator.refresh()
+    elif await sheet.ask(save, tr("Create")):
+        await services.navigator.start(project.id)
 
 
 async def _tools(parent: QWidget, services: Services, off: set[str]) -> None:
-    """One switch for each of the app's own tools, and one for each server."""
+    """Show a switch for each of the app's own tools and for each server. Saving updates `off`."""
     groups: dict[str, list[str]] = {}
     for tool in services.host.toolbox.enabled():
         server = tool.source.startswith("mcp:") and in_words(tool.source.removeprefix("mcp:"))
@@ -69,7 +77,10 @@ async def _tools(parent: QWidget, services: Services, off: set[str]) -> None:
 
     async def save() -> None:
         for title, names in groups.items():
-            off.difference_update(names) if switches[title].isChecked() else off.update(names)
+            if switches[title].isChecked():
+                off.difference_update(names)
+            else:
+                off.update(names)
 
     await sheet.ask(save, tr("Done"))
 
@@ -81,15 +92,17 @@ async def delete_project(parent: QWidget, services: Services, project: Project) 
     sheet = Sheet(parent, services.tasks, title, 480)
     text = tr("Its instructions and defaults are deleted. Its folder is not touched.")
     sheet.form.items.append(Label(text, wrap=True))
-    others: list[Button] = []
 
     async def delete(with_chats: bool) -> None:
         await projects.delete(services.chats, services.user, project, with_chats)
         sheet.accept()
 
+    others: list[Button] = []
+    verb = tr("Delete")
     if count:
+        verb = tr("Keep the chats")
         text = tr("What becomes of its chats ({})? Deleting them cannot be undone.").format(count)
         sheet.form.items.append(Label(text, wrap=True))
         others.append(sheet.button(tr("Delete the chats too"), lambda: delete(True)))
-    await sheet.ask(lambda: delete(False), tr("Keep the chats") if count else tr("Delete"), *others)
+    await sheet.ask(lambda: delete(False), verb, *others)
     await services.navigator.refresh()

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices, QShowEvent
@@ -21,8 +20,10 @@ from tillerman_desktop.ui.words import tr
 
 
 async def add_provider(parent: QWidget, services: Services, kind: str = "") -> None:
-    """Ask for a new provider, and make its model the default for new chats."""
-    """New chats start on the added provider, unless its check has failed and there is another."""
+    """Ask for a new provider, and make its model the default for new chats.
+
+    If the provider failed its check and was saved anyway, an existing default stays.
+    """
     form = await _show_form(parent, services, None, kind)
     saved = form.saved
     if saved and not (form.has_failed and services.host.settings.now.model):
@@ -65,9 +66,9 @@ def open_key_page(kind: str) -> None:
 
 
 def _is_same(typed: ProviderSettings, known: ProviderSettings | None) -> bool:
-    return known is not None and known == replace(
-        typed, kind=known.kind and typed.kind, added=known.added
-    )
+    if known is None:
+        return False
+    return known == replace(typed, kind=known.kind and typed.kind, added=known.added)
 
 
 class _ProviderForm(Sheet):
@@ -77,16 +78,26 @@ class _ProviderForm(Sheet):
     def __init__(
         self, parent: QWidget, services: Services, known: ProviderSettings | None, kind: str
     ) -> None:
-        super().__init__(parent, services.tasks, known.name if known else tr("Add a provider"))
+        title = known.name if known else tr("Add a provider")
+        super().__init__(parent, services.tasks, title)
         self._services = services
         self._known = known
         form = self.form
         kinds = {each: vendor.title for each, vendor in vendors.VENDORS.items()}
         kinds["openai"] = tr("OpenAI, or a compatible server")
-        chosen = vendors.kind_of(known.kind or known.name if known else kind)
+        if known:
+            chosen = vendors.kind_of(known.kind or known.name)
+            address = known.base_url
+            model = known.model
+        else:
+            chosen = vendors.kind_of(kind)
+            address = ""
+            model = ""
         self._kind = form.add(choice_box(tr("Kind"), kinds, chosen or ""))
-        self._name = None if known else form.line(tr("Name"))
-        self._address = form.line(tr("Address"), known.base_url if known else "")
+        self._name: QLineEdit | None = None
+        if not known:
+            self._name = form.line(tr("Name"))
+        self._address = form.line(tr("Address"), address)
         self._key = line_edit(tr("API key"))
         self._key.setEchoMode(QLineEdit.EchoMode.Password)
         self._link = Button(tr("Get a key"), self._open_key_page, "link")
@@ -98,7 +109,7 @@ class _ProviderForm(Sheet):
             frame(column(self._model_title, self._model, self._model_hint, spacing=4))
         )
         self._model.setEditable(True)
-        self._model.setEditText(known.model if known else "")
+        self._model.setEditText(model)
         self.anyway = self.button(tr("Save anyway"), self._save_unchecked)
         self.anyway.hide()
         self._kind.currentIndexChanged.connect(self._suggest)
@@ -133,9 +144,15 @@ class _ProviderForm(Sheet):
         typed = self._model.currentText()
         self._model.clear()
         self._model.addItems(models)
-        self._model.setEditText(typed or (models[0] if len(models) == 1 else ""))
-        found = tr("Connected. Models found: {}.").format(len(models)) if models else ""
-        self.status.show_text(tr("The address, key and model work.") if entry.model else found)
+        if not typed and len(models) == 1:
+            typed = models[0]
+        self._model.setEditText(typed)
+        if entry.model:
+            self.status.show_text(tr("The address, key and model work."))
+        elif models:
+            self.status.show_text(tr("Connected. Models found: {}.").format(len(models)))
+        else:
+            self.status.show_text("")
 
     async def save(self) -> None:
         self._require_new_name()
@@ -179,7 +196,6 @@ class _ProviderForm(Sheet):
 
     def _suggest(self) -> None:
         kind = self._kind.currentData()
-        taken = self._services.host.settings.now.providers
         self._address.setPlaceholderText(
             vendors.VENDORS[kind].base_url or tr("The address of your resource")
         )
@@ -194,19 +210,24 @@ class _ProviderForm(Sheet):
         self._model_title.setText(title)
         self._model_hint.setText(advice)
         if self._name:
-            names = (f"{kind}-{number}" if number > 1 else kind for number in count(1))
-            self._name.setPlaceholderText(next(name for name in names if name not in taken))
+            self._name.setPlaceholderText(self._free_name(kind))
+
+    def _free_name(self, kind: str) -> str:
+        """The kind's own name, with a number after it if a provider has that name already."""
+        name = kind
+        number = 1
+        while name in self._services.host.settings.now.providers:
+            number += 1
+            name = f"{kind}-{number}"
+        return name
 
     def _entry(self) -> ProviderSettings:
         known = self._known
-        field = self._name
-        name = (
-            known.name
-            if known
-            else field.text().strip() or field.placeholderText()
-            if field
-            else ""
-        )
+        name = ""
+        if known:
+            name = known.name
+        elif self._name:
+            name = self._name.text().strip() or self._name.placeholderText()
         address = self._address.text().strip()
         model = self._model.currentText().strip()
         return ProviderSettings(
