@@ -23,17 +23,24 @@ class ContextTab(Scrolled):
         except TillermanError as error:
             self.show_items(Label(str(error), "muted", wrap=True))
             return
-        names = {"system": tr("System"), "tools": tr("Tools"), "summary": tr("Summary")}
-        names |= {"attachments": tr("Attachments"), "messages": tr("Messages")}
+        names = {
+            "system": tr("System"),
+            "tools": tr("Tools"),
+            "summary": tr("Summary"),
+            "attachments": tr("Attachments"),
+            "messages": tr("Messages"),
+        }
         items: list[Item] = [Label(tr("Tokens in the next request"), "strong", wrap=True)]
         for part, count in found.tokens.items():
             items.append(row(Label(names[part]), None, Label(f"{count:,}", "muted")))
         total = sum(found.tokens.values())
         bar = progress_bar(tr("Share of the context in use"))
-        size = tr("{}, of a context of unknown size").format(tokens(total))
-        bar.setValue(min(1000 * total // found.window, 1000) if found.window else 0)
         if found.window:
+            bar.setValue(min(1000 * total // found.window, 1000))
             size = tr("{} of {}").format(amount(total), tokens(found.window))
+        else:
+            bar.setValue(0)
+            size = tr("{}, of a context of unknown size").format(tokens(total))
         items += [4, bar, Label(size, "muted", wrap=True), 8]
         items.append(Button(tr("Show the request"), slot(self._show_request, chat)))
         compact = slot(inspection.compact_now, chat)

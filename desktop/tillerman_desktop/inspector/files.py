@@ -48,7 +48,9 @@ class FilesTab(Transcript):
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)
             files = changed[run].files
-            count = tr("undone") if files and all(files.values()) else files_count(len(files))
+            count = files_count(len(files))
+            if files and all(files.values()):
+                count = tr("undone")
             rows.append(
                 CollapsibleRow(key=run, icon="file", title=title, aside=count, is_open=run == shown)
             )
@@ -59,15 +61,19 @@ class FilesTab(Transcript):
                     rows.append(ButtonRow(key=f"{run}/versions", buttons=(earlier,)))
                 changes = await chat.host.store.changes(chat.scope, run)
                 rows += await in_thread(_diff_rows, changes, chat.host.store.copies)
-        empty = tr("When a turn changes files, they show here and can be undone.")
-        rows.append(ButtonRow(key="note", gap=8, text=tr(OUTSIDE) if rows else empty))
+        if rows:
+            note = tr(OUTSIDE)
+        else:
+            note = tr("When a turn changes files, they show here and can be undone.")
+        rows.append(ButtonRow(key="note", gap=8, text=note))
         self.following = False
         self.splice(0, len(self.rows), rows)
 
     def _act(self, action: actions.Action) -> None:
         match action:
             case actions.Toggle(run):
-                self.wanted = "none" if any(row.key == f"{run}/files" for row in self.rows) else run
+                is_open = any(row.key == f"{run}/files" for row in self.rows)
+                self.wanted = "none" if is_open else run
                 self._services.tasks.spawn(self.refresh(self._chat))
             case actions.Undo(run, redo):
                 self._services.tasks.spawn(undo(self, self._services, self._chat, [run], redo))
@@ -76,13 +82,24 @@ class FilesTab(Transcript):
 
 
 def _diff_rows(changes: Sequence[FileChange], copies: Copies) -> list[Row]:
-    """A list of the changes, and the diffs of the first ones. Blocks."""
+    """Build rows that list the changes and show the diffs of the first ones. This blocks."""
     shown = [change for change in net_changes(changes) if not change.gap]
-    lines = (dotted(f"{printable(c.path)}: {kind_of(c)}", tr("undone") * c.undone) for c in shown)
-    texts = {"list": "\n".join(lines)} if shown[1:] else {}
-    texts |= {change.id: diff_text(describe(change, copies)) for change in shown[:MOST_DIFFS]}
-    for id, text in texts.items():
-        if len(text) > LONGEST_DIFF:
-            texts[id] = f"{text[:LONGEST_DIFF]}\n{tr('(The rest is left out here.)')}"
-    parts = ((id, split(escape_controls(text), "code", "diff")) for id, text in texts.items())
-    return [row for id, fragments in parts for row in text_rows(id, "", 0, "output", fragments)]
+    rows: list[Row] = []
+    if len(shown) > 1:
+        rows += _code_rows("list", "\n".join(map(_summary, shown)))
+    for change in shown[:MOST_DIFFS]:
+        rows += _code_rows(change.id, diff_text(describe(change, copies)))
+    return rows
+
+
+def _summary(change: FileChange) -> str:
+    line = f"{printable(change.path)}: {kind_of(change)}"
+    if change.undone:
+        return dotted(line, tr("undone"))
+    return line
+
+
+def _code_rows(key: str, text: str) -> list[Row]:
+    if len(text) > LONGEST_DIFF:
+        text = f"{text[:LONGEST_DIFF]}\n{tr('(The rest is left out here.)')}"
+    return text_rows(key, "", 0, "output", split(escape_controls(text), "code", "diff"))

@@ -20,8 +20,12 @@ from tillerman_desktop.ui.words import tr
 
 
 def tab_titles() -> dict[str, str]:
-    titles = tr("Context"), tr("Trace"), tr("Files"), tr("State")
-    return dict(zip(("context", "trace", "files", "state"), titles, strict=True))
+    return {
+        "context": tr("Context"),
+        "trace": tr("Trace"),
+        "files": tr("Files"),
+        "state": tr("State"),
+    }
 
 
 class Inspector(QFrame):

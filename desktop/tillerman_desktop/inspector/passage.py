@@ -21,28 +21,43 @@ _MARKDOWN = ("md", "markdown", "docx", "doc", "odt", "rtf", "epub", "xlsx", "xls
 
 
 def source_rows(source: Source, token: CancellationToken) -> list[Row]:
-    """Blocks."""
+    """Build the rows that show a source. This blocks, since it reads the source's file."""
+    if source.path:
+        return _file_rows(source, token)
+    return _web_rows(source)
+
+
+def _web_rows(source: Source) -> list[Row]:
     passage = escape_controls(source.text)
-    if not source.path:
-        title = escape_controls(dotted(source.label, source.title))
-        link = text_rows("address", "", 0, "reply", split(address_link(source.url)))
-        note = tr("As it was read:") if passage else tr("Its text was not kept.")
-        body = text_rows("text", "", 0, "quiet", split(passage))
-        return [ButtonRow(key="head", text=title), *link, ButtonRow(key="note", text=note), *body]
+    title = escape_controls(dotted(source.label, source.title))
+    link = text_rows("address", "", 0, "reply", split(address_link(source.url)))
+    note = tr("As it was read:") if passage else tr("Its text was not kept.")
+    body = text_rows("text", "", 0, "quiet", split(passage))
+    return [ButtonRow(key="head", text=title), *link, ButtonRow(key="note", text=note), *body]
+
+
+def _file_rows(source: Source, token: CancellationToken) -> list[Row]:
+    passage = escape_controls(source.text)
     card = FileRow(key="file", folder=source.folder, path=source.path, has_preview=False)
     text = escape_controls(_text_now(source, token))
-    start = max(text.find(f"[Page {source.page}"), 0) if source.page else 0
+    start = 0
+    if source.page:
+        start = max(text.find(f"[Page {source.page}"), 0)
     place = ButtonRow(key="head", text=dotted(source.label, escape_controls(place_of(source))))
     head: list[Row] = [card, place]
     at = text.find(passage, start)
-    if at < 0 and (at := text.find(passage)) < 0:
+    if at < 0:
+        at = text.find(passage)
+    if at < 0:
         gone = tr("The file no longer has this passage. It is shown as it was read.")
         head.append(ButtonRow(key="gone", text=gone, tone="info"))
         text = passage
         at = 0
     if not source.folder:
         head = [place]
-    begin = text.rfind("\n\n", 0, max(at - AROUND, 0)) + 1 if at < 15 * AROUND else at
+    begin = at
+    if at < 15 * AROUND:
+        begin = text.rfind("\n\n", 0, max(at - AROUND, 0)) + 1
     kind: Kind = "prose" if suffix_of(source.path) in _MARKDOWN else "plain"
     rows = text_rows("text", "", 0, "reply", split(text[begin : at + len(passage) + AROUND], kind))
     return [*head, *_marked(rows, at - begin, at - begin + len(passage))]
@@ -58,7 +73,9 @@ def _text_now(source: Source, token: CancellationToken) -> str:
         read = loading.parse(data, real.name, token, as_text=True)
     except TillermanError:
         return ""
-    return read.text if isinstance(read, Document) else ""
+    if isinstance(read, Document):
+        return read.text
+    return ""
 
 
 def _marked(rows: Sequence[Row], start: int, end: int) -> list[Row]:

@@ -73,11 +73,13 @@ class PreviewTab(Transcript):
 
     def _bring_into_view(self, position: int) -> None:
         """Scroll to the start of a marked passage, unless that is in the upper part already."""
-        if is_far := position not in self.views:
+        is_far = position not in self.views
+        if is_far:
             self.go_to(position)
         view = self.views.get(position)
         if isinstance(view, TextView) and view.row.marked:
-            start = view.cursor_over(*[view.writer.map.positions(*view.row.marked)[0]] * 2)
+            first, _ = view.writer.map.positions(*view.row.marked)
+            start = view.cursor_over(first, first)
             top = view.text.mapTo(self.viewport(), view.text.cursorRect(start).topLeft()).y()
             if is_far or top > self.viewport().height() // 2:
                 self.scroll_by(top - self.viewport().height() // 5)
@@ -107,11 +109,12 @@ class PreviewTab(Transcript):
 
     async def _pages(self, first: Recipe) -> list[Row]:
         count = (await self._services.typesetter.pictures.draw(first)).pages
-        pages = (replace(first, page=number) for number in range(min(count, MOST_PAGES)))
-        rows: list[Row] = [
-            PictureRow(key=f"page {each.page}", gap=8, recipe=each) for each in pages
-        ]
-        return rows + [_more()] * (count > MOST_PAGES)
+        rows: list[Row] = []
+        for number in range(min(count, MOST_PAGES)):
+            rows.append(PictureRow(key=f"page {number}", gap=8, recipe=replace(first, page=number)))
+        if count > MOST_PAGES:
+            rows.append(_more())
+        return rows
 
     def _show(self, rows: list[Row]) -> None:
         self.splice(0, len(self.rows), rows)
@@ -135,43 +138,51 @@ class PreviewTab(Transcript):
 
 def _version(path: Path) -> tuple[int, int] | None:
     try:
-        return (found := path.stat()).st_mtime_ns, found.st_size
+        found = path.stat()
     except (OSError, ValueError):
         return None
+    return found.st_mtime_ns, found.st_size
 
 
 def _text(workspace: Workspace, path: str, token: CancellationToken) -> list[Row]:
-    """A table, a document's text or code, as rows. Blocks."""
+    """Read a table, a document or code, and build its rows. This blocks."""
     data = workspace.read(workspace.resolve(path), loading.MAX_FILE_BYTES)
     suffix = suffix_of(path)
     is_source = kind_of(data[:8192], path) in ("text", "html")
-    read = (
-        Document(path, plain_text(data, path))
-        if is_source
-        else loading.parse(data, path, token, as_text=True)
-    )
-    assert isinstance(read, Document)
+    if is_source:
+        read = Document(path, plain_text(data, path))
+    else:
+        parsed = loading.parse(data, path, token, as_text=True)
+        assert isinstance(parsed, Document)
+        read = parsed
     text = escape_controls(read.text[:MOST_CHARACTERS])
     if suffix in ("csv", "tsv"):
         fragments = split(_table(authoring.rows_of(text)))
+    elif is_source and suffix == "txt":
+        fragments = split(text, "plain", suffix)
     elif is_source and suffix not in ("md", "markdown"):
-        fragments = split(text, "plain" if suffix == "txt" else "code", suffix)
+        fragments = split(text, "code", suffix)
     else:
         fragments = split(text)
-    return text_rows("text", "", 0, "reply", fragments) + [_more()] * (
-        len(read.text) > MOST_CHARACTERS
-    )
+    rows = text_rows("text", "", 0, "reply", fragments)
+    if len(read.text) > MOST_CHARACTERS:
+        rows.append(_more())
+    return rows
 
 
 def _table(rows: list[list[str]]) -> str:
     """Cells as a Markdown table, in which none of their text is markup."""
     width = min(max(map(len, rows), default=0), MOST_COLUMNS)
+    if not width:
+        return ""
 
     def line(cells: list[str]) -> str:
-        texts = (literal(cell[:200]).replace("\n", "<br>") for cell in cells)
-        return "|{}|".format("|".join([*texts, *[" "] * width][:width]))
+        texts = [literal(cell[:200]).replace("\n", "<br>") for cell in cells[:width]]
+        texts += [" "] * (width - len(texts))
+        return "|{}|".format("|".join(texts))
 
-    return "\n".join([*map(line, rows[:1]), "|" + "-|" * width, *map(line, rows[1:])]) * bool(width)
+    ruler = "|" + "-|" * width
+    return "\n".join([line(rows[0]), ruler, *map(line, rows[1:])])
 
 
 def _more() -> Row:

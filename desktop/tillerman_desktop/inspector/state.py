@@ -36,8 +36,10 @@ class StateTab(Scrolled):
         user = chat.scope.user
         whole = await chat.history.whole()
         own = net_change(whole.branch()).values
-        notes, none = str(own.get(NOTES, "")), tr("The agent has made no notes.")
-        shown = Label(notes or none, "" if notes else "muted", wrap=True)
+        if notes := str(own.get(NOTES, "")):
+            shown = Label(notes, wrap=True)
+        else:
+            shown = Label(tr("The agent has made no notes."), "muted", wrap=True)
         items: list[Item] = [Label(tr("Notes"), "strong"), shown]
         users = await store.load_user_state(app, user)
         apps = await store.load_app_state(app)
@@ -61,8 +63,10 @@ class StateTab(Scrolled):
     ) -> list[Item]:
         shown = {key: value for key, value in state.items() if not is_private(key)}
         edit = Button(tr("Edit"), self._tasks.slot(self._edit, chat, title, shown, save), "quiet")
-        lines = (f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in list(shown.items())[:20])
-        text = Label("\n".join(map(one_line, lines)) or tr("Empty"), "muted", wrap=True)
+        lines = []
+        for key, value in list(shown.items())[:20]:
+            lines.append(one_line(f"{key}: {json.dumps(value, ensure_ascii=False)}"))
+        text = Label("\n".join(lines) or tr("Empty"), "muted", wrap=True)
         return [4, row(Label(title, "strong"), None, edit.named(title)), text]
 
     async def _edit(self, chat: ChatSession, title: str, state: dict[str, Any], save: Save) -> None:
@@ -89,7 +93,9 @@ class StateTab(Scrolled):
         text = tr("The chat, its state and its notes go back to: {}. The rest stays as a branch.")
         sheet.form.items.append(Label(text.format(checkpoint.name), wrap=True))
         sheet.form.items.append(Label(tr(OUTSIDE), "muted", wrap=True))
-        also = sheet.form.switch(tr("Also undo the file changes since"), True) if runs else None
+        also = None
+        if runs:
+            also = sheet.form.switch(tr("Also undo the file changes since"), True)
         if await sheet.ask(partial(edits.rewind, chat, checkpoint.message), tr("Rewind")):
             self._toasts.say(tr("Rewound."), (tr("Go forward again"), forward), 15)
             if also and also.isChecked():

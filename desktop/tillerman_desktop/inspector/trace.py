@@ -33,27 +33,34 @@ class _Spans(QAbstractListModel):
         by_id = {span.id: span for span in spans}
         below = defaultdict(list)
         for span in sorted(by_id.values(), key=lambda span: -span.start):
-            below[span.parent if span.parent in by_id else None].append(span)
+            parent = span.parent if span.parent in by_id else None
+            below[parent].append(span)
         self.beginResetModel()
         self.lines = []
         waiting = [(span, 0) for span in below[None]]
         while waiting:
-            line = waiting.pop()
-            self.lines.append(line)
-            waiting += ((span, line[1] + 1) for span in below[line[0].id])
+            span, depth = waiting.pop()
+            self.lines.append((span, depth))
+            waiting += ((child, depth + 1) for child in below[span.id])
         self.start = min((span.start for span in by_id.values()), default=0)
         self.end = max((span.start + _seconds(span) for span in by_id.values()), default=0)
         self.endResetModel()
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return 0 if parent.isValid() else len(self.lines)
+        if parent.isValid():
+            return 0
+        return len(self.lines)
 
     def data(self, index: Index, role: int = 0) -> Any:
         if role not in (Qt.ItemDataRole.AccessibleTextRole, Qt.ItemDataRole.ToolTipRole):
             return None
         span = self.lines[index.row()][0]
-        text = dotted(f"{span.kind} {_title(span)}", _figures(span), tr("failed") * span.failed)
-        return as_tip(text) if role == Qt.ItemDataRole.ToolTipRole else text
+        text = dotted(f"{span.kind} {_title(span)}", _figures(span))
+        if span.failed:
+            text = dotted(text, tr("failed"))
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return as_tip(text)
+        return text
 
 
 class _Waterfall(QStyledItemDelegate):
@@ -65,25 +72,34 @@ class _Waterfall(QStyledItemDelegate):
         return QSize(0, theme.scaled(28))
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        (span, depth), box = self._spans.lines[index.row()], QRectF(option.rect)
+        span, depth = self._spans.lines[index.row()]
+        box = QRectF(option.rect)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(theme.font(0.9))
-        fill(painter, box, "soft" if option.state & QStyle.StateFlag.State_HasFocus else "", 4)
+        if option.state & QStyle.StateFlag.State_HasFocus:
+            fill(painter, box, "soft", 4)
         scale = box.width() / max(self._spans.end - self._spans.start, 1e-6)
         left = min((span.start - self._spans.start) * scale, box.width() - 3)
         bar = QRectF(left, box.bottom() - 6, max(_seconds(span) * scale, 3), 4)
-        fill(painter, bar, "danger" if span.failed else _COLOURS.get(span.kind, "line"), 2)
+        colour = "danger" if span.failed else _COLOURS.get(span.kind, "line")
+        fill(painter, bar, colour, 2)
         box.adjust(min(depth, 8) * 10, 0, 0, -6)
-        box.adjust(0, 0, -8 - write(painter, box, _figures(span), "muted", right=True), 0)
-        write(painter, box, _name(span), "muted" if span.kind == "stage" else "text")
+        figures_width = write(painter, box, _figures(span), "muted", right=True)
+        box.adjust(0, 0, -8 - figures_width, 0)
+        ink = "muted" if span.kind == "stage" else "text"
+        write(painter, box, _name(span), ink)
 
 
 def _title(span: Span) -> str:
-    return title_of(span.name) if span.kind == "tool" else span.name
+    if span.kind == "tool":
+        return title_of(span.name)
+    return span.name
 
 
 def _name(span: Span) -> str:
-    return _title(span) if span.kind in ("run", "stage", "tool") else f"{span.kind} {span.name}"
+    if span.kind in ("run", "stage", "tool"):
+        return _title(span)
+    return f"{span.kind} {span.name}"
 
 
 class TraceTab(QFrame):
@@ -104,13 +120,19 @@ class TraceTab(QFrame):
     async def refresh(self, chat: ChatSession) -> None:
         self._chat: ChatSession = chat
         run = self._selected_run()
-        live = chat.live if chat.live and chat.live.root == run else None
-        if self._stored[0] != (basis := (run, live or chat.history.conversation.runs.get(run))):
+        live = None
+        if chat.live and chat.live.root == run:
+            live = chat.live
+        basis = (run, live or chat.history.conversation.runs.get(run))
+        if self._stored[0] != basis:
             self._stored = basis, await chat.host.store.spans(chat.scope, run)
         bar = self._list.verticalScrollBar()
         place = bar.value()
         follows = live and bar.value() == bar.maximum()
-        self.spans.take([*self._stored[1], *(live.spans.values() if live else ())])
+        spans = list(self._stored[1])
+        if live:
+            spans += live.spans.values()
+        self.spans.take(spans)
         self._list.doItemsLayout()
         bar.setValue(bar.maximum() if follows else place)
         self._empty.setVisible(not self.spans.lines)
@@ -125,16 +147,22 @@ class TraceTab(QFrame):
             box.clear()
             for run in runs:
                 request = conversation.messages.get(run.request or "")
-                box.addItem(one_line(request.text if request else run.name, 60), run.id)
+                title = request.text if request else run.name
+                box.addItem(one_line(title, 60), run.id)
         box.setVisible(bool(runs))
         return str(box.currentData())
 
 
 def _seconds(span: Span) -> float:
-    return time.time() - span.start if span.seconds is None else span.seconds
+    if span.seconds is None:
+        return time.time() - span.start
+    return span.seconds
 
 
 def _figures(span: Span) -> str:
-    tokens = amount(span.tokens) if span.tokens else ""
-    cost = dollars(span.cost) if span.cost else ""
-    return dotted(tokens, cost, duration(_seconds(span)))
+    figures = []
+    if span.tokens:
+        figures.append(amount(span.tokens))
+    if span.cost:
+        figures.append(dollars(span.cost))
+    return dotted(*figures, duration(_seconds(span)))
