@@ -1,7 +1,7 @@
 """The spec files in the settings folder, and the examples."""
 
 import re
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -79,8 +79,10 @@ class AgentsPage(Page):
             items.append(Label(error, "error", wrap=True))
         for id, about in list(file.entries.items())[:30]:
             open_form = self.slot(self._edit_agent, name, file.text, id)
-            buttons = [Button(tr("Edit"), open_form, "quiet")] if id in file.agents else []
-            items.append(entry(id, about, *(button.named(id) for button in buttons)))
+            buttons = []
+            if id in file.agents:
+                buttons.append(Button(tr("Edit"), open_form, "quiet").named(id))
+            items.append(entry(id, about, *buttons))
         return card(*items)
 
     async def _load(self, text: str, name: str = "") -> "Spec":
@@ -123,18 +125,23 @@ class AgentsPage(Page):
         from tillerman.agents.spec.editing import with_agent
         from tillerman.agents.spec.parsing import parse_spec
 
-        known = (await in_thread(parse_spec, text)).agents[id] if id else None
+        known = None
+        system_prompt = ""
+        has = []
+        if id:
+            known = (await in_thread(parse_spec, text)).agents[id]
+            system_prompt = known.system_prompt
+            has = [node.word() for node in known.tools]
         sheet = self.sheet(id or tr("New agent"), 600)
         form = sheet.form
         usual = tr("The chat's own")
         field = form.line(tr("Name"), id, "researcher")
         description = form.line(tr("Description"), known and known.description)
-        prompt = form.add(text_area(tr("System prompt"), known.system_prompt if known else "", 5))
+        prompt = form.add(text_area(tr("System prompt"), system_prompt, 5))
         provider_name = known and known.provider and known.provider.word()
         provider = form.line(tr("Provider"), provider_name, usual)
         model = form.line(tr("Model"), known and known.model, usual)
         steps = form.line(tr("Most model calls"), known and known.max_iterations, "10")
-        has = [node.word() for node in known.tools] if known else []
         tools = self._tool_switches(form, has)
 
         async def save() -> None:
@@ -166,7 +173,8 @@ class AgentsPage(Page):
             for tool in tools:
                 switches[tool.name] = Switch(full_title(tool), tool.name in has)
                 form.items.append(row(Elided(title_of(tool)), None, switches[tool.name]))
-        if others := [name for name in dict.fromkeys(has) if name not in switches]:
+        others = [name for name in dict.fromkeys(has) if name not in switches]
+        if others:
             form.items.append(heading(tr("Other tools that the file names")))
             switches |= {name: form.switch(name, True) for name in others}
         return {name: switches[name] for name in [*has, *switches]}
@@ -176,9 +184,7 @@ class AgentsPage(Page):
         from tillerman.host.specs import read_spec
 
         folder = self.host.paths.agents
-        stem = "-".join(re.findall(r"\w+", stem))[:60] or "agent"
-        fresh = (folder / f"{stem}{f'-{number}' * (number > 1)}.yaml" for number in count(1))
-        path = folder / name if name else next(each for each in fresh if not each.exists())
+        path = folder / name if name else _unused_path(folder, stem)
         if path.exists() and read_spec(path) != before:
             problem = tr("{} has been changed elsewhere. Copy your text, and open it again.")
             raise ConfigError(problem.format(name))
@@ -187,3 +193,14 @@ class AgentsPage(Page):
         except OSError as error:
             problem = tr("{} cannot be written: {}.")
             raise ConfigError(problem.format(path, error.strerror)) from error
+
+
+def _unused_path(folder: Path, words: str) -> Path:
+    """A path for a new spec file, named after the words and numbered if that name is taken."""
+    stem = "-".join(re.findall(r"\w+", words))[:60] or "agent"
+    path = folder / f"{stem}.yaml"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder / f"{stem}-{number}.yaml"
+    return path

@@ -32,7 +32,9 @@ async def edit_command(page: Page, known: CommandSettings | None) -> bool:
     area = frame(lines)
     sheet.form.items.append(area)
     area.setMinimumHeight(120)
-    parameters = {each.name: each for each in (known.parameters if known else ())}
+    parameters = {}
+    if known:
+        parameters = {each.name: each for each in known.parameters}
     fields: dict[str, tuple[QComboBox, QLineEdit]] = {}
     types = {
         "string": tr("Text"),
@@ -71,4 +73,6 @@ async def edit_command(page: Page, known: CommandSettings | None) -> bool:
 
     command.textChanged.connect(rebuild_fields)
     rebuild_fields()
-    return await sheet.ask(save, "", *[sheet.button(tr("Remove"), remove)] * bool(known))
+    if known:
+        return await sheet.ask(save, "", sheet.button(tr("Remove"), remove))
+    return await sheet.ask(save)

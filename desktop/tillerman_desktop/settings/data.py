@@ -41,15 +41,18 @@ class DataPage(Page):
         about_copies = tr("They take {} of at most {}. Backups leave them out.").format(used, cap)
         limit = Button(tr("Set the limit…"), slot(self._set_limit))
         delete = Button(tr("Delete…"), slot(self._delete_copies)).named(tr("Copies"))
-        indexes = list(map(self._index_line, await self.host.indexes.stored(self.services.user)))
-        return [
+        stored = await self.host.indexes.stored(self.services.user)
+        items: list[Item] = [
             hint(location.format(self.host.paths.database)),
             card(entry(tr("Import"), about_import, import_button)),
             card(entry(tr("Export all chats"), about_export, as_markdown, as_json)),
             card(entry(tr("Backup"), about_backup, back_up, restore)),
             card(entry(tr("Copies for Undo"), about_copies, limit, delete)),
-            *([heading(tr("Indexes of documents")), card(*indexes)] if indexes else []),
         ]
+        if stored:
+            items.append(heading(tr("Indexes of documents")))
+            items.append(card(*map(self._index_line, stored)))
+        return items
 
     def _index_line(self, index: StoredIndex) -> Item:
         details = Button(tr("Details"), self.slot(self._show_index, index.folder))

@@ -16,10 +16,13 @@ class KnownServer:
     purpose: str
 
     def missing(self) -> str:
-        """What must be installed before the server can start, if anything. Blocks."""
-        program = next(iter(self.server.command), "")
-        is_there = not program or shutil.which(program, path=search_path())
-        return "" if is_there else _INSTALLED_WITH[program]
+        """Name what must be installed before the server can start, if anything. This blocks."""
+        if not self.server.command:
+            return ""
+        program = self.server.command[0]
+        if shutil.which(program, path=search_path()):
+            return ""
+        return _INSTALLED_WITH[program]
 
 
 def known_servers() -> list[KnownServer]:

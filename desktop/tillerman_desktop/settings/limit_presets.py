@@ -18,7 +18,7 @@ _FIELDS = "max_iterations", "timeout", "compact_above_messages", "compact_above_
 
 
 class PresetCard(QFrame):
-    """Each preset with its numbers, and which of them the limits now are."""
+    """A card that lists the presets with their numbers, and marks the one in use."""
 
     def __init__(self, apply: Callable[[dict[str, Any]], object]) -> None:
         super().__init__()
@@ -44,11 +44,17 @@ class PresetCard(QFrame):
         is_custom = True
         for title, preset, button in self._buttons:
             is_current = _numbers(preset) == _numbers(limits)
-            is_custom &= not is_current
-            button.set_text(tr("In use") if is_current else tr("Use"), title)
+            if is_current:
+                is_custom = False
+                button.set_text(tr("In use"), title)
+            else:
+                button.set_text(tr("Use"), title)
             button.setProperty("current", is_current)
             button.style().polish(button)
-        self._custom.show_text(tr("In use: your own. {}").format(_describe(limits)) * is_custom)
+        if is_custom:
+            self._custom.show_text(tr("In use: your own. {}").format(_describe(limits)))
+        else:
+            self._custom.show_text("")
 
 
 def _numbers(limits: Config) -> dict[str, Any]:
@@ -62,11 +68,9 @@ def _describe(limits: Config) -> str:
         time = tr("{} s").format(f"{limits.timeout:.10g}")
     else:
         time = tr("{} min").format(int(limits.timeout // 60))
-    messages = limits.compact_above_messages
-    tokens = limits.compact_above_tokens
-    return dotted(
-        tr("{} model calls").format(limits.max_iterations),
-        time,
-        tr("summary above {} messages").format(messages) if messages else "",
-        tr("summary above {} tokens").format(f"{tokens:,}") if tokens else "",
-    )
+    pieces = [tr("{} model calls").format(limits.max_iterations), time]
+    if limits.compact_above_messages:
+        pieces.append(tr("summary above {} messages").format(limits.compact_above_messages))
+    if limits.compact_above_tokens:
+        pieces.append(tr("summary above {} tokens").format(f"{limits.compact_above_tokens:,}"))
+    return dotted(*pieces)

@@ -66,7 +66,8 @@ class LimitsPage(Page):
         return [*items, 4, card(entry(tr("Trace runs"), about_trace, self._trace)), 4, reset]
 
     def _line(self, key: str, title: str) -> Item:
-        field = self._fields[key] = line_edit(title, "", tr("No limit"))
+        field = line_edit(title, "", tr("No limit"))
+        self._fields[key] = field
         field.setFixedWidth(theme.scaled(110))
         field.editingFinished.connect(lambda: self._entered(key, field))
         self._errors[key] = Label("", "error", wrap=True)
@@ -79,7 +80,8 @@ class LimitsPage(Page):
         for key in self._fields.keys() & keys:
             if not self._fields[key].isModified():
                 value = getattr(limits, key)
-                self._fields[key].setText("" if value is None else f"{value:.10g}")
+                text = "" if value is None else f"{value:.10g}"
+                self._fields[key].setText(text)
                 self._errors[key].hide()
         self._presets.display(limits)
         self._trace.setChecked(limits.trace)

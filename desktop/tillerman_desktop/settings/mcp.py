@@ -61,7 +61,9 @@ class McpPage(Page):
         title = in_words(offer.server.name)
         command = Label(_target(offer.server), wrap=True)
         command.setFont(theme.font(0.95, mono=True))
-        about = f"{offer.purpose} {tr('Install {} first.').format(missing) * bool(missing)}"
+        about = offer.purpose
+        if missing:
+            about += " " + tr("Install {} first.").format(missing)
         detail = frame(column(hint(about.strip()), command, spacing=4))
         add = Button(tr("Add"), self.slot(self._save, offer.server)).named(title)
         return card(entry(title, detail, add))
@@ -77,16 +79,22 @@ class McpPage(Page):
         buttons = []
         switches = []
         lines = [hint(one_line(_target(server.without_secrets()[0]), 300))]
-        if connection := self.host.servers.connections.get(server.name):
+        connection = self.host.servers.connections.get(server.name)
+        if connection:
             tools = connection.tools
             size = tokens(tools_tokens(specs({tool.name: tool for tool in tools})))
             kinds = {"resources": tr("resources"), "prompts": tr("prompts")}
             more = (title for kind, title in kinds.items() if kind in connection.offers)
             ready = dotted(tr("Ready"), tr("Tools: {}").format(len(tools)), size, *more)
-            states = {"ready": ready, "starting": tr("Starting…"), "failed": tr("Failed")}
-            states["reconnecting"] = tr("Connecting again…")
+            states = {
+                "ready": ready,
+                "starting": tr("Starting…"),
+                "failed": tr("Failed"),
+                "reconnecting": tr("Connecting again…"),
+            }
             state = states.get(connection.status, state)
-            if text := connection.instructions:
+            text = connection.instructions
+            if text:
                 title = tr("What {} tells the model").format(in_words(server.name))
                 show = self.slot(show_text, self.panel, self.tasks, title, text)
                 buttons.append(button(tr("Instructions"), show))
@@ -120,14 +128,17 @@ class McpPage(Page):
         await show_text(self.panel, self.tasks, tr("Log of {}").format(server.name), log)
 
     async def _edit(self, known: McpServer | None) -> None:
-        sheet = self.sheet(known.name if known else tr("Add a server"), 600)
+        title = known.name if known else tr("Add a server")
+        sheet = self.sheet(title, 600)
         form = sheet.form
         name_field = form.line(tr("Name"), known and known.name)
         name_field.setEnabled(known is None)
         warning = tr("A command runs on this machine with your rights.")
         written = known and _target(known)
         target = form.line(tr("Command or address"), written, "uvx mcp-server-time", warning)
-        variables = known.env | known.headers if known else {}
+        variables = {}
+        if known:
+            variables = known.env | known.headers
         pairs = "\n".join(f"{key}={value}" for key, value in variables.items())
         label = tr("Variables for a command, or headers for an address")
         advice = tr("One NAME=value on each line. Values that look secret move to the keyring.")
@@ -196,7 +207,8 @@ def _target(server: McpServer) -> str:
 def _parse_pairs(text: str) -> dict[str, str]:
     found = {}
     for number, line in enumerate(text.splitlines(), 1):
-        if pair := re.fullmatch(r"\s*([\w.-]+)\s*[=:]\s*(.*?)\s*", line):
+        pair = re.fullmatch(r"\s*([\w.-]+)\s*[=:]\s*(.*?)\s*", line)
+        if pair:
             found[pair[1]] = pair[2]
         elif line.strip():
             raise ConfigError(tr("Line {} is not NAME=value.").format(number))

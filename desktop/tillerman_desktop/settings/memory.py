@@ -31,15 +31,17 @@ class MemoryPage(Page):
             title, profile.uses_memory, lambda on: self.tasks.spawn(profiles.use_memory(user, on))
         )
         buttons = [Button(tr("Add a fact"), self.slot(self._edit, "", ""))]
+        remembered: Item
         if memories := profile.memories:
             buttons.append(Button(tr("Forget all…"), self.slot(self._forget_all, list(memories))))
+            remembered = card(*(self._line(key, value) for key, value in memories.items()))
+        else:
+            remembered = hint(tr("Nothing yet."))
         return [
             card(entry(own, one_line(profile.instructions, 400) or none, edit.named(own))),
             card(entry(title, about, switch)),
             heading(tr("What the assistant remembers")),
-            card(*map(self._line, memories, memories.values()))
-            if memories
-            else hint(tr("Nothing yet.")),
+            remembered,
             row(*buttons, None),
             hint(tr("A temporary chat follows your instructions, but reads and writes no memory.")),
         ]
@@ -70,7 +72,9 @@ class MemoryPage(Page):
                 raise ConfigError(tr("The fact is empty."))
             if new_key != key and new_key in (await profiles.load(user)).memories:
                 raise ConfigError(tr("There is a fact of that name already."))
-            await profiles.remember(user, new_key, value if text == _as_text(value) else text, key)
+            # A fact that was not edited keeps its type, such as a number or a list.
+            new_value = value if text == _as_text(value) else text
+            await profiles.remember(user, new_key, new_value, key)
 
         await sheet.ask(save)
 
@@ -80,4 +84,6 @@ class MemoryPage(Page):
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)

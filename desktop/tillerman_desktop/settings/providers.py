@@ -58,13 +58,14 @@ class ProvidersPage(Page):
 
     async def _describe_key(self, provider: ProviderSettings, detail: Label) -> None:
         """Add where the key is. The page does not wait for it, as a keyring may prompt."""
-        variable = self.host.providers.key_variable(provider)
         texts = {
             "saved": tr("Key saved"),
             "until_quit": tr("Key kept until you quit"),
             "locked": tr("The keyring is locked"),
-            "none": tr("Key from {}").format(variable) if variable else tr("No key"),
+            "none": tr("No key"),
         }
+        if variable := self.host.providers.key_variable(provider):
+            texts["none"] = tr("Key from {}").format(variable)
         state = await self.host.providers.key_state(provider)
         if isValid(detail):
             detail.setText(dotted(detail.text(), texts[state]))

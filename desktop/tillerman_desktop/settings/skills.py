@@ -40,23 +40,28 @@ class SkillsPage(Page):
             "model choose it. Skills in ~/.agents/skills and ~/.claude/skills work too. All users "
             "of this app share the skills' files."
         )
-        lines = [self._skill(each, instructions) for each in every[: self._most]]
-        more = [Button(tr("Show more"), self._show_more)] * (len(every) > self._most)
-        new = Button(tr("New skill"), self.slot(self._create))
-        folder = Button(tr("Open the skills folder"), self.slot(self._open_folder), "quiet")
-        skipped = [self._skipped(each) for each in instructions.found.skipped[: self._most]]
-        prompts = [self._prompt(*each) for each in instructions.profile.prompts.items()]
-        none = tr("Any message can be saved as a prompt. Type / to use one.")
-        return [
-            hint(intro),
-            *self._trust(instructions),
-            *map(card, lines),
-            row(new, *more, folder, None),
-            *([heading(tr("Skipped")), card(*skipped)] if skipped else []),
-            heading(tr("Saved prompts")),
-            card(*prompts) if prompts else hint(none),
-            row(Button(tr("New prompt"), self.slot(edit_prompt, self.panel, self.services)), None),
-        ]
+        items: list[Item] = [hint(intro), *self._trust(instructions)]
+        for skill in every[: self._most]:
+            items.append(card(self._skill(skill, instructions)))
+
+        buttons = [Button(tr("New skill"), self.slot(self._create))]
+        if len(every) > self._most:
+            buttons.append(Button(tr("Show more"), self._show_more))
+        buttons.append(Button(tr("Open the skills folder"), self.slot(self._open_folder), "quiet"))
+        items.append(row(*buttons, None))
+
+        if skipped := instructions.found.skipped[: self._most]:
+            items.append(heading(tr("Skipped")))
+            items.append(card(*map(self._skipped, skipped)))
+
+        items.append(heading(tr("Saved prompts")))
+        if prompts := instructions.profile.prompts:
+            items.append(card(*(self._prompt(name, text) for name, text in prompts.items())))
+        else:
+            items.append(hint(tr("Any message can be saved as a prompt. Type / to use one.")))
+        new_prompt = Button(tr("New prompt"), self.slot(edit_prompt, self.panel, self.services))
+        items.append(row(new_prompt, None))
+        return items
 
     def _trust(self, instructions: ChatInstructions) -> list[Item]:
         folder = instructions.folder
@@ -88,7 +93,8 @@ class SkillsPage(Page):
             "folder": tr("This folder's"),
         }
         where = origins.get(skill.origin) or short_path(str(skill.path.parent.parent))
-        notes = dotted(where, tr("Only by /") * (not skill.is_for_model), skill.warning)
+        only_by_name = "" if skill.is_for_model else tr("Only by /")
+        notes = dotted(where, only_by_name, skill.warning)
         edit = Button(tr("Edit"), self.slot(self._edit, skill.path, skill.origin), "quiet")
         switch = Switch(skill.name, instructions.profile.uses_skill(name), use)
         about = f"{one_line(skill.description, 240)}\n{notes}"
@@ -96,9 +102,11 @@ class SkillsPage(Page):
 
     def _skipped(self, skipped: Skipped) -> Item:
         name = short_path(str(skipped.path.parent))
+        reason = one_line(skipped.reason, 400)
+        if skipped.origin == "built-in":
+            return entry(name, reason)
         edit = Button(tr("Edit"), self.slot(self._edit, skipped.path, skipped.origin), "quiet")
-        buttons = [edit.named(skipped.path.parent.name)] * (skipped.origin != "built-in")
-        return entry(name, one_line(skipped.reason, 400), *buttons)
+        return entry(name, reason, edit.named(skipped.path.parent.name))
 
     def _prompt(self, name: str, text: str) -> Item:
         edit = Button(
@@ -136,14 +144,12 @@ class SkillsPage(Page):
     async def _edit(self, path: Path, origin: Origin) -> None:
         sheet = self.sheet(path.parent.name, 720)
         opened = await in_thread(editing.text_of, path)
-        target = (
-            self.host.paths.skills / path.parent.name / path.name if origin == "built-in" else path
-        )
-        about = (
-            tr("Saving makes a copy of your own, which is used instead.")
-            if target != path
-            else str(path)
-        )
+        target = path
+        if origin == "built-in":
+            target = self.host.paths.skills / path.parent.name / path.name
+        about = str(path)
+        if target != path:
+            about = tr("Saving makes a copy of your own, which is used instead.")
         folder = self.chat.plan().workspace
         area = sheet.form.add(text_area("SKILL.md", opened, 18, mono=True), about)
 

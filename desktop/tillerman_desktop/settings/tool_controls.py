@@ -25,7 +25,7 @@ def policy_of(tool: Tool, chosen: Chosen) -> str:
 
 
 class ToolControls(QFrame):
-    """Shows what some tools have in common. The switch is on if any of them is."""
+    """A policy box and a switch for some tools. The switch is on if any of the tools is."""
 
     changed = Signal(object)
     """The user has set these fields of `ToolSettings`."""

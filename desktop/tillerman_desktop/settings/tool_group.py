@@ -25,7 +25,7 @@ ROWS_AT_ONCE = 6
 
 @dataclass(slots=True)
 class ToolSection:
-    """The tools from one place, and for an MCP server how it is doing."""
+    """The tools of one source and, if that is an MCP server, its status."""
 
     tools: list[Tool] = field(default_factory=list)
     status: Status = "ready"
@@ -49,7 +49,8 @@ class ToolGroup(QFrame):
         self._explained: object = None
         self._words: list[str] = []
         self._were_off: set[str] = set()
-        self._was_open = self._is_open_for_failure = False
+        self._was_open = False
+        self._is_open_for_failure = False
         self._rows: dict[str, ToolRow] = {}
         self.fold = Fold(tr("Tools: {}").format(self._title), self._title, "strong")
         self.fold.toggled.connect(self._show_rows)
@@ -57,7 +58,8 @@ class ToolGroup(QFrame):
         self._controls.changed.connect(self._change)
         self._reason_lines = column(margins=(theme.scaled(28), 0, 0, 4))
         self._lines = column(margins=(12, 4, 0, 0), spacing=2)
-        self._reason, self._body = frame(self._reason_lines), frame(self._lines)
+        self._reason = frame(self._reason_lines)
+        self._body = frame(self._lines)
         head = row(self.fold, self._controls)
         self.setLayout(column(head, self._reason, self._body, margins=(8, 8, 12, 8), spacing=0))
 
@@ -87,7 +89,8 @@ class ToolGroup(QFrame):
         names = [tool.name for tool in self._source.tools]
         for tool in missing[:ROWS_AT_ONCE]:
             position = sum(name in self._rows for name in names[: names.index(tool.name)])
-            line = self._rows[tool.name] = ToolRow(tool, self._actions)
+            line = ToolRow(tool, self._actions)
+            self._rows[tool.name] = line
             line.display(tool, self._chosen)
             self._lines.insertWidget(position, line)
         return bool(missing)
@@ -95,8 +98,10 @@ class ToolGroup(QFrame):
     def _has(self, words: list[str], tool: Tool | None = None) -> bool:
         if not words:
             return True
-        own = (title_of(tool), tool.name, tool.description) if tool else ()
-        text = " ".join([self._title, *own]).casefold()
+        text = self._title
+        if tool:
+            text += f" {title_of(tool)} {tool.name} {tool.description}"
+        text = text.casefold()
         return all(word in text for word in words)
 
     def _follow_filter(self, words: list[str]) -> None:
@@ -108,17 +113,25 @@ class ToolGroup(QFrame):
             self.fold.setChecked(bool(words) or self._was_open)
 
     def _summary(self) -> str:
-        states = {"starting": tr("Starting…"), "failed": tr("Failed"), "stopped": tr("Turned off")}
-        states["reconnecting"] = tr("Connecting again…")
+        states = {
+            "starting": tr("Starting…"),
+            "failed": tr("Failed"),
+            "stopped": tr("Turned off"),
+            "reconnecting": tr("Connecting again…"),
+        }
         if self._source.status in states:
             return states[self._source.status]
         total = len(self._source.tools)
         shown = len(self._matching)
-        count = tr("{} of {} tools").format(shown, total) if shown < total else tool_count(total)
+        count = tool_count(total)
+        if shown < total:
+            count = tr("{} of {} tools").format(shown, total)
         off = sum(not settings_of(tool, self._chosen).enabled for tool in self._matching)
-        return dotted(
-            count, (tr("all off") if off == shown else tr("{} off").format(off)) * bool(off)
-        )
+        if not off:
+            return count
+        if off == shown:
+            return dotted(count, tr("all off"))
+        return dotted(count, tr("{} off").format(off))
 
     def _explain(self) -> None:
         """Say why a server has no tools. A failure opens its group, so that it is seen."""
@@ -153,8 +166,9 @@ class ToolGroup(QFrame):
         self._actions.change(tools, fields)
 
     def _missing(self) -> list[Tool]:
-        shown = self._matching if self.fold.isChecked() else []
-        return [tool for tool in shown if tool.name not in self._rows]
+        if not self.fold.isChecked():
+            return []
+        return [tool for tool in self._matching if tool.name not in self._rows]
 
     def _show_rows(self) -> None:
         is_open = self.fold.isChecked() and bool(self._matching)

@@ -37,7 +37,8 @@ class ToolList(QFrame):
 
     def reveal(self, source: str) -> None:
         self._filter.clear()
-        if group := self._groups.get(source):
+        group = self._groups.get(source)
+        if group:
             group.fold.setChecked(True)
 
     def sync(self) -> None:
@@ -56,15 +57,17 @@ class ToolList(QFrame):
                 self._groups[key].needs_rows.connect(self._builder.start)
                 self._cards.insertWidget(position, self._groups[key])
             self._groups[key].setVisible(self._groups[key].display(source, chosen, words))
-        is_empty = all(group.isHidden() for group in self._groups.values())
-        self._nothing.show_text(tr("No tool matches “{}”.").format(one_line(typed, 60)) * is_empty)
+        if all(group.isHidden() for group in self._groups.values()):
+            self._nothing.show_text(tr("No tool matches “{}”.").format(one_line(typed, 60)))
+        else:
+            self._nothing.show_text("")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_filtering = self._filter.hasFocus()
         if event.key() == Qt.Key.Key_Escape and is_filtering and self._filter.text():
             self._filter.clear()
-        elif event.key() == Qt.Key.Key_Down and is_filtering and (folds := folds_in(self)):
-            folds[0].setFocus()
+        elif event.key() == Qt.Key.Key_Down and is_filtering and folds_in(self):
+            folds_in(self)[0].setFocus()
         else:
             super().keyPressEvent(event)
 
@@ -83,9 +86,12 @@ class ToolList(QFrame):
             if not tool.source.startswith("mcp:"):
                 found.setdefault(tool.source, ToolSection()).tools.append(tool)
         for name, server in servers.configured().items():
-            if connection := servers.connections.get(name):
+            connection = servers.connections.get(name)
+            if connection:
                 source = ToolSection(connection.tools, connection.status, connection.error)
+            elif server.enabled:
+                source = ToolSection(status="starting")
             else:
-                source = ToolSection(status="starting" if server.enabled else "stopped")
+                source = ToolSection(status="stopped")
             found[f"mcp:{name}"] = source
         return found

@@ -7,8 +7,9 @@ from tillerman_desktop.ui.words import tr
 
 def full_title(tool: Tool) -> str:
     """A tool's title, with its server's if it has one: "Get current time, from Time"."""
-    server = server_of(tool)
-    return tr("{}, from {}").format(title_of(tool), server) if server else title_of(tool)
+    if server := server_of(tool):
+        return tr("{}, from {}").format(title_of(tool), server)
+    return title_of(tool)
 
 
 def source_title(source: str) -> str:
@@ -17,4 +18,6 @@ def source_title(source: str) -> str:
 
 
 def tool_count(count: int) -> str:
-    return tr("1 tool") if count == 1 else tr("{} tools").format(count)
+    if count == 1:
+        return tr("1 tool")
+    return tr("{} tools").format(count)

@@ -55,8 +55,11 @@ class ToolRow(QFrame):
             self._show_details(self._fold.isChecked())
 
     def _summarise(self) -> None:
-        is_plain = self._fold.isChecked() or self._tool.source == "built-in"  # Its title says it.
-        self._fold.summarise("" if is_plain else one_line(self._tool.description, 160))
+        # The title of a built-in tool says enough, and an open row shows the whole description.
+        if self._fold.isChecked() or self._tool.source == "built-in":
+            self._fold.summarise("")
+        else:
+            self._fold.summarise(one_line(self._tool.description, 160))
 
     def _change(self, fields: Mapping[str, Any]) -> None:
         self._actions.change([self._tool], fields)
@@ -78,7 +81,8 @@ class ToolRow(QFrame):
             facts.append(tr("It needs a chat with a folder."))
         seconds = settings_of(tool, self._chosen).timeout
         label = tr("Timeout of {}").format(name)
-        timeout = line_edit(label, f"{seconds:.10g}" if seconds else "", tr("As in Limits"))
+        written = f"{seconds:.10g}" if seconds else ""
+        timeout = line_edit(label, written, tr("As in Limits"))
         timeout.setFixedWidth(theme.scaled(104))
         error = Label("", "error", wrap=True)
         error.hide()
@@ -94,6 +98,8 @@ class ToolRow(QFrame):
             is_valid = seconds is None or 0 < seconds < float("inf")
         except ConfigError:
             is_valid = False
-        error.show_text("" if is_valid else tr("The timeout must be a number above zero."))
         if is_valid:
+            error.show_text("")
             self._change({"timeout": seconds})
+        else:
+            error.show_text(tr("The timeout must be a number above zero."))

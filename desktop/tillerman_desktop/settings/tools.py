@@ -31,19 +31,21 @@ class ToolsPage(Page):
             "Choose which tools the model has, and which must ask you first. "
             "A change applies from the next step."
         )
-        self._list, self._about_web = ToolList(self.services, self), hint(self._web_summary())
+        self._list = ToolList(self.services, self)
+        self._about_web = hint(self._web_summary())
         web = Button(tr("Set up"), self.slot(self._edit_web)).named(tr("Web"))
         command = Button(tr("Add a command as a tool"), self.slot(self._add_command))
         server = Button(tr("Add an MCP server"), self._open_servers)
-        has_search = bool(self.host.settings.now.web.search)
-        return [
+        items: list[Item] = [
             hint(intro + self._allowed_at_launch()),
             self._list,
             heading(tr("More tools")),
             card(entry(tr("Web"), self._about_web, web)),
-            *([] if has_search else [keyless_offer(self.services, self.refresh)]),
-            row(command, server, None),
         ]
+        if not self.host.settings.now.web.search:
+            items.append(keyless_offer(self.services, self.refresh))
+        items.append(row(command, server, None))
+        return items
 
     def change(self, tools: list[Tool], fields: Mapping[str, Any]) -> None:
         self._list.writes += 1
@@ -73,7 +75,7 @@ class ToolsPage(Page):
                 shown.sync()  # It also takes back a change that was declined or not written.
 
     async def _may_allow(self, tools: list[Tool]) -> bool:
-        """Ask before a group's box lifts the approval of its tools, which may be folded away."""
+        """Ask before allowing a whole group of tools, since some may be folded out of sight."""
         chosen = self.host.settings.now.tools
         titles = [title_of(tool) for tool in tools if policy_of(tool, chosen) != "allow"]
         if len(tools) == 1 or not titles:
@@ -84,8 +86,10 @@ class ToolsPage(Page):
 
     async def _try(self, name: str) -> None:
         """Try the tool as it is now, since a change of settings or a restart makes it anew."""
-        if tool := next((t for t in self.host.toolbox.everything() if t.name == name), None):
-            await try_tool(self, tool)
+        for tool in self.host.toolbox.everything():
+            if tool.name == name:
+                await try_tool(self, tool)
+                return
 
     async def _add_command(self) -> None:
         if await edit_command(self, None) and isValid(self._list):
@@ -102,8 +106,10 @@ class ToolsPage(Page):
     def _allowed_at_launch(self) -> str:
         toolbox = self.host.toolbox
         titles = [title_of(tool) for tool in toolbox.everything() if toolbox.is_allowed(tool.name)]
+        if not titles:
+            return ""
         text = tr("These were allowed at launch, and run without asking until you quit: {}")
-        return f" {text.format(one_line(', '.join(titles), 300))}" if titles else ""
+        return " " + text.format(one_line(", ".join(titles), 300))
 
     def _web_summary(self) -> str:
         if search := self.host.settings.now.web.search:

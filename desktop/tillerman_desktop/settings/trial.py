@@ -35,8 +35,13 @@ async def try_tool(page: Page, tool: Tool) -> None:
     result.setReadOnly(True)
 
     async def run() -> None:
-        arguments = {name: value for name, read in fields.items() if (value := read()) is not None}
-        if problem := await argument_problem(tool, arguments):
+        arguments = {}
+        for name, read in fields.items():
+            value = read()
+            if value is not None:
+                arguments[name] = value
+        problem = await argument_problem(tool, arguments)
+        if problem:
             raise ConfigError(problem)
         if tool.needs_workspace and not folder:
             raise ConfigError(tr("Give the open chat a folder first."))
@@ -62,20 +67,34 @@ async def try_tool(page: Page, tool: Tool) -> None:
 
 def _add_field(form: Form, name: str, schema: Any, required: bool) -> Callable[[], Any]:
     """Add a parameter's field to the form. Returns a reader of its value, None if left empty."""
-    schema = schema if isinstance(schema, Mapping) else {}
+    if not isinstance(schema, Mapping):
+        schema = {}
     kind = schema.get("type")
     about = one_line(str(schema.get("description", "")), 300)
-    if values := schema.get("enum") or [True, False] * (kind == "boolean"):
-        options = {json.dumps(value): str(value) for value in values}
-        blank = {} if required else {"null": ""}
-        box = form.add(choice_box(name, blank | options, ""), about)
+    values = schema.get("enum")
+    if not values and kind == "boolean":
+        values = [True, False]
+    if values:
+        options = {}
+        if not required:
+            options["null"] = ""
+        for value in values:
+            options[json.dumps(value)] = str(value)
+        box = form.add(choice_box(name, options, ""), about)
         return lambda: json.loads(box.currentData())
-    placeholder = "" if required else tr("Optional")
-    line = form.line(name, "", tr("As JSON") if kind in ("array", "object") else placeholder, about)
+    if kind in ("array", "object"):
+        placeholder = tr("As JSON")
+    elif required:
+        placeholder = ""
+    else:
+        placeholder = tr("Optional")
+    line = form.line(name, "", placeholder, about)
 
     def read() -> Any:
-        if kind == "string" or not line.text():
-            return line.text() or ("" if required and kind == "string" else None)
+        if kind == "string" and (line.text() or required):
+            return line.text()
+        if not line.text():
+            return None
         try:
             return json.loads(line.text())
         except (ValueError, RecursionError):

@@ -38,10 +38,11 @@ async def edit_web(page: Page) -> None:
 
     async def save() -> None:
         search = backend.currentData() or None
-        is_anothers = search == "keyless" != known.search and address.text() == known.search_url
-        settings = WebSettings(
-            private.isChecked(), search, "" if is_anothers else address.text().strip()
-        )
+        url = address.text().strip()
+        turns_keyless = search == "keyless" and known.search != "keyless"
+        if turns_keyless and address.text() == known.search_url:
+            url = ""  # That address belongs to the earlier backend.
+        settings = WebSettings(private.isChecked(), search, url)
         if not await page.host.toolbox.save_web(settings, key.text().strip()):
             page.tasks.report(ConfigError(tr(NO_KEYRING)))
 
