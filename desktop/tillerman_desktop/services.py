@@ -76,14 +76,15 @@ class Services(QObject):
     @cached_property
     def pages_folder(self) -> Path:
         """Where blocks of HTML are written for the browser. It is removed at exit."""
-        atexit.register(shutil.rmtree, folder := tempfile.mkdtemp(prefix="tillerman-"), True)
+        folder = tempfile.mkdtemp(prefix="tillerman-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
 
     def scope(self, session: str) -> Scope:
         temporary = Scope(TEMPORARY, self.user, session)
-        return (
-            temporary if temporary in self.chats.sessions else Scope(self.app, self.user, session)
-        )
+        if temporary in self.chats.sessions:
+            return temporary
+        return Scope(self.app, self.user, session)
 
     async def use_built_in(self, name: str) -> None:
         """Make a built-in model the default, and download it if it is missing."""

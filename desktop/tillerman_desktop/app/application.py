@@ -44,7 +44,8 @@ class App:
         self.theme.changed.connect(self.state.changed)
 
     async def start(self) -> None:
-        await (await self.load()).open()
+        wiring = await self.load()
+        await wiring.open()
 
     async def load(self) -> "Wiring":
         self.window.show()

@@ -79,9 +79,10 @@ class Commands:
         for id, project in self._front.sidebar.projects.all.items():
             start = services.tasks.slot(services.navigator.start, id)
             options.append(Option(project.name, start, tr("new chat in this project")))
-        for entry in filter(lambda each: each.session, self._window.sidebar.list.entries):
-            show = services.tasks.slot(services.navigator.show, entry.session)
-            options.append(Option(entry.title, show, tr("open")))
+        for entry in self._window.sidebar.list.entries:
+            if entry.session:
+                show = services.tasks.slot(services.navigator.show, entry.session)
+                options.append(Option(entry.title, show, tr("open")))
         return options
 
     def _panel_options(self) -> Iterator[Option]:
@@ -120,7 +121,6 @@ class Commands:
         theme = services.theme
         slot = services.tasks.slot
         files = ImportExport(window, services)
-        agent = tr("Choose an agent or a workflow")
         yield tr("New chat"), slot(go.show), "Ctrl+N"
         yield tr("New temporary chat"), slot(go.start, is_temporary=True), "Ctrl+Shift+N"
         yield tr("New project"), slot(edit_project, window, services), ""
@@ -129,6 +129,7 @@ class Commands:
         yield tr("Choose a model"), in_view(lambda v: v.settings_bar.choose_model()), "Ctrl+Shift+M"
         effort = tr("Choose the reasoning effort")
         yield effort, lambda: front.view.settings_bar.open_effort_menu(), ""
+        agent = tr("Choose an agent or a workflow")
         yield agent, in_view(lambda v: v.settings_bar.choose_agent()), ""
         yield tr("Choose a folder"), in_view(lambda v: v.settings_bar.choose_folder()), ""
         modes = tr("Choose the mode: Look only, Ask first or Work freely")

@@ -92,7 +92,10 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
             while self._later and self._later[0].when() <= now:
                 self._due.append(heapq.heappop(self._later))
             for _ in range(len(self._due)):
-                if self._due and not (handle := self._due.popleft()).cancelled():
+                if not self._due:
+                    break
+                handle = self._due.popleft()
+                if not handle.cancelled():
                     handle._run()
         self._set_alarm()
 
@@ -101,6 +104,8 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
             heapq.heappop(self._later)
         if self.is_closed() or not (self._due or self._later):
             self._alarm.stop()
+        elif self._due:
+            self._alarm.start(0)
         else:
-            delay = 0 if self._due else min(max(self._later[0].when() - self.time(), 0), 3600)
+            delay = min(max(self._later[0].when() - self.time(), 0), 3600)
             self._alarm.start(math.ceil(delay * 1000))

@@ -17,17 +17,22 @@ class Notifications:
         self._tray: QSystemTrayIcon | None = None
 
     def tell(self, chat: ChatSession, is_in_front: bool) -> None:
-        """Announce that a chat's run has ended or waits for the user, if it does."""
+        """Tell the user if the chat's run has ended or is waiting for them."""
         window = self._window
         services = self._services
         outcome = None if chat.live else chat.outcome
-        status = outcome.status if outcome else "needs_input" if chat.pending.is_waiting else None
-        if status in (None, "cancelled") or (chat.live and chat.live.token.cancelled):
+        if outcome:
+            status = str(outcome.status)
+        elif chat.pending.is_waiting:
+            status = "needs_input"
+        else:
+            return
+        if status == "cancelled" or (chat.live and chat.live.token.cancelled):
             return
         news = {
             "needs_input": tr("A chat is waiting for you."),
             "completed": tr("A chat has finished."),
-        }.get(str(status), tr("A chat has stopped early."))
+        }.get(status, tr("A chat has stopped early."))
         if is_in_front and window.page.isVisible():
             said = f"{outcome.text} {outcome.reason}" if outcome else news
             announce(window, one_line(said, 2000))

@@ -73,7 +73,9 @@ class MainWindow(QFrame):
         self._share_width()
 
     def _has_room(self) -> bool:
-        return self.width() >= theme.scaled(720 if self.inspector.isHidden() else 1040)
+        if self.inspector.isHidden():
+            return self.width() >= theme.scaled(720)
+        return self.width() >= theme.scaled(1040)
 
     def _share_width(self) -> None:
         self.sidebar.setFixedWidth(min(theme.scaled(248), self.width() * 2 // 5))
@@ -111,15 +113,17 @@ class MainWindow(QFrame):
                 self.escaped.emit()
         elif event.matches(QKeySequence.StandardKey.Undo):
             self.toasts.undo()
-        elif _is_typing(event) and (field := self._typing_target()):
-            field.setFocus()
-            field.keyPressEvent(event)
+        elif _is_typing(event):
+            field = self._typing_target()
+            if field:
+                field.setFocus()
+                field.keyPressEvent(event)
 
     def _typing_target(self) -> QWidget | None:
-        """Where typing goes that no control takes: the composer, or a settings page's filter."""
-        is_on_setting = isinstance(self.focusWidget(), QComboBox | QCheckBox)
-        filters = [] if is_on_setting else self.findChildren(QLineEdit, "filter")
-        fields: list[QWidget] = [self.page.composer.field, *filters]
+        """The field that gets typing which no control takes: the composer, or a page's filter."""
+        fields: list[QWidget] = [self.page.composer.field]
+        if not isinstance(self.focusWidget(), QComboBox | QCheckBox):
+            fields += self.findChildren(QLineEdit, "filter")
         return next((field for field in fields if field.isVisible()), None)
 
     def focusNextPrevChild(self, next: bool) -> bool:
