@@ -44,18 +44,17 @@ def with_host(measure):
 
 @with_host
 async def confined(server, folder, host):
-    worker = await Worker(host, server).open(filled(folder, 200))
+    worker = await Worker(host, server).open(filled(folder, 200), "auto")
 
-    async def start(mode):
-        await worker.chat.pick_mode(mode)
-        await worker.shell("true")
+    async def start(**arguments):
+        await worker.shell("true", **arguments)
         return worker.chat.history.conversation.branch()[-2].seconds
 
-    ours, plain = await in_turns(31, lambda: start("auto"), lambda: start("ask"))
+    ours, plain = await in_turns(31, start, lambda: start(unconfined=True))
     yield (
         "A confined command",
         shown(ours),
-        f"a plain one {shown(plain)}",
+        f"an unconfined one {shown(plain)}",
         f"+{shown(ours - plain)}",
         "≤ +30 ms",
     )
