@@ -57,12 +57,16 @@ SAMPLED = (
     "pipeline/test_local.py",
     "pipeline/test_mcp",
     "pipeline/test_modes.py",
+    "pipeline/test_refusals.py",
     "pipeline/test_search_files.py",
     "pipeline/test_secrets.py",
+    "pipeline/test_skills.py",
+    "pipeline/test_sources.py",
+    "pipeline/test_text_calls.py",
     "pipeline/test_undo",
     "pipeline/test_writers.py",
 )
-"""Tests under these paths open windows or start processes. All but each file's first are slow."""
+"""These open windows, start processes or try many inputs. All but each file's first are slow."""
 
 
 @pytest.hookimpl(tryfirst=True)
