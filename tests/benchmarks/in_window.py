@@ -20,6 +20,7 @@ from tests.support.waiting import until
 from tillerman import McpServer
 from tillerman.documents import loading
 from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.front_end import FrontEnd
 from tillerman.providers.local import catalogue
 from tillerman_desktop.app.application import prepare
 from tillerman_desktop.app.loop import Loop
@@ -114,7 +115,7 @@ async def stall(ui, job, subject=""):
     if job == "scan":
         await ui.chat.pick_workspace(subject)
         await ui.chat.pick_mode("auto")
-        ui.chat.is_attended = False
+        ui.chat.front_end = FrontEnd(approvals="deny")
     if job == "steps":
         await ui.host.settings.change(["limits", "max_iterations"], 2000)
     with longest_stall() as longest:

@@ -109,20 +109,17 @@ async def test_search_finds_an_answer_to_a_question_and_goes_to_the_turn(ui, ser
     await ui.shot("search-answer")
 
 
-async def test_chats_that_release_1_indexed_get_their_files_and_answers(
-    ui, server, home, monkeypatch
-):
-    monkeypatch.setattr("tillerman.store.search.BATCH", 2)
+async def test_chats_that_release_1_indexed_get_their_files_and_answers(ui, server, home):
     server.script(call("read_file", path="ledger.csv"), call("ask_user", question="Where?"))
     await ui.ask("Go")
     await ui.ask("Ljubljana")
     await ui.close()
     with closing(sqlite3.connect(home / "conversations.db")) as db, db:
         assert db.execute("DELETE FROM search WHERE text NOT IN ('go', 'fine.')").rowcount == 2
+        db.execute("PRAGMA user_version = 2")
     await ui.open()
     assert [hit.snippet for hit in await results(ui, "ledger")] == ["ledger.csv"]
     assert [hit.snippet for hit in await results(ui, "ljubljana")] == ["Ljubljana"]
-    assert not await ui.host.store.complete_index() and not await ui.host.store.search("0")
 
 
 async def test_a_chat_in_the_background_is_stopped_from_its_line(ui, server):

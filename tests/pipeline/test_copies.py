@@ -111,7 +111,7 @@ async def test_a_turn_of_release_1_is_undone_and_never_expires_unasked(
         await worker.call("write_file", path=name, content=name * 100)
     await host.undo.tidy()
     with closed(sqlite3.connect(home / "conversations.db")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
         assert not db.execute(
             "SELECT 1 FROM blobs WHERE data IN (?, ?)", (b"old", b"new")
         ).fetchall()

@@ -254,7 +254,7 @@ async def test_copies_never_fill_their_disk_and_the_next_chat_works(
     monkeypatch.setattr(shutil, "disk_usage", usage)
     fill(workspace, {str(n): os.urandom(9000) for n in range(200)} | {"a": "A"})
     await (await worker.open(workspace, "auto")).shell("rm a")
-    assert "the disk has no room for its copy" in worker.chat.notices[0]
+    assert "the disk has no room for its copy" in worker.chat.notices[0].text
     assert 0 < host.store.copies.size() < 450_000 and not worker.asked
     assert "Undo has no copy" in await worker.shell("rm *")
     await worker.undo()

@@ -11,12 +11,13 @@ from tillerman.agents.delegation import as_tool
 from tillerman.core.messages import Message
 from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.front_end import FrontEnd
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.host.providers import LiveProvider
 from tillerman.stages.approval import SMALL_MODEL
-from tillerman.stages.tool_call import BEHIND_QUESTION, ending_of
+from tillerman.stages.tool_call import BEHIND_QUESTION
 
 QUESTION = "ask_user", {"question": "Delete july.csv?"}
 ASK_USER = builtin_tools()["ask_user"]
@@ -47,7 +48,7 @@ async def test_calls_behind_a_question_do_not_run(worker, workspace, server, ans
     assert server.requests[-1].results == ["food", answer, BEHIND_QUESTION, BEHIND_QUESTION]
     assert (workspace / "july.csv").exists()
     messages = await worker.host.store.messages(worker.chat.scope)
-    endings = [ending_of(result) for message in messages for result in message.results]
+    endings = [result.ending for message in messages for result in message.results]
     assert endings == ["done", "done", "not run", "not run"]
     assert await worker.calls(delete) == "Deleted july.csv."
 
@@ -171,7 +172,7 @@ async def test_headless_only_a_flag_approves_the_small_model(
     closing.push_async_callback((host := Host(AppPaths(home, home), Launch(allow=allow))).aclose)
     fill(workspace, {"draft.txt": "Dear Ann"})
     worker = await Worker(host, server).open(workspace, "auto")
-    worker.chat.is_attended = False
+    worker.chat.front_end = FrontEnd(approvals="deny")
     describe_as(monkeypatch, LiveProvider, is_small=True)
     outcome = await worker.chat.send(Draft("Delete draft.txt"))
     assert (workspace / "draft.txt").exists() == (not allow)

@@ -184,7 +184,7 @@ async def test_a_huge_file_is_named_before_and_after_and_can_be_moved_back(worke
     await (await worker.open(folder)).shell(command, unconfined=True)
     assert "video (2.1 GB, over the limit of 100 MB)" in worker.asked[0].preview.warning
     assert "nothing outside the folder" in worker.asked[0].preview.warning
-    assert "video (2.1 GB, over the limit of 100 MB)" in worker.chat.notices[0]
+    assert "video (2.1 GB, over the limit of 100 MB)" in worker.chat.notices[0].text
     reversal = await worker.undo()
     assert reversal.gaps.keys() == worker.changes.gaps.keys() == {"video", "p"}
     assert not reversal.left and not (folder / "m").exists()
@@ -197,7 +197,7 @@ async def test_a_large_folder_that_can_be_rebuilt_is_named_and_only_its_new_file
     monkeypatch.setattr(scan, "SMALL_CACHE", (2, 10**6))
     fill(folder, {f"node_modules/{n}": "x" for n in range(3)} | {"env/pyvenv.cfg": "small"})
     await (await worker.open(folder)).shell("rm -r env node_modules/0; touch node_modules/new")
-    assert "node_modules (it can be made again)" in worker.chat.notices[0]
+    assert "node_modules (it can be made again)" in worker.chat.notices[0].text
     assert list((await worker.undo()).gaps) == ["node_modules"]
     assert sorted(os.listdir(folder / "node_modules")) == ["1", "2"] and (folder / "env").is_dir()
 

@@ -15,6 +15,7 @@ from tillerman.documents import authoring
 from tillerman.host.app_paths import AppPaths
 from tillerman.host.chats import edits
 from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.front_end import FrontEnd
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
@@ -45,9 +46,11 @@ def model(seed):
 
 def chat_in(folder, url):
     launch = Launch(provider="vllm", model="m", base_url=url, mode="auto")
-    chat = ChatSession(Host(AppPaths(folder / "home", folder / "home"), launch), Scope(session="s"))
-    chat.is_attended = False
-    return chat
+    return ChatSession(
+        Host(AppPaths(folder / "home", folder / "home"), launch),
+        Scope(session="s"),
+        front_end=FrontEnd(approvals="deny"),
+    )
 
 
 async def work(chat, folder, tell):

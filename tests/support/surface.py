@@ -17,9 +17,9 @@ from tillerman_desktop.cli import arguments
 
 # Not exported, but programs get them from what is, or pass their keys to it.
 REACHED = {
-    "records": "CallRecord Checkpoint FileChange Leaf Queued RunRecord Span",
-    "messages": "ToolSpec",
-    "events": "Saved Traced",
+    "core.records": "CallRecord Checkpoint FileChange Leaf Queued RunRecord Span",
+    "core.messages": "ToolSpec",
+    "core.events": "Saved Traced",
     "runs.runner": "RunOptions",
     "store.search": "Hit",
     "store.sessions": "SessionInfo",

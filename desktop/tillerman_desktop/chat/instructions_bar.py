@@ -62,8 +62,8 @@ class InstructionsBar(QFrame):
         instructions = folder.contents.instructions
         if folder.has_any and folder.is_trusted is None:
             text = tr(
-                "The folder {} has {}. If you trust whoever wrote them, the assistant will follow "
-                "them. They grant no permissions."
+                "The folder {} has {}: instructions for assistants. If you trust whoever wrote "
+                "them, the assistant will follow them. They grant no permissions."
             ).format(Path(folder.path).name, contents(folder))
             trust = partial(chat.host.profiles.trust, chat.scope.user, folder.path)
             answers = (

@@ -54,7 +54,7 @@ class ChatSettingsBar:
         with suppress(ConfigError):
             title = model_title(plan.label) or title
         if plan.label and plan.flags.base_url:
-            title = tr("{} at {}").format(title, urlsplit(plan.expected["address"]).netloc)
+            title = tr("{} at {}").format(title, urlsplit(plan.expected.address).netloc)
         composer.model.set_text(title, tr("Model"))
         if effort := self._chat.settings.effort or self._usual_effort():
             composer.effort.set_text(effort_titles()[effort], tr("Reasoning effort"))

@@ -55,6 +55,8 @@ def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
     is_named = "session" in given or (arguments.command == "resume" and "continues" in given)
     if arguments.command in ("resume", "show", "undo", "changes", "versions") and not is_named:
         parser.error(f"{arguments.command} needs --session")
+    if arguments.command == "answer" and (arguments.allow_call is None) != bool(arguments.text):
+        parser.error("answer needs one of --yes, --no and a text")
     if given.get("action") == "pull" and not given["name"]:
         parser.error("models pull needs a name, such as small or embed")
     if given.get("action") == "use" and "/" not in (given["name"] or ""):
@@ -92,8 +94,17 @@ def _parser() -> ArgumentParser:
         return added.add_argument
 
     about = "the message, or - to read it from standard input. A - after it attaches that input"
-    command("ask", "run one turn", run)("prompt", help=about)
-    command("resume", "continue a session's unfinished run", run)
+    waiting = _Parser(add_help=False)
+    later = "end the run at an approval, and leave that in the inbox"
+    waiting.add_argument("--wait", action="store_true", help=later)
+    command("ask", "run one turn", run, waiting)("prompt", help=about)
+    command("resume", "continue a session's unfinished run", run, waiting)
+    command("inbox", "list the approvals and questions that wait, in any chat")
+    answer = command("answer", "answer one of the inbox, and go on with its run", run, waiting)
+    answer("key")
+    answer("text", nargs="?", help="an answer, or the reason for denying a call")
+    answer("--yes", dest="allow_call", action="store_const", const=True)
+    answer("--no", dest="allow_call", action="store_const", const=False)
     command("sessions", "list the conversations")
     command("show", "print a conversation's current branch")
     command("search", "search all conversations")("text")

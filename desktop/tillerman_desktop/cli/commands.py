@@ -25,7 +25,7 @@ from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.system.cancellation import CancellationToken, Cancelled
 from tillerman.system.files import save
 from tillerman.system.threads import in_thread
-from tillerman_desktop.cli import changes, lookups, setup
+from tillerman_desktop.cli import changes, inbox, lookups, setup
 from tillerman_desktop.cli.running import run_turn
 from tillerman_desktop.cli.terminal import report, say, write
 
@@ -69,7 +69,7 @@ async def _run(host: Host, arguments: Namespace) -> int:
             await host.open()
             for warning in host.settings.warnings + host.toolbox.problems:
                 say(warning)
-        if arguments.command in ("ask", "resume"):
+        if arguments.command in ("ask", "resume", "answer"):
             status = await run_turn(host, arguments, token)
             return status
         with token.interrupts():
@@ -114,7 +114,6 @@ async def _show(host: Host, arguments: Namespace) -> None:
 async def _search(host: Host, arguments: Namespace) -> None:
     app = host.launch.app
     user = host.launch.user
-    await host.store.complete_index()
     for hit in await host.store.search(arguments.text, app, user, limit=200):
         fields = {"session": hit.session, "title": hit.title, "text": hit.text}
         report(arguments, fields, f"{hit.session}  {hit.title}\n  {hit.text}")
@@ -196,6 +195,7 @@ _COMMANDS = {
     "search": _search,
     "undo": _undo,
     "changes": _changes,
+    "inbox": inbox.inbox,
     "versions": _versions,
     "check": _check,
     "import": _import,

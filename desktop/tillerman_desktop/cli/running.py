@@ -1,4 +1,4 @@
-"""`ask` and `resume`."""
+"""`ask`, `resume` and `answer`."""
 
 import asyncio
 import os
@@ -14,6 +14,7 @@ from tillerman.core.records import Scope
 from tillerman.host.chats import projects
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.flags import attachments, with_flags
+from tillerman.host.chats.front_end import Approvals, FrontEnd
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.runners import spec_loader
@@ -25,6 +26,7 @@ from tillerman.providers.local.download import DownloadError
 from tillerman.runs.opening import run_to_resume
 from tillerman.system.cancellation import CancellationToken, Cancelled, mark_retrieved
 from tillerman.system.threads import in_thread
+from tillerman_desktop.cli import inbox
 from tillerman_desktop.cli.lookups import say_held_back
 from tillerman_desktop.cli.printer import Printer
 from tillerman_desktop.cli.progress import DownloadProgress, indexing_text
@@ -44,11 +46,14 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     """Run one turn of a chat, print it, and return the exit code."""
     launch = host.launch
     printer = Printer(arguments.json, host, token)
-    chat = ChatSession(host, Scope(launch.app, launch.user, await _session_name(host)), token)
-    chat.follows_last_turn = launch.continues
-    chat.is_attended = bool(sys.stdin and sys.stdin.isatty())
-    chat.shows_forms = chat.keeps_working_freely = False
-    chat.trusts_flagged_folder = True
+    if arguments.command == "answer":
+        scope = (await inbox.answer(host, arguments)).scope
+        if await host.store.is_busy(scope):
+            say("Answered. The run goes on in the process that has it.")
+            return 0
+    else:
+        scope = Scope(launch.app, launch.user, await _session_name(host))
+    chat = ChatSession(host, scope, token, _front_end(launch, arguments))
     chat.subscribers.add(printer.show)
     chat.subscribers.add(partial(_note_instructions, chat))
     host.downloads.progressed.add(DownloadProgress())
@@ -88,7 +93,26 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
         outcome = events.Outcome("failed", chat.scope.session, "", Failure("network", text), text)
         printer.show(outcome)
     assert outcome
+    if outcome.status == "needs_approval":
+        say("`tillerman inbox` shows it, and `tillerman answer` goes on.")
     return _EXIT_CODES.get(outcome.status, 3)
+
+
+def _front_end(launch: Launch, arguments: Namespace) -> FrontEnd:
+    approvals: Approvals = "deny"
+    if getattr(arguments, "wait", False):
+        approvals = "wait"
+    elif sys.stdin and sys.stdin.isatty():
+        approvals = "ask"
+    elif arguments.command == "answer":
+        approvals = "wait"
+    return FrontEnd(
+        approvals=approvals,
+        follows_last_turn=launch.continues,
+        keeps_working_freely=False,
+        shows_forms=False,
+        trusts_flagged_folder=True,
+    )
 
 
 async def _session_name(host: Host) -> str:
@@ -110,7 +134,7 @@ def _note_another_place(chat: ChatSession) -> None:
     """Say so if this turn has another model, address or folder than the last."""
     last = chat.settings.last_turn
     run = chat.history.conversation.resumable_run()
-    if last is None or chat.follows_last_turn or (run and run.status == "needs_input"):
+    if last is None or chat.front_end.follows_last_turn or (run and run.status == "needs_input"):
         return
     before = _place(plan_run(chat.host, chat.settings, Launch(), True))
     now = _place(chat.plan())
@@ -120,7 +144,7 @@ def _note_another_place(chat: ChatSession) -> None:
 
 
 def _place(plan: RunPlan) -> str:
-    address = plan.expected["address"] or plan.reached_at()["address"]
+    address = plan.expected.address or plan.endpoint().address
     details = {"at": address != "local" and address, "in": plan.workspace, "as": plan.agent_name}
     return plan.label and plan.label + "".join(f" {k} {v}" for k, v in details.items() if v)
 

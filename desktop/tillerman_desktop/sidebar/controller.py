@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -10,7 +9,6 @@ from typing import Any
 
 from PySide6.QtCore import QPoint
 
-from tillerman.core.errors import StoreError
 from tillerman.core.records import Scope
 from tillerman.documents.authoring import DocumentKind
 from tillerman.host.chats.session import Changed, ChatSession
@@ -41,7 +39,6 @@ class SidebarController:
         self._listing = Latest(services.tasks)
         self._open_scope: Scope | None = None
         self._unseen: set[Scope] = set()
-        self._has_searched = False
         self.projects = ProjectList(view, services)
 
     def connect(self) -> None:
@@ -246,15 +243,7 @@ class SidebarController:
                     kind=found.kind,
                 )
             )
-        if not self._has_searched:
-            self._has_searched = True
-            self._services.tasks.spawn(self._complete_index())
         return entries or [SidebarLine(tr("Nothing found"))]
-
-    async def _complete_index(self) -> None:
-        with suppress(StoreError):  # What is indexed is still found, and the next launch goes on.
-            if await self._store.complete_index():
-                self.refresh()
 
     async def _chats(self) -> list[SidebarLine]:
         services = self._services

@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from tillerman.core.events import CallArriving
-from tillerman.core.messages import Document
+from tillerman.core.messages import CallEnding, Document
 from tillerman.host.host import Host
-from tillerman.stages.tool_call import CallEnding
 from tillerman.system.files import size_label
 from tillerman.tools.titles import DEEPEST, server_of, subject_of, title_of
 from tillerman.tools.tool import Approval

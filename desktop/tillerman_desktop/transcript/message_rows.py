@@ -8,10 +8,8 @@ from itertools import chain
 from tillerman.core.messages import Document, Image, Message, ToolCall
 from tillerman.core.records import RunRecord, call_key
 from tillerman.host.chats.live_run import Stream
-from tillerman.host.chats.pending import LEFT_OUT
 from tillerman.host.chats.session import ChatSession
 from tillerman.stages.budget import part_tokens
-from tillerman.stages.tool_call import ending_of
 from tillerman_desktop.text.fragments import Fragment, Splitter, split
 from tillerman_desktop.transcript import actions, call_text
 from tillerman_desktop.transcript.approval_rows import approval_rows
@@ -232,15 +230,19 @@ class MessageRows:
         icon = "pause" if output is None else "busy"
         aside = ""
         if answer and result:
-            icon = {"done": "check", "failed": "alert"}.get(ending := ending_of(result), "stop")
-            aside = call_text.ending_word(ending) or duration(answer.seconds) * bool(answer.seconds)
+            icon = {"done": "check", "done in part": "check", "failed": "alert"}.get(
+                result.ending, "stop"
+            )
+            aside = call_text.ending_word(result.ending) or duration(answer.seconds) * bool(
+                answer.seconds
+            )
         elif not live and self._was_stopped(reply):
             record = self._history.conversation.calls.get(key)
             has_started = record is not None and record.status == "started"
             icon = "stop"
             aside = call_text.ending_word("cancelled" if has_started else "not run")
         subject = call_text.call_subject(call.name, call.arguments)
-        if result and call.name == "move_files" and LEFT_OUT in result.content:
+        if result and call.name == "move_files" and result.ending == "done in part":
             subject = tr("Only the ticked ones of {}").format(subject)
         fold = self.fold(key, reply.id, depth, icon, title, subject, aside)
         fold = replace(fold, tool=call.name, seconds=answer.seconds if answer else 0)

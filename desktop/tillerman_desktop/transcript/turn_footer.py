@@ -15,10 +15,9 @@ from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
 from tillerman.host.models import model_title
-from tillerman.runs.tree import UNKNOWN_PRICE
 from tillerman.store.changes import TurnChanges
 from tillerman.tools.titles import BUILT_IN
-from tillerman.undo.snapshot import GAPS, gaps_text
+from tillerman.undo.snapshot import gaps_text
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.file_kinds import can_be_opened
@@ -64,11 +63,11 @@ class TurnFooter:
         elif messages:
             rows += self._plan(messages)
         if is_last:
-            for text in self._chat.notices:
-                if text.startswith(GAPS) and self._chat.mode == "auto":
-                    continue  # It stands above the composer.
-                buttons = [_choose_button("price")] * text.startswith(UNKNOWN_PRICE)
-                rows.append(_notice(f"notice {text}", text, *buttons))
+            for notice in self._chat.notices:
+                if notice.kind == "not_covered":
+                    continue  # It stands above the composer, or in the approval that needs it.
+                buttons = [_choose_button("price")] if notice.kind == "unknown_price" else []
+                rows.append(_notice(f"notice {notice.text}", notice.text, *buttons))
             rows += self._waiting()
         return [shown for row in rows if (shown := self._closable(row))]
 
@@ -190,7 +189,10 @@ class TurnFooter:
         buttons = [RowButton(tr("Continue"), resume)]
         if run.status in ("running", "interrupted"):
             text = tr("This run was interrupted. All that it had finished is kept.")
-        if run.status in ("running", "interrupted", "paused"):
+        if run.status == "needs_approval":
+            text = tr("The assistant is waiting for your approval.")
+            buttons = [RowButton(tr("Show it"), resume)]
+        elif run.status in ("running", "interrupted", "paused"):
             buttons = [RowButton(tr("Resume"), resume)]
         elif run.status == "failed":
             buttons = [RowButton(tr("Retry"), resume)]
@@ -260,7 +262,9 @@ def files_rows(
     files = changes.files
     buttons = list(first)
     state = tr("{} changed").format(files_count(len(files))) if files else ""
-    if changes.deleted and len(changes.deleted) == len(files):
+    if files and files.keys() <= changes.moved.keys():
+        state = tr("{} moved").format(files_count(len(files)))
+    elif changes.deleted and len(changes.deleted) == len(files):
         state = tr("{} deleted").format(files_count(len(files)))
     elif changes.deleted:
         state = tr("{}, of which {:,} deleted").format(state, len(changes.deleted))

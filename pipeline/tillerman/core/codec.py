@@ -23,6 +23,7 @@ TYPES: dict[str, type[Any]] = {
     "run": records.RunRecord,
     "call": records.CallRecord,
     "preview": records.Preview,
+    "verdict": records.Verdict,
     "queued": records.Queued,
     "checkpoint": records.Checkpoint,
     "span": records.Span,
@@ -31,7 +32,7 @@ TYPES: dict[str, type[Any]] = {
 }
 _TAGS = {kind: tag for tag, kind in TYPES.items()}
 _DEFAULTS = {kind: [(field.name, field.default) for field in fields(kind)] for kind in _TAGS}
-_NESTED = ("preview", "usage", "state", "error", "old", "new")
+_NESTED = ("preview", "verdict", "usage", "state", "error", "old", "new")
 _NESTED_LISTS = ("parts", "images", "sources")
 _TUPLES = ("removed", "folders", "earlier_answers")
 _BLOBS = {"image": ("data",), "file_change": ("before", "after")}

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from types import NoneType
+from typing import Any, Literal, get_args
 
 from tillerman.core.errors import ConfigError
 
@@ -15,7 +16,8 @@ _MAY_BE_ZERO = ("max_retries", "retry_delay", "max_retry_delay", "max_cost", "ma
 class Config:
     """The limits of a run. Times are seconds, costs US dollars, and None is no limit.
 
-    Steps count per agent. Time, cost and tracing are those of the outermost runner.
+    A limit that has a type without None cannot be turned off. Steps count per agent.
+    Time, cost and tracing are those of the outermost runner.
     """
 
     max_iterations: int = 25
@@ -35,9 +37,10 @@ class Config:
     trace: bool = True
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self) if field.name != "trace"):
+        for field in fields(self):
+            name = field.name
             value = getattr(self, name)
-            if value is None:
+            if name == "trace" or (value is None and NoneType in get_args(field.type)):
                 continue
             floor = "zero or more" if name in _MAY_BE_ZERO else "above zero"
             is_number = isinstance(value, int | float) and math.isfinite(value)

@@ -3,9 +3,11 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Literal
 
-from tillerman.core.messages import StopReason, ToolCall, Usage
+from tillerman.core.messages import CallEnding, StopReason, ToolCall, Usage
 from tillerman.core.outcome import Failure, Status
 from tillerman.core.records import Record, Span
+
+NoticeKind = Literal["general", "not_covered", "unknown_price"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +150,7 @@ class ToolFinished(Event):
     name: str
     content: str
     is_error: bool
+    ending: CallEnding = "done"
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +167,7 @@ class Notice(Event):
 
     type = "notice"
     text: str
+    kind: NoticeKind = "general"
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from tillerman.core.config import ModelOptions
 
 Role = Literal["user", "assistant", "tool", "summary", "note"]
+CallEnding = Literal["done", "done in part", "failed", "denied", "cancelled", "not run", "unknown"]
 StopReason = Literal["end", "tool_calls", "length", "refusal"]
 Native = dict[str, Any] | None
 """Signatures and other opaque data. It goes back only to the model named by its message."""
@@ -56,6 +57,8 @@ class Document:
     text: str = field(repr=False)
     left_out: str = ""
     """What of the file is not in the text, such as "2 pictures". The text says so too."""
+    skill: str = ""
+    """The name of the skill whose instructions `text` is, if any."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +89,14 @@ class ToolResult:
     content: str
     is_error: bool = False
     images: tuple[Image, ...] = ()
+    ending: CallEnding = "done"
+    """How the call ended. An error that is given no ending has failed."""
+    skill: str = ""
+    """The name of the skill whose instructions `content` is, if any."""
+
+    def __post_init__(self) -> None:
+        if self.is_error and self.ending == "done":
+            object.__setattr__(self, "ending", "failed")
 
 
 @dataclass(frozen=True, slots=True)

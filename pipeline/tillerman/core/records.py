@@ -92,8 +92,19 @@ class Preview:
 
 
 @dataclass(frozen=True, slots=True)
+class Verdict:
+    """The user's stored answer to an approval or a form."""
+
+    allow: bool
+    text: str = ""
+    """The reason for a refusal."""
+    values: dict[str, Any] | None = None
+    """What was entered in a form."""
+
+
+@dataclass(frozen=True, slots=True)
 class CallRecord:
-    """The stored progress of a tool call, with its question to the user, if any."""
+    """The stored progress of a tool call, with whatever it waits for from the user."""
 
     id: str
     run: str
@@ -104,6 +115,10 @@ class CallRecord:
     """The answers to the questions that the call asked before `question`."""
     preview: Preview | None = None
     """What its approval shows, until the call starts."""
+    form: dict[str, Any] | None = None
+    """The `server`, `message` and `schema` of a form, while the call waits for that."""
+    verdict: Verdict | None = None
+    """The answer to `preview` or `form`, if it was given by way of the store."""
 
 
 def call_key(reply: Message, call_id: str) -> str:

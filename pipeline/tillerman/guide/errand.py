@@ -24,7 +24,6 @@ from tillerman.core.messages import (
 )
 from tillerman.guide.listing import Listing
 from tillerman.stages.model import Listener, ask_model
-from tillerman.stages.tool_call import ending_of
 from tillerman.stages.turn import Turn
 from tillerman.tools.titles import title_of
 
@@ -155,7 +154,7 @@ class Errand:
 
 def was_stopped_first(result: ToolResult) -> bool:
     """Whether a stop came before the call, which is made anew if the run is continued."""
-    return ending_of(result) == "not run" and result.content.startswith("The run was stopped")
+    return result.ending == "not run" and result.content.startswith("The run was stopped")
 
 
 def plain_request(turn: Turn, request: Request, text: str) -> Request:

@@ -23,8 +23,8 @@ from tillerman.guide.figures import wants_a_figure
 from tillerman.guide.listing import Listing
 from tillerman.guide.wording import Change, cue, shared, words_of
 from tillerman.stages import offer
+from tillerman.stages.approving import DENIED_BY_USER
 from tillerman.stages.model import Listener, ask_model
-from tillerman.stages.tool_call import DENIED_BY_USER
 from tillerman.stages.turn import Turn
 from tillerman.system.threads import in_thread
 from tillerman.tools.files.workspace import Workspace

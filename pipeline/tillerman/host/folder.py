@@ -11,15 +11,16 @@ from tillerman.core.messages import Document, Image, Source
 from tillerman.core.records import Scope
 from tillerman.documents import loading
 from tillerman.host.app_paths import AppPaths
+from tillerman.host.chats.folder_work import FolderWork
 from tillerman.host.chats.instructions import load_instructions
-from tillerman.host.chats.undo import needless, paths_of, recover, reverse_runs
+from tillerman.host.chats.undo import needless, paths_of
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.providers.local import catalogue
 from tillerman.runs.options import RunOptions
 from tillerman.runs.tree import log
 from tillerman.system.threads import in_thread
-from tillerman.tools.access import MODES, FolderAccess, Mode
+from tillerman.tools.access import MODES, Mode
 from tillerman.tools.builtin import builtin_tools
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.index.tool import search_tool
@@ -56,12 +57,10 @@ class Folder:
         self.path, self._data = (Path(each).expanduser().resolve() for each in (path, data))
         self.tools: list[Tool] = []
         """The file tools, the shell, Python, `search_documents` and `skill`, once it is open."""
-        self._host = host = Host(AppPaths(self._data, self._data), Launch())
+        self._host = Host(AppPaths(self._data, self._data), Launch())
         self._places: list[finding.Place] = [(Path(each), "user") for each in skills]
         self._by_meaning = by_meaning
-        self._access = FolderAccess(
-            lambda: mode, host.undo.trackers, host.sandbox, lambda: False, lambda: None
-        )
+        self._work = FolderWork(self._host, lambda: mode)
 
     async def __aenter__(self) -> Self:
         if not await in_thread(self.path.is_dir) or self.path.is_relative_to(self._data):
@@ -70,12 +69,12 @@ class Folder:
         await self._load_tools()
         if self._by_meaning:
             await host.local.fetch(catalogue.embedding())
-        if self._access.mode() == "auto":
+        if self._work.access.mode() == "auto":
             await host.sandbox.test()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._access.jobs.stop(self._access.jobs.running())
+        await self._work.stop_commands()
         await self._host.undo.tidy()
         await self._host.aclose()
 
@@ -108,10 +107,7 @@ class Folder:
         scope = Scope(app, user, outcome.session)
         if await host.store.describe(scope, "attached") is None:
             raise ConfigError(f"{user} has no session {outcome.session!r} in this folder.")
-        await self._access.jobs.stop(self._access.jobs.running([outcome.run]))
-        await recover(host, scope, with_undo=False)
-        async with host.store.lock(scope):
-            reversal = await reverse_runs(host, scope, [outcome.run], redo)
+        reversal = await self._work.undo(scope, [outcome.run], redo)
         done = dict.fromkeys(paths_of(reversal.changed), "")
         return done | needless(reversal, redo) | reversal.left | reversal.gaps
 
@@ -123,7 +119,7 @@ class Folder:
             log.warning(_HELD_BACK, self.path, titles(held))
         places = [*finding.folder_places(self.path), *self._places]
         skills = list((await in_thread(finding.find_skills, places, own.accepts)).skills.values())
-        self._access.skills = lambda: {each.name: each.folder for each in skills}
+        self._work.access.skills = lambda: {each.name: each.folder for each in skills}
         search = search_tool(lambda _: host.indexes.open("default", self.path))
         self.tools = [*(each for each in builtin_tools().values() if each.needs_workspace), search]
         if skills:
@@ -132,9 +128,4 @@ class Folder:
     def _options(self) -> RunOptions:
         if not self.tools:
             raise ConfigError("Open the folder first, with `async with`.")
-        return RunOptions(
-            store=self._host.store,
-            workspace=self.path,
-            off_limits=[self._data],
-            _access=self._access,
-        )
+        return self._work.at(self.path)._options()

@@ -88,6 +88,9 @@ def _close_calls(run: Run) -> None:
         reply, left = waiting
         for call in left:
             record = calls.get(call_key(reply, call.id))
-            text = UNKNOWN if record and record.status == "started" else NOT_RUN
-            run.append(Message("tool", (ToolResult(call.id, call.name, text, is_error=True),)))
+            if record and record.status == "started":
+                result = ToolResult(call.id, call.name, UNKNOWN, True, ending="unknown")
+            else:
+                result = ToolResult(call.id, call.name, NOT_RUN, True, ending="not run")
+            run.append(Message("tool", (result,)))
             journal.add(CallRecord(call_key(reply, call.id), reply.run or run.id, "finished"))

@@ -51,7 +51,7 @@ class RunOptions(TypedDict, total=False):
     metadata: Mapping[str, Any]
     """JSON that is stored with the run."""
     _access: FolderAccess
-    """The app's own: a chat's mode, undo and confinement. It is no part of the public API."""
+    """What `folder` brings along: the mode, Undo and confinement. No caller gives it."""
     _budget: tuple[Budget, float]
     """A batch's own: its budget, and what that already counts of this session."""
 

@@ -10,9 +10,9 @@ from tillerman.core.config import Config
 from tillerman.core.errors import ConfigError
 from tillerman.core.events import Event, Outcome
 from tillerman.core.messages import Part, Text, as_parts, new_id
-from tillerman.core.records import RunRecord, reply_of
+from tillerman.core.records import RunRecord
 from tillerman.core.state import State, net_change
-from tillerman.runs import opening
+from tillerman.runs import opening, waiting
 from tillerman.runs.batch import run_batch
 from tillerman.runs.budget import Budget
 from tillerman.runs.handle import Handle
@@ -154,12 +154,12 @@ class Runner(ABC):
         """The calls of the session's unfinished run that wait for approval."""
         checked = self._checked(options)
         conversation = Conversation(await checked["store"].load(scope_of(checked)))
-        return [
-            Approval(call.name, call.arguments, record.preview, record.id)
-            for record in conversation.approvals()
-            for call in conversation.messages[reply_of(record.id)].calls
-            if record.preview and record.id.partition(":")[2] == call.id
-        ]
+        approvals = []
+        for record in conversation.approvals():
+            if record.preview and record.verdict is None:
+                call = conversation.call_of(record)
+                approvals.append(Approval(call.name, call.arguments, record.preview, record.id))
+        return approvals
 
     def start(
         self,
@@ -208,10 +208,8 @@ class Runner(ABC):
         store = options["store"]
         async with store.lock(scope):
             conversation = Conversation(await store.load(scope))
-            unknown = options.get("answers", {}).keys() - {c.id for c in conversation.approvals()}
-            if unknown:
-                raise ConfigError(f"No call with the key {min(unknown)!r} waits for approval.")
             journal = Journal(store, scope, conversation, handle._emit)
+            waiting.note_answers(journal, options.get("answers", {}))
             opening.mark_interrupted(journal)
             earlier = opening.run_to_resume(conversation, parts, again)
             record = earlier or new_record(self)
@@ -263,6 +261,7 @@ async def make_tree(
     scope = scope_of(options)
     store = options["store"]
     folder = options.get("workspace")
+    access = options.get("_access")
     shared = []
     if isinstance(store, UserStateStore):
         shared.append(await store.load_user_state(scope.app, scope.user))
@@ -277,12 +276,12 @@ async def make_tree(
         emit=emit,
         clock=Clock(record.seconds),
         approve=options.get("approve", "later" if "answers" in options else None),
-        answers=dict(options.get("answers", {})),
+        reversals=await access.reversals(scope) if access else {},
         provider=options.get("provider"),
         elicit=options.get("elicit"),
         workspace=Path(folder).expanduser().absolute() if folder else None,
         off_limits=options.get("off_limits", ()),
-        access=options.get("_access"),
+        access=access,
         variables=options.get("variables", {}),
         shared_state=shared,
         earlier_cost=journal.conversation.spent() - record.spent,

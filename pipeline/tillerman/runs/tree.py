@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tillerman.core.config import Config
-from tillerman.core.events import Event, Notice, Traced
+from tillerman.core.events import Event, Notice, NoticeKind, Traced
 from tillerman.core.messages import new_id
 from tillerman.core.outcome import Halt
 from tillerman.core.records import TOKENS_PER_DOLLAR, Scope, Span
@@ -23,10 +23,9 @@ from tillerman.store.protocols import ConversationStore
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.clock import Clock
 from tillerman.tools.access import FolderAccess
-from tillerman.tools.tool import Approval, Approve, Denial, Elicit
+from tillerman.tools.tool import Approval, Approve, Elicit
 
 log = logging.getLogger("tillerman")
-UNKNOWN_PRICE = "The model's price is unknown"
 SpanKind = Literal["run", "stage", "model", "retry", "tool", "compaction"]
 _open_span: ContextVar[tuple[str, str] | None] = ContextVar("span", default=None)
 
@@ -55,7 +54,8 @@ class Tree:
     access: FolderAccess | None = None
     upcoming: dict[str, Callable[[], Awaitable[list[Approval]]]] = field(default_factory=dict)
     """For each call that waits for approval: what the later calls of its reply would ask."""
-    answers: dict[str, bool | Denial] = field(default_factory=dict)
+    reversals: Mapping[str, str] = field(default_factory=dict)
+    """What the model is told of each run whose changes the user has undone or redone."""
     provider: Provider | None = None
     output: Output | None = None
     budget: Budget | None = None
@@ -93,13 +93,14 @@ class Tree:
             cap = self.config.max_session_cost
         if cap is not None:
             budget = _token_budget(cap)
-            self.notice(f"{UNKNOWN_PRICE}, so the cost cap cannot hold. A {budget} stands in.")
+            why = "The model's price is unknown, so the cost cap cannot hold."
+            self.notice(f"{why} A {budget} stands in.", "unknown_price")
 
-    def notice(self, text: str) -> None:
+    def notice(self, text: str, kind: NoticeKind = "general") -> None:
         """Emit a `Notice`, unless the same text was emitted before."""
         if text not in self._noticed:
             self._noticed.add(text)
-            self.emit(Notice(text, run=self.root))
+            self.emit(Notice(text, kind, run=self.root))
 
     @contextmanager
     def cancellable(self, key: str, token: CancellationToken) -> Iterator[None]:

@@ -23,7 +23,7 @@ def current(turn: Turn, offered: Iterable[Tool]) -> Facts:
 
 def _reversals(turn: Turn) -> Facts:
     """What the user has undone or redone, of the turns on this branch."""
-    reversals = turn.tree.access.reversals if turn.tree.access else {}
+    reversals = turn.tree.reversals
     return {f"undo {run}": text for run, text in reversals.items() if run in turn.branch_runs}
 
 

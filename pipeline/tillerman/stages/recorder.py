@@ -104,7 +104,7 @@ class CallRecorder:
             return
         try:
             if gaps := recording.snapshot.gaps_warning(self._was_to_be_confined):
-                self._tree.notice(gaps)
+                self._tree.notice(gaps, "not_covered")
             yield
         finally:
             await self._end(recording)

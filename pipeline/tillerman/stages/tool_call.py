@@ -6,26 +6,18 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from tillerman.core.errors import StoreError, TillermanError, ToolError
 from tillerman.core.events import ToolFinished, ToolProgress, ToolStarted
-from tillerman.core.messages import Message, Source, ToolCall, ToolResult
+from tillerman.core.messages import CallEnding, Message, Source, ToolCall, ToolResult
 from tillerman.core.outcome import Halt
-from tillerman.core.records import CallRecord, FileChange, Preview, call_key
+from tillerman.core.records import CallRecord, FileChange, Verdict, call_key
 from tillerman.core.state import UNCONFINED_RUN
-from tillerman.runs.opening import NOT_RUN, UNKNOWN
+from tillerman.runs import waiting
+from tillerman.runs.opening import UNKNOWN
 from tillerman.stages import budget, offer
-from tillerman.stages.approval import (
-    as_shown,
-    is_doubted,
-    needs_approval,
-    plain_preview,
-    preview_of,
-    with_warning,
-)
-from tillerman.stages.recorder import CallRecorder
+from tillerman.stages.approving import Approving, Denied
 from tillerman.stages.turn import Turn
 from tillerman.system import threads
 from tillerman.system.cancellation import Cancelled, mark_retrieved, uninterrupted
@@ -33,10 +25,8 @@ from tillerman.system.clock import Clock
 from tillerman.tools.access import FolderContext
 from tillerman.tools.commands.python import with_saved_images
 from tillerman.tools.functions import as_output, invoke
-from tillerman.tools.modes import is_withheld
 from tillerman.tools.registry import argument_problem
 from tillerman.tools.tool import (
-    Approval,
     Denial,
     Elicitation,
     PartialApproval,
@@ -45,13 +35,8 @@ from tillerman.tools.tool import (
 )
 from tillerman.undo.restore import never_made
 
-CallEnding = Literal["done", "failed", "denied", "cancelled", "not run", "unknown"]
-MOST_UPCOMING = 50
-UPCOMING_SECONDS = 0.5
-"""Past this, later calls are shown by their arguments, so that the approval is not held up."""
 CLEAN_UP_SECONDS = 0.7
 """How long a cancelled handler has before it is abandoned."""
-DENIED_BY_USER = "The user denied this call."
 BEHIND_QUESTION = (
     "This call was not run, because it came after a question to the user in the same reply. "
     "Read the answer, and call again only if the answer allows it."
@@ -73,7 +58,9 @@ class CallContext(FolderContext):
 
     async def ask(self, question: str) -> str:
         record = self.call.record
-        answers = record.earlier_answers + (() if record.answer is None else (record.answer,))
+        answers = record.earlier_answers
+        if record.answer is not None:
+            answers += (record.answer,)
         self.asked += 1
         if self.asked <= len(answers):
             return answers[self.asked - 1]
@@ -96,8 +83,20 @@ class CallContext(FolderContext):
             tree.notice(f"{request.server} asked for input. Without a window, that is declined.")
             return None
         async with self.eliciting:
-            with tree.clock.stopped(), self.call.clock.stopped():
-                answer = await threads.call(tree.elicit, replace(request, key=self.call.key))
+            call = self.call
+            # The address of a visit is not stored, since it may hold a secret.
+            form = {"server": request.server, "message": request.message}
+            await call.advance(form={**form, "schema": dict(request.schema)}, verdict=None)
+            try:
+                with call.clock.stopped():
+                    request = replace(request, key=call.key)
+                    answer = await waiting.ask(tree, call.key, tree.elicit, request)
+            finally:
+                if not call.signature:
+                    tree.journal.add(replace(call.record, form=None))
+            await tree.journal.commit()
+        if isinstance(answer, Verdict):
+            answer = answer.values
         return None if answer is None else dict(answer)
 
     def cite(self, source: Source) -> str:
@@ -127,7 +126,8 @@ class Call:
         self.later: Sequence[Call] = ()
         """The calls of the same reply that come after this one."""
         self.sources: dict[str, Source] = {}
-        self._call = call
+        self.request = call
+        self._has_timed_out = False
         self._tool: Tool | None = None
         self._partial: PartialApproval | None = None
         self._began: float | None = None
@@ -149,105 +149,114 @@ class Call:
     def report(self, text: str) -> None:
         if not self.signature:
             self._live_output = [*self._live_output[-50:], text]
-            self.turn.tree.emit(ToolProgress(self._call.id, text, self.key, run=self.turn.run.id))
+            self.turn.tree.emit(ToolProgress(self.request.id, text, self.key, run=self.turn.run.id))
 
     async def answer(self) -> None:
         turn = self.turn
-        tree = self.turn.tree
+        tree = turn.tree
         behind_question = self.later if self.has_asked else ()
         with tree.cancellable(self.key, self.token), tree.span("tool", self.name) as span:
-            span.call = self._call
+            span.call = self.request
             try:
                 with self.token.interrupts():
-                    output = await self._attempt()
-                    span.failed = False
+                    result = await self._attempt()
             except Cancelled as cancel:
                 if turn.token.cancelled:
                     return
-                output = ToolOutput(self._interruption_text(cancel.reason))
-                span.failed = True
-            except _CallFailed as failure:
-                output = ToolOutput(str(failure))
-                span.failed = True
-            span.result = output.text
-        result = self._finish(output, span.failed)
+                result = self._interrupted(cancel.reason)
+            span.failed = result.is_error
+            span.result = result.content
+        results = [self._finish(result)]
         # In one commit with the answer, so that no crash leaves them to be run.
-        skipped = [call._finish(ToolOutput(BEHIND_QUESTION), True) for call in behind_question]
+        for call in behind_question:
+            results.append(call._finish(call._error(BEHIND_QUESTION, "not run")))
         await tree.journal.commit()
-        for each in (result, *skipped):
+        for each in results:
             self._announce(each)
         with turn.token.interrupts():
-            await turn.notify("after_tool_call", self._call, result)
+            await turn.notify("after_tool_call", self.request, result)
 
     def withdraw(self) -> None:
         """Give an unfinished call an error result after the run was stopped.
 
         A started resumable call, such as a sub-agent, stays open so that resuming enters it again.
         """
-        started = self.record.status == "started"
         tool = self._tool or offer.usable(self.turn).get(self.name)
-        if not self.signature and not (started and tool and tool.resumable):
-            self._announce(
-                self._finish(ToolOutput(self._interruption_text("The run was stopped.")), True)
-            )
+        stays_open = self.record.status == "started" and tool and tool.resumable
+        if not (self.signature or stays_open):
+            self._announce(self._finish(self._interrupted("The run was stopped.")))
 
-    def _interruption_text(self, why: str) -> str:
+    def _error(self, text: str, ending: CallEnding = "failed") -> ToolResult:
+        return ToolResult(self.request.id, self.name, text, is_error=True, ending=ending)
+
+    def _interrupted(self, why: str) -> ToolResult:
+        if self._began is None and self.record.status == "started":
+            return self._error(UNKNOWN, "unknown")
         if self._began is None:
-            return UNKNOWN if self.record.status == "started" else f"{why} It was not run."
-        text = why if self._tool and self._tool.read_only else f"{why} It may have had some effect."
-        output = "".join(self._live_output)[-4000:]
-        return f"{text} Its output until then:\n{output}" if output else text
+            return self._error(f"{why} It was not run.", "not run")
+        text = why
+        if not (self._tool and self._tool.read_only):
+            text += " It may have had some effect."
+        if output := "".join(self._live_output)[-4000:]:
+            text += f" Its output until then:\n{output}"
+        return self._error(text, "failed" if self._has_timed_out else "cancelled")
 
-    async def _attempt(self) -> ToolOutput:
+    async def _attempt(self) -> ToolResult:
         turn = self.turn
-        call = self._call
-        tools = offer.usable(turn)
-        tool = self._tool = tools.get(call.name)
+        tool = self._tool = offer.usable(turn).get(self.name)
         if self.record.status == "started" and not (tool and (tool.read_only or tool.resumable)):
-            raise _CallFailed(UNKNOWN)
+            return self._error(UNKNOWN, "unknown")
         for hook in turn.hooks("before_tool_call"):
-            denial = await threads.call(hook, turn, call)
+            denial = await threads.call(hook, turn, self.request)
             if isinstance(denial, Denial):
-                raise _CallFailed(_denied(denial))
-        if call.problem:
-            raise _CallFailed(call.problem)
+                return self._error(_denied(denial), "denied")
+        if self.request.problem:
+            return self._error(self.request.problem)
         if tool is None:
             names = ", ".join(offer.offer(turn, shortened=False)) or "none"
-            raise _CallFailed(f"There is no tool {call.name!r} here. The tools are: {names}.")
-        context = self._context()
-        recorder = CallRecorder(
-            turn.tree, tool, context, partial(self._confirm_despite, tool, context)
-        )
+            return self._error(f"There is no tool {self.name!r} here. The tools are: {names}.")
+        context = self.new_context()
         try:
-            if problem := await argument_problem(tool, call.arguments):
-                raise ToolError(problem)
-            await self._get_approval(tool, context, recorder)
-            async with recorder.around(context.recorded):
-                if recorder.reaches_outside:
-                    turn.state[UNCONFINED_RUN] = turn.tree.root
-                await self.advance(status="started", preview=None)
-                self.token.check()
-                value = await self._run(tool, context)
-                if isinstance(value, Denial):
-                    raise ToolError(_denied(value))
-            output = as_output(value)
-            if context.shows_images and recorder.changes:
-                output = await threads.in_thread(
-                    with_saved_images, output, context, recorder.changes
-                )
-            if self._partial:
-                output = replace(output, text=f"{output.text} {self._partial.note}")
+            output = await self._output(tool, context)
             change = context.state.take_change()
         except (Halt, StoreError):
             raise
+        except Denied as denied:
+            return self._error(str(denied), "denied")
         except TillermanError as error:
-            raise _CallFailed(str(error)) from error
+            return self._error(str(error))
         except Exception as error:
-            raise _CallFailed(f"{type(error).__name__}: {error}") from error
+            return self._error(f"{type(error).__name__}: {error}")
         turn.state.merge(change, private=True)
+        result = ToolResult(
+            self.request.id, self.name, output.text, images=output.images, skill=output.skill
+        )
+        if self._partial:
+            text = f"{output.text} {self._partial.note}"
+            return replace(result, content=text, ending="done in part")
+        return result
+
+    async def _output(self, tool: Tool, context: CallContext) -> ToolOutput:
+        """Check the arguments, get the approval, and run the handler under Undo."""
+        if problem := await argument_problem(tool, self.request.arguments):
+            raise ToolError(problem)
+        approving = Approving(self, tool, context)
+        self._partial = await approving.get()
+        recorder = approving.recorder
+        async with recorder.around(context.recorded):
+            if recorder.reaches_outside:
+                self.turn.state[UNCONFINED_RUN] = self.turn.tree.root
+            await self.advance(status="started", preview=None, verdict=None)
+            self.token.check()
+            value = await self._run(tool, context)
+            if isinstance(value, Denial):
+                raise Denied(_denied(value))
+        output = as_output(value)
+        if context.shows_images and recorder.changes:
+            return await threads.in_thread(with_saved_images, output, context, recorder.changes)
         return output
 
-    def _context(self) -> CallContext:
+    def new_context(self) -> CallContext:
         turn = self.turn
         access = self.turn.tree.access
         context = CallContext(
@@ -266,84 +275,8 @@ class Call:
         context.state.take_change()
         return context
 
-    async def _get_approval(self, tool: Tool, context: CallContext, recorder: CallRecorder) -> None:
-        if tool.preview is None and tool.policy == "allow" and not is_doubted(self.turn, tool):
-            return
-        decision: object = True
-        entered_before = self.record.status in ("started", "asking")
-        while True:
-            preview = await preview_of(tool, context, self._call.arguments)
-            if preview == context.approved:
-                if isinstance(decision, PartialApproval):
-                    self._partial = decision
-                    context.approved = await preview_of(tool, context, decision.arguments)
-                return
-            context.approved = preview
-            shown = as_shown(self.turn, tool, preview)
-            if entered_before or not needs_approval(tool, context, shown):
-                return
-            decision = await self._ask(tool, with_warning(shown, await recorder.warning()))
-            if context.access and is_withheld(tool, context.access.mode()):
-                raise ToolError("The chat is now set to look only, so this was not run.")
-
-    async def _confirm_despite(self, tool: Tool, context: CallContext, warning: str) -> None:
-        preview = context.approved or plain_preview(tool, self._call.arguments)
-        await self._ask(tool, replace(preview, warning=warning, grant="", sensitive=True))
-
-    async def _ask(self, tool: Tool, preview: Preview) -> object:
-        """Return the user's approval. Raises `ToolError` for a denial."""
-        tree = self.turn.tree
-        if tree.approve is None:
-            raise ToolError("This call needs the user's approval, and nobody can be asked.")
-        if self.key in tree.answers and _covers(self.record.preview, preview):
-            return _allowed(tree.answers[self.key])
-        tree.answers.pop(self.key, None)
-        await self.advance(status="approving", preview=preview)
-        if isinstance(tree.approve, str):
-            raise Halt("needs_approval", f"A call of {tool.name} waits for approval.")
-        tree.upcoming[self.key] = self._upcoming
-        try:
-            with tree.clock.stopped():
-                request = Approval(tool.name, self._call.arguments, preview, self.key)
-                decision = await threads.call(tree.approve, request)
-        finally:
-            del tree.upcoming[self.key]
-        return _allowed(decision)
-
-    async def _upcoming(self) -> list[Approval]:
-        """The approvals that the later calls would ask for, if they ran now."""
-        tools = offer.usable(self.turn)
-        found = []
-        about_undo = None
-        late = time.monotonic() + UPCOMING_SECONDS
-        for other in self.later[:MOST_UPCOMING]:
-            call = other._call
-            context = other._context()
-            tool = tools.get(call.name)
-            if not tool or call.problem or other.signature:
-                continue
-            if tool.asks:
-                break  # What is behind a question will not run.
-            preview = replace(plain_preview(tool, call.arguments), grant="", contained=True)
-            with suppress(Exception):  # It may rest on what an earlier call is still to do.
-                if time.monotonic() < late and not await argument_problem(tool, call.arguments):
-                    preview = await preview_of(tool, context, call.arguments)
-            preview = as_shown(self.turn, tool, preview)
-            if needs_approval(tool, context, preview):
-                if tool.changes_folder:
-                    recorder = CallRecorder(
-                        self.turn.tree,
-                        tool,
-                        context,
-                        partial(other._confirm_despite, tool, context),
-                    )
-                    about_undo = await recorder.warning() if about_undo is None else about_undo
-                    preview = with_warning(preview, about_undo)
-                found.append(Approval(tool.name, call.arguments, preview, other.key))
-        return found
-
     async def _run(self, tool: Tool, context: CallContext) -> Any:
-        call = self._call
+        call = self.request
         turn = self.turn
         if self._partial:
             call = replace(call, arguments=self._partial.arguments)
@@ -352,11 +285,13 @@ class Call:
         limit = tool.timeout or turn.config.tool_timeout
         arguments = json.loads(call.arguments_json)  # The handler's own copy.
         task = asyncio.create_task(invoke(tool.handler, context, arguments))
+
+        def time_out() -> None:
+            self._has_timed_out = True
+            self.token.cancel(f"The call timed out after {limit:g} s.")
+
         try:
-            with self.clock.running(
-                limit and limit + self.clock.seconds,
-                lambda: self.token.cancel(f"The call timed out after {limit:g} s."),
-            ):
+            with self.clock.running(limit and limit + self.clock.seconds, time_out):
                 await asyncio.wait([task])
         except asyncio.CancelledError:
             finished = task.done()
@@ -378,53 +313,18 @@ class Call:
         unmade = await threads.in_thread(never_made, recorded) if failed else set()
         self.turn.tree.journal.add(*(replace(c, made=c.id not in unmade) for c in recorded))
 
-    def _finish(self, output: ToolOutput, is_error: bool) -> ToolResult:
-        call = self._call
-        result = ToolResult(call.id, call.name, output.text, is_error, output.images)
+    def _finish(self, result: ToolResult) -> ToolResult:
+        call = self.request
         seconds = round(time.monotonic() - self._began, 4) if self._began else 0
-        sources = () if is_error else tuple(self.sources.values())
+        sources = () if result.is_error else tuple(self.sources.values())
         self.turn.run.append(Message("tool", (result,), seconds=seconds, sources=sources))
         self.turn.tree.journal.add(CallRecord(self.key, self.turn.run.id, "finished"))
-        self.signature = call.name, call.raw or call.arguments_json, output.text
+        self.signature = call.name, call.raw or call.arguments_json, result.content
         return result
 
     def _announce(self, result: ToolResult) -> None:
-        event = ToolFinished(
-            result.call_id, result.name, result.content, result.is_error, run=self.turn.run.id
-        )
-        self.turn.tree.emit(event)
-
-
-class _CallFailed(Exception):
-    """Ends a call with this exception's message as its error result."""
-
-
-def ending_of(result: ToolResult) -> CallEnding:
-    """How a call ended. Only its text for the model is stored, so that is what tells."""
-    text = result.content
-    if not result.is_error:
-        return "done"
-    if text == BEHIND_QUESTION:
-        return "not run"
-    if text.startswith((DENIED_BY_USER, "This call was denied.")):
-        return "denied"
-    if text.startswith((NOT_RUN, "The user cancelled this.", "The run was stopped.", "Stopped.")):
-        return "not run" if text == NOT_RUN or text.endswith("It was not run.") else "cancelled"
-    return "unknown" if text == UNKNOWN else "failed"
-
-
-def _allowed(decision: object) -> object:
-    if not decision:
-        reason = getattr(decision, "reason", "")
-        raise ToolError(f"{DENIED_BY_USER} {reason}".strip())
-    return decision
-
-
-def _covers(answered: Preview | None, now: Preview) -> bool:
-    """Whether an answer to one preview holds for another. A second warning includes the first."""
-    if answered is None or (answered.body, answered.fingerprint) != (now.body, now.fingerprint):
-        return False
-    return answered.warning == now.warning or (answered.sensitive and not now.sensitive)
+        details = result.call_id, result.name, result.content, result.is_error, result.ending
+        self.turn.tree.emit(ToolFinished(*details, run=self.turn.run.id))
 
 
 def _denied(denial: Denial) -> str:

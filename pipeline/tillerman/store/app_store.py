@@ -12,15 +12,25 @@ from peewee import fn
 
 from tillerman.core.errors import ConfigError
 from tillerman.core.messages import StateChange
-from tillerman.core.records import FileChange, Record, RunRecord, Scope
-from tillerman.store import chat_data, migrations, pages, projects, rows, search, sessions, sweeping
+from tillerman.core.records import FileChange, Record, Scope, Verdict
+from tillerman.store import (
+    chat_data,
+    migrations,
+    pages,
+    projects,
+    rows,
+    search,
+    sessions,
+    sweeping,
+    waits,
+)
 from tillerman.store.changes import TurnChanges, kept_apart, summaries, with_contents
 from tillerman.store.chat_data import ChatData, MergeResult
 from tillerman.store.database import Db
 from tillerman.store.projects import Project
 from tillerman.store.sessions import SessionInfo
 from tillerman.store.sqlite import SqliteStore
-from tillerman.store.tables import FileChangeRow, RunRow, SessionRow, StateRow
+from tillerman.store.tables import FileChangeRow, SessionRow, StateRow
 from tillerman.store.unasked_writes import UnaskedWrite, at_paths
 from tillerman.system.threads import in_thread
 from tillerman.undo.copies import Copies
@@ -108,15 +118,14 @@ class AppStore(SqliteStore):
         """Search as `search` does, but return only the best hit of each chat."""
         return await self.database.read(search.find_chats, app, user, text, limit)
 
-    async def complete_index(self) -> bool:
-        """Index the paths, answers and attachments that release 1 left out. False if done before.
+    async def open_waits(self, app: str, user: str) -> list[waits.Wait]:
+        """All that waits for this user, oldest first. A form lasts only as long as its process."""
+        found = await self.database.read(waits.of_user, app, user)
+        return [wait for wait in found if wait.kind != "form" or await self.is_busy(wait.scope)]
 
-        Other work goes on between its batches, and it continues where it was cut short.
-        """
-        had_work = left = await self.database.read(search.left_to_index)
-        while left:
-            left = await self.database.write(search.extend_index)
-        return bool(had_work)
+    async def answer(self, wait: waits.Wait, verdict: Verdict) -> None:
+        """Answer a wait. It needs no lock, since the run may be alive in another process."""
+        await self.database.write(waits.answer, wait, verdict)
 
     async def page(self, scope: Scope, head: str | None, size: int) -> pages.Page:
         """At least `size` messages up to `head` (None is the leaf), from the start of a turn."""
@@ -129,10 +138,6 @@ class AppStore(SqliteStore):
     async def cost(self, scope: Scope) -> float:
         """The cost of all runs of a chat, on every branch."""
         return await self.database.read(pages.cost, scope)
-
-    async def latest_run(self, scope: Scope) -> tuple[RunRecord, str] | None:
-        """The outermost run that began last, and the "provider/model" of the last reply."""
-        return await self.database.read(_latest_run, scope)
 
     async def changing_runs(
         self, scope: Scope, undone: bool | None = False, with_gaps: bool = False
@@ -238,17 +243,3 @@ class AppStore(SqliteStore):
     async def check(self) -> str:
         """SQLite's verdict on the file: "ok", or what is damaged."""
         return str(await self.database.read(lambda db: db.pragma("quick_check")))
-
-
-def _latest_run(db: Db, scope: Scope) -> tuple[RunRecord, str] | None:
-    session = sessions.find(db, scope)
-    latest = RunRow.select(fn.max(RunRow.pk)).where(RunRow.session == session)
-    if session is None or (pk := latest.where(RunRow.parent.is_null()).scalar(db)) is None:
-        return None
-    (run,) = rows.select(db, session, RunRecord, "pk = ?", pk)
-    # Backwards by key, which ends at the first match. By the session's index, all would be read.
-    query = """SELECT json_extract(data, '$.model') AS model FROM messages
-        WHERE pk BETWEEN (SELECT min(pk) FROM messages WHERE session = ?1)
-            AND (SELECT max(pk) FROM messages WHERE session = ?1)
-        AND +session = ?1 AND role = 'assistant' AND model NOTNULL ORDER BY pk DESC LIMIT 1"""
-    return run, next((model for (model,) in db.execute_sql(query, (session,)).fetchall()), "")

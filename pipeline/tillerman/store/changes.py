@@ -1,8 +1,10 @@
 """Changes to files, and the copies of contents that they need. Runs on the store's thread."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from peewee import fn
 
@@ -24,6 +26,8 @@ class TurnChanges:
     made: dict[str, None] = field(default_factory=dict)
     """The files that it has written."""
     deleted: set[str] = field(default_factory=set)
+    moved: dict[str, str] = field(default_factory=dict)
+    """Where each moved file was before the turn."""
     gaps: dict[str, str] = field(default_factory=dict)
     unsure: list[str] = field(default_factory=list)
     """The paths that the user may have changed, while a command ran in the background."""
@@ -68,38 +72,63 @@ def with_contents(copies: Copies | None, change: FileChange) -> FileChange:
 
 def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[str, TurnChanges]:
     """The changes of these runs, or with None of those that were ever undone."""
-    columns = [
-        fn.json_extract(Row.data, f"$.{n}")
-        for n in ("gap", "unsure", "new.kind", "expired", "moved_from", "workspace")
-    ]
     if runs is None:
         touched = Row.select(Row.run).where(
             Row.session == session, Row.undone | fn.json_extract(Row.data, "$.redone")
         )
         runs = [run for (run,) in touched.distinct().tuples().execute(db)]
+    names = ("gap", "unsure", "new.kind", "expired", "moved_from", "workspace")
+    columns = [fn.json_extract(Row.data, f"$.{name}") for name in names]
     query = Row.select(Row.run, Row.path, Row.undone, *columns)
     query = query.where(Row.session == session, Row.run.in_(runs)).order_by(Row.pk)
-    found: dict[str, TurnChanges] = {}
-    for run, path, undone, gap, unsure, kind, expired, moved, folder in query.tuples().execute(db):
-        turn = found.get(run) or found.setdefault(run, TurnChanges())
-        later = runs_later(path)
-        if git := git_folder_of(inner := path):
-            later = path * is_git_setting(path)
-            path = git
-        if gap:
-            turn.gaps[path] = gap
-            continue
-        turn.files[path] = undone and turn.files.get(path, True)
-        (turn.deleted.discard if kind or moved else turn.deleted.add)(inner)
-        turn.made.pop(moved or inner, None)
-        if kind == "file" and not moved and isinstance(folder, str):
-            turn.folder = folder
-            turn.made[inner] = None
-        turn.unsure += [path] * bool(unsure and not undone)
-        turn.run_later |= {later: None} if later and kind in ("file", "link") and not undone else {}
-        turn.is_expired &= bool(expired)
+    found = defaultdict[str, TurnChanges](TurnChanges)
+    for run, *values in query.tuples().execute(db):
+        _add(found[run], _Change(*values))
     for turn in found.values():
         for parent in {path.rpartition("/")[0] for path in turn.files}:
             turn.files.pop(parent, None)
         turn.deleted &= turn.files.keys()
-    return found
+    return dict(found)
+
+
+class _Change(NamedTuple):
+    """As much of a stored change as a summary needs."""
+
+    path: str
+    undone: bool
+    gap: str | None
+    unsure: bool | None
+    new_kind: str | None
+    expired: bool | None
+    moved_from: str | None
+    folder: object
+
+
+def _add(turn: TurnChanges, change: _Change) -> None:
+    """Count a change. All that is in a `.git` counts as that one folder."""
+    repository = git_folder_of(change.path)
+    shown = repository or change.path
+    if change.gap:
+        turn.gaps[shown] = change.gap
+        return
+    turn.files[shown] = change.undone and turn.files.get(shown, True)
+    turn.is_expired &= bool(change.expired)
+    if change.new_kind or change.moved_from:
+        turn.deleted.discard(change.path)
+    else:
+        turn.deleted.add(change.path)
+    turn.made.pop(change.moved_from or change.path, None)
+    if change.moved_from:
+        turn.moved[change.path] = turn.moved.get(change.moved_from, change.moved_from)
+    elif change.new_kind == "file" and isinstance(change.folder, str):
+        turn.folder = change.folder
+        turn.made[change.path] = None
+    if change.undone:
+        return
+    if change.unsure:
+        turn.unsure.append(shown)
+    later = runs_later(change.path)
+    if repository:
+        later = change.path if is_git_setting(change.path) else ""
+    if later and change.new_kind in ("file", "link"):
+        turn.run_later[later] = None

@@ -4,8 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tillerman.core import citations
-from tillerman.core.messages import Message, Source
-from tillerman.core.records import CallRecord, Checkpoint, Leaf, Queued, Record, RunRecord
+from tillerman.core.messages import Message, Source, ToolCall
+from tillerman.core.records import (
+    CallRecord,
+    Checkpoint,
+    Leaf,
+    Queued,
+    Record,
+    RunRecord,
+    call_key,
+    reply_of,
+)
 
 _REFUSALS = ("context_overflow", "invalid_request")
 
@@ -105,6 +114,10 @@ class Conversation:
         waiting = (call for call in self.calls.values() if call.status == "approving")
         return [call for call in waiting if self._root(call.run) == current]
 
+    def call_of(self, record: CallRecord) -> ToolCall:
+        reply = self.messages[reply_of(record.id)]
+        return next(call for call in reply.calls if call_key(reply, call.id) == record.id)
+
     def refused(self, thread: Iterable[Message]) -> set[str]:
         """The ids of the user's messages that a provider refused, and no reply has followed."""
         refused = set[str]()
@@ -120,7 +133,7 @@ class Conversation:
         return refused.union(unanswered)
 
     def labelled(self, source: Source) -> Source:
-        """The source with the label that it has had before, or else one that no other has."""
+        """Give the source its citation label, reusing an earlier one if it has one."""
         if source not in self._labels:
             self._last_label += 1
             self._labels[source] = citations.label(self._last_label)

@@ -10,6 +10,7 @@ from pathlib import Path
 from peewee import OperationalError, SqliteDatabase
 
 from tillerman.core.errors import StoreError
+from tillerman.store import old_formats
 from tillerman.undo.copies import Copies
 
 APPLICATION_ID = 0x54494C4C  # "TILL"
@@ -109,6 +110,12 @@ MIGRATIONS: list[list[str | Callable[[SqliteDatabase], None]]] = [
         """CREATE TABLE streamed (
             session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
             message TEXT NOT NULL, part INTEGER NOT NULL, text BLOB NOT NULL)""",
+    ],
+    [
+        old_formats.type_messages,
+        old_formats.mark_lost_files,
+        old_formats.complete_search_index,
+        old_formats.record_last_turns,
     ],
 ]
 

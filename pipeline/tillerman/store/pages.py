@@ -102,11 +102,12 @@ def leaf_through(db: Db, scope: Scope, message: str) -> str | None:
 
 
 def asking(db: Db, app: str, user: str) -> set[str]:
-    """The sessions that wait for the answer to a question."""
+    """The sessions that wait for the answer to a question or for an approval."""
     query = """SELECT s.name FROM calls c INDEXED BY calls_open
         CROSS JOIN sessions s ON s.pk = c.session
-        WHERE c.status != 'finished' AND c.status = 'asking' AND s.app = ? AND s.user = ?
-        AND EXISTS (SELECT 1 FROM runs r WHERE r.session = s.pk AND r.status = 'needs_input'
+        WHERE c.status != 'finished' AND c.status IN ('asking', 'approving')
+        AND s.app = ? AND s.user = ? AND EXISTS (SELECT 1 FROM runs r WHERE r.session = s.pk
+            AND r.status IN ('needs_input', 'needs_approval')
             AND json_extract(r.data, '$.head') = s.leaf)"""
     return {name for (name,) in db.execute_sql(query, (app, user))}
 

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol, runtime_checkable
 
 from tillerman.core.messages import Message, StateChange
-from tillerman.core.records import Record, Scope
+from tillerman.core.records import Record, Scope, Verdict
 
 
 class ConversationStore(Protocol):
@@ -22,6 +22,13 @@ class ConversationStore(Protocol):
 
     def lock(self, scope: Scope) -> AbstractAsyncContextManager[object]:
         """Hold the session's write lock. Raise `SessionBusyError` if another writer has it."""
+
+
+@runtime_checkable
+class SharedStore(Protocol):
+    """A store through which another process can answer a call that waits in this one."""
+
+    async def verdict_on(self, scope: Scope, key: str) -> Verdict | None: ...
 
 
 class MemoryStore(Protocol):

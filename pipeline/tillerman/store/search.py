@@ -6,21 +6,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from peewee import SqliteDatabase as Db
+
 from tillerman.core import codec
 from tillerman.core.loaded_skills import skill_in
 from tillerman.core.messages import Document, Message, ToolCall, ToolResult
-from tillerman.store.database import Db
 from tillerman.store.snippets import UNSPACED, Matcher, fold, snippet
 from tillerman.store.tables import BlobRow
 
 MAX_QUERY_WORDS = 32
 MOST_ATTACHED = 1_000_000
 """The characters of an attachment that are indexed."""
-BATCH = 2000
-"""How many messages `extend_index` looks at in one transaction."""
 _FILE_TOOLS = ("read_file", "write_file", "edit_file", "append_file", "delete_file")
-_PROGRESS = 0
-"""The row of the index that holds how far `extend_index` has come. No message has this key."""
 _MATCHES = """FROM search
     CROSS JOIN messages m ON m.pk = search.rowid CROSS JOIN sessions s ON s.pk = m.session
     WHERE search MATCH ? AND s.app = ? AND s.user = ? AND s.deleted IS NULL"""
@@ -95,29 +92,6 @@ def _attached(message: Message) -> Iterator[str]:
             yield f"{part.name}: {part.text[:MOST_ATTACHED]}"
 
 
-def left_to_index(db: Db) -> int:
-    """The key up to which messages may be indexed by their text alone, as release 1 did it."""
-    row = db.execute_sql("SELECT text FROM search WHERE rowid = ?", (_PROGRESS,)).fetchone()
-    return int((row or db.execute_sql("SELECT max(pk) FROM messages").fetchone())[0] or 0)
-
-
-def extend_index(db: Db) -> int:
-    """Index what the newest batch that may lack it has besides text. Returns what is left."""
-    last = left_to_index(db)
-    left = max(last - BATCH, 0)
-    query = """SELECT pk, data FROM messages WHERE pk > ? AND pk <= ? AND (
-        role = 'assistant' AND instr(data, '"tool_call"')
-        OR role = 'user' AND instr(data, '"document"')
-        OR role = 'tool' AND instr(data, '"ask_user"'))"""
-    for pk, data in db.execute_sql(query, (left, last)).fetchall():
-        message = _decoded(db, data)
-        has_more = any(any(more(message)) for more in (_paths, _answers, _attached))
-        if message.ending != "streaming" and has_more:
-            index(db, pk, message)
-    _put(db, _PROGRESS, str(left))
-    return left
-
-
 def find(db: Db, app: str, user: str, text: str, limit: int) -> list[Hit]:
     """Return a hit for each matching message, best first."""
     return [hit for hit, _, _, _ in _hits(db, _BEST_MESSAGES, app, user, text, limit)]
@@ -145,14 +119,14 @@ def _hits(
     )
     matcher = Matcher(words)
     for pk, session, title, data in rows:
-        message = _decoded(db, data)
+        message = decoded(db, data)
         kind, source = _matched_part(message, matcher)
         shown = snippet(source, matcher, kind == "text" and message.role == "assistant")
         hit = Hit(session, title, message.id, message.created, shown, matcher.all(shown))
         yield hit, kind, pk, message
 
 
-def _decoded(db: Db, data: str) -> Message:
+def decoded(db: Db, data: str) -> Message:
     """The message with the text of its attachments, and no other bulky content."""
     stored = json.loads(data)
     wanted = {part.get("text") for part in stored.get("parts", ()) if part["type"] == "document"}

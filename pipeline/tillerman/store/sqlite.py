@@ -20,9 +20,10 @@ from tillerman.core.records import (
     RunRecord,
     Scope,
     Span,
+    Verdict,
 )
 from tillerman.core.state import net_change
-from tillerman.store import changes, pages, rows, search, sessions, sweeping
+from tillerman.store import changes, pages, rows, search, sessions, sweeping, waits
 from tillerman.store.conversation import Conversation
 from tillerman.store.database import Database, Db
 from tillerman.store.locks import SessionLocks
@@ -66,6 +67,10 @@ class SqliteStore:
                 return False
         except SessionBusyError:
             return True
+
+    async def verdict_on(self, scope: Scope, key: str) -> Verdict | None:
+        """The answer that has been stored for a call that waits, by any process."""
+        return await self.database.read(waits.verdict_on, scope, key)
 
     async def messages(self, scope: Scope) -> list[Message]:
         """The current branch, oldest first."""

@@ -42,7 +42,7 @@ def forget(db: Db, session: int, message: Message) -> None:
 
 
 def filled(db: Db, session: int, message: Message) -> Message:
-    """The message with its text. One that release 1 stored has it already."""
+    """The message with its text. A part with no streamed pieces keeps what it has."""
     parts = list(message.parts)
     for at, text in _stored(db, session, message).items():
         part = parts[at]

@@ -1,12 +1,13 @@
 """What the app adds to a chat's folder: a mode, undo, confinement and background commands."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from tillerman.core.loaded_skills import loaded_skills
 from tillerman.core.messages import Source, new_id
+from tillerman.core.records import Scope
 from tillerman.system.sandbox.bounds import home, is_within
 from tillerman.system.sandbox.sandbox import Sandbox
 from tillerman.tools.commands.jobs import Jobs
@@ -27,9 +28,9 @@ class FolderAccess:
     allows_private_hosts: Callable[[], bool]
     changed: Callable[[], object]
     """Called when a background command starts or ends, or changes are stored after their call."""
+    reversals: Callable[[Scope], Awaitable[Mapping[str, str]]]
+    """What the model is told of each of a session's runs that the user has undone or redone."""
     jobs: Jobs = field(init=False)
-    reversals: Mapping[str, str] = field(default_factory=dict)
-    """What the model is told of each run whose changes the user has undone or redone."""
     skills: Callable[[], Mapping[str, Path]] = dict
     """The real folder of each of the chat's skills, by name."""
     activity: str = ""

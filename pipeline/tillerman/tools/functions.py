@@ -123,7 +123,7 @@ def as_output(value: Any) -> ToolOutput:
     text = value.text
     if len(text) > MAX_RESULT_CHARACTERS:
         text = f"{text[:MAX_RESULT_CHARACTERS]}\n(Cut at {MAX_RESULT_CHARACTERS:,} characters.)"
-    return ToolOutput(well_formed(text), value.images)
+    return ToolOutput(well_formed(text), value.images, value.skill)
 
 
 def _json_fallback(value: Any) -> Any:

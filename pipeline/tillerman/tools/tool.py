@@ -78,6 +78,8 @@ class ToolOutput:
 
     text: str
     images: tuple[Image, ...] = ()
+    skill: str = ""
+    """The name of the skill whose instructions `text` is, which then outlast a summary."""
 
 
 @dataclass(frozen=True, slots=True)

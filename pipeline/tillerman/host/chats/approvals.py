@@ -3,15 +3,17 @@
 from dataclasses import replace
 
 from tillerman.core.records import reply_of
+from tillerman.host.chats.front_end import Approvals
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.pending import ApprovalAnswer, Pending, without_moves
 from tillerman.host.chats.settings import StoredSettings
 from tillerman.host.toolbox import Toolbox
+from tillerman.stages.approving import put_off
 from tillerman.tools.tool import Approval, Decision, Denial
 
 
 class Approver:
-    """The `approve` function of one run. Where `is_attended` is False, nobody can be asked."""
+    """The `approve` function of one run."""
 
     def __init__(
         self,
@@ -19,13 +21,13 @@ class Approver:
         stored: StoredSettings,
         pending: Pending,
         live: LiveRun,
-        is_attended: bool,
+        approvals: Approvals,
     ) -> None:
         self._toolbox = toolbox
         self._stored = stored
         self._pending = pending
         self._live = live
-        self._is_attended = is_attended
+        self._approvals = approvals
         self._allowed: dict[str, str] = {}
         """The warning that was shown of each call that was allowed along with an earlier one."""
         self._reads_results = False
@@ -37,11 +39,11 @@ class Approver:
         key = approval.key
         if self._is_granted(approval):
             return True
-        if not self._is_attended:
-            why = f"{preview.warning} " * preview.sensitive
-            return Denial(
-                f"{why}It needs approval, and nobody is there to ask (see --allow {approval.tool})."
-            )
+        if self._approvals == "wait":
+            raise put_off(approval.tool)
+        if self._approvals == "deny":
+            why = f"It needs approval, and nobody is there to ask (see --allow {approval.tool})."
+            return Denial(f"{preview.warning} {why}" if preview.sensitive else why)
         if reply_of(key) in live.objections:
             return Denial(live.objections[reply_of(key)])
         if key in self._allowed and _sentences(preview.warning) <= _sentences(

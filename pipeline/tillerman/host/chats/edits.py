@@ -8,7 +8,6 @@ from tillerman.core.messages import Message, Text
 from tillerman.core.records import Queued, Record
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.chats.undo import recover, reverse_runs
 from tillerman.store.changes import TurnChanges
 from tillerman.undo.reversal import Reversal
 
@@ -16,13 +15,8 @@ from tillerman.undo.reversal import Reversal
 async def undo(chat: ChatSession, runs: Sequence[str], redo: bool = False) -> Reversal:
     """Stop the background commands of these runs, given oldest first, and reverse their changes."""
     chat.require_idle()
-    host = chat.host
-    scope = chat.scope
-    await chat.access.jobs.stop(chat.access.jobs.running(runs))
-    await recover(host, scope, with_undo=False)
-    async with host.store.lock(scope):
-        reversal = await reverse_runs(host, scope, runs, redo)
-    found = await host.store.turn_changes(scope, runs)  # Their page may not be read again.
+    reversal = await chat.work.undo(chat.scope, runs, redo)
+    found = await chat.host.store.turn_changes(chat.scope, runs)  # Their page may stay as it is.
     chat.history.changed_files |= {run: found.get(run, TurnChanges()) for run in runs}
     await chat.refresh()
     return reversal

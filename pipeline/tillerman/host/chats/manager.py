@@ -124,7 +124,9 @@ class ChatManager:
         self.sessions[scope].is_deleted = False
 
     async def aclose(self) -> None:
-        """Stop every run, save the drafts, and purge deleted chats."""
+        """Stop every run, save the drafts, and purge deleted chats. Approvals go on waiting."""
+        lasting = (each for each in self.sessions.values() if not each.is_temporary)
+        await asyncio.gather(*(each.leave_waiting() for each in lasting))
         await asyncio.gather(*(each.stop_everything() for each in self.sessions.values()))
         await asyncio.sleep(0)  # A message that was held goes back into its draft.
         await asyncio.gather(*(each.drafts.aclose() for each in self.sessions.values()))

@@ -1,10 +1,11 @@
-"""Approvals and servers' forms that await the user. A question is in the store instead."""
+"""The approvals and forms that this process is showing. Each is also a row of the store."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tillerman.stages.approving import put_off
 from tillerman.tools.tool import Approval, Elicitation, PartialApproval
 
 LEFT_OUT = "The user left these where they are:"
@@ -71,6 +72,12 @@ class Pending:
         finally:
             del self.approvals[approval.key], self.later[approval.key], self._answers[approval.key]
             self._changed()
+
+    def put_off(self) -> None:
+        """Stop showing the approvals without an answer, which ends their run for now."""
+        for key, answer in self._answers.items():
+            if not answer.done():
+                answer.set_exception(put_off(self.approvals[key].tool))
 
     def toggle_move(self, key: str, position: int) -> None:
         self.unticked[key] = self.unticked.get(key, frozenset()) ^ {position}

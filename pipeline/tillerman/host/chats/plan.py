@@ -1,13 +1,13 @@
 """Deciding where a chat's next run goes: its model, address, folder and agent."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from tillerman.core.errors import ConfigError
 from tillerman.core.records import RunRecord
+from tillerman.host.chats.last_turn import Endpoint, LastTurn
 from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
 from tillerman.host.launch import CHAT_FLAGS, MODEL_FLAGS, Launch
@@ -32,9 +32,11 @@ class RunPlan:
     """The launch's, over those that the chat carries."""
     settings: ChatSettings
     """The chat's, with the default model filled in."""
-    expected: Mapping[str, Any]
-    """What `reached_at` gave when the chat got its model."""
+    expected: Endpoint
+    """What `endpoint` gave when the chat got its model."""
     resumed: RunRecord | None = None
+    last_provider: str | None = None
+    """The provider of the last turn, if this run stays there."""
 
     @property
     def workspace(self) -> str | None:
@@ -56,19 +58,19 @@ class RunPlan:
     def model(self, provider: str | None = None, model: str | None = None) -> ModelRef:
         """The chat's model, or that of a spec's agent. Raises `ConfigError` if it is gone."""
         providers = self.host.providers
-        name = self.expected.get("provider")
+        name = self.last_provider
         if name and not (provider or providers.knows(name)):
             raise ConfigError(f"This chat's provider, {name}, has been removed. Choose a model.")
         ref = providers.choose(self.flags, self.settings.model, provider, model)
-        address = None if ref.base_url else self.expected.get("address")
-        if address and self.expected.get("withheld"):
+        address = None if ref.base_url else self.expected.address
+        if address and self.expected.withheld:
             raise ConfigError(
                 f"This chat ran at {address}. The full address was not stored, since it may hold "
                 "a secret. Give it again, or choose another model."
             )
         # A removed provider's name may be a vendor's or a newer provider's, at another address.
         added = providers.added(ref)
-        is_replaced = added is None or added != self.expected.get("added")
+        is_replaced = added is None or added != self.expected.added
         if address and not provider and is_replaced and providers.address(ref) != address:
             raise ConfigError(
                 f"This chat ran on {ref.provider} at {address}, which is no longer among your "
@@ -82,22 +84,24 @@ class RunPlan:
         settings = replace(self.settings, model=label)
         return replace(plan_run(self.host, settings, flags, False), resumed=self.resumed)
 
-    def record(self) -> dict[str, Any]:
-        """Where this run goes, as `ChatSettings.last_turn` keeps it. It holds no secret."""
-        kept = {key: value for key, value in self.flags.lasting().items() if key in CHAT_FLAGS}
+    def as_last_turn(self) -> LastTurn:
+        """Where this run goes, as the chat keeps it. It holds no secret."""
+        flags = LastTurn.from_stored(self.flags.lasting()).flags
         if self.label and not self.agent_name:  # These would override a spec's own.
-            kept["provider"], _, kept["model"] = self.label.partition("/")
-        return kept | self.reached_at()
+            provider, _, model = self.label.partition("/")
+            flags = replace(flags, provider=provider, model=model or None)
+        return LastTurn(flags, self.endpoint())
 
-    def reached_at(self) -> dict[str, Any]:
-        """The model's address now, whether part of it may be secret, and whether it has a key."""
+    def endpoint(self) -> Endpoint:
+        """Where the model is now. It has no address if the model is gone."""
+        providers = self.host.providers
         with suppress(ConfigError):
-            providers = self.host.providers
             ref = self.model()
             withheld = bool(ref.base_url) and "base_url" not in self.flags.lasting()
-            place = {"address": providers.address(ref), "added": providers.added(ref)}
-            return place | {"withheld": withheld, "had_key": providers.has_key(ref)}
-        return {"address": "", "withheld": False, "had_key": False}
+            return Endpoint(
+                providers.address(ref), providers.added(ref), withheld, providers.has_key(ref)
+            )
+        return Endpoint()
 
     def problem(self) -> Problem | None:
         """What is missing for this plan, as far as can be told without a request. Blocks."""
@@ -109,8 +113,8 @@ class RunPlan:
                 model = catalogue.find(ref.model)
                 if not (host.local.has(model) or host.downloads.is_under_way(model)):
                     return Problem("model", f"{model.title} is not on this machine.")
-            elif self.expected.get("had_key") and not host.providers.has_key(ref):
-                where = f"{ref.provider} at {self.expected['address']}"
+            elif self.expected.had_key and not host.providers.has_key(ref):
+                where = f"{ref.provider} at {self.expected.address}"
                 return Problem("key", f"There is no key for {where} any more.")
         except ConfigError as error:
             return Problem("model", str(error))
@@ -134,11 +138,16 @@ def plan_run(
     A pick in the chat beats them all, since it removes its part from the flags and the last turn.
     A resumed run also keeps its limits. Nothing is changed here.
     """
-    stored = dict(settings.last_turn or {}) if follows_last_turn or resumed else {}
-    own = resumed.config.get("metadata", {}).get("launch", {}) if resumed else {}
-    merged = flags.over({k: v for k, v in own.items() if k not in CHAT_FLAGS} | stored)
-    usual = settings.model or stored.get("usual") or default or host.settings.now.model
-    settings = replace(settings, model=usual)
-    plan = RunPlan(host, merged, settings, {}, resumed)
-    stays = "address" in stored and not flags.base_url and merged.provider == stored.get("provider")
-    return replace(plan, expected=stored if stays else plan.reached_at())
+    last = LastTurn()
+    if settings.last_turn and (follows_last_turn or resumed):
+        last = settings.last_turn
+    limits = {}
+    if resumed:
+        own = resumed.config.get("metadata", {}).get("launch", {})
+        limits = {name: value for name, value in own.items() if name not in CHAT_FLAGS}
+    merged = flags.over(limits | last.flags.lasting())
+    usual = settings.model or last.usual or default or host.settings.now.model
+    plan = RunPlan(host, merged, replace(settings, model=usual), Endpoint(), resumed)
+    if last.endpoint and not flags.base_url and merged.provider == last.flags.provider:
+        return replace(plan, expected=last.endpoint, last_provider=last.flags.provider)
+    return replace(plan, expected=plan.endpoint())

@@ -10,11 +10,11 @@ from tillerman.core.config import PRESETS, Config, ModelOptions
 from tillerman.core.errors import ConfigError, with_hint
 from tillerman.core.messages import Message, Request
 from tillerman.core.records import Scope
+from tillerman.host.chats.folder_work import FolderWork
 from tillerman.host.chats.instructions import ChatInstructions
 from tillerman.host.chats.plan import RunPlan, plan_run
 from tillerman.host.chats.prompt import facts, system_prompt
 from tillerman.host.chats.settings import ChatSettings
-from tillerman.host.chats.undo import told_to_the_model
 from tillerman.host.host import Host
 from tillerman.host.providers import LiveProvider
 from tillerman.pipeline import Pipeline, Stages
@@ -22,7 +22,6 @@ from tillerman.runs.runner import Runner, RunOptions
 from tillerman.stages.provider import call_provider
 from tillerman.stages.turn import Turn
 from tillerman.system.threads import import_in_thread, in_thread
-from tillerman.tools.access import FolderAccess
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Tool
 
@@ -38,7 +37,7 @@ async def build_runner(
     scope: Scope,
     current: CurrentPlan,
     tools: CurrentTools,
-    access: FolderAccess,
+    work: FolderWork,
     instructions: ChatInstructions,
 ) -> tuple[Runner, RunOptions]:
     """Build the runner of a plan, and its options. A resumed run reuses its stored spec."""
@@ -67,15 +66,11 @@ async def build_runner(
     step = host.settings.now.limits.max_session_cost
     accepted = current().settings.cost_accepted
     runner.config = replace(runner.config, max_session_cost=step and accepted + step)
-    access.reversals = told_to_the_model(await host.store.turn_changes(scope))
     return runner, RunOptions(
-        _access=access,
         app=scope.app,
         user=scope.user,
         session=scope.session,
-        store=host.store,
-        workspace=current().workspace,
-        off_limits=(host.paths.config, host.paths.data),
+        folder=work.at(current().workspace),
         variables=flags.variables,
         metadata={"launch": flags.lasting(), "spec": spec},
     )

@@ -7,7 +7,6 @@ from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from tillerman.core.errors import ConfigError, StoreError
 from tillerman.core.events import Event, Notice, Outcome, RunStarted, Saved
@@ -17,8 +16,11 @@ from tillerman.host.chats import slash
 from tillerman.host.chats.approvals import Approver
 from tillerman.host.chats.drafts import Draft, Drafts
 from tillerman.host.chats.flags import read_schema
+from tillerman.host.chats.folder_work import FolderWork
+from tillerman.host.chats.front_end import WINDOW, FrontEnd
 from tillerman.host.chats.history import History
 from tillerman.host.chats.instructions import ChatInstructions, load_instructions
+from tillerman.host.chats.last_turn import Endpoint, LastTurn
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.pending import ApprovalAnswer, Pending
 from tillerman.host.chats.plan import RunPlan, plan_run
@@ -32,8 +34,10 @@ from tillerman.runs.handle import Handle
 from tillerman.store.sessions import TEMPORARY
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.threads import in_thread
-from tillerman.tools.access import FolderAccess, Mode
+from tillerman.tools.access import Mode
 from tillerman.tools.tool import Tool
+
+PUT_OFF_SECONDS = 1
 
 
 class Changed(Enum):
@@ -52,21 +56,19 @@ class Changed(Enum):
 class ChatSession:
     """A chat's settings, drafts, loaded history and live run. It needs no view."""
 
-    def __init__(self, host: Host, scope: Scope, token: CancellationToken | None = None) -> None:
+    def __init__(
+        self,
+        host: Host,
+        scope: Scope,
+        token: CancellationToken | None = None,
+        front_end: FrontEnd = WINDOW,
+    ) -> None:
         self.host = host
         self.scope = scope
         self._token = token or CancellationToken()
         self.flags = host.launch
         """The flags that apply to this chat, without those that a pick has replaced."""
-        self.follows_last_turn = True
-        self.keeps_working_freely = True
-        """False where Work freely, picked in the window, is not to carry over."""
-        self.is_attended = True
-        """False where nobody can answer, so that a call that needs approval is denied."""
-        self.shows_forms = True
-        """False where a server's form cannot be shown, so that it is declined."""
-        self.trusts_flagged_folder = False
-        """True where `--workspace` also trusts that folder's skills and instructions."""
+        self.front_end = front_end
         self.is_deleted = False
         self.instructions = ChatInstructions(is_temporary=self.is_temporary)
         """As `read_instructions` last found it."""
@@ -76,17 +78,12 @@ class ChatSession:
         self.history = History(host.store, scope, partial(tell, Changed.HISTORY))
         self.drafts = Drafts(self.stored, self._draft_changed)
         self.pending = Pending(partial(tell, Changed.RUN))
-        self.access = FolderAccess(
-            lambda: self.mode,
-            host.undo.trackers,
-            host.sandbox,
-            lambda: host.settings.now.web.allow_private,
-            self._folder_changed,
-        )
+        self.work = FolderWork(host, lambda: self.mode, self._folder_changed)
+        self.access = self.work.access
         self.access.skills = lambda: {s.name: s.folder for s in self.instructions.skills.values()}
         self.live: LiveRun | None = None
         self.outcome: Outcome | None = None
-        self.notices: list[str] = []
+        self.notices: list[Notice] = []
         """These two are the latest run's."""
         self._draft_default = ""
 
@@ -96,10 +93,11 @@ class ChatSession:
 
     @property
     def mode(self) -> Mode:
-        own = self.settings.mode
-        return self.flags.mode or (
-            "ask" if own == "auto" and not self.keeps_working_freely else own
-        )
+        if self.flags.mode:
+            return self.flags.mode
+        if self.settings.mode == "auto" and not self.front_end.keeps_working_freely:
+            return "ask"
+        return self.settings.mode
 
     @property
     def is_temporary(self) -> bool:
@@ -114,7 +112,8 @@ class ChatSession:
         """Where a message would go now, or that run if it were resumed."""
         settings = self.settings
         default = default or self._draft_default
-        return plan_run(self.host, settings, self.flags, self.follows_last_turn, resumed, default)
+        follows = self.front_end.follows_last_turn
+        return plan_run(self.host, settings, self.flags, follows, resumed, default)
 
     def tools(self) -> list[Tool]:
         return self.instructions.narrow(self.host.toolbox.enabled(self.settings.tools_off))
@@ -144,7 +143,7 @@ class ChatSession:
         if live := self.live:
             live.plan = live.plan.with_model(label)
         picked = plan_run(self.host, ChatSettings(label), Launch(), False).expected
-        await self._pick(replace(self.settings, model=label), MODEL_FLAGS, **picked)
+        await self._pick(replace(self.settings, model=label), MODEL_FLAGS, picked)
 
     async def pick_workspace(self, folder: str | None) -> None:
         await self._pick(replace(self.settings, workspace=folder), ["workspace"])
@@ -216,10 +215,18 @@ class ChatSession:
             live.handle.pause() if live.pausing else live.handle.unpause()
             self.subscribers(Changed.RUN)
 
+    async def leave_waiting(self) -> None:
+        """End a run that waits for an approval, which stays in the store for a later answer."""
+        live = self.live
+        if live and self.pending.approvals:
+            self.pending.put_off()
+            with suppress(TimeoutError):  # Other agents of the run may still be at work.
+                await asyncio.wait_for(live.ended.wait(), PUT_OFF_SECONDS)
+
     async def stop_everything(self) -> None:
         """Stop the run and the background commands, and wait for them."""
         await self.stop_and_wait()
-        await self.access.jobs.stop(self.access.jobs.running())
+        await self.work.stop_commands()
 
     async def recover(self) -> None:
         """Store what a killed call had changed, and finish an undo that was cut short."""
@@ -262,10 +269,13 @@ class ChatSession:
 
     async def _load(self) -> bool:
         """Read the chat. Returns whether another process has moved it since it was last read."""
-        before = self.stored.exists and self.plan().record()
+        existed = self.stored.exists
+        before = self.plan().as_last_turn()
         await self.stored.load()
-        if has_moved := bool(before) and before != self.plan().record():
-            self.notices.append(f"A turn elsewhere has moved this chat to {self.plan().label}.")
+        has_moved = existed and before != self.plan().as_last_turn()
+        if has_moved:
+            text = f"A turn elsewhere has moved this chat to {self.plan().label}."
+            self.notices.append(Notice(text))
         await self.history.load_end()
         return has_moved
 
@@ -285,13 +295,15 @@ class ChatSession:
         self._draft_default = default if self.drafts.held or self.drafts.current.parts else ""
         self.subscribers(Changed.DRAFT)
 
-    async def _pick(self, settings: ChatSettings, keys: Collection[str], **instead: Any) -> None:
+    async def _pick(
+        self, settings: ChatSettings, keys: Collection[str], endpoint: Endpoint | None = None
+    ) -> None:
         """Save a pick, which replaces those keys of the flags and of the last turn."""
         self.flags = self.flags.without(keys)
         last = settings.last_turn
         if last is not None:
-            kept = {key: value for key, value in last.items() if key not in keys}
-            settings = replace(settings, last_turn=kept | instead)
+            last = replace(last, flags=last.flags.without(keys), endpoint=endpoint or last.endpoint)
+            settings = replace(settings, last_turn=last)
         await self.stored.save(settings)
 
     async def _run(self, draft: Draft | None, again: str | None) -> Outcome:
@@ -308,7 +320,7 @@ class ChatSession:
             live.opened.set()
             outcome = self.outcome = await live.handle
             if outcome.error and outcome.error.kind == "storage":  # It cannot have been stored.
-                self.notices.append(outcome.reason)
+                self.notices.append(Notice(outcome.reason))
         if live.plan.workspace:
             self.host.undo.trackers.spawn(self.host.undo.tidy())
         if outcome.status == "completed" and self.history.conversation.queued:
@@ -331,7 +343,7 @@ class ChatSession:
                 self.scope,
                 lambda: live.plan,
                 self.tools,
-                self.access,
+                self.work,
                 await self.read_instructions(),
             )
             folder = live.plan.workspace
@@ -341,12 +353,13 @@ class ChatSession:
             schema = live.plan.flags.schema
             output = await in_thread(read_schema, schema) if schema else None
             await self._record(live.plan)
-        approver = Approver(self.host.toolbox, self.stored, self.pending, live, self.is_attended)
+        approvals = self.front_end.approvals
+        approver = Approver(self.host.toolbox, self.stored, self.pending, live, approvals)
         options["on_event"] = partial(self._hear, live, draft)
         options["approve"] = approver.approve
         options["token"] = live.token
         options["again"] = again
-        if self.shows_forms:
+        if self.front_end.shows_forms:
             options["elicit"] = self.pending.elicit
         return runner.start(parts, output=output, **options)
 
@@ -360,15 +373,19 @@ class ChatSession:
 
     def _trusts(self, plan: RunPlan) -> bool:
         """Whether a `--workspace` of this turn, or of the turn that it continues, is the folder."""
-        flagged = self.flags.workspace or (self.settings.last_turn or {}).get("trusted")
-        return self.trusts_flagged_folder and bool(flagged) and flagged == plan.workspace
+        flagged = self.flags.workspace or (self.settings.last_turn or LastTurn()).trusted
+        return self.front_end.trusts_flagged_folder and bool(flagged) and flagged == plan.workspace
 
     async def _record(self, plan: RunPlan) -> None:
         """Store where this turn goes. A default model that it uses becomes the chat's own."""
-        model = self.settings.model or ("" if self.flags.provider else plan.settings.model)
-        last_turn = plan.record() | ({"trusted": plan.workspace} if self._trusts(plan) else {})
+        model = self.settings.model
+        if not (model or self.flags.provider):
+            model = plan.settings.model
+        last_turn = plan.as_last_turn()
+        if self._trusts(plan):
+            last_turn = replace(last_turn, trusted=plan.workspace)
         if plan.settings.workspace != self.settings.workspace:  # It was picked a moment ago.
-            last_turn.pop("workspace", None)
+            last_turn = replace(last_turn, flags=last_turn.flags.without(["workspace"]))
         settings = replace(self.settings, model=model, last_turn=last_turn)
         await self.stored.save(settings, create=True)
 
@@ -385,5 +402,5 @@ class ChatSession:
             self.history.run = self.history.conversation.runs[event.run]
             self.subscribers(Changed.RUN)
         elif isinstance(event, Notice):
-            self.notices.append(event.text)
+            self.notices.append(event)
         self.subscribers(event)

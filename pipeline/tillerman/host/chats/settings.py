@@ -7,7 +7,7 @@ from typing import Any
 
 from tillerman.core.config import Effort
 from tillerman.core.records import Scope
-from tillerman.host.launch import CHAT_FLAGS
+from tillerman.host.chats.last_turn import LastTurn
 from tillerman.store.app_store import AppStore
 from tillerman.tools.access import Mode
 
@@ -30,8 +30,8 @@ class ChatSettings:
     grants: Mapping[str, str] = field(default_factory=dict)
     """The label of each "Always in this chat", by its key."""
     cost_accepted: float = 0
-    last_turn: Mapping[str, Any] | None = None
-    """Where the last turn ran, as `RunPlan.record` gives it, without what was picked since."""
+    last_turn: LastTurn | None = None
+    """Where the last turn ran, without what was picked since."""
     draft: str = ""
     attached: Sequence[dict[str, Any]] = ()
     """The draft's attachments, encoded."""
@@ -40,11 +40,22 @@ class ChatSettings:
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "ChatSettings":
-        return cls(**{key: stored[key] for key in cls.__match_args__ if key in stored})
+        values = {key: stored[key] for key in cls.__match_args__ if key in stored}
+        if values.get("last_turn") is not None:
+            values["last_turn"] = LastTurn.from_stored(values["last_turn"])
+        return cls(**values)
+
+    def stored(self) -> dict[str, Any]:
+        values: dict[str, Any] = {key: getattr(self, key) for key in self.__match_args__}
+        if self.last_turn is not None:
+            values["last_turn"] = self.last_turn.stored()
+        return values
 
     def changes_from(self, other: "ChatSettings") -> dict[str, Any]:
-        values = ((key, getattr(self, key)) for key in self.__match_args__)
-        return {key: value for key, value in values if value != getattr(other, key)}
+        """The values that differ from the other's, as they are stored."""
+        changed = [key for key in self.__match_args__ if getattr(self, key) != getattr(other, key)]
+        stored = self.stored()
+        return {key: stored[key] for key in changed}
 
 
 class StoredSettings:
@@ -64,10 +75,9 @@ class StoredSettings:
         """Read the row. Changes that are not saved yet stay in force."""
         async with self._storing:
             # Attachments can be large, and only this process changes them.
-            if found := await self._store.describe(self._scope, *["attached"] * self.exists):
+            left_out = ["attached"] if self.exists else []
+            if found := await self._store.describe(self._scope, *left_out):
                 info, stored = found
-                if stored.get("last_turn") is None:
-                    stored["last_turn"] = await self._last_turn_of_release_1(stored)
                 self.title = info.title
                 self.exists = True
                 stored = {"attached": self.now.attached} | stored | self._unsaved
@@ -84,22 +94,9 @@ class StoredSettings:
         self._changed()
         async with self._storing:
             if create and not self.exists:
-                self._unsaved = {key: getattr(self.now, key) for key in ChatSettings.__match_args__}
+                self._unsaved = self.now.stored()
             changes = dict(self._unsaved)
             if changes and (self.exists or create):
                 await self._store.change_settings(self._scope, changes, create)
                 self._unsaved = {k: v for k, v in self._unsaved.items() if changes.get(k, ...) != v}
                 self.exists = True
-
-    async def _last_turn_of_release_1(self, stored: Mapping[str, Any]) -> dict[str, Any] | None:
-        """Release 1 kept only a run's flags, but each reply names its model."""
-        run, replied = await self._store.latest_run(self._scope) or (None, "")
-        if run is None or "launch" not in (metadata := run.config.get("metadata", {})):
-            return None
-        flags = {key: value for key, value in metadata["launch"].items() if key in CHAT_FLAGS}
-        is_known = "provider" in flags or (stored.get("model") and "model" not in flags)
-        if metadata.get("spec"):  # As flags, these would override its agents' own providers.
-            flags["usual"] = replied
-        elif replied and not is_known:
-            flags["provider"], _, flags["model"] = replied.partition("/")
-        return flags

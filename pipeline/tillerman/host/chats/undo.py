@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -154,19 +153,28 @@ def told_to_the_model(turns: Mapping[str, TurnChanges]) -> dict[str, str]:
     for run, turn in turns.items():
         undone = [path for path, is_undone in turn.files.items() if is_undone]
         kept = [path for path, is_undone in turn.files.items() if not is_undone]
-        did = "used Undo or Redo on" if undone and kept else "undone" if undone else "redone"
-        sentences = [f"The user has {did} an earlier turn."]
-        sentences += [f"Its changes to these are taken back: {_listed(undone)}."] * bool(undone)
-        sentences += [f"Its changes to these are not taken back: {_listed(kept)}."] * bool(kept)
-        texts[run] = " ".join(sentences)
+        did = "undone" if undone else "redone"
+        if undone and kept:
+            did = "used Undo or Redo on"
+        text = f"The user has {did} an earlier turn."
+        if undone:
+            text += f" Its changes to these are taken back: {_listed(undone, turn.moved)}."
+        if kept:
+            text += f" Its changes to these are not taken back: {_listed(kept, turn.moved)}."
+        texts[run] = text
     return texts
 
 
-def _listed(paths: Sequence[str]) -> str:
-    more = f" and {len(paths) - MOST_TOLD:,} more" * (len(paths) > MOST_TOLD)
-    return (
-        ", ".join(json.dumps(path, ensure_ascii=False) for path in islice(paths, MOST_TOLD)) + more
-    )
+def _listed(paths: Sequence[str], origins: Mapping[str, str]) -> str:
+    names = []
+    for path in paths[:MOST_TOLD]:
+        name = json.dumps(path, ensure_ascii=False)
+        if path in origins:
+            name += f" (moved from {json.dumps(origins[path], ensure_ascii=False)})"
+        names.append(name)
+    if len(paths) > MOST_TOLD:
+        return f"{', '.join(names)} and {len(paths) - MOST_TOLD:,} more"
+    return ", ".join(names)
 
 
 async def _take(
@@ -176,7 +184,7 @@ async def _take(
     recorded: Sequence[FileChange],
     token: CancellationToken | None = None,
 ) -> None:
-    """Lock the folder, and store the changes of its watches. It does not wait for a whole step."""
+    """Lock the folder, and store the changes of open calls. It does not wait for a whole step."""
     loop = asyncio.get_running_loop()
     token = token or CancellationToken()
     give_up = loop.time() + LOCK_SECONDS

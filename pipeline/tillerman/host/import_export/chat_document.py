@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from tillerman.core.citations import with_sources
 from tillerman.core.messages import Document, Message, ToolCall, ToolResult, images_of, new_id
 from tillerman.documents import authoring
-from tillerman.stages.tool_call import ending_of
 from tillerman.store.chat_data import ChatData
 from tillerman.store.conversation import Conversation
 from tillerman.system.cancellation import CancellationToken
@@ -61,7 +60,7 @@ def _said(message: Message) -> Iterator[str]:
 
 def _step(call: ToolCall, result: ToolResult | None) -> str:
     """The call, how it ended unless it succeeded, and the answer if it was a question."""
-    ending = ending_of(result) if result else "not finished"
+    ending = result.ending if result else "not finished"
     subject = subject_of(call.name, call.arguments)
     if call.name == "ask_user":
         subject = str(call.arguments.get("question"))

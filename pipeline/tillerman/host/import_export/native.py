@@ -15,10 +15,11 @@ from tillerman.core.messages import Message
 from tillerman.core.records import CallRecord, FileChange, Record, RunRecord, Scope
 from tillerman.core.state import FACTS, LEFT_OUT
 from tillerman.host.import_export.reading import check_trees
+from tillerman.store import old_formats
 from tillerman.store.chat_data import ChatData
 from tillerman.store.sessions import SessionInfo
 
-VERSION = 1
+VERSION = 2
 _PORTABLE = ("model", "system_prompt", "agent")
 
 
@@ -40,10 +41,14 @@ def read(conversation: dict[str, Any]) -> ChatData:
     if conversation["tillerman"] > VERSION:
         raise ValueError("it was exported by a newer Tillerman")
     blobs = conversation["blobs"]
-    records = [
-        codec.decode(each, lambda key: base64.b64decode(blobs[key]))
-        for each in conversation["records"]
-    ]
+
+    def get_blob(digest: str) -> bytes:
+        return base64.b64decode(blobs[digest])
+
+    if conversation["tillerman"] == 1:
+        for record in conversation["records"]:
+            old_formats.type_message(record, lambda digest: get_blob(digest).decode())
+    records = [codec.decode(record, get_blob) for record in conversation["records"]]
     info = SessionInfo(**{name: conversation[name] for name in SessionInfo.__match_args__})
     _validator().validate_python((info, records))
     check_trees(records)
@@ -61,7 +66,7 @@ def _portable_record(record: Record) -> Record:
     if isinstance(record, RunRecord):
         return replace(record, config={k: v for k, v in record.config.items() if k != "metadata"})
     if isinstance(record, CallRecord):
-        return replace(record, preview=None)
+        return replace(record, preview=None, form=None, verdict=None)
     if isinstance(record, Message) and record.sources:
         record = replace(record, sources=tuple(replace(s, folder="") for s in record.sources))
     if isinstance(record, Message) and record.state:

@@ -11,7 +11,7 @@ from tillerman.core.schemas import object_schema
 from tillerman.system.decoding import plain_text
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.skills.skill import MAX_FILE_BYTES, Skill
-from tillerman.tools.tool import Tool, ToolContext
+from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.undo.paths import printable
 
 LISTED_CHARACTERS = 24_000
@@ -37,7 +37,7 @@ def skill_tool(skills: Sequence[Skill], tool: Tool | None = None) -> Tool:
     """
     by_name = {skill.name.lower(): skill for skill in skills}
 
-    def load(context: ToolContext, /, name: str, file: str = "") -> str:
+    def load(context: ToolContext, /, name: str, file: str = "") -> str | ToolOutput:
         return _load(by_name, context, name.strip().lstrip("/").lower(), file)
 
     listed = [skill for skill in skills if skill.is_for_model]
@@ -50,7 +50,9 @@ def skill_tool(skills: Sequence[Skill], tool: Tool | None = None) -> Tool:
     return replace(tool, handler=load, instructions="\n".join([intro, *lines]) if lines else "")
 
 
-def _load(skills: Mapping[str, Skill], context: ToolContext, name: str, file: str) -> str:
+def _load(
+    skills: Mapping[str, Skill], context: ToolContext, name: str, file: str
+) -> str | ToolOutput:
     loaded = loaded_skills(context.messages)
     skill = skills.get(name)
     if skill is None or not (skill.is_for_model or skill.name in loaded):
@@ -61,7 +63,7 @@ def _load(skills: Mapping[str, Skill], context: ToolContext, name: str, file: st
         return _file(Workspace(skill.folder), file)
     if loaded.get(skill.name) == (body := body_of(skill)):
         return "That skill is loaded already. Follow its instructions above."
-    return body.text
+    return ToolOutput(body.text, skill=skill.name)
 
 
 def _file(folder: Workspace, name: str) -> str:

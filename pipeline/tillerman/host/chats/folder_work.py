@@ -1,0 +1,62 @@
+"""Working in a folder, as both a chat and a program's `Folder` do: modes, commands and Undo."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tillerman.core.records import Scope
+from tillerman.host.chats.undo import recover, reverse_runs, told_to_the_model
+from tillerman.host.host import Host
+from tillerman.runs.options import FolderOption, RunOptions
+from tillerman.tools.access import FolderAccess, Mode
+from tillerman.undo.reversal import Reversal
+
+
+class FolderWork:
+    """`changed` is called when a background command starts or ends, or its changes are stored."""
+
+    def __init__(
+        self, host: Host, mode: Callable[[], Mode], changed: Callable[[], object] = lambda: None
+    ) -> None:
+        self._host = host
+        self.access = FolderAccess(
+            mode=mode,
+            trackers=host.undo.trackers,
+            sandbox=host.sandbox,
+            allows_private_hosts=lambda: host.settings.now.web.allow_private,
+            changed=changed,
+            reversals=self._reversals,
+        )
+
+    def at(self, folder: str | Path | None) -> FolderOption:
+        """The `folder` option of a run that works there. A chat may have no folder."""
+        paths = self._host.paths
+        options = RunOptions(
+            store=self._host.store,
+            workspace=folder,
+            off_limits=(paths.config, paths.data),
+            _access=self.access,
+        )
+        return _Given(options)
+
+    async def undo(self, scope: Scope, runs: Sequence[str], redo: bool = False) -> Reversal:
+        """Stop the background commands of these runs, given oldest first, and reverse them."""
+        await self.stop_commands(runs)
+        await recover(self._host, scope, with_undo=False)
+        async with self._host.store.lock(scope):
+            return await reverse_runs(self._host, scope, runs, redo)
+
+    async def stop_commands(self, runs: Sequence[str] | None = None) -> None:
+        """Stop the background commands of these runs, or of all, and wait for them."""
+        await self.access.jobs.stop(self.access.jobs.running(runs))
+
+    async def _reversals(self, scope: Scope) -> dict[str, str]:
+        return told_to_the_model(await self._host.store.turn_changes(scope))
+
+
+@dataclass(frozen=True, slots=True)
+class _Given:
+    options: RunOptions
+
+    def _options(self) -> RunOptions:
+        return self.options
