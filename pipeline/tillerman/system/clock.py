@@ -50,8 +50,10 @@ class Clock:
             left = TICK if deadline is None else deadline - seconds
             if left <= 0:
                 expire()
+            elif self._waits:
+                timer = loop.call_later(TICK, tick)
             else:
-                timer = loop.call_later(TICK if self._waits else min(left, TICK), tick)
+                timer = loop.call_later(min(left, TICK), tick)
 
         timer = loop.call_soon(tick)
         try:

@@ -17,7 +17,7 @@ class TextFile:
 
 
 def decode_text(data: bytes, name: str) -> TextFile:
-    """Text in any common encoding. What is valid UTF-8 is that, so only the rest is guessed."""
+    """Decode text in any common encoding. Only what is not valid UTF-8 has its encoding guessed."""
     try:
         encoding = "utf-8" if _is_utf_8(data) else _detected(data)
         text = data.decode(encoding)
@@ -32,7 +32,8 @@ def decode_text(data: bytes, name: str) -> TextFile:
 def plain_text(data: bytes, name: str, label: str = "") -> str:
     """Text with plain line ends. `label` is its declared charset, which is read as browsers do."""
     text = _declared(data, label) if label else None
-    text = decode_text(data, name).text if text is None else text
+    if text is None:
+        text = decode_text(data, name).text
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -43,7 +44,9 @@ def _declared(data: bytes, label: str) -> str | None:
     if encoding is None:
         return None
     # The standard decodes GBK as GB18030, which the library does not.
-    return str(webencodings.decode(data, "gb18030" if encoding.name == "gbk" else encoding)[0])
+    if encoding.name == "gbk":
+        encoding = "gb18030"
+    return str(webencodings.decode(data, encoding)[0])
 
 
 def _is_utf_8(data: bytes) -> bool:
@@ -59,5 +62,9 @@ def _detected(data: bytes) -> str:
     found = chardet.detect(
         data, encoding_era=era, max_bytes=len(data), prefer_superset=True, compat_names=False
     )["encoding"]
-    is_unordered = found in ("utf-16", "utf-32")  # Named by its order, its mark can be kept.
-    return f"{found}-{'le' if data[0] == 0xFF else 'be'}" if is_unordered else found or ""
+    if found not in ("utf-16", "utf-32"):
+        return found or ""
+    # With the byte order in the name, the file's mark can be kept.
+    if data[0] == 0xFF:
+        return f"{found}-le"
+    return f"{found}-be"

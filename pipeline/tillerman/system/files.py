@@ -62,5 +62,8 @@ def save(path: Path, data: bytes) -> None:
 def size_label(size: float) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale:
-            return f"{size / scale:.{1 if size < 10 * scale else 0}f} {unit}"
-    return "1 byte" if size == 1 else f"{size:.0f} bytes"
+            decimals = 1 if size < 10 * scale else 0
+            return f"{size / scale:.{decimals}f} {unit}"
+    if size == 1:
+        return "1 byte"
+    return f"{size:.0f} bytes"

@@ -51,7 +51,8 @@ def proxy_for(url: str) -> str | None:
     variable = parts.scheme if proxies.get(parts.scheme, "").strip() else "all"
     written = proxies.get(variable, "").strip()
     host = parts.hostname or ""
-    port = parts.port or (443 if parts.scheme == "https" else 80)
+    default_port = 443 if parts.scheme == "https" else 80
+    port = parts.port or default_port
     exceptions = re.split(r"[\s,;]+", proxies.get("no", "").lower())
     if not written or any(_covers(each, host, port) for each in exceptions):
         return None

@@ -30,14 +30,18 @@ PROGRAM_FOLDERS = (
 
 def split_command(line: str) -> tuple[str, ...]:
     """Split a typed command line into arguments. On Windows a backslash is part of a path."""
+    if os.name == "nt":
+        line = line.replace("\\", "\\\\")
     try:
-        return tuple(shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line))
+        return tuple(shlex.split(line))
     except ValueError as error:
         raise ConfigError(f"The command cannot be read: {error}.") from error
 
 
 def join_command(command: Sequence[str]) -> str:
-    return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)
+    if os.name == "nt":
+        return subprocess.list2cmdline(command)
+    return shlex.join(command)
 
 
 def install_command(*packages: str) -> str:
@@ -48,10 +52,11 @@ def install_command(*packages: str) -> str:
 def flush_to_disk(paths: Sequence[str]) -> None:
     """Make files or folders of one disk outlast a loss of power. Missing ones are skipped."""
     is_bulk = sys.platform == "linux" and len(paths) > 16  # One call for the whole disk is quicker.
+    # Windows flushes only what is open for writing, and no folder.
+    flags = os.O_RDWR if os.name == "nt" else os.O_RDONLY
     for path in paths:
-        # Windows flushes only what is open for writing, and no folder.
         with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+            descriptor = os.open(path, flags)
             try:
                 if is_bulk:
                     import ctypes
@@ -68,10 +73,9 @@ def limit_memory(size: int) -> None:
     if sys.platform == "linux":
         import resource
 
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
         with suppress(ValueError):
-            resource.setrlimit(
-                resource.RLIMIT_DATA, (size, resource.getrlimit(resource.RLIMIT_DATA)[1])
-            )
+            resource.setrlimit(resource.RLIMIT_DATA, (size, hard_limit))
 
 
 if sys.platform == "win32":
@@ -121,14 +125,21 @@ else:
             pid, status = os.wait()
             if pid == child.pid:
                 child.returncode = os.waitstatus_to_exitcode(status)
-                return child.returncode if child.returncode >= 0 else 128 - child.returncode
+                if child.returncode < 0:  # A signal has ended it, which shells report like this.
+                    return 128 - child.returncode
+                return child.returncode
 
     def signal_group(leader: int, force: bool) -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)
+            if force:
+                os.killpg(leader, signal.SIGKILL)
+            else:
+                os.killpg(leader, signal.SIGTERM)
 
     def display() -> str:
         """Describe the graphical display. Returns "" where no window can open."""
         names = ("QT_QPA_PLATFORM", "WAYLAND_DISPLAY", "DISPLAY")
         found = [f"{name}={os.environ[name]}" for name in names if os.environ.get(name)]
-        return "macOS" if sys.platform == "darwin" else ", ".join(found)
+        if sys.platform == "darwin":
+            return "macOS"
+        return ", ".join(found)

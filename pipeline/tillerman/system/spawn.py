@@ -41,7 +41,10 @@ def helper_command(module: str) -> list[str]:
 
 
 def under_supervisor(command: Sequence[str], dated: str = "") -> list[str]:
-    """If the app is killed, the file `dated` gets the time at which the command has ended."""
+    """Return the command line that runs a command under the supervisor.
+
+    If the app is killed, the supervisor dates the file `dated` to when the command ended.
+    """
     return [*helper_command("tillerman.system.supervisor"), str(os.getpid()), dated, *command]
 
 
@@ -83,10 +86,10 @@ def search_path() -> str:
 def find_program(name: str, path: str) -> str:
     if found := shutil.which(os.path.expanduser(name), path=path):
         return found
-    where = "" if os.path.dirname(name) else f" Looked in: {path.replace(os.pathsep, ', ')}."
-    raise ConfigError(
-        f"The program {name!r} was not found. Install it, or give its full path.{where}"
-    )
+    message = f"The program {name!r} was not found. Install it, or give its full path."
+    if not os.path.dirname(name):
+        message += f" Looked in: {path.replace(os.pathsep, ', ')}."
+    raise ConfigError(message)
 
 
 def environment_without_secrets() -> dict[str, str]:
@@ -95,7 +98,7 @@ def environment_without_secrets() -> dict[str, str]:
 
 
 def environment_for_commands() -> dict[str, str]:
-    """Also without connection strings and values that hold a password, since a model reads it."""
+    """The variables for a model's commands: no secrets, connection strings or passwords."""
     return {
         name: value
         for name, value in environment_without_secrets().items()

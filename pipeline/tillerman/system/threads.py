@@ -35,7 +35,9 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
     result = await in_thread(lambda: function(*args, **kwargs))
-    return await result if inspect.isawaitable(result) else result
+    if inspect.isawaitable(result):
+        return await result
+    return result
 
 
 async def import_in_thread(module: str) -> None:

@@ -18,12 +18,13 @@ _UNBOUNDED = re.compile(r'"(pattern(Properties)?|\$\w*[rR]ef|uniqueItems|unevalu
 
 
 async def bounded_violations(value: Any, schema: Mapping[str, Any], is_foreign: bool) -> list[str]:
-    """Like `violations`, in a child process where a keyword could take without end.
+    """Like `violations`, but in a child process if a keyword could make the check run for ever.
 
-    `is_foreign` is for a schema from outside, which may use references or patterns to that end.
+    `is_foreign` marks a schema from outside, whose references and patterns are not trusted either.
     """
     written = json.dumps(dict(schema), default=str)
-    if not (_UNBOUNDED if is_foreign else _ALWAYS_UNBOUNDED).search(written):
+    unbounded = _UNBOUNDED if is_foreign else _ALWAYS_UNBOUNDED
+    if not unbounded.search(written):
         await threads.import_in_thread("jsonschema")
         return violations(value, schema)
     command = spawn.helper_command(__name__)

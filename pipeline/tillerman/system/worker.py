@@ -51,7 +51,8 @@ def ask(
     head, _, body = answers[0].partition(b"\n")
     if child.returncode or not head:  # A native library aborts when it is refused memory.
         raise WorkerError("is damaged, or too large or too complex")
-    if "error" in (answer := json.loads(head)):
+    answer = json.loads(head)
+    if "error" in answer:
         raise ConfigError(answer["error"])
     return answer, body
 
@@ -81,8 +82,10 @@ def _watch(pid: int, talking: threading.Thread, token: CancellationToken, second
         token.check()
         if not talking.is_alive():
             return
+        if count % 10 != 9:  # Measuring the memory is slow.
+            continue
         with suppress(psutil.Error):
-            workers = psutil.Process(pid).children(recursive=True) if count % 10 == 9 else ()
+            workers = psutil.Process(pid).children(recursive=True)
             if any(each.memory_info().rss > MOST_MEMORY for each in workers):
                 raise WorkerError("is too large or too complex")
     raise WorkerError(f"takes more than {seconds:g} s")

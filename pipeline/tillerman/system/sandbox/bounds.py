@@ -17,7 +17,7 @@ _TOOLCHAINS = """
     .local/share/uv/tools .local/share/mise/installs .local/share/fnm .local/share/fonts .fonts
     miniconda3 anaconda3 miniforge3 micromamba/envs .conda/envs Library/Fonts Library/Python
 """
-"""In home. Never all of `.local`, `.config` or `.cargo`, which hold tokens."""
+"""Folders in home. Never all of `.local`, `.config` or `.cargo`, which hold tokens."""
 _VARIABLES = ("LANG", "LANGUAGE", "TZ", "USER", "LOGNAME", "JAVA_HOME", "GOROOT", "PYENV_VERSION")
 _CACHES = (
     "XDG_CACHE_HOME",
@@ -30,7 +30,7 @@ _CACHES = (
 
 @dataclass(frozen=True, slots=True)
 class Bounds:
-    """All paths are real and absolute."""
+    """What one command may reach. All paths are real and absolute."""
 
     folder: str
     scratch: str
@@ -73,29 +73,37 @@ def toolchains(path: str) -> list[str]:
     mine = home()
     found = [os.path.join(mine, each) for each in _TOOLCHAINS.split()]
     for folder in path.split(os.pathsep):
-        root = os.path.dirname(folder.rstrip("/"))
-        is_environment = any(os.path.exists(f"{root}/{m}") for m in ("pyvenv.cfg", "conda-meta"))
-        found.append(root if is_environment else folder)
-        with suppress(OSError), open(f"{root}/pyvenv.cfg") as settings:  # It needs its base Python.
-            bases = (line.partition("=")[2].strip() for line in settings if line.startswith("home"))
-            found += map(os.path.dirname, bases)
+        found += _needed_by(folder)
     present = {
         each for each in (*found, *own_code()) if os.path.isabs(each) and os.path.isdir(each)
     }
     present |= set(map(os.path.realpath, present))
     too_wide = mine, *(f"{mine}/{each}" for each in (".local/share", ".config", ".cargo"))
     too_wide += "/tmp", "/run/user", "/var/run", "/etc"
-    kept = (
-        each for each in present if not any(is_within(w, os.path.realpath(each)) for w in too_wide)
-    )
     outermost: list[str] = []
-    for each in sorted(kept, key=len):
-        outermost += [each] * (not any(is_within(each, other) for other in outermost))
+    for each in sorted(present, key=len):
+        real = os.path.realpath(each)
+        if any(is_within(wide, real) for wide in too_wide):
+            continue
+        if not any(is_within(each, other) for other in outermost):
+            outermost.append(each)
     return outermost
 
 
+def _needed_by(folder: str) -> list[str]:
+    """The folders that the programs in a folder need: it, or its whole Python environment."""
+    root = os.path.dirname(folder.rstrip("/"))
+    if not any(os.path.exists(f"{root}/{mark}") for mark in ("pyvenv.cfg", "conda-meta")):
+        return [folder]
+    found = [root]
+    with suppress(OSError), open(f"{root}/pyvenv.cfg") as settings:  # It needs its base Python.
+        bases = (line.partition("=")[2].strip() for line in settings if line.startswith("home"))
+        found += map(os.path.dirname, bases)
+    return found
+
+
 def environment(temporary: str, proxy_port: int | None) -> dict[str, str]:
-    """A confined command's variables, from a list. `temporary` is the scratch as it sees that."""
+    """Return a confined command's variables. `temporary` is its scratch folder, as it sees it."""
     kept = {k: v for k, v in os.environ.items() if k in _VARIABLES or k.startswith("LC_")}
     kept |= dict.fromkeys(_CACHES, f"{temporary}/.cache")
     kept |= {"HOME": home(), "PATH": spawn.search_path(), "TMPDIR": temporary}

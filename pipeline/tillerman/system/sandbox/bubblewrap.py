@@ -53,36 +53,32 @@ class Bubblewrap:
 
     def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
         """Return the confined command, and the variables to start it with."""
-        variables = reach.environment("/tmp", RELAY_PORT if bounds.proxy else None)
+        proxy_port = RELAY_PORT if bounds.proxy else None
+        variables = reach.environment("/tmp", proxy_port)
         folder = bounds.folder
         home = reach.home()
         tools = [each for each in reach.toolchains(variables["PATH"]) if not _is_system(each)]
         tools = [each for each in tools if not is_within(each, folder)]
-        outside = [bounds.repository] * bool(bounds.repository)
+        outside = []
+        if bounds.repository:
+            outside.append(bounds.repository)
         mounted = [home, folder, *tools, *outside, *bounds.readable]
         empty = _empty_folders(bounds.scratch, mounted, folder, home)
         words = [*self._start, *self._system, "--bind", bounds.scratch, "/tmp"]
-        words += (word for each in empty for word in ("--tmpfs", each))
+        for each in empty:
+            words += ["--tmpfs", each]
         for each in tools:
             real = os.path.realpath(each)
-            # A second mount of the same folder would lack the masks of the first.
-            words += ["--ro-bind", each, each] if real == each else ["--symlink", real, each]
-        words += (word for each in (folder, *outside) for word in ("--bind", each, each))
+            if real == each:
+                words += ["--ro-bind", each, each]
+            else:  # A second mount of the same folder would lack the masks of the first.
+                words += ["--symlink", real, each]
+        for each in (folder, *outside):
+            words += ["--bind", each, each]
         visible = [folder, *tools, *outside, *_SYSTEM]
         hidden = [each for each in bounds.hidden if any(is_within(each, v) for v in visible)]
         hidden = [each for each in dict.fromkeys(hidden) if os.path.isdir(each)]
-        code = [each for each in map(os.path.realpath, reach.own_code()) if is_within(each, folder)]
-        # A mount cannot be renamed, so these keep the app's own folders where they are.
-        between = {str(p) for each in (*hidden, *code) for p in Path(each).parents}
-        for each in sorted(p for p in between if is_within(p, folder) and p != folder):
-            words += ["--bind", each, each]
-        for each in filter(_is_plain, (*code, *bounds.read_only)):
-            words += ["--ro-bind", each, each]
-        words += (word for each in hidden for word in ("--tmpfs", each))
-        for each in filter(_is_plain, bounds.readable):
-            words += ["--ro-bind", each, each]
-        for each in filter(_is_plain, bounds.masked):
-            words += ["--ro-bind", self._mask_for(each, bounds), each]
+        words += self._protecting_mounts(bounds, hidden)
         if bounds.rules:
             words += _guard_mounts(bounds.private, bounds.rules)
             command = [*spawn.helper_command("tillerman.system.sandbox.guard"), _GUARD, *command]
@@ -90,10 +86,28 @@ class Bubblewrap:
             words += ["--ro-bind", bounds.proxy, "/dev/proxy"]
             relay = spawn.helper_command("tillerman.system.sandbox.relay")
             command = [*relay, "/dev/proxy", str(RELAY_PORT), *command]
-        words += (
-            word for each in (*hidden, *empty, "/dev", "/") for word in ("--remount-ro", each)
-        )
+        for each in (*hidden, *empty, "/dev", "/"):
+            words += ["--remount-ro", each]
         return [*words, "--chdir", folder, "--", *command], variables
+
+    def _protecting_mounts(self, bounds: Bounds, hidden: list[str]) -> list[str]:
+        """The mounts that hide paths or make them read-only. A later one covers an earlier."""
+        folder = bounds.folder
+        code = [each for each in map(os.path.realpath, reach.own_code()) if is_within(each, folder)]
+        words = []
+        # A mount cannot be renamed, so these keep the app's own folders where they are.
+        between = {str(p) for each in (*hidden, *code) for p in Path(each).parents}
+        for each in sorted(p for p in between if is_within(p, folder) and p != folder):
+            words += ["--bind", each, each]
+        for each in filter(_is_plain, (*code, *bounds.read_only)):
+            words += ["--ro-bind", each, each]
+        for each in hidden:
+            words += ["--tmpfs", each]
+        for each in filter(_is_plain, bounds.readable):
+            words += ["--ro-bind", each, each]
+        for each in filter(_is_plain, bounds.masked):
+            words += ["--ro-bind", self._mask_for(each, bounds), each]
+        return words
 
     def _mask_for(self, path: str, bounds: Bounds) -> str:
         if path not in bounds.substitutes:
@@ -117,10 +131,13 @@ def _version(program: str) -> tuple[int, ...]:
 
 def _system_mounts() -> Iterator[str]:
     for path in filter(os.path.exists, _SYSTEM):
-        is_link = os.path.islink(path) and is_within(os.path.realpath(path), "/usr")
-        yield from ("--symlink", os.readlink(path), path) if is_link else ("--ro-bind", path, path)
-    for path in (found for name in _ETC.split() for found in glob.glob(f"/etc/{name}")):
-        yield from ("--ro-bind-try", path, path)
+        if os.path.islink(path) and is_within(os.path.realpath(path), "/usr"):
+            yield from ("--symlink", os.readlink(path), path)
+        else:
+            yield from ("--ro-bind", path, path)
+    for name in _ETC.split():
+        for path in glob.glob(f"/etc/{name}"):
+            yield from ("--ro-bind-try", path, path)
     yield from ("--proc", "/proc", "--dev", "/dev")
     yield from ("--size", str(SHARED_MEMORY), "--tmpfs", "/dev/shm")
 
@@ -143,5 +160,5 @@ def _empty_folders(scratch: str, mounted: list[str], folder: str, home: str) -> 
 
 
 def _is_plain(path: str) -> bool:
-    """Whether it exists, and no part of it is a link. Only that can safely be mounted on."""
+    """True if the path exists and no part of it is a link. Only then is it safe to mount on."""
     return os.path.exists(path) and os.path.realpath(path) == path

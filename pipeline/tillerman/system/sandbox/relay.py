@@ -17,7 +17,9 @@ def main(arguments: list[str]) -> None:
     threading.Thread(target=_accept, args=(listener, path), daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: None)  # The command gets its own, and time to end.
     code = subprocess.call(command)
-    os._exit(code if code >= 0 else 128 - code)
+    if code < 0:  # A signal has ended it, which shells report like this.
+        code = 128 - code
+    os._exit(code)
 
 
 def _accept(listener: socket.socket, path: str) -> None:

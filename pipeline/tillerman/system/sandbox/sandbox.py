@@ -45,7 +45,7 @@ class Sandbox:
         if sys.platform not in ("linux", "darwin"):
             self.problem = "Commands cannot be confined on this system."
         self.has_guard = False
-        """Whether a file can be kept from change and still be moved. Else it must be read-only."""
+        """True if a file can be protected and yet be moved. Without a guard it is read-only."""
         self._means: Bubblewrap | Seatbelt | None = None
         self._private = ""
         self._testing = asyncio.Lock()
@@ -95,9 +95,10 @@ class Sandbox:
     async def _find_problem(self) -> str:
         try:
             means, bounds = await uninterrupted(in_thread(self._prepare))
-            if not (means.program and os.path.exists("/bin/bash")):
-                lack = means.advice() if not means.program else "That needs bash."
-                return f"Commands cannot be confined. {lack}"
+            if not means.program:
+                return f"Commands cannot be confined. {means.advice()}"
+            if not os.path.exists("/bin/bash"):
+                return "Commands cannot be confined. That needs bash."
             self.has_guard = sys.platform == "linux"
             said = await asyncio.wait_for(self._try(bounds), _TEST_SECONDS)
             if said and self.has_guard:

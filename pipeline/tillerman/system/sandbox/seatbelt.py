@@ -34,7 +34,8 @@ class Seatbelt:
 
     def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
         """Return the confined command, and the variables to start it with. Later rules win."""
-        variables = reach.environment(bounds.scratch, int(bounds.proxy) if bounds.proxy else None)
+        proxy_port = int(bounds.proxy) if bounds.proxy else None
+        variables = reach.environment(bounds.scratch, proxy_port)
         rules = [_BASE]
         paths = list[str]()
 
@@ -75,6 +76,6 @@ class Seatbelt:
 
 
 def _any_of(names: Iterable[str]) -> str:
-    """A filter for the paths that have one of the app's own list of names, in any letter case."""
+    """A filter for paths with one of these names in any letter case. They must be the app's own."""
     patterns = ("".join(f"[{c.upper()}{c}]" for c in name) for name in names)
     return f'(regex #"/({"|".join(patterns)})(/|$)")'

@@ -67,7 +67,8 @@ class Filter:
 
     def answer(self, call: HeldCall, error: int) -> None:
         """Let the call go ahead, or with an `error` other than 0 make it fail."""
-        response = _RESPONSE.pack(call.id, 0, -error, 0 if error else _CONTINUE)
+        flags = 0 if error else _CONTINUE
+        response = _RESPONSE.pack(call.id, 0, -error, flags)
         self._libc.ioctl(self._listener, ctypes.c_ulong(_SEND), response)
 
     def _add(self, name: str, action: int, comparison: bytes | None = None) -> None:
