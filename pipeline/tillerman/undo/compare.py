@@ -23,8 +23,8 @@ def compare(
 ) -> list[FileChange]:
     """Return what has changed from `old` to `new`, except at and below the paths in `known`.
 
-    `period` is the time of an interrupted call, in nanoseconds. What came after that may be the
-    user's, and is only named.
+    `period` is the time of an interrupted call, in nanoseconds. A later change may be the user's,
+    so it is reported as a gap and is never undone.
     """
     comparison = _Comparison(root, old, new)
     comparison.find_differences(known)
@@ -56,7 +56,9 @@ class _Comparison:
     def find_differences(self, known: Collection[str]) -> None:
         closed = _closed_folders(self._old) | _closed_folders(self._new)
         for path in sorted(self._candidates(), key=_top_down):
-            parents = list(parents_of(path)) if known or closed else []
+            parents: list[str] = []
+            if known or closed:
+                parents = list(parents_of(path))
             if path in known or any(folder in known for folder in parents):
                 continue
             before = self._old.entry(path)
@@ -100,7 +102,7 @@ class _Comparison:
             self._differences[folder] = Difference(before, _with_git_state(folder, self._new))
 
     def in_order(self) -> Iterator[FileChange]:
-        """Removals from the deepest up, then the rest from the top down.
+        """Yield the removals from the deepest up, then the rest from the top down.
 
         A move needs both its folders, so it comes after the new ones and before the old ones go.
         """
@@ -154,7 +156,9 @@ class _Comparison:
     def _verb(self, named: str, difference: Difference) -> str:
         if difference.before is None:
             return "added"
-        return "changed" if difference.after or named in self._new.stats else "deleted"
+        if difference.after or named in self._new.stats:
+            return "changed"
+        return "deleted"
 
     def _is_lost(self, path: str, difference: Difference) -> bool:
         """True if a file without a copy was deleted or cut short, and cannot be made again."""
@@ -165,7 +169,8 @@ class _Comparison:
             return False
         if stamp_of(self._old.stats[path]) in self._new_stamps:
             return False
-        return before.size > (difference.after.size if difference.after else 0)
+        size_now = difference.after.size if difference.after else 0
+        return before.size > size_now
 
     @cached_property
     def _new_stamps(self) -> set[tuple[int, int, int]]:
@@ -203,7 +208,9 @@ def _with_git_state(folder: str, snapshot: Snapshot) -> Entry | None:
     prefix = f"{folder}/"
     files = []
     for path in snapshot.stats:
-        inner = snapshot.entry(path) if path.startswith(prefix) else None
+        if not path.startswith(prefix):
+            continue
+        inner = snapshot.entry(path)
         if inner and inner.kind == "file":
             files.append((path.removeprefix(prefix), inner.content))
     return replace(entry, content=git_state(files))
@@ -222,13 +229,17 @@ def _differ(before: Entry | None, after: Entry | None) -> bool:
 
 
 def _gap(path: str, snapshot: Snapshot, entry: Entry | None) -> tuple[str, str] | None:
-    if entry and entry.kind == "other":
+    if entry is None:
+        return None
+    if entry.kind == "other":
         return path, "it is a socket, a pipe or a device"
-    return snapshot.gaps.get(path) if entry and entry.kind == "file" else None
+    if entry.kind == "file":
+        return snapshot.gaps.get(path)
+    return None
 
 
 def _groups(paths: Iterable[str]) -> dict[str, str]:
-    """The group of each path that is in a `.git`, or is a database with a log, or that log."""
+    """Name the group of each path that has one: a `.git` folder, or a database with its log."""
     paths = list(paths)
     databases = {_JOURNAL.sub("", path) for path in paths if _JOURNAL.search(path)}
     groups = {}

@@ -64,14 +64,18 @@ class Copies:
         return usage.free - min(RESERVED_BYTES, round(usage.total * RESERVED_SHARE))
 
     def has(self, digest: str) -> bool:
-        return os.path.exists(path := self.path_of(digest)) or os.path.exists(path + _LIST)
+        path = self.path_of(digest)
+        return os.path.exists(path) or os.path.exists(path + _LIST)
 
     def read(self, digest: str) -> Iterator[bytes]:
         """Yield a content in pieces, each checked against its digest."""
         try:
             for piece in self._pieces(digest):
                 with open(self.path_of(piece), "rb") as file:
-                    data = zlib.decompress(file.read()) if file.read(1) == _PACKED else file.read()
+                    is_packed = file.read(1) == _PACKED
+                    data = file.read()
+                if is_packed:
+                    data = zlib.decompress(data)
                 if hashlib.sha256(data).hexdigest() != piece:
                     raise MissingCopyError
                 yield data
@@ -112,13 +116,19 @@ class Copies:
         return [digest]
 
     def _names(self, digests: Iterable[str]) -> set[str]:
-        return {name for each in digests for name in (each + _LIST, *self._pieces(each))}
+        """The names of the files that these contents may be stored in."""
+        names = set()
+        for digest in digests:
+            names.add(digest + _LIST)
+            names.update(self._pieces(digest))
+        return names
 
     def _files(self) -> Iterator[tuple[str, int]]:
         for folder, _, names in os.walk(self._contents):
             for name in names:
+                path = os.path.join(folder, name)
                 with suppress(FileNotFoundError):
-                    yield (path := os.path.join(folder, name)), os.stat(path).st_size
+                    yield path, os.stat(path).st_size
 
 
 class Batch:
@@ -140,27 +150,34 @@ class Batch:
         for piece in _cut(file):
             check()
             whole.update(piece)
-            digest = (hashlib.sha256(piece) if pieces else whole).hexdigest()
+            # The first piece is all that `whole` has seen, so it need not be hashed twice.
+            hashed = hashlib.sha256(piece) if pieces else whole
+            digest = hashed.hexdigest()
             pieces.append(digest)
             path = self._copies.path_of(digest)
             if self._lacks(path):
                 self._write(path, _packed(piece))
-        if pieces[1:] and self._lacks(path := self._copies.path_of(whole.hexdigest()) + _LIST):
-            self._write(path, "\n".join(pieces).encode())
+        if len(pieces) > 1:
+            path = self._copies.path_of(whole.hexdigest()) + _LIST
+            if self._lacks(path):
+                self._write(path, "\n".join(pieces).encode())
         return whole.hexdigest()
 
     def finish(self) -> None:
-        if written := self._written:
-            platforms.flush_to_disk(list(written.values()))
-            folders = set(map(os.path.dirname, written))
-            for folder in folders:
-                os.makedirs(folder, exist_ok=True)
-            with (self._copies.folder / _TALLY).open("a") as tally:
-                tally.write(f"{self._size}\n")
-            for path, temporary in written.items():
-                os.replace(temporary, path)
-            platforms.flush_to_disk([*folders, *set(map(os.path.dirname, folders))])
-            written.clear()
+        """Flush the new contents to the disk, and then give them their names."""
+        written = self._written
+        if not written:
+            return
+        platforms.flush_to_disk(list(written.values()))
+        folders = set(map(os.path.dirname, written))
+        for folder in folders:
+            os.makedirs(folder, exist_ok=True)
+        with (self._copies.folder / _TALLY).open("a") as tally:
+            tally.write(f"{self._size}\n")
+        for path, temporary in written.items():
+            os.replace(temporary, path)
+        platforms.flush_to_disk([*folders, *set(map(os.path.dirname, folders))])
+        written.clear()
 
     def discard(self) -> None:
         """Remove the contents that have not got their names."""

@@ -19,9 +19,9 @@ _MOST_COMPARED_LINES = 4000
 
 
 def net_changes(changes: Sequence[FileChange]) -> list[FileChange]:
-    """A turn's changes, with those that follow each other at one path as one.
+    """Return a turn's changes, with successive changes to one path merged into one.
 
-    Of what is in a `.git` folder, only the files that git acts on are kept.
+    Inside a `.git` folder, only the files that git acts on are kept.
     """
     merged: list[FileChange] = []
     latest: dict[str, int] = {}
@@ -38,17 +38,32 @@ def net_changes(changes: Sequence[FileChange]) -> list[FileChange]:
         else:
             latest[change.path] = len(merged)
             merged.append(change)
-    shown = [c for c in merged if c.moved_from or c.gap or not _is_same(c.old, c.new)]
-    parents = {change.path.rpartition("/")[0] for change in shown}
-    shown = [c for c in shown if c.path not in parents or (c.old and c.new) or not _is_folder(c)]
+    real = [each for each in merged if not _cancels_out(each)]
+    parents = {change.path.rpartition("/")[0] for change in real}
+    shown = []
+    for change in real:
+        # A folder that came or went is implied by the changes inside it.
+        came_or_went = not (change.old and change.new)
+        if not (change.path in parents and came_or_went and _is_folder(change)):
+            shown.append(change)
     return sorted(shown, key=lambda change: change.path)
+
+
+def _cancels_out(change: FileChange) -> bool:
+    return not change.moved_from and not change.gap and _is_same(change.old, change.new)
 
 
 def kind_of(change: FileChange) -> str:
     """One of "added", "modified", "deleted", "moved" and "not covered"."""
-    if change.gap or change.moved_from:
-        return "not covered" if change.gap else "moved"
-    return "added" if not change.old else "modified" if change.new else "deleted"
+    if change.gap:
+        return "not covered"
+    if change.moved_from:
+        return "moved"
+    if not change.old:
+        return "added"
+    if not change.new:
+        return "deleted"
+    return "modified"
 
 
 def describe(change: FileChange, copies: Copies | None = None) -> str:
@@ -56,8 +71,10 @@ def describe(change: FileChange, copies: Copies | None = None) -> str:
     path = printable(change.path)
     old = change.old
     new = change.new
+    if change.gap and not path:
+        return change.gap
     if change.gap:
-        return f"Not covered by Undo: {path} ({change.gap})" if path else change.gap
+        return f"Not covered by Undo: {path} ({change.gap})"
     if change.moved_from:
         return f"{printable(change.moved_from)}  →  {path}"
     lines = []
@@ -71,10 +88,9 @@ def describe(change: FileChange, copies: Copies | None = None) -> str:
         after = _lines(change.after, new, copies)
         is_new = not old and change.before is None
         is_gone = not new and change.after is None
-        lines += [
-            f"--- {'(new file)' if is_new else path}",
-            f"+++ {'(deleted)' if is_gone else path}",
-        ]
+        old_name = "(new file)" if is_new else path
+        new_name = "(deleted)" if is_gone else path
+        lines += [f"--- {old_name}", f"+++ {new_name}"]
         return "\n".join([*lines, *_hunks(before, after)])
     states = " → ".join(_state(each) for each in (old, new) if each)
     return "\n".join([*lines, f"{path}: {kind_of(change)} ({states})"])
@@ -83,7 +99,9 @@ def describe(change: FileChange, copies: Copies | None = None) -> str:
 def _state(entry: Entry) -> str:
     if entry.kind == "link":
         return f"link to {printable(entry.content)}"
-    return size_label(entry.size) if entry.kind == "file" else entry.kind
+    if entry.kind == "file":
+        return size_label(entry.size)
+    return entry.kind
 
 
 def _is_same(one: Entry | None, other: Entry | None) -> bool:
@@ -103,7 +121,9 @@ def _lines(data: bytes | None, entry: Entry | None, copies: Copies | None) -> li
         if copies is None or entry.kind != "file" or entry.size > LARGEST_COMPARED:
             raise ConfigError("It has no diff.")
         data = b"".join(copies.read(entry.content))
-    return decode_text(data, "").text.splitlines(keepends=True) if data else []
+    if not data:
+        return []
+    return decode_text(data, "").text.splitlines(keepends=True)
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
@@ -120,8 +140,11 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
     for group in groups:
         yield f"@@ line {start + group[0][3] + 1} @@"
         for kind, old_from, old_to, new_from, new_to in group:
-            lines = [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
-            lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
+            if kind == "equal":
+                lines = [" " + line for line in old[old_from:old_to]]
+            else:
+                lines = ["-" + line for line in old[old_from:old_to]]
+                lines += ["+" + line for line in new[new_from:new_to]]
             yield from (line.rstrip("\r\n") for line in lines)
 
 

@@ -92,14 +92,16 @@ def is_sample(path: str) -> bool:
 
 
 def is_in_library(path: str) -> bool:
-    """Whether it belongs to an installed package, which needs its certificates to be readable."""
+    """True for a file of an installed package, which needs its certificates to be readable."""
     return any(f"/{name}/" in f"/{path}" for name in (REBUILT_FOLDER, "site-packages"))
 
 
 def runs_later(path: str) -> str:
     """The part of a path that other programs act on by themselves, such as `.vscode`. Else ""."""
     found = _RUNS_LATER.search(path)
-    return path[: found.end()] if found else ""
+    if not found:
+        return ""
+    return path[: found.end()]
 
 
 def instructs_agents(path: str) -> str:
@@ -118,7 +120,9 @@ def instructs_agents(path: str) -> str:
 def git_folder_of(path: str) -> str:
     """The `.git` that a path is, or lies in. Else ""."""
     before, found, _ = f"/{path}/".partition("/.git/")
-    return f"{before}/.git"[1:] if found else ""
+    if found:
+        return f"{before}/.git"[1:]
+    return ""
 
 
 def is_git_setting(path: str) -> bool:

@@ -67,7 +67,8 @@ def list_folder(
             continue
         prefix = folder and f"{folder}/"
         for name, found in entries:
-            stats[path := prefix + name] = stat_of(found)
+            path = prefix + name
+            stats[path] = stat_of(found)
             if _HAS_PLACEHOLDERS and (why := _elsewhere(found)):
                 listing.closed[path] = why
             elif stat.S_ISDIR(found.st_mode):
@@ -107,4 +108,6 @@ def _elsewhere(found: os.stat_result) -> str:
     if attributes & _IN_THE_CLOUD or getattr(found, "st_flags", 0) & _DATALESS:
         return "it is only in the cloud"
     is_junction = getattr(found, "st_reparse_tag", 0) == 0xA0000003
-    return "it is a junction" if is_junction else ""
+    if is_junction:
+        return "it is a junction"
+    return ""

@@ -23,10 +23,10 @@ TICK_SECONDS = 0.02
 
 @dataclass(eq=False)
 class Marker:
-    """Says whose changes those in a folder are, for as long as its file exists.
+    """A file that names the run to which a folder's changes belong, for as long as it exists.
 
-    The file's date tells how long that went on if the app is killed: the app keeps it a little
-    ahead, and a command's supervisor sets it when the last process has ended.
+    If the app is killed, the file's date tells until when the run was at work. The app keeps that
+    date a little ahead of the clock, and a command's supervisor sets it when the last process ends.
     """
 
     file: Path
@@ -52,7 +52,7 @@ class Marker:
         return not is_locked(self.file.with_suffix(".lock"))
 
     def period(self) -> range:
-        """When an abandoned call made its changes, in nanoseconds. Waits until they have ended."""
+        """Return the time of an abandoned call, in nanoseconds. Waits until that time is over."""
         began = time.monotonic()
         while (at := self.file.stat().st_mtime_ns) > time.time_ns():
             if time.monotonic() - began > LEAD_SECONDS:  # The clock has been set back.
@@ -80,12 +80,17 @@ class Marker:
             self.file.with_suffix(".lock").unlink()
 
     def _write(self) -> None:
-        fields = {"scope": asdict(self.scope), "run": self.run, "began": self.began}
-        fields |= {"is_background": self.is_background, "is_asked": self.is_asked}
+        fields = {
+            "scope": asdict(self.scope),
+            "run": self.run,
+            "began": self.began,
+            "is_background": self.is_background,
+            "is_asked": self.is_asked,
+            "process": self.process,
+        }
         self._lock = try_lock(self.file.with_suffix(".lock"))
         try:
-            text = json.dumps(fields | {"process": self.process})
-            write_atomically(self.file, text.encode())
+            write_atomically(self.file, json.dumps(fields).encode())
             platforms.flush_to_disk([str(self.file.parent)])
         except OSError:
             self.remove()
@@ -93,8 +98,9 @@ class Marker:
         self._date_ahead()
 
     def _date_ahead(self) -> None:
+        ahead = time.time() + LEAD_SECONDS
         with suppress(OSError):
-            os.utime(self.file, (ahead := time.time() + LEAD_SECONDS, ahead))
+            os.utime(self.file, (ahead, ahead))
 
     async def _beat(self) -> None:
         while True:

@@ -8,7 +8,9 @@ from tillerman.undo.paths import folded, parents_of
 
 def ends_of(change: FileChange, undo: bool) -> tuple[Entry | None, Entry | None]:
     """What undoing or redoing a change expects to find, and what it leaves."""
-    return (change.new, change.old) if undo else (change.old, change.new)
+    if undo:
+        return change.new, change.old
+    return change.old, change.new
 
 
 def safest_order(changes: Sequence[FileChange], undo: bool) -> list[FileChange]:

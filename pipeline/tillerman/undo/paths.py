@@ -79,7 +79,7 @@ def make_parents(root: str, path: str) -> None:
 
 
 def folded(path: str) -> str:
-    """A path as disks compare it that ignore letter case and the way an accent is written."""
+    """Normalise a path for the disks that ignore letter case and how an accent is encoded."""
     return unicodedata.normalize("NFD", path).casefold()
 
 

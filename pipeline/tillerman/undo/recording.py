@@ -57,7 +57,7 @@ class TrackerPool:
     async def warning(
         self, folder: str | Path, task: FolderTask, about: Callable[[Snapshot], str]
     ) -> str:
-        """What `about` says of a folder's gaps, and whether Undo has much to copy first."""
+        """Return what `about` says of the folder's gaps, and a warning if much must be copied."""
         try:
             tracker = await in_thread(self.at, folder)
             snapshot, large = await tracker.survey(task)
@@ -80,7 +80,7 @@ class TrackerPool:
 
 
 class Recording:
-    """Gives a task all that changes in a folder between `begin` and `end`."""
+    """Records as a task's changes all that changes in a folder between `begin` and `end`."""
 
     def __init__(self, trackers: TrackerPool, tracker: FolderTracker, task: FolderTask) -> None:
         self.trackers = trackers
@@ -98,12 +98,12 @@ class Recording:
         await self._locks.enter_async_context(self.tracker.held(self.task))
         async with self.tracker.turn:
             self.snapshot, _ = await self.tracker.checkpoint(self.task, may_be_large)
-            await uninterrupted(self._open(False))
+            await uninterrupted(self._open(is_background=False))
 
     async def in_background(self) -> "Recording":
-        """Begin a further one, which goes on after this one and leaves the folder unlocked."""
+        """Begin a second recording, which outlasts this one and leaves the folder unlocked."""
         further = Recording(self.trackers, self.tracker, replace(self.task, report=lambda _: None))
-        await further._open(True)
+        await further._open(is_background=True)
         return further
 
     def end(self) -> asyncio.Task[list[FileChange]]:

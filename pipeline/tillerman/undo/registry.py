@@ -26,7 +26,7 @@ class FolderFiles:
 
     @property
     def undo(self) -> Path:
-        """Names an undo or redo for as long as it is under way."""
+        """The file that names an undo or redo for as long as it is under way."""
         return self.path / "undo"
 
     def root(self) -> str:
@@ -68,17 +68,19 @@ class Registry:
         """Return the folder's lock, held. None if it, or a folder above or below it, is in use."""
         self._copies.make_folder()
         with self._gate() as is_open:
+            if not is_open:
+                return None
             own = self.files_of(root)
             wanted = Path(root.casefold())
-            for other in self.all() if is_open else ():
+            for other in self.all():
                 path = Path(other.root().casefold())
                 is_nested = path.is_relative_to(wanted) or wanted.is_relative_to(path)
                 if other != own and is_nested and is_locked(other.path / "lock"):
                     return None
-            if is_open and own.root() != root:
+            if own.root() != root:
                 own.path.mkdir(parents=True, exist_ok=True)
                 (own.path / "root").write_bytes(os.fsencode(root))
-            return try_lock(own.path / "lock") if is_open else None
+            return try_lock(own.path / "lock")
 
     @contextmanager
     def lock_all(self) -> Iterator[bool]:

@@ -43,7 +43,10 @@ class Conflict(Refused):
 
 
 def with_entries(change: FileChange, keep: Callable[[bytes], str] | None = None) -> FileChange:
-    """Describe `before` and `after` in `old` and `new`. `keep` stores a content, for its digest."""
+    """Fill in a change's `old` and `new` entries from its `before` and `after` bytes.
+
+    `keep` stores a content and returns its digest.
+    """
 
     def entry(data: bytes | None, known: Entry | None) -> Entry | None:
         if data is None:
@@ -52,7 +55,9 @@ def with_entries(change: FileChange, keep: Callable[[bytes], str] | None = None)
         return known or Entry("file", change.mode, digest, len(data))
 
     if change.moved_from and not change.new:
-        moved = Entry("file", content=change.digest) if change.digest else Entry("folder")
+        moved = Entry("folder")
+        if change.digest:
+            moved = Entry("file", content=change.digest)
         return replace(change, old=moved, new=moved)
     return replace(
         change, old=entry(change.before, change.old), new=entry(change.after, change.new)
@@ -70,8 +75,10 @@ def apply(changes: Sequence[FileChange], token: CancellationToken) -> None:
         except (OSError, Refused) as error:
             _remove_folders(change)
             reason = error.strerror if isinstance(error, OSError) else "it changed just now"
-            done = f" The {count} before it were." if count else ""
-            raise ToolError(f"{printable(change.path)} was not changed: {reason}.{done}") from error
+            message = f"{printable(change.path)} was not changed: {reason}."
+            if count:
+                message += f" The {count} before it were."
+            raise ToolError(message) from error
     platforms.flush_to_disk(switcher.unflushed)
 
 
@@ -92,8 +99,9 @@ def reason_of(error: Exception) -> str:
     if isinstance(error, MissingCopyError):
         return NO_COPY
     if isinstance(error, OSError):
-        is_in_use = error.errno in (errno.ENOTEMPTY, errno.EEXIST)
-        return IN_USE if is_in_use else f"the system refused: {error.strerror}"
+        if error.errno in (errno.ENOTEMPTY, errno.EEXIST):
+            return IN_USE
+        return f"the system refused: {error.strerror}"
     return str(error)
 
 
@@ -128,30 +136,16 @@ class Switcher:
         return is_needed
 
     def obstacle(self, group: Sequence[FileChange], copies: Copies) -> str:
-        """Why changes that belong together cannot all be made. Empty if they can."""
-        seen = set()
+        """Return why a group of changes cannot all be made, or "" if they can."""
+        seen = set[str]()
         try:
             # The index comes last, since checking it may write it.
             for change in sorted(group, key=lambda each: each.path.endswith(".git/index")):
                 if change.gap and change.gap != HARD_LINK:
                     return f"{printable(change.path)} is not covered, and they belong together"
-                for path, expected, wanted in self.steps(change):
-                    is_file = wanted and wanted.kind == "file" and not change.moved_from
-                    if wanted and is_file and not copies.has(wanted.content):
-                        return NO_COPY
-                    if path.rpartition("/")[2] == ".git" and _is_git(expected, wanted):
-                        states = {each.content if each else "" for each in (expected, wanted)}
-                        if state_of_git(os.path.join(change.workspace, path)) not in states:
-                            return "git's history or settings have changed since, so it stays"
-                    elif f"/{path}".endswith("/.git/index") and expected and not change.gap:
-                        if not _has_index(change, expected, wanted, copies):
-                            return "other changes have been staged in git since, so it stays"
-                    elif path not in seen and not (change.gap or "/.git/" in f"/{path}"):
-                        with ExitStack() as stack:
-                            now = Current(_find(stack, change.workspace, path))
-                            if not (now.matches(expected) or now.matches(wanted)):
-                                return CHANGED
-                    seen.add(path)
+                for step in self.steps(change):
+                    _check_step(change, step, copies, is_first_at_path=step.path not in seen)
+                    seen.add(step.path)
         except (OSError, Refused) as error:
             return reason_of(error)
         return ""
@@ -180,13 +174,17 @@ class Switcher:
             if is_taken and source.matches(departure.expected, with_mode):
                 raise Conflict("another file has taken its place")
         for step, now in found:
-            if not any(now.matches(entry, with_mode) for entry in self._ahead[step.path]):
-                raise Conflict(CHANGED if states[0].entry else GONE)
+            if any(now.matches(entry, with_mode) for entry in self._ahead[step.path]):
+                continue
+            if states[0].entry:
+                raise Conflict(CHANGED)
+            raise Conflict(GONE)
         return False
 
     def _make(self, stack: ExitStack, change: FileChange, now: Current) -> None:
         root = change.workspace
-        first, *_ = steps = self.steps(change)
+        steps = self.steps(change)
+        first = steps[0]
         path, expected, wanted = steps[-1]
         if first.expected and not change.group and _has_log(os.path.join(root, first.path)):
             raise Conflict("a program has this database open")
@@ -201,10 +199,32 @@ class Switcher:
             return
         if expected and wanted and expected.mode == wanted.mode:
             wanted = replace(wanted, mode=None)  # A mode that the user has set since stays.
-        data = self._read(change, wanted) if wanted and wanted.kind == "file" else ()
+        data: Iterable[bytes] = ()
+        if wanted and wanted.kind == "file":
+            data = self._read(change, wanted)
         put(target, now, wanted, data, _temporary(change))
         if wanted and wanted.kind == "file" and not expected:
             self.unflushed.append(os.path.join(root, path))
+
+
+def _check_step(change: FileChange, step: Step, copies: Copies, is_first_at_path: bool) -> None:
+    """Raise `Refused` if this step of a change in a group cannot be made."""
+    path, expected, wanted = step
+    needs_copy = wanted and wanted.kind == "file" and not change.moved_from
+    if wanted and needs_copy and not copies.has(wanted.content):
+        raise Refused(NO_COPY)
+    if path.rpartition("/")[2] == ".git" and _is_git(expected, wanted):
+        states = {each.content if each else "" for each in (expected, wanted)}
+        if state_of_git(os.path.join(change.workspace, path)) not in states:
+            raise Conflict("git's history or settings have changed since, so it stays")
+    elif f"/{path}".endswith("/.git/index") and expected and not change.gap:
+        if not _has_index(change, expected, wanted, copies):
+            raise Conflict("other changes have been staged in git since, so it stays")
+    elif is_first_at_path and not change.gap and "/.git/" not in f"/{path}":
+        with ExitStack() as stack:
+            now = Current(_find(stack, change.workspace, path))
+            if not (now.matches(expected) or now.matches(wanted)):
+                raise Conflict(CHANGED)
 
 
 def _find(stack: ExitStack, root: str, path: str) -> Place | None:
@@ -239,13 +259,15 @@ def _temporary(change: FileChange) -> str:
 
 
 def _has_index(change: FileChange, expected: Entry, wanted: Entry | None, copies: Copies) -> bool:
-    """Whether git's index is as expected. One that git has only refreshed is made so again."""
+    """True if git's index is as expected. If git has only refreshed it, it is put back first."""
     with suppress(FileNotFoundError), place_of(change.workspace, change.path) as place:
         now = Current(place)
         if not (now.matches(expected) or now.matches(wanted)):
             with place.open() as file:
-                if staged(file.read()) != staged(data := b"".join(copies.read(expected.content))):
-                    return False
+                staged_now = staged(file.read())
+            data = b"".join(copies.read(expected.content))
+            if staged_now != staged(data):
+                return False
             put(place, now, expected, [data], _temporary(change))
     return True
 
@@ -264,7 +286,9 @@ def is_as_before(change: FileChange) -> bool:
     try:
         with place_of(change.workspace, change.moved_from or change.path) as place:
             now = Current(place)
-            return bool(now.entry) if change.moved_from else now.matches(change.old, False)
+            if change.moved_from:
+                return bool(now.entry)
+            return now.matches(change.old, False)
     except OSError:
         is_new = change.old is None and bool(change.folders)
         return is_new and os.path.isdir(change.workspace)

@@ -51,8 +51,8 @@ def reverse(
 ) -> Reversal:
     """Undo changes, or redo them.
 
-    `begin` is told of each group that has passed its check. If the work is cut short, such a group
-    is half done and cannot pass again, so the next attempt is given them in `begun`.
+    `begin` is called with each group that has passed its check. If the work is cut short, such a
+    group is half done and would fail the check, so the next attempt is given it in `begun`.
     """
     return _Reverser(changes, undo, copies, begun, begin).run()
 
@@ -72,7 +72,9 @@ class _Reverser:
         self._is_second_attempt = begun is not None
         self._result = Reversal(gaps={each.path: each.gap for each in changes if each.gap})
         due = [with_entries(each) for each in changes if each.undone != undo and not each.gap]
-        self._due = safest_order(due[::-1] if undo else due, undo)
+        if undo:
+            due.reverse()
+        self._due = safest_order(due, undo)
         self._switcher = Switcher(self._due, undo, lambda _, entry: copies.read(entry.content))
 
         self._groups = defaultdict[str, list[FileChange]](list)
@@ -82,7 +84,7 @@ class _Reverser:
         """Why each group must stay as it is. Empty if it can go."""
 
         self._missing = next((each.path for each in changes if each.lost and undo), "")
-        """A file that cannot be brought back. Any new file may be its last form, as an archive."""
+        """A file that cannot be brought back. Any new file, such as an archive, may hold it."""
         self._stranded: dict[str, str] = {}
         """The contents that could not return, with the paths that they belong at."""
         self._restored: set[str] = set()
@@ -193,8 +195,8 @@ class _Reverser:
     def _goes_beside(self, change: FileChange) -> bool:
         """True if the content that cannot return would otherwise be nowhere in the folder.
 
-        That is so of a deleted file, and of whatever an undo has replaced. It is not so of the
-        earlier version of a file that the user has gone on working on.
+        This applies to a deleted file, and to whatever an undo has replaced. It does not apply to
+        the earlier version of a file that the user has gone on editing.
         """
         expected, wanted = ends_of(change, self._undo)
         if change.id in self._passing:
@@ -249,7 +251,9 @@ class _Reverser:
 
 
 def _paths_of(change: FileChange) -> list[str]:
-    return [change.path, change.moved_from] if change.moved_from else [change.path]
+    if change.moved_from:
+        return [change.path, change.moved_from]
+    return [change.path]
 
 
 def _content_of(entry: Entry | None) -> str:

@@ -63,7 +63,7 @@ class Scanner:
     def scan(self, last: Snapshot | None, is_after: bool, may_be_large: bool = True) -> Snapshot:
         """Return the folder as it is, which is `last` itself if nothing has changed.
 
-        `is_after` says that the changes are a call's, so that Redo needs even what can be rebuilt.
+        `is_after` is true after a call. Files that can be rebuilt are then copied too, for Redo.
         """
         began = time.time_ns()
         listing = self._list()
@@ -87,7 +87,9 @@ class Scanner:
         find_secrets(self.root, now, last, secrets)
         tables = (now.stats, now.contents, now.gaps, now.doubtful, now.room)
         is_same = tables == (last.stats, last.contents, last.gaps, last.doubtful, last.room)
-        return last if is_same else now
+        if is_same:
+            return last
+        return now
 
     def _is_settled(self, last: Snapshot) -> bool:
         """True if a new scan of the same files would copy nothing more."""
@@ -129,11 +131,7 @@ class Scanner:
                     now.gaps[path] = path, gap[1]
                     now.doubtful.append(path)  # So that its new place is judged.
         if not is_after:
-            for path, folder in _in_large_caches(now.stats, candidates).items():
-                # A file of the user's does not become worthless by being moved into a cache.
-                _, why = uncopied.get(stamp_of(now.stats[path]), ("", REBUILDABLE))
-                if path not in last.contents and why == REBUILDABLE:
-                    now.gaps[path] = folder, REBUILDABLE
+            _leave_out_caches(candidates, now, last, uncopied)
         candidates = [path for path in candidates if path not in now.gaps]
         return now, self._within_limits(candidates, now, last, is_after)
 
@@ -145,9 +143,11 @@ class Scanner:
         Before a call the folder may take half of the room, so that its changes have room too.
         """
         used = sum(now.stats[path][SIZE] for path in now.contents)
-        room = self.room * 2 if is_after else self.room
         space = self.copies.free_space()
-        if not is_after:
+        if is_after:
+            room = self.room * 2
+        else:
+            room = self.room
             space = (space - used) // 2
         copied = {stamp_of(last.stats[path]) for path in last.contents}
         wanted = []
@@ -175,9 +175,8 @@ class Scanner:
             try:
                 file = Place(os.path.join(self.root, path)).open()
             except OSError as error:
-                if path in last.contents and stamp_of(last.stats[path]) == stamp_of(
-                    now.stats[path]
-                ):
+                stamp = stamp_of(now.stats[path])
+                if path in last.contents and stamp_of(last.stats[path]) == stamp:
                     now.contents[path] = last.contents[path]  # Only its mode has changed.
                 else:
                     now.gaps[path] = path, f"it cannot be read: {error.strerror}"
@@ -198,6 +197,20 @@ class Scanner:
         return False
 
 
+def _leave_out_caches(
+    candidates: list[str],
+    now: Snapshot,
+    last: Snapshot,
+    uncopied: dict[tuple[int, int, int], tuple[str, str]],
+) -> None:
+    """Note a gap for each candidate in a large cache. `uncopied` has the last gaps, by stamp."""
+    for path, folder in _in_large_caches(now.stats, candidates).items():
+        # A file of the user's does not become worthless by being moved into a cache.
+        _, why = uncopied.get(stamp_of(now.stats[path]), ("", REBUILDABLE))
+        if path not in last.contents and why == REBUILDABLE:
+            now.gaps[path] = folder, REBUILDABLE
+
+
 def _large_copy_text(now: Snapshot, wanted: list[str]) -> str:
     size = sum(now.stats[path][SIZE] for path in wanted)
     if len(wanted) > LARGE_FOLDER[0] or size > LARGE_FOLDER[1]:
@@ -210,22 +223,27 @@ def _caches(stats: dict[str, Stat]) -> Iterator[str]:
     for path in stats:
         if path.endswith((kinds.REBUILT_FOLDER, *kinds.REBUILT_MARKS)):
             folder, _, name = path.rpartition("/")
-            if name == kinds.REBUILT_FOLDER or (folder and name in kinds.REBUILT_MARKS):
-                yield path if name == kinds.REBUILT_FOLDER else folder
+            if name == kinds.REBUILT_FOLDER:
+                yield path
+            elif folder and name in kinds.REBUILT_MARKS:
+                yield folder
 
 
 def _in_large_caches(stats: dict[str, Stat], files: list[str]) -> dict[str, str]:
-    """For each of the files that is in a large folder that can be made again: that folder."""
+    """Map each file that lies in a large cache to the folder of that cache."""
     caches = set(_caches(stats))
+    if not caches:
+        return {}
     found = dict[str, str]()
     counts = Counter[str]()
     sizes = Counter[str]()
-    for path in files if caches else ():
-        if above := [folder for folder in parents_of(path) if folder in caches]:
-            found[path] = above[-1]
-            counts[above[-1]] += 1
-            sizes[above[-1]] += stats[path][SIZE]
-    large = {
-        each for each in counts if counts[each] > SMALL_CACHE[0] or sizes[each] > SMALL_CACHE[1]
-    }
+    for path in files:
+        above = [folder for folder in parents_of(path) if folder in caches]
+        if above:
+            outermost = above[-1]
+            found[path] = outermost
+            counts[outermost] += 1
+            sizes[outermost] += stats[path][SIZE]
+    most_files, most_bytes = SMALL_CACHE
+    large = {each for each in counts if counts[each] > most_files or sizes[each] > most_bytes}
     return {path: folder for path, folder in found.items() if folder in large}

@@ -26,7 +26,7 @@ _KEYS = {
     "AGE-SECRET": re.compile(r"AGE-SECRET-KEY-1[A-Z\d]{50}"),
     "aws_secret": re.compile(r"^aws_secret_access_key\s*=|_access_key\s*=\s*[\w/+]{30}", re.M),
 }
-"""By a mark that the text must have."""
+"""Each pattern is tried only on a text that contains its key in this table."""
 _TOKENS = {
     "ghp_": re.compile(r"\bghp_[A-Za-z\d]{36}"),
     "gho_": re.compile(r"\bgho_[A-Za-z\d]{36}"),

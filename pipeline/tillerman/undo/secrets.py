@@ -14,7 +14,7 @@ from tillerman.undo.snapshot import Snapshot
 MOST_SECRETS = 2000
 LARGEST_KEY_FILE = 2_000_000
 RULES = "rules 3"
-"""Stands among a snapshot's `secret_contents` once these rules have judged all its files."""
+"""A snapshot has this in its `secret_contents` once the present rules have judged its files."""
 
 
 class Verdict(Enum):
@@ -34,8 +34,9 @@ def judge(path: str, file: BufferedReader) -> Verdict:
     if kinds.is_sample(path):
         return Verdict.OPEN
     if not kinds.is_judged_whole(path):
-        is_secret = secret_forms.is_secret_form(file.read(secret_forms.SNIFFED_BYTES))
-        return Verdict.SECRET if is_secret else Verdict.OPEN
+        if secret_forms.is_secret_form(file.read(secret_forms.SNIFFED_BYTES)):
+            return Verdict.SECRET
+        return Verdict.OPEN
     if kinds.has_key_name(path) and file.peek(4).startswith(b"PK\3\4"):
         return Verdict.HARMLESS
     data = file.read(LARGEST_KEY_FILE)
@@ -56,11 +57,13 @@ def judge_at(root: str, path: str) -> Verdict:
     """Judge a file by its path in a folder. One that cannot be read goes by its name."""
     with suppress(OSError), Place(os.path.join(root, path)).open() as file:
         return judge(path, file)
-    return Verdict.SECRET if kinds.may_be_secret_name(path) else Verdict.OPEN
+    if kinds.may_be_secret_name(path):
+        return Verdict.SECRET
+    return Verdict.OPEN
 
 
 def find_secrets(root: str, now: Snapshot, last: Snapshot, paths: set[str]) -> None:
-    """Note the secrets in `now`. `paths` are the files whose starts the scan took for secrets'."""
+    """Note the secrets in `now`. `paths` are the files that the scan saw start like a secret."""
     verdicts = {path: judge_at(root, path) for path in _unjudged(root, now, last)}
     harmless = {path for path, verdict in verdicts.items() if verdict is Verdict.HARMLESS}
     paths.update(path for path, verdict in verdicts.items() if verdict is Verdict.SECRET)
@@ -69,7 +72,10 @@ def find_secrets(root: str, now: Snapshot, last: Snapshot, paths: set[str]) -> N
     own = [now.contents.get(path, "") for path in sorted(files) if now.stats[path][SIZE] > 3]
     digests = dict.fromkeys(filter(None, [*last.secret_contents, *own]))
     digests.pop(RULES, None)
-    copies = {p for p, each in now.contents.items() if each in digests and not kinds.is_sample(p)}
+    copies = set()
+    for path, digest in now.contents.items():
+        if digest in digests and not kinds.is_sample(path):
+            copies.add(path)
     inodes = {now.stats[path][INODE] for path in files | _plain_files(now, copies - harmless)}
     now.secrets = {p: found[INODE] for p, found in now.stats.items() if found[INODE] in inodes}
     now.secret_contents = [RULES, *list(digests)[-MOST_SECRETS:]]
@@ -82,7 +88,7 @@ def bring_up_to_date(root: str, snapshot: Snapshot) -> None:
 
 
 def _unjudged(root: str, now: Snapshot, last: Snapshot) -> list[str]:
-    """The files on which the scan's look at their starts, if it had one, is not enough."""
+    """The files to judge in full: those the scan did not read, or whose start is not enough."""
     is_outdated = bool(last.stats) and RULES not in last.secret_contents
     found = []
     for path, status in now.stats.items():

@@ -109,13 +109,22 @@ def entry_of(found: Stat, content: str = "") -> Entry:
         return Entry("file", mode, content, found[SIZE], found[MODIFIED])
     if kind == "folder":
         return Entry("folder", mode)
-    return Entry("link", content=content) if kind == "link" else Entry("other")
+    if kind == "link":
+        return Entry("link", content=content)
+    return Entry("other")
 
 
 def gaps_text(gaps: dict[str, str], most: int = 4) -> str:
-    """A sentence that names what undo does not cover, with the reasons. Empty if nothing is."""
-    names = [
-        f"{printable(path)} ({why})" if path else why for path, why in islice(gaps.items(), most)
-    ]
-    more = f" and {len(gaps) - most:,} more" * (len(gaps) > most)
-    return f"{GAPS} {', '.join(names)}{more}." if gaps else ""
+    """A sentence that names what undo does not cover, with the reasons. Empty without gaps."""
+    if not gaps:
+        return ""
+    names = []
+    for path, why in islice(gaps.items(), most):
+        if path:
+            names.append(f"{printable(path)} ({why})")
+        else:
+            names.append(why)
+    listed = ", ".join(names)
+    if len(gaps) > most:
+        listed += f" and {len(gaps) - most:,} more"
+    return f"{GAPS} {listed}."

@@ -50,14 +50,16 @@ class Current:
 def put(
     place: Place, now: Current, wanted: Entry | None, data: Iterable[bytes], temporary: str
 ) -> None:
-    """Make `wanted` of what is there, which is absent or of the same kind.
+    """Put `wanted` in the place, which is empty or holds something of the same kind.
 
     A file is written beside its place under the name `temporary`. Without a mode it keeps its own.
     """
     name, folder = place
     if wanted is None:
-        is_folder = now.entry and now.entry.kind == "folder"
-        (os.rmdir if is_folder else os.unlink)(name, dir_fd=folder)
+        if now.entry and now.entry.kind == "folder":
+            os.rmdir(name, dir_fd=folder)
+        else:
+            os.unlink(name, dir_fd=folder)
     elif wanted.kind == "folder" or (wanted.kind == "file" and now.matches(wanted, False)):
         if now.entry is None:
             os.mkdir(name, 0o777 if wanted.mode is None else wanted.mode, dir_fd=folder)
@@ -83,10 +85,13 @@ def discard(place: Place) -> None:
 
 
 def _write(spare: Place, place: Place, now: Current, wanted: Entry, data: Iterable[bytes]) -> None:
-    mode = now.entry.mode if wanted.mode is None and now.entry else wanted.mode
+    mode = wanted.mode
+    if wanted.mode is None and now.entry:
+        mode = now.entry.mode
+    first_mode = 0o666 if mode is None else 0o600
 
     def opener(name: str, flags: int) -> int:
-        return os.open(name, flags, 0o666 if mode is None else 0o600, dir_fd=spare.folder)
+        return os.open(name, flags, first_mode, dir_fd=spare.folder)
 
     with open(spare.name, "xb", opener=opener) as file:
         file.writelines(data)
@@ -104,9 +109,9 @@ def _keep_owner_and_attributes(place: Place, found: os.stat_result, target: int)
     with suppress(OSError, AttributeError):  # Each system has only some of these.
         getattr(os, "fchown")(target, found.st_uid, found.st_gid)  # noqa: B009
     with suppress(OSError, AttributeError), place.open() as old:
-        names, get, set = (getattr(os, f"{verb}xattr") for verb in ("list", "get", "set"))
-        for name in names(old.fileno()):
-            set(target, name, get(old.fileno(), name))
+        list_names, read, write = (getattr(os, f"{verb}xattr") for verb in ("list", "get", "set"))
+        for name in list_names(old.fileno()):
+            write(target, name, read(old.fileno(), name))
 
 
 @contextmanager
@@ -124,8 +129,11 @@ def _readable(place: Place, mode: int) -> Iterator[None]:
 @contextmanager
 def opened_up(root: str, *paths: str) -> Iterator[None]:
     """Give the owner all rights in the folders above these paths, for the time of the block."""
+    folders = {""}
+    for path in paths:
+        folders.update(parents_of(path))
     with ExitStack() as stack:
-        for folder in sorted({"", *(each for path in paths for each in parents_of(path))}, key=len):
+        for folder in sorted(folders, key=len):
             with suppress(OSError):
                 whole = os.path.join(root, folder).rstrip("/")
                 mode = os.lstat(whole).st_mode
@@ -142,8 +150,8 @@ def state_of_git(folder: str) -> str:
     files = [path for path, found in list_folder(folder).stats.items() if stat.S_ISREG(found[MODE])]
 
     def content(path: str) -> str:
-        return (
-            Current(Place(os.path.join(folder, path))).content() if counts_by_content(path) else ""
-        )
+        if not counts_by_content(path):
+            return ""
+        return Current(Place(os.path.join(folder, path))).content()
 
     return git_state((path, content(path)) for path in files)

@@ -39,7 +39,7 @@ class FolderTask:
     token: CancellationToken
     report: Callable[[str], object] = lambda _: None
     is_asked: bool = False
-    """Whether its call had an approval that the user could not have skipped."""
+    """True if the user was asked about the call, and no setting could have skipped that."""
 
 
 class FolderTracker:
@@ -82,7 +82,8 @@ class FolderTracker:
             async with self._locking:
                 if not self._holders:
                     self._lock = await in_thread(self._registry.lock, self.root)
-                if entered := bool(self._lock) and set(self._holders) <= {task.run}:
+                entered = bool(self._lock) and set(self._holders) <= {task.run}
+                if entered:
                     self._holders.append(task.run)
             return entered
 
@@ -113,7 +114,7 @@ class FolderTracker:
             task.report("")
 
     async def open(self, task: FolderTask, is_background: bool = False) -> Marker:
-        """Take the changes since the last checkpoint, and those to come, for the task's."""
+        """Open a marker, which gives the task all changes from the last checkpoint on."""
         file = self.files.path / f"{new_id()}.watch"
         marker = Marker(file, task.scope, task.run, is_background, task.is_asked)
         await marker.open()
@@ -126,22 +127,26 @@ class FolderTracker:
 
         `known` are paths whose changes have been recorded in another way.
         """
+        abandoned = list[Marker]()
+        others = list[Marker]()
 
         def scan() -> tuple[Marker | None, Snapshot | None, Snapshot, list[FileChange]]:
             self.files.add_chat(task.scope)
             markers = [Marker.read(file) for file in self.files.markers()]
             last = self.last()
             abandoned.extend(each for each in markers if each.is_abandoned())
-            owner = max(
-                markers, key=lambda each: (not each.is_background, each.began), default=None
-            )
-            period = owner.period() if owner and owner in abandoned else None
+            owner = max(markers, key=_precedence, default=None)
+            period = None
+            if owner and owner in abandoned:
+                period = owner.period()
             with self._scanning(task) as scanner:
                 now = scanner.scan(last, owner is not None, may_be_large)
             if owner is None or last is None or now is last:
                 return None, last, now, []
             changes = compare(self.root, last, now, period, known)
-            others.extend(w for w in markers if changes and w.is_background and w.run != owner.run)
+            for marker in markers:
+                if changes and marker.is_background and marker.run != owner.run:
+                    others.append(marker)
             return owner, last, now, [_owned(each, owner, last) for each in changes]
 
         def settle() -> None:
@@ -159,8 +164,6 @@ class FolderTracker:
                 await self._commit(other.scope, [gap])
             await in_thread(settle)
 
-        abandoned = list[Marker]()
-        others = list[Marker]()
         try:  # The token ends the scan, which must not go on without the lock.
             owner, last, now, changes = await uninterrupted(in_thread(scan))
             await uninterrupted(store())
@@ -172,21 +175,20 @@ class FolderTracker:
     async def alone(
         self, task: FolderTask, recorded: Sequence[FileChange] = ()
     ) -> AsyncIterator[None]:
-        """Hold the folder for changes that are recorded in another way, and that `recorded` gets.
+        """Hold the folder while the caller makes changes that it records itself, in `recorded`.
 
-        Nothing is scanned, unless a marker is open that must not be given those changes too.
+        The folder is scanned only if a marker is open, so that it is not given those changes too.
         """
         async with self.held(task), self.turn:
             await self._catch_up(task)
             try:
                 yield
             finally:
-                paths = (
-                    p for each in recorded for p in (each.path, each.moved_from, *each.folders)
-                )
-                await self._catch_up(
-                    replace(task, token=CancellationToken()), set(filter(None, paths))
-                )
+                known = set[str]()
+                for change in recorded:
+                    paths = (change.path, change.moved_from, *change.folders)
+                    known.update(path for path in paths if path)
+                await self._catch_up(replace(task, token=CancellationToken()), known)
 
     async def _catch_up(self, task: FolderTask, known: Collection[str] = ()) -> None:
         with suppress(OSError, ToolError):  # The marker stays, for a scan that succeeds.
@@ -221,8 +223,13 @@ class FolderTracker:
             raise
 
 
+def _precedence(marker: Marker) -> tuple[bool, float]:
+    """A call in the foreground goes before a background command, and a later before an earlier."""
+    return not marker.is_background, marker.began
+
+
 def _owned(change: FileChange, marker: Marker, since: Snapshot) -> FileChange:
-    """Give a change its run, and an id that is the same if a crash has it found a second time."""
+    """Give a change its run, and an id that stays the same if it is found again after a crash."""
     name = json.dumps([since.id, change.path, change.new is None, change.gap])
     return replace(
         change,

@@ -43,9 +43,9 @@ def versions_of(changes: Iterable[FileChange], copies: Copies) -> dict[str, list
 
 
 def save_beside(root: str, path: str, entry: Entry, note: str, copies: Copies) -> str:
-    """Write a content under the file's name with `note` added, and return the path of that.
+    """Save a content beside the file, with `note` added to its name, and return the new path.
 
-    Nothing is overwritten, and a copy that is there from an earlier time is not made again.
+    Nothing is overwritten. If an earlier call has saved the same content, that copy is reused.
     """
     folder = _usable_folder(root, path)
     for name in _names(path.rpartition("/")[2], note):
