@@ -16,13 +16,15 @@ DocumentKind = Literal["docx", "pdf", "html"]
 SECONDS = 120
 MOST_PICTURES = 100
 ReadPicture = Callable[[str], bytes | None]
-"""Gives the file that Markdown names as a picture. With None, its description stands in."""
+"""Reads the file that Markdown names as a picture. If it gives None, the description is used."""
 
 
 def picture_sources(markdown: str) -> list[str]:
     from tillerman.documents.writers.content import blocks_of, pictures_of
 
-    sources = list(dict.fromkeys(pictures_of(blocks_of(markdown)))) if "![" in markdown else []
+    if "![" not in markdown:
+        return []
+    sources = list(dict.fromkeys(pictures_of(blocks_of(markdown))))
     if len(sources) > MOST_PICTURES:
         raise ConfigError(f"A document can have {MOST_PICTURES} pictures at most.")
     return sources
@@ -46,7 +48,7 @@ def document(
 def workbook(
     rows: Sequence[Sequence[str]], token: CancellationToken | None = None, separator: str = ""
 ) -> bytes:
-    """`separator` is that of the CSV which the rows came from. It hints at the decimal mark."""
+    """Make an XLSX file. `separator`, from the rows' CSV, hints at the decimal mark."""
     return _make({"kind": "xlsx", "separator": separator}, to_json(rows), token)
 
 
@@ -56,9 +58,9 @@ def rows_of(text: str) -> list[list[str]]:
 
 
 def _make(request: worker.Fields, text: str, token: CancellationToken | None) -> bytes:
+    module = "tillerman.documents.writers.child"
     try:
-        return worker.ask(
-            "tillerman.documents.writers.child", request, text.encode(), token, SECONDS
-        )[1]
+        _, made = worker.ask(module, request, text.encode(), token, SECONDS)
     except worker.WorkerError as error:
         raise ConfigError(f"The content {error}, so no document was made.") from None
+    return made

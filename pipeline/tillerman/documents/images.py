@@ -66,17 +66,20 @@ def _fit(picture: Any, data: bytes, side: int, size: int) -> tuple[str, bytes]:
     picture = ImageOps.exif_transpose(picture)
     if picture.mode.startswith("I"):  # Converting 16 bits would clip them.
         picture = picture.convert("I").point(lambda value: value / 256)
-    picture = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    mode = "RGBA" if picture.has_transparency_data else "RGB"
+    picture = picture.convert(mode)
     picture.info.clear()
-    is_photo = form in ("JPEG", "MPO", "AVIF")
+    forms = ["PNG", "JPEG"]
+    if form in ("JPEG", "MPO", "AVIF"):  # A photo.
+        forms = ["JPEG"]
     while True:
         picture.thumbnail((longest, longest))
-        for form in ("JPEG",) if is_photo else ("PNG", "JPEG"):
+        for form in forms:
             data = _encoded(picture, form)
             if len(data) <= size:
                 return f"image/{form.lower()}", data
         longest = longest * 3 // 4
-        is_photo = True
+        forms = ["JPEG"]
 
 
 def _encoded(picture: Any, form: str) -> bytes:

@@ -7,7 +7,7 @@ import hashlib
 import json
 import threading
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,38 @@ MAX_FILE_BYTES = 50_000_000
 SECONDS = 240
 NO_TEXT = "(It has no text.)"
 CACHE_BYTES = 100_000_000
-_cache: dict[str, Document | Image] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    """What the child is asked. `parse` explains the fields."""
+
+    name: str
+    as_text: bool = False
+    ocr: bool = True
+    member: str = ""
+    charset: str = ""
+    base: str = ""
+    main_text: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Parsed:
+    """What the child has made of a file."""
+
+    content: Document | Image
+    ocr_text: str = ""
+    """What OCR has read, with its heading, if the file is an image with text in it."""
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it takes in the cache."""
+        if isinstance(self.content, Image):
+            return len(self.content.data) + 1000
+        return len(self.content.text) + 1000
+
+
+_cache: dict[str, _Parsed] = {}
 """By a digest of the content and the options, the most recently used last."""
 _cache_lock = threading.Lock()
 
@@ -57,22 +88,31 @@ def parse(
     name = well_formed(name)
     if not (member or base) and kind_of(data[:8192], name) == "text":
         return Document(name, plain_text(data, name, charset))
-    request = {"name": name, "as_text": as_text, "ocr": ocr, "member": member}
-    request |= {"charset": charset, "base": base, "main_text": main_text}
-    key = json.dumps(request) + hashlib.sha256(data).hexdigest()
+    request = _Request(name, as_text, ocr, member, charset, base, main_text)
+    return _parse_in_child(data, request, token, cached).content
+
+
+def _parse_in_child(
+    data: bytes, request: _Request, token: CancellationToken | None, cached: bool = True
+) -> _Parsed:
+    fields = asdict(request)
+    key = json.dumps(fields) + hashlib.sha256(data).hexdigest()
     with _cache_lock:
-        content = _cache.get(key)
-    if content is None:
+        parsed = _cache.get(key)
+    if parsed is None:
+        name = request.name
         try:
             answer, body = worker.ask(
-                "tillerman.documents.readers.child", request, data, token, SECONDS
+                "tillerman.documents.readers.child", fields, data, token, SECONDS
             )
         except worker.WorkerError as error:
             raise ConfigError(f"{name} {error}, and was not read.") from None
-        content = _content(f"{name}/{member}" if member else name, answer, body)
+        if request.member:
+            name += f"/{request.member}"
+        parsed = _from_answer(name, answer, body)
     if cached:
-        _keep(key, content)
-    return content
+        _keep(key, parsed)
+    return parsed
 
 
 def totals(data: bytes, name: str, token: CancellationToken | None = None, member: str = "") -> str:
@@ -91,29 +131,28 @@ def totals(data: bytes, name: str, token: CancellationToken | None = None, membe
 def text_of(image: Image, token: CancellationToken) -> str:
     """What OCR reads in an image, marked as such. Empty if it reads nothing, or is missing."""
     with suppress(ConfigError):
-        read = parse(image.data, "The image", token, as_text=True)
-        if isinstance(read, Document) and read.text.startswith("["):
-            return read.text.rpartition("\n\n[Left out")[0]
+        return _parse_in_child(image.data, _Request("The image", as_text=True), token).ocr_text
     return ""
 
 
-def _content(name: str, answer: dict[str, Any], body: bytes) -> Document | Image:
+def _from_answer(name: str, answer: dict[str, Any], body: bytes) -> _Parsed:
     if "media_type" in answer:
-        return Image(answer["media_type"], body, name)
+        return _Parsed(Image(answer["media_type"], body, name))
     text = well_formed(body.decode(errors="surrogatepass"))
+    ocr_text = text.rstrip() if answer["is_ocr_text"] else ""
     left_out = well_formed("; ".join(answer["left_out"]))[:2000]
-    document = Document(name, text if text.strip() else NO_TEXT, left_out)
-    return (
-        replace(document, text=f"{document.text.rstrip()}\n\n[Left out: {left_out}.]")
-        if left_out
-        else document
-    )
+    if not text.strip():
+        text = NO_TEXT
+    if left_out:
+        text = f"{text.rstrip()}\n\n[Left out: {left_out}.]"
+    return _Parsed(Document(name, text, left_out), ocr_text)
 
 
-def _keep(key: str, content: Document | Image) -> None:
+def _keep(key: str, parsed: _Parsed) -> None:
     with _cache_lock:
         _cache.pop(key, None)
-        _cache[key] = content
-        sizes = [len(c.data if isinstance(c, Image) else c.text) + 1000 for c in _cache.values()]
-        while sum(sizes) > CACHE_BYTES and sizes[1:]:
-            del _cache[next(iter(_cache))], sizes[0]
+        _cache[key] = parsed
+        size = sum(each.size for each in _cache.values())
+        while size > CACHE_BYTES and len(_cache) > 1:
+            oldest = next(iter(_cache))
+            size -= _cache.pop(oldest).size

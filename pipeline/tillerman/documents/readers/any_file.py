@@ -35,7 +35,8 @@ def read(data: bytes, name: str, options: Options) -> Reading:
 
 def _read(data: bytes, name: str, options: Options) -> Reading:
     """Each reader is imported only when it is needed, since most of their libraries are slow."""
-    match "html" if options.base else kind_of(data, name):
+    kind = "html" if options.base else kind_of(data, name)
+    match kind:
         case "image":
             from tillerman.documents.readers.ocr import read_picture
 

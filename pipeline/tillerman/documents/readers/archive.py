@@ -2,24 +2,31 @@
 
 import io
 import zipfile
+from contextlib import suppress
 
 from tillerman.documents.readers.reading import DAMAGED, Reading, Unreadable
 from tillerman.system.files import size_label
 
 MOST_LISTED = 5000
 LARGEST_MEMBER = 50_000_000
+_IS_ENCRYPTED = 0x1
+_IS_UTF_8 = 0x800
+"""Bits of a member's flags."""
 
 
 def read_archive(archive: zipfile.ZipFile, name: str) -> Reading:
     members = [each for each in archive.infolist() if not each.is_dir()]
-    lines = [
-        f"{_name(each)} ({size_label(each.file_size)}{', encrypted' * (each.flag_bits & 1)})"
-        for each in members[:MOST_LISTED]
-    ]
+    lines = []
+    for member in members[:MOST_LISTED]:
+        details = size_label(member.file_size)
+        if member.flag_bits & _IS_ENCRYPTED:
+            details += ", encrypted"
+        lines.append(f"{_name(member)} ({details})")
     reading = Reading("\n".join([f"A ZIP archive of {len(members):,} files:", *lines]))
     reading.count(len(members) - len(lines), "more name")
-    how = f"fetch {name}#NAME" if "://" in name else "read ARCHIVE/NAME in the workspace"
-    reading.left_out += [f"what is in the files (for one, {how})"] * bool(members)
+    if members:
+        how = f"fetch {name}#NAME" if "://" in name else "read ARCHIVE/NAME in the workspace"
+        reading.left_out.append(f"what is in the files (for one, {how})")
     return reading
 
 
@@ -29,7 +36,7 @@ def member_of(data: bytes, name: str) -> bytes:
         member = next((m for m in archive.infolist() if _name(m) == name), None)
         if member is None:
             raise Unreadable(f"has no file {name}. Read it alone for the list")
-        if member.flag_bits & 1:
+        if member.flag_bits & _IS_ENCRYPTED:
             raise Unreadable(f"has {name} encrypted")
         return unpacked(archive, member, LARGEST_MEMBER)
     except (Unreadable, MemoryError):
@@ -46,8 +53,7 @@ def unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> b
 
 def _name(member: zipfile.ZipInfo) -> str:
     name = member.filename
-    try:  # macOS writes UTF-8 without saying so.
-        name = name if member.flag_bits & 0x800 else name.encode("cp437").decode()
-    except UnicodeError:
-        name = member.filename
+    if not member.flag_bits & _IS_UTF_8:
+        with suppress(UnicodeError):  # macOS writes UTF-8 without saying so.
+            name = name.encode("cp437").decode()
     return " ".join(name.splitlines())

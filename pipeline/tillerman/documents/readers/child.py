@@ -24,10 +24,11 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
         if kind_of(data, name) == "image" and not request["as_text"]:
             image = images.fitted(Image("", data, name))
             return {"media_type": image.media_type}, image.data
-        options = Options(*(request[each] for each in ("charset", "base", "main_text", "ocr")))
+        options = Options(request["charset"], request["base"], request["main_text"], request["ocr"])
         reading = read(data, name, options)
-    except (Unreadable, MemoryError) as error:
-        raise ConfigError(
-            f"{name} {error if isinstance(error, Unreadable) else TOO_LARGE}."
-        ) from None
-    return {"left_out": reading.left_out}, reading.text.encode(errors="surrogatepass")
+    except Unreadable as error:
+        raise ConfigError(f"{name} {error}.") from None
+    except MemoryError:
+        raise ConfigError(f"{name} {TOO_LARGE}.") from None
+    answer = {"left_out": reading.left_out, "is_ocr_text": reading.is_ocr_text}
+    return answer, reading.text.encode(errors="surrogatepass")

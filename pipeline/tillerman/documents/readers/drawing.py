@@ -38,7 +38,9 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
             picture = PIL.Image.open(io.BytesIO(images.fitted(Image("", data)).data))
             natural = picture.width
         else:
-            source = _diagram(data.decode(), request["is_dark"]) if kind == "mermaid" else data
+            source = data
+            if kind == "mermaid":
+                source = _diagram(data.decode(), request["is_dark"])
             picture = PIL.Image.open(io.BytesIO(_drawn(source, kind == "svg", request["font"])))
             natural = picture.width // 2
         picture.thumbnail((width, TALLEST * width))
@@ -54,8 +56,9 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
 def _diagram(source: str, is_dark: bool) -> bytes:
     import mmdr
 
-    theme = '\n%%{init: {"theme": "dark"}}%%' * is_dark
-    svg = str(mmdr.render(source + theme).svg())
+    if is_dark:
+        source += '\n%%{init: {"theme": "dark"}}%%'
+    svg = str(mmdr.render(source).svg())
     return re.sub(r"background-color: ?white;?", "", svg, count=1).encode()
 
 

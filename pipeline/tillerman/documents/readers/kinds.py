@@ -33,4 +33,6 @@ def kind_of(start: bytes, name: str) -> Kind:
     is_page = suffix in ("xls", "doc") and text.startswith(b"<") and b"<table" in text.lower()
     if is_page or suffix in ("html", "htm", "xhtml"):
         return "html"
-    return "notebook" if suffix == "ipynb" and text.startswith(b"{") else "text"
+    if suffix == "ipynb" and text.startswith(b"{"):
+        return "notebook"
+    return "text"

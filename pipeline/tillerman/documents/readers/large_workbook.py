@@ -40,10 +40,14 @@ def first_rows(archive: zipfile.ZipFile) -> tuple[bytes, list[str]] | None:
                 cells = file.read(room // (len(sheets) - count))
             share = places // (len(sheets) - count)
             starts = [each.start() for each in islice(_CELL.finditer(cells), share + 1)]
-            cells = cells[: starts[share]] if starts[share:] else cells
-            room = room - len(cells)
-            places = places - len(starts)
-            if len(cells) < sheet.file_size and (ends := list(_ROW_END.finditer(cells))):
+            if len(starts) > share:
+                cells = cells[: starts[share]]
+            room -= len(cells)
+            places -= len(starts)
+            ends = []
+            if len(cells) < sheet.file_size:
+                ends = list(_ROW_END.finditer(cells))
+            if ends:
                 prefix = ends[-1][1] or b""
                 cells = cells[: ends[-1].end()] + b"</%ssheetData></%sworksheet>" % (prefix, prefix)
                 title = titles[sheet.filename]

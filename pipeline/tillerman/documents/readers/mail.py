@@ -21,7 +21,10 @@ def read_mail(data: bytes, read_part: ReadPart) -> Reading:
     reading = Reading()
     # Transport may change line ends, and pad lines, which would hide a soft break.
     data = re.sub(rb"(?<==)[ \t]+(?=\n)", b"", re.sub(rb"\r\n?", b"\n", data))
-    for each in filter(None, _MAILBOX_LINE.split(data)) if data.startswith(b"From ") else [data]:
+    messages = [data]
+    if data.startswith(b"From "):  # A mailbox.
+        messages = [each for each in _MAILBOX_LINE.split(data) if each]
+    for each in messages:
         one = _read(email.message_from_bytes(each, policy=email.policy.default), read_part)
         reading = Reading(f"{reading.text}\n\n{one.text}".lstrip(), reading.left_out + one.left_out)
     return reading
@@ -45,33 +48,39 @@ def _read(message: Any, read_part: ReadPart) -> Reading:
         is_body = not name and kind in ("text/plain", "text/html")
         if kind.startswith("image/") and part["Content-ID"] and len(data) < 30_000:
             reading.left_out.append(f"the small picture {name}".strip())
-        elif not is_body and (attached := attached + 1) > MOST_ATTACHMENTS:
-            reading.left_out.append(f"the attachment {name or kind}")
+        elif is_body:
+            name = "body.html" if kind == "text/html" else "body"
+            _add(reading, part, name, data, read_part, is_body=True)
+        elif attached < MOST_ATTACHMENTS:
+            attached += 1
+            _add(reading, part, name or kind, data, read_part, is_body=False)
         else:
-            name = name or ("body.html" if kind == "text/html" else "body" if is_body else kind)
-            _add(reading, "Text" if is_body else f"Attachment: {name}", name, data, part, read_part)
+            reading.left_out.append(f"the attachment {name or kind}")
     return reading
 
 
 def _add(
-    reading: Reading, heading: str, name: str, data: bytes, part: Any, read_part: ReadPart
+    reading: Reading, part: Any, name: str, data: bytes, read_part: ReadPart, is_body: bool
 ) -> None:
     try:
         inner = read_part(data, name, part.get_content_charset() or "")
     except (Unreadable, ConfigError) as error:
         why = str(error).removeprefix(name).strip(" .")
         reading.left_out.append(f"the attachment {name} (it {why})")
+        return
+    if is_body:
+        reading.add("Text", inner.text)
+        reading.left_out += inner.left_out
     else:
-        reading.add(heading, inner.text)
-        reading.left_out += (
-            each if heading == "Text" else f"of {name}, {each}" for each in inner.left_out
-        )
+        reading.add(f"Attachment: {name}", inner.text)
+        reading.left_out += (f"of {name}, {each}" for each in inner.left_out)
 
 
 def _parts(part: Any) -> Iterator[Any]:
-    """The parts to read. Of alternatives that is the richest, which is what its owner sees."""
+    """Yield the parts to read. Of alternatives that is the last, which mail programs show."""
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
-        yield from [part] * ("signature" not in part.get_content_type())
+        if "signature" not in part.get_content_type():
+            yield part
         return
     inner = list(part.iter_parts())
     if part.get_content_subtype() == "alternative":

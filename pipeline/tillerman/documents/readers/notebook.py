@@ -23,16 +23,15 @@ def read_notebook(source: str) -> Reading:
         printed = []
         for output in cell.get("outputs", ()):
             shown = output.get("data", {})
+            text = output.get("text") or shown.get("text/markdown") or shown.get("text/plain")
             if any(kind.startswith("image/") for kind in shown):
                 pictures += 1
             elif "ename" in output:
                 printed.append(f"{output['ename']}: {output.get('evalue', '')}")
-            elif (
-                text := output.get("text") or shown.get("text/markdown") or shown.get("text/plain")
-            ):
+            elif text:
                 printed.append(_COLOURS.sub("", _joined(text)))
-            else:
-                others += bool(shown)
+            elif shown:
+                others += 1
         reading.add(f"Output of cell {number}", "\n".join(printed))
     reading.count(pictures, "picture")
     reading.count(others, "output that is not text", "outputs that are not text")

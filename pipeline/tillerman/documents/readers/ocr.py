@@ -31,13 +31,16 @@ def how_to_get() -> str:
 def read_picture(data: bytes, name: str, with_ocr: bool) -> Reading:
     import PIL.Image
 
-    if not (with_ocr and is_installed()):
-        raise Unreadable(f"is an image, and {how_to_get()}" if with_ocr else "is an image")
+    if not with_ocr:
+        raise Unreadable("is an image")
+    if not is_installed():
+        raise Unreadable(f"is an image, and {how_to_get()}")
     picture = PIL.Image.open(io.BytesIO(images.fitted(Image("", data, name)).data))
     text = text_of(picture) if min(picture.size) >= SMALLEST_SIDE else ""
-    reading = Reading(
-        f"[Text in the image, {MARK}]\n{text}" if text else "(No text was found in it.)"
-    )
+    if text:
+        reading = Reading(f"[Text in the image, {MARK}]\n{text}", is_ocr_text=True)
+    else:
+        reading = Reading("(No text was found in it.)")
     reading.left_out.append("the picture itself")
     if data.startswith((b"II*", b"MM\0*")):
         reading.count(getattr(PIL.Image.open(io.BytesIO(data)), "n_frames", 1) - 1, "further page")
@@ -58,15 +61,11 @@ def text_of(picture: Any) -> str:
     wide = [box for box in boxes if box[1][0] - box[0][0] > 3 * abs(box[3][1] - box[0][1])]
     slopes = [(box[1][1] - box[0][1]) / (box[1][0] - box[0][0]) for box in wide]
     slope = statistics.median(slopes or [0])  # A photo is seldom quite straight.
-    placed = [
-        (
-            statistics.mean(y - slope * x for x, y in box),
-            abs(box[3][1] - box[0][1]),
-            box[0][0],
-            text,
-        )
-        for box, text in zip(boxes, found.txts, strict=True)
-    ]
+    placed = []
+    for box, text in zip(boxes, found.txts, strict=True):
+        middle = statistics.mean(y - slope * x for x, y in box)
+        height = abs(box[3][1] - box[0][1])
+        placed.append((middle, height, box[0][0], text))
     lines: list[tuple[float, list[tuple[float, str]]]] = []
     for middle, height, left, text in sorted(placed):
         if not lines or middle - lines[-1][0] > height / 2:

@@ -108,7 +108,9 @@ def _value(element: Any) -> Cell | None:
             return stored_cell(float(saved), "0%")
         case "float" | "currency" if saved:
             displayed = parse_number(text)  # Only for its unit.
-            unit = element.get(_OFFICE + "currency") or (displayed.unit if displayed else "")
+            unit = element.get(_OFFICE + "currency") or ""
+            if not unit and displayed:
+                unit = displayed.unit
             return replace(stored_cell(float(saved), ""), unit=unit)
         case "date":
             return Cell("date", element.get(_OFFICE + "date-value", text))

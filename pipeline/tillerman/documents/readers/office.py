@@ -33,17 +33,17 @@ def read_office(data: bytes, name: str) -> Reading:
     if kind is None:
         if archive:
             return read_archive(archive, name)
-        raise Unreadable(
-            ENCRYPTED
-            if _ENCRYPTED_STREAM in data
-            else f"{DAMAGED}, or of a kind that cannot be read"
-        )
+        if _ENCRYPTED_STREAM in data:
+            raise Unreadable(ENCRYPTED)
+        raise Unreadable(f"{DAMAGED}, or of a kind that cannot be read")
     left_out: list[str] = []
     if kind == "rtf":
         data, left_out = rtf.prepared(data)
-    elif archive and kind == "xlsx" and (smaller := first_rows(archive)):
-        data, left_out = smaller
-        archive = zipfile.ZipFile(io.BytesIO(data))
+    elif archive and kind == "xlsx":
+        smaller = first_rows(archive)
+        if smaller:
+            data, left_out = smaller
+            archive = zipfile.ZipFile(io.BytesIO(data))
     parts = archive.infolist() if archive else []
     if sum(each.file_size for each in parts if each.filename.endswith("ml")) > MOST_XML_BYTES:
         raise Unreadable(f"unpacks to more than {size_label(MOST_XML_BYTES)} of text")
@@ -65,14 +65,12 @@ def read_office(data: bytes, name: str) -> Reading:
 
 
 def _unescaped(markdown: str) -> str:
-    """Without Markdown's backslashes, which would hide `a_b` from a search."""
+    """Remove Markdown's backslashes, which would hide `a_b` from a search."""
     return _ESCAPE.sub(lambda found: found["character"] or found[0], markdown)
 
 
 def _is_encrypted(archive: zipfile.ZipFile) -> bool:
-    """Whether it is an OpenDocument file with a password."""
-    names = {"mimetype", "META-INF/manifest.xml"}
-    is_open_document = names <= set(archive.namelist())
-    return is_open_document and b"encryption-data" in Package(archive).bytes(
-        "META-INF/manifest.xml"
-    )
+    """True for an OpenDocument file with a password."""
+    manifest = "META-INF/manifest.xml"
+    is_open_document = {"mimetype", manifest} <= set(archive.namelist())
+    return is_open_document and b"encryption-data" in Package(archive).bytes(manifest)

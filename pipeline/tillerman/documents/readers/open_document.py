@@ -1,6 +1,7 @@
 """What the converter drops of ODT, ODS and ODP files."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 from tillerman.documents.readers.package import Package, attribute, one_line
@@ -17,8 +18,12 @@ def complete(reading: Reading, package: Package) -> None:
     if content.find(".//{*}body/{*}text") is not None:
         pages = list(package.xml("styles.xml").iter("{*}master-page"))
         for heading, tags in _MARGINS.items():
-            parts = (each for page in pages for tag in tags for each in page.iter(f"{{*}}{tag}"))
-            reading.add(heading, *(_text(e) for e in parts if attribute(e, "display") != "false"))
+            texts = []
+            for page, tag in product(pages, tags):
+                for part in page.iter(f"{{*}}{tag}"):
+                    if attribute(part, "display") != "false":
+                        texts.append(_text(part))
+            reading.add(heading, *texts)
     comments = filter(None, map(_text, content.iter("{*}annotation")))
     reading.add("Comments", *(f"- {text}" for text in comments))
     if next(content.iter("{*}deletion"), None) is not None:
@@ -35,12 +40,10 @@ def complete(reading: Reading, package: Package) -> None:
 
 
 def _hidden_cells(content: Any) -> Iterator[str]:
-    looks = (
-        each
-        for each in content.iter("{*}table-properties")
-        if attribute(each, "display") == "false"
-    )
-    hidden = {attribute(each.getparent(), "name") for each in looks}
+    hidden = set()
+    for properties in content.iter("{*}table-properties"):
+        if attribute(properties, "display") == "false":
+            hidden.add(attribute(properties.getparent(), "name"))
     for table in content.iterfind(".//{*}spreadsheet/{*}table"):
         title = attribute(table, "name")
         if attribute(table, "style-name") in hidden:

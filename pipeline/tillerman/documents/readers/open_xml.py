@@ -21,7 +21,12 @@ _OTHER_PARTS = {
 
 def complete(reading: Reading, package: Package, kind: str) -> None:
     main = next(iter(package.related("", "officeDocument").values()), "")
-    {"docx": _document, "xlsx": _workbook, "pptx": _slides}[kind](reading, package, main)
+    if kind == "docx":
+        _document(reading, package, main)
+    elif kind == "xlsx":
+        _workbook(reading, package, main)
+    else:
+        _slides(reading, package, main)
     reading.count(package.pictures(), "picture")
     for what, pattern in _OTHER_PARTS.items():
         reading.count(sum(bool(pattern.search(name)) for name in package.names()), what)
@@ -34,19 +39,18 @@ def _document(reading: Reading, package: Package, main: str) -> None:
     body = package.bytes(main)
     for name in package.related(main, "comments").values():
         anchors = _anchors(package.xml(main))
-        comments = (
-            _comment(attribute(each, "author"), anchors.get(attribute(each, "id"), ""), _text(each))
-            for each in package.xml(name).iter("{*}comment")
-        )
+        comments = []
+        for each in package.xml(name).iter("{*}comment"):
+            subject = anchors.get(attribute(each, "id"), "")
+            comments.append(_comment(attribute(each, "author"), subject, _text(each)))
         reading.add("Comments", *comments)
     if b"vanish" in body:
-        marks = package.xml(main).iterfind(".//{*}r/{*}rPr/{*}vanish")
-        runs = (
-            m.getparent().getparent() for m in marks if attribute(m, "val") not in ("0", "false")
-        )
-        reading.add(
-            "Hidden from its owner, but read above", *(f"- {t}" for t in map(_text, runs) if t)
-        )
+        hidden = []
+        for mark in package.xml(main).iterfind(".//{*}r/{*}rPr/{*}vanish"):
+            if attribute(mark, "val") not in ("0", "false"):
+                hidden.append(_text(mark.getparent().getparent()))
+        lines = [f"- {text}" for text in hidden if text]
+        reading.add("Hidden from its owner, but read above", *lines)
     if re.search(rb"<\w+:(del|moveFrom)\b", body):
         reading.left_out.append(
             "the wording before its tracked changes (they are read as accepted)"
@@ -62,10 +66,10 @@ def _anchors(body: Any) -> dict[str, str]:
         if each.tag.endswith("}t"):
             for id in open_ones:
                 found.setdefault(id, []).append(each.text)
+        elif each.tag.endswith("Start"):
+            open_ones.add(attribute(each, "id"))
         else:
-            (open_ones.add if each.tag.endswith("Start") else open_ones.discard)(
-                attribute(each, "id")
-            )
+            open_ones.discard(attribute(each, "id"))
     return {id: f"“{one_line(pieces)[:120]}”" for id, pieces in found.items()}
 
 
@@ -81,12 +85,15 @@ def _workbook(reading: Reading, package: Package, main: str) -> None:
         cells = package.bytes(part)
         where = f" of “{title}”"
         for tag, what in ((b"row", "hidden rows"), (b"col", "hidden columns")):
-            reading.left_out += [what + where] * bool(re.search(_HIDDEN % tag, cells))
+            if re.search(_HIDDEN % tag, cells):
+                reading.left_out.append(what + where)
         if count := len(_UNSAVED_FORMULA.findall(cells)):
             reading.left_out.append(
                 f"the values of formulas{where} ({count:,}), which were not saved"
             )
-        for name in package.related(part, "comments").values() if part else ():
+        if not part:
+            continue
+        for name in package.related(part, "comments").values():
             found = package.xml(name).iter("{*}comment")
             notes += (f"- {title}, {each.get('ref')}: {_text(each)}" for each in found)
     reading.add("Notes on cells", *notes)
@@ -98,17 +105,21 @@ def _slides(reading: Reading, package: Package, main: str) -> None:
     hidden = list[str]()
     for number, slide in enumerate(package.xml(main).iter("{*}sldId"), 1):
         part = next((parts[id] for id in slide.attrib.values() if id in parts), "")
-        hidden += [str(number)] * (package.xml(part).get("show") in ("0", "false"))
+        if package.xml(part).get("show") in ("0", "false"):
+            hidden.append(str(number))
         for name in package.related(part, "comments").values():
             texts = map(_text, package.xml(name).iter("{*}cm"))
             comments += (_comment("", f"slide {number}", text) for text in texts)
     reading.add("Comments", *comments)
-    reading.add("Hidden in the show", f"Slide {', '.join(hidden)}" * bool(hidden))
+    if hidden:
+        reading.add("Hidden in the show", f"Slide {', '.join(hidden)}")
 
 
 def _comment(author: str, subject: str, text: str) -> str:
     about = " ".join(filter(None, (author, subject and f"on {subject}")))
-    return f"- {about}: {text}" if about else f"- {text}"
+    if about:
+        return f"- {about}: {text}"
+    return f"- {text}"
 
 
 def _text(element: Any) -> str:
@@ -119,6 +130,7 @@ def _text(element: Any) -> str:
                 yield each.text
             elif tag not in ("Fallback", "moveFrom", "rPh"):  # These repeat other text.
                 yield from pieces(each)
-                yield " " * (tag in ("p", "tab", "br"))
+                if tag in ("p", "tab", "br"):
+                    yield " "
 
     return one_line(pieces(element))

@@ -26,7 +26,7 @@ _PICTURES = (
 
 
 class Package:
-    """Elements are found by their local names, since the strict formats have other namespaces."""
+    """A document's parts. Elements are found by local name: strict formats use other namespaces."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -34,13 +34,17 @@ class Package:
 
     def bytes(self, name: str) -> bytes:
         member = self._members.get(name.lower())
-        return unpacked(self._archive, member, LARGEST_PART) if member else b""
+        if not member:
+            return b""
+        return unpacked(self._archive, member, LARGEST_PART)
 
     def xml(self, name: str) -> Any:
         """The part's root, which is an empty element if it is missing."""
         parser = etree.XMLParser(resolve_entities=False, recover=True)
         found = etree.fromstring(self.bytes(name) or b"<none/>", parser)
-        return etree.Element("none") if found is None else found
+        if found is None:
+            return etree.Element("none")
+        return found
 
     def stream(self, name: str, *tags: str) -> Iterator[Any]:
         """The elements with these names, in a part of any size. Each is emptied after its turn."""

@@ -16,7 +16,7 @@ _MENUS = "nav, body > footer, body > aside, [role=navigation], [role=contentinfo
 
 
 def read_page(data: bytes, name: str, charset: str, base: str, main_text: bool = False) -> Reading:
-    """`base` is the address of a fetched page, whose links are made whole."""
+    """Convert a page to Markdown. Its links are resolved against `base`, if it was fetched."""
     declared = charset or EncodingDetector.find_declared_encoding(data, is_html=True) or ""
     page = BeautifulSoup(plain_text(data, name, declared), "lxml")
     reading = Reading()
@@ -24,16 +24,23 @@ def read_page(data: bytes, name: str, charset: str, base: str, main_text: bool =
     reading.count(len(page("iframe")), "embedded page")
     for tag in page(["script", "style", "noscript", "template", "svg", "img"]):
         tag.decompose()
-    for link in page.select("a[href]") if base else ():
+    if base:
+        _resolve_links(page, base)
+    reading.text = _markdown(page)
+    main = _main_text(page) if main_text else ""
+    if main:
+        if len(main) < len(reading.text) - 100:
+            reading.left_out.append(BESIDE)
+        reading.text = main
+    return reading
+
+
+def _resolve_links(page: BeautifulSoup, base: str) -> None:
+    for link in page.select("a[href]"):
         try:
             link["href"] = urljoin(base, str(link["href"]))
         except ValueError:
             del link["href"]
-    reading.text = _markdown(page)
-    if main_text and (main := _main_text(page)):
-        reading.left_out += [BESIDE] * (len(main) < len(reading.text) - 100)
-        reading.text = main
-    return reading
 
 
 def _main_text(page: BeautifulSoup) -> str:
@@ -48,8 +55,12 @@ def _main_text(page: BeautifulSoup) -> str:
     if len(main) < SHORT_PAGE / 4:
         return _markdown(page)
     heading = page.h1 or page.title
-    title = " ".join(heading.get_text().split()) if heading else ""
-    return main if title in main else f"# {title}\n\n{main}"
+    if not heading:
+        return main
+    title = " ".join(heading.get_text().split())
+    if title in main:
+        return main
+    return f"# {title}\n\n{main}"
 
 
 def _markdown(page: BeautifulSoup) -> str:

@@ -23,8 +23,9 @@ def read_pdf(data: bytes, with_ocr: bool) -> Reading:
     try:
         document = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
-        is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        raise Unreadable(ENCRYPTED if is_locked else DAMAGED) from None
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise Unreadable(ENCRYPTED) from None
+        raise Unreadable(DAMAGED) from None
     if len(document) > MOST_PAGES:
         raise Unreadable(f"has more than {MOST_PAGES:,} pages")
     texts = []
@@ -40,7 +41,8 @@ def read_pdf(data: bytes, with_ocr: bool) -> Reading:
         is_drawn = not text and raw.FPDFPage_CountObjects(page) > 0
         if not (is_drawn or (len(text) < FEW_CHARACTERS and sum(shares) > 0.5)):
             pictures += sum(0.01 < share < 0.9 for share in shares)
-        elif can_read_scans and (scans := scans + 1) <= MOST_SCANS:
+        elif can_read_scans and scans < MOST_SCANS:
+            scans += 1
             drawn = page.render(scale=SCAN_PIXELS / max(page.get_size())).to_pil()
             text = ocr.text_of(drawn) or text
             heading = f"{heading}, {ocr.MARK}"
@@ -51,8 +53,12 @@ def read_pdf(data: bytes, with_ocr: bool) -> Reading:
         page.close()
     reading = Reading("\n\n".join(texts))
     if unread:
-        why = ocr.how_to_get() if with_ocr else "a scan"
-        why = f"OCR reads {MOST_SCANS} pages" if can_read_scans else why
+        if can_read_scans:
+            why = f"OCR reads {MOST_SCANS} pages"
+        elif with_ocr:
+            why = ocr.how_to_get()
+        else:
+            why = "a scan"
         reading.left_out.append(f"the text of page {_ranges(unread)} ({why})")
     reading.count(pictures, "picture")
     reading.count(document.count_attachments(), "attached file")
@@ -67,7 +73,9 @@ def _text(page: Any) -> str:
 
 
 def _share(picture: Any, page: Any) -> float:
-    (left, bottom, right, top), (width, height) = picture.get_bounds(), page.get_size()
+    """The share of the page that a picture covers."""
+    left, bottom, right, top = picture.get_bounds()
+    width, height = page.get_size()
     return float((right - left) * (top - bottom) / (width * height or 1))
 
 
@@ -94,7 +102,8 @@ def _add_form_and_comments(reading: Reading, data: bytes) -> None:
         return
     reading.add("Form values", *values)
     reading.add("Comments", *comments)
-    reading.left_out += ["the values of its XFA form"] * (has_xfa and not values)
+    if has_xfa and not values:
+        reading.left_out.append("the values of its XFA form")
 
 
 def _values(document: Any) -> Iterator[str]:
@@ -107,8 +116,9 @@ def _values(document: Any) -> Iterator[str]:
         elif hasattr(value, "get_data"):
             value = value.get_data().decode(errors="replace")
         if value:
-            shown = ", ".join(value) if isinstance(value, list) else value
-            yield f"- {field.get('/TU') or name}: {shown}"
+            if isinstance(value, list):
+                value = ", ".join(value)
+            yield f"- {field.get('/TU') or name}: {value}"
 
 
 def _comments(document: Any) -> Iterator[str]:
@@ -119,11 +129,27 @@ def _comments(document: Any) -> Iterator[str]:
             if kind == "/StrikeOut":
                 text = f"(some text is struck out) {text}"
             if text and kind in _MARKS:
-                yield f"- Page {number}{', ' + str(mark['/T']) if '/T' in mark else ''}: {text}"
+                where = f"Page {number}"
+                if "/T" in mark:  # Its author.
+                    where += ", " + str(mark["/T"])
+                yield f"- {where}: {text}"
 
 
 def _ranges(numbers: list[int]) -> str:
-    starts = [n for at, n in enumerate(numbers) if not at or numbers[at - 1] != n - 1]
-    ends = [n for at, n in enumerate(numbers) if numbers[at + 1 : at + 2] != [n + 1]]
-    spans = [f"{a}" if a == b else f"{a}–{b}" for a, b in zip(starts, ends, strict=True)]
-    return ", ".join(spans[:20]) + " and more" * (len(spans) > 20)
+    """Write ascending numbers as ranges, such as "1–3, 7"."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    spans = []
+    for run in runs[:20]:
+        if len(run) == 1:
+            spans.append(f"{run[0]}")
+        else:
+            spans.append(f"{run[0]}–{run[-1]}")
+    text = ", ".join(spans)
+    if len(runs) > 20:
+        text += " and more"
+    return text

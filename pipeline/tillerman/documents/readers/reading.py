@@ -8,6 +8,8 @@ class Reading:
     text: str = ""
     left_out: list[str] = field(default_factory=list)
     """Each is a phrase, such as "2 pictures"."""
+    is_ocr_text: bool = False
+    """True if the file is an image, and `text` is what OCR has found in it."""
 
     def add(self, heading: str, *lines: str) -> None:
         """Add a section, unless it has no lines."""
@@ -15,9 +17,11 @@ class Reading:
             self.text = "\n".join([self.text.rstrip(), "", f"[{heading}]", *kept]).lstrip("\n")
 
     def count(self, number: int, one: str, many: str = "") -> None:
-        """Note that so many of a kind are left out."""
-        if number:
-            self.left_out.append(f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}")
+        """Note that `number` things of a kind are left out. `many` is an irregular plural."""
+        if number == 1:
+            self.left_out.append(f"1 {one}")
+        elif number:
+            self.left_out.append(f"{number:,} {many or one + 's'}")
 
 
 class Unreadable(Exception):

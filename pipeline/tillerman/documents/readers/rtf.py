@@ -38,8 +38,13 @@ def _without_hidden_text(data: bytes) -> bytes:
         elif token == b"}":
             del hiding[max(len(hiding) - 1, 1) :]
         elif word := _HIDING.fullmatch(token):
-            on = hiding[-1] - {word[1]} if word[2] else hiding[-1] | {word[1]}
-            hiding[-1] = frozenset() if word[1] == b"plain" else on
+            name, is_turned_off = word.groups()
+            if name == b"plain":
+                hiding[-1] = frozenset()
+            elif is_turned_off:
+                hiding[-1] -= {name}
+            else:
+                hiding[-1] |= {name}
         elif hiding[-1] and _IS_TEXT.match(token):
             continue
         kept.append(token)

@@ -85,7 +85,7 @@ class _Working:
         return False
 
     def _unit_kind(self, column: int) -> str:
-        """Whether a column of text names differing currencies or measures. Empty if neither."""
+        """Return "currency" or "measure" if a column of text names differing ones, or else ""."""
         texts = [cell.text for cell in self._cells(column).values()]
         if len({text.upper() for text in texts}) < 2:
             return ""
@@ -100,15 +100,17 @@ class _Working:
         rows = self._table.rows
         units = {row: rows[row][column].unit for row in numbers}
         for other, kind in sorted(self._unit_columns.items(), key=lambda at: abs(at[0] - column)):
-            is_beside = other == column + 1 or (
-                other == column - 1 and other - 1 not in self._values
-            )
+            is_right_of = other == column + 1
+            is_left_of = other == column - 1 and other - 1 not in self._values
+            is_beside = is_right_of or is_left_of
             is_for_column = kind == "currency" or (kind == "measure" and is_beside)
             if not is_for_column or "%" in units.values() or len(set(units.values()) - {""}) > 1:
                 continue
             for row in numbers:
                 text = rows[row][other].text if other in rows[row] else ""
-                units[row] = text.upper() if kind == "currency" else text
+                if kind == "currency":
+                    text = text.upper()
+                units[row] = text
             break
         return units
 
@@ -161,7 +163,9 @@ class _Working:
         if not units:
             totals[name] = Decimal()
         for row, value in self._numbers(column, rows).items():
-            title = f"{name} in {units[row] or 'no unit'}" if units else name
+            title = name
+            if units:
+                title = f"{name} in {units[row] or 'no unit'}"
             totals[title] = totals.get(title, Decimal()) + value
         for title, total in totals.items():
             self._result.lines[f"Total {title}{where}"] = plain(total) + self._sign(column)

@@ -53,7 +53,7 @@ def parse_table(text: str) -> TextTable:
 
 
 def unfenced(text: str) -> str:
-    """Without the code fence that models like to put around a whole table or document."""
+    """Remove the code fence that models like to put around a whole table or document."""
     found = re.fullmatch(r"(`{3,})(?:csv|tsv|markdown|md)\s*\n(.*)\n\1", text.strip(), re.DOTALL)
     if found and f"\n{found[1]}" not in found[2]:
         return found[2]

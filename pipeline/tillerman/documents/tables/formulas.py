@@ -15,7 +15,7 @@ _TABLE_TOTAL = re.compile(r"SUBTOTAL\(\d+,[\w.]*\[[^@\[\]]+\]\)")
 
 
 def sums_column(formula: str, row: int, column: int) -> bool:
-    """True for such as SUM(B2:B9) or B5+B9 in column B. False for a running balance."""
+    """True for a formula such as SUM(B2:B9) or B5+B9 in column B, but not a running balance."""
     formula = _STRING.sub("", formula).replace("$", "").upper()
     if _TABLE_TOTAL.fullmatch(formula):
         return True

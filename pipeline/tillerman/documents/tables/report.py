@@ -184,7 +184,7 @@ def _merged(readings: dict[tuple[str, str], Figures]) -> Iterator[str]:
 
 
 def _unless_alike(by_condition: dict[str, T]) -> dict[str, T]:
-    """Drop the conditions if they all lead to the same."""
+    """Drop the conditions if they all give the same value."""
     first, *others = by_condition.values()
     if all(each == first for each in others):
         return {"": first}
@@ -228,7 +228,9 @@ def _row_notes(table: Table, findings: dict[int, Finding], condition: str) -> It
         grouped.setdefault(finding, []).append(row)
     for finding, rows in grouped.items():
         named = _listed([_described(table, row) for row in rows[:MOST_NAMED_ROWS]], len(rows))
-        reason = finding.reason if len(rows) == 1 else f"for each, {finding.reason}"
+        reason = finding.reason
+        if len(rows) > 1:
+            reason = f"for each, {reason}"
         if finding.verdict == "left out":
             yield f"Left out as totals{condition}: {named}, since {reason}."
         elif finding.verdict == "left out for now":

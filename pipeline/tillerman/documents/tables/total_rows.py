@@ -94,8 +94,9 @@ class _Weighing:
         if match.addends == 1:
             if entry.is_apart and not match.others_differ:
                 return "both ways"
-            is_remarkable = len(self._entries) == 2 and not self._is_upwards
-            return "counted" if is_remarkable else None
+            if len(self._entries) == 2 and not self._is_upwards:
+                return "counted"
+            return None
         # A sum of ups and downs passes through many values by chance.
         is_wandering = self._with_both_signs.issuperset(match.columns)
         is_striking = self._agree_apart(match) and self._digits(match) > 2
@@ -106,7 +107,9 @@ class _Weighing:
         if weight >= SURE and (match.is_exact or entry.is_apart):
             return "left out"
         if weight >= 1 and is_last and not self._is_upwards and not self._is_like_entry(match):
-            return "left out for now" if match.is_exact and not match.others_differ else "both ways"
+            if match.is_exact and not match.others_differ:
+                return "left out for now"
+            return "both ways"
         if weight >= 2:
             return "both ways"
         if is_last or (weight >= 0 and not self._is_upwards):
@@ -180,7 +183,7 @@ def _labels(row: Row) -> dict[int, str]:
 
 
 def _rows_with_formulas(table: Table) -> set[int]:
-    """Where nearly all of a column has such formulas, they are a series and no totals."""
+    """The rows whose formulas sum their column. A column that is mostly such is a series."""
     filled: Counter[int] = Counter()
     summing: dict[int, list[int]] = {}
     for number, row in table.rows.items():
@@ -196,7 +199,7 @@ def _rows_with_formulas(table: Table) -> set[int]:
 
 
 def _amounts(values: Values) -> Values:
-    """Without the columns that only count the rows or repeat one number, if others remain."""
+    """Drop the columns that only count the rows or repeat one number, if others remain."""
     amounts = {}
     for column, numbers in values.items():
         steps = {later - earlier for earlier, later in pairwise(numbers.values())}

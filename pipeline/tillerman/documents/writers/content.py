@@ -17,11 +17,11 @@ _STYLES = {"strong": "bold", "em": "italic", "s": "struck"}
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """Text in one style, in which a line end is a break. With `picture`, it describes that."""
+    """Text in one style, where a line end is a break. With `picture`, it is the description."""
 
     text: str
     styles: frozenset[str] = frozenset()
-    """Of bold, italic, struck, code and raised."""
+    """Any of "bold", "italic", "struck", "code" and "raised"."""
     link: str = ""
     picture: str = ""
 
@@ -71,8 +71,10 @@ def title_of(blocks: Sequence[Block]) -> str:
 
 
 def _container(token: Token) -> Block:
-    if token.tag in ("ul", "ol"):
-        return Block("list", number=int(token.attrs.get("start", 1)) if token.tag == "ol" else None)
+    if token.tag == "ul":
+        return Block("list")
+    if token.tag == "ol":
+        return Block("list", number=int(token.attrs.get("start", 1)))
     kinds: dict[str, Literal["quote", "item", "table", "row"]] = {
         "li": "item",
         "tr": "row",
@@ -82,11 +84,16 @@ def _container(token: Token) -> Block:
 
 
 def _text(inline: Token, opening: Token, parent: Block) -> Block:
-    alert = markdown.take_alert(inline) if parent.kind == "quote" and not parent.children else ""
-    runs = [Run(f"{alert.title()}\n", frozenset({"bold"}))] * bool(alert)
-    runs += _runs(inline.children or [], parent.kind == "row")
-    if parent.kind == "item" and runs and (box := _TASKS.get(runs[0].text[:4].lower())):
-        runs[0] = replace(runs[0], text=box + runs[0].text[4:])
+    runs = []
+    if parent.kind == "quote" and not parent.children:
+        alert = markdown.take_alert(inline)
+        if alert:
+            runs.append(Run(f"{alert.title()}\n", frozenset({"bold"})))
+    runs += _runs(inline.children or [], is_cell=parent.kind == "row")
+    if parent.kind == "item" and runs:
+        box = _TASKS.get(runs[0].text[:4].lower())
+        if box:
+            runs[0] = replace(runs[0], text=box + runs[0].text[4:])
     if opening.type == "heading_open":
         return Block("heading", runs, number=int(opening.tag[1]))
     return Block("text", runs, align=str(opening.attrs.get("style", "left")).rpartition(":")[2])
@@ -100,7 +107,9 @@ def _runs(tokens: Sequence[Token], is_cell: bool) -> Iterator[Run]:
             del around[max(len(around) - 1, 1) :]
         elif token.type == "link_open":
             address = str(token.attrs["href"])
-            around.append(replace(run, link=address if _OPENABLE.match(address) else ""))
+            if not _OPENABLE.match(address):
+                address = ""
+            around.append(replace(run, link=address))
         elif token.nesting:
             around.append(replace(run, styles=run.styles | {_STYLES[token.tag]}))
         elif token.type == "image":
@@ -112,4 +121,6 @@ def _runs(tokens: Sequence[Token], is_cell: bool) -> Iterator[Run]:
             yield replace(run, text="\n")
         else:
             text = token.markup if token.type == "formula" else token.content
-            yield replace(run, text=markdown.LINE_BREAK.sub("\n", text) if is_cell else text)
+            if is_cell:
+                text = markdown.LINE_BREAK.sub("\n", text)
+            yield replace(run, text=text)

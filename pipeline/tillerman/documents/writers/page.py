@@ -43,16 +43,16 @@ def write_page(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
                 return f"<{tag}>{body(each.children)}</{tag}>"
             case "table":
                 head, *rows = each.children
-                return (
-                    f"<table>{row(head, 'th')}{''.join(row(other, 'td') for other in rows)}</table>"
-                )
+                cells = "".join(row(other, "td") for other in rows)
+                return f"<table>{row(head, 'th')}{cells}</table>"
         tag = f"h{each.number}" if each.kind == "heading" else "p"
         return f"<{tag}>{''.join(map(run, each.runs))}</{tag}>"
 
     def row(each: Block, tag: str) -> str:
-        cells = (
-            f'<{tag} align="{c.align}">{"".join(map(run, c.runs))}</{tag}>' for c in each.children
-        )
+        cells = []
+        for cell in each.children:
+            text = "".join(map(run, cell.runs))
+            cells.append(f'<{tag} align="{cell.align}">{text}</{tag}>')
         return f"<tr>{''.join(cells)}</tr>\n"
 
     def run(each: Run) -> str:
@@ -63,6 +63,8 @@ def write_page(blocks: Sequence[Block], pictures: Mapping[str, bytes]) -> bytes:
         made = escape(each.text).replace("\n", "<br>")
         for style in sorted(each.styles):
             made = f"<{_TAGS[style]}>{made}</{_TAGS[style]}>"
-        return f'<a href="{escape(each.link)}">{made}</a>' if each.link else made
+        if each.link:
+            return f'<a href="{escape(each.link)}">{made}</a>'
+        return made
 
     return f"{_HEAD}<title>{escape(title_of(blocks))}</title>\n{body(blocks)}\n".encode()

@@ -63,15 +63,11 @@ def _block(block: Block, pictures: Mapping[str, str]) -> str:
             return f"quoted({_body(block.children, pictures)})"
         case "list":
             items = ", ".join(_body(item.children, pictures) for item in block.children)
-            return (
-                f"list({items})"
-                if block.number is None
-                else f"enum(start: {block.number}, {items})"
-            )
+            if block.number is None:
+                return f"list({items})"
+            return f"enum(start: {block.number}, {items})"
         case "table":
-            head, *rows = (
-                ", ".join(_runs(c.runs, pictures) for c in r.children) for r in block.children
-            )
+            head, *rows = (_row(row, pictures) for row in block.children)
             aligns = [cell.align for cell in block.children[0].children]
             look = f"columns: {len(aligns)}, align: ({', '.join(aligns)},)"
             size = 10 if len(aligns) < 8 else 7
@@ -79,13 +75,20 @@ def _block(block: Block, pictures: Mapping[str, str]) -> str:
     return _runs(block.runs, pictures)
 
 
+def _row(row: Block, pictures: Mapping[str, str]) -> str:
+    return ", ".join(_runs(cell.runs, pictures) for cell in row.children)
+
+
 def _runs(runs: Sequence[Run], pictures: Mapping[str, str]) -> str:
     def styled(run: Run) -> str:
         if run.picture in pictures:
             return f'fitted("{pictures[run.picture]}", {_string(run.text)})'
-        made = f"{'raw' if 'code' in run.styles else 'text'}({_string(run.text)})"
+        function = "raw" if "code" in run.styles else "text"
+        made = f"{function}({_string(run.text)})"
         for style in sorted(run.styles & _STYLES.keys()):
             made = f"{_STYLES[style]}({made})"
-        return f"link({_string(run.link)}, {made})" if run.link else made
+        if run.link:
+            return f"link({_string(run.link)}, {made})"
+        return made
 
     return "{{{}}}".format("; ".join(map(styled, runs)) or "[]")

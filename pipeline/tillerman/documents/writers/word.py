@@ -55,7 +55,8 @@ class _Writer:
             heading.font.color.rgb = RGBColor.from_string(INK)
             heading.paragraph_format.space_before = Pt(14)
             heading.paragraph_format.space_after = Pt(5)
-        (footer := page.footer.paragraphs[0]).alignment = WD_ALIGN_PARAGRAPH.CENTER
+        footer = page.footer.paragraphs[0]
+        footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
         _add(_add(_add(footer._p, "fldSimple", instr="PAGE"), "r"), "t").text = "1"
 
     def write(self, blocks: Sequence[Block], depth: int, style: str | None) -> None:
@@ -75,9 +76,8 @@ class _Writer:
                 self._paragraph(block, depth, style)
 
     def _paragraph(self, block: Block, depth: int, style: str | None) -> None:
-        paragraph = self.document.add_paragraph(
-            style=f"Heading {block.number}" if block.number else style
-        )
+        own_style = f"Heading {block.number}" if block.number else style
+        paragraph = self.document.add_paragraph(style=own_style)
         look = paragraph._p.get_or_add_pPr()
         if self._marker is not None:
             look.get_or_add_numPr().get_or_add_ilvl().val = 0
@@ -90,30 +90,36 @@ class _Writer:
             if block.kind == "code":
                 _add(look, "shd", val="clear", fill=SHADE)
             paragraph.paragraph_format.left_indent = Cm(0.75 * depth) if depth else None
-        runs = (
-            [Run(block.runs[0].text, frozenset({"code"}))] if block.kind == "code" else block.runs
-        )
+        runs = block.runs
+        if block.kind == "code":
+            runs = [Run(block.runs[0].text, frozenset({"code"}))]
         self._runs(paragraph, runs, WIDTH - Cm(0.75 * min(depth, 8)))
 
     def _numbering(self, start: int | None, depth: int) -> Any:
         """Define one list, so that each counts from its own start."""
         lists = self.document.part.numbering_part.element
         id = 1000 + len(lists)
-        lists.insert(0, kind := OxmlElement("w:abstractNum", {qn("w:abstractNumId"): str(id)}))
+        kind = OxmlElement("w:abstractNum", {qn("w:abstractNumId"): str(id)})
+        lists.insert(0, kind)
         level = _add(kind, "lvl", ilvl="0")
-        _add(level, "start", val=str(1 if start is None else start))
-        _add(level, "numFmt", val="bullet" if start is None else "decimal")
-        _add(level, "lvlText", val="•–"[depth % 2] if start is None else "%1.")
+        if start is None:
+            _add(level, "start", val="1")
+            _add(level, "numFmt", val="bullet")
+            _add(level, "lvlText", val="•–"[depth % 2])
+        else:
+            _add(level, "start", val=str(start))
+            _add(level, "numFmt", val="decimal")
+            _add(level, "lvlText", val="%1.")
         _add(_add(level, "pPr"), "ind", left=str(425 * (depth + 1)), hanging="425")
         return lists.add_num(id).numId
 
     def _table(self, block: Block) -> None:
         rows = [row.children for row in block.children]
         table = self.document.add_table(0, len(rows[0]), "Table Grid")
-        sizes = [
-            8 + min(max(sum(len(run.text) for run in c.runs) for c in column), 50)
-            for column in zip(*rows, strict=True)
-        ]
+        sizes = []
+        for column_cells in zip(*rows, strict=True):
+            longest = max(sum(len(run.text) for run in cell.runs) for cell in column_cells)
+            sizes.append(8 + min(longest, 50))
         widths = [WIDTH * size // sum(sizes) for size in sizes]
         for column, width in zip(table.columns, widths, strict=True):
             column.width = width
@@ -123,10 +129,10 @@ class _Writer:
             if is_head:
                 _add(row._tr.get_or_add_trPr(), "tblHeader")
             for cell, content, width in zip(row.cells, cells, widths, strict=True):
-                (paragraph := cell.paragraphs[0]).alignment = _ALIGNMENTS.get(content.align)
-                paragraph.paragraph_format.space_before = paragraph.paragraph_format.space_after = (
-                    Pt(3)
-                )
+                paragraph = cell.paragraphs[0]
+                paragraph.alignment = _ALIGNMENTS.get(content.align)
+                paragraph.paragraph_format.space_before = Pt(3)
+                paragraph.paragraph_format.space_after = Pt(3)
                 self._runs(paragraph, content.runs, width * 9 // 10, is_head)
                 if is_head:
                     _add(cell._tc.get_or_add_tcPr(), "shd", val="clear", fill=SHADE)

@@ -29,9 +29,12 @@ def write_workbook(rows: Sequence[Sequence[str]], separator: str = "") -> bytes:
 
     @cache
     def look(form: str, is_head: bool, wraps: bool, is_right: bool) -> Any:
-        head = {"bold": True, "bg_color": "#F1F3F4", "bottom": 1} if is_head else {}
-        head |= {"align": "right"} if is_right else {}
-        return book.add_format({"num_format": form, "text_wrap": wraps, "valign": "top", **head})
+        options: dict[str, Any] = {"num_format": form, "text_wrap": wraps, "valign": "top"}
+        if is_head:
+            options |= {"bold": True, "bg_color": "#F1F3F4", "bottom": 1}
+        if is_right:
+            options["align"] = "right"
+        return book.add_format(options)
 
     has_head = len(rows) > 1 and not any(storing.stored(cell, 0) for cell in rows[0][:1])
     for y, row in enumerate(rows):
@@ -43,7 +46,8 @@ def write_workbook(rows: Sequence[Sequence[str]], separator: str = "") -> bytes:
             is_head = has_head and y == 0
             wraps = len(text) > 60 or "\n" in text
             is_right = is_head and x < len(rows[1]) and bool(storing.stored(rows[1][x], x))
-            style = look(stored.format if stored else "General", is_head, wraps, is_right)
+            form = stored.format if stored else "General"
+            style = look(form, is_head, wraps, is_right)
             if stored is None:
                 sheet.write_string(y, x, text, style)
             elif isinstance(stored.value, date):
