@@ -100,7 +100,9 @@ class AnthropicReader(Reader):
                 call = self.block("call", key)
                 call.id = block["id"]
                 call.name = block["name"]
-                call.chunks = [json.dumps(block["input"])] if block.get("input") else []
+                call.chunks = []
+                if block.get("input"):
+                    call.chunks.append(json.dumps(block["input"]))
 
     def _read_usage(self, holder: Json) -> None:
         self._counts |= present(**holder.get("usage") or {})
@@ -123,7 +125,6 @@ class Anthropic(Dialect):
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options = target.options
         info = target.info
-        schema = request.response_schema
         aliases = {tool.name: property_aliases(tool) for tool in request.tools}
         messages: list[Json] = []
         for role, parts, _ in history:
@@ -133,24 +134,27 @@ class Anthropic(Dialect):
             messages[-1]["content"] += filter(None, (_block(part, aliases) for part in parts))
         # One mark that moves with the conversation, and one that outlasts a compaction.
         messages[-1]["content"][-1] |= _CACHE_MARK
-        system = [{"type": "text", "text": request.system, **_CACHE_MARK}]
+        system = None
+        if request.system.strip():
+            system = [{"type": "text", "text": request.system, **_CACHE_MARK}]
         limit = options.max_output_tokens or min(info.max_output_tokens or 8192, 32_000)
         thinking, effort = _thinking(target, limit)
-        output = (
-            {"type": "json_schema", "schema": map_schema(schema, _restrict_schema)}
-            if schema
-            else None
-        )
+        output = None
+        if request.response_schema:
+            schema = map_schema(request.response_schema, _restrict_schema)
+            output = {"type": "json_schema", "schema": schema}
+        tools = []
+        for tool in request.tools:
+            accepted = with_aliases(tool.schema, aliases[tool.name])
+            tools.append(
+                {"name": tool.name, "description": tool.description, "input_schema": accepted}
+            )
         body = present(
             model=info.id,
             stream=True,
             max_tokens=limit,
-            tools=[
-                {"name": tool.name, "description": tool.description}
-                | {"input_schema": with_aliases(tool.schema, aliases[tool.name])}
-                for tool in request.tools
-            ],
-            system=system if request.system.strip() else None,
+            tools=tools,
+            system=system,
             messages=messages,
             thinking=thinking,
             output_config=present(format=output, effort=effort),
@@ -194,15 +198,21 @@ class Anthropic(Dialect):
 def _version(model: str) -> float | None:
     """The 5.5 of claude-opus-5-5. None for a name of another form."""
     found = re.search(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d)(?!\d))?", model)
-    return float(f"{found[1]}.{found[2] or 0}") if found else None
+    if not found:
+        return None
+    return float(f"{found[1]}.{found[2] or 0}")
 
 
 def _binds_thinking(model: str) -> bool:
     version = _version(model)
-    return version is None or version >= (5.1 if "fable" in model else 5.5)
+    if version is None:
+        return True
+    first_that_binds = 5.1 if "fable" in model else 5.5
+    return version >= first_that_binds
 
 
 def _thinking(target: Target, limit: int) -> tuple[Json | None, str | None]:
+    """Return the request's `thinking` and its effort, either of which may be left out."""
     effort = target.options.reasoning_effort
     budget = target.options.thinking_budget
     shown = {} if "summaries" in target.refused else {"display": "summarized"}
@@ -211,12 +221,16 @@ def _thinking(target: Target, limit: int) -> tuple[Json | None, str | None]:
     if (effort or is_hidden) and not budget and target.info.adaptive_thinking is not False:
         return {"type": "adaptive", **shown}, effort
     budget = min(budget or _BUDGETS.get(effort or "", 0), limit - 1)
-    return ({"type": "enabled", "budget_tokens": budget} if budget >= 1024 else None), None
+    if budget < 1024:
+        return None, None
+    return {"type": "enabled", "budget_tokens": budget}, None
 
 
 def _restrict_schema(schema: Json) -> Json:
     kept = {name: value for name, value in schema.items() if name not in _UNSUPPORTED}
-    return kept | {"additionalProperties": False} if kept.get("type") == "object" else kept
+    if kept.get("type") == "object":
+        kept["additionalProperties"] = False
+    return kept
 
 
 def _block(part: Part, aliases: dict[str, dict[str, str]]) -> Json | None:
@@ -227,8 +241,14 @@ def _block(part: Part, aliases: dict[str, dict[str, str]]) -> Json | None:
             arguments = renamed(part.arguments, aliases.get(part.name, {}))
             return {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
         case ToolResult():
-            result = {"type": "tool_result", "tool_use_id": part.call_id, "content": part.content}
-            return result | {"is_error": True} if part.is_error else result
+            result: Json = {
+                "type": "tool_result",
+                "tool_use_id": part.call_id,
+                "content": part.content,
+            }
+            if part.is_error:
+                result["is_error"] = True
+            return result
         case Image():
             source = {"type": "base64", "media_type": part.media_type, "data": base64_of(part)}
             return {"type": "image", "source": source}

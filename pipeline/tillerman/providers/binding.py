@@ -24,11 +24,19 @@ def keep_valid_thinking(body: Json, is_bound: bool) -> None:
     """Take the stamps off a body's blocks, and if they are bound, remove the outdated ones."""
     messages = body["messages"]
     stamped = [at for at, each in enumerate(messages) if any(STAMP in b for b in each["content"])]
-    value = checksum(body | {"messages": ()}) if stamped and is_bound else 0
-    for message in messages[: stamped[-1] + 1] if stamped else ():
+    if not stamped:
+        return
+    messages = messages[: stamped[-1] + 1]
+    if not is_bound:
+        for message in messages:
+            for block in message["content"]:
+                block.pop(STAMP, None)
+        return
+    value = checksum(body | {"messages": ()})
+    for message in messages:
         blocks = message["content"]
-        blocks[:] = [each for each in blocks if each.pop(STAMP, value) == value or not is_bound]
-        value = _extend(value, message["role"], blocks) if is_bound else 0
+        blocks[:] = [each for each in blocks if each.pop(STAMP, value) == value]
+        value = _extend(value, message["role"], blocks)
 
 
 def _extend(value: int, role: str, blocks: Iterable[Json]) -> int:

@@ -29,7 +29,7 @@ _OPTIONS = {
 
 
 def is_refusal(error: ProviderError) -> bool:
-    """Whether the server has refused what the request holds, rather than its address or key."""
+    """True if the server has refused what the request holds, rather than its address or key."""
     is_invalid = error.kind == "invalid_request" and error.status in (None, 400, 415, 422, 500)
     return is_invalid or (error.status == 413 and not error.token_limit)
 
@@ -43,16 +43,22 @@ def blamed_tool(error: ProviderError, names: Sequence[str]) -> str | None:
     """The tool that a refusal gives by its name or its position."""
     detail = error.detail or str(error)
     quoted = re.findall(r"(?:function|tool):? ['\"`]?([\w-]+)", detail, re.IGNORECASE)
-    if named := next((name for name in names if name in quoted), None):
-        return named
+    for name in names:
+        if name in quoted:
+            return name
     positions = re.findall(r"(?:\btools|function_?declarations)[.\[](\d+)", detail, re.IGNORECASE)
-    return names[int(positions[-1])] if positions and int(positions[-1]) < len(names) else None
+    if positions and int(positions[-1]) < len(names):
+        return names[int(positions[-1])]
+    return None
 
 
 def blamed_option(error: ProviderError, sent: Collection[str]) -> str | None:
     """Which of the options that were sent a refusal names."""
     if not is_refusal(error) or blamed_item(error):
         return None
-    named = (name for name, words in _OPTIONS.items() if re.search(words, error.detail, re.I))
-    about_thinking = "summaries" in sent and re.search("think|reasoning", error.detail, re.I)
-    return next((name for name in named if name in sent), "summaries" if about_thinking else None)
+    for name, words in _OPTIONS.items():
+        if name in sent and re.search(words, error.detail, re.I):
+            return name
+    if "summaries" in sent and re.search("think|reasoning", error.detail, re.I):
+        return "summaries"
+    return None

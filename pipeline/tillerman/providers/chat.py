@@ -60,7 +60,8 @@ class ChatReader(TaggedReader):
             self.stop = self.stop or "end"
             self.ended = True
             return
-        if usage := event.get("usage") or (event.get("x_groq") and event["x_groq"].get("usage")):
+        usage = event.get("usage") or (event.get("x_groq") and event["x_groq"].get("usage"))
+        if usage:
             self._read_usage(usage)
         if event.get("error") or event.get("object") == "error":
             self.error = event
@@ -79,26 +80,31 @@ class ChatReader(TaggedReader):
             if reason in ("error", "insufficient_system_resource"):
                 self.error = self.error or choice.get("error") or "the reply was broken off"
             stop = _STOPS.get(choice.get("native_finish_reason")) or _STOPS.get(reason)
-            self.stop = "refusal" if self._refused else stop or self.stop or "end"
+            if self._refused:
+                stop = "refusal"
+            self.stop = stop or self.stop or "end"
 
     def _read_usage(self, usage: Json) -> None:
         details = usage.get("prompt_tokens_details") or {}
+        cost = usage.get("cost")
+        if not isinstance(cost, int | float):
+            cost = None
         self.usage = counted(
             usage.get("prompt_tokens"),
             usage.get("completion_tokens"),
             details.get("cached_tokens", usage.get("prompt_cache_hit_tokens")),
             details.get("cache_write_tokens"),
-            cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+            cost=cost,
         )
 
     def _read_delta(self, delta: Json) -> None:
-        if len(delta) == 1 and isinstance(text := delta.get("content"), str):
-            self.text(text)
+        content = delta.get("content")
+        if len(delta) == 1 and isinstance(content, str):
+            self.text(content)
             return
         self.reasoning(delta.get("reasoning_content") or delta.get("reasoning"))
         for detail in delta.get("reasoning_details") or ():
             self._read_detail(detail)
-        content = delta.get("content")
         if isinstance(content, list):
             for item in content:
                 for thought in item.get("thinking") or ():
@@ -120,10 +126,10 @@ class ChatReader(TaggedReader):
             details.append(dict(detail))
             return
         for name, value in detail.items():
-            if value:
-                last[name] = (
-                    (last.get(name) or "") + value if name in ("text", "summary") else value
-                )
+            if value and name in ("text", "summary"):
+                last[name] = (last.get(name) or "") + value
+            elif value:
+                last[name] = value
 
     def _read_call(self, fragment: Json) -> None:
         function = fragment.get("function") or {}
@@ -131,24 +137,34 @@ class ChatReader(TaggedReader):
         name = function.get("name")
         index = fragment.get("index")
         block = self._at_index.get(index)
-        # Some servers number every call 0, or none at all, and some give no ids either.
-        if block is None or (
-            call_id != block.id if call_id else name and _has_complete_arguments(block)
-        ):
+        if block is None or _is_other_call(block, call_id, name):
             calls = (known for known in self.blocks.values() if known.kind == "call")
             block = next((known for known in calls if not name and known.id == call_id), None)
-            block = self._at_index[index] = block or self.block("call", len(self.blocks))
+            block = block or self.block("call", len(self.blocks))
+            self._at_index[index] = block
         block.id = call_id or block.id
         block.name = name or block.name
         if arguments := function.get("arguments"):
-            block.chunks.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
+            if not isinstance(arguments, str):
+                arguments = json.dumps(arguments)
+            block.chunks.append(arguments)
         if extra := fragment.get("extra_content"):
             block.native["extra_content"] = extra
 
 
+def _is_other_call(block: Block, call_id: str, name: str | None) -> bool:
+    """True if a fragment belongs to another call than the one that has its index so far.
+
+    Some servers number every call 0, or none at all, and some give no ids either.
+    """
+    if call_id:
+        return call_id != block.id
+    return bool(name) and _has_complete_arguments(block)
+
+
 def _has_complete_arguments(block: Block) -> bool:
     with suppress(ValueError, RecursionError):
-        return block.chunks[-1:] != [] and isinstance(json.loads("".join(block.chunks)), dict)
+        return bool(block.chunks) and isinstance(json.loads("".join(block.chunks)), dict)
     return False
 
 
@@ -163,23 +179,26 @@ class Chat(Dialect):
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         vendor = target.vendor
         options = target.options
-        messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
-            request.system
-        )
+        messages: list[Json] = []
+        if request.system:
+            messages.append({"role": "system", "content": request.system})
         for role, parts, sent in history:
             if not sent:
                 sent += map(Encoded, _messages(role, parts, vendor))
             messages += sent
-        cached = target.info.id.startswith(vendor.marks_cache_for)
+        stream_options = {"include_usage": True} if vendor.asks_for_usage else None
+        cache_control = None
+        if target.info.id.startswith(vendor.marks_cache_for):
+            cache_control = {"type": "ephemeral"}
         return present(
             model=target.info.id,
             stream=True,
-            stream_options={"include_usage": True} if vendor.asks_for_usage else None,
+            stream_options=stream_options,
             return_progress=vendor.reports_progress or None,
             tools=function_tools(request),
             messages=messages,
             response_format=_response_format(request.response_schema, vendor),
-            cache_control={"type": "ephemeral"} if cached else None,
+            cache_control=cache_control,
             temperature=options.temperature,
             top_p=options.top_p,
             presence_penalty=options.presence_penalty,
@@ -264,13 +283,13 @@ def _messages(role: str, parts: list[Part], vendor: Vendor) -> list[Json]:
 def _content(parts: list[Part]) -> str | list[Json]:
     if not any(isinstance(part, Image) for part in parts):
         return joined(parts)
-    return [
-        {"type": "text", "text": part.text}
-        if isinstance(part, Text)
-        else {"type": "image_url", "image_url": {"url": data_url(part)}}
-        for part in parts
-        if isinstance(part, Text | Image)
-    ]
+    content: list[Json] = []
+    for part in parts:
+        if isinstance(part, Text):
+            content.append({"type": "text", "text": part.text})
+        elif isinstance(part, Image):
+            content.append({"type": "image_url", "image_url": {"url": data_url(part)}})
+    return content
 
 
 def _assistant_message(parts: list[Part], vendor: Vendor) -> Json:
@@ -294,18 +313,22 @@ def _is_for_chat(entry: Json) -> bool:
     if isinstance(abilities, dict) and "completion_chat" in abilities:
         return bool(abilities["completion_chat"])
     outputs = (entry.get("architecture") or {}).get("output_modalities")
-    return "text" in outputs if outputs else can_chat(entry["id"])
+    if outputs:
+        return "text" in outputs
+    return can_chat(entry["id"])
 
 
 def _listed_model(entry: Json) -> ModelInfo:
     abilities = entry.get("capabilities")
-    abilities = abilities if isinstance(abilities, dict) else {}
-    parameters = entry.get("supported_parameters")
+    if not isinstance(abilities, dict):
+        abilities = {}
+    native = abilities.get("function_calling", True)
+    if parameters := entry.get("supported_parameters"):
+        native = "tools" in parameters
+    images = abilities.get("vision")
     inputs = (entry.get("architecture") or {}).get("input_modalities")
-    native = "tools" in parameters if parameters else abilities.get("function_calling", True)
-    return ModelInfo(
-        entry["id"],
-        next(filter(None, (token_count(entry.get(name)) for name in _WINDOW_FIELDS)), None),
-        tools="native" if native else "text",
-        images="image" in inputs if inputs else abilities.get("vision"),
-    )
+    if inputs:
+        images = "image" in inputs
+    windows = (token_count(entry.get(name)) for name in _WINDOW_FIELDS)
+    window = next(filter(None, windows), None)
+    return ModelInfo(entry["id"], window, tools="native" if native else "text", images=images)

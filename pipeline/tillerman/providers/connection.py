@@ -44,9 +44,13 @@ class Connection:
     async def fetch(self, path: str, own_server: bool = False, **content: Any) -> Any:
         if own_server and self._vendor.prices not in (None, "openai"):
             raise ProviderError("invalid_request", "A vendor's service has no such page.")
-        sent = payload.encode(content["json"]) if "json" in content else None
+        method = "GET"
+        sent = None
+        if "json" in content:
+            method = "POST"
+            sent = payload.encode(content["json"])
         with self.as_provider_errors():
-            response = await self.send("POST" if sent else "GET", path, sent, content.get("params"))
+            response = await self.send(method, path, sent, content.get("params"))
             try:
                 async with asyncio.timeout(30):
                     return json.loads(await response.aread())
@@ -65,7 +69,8 @@ class Connection:
         client = self._client()
         length = {"content-length": str(len(content))} if content else {}
         url = httpx.URL(self.url(path))
-        url = url.copy_merge_params(params) if params else url
+        if params:
+            url = url.copy_merge_params(params)
         request = client.build_request(method, url, content=content, headers=length)
         if content is None:
             request.extensions["timeout"] = httpx.Timeout(20).as_dict()
@@ -81,16 +86,7 @@ class Connection:
         self._kept_alive = response.is_success
         if response.is_success:
             return response
-        body = b""
-        try:
-            with suppress(httpx.HTTPError, TimeoutError):
-                async with asyncio.timeout(10):
-                    async for chunk in response.aiter_bytes():
-                        body = body + chunk
-                        if len(body) > MAX_ERROR_BYTES:
-                            break
-        finally:
-            await response.aclose()
+        body = await _error_body(response)
         status = response.status_code
         error = failures.from_response(self.who, status, response.headers, body)
         if error.kind == "auth" and status != 403 and not self._key:
@@ -100,7 +96,7 @@ class Connection:
 
     def url(self, path: str) -> str:
         base = urlsplit(self._vendor.base_url)
-        (path, _, query) = path.partition("?")
+        path, _, query = path.partition("?")
         query = "&".join(filter(None, (base.query, query)))
         return urlunsplit(base._replace(path=posixpath.normpath(base.path + path), query=query))
 
@@ -133,3 +129,18 @@ class Connection:
         except _UNEXPECTED_SHAPE as error:
             text = f"{who} answered in a form that this kind of provider does not use."
             raise ProviderError("server", f"{text} Check the address.", retryable=False) from error
+
+
+async def _error_body(response: httpx.Response) -> bytes:
+    """Read as much of a failed response as comes soon, and close it."""
+    body = b""
+    try:
+        with suppress(httpx.HTTPError, TimeoutError):
+            async with asyncio.timeout(10):
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > MAX_ERROR_BYTES:
+                        break
+    finally:
+        await response.aclose()
+    return body

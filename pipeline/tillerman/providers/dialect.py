@@ -91,7 +91,8 @@ class Reader(ABC):
     def block(self, kind: Literal["text", "reasoning", "call"], key: Hashable = None) -> Block:
         found = self.blocks.get((kind, key))
         if found is None:
-            found = self.blocks[kind, key] = Block(kind)
+            found = Block(kind)
+            self.blocks[kind, key] = found
         return found
 
     def text(self, text: str | None, key: Hashable = None) -> None:
@@ -108,9 +109,9 @@ class Reader(ABC):
         block = self.block("call", len(self.blocks))
         block.id = str(call_id or "")
         block.name = name or ""
-        block.chunks.append(
-            arguments if isinstance(arguments, str) else json.dumps(arguments or {})
-        )
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments or {})
+        block.chunks.append(arguments)
         return block
 
     def reply(self, model: str) -> Reply:
@@ -123,8 +124,12 @@ class Reader(ABC):
                 call_id = f"call_{new_id()}" if block.id in ids else block.id
                 ids.add(call_id)
                 parts.append(replace(parse_call(call_id, block.name, text), native=native))
-            elif text or native:
-                parts.append((Text if block.kind == "text" else Reasoning)(text, native))
+            elif not (text or native):
+                continue
+            elif block.kind == "text":
+                parts.append(Text(text, native))
+            else:
+                parts.append(Reasoning(text, native))
         return finished(parts, self.stop or "end", self.usage, model)
 
 
@@ -149,9 +154,12 @@ class TaggedReader(Reader):
     def reply(self, model: str) -> Reply:
         answer = self.blocks.get(("text", None))
         has_thought = ("reasoning", None) in self.blocks
-        if answer and not has_thought and (found := split_at_lone_close("".join(answer.chunks))):
-            self.blocks = {("reasoning", None): Block("reasoning", [found[0]]), **self.blocks}
-            answer.chunks = [found[1]]
+        if answer and not has_thought:
+            found = split_at_lone_close("".join(answer.chunks))
+            if found:
+                thought, text = found
+                self.blocks = {("reasoning", None): Block("reasoning", [thought]), **self.blocks}
+                answer.chunks = [text]
         return super().reply(model)
 
 
@@ -187,12 +195,14 @@ class Dialect(ABC):
 
     def settle(self, info: ModelInfo, options: ModelOptions) -> ModelInfo:
         """Return the server's model information with the user's settings applied on top."""
-        mode = options.tool_mode
+        tools = info.tools
+        if options.tool_mode == "native" or options.tool_mode == "text":
+            tools = options.tool_mode
         return replace(
             info,
             context_window=options.context_window or info.context_window,
             reply_tokens=options.max_output_tokens,
-            tools=mode if mode == "native" or mode == "text" else info.tools,
+            tools=tools,
         )
 
 
@@ -200,7 +210,8 @@ def finished(parts: list[Part], stop: StopReason, usage: Usage, model: str) -> R
     """Build the `Reply`, marking calls that were cut off or refused so that they never run."""
     calls = [(index, part) for index, part in enumerate(parts) if isinstance(part, ToolCall)]
     if calls and stop == "length":  # Empty arguments look whole, but may never have begun.
-        parts[calls[-1][0]] = replace(calls[-1][1], problem=CUT_OFF)
+        index, call = calls[-1]
+        parts[index] = replace(call, problem=CUT_OFF)
     elif stop == "refusal":
         for index, call in calls:
             parts[index] = replace(call, problem="The reply was refused, so this was not run.")
@@ -224,15 +235,21 @@ def strict_json(text: str) -> Any:
         raise ValueError("it is nested too deeply") from None
     level = [value]
     for _ in range(MAX_ARGUMENT_DEPTH):
-        nested = (item.values() if isinstance(item, dict) else item for item in level)
-        level = [inner for items in nested if not _is_scalar(items) for inner in items]
+        level = _nested_in(level)
         if not level:
             return value
     raise ValueError("it is nested too deeply")
 
 
-def _is_scalar(value: Any) -> bool:
-    return value is None or isinstance(value, str | int | float)
+def _nested_in(values: list[Any]) -> list[Any]:
+    """The members of those values that are objects or arrays."""
+    nested: list[Any] = []
+    for value in values:
+        if isinstance(value, dict):
+            nested += value.values()
+        elif isinstance(value, list):
+            nested += value
+    return nested
 
 
 def parse_call(call_id: str, name: str, arguments: str) -> ToolCall:
@@ -265,11 +282,13 @@ def present(**values: Any) -> Json:
 
 def counted(*counts: Any, cost: float | None = None) -> Usage:
     """Build a `Usage` from token counts, which some servers send as text."""
-    sent, written, cached, cache_written = (
-        int(text) if (text := str(count).removesuffix(".0")).isdecimal() else None
-        for count in (*counts, None, None)[:4]
-    )
+    sent, written, cached, cache_written = map(_as_count, (*counts, None, None)[:4])
     return Usage(sent, written, cached, cache_written, cost)
+
+
+def _as_count(value: Any) -> int | None:
+    text = str(value).removesuffix(".0")
+    return int(text) if text.isdecimal() else None
 
 
 def total(*counts: int | None) -> int | None:

@@ -65,7 +65,9 @@ def from_response(who: str, status: int, headers: Mapping[str, str], body: bytes
     try:
         payload = json.loads(text)
     except (ValueError, RecursionError):
-        payload = "" if text.lstrip().startswith("<") else text
+        payload = text
+        if text.lstrip().startswith("<"):  # A web page.
+            payload = ""
     return from_payload(who, payload, status, headers)
 
 
@@ -91,20 +93,17 @@ def from_payload(
     if "tool_use_failed" in codes:  # The model's slip, which it may not make again.
         kind = "server"
         explanation = "{who} could not read the model's tool call: {what}"
-    text = explanation.format(who=who, what=what if what[-1] in ".!?" else f"{what}.")
-    if "DeploymentNotFound" in codes:
-        text += " As the model, give the name of your deployment."
-    elif status in (404, 405) or 300 <= status < 400:
-        text += " Check the model's name and the address."
-    elif "Function tools with reasoning_effort" in what:
-        text += " Give this provider the kind OpenAI Responses."
+    sentence = what if what[-1] in ".!?" else f"{what}."
+    text = explanation.format(who=who, what=sentence) + _advice(status, codes, what)
     headers = headers or {}
-    told = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     is_settled = kind in ("auth", "quota", "context_overflow") or "tool_use_failed" in codes
+    retryable = None
+    if not is_settled:
+        retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     failure = ProviderError(
         kind,
         text,
-        retryable=None if is_settled else told,
+        retryable=retryable,
         retry_after=_retry_after(headers, details),
     )
     named = (str(error[name]) for name in ("param", "code") if error.get(name))
@@ -112,6 +111,17 @@ def from_payload(
     failure.detail = " ".join([*named, what])
     failure.token_limit = int(allowance[1]) if allowance else None
     return failure
+
+
+def _advice(status: int, codes: list[str], what: str) -> str:
+    """A further sentence, with its leading space, for the errors whose usual cause is known."""
+    if "DeploymentNotFound" in codes:
+        return " As the model, give the name of your deployment."
+    if status in (404, 405) or 300 <= status < 400:
+        return " Check the model's name and the address."
+    if "Function tools with reasoning_effort" in what:
+        return " Give this provider the kind OpenAI Responses."
+    return ""
 
 
 def from_transport(who: str, url: str, error: httpx.HTTPError) -> ProviderError:
@@ -152,7 +162,9 @@ def _unwrap(payload: Any) -> dict[str, Any]:
     inner = payload.get("error")
     if isinstance(inner, dict):
         return _unwrap(inner)
-    return payload | {"message": inner} if isinstance(inner, str) else payload
+    if isinstance(inner, str):
+        return payload | {"message": inner}
+    return payload
 
 
 def _status_in_payload(error: dict[str, Any], codes: list[str]) -> int:
@@ -163,11 +175,16 @@ def _status_in_payload(error: dict[str, Any], codes: list[str]) -> int:
 
 
 def _message(error: dict[str, Any]) -> str:
+    pieces = [error.get("message") or error.get("detail")]
     metadata = error.get("metadata")
-    raw = metadata.get("raw") if isinstance(metadata, dict) else None
-    pieces = (error.get("message") or error.get("detail"), raw)
-    text = ": ".join(p if isinstance(p, str) else json.dumps(p) for p in pieces if p)
-    return " ".join(text[:1000].split())
+    if isinstance(metadata, dict):
+        pieces.append(metadata.get("raw"))
+    texts = []
+    for piece in filter(None, pieces):
+        if not isinstance(piece, str):
+            piece = json.dumps(piece)
+        texts.append(piece)
+    return " ".join(": ".join(texts)[:1000].split())
 
 
 def _kind(status: int, what: str) -> ErrorKind:
@@ -176,8 +193,12 @@ def _kind(status: int, what: str) -> ErrorKind:
         return by_status[status]
     if status == 413 or _OVERFLOW.search(what):
         return "context_overflow"
-    general: ErrorKind = "server" if status >= 499 or status in (408, 409) else "invalid_request"
-    return next((kind for words, kind in _WORDING if words in what.lower()), general)
+    for words, kind in _WORDING:
+        if words in what.lower():
+            return kind
+    if status >= 499 or status in (408, 409):
+        return "server"
+    return "invalid_request"
 
 
 def _retry_after(headers: Mapping[str, str], details: list[dict[str, Any]]) -> float | None:

@@ -59,10 +59,10 @@ class Framer:
 
     @property
     def is_foreign(self) -> bool:
-        """Whether the body was neither events nor JSON, such as a web page."""
-        return bool(self._loose) and not self._loose[0].lstrip().startswith(
-            (b"{", b"[", b"d", b"e")
-        )
+        """True if the body was neither events nor JSON, such as a web page."""
+        if not self._loose:
+            return False
+        return not self._loose[0].lstrip().startswith((b"{", b"[", b"d", b"e"))
 
     def _read(self, line: bytes, events: list[dict[str, Any]]) -> None:
         if line.startswith(b"data:"):
@@ -77,8 +77,10 @@ class Framer:
             self._data.clear()
         elif line.startswith(b"error:"):
             found: list[dict[str, Any]] = []
-            detail = found[0] if _parse(line[6:], found) and found else line[6:].decode("latin-1")
-            events.append({"error": detail})
+            if _parse(line[6:], found) and found:
+                events.append({"error": found[0]})
+            else:
+                events.append({"error": line[6:].decode("latin-1")})
         elif line.startswith((b":", b"event:", b"id:", b"retry:")):
             return
         elif line.startswith(b"\xef\xbb\xbf"):

@@ -80,23 +80,31 @@ class Gemini(Dialect):
 
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options = target.options
-        schema = request.response_schema
         contents: list[Json] = []
         ids: dict[str, str] = {}
         for role, parts, _ in history:
-            sent = [item for part in parts if (item := _part(part, ids))]
-            if first := next((item for item in sent if "functionCall" in item), None):
-                first.setdefault("thoughtSignature", _PLACEHOLDER_SIGNATURE)
-            contents.append({"role": "model" if role == "assistant" else "user", "parts": sent})
+            sent = list(filter(None, (_part(part, ids) for part in parts)))
+            calls = [item for item in sent if "functionCall" in item]
+            if calls:
+                calls[0].setdefault("thoughtSignature", _PLACEHOLDER_SIGNATURE)
+            side = "model" if role == "assistant" else "user"
+            contents.append({"role": side, "parts": sent})
         declarations = [
             {"name": t.name, "description": t.description, "parametersJsonSchema": t.schema}
             for t in request.tools
         ]
-        # Before Gemini 3 the API refuses a schema together with tools.
-        schema = None if declarations and _is_before_gemini_3(target.info.id) else schema
+        schema = request.response_schema
+        tools = None
+        if declarations:
+            tools = [{"functionDeclarations": declarations}]
+            if _is_before_gemini_3(target.info.id):  # These refuse a schema together with tools.
+                schema = None
+        system = None
+        if request.system:
+            system = {"parts": [{"text": request.system}]}
         return present(
-            systemInstruction={"parts": [{"text": request.system}]} if request.system else None,
-            tools=[{"functionDeclarations": declarations}] if declarations else None,
+            systemInstruction=system,
+            tools=tools,
             contents=contents,
             generationConfig=present(
                 maxOutputTokens=options.max_output_tokens,
@@ -117,12 +125,10 @@ class Gemini(Dialect):
         token = None
         for _ in range(MAX_MODEL_PAGES):
             page = await fetch("/models", params=present(pageSize=1000, pageToken=token))
-            found += [
-                _model_info(entry)
-                for entry in page.get("models", ())
-                if "generateContent" in entry.get("supportedGenerationMethods", ())
-                and can_chat(entry["name"])
-            ]
+            for entry in page.get("models", ()):
+                methods = entry.get("supportedGenerationMethods", ())
+                if "generateContent" in methods and can_chat(entry["name"]):
+                    found.append(_model_info(entry))
             token = page.get("nextPageToken")
             if not token:
                 return sorted(found, key=_version, reverse=True)
@@ -145,18 +151,26 @@ def _thinking(target: Target) -> Json | None:
     budget = target.options.thinking_budget
     if budget is None and effort and _is_before_gemini_3(target.info.id):
         budget = _BUDGETS[effort]
-    thinks = target.info.thinks or bool(effort) if budget is None else budget != 0
+    level = None
+    if budget is not None:
+        thinks = budget != 0
+    elif effort:
+        thinks = True
+        level = effort.upper()
+    else:
+        thinks = bool(target.info.thinks)
     return present(
         thinkingBudget=budget,
-        thinkingLevel=effort.upper() if effort and budget is None else None,
+        thinkingLevel=level,
         includeThoughts=(thinks and "summaries" not in target.refused) or None,
     )
 
 
 def _version(model: ModelInfo) -> tuple[bool, float]:
-    """Stands for a model's age, which the list does not give. Gemini comes before Gemma."""
-    number = re.match(r"[a-z]+-(\d+(\.\d+)?)-", model.id)
-    return model.id.startswith("gemini"), float(number[1]) if number else 0
+    """A sort key in place of the date, which the list lacks. Gemini ranks above Gemma."""
+    found = re.match(r"[a-z]+-(\d+(\.\d+)?)-", model.id)
+    number = float(found[1]) if found else 0
+    return model.id.startswith("gemini"), number
 
 
 def _part(part: Part, ids: dict[str, str]) -> Json | None:
@@ -175,13 +189,17 @@ def _part(part: Part, ids: dict[str, str]) -> Json | None:
             call = {"name": part.name, "args": part.arguments, **present(id=ids[part.id])}
             return present(functionCall=call, thoughtSignature=native.get("thoughtSignature"))
         case ToolResult():
-            response = {"error" if part.is_error else "output": part.content}
+            key = "error" if part.is_error else "output"
+            response = {key: part.content}
             named = present(name=part.name, id=ids[part.call_id])
             return {"functionResponse": {**named, "response": response}}
     return None
 
 
 def _model_info(entry: Json) -> ModelInfo:
-    limits = (token_count(entry.get(name)) for name in ("inputTokenLimit", "outputTokenLimit"))
-    name = entry["name"].removeprefix("models/")
-    return ModelInfo(name, next(limits), next(limits), thinks=entry.get("thinking"))
+    return ModelInfo(
+        entry["name"].removeprefix("models/"),
+        token_count(entry.get("inputTokenLimit")),
+        token_count(entry.get("outputTokenLimit")),
+        thinks=entry.get("thinking"),
+    )

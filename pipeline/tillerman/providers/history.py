@@ -68,7 +68,8 @@ class History:
         later = range(len(self._settled), len(messages))
         end = next((at for at in reversed(later) if messages[at].role == "assistant"), later.start)
         self._convert(messages, range(later.start, end), self._entries, self._ids)
-        self._settled, entries = messages[:end], self._entries.copy()
+        self._settled = messages[:end]
+        entries = self._entries.copy()
         self._convert(messages, range(end, later.stop), entries, self._ids.copy())
         if not entries or entries[-1].role == "assistant":
             self._add(entries, "user", [Text(GO_ON)])
@@ -115,9 +116,9 @@ class History:
         last = entries[-1].role if entries else None
         if last == "tool" and role == "user" and not self._vendor.user_after_tool:
             entries.append(HistoryEntry("assistant", [Text("(Results received.)")], []))
-        entries.append(
-            HistoryEntry(role, entries.pop().parts + parts if last == role else parts, [])
-        )
+        if last == role:
+            parts = entries.pop().parts + parts
+        entries.append(HistoryEntry(role, parts, []))
 
 
 def _user_parts(parts: Iterable[Part], images: bool) -> list[Part]:
@@ -127,8 +128,10 @@ def _user_parts(parts: Iterable[Part], images: bool) -> list[Part]:
             kept.append(part)
         elif isinstance(part, Document):
             kept.append(Text(as_text(part)))
+        elif isinstance(part, Image) and images:
+            kept.append(part)
         elif isinstance(part, Image):
-            kept.append(part if images else Text("(An image that this model cannot see.)"))
+            kept.append(Text("(An image that this model cannot see.)"))
     return kept
 
 
@@ -136,7 +139,9 @@ def _reply_parts(message: Message, own: bool) -> list[Part]:
     parts: list[Part] = []
     for part in message.parts:
         if isinstance(part, ToolCall) or (isinstance(part, Text) and part.text.strip()):
-            parts.append(part if own or part.native is None else replace(part, native=None))
+            if not own and part.native is not None:
+                part = replace(part, native=None)
+            parts.append(part)
         elif own and isinstance(part, Reasoning):
             parts.append(part)
     while parts and isinstance(parts[-1], Reasoning):

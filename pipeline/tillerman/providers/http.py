@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -95,11 +94,12 @@ class HttpProvider:
         """Use `info` as the model's description instead of asking the server."""
         vendor = self._vendor
         self._ask_again_at = math.inf
+        if self.model in vendor.blind_models:
+            info = replace(info, images=False)
         self._info = replace(
             info,
             id=vendor.deployment or self.model,
             provider=self.name,
-            images=False if self.model in vendor.blind_models else info.images,
             max_tools=info.max_tools or vendor.max_tools,
         )
 
@@ -108,8 +108,10 @@ class HttpProvider:
 
     async def models(self) -> list[ModelInfo]:
         """List the models that can chat, newest first. Azure does not list its deployments."""
+        if self._vendor.deployments:
+            return []
         with self._connection.as_provider_errors():
-            return [] if self._vendor.deployments else await self._dialect.models(self._fetch)
+            return await self._dialect.models(self._fetch)
 
     async def describe(self) -> ModelInfo:
         return self._dialect.settle(await self._ask_about_model(), self.options)
@@ -146,20 +148,22 @@ class HttpProvider:
         left_out = set[str]()
         if refused:
             asked = self._asked_for(request)
-            left_out = {
-                n for model, n, v in refused if model == self.model and repr(asked.get(n)) == v
-            }
+            for model, name, value in refused:
+                if model == self.model and repr(asked.get(name)) == value:
+                    left_out.add(name)
             unset: dict[str, Any] = dict.fromkeys(left_out & options.given().keys())
             options = replace(options, **unset)
         info = self._dialect.settle(await self._ask_about_model(), options)
         return Target(self._vendor, info, options, left_out)
 
     def _history(self, target: Target) -> History:
-        """The task's last one, if it fits. That of a large request is not kept."""
+        """Take the asking task's last history if it is for the same model, or else a new one."""
         label = f"{self.name}/{self.model}"
         sees = target.info.images is not False
         kept = self._histories.pop(asyncio.current_task(), None)
-        return kept if kept and kept.reader == (label, sees) else History(label, self._vendor, sees)
+        if kept and kept.reader == (label, sees):
+            return kept
+        return History(label, self._vendor, sees)
 
     def _body(
         self, request: Request, target: Target, history: History, notify: Callable[[str], object]
@@ -206,7 +210,8 @@ class HttpProvider:
                 return body, response
 
     async def stream(self, request: Request) -> AsyncIterator[Piece]:
-        body, response = await self._open(request, is_large := payload.is_large(request))
+        is_large = payload.is_large(request)
+        body, response = await self._open(request, is_large)
         reader = self._dialect.reader()
         framer = Framer()
         with self._connection.as_provider_errors():
@@ -215,16 +220,15 @@ class HttpProvider:
             try:
                 while not reader.ended:
                     chunk = await anext(chunks, None)
-                    for event in framer.close() if chunk is None else framer.feed(chunk):
+                    events = framer.close() if chunk is None else framer.feed(chunk)
+                    for event in events:
                         reader.read(event)
                         if reader.error or reader.ended:
                             break
                     for piece in reader.fresh:
                         yield piece
-                    if not reader.fresh and reader.blocks and (listen := call_listener.get()):
-                        last = next(reversed(reader.blocks.values()))
-                        if last.kind == "call":
-                            listen(last.name, last.chunks)
+                    if not reader.fresh and reader.blocks:
+                        _report_arriving_call(reader)
                     reader.fresh.clear()
                     if reader.error or chunk is None:
                         break
@@ -246,8 +250,11 @@ class HttpProvider:
             yield piece
         cost = await self._cost(reader.usage, request.options.over(self.options))
         reader.usage = replace(reader.usage, cost=cost)
-        finish = partial(self._dialect.finish, reader.reply(f"{self.name}/{self.model}"), request)
-        yield await in_thread(finish, body) if is_large else finish(body)
+        reply = reader.reply(f"{self.name}/{self.model}")
+        if is_large:
+            yield await in_thread(self._dialect.finish, reply, request, body)
+        else:
+            yield self._dialect.finish(reply, request, body)
 
     def _check_complete(self, reader: Reader, framer: Framer) -> None:
         who = self._connection.who
@@ -280,12 +287,25 @@ class HttpProvider:
         return self._info
 
     async def _cost(self, usage: Usage, options: ModelOptions) -> float | None:
-        if usage.cost is None and (own := own_cost(options, usage)) is not None:
-            return own
-        if usage.cost is not None or self._vendor.prices is None:
+        if usage.cost is not None:
             return usage.cost or 0.0
+        own = own_cost(options, usage)
+        if own is not None:
+            return own
+        if self._vendor.prices is None:
+            return 0.0
         return await self._prices.cost(self._vendor.prices, self.model, usage)
 
 
+def _report_arriving_call(reader: Reader) -> None:
+    listen = call_listener.get()
+    if listen:
+        last = next(reversed(reader.blocks.values()))
+        if last.kind == "call":
+            listen(last.name, last.chunks)
+
+
 def _titled(option: str) -> str:
-    return "stop sequence" if option == "stop" else option.replace("_", " ")
+    if option == "stop":
+        return "stop sequence"
+    return option.replace("_", " ")

@@ -35,26 +35,28 @@ class ImageFitter:
         if not found:
             return history
         most = self._vendor.max_images
-        room = self._vendor.max_image_bytes
         surplus = max(len(found) - most, 0)
         if surplus > 0:
             notify(f"Only the latest {most} images were sent, since the provider takes no more.")
-        side = SIDE_AMONG_MANY if min(len(found), most) > MANY_IMAGES else images.MAX_SIDE
+        sent: list[Part] = [Text(NOT_SENT) for _ in range(surplus)]
+        sent += self._within_room(found[surplus:])
+        replacements = iter(sent)
+        fitted = []
+        for role, parts, _ in history:
+            parts = [next(replacements) if isinstance(part, Image) else part for part in parts]
+            fitted.append(HistoryEntry(role, parts, []))
+        return fitted
+
+    def _within_room(self, found: list[Image]) -> list[Image]:
+        """Shrink the images until they fit together. By halves, so that they seldom change."""
+        room = self._vendor.max_image_bytes
+        side = SIDE_AMONG_MANY if len(found) > MANY_IMAGES else images.MAX_SIDE
         size = min(images.MAX_BYTES, room)
-        while True:  # By halves, so that earlier images seldom change.
-            kept = [self._fitted(image, side, size) for image in found[surplus:]]
-            if (
-                sum(len(image.data) for image in kept) <= room
-                or (size := size // 2) < SMALLEST_BYTES
-            ):
-                break
-        sent = iter(list[Part]([*[Text(NOT_SENT)] * surplus, *kept]))
-        return [
-            HistoryEntry(
-                role, [next(sent) if isinstance(part, Image) else part for part in parts], []
-            )
-            for role, parts, _ in history
-        ]
+        while True:
+            kept = [self._fitted(image, side, size) for image in found]
+            size //= 2
+            if sum(len(image.data) for image in kept) <= room or size < SMALLEST_BYTES:
+                return kept
 
     def _fitted(self, image: Image, side: int, size: int) -> Image:
         key = hash(image.data), len(image.data), image.media_type, side, size

@@ -56,9 +56,9 @@ class Ollama(Dialect):
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options = target.options
         effort = target.options.reasoning_effort
-        messages: list[Json] = [{"role": "system", "content": request.system}] * bool(
-            request.system
-        )
+        messages: list[Json] = []
+        if request.system:
+            messages.append({"role": "system", "content": request.system})
         for role, parts, _ in history:
             if role == "tool":
                 messages += [
@@ -122,15 +122,17 @@ class Ollama(Dialect):
             in_file = re.findall(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.MULTILINE)
             wanted = max(DEFAULT_WINDOW, await _loaded_size(fetch, model), *map(int, in_file))
             window = min(window or wanted, wanted)
+        if not abilities:
+            return ModelInfo(context_window=window)
         return ModelInfo(
             context_window=window,
-            tools="text" if abilities and "tools" not in abilities else "native",
-            images="vision" in abilities if abilities else None,
-            thinks="thinking" in abilities if abilities else None,
+            tools="native" if "tools" in abilities else "text",
+            images="vision" in abilities,
+            thinks="thinking" in abilities,
         )
 
     async def load(self, fetch: Fetch, model: str) -> bool:
-        """Load the model without a size, which alone shows the one in the server's settings."""
+        """Load the model without naming a size. Only that reveals the server's own setting."""
         if not await _loaded_size(fetch, model):
             await fetch("/api/generate", json={"model": model, "stream": False})
         return True

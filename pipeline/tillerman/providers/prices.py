@@ -49,7 +49,8 @@ class PriceList:
     def _find(self, key: str, vendor: str, model: str) -> Any:
         cached: dict[str, Any] = {}
         with suppress(OSError, ValueError, LookupError, TypeError):
-            cached = dict(json.loads(self._cache.read_bytes())) if self._cache else {}
+            if self._cache:
+                cached = dict(json.loads(self._cache.read_bytes()))
             if 0 <= time.time() - cached[key]["at"] < CACHE_SECONDS:
                 return cached[key]
         cached[key] = {"at": time.time(), **_read_catalogue(vendor, model)}
@@ -66,7 +67,9 @@ def own_cost(options: ModelOptions, usage: Usage) -> float | None:
     cached = options.cached_input_price
     if sent is None or written is None or (usage.input_tokens is None and (sent or written)):
         return None
-    return _at_rates(usage, (sent, sent if cached is None else cached, sent, written))
+    if cached is None:
+        cached = sent
+    return _at_rates(usage, (sent, cached, sent, written))
 
 
 def _at_rates(usage: Usage, rates: Sequence[float]) -> float:

@@ -10,12 +10,12 @@ from tillerman.core.messages import Reasoning, Reply, Request, Text
 
 Piece = Text | Reasoning | Reply
 call_listener = ContextVar[Callable[[str, Sequence[str]], object] | None]("calls", default=None)
-"""Is given the name and the argument pieces of a call that is still arriving.
+"""A function that is given the name and the argument pieces of a call that is still arriving.
 
-That is no `Piece`, since programs that read a provider's stream know only the three above.
+These are not sent as a `Piece`, since programs that read a stream know only the three above.
 """
 notice_listener = ContextVar[Callable[[str], object]]("notices", default=lambda _: None)
-"""Is told, in words for the user, what a provider leaves out of a request."""
+"""A function that is told, in words for the user, what a provider leaves out of a request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,10 @@ class Provider(Protocol):
 
 async def describe(provider: Provider) -> ModelInfo:
     method = getattr(provider, "describe", None)
-    return await method() if method else ModelInfo()
+    if not method:
+        return ModelInfo()
+    info: ModelInfo = await method()
+    return info
 
 
 async def warm_up(provider: Provider) -> None:

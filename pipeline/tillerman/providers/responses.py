@@ -2,7 +2,16 @@
 
 import re
 
-from tillerman.core.messages import Image, Part, Reasoning, Request, Text, ToolCall, ToolResult
+from tillerman.core.messages import (
+    Image,
+    Part,
+    Reasoning,
+    Request,
+    Text,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+)
 from tillerman.providers.chat import Chat, named_schema
 from tillerman.providers.dialect import Json, Reader, Target, counted, data_url, present
 from tillerman.providers.history import HistoryEntry
@@ -96,7 +105,6 @@ class Responses(Chat):
 
     def body(self, request: Request, history: list[HistoryEntry], target: Target) -> Json:
         options = target.options
-        schema = request.response_schema
         items: list[Json] = []
         for role, parts, _ in history:
             if role == "user":
@@ -105,25 +113,36 @@ class Responses(Chat):
                 items += _items(parts)
         thinks = not _PLAIN_MODELS.search(target.info.id)
         summary = "auto" if thinks and "summaries" not in target.refused else None
-        keeps_reasoning = thinks and "encrypted" not in target.refused
+        include = []
+        if thinks and "encrypted" not in target.refused:
+            include.append("reasoning.encrypted_content")
+        text = None
+        if request.response_schema:
+            text = {"format": {"type": "json_schema", **named_schema(request.response_schema)}}
         return present(
             model=target.info.id,
             stream=True,
             store=False,
-            include=["reasoning.encrypted_content"] * keeps_reasoning,
+            include=include,
             instructions=request.system,
-            tools=[
-                {"type": "function", "name": tool.name, "description": tool.description}
-                | {"parameters": tool.schema, "strict": False}
-                for tool in request.tools
-            ],
+            tools=[_tool(tool) for tool in request.tools],
             input=items,
-            text={"format": {"type": "json_schema", **named_schema(schema)}} if schema else None,
+            text=text,
             reasoning=present(effort=options.reasoning_effort, summary=summary),
             max_output_tokens=options.max_output_tokens,
             temperature=options.temperature,
             top_p=options.top_p,
         )
+
+
+def _tool(tool: ToolSpec) -> Json:
+    return {
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.schema,
+        "strict": False,
+    }
 
 
 def _input(part: Part) -> Json:

@@ -33,7 +33,9 @@ class ScriptedProvider:
         if not self.steps:
             raise ProviderError("invalid_request", "The script has no step left.")
         step = self.steps.popleft()
-        match step := step(request) if callable(step) else step:
+        if callable(step):
+            step = step(request)
+        match step:
             case ProviderError():
                 raise step
             case Reply():
@@ -41,6 +43,7 @@ class ScriptedProvider:
             case str():
                 yield Text(step)
                 yield Reply((Text(step),), usage=Usage(cost=0))
+            case ToolCall():
+                yield Reply((step,), "tool_calls", Usage(cost=0))
             case _:
-                calls = (step,) if isinstance(step, ToolCall) else tuple(step)
-                yield Reply(calls, "tool_calls", Usage(cost=0))
+                yield Reply(tuple(step), "tool_calls", Usage(cost=0))

@@ -44,7 +44,9 @@ class CallScanner:
     def arriving(self) -> tuple[str, list[str]] | None:
         """The name and the characters so far of the call that is being written, if one is."""
         named = _NAMED.search("".join(self._held[:200]))
-        return (named[1], self._held) if named and named[1] in self._schemas else None
+        if named and named[1] in self._schemas:
+            return named[1], self._held
+        return None
 
     def close(self) -> str:
         self._ended = True
@@ -78,12 +80,7 @@ class CallScanner:
     def _code(self, line_start: bool) -> Scan[None]:
         ticks = yield from self._skip("`")
         if ticks < 3 or not line_start:
-            self._release()
-            while (character := (yield from self._take())) not in ("", "\n"):
-                if character == "`" and (yield from self._skip("`")) == ticks - 1:
-                    return
-                self._release()
-            self._untake(len(character))
+            yield from self._inline_code(ticks)
             return
         language = (yield from self._until("\n")).strip().lower()
         found = len(self.calls)
@@ -103,6 +100,18 @@ class CallScanner:
                 return
             while (yield from self._take()) not in ("", "\n"):
                 self._release()
+
+    def _inline_code(self, ticks: int) -> Scan[None]:
+        """Show the text up to as many backticks as have opened it, or to the end of the line."""
+        self._release()
+        while True:
+            character = yield from self._take()
+            if character in ("", "\n"):
+                self._untake(len(character))
+                return
+            if character == "`" and (yield from self._skip("`")) == ticks - 1:
+                return
+            self._release()
 
     def _marked(self, end: str) -> Scan[None]:
         found = len(self.calls)
@@ -124,9 +133,12 @@ class CallScanner:
             self._add(name, arguments)
         elif (yield from self._peek()) in ("{", "["):
             yield from self._json_calls(marked=True)
-        elif (name := (yield from self._name())) in self._schemas:
-            text = name + (yield from self._until(end))
-            self.calls.append(_malformed(name, text, 'it is not JSON with "name" and "arguments"'))
+        else:
+            name = yield from self._name()
+            if name in self._schemas:
+                text = name + (yield from self._until(end))
+                why = 'it is not JSON with "name" and "arguments"'
+                self.calls.append(_malformed(name, text, why))
         yield from self._closing(end, found)
 
     def _name(self) -> Scan[str]:
@@ -153,7 +165,10 @@ class CallScanner:
 
     def _function(self) -> Scan[None]:
         name = ""
-        while len(name) <= 64 and (character := (yield from self._take())) not in ("", ">"):
+        while len(name) <= 64:
+            character = yield from self._take()
+            if character in ("", ">"):
+                break
             name += character
         name = name.strip()
         if name not in self._schemas:
@@ -179,7 +194,9 @@ class CallScanner:
 
     def _json_calls(self, marked: bool) -> Scan[None]:
         start = len(self._held)
-        depth = int((yield from self._match("[")))
+        depth = 0
+        if (yield from self._match("[")):
+            depth += 1
         yield from self._skip(" \t\r\n")
         if (yield from self._match("{")):
             depth += 1
@@ -197,10 +214,8 @@ class CallScanner:
         try:
             value = strict_json(text)
         except ValueError as error:
-            named = _NAMED.search(text)
-            name = named[1] if named else "tool_call" if marked else ""
-            meant = marked or _HAS_ARGUMENTS.search(text)
-            if meant and (name in self._schemas or (marked and not named)):
+            name = self._meant_tool(text, marked)
+            if name is not None:
                 self.calls.append(_malformed(name, text, f"it is not valid JSON: {error}"))
             return
         items = value if isinstance(value, list) else [value]
@@ -208,18 +223,31 @@ class CallScanner:
         if all(calls):
             self.calls += filter(None, calls)
 
+    def _meant_tool(self, text: str, marked: bool) -> str | None:
+        """The name to report broken JSON under, or None if it was not meant as a call."""
+        if not (marked or _HAS_ARGUMENTS.search(text)):
+            return None
+        named = _NAMED.search(text)
+        if named and named[1] in self._schemas:
+            return named[1]
+        if marked and not named:
+            return "tool_call"
+        return None
+
     def _as_call(self, item: Any, marked: bool) -> ToolCall | None:
         if isinstance(item, dict) and list(item) == ["tool_call"]:
             item = item["tool_call"]
             marked = True
-        name = item.get("name") if isinstance(item, dict) else None
+        if not isinstance(item, dict):
+            return None
+        name = item.get("name")
         if not isinstance(name, str) or name not in self._schemas:
             return None
         arguments = item.get("arguments", item.get("parameters"))
         if not item.keys() <= set(_CALL_KEYS):
-            return (
-                _malformed(name, str(item), 'it needs "name" and "arguments"') if marked else None
-            )
+            if marked:
+                return _malformed(name, str(item), 'it needs "name" and "arguments"')
+            return None
         if arguments is None and not marked:
             return None
         if isinstance(arguments, dict | None):
@@ -246,7 +274,10 @@ class CallScanner:
                 break
             else:
                 quoted = character == '"'
-                depth += (character in "{[") - (character in "}]")
+                if character in "{[":
+                    depth += 1
+                elif character in "}]":
+                    depth -= 1
                 if not depth:
                     break
             if shown:
@@ -278,13 +309,19 @@ class CallScanner:
 
     def _skip(self, characters: str) -> Scan[int]:
         count = 0
-        while (character := (yield from self._peek())) and character in characters:
-            count += len((yield from self._take()))
-        return count
+        while True:
+            character = yield from self._peek()
+            if not character or character not in characters:
+                return count
+            yield from self._take()
+            count += 1
 
     def _until(self, end: str) -> Scan[str]:
         text: list[str] = []
-        while not (yield from self._match(end)) and (character := (yield from self._take())):
+        while not (yield from self._match(end)):
+            character = yield from self._take()
+            if not character:
+                break
             text.append(character)
         return "".join(text)
 
@@ -299,11 +336,16 @@ def _malformed(name: str, text: str, why: str) -> ToolCall:
 
 def _typed(value: str, schema: Any) -> Any:
     """Convert a parameter, which is always text in Qwen3-Coder's form, to its schema's type."""
-    options = [schema, *schema.get("anyOf", ())] if isinstance(schema, Mapping) else []
-    kinds = str([option.get("type") for option in options if isinstance(option, Mapping)])
-    if not options or "string" in kinds:
+    if not isinstance(schema, Mapping):
         return value
+    options = [schema, *schema.get("anyOf", ())]
+    kinds = str([option.get("type") for option in options if isinstance(option, Mapping)])
+    if "string" in kinds:
+        return value
+    text = value
+    if value.strip() in ("True", "False"):
+        text = value.lower()
     try:
-        return strict_json(value.lower() if value.strip() in ("True", "False") else value)
+        return strict_json(text)
     except ValueError:
         return value

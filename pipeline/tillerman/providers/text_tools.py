@@ -24,7 +24,9 @@ def as_plain_chat(request: Request) -> Request:
         json.dumps({"name": t.name, "description": t.description, "parameters": t.schema})
         for t in request.tools
     )
-    system = [request.system, _INSTRUCTIONS.format(tools=listed) if listed else ""]
+    system = [request.system]
+    if listed:
+        system.append(_INSTRUCTIONS.format(tools=listed))
     messages = _written_out(request.messages)
     return replace(request, system="\n\n".join(filter(None, system)), messages=messages, tools=())
 
@@ -38,11 +40,10 @@ async def stream_text_calls(provider: Provider, request: Request) -> AsyncGenera
             if isinstance(piece, Text):
                 streamed = True
                 text = scanner.feed(piece.text)
-                listen = call_listener.get()
-                if listen and (call := scanner.arriving()):
-                    listen(*call)
+                _report_arriving_call(scanner)
             elif isinstance(piece, Reply):
-                text = scanner.feed("" if streamed else piece.text) + scanner.close()
+                unseen = "" if streamed else piece.text
+                text = scanner.feed(unseen) + scanner.close()
             else:
                 yield piece
                 continue
@@ -51,9 +52,18 @@ async def stream_text_calls(provider: Provider, request: Request) -> AsyncGenera
                 yield Text(text)
             if isinstance(piece, Reply):
                 parts: list[Part] = [part for part in piece.parts if not isinstance(part, Text)]
-                parts += [Text("".join(shown))] if shown else []
+                if shown:
+                    parts.append(Text("".join(shown)))
                 parts += scanner.calls
                 yield finished(parts, piece.stop_reason, piece.usage, piece.model)
+
+
+def _report_arriving_call(scanner: CallScanner) -> None:
+    listen = call_listener.get()
+    if listen is None:
+        return
+    if call := scanner.arriving():
+        listen(*call)
 
 
 def _written_out(messages: Sequence[Message]) -> list[Message]:

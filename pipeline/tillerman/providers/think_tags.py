@@ -14,7 +14,8 @@ class ThinkTags:
         self.is_over = False
         """Whether all further text is the answer."""
         self._held = ""
-        self._is_inside = self._has_closed = False
+        self._is_inside = False
+        self._has_closed = False
 
     def feed(self, text: str) -> tuple[str, str]:
         """Return the reasoning and the answer that this piece completes."""
@@ -24,15 +25,19 @@ class ThinkTags:
             start = text.lstrip()
             if not start.startswith(OPEN):
                 self.is_over = not OPEN.startswith(start)
-                self._held = "" if self.is_over else text
-                return "", text if self.is_over else ""
+                if self.is_over:
+                    self._held = ""
+                    return "", text
+                self._held = text  # It may yet become the tag.
+                return "", ""
             self._is_inside = True
             text = start.removeprefix(OPEN)
         if self._is_inside:
             thought, tag, text = text.partition(CLOSE)
             if not tag:
                 cut = thought.rfind("<")
-                cut = cut if cut >= 0 and CLOSE.startswith(thought[cut:]) else len(thought)
+                if cut < 0 or not CLOSE.startswith(thought[cut:]):
+                    cut = len(thought)
                 self._held = thought[cut:]
                 return thought[:cut], ""
             self._is_inside = False
@@ -45,7 +50,9 @@ class ThinkTags:
         """Return what was held back in case it began a tag."""
         held = self._held
         self._held = ""
-        return (held, "") if self._is_inside else ("", held)
+        if self._is_inside:
+            return held, ""
+        return "", held
 
 
 def split_at_lone_close(text: str) -> tuple[str, str] | None:

@@ -19,24 +19,28 @@ def with_plain_root(tool: ToolSpec) -> ToolSpec:
     """The tool with one object schema, which takes the arguments of all its alternatives."""
     schema = tool.schema
     if _REFUSED_AT_ROOT.isdisjoint(schema):
-        return (
-            tool if "properties" in schema else replace(tool, schema={**schema, "properties": {}})
-        )
+        if "properties" in schema:
+            return tool
+        return replace(tool, schema={**schema, "properties": {}})
     properties, required = _merged(schema, schema, [MOST_BRANCHES])
     gone = _REFUSED_AT_ROOT | {"required", "additionalProperties", "unevaluatedProperties"}
     plain = {name: value for name, value in schema.items() if name not in gone}
-    plain["properties"] = {
-        name: forms[0] if len(forms) == 1 else {"anyOf": forms}
-        for name, forms in properties.items()
-    }
-    plain |= {"required": required} if required else {}
+    plain["properties"] = {name: _any_of(forms) for name, forms in properties.items()}
+    if required:
+        plain["required"] = required
     return ToolSpec(tool.name, f"{tool.description}{_rule(schema)}", plain)
+
+
+def _any_of(forms: list[Any]) -> Any:
+    if len(forms) == 1:
+        return forms[0]
+    return {"anyOf": forms}
 
 
 def _merged(
     part: Any, root: Mapping[str, Any], allowance: list[int]
 ) -> tuple[dict[str, list[Any]], list[str]]:
-    """Each form that a part's properties take, and those that it always requires."""
+    """Return the forms that each property can take, and the properties that are always required."""
     allowance[0] -= 1
     if not isinstance(part, Mapping) or allowance[0] < 0:  # References may go in circles.
         return {}, []
@@ -60,9 +64,13 @@ def _of_type(part: Mapping[str, Any], keyword: str, kind: type) -> Any:
 
 def _referent(part: Mapping[str, Any], root: Any) -> Any:
     start, *path = str(part.get("$ref")).split("/")
+    if start != "#":
+        return None
     for key in path:
-        root = root.get(key) if isinstance(root, Mapping) else None
-    return root if start == "#" else None
+        if not isinstance(root, Mapping):
+            return None
+        root = root.get(key)
+    return root
 
 
 def _rule(schema: Mapping[str, Any]) -> str:
@@ -72,11 +80,13 @@ def _rule(schema: Mapping[str, Any]) -> str:
     if len(set(sets)) > 1 and all(sets):
         return f" Give one of these sets of arguments: {'; '.join(sets)}."
     rules = json.dumps({name: schema[name] for name in ("enum", "const", "not") if name in schema})
-    return f" The arguments must also fit {rules}" if 2 < len(rules) <= LONGEST_RULE else ""
+    if 2 < len(rules) <= LONGEST_RULE:
+        return f" The arguments must also fit {rules}"
+    return ""
 
 
 def property_aliases(tool: ToolSpec) -> dict[str, str]:
-    """A name that Anthropic accepts for each property whose own it does not, such as `$filter`."""
+    """Map each property name that Anthropic refuses, such as `$filter`, to one that it accepts."""
     return {
         name: f"{re.sub(r'[^A-Za-z0-9_]', '', name)[:50]}_{zlib.crc32(ascii(name).encode()):x}"
         for name in _of_type(tool.schema, "properties", dict)

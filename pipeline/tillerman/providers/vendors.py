@@ -171,7 +171,9 @@ _ENDPOINTS = ("/chat/completions", "/responses", "/messages", "/api/chat")
 
 def kind_of(name: str) -> str | None:
     name = name.strip().lower().replace("_", "-")
-    return name if name in VENDORS else _ALIASES.get(name)
+    if name in VENDORS:
+        return name
+    return _ALIASES.get(name)
 
 
 def resolve(kind: str, base_url: str | None = None) -> Vendor:
@@ -189,7 +191,8 @@ def _at(known: str, vendor: Vendor, base_url: str | None) -> Vendor:
     url = urlsplit(checked_url(base_url or vendor.base_url))
     host = url.hostname or ""
     same_dialect = (entry for entry in VENDORS.values() if entry.dialect == vendor.dialect)
-    if owner := next((entry for entry in same_dialect if _is_among(host, entry.hosts)), None):
+    owner = next((entry for entry in same_dialect if _is_among(host, entry.hosts)), None)
+    if owner:
         vendor = replace(owner, dialect=owner.own_dialect or owner.dialect)
     elif vendor.hosts and host != urlsplit(vendor.base_url).hostname and known.startswith("openai"):
         # Most compatible servers read only the older name of the limit.
@@ -201,14 +204,16 @@ def _at(known: str, vendor: Vendor, base_url: str | None) -> Vendor:
     if vendor.deployments and vendor.dialect == "responses":
         # Responses has one path, whichever of Azure's older addresses was given.
         named = re.search(r"/deployments/([^/]+)", path)
-        vendor = replace(vendor, deployment=unquote(named[1]) if named else "")
+        deployment = unquote(named[1]) if named else ""
+        vendor = replace(vendor, deployment=deployment)
         path = vendor.version
         url = url._replace(query="")
     elif vendor.dialect in ("chat", "responses"):
         path = path or urlsplit(vendor.base_url).path or vendor.version
     else:
         path = path.removesuffix("/v1beta").removesuffix("/v1")
-        path = path.removesuffix("/api") if vendor.dialect == "ollama" else path
+        if vendor.dialect == "ollama":
+            path = path.removesuffix("/api")
         path += vendor.version
     return replace(vendor, base_url=urlunsplit(url._replace(path=path, fragment="")))
 
@@ -221,7 +226,9 @@ def called(name: str, kind: str, vendor: Vendor) -> str:
     """What errors call a provider: the name that the user gave it, else the vendor's title."""
     if name == "local":
         return "Tillerman's built-in engine"
-    return vendor.title if kind_of(name) == kind_of(kind) else name
+    if kind_of(name) == kind_of(kind):
+        return vendor.title
+    return name
 
 
 def is_home(kind: str, vendor: Vendor) -> bool:
