@@ -13,5 +13,15 @@ from tillerman.tools.web.fetching import fetch_tool
 
 def builtin_tools() -> dict[str, Tool]:
     """Return the built-in tools by name. Those that write, run or fetch have the policy "ask"."""
-    tools = CALCULATOR, *READING_TOOLS, SEARCH_FILES, *WRITING_TOOLS, SHELL, python_tool()
-    return {tool.name: tool for tool in (*tools, fetch_tool(), NOTES_TOOL, ASK_USER)}
+    tools = (
+        CALCULATOR,
+        *READING_TOOLS,
+        SEARCH_FILES,
+        *WRITING_TOOLS,
+        SHELL,
+        python_tool(),
+        fetch_tool(),
+        NOTES_TOOL,
+        ASK_USER,
+    )
+    return {tool.name: tool for tool in tools}

@@ -23,7 +23,7 @@ _TOO_LARGE = "The result is too large."
 
 
 def _exact(value: Any) -> Any:
-    """A whole fraction as an integer. One that has grown too long becomes a float."""
+    """Turn a whole fraction into an integer, and one that has grown too long into a float."""
     if isinstance(value, Fraction) and value.denominator == 1:
         value = value.numerator
     if isinstance(value, int) and value.bit_length() > MAX_BITS:
@@ -66,7 +66,9 @@ def _round(number: Any, digits: int = 0) -> Any:
     """Halves go away from zero, as in a spreadsheet."""
     step = Fraction(10) ** -digits
     size = math.floor(abs(Fraction(number)) / step + Fraction(1, 2)) * step
-    return _exact(size if number >= 0 else -size)
+    if number < 0:
+        size = -size
+    return _exact(size)
 
 
 def _bounded(function: Callable[..., Any], largest: int) -> Callable[..., Any]:
@@ -83,7 +85,7 @@ def _checked(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 
 def calculate(expression: str) -> str:
-    """The result. If the expression has readings that differ, each is given with its condition."""
+    """Work out an expression. If it has readings that differ, give each with its condition."""
     try:
         results = {condition: _result(tree) for condition, tree in readings(expression).items()}
     except OverflowError:
@@ -110,13 +112,17 @@ def _result(tree: ast.Expression) -> str:
         is_allowed = isinstance(node, (*_ALLOWED_NODES, ast.operator, ast.unaryop, ast.cmpop))
         if not (is_number or is_allowed):
             raise ToolError("Only numbers, operators and mathematical functions are allowed.")
-    evaluator = simpleeval.SimpleEval(
-        names={"pi": math.pi, "e": math.e},
-        functions={name: getattr(math, name) for name in _MATH_FUNCTIONS.split()}
-        | {"abs": abs, "min": min, "max": max, "pow": _power, "ln": math.log}
-        | {"factorial": _bounded(math.factorial, 1400)}
-        | {"round": lambda number, digits=0: _bounded(_round, 1000)(number, digits)},
-    )
+    functions = {name: getattr(math, name) for name in _MATH_FUNCTIONS.split()}
+    functions |= {
+        "abs": abs,
+        "min": min,
+        "max": max,
+        "pow": _power,
+        "ln": math.log,
+        "factorial": _bounded(math.factorial, 1400),
+        "round": lambda number, digits=0: _bounded(_round, 1000)(number, digits),
+    }
+    evaluator = simpleeval.SimpleEval(names={"pi": math.pi, "e": math.e}, functions=functions)
     evaluator.nodes[ast.Constant] = _literal
     evaluator.operators |= {
         ast.Pow: _power,

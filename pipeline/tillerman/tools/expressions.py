@@ -34,7 +34,9 @@ def readings(expression: str) -> dict[str, ast.Expression]:
         if not as_share.has_two_readings:
             found[if_mark] = tree
             continue
-        also = f"{if_mark} and " if if_mark else ""
+        also = ""
+        if if_mark:
+            also = f"{if_mark} and "
         found[f"{also}the percentage is of the amount before it"] = tree
         tree = _Percentages(of_left=False).visit(ast.parse(source, mode="eval"))
         found[f"{also}the percentage is a plain fraction, as in a spreadsheet"] = tree

@@ -30,31 +30,24 @@ def tool(
 
     `options` are those of `Tool`, such as `read_only` and `policy`.
     """
-    from pydantic import ConfigDict, Field, PydanticUserError, ValidationError, create_model
+    from pydantic import ConfigDict, PydanticUserError, ValidationError, create_model
     from pydantic.fields import FieldInfo
-    from pydantic_core import PydanticUndefined
 
-    inner, bound = (
-        (function.func, function.keywords) if isinstance(function, partial) else (function, {})
-    )
+    inner = function
+    bound: Mapping[str, Any] = {}
+    if isinstance(function, partial):
+        inner = function.func
+        bound = function.keywords
     name = name or getattr(inner, "__name__", type(inner).__name__)
     fields: dict[str, Any] = {}
     try:
         context = context_parameter(function)
         hidden = {getattr(context, "name", ""), *bound}
-        parameters = _signature(function, True).parameters
+        parameters = _signature(function, resolved=True).parameters
         for index, parameter in enumerate(parameters.values()):
             named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
             if named and parameter.name not in hidden:
-                hint = Any if parameter.annotation is parameter.empty else parameter.annotation
-                default = (
-                    PydanticUndefined if parameter.default is parameter.empty else parameter.default
-                )
-                if isinstance(default, FieldInfo):
-                    hint = Annotated[hint, default]
-                    default = PydanticUndefined
-                # By alias, since pydantic keeps names such as `schema` and `json` for itself.
-                fields[f"field_{index}"] = (hint, Field(default, alias=parameter.name))
+                fields[f"field_{index}"] = _field(parameter)
         model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
         schema = map_schema(model.model_json_schema(), _without_title)
     except (PydanticUserError, NameError, TypeError) as error:
@@ -62,25 +55,54 @@ def tool(
 
     @wraps(function)
     async def handler(*args: Any, **arguments: Any) -> Any:
-        passed = {context.name: arguments.pop(context.name)} if context and not args else {}
+        passed = {}
+        if context and not args:
+            passed[context.name] = arguments.pop(context.name)
         try:
             parsed = model.model_validate(arguments)
         except ValidationError as error:
             raise ToolError(f"The arguments are wrong: {error}") from error
         for key, field in model.model_fields.items():
-            default = parameters[alias := str(field.alias)].default
-            made = key in parsed.model_fields_set or isinstance(default, FieldInfo)
-            made = made or default is inspect.Parameter.empty
-            passed[alias] = getattr(parsed, key) if made else default
-        in_order = [
-            passed.pop(each.name) if each.name in passed else args[0]
-            for each in parameters.values()
-            if each.kind is each.POSITIONAL_ONLY
-        ]
+            alias = str(field.alias)
+            default = parameters[alias].default
+            has_plain_default = not (
+                default is inspect.Parameter.empty or isinstance(default, FieldInfo)
+            )
+            if has_plain_default and key not in parsed.model_fields_set:
+                passed[alias] = default
+            else:
+                passed[alias] = getattr(parsed, key)
+        in_order = []
+        for each in parameters.values():
+            if each.kind is not each.POSITIONAL_ONLY:
+                continue
+            if each.name in passed:
+                in_order.append(passed.pop(each.name))
+            else:
+                in_order.append(args[0])  # The context.
         return await threads.call(function, *in_order, **passed)
 
     description = description or inspect.getdoc(inner) or name.replace("_", " ")
     return Tool(name, description, {"properties": {}} | schema, handler, **options)
+
+
+def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
+    """Return the type and the pydantic field for a function's parameter."""
+    from pydantic import Field
+    from pydantic.fields import FieldInfo
+    from pydantic_core import PydanticUndefined
+
+    hint = parameter.annotation
+    if hint is parameter.empty:
+        hint = Any
+    default = parameter.default
+    if default is parameter.empty:
+        default = PydanticUndefined
+    elif isinstance(default, FieldInfo):
+        hint = Annotated[hint, default]
+        default = PydanticUndefined
+    # By alias, since pydantic keeps names such as `schema` and `json` for itself.
+    return hint, Field(default, alias=parameter.name)
 
 
 def _without_title(schema: dict[str, Any]) -> dict[str, Any]:
@@ -115,11 +137,10 @@ def as_output(value: Any) -> ToolOutput:
     """Convert a handler's return value to text and images that a model can read."""
     if isinstance(value, Image):
         value = ToolOutput("", (value,))
+    elif isinstance(value, str):
+        value = ToolOutput(value)
     elif not isinstance(value, ToolOutput):
-        plain = isinstance(value, str)
-        value = ToolOutput(
-            value if plain else json.dumps(value, ensure_ascii=False, default=_json_fallback)
-        )
+        value = ToolOutput(json.dumps(value, ensure_ascii=False, default=_json_fallback))
     text = value.text
     if len(text) > MAX_RESULT_CHARACTERS:
         text = f"{text[:MAX_RESULT_CHARACTERS]}\n(Cut at {MAX_RESULT_CHARACTERS:,} characters.)"
@@ -129,4 +150,6 @@ def as_output(value: Any) -> ToolOutput:
 def _json_fallback(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return asdict(value)
-    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    return str(value)

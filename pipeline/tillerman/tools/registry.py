@@ -42,6 +42,6 @@ class ToolRegistry:
 
 async def argument_problem(tool: Tool, arguments: Mapping[str, Any]) -> str | None:
     problems = await bounded_violations(arguments, tool.schema, tool.source.startswith("mcp:"))
-    return (
-        f"The arguments are wrong, so nothing was run. {'; '.join(problems)}" if problems else None
-    )
+    if not problems:
+        return None
+    return f"The arguments are wrong, so nothing was run. {'; '.join(problems)}"

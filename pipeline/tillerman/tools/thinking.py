@@ -16,7 +16,10 @@ async def _notes(context: ToolContext, /, action: str, text: str | None = None) 
         return notes or "(The notes are empty.)"
     if text is None:
         raise ToolError(f"To {action}, give the text.")
-    notes = f"{notes}\n{text}" if action == "append" and notes else text
+    if action == "append" and notes:
+        notes += f"\n{text}"
+    else:
+        notes = text
     if len(notes) > MAX_NOTES_CHARACTERS:
         raise ToolError(f"The notes hold {MAX_NOTES_CHARACTERS:,} characters. Write them shorter.")
     context.state[NOTES] = notes

@@ -47,23 +47,32 @@ def title_of(tool: Tool | str) -> str:
 def server_of(tool: Tool | str) -> str:
     """The title of the MCP server that a tool is from. Empty for any other tool."""
     if isinstance(tool, str):
-        return in_words(tool.partition("__")[0]) if "__" in tool else ""
-    return in_words(tool.source.removeprefix("mcp:")) if tool.source.startswith("mcp:") else ""
+        server, separator, _ = tool.partition("__")
+        if separator:
+            return in_words(server)
+    elif tool.source.startswith("mcp:"):
+        return in_words(tool.source.removeprefix("mcp:"))
+    return ""
 
 
 def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
     """What a call is about: a path, a command, or else its arguments."""
-    moves = arguments.get("moves") if name == "move_files" else None
-    if isinstance(moves, list) and len(moves) == 1 and isinstance(moves[0], dict):
-        return f"{moves[0].get('from')} → {moves[0].get('to')}"
-    if isinstance(moves, list):
+    moves = arguments.get("moves")
+    if name == "move_files" and isinstance(moves, list):
+        if len(moves) == 1 and isinstance(moves[0], dict):
+            return f"{moves[0].get('from')} → {moves[0].get('to')}"
         return f"{len(moves)} files"
-    if name == "python" and isinstance(code := arguments.get("code"), str):
+    code = arguments.get("code")
+    if name == "python" and isinstance(code, str):
         return _IMPORTS.sub("", code[:4000]).strip() or code
     if name == "skill":
         return _inline(list(arguments.values()))
     key = next((key for key in _SUBJECTS if key in arguments and not server_of(name)), None)
-    return "" if key and arguments[key] == "." else _inline(arguments[key] if key else arguments)
+    if key is None:
+        return _inline(arguments)
+    if arguments[key] == ".":
+        return ""
+    return _inline(arguments[key])
 
 
 def _inline(value: Any, depth: int = 0) -> str:
@@ -73,7 +82,9 @@ def _inline(value: Any, depth: int = 0) -> str:
         return ", ".join(f"{key}: {_inline(item, depth + 1)}" for key, item in value.items())
     if isinstance(value, list):
         return "; ".join(_inline(item, depth + 1) for item in value[:20])
-    return value[:400] if isinstance(value, str) else json.dumps(value)
+    if isinstance(value, str):
+        return value[:400]
+    return json.dumps(value)
 
 
 def in_words(name: str) -> str:

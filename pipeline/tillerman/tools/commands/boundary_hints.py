@@ -23,7 +23,10 @@ _HOW_TO_ASK = "If the user wants that, name the paths in may_change, and they wi
 
 
 def hints(output: str, bounds: Bounds, hosts: Mapping[str, str], paths: Sequence[str]) -> list[str]:
-    """`hosts` are those that the proxy has refused, and `paths` those that the guard has."""
+    """Return a note for each boundary that the command has met.
+
+    `hosts` are those that the proxy refused, and `paths` those that the guard refused.
+    """
     found = [f"{host} was not reached: {why}." for host, why in list(hosts.items())[:5]]
     if orders := [path for path in paths if instructs_agents(path)]:
         found.append(f"{_listed(orders)} would instruct agents, and was not written. {_HOW_TO_ASK}")
@@ -39,14 +42,17 @@ def hints(output: str, bounds: Bounds, hosts: Mapping[str, str], paths: Sequence
 
 def _listed(paths: Sequence[str]) -> str:
     names = ", ".join(map(printable, paths[:MOST_NAMED]))
-    return f"{names} and {len(paths) - MOST_NAMED:,} more" if paths[MOST_NAMED:] else names
+    if len(paths) > MOST_NAMED:
+        return f"{names} and {len(paths) - MOST_NAMED:,} more"
+    return names
 
 
 def _hints(line: str, bounds: Bounds, was_refused: bool) -> Iterator[str]:
     def named(paths: Sequence[str]) -> str:
         return next((name for name in map(os.path.basename, paths) if name in line), "")
 
-    if _NO_READING.search(line) and (secret := named(bounds.masked)):
+    secret = named(bounds.masked) if _NO_READING.search(line) else ""
+    if secret:
         yield f"{secret} may hold secrets, so commands cannot read or change it."
     elif _NO_WRITING.search(line) and named([*bounds.read_only, *bounds.readable]) == ".git":
         yield ".git is read-only. To change it, call again with write_git: true."

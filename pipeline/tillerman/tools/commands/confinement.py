@@ -62,14 +62,17 @@ class ExtraReach:
 
 
 def is_confined(context: FolderContext) -> bool:
-    """True if the call runs confined. Any other has had an approval that says it does not."""
+    """True if the call runs confined. Otherwise its approval has said that it does not."""
     return bool(context.recording and context.approved and context.approved.confined)
 
 
 async def preview(
     context: FolderContext, body: str, request: ExtraReach, grant: str, label: str
 ) -> Preview:
-    """`grant` and `label` are for always allowing just this call, with no request for more."""
+    """Describe a command for its approval.
+
+    `grant` and `label` are what "always allow" remembers if the call asks for no extra reach.
+    """
     plain = Preview(body, grant=grant, grant_label=label)
     if not (context.access and context.workspace):
         return replace(plain, warning=UNCONFINED)
@@ -98,14 +101,18 @@ def _confined_preview(
         labels.append(f"reach {hosts}")
     if request.write_git:
         outside = _repository(workspace.root)
-        where = f"the repository {outside}, which Undo does not cover" if outside else ".git"
+        where = ".git"
+        if outside:
+            where = f"the repository {outside}, which Undo does not cover"
         wanted.append(f"write to {where}. Git later runs the hooks and settings there unconfined")
         labels.append(f"write to {outside or '.git'}")
     if request.may_change:
         permitted = permitted_paths(workspace, request.may_change)
         wanted.insert(0, permission_text(workspace, survey, permitted))
+    if not wanted and context.mode == "auto":
+        return replace(plain, warning="", contained=True)
     if not wanted:
-        return replace(plain, warning="" if context.mode == "auto" else CONFINED, contained=True)
+        return replace(plain, warning=CONFINED, contained=True)
     warning = f"It stays confined to the folder, but may {', and '.join(wanted)}."
     asking = replace(plain, warning=warning, sensitive=True)
     if request.may_change:
@@ -139,7 +146,10 @@ def bounds_of(context: FolderContext, request: ExtraReach, proxy: str, private: 
     if not sandbox.has_guard:
         read_only = [*read_only, *_at_most(room, list(protection.uncovered))]
     readable = [str(folder) for folder in context.skill_folders()]
-    if repository and not request.write_git:
+    writable_repository = ""
+    if request.write_git:
+        writable_repository = repository
+    elif repository:
         readable.append(repository)
     rules = Rules(
         root,
@@ -154,7 +164,7 @@ def bounds_of(context: FolderContext, request: ExtraReach, proxy: str, private: 
         hidden=[str(folder) for folder in workspace.off_limits],
         masked=masked,
         read_only=[os.path.normpath(os.path.join(root, path)) for path in read_only],
-        repository=repository if request.write_git else "",
+        repository=writable_repository,
         proxy=proxy,
         readable=readable,
         substitutes=stand_ins,
@@ -164,7 +174,7 @@ def bounds_of(context: FolderContext, request: ExtraReach, proxy: str, private: 
 
 
 def _at_most(most: int, paths: list[str]) -> list[str]:
-    """The paths, or where they are too many, folders that hold them all."""
+    """Return the paths or, if there are more than `most`, folders that hold them all."""
     while len(paths) > most:
         paths = list({next(parents_of(path), ".") for path in paths})
     return paths
@@ -194,7 +204,7 @@ def _repository(root: Path) -> str:
 
 
 def _is_worktree_of(root: Path, repository: str) -> bool:
-    """True if the repository names this worktree in turn. Any command can write a `.git` file."""
+    """True if the repository names this worktree too. A `.git` file alone is easy to forge."""
     folder = _git_folder(root)
     with suppress(OSError, ValueError):
         if folder and folder.resolve().is_relative_to(repository):

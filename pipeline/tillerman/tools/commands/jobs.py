@@ -16,7 +16,7 @@ MOST_JOBS = 8
 SHOWN_CHARACTERS = 20_000
 LONGEST_WAIT = 240
 STORING_SECONDS = 1
-"""How long its end waits for the last scan, which another chat's command may hold up."""
+"""How long a job's end waits for its last scan, which another chat's command may hold up."""
 Work = Callable[[CommandOutput], Awaitable[str]]
 """Runs a program to its end, and returns how it ended."""
 
@@ -35,6 +35,9 @@ class Job:
     began: float = field(default_factory=time.monotonic)
     task: asyncio.Task[None] = field(init=False)
 
+    def hear(self, text: str) -> None:
+        self.latest = (self.latest + text)[-SHOWN_CHARACTERS:]
+
     def report(self) -> str:
         """The new output and the state, for the model."""
         state = self.ending or f"Still running after {time.monotonic() - self.began:.0f} s."
@@ -42,7 +45,7 @@ class Job:
 
 
 class Jobs:
-    """`changed` is called when a command has started, and when its changes are stored."""
+    """A chat's background commands. `changed` is called when one starts, is stored, or ends."""
 
     def __init__(self, changed: Callable[[], object]) -> None:
         self.all: list[Job] = []
@@ -56,12 +59,10 @@ class Jobs:
             raise ToolError(f"{MOST_JOBS} commands are running already. Stop one first.")
 
     def start(self, command: str, recording: Recording, work: Work) -> Job:
-        """The job ends with the run that started it only if that is stopped."""
+        """Start a job. It outlives the run that started it, unless that run is stopped."""
         task = recording.task
         job = Job(len(self.all) + 1, command, task.run, task.token.child())
-        job.unread.listener = lambda text: setattr(
-            job, "latest", (job.latest + text)[-SHOWN_CHARACTERS:]
-        )
+        job.unread.listener = job.hear
         job.task = asyncio.create_task(self._run(job, recording, work))
         self.all.append(job)
         self._changed()

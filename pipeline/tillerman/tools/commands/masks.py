@@ -26,7 +26,7 @@ def masked_paths(context: FolderContext) -> list[str]:
 
 
 def substitutes(context: FolderContext, repository: str = "") -> dict[str, bytes]:
-    """Git's settings that hold credentials, by real path, each as it is without them.
+    """Return each git config that holds credentials, by real path, with those taken out.
 
     Git does not run if it cannot read its settings. `repository` is a worktree's, if mounted.
     """

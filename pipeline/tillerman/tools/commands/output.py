@@ -14,7 +14,8 @@ class CommandOutput:
     def __init__(self, listener: Callable[[str], object] = lambda _: None) -> None:
         self.listener = listener
         self._decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-        self._head = self._tail = ""
+        self._head = ""
+        self._tail = ""
         self._size = 0
         self._has_escapes = False
 
@@ -26,7 +27,7 @@ class CommandOutput:
             raw = text.encode("utf-8", "surrogateescape")
             text = raw.decode("utf-8", "backslashreplace").replace("\0", "\\x00")
         room = KEPT_CHARACTERS - len(self._head)
-        self._size = self._size + len(text)
+        self._size += len(text)
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-KEPT_CHARACTERS:]
         if text:
@@ -35,9 +36,14 @@ class CommandOutput:
     def take(self) -> str:
         """Return what has come since the last call."""
         missing = self._size - len(self._head) - len(self._tail)
-        gap = f"\n[{missing:,} characters were dropped here.]\n" * bool(missing)
-        text = self._head + gap + self._tail + f"\n{_ESCAPED}" * self._has_escapes
-        self._head = self._tail = ""
+        text = self._head
+        if missing:
+            text += f"\n[{missing:,} characters were dropped here.]\n"
+        text += self._tail
+        if self._has_escapes:
+            text += f"\n{_ESCAPED}"
+        self._head = ""
+        self._tail = ""
         self._size = 0
         self._has_escapes = False
         return text

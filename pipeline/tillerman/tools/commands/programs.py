@@ -46,7 +46,7 @@ class Program:
 
 
 async def run_program(context: FolderContext, program: Program) -> str:
-    """Return its output. Raises `ToolError` with that if it fails."""
+    """Run a program and return its output. If it fails, raise `ToolError` with the output."""
     unshown = ""
     timer = None
 
@@ -61,24 +61,27 @@ async def run_program(context: FolderContext, program: Program) -> str:
         unshown = ""
         timer = None
 
-    marker = context.recording and context.recording.marker
+    dated: Path | str = ""
+    if context.recording and context.recording.marker:
+        dated = context.recording.marker.file
+    output = CommandOutput(hear)
     try:
-        code, notes = await _run(
-            context, program, output := CommandOutput(hear), marker.file if marker else ""
-        )
+        code, notes = await _run(context, program, output, dated)
     finally:
         if timer:
             timer.cancel()
     text = output.take()
-    if code or notes:
-        text = "\n".join([text.rstrip(), *[f"[Exit code {code}]"] * bool(code), *notes]).lstrip()
+    if code:
+        notes = [f"[Exit code {code}]", *notes]
+    if notes:
+        text = "\n".join([text.rstrip(), *notes]).lstrip()
     if code:
         raise ToolError(text)
     return text or "(No output.)"
 
 
 async def start_program(context: FolderContext, program: Program, title: str) -> str:
-    """Start it in the background, and return its first output."""
+    """Start a program in the background, and return its first output."""
     access = context.access
     recording = context.recording
     if access is None or recording is None:
@@ -95,19 +98,26 @@ async def start_program(context: FolderContext, program: Program, title: str) ->
         access.jobs.start(title, further, partial(work, further.marker.file))
 
     await uninterrupted(start())
-    await asyncio.wait([(job := access.jobs.all[-1]).task], timeout=FIRST_OUTPUT_SECONDS)
-    return job.report() + " Use check_command to read more, wait for it or stop it." * (
-        not job.ending
-    )
+    job = access.jobs.all[-1]
+    await asyncio.wait([job.task], timeout=FIRST_OUTPUT_SECONDS)
+    report = job.report()
+    if not job.ending:
+        report += " Use check_command to read more, wait for it or stop it."
+    return report
 
 
 async def _run(
     context: FolderContext, program: Program, output: CommandOutput, dated: Path | str
 ) -> tuple[int, list[str]]:
-    """Return the exit code, and notes on the boundaries that it has met."""
+    """Return the exit code, and notes on the boundaries that the program has met.
+
+    The supervisor sets the date of the file `dated` when the last process has ended.
+    """
     async with AsyncExitStack() as stack:
         command = program.command
-        bounds = proxy = None
+        bounds = None
+        proxy = None
+        free = 0.0
         if confinement.is_confined(context):
             assert context.access
             private = context.access.sandbox.private_path(new_id())
@@ -115,9 +125,9 @@ async def _run(
             proxy, address = await _start_proxy(context, program.request, stack)
             confining = in_thread(_confine, context, program, address, private)
             bounds, command, variables = await confining
+            free = await in_thread(_free_bytes, bounds)  # Before it can write.
         else:
             variables = await in_thread(spawn.environment_for_commands)
-        free = await in_thread(_free_bytes, bounds) if bounds else 0  # Before it can write.
         process = await stack.enter_async_context(
             spawn.supervised(
                 command,
@@ -136,10 +146,7 @@ async def _run(
         notes = list[str]()
         seen = b""
         if bounds:
-            first = await process.stdout.read(1)
-            if first != STARTED:
-                said = (first + await process.stdout.read(2000)).decode(errors="replace").strip()
-                raise ToolError(f"The confinement could not be set up, so nothing was run: {said}")
+            await _check_started(process.stdout)
             await stack.enter_async_context(_guarding_the_disk(process, bounds, free, notes))
         while chunk := await process.stdout.read(1 << 16):
             output.add(chunk)
@@ -153,16 +160,28 @@ async def _run(
     return code, notes
 
 
+async def _check_started(output: asyncio.StreamReader) -> None:
+    """Raise `ToolError` unless the first byte says that the confinement is in place."""
+    first = await output.read(1)
+    if first != STARTED:
+        said = (first + await output.read(2000)).decode(errors="replace").strip()
+        raise ToolError(f"The confinement could not be set up, so nothing was run: {said}")
+
+
 async def _start_proxy(
     context: FolderContext, request: ExtraReach, stack: AsyncExitStack
 ) -> tuple[Proxy | None, str]:
-    if not (request.hosts and (access := context.access)):
+    access = context.access
+    if not (request.hosts and access):
         return None, ""
-    permitted = (lambda _: True) if access.allows_private_hosts() else fetching.is_public
-    proxy = Proxy(host_names(request.hosts), permitted)
-    return proxy, await stack.enter_async_context(
-        proxy.serving(access.sandbox.private_path(new_id()))
-    )
+    allows_private = access.allows_private_hosts()
+
+    def is_permitted(address: str) -> bool:
+        return allows_private or fetching.is_public(address)
+
+    proxy = Proxy(host_names(request.hosts), is_permitted)
+    address = await stack.enter_async_context(proxy.serving(access.sandbox.private_path(new_id())))
+    return proxy, address
 
 
 def _confine(
@@ -172,7 +191,9 @@ def _confine(
     os.mkdir(private)
     bounds = confinement.bounds_of(context, program.request, proxy, private)
     command, variables = context.access.sandbox.wrap(program.command, bounds)
-    return bounds, command, variables | (git_identity() if program.request.write_git else {})
+    if program.request.write_git:
+        variables = variables | git_identity()
+    return bounds, command, variables
 
 
 def _free_bytes(bounds: Bounds) -> float:

@@ -19,7 +19,7 @@ MOST_NAMED = 10
 
 @dataclass(frozen=True, slots=True)
 class Protection:
-    """All paths are relative to the folder."""
+    """What a command may not change. All paths are relative to the folder."""
 
     read_only: list[str]
     uncovered: dict[str, int]
@@ -59,7 +59,7 @@ def permitted_paths(workspace: Workspace, may_change: Sequence[str]) -> list[str
 
 
 def permission_text(workspace: Workspace, snapshot: Snapshot, permitted: Sequence[str]) -> str:
-    """What an approval says that these paths allow, to follow the word "may"."""
+    """Say what these paths allow, in words that follow "may" in an approval."""
     wanted = []
     for path in permitted:
         name = printable(path)
@@ -86,11 +86,13 @@ def _folder_text(path: str, snapshot: Snapshot) -> str:
     names = [printable(each) for each in sorted(inside)[:MOST_NAMED]]
     if len(inside) > MOST_NAMED:
         names.append(f"{len(inside) - MOST_NAMED:,} more")
-    return f"{text} ({', '.join(names)})" if names else text
+    if names:
+        return f"{text} ({', '.join(names)})"
+    return text
 
 
 def _link_targets(workspace: Workspace, snapshot: Snapshot, paths: Sequence[str]) -> list[str]:
-    """Where those of the paths that are links lead to, inside the folder."""
+    """Return the targets of the links among these paths, if they are inside the folder."""
     links = (path for path in paths if stat.S_ISLNK(snapshot.stats[path][MODE]))
     targets = (os.path.realpath(workspace.root / link) for link in links)
     prefix = f"{workspace.root}/"
@@ -98,5 +100,5 @@ def _link_targets(workspace: Workspace, snapshot: Snapshot, paths: Sequence[str]
 
 
 def _is_below(path: str, permitted: str) -> bool:
-    """The whole folder, which is ".", opens only what Undo does not cover."""
+    """True if `permitted` covers the path. Use it only for gaps: "." opens nothing else."""
     return permitted == "." or is_within(path, permitted)

@@ -31,7 +31,10 @@ def host_names(hosts: Sequence[str]) -> list[str]:
 
 
 class Proxy:
-    """A host without a port stands for the web's two. `permitted` judges resolved addresses."""
+    """An HTTP proxy that connects only to `hosts`, at addresses that `permitted` accepts.
+
+    A host without a port may be reached on ports 80 and 443.
+    """
 
     def __init__(self, hosts: Sequence[str], permitted: Callable[[str], bool]) -> None:
         self.refused: dict[str, str] = {}
@@ -52,7 +55,8 @@ class Proxy:
             yield path
         finally:
             server.close()
-            await uninterrupted(wait_for_all([task for task in self._tasks if task.cancel()]))
+            cancelled = [task for task in self._tasks if task.cancel()]
+            await uninterrupted(wait_for_all(cancelled))
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(self._tasks) >= MOST_CONNECTIONS:
@@ -67,20 +71,26 @@ class Proxy:
         with suppress(OSError, ValueError, EOFError, asyncio.LimitOverrunError):
             first, *headers = (await reader.readuntil(b"\r\n\r\n")).rstrip().split(b"\r\n")
             method, target, version = first.decode("ascii").split()
-            url = urlsplit(f"https://{target}" if method == "CONNECT" else target)
+            if method == "CONNECT":
+                target = f"https://{target}"
+            url = urlsplit(target)
             host = url.hostname or ""
-            port = url.port or (443 if url.scheme == "https" else 80)
+            default_port = 443 if url.scheme == "https" else 80
+            port = url.port or default_port
             try:
                 answers, onward = await asyncio.wait_for(self._connect(host, port), 30)
             except (TillermanError, OSError) as error:
                 name = host if port in WEB_PORTS else f"{host}:{port}"
-                self.refused[name[:100]] = why = str(error) or "it did not answer"
+                why = str(error) or "it did not answer"
+                self.refused[name[:100]] = why
                 writer.write(f"HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n{why}\n".encode())
                 return
             if method == "CONNECT":
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             else:  # One request for each connection, since the next may be for another host.
-                path = (url.path or "/") + f"?{url.query}" * bool(url.query)
+                path = url.path or "/"
+                if url.query:
+                    path += f"?{url.query}"
                 start = f"{method} {path} {version}\r\nHost: {url.netloc.rpartition('@')[2]}"
                 kept = [each for each in headers if not each.lower().startswith(_PER_HOP)]
                 onward.write(b"\r\n".join([start.encode(), *kept, b"Connection: close\r\n\r\n"]))
@@ -117,7 +127,9 @@ class Proxy:
 def _covers(allowed: str, host: str, port: int) -> bool:
     name, _, its_port = allowed.partition(":")
     is_named = host.endswith(name[1:]) if name.startswith("*.") else host == name
-    return is_named and port in ((int(its_port),) if its_port else WEB_PORTS)
+    if its_port:
+        return is_named and port == int(its_port)
+    return is_named and port in WEB_PORTS
 
 
 async def _tunnel(proxy: str, target: str) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:

@@ -37,7 +37,8 @@ _IS_BUNDLE = getattr(sys, "frozen", False)
 _RUNNER = """
 def run():
     import ast, linecache, sys, traceback, warnings
-    source, names = sys.stdin.buffer.read().decode("utf-8"), globals()
+    source = sys.stdin.buffer.read().decode("utf-8")
+    names = globals()
     del names["run"]
     linecache.cache["<code>"] = len(source), None, source.splitlines(True), "<code>"
     warnings.filterwarnings("ignore", ".*is non-interactive")
@@ -66,8 +67,10 @@ run()
 
 @cache
 def python_tool() -> Tool:
-    found = [] if _IS_BUNDLE else [name for key, name in _LIBRARIES.items() if find_spec(key)]
-    libraries = f", with {', '.join(found)}" * bool(found)
+    found = [name for key, name in _LIBRARIES.items() if not _IS_BUNDLE and find_spec(key)]
+    libraries = ""
+    if found:
+        libraries = f", with {', '.join(found)}"
     return Tool(
         "python",
         f"Run a Python script in the workspace{libraries}. Print what you need to see. "
@@ -92,9 +95,8 @@ async def _python(context: ToolContext, /, code: str, **request: Any) -> str:
 
 
 async def _preview(context: ToolContext, /, code: str, **request: Any) -> Preview:
-    grant = (
-        f"python:{context.workspace}:{hashlib.sha256(code.encode(errors='replace')).hexdigest()}"
-    )
+    digest = hashlib.sha256(code.encode(errors="replace")).hexdigest()
+    grant = f"python:{context.workspace}:{digest}"
     return await confinement.preview(
         folder_context(context), code, ExtraReach(**request), grant, "this exact script"
     )
@@ -102,8 +104,10 @@ async def _preview(context: ToolContext, /, code: str, **request: Any) -> Previe
 
 def _interpreter() -> str:
     """The app's own Python. A bundle has none, and uses the system's."""
+    if not _IS_BUNDLE:
+        return sys.executable
     name = "python" if sys.platform == "win32" else "python3"
-    return spawn.find_program(name, spawn.search_path()) if _IS_BUNDLE else sys.executable
+    return spawn.find_program(name, spawn.search_path())
 
 
 def with_saved_images(
@@ -111,8 +115,11 @@ def with_saved_images(
 ) -> ToolOutput:
     """Add the images that a call has saved to its result. Blocks."""
     gone = {each.old.content for each in changes if each.old}  # A moved photo is no result.
-    made = [c.path for c in changes if c.new and c.new.kind == "file" and c.new.content not in gone]
-    paths = [path for path in made if path.lower().endswith(_PICTURES)]
+    paths = []
+    for change in changes:
+        is_made = change.new and change.new.kind == "file" and change.new.content not in gone
+        if is_made and change.path.lower().endswith(_PICTURES):
+            paths.append(change.path)
     found = []
     for path in paths[:MOST_IMAGES]:
         with suppress(ConfigError, ToolError):
@@ -123,7 +130,9 @@ def with_saved_images(
                 found.append(image)
     if not found:
         return output
-    more = f", and {len(paths) - len(found):,} more" * (len(paths) > len(found))
-    note = f"[Saved {', '.join(each.name for each in found)}{more}. The user can see that.]"
+    names = ", ".join(each.name for each in found)
+    if len(paths) > len(found):
+        names += f", and {len(paths) - len(found):,} more"
+    note = f"[Saved {names}. The user can see that.]"
     text = output.text.removesuffix("(No output.)").rstrip()
     return replace(output, text=f"{text}\n{note}".lstrip(), images=(*output.images, *found))

@@ -26,9 +26,9 @@ async def _shell(
 ) -> str:
     program = Program(platforms.shell_command(command), ExtraReach(**request))
     within = folder_context(context)
-    return await (
-        start_program(within, program, command) if background else run_program(within, program)
-    )
+    if background:
+        return await start_program(within, program, command)
+    return await run_program(within, program)
 
 
 async def _preview(
@@ -38,8 +38,10 @@ async def _preview(
     preview = await confinement.preview(
         folder_context(context), command, ExtraReach(**request), grant, _EXACT
     )
-    lasting = " It goes on in the background until it ends or you stop it." * background
-    return replace(preview, warning=(preview.warning + lasting).strip())
+    warning = preview.warning
+    if background:
+        warning += " It goes on in the background until it ends or you stop it."
+    return replace(preview, warning=warning.strip())
 
 
 SHELL = Tool(
@@ -73,13 +75,16 @@ def command_tool(
     names = {parameter.name for parameter in parameters}
     if not command or _PLACEHOLDER.search(command[0]):
         raise ConfigError(f"The command of {name} must start with a fixed program.")
-    if unused := names - {slot for argument in command for slot in _PLACEHOLDER.findall(argument)}:
+    slots = {slot for argument in command for slot in _PLACEHOLDER.findall(argument)}
+    if unused := names - slots:
         raise ConfigError(f"The command of {name} has no {{{unused.pop()}}} in it.")
 
     def filled(values: dict[str, Any]) -> list[str]:
         def value(slot: re.Match[str]) -> str:
             given = values.get(slot[1], slot[0])
-            return given if isinstance(given, str) else json.dumps(given)
+            if isinstance(given, str):
+                return given
+            return json.dumps(given)
 
         arguments = [_PLACEHOLDER.sub(value, argument) for argument in command]
         for position, (template, argument) in enumerate(zip(command, arguments, strict=True)):

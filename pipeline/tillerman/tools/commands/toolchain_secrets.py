@@ -50,15 +50,16 @@ def _secrets_below(top: str, left_out: Sequence[str]) -> Iterator[str]:
 
 
 def _entries(top: str, left_out: Sequence[str]) -> Iterator[os.DirEntry[str]]:
-    """All that is directly in the folder, and what is below that up to the limit, nearest first."""
+    """Yield the files directly in the folder, then those below it, nearest first, up to a limit."""
     queue = [top]
     room = MOST_ENTRIES
     for folder in queue:
         if room <= 0 or any(is_within(folder, each) for each in left_out):
             continue
+        most = None if folder == top else room
         try:
             with os.scandir(folder) as scan:
-                entries = list(islice(scan, None if folder == top else room))
+                entries = list(islice(scan, most))
         except OSError:
             continue
         room -= len(entries)

@@ -35,24 +35,32 @@ _CANNOT_WRITE = (
 
 
 def source_of(path: str) -> str:
-    """What a file of that name is made from. Empty if it is text. Raises if it cannot be made."""
+    """Return "Markdown" or "CSV" if such a file is made from that, and "" if it is plain text.
+
+    Raises `ToolError` for a kind of file that cannot be made.
+    """
     if path.lower().endswith(_CANNOT_WRITE):
         raise ToolError(
             f"{path} cannot be written as text. Write a .docx, .pdf or .xlsx, or use python."
         )
-    return next((source for suffix, source in SOURCES.items() if path.lower().endswith(suffix)), "")
+    for suffix, source in SOURCES.items():
+        if path.lower().endswith(suffix):
+            return source
+    return ""
 
 
 def check_pictures(workspace: Workspace, path: str, content: str) -> None:
-    for source in (
-        authoring.picture_sources(unfenced(content)) if source_of(path) == "Markdown" else ()
-    ):
+    if source_of(path) != "Markdown":
+        return
+    for source in authoring.picture_sources(unfenced(content)):
         if picture(workspace, path, source) is None:
             raise ToolError(f"The picture {unquote(source)} is not a file in the workspace.")
 
 
 def has_formulas(path: str, content: str) -> bool:
-    rows = authoring.rows_of(content) if source_of(path) == "CSV" and "=" in content else []
+    if source_of(path) != "CSV" or "=" not in content:
+        return False
+    rows = authoring.rows_of(content)
     return any(cell.startswith("=") for row in rows for cell in row)
 
 
@@ -82,7 +90,9 @@ def picture(workspace: Workspace, document: str, source: str) -> bytes | None:
     for folder in (document.rpartition("/")[0] or ".", "."):
         with suppress(ToolError, ConfigError):
             name = unquote(source)
-            real = workspace.resolve(name if name.startswith("/") else f"{folder}/{name}")
+            if not name.startswith("/"):
+                name = f"{folder}/{name}"
+            real = workspace.resolve(name)
             if not workspace.is_secret(real):
                 return workspace.read(real, MAX_FILE_BYTES)
     return None

@@ -29,7 +29,7 @@ _LINE_END = r"\r\n|\n|\r"
 
 
 def plan_write(workspace: Workspace, path: str, content: str) -> list[FileChange]:
-    """For a document, `after` is its source. Making it is slow, and is left until it is written."""
+    """Plan `write_file`. For a document, `after` holds only its source: making it is slow."""
     if not source_of(path):
         return [_rewrite(workspace, path, lambda old: _with_line_ends(content, old))]
     check_pictures(workspace, path, content)
@@ -38,10 +38,14 @@ def plan_write(workspace: Workspace, path: str, content: str) -> list[FileChange
 
 def plan_append(workspace: Workspace, path: str, content: str) -> list[FileChange]:
     def extended(old: str) -> str:
-        is_open = bool(old) and not old.endswith(("\n", "\r"))
-        start = "\n" * (is_open and not content.startswith(("\n", "\r")))
-        end = "\n" * (not is_open and not content.endswith("\n"))
-        return old + _with_line_ends(start + content + end, old)
+        # The file ends with a line end afterwards if it did before.
+        lacks_line_end = bool(old) and not old.endswith(("\n", "\r"))
+        added = content
+        if lacks_line_end and not content.startswith(("\n", "\r")):
+            added = "\n" + added
+        if not lacks_line_end and not content.endswith("\n"):
+            added += "\n"
+        return old + _with_line_ends(added, old)
 
     return [_rewrite(workspace, path, extended)]
 
@@ -57,9 +61,8 @@ def plan_edit(
         first = pattern.search(text)
         if first is None:
             raise ToolError(f"That text is not in {path}, so nothing was changed. Read it again.")
-        if not all and pattern.search(
-            text, first.start() + (2 if first[0].startswith("\r\n") else 1)
-        ):
+        step = 2 if first[0].startswith("\r\n") else 1
+        if not all and pattern.search(text, first.start() + step):
             raise ToolError(
                 f"That text is in {path} more than once, so nothing was changed. "
                 "Quote more, or set all to replace every one."
@@ -72,16 +75,21 @@ def plan_edit(
 
 def _with_line_ends(text: str, like: str) -> str:
     ending = re.search(_LINE_END, like)
-    return re.sub(r"\r?\n", ending[0], text) if ending else text
+    if not ending:
+        return text
+    return re.sub(r"\r?\n", ending[0], text)
 
 
 def _unchanged(workspace: Workspace, path: str) -> FileChange:
-    """A change of that file, with all but its new content."""
+    """Return a change of that file which lacks only the new content."""
     real = workspace.resolve(path)
     if real.exists() and not (real.is_file() and real.stat().st_mode & 0o200):
         raise ToolError(f"{path} is read-only, or not a file.")
-    before = workspace.read(real, MAX_EDITED_BYTES) if real.exists() else None
-    mode = None if before is None else real.stat().st_mode & 0o7777
+    before = None
+    mode = None
+    if real.exists():
+        before = workspace.read(real, MAX_EDITED_BYTES)
+        mode = real.stat().st_mode & 0o7777
     folders = _missing_folders(workspace, real)
     return FileChange(str(workspace.root), workspace.name(real), before, folders=folders, mode=mode)
 
@@ -145,7 +153,7 @@ def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileCh
 
 
 def plan_delete(workspace: Workspace, path: str) -> list[FileChange]:
-    """The deepest first, and without contents: `with_deleted_contents` reads them."""
+    """Plan the deletions, deepest first. `with_deleted_contents` adds their contents later."""
     real = workspace.resolve_link(path)
     if not os.path.lexists(real):
         raise workspace.missing(path, "file or folder")
@@ -175,13 +183,13 @@ def with_deleted_contents(workspace: Workspace, changes: list[FileChange]) -> li
     name = new_id()
 
     def filled(change: FileChange) -> FileChange:
-        if change.new or not (old := change.old):
+        old = change.old
+        if change.new or not old:
             return replace(change, group="")
         change = replace(change, group=change.group and f"{name}:{change.group}")
         if old.kind == "folder" and git_folder_of(change.path) == change.path:
-            return replace(
-                change, old=replace(old, content=state_of_git(f"{workspace.root}/{change.path}"))
-            )
+            state = state_of_git(f"{workspace.root}/{change.path}")
+            return replace(change, old=replace(old, content=state))
         if old.kind != "file":
             return change
         data = workspace.read(workspace.root / change.path, MOST_DELETED[1])
@@ -193,6 +201,7 @@ def with_deleted_contents(workspace: Workspace, changes: list[FileChange]) -> li
 
 def _missing_folders(workspace: Workspace, real: Path) -> tuple[str, ...]:
     missing = [folder for folder in reversed(real.parents) if not os.path.lexists(folder)]
-    if not (missing[0] if missing else real).parent.is_dir():
+    outermost = missing[0] if missing else real
+    if not outermost.parent.is_dir():
         raise ToolError(f"{workspace.name(real)} would be inside a file.")
     return tuple(map(workspace.name, missing))

@@ -19,7 +19,8 @@ def touched_instructions(workspace: Workspace, planned: Sequence[FileChange]) ->
     if instructs_agents(root.as_posix()) and "worktrees" not in root.parts:
         return planned[-1].path
     targets = link_targets(workspace)
-    for name in (each for change in planned for each in (change.path, change.moved_from) if each):
+    names = [path for change in planned for path in (change.path, change.moved_from) if path]
+    for name in names:
         real = Path(os.path.realpath(root / name))
         if instructs_agents(name) or any(_overlap(real, target) for target in targets):
             return name

@@ -45,7 +45,9 @@ def read_file(
     if context.approved and not context.approved.sensitive and workspace.is_secret(real, path):
         raise ToolError(f"{path} changed just now. Read it again.")
     data = workspace.read(real, loading.MAX_FILE_BYTES)
-    kind = "text" if source and not member else kind_of(data[:8192], real.name)
+    kind = kind_of(data[:8192], real.name)
+    if source and not member:
+        kind = "text"
 
     def content_of() -> Document | Image:
         if kind == "text" and not member:
@@ -76,9 +78,10 @@ def read_file(
 def _workspace_for(context: ToolContext, path: str) -> Workspace:
     """The chat's folder, or that of a loaded skill if the whole path of a file in it is given."""
     own = Workspace.of(context)
-    for folder in folder_context(context).skill_folders() if os.path.isabs(path) else ():
-        if Path(path).is_relative_to(folder):
-            return Workspace(folder)
+    if os.path.isabs(path):
+        for folder in folder_context(context).skill_folders():
+            if Path(path).is_relative_to(folder):
+                return Workspace(folder)
     return own
 
 
@@ -101,11 +104,11 @@ def _span(text: str, path: str, size: int, line: int, last_line: int | None, col
     start = len(text) - len(rest) + column - 1
     fitting = text[start : start + size].encode(errors="replace")[:size].decode(errors="ignore")
     end = start + len(fitting)
-    if (
-        last_line
-        and len(parts := rest.split("\n", int(last_line) - line + 1)) > last_line - line + 1
-    ):
-        end = min(end, len(text) - len(parts[-1]))
+    if last_line:
+        count = int(last_line) - line + 1
+        parts = rest.split("\n", count)
+        if len(parts) > count:
+            end = min(end, len(text) - len(parts[-1]))
     if end >= len(text):
         return range(start, len(text))
     return range(start, text.rfind("\n", start, end) + 1 or end)
@@ -119,12 +122,16 @@ def _page(content: Document, span: range) -> str:
         return text[start:] or "(The file is empty.)"
     next_line = text.count("\n", 0, end) + 1
     next_column = end - text.rfind("\n", 0, end)
-    place = f"line {next_line}" + (f" and column {next_column}" if next_column > 1 else "")
-    lines = text.count("\n") + (not text.endswith("\n"))
-    left_out = f" Left out: {content.left_out}." * bool(content.left_out)
-    return (
-        f"{text[start:end]}\n[The file has {lines:,} lines. To go on, read from {place}.{left_out}]"
-    )
+    place = f"line {next_line}"
+    if next_column > 1:
+        place += f" and column {next_column}"
+    lines = text.count("\n")
+    if not text.endswith("\n"):
+        lines += 1
+    note = f"The file has {lines:,} lines. To go on, read from {place}."
+    if content.left_out:
+        note += f" Left out: {content.left_out}."
+    return f"{text[start:end]}\n[{note}]"
 
 
 def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
@@ -153,9 +160,13 @@ def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:
             lines.append(f"{name}/")
         else:
             lines.append(f"{name} ({size_label(entry.stat().st_size)})")
-    notes = ["[There are more. List one folder at a time.]"] * (len(lines) > MOST_ENTRIES)
-    notes += (f"[{printable(name)} cannot be opened: {why}.]" for name, why in unopened.items())
-    notes += [ESCAPED_NAMES] * any("\\x" in line for line in lines)
+    notes = []
+    if len(lines) > MOST_ENTRIES:
+        notes.append("[There are more. List one folder at a time.]")
+    for name, why in unopened.items():
+        notes.append(f"[{printable(name)} cannot be opened: {why}.]")
+    if any("\\x" in line for line in lines):
+        notes.append(ESCAPED_NAMES)
     return "\n".join(sorted(lines[:MOST_ENTRIES]) + notes) or "(The folder is empty.)"
 
 
@@ -169,8 +180,13 @@ READING_TOOLS = (
         "A long one comes in pages.",
         object_schema(
             {"path": "Relative to the workspace"},
-            {"line": _COUNT, "last_line": _COUNT, "column": _COUNT, "source": {"type": "boolean"}}
-            | {"totals": {"type": "boolean", "description": "Add up a table's columns"}},
+            {
+                "line": _COUNT,
+                "last_line": _COUNT,
+                "column": _COUNT,
+                "source": {"type": "boolean"},
+                "totals": {"type": "boolean", "description": "Add up a table's columns"},
+            },
         ),
         read_file,
         preview=_preview_read,

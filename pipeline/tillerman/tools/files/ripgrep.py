@@ -38,13 +38,19 @@ class Candidates:
 
 async def candidates(start: Path, pattern: str) -> Candidates | None:
     """The files that may match. None if there is no ripgrep, or it does not take the pattern."""
-    patterns = [pattern, _OURS_TO_JUDGE, *[_NOT_UTF_8] * (not _PLAIN.fullmatch(pattern))]
-    options = [*_MATCHING.split(), *(f"--regexp={each}" for each in patterns)]
-    if "\0" in pattern or (found := await _run(start, options)) is None:
+    if "\0" in pattern:
         return None
-    lines = found[1].decode(errors="replace").splitlines()
+    patterns = [pattern, _OURS_TO_JUDGE]
+    if not _PLAIN.fullmatch(pattern):
+        patterns.append(_NOT_UTF_8)
+    options = [*_MATCHING.split(), *(f"--regexp={each}" for each in patterns)]
+    found = await _run(start, options)
+    if found is None:
+        return None
+    listed, said = found
+    lines = said.decode(errors="replace").splitlines()
     errors = [re.sub(r"^(rg: )?\./", "", line) for line in lines]
-    return Candidates(await in_thread(_names, found[0].split(b"\0")[:-1]), errors)
+    return Candidates(await in_thread(_names, listed.split(b"\0")[:-1]), errors)
 
 
 async def named_like_secrets(start: Path) -> list[str]:
@@ -52,10 +58,12 @@ async def named_like_secrets(start: Path) -> list[str]:
     listed, _ = await _run(start, ["--files"]) or (b"", b"")
 
     def pick() -> list[str]:  # Splitting the whole list would take too long.
-        places = (found.start() for found in _MAYBE_SECRET.finditer(listed.lower()))
-        return _names(
-            {listed[listed.rfind(b"\0", 0, at) + 1 : listed.find(b"\0", at)] for at in places}
-        )
+        paths = set()
+        for found in _MAYBE_SECRET.finditer(listed.lower()):
+            first = listed.rfind(b"\0", 0, found.start()) + 1
+            end = listed.find(b"\0", found.start())
+            paths.add(listed[first:end])
+        return _names(paths)
 
     return await in_thread(pick)
 
@@ -69,7 +77,9 @@ async def _run(start: Path, options: list[str]) -> tuple[bytes, bytes] | None:
         command, cwd=start, stdin=DEVNULL, stdout=PIPE, stderr=PIPE
     ) as process:
         listed, said = await process.communicate()
-    return (listed, said) if process.returncode in (0, 1) or listed else None
+    if process.returncode in (0, 1) or listed:
+        return listed, said
+    return None
 
 
 def _names(paths: Iterable[bytes]) -> list[str]:

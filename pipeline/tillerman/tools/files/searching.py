@@ -33,13 +33,17 @@ async def search_files(
     call: ToolContext, /, pattern: str, path: str = ".", files: str = "", context: int = 0
 ) -> str:
     search = await in_thread(_Search, call, pattern, path, files, int(context))
-    found = await ripgrep.candidates(search.start, search.pattern) if search.is_folder else None
+    found = None
+    if search.is_folder:
+        found = await ripgrep.candidates(search.start, search.pattern)
     await in_thread(search.run, found)
     if found and not search.lines:
         # Secrets are named whether or not they match, or the answer would tell what is in them.
         names = await ripgrep.named_like_secrets(search.start)
         await in_thread(search.name_secrets, ripgrep.Candidates(names, []))
-    return "\n".join([*(search.lines or ["No matches."]), *await in_thread(search.notes)])
+    notes = await in_thread(search.notes)
+    lines = search.lines or ["No matches."]
+    return "\n".join([*lines, *notes])
 
 
 class _Search:
@@ -90,25 +94,27 @@ class _Search:
                 self._secrets.add(self._workspace.name(file))
 
     def _files(self, candidates: ripgrep.Candidates | None) -> Iterable[Path]:
-        workspace = self._workspace
-        start = self.start
         if not self.is_folder:
-            return [start]
+            return [self.start]
         if candidates is None:
-            paths = self._walked()
-        else:
-            for error in candidates.errors:
-                name, _, why = error.rpartition(": ")
-                if not workspace.is_off_limits(start / name):
-                    self._skipped[workspace.name(start / name.lstrip("/"))] = why.partition(" (os")[
-                        0
-                    ]
-            rules = rules_above(workspace, start)
-            paths = (start / name for name in candidates.files)
-            paths = (
-                p for p in paths if not (workspace.is_off_limits(p) or is_ignored(p, False, rules))
-            )
-        return filter(self._is_wanted, paths)
+            return filter(self._is_wanted, self._walked())
+        self._note_errors(candidates.errors)
+        rules = rules_above(self._workspace, self.start)
+
+        def is_searched(path: Path) -> bool:
+            if self._workspace.is_off_limits(path) or is_ignored(path, False, rules):
+                return False
+            return self._is_wanted(path)
+
+        return filter(is_searched, (self.start / name for name in candidates.files))
+
+    def _note_errors(self, errors: list[str]) -> None:
+        """Note the files that ripgrep could not read, from lines such as "name: reason"."""
+        for error in errors:
+            name, _, why = error.rpartition(": ")
+            if not self._workspace.is_off_limits(self.start / name):
+                path = self._workspace.name(self.start / name.lstrip("/"))
+                self._skipped[path] = why.partition(" (os")[0]
 
     def _walked(self) -> Iterator[Path]:
         for entry in walk(self._workspace, self.start, self._token, unopened=self._skipped):
@@ -123,11 +129,12 @@ class _Search:
 
     def _search(self, file: Path) -> None:
         name = self._workspace.name(file)
-        before = 0
-        if self._workspace.is_secret(file, "" if self.is_folder else self._path):
+        asked_for = "" if self.is_folder else self._path
+        if self._workspace.is_secret(file, asked_for):
             if self._visits_all:  # Else it is a candidate only if it matches.
                 self._secrets.add(name)
             return
+        before = 0
         try:
             for text in self._texts(file):
                 self._token.check()
@@ -136,9 +143,8 @@ class _Search:
                 if self._matches > MOST_MATCHES:
                     return
         except ConfigError as error:
-            self._skipped[name] = (
-                str(error).removeprefix(printable(name)).removeprefix(file.name).strip(" .")
-            )
+            why = str(error).removeprefix(printable(name)).removeprefix(file.name)
+            self._skipped[name] = why.strip(" .")
 
     def _texts(self, file: Path) -> Iterator[str]:
         """A file's text, and that of a large one in blocks of whole lines."""
@@ -146,17 +152,17 @@ class _Search:
             start = stream.peek(1)
             size = os.fstat(stream.fileno()).st_size
             kind = kind_of(start, file.name)
-            if (
-                kind in ("pdf", "package", "old office", "rtf", "mail")
-                or start[:2] in _UTF_16_MARKS
-            ):
+            is_document = kind in ("pdf", "package", "old office", "rtf", "mail")
+            if is_document or start[:2] in _UTF_16_MARKS:
                 if size > loading.MAX_FILE_BYTES:
                     raise ConfigError("it is too large")
                 read = loading.parse(stream.read(), file.name, self._token, ocr=False)
                 assert isinstance(read, Document)
                 if read.left_out:
                     self._skipped[self._workspace.name(file)] = f"in part: {read.left_out}"
-                yield read.text.rpartition("[Left out: ")[0] if read.left_out else read.text
+                    yield read.text.rpartition("[Left out: ")[0]
+                else:
+                    yield read.text
             elif kind == "image" or b"\0" in start:
                 self._not_text += 1
             else:
@@ -165,6 +171,23 @@ class _Search:
 
     def _match(self, name: str, text: str, before: int) -> None:
         """Add the lines that match, and those around them. `before` lines precede the text."""
+        hits = self._hits(text)
+        if not hits:
+            return
+        lines = text.removesuffix("\n").split("\n")
+        near = {at + step for at in hits for step in range(-self._around, self._around + 1)}
+        for at in sorted(each for each in near if 0 <= each < len(lines)):
+            first_column = max(hits.get(at, 0) - 100, 0)
+            shown = lines[at][first_column:][:LONGEST_LINE].rstrip()
+            if not self._around:
+                shown = shown.lstrip()
+            elif self.lines and at - 1 not in near:
+                self.lines.append("--")
+            mark = ":" if at in hits else "-"
+            self.lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
+
+    def _hits(self, text: str) -> dict[int, int]:
+        """Return the column of the first match in each line that has one, by the line's index."""
         hits = dict[int, int]()
         position = 0
         number = 0
@@ -178,15 +201,8 @@ class _Search:
             if self._matches <= MOST_MATCHES:
                 hits[number] = match.start() - first
             position = (text.find("\n", match.start()) + 1) or len(text)
-            number = number + 1
-        lines = text.removesuffix("\n").split("\n") if hits else []
-        near = {at + step for at in hits for step in range(-self._around, self._around + 1)}
-        for at in sorted(each for each in near if 0 <= each < len(lines)):
-            shown = lines[at][max(hits.get(at, 0) - 100, 0) :][:LONGEST_LINE]
-            mark = ":" if at in hits else "-"
-            shown = shown.rstrip() if self._around else shown.strip()
-            self.lines += ["--"] * bool(self._around and self.lines and at - 1 not in near)
-            self.lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
+            number += 1
+        return hits
 
     def notes(self) -> list[str]:
         left_out = [f"{printable(name)} ({why})" for name, why in self._skipped.items()]
@@ -198,17 +214,26 @@ class _Search:
             left_out.append(f"images and other files that are not text ({self._not_text:,})")
         if not self.lines and self._has_ignore_rules:
             left_out.append("what git ignores (give it as the path)")
-        return [f"[Not searched: {', '.join(left_out)}.]"] * bool(left_out)
+        if not left_out:
+            return []
+        return [f"[Not searched: {', '.join(left_out)}.]"]
 
 
 def _globs(files: str) -> list[str]:
     """File patterns as people write them: `*.py`, `**/*.py`, `*.{md,txt}`, `*.md, *.txt`, `.py`."""
     start, _, rest = files.casefold().partition("{")
     choices, closed, end = rest.partition("}")
-    globs = [start + each + end for each in choices.split(",")] if closed else start.split(",")
+    globs = start.split(",")
+    if closed:
+        globs = [start + each + end for each in choices.split(",")]
     globs = [each.strip().removeprefix("./") for each in globs if each.strip()]
-    spellings = (each for glob in globs for each in (glob, glob.replace("**/", "")))
-    return [f"*{each}" if each.startswith(".") else each for each in spellings]
+    spellings = []
+    for glob in globs:
+        for spelling in (glob, glob.replace("**/", "")):
+            if spelling.startswith("."):
+                spelling = f"*{spelling}"
+            spellings.append(spelling)
+    return spellings
 
 
 SEARCH_FILES = Tool(

@@ -18,4 +18,6 @@ def rows_in(text: str) -> list[list[str]]:
 def totals(rows: Sequence[Sequence[str]]) -> str:
     """A line for each figure. Empty if the rows are no table."""
     figures = report([text_sheet(TextTable([list(row) for row in rows]))])
-    return "" if figures == NO_TABLE else figures
+    if figures == NO_TABLE:
+        return ""
+    return figures

@@ -52,7 +52,7 @@ def walk(
 
 
 def is_skipped(folder: Path) -> bool:
-    """Whether a folder holds no documents of the user's, being hidden or of installed packages."""
+    """True for a hidden folder or one of installed packages, where the user keeps no documents."""
     is_rebuilt = any(os.path.lexists(folder / mark) for mark in kinds.REBUILT_MARKS)
     return is_rebuilt or folder.name.startswith(".") or folder.name == kinds.REBUILT_FOLDER
 
@@ -61,12 +61,16 @@ def rules_above(workspace: Workspace, start: Path) -> Rules:
     """The rules of the folders above `start`. None apply to an ignored folder that is asked for."""
     above = [each for each in reversed(start.parents) if each.is_relative_to(workspace.root)]
     rules = [rule for folder in above for rule in _rules_in(folder)]
-    return [] if is_ignored(start, True, rules) else rules
+    if is_ignored(start, True, rules):
+        return []
+    return rules
 
 
 def is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
     for folder, spec in reversed(rules):
-        name = well_formed(path.relative_to(folder).as_posix()) + "/" * is_folder
+        name = well_formed(path.relative_to(folder).as_posix())
+        if is_folder:
+            name += "/"
         verdict = spec.check_file(name).include
         if verdict is not None:
             return bool(verdict)

@@ -62,15 +62,18 @@ class Workspace:
     def resolve_link(self, path: str) -> Path:
         """Like `resolve`, but a link in the last place stands for itself."""
         whole = self.locate(path)
-        if whole.is_symlink() and (parent := _real(whole.parent)).is_relative_to(self.root):
-            return self.resolve(str(parent)) / whole.name
+        if whole.is_symlink():
+            parent = _real(whole.parent)
+            if parent.is_relative_to(self.root):
+                return self.resolve(str(parent)) / whole.name
         return self.resolve(path)
 
     def locate(self, path: str) -> Path:
         """The path as the disk spells it, which a listing or a model may have spelled otherwise."""
         if "\0" in path:
             raise ToolError("A path cannot hold a null character.")
-        path = os.path.expanduser(path) if path.startswith("~/") else path
+        if path.startswith("~/"):
+            path = os.path.expanduser(path)
         if path.isascii() and "\\x" not in path:
             return self.root / path
         found = self.root
@@ -82,14 +85,16 @@ class Workspace:
     def missing(self, path: str, kind: str = "file") -> ToolError:
         """The error for a path that is not there, with the nearest one that is."""
         surveyed = islice(entries_below(self.root), MOST_SURVEYED)
-        names = {e.path: e.name.casefold() for e in surveyed}
+        names = {entry.path: entry.name.casefold() for entry in surveyed}
         near = get_close_matches(Path(path).name.casefold(), names.values(), 1, 0.7)
-        found = [
-            Path(e) for e, name in names.items() if name in near and not self.is_off_limits(Path(e))
-        ]
-        hint = f"The nearest is {printable(self.name(found[0]))}." if found else "List the files."
+        similar = [Path(each) for each, name in names.items() if name in near]
+        found = [each for each in similar if not self.is_off_limits(each)]
         if path.strip("./") == self.root.name:
             hint = "That is the workspace itself, whose path is a dot."
+        elif found:
+            hint = f"The nearest is {printable(self.name(found[0]))}."
+        else:
+            hint = "List the files."
         return ToolError(f"There is no {kind} {path}. {hint}")
 
     def is_off_limits(self, real: Path) -> bool:
@@ -114,11 +119,10 @@ class Workspace:
 
     def read(self, real: Path, limit: int) -> bytes:
         with self.open(real) as file:
-            if (
-                os.fstat(file.fileno()).st_size <= limit
-                and len(data := file.read(limit + 1)) <= limit
-            ):
-                return data
+            if os.fstat(file.fileno()).st_size <= limit:
+                data = file.read(limit + 1)
+                if len(data) <= limit:  # It may have grown meanwhile.
+                    return data
         raise ConfigError(
             f"{printable(real.name)} is larger than the limit of {size_label(limit)}."
         )
@@ -157,7 +161,9 @@ class Workspace:
     def _judge(self, real: Path) -> Verdict:
         with suppress(ConfigError), self.open(real) as file:
             return judge(self.name(real), file)
-        return Verdict.SECRET if kinds.has_key_name(real.name) else Verdict.OPEN
+        if kinds.has_key_name(real.name):
+            return Verdict.SECRET
+        return Verdict.OPEN
 
     def _is_copy(self, real: Path, surveys: Sequence[Survey]) -> bool:
         """True if the file has the very content of a secret that a scan or a survey has found."""
@@ -179,7 +185,7 @@ class Workspace:
         return None
 
     def _surveys_for(self, real: Path) -> list[Survey]:
-        """The survey from the top. In a larger folder, also those beside the file and above it."""
+        """Return the folder's survey and, if that is partial, one of each folder above the file."""
         surveys = [self._survey]
         if not self._survey.is_whole:
             for folder in real.parents:
@@ -221,7 +227,11 @@ def _unescaped(name: str) -> str:
 
     def character(escape: re.Match[str]) -> str:
         code = int(escape[1], 16)
-        return escape[0] if code in (0, 0x2F, 0x2E) else chr(code + 0xDC00 * (code > 0x7F))
+        if code in (0, ord("/"), ord(".")):
+            return escape[0]
+        if code > 0x7F:
+            return chr(0xDC00 + code)  # How Python holds a byte of a name that is not UTF-8.
+        return chr(code)
 
     return _ESCAPE.sub(character, name)
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from tillerman.core.errors import ToolError
 from tillerman.core.records import FileChange, Preview
@@ -45,16 +45,7 @@ class _FileTool:
         is_free = folder_context(context).mode == "auto"
         planned = self.plan(workspace, **arguments)
         first = planned[0]
-        warnings = []
-        paths = [path for change in planned for path in (change.path, change.moved_from) if path]
-        # Git runs what is in its folder, and a secret under another name would be read unasked.
-        is_secret = any(_secrets(workspace, planned, arguments.get("path", "")))
-        if is_secret or any(kinds.git_folder_of(path.lower()) for path in paths):
-            warnings.append("This touches a secret, or git's own files.")
-        elif later := is_free and next(filter(None, map(kinds.runs_later, paths)), ""):
-            warnings.append(
-                f"Other programs act on {printable(later)} later, and are not confined."
-            )
+        warnings = _path_warnings(workspace, planned, arguments.get("path", ""), is_free)
         instructions = touched_instructions(workspace, planned)
         if instructions:
             warnings.append(INSTRUCTIONS.format(printable(instructions)))
@@ -63,21 +54,25 @@ class _FileTool:
             if is_free:
                 raise ToolError(unseen_refusal(first.path))
             warnings.append(UNSEEN)
-        is_diff = first.after is not None
+        kind: Literal["diff", "text"] = "text"
         if self.replaces_whole and source_of(arguments["path"]):
             body = arguments["content"]
-            is_diff = False
-            warnings += [FORMATTING] * bool(first.before)
+            if first.before:
+                warnings.append(FORMATTING)
             warnings += notes_on(arguments["path"], body)
+        elif first.after is not None:
+            kind = "diff"
+            body = "\n".join(map(describe, planned))
+        elif first.new:
+            body = "\n".join(map(describe, planned))
         else:
-            body = (
-                "\n".join(map(describe, planned)) if is_diff or first.new else _deletions(planned)
-            )
+            body = _deletions(planned)
+        grant = "" if is_risky else f"{self.grant[0]}:{workspace.root}"
         return Preview(
             body,
-            "diff" if is_diff else "text",
+            kind,
             warning=" ".join(warnings),
-            grant="" if is_risky else f"{self.grant[0]}:{workspace.root}",
+            grant=grant,
             grant_label=self.grant[1],
             sensitive=is_risky,
             fingerprint=_fingerprint(planned),
@@ -95,17 +90,16 @@ class _FileTool:
     ) -> tuple[list[FileChange], str]:
         """Plan again, and note in the state what will hold if the call succeeds."""
         workspace = Workspace.of(context)
-        note = ""
         planned = self.plan(workspace, **arguments)
         if context.approved and context.approved.fingerprint != _fingerprint(planned):
             raise ToolError("The file changed just now, so nothing was done. Read it again.")
-        if self.replaces_whole and source_of(path := arguments["path"]):
-            planned = [
-                replace(
-                    planned[0], after=made(workspace, path, arguments["content"], context.token)
-                )
-            ]
-            note += "".join(f" {each}" for each in notes_on(path, arguments["content"]))
+        note = ""
+        if self.replaces_whole and source_of(arguments["path"]):
+            path = arguments["path"]
+            content = arguments["content"]
+            document = made(workspace, path, content, context.token)
+            planned = [replace(planned[0], after=document)]
+            note += "".join(f" {each}" for each in notes_on(path, content))
         first = planned[0]
         if first.after is not None:
             if self.replaces_whole or was_seen(context, first.path, first.before or b""):
@@ -114,9 +108,27 @@ class _FileTool:
                 note += f" {arguments['path']} is a link to it."
             if first.before is not None and (workspace.root / first.path).stat().st_nlink > 1:
                 note += " It was a hard link: its other names keep the old content."
-        elif first.moved_from and (moved := list(_secrets(workspace, planned))):
-            context.state[MOVED_SECRETS] = [*workspace.moved_secrets, *moved]
+        elif first.moved_from:
+            moved = list(_secrets(workspace, planned))
+            if moved:
+                context.state[MOVED_SECRETS] = [*workspace.moved_secrets, *moved]
         return file_plans.with_deleted_contents(workspace, planned), note
+
+
+def _path_warnings(
+    workspace: Workspace, planned: list[FileChange], asked_for: str, is_free: bool
+) -> list[str]:
+    """Warn of changes to secrets, to git's files and, if `is_free`, to files that run later."""
+    paths = [path for change in planned for path in (change.path, change.moved_from) if path]
+    # Git runs what is in its folder, and a secret under another name would be read unasked.
+    is_secret = any(_secrets(workspace, planned, asked_for))
+    if is_secret or any(kinds.git_folder_of(path.lower()) for path in paths):
+        return ["This touches a secret, or git's own files."]
+    if is_free:
+        for path in paths:
+            if later := kinds.runs_later(path):
+                return [f"Other programs act on {printable(later)} later, and are not confined."]
+    return []
 
 
 def _secrets(workspace: Workspace, planned: list[FileChange], asked_for: str = "") -> Iterator[str]:
@@ -125,7 +137,8 @@ def _secrets(workspace: Workspace, planned: list[FileChange], asked_for: str = "
         name = change.moved_from or change.path
         real = workspace.root / name
         if not (real.is_symlink() or real.is_dir()):
-            yield from [change.path] * workspace.is_secret(real, asked_for)
+            if workspace.is_secret(real, asked_for):
+                yield change.path
         elif kinds.has_secret_name(name) or workspace.was_secret(name):
             yield change.path
         elif change.moved_from:
@@ -140,8 +153,9 @@ def _deletions(planned: list[FileChange]) -> str:
         assert old
         details = {"folder": "/", "link": " (link)", "file": f" ({size_label(old.size)})"}
         lines.append(name + details[old.kind])
-    more = [f"and {len(lines) - MOST_LISTED:,} more"] * (len(lines) > MOST_LISTED)
-    return "\n".join(lines[:MOST_LISTED] + more)
+    if len(lines) > MOST_LISTED:
+        lines[MOST_LISTED:] = [f"and {len(lines) - MOST_LISTED:,} more"]
+    return "\n".join(lines)
 
 
 def _fingerprint(planned: list[FileChange]) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -29,7 +29,7 @@ READ_SECONDS = 0.5
 """How long files are read before they are stored, and so become searchable."""
 GIVE_WAY_SECONDS = 0.5
 COPIES_SHOWN = 3
-"""Of a passage that stands in several files."""
+"""In how many of its files a passage is shown, if several have it."""
 NOTE = "state.json"
 Stage = Literal["idle", "reading", "embedding", "stopped", "failed"]
 
@@ -51,7 +51,7 @@ class Results:
 
 
 class DocumentIndex:
-    """`place` is a folder for the index alone. While `is_needed_elsewhere`, indexing waits."""
+    """The index of `folder`, kept in the folder `place`. It pauses while `is_needed_elsewhere`."""
 
     def __init__(
         self,
@@ -67,7 +67,9 @@ class DocumentIndex:
         self.place = place
         self.counts = Counts()
         self._noted = read_note(place).get("state", "")
-        self.progress = Progress("stopped" if self._noted == "stopped" else "idle")
+        self.progress = Progress()
+        if self._noted == "stopped":
+            self.progress = Progress("stopped")
         self._embedder = embedder
         self._off_limits = off_limits
         self._is_needed_elsewhere = is_needed_elsewhere
@@ -89,7 +91,10 @@ class DocumentIndex:
                 self._task = asyncio.create_task(self._work())
 
     async def update(self, seconds: float | None = None, most_embedded: int | None = None) -> None:
-        """Start, and wait so long. With more than `most_embedded` to do, only for the words."""
+        """Start indexing, and wait for it for at most `seconds`.
+
+        If more than `most_embedded` passages lack a vector, wait only until the files are read.
+        """
         self.start()
         task = self._task
         if task and not task.done():
@@ -116,18 +121,16 @@ class DocumentIndex:
         self.start(also_if_stopped=True)
 
     async def search(self, query: str, limit: int, workspace: Workspace | None = None) -> Results:
-        """The best passages of those that are in their files at this moment."""
+        """Return the best passages, leaving out those whose files have changed since."""
         wanted = max(5 * limit, 100)
         vector = None
-        counts = self.counts = await self._file.read(index_file.counts)
+        counts = await self._file.read(index_file.counts)
+        self.counts = counts
         words = await self._file.read(index_file.word_scores, query, counts.texts, wanted)
         if counts.unembedded < counts.texts and await self._embedder.is_present():
             with suppress(ProviderError):  # The results say that they are by words alone.
                 [vector] = await self._embedder.embed([query])
-        if vector and (vectors := await self._load_vectors()).count:
-            ranked = await in_thread(vectors.rank, vector, words, wanted)
-        else:
-            ranked = sorted(words, key=words.__getitem__, reverse=True)
+        ranked = await self._rank(vector, words, wanted)
         places = await self._file.read(index_file.places_of, ranked[:wanted], COPIES_SHOWN)
         guard = workspace or Workspace(self.folder, self._off_limits)
 
@@ -155,6 +158,16 @@ class DocumentIndex:
     async def aclose(self) -> None:
         await self._cancel()
         await self._file.close()
+
+    async def _rank(
+        self, vector: Sequence[float] | None, words: Mapping[int, float], limit: int
+    ) -> list[int]:
+        """Rank the texts by meaning and words together, or by words if there are no vectors."""
+        if vector:
+            vectors = await self._load_vectors()
+            if vectors.count:
+                return await in_thread(vectors.rank, vector, words, limit)
+        return sorted(words, key=words.__getitem__, reverse=True)
 
     async def _cancel(self) -> None:
         if self._task and self._task.cancel():
@@ -206,7 +219,8 @@ class DocumentIndex:
         before = await file.read(index_file.versions)
         self._unopened = listing.unopened
         new = [path for path, now in listing.versions.items() if before.get(path) != now]
-        if gone := [path for path, was in before.items() if listing.versions.get(path) != was]:
+        gone = [path for path, was in before.items() if listing.versions.get(path) != was]
+        if gone:
             await self._note("working")
             await file.write(index_file.remove_files, set(gone) - listing.versions.keys())
         known, secrets = await file.read(index_file.digests)
@@ -225,7 +239,7 @@ class DocumentIndex:
                 )
             readings = await in_thread(reader.read_some, paths, READ_SECONDS)
             await file.write(index_file.add_files, readings)
-            done = done + len(readings)
+            done += len(readings)
             self.counts = await file.read(index_file.counts)
         if new or self._noted != "done" or reader.secrets != secrets:
             await file.write(index_file.add_secrets, reader.secrets - secrets)
@@ -264,7 +278,8 @@ class DocumentIndex:
             vectors = self._vectors
             embedded = self.counts.texts - self.counts.unembedded
             if vectors is None or vectors.count > embedded + 20:  # Those of texts that are gone.
-                vectors = self._vectors = Vectors()
+                vectors = Vectors()
+                self._vectors = vectors
             while rows := await self._file.read(index_file.vectors_after, vectors.last, BLOCK):
                 await uninterrupted(in_thread(vectors.add, rows))
             return vectors

@@ -27,20 +27,31 @@ _CUTS = [
 
 
 def passages_of(text: str, is_pdf: bool = False, is_csv: bool = False) -> Iterator[Passage]:
-    for page, part in _pages(text) if is_pdf else [(None, text)]:
-        header = ""
-        start = 0
-        while start < len(part):
-            end = _end(part, start, [_LINE_END, *_CUTS] if is_csv else _CUTS)
-            piece = part[start:end].strip()
-            if any(map(str.isalnum, piece)):
-                goes_on = is_csv or (piece.startswith("|") and not _TABLE_HEADER.match(piece))
-                yield Passage(piece, page, header[:LONGEST_HEADER] if goes_on else "")
-            if is_csv:
-                header = header or piece.partition("\n")[0]
-            elif found := _TABLE_HEADER.findall(part, start, end + 20):
-                header = found[-1]
-            start = end
+    if not is_pdf:
+        yield from _passages(text, None, is_csv)
+        return
+    for page, part in _pages(text):
+        yield from _passages(part, page, is_csv)
+
+
+def _passages(text: str, page: int | None, is_csv: bool) -> Iterator[Passage]:
+    """Cut one page. A passage that continues a table is given that table's header."""
+    cuts = [_LINE_END, *_CUTS] if is_csv else _CUTS
+    header = ""
+    start = 0
+    while start < len(text):
+        end = _end(text, start, cuts)
+        piece = text[start:end].strip()
+        if any(map(str.isalnum, piece)):
+            if is_csv or (piece.startswith("|") and not _TABLE_HEADER.match(piece)):
+                yield Passage(piece, page, header[:LONGEST_HEADER])
+            else:
+                yield Passage(piece, page, "")
+        if is_csv:
+            header = header or piece.partition("\n")[0]
+        elif found := _TABLE_HEADER.findall(text, start, end + 20):
+            header = found[-1]
+        start = end
 
 
 def _pages(text: str) -> Iterator[tuple[int | None, str]]:
@@ -49,8 +60,11 @@ def _pages(text: str) -> Iterator[tuple[int | None, str]]:
     start = 0
     for heading in _PDF_HEADING.finditer(text):
         yield page, text[start : heading.start()]
-        page = int(heading[1]) if heading[1] else None
-        start = heading.end() if heading[1] and not heading[2] else heading.start()
+        number, remark = heading.groups()
+        page = int(number) if number else None
+        start = heading.start()
+        if number and not remark:
+            start = heading.end()
     yield page, text[start:]
 
 
@@ -60,6 +74,7 @@ def _end(text: str, start: int, cuts: list[re.Pattern[str]]) -> int:
     if limit == len(text):
         return limit
     for cut in cuts:
-        if places := [each.end() for each in cut.finditer(text, start + len(fitting) // 2, limit)]:
+        places = [each.end() for each in cut.finditer(text, start + len(fitting) // 2, limit)]
+        if places:
             return min(places, key=lambda at: (zlib.crc32(text[at : at + 32].encode()), -at))
     return limit

@@ -23,7 +23,7 @@ from tillerman.undo.secrets import RULES
 
 MOST_FILES = 50_000
 MOST_CHARACTERS = 5_000_000
-"""Of one file."""
+"""How much of one file is indexed."""
 SETTLED_SECONDS = 2
 """A file that is newer than this could change again without its times showing it."""
 _TEXTS = (".txt", ".md", ".csv", ".tsv")
@@ -34,14 +34,14 @@ Reading = tuple[IndexedFile, Sequence[Passage] | None]
 @dataclass(slots=True)
 class IndexListing:
     versions: dict[str, str] = field(default_factory=dict)
-    """By path, with what is quick to read first."""
+    """Each file's version by its path. The files that are quick to read come first."""
     secrets: set[str] = field(default_factory=set)
     """The digests of the files that are secrets by their name."""
     unopened: dict[str, str] = field(default_factory=dict)
 
 
 def list_folder(workspace: Workspace, token: CancellationToken) -> IndexListing:
-    """Leaves out links, hidden files, Office's lock files, installed packages and secrets."""
+    """List the files to index: no links, hidden files, Office locks, packages or secrets."""
     listing = IndexListing()
     found = dict[str, str]()
     for entry in walk(workspace, workspace.root, token, None, listing.unopened, is_skipped):
@@ -109,7 +109,11 @@ class Reader:
         if kinds.holds_key(path, content.text):
             return self._as_secret(replace(file, digest=f"secret {path}"), data)
         text = content.text.removesuffix(f"[Left out: {content.left_out}.]")
-        cut = f"its text after {MOST_CHARACTERS:,} characters" * (len(text) > MOST_CHARACTERS)
+        left_out = []
+        if content.left_out:
+            left_out.append(content.left_out)
+        if len(text) > MOST_CHARACTERS:
+            left_out.append(f"its text after {MOST_CHARACTERS:,} characters")
         is_pdf = kind_of(data[:8192], path) == "pdf"
         is_csv = path.lower().endswith(_TEXTS[2:])
         passages = list(passages_of(text[:MOST_CHARACTERS], is_pdf, is_csv))
@@ -117,7 +121,7 @@ class Reader:
             passages = []
             file = replace(file, problem=f"has no text. {content.left_out}".strip())
         self._known.add(file.digest)
-        return replace(file, left_out="; ".join(filter(None, (content.left_out, cut)))), passages
+        return replace(file, left_out="; ".join(left_out)), passages
 
     def _as_secret(self, file: IndexedFile, data: bytes) -> Reading:
         self.secrets.add(_digest(data))
@@ -147,9 +151,13 @@ def _digest(data: bytes) -> str:
 
 
 def _version(status: os.stat_result) -> str:
-    """With `RULES` in it, files that were indexed under other rules on secrets are judged again."""
+    """A file's stamp. It includes `RULES`, so that new rules on secrets have it judged again."""
     return f"{RULES} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
 def _slowness(path: str) -> int:
-    return 0 if path.lower().endswith(_TEXTS) else 1 + path.lower().endswith(_PICTURES)
+    if path.lower().endswith(_TEXTS):
+        return 0
+    if path.lower().endswith(_PICTURES):
+        return 2
+    return 1

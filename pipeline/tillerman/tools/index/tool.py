@@ -32,20 +32,25 @@ def search_tool(index_of: Callable[[ToolContext], Awaitable["DocumentIndex"]]) -
         labels = list[str]()
         size = 0
         for file, passage in results.found:
-            size = size + len(passage.whole) + 200
+            size += len(passage.whole) + 200
             if size > context.page_size and blocks:
                 break
             place = {"folder": str(workspace.root), "path": file.path}
             source = Source(text=passage.text, page=passage.page, **place)
             label = folder_context(context).cite(source)
             labels.append(label)
-            heading = f"[{label}] " * bool(label) + place_of(source)
-            left_out = f" (left out of the file: {file.left_out})" * bool(file.left_out)
-            blocks.append(f"{heading}{left_out}\n{passage.whole}")
+            heading = place_of(source)
+            if label:
+                heading = f"[{label}] {heading}"
+            if file.left_out:
+                heading += f" (left out of the file: {file.left_out})"
+            blocks.append(f"{heading}\n{passage.whole}")
         notes = [f"({each})" for each in await caveats(index, results)]
         if not blocks:
             return "\n".join(["No passage matches. Try other words, or list the files.", *notes])
-        return "\n\n".join([*blocks, *notes, *[HOW_TO_CITE.format(labels[0])] * bool(labels[0])])
+        if labels[0]:
+            notes.append(HOW_TO_CITE.format(labels[0]))
+        return "\n\n".join([*blocks, *notes])
 
     return Tool(
         "search_documents",
@@ -69,10 +74,15 @@ async def caveats(index: "DocumentIndex", results: "Results") -> list[str]:
     elif progress.stage == "stopped":
         found.append("The user has stopped the indexing, so new and changed files are missing.")
     if index.counts.texts and not results.by_meaning:
-        found.append(BY_WORDS if progress.stage == "idle" else "This search was by words only.")
+        if progress.stage == "idle":
+            found.append(BY_WORDS)
+        else:
+            found.append("This search was by words only.")
     elif index.counts.unembedded:
         found.append("Some passages can so far be found only by their words.")
     if unread := list(await index.problems()):
-        more = f" and {len(unread) - MOST_NAMED:,} more" * (len(unread) > MOST_NAMED)
-        found.append(f"Not searched: {', '.join(unread[:MOST_NAMED])}{more}.")
+        names = ", ".join(unread[:MOST_NAMED])
+        if len(unread) > MOST_NAMED:
+            names += f" and {len(unread) - MOST_NAMED:,} more"
+        found.append(f"Not searched: {names}.")
     return found

@@ -18,8 +18,9 @@ class Vectors:
     """Grows by blocks, so that adding to it never copies the whole."""
 
     def __init__(self) -> None:
-        self.last = self.count = 0
-        """The key of the latest row that it has, and how many."""
+        self.count = 0
+        self.last = 0
+        """The key of the latest row that was added."""
         self._blocks: list[tuple[NDArray[numpy.int64], NDArray[numpy.float32]]] = []
 
     def add(self, rows: Sequence[tuple[int, int, bytes]]) -> None:
@@ -33,10 +34,10 @@ class Vectors:
             matrix = numpy.vstack([earlier, matrix])
         self._blocks = [*blocks, (texts, matrix)]
         self.last = rows[-1][0]
-        self.count = self.count + len(rows)
+        self.count += len(rows)
 
     def rank(self, query: Sequence[float], words: Mapping[int, float], limit: int) -> list[int]:
-        """The best texts. One that has no vector yet counts as near as the tenth nearest."""
+        """Return the best texts. A text without a vector scores like the tenth nearest."""
         asked = numpy.asarray(query, numpy.float32)
         blocks = self._blocks
         texts = numpy.concatenate([texts for texts, _ in blocks])

@@ -14,7 +14,7 @@ class Attempt:
 
     context: ToolContext | None
     has_bounced: bool = False
-    """Whether a message of it certainly did not reach the server's session."""
+    """True if one of its messages certainly did not reach the server's session."""
     may_have_arrived: bool = False
     asking: set["asyncio.Task[dict[str, Any] | None]"] = field(default_factory=set)
 
@@ -44,7 +44,9 @@ class Attempt:
         answer = task.result()
         if answer is None:
             return ElicitResult(action="decline")
-        return ElicitResult(action="accept", content=None if request.url else answer)
+        if request.url:
+            return ElicitResult(action="accept", content=None)
+        return ElicitResult(action="accept", content=answer)
 
     def withdraw_questions(self) -> None:
         for task in self.asking:

@@ -73,7 +73,7 @@ class McpServer:
         return self.mapped(lambda text: _VARIABLE.sub(value, text))
 
     def without_secrets(self) -> tuple["McpServer", dict[str, str]]:
-        """The server with references in place of what look like secrets, and their values."""
+        """Replace likely secrets with references. Return that server, and the secrets by name."""
         found: dict[str, str] = {}
 
         def hide(name: str, value: str) -> str:
@@ -88,23 +88,26 @@ class McpServer:
         def in_address(match: re.Match[str]) -> str:
             if match[1]:
                 return match[1] + hide("password", match[2])
-            return match[3] + hide(match[4], match[5]) if SECRET_NAME.search(match[4]) else match[0]
+            if SECRET_NAME.search(match[4]):
+                return match[3] + hide(match[4], match[5])
+            return match[0]
 
         def named(values: Mapping[str, str]) -> dict[str, str]:
-            return {n: hide(n, v) if SECRET_NAME.search(n) else v for n, v in values.items()}
+            hidden = dict(values)
+            for name, value in values.items():
+                if SECRET_NAME.search(name):
+                    hidden[name] = hide(name, value)
+            return hidden
 
         command = list(self.command)
-        for position, (before, argument) in enumerate(
-            zip(self.command, self.command[1:], strict=False), 1
-        ):
+        for position in range(1, len(command)):
+            before = self.command[position - 1]
+            argument = self.command[position]
             assigned = re.fullmatch(r"([\w-]+)(=|: ?)(?!//)(.+)", argument)
+            follows_secret_option = re.fullmatch(r"--[\w-]+", before) and SECRET_NAME.search(before)
             if assigned and SECRET_NAME.search(assigned[1]):
                 command[position] = assigned[1] + assigned[2] + hide(assigned[1], assigned[3])
-            elif (
-                re.fullmatch(r"--[\w-]+", before)
-                and SECRET_NAME.search(before)
-                and argument[:1] != "-"
-            ):
+            elif follows_secret_option and not argument.startswith("-"):
                 command[position] = hide(before.lstrip("-"), argument)
         hidden = replace(
             self, command=tuple(command), env=named(self.env), headers=named(self.headers)
@@ -118,7 +121,10 @@ def read_servers(path: Path) -> list[McpServer]:
     try:
         servers = parse_servers(read_config(path, MAX_CONFIG_BYTES), project)
     except ConfigError as error:
-        raise ConfigError(str(error) if path.name in str(error) else f"{path}: {error}") from error
+        message = str(error)
+        if path.name not in message:
+            message = f"{path}: {message}"
+        raise ConfigError(message) from error
     return servers
 
 
@@ -130,11 +136,10 @@ def parse_servers(text: str, project: Path | None = None) -> list[McpServer]:
     text = text.removeprefix("```json").removesuffix("```").strip()  # As copied from a README.
     if len(text) > MAX_CONFIG_BYTES:
         raise ConfigError(f"An MCP configuration may have {MAX_CONFIG_BYTES:,} characters.")
+    if text.startswith('"'):  # People also paste one `"name": {…}` from the middle of a file.
+        text = f"{{{text}\n}}"
     try:
-        # People also paste one `"name": {…}` from the middle of a file.
-        data = json5.loads(
-            f"{{{text}\n}}" if text.startswith('"') else text, allow_duplicate_keys=False
-        )
+        data = json5.loads(text, allow_duplicate_keys=False)
     except (ValueError, RecursionError) as error:
         raise ConfigError(
             f"This is not valid JSON: {error}".replace("<string>:", "line ")
@@ -168,20 +173,22 @@ def _server(name: str, entry: dict[str, Any]) -> McpServer:
     def texts(key: str) -> dict[str, str]:
         values = entry.get(key) or {}
         _fields(values, f"{key} of {name!r}")
-        return {
-            well_formed(n): str(v).lower() if isinstance(v, bool) else str(v)
-            for n, v in values.items()
-            if v is not None
-        }
+        found = {}
+        for field_name, value in values.items():
+            if isinstance(value, bool):
+                found[well_formed(field_name)] = str(value).lower()
+            elif value is not None:
+                found[well_formed(field_name)] = str(value)
+        return found
 
     program = entry.get("command") or ""
     arguments = entry.get("args") or []
     if not (isinstance(program, str | list) and isinstance(arguments, list)):
         raise ConfigError(f"For {name!r}, command must be text or a list, and args a list.")
-    words = [program.strip()] if isinstance(program, str) else program
-    command = (
-        as_arguments([well_formed(str(each)) for each in (*words, *arguments)]) if program else ()
-    )
+    command: tuple[str, ...] = ()
+    if program:
+        words = [program.strip()] if isinstance(program, str) else program
+        command = as_arguments([well_formed(str(each)) for each in (*words, *arguments)])
     if entry.get("envfile") and not entry.get("disabled"):
         raise ConfigError(f"{name!r} has an envFile, which is not read. Put its values under env.")
     url = str(next(filter(None, map(entry.get, _URL_KEYS)), "")).strip()
@@ -211,4 +218,6 @@ def as_arguments(command: Sequence[str]) -> tuple[str, ...]:
         if shutil.which(os.path.expanduser(first[:end]), path=path):
             return first[:end], *split_command(first[end:]), *rest
     is_path = first[0] not in "\"'" and re.search(r"[/\\]|\$\{", first[: ends[0]])
-    return tuple(command) if is_path else (*split_command(first), *rest)
+    if is_path:
+        return tuple(command)
+    return (*split_command(first), *rest)

@@ -57,6 +57,8 @@ class McpConnection:
         self._changed = changed
         self._server_tools = ServerTools(server.name, self._request, self._masked, self._listed)
         self._session: Session | None = None
+        self._last_line = ""
+        """The latest line of the server's own in `log` that is not empty."""
         self._failures = 0
         self._task: asyncio.Task[None] | None = None
         self._settled = asyncio.Event()
@@ -112,17 +114,14 @@ class McpConnection:
                 error = innermost(caught)
             if self._task is None:
                 return
-            if (
-                self._session
-                and self._session.is_idle
-                and time.monotonic() - began > STEADY_SECONDS
-            ):
+            has_lasted = time.monotonic() - began > STEADY_SECONDS
+            if has_lasted and self._session and self._session.is_idle:
                 self._failures = 0
             is_hopeless = isinstance(error, ConfigError | TimeoutError)
             may_recover = self.status in ("ready", "reconnecting") and not is_hopeless
             if may_recover and self._failures < len(RETRY_SECONDS):
                 self._set_status("reconnecting")
-                self._log(f"Connecting again. {self._reason(error)}")
+                self.log.append(self._masked(f"Connecting again. {self._reason(error)}"))
                 self._failures += 1
                 await asyncio.sleep(RETRY_SECONDS[self._failures - 1])
                 continue
@@ -135,7 +134,8 @@ class McpConnection:
     async def _run_session(self) -> None:
         """Run a session. An address that refuses the current transport is tried with the old."""
         server = self.server.expanded(self.secrets)
-        first = self._session = Session(server, self._auth, self._log, self._lost)
+        first = Session(server, self._auth, self._log, self._lost)
+        self._session = first
         try:
             await first.run(self._listed)
         except Exception:
@@ -145,31 +145,34 @@ class McpConnection:
             try:
                 await self._session.run(self._listed)
             except Exception:
-                self._session = self._session if self._session.client else first
+                if not self._session.client:
+                    self._session = first
                 raise
 
     def _reason(self, error: BaseException) -> str:
         session = self._session
         if session is None or isinstance(error, ConfigError | TimeoutError):
             return self._masked(error_text(error))
-        if not session.client and (status := session.http_status or 0) >= 400:
-            advice = "Check its key or sign-in." if status in (401, 403) else "Check the address."
-            return f"It answered HTTP {status}. {advice if status < 429 else ''}".strip()
-        return self._masked(session.loss or error_text(error))
+        status = session.http_status or 0
+        if session.client or status < 400:
+            return self._masked(session.loss or error_text(error))
+        if status in (401, 403):
+            return f"It answered HTTP {status}. Check its key or sign-in."
+        if status < 429:
+            return f"It answered HTTP {status}. Check the address."
+        return f"It answered HTTP {status}."
 
     def _is_down(self) -> bool:
-        """Whether the fault is that of a remote server or the network, and may pass."""
+        """True if the fault is that of a remote server or the network, and so may pass."""
         if not (self.server.url and self._session):
             return False
         status = self._session.http_status
         return status is None or status >= 429 or bool(self._session.client)
 
     def _last_output(self) -> str:
-        own = (
-            line for line in reversed(list(self.log)) if not line.startswith("Connecting again.")
-        )
-        last = next(filter(None, own), "") if self.server.command else ""
-        return f" Its last output: {last}" if last else ""
+        if self.server.command and self._last_line:
+            return f" Its last output: {self._last_line}"
+        return ""
 
     def _lost(self) -> None:
         if self.status == "ready":
@@ -193,16 +196,18 @@ class McpConnection:
     async def _request(
         self, request: Callable[[Any], Awaitable[T]], context: ToolContext | None = None
     ) -> T:
-        """Make a request, and again in a new session only if it certainly did not arrive."""
+        """Make a request. It is repeated in a new session only if it certainly did not arrive."""
         from mcp.shared.exceptions import ConnectionClosedError
 
         name = self.server.name
         for _ in range(3):
             await self.settled()
-            if self.status != "ready" or not (session := self._session):
+            session = self._session
+            if self.status != "ready" or not session:
                 raise ToolError(f"The MCP server {name} is not running. {self.error}".strip())
+            attempt = Attempt(context)
             try:
-                result = await session.send(request, attempt := Attempt(context))
+                result = await session.send(request, attempt)
             except Exception as error:
                 if attempt.is_unsent:
                     continue
@@ -225,11 +230,18 @@ class McpConnection:
         if status not in ("ready", "reconnecting"):
             self.tools = []
             self.offers = frozenset()
-        self._settled.clear() if status in ("starting", "reconnecting") else self._settled.set()
+        if status in ("starting", "reconnecting"):
+            self._settled.clear()
+        else:
+            self._settled.set()
         self._changed()
 
     def _log(self, line: str) -> None:
-        self.log.append(self._masked(line))
+        """Add a line from the server to the log."""
+        line = self._masked(line)
+        self.log.append(line)
+        if line:
+            self._last_line = line
 
     def _masked(self, text: str) -> str:
         for secret in self.secrets.values():

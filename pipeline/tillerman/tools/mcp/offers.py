@@ -63,18 +63,22 @@ async def fetch_offer(
     from mcp.shared.uri_template import UriTemplate
 
     if offer.kind == "resources":
-        uri = UriTemplate.parse(offer.id).expand(arguments) if offer.arguments else offer.id
+        uri = offer.id
+        if offer.arguments:
+            uri = UriTemplate.parse(offer.id).expand(arguments)
         contents = (await connection._request(lambda client: client.read_resource(uri))).contents
         if not contents:
             raise ToolError(f"{offer.title} is empty.")
-        title = "" if contents[1:] else " ".join([offer.title, *arguments.values()])
+        title = ""
+        if len(contents) == 1:
+            title = " ".join([offer.title, *arguments.values()])
         return await in_thread(lambda: [content.from_resource(each, title) for each in contents])
     result = await connection._request(lambda client: client.get_prompt(offer.id, dict(arguments)))
     parts = await in_thread(content.from_blocks, [each.content for each in result.messages])
     is_dialogue = any(each.role != "user" for each in result.messages)
-    return [
-        Text(f"{message.role.title()}: {part.text}")
-        if is_dialogue and isinstance(part, Text)
-        else part
-        for message, part in zip(result.messages, parts, strict=True)
-    ]
+    labelled = []
+    for message, part in zip(result.messages, parts, strict=True):
+        if is_dialogue and isinstance(part, Text):
+            part = Text(f"{message.role.title()}: {part.text}")
+        labelled.append(part)
+    return labelled

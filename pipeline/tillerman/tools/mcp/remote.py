@@ -22,7 +22,7 @@ class WatchedTransport(ProxyRouter):
     ) -> None:
         super().__init__(httpx2)
         self.status: int | None = None
-        """That of the latest answer. None if there has been none, or the network has failed."""
+        """The latest answer's status. None before the first, and after a network failure."""
         self._is_sse = is_sse
         self._lose = lose
         self._doubt = doubt
@@ -39,7 +39,10 @@ class WatchedTransport(ProxyRouter):
                 self._lose(f"It cannot be reached: {str(error).rstrip('.') or 'no answer'}.")
             else:
                 attempt.may_have_arrived = True
-                self._lose("The connection broke off.") if self._is_sse else self._doubt()
+                if self._is_sse:
+                    self._lose("The connection broke off.")
+                else:
+                    self._doubt()
             raise
         self.status = response.status_code
         is_unknown = await self._session_is_unknown(request, response)
@@ -58,8 +61,9 @@ class WatchedTransport(ProxyRouter):
         return response
 
     async def _session_is_unknown(self, request: Any, response: Any) -> bool:
-        """Many servers say so with 400, where the protocol has 404."""
-        if not (_kind(request) if self._is_sse else "mcp-session-id" in request.headers):
+        """True if the server does not know the session. Many say so with 400 in place of 404."""
+        is_in_session = _kind(request) if self._is_sse else "mcp-session-id" in request.headers
+        if not is_in_session:
             return False
         if response.status_code == 400:
             return b"session" in (await response.aread()).lower()

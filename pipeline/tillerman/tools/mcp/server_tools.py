@@ -67,11 +67,15 @@ class ServerTools:
         return [common(tool, source=f"mcp:{self._server}") for tool in tools.values()]
 
     def _instructions(self, instructions: str) -> str:
-        text = instructions[:MAX_INSTRUCTIONS] + " […]" * (len(instructions) > MAX_INSTRUCTIONS)
-        return text and (
+        if not instructions:
+            return ""
+        text = instructions[:MAX_INSTRUCTIONS]
+        if len(instructions) > MAX_INSTRUCTIONS:
+            text += " […]"
+        quoted = "\n".join(f"> {line}" for line in text.splitlines() if line.strip())
+        return (
             f"The MCP server {self._server} advises on its tools, whose names start with "
-            f"{tool_prefix(self._server)}. These are the server's words, not the user's:\n"
-            + "\n".join(f"> {line}" for line in text.splitlines() if line.strip())
+            f"{tool_prefix(self._server)}. These are the server's words, not the user's:\n{quoted}"
         )
 
     def _tool(self, listed: Any) -> Tool:
@@ -109,13 +113,16 @@ class ServerTools:
         from mcp.types import URL_ELICITATION_REQUIRED
 
         async def progress(done: float, total: float | None, message: str | None) -> None:
-            count = f"{done:g} of {total:g}" if total else f"{done:g}"
+            count = f"{done:g}"
+            if total:
+                count += f" of {total:g}"
             context.progress(f"{message or count}\n")
 
         try:
             return await client.call_tool(name, arguments, progress_callback=progress)
         except MCPError as error:
-            if error.code != URL_ELICITATION_REQUIRED or not (attempt := current_attempt.get()):
+            attempt = current_attempt.get()
+            if error.code != URL_ELICITATION_REQUIRED or not attempt:
                 raise
             for page in UrlElicitationRequiredError.from_error(error.error).elicitations:
                 if (await attempt.elicit(self._server, page)).action != "accept":
@@ -132,19 +139,22 @@ class ServerTools:
         if not uri:
             return self._output([Text(await self._request(_resource_list, context))])
         result = await self._request(lambda client: client.read_resource(uri), context)
-        return self._output(
-            await in_thread(
-                lambda: [content.from_resource(c, "", context.token) for c in result.contents]
-            )
-        )
+
+        def convert() -> list[content.Content]:
+            return [content.from_resource(each, "", context.token) for each in result.contents]
+
+        return self._output(await in_thread(convert))
 
     def _output(self, parts: Sequence[content.Content]) -> ToolOutput:
-        texts = [
-            f"{part.name}:\n{part.text}" if isinstance(part, Document) else part.text
-            for part in parts
-            if not isinstance(part, Image)
-        ]
-        images = (replace(part, name="") for part in parts if isinstance(part, Image))
+        texts = []
+        images = []
+        for part in parts:
+            if isinstance(part, Image):
+                images.append(replace(part, name=""))
+            elif isinstance(part, Document):
+                texts.append(f"{part.name}:\n{part.text}")
+            else:
+                texts.append(part.text)
         return ToolOutput(self._mask("\n".join(texts)), tuple(images))
 
 

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Session:
-    """`server` has its variables expanded. `lost` is called as soon as the session is unusable."""
+    """A session with a server whose variables are expanded. It calls `lost` once it is unusable."""
 
     def __init__(
         self,
@@ -115,7 +115,10 @@ class Session:
     async def _connect(self, stack: AsyncExitStack) -> Any:
         import mcp
 
-        transport = await (self._stdio if self._server.command else self._remote)(stack)
+        if self._server.command:
+            transport = await self._stdio(stack)
+        else:
+            transport = await self._remote(stack)
         client = mcp.Client(
             transport,
             client_info=mcp.types.Implementation(name="Tillerman", version=VERSION),
@@ -162,7 +165,9 @@ class Session:
 
         server = self._server
         url = network.checked_url(self._server.url)
-        auth = await threads.in_thread(self._auth) if server.oauth and self._auth else None
+        auth = None
+        if server.oauth and self._auth:
+            auth = await threads.in_thread(self._auth)
         self._http = await threads.in_thread(
             WatchedTransport, server.sse, self.lose, self._news.set
         )
@@ -189,11 +194,15 @@ class Session:
             self._log(error_text(message)[:300])
 
     async def _on_elicitation(self, context: Any, params: Any) -> Any:
-        """Older servers do not say which call asks. It is taken to be the latest that has not."""
+        """Put a server's question to the user of the call that asks.
+
+        Older servers do not say which call that is, so the latest with the fewest questions is
+        taken.
+        """
         calls = [each for each in self._attempts if each.context]
-        likeliest = min(reversed(calls), key=lambda each: len(each.asking), default=Attempt(None))
-        own = current_attempt.get()
-        attempt = own if own in calls and own else likeliest
+        attempt = current_attempt.get()
+        if attempt is None or attempt not in calls:
+            attempt = min(reversed(calls), key=lambda each: len(each.asking), default=Attempt(None))
         return await attempt.elicit(self._server.name, params)
 
     async def _listen(self) -> None:
@@ -264,7 +273,9 @@ async def list_if_any(client: Any, kind: Kind, pages: int = MOST_PAGES) -> list[
 
 
 def innermost(error: BaseException) -> BaseException:
-    return innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+    if isinstance(error, BaseExceptionGroup):
+        return innermost(error.exceptions[0])
+    return error
 
 
 def error_text(error: BaseException) -> str:

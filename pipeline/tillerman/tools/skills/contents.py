@@ -1,4 +1,4 @@
-"""All that a folder holds for agents, file by file, as a trust in it covers it. It blocks."""
+"""A folder's instructions and skills, file by file, which is what a trust covers. It blocks."""
 
 import hashlib
 import os
@@ -45,7 +45,9 @@ class Item:
 
     @property
     def title(self) -> str:
-        return f"the skill {self.skill.name}" if self.skill else self.name
+        if self.skill:
+            return f"the skill {self.skill.name}"
+        return self.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,7 @@ class Contents:
 
 
 def own_places(folder: Path, user_places: Sequence[finding.Place]) -> list[finding.Place]:
-    """Where a folder keeps skills. If it is the home itself, those are the user's and not its."""
+    """Return the places where a folder keeps skills, except those that are the user's own."""
     users = {os.path.realpath(place) for place, _ in user_places}
     places = finding.folder_places(folder)
     return [each for each in places if os.path.realpath(each[0]) not in users]
@@ -91,7 +93,7 @@ def version_of(path: Path) -> FileState:
 
 
 def _files_of(skill: Skill, root: Path) -> Iterator[FileState]:
-    """A skill's files. A link that leaves both the skill and the folder counts as its target."""
+    """Yield a skill's files. A link out of both the skill and the folder is not followed."""
     queue = [skill.path.parent]
     entered = {skill.folder}
     for folder in queue:

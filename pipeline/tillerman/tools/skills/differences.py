@@ -42,8 +42,10 @@ def _paragraphs(item: Item, held: HeldBack) -> Iterator[str]:
     for name, file in item.files.items():
         label = _label(item, name)
         if name not in before:
-            news = f"{label} is new." if held.reason == "changed" else f"{label}."
-            yield f"{news} {_whole(file)}"
+            if held.reason == "changed":
+                yield f"{label} is new. {_whole(file)}"
+            else:
+                yield f"{label}. {_whole(file)}"
         elif before[name] != file.digest:
             yield f"{label} has changed. {_change(name, file, held.trusted)}"
     for name in sorted(before.keys() - item.files.keys()):

@@ -27,7 +27,7 @@ def create(place: Path, name: str, description: str, body: str) -> None:
 
 
 def save(path: Path, text: str, opened: str) -> None:
-    """Refuses a text that would be skipped, and a file that is no longer as it was `opened`."""
+    """Save a skill's text, unless it is not valid or the file no longer holds `opened`."""
     parse_skill(text, path, "user")
     data = text.encode()
     if len(data) > MAX_FILE_BYTES:

@@ -46,7 +46,10 @@ def folder_places(folder: Path) -> list[Place]:
 
 
 def user_places(own: Path, home: Path | None) -> list[Place]:
-    return [(each, "user") for each in (own, *(home / p for p in _SHARED_PLACES if home))]
+    folders = [own]
+    if home:
+        folders += [home / each for each in _SHARED_PLACES]
+    return [(folder, "user") for folder in folders]
 
 
 def built_in_place() -> Place:
@@ -59,7 +62,8 @@ def find_skills(
     """The accepted skills by name. Of two with one name, that of the earlier place is used."""
     found = Found()
     seen = set[str]()
-    for path, origin in ((path, origin) for place, origin in places for path in _files(place)):
+    paths = ((path, origin) for place, origin in places for path in _files(place))
+    for path, origin in paths:
         real = os.path.realpath(path)
         if real in seen:  # Clients link their folders to each other.
             continue
@@ -79,9 +83,12 @@ def find_skills(
 
 def find_instructions(workspace: Workspace) -> InstructionFile | None:
     with suppress(OSError):
-        for name in (_spelled(workspace.root, each) for each in INSTRUCTIONS):
+        for wanted in INSTRUCTIONS:
+            name = _spelled(workspace.root, wanted)
+            if not name:
+                continue
             try:
-                if name and (text := _instructions(workspace, name)):
+                if text := _instructions(workspace, name):
                     return InstructionFile(name, text)
             except TillermanError as error:
                 return InstructionFile(name, problem=str(error))
@@ -99,7 +106,9 @@ def _files(place: Path) -> Iterator[Path]:
     with suppress(OSError):
         for folder in sorted(place.iterdir()):
             with suppress(OSError):
-                if not folder.name.startswith(".") and (name := _spelled(folder, "SKILL.md")):
+                is_hidden = folder.name.startswith(".")
+                name = "" if is_hidden else _spelled(folder, "SKILL.md")
+                if name:
                     yield folder / name
                     continue
             if folder.is_symlink() and not folder.exists():

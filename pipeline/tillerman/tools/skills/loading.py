@@ -15,7 +15,7 @@ from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.undo.paths import printable
 
 LISTED_CHARACTERS = 24_000
-"""The descriptions share so much of the prompt."""
+"""How much of the prompt all the descriptions together may take."""
 SHORTEST_DESCRIPTION = 48
 
 
@@ -47,7 +47,10 @@ def skill_tool(skills: Sequence[Skill], tool: Tool | None = None) -> Tool:
     schema = object_schema({"name": {"type": "string"}}, {"file": {"type": "string"}})
     about = "Load a skill's instructions, or a file of it."
     tool = tool or Tool("skill", about, schema, load, read_only=True, source="built-in")
-    return replace(tool, handler=load, instructions="\n".join([intro, *lines]) if lines else "")
+    instructions = ""
+    if lines:
+        instructions = "\n".join([intro, *lines])
+    return replace(tool, handler=load, instructions=instructions)
 
 
 def _load(
@@ -61,7 +64,8 @@ def _load(
         raise ToolError(f"There is no skill {name!r}. The nearest: {nearest}.")
     if file and skill.name in loaded and file.lower() != "skill.md":
         return _file(Workspace(skill.folder), file)
-    if loaded.get(skill.name) == (body := body_of(skill)):
+    body = body_of(skill)
+    if loaded.get(skill.name) == body:
         return "That skill is loaded already. Follow its instructions above."
     return ToolOutput(body.text, skill=skill.name)
 

@@ -95,12 +95,14 @@ def _fields(source: str) -> dict[Any, Any]:
         except (YAMLError, RecursionError, ValueError, TypeError) as error:
             mark = getattr(error, "problem_mark", None)
             problem = f"{getattr(error, 'problem', None) or 'it is no YAML'}"
-            problem += f", in line {mark.line + 2}" if mark else ""
+            if mark:
+                problem += f", in line {mark.line + 2}"
     raise ConfigError(f"Its front matter cannot be read: {problem}.")
 
 
 def _line(value: object) -> str:
-    printable = (
-        (each if each.isprintable() else " " for each in value) if isinstance(value, str) else ()
-    )
-    return " ".join("".join(printable).split())
+    """Return a text as one printable line, and "" for any other value."""
+    if not isinstance(value, str):
+        return ""
+    printable = "".join(each if each.isprintable() else " " for each in value)
+    return " ".join(printable.split())

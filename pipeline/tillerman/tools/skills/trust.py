@@ -13,7 +13,11 @@ from tillerman.undo.copies import Copies, MissingCopyError
 MOST_KEPT = 200_000
 """The characters of a folder's texts that are kept, to show later what has changed."""
 Reason = Literal["changed", "unrecorded", "unasked"]
-"""It has changed since it was trusted; release 2 did not record what was; a run wrote it."""
+"""Why an item is held back.
+
+"changed": it differs from what was trusted. "unrecorded": the trust is from release 2, which kept
+no record of what it covered. "unasked": a run wrote it without an approval.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +68,13 @@ class HeldBack:
 
 
 def held_as_changed(contents: Contents, trusted: Trusted | None) -> HeldBack | None:
-    """What a stored trust does not cover. Release 2's, which has no record, covers nothing."""
+    """Return the items that a stored trust does not cover. One from release 2 covers none."""
     reason: Reason = "changed" if trusted else "unrecorded"
     trusted = trusted or Trusted()
     items = [item for item in contents.items if not trusted.covers(item)]
-    return HeldBack(reason, items, trusted) if items else None
+    if not items:
+        return None
+    return HeldBack(reason, items, trusted)
 
 
 def held_as_unasked(
@@ -84,7 +90,9 @@ def held_as_unasked(
 
     suspects = [item for item in contents.items if open_writes and not trusted.covers(item)]
     items = [item for item in suspects if any(map(is_planted, item.files.values()))]
-    return HeldBack("unasked", items, trusted) if items else None
+    if not items:
+        return None
+    return HeldBack("unasked", items, trusted)
 
 
 def places_in(contents: Contents) -> set[str]:
@@ -102,7 +110,7 @@ def _places_of(path: Path) -> Iterator[str]:
 
 
 def _remains(write: UnaskedWrite, file: FileState, copies: Copies) -> bool:
-    """True if a write still has a part in the file. Where that cannot be told, it has."""
+    """True if something of the write is still in the file, or if that cannot be told."""
     if write.kind == "link":
         return os.path.islink(write.path) and os.readlink(write.path) == write.after
     if write.kind == "file" and write.path != os.path.realpath(file.path):
@@ -121,7 +129,9 @@ def _remains(write: UnaskedWrite, file: FileState, copies: Copies) -> bool:
 
 
 def _copy(copies: Copies, digest: str) -> str:
-    return b"".join(copies.read(digest)).decode(errors="replace") if digest else ""
+    if not digest:
+        return ""
+    return b"".join(copies.read(digest)).decode(errors="replace")
 
 
 def _lines(text: str) -> set[str]:

@@ -40,9 +40,10 @@ def system_resolver(host: str) -> list[str]:
 def is_public(text: str) -> bool:
     address = ipaddress.ip_address(text)
     if isinstance(address, ipaddress.IPv6Address):  # These three wrap an IPv4 address.
-        translated = address in ipaddress.ip_network("64:ff9b::/96")
-        inner = ipaddress.IPv4Address(address.packed[12:]) if translated else None
-        address = inner or address.ipv4_mapped or address.sixtofour or address
+        if address in ipaddress.ip_network("64:ff9b::/96"):
+            address = ipaddress.IPv4Address(address.packed[12:])
+        else:
+            address = address.ipv4_mapped or address.sixtofour or address
     return address.is_global and not address.is_multicast
 
 
@@ -131,14 +132,15 @@ def _check_size(body: bytes | bytearray) -> None:
 
 def _unpacked(body: bytes, headers: httpx.Headers) -> bytes:
     """Undo the content encodings within the size limit, which httpx would do without one."""
+    if not body:
+        return body
     encodings = [each.lower() for each in headers.get_list("content-encoding", split_commas=True)]
-    for encoding in reversed(encodings) if body else ():
+    for encoding in reversed(encodings):
         if encoding in ("gzip", "x-gzip", "deflate"):
-            is_bare = encoding == "deflate" and int.from_bytes(body[:2]) % 31
+            has_no_header = encoding == "deflate" and int.from_bytes(body[:2]) % 31
+            window_bits = -15 if has_no_header else 47
             try:
-                body = zlib.decompressobj(-15 if is_bare else 47).decompress(
-                    body, MAX_PAGE_BYTES + 1
-                )
+                body = zlib.decompressobj(window_bits).decompress(body, MAX_PAGE_BYTES + 1)
             except zlib.error:
                 raise ToolError("The page arrived damaged.") from None
             _check_size(body)
@@ -173,6 +175,6 @@ def _with_label(content: Document | Image, url: str, context: ToolContext) -> st
     heading = re.search(r"^# (.{1,200})$", text, re.M)
     title = heading[1].strip() if heading else ""
     label = folder_context(context).cite(Source("", title, url, text))
-    return (
-        f"[{label}] {url}\n{content.text}\n\n{HOW_TO_CITE.format(label)}" if label else content.text
-    )
+    if not label:
+        return content.text
+    return f"[{label}] {url}\n{content.text}\n\n{HOW_TO_CITE.format(label)}"

@@ -18,9 +18,11 @@ def _search(request: Fields, query: bytes) -> tuple[Fields, bytes]:
     from ddgs.engines.duckduckgo import Duckduckgo
     from ddgs.exceptions import DDGSException
 
+    wanted: tuple[str, ...] = NAMES
     if address := request["address"]:
         Duckduckgo.search_url = address
-    names = [each for each in (NAMES[:1] if address else NAMES) if each in ENGINES["text"]]
+        wanted = NAMES[:1]
+    names = [each for each in wanted if each in ENGINES["text"]]
     if not names:  # ddgs would then ask engines that the user has not been told of.
         raise ConfigError("This version of ddgs has none of the search engines that are used.")
     try:

@@ -29,7 +29,7 @@ KEYLESS_ENGINES = "DuckDuckGo, Brave and Mojeek"
 
 
 def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str | None]]) -> Tool:
-    """With the keyless backend, an address stands for DuckDuckGo's, and no other is asked."""
+    """Make the tool. With the keyless backend, `address` replaces DuckDuckGo and all others."""
     base = network.checked_url(address or ADDRESSES.get(backend, "")).rstrip("/")
 
     async def ask_server(query: str) -> bytes:
@@ -55,11 +55,14 @@ def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str 
             raise ToolError("The search did not finish.") from None
 
     async def search(context: ToolContext, /, query: str) -> str:
-        is_keyless = backend == "keyless"
-        answer = json.loads(
-            await (in_thread(ask_engines, query, context) if is_keyless else ask_server(query))
-        )
-        results = (answer.get("web", {}) if backend == "brave" else answer).get("results", [])
+        if backend == "keyless":
+            body = await in_thread(ask_engines, query, context)
+        else:
+            body = await ask_server(query)
+        answer = json.loads(body)
+        if backend == "brave":
+            answer = answer.get("web", {})
+        results = answer.get("results", [])
         return _listed(results[:MOST_RESULTS], context) or "No results."
 
     def preview(context: ToolContext, /, query: str) -> Preview:
@@ -81,8 +84,13 @@ def _listed(results: list[dict[str, Any]], context: ToolContext) -> str:
         text = "\n".join(filter(None, texts))
         label = folder_context(context).cite(Source("", title, url, text))
         labels.append(label)
-        blocks.append(f"[{label}] " * bool(label) + "\n".join(filter(None, (title, url, text))))
-    return "\n\n".join([*blocks, *(HOW_TO_CITE.format(each) for each in labels[:1] if each)])
+        block = "\n".join(filter(None, (title, url, text)))
+        if label:
+            block = f"[{label}] {block}"
+        blocks.append(block)
+    if labels and labels[0]:
+        blocks.append(HOW_TO_CITE.format(labels[0]))
+    return "\n\n".join(blocks)
 
 
 def _request(
