@@ -148,10 +148,14 @@ class AgentBuilder:
         if unknown := self._limits.keys() - Config.__dataclass_fields__:
             raise ConfigError(f"There is no limit named {min(unknown)}.")
         caps = [each.max for each in self._criteria if isinstance(each, MaxIterations)]
-        caps += [self._limits["max_iterations"]] if "max_iterations" in self._limits else []
-        caps = caps or ([] if self._preset else [DEFAULT_MAX_ITERATIONS])
-        cap = {"max_iterations": min(caps)} if caps else {}
-        return Config.preset(self._preset or "default", **self._limits | cap)
+        if "max_iterations" in self._limits:
+            caps.append(self._limits["max_iterations"])
+        if not caps and not self._preset:
+            caps.append(DEFAULT_MAX_ITERATIONS)
+        limits = dict(self._limits)
+        if caps:
+            limits["max_iterations"] = min(caps)
+        return Config.preset(self._preset or "default", **limits)
 
     def _schema(self) -> Mapping[str, Any] | None:
         schemas = [c.schema for c in self._criteria if isinstance(c, StructuredOutput) and c.schema]

@@ -51,9 +51,5 @@ class LoggingCallback(Callback):
         log.info("before_tool_call %s: %r", turn.name, call.name)
 
     async def after_tool_call(self, turn: Turn, call: ToolCall, result: ToolResult) -> None:
-        log.info(
-            "after_tool_call %s: %r %s",
-            turn.name,
-            call.name,
-            "failed" if result.is_error else "succeeded",
-        )
+        outcome = "failed" if result.is_error else "succeeded"
+        log.info("after_tool_call %s: %r %s", turn.name, call.name, outcome)

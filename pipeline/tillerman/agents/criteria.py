@@ -29,7 +29,9 @@ class Keyword:
             raise ConfigError("The keyword is empty.")
 
     def __call__(self, turn: Turn, text: str) -> bool | str:
-        return self.keyword in text or f"Go on, and when you have finished, write {self.keyword}"
+        if self.keyword in text:
+            return True
+        return f"Go on, and when you have finished, write {self.keyword}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +52,11 @@ class StructuredOutput:
             value = json_in(text)
         except ValueError as error:
             return f"Reply with valid JSON and nothing else. The last reply was not: {error}"
-        problems = violations(value, self.schema) if self.schema else []
-        return not problems or f"The JSON does not fit the schema. {'; '.join(problems)}"
+        if not self.schema:
+            return True
+        if problems := violations(value, self.schema):
+            return f"The JSON does not fit the schema. {'; '.join(problems)}"
+        return True
 
 
 def json_in(text: str) -> Any:

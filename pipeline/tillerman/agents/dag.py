@@ -106,15 +106,18 @@ class Dag(Workflow):
                         adopt(run, self.tasks[position].id, result)
                         order.done(self.tasks[position].id)
                 ready += order.get_ready()
-        lost = {
-            id for id, result in results.items() if result.status not in ("completed", *SUSPENSIONS)
-        }
+        self._report_skipped(run, results)
+        raise_unfinished(list(results.items()))
+        return results[self._last].text
+
+    def _report_skipped(self, run: Run, results: Mapping[str, Result]) -> None:
+        """Report the tasks that will never start, because one that they need has failed."""
+        may_go_on = ("completed", *SUSPENSIONS)
+        lost = {id for id, result in results.items() if result.status not in may_go_on}
         for task in self.tasks:
             if lost.intersection(task.dependencies):
                 lost.add(task.id)
                 run.tree.emit(TaskChanged(task.id, "skipped", run=run.id))
-        raise_unfinished(list(results.items()))
-        return results[self._last].text
 
 
 async def _run_task(
@@ -127,9 +130,10 @@ async def _run_task(
             break
     if result.status == "completed" or result.status == "cancelled":
         run.tree.emit(TaskChanged(task.id, result.status, run=run.id))
+    elif result.status in SUSPENSIONS:
+        run.tree.emit(TaskChanged(task.id, "pending", run=run.id))
     else:
-        held = result.status in SUSPENSIONS
-        run.tree.emit(TaskChanged(task.id, "pending" if held else "failed", run=run.id))
+        run.tree.emit(TaskChanged(task.id, "failed", run=run.id))
     return result
 
 
@@ -138,19 +142,24 @@ def _task_input(run: Run, task: Task, results: Mapping[str, Result]) -> list[Par
     values: dict[str, Any] = {"input": run.request.text, **replies, **run.tree.variables}
     for reply in replies.values():
         with suppress(ValueError):
-            values |= found if isinstance(found := json_in(reply), dict) else {}
+            found = json_in(reply)
+            if isinstance(found, dict):
+                values |= found
 
     def fill(slot: re.Match[str]) -> str:
         value = values.get(slot[1], slot[0])
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str):
+            return value
+        return json.dumps(value, ensure_ascii=False)
 
     used = set(_PLACEHOLDER.findall(task.prompt))
-    unseen = [
-        f"The result of the task {id}:\n{reply}"
-        for id, reply in replies.items()
-        if id not in used or values[id] is not reply
-    ]
-    attached = [
-        part for part in run.request.parts if not isinstance(part, Text) and "input" in used
-    ]
-    return [*attached, Text("\n\n".join([*unseen, _PLACEHOLDER.sub(fill, task.prompt)]))]
+    texts = []
+    for id, reply in replies.items():
+        is_in_prompt = id in used and values[id] is reply
+        if not is_in_prompt:
+            texts.append(f"The result of the task {id}:\n{reply}")
+    texts.append(_PLACEHOLDER.sub(fill, task.prompt))
+    attached = []
+    if "input" in used:
+        attached = [part for part in run.request.parts if not isinstance(part, Text)]
+    return [*attached, Text("\n\n".join(texts))]

@@ -52,7 +52,9 @@ def as_tool(
         if result.status != "completed":
             raise ToolError(f"{runner.name} did not finish. {result.reason}\n{result.text}".strip())
         context.state.merge(result.change)
-        return f"{result.text}\n\n[{result.reason}]".lstrip() if result.reason else result.text
+        if result.reason:
+            return f"{result.text}\n\n[{result.reason}]".lstrip()
+        return result.text
 
     return Tool(
         name or valid_tool_name(runner.name),

@@ -55,7 +55,9 @@ class PersistentMemory:
 
 
 def _last(turns: Turns, count: int | None) -> Turns:
-    return turns if count is None else turns[max(len(turns) - count, 0) :]
+    if count is None:
+        return turns
+    return turns[max(len(turns) - count, 0) :]
 
 
 def _check_window(size: int | None) -> None:

@@ -73,13 +73,13 @@ class Sequential(Workflow):
         self.pass_output = pass_output
 
     def graph(self) -> Graph:
-        return {
-            step_key(index, step): (
-                step.name,
-                [step_key(index - 1, self.steps[index - 1])] * (index > 0),
-            )
-            for index, step in enumerate(self.steps)
-        }
+        graph: Graph = {}
+        before: list[str] = []
+        for index, step in enumerate(self.steps):
+            key = step_key(index, step)
+            graph[key] = step.name, before
+            before = [key]
+        return graph
 
     async def combine(self, run: Run) -> str:
         parts: Sequence[Part] = run.request.parts

@@ -31,7 +31,9 @@ def with_agent(text: str, id: str | None, values: Mapping[str, Any]) -> str:
         elif isinstance(value, list) and isinstance(agent.get(key), list):
             _update_names(agent[key], value)
         elif agent.get(key) != value:
-            agent[key] = LiteralScalarString(value) if "\n" in str(value) else value
+            if "\n" in str(value):
+                value = LiteralScalarString(value)
+            agent[key] = value
     output = io.StringIO()
     yaml.dump(document, output)
     return output.getvalue()
@@ -45,7 +47,11 @@ def _find_agent(document: Any, id: str | None) -> Any:
 
 def _update_names(entries: list[Any], names: list[str]) -> None:
     """Make `entries` list exactly `names`. Entries that stay keep their form and comments."""
-    present = [e.get("name", e.get("ref")) if isinstance(e, dict) else e for e in entries]
+    present = []
+    for entry in entries:
+        if isinstance(entry, dict):
+            entry = entry.get("name", entry.get("ref"))
+        present.append(entry)
     for position in reversed(range(len(entries))):
         if present[position] not in names:
             del entries[position]

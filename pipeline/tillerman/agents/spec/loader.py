@@ -24,6 +24,7 @@ from tillerman.providers.http import HttpProvider
 from tillerman.providers.protocol import Provider
 from tillerman.providers.vendors import kind_of
 from tillerman.runs.runner import Runner
+from tillerman.stages.turn import Criterion
 from tillerman.store.protocols import ConversationStore
 from tillerman.system.files import read_config
 from tillerman.tools.builtin import builtin_tools
@@ -94,11 +95,14 @@ class SpecLoader:
         Prompt files are found beside `path`, or without one in the current folder.
         """
         parsed = parse_spec(text, os.fspath(path or "<spec>"))
-        return _Resolver(self, parsed, Path(path).parent if path else Path()).resolve()
+        folder = Path(path).parent if path else Path()
+        return _Resolver(self, parsed, folder).resolve()
 
     def tool_source(self, name: str) -> Callable[[], Iterable[Tool]] | None:
         """Return a function that supplies the named tool before each step, or None if unknown."""
-        return (lambda: [self._tools[name]]) if name in self._tools else None
+        if name not in self._tools:
+            return None
+        return lambda: [self._tools[name]]
 
     def _usual_provider(self, name: str | None, model: str | None) -> Provider:
         default = self._default
@@ -126,14 +130,10 @@ class _Resolver:
         parsed = self._parsed
         agents = {id: self._agent(spec) for id, spec in parsed.agents.items()}
         self._runners.update(agents)
-        inner = {
-            id: [
-                ref
-                for node in (*spec.steps, *(t.agent for t in spec.tasks))
-                if (ref := self._known_id(node)) not in agents
-            ]
-            for id, spec in parsed.workflows.items()
-        }
+        inner = {}
+        for id, workflow in parsed.workflows.items():
+            nodes = [*workflow.steps, *(task.agent for task in workflow.tasks)]
+            inner[id] = [ref for ref in map(self._known_id, nodes) if ref not in agents]
         try:
             order = in_order(inner)
         except CircularDependency as error:
@@ -155,40 +155,62 @@ class _Resolver:
         return id
 
     def _agent(self, spec: AgentSpec, prompt: Prompt | None = None) -> Pipeline:
+        """Build an agent. With `prompt`, it is a copy for one task, with that file's settings."""
         loader = self._loader
-        sources = [self._tool(node) for node in {node.word(): node for node in spec.tools}.values()]
+        tools = {node.word(): node for node in spec.tools}
+        sources = [self._tool(node) for node in tools.values()]
         callbacks = [self._callback(node) for node in spec.callbacks]
-        name = spec.provider.word() if spec.provider else prompt.provider if prompt else None
-        with _errors_at(spec.provider or spec.id):
-            provider = loader._providers(name, prompt.model or spec.model if prompt else spec.model)
-        limits = {"max_iterations": spec.max_iterations} if spec.max_iterations else {}
-        replaced: tuple[type, ...] = (MaxIterations,) if "max_iterations" in loader._limits else ()
-        replaced += (StructuredOutput,) if prompt and prompt.output else ()
+        provider = self._provider(spec, prompt)
+        limits = {}
+        if spec.max_iterations:
+            limits["max_iterations"] = spec.max_iterations
+        options = ModelOptions()
+        if spec.options:
+            options = ModelOptions(**read_options(spec.options, warn=True))
+        system = [spec.system_prompt]
+        if prompt:
+            options = prompt.options.over(options)
+            system.append(prompt.system)
         builder = (
             AgentBuilder(spec.id.word())
             .provider(provider)
             .description(spec.description)
-            .system_prompt(
-                "\n\n".join(filter(None, (spec.system_prompt, prompt.system if prompt else "")))
-            )
+            .system_prompt("\n\n".join(filter(None, system)))
             .memory(spec.memory)
-            .criteria(
-                *(c for c in spec.criteria if not isinstance(c, replaced)), mode=spec.criteria_mode
-            )
+            .criteria(*self._criteria(spec, prompt), mode=spec.criteria_mode)
             .callbacks(*callbacks)
             .limits(loader._preset or spec.preset, **limits | loader._limits)
             .store(loader._store)
+            .options(options)
         )
-        own = ModelOptions(**read_options(spec.options, warn=True) if spec.options else {})
-        builder.options(prompt.options.over(own) if prompt else own)
-        if prompt:
-            builder.criteria(*filter(None, [prompt.output]))
         with _errors_at(spec.id):
             agent = builder.build()
         agent.tools = ToolRegistry(source=lambda: (tool for source in sources for tool in source()))
         agent.setup = replace(agent.setup, tools=agent.tools)
         self._built.append((spec, agent))
         return agent
+
+    def _provider(self, spec: AgentSpec, prompt: Prompt | None) -> Provider:
+        """Find the provider. The agent decides which one, and the prompt file which model."""
+        name = None
+        model = spec.model
+        if prompt:
+            name = prompt.provider
+            model = prompt.model or model
+        if spec.provider:
+            name = spec.provider.word()
+        with _errors_at(spec.provider or spec.id):
+            return self._loader._providers(name, model)
+
+    def _criteria(self, spec: AgentSpec, prompt: Prompt | None) -> list[Criterion | MaxIterations]:
+        """The agent's criteria, except where the loader's limits or a prompt file replace them."""
+        criteria = spec.criteria
+        if "max_iterations" in self._loader._limits:
+            criteria = [each for each in criteria if not isinstance(each, MaxIterations)]
+        if prompt and prompt.output:
+            criteria = [each for each in criteria if not isinstance(each, StructuredOutput)]
+            criteria.append(prompt.output)
+        return criteria
 
     def _tool(self, node: Node) -> Callable[[], Iterable[Tool]]:
         if source := self._loader.tool_source(node.word()):
@@ -214,15 +236,19 @@ class _Resolver:
         }
         if spec.steps:
             steps = [_require_model(self._runners[node.word()], node) for node in spec.steps]
-            return (Sequential if spec.kind == "sequential" else Parallel)(steps, **options)
+            if spec.kind == "sequential":
+                return Sequential(steps, **options)
+            return Parallel(steps, **options)
         ids: dict[str, Node] = {}
         for task in spec.tasks:
             if task.id.word() in ids:
                 raise task.id.error(f"duplicate id {task.id.word()!r} among the tasks.")
             ids[task.id.word()] = task.id
-        for node in (node for task in spec.tasks for node in task.dependencies):
-            if node.word() not in ids:
-                raise node.error(f"missing dependency {node.word()!r}.{nearest(node.word(), ids)}")
+        for task in spec.tasks:
+            for node in task.dependencies:
+                id = node.word()
+                if id not in ids:
+                    raise node.error(f"missing dependency {id!r}.{nearest(id, ids)}")
         try:
             return Dag([self._task(task) for task in spec.tasks], **options)
         except CircularDependency as error:
@@ -234,16 +260,9 @@ class _Resolver:
         if isinstance(text, Node):
             prompt = self._prompt(text)
             agent = self._parsed.agents.get(runner.name)
-            names = [
-                name
-                for name in (prompt.provider, agent and agent.provider and agent.provider.word())
-                if name
-            ]
-            if len({kind_of(name) or name.lower() for name in names}) > 1:
-                raise text.error(
-                    f"provider mismatch: the prompt file has {names[0]}, and the agent {names[1]}."
-                )
-            runner = self._agent(agent, prompt) if agent else runner
+            if agent:
+                _check_same_provider(agent, prompt, text)
+                runner = self._agent(agent, prompt)
             text = prompt.text
         after = list(dict.fromkeys(node.word() for node in task.dependencies))
         return Task(
@@ -260,6 +279,16 @@ class _Resolver:
                 self._prompts[name] = read_prompt(path)
             self._parsed.warnings += self._prompts[name].warnings
         return self._prompts[name]
+
+
+def _check_same_provider(agent: AgentSpec, prompt: Prompt, node: Node) -> None:
+    if not (prompt.provider and agent.provider):
+        return
+    names = prompt.provider, agent.provider.word()
+    if len({kind_of(name) or name.lower() for name in names}) > 1:
+        raise node.error(
+            f"provider mismatch: the prompt file has {names[0]}, and the agent {names[1]}."
+        )
 
 
 def _require_model(runner: Runner, reference: Node) -> Runner:

@@ -118,7 +118,8 @@ class Node:
             raise self.error(f"{self.name} must be a mapping of keys to values.")
         found: dict[str, Node] = {}
         for written, node in self.value.items():
-            key = node.name = written.lower()
+            key = written.lower()
+            node.name = key
             if key in found:
                 raise node.error(f"the key {key!r} is there twice.")
             if known is not None and key not in known:
@@ -126,8 +127,9 @@ class Node:
                 self.source.warnings.append(SpecError(self.source.file, node.key_line, cause))
             elif not node.is_null:
                 found[key] = node
-        if missing := next((key for key in required if key not in found), None):
-            raise self.error(f"{self.name} has no {missing}.")
+        for key in required:
+            if key not in found:
+                raise self.error(f"{self.name} has no {key}.")
         return found
 
     def plain(self) -> Any:
@@ -136,16 +138,22 @@ class Node:
             return [item.plain() for item in self.value]
         if isinstance(self.value, dict):
             return {key: item.plain() for key, item in self.value.items()}
-        if self.quoted or self.is_null:
-            return self.value if self.quoted else None
+        if self.quoted:
+            return self.value
+        if self.is_null:
+            return None
         if _NUMBER.fullmatch(self.value):
-            return int(self.value) if self.value.lstrip("+-").isdigit() else self.number()
+            if self.value.lstrip("+-").isdigit():
+                return int(self.value)
+            return self.number()
         return {"true": True, "false": False}.get(self.value.lower(), self.value)
 
 
 def nearest(word: str, known: Collection[str], cutoff: float = 0.6) -> str:
     close = difflib.get_close_matches(word[:100], known, 1, cutoff)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    if not close:
+        return ""
+    return f" Did you mean {close[0]!r}?"
 
 
 def read_yaml(text: str, file: str) -> Node:
@@ -235,7 +243,8 @@ def _mapping(children: list[Node]) -> dict[str, Node]:
         if not isinstance(key.value, str):
             raise key.error("a key must be text.")
         if key.value == "<<" and not key.quoted:
-            for base in value.value if isinstance(value.value, list) else [value]:
+            bases = value.value if isinstance(value.value, list) else [value]
+            for base in bases:
                 if not isinstance(base.value, dict):
                     raise key.error("<< can merge only mappings.")
                 merged = base.value | merged

@@ -96,8 +96,10 @@ def parse_spec(text: str, file: str = "<spec>") -> ParsedSpec:
         workflow = _workflow(spec, node)
         spec.workflows[spec.claim(workflow.id)] = workflow
     if not (spec.agents or spec.workflows):
-        hint = f" There is an {spec.warnings[0].cause}" if spec.warnings else ""
-        raise root.error(f"the file has no agents and no workflows.{hint}")
+        cause = "the file has no agents and no workflows."
+        if spec.warnings:
+            cause += f" There is an {spec.warnings[0].cause}"
+        raise root.error(cause)
     return spec
 
 
@@ -105,28 +107,30 @@ def _each(fields: Fields, key: str) -> list[Node]:
     return fields[key].items() if key in fields else []
 
 
-def _read(fields: Fields, key: str, read: Callable[[Node], Any], default: Any = None) -> Any:
+def read_field(fields: Fields, key: str, read: Callable[[Node], Any], default: Any = None) -> Any:
     return read(fields[key]) if key in fields else default
 
 
 def _preset(fields: Fields) -> str | None:
-    return fields["preset"].choice("preset", PRESETS) if "preset" in fields else None
+    if "preset" not in fields:
+        return None
+    return fields["preset"].choice("preset", PRESETS)
 
 
 def _add_agent(spec: ParsedSpec, node: Node) -> Node:
     fields = node.fields(_AGENT_KEYS, ["id"])
     spec.agents[spec.claim(fields["id"])] = AgentSpec(
         id=fields["id"],
-        description=_read(fields, "description", Node.text, ""),
+        description=read_field(fields, "description", Node.text, ""),
         preset=_preset(fields),
         provider=fields.get("provider"),
-        model=_read(fields, "model", Node.word),
+        model=read_field(fields, "model", Node.word),
         options=fields.get("options"),
-        system_prompt=_read(fields, "system_prompt", Node.text, ""),
-        max_iterations=_read(fields, "max_iterations", lambda n: n.integer(1)),
-        memory=_read(fields, "memory", _memory),
+        system_prompt=read_field(fields, "system_prompt", Node.text, ""),
+        max_iterations=read_field(fields, "max_iterations", lambda n: n.integer(1)),
+        memory=read_field(fields, "memory", _memory),
         criteria=[_criterion(each) for each in _each(fields, "criteria")],
-        criteria_mode=_read(
+        criteria_mode=read_field(
             fields, "criteria_mode", lambda n: n.choice("mode", ("all", "any")), "all"
         ),
         callbacks=[_callback(each) for each in _each(fields, "callbacks")],
@@ -137,7 +141,9 @@ def _add_agent(spec: ParsedSpec, node: Node) -> Node:
 
 
 def _name(node: Node, key: str) -> Node:
-    return node if isinstance(node.value, str) else node.fields([key], [key])[key]
+    if isinstance(node.value, str):
+        return node
+    return node.fields([key], [key])[key]
 
 
 def _type(node: Node, what: str, options: tuple[str, ...]) -> str:
@@ -146,12 +152,15 @@ def _type(node: Node, what: str, options: tuple[str, ...]) -> str:
 
 def _memory(node: Node) -> Memory:
     kind = _type(node, "memory type", ("in_memory", "windowed", "persistent"))
-    sized = [] if kind == "in_memory" else ["window_size"]
-    fields = node.fields(["type", *sized], sized if kind == "windowed" else [])
-    size = _read(fields, "window_size", lambda n: n.integer(0))
+    if kind == "in_memory":
+        node.fields(["type"])  # For its warnings.
+        return UnboundedMemory()
+    required = ["window_size"] if kind == "windowed" else []
+    fields = node.fields(["type", "window_size"], required)
+    size = read_field(fields, "window_size", lambda n: n.integer(0))
     if kind == "persistent":
         return PersistentMemory(window=size)
-    return WindowedMemory(size) if kind == "windowed" else UnboundedMemory()
+    return WindowedMemory(size)
 
 
 def _criterion(node: Node) -> Criterion | MaxIterations:
@@ -160,7 +169,8 @@ def _criterion(node: Node) -> Criterion | MaxIterations:
         return MaxIterations(node.fields(("type", "max"), ["max"])["max"].integer(1))
     if kind == "keyword":
         keyword = node.fields(("type", "keyword"), ["keyword"])["keyword"]
-        return Keyword(keyword.word() and keyword.text())
+        keyword.word()  # It raises if the keyword is blank.
+        return Keyword(keyword.text())
     return structured(node.fields(("type", "schema")).get("schema"))
 
 
@@ -177,7 +187,9 @@ def structured(schema: Node | None) -> StructuredOutput:
 
 
 def _callback(node: Node) -> Node | None:
-    fields = {"name": node} if isinstance(node.value, str) else node.fields(("type", "name"))
+    if isinstance(node.value, str):
+        return node
+    fields = node.fields(("type", "name"))
     if "name" not in fields:
         _type(node, "callback", ("logging",))
     return fields.get("name")
@@ -188,9 +200,9 @@ def _sub_agent(node: Node) -> tuple[Node, SubAgentPolicy]:
         return node, SubAgentPolicy()
     fields = node.fields(("ref", "allow_sub_agents", "deny", "max_depth"), ["ref"])
     return fields["ref"], SubAgentPolicy(
-        allow_sub_agents=_read(fields, "allow_sub_agents", Node.boolean, True),
+        allow_sub_agents=read_field(fields, "allow_sub_agents", Node.boolean, True),
         deny=[each.word() for each in _each(fields, "deny")],
-        max_depth=_read(fields, "max_depth", lambda n: n.integer(1)),
+        max_depth=read_field(fields, "max_depth", lambda n: n.integer(1)),
     )
 
 
@@ -218,18 +230,24 @@ def _workflow(spec: ParsedSpec, node: Node) -> WorkflowSpec:
 
 def _step(spec: ParsedSpec, node: Node) -> Node:
     is_reference = isinstance(node.value, str) or "ref" in node.fields(None)
-    return _name(node, "ref") if is_reference else _add_agent(spec, node)
+    if is_reference:
+        return _name(node, "ref")
+    return _add_agent(spec, node)
 
 
 def _task(node: Node) -> TaskSpec:
     required = ("id", "agent", "prompt")
     fields = node.fields((*required, "dependencies", "max_retries"), required)
-    prompt = fields["prompt"]
-    is_file = isinstance(prompt.value, dict) and "path" in prompt.fields(None)
     return TaskSpec(
         fields["id"],
         fields["agent"],
-        _name(prompt, "path") if is_file else prompt.text(),
+        _prompt(fields["prompt"]),
         _each(fields, "dependencies"),
-        _read(fields, "max_retries", lambda n: n.integer(0), 3),
+        read_field(fields, "max_retries", lambda n: n.integer(0), 3),
     )
+
+
+def _prompt(node: Node) -> str | Node:
+    if isinstance(node.value, dict) and "path" in node.fields(None):
+        return _name(node, "path")
+    return node.text()

@@ -7,7 +7,7 @@ from typing import Any
 
 from tillerman.agents.criteria import StructuredOutput
 from tillerman.agents.spec.nodes import MAX_SPEC_BYTES, Node, SpecError, read_yaml
-from tillerman.agents.spec.parsing import structured
+from tillerman.agents.spec.parsing import read_field, structured
 from tillerman.core.config import ModelOptions
 from tillerman.system.files import read_config
 
@@ -41,18 +41,18 @@ def read_prompt(path: Path) -> Prompt:
     if messages is None:
         raise root.error("a prompt file needs messages, or a request with some.")
     said = list(_texts(messages, "user"))
-    said += [
-        text for key in _SYSTEM_KEYS if key in fields for text in _texts(fields[key], "system")
-    ]
+    for key in _SYSTEM_KEYS:
+        if key in fields:
+            said += _texts(fields[key], "system")
     if "settings" in fields:
         options |= read_options(fields["settings"], warn=True)
     return Prompt(
         "\n\n".join(text for role, text in said if role not in ("system", "developer")),
         "\n\n".join(text for role, text in said if role in ("system", "developer")),
-        fields["provider"].word() if "provider" in fields else None,
-        fields["model"].word() if "model" in fields else None,
+        read_field(fields, "provider", Node.word),
+        read_field(fields, "model", Node.word),
         ModelOptions(**options),
-        _output(fields["response_format"]) if "response_format" in fields else None,
+        read_field(fields, "response_format", _output),
         root.source.warnings,
     )
 
@@ -61,7 +61,9 @@ def _output(node: Node) -> StructuredOutput | None:
     """Read a response format: a schema, bare or in any of OpenAI's forms."""
     plain = node.plain()
     if plain in ({"type": "text"}, {"type": "json_object"}):
-        return None if plain["type"] == "text" else StructuredOutput()
+        if plain["type"] == "text":
+            return None
+        return StructuredOutput()
     for wrapper in ("json_schema", "schema"):
         if isinstance(node.value, dict):
             node = node.value.get(wrapper, node)
@@ -79,8 +81,9 @@ def _texts(node: Node, role: str) -> Iterator[tuple[str, str]]:
         inner = fields.get("content") or fields.get("parts") or fields.get("text")
         if inner is None:
             raise node.error("a message must be text. Text with a colon in it needs quotes.")
-        named = fields["role"].word().lower() if "role" in fields and role == "user" else role
-        yield from _texts(inner, named)
+        if "role" in fields and role == "user":
+            role = fields["role"].word().lower()
+        yield from _texts(inner, role)
 
 
 def read_options(node: Node, warn: bool) -> dict[str, Any]:
