@@ -258,6 +258,8 @@ async def make_tree(
     emit: Callable[[Event], None],
     options: RunOptions,
 ) -> Tree:
+    if "folder" in options:
+        options = options | options["folder"]._options()
     scope = scope_of(options)
     store = options["store"]
     folder = options.get("workspace")
