@@ -101,7 +101,7 @@ async def test_what_the_user_has_changed_is_left_and_named(worker, folder):
     fill(folder, {"a": "mine", "d/b": "mine", "n/later": "mine"})
     reversal = await worker.undo()
     changed = "it has been changed since"
-    beside = f"{changed}. The version to restore is now d/b (restored by Undo)"
+    beside = f"{changed}. The other version is now d/b (restored by Undo)"
     assert reversal.left == {"a": changed, "d/b": beside, "n": "it holds other files now"}
     assert (folder / "d/b (restored by Undo)").read_text() == "two"
     assert {path.read_text() for path in (folder / "a", folder / "d/b", folder / "n/later")} == {
@@ -109,7 +109,8 @@ async def test_what_the_user_has_changed_is_left_and_named(worker, folder):
     }
     assert os.listdir(folder / "n") == ["later"] and (folder / "mine").exists()
     (folder / "n/1").write_text("mine too")
-    assert (await worker.redo()).left == {"n/1": changed}
+    left = (await worker.redo()).left
+    assert left == {"n/1": f"{changed}. The other version is now n/1 (restored by Redo)"}
 
 
 async def test_no_link_is_followed(worker, folder, tmp_path):

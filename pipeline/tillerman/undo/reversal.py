@@ -206,7 +206,7 @@ class _Reverser:
     def _save_beside(self, change: FileChange, wanted: Entry) -> None:
         note = "restored by Undo" if self._undo else "restored by Redo"
         beside = save_beside(change.workspace, change.path, wanted, note, self._copies)
-        self._result.left[change.path] += f". The version to restore is now {printable(beside)}"
+        self._result.left[change.path] += f". The other version is now {printable(beside)}"
         self._restored.add(wanted.content)
 
     @cached_property

@@ -27,7 +27,7 @@ UNCONFINED = (
     "This is not confined to the folder: it can do whatever you can. "
     "Undo covers nothing outside the folder."
 )
-CONFINED = "It stays confined to the folder, with no network."
+CONFINED = "It stays confined to the folder, with no network, and Undo can take it back."
 RULES = (
     " It is confined: it reaches only the workspace and /tmp, with no network and no secret files, "
     "and cannot write to .git. Ask for more only when that is needed: the user must approve it."
@@ -114,6 +114,8 @@ def _confined_preview(
     if not wanted:
         return replace(plain, warning=CONFINED, contained=True)
     warning = f"It stays confined to the folder, but may {', and '.join(wanted)}."
+    if any(map(kinds.instructs_agents, request.may_change)):
+        warning += " Allow it only if you asked for that: a document can trick the assistant."
     asking = replace(plain, warning=warning, sensitive=True)
     if request.may_change:
         return replace(asking, grant="")

@@ -179,7 +179,7 @@ WRITING_TOOLS = (
     _tool(
         "write_file",
         "Create a file in the workspace, or replace all of its content. "
-        "For .docx or .pdf give Markdown, and for .xlsx give CSV.",
+        "For .docx or .pdf give Markdown, and for .xlsx give CSV of values: formulas stay text.",
         object_schema({"path": _PATH, "content": "The whole text"}),
         _FileTool(file_plans.plan_write, "Wrote {path}.", replaces_whole=True),
     ),
