@@ -34,7 +34,10 @@ settings.load_profile("seeded")
 
 REAL_MODELS = {"tiny", "small", "embed"}
 """The fixtures that download and load a model. A test that uses one is slow."""
+REAL_MODEL_NAMES = ("test_the_real_engine", "test_the_real_model")
+"""How the names of tests begin that load a model without those fixtures."""
 SLOW_FILES = {
+    "desktop/test_results.py",
     "end_to_end/test_bootstrap.py",
     "end_to_end/test_install.py",
     "end_to_end/test_released_output.py",
@@ -48,6 +51,7 @@ SAMPLED = (
     "end_to_end/",
     "pipeline/test_confinement.py",
     "pipeline/test_copies.py",
+    "pipeline/test_dialects.py",
     "pipeline/test_figures.py",
     "pipeline/test_images.py",
     "pipeline/test_index.py",
@@ -76,7 +80,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         file = item.path.relative_to(ROOT / "tests").as_posix()
         is_past_sample = file.startswith(SAMPLED) and file in files_with_a_quick_test
-        if file in SLOW_FILES or is_past_sample or REAL_MODELS.intersection(item.fixturenames):
+        uses_fixture = not REAL_MODELS.isdisjoint(item.fixturenames)
+        loads_model = uses_fixture or item.name.startswith(REAL_MODEL_NAMES)
+        if file in SLOW_FILES or is_past_sample or loads_model:
             item.add_marker(pytest.mark.slow)
         if not item.get_closest_marker("slow"):
             files_with_a_quick_test.add(file)
