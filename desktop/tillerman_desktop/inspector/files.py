@@ -48,7 +48,7 @@ class FilesTab(Transcript):
         for run in runs:
             title = one_line(conversation.messages[conversation.runs[run].request or ""].text)
             files = changed[run].files
-            count = files_count(len(files))
+            count = files_count(len({*files, *changed[run].gaps}))
             if files and all(files.values()):
                 count = tr("undone")
             rows.append(
