@@ -32,7 +32,7 @@ class AttachMenu:
         composer.attach.clicked.connect(lambda: self._open())
 
     def entries(self) -> list[tuple[str, Slot]]:
-        """The ways to pick from servers, of those kinds that some server has."""
+        """The menu entries for picking a resource or a prompt, if some server has any."""
         titles: dict[OfferKind, str] = {
             "resources": tr("Attach a server's resource…"),
             "prompts": tr("Use a server's prompt…"),
@@ -46,20 +46,21 @@ class AttachMenu:
 
     def _open(self) -> None:
         files = self._tasks.slot(self._controller.choose_files)
-        if entries := self.entries():
+        entries = self.entries()
+        if entries:
             show_menu(self._composer.attach, [(tr("Attach files…"), files), *entries])
         else:
             files()
 
     def _servers(self, kind: OfferKind) -> list[McpConnection]:
-        return [
-            each for each in self._chat.host.servers.connections.values() if kind in each.offers
-        ]
+        connections = self._chat.host.servers.connections.values()
+        return [each for each in connections if kind in each.offers]
 
     async def list_offers(
         self, kind: OfferKind, show: Callable[[Sequence[Option]], object], is_quiet: bool = False
     ) -> None:
         """Call `show` with all offers so far, as each server answers."""
+        options: list[Option] = []
 
         async def ask(server: McpConnection) -> None:
             name = in_words(server.server.name)
@@ -77,7 +78,6 @@ class AttachMenu:
                 options.append(Option(one_line(offer.title), use, dotted(name, about)))
             show(options)
 
-        options: list[Option] = []
         await asyncio.gather(*map(ask, self._servers(kind)))
 
     async def _choose(self, kind: OfferKind) -> None:
@@ -91,25 +91,31 @@ class AttachMenu:
             await self._insert(server, offer, {})
             return
         sheet = Sheet(self._composer, self._tasks, one_line(offer.title))
-        fields = {}
         about = dotted(in_words(server.server.name), one_line(offer.description, 600))
         sheet.form.items.append(Label(about, "muted", wrap=True))
+        fields = {}
         for each in offer.arguments:
-            optional = tr("Optional") * (not each.is_required)
+            optional = "" if each.is_required else tr("Optional")
             hint = one_line(each.description, 400)
             fields[each] = sheet.form.line(one_line(each.name), "", optional, hint)
 
         async def insert() -> None:
-            given = {each.name: text for each in fields if (text := fields[each].text().strip())}
-            if missing := [each for each in fields if each.is_required and each.name not in given]:
-                raise ConfigError(tr("{} is needed.").format(missing[0].name))
+            given = {}
+            for argument, field in fields.items():
+                text = field.text().strip()
+                if text:
+                    given[argument.name] = text
+            for argument in fields:
+                if argument.is_required and argument.name not in given:
+                    raise ConfigError(tr("{} is needed.").format(argument.name))
             await self._insert(server, offer, given)
 
-        await sheet.ask(insert, tr("Attach") if offer.kind == "resources" else tr("Use"))
+        verb = tr("Attach") if offer.kind == "resources" else tr("Use")
+        await sheet.ask(insert, verb)
         self._composer.field.setFocus()
 
     async def _insert(self, server: McpConnection, offer: Offer, arguments: dict[str, str]) -> None:
-        """Put it into the draft, where the user can read and change it before sending."""
+        """Fetch the offer into the draft, where the user can read and change it before sending."""
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
                 parts = await fetch_offer(server, offer, arguments)

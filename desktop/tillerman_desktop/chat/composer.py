@@ -38,12 +38,15 @@ class MessageField(MessageEdit):
 
     def take_files(self, source: QMimeData) -> bool:
         paths = [Path(url.toLocalFile()) for url in source.urls() if url.isLocalFile()]
+        if paths:
+            for path in paths:
+                self.given.emit(path)
+            return True
         # Spreadsheets offer a picture of their cells beside the text.
         is_picture = source.hasImage() and (source.hasUrls() or not source.text().strip())
-        given = paths or ([source.imageData()] if is_picture else [])
-        for each in given:
-            self.given.emit(each)
-        return bool(given)
+        if is_picture:
+            self.given.emit(source.imageData())
+        return is_picture
 
     def canInsertFromMimeData(self, source: QMimeData) -> bool:
         return source.hasImage() or source.hasUrls() or source.hasText()
@@ -51,14 +54,19 @@ class MessageField(MessageEdit):
     def insertFromMimeData(self, source: QMimeData) -> None:
         if not self.take_files(source):
             text = source.text()
-            self.given.emit(text) if len(text) > LONGEST_PASTE else self.insertPlainText(text)
+            if len(text) > LONGEST_PASTE:
+                self.given.emit(text)
+            else:
+                self.insertPlainText(text)
             self.ensureCursorVisible()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Up and self.document().isEmpty():
             self.recalled.emit()
-        elif event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):
-            self.paged.emit(1 if event.key() == Qt.Key.Key_PageDown else -1)
+        elif event.key() == Qt.Key.Key_PageUp:
+            self.paged.emit(-1)
+        elif event.key() == Qt.Key.Key_PageDown:
+            self.paged.emit(1)
         elif event.matches(QKeySequence.StandardKey.Undo) and not self.document().isUndoAvailable():
             event.ignore()  # It may be meant for a notice.
         else:
@@ -100,10 +108,13 @@ class Composer(QFrame):
         self.setMinimumWidth(1)  # The buttons make way, so they must not hold the width.
 
     def offer_stop(self, stop: Slot | None) -> None:
-        """Turn Send into Stop, or with None back."""
-        if bool(stop) != bool(self._stop):
-            self.send.set_text(tr("Stop") if stop else tr("Send"))
-            self.send.set_icon("stop" if stop else "send")
+        """Turn the Send button into Stop. None turns it back."""
+        if stop and not self._stop:
+            self.send.set_text(tr("Stop"))
+            self.send.set_icon("stop")
+        elif self._stop and not stop:
+            self.send.set_text(tr("Send"))
+            self.send.set_icon("send")
         self._stop = stop
 
     def _send_clicked(self) -> None:
@@ -114,7 +125,7 @@ class Composer(QFrame):
             self._stop()
 
     def fit_buttons(self) -> None:
-        """Drop captions until the buttons fit, that of the mode last."""
+        """Shorten the buttons' captions, step by step, until the buttons fit."""
         room = self.width() - 18
         least = theme.scaled(130)
         for button in (self.effort, self.tools, self.mode, self.folder):

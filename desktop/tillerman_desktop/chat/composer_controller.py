@@ -45,14 +45,16 @@ class ComposerController:
         self._drafts = chat.drafts
         self._tasks = tasks
         self._shown: object = None
-        self._problem = self._being_read = ""
+        self._problem = ""
+        self._being_read = ""
         self._reader = CancellationToken()
         self._warming = Latest(tasks)
         self._has_typed = False
         self._reading: set[asyncio.Task[object]] = set()
         self.was_entered = composer.entered_early and not chat.drafts.current.parts
-        """Whether Enter was pressed at launch, and there is no saved draft that it would send."""
-        if typed := self._field.toPlainText():
+        """True if Enter was pressed at launch, unless that would also send a saved draft."""
+        typed = self._field.toPlainText()
+        if typed:
             chat.drafts.set(chat.drafts.current.before(Draft(typed)))
         self.show()
         self._field.textChanged.connect(self._typed)
@@ -119,9 +121,10 @@ class ComposerController:
         self.show()
 
     def _recall(self) -> None:
-        sent = (m for m in reversed(self._chat.history.conversation.branch()) if m.role == "user")
-        if message := next((m for m in sent if m.via != "loop" and m.text), None):
-            self._field.set_text(message.text)
+        for message in reversed(self._chat.history.conversation.branch()):
+            if message.role == "user" and message.via != "loop" and message.text:
+                self._field.set_text(message.text)
+                return
 
     def _typed(self) -> None:
         text = self._field.toPlainText()
@@ -158,9 +161,11 @@ class ComposerController:
         extras = self._composer.extras
         if draft.text != self._field.toPlainText():
             self._field.set_text(draft.text)
-        can_stop = self._chat.live and not draft.parts
+        if self._chat.live and not draft.parts:
+            self._composer.offer_stop(self._chat.stop)
+        else:
+            self._composer.offer_stop(None)
         is_asked = bool(self._chat.pending.approvals and draft.parts)
-        self._composer.offer_stop(self._chat.stop if can_stop else None)
         shown = (draft.attached, is_asked, self._problem, self._being_read)
         if shown == self._shown:
             return
@@ -175,7 +180,8 @@ class ComposerController:
 
         if self._problem:
             strip(self._problem[:1500], tr("Dismiss"), partial(self.complain, ""), "failure")
-        if name := self._being_read:
+        name = self._being_read
+        if name:
             strip(tr("Reading {}…").format(name), tr("Stop reading"), self._reader.cancel, "info")
         if is_asked:
             text = tr("Sending this denies the request above, with your message as the reason.")
@@ -202,7 +208,9 @@ def _read(given: Attachable, token: CancellationToken) -> Document | Image:
         return Document(tr("Pasted text"), given)
     if isinstance(given, QImage):
         return loading.parse(_encoded(given), tr("Pasted image"), token)
-    return loading.load(given, token) if isinstance(given, Path) else given
+    if isinstance(given, Path):
+        return loading.load(given, token)
+    return given
 
 
 def _encoded(image: QImage) -> bytes:
@@ -213,7 +221,10 @@ def _encoded(image: QImage) -> bytes:
 
 async def _check(chat: ChatSession, parts: tuple[Document | Image, ...]) -> None:
     """Refuse attachments that the model is known not to take."""
-    if not (parts and (plan := chat.plan()).label):
+    if not parts:
+        return
+    plan = chat.plan()
+    if not plan.label:
         return
     with suppress(ProviderError, TimeoutError):
         async with asyncio.timeout(5):
@@ -222,6 +233,9 @@ async def _check(chat: ChatSession, parts: tuple[Document | Image, ...]) -> None
         if info.images is False and images and not await in_thread(ocr.is_installed):
             text = tr("{} cannot see images such as {}. Choose another model. {}.")
             raise ConfigError(text.format(plan.model().model, images[0], ocr.how_to_get()))
-        if info.context_window and (size := sum(map(part_tokens, parts))) > info.context_window:
+        if not info.context_window:
+            return
+        size = sum(map(part_tokens, parts))
+        if size > info.context_window:
             text = tr("With {}, the attachments take about {:,} tokens. The context holds {:,}.")
             raise ConfigError(text.format(parts[-1].name, size, info.context_window))

@@ -49,8 +49,10 @@ class FindBar(QFrame):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self.dismiss()
+        elif is_enter(event) and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self._step(-1)
         elif is_enter(event):
-            self._step(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
+            self._step(1)
         else:
             event.ignore()
 
@@ -64,18 +66,26 @@ class FindBar(QFrame):
             await self._chat.history.load_back_to(None)
             hits = await in_thread(_hits, list(transcript.rows), words.lower())
         order = list(hits)
-        wanted = order.index(transcript.hit) + by if transcript.hit in hits else -1
-        at = wanted % len(order) if order else -1
+        at = -1
+        if transcript.hit in hits:
+            at = order.index(transcript.hit) + by
         transcript.sought = (words,)
-        transcript.hit = order[at] if order else None
-        self.count.setText(tr("{} of {}").format(at + 1, len(order)) if words else "")
+        transcript.hit = None
         if order:
-            transcript.reveal(hits[order[at]], order[at][1])
+            at %= len(order)
+            transcript.hit = order[at]
+        if words:
+            self.count.setText(tr("{} of {}").format(at + 1, len(order)))
+        else:
+            self.count.setText("")
+        if order:
+            _, occurrence = order[at]
+            transcript.reveal(hits[order[at]], occurrence)
         transcript.show_marks()
 
 
 def _hits(rows: list[Row], wanted: str) -> dict[tuple[str, int], int]:
-    """The position of each row's key, once for each occurrence in what the row shows."""
+    """Map each match, as its row's key and its number in that row, to the row's position."""
     hits = {}
     pieces = re.findall(r"[^\W_]+", wanted)
     for position, each in enumerate(rows):

@@ -9,7 +9,7 @@ from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import limits_of_working_freely
 from tillerman.tools.commands.jobs import Job
 from tillerman_desktop.plain_text import escape_controls
-from tillerman_desktop.ui.layouts import clear, column, notice
+from tillerman_desktop.ui.layouts import clear, column, notice, set_collapsed
 from tillerman_desktop.ui.sheets import Sheet, text_area
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label
@@ -30,13 +30,15 @@ class FolderBar(QFrame):
 
     def follow_settings(self) -> None:
         """Look at the folder again if it or the mode has changed."""
-        folder = self._chat.plan().workspace if self._chat.mode == "auto" else None
+        folder = None
+        if self._chat.mode == "auto":
+            folder = self._chat.plan().workspace
         if folder != self._looked_at:
             self._looked_at = folder
             self._looking.start(self._look(folder))
 
     def follow_run(self) -> None:
-        """Look again after a run, which may have removed what is named."""
+        """Look at the folder again after a run, which may have removed what the notice names."""
         if self._limits and not self._chat.live and self._looked_at:
             self._looking.start(self._look(str(self._looked_at)))
 
@@ -51,7 +53,7 @@ class FolderBar(QFrame):
             show = Button(tr("Output"), slot(self._show_output, job), "quiet").named(name)
             stop = Button(tr("Stop"), slot(self._chat.access.jobs.stop, [job])).named(name)
             self._add(Elided(tr("In the background: {}").format(name)), show, stop)
-        self.setMaximumHeight(1000 * bool(self._layout.count()))
+        set_collapsed(self, self._layout.count() == 0)
 
     def _add(self, text: QWidget, *buttons: Button) -> None:
         self._layout.addWidget(notice(text, *buttons))
@@ -61,12 +63,10 @@ class FolderBar(QFrame):
         self.show_jobs()
 
     async def _look(self, folder: str | None) -> None:
-        if not folder:
-            self._show_limits("")
-        else:
-            self._show_limits(
-                await limits_of_working_freely(self._chat.host, self._chat.scope, folder)
-            )
+        limits = ""
+        if folder:
+            limits = await limits_of_working_freely(self._chat.host, self._chat.scope, folder)
+        self._show_limits(limits)
 
     async def _show_output(self, job: Job) -> None:
         sheet = Sheet(self, self._tasks, one_line(escape_controls(job.command), 80), 760)

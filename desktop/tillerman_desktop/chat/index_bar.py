@@ -10,7 +10,7 @@ from tillerman.providers.local import catalogue
 from tillerman.system.files import size_label
 from tillerman_desktop.dialogs.index_status import progress_text, show_index
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.layouts import clear, column, notice
+from tillerman_desktop.ui.layouts import clear, column, notice, set_collapsed
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label
 from tillerman_desktop.ui.words import tr
@@ -31,7 +31,7 @@ class IndexBar(QFrame):
         self._shown: object = None
         self._started = ""
         self.setLayout(self._layout)
-        self.setMaximumHeight(0)
+        set_collapsed(self, True)
         services.indexing.connect(self.refresh)
 
     def follow_project(self, again: bool = False) -> None:
@@ -45,14 +45,16 @@ class IndexBar(QFrame):
 
     def refresh(self) -> None:
         folder = self._chat.plan().workspace
-        if index := self._chat.host.indexes.opened(self._chat.scope.user, folder or "\0"):
+        index = self._chat.host.indexes.opened(self._chat.scope.user, folder or "\0")
+        if index:
             self._looking.start(self._look(index))
         elif self._shown:
             self._looking.cancel()
             self._show(None)
 
     async def _start(self, folder: str) -> None:
-        (await self._chat.host.indexes.open(self._chat.scope.user, folder)).start()
+        index = await self._chat.host.indexes.open(self._chat.scope.user, folder)
+        index.start()
 
     async def _look(self, index: "DocumentIndex") -> None:
         host = self._chat.host
@@ -66,11 +68,16 @@ class IndexBar(QFrame):
             state = progress.stage
         elif index.counts.texts and not await host.indexes.embedder.is_present():
             is_coming = catalogue.embedding().id in host.downloads.all
-            state = "" if is_coming or not host.local.has_engine else "by words"
-        if not state and index.counts.files and index not in self._services.dismissed:
-            state = "unread" * bool(await index.problems())
+            if host.local.has_engine and not is_coming:
+                state = "by words"
+        may_have_unread = index.counts.files and index not in self._services.dismissed
+        if not state and may_have_unread and await index.problems():
+            state = "unread"
         if (state, index) != self._shown:
-            self._show(index if state else None, state)
+            if state:
+                self._show(index, state)
+            else:
+                self._show(None)
             self._shown = state, index
         if state == "working":
             self._label.setText(progress_text(progress))
@@ -78,7 +85,7 @@ class IndexBar(QFrame):
     def _show(self, index: "DocumentIndex | None", state: str = "") -> None:
         clear(self._layout)
         self._shown = None
-        self.setMaximumHeight(1000 * bool(index))
+        set_collapsed(self, index is None)
         if index is None:
             return
         slot = self._tasks.slot

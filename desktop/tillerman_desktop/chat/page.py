@@ -1,4 +1,4 @@
-"""The widgets around a chat. They know nothing of it, so that the first can be shown at once."""
+"""The widgets around a chat. They need no chat, so the first page can be shown at once."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
@@ -41,7 +41,8 @@ class ChatPage(QFrame):
         self.above = column(spacing=0)
         self.below = column()
         foot = centred(frame(column(self.below, self.composer)), (16, 4, 16, 16))
-        layout = column(self.header, self.above, body := frame(self.body), foot, spacing=0)
+        body = frame(self.body)
+        layout = column(self.header, self.above, body, foot, spacing=0)
         layout.setStretchFactor(body, 1)
         self.setLayout(layout)
 

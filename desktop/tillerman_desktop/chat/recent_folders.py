@@ -34,7 +34,8 @@ async def recent_folders(chat: ChatSession) -> list[str]:
 
     with suppress(StoreError, TimeoutError):  # A chat can do without them.
         async with asyncio.timeout(PATIENCE_SECONDS):
-            if folders := await chat.host.store.workspaces(chat.scope.app, chat.scope.user):
+            folders = await chat.host.store.workspaces(chat.scope.app, chat.scope.user)
+            if folders:
                 await in_thread(check, folders)
     return found.copy()
 
@@ -47,7 +48,8 @@ def short_path(folder: str | Path) -> str:
         path = "~" / path.relative_to(home)
     parts = path.parts
     while len(str(path)) > LONGEST_PATH and len(parts) > 1:
-        path = Path("…", *(parts := parts[1:]))
+        parts = parts[1:]
+        path = Path("…", *parts)
     return one_line(str(path), 2 * LONGEST_PATH)
 
 

@@ -34,27 +34,42 @@ class RunBar(QFrame):
 
     def refresh(self) -> None:
         live = self._chat.live
-        run = self._chat.history.run
         self.setVisible(live is not None)
         if live is None:
             return
         if not self._chat.pending.is_waiting:
             self._clock.start()
-        step = ""
-        if live.step and live.step.step > 1:
-            is_near_limit = 2 * live.step.step > live.step.max_steps
-            step = tr("Step {} of {}") if is_near_limit else tr("Step {}")
-            step = step.format(live.step.step, live.step.max_steps)
-        is_timed = live.root and not self._chat.pending.is_waiting
-        figures = [step, duration(max(live.seconds // 1, 1)) if is_timed else ""]
-        if run and run.id == live.root and (count := run.input_tokens + run.output_tokens):
-            cost = dollars(run.cost) if run.cost else ""
-            figures += [tokens(count), tr("price unknown") if run.unpriced else cost]
-        self.figures.setText(dotted(*figures))
+        self.figures.setText(dotted(*self._figures(live)))
         self.state.setText(self._state(live))
-        self.state.setToolTip(as_tip(live.retry[0].error.message if live.retry else ""))
+        if live.retry:
+            self.state.setToolTip(as_tip(live.retry[0].error.message))
+        else:
+            self.state.setToolTip("")
         self.pause.setEnabled(live.handle is not None)
         self.pause.set_text(tr("Do not pause") if live.pausing else tr("Pause"))
+
+    def _figures(self, live: LiveRun) -> list[str]:
+        """The run's step, time, tokens and cost, as far as they are known."""
+        figures = []
+        if live.step and live.step.step > 1:
+            is_near_limit = 2 * live.step.step > live.step.max_steps
+            if is_near_limit:
+                figures.append(tr("Step {} of {}").format(live.step.step, live.step.max_steps))
+            else:
+                figures.append(tr("Step {}").format(live.step.step))
+        if live.root and not self._chat.pending.is_waiting:
+            figures.append(duration(max(live.seconds // 1, 1)))
+        run = self._chat.history.run
+        if not run or run.id != live.root:
+            return figures
+        count = run.input_tokens + run.output_tokens
+        if count:
+            figures.append(tokens(count))
+            if run.unpriced:
+                figures.append(tr("price unknown"))
+            elif run.cost:
+                figures.append(dollars(run.cost))
+        return figures
 
     def _state(self, live: LiveRun) -> str:
         host = self._chat.host
@@ -64,13 +79,17 @@ class RunBar(QFrame):
             return tr("Stopping…")
         if self._chat.pending.approvals:
             return tr("Waiting for your approval")
-        if form := next(iter(self._chat.pending.forms.values()), None):
+        form = next(iter(self._chat.pending.forms.values()), None)
+        if form:
             return tr("{} is waiting for your answer").format(in_words(form.request.server))
-        if live.retry and (left := math.ceil(live.retry[1] - time.monotonic())) > 0:
-            retry = live.retry[0]
-            text = tr("Retry {0.attempt} of {0.max_retries} in {1} s: {2}")
-            return text.format(retry, left, one_line(retry.error.message))
-        if activity := self._chat.access.activity:
+        if live.retry:
+            retry, due = live.retry
+            left = math.ceil(due - time.monotonic())
+            if left > 0:
+                text = tr("Retry {0.attempt} of {0.max_retries} in {1} s: {2}")
+                return text.format(retry, left, one_line(retry.error.message))
+        activity = self._chat.access.activity
+        if activity:
             return activity
         if live.pausing:
             return tr("Pausing after this step…")
@@ -81,22 +100,23 @@ class RunBar(QFrame):
         if host.local.loading:
             return tr("Loading the model…")
         streams = live.streams.values()
-        if call := next((each.call for each in streams if each.call), None):
-            return arriving_text(call, tool_title(host, call.name))
+        for stream in streams:
+            if stream.call:
+                return arriving_text(stream.call, tool_title(host, stream.call.name))
         if any(each.text for each in streams):
             return tr("Writing…")
         if any(each.reasoning for each in streams):
             return tr("Thinking…")
         is_local = live.plan.label.startswith("local/")
-        if is_local and streams and (share := host.local.prompt_read):
-            return tr("Reading the conversation: {:.0%}").format(share)
+        if is_local and streams and host.local.prompt_read:
+            return tr("Reading the conversation: {:.0%}").format(host.local.prompt_read)
         if streams:
             return tr("Waiting for the model…")
-        if tool := live.tool:
+        tool = live.tool
+        if tool:
             for name, connection in host.servers.connections.items():
                 if connection.status == "reconnecting" and tool.name.startswith(tool_prefix(name)):
                     return tr("Connecting to {} again…").format(in_words(name))
-            return dotted(
-                tool_title(host, tool.name), one_line(call_subject(tool.name, tool.arguments), 40)
-            )
+            subject = one_line(call_subject(tool.name, tool.arguments), 40)
+            return dotted(tool_title(host, tool.name), subject)
         return tr("Working…")

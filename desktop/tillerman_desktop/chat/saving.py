@@ -39,8 +39,10 @@ async def offer_to_save(
     whole = await in_thread(with_sources, text, sources)
 
     def read(source: str) -> bytes | None:
+        if not folder:
+            return None
         limits = [each.resolve() for each in services.host.undo.trackers.off_limits]
-        return picture(Workspace(Path(folder).resolve(), limits), "", source) if folder else None
+        return picture(Workspace(Path(folder).resolve(), limits), "", source)
 
     def saving(suffix: str, make: Callable[[CancellationToken], bytes]) -> Slot:
         made = partial(_stoppable, make)
@@ -67,7 +69,9 @@ async def offer_to_save(
         entries.append((tr("Copy for a spreadsheet"), partial(_copy_table, services, rows)))
         entries.append((tr("Save as a workbook…"), workbook_saving(rows)))
     at = parent.mapFromGlobal(QCursor.pos())
-    show_menu(parent, entries, at if parent.rect().contains(at) else parent.rect().center())
+    if not parent.rect().contains(at):
+        at = parent.rect().center()
+    show_menu(parent, entries, at)
 
 
 async def _stoppable(make: Callable[[CancellationToken], bytes]) -> bytes:
@@ -79,8 +83,8 @@ async def _stoppable(make: Callable[[CancellationToken], bytes]) -> bytes:
 
 
 def _copy_table(services: Services, rows: list[list[str]]) -> None:
-    """Copy as HTML and with tabs. What would be taken for a formula gets an apostrophe."""
-    safe = [[f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows]
+    """Copy a table to the clipboard, both as HTML and as text with tabs."""
+    safe = [[_as_text(cell) for cell in row] for row in rows]
     tabbed = io.StringIO()
     csv.writer(tabbed, "excel-tab", lineterminator="\n").writerows(safe)
     lines = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in safe)
@@ -91,7 +95,9 @@ def _copy_table(services: Services, rows: list[list[str]]) -> None:
     services.toasts.say(tr("Copied."), seconds=1.5)
 
 
-def _is_formula(cell: str) -> bool:
-    return cell.startswith(("=", "@")) or (
-        cell.startswith(("+", "-")) and any(map(str.isalpha, cell))
-    )
+def _as_text(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would take for a formula."""
+    is_signed_word = cell.startswith(("+", "-")) and any(map(str.isalpha, cell))
+    if cell.startswith(("=", "@")) or is_signed_word:
+        return f"'{cell}"
+    return cell

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame
 
 from tillerman.tools.titles import in_words
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.layouts import clear, column, frame, row
+from tillerman_desktop.ui.layouts import clear, column, frame, row, set_collapsed
 from tillerman_desktop.ui.widgets import Button, Label
 from tillerman_desktop.ui.words import server_problem, tr
 
@@ -38,7 +38,7 @@ class ServerBar(QFrame):
             line = row(label, look.named(name), close.named(name), margins=(12, 8, 8, 8))
             line.setStretch(0, 1)
             self._layout.addWidget(frame(line, "failure"))
-        self.setMaximumHeight(1000 * bool(failed))
+        set_collapsed(self, not failed)
 
     def _dismiss(self, server: object) -> None:
         self._services.dismissed.add(server)

@@ -56,7 +56,8 @@ class ChatSettingsBar:
         if plan.label and plan.flags.base_url:
             title = tr("{} at {}").format(title, urlsplit(plan.expected.address).netloc)
         composer.model.set_text(title, tr("Model"))
-        if effort := self._chat.settings.effort or self._usual_effort():
+        effort = self._chat.settings.effort or self._usual_effort()
+        if effort:
             composer.effort.set_text(effort_titles()[effort], tr("Reasoning effort"))
         else:
             composer.effort.set_text(tr("Effort"))
@@ -65,11 +66,15 @@ class ChatSettingsBar:
         composer.folder.set_text(folder, tr("Workspace"))
         mode, _, icon = modes()[self._chat.mode]
         composer.mode.set_text(mode, tr("Mode"))
-        composer.mode.set_icon(icon, "accent" * (self._chat.mode == "auto"))
+        if self._chat.mode == "auto":
+            composer.mode.set_icon(icon, "accent")
+        else:
+            composer.mode.set_icon(icon)
         offered = sum(source.offered for source in tool_sources(self._chat))
         composer.tools.set_text(tr("Tools {}").format(offered))
         composer.fit_buttons()
-        if project := self._chat.instructions.project:
+        project = self._chat.instructions.project
+        if project:
             self.page.header.project.set_text(project.name, tr("Project"))
         self.page.header.project.setVisible(bool(project))
         self.page.header.agent.set_text(
@@ -87,15 +92,17 @@ class ChatSettingsBar:
                 await then()
 
         def options() -> list[Option]:
-            known = host.models.known().items()
+            known = host.models.known()
             providers = self._opener("providers")
-            found = [Option(title, slot(use, id), id.partition("/")[0]) for id, title in known]
-            found.sort(
-                key=lambda each: each.title != host.models.known().get(self._chat.plan().label)
-            )
+            found = []
+            for id, title in known.items():
+                found.append(Option(title, slot(use, id), id.partition("/")[0]))
+            current = known.get(self._chat.plan().label)
+            found.sort(key=lambda each: each.title != current)  # The chat's own model comes first.
             for name, why in host.models.problems.items():
                 found.append(Option(tr("{} cannot be reached").format(name), providers, why))
-            if label := self._chat.plan().label:
+            label = self._chat.plan().label
+            if label:
                 edit = slot(edit_model_options, self.page, self._services, label)
                 found.append(Option(tr("Options and price of this model…"), edit))
             found.append(Option(tr("Add a provider…"), providers))
@@ -116,11 +123,10 @@ class ChatSettingsBar:
         titles = effort_titles()
         usual = self._usual_effort()
         slot = self._tasks.slot
-        default = (
-            tr("As the model is set ({})").format(titles[usual])
-            if usual
-            else tr("The model's default")
-        )
+        if usual:
+            default = tr("As the model is set ({})").format(titles[usual])
+        else:
+            default = tr("The model's default")
         entries: list[tuple[str, Slot | None]] = [(tr("How hard the model thinks"), None)]
         entries.append((default, slot(use, None)))
         entries += ((title, slot(use, effort)) for effort, title in titles.items())
@@ -131,27 +137,32 @@ class ChatSettingsBar:
     def open_mode_menu(self) -> None:
         texts = {mode: f"{title}: {about}" for mode, (title, about, _) in modes().items()}
         entries: list[tuple[str, Slot | None]] = [(tr("What it may do in the folder"), None)]
-        entries += ((text, self._tasks.slot(self._chat.pick_mode, m)) for m, text in texts.items())
+        for mode, text in texts.items():
+            entries.append((text, self._tasks.slot(self._chat.pick_mode, mode)))
         show_menu(self.page.composer.mode, entries, current=texts[self._chat.mode])
 
     def _usual_effort(self) -> Effort | None:
         options = self._host.settings.now.models.get(self._chat.plan().label)
-        return options.reasoning_effort if options else None
+        if options is None:
+            return None
+        return options.reasoning_effort
 
     async def choose_agent(self) -> None:
         await import_in_thread("tillerman.host.specs")
         from tillerman.host.specs import list_specs
 
         async def use(agent: str) -> None:
-            chat = await self._navigator.show() if self._chat.stored.exists else self._chat
+            chat = self._chat
+            if chat.stored.exists:
+                chat = await self._navigator.show()
             await chat.pick_agent(agent)
 
         slot = self._tasks.slot
         loader = spec_loader(self._host)
         options = [Option(tr("Assistant"), slot(use, ""), tr("with all your tools"))]
         for file in await in_thread(list_specs, self._host.paths.agents, loader):
-            entries = file.entries.items()
-            options += (Option(id, slot(use, f"{file.name}#{id}"), about) for id, about in entries)
+            for id, about in file.entries.items():
+                options.append(Option(id, slot(use, f"{file.name}#{id}"), about))
         options.append(Option(tr("Edit agents…"), self._opener("agents")))
         Picker(self.page.header.agent, tr("Start a chat with an agent or a workflow"), options)
 
@@ -191,9 +202,8 @@ class ChatSettingsBar:
         chat = self._chat
         sheet = Sheet(self.page, self._tasks, tr("System prompt"))
         area = text_area(tr("For the assistant in this chat"), chat.settings.system_prompt, 8)
-        sheet.form.add(area).setPlaceholderText(
-            self._host.settings.now.system_prompt or SYSTEM_PROMPT
-        )
+        area.setPlaceholderText(self._host.settings.now.system_prompt or SYSTEM_PROMPT)
+        sheet.form.add(area)
 
         async def save() -> None:
             await chat.stored.save(replace(chat.settings, system_prompt=area.toPlainText().strip()))

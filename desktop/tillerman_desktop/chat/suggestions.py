@@ -36,7 +36,7 @@ _WORD = re.compile(r"(?:\A(/)|(?<!\S)(@))(\S*)\Z")
 
 
 class Suggestions(QFrame):
-    """The composer keeps the focus. Up, Down, Tab, Enter and Esc are this list's while it shows."""
+    """A list that takes Up, Down, Tab, Enter and Esc, while the composer keeps the focus."""
 
     def __init__(
         self, page: ChatPage, chat: ChatSession, servers: AttachMenu, tasks: Tasks
@@ -47,7 +47,8 @@ class Suggestions(QFrame):
         self._chat = chat
         self._servers = servers
         self._loading = Latest(tasks)
-        self._sign = self._typed = ""
+        self._sign = ""
+        self._typed = ""
         self._options: Sequence[Option] = []
         self._shown: list[Option] = []
         self._is_dismissed = False
@@ -68,8 +69,9 @@ class Suggestions(QFrame):
             self.hide()
         elif event.type() == QEvent.Type.Resize and self.isVisible():
             self._place()
-        is_key = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
-        return isinstance(event, QKeyEvent) and is_key and self.isVisible() and self._take(event)
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            return self.isVisible() and self._take(event)
+        return False
 
     def _take(self, event: QKeyEvent) -> bool:
         if event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
@@ -85,27 +87,33 @@ class Suggestions(QFrame):
         return True
 
     def _enter_chooses(self, event: QKeyEvent) -> bool:
-        """Enter sends a skill's name that is typed in full."""
-        word = self._typed.lower()
-        is_whole = self._sign == "/" and word in self._chat.instructions.skills
-        is_shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-        return not (
-            is_shifted or self._field.is_composing or (is_whole and not self.list.currentRow())
-        )
+        """True if Enter picks a suggestion. After a skill's full name, it sends the message."""
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier or self._field.is_composing:
+            return False
+        is_whole = self._sign == "/" and self._typed.lower() in self._chat.instructions.skills
+        return not is_whole or self.list.currentRow() != 0
 
     def _follow(self) -> None:
         cursor = self._field.textCursor()
         before = cursor.block().text().encode("utf-16-le", "surrogatepass")
         start = before[: 2 * cursor.positionInBlock()].decode("utf-16-le", "ignore")
-        found = _WORD.search(("\n" * bool(cursor.blockNumber()) + start)[-300:])
-        sign, self._typed = (found[1] or found[2], found[3]) if found else ("", "")
+        if cursor.blockNumber() > 0:
+            start = "\n" + start  # A slash counts only at the very start of the message.
+        sign = ""
+        self._typed = ""
+        found = _WORD.search(start[-300:])
+        if found:
+            sign = found[1] or found[2]
+            self._typed = found[3]
         if sign != self._sign:
             self._sign = sign
             self._options = []
             self._is_dismissed = False
             self._loading.cancel()
-            if sign:
-                self._loading.start(self._commands() if sign == "/" else self._files())
+            if sign == "/":
+                self._loading.start(self._commands())
+            elif sign == "@":
+                self._loading.start(self._files())
         self._filter()
 
     async def _commands(self) -> None:
@@ -125,15 +133,17 @@ class Suggestions(QFrame):
             action()
 
         def add(prompts: Sequence[Option]) -> None:
-            named = ((f"/{'-'.join(each.title.lower().split())}", each) for each in prompts)
-            self._offer(
-                [*options, *(Option(n, partial(use, e.action), e.detail) for n, e in named)]
-            )
+            offered = list(options)
+            for prompt in prompts:
+                name = "-".join(prompt.title.lower().split())
+                offered.append(Option(f"/{name}", partial(use, prompt.action), prompt.detail))
+            self._offer(offered)
 
         await self._servers.list_offers("prompts", add, is_quiet=True)
 
     async def _files(self) -> None:
-        if folder := self._chat.plan().workspace:
+        folder = self._chat.plan().workspace
+        if folder:
             token = CancellationToken()
             limits = self._chat.host.undo.trackers.off_limits
             try:
@@ -142,10 +152,9 @@ class Suggestions(QFrame):
                 token.cancel()
             options: list[Option] = []
             for start in range(0, len(paths), 2000):
-                names = paths[start : start + 2000]
-                options += (
-                    Option(n, self._filler(f'"{n}" ' if " " in n else f"{n} ")) for n in names
-                )
+                for name in paths[start : start + 2000]:
+                    text = f'"{name}" ' if " " in name else f"{name} "
+                    options.append(Option(name, self._filler(text)))
                 await asyncio.sleep(0)
             self._offer(options)
 
@@ -154,7 +163,7 @@ class Suggestions(QFrame):
         self._filter()
 
     def _filter(self) -> None:
-        """List the names that hold what is typed. After a slash, a word must begin so."""
+        """List the names that contain the typed text. After a slash, it must start a word."""
         typed = self._typed.casefold()
         found = [each for each in self._options if typed in each.title.casefold()]
         if self._sign == "/":

@@ -23,7 +23,9 @@ def full_title(tool: Tool | str) -> str:
     """A tool's title, with its server if it has one."""
     title = title_of(tool)
     server = server_of(tool)
-    return tr("{}, from {}").format(title, server) if server else title
+    if server:
+        return tr("{}, from {}").format(title, server)
+    return title
 
 
 class ToolGroup(QFrame):
@@ -60,12 +62,15 @@ class ToolGroup(QFrame):
         self.setProperty("role", "card")
 
     def show_source(self, source: ToolSource, words: Sequence[str]) -> bool:
-        """Show those of its tools that have all the words. Returns False if nothing has."""
+        """Show the source's tools that match all the words. Returns False if nothing matches."""
         if [each.tool for each in source.tools] != [each.tool for each in self._source.tools]:
             clear(self._column)
             self._lines.clear()
-        if bool(words) != bool(self._words):
-            self._was_open, self._is_open = self._is_open, bool(words) or self._was_open
+        if words and not self._words:  # A filter opens the group for as long as it lasts.
+            self._was_open = self._is_open
+            self._is_open = True
+        elif self._words and not words:
+            self._is_open = self._was_open
         self._source = source
         self._words = words
         self._show_head()
@@ -77,8 +82,10 @@ class ToolGroup(QFrame):
         return _has_all(f"{self._source.title} {title_of(tool)} {tool.name}", self._words)
 
     def _lines_at_once(self) -> int:
-        """A filter opens every group at once. One that is opened by itself fills the sheet."""
-        return LINES_AT_ONCE if self._words else 4 * LINES_AT_ONCE
+        """How many lines to build in one go: fewer under a filter, which opens every group."""
+        if self._words:
+            return LINES_AT_ONCE
+        return 4 * LINES_AT_ONCE
 
     def _toggle(self) -> None:
         self._is_open = not self._is_open
@@ -90,19 +97,27 @@ class ToolGroup(QFrame):
 
     def _show_head(self) -> None:
         source = self._source
-        count = tr("{} of {}").format(source.offered, len(source.tools)) if source.tools else ""
+        if source.tools:
+            count = tr("{} of {}").format(source.offered, len(source.tools))
+            icon = "down" if self._is_open else "right"
+        else:
+            count = ""
+            icon = "alert" if source.has_failed else "tools"
         self._count.show_text(count)
         self._fold.setEnabled(bool(source.tools))
-        idle = "alert" if source.has_failed else "tools"
-        self._fold.set_icon(("down" if self._is_open else "right") if source.tools else idle)
+        self._fold.set_icon(icon)
         state = tr("Its tools are shown") if self._is_open else tr("Its tools are hidden")
         self._fold.setAccessibleDescription(source.obstacle or f"{count}. {state}")
-        # Under a filter it would also turn the tools that are out of sight.
+        # Under a filter, the switch would also turn the tools that are out of sight.
         self._switch.setVisible(not (self._words or all(each.obstacle for each in source.tools)))
         self._switch.setChecked(source.offered > 0)
         self._restart.setVisible(source.has_failed)
-        self._obstacle.show_text("" if source.has_failed else source.obstacle)
-        self._failure.show_text(source.obstacle if source.has_failed else "")
+        if source.has_failed:
+            self._obstacle.show_text("")
+            self._failure.show_text(source.obstacle)
+        else:
+            self._obstacle.show_text(source.obstacle)
+            self._failure.show_text("")
 
     def _show_lines(self) -> None:
         position = 0
@@ -115,13 +130,15 @@ class ToolGroup(QFrame):
             if is_shown and line is None and len(self._lines) >= most:
                 self._building.start(0)
             elif is_shown and line is None:
-                line = self._lines[each.tool.name] = _ToolLine(each.tool, self._turn)
+                line = _ToolLine(each.tool, self._turn)
+                self._lines[each.tool.name] = line
                 self._column.insertWidget(position, line)
             if line:
                 line.show_tool(each)
                 line.setVisible(is_shown)
                 position += 1
-            is_any_shown |= is_shown
+            if is_shown:
+                is_any_shown = True
         self._column.setEnabled(True)
         self._column.invalidate()
         self._body.setVisible(is_any_shown)

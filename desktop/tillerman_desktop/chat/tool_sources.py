@@ -12,7 +12,7 @@ from tillerman_desktop.ui.words import one_line, tr
 
 @dataclass(frozen=True, slots=True)
 class ChatTool:
-    """A tool as one chat has it."""
+    """A tool, and whether one chat offers it to the model."""
 
     tool: Tool
     is_on: bool
@@ -43,7 +43,7 @@ class ToolSource:
 
 
 def tool_sources(chat: ChatSession) -> list[ToolSource]:
-    """Every tool of the app by source, with the servers last, also those that have no tools."""
+    """Group all tools by source. The servers come last, and are listed even without tools."""
     toolbox = chat.host.toolbox
     servers = chat.host.servers
     has_folder = bool(chat.plan().workspace)
@@ -52,14 +52,15 @@ def tool_sources(chat: ChatSession) -> list[ToolSource]:
     titles = {"built-in": tr("Built in"), "command": tr("Your commands"), "plugin": tr("Plug-ins")}
     sources = {key: ToolSource(title, key) for key, title in titles.items()}
     sources |= {f"mcp:{name}": _server(servers, name) for name in servers.configured()}
-    for name, tool in ({tool.name: tool for tool in toolbox.everything()} | enabled).items():
-        obstacle = ""
+    tools = {tool.name: tool for tool in toolbox.everything()} | enabled
+    for name, tool in tools.items():
         lacks_folder = False
         if name not in enabled:
             obstacle = tr("Turned off in the settings")
         elif tool.policy == "deny":
             obstacle = tr("Denied in the settings")
-        elif lacks_folder := tool.needs_workspace and not has_folder:
+        elif tool.needs_workspace and not has_folder:
+            lacks_folder = True
             obstacle = tr("Needs a folder")
         elif is_withheld(tool, chat.mode):
             obstacle = tr("Not in Look only")
@@ -79,7 +80,8 @@ def _server(servers: McpServers, name: str) -> ToolSource:
         obstacle = tr("This server is turned off in the settings.")
     elif connection is None or connection.status in ("starting", "stopped"):
         obstacle = tr("This server is starting…")
-    elif has_failed := connection.status == "failed":
+    elif connection.status == "failed":
+        has_failed = True
         obstacle = tr("This server failed. {}").format(one_line(connection.error, 240))
     elif not connection.tools:
         obstacle = tr("This server has no tools.")

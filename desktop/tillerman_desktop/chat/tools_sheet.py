@@ -91,7 +91,8 @@ class _ChatTools(QFrame):
                 name = source.key.removeprefix("mcp:")
                 restart = self._tasks.slot(self._chat.host.servers.sync, name)
                 group = ToolGroup(source, len(tools) <= FEW_TOOLS, self._turn, restart)
-                self._column.insertWidget(position, self._groups.setdefault(source.key, group))
+                self._groups[source.key] = group
+                self._column.insertWidget(position, group)
             if self._groups[source.key].show_source(source, words):
                 matching.add(source.key)
         for key, group in self._groups.items():
@@ -112,19 +113,25 @@ class _ChatTools(QFrame):
         offered = sum(s.offered for s in sources)
         count = sum(len(s.tools) for s in sources)
         sentences = [tr("{} of {} tools are offered to the model.").format(offered, count)]
-        if agent := one_line(self._chat.plan().agent_name, 40):
+        agent = one_line(self._chat.plan().agent_name, 40)
+        if agent:
             sentences.append(tr("{} uses those of them that its file names.").format(agent))
-        if failed := ", ".join(source.title for source in sources if source.has_failed):
+        failed = ", ".join(source.title for source in sources if source.has_failed)
+        if failed:
             sentences.append(tr("Servers that failed: {}.").format(failed))
         return " ".join(sentences)
 
     def _turn(self, names: Sequence[str], on: bool) -> None:
+        chat = self._chat
+
         async def save() -> None:
             off = set(chat.settings.tools_off)
-            off = off.difference(names) if on else off.union(names)
+            if on:
+                off.difference_update(names)
+            else:
+                off.update(names)
             await chat.stored.save(replace(chat.settings, tools_off=sorted(off)))
 
-        chat = self._chat
         self._tasks.spawn(save())
 
     def _grants_card(self) -> QFrame:
@@ -148,7 +155,9 @@ class _ChatTools(QFrame):
             return title, "", title
         if kind == "command":
             return full_title("shell"), label, label
-        folder = short_path(subject) if kind in ("edit", "read") else ""
+        folder = ""
+        if kind in ("edit", "read"):
+            folder = short_path(subject)
         return label[:1].upper() + label[1:], folder, label
 
     async def _revoke(self, grant: str) -> None:

@@ -46,5 +46,7 @@ async def offer_versions(parent: QWidget, services: Services, chat: ChatSession,
 def _title(version: Version, is_first: bool) -> str:
     when = tr("Before this turn") if is_first and version.is_before else tr("During this turn")
     modified = version.entry.modified
-    date = moment(modified / 1e9, "d MMM yyyy, HH:mm:ss") if modified else ""
+    date = ""
+    if modified:
+        date = moment(modified / 1e9, "d MMM yyyy, HH:mm:ss")
     return dotted(when, date, size_label(version.entry.size))
