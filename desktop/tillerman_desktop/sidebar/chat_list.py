@@ -16,11 +16,14 @@ class _EntryModel(QAbstractListModel):
     entries: Sequence[SidebarLine] = ()
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
-        return 0 if parent.isValid() else len(self.entries)
+        if parent.isValid():
+            return 0
+        return len(self.entries)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
-        usable = index.isValid() and not self.entries[index.row()].is_heading
-        return Qt.ItemFlag.ItemIsEnabled if usable else Qt.ItemFlag.NoItemFlags
+        if index.isValid() and not self.entries[index.row()].is_heading:
+            return Qt.ItemFlag.ItemIsEnabled
+        return Qt.ItemFlag.NoItemFlags
 
     def data(self, index: Index, role: int = 0) -> Any:
         entry = self.entries[index.row()]
@@ -75,17 +78,20 @@ class ChatList(QListView):
 
     def focus_first(self) -> None:
         """Put the focus on the first chat, if there is one."""
-        if positions := [at for at, entry in enumerate(self.entries) if not entry.is_heading]:
-            self.setCurrentIndex(self._model.index(positions[0]))
-            self.setFocus()
+        for position, entry in enumerate(self.entries):
+            if not entry.is_heading:
+                self.setCurrentIndex(self._model.index(position))
+                self.setFocus()
+                return
 
     def _scrolled(self, place: int) -> None:
         if 0 < place == self.verticalScrollBar().maximum():
             self.more_wanted.emit()
 
     def _entry_at(self, index: QModelIndex) -> SidebarLine | None:
-        entry = self.entries[index.row()] if index.isValid() else None
-        return entry if entry and not entry.is_heading else None
+        if not index.isValid() or self.entries[index.row()].is_heading:
+            return None
+        return self.entries[index.row()]
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         super().mouseMoveEvent(event)
@@ -105,15 +111,21 @@ class ChatList(QListView):
                     self.chosen.emit(entry)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
-        index = self.indexAt(event.pos()) if by_mouse else self.currentIndex()
-        if entry := self._entry_at(index):
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            index = self.indexAt(event.pos())
+        else:
+            index = self.currentIndex()
+        entry = self._entry_at(index)
+        if entry:
             self.menu_wanted.emit(entry, self.visualRect(index).center())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        signals = {Qt.Key.Key_F2: self.rename_wanted, Qt.Key.Key_Delete: self.delete_wanted}
-        signal = self.chosen if is_enter(event) else signals.get(Qt.Key(event.key()))
-        if signal and (entry := self._entry_at(self.currentIndex())):
-            signal.emit(entry)
+        entry = self._entry_at(self.currentIndex())
+        if entry and is_enter(event):
+            self.chosen.emit(entry)
+        elif entry and event.key() == Qt.Key.Key_F2:
+            self.rename_wanted.emit(entry)
+        elif entry and event.key() == Qt.Key.Key_Delete:
+            self.delete_wanted.emit(entry)
         else:
             super().keyPressEvent(event)

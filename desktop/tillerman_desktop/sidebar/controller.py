@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 from PySide6.QtCore import QPoint
 
 from tillerman.core.records import Scope
-from tillerman.documents.authoring import DocumentKind
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.store.sessions import TEMPORARY, SessionInfo
 from tillerman_desktop.dialogs.import_export import ImportExport
@@ -74,38 +72,39 @@ class SidebarController:
         """The entries of a chat's menu."""
         slot = self._services.tasks.slot
         scope = self._services.scope(session)
-        close = [(tr("Close and erase"), slot(self.delete, session))] * (scope.app == TEMPORARY)
         info = await self._info(session)
-        if not info:
-            return close
-        document = ImportExport(self._view, self._services).export_document
-        kinds: dict[DocumentKind, str] = {
-            "pdf": tr("Export as PDF…"),
-            "docx": tr("Export for Word…"),
-            "html": tr("Export as HTML…"),
-        }
-        update = partial(self._update, session)
-        export = ImportExport(self._view, self._services).export
-        archive = tr("Take out of the archive") if info.archived else tr("Archive")
-        exports = [
-            (tr("Export as Markdown…"), slot(export, "markdown", scope, info.title)),
-            *((title, slot(document, kind, scope, info.title)) for kind, title in kinds.items()),
-            (tr("Export as JSON…"), slot(export, "json", scope, info.title)),
-        ]
-        if close:
-            return [*exports, *close]
+        entries: list[tuple[str, Slot]] = []
+        if scope.app == TEMPORARY:
+            if info:
+                entries += self._exports(scope, info.title)
+            entries.append((tr("Close and erase"), slot(self.delete, session)))
+        elif info:
+            update = partial(self._update, session)
+            pin = tr("Unpin") if info.pinned else tr("Pin")
+            archive = tr("Take out of the archive") if info.archived else tr("Archive")
+            entries.append((tr("Rename…"), slot(self.rename, session)))
+            entries.append((pin, slot(update, pinned=not info.pinned)))
+            if self.projects.all:
+                entries.append((tr("Move to a project…"), slot(self.projects.move, session)))
+            entries.append((archive, slot(update, archived=not info.archived)))
+            entries += self._exports(scope, info.title)
+            entries.append((tr("Delete"), slot(self.delete, session)))
+        return entries
+
+    def _exports(self, scope: Scope, title: str) -> list[tuple[str, Slot]]:
+        slot = self._services.tasks.slot
+        files = ImportExport(self._view, self._services)
         return [
-            (tr("Rename…"), slot(self.rename, session)),
-            (tr("Unpin") if info.pinned else tr("Pin"), slot(update, pinned=not info.pinned)),
-            *[(tr("Move to a project…"), slot(self.projects.move, session))]
-            * bool(self.projects.all),
-            (archive, slot(update, archived=not info.archived)),
-            *exports,
-            (tr("Delete"), slot(self.delete, session)),
+            (tr("Export as Markdown…"), slot(files.export, "markdown", scope, title)),
+            (tr("Export as PDF…"), slot(files.export_document, "pdf", scope, title)),
+            (tr("Export for Word…"), slot(files.export_document, "docx", scope, title)),
+            (tr("Export as HTML…"), slot(files.export_document, "html", scope, title)),
+            (tr("Export as JSON…"), slot(files.export, "json", scope, title)),
         ]
 
     async def rename(self, session: str) -> None:
-        if info := await self._info(session):
+        info = await self._info(session)
+        if info:
             sheet = Sheet(self._view, self._services.tasks, tr("Rename the chat"))
             title = sheet.form.line(tr("Title"), info.title)
             title.selectAll()
@@ -117,7 +116,10 @@ class SidebarController:
 
         async def undo() -> None:
             await services.chats.undelete(scope)
-            await services.navigator.show(session if scope.user == services.user else "")
+            if scope.user == services.user:
+                await services.navigator.show(session)
+            else:
+                await services.navigator.show("")
 
         async def purge_later() -> None:
             await asyncio.sleep(self.undo_seconds)
@@ -135,19 +137,24 @@ class SidebarController:
 
     async def choose_user(self) -> None:
         services = self._services
-        button = self._view.user
         names = sorted({*await self._store.users(services.app), services.user})
 
         def switch(name: str) -> Slot:
             return services.tasks.slot(services.navigator.switch_user, name)
 
-        Picker(
-            button if button.isVisible() else button.window(),
-            tr("Choose a user, or type a new name"),
-            [Option(name, switch(name), tr("current") * (name == services.user)) for name in names],
-            lambda new: [Option(tr("New user: {}").format(new), switch(new))] * (new not in names),
-            tr("Users have separate histories. This is not a login: anyone here can switch."),
-        )
+        def new_user(name: str) -> list[Option]:
+            if name in names:
+                return []
+            return [Option(tr("New user: {}").format(name), switch(name))]
+
+        options = []
+        for name in names:
+            detail = tr("current") if name == services.user else ""
+            options.append(Option(name, switch(name), detail))
+        button = self._view.user
+        anchor = button if button.isVisible() else button.window()
+        note = tr("Users have separate histories. This is not a login: anyone here can switch.")
+        Picker(anchor, tr("Choose a user, or type a new name"), options, new_user, note)
 
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
         if change in (Changed.JOBS, Changed.INSTRUCTIONS):
@@ -160,16 +167,20 @@ class SidebarController:
 
     def _running(self, session: str) -> ChatSession | None:
         chat = self._services.chats.sessions.get(self._services.scope(session))
-        return chat if chat and (chat.live or chat.access.jobs.running()) else None
+        if chat and (chat.live or chat.access.jobs.running()):
+            return chat
+        return None
 
     def _stop(self, session: str) -> None:
-        if chat := self._running(session):
+        chat = self._running(session)
+        if chat:
             chat.stop()
             self._services.tasks.spawn(chat.access.jobs.stop(chat.access.jobs.running()))
 
     def _return_to_chat(self) -> None:
         """Show the open chat again, which gives its composer the focus."""
-        if scope := self._open_scope:
+        scope = self._open_scope
+        if scope:
             self._services.tasks.spawn(self._services.navigator.show(scope.session))
 
     async def _info(self, session: str) -> SessionInfo | None:
@@ -214,8 +225,10 @@ class SidebarController:
             spawn(navigator.show(entry.session, entry.message, words))
 
     def _open_first(self) -> None:
-        if entry := next((each for each in self._view.list.entries if each.session), None):
-            self._open(entry)
+        for entry in self._view.list.entries:
+            if entry.session:
+                self._open(entry)
+                return
 
     def _list_more(self) -> None:
         if len(self._view.list.entries) >= self._limit:
@@ -224,7 +237,11 @@ class SidebarController:
 
     async def _list(self) -> None:
         text = self._view.search.text().strip()
-        self._view.list.show_entries(await (self._search(text) if text else self._chats()))
+        if text:
+            entries = await self._search(text)
+        else:
+            entries = await self._chats()
+        self._view.list.show_entries(entries)
 
     async def _search(self, text: str) -> list[SidebarLine]:
         await asyncio.sleep(0.08)  # The next key makes this search needless.
@@ -260,48 +277,73 @@ class SidebarController:
 
         def entry_of(info: SessionInfo, is_indented: bool = False) -> SidebarLine:
             scope = services.scope(info.session)
-            if chat := self._running(info.session):
+            chat = self._running(info.session)
+            if chat:
                 state = "waiting" if chat.pending.is_waiting else "running"
             elif info.session in asking:
                 state = "waiting"
+            elif info.session in paused:
+                state = "paused"
+            elif scope in self._unseen:
+                state = "unseen"
             else:
-                state = "paused" if info.session in paused else "unseen" * (scope in self._unseen)
-            line = SidebarLine(
-                info.title or tr("Untitled"), info.session, state, scope == self._open_scope
+                state = ""
+            return SidebarLine(
+                info.title or tr("Untitled"),
+                info.session,
+                state,
+                is_open=scope == self._open_scope,
+                can_stop=chat is not None,
+                is_indented=is_indented,
             )
-            return replace(line, can_stop=chat is not None, is_indented=is_indented)
 
         entries = list[SidebarLine]()
-        heading = ""
         if not archived:
             chats = services.chats.sessions
             temporary = [c for c in chats.values() if c.is_temporary and c.scope.user == user]
-            entries += [SidebarLine(tr("Temporary"))] * bool(temporary)
-            entries += (entry_of(SessionInfo(c.scope.session, c.stored.title)) for c in temporary)
-            front = chats.get(self._open_scope) if self._open_scope else None
-            opened = front.settings.project if front and not front.stored.exists else ""
-            entries += self.projects.entries(in_projects, entry_of, opened)
+            if temporary:
+                entries.append(SidebarLine(tr("Temporary")))
+            for chat in temporary:
+                entries.append(entry_of(SessionInfo(chat.scope.session, chat.stored.title)))
+            entries += self.projects.entries(in_projects, entry_of, self._open_project())
+        heading = ""
         for info in listed:
             group = tr("Archived") if archived else _group(info)
             if group != heading:
                 heading = group
                 entries.append(SidebarLine(heading))
             entries.append(entry_of(info))
-        return entries or [
-            SidebarLine(tr("The archive is empty") if archived else tr("No chats yet"))
-        ]
+        if entries:
+            return entries
+        if archived:
+            return [SidebarLine(tr("The archive is empty"))]
+        return [SidebarLine(tr("No chats yet"))]
+
+    def _open_project(self) -> str:
+        """The id of the project to highlight: that of the chat in front, while it is unsaved."""
+        if not self._open_scope:
+            return ""
+        front = self._services.chats.sessions.get(self._open_scope)
+        if front and not front.stored.exists:
+            return front.settings.project
+        return ""
 
 
 def _day(timestamp: float) -> str:
     """A date that leaves out this year, to keep room for the title beside it."""
-    is_this_year = moment(timestamp, "yyyy") == moment(time.time(), "yyyy")
-    return moment(timestamp, "d MMM" if is_this_year else "d MMM yyyy")
+    if moment(timestamp, "yyyy") == moment(time.time(), "yyyy"):
+        return moment(timestamp, "d MMM")
+    return moment(timestamp, "d MMM yyyy")
 
 
 def _group(info: SessionInfo) -> str:
     days = (date.today() - date.fromtimestamp(max(info.updated, 86400))).days
     if info.pinned:
         return tr("Pinned")
+    if days < 1:
+        return tr("Today")
+    if days == 1:
+        return tr("Yesterday")
     if days < 8:
-        return tr("Today") if days < 1 else tr("Yesterday") if days == 1 else tr("Last week")
+        return tr("Last week")
     return moment(info.updated, "MMMM yyyy")

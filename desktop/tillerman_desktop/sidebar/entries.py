@@ -18,7 +18,7 @@ from tillerman_desktop.ui.widgets import Index, fill, write
 from tillerman_desktop.ui.words import dotted, tr
 
 ENTRY = Qt.ItemDataRole.UserRole
-"""The role under which the list's model gives an `SidebarLine`."""
+"""The role under which the list's model gives a `SidebarLine`."""
 ONE_LINE = 60
 """No line of a snippet holds more characters."""
 Control = Literal["menu", "stop"]
@@ -65,23 +65,32 @@ class SidebarLine:
     @property
     def in_words(self) -> str:
         """All that the line shows, for screen readers."""
-        kinds = {"files": tr("File: {}"), "answer": tr("Your answer: {}")}
-        kinds |= {"attachment": tr("Attached: {}"), "project": tr("project")}
+        kinds = {
+            "files": tr("File: {}"),
+            "answer": tr("Your answer: {}"),
+            "attachment": tr("Attached: {}"),
+            "project": tr("project"),
+        }
         snippet = kinds.get(self.kind, "{}").format(self.snippet)
         return dotted(self.title, self.state_in_words, self.date, snippet)
 
 
 def controls(entry: SidebarLine, line: QRect) -> dict[Control, QRect]:
-    """Where the buttons of a line are. The menu's shows the chat's state until it is pointed at."""
+    """The places of a line's buttons. The menu's place shows the chat's state until hovered."""
     if entry.message or entry.is_heading or entry.kind == "more":
         return {}
     size = theme.scaled(26)
     menu = QRect(line.right() - size - 2, line.top() + (line.height() - size) // 2, size, size)
-    return {"menu": menu, "stop": menu.translated(-size, 0)} if entry.can_stop else {"menu": menu}
+    if entry.can_stop:
+        return {"menu": menu, "stop": menu.translated(-size, 0)}
+    return {"menu": menu}
 
 
 def control_at(entry: SidebarLine, line: QRect, point: QPoint) -> Control | None:
-    return next((name for name, box in controls(entry, line).items() if box.contains(point)), None)
+    for name, box in controls(entry, line).items():
+        if box.contains(point):
+            return name
+    return None
 
 
 class EntryDelegate(QStyledItemDelegate):
@@ -95,13 +104,17 @@ class EntryDelegate(QStyledItemDelegate):
             return QSize(0, theme.scaled(34))
         # This is asked of every line, so the snippet is not laid out, and only its start measured.
         width = QFontMetrics(theme.font(0.9)).horizontalAdvance(entry.snippet[:ONE_LINE])
-        is_short = len(entry.snippet) <= ONE_LINE and width < self._snippet_width(entry)
-        return QSize(0, theme.scaled(54 if is_short else 72))
+        if len(entry.snippet) <= ONE_LINE and width < self._snippet_width(entry):
+            return QSize(0, theme.scaled(54))
+        return QSize(0, theme.scaled(72))
 
     def helpEvent(
         self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
     ) -> bool:
-        if index.isValid() and (name := control_at(index.data(ENTRY), option.rect, event.pos())):
+        name = None
+        if index.isValid():
+            name = control_at(index.data(ENTRY), option.rect, event.pos())
+        if name:
             tip = tr("Stop the run") if name == "stop" else tr("All actions")
             QToolTip.showText(event.globalPos(), tip, view)
             return True
@@ -111,29 +124,43 @@ class EntryDelegate(QStyledItemDelegate):
         entry: SidebarLine = index.data(ENTRY)
         box = QRectF(option.rect).adjusted(0, 1, 0, -1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        is_small = entry.is_heading or entry.kind == "more"
-        painter.setFont(theme.font(0.9 if is_small else 1, bold=entry.state == "unseen"))
+        if entry.is_heading or entry.kind == "more":
+            scale = 0.9
+            ink = "muted"
+        else:
+            scale = 1
+            ink = "text"
+        painter.setFont(theme.font(scale, bold=entry.state == "unseen"))
         if entry.is_heading:
             write(painter, box.adjusted(8, 8, -8, 0), entry.title, "muted")
             return
         hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
         outline = "accent" if option.state & QStyle.StateFlag.State_HasFocus else ""
-        fill(painter, box, "soft" if entry.is_open else "hover" * hovered, 7, outline)
+        ground = ""
+        if entry.is_open:
+            ground = "soft"
+        elif hovered:
+            ground = "hover"
+        fill(painter, box, ground, 7, outline)
         line = box.adjusted(8, 0, -8, 0)
         line.setHeight(theme.scaled(32))
         if entry.kind == "project":
             place = QRect(line.topLeft().toPoint(), QSize(theme.scaled(16), theme.scaled(32)))
             theme.icon("project").paint(painter, _middle(place, 16).toRect())
-        line.adjust(theme.scaled(24) * (entry.is_indented or entry.kind == "project"), 0, 0, 0)
+        if entry.is_indented or entry.kind == "project":
+            line.adjust(theme.scaled(24), 0, 0, 0)
         if entry.message:
             painter.setFont(theme.font(0.9))
-            line.adjust(0, 0, -8 - write(painter, line, entry.date, "muted", right=True), 0)
+            date_width = write(painter, line, entry.date, "muted", right=True)
+            line.adjust(0, 0, -8 - date_width, 0)
             self._paint_snippet(painter, box.topLeft() + QPointF(8, theme.scaled(28)), entry)
             painter.setFont(theme.font(bold=True))
-        elif (hovered or entry.state) and (places := controls(entry, option.rect)):
-            self._paint_controls(painter, entry, places, hovered)
-            line.setRight(min(place.left() for place in places.values()) - 2)
-        write(painter, line, entry.title, "muted" if is_small else "text")
+        elif hovered or entry.state:
+            places = controls(entry, option.rect)
+            if places:
+                self._paint_controls(painter, entry, places, hovered)
+                line.setRight(min(place.left() for place in places.values()) - 2)
+        write(painter, line, entry.title, ink)
 
     def _paint_controls(
         self, painter: QPainter, entry: SidebarLine, places: dict[Control, QRect], hovered: bool
@@ -143,15 +170,21 @@ class EntryDelegate(QStyledItemDelegate):
             is_pointed_at = hovered and place.contains(pointer)
             if name == "stop":
                 disc = _middle(place, 20)
-                fill(painter, disc, "line" if is_pointed_at else "raised", disc.width() / 2, "edge")
+                ground = "line" if is_pointed_at else "raised"
+                fill(painter, disc, ground, disc.width() / 2, "edge")
                 fill(painter, _middle(place, 8), "text", 1.5)
             else:
-                fill(painter, QRectF(place), "line" * is_pointed_at, 6)
-                shape = ("more", "muted") if hovered else (_STATE_ICONS[entry.state], "accent")
-                theme.icon(*shape).paint(painter, _middle(place, 16).toRect())
+                ground = "line" if is_pointed_at else ""
+                fill(painter, QRectF(place), ground, 6)
+                if hovered:
+                    icon = theme.icon("more", "muted")
+                else:
+                    icon = theme.icon(_STATE_ICONS[entry.state], "accent")
+                icon.paint(painter, _middle(place, 16).toRect())
 
     def _paint_snippet(self, painter: QPainter, corner: QPointF, entry: SidebarLine) -> None:
-        if icon := _KIND_ICONS.get(entry.kind):
+        icon = _KIND_ICONS.get(entry.kind)
+        if icon:
             place = QRect(corner.toPoint() + QPoint(-1, 1), QSize(1, 1) * theme.scaled(14))
             theme.icon(icon).paint(painter, place)
         painter.setPen(theme.colour("muted"))
@@ -163,7 +196,9 @@ class EntryDelegate(QStyledItemDelegate):
 
 
 def _indent(entry: SidebarLine) -> int:
-    return theme.scaled(17) if entry.kind in _KIND_ICONS else 0
+    if entry.kind in _KIND_ICONS:
+        return theme.scaled(17)
+    return 0
 
 
 def _middle(place: QRect, size: int) -> QRectF:
@@ -190,7 +225,6 @@ def _snippet_layout(entry: SidebarLine, width: int) -> QTextLayout:
 
 def _two_lines(text: str, marks: tuple[tuple[int, int], ...], width: int) -> QTextLayout:
     layout = QTextLayout(text, theme.font(0.9))
-    option = QTextOption()
     formats = []
     for span in marks:
         if span[0] < len(text.rstrip("…")):
@@ -201,6 +235,7 @@ def _two_lines(text: str, marks: tuple[tuple[int, int], ...], width: int) -> QTe
             mark.format.setBackground(theme.colour("found"))
             mark.format.setForeground(theme.colour("text"))
             formats.append(mark)
+    option = QTextOption()
     option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
     layout.setTextOption(option)
     layout.setFormats(formats)

@@ -30,7 +30,9 @@ class ProjectList:
         store = self._services.host.store
         owner = (self._services.app, self._services.user)
         found = await store.projects(*owner)
-        chats = await store.project_chats(*owner) if found else {}
+        chats: Mapping[str, Sequence[SessionInfo]] = {}
+        if found:
+            chats = await store.project_chats(*owner)
         self.all = {project.id: project for project in found}
         return {id: [each for each in chats.get(id, ()) if not each.archived] for id in self.all}
 
@@ -40,8 +42,9 @@ class ProjectList:
         entry_of: Callable[[SessionInfo, bool], SidebarLine],
         opened: str,
     ) -> Iterator[SidebarLine]:
-        """A folded project shows its first chats, and any that is open or has a state."""
-        yield from [SidebarLine(tr("Projects"))] * bool(self.all)
+        """Yield each project and its chats. Folded, it shows the first few and any active one."""
+        if self.all:
+            yield SidebarLine(tr("Projects"))
         for id, project in self.all.items():
             yield SidebarLine(project.name, project=id, is_open=id == opened, kind="project")
             lines = [entry_of(info, True) for info in chats.get(id, ())]
@@ -61,13 +64,15 @@ class ProjectList:
         services = self._services
         project = self.all[id]
         slot = self._services.tasks.slot
-        index = [(tr("Its index…"), slot(self._show_index, project))] * bool(project.folder)
-        return [
+        entries: list[tuple[str, Slot]] = [
             (tr("New chat in it"), slot(services.navigator.start, id)),
             (tr("Edit the project…"), slot(edit_project, self._parent, services, project)),
-            *index,
-            (tr("Delete the project…"), slot(delete_project, self._parent, services, project)),
         ]
+        if project.folder:
+            entries.append((tr("Its index…"), slot(self._show_index, project)))
+        delete = slot(delete_project, self._parent, services, project)
+        entries.append((tr("Delete the project…"), delete))
+        return entries
 
     async def move(self, session: str) -> None:
         """Offer the projects that a chat can go to."""
@@ -78,17 +83,15 @@ class ProjectList:
             before = chat.plan().workspace
             await projects.move(chat, project)
             await services.navigator.refresh()
-            if project and project.folder and project.folder != before:
+            if not (project and project.folder) or project.folder == before:
+                return
+            if before:
+                switch = services.tasks.slot(chat.pick_workspace, project.folder)
+                button = tr("Use the project's"), switch
+                services.toasts.say(tr("The chat keeps its own folder."), button, 12)
+            else:
                 text = tr("The chat now works in the folder of {}.")
-                name = one_line(project.name, 40)
-                use = (
-                    tr("Use the project's"),
-                    services.tasks.slot(chat.pick_workspace, project.folder),
-                )
-                if before:
-                    services.toasts.say(tr("The chat keeps its own folder."), use, 12)
-                else:
-                    services.toasts.say(text.format(name))
+                services.toasts.say(text.format(one_line(project.name, 40)))
 
         others = [each for each in self.all.values() if each.id != chat.settings.project]
         options = [Option(each.name, services.tasks.slot(move_to, each)) for each in others]
