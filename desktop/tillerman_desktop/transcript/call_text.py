@@ -22,8 +22,11 @@ _HUNK = re.compile(r"^@@ line (\d+) @@$", re.MULTILINE)
 
 def tool_title(host: Host, name: str) -> str:
     """The title of a tool, which an MCP server may have given it."""
-    tools = host.toolbox.everything() if "__" in name else ()
-    return one_line(title_of(next((tool for tool in tools if tool.name == name), name)))
+    if "__" in name:
+        for tool in host.toolbox.everything():
+            if tool.name == name:
+                return one_line(title_of(tool))
+    return one_line(title_of(name))
 
 
 def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
@@ -34,7 +37,9 @@ def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
 
 def from_server(name: str) -> str:
     server = server_of(name)
-    return tr("from {}").format(server) if server else ""
+    if not server:
+        return ""
+    return tr("from {}").format(server)
 
 
 def arguments_text(arguments: Mapping[str, Any]) -> str:
@@ -43,15 +48,19 @@ def arguments_text(arguments: Mapping[str, Any]) -> str:
 
 
 def left_out_text(part: Document) -> str:
-    return one_line(
-        escape_controls(tr("Left out of {}: {}.").format(part.name, part.left_out)), 300
-    )
+    text = tr("Left out of {}: {}.").format(part.name, part.left_out)
+    return one_line(escape_controls(text), 300)
 
 
 def ending_word(ending: CallEnding) -> str:
     """The word for a call that neither succeeded nor failed."""
-    words = {"denied": tr("Denied"), "cancelled": tr("Cancelled"), "not run": tr("Not run")}
-    return {**words, "unknown": tr("Outcome unknown")}.get(ending, "")
+    words = {
+        "denied": tr("Denied"),
+        "cancelled": tr("Cancelled"),
+        "not run": tr("Not run"),
+        "unknown": tr("Outcome unknown"),
+    }
+    return words.get(ending, "")
 
 
 def approval_subject(approval: Approval) -> str:
@@ -64,38 +73,50 @@ def approval_subject(approval: Approval) -> str:
 
 
 def diff_text(diff: str) -> str:
-    """A diff with words in place of its header and its marks of position."""
-    if found := _DIFF_HEADER.match(diff):
-        is_new = found["old"] == "(new file)"
-        is_gone = found["new"] == "(deleted)"
-        state = tr("New file") if is_new else tr("Deleted") if is_gone else ""
-        title = dotted(found["old" if is_gone else "new"], state)
-        rest = diff[found.end() :].removeprefix("@@ line 1 @@\n" * (is_new or is_gone))
-        rest = _HUNK.sub(lambda hunk: tr("From line {}").format(hunk[1]), rest)
-        return "\n".join(filter(None, (found["mode"], title, rest))) or diff
-    return diff
+    """Replace a diff's header and its line markers with words."""
+    header = _DIFF_HEADER.match(diff)
+    if not header:
+        return diff
+    is_new = header["old"] == "(new file)"
+    is_gone = header["new"] == "(deleted)"
+    title = header["old"] if is_gone else header["new"]
+    if is_new:
+        title = dotted(title, tr("New file"))
+    elif is_gone:
+        title = dotted(title, tr("Deleted"))
+    rest = diff[header.end() :]
+    if is_new or is_gone:
+        rest = rest.removeprefix("@@ line 1 @@\n")
+    rest = _HUNK.sub(lambda hunk: tr("From line {}").format(hunk[1]), rest)
+    return "\n".join(filter(None, (header["mode"], title, rest))) or diff
 
 
 def arriving_text(call: CallArriving, title: str) -> str:
     """What the model is writing, and how much of it has come."""
     text = tr("Preparing: {}").format(title)
-    with suppress(ValueError):
-        if call.name in ("write_file", "edit_file", "append_file") and (
-            path := _PATH.search(call.start)
-        ):
-            text = tr("Writing {}").format(one_line(json.loads(path[1]), 60))
+    if call.name in ("write_file", "edit_file", "append_file"):
+        path = _PATH.search(call.start)
+        if path:
+            with suppress(ValueError):
+                text = tr("Writing {}").format(one_line(json.loads(path[1]), 60))
     return dotted(escape_controls(text), size_label(call.size))
 
 
 def _lines(value: Mapping[str, Any] | list[Any], depth: int) -> Iterator[str]:
-    """Every value is shown whole, and text is indented so that it cannot pose as an argument."""
+    """Yield the lines that show each value whole. Text is indented, so it cannot pose as a key."""
     indent = "  " * depth
-    for key, item in value.items() if isinstance(value, Mapping) else enumerate(value, 1):
+    pairs = value.items() if isinstance(value, Mapping) else enumerate(value, 1)
+    for key, item in pairs:
         label = f"{indent}{one_line(str(key), 1000)}:"
         if item and isinstance(item, Mapping | list) and depth < DEEPEST:
-            yield from (label, *_lines(item, depth + 1))
-        elif isinstance(item, str) and len(lines := item.splitlines()) > 1:
-            yield from (label, *(f"{indent}  │ {line}" for line in lines))
+            yield label
+            yield from _lines(item, depth + 1)
+        elif item and isinstance(item, str):
+            lines = item.splitlines()
+            if len(lines) > 1:
+                yield label
+                yield from (f"{indent}  │ {line}" for line in lines)
+            else:
+                yield f"{label} {item}"
         else:
-            text = item if item and isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-            yield f"{label} {text}"
+            yield f"{label} {json.dumps(item, ensure_ascii=False)}"

@@ -42,22 +42,30 @@ class _HeadLine(QAbstractButton):
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        self.click() if is_enter(event) else super().keyPressEvent(event)
+        if is_enter(event):
+            self.click()
+        else:
+            super().keyPressEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         row = self._view.row
         box = QRectF(self.rect())
         size = theme.scaled(16)
+        ground = "sunken" if self.underMouse() else ""
+        outline = "accent" if self.hasFocus() else ""
+        chevron = "down" if row.is_open else "right"
         with smooth_painter(self) as painter:
-            fill(painter, box, "sunken" * self.underMouse(), 7, "accent" * self.hasFocus())
+            fill(painter, box, ground, 7, outline)
             place = QRect(2, (self.height() - size) // 2, size, size)
             theme.icon(row.icon, INKS.get(row.icon, "muted")).paint(painter, place)
             place.moveRight(self.width() - 4)
-            theme.icon("down" if row.is_open else "right").paint(painter, place)
+            theme.icon(chevron).paint(painter, place)
             box.adjust(size + 10, 0, -size - 10, 0)
-            box.adjust(0, 0, -8 - write(painter, box, row.aside, "muted", right=True), 0)
+            aside_width = write(painter, box, row.aside, "muted", right=True)
+            box.adjust(0, 0, -8 - aside_width, 0)
             ink = "text" if row.detail or row.aside else "muted"
-            box.adjust(write(painter, box, row.title, ink) + 10, 0, 0, 0)
+            title_width = write(painter, box, row.title, ink)
+            box.adjust(title_width + 10, 0, 0, 0)
             write(painter, box, row.detail, "muted")
 
 
@@ -92,9 +100,12 @@ class ButtonRowView(RowView[ButtonRow]):
 
     def show_row(self, row: ButtonRow) -> None:
         focused = self.window().focusWidget()
-        name = focused.accessibleName() if focused and self.isAncestorOf(focused) else None
-        if name is not None and (viewport := self.parentWidget()):
-            viewport.setFocus()  # Or it would land on some other button as this one goes.
+        name = None
+        if focused and self.isAncestorOf(focused):
+            name = focused.accessibleName()
+            viewport = self.parentWidget()
+            if viewport:
+                viewport.setFocus()  # Or it would land on some other button as this one goes.
         layouts.clear(self._layout)
         buttons = [self._button(each) for each in row.buttons]
         content = layouts.frame(self.arrange(row, buttons), row.tone)
@@ -123,7 +134,10 @@ class ButtonRowView(RowView[ButtonRow]):
         button = Button(shown.label, partial(self.act, shown.action), role, shown.icon)
         button.limit_width(theme.scaled(280))
         button.icon_size = 15
-        button.set_icon(shown.icon, "accent" * shown.primary)
+        if shown.primary:
+            button.set_icon(shown.icon, "accent")
+        else:
+            button.set_icon(shown.icon)
         return button
 
     def act(self, action: actions.Action) -> None:
@@ -157,13 +171,17 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
         self._layout.setContentsMargins(row.level * indent_width() + PADDING, 0, 4, 0)
 
     def fit(self, row: CodeEdgeRow, width: int) -> int:
-        room = width - row.level * indent_width() - 2 * PADDING * row.is_code
+        room = width - row.level * indent_width()
+        if row.is_code:
+            room -= 2 * PADDING
         needed = width_of(row.characters)
         self.bar.setRange(0, max(needed - room, 0))
         self.bar.setPageStep(room)
         self.bar.setVisible(needed > room)
         self.follow_offset(row)
-        return 12 if row.language is None else theme.scaled(32)
+        if row.language is None:
+            return 12
+        return theme.scaled(32)
 
     def follow_offset(self, row: CodeEdgeRow) -> None:
         self.bar.setValue(self.shared.offsets.get(row.block, 0))
@@ -171,8 +189,9 @@ class CodeEdgeView(RowView[CodeEdgeRow]):
     def paintEvent(self, event: QPaintEvent) -> None:
         above = self.row.language is not None
         box = self.rect().adjusted(self.row.level * indent_width(), 0, 0, 0)
+        ground = "sunken" if self.row.is_code else ""
         with smooth_painter(self) as painter:
-            paint_slice(painter, box, "sunken" * self.row.is_code, above, not above)
+            paint_slice(painter, box, ground, above, not above)
 
 
 class AttachmentView(RowView[AttachmentRow]):
@@ -187,14 +206,20 @@ class AttachmentView(RowView[AttachmentRow]):
         name = row.part.name or tr("Image")
         show = partial(self.shared.act, actions.ShowAttachment(part))
         icon = "image" if isinstance(part, Image) else "file"
-        room = QSize(240, 160) if row.right else QSize(440, 330)  # A result is there to be read.
+        if row.right:
+            room = QSize(240, 160)
+            side = Qt.AlignmentFlag.AlignRight
+        else:
+            room = QSize(440, 330)  # A result is there to be read.
+            side = Qt.AlignmentFlag.AlignLeft
         chip = Button(dotted(name, tokens(row.tokens)), show, "plain", icon)
-        if isinstance(part, Image) and not (small := picture(part, room)).isNull():
-            chip.setText("")
-            chip.set_icon("")
-            chip.setIcon(small)
-            chip.setIconSize(small.deviceIndependentSize().toSize())
-        side = Qt.AlignmentFlag.AlignRight if row.right else Qt.AlignmentFlag.AlignLeft
+        if isinstance(part, Image):
+            small = picture(part, room)
+            if not small.isNull():
+                chip.setText("")
+                chip.set_icon("")
+                chip.setIcon(small)
+                chip.setIconSize(small.deviceIndependentSize().toSize())
         self._layout.addWidget(chip, 0, side)
         chip.show()
 

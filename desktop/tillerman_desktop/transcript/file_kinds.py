@@ -4,12 +4,14 @@ from tillerman_desktop.text.pictures import PictureKind
 
 _IMAGES = "png jpg jpeg gif webp bmp tif tiff avif heic"
 _OPENABLE = f"{_IMAGES} svg pdf docx xlsx pptx odt ods odp rtf epub csv tsv txt md html htm eml"
-"""Kinds that their programs show and do not run. Any other is only shown in its folder."""
+"""The kinds of file that are safe to open, since their programs show them and do not run them."""
 
 
 def suffix_of(path: str) -> str:
     name = path.rpartition("/")[2]
-    return name.rpartition(".")[2].lower() if "." in name else ""
+    if "." not in name:
+        return ""
+    return name.rpartition(".")[2].lower()
 
 
 def can_be_opened(path: str) -> bool:
@@ -17,5 +19,8 @@ def can_be_opened(path: str) -> bool:
 
 
 def picture_kind(path: str) -> PictureKind | None:
+    suffix = suffix_of(path)
+    if suffix in _IMAGES.split():
+        return "image"
     kinds: dict[str, PictureKind] = {"svg": "svg", "pdf": "pdf", "mmd": "mermaid"}
-    return "image" if suffix_of(path) in _IMAGES.split() else kinds.get(suffix_of(path))
+    return kinds.get(suffix)

@@ -22,8 +22,9 @@ from tillerman_desktop.ui.words import one_line, tr
 def page_address(url: str) -> QUrl | None:
     """The address to open, or None if it is no web page. A name before an @ can pose as a host."""
     address = QUrl(url)
-    is_web = address.scheme() in ("http", "https") and address.host() and not address.userInfo()
-    return address if is_web else None
+    if address.scheme() in ("http", "https") and address.host() and not address.userInfo():
+        return address
+    return None
 
 
 class FormView(RowView[FormRow]):
@@ -53,7 +54,8 @@ class FormView(RowView[FormRow]):
         message = Label(escape_controls(request.message[:4000]), wrap=True)
         items: list[Item] = [Elided(tr("The {} server asks").format(server), "strong"), message]
         verb = tr("Send to {}").format(server) if fields else tr("Go on")
-        if request.url and (address := page_address(request.url)):
+        address = page_address(request.url) if request.url else None
+        if address:
             whole = address.toEncoded().toStdString()  # Encoded, so that a look-alike letter shows.
             area = text_area(tr("Address"), whole, min(len(whole) // 50 + 1, 8), True)
             items.append(area)
@@ -67,9 +69,11 @@ class FormView(RowView[FormRow]):
             items.append(Label(tr("Never enter a password or a key here."), wrap=True))
         items += map(self._field, fields)
         self._problem = Label("", "error", wrap=True)
-        accept = [Button(verb, partial(self._answer, True), "primary")] if verb else []
-        decline = Button(tr("Decline"), partial(self._answer, False))
-        return [*items, self._problem, row(*accept, decline, None)]
+        buttons = []
+        if verb:
+            buttons.append(Button(verb, partial(self._answer, True), "primary"))
+        buttons.append(Button(tr("Decline"), partial(self._answer, False)))
+        return [*items, self._problem, row(*buttons, None)]
 
     def _field(self, field: FormField) -> Item:
         entered = self.row.form.entered
@@ -81,7 +85,8 @@ class FormView(RowView[FormRow]):
         if field.type == "boolean":
             lines = [_ticked(TickBox(title, value is True, keep), caption)]
         elif field.type == "array" and field.choices:
-            chosen = entered.setdefault(field.name, list(value) if isinstance(value, list) else [])
+            at_first = list(value) if isinstance(value, list) else []
+            chosen = entered.setdefault(field.name, at_first)
             for each, name in field.choices:
                 box = TickBox(f"{title}: {name}", each in chosen, partial(_toggle, chosen, each))
                 lines.append(_ticked(box, one_line(name)))
@@ -123,4 +128,7 @@ def _ticked(box: TickBox, text: str) -> Item:
 
 
 def _toggle(chosen: list[Any], value: Any, on: bool) -> None:
-    chosen.append(value) if on else chosen.remove(value)
+    if on:
+        chosen.append(value)
+    else:
+        chosen.remove(value)

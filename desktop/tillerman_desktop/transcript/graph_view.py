@@ -50,8 +50,10 @@ class GraphView(RowView[GraphRow]):
                     path.cubicTo(start + bend, end - bend, end)
                     painter.strokePath(path, QPen(theme.colour("edge")))
             for node, box in zip(self.row.nodes, self.boxes, strict=True):
-                busy = node.icon == "busy"
-                fill(painter, box, "soft" if busy else "raised", 8, "accent" if busy else "line")
+                if node.icon == "busy":
+                    fill(painter, box, "soft", 8, "accent")
+                else:
+                    fill(painter, box, "raised", 8, "line")
                 place = QRectF(box.x() + 10, box.center().y() - size / 2, size, size)
                 theme.icon(node.icon, INKS.get(node.icon, "muted")).paint(painter, place.toRect())
                 line = box.adjusted(size + 18, 4, -6, -box.height() / 2)

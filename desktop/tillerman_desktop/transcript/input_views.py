@@ -24,14 +24,19 @@ class ApprovalView(ButtonRowView):
         reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
         reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
         reason.returnPressed.connect(partial(self.act, row.buttons[-1].action))
-        head = layouts.row(Elided(row.title, "strong"), subject := Elided(row.subject))
+        subject = Elided(row.subject)
+        head = layouts.row(Elided(row.title, "strong"), subject)
         head.setStretch(1, 1)
         subject.setToolTip(as_tip(row.subject))
-        warning = [Label(row.text, wrap=True)] if row.text else []
-        has_many = len(buttons) > 4  # Then Always, the third, gets a line of its own.
-        groups = (buttons[:2] + buttons[3:], buttons[2:3]) if has_many else (buttons,)
-        lines = [layouts.row(*each, None) for each in groups]
-        return layouts.column(head, *warning, *lines, reason, margins=12)
+        items: list[layouts.Item] = [head]
+        if row.text:
+            items.append(Label(row.text, wrap=True))
+        if len(buttons) > 4:  # Then Always, the third, gets a line of its own.
+            items.append(layouts.row(*buttons[:2], *buttons[3:], None))
+            items.append(layouts.row(buttons[2], None))
+        else:
+            items.append(layouts.row(*buttons, None))
+        return layouts.column(*items, reason, margins=12)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and isinstance(self.focusWidget(), QLineEdit):
@@ -83,9 +88,8 @@ class EditView(RowView[EditRow]):
     def show_row(self, row: EditRow) -> None:
         self.row = row
         text = row.drafts.editing.text if row.drafts.editing else ""
-        self.field.setFixedHeight(
-            theme.scaled(20) * min(max(len(text) // 80 + text.count("\n"), 3), 10)
-        )
+        lines = len(text) // 80 + text.count("\n")
+        self.field.setFixedHeight(theme.scaled(20) * min(max(lines, 3), 10))
         if text != self.field.toPlainText():
             self.field.setPlainText(text)
             self.field.moveCursor(QTextCursor.MoveOperation.End)

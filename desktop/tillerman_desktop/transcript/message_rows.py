@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 
-from tillerman.core.messages import Document, Image, Message, ToolCall
+from tillerman.core.messages import CallEnding, Document, Image, Message, ToolCall
 from tillerman.core.records import RunRecord, call_key
 from tillerman.host.chats.live_run import Stream
 from tillerman.host.chats.session import ChatSession
@@ -38,6 +38,7 @@ _ICONS = {
     "needs_input": "question",
     "cancelled": "close",
 }
+_ENDING_ICONS = {"done": "check", "done in part": "check", "failed": "alert"}
 
 
 class MessageRows:
@@ -47,7 +48,7 @@ class MessageRows:
         self._history = chat.history
         self._texts: dict[tuple[str, int], tuple[object, list[Row]]] = {}
         self._settled: dict[str, tuple[list[Message], list[Row]]] = {}
-        """For each message that has all its results: that message with them, and its rows."""
+        """The cache for messages whose calls all have results: (message and results, rows)."""
         self._streamed: dict[str, list[tuple[Fragment, list[Row]]]] = {}
         self._splitters: dict[str, tuple[list[str], int, Splitter]] = {}
 
@@ -66,13 +67,13 @@ class MessageRows:
             is_renamed = row.tool != "" and row.title != title(row.tool)
             return row.is_open or row.key in self.unfolded or is_renamed
 
-        self._settled = {
-            each.id: known
-            for each in latest
-            if (known := self._settled.get(each.id))
-            and len(known[0]) > 1
-            and not any(map(is_stale, known[1]))
-        }
+        kept = {}
+        for message in latest:
+            if message.id in self._settled:
+                with_results, rows = self._settled[message.id]
+                if len(with_results) > 1 and not any(map(is_stale, rows)):
+                    kept[message.id] = with_results, rows
+        self._settled = kept
         self._streamed.clear()
         if not self._chat.live:
             self._splitters.clear()
@@ -81,13 +82,15 @@ class MessageRows:
         key = (message.id, depth)
         content = (message.parts, message.sources)
         if key not in self._texts or self._texts[key][0] != content:
-            mine = message.role == "user"
-            fragments = split(message.text, "plain" if mine else "prose")
-            made = text_rows(message.id, message.id, depth, "user" if mine else "reply", fragments)
+            id = message.id
+            if message.role == "user":
+                made = text_rows(id, id, depth, "user", split(message.text, "plain"))
+            else:
+                made = text_rows(id, id, depth, "reply", split(message.text))
             if message.sources:
-                made = [
-                    replace(r, cited=message.sources) if isinstance(r, TextRow) else r for r in made
-                ]
+                for position, row in enumerate(made):
+                    if isinstance(row, TextRow):
+                        made[position] = replace(row, cited=message.sources)
             self._texts[key] = content, made
         return self._texts[key][1]
 
@@ -112,12 +115,14 @@ class MessageRows:
                 rows += known[1]
             elif message.role != "tool" and not (stream and stream.message == message.id):
                 results = _results(messages, position) if message.calls else {}
-                rows += (made := self._message(message, results, depth))
+                made = self._message(message, results, depth)
+                rows += made
                 if len(results) == len(message.calls):
                     self._settled[message.id] = [message, *results.values()], made
             if run and message.id == run.request and "steps" in run.config:
                 rows += self._workflow(run, depth)
-        rows += self._stream(run.id, stream, depth) if run and stream else []
+        if run and stream:
+            rows += self._stream(run.id, stream, depth)
         return grouped(rows, depth, self.unfolded)
 
     def fold(
@@ -142,38 +147,52 @@ class MessageRows:
         if message.role == "user" and message.via != "loop":
             rows = self._text_rows(message, depth) + _attachments(message, depth)
             if not depth:
-                edit = [RowButton(tr("Edit"), actions.Edit(id), "edit")] * message.opens_turn
-                save = RowButton(
-                    tr("Save as a prompt"), actions.SavePrompt(message.text), "bookmark"
-                )
-                edit += [save] * bool(message.text)
-                buttons = (*self.stepper(id), copy_button(id), *edit, pin_button(message))
-                bar = ButtonRow(key=f"{id}/bar", message=id, buttons=buttons, right=True, gap=2)
-                rows.append(bar)
+                rows.append(self._request_buttons(message))
             return rows
-        if message.role in ("user", "summary"):
-            is_summary = message.role == "summary"
-            title = tr("Earlier messages were summarised") if is_summary else tr("Asked to go on")
-            fold = self.fold(f"{id}/fold", id, depth, "archive", title)
-            shown = split(message.text) if fold.is_open else []
-            return [fold, *text_rows(id, id, depth + 1, "quiet", shown)]
-        rows = []
-        if message.reasoning.strip():
-            share = len(message.reasoning) / (len(message.reasoning) + len(message.text))
-            seconds = message.seconds * share
-            title = tr("Thought for {}").format(duration(seconds)) if seconds else tr("Thought")
-            fold = self.fold(f"{id}/thought", id, depth, "thought", title)
-            rows.append(fold)
-            if fold.is_open:
-                rows += text_rows(fold.key, id, depth + 1, "quiet", split(message.reasoning))
+        if message.role == "summary":
+            return self._folded_message(message, tr("Earlier messages were summarised"), depth)
+        if message.role == "user":
+            return self._folded_message(message, tr("Asked to go on"), depth)
+        rows = self._thought(message, depth)
         rows += self._text_rows(message, depth)
         for call in message.calls:
             rows += self._call(message, call, results.get(call.id), depth)
         return rows
 
+    def _request_buttons(self, message: Message) -> Row:
+        """Build the row of buttons below one of the user's messages."""
+        id = message.id
+        buttons = [*self.stepper(id), copy_button(id)]
+        if message.opens_turn:
+            buttons.append(RowButton(tr("Edit"), actions.Edit(id), "edit"))
+        if message.text:
+            save = actions.SavePrompt(message.text)
+            buttons.append(RowButton(tr("Save as a prompt"), save, "bookmark"))
+        buttons.append(pin_button(message))
+        return ButtonRow(key=f"{id}/bar", message=id, buttons=tuple(buttons), right=True, gap=2)
+
+    def _folded_message(self, message: Message, title: str, depth: int) -> list[Row]:
+        id = message.id
+        fold = self.fold(f"{id}/fold", id, depth, "archive", title)
+        if not fold.is_open:
+            return [fold]
+        return [fold, *text_rows(id, id, depth + 1, "quiet", split(message.text))]
+
+    def _thought(self, reply: Message, depth: int) -> list[Row]:
+        if not reply.reasoning.strip():
+            return []
+        share = len(reply.reasoning) / (len(reply.reasoning) + len(reply.text))
+        seconds = reply.seconds * share
+        title = tr("Thought for {}").format(duration(seconds)) if seconds else tr("Thought")
+        fold = self.fold(f"{reply.id}/thought", reply.id, depth, "thought", title)
+        if not fold.is_open:
+            return [fold]
+        return [fold, *text_rows(fold.key, reply.id, depth + 1, "quiet", split(reply.reasoning))]
+
     def stepper(self, message: str) -> list[RowButton]:
         """Build the buttons that step between the versions of a message."""
-        if message not in (versions := self._history.versions.get(message, [])):
+        versions = self._history.versions.get(message, [])
+        if message not in versions:
             return []
         at = versions.index(message)
         count = len(versions)
@@ -209,63 +228,85 @@ class MessageRows:
     def _call(
         self, reply: Message, call: ToolCall, answer: Message | None, depth: int
     ) -> list[Row]:
+        """Build the rows of one tool call. `answer` is the message with its result, if any."""
         key = call_key(reply, call.id)
         live = self._chat.live
-        title = call_text.tool_title(self._chat.host, call.name)
         pending = self._chat.pending
-        if approval := pending.approvals.get(key):
+        approval = pending.approvals.get(key)
+        if approval:
             titles = partial(call_text.tool_title, self._chat.host)
             is_result = live is not None and live.reads_a_result(approval)
             return approval_rows(approval, pending, titles, reply.id, depth, is_result)
         if any(each.key == key for later in pending.later.values() for each in later):
-            return []  # The approval before it shows it.
-        output = live.outputs.get(key) if live and not answer else None
-        result = answer.results[0] if answer else None
-        if answer and result and call.name == "ask_user" and not result.is_error:
-            asked = split(str(call.arguments.get("question")))
-            answered = text_rows(
-                answer.id, answer.id, depth, "user", split(result.content, "plain")
-            )
-            return [*text_rows(f"{key}/question", reply.id, depth, "reply", asked), *answered]
-        icon = "pause" if output is None else "busy"
-        aside = ""
-        if answer and result:
-            icon = {"done": "check", "done in part": "check", "failed": "alert"}.get(
-                result.ending, "stop"
-            )
-            aside = call_text.ending_word(result.ending) or duration(answer.seconds) * bool(
-                answer.seconds
-            )
-        elif not live and self._was_stopped(reply):
-            record = self._history.conversation.calls.get(key)
-            has_started = record is not None and record.status == "started"
-            icon = "stop"
-            aside = call_text.ending_word("cancelled" if has_started else "not run")
-        subject = call_text.call_subject(call.name, call.arguments)
-        if result and call.name == "move_files" and result.ending == "done in part":
-            subject = tr("Only the ticked ones of {}").format(subject)
-        fold = self.fold(key, reply.id, depth, icon, title, subject, aside)
-        fold = replace(fold, tool=call.name, seconds=answer.seconds if answer else 0)
-        rows: list[Row] = [replace(fold, cancels=key) if output is not None else fold]
-
-        def code(name: str, owner: Message, text: str) -> list[Row]:
-            return text_rows(f"{key}/{name}", owner.id, depth + 1, "output", split(text, "code"))
-
-        child = self._history.conversation.child(reply.run or "", key)
-        if fold.is_open and not child:
-            rows += code("in", reply, call.raw or call_text.arguments_text(call.arguments))
-        if child and (fold.is_open or self._is_asking(child)):
-            rows += self._child(child, depth + 1)
-        if fold.is_open and answer and result and (result.is_error or not child):
-            rows += code("out", answer, result.content)
-        elif output:
-            latest = output.splitlines()[-30 if fold.is_open else -5 :]
-            rows += code("live", reply, "\n".join(latest))
-        if answer and (fold.is_open or call.name == "python"):
-            rows += _attachments(answer, depth + 1)
-        if form := self._chat.pending.forms.get(key):
+            return []  # The approval of an earlier call shows it.
+        if answer and call.name == "ask_user" and not answer.results[0].is_error:
+            return _question_and_answer(reply, call, answer, depth)
+        output = None
+        if live and not answer:
+            output = live.outputs.get(key)
+        line = self._call_line(reply, call, answer, depth, is_running=output is not None)
+        rows: list[Row] = [line, *self._call_details(line, reply, call, answer, output)]
+        form = pending.forms.get(key)
+        if form:
             row = partial(FormRow, key=f"{key}/form", message=reply.id, depth=depth, gap=8)
             rows.append(row(form=form, problem=form.problem))
+        return rows
+
+    def _call_line(
+        self, reply: Message, call: ToolCall, answer: Message | None, depth: int, is_running: bool
+    ) -> CollapsibleRow:
+        """Build the line that names a call and says how it is doing."""
+        key = call_key(reply, call.id)
+        line = CollapsibleRow(
+            key=key,
+            message=reply.id,
+            depth=depth,
+            icon="pause",
+            title=call_text.tool_title(self._chat.host, call.name),
+            detail=call_text.call_subject(call.name, call.arguments),
+            is_open=key in self.unfolded,
+            tool=call.name,
+        )
+        if answer:
+            return _with_ending(line, answer)
+        if is_running:
+            return replace(line, icon="busy", cancels=key)
+        if not self._chat.live and self._was_stopped(reply):
+            record = self._history.conversation.calls.get(key)
+            has_started = record is not None and record.status == "started"
+            ending: CallEnding = "cancelled" if has_started else "not run"
+            return replace(line, icon="stop", aside=call_text.ending_word(ending))
+        return line
+
+    def _call_details(
+        self,
+        line: CollapsibleRow,
+        reply: Message,
+        call: ToolCall,
+        answer: Message | None,
+        output: str | None,
+    ) -> list[Row]:
+        """Build the rows below a call's line: its input, its sub-agent's run, and its output."""
+        depth = line.depth + 1
+
+        def code(name: str, owner: Message, text: str) -> list[Row]:
+            return text_rows(f"{line.key}/{name}", owner.id, depth, "output", split(text, "code"))
+
+        rows = list[Row]()
+        child = self._history.conversation.child(reply.run or "", line.key)
+        if line.is_open and not child:
+            rows += code("in", reply, call.raw or call_text.arguments_text(call.arguments))
+        if child and (line.is_open or self._is_asking(child)):
+            rows += self._child(child, depth)
+        if answer:
+            result = answer.results[0]
+            if line.is_open and (result.is_error or not child):
+                rows += code("out", answer, result.content)
+            if line.is_open or call.name == "python":
+                rows += _attachments(answer, depth)
+        elif output:
+            count = 30 if line.is_open else 5
+            rows += code("live", reply, "\n".join(output.splitlines()[-count:]))
         return rows
 
     def _was_stopped(self, reply: Message) -> bool:
@@ -276,7 +317,7 @@ class MessageRows:
         return self.rows(self._history.conversation.thread(run.head), run, depth)
 
     def _is_asking(self, run: RunRecord) -> bool:
-        """Whether the user is awaited in this run or below it. That shows even in a closed fold."""
+        """True if this run, or one below it, waits for the user. A closed fold still shows that."""
         conversation = self._history.conversation
         for key in (*self._chat.pending.approvals, *self._chat.pending.forms):
             asker = conversation.runs.get(conversation.calls[key].run)
@@ -298,19 +339,25 @@ class MessageRows:
             fold = self.fold(f"{run.id}/{key}", request, depth, icon, name, aside=detail)
             earlier = tuple(positions[each] for each in after)
             nodes.append(Node(fold.key, name, earlier, icon, detail))
-            rows.append(replace(fold, cancels=child.id) if child and icon == "busy" else fold)
+            if child and icon == "busy":
+                fold = replace(fold, cancels=child.id)
+            rows.append(fold)
             if child and (fold.is_open or self._is_asking(child)):
                 rows += self._child(child, depth + 1)
-                if reason := child.reason:
-                    rows.append(ButtonRow(key=f"{child.id}/end", depth=depth + 1, text=reason))
+                if child.reason:
+                    end = ButtonRow(key=f"{child.id}/end", depth=depth + 1, text=child.reason)
+                    rows.append(end)
+        if len(nodes) > MOST_NODES:
+            return rows
         graph = GraphRow(key=f"{run.id}/graph", message=request, depth=depth, nodes=tuple(nodes))
-        return [graph, *rows] if len(nodes) <= MOST_NODES else rows
+        return [graph, *rows]
 
     def _step_status(self, run: RunRecord | None, parent: RunRecord) -> tuple[str, str]:
         """Return the icon and the status line of a workflow's step."""
+        if run is None and parent.status in ("failed", "completed"):
+            return "more", tr("Skipped")
         if run is None:
-            has_ended = parent.status in ("failed", "completed")
-            return "more", tr("Skipped") if has_ended else tr("Waiting")
+            return "more", tr("Waiting")
         live = self._chat.live
         status = "interrupted" if run.status == "running" and not live else run.status
         words = {
@@ -319,11 +366,15 @@ class MessageRows:
             "failed": tr("Failed"),
             "cancelled": tr("Cancelled"),
         }
-        seconds = run.seconds + (live.seconds_of(run.id) if live and status == "running" else 0)
-        cost = dollars(run.cost) if run.cost and not run.unpriced else ""
-        word = words.get(status, tr("Unfinished"))
-        elapsed = duration(seconds) if seconds else ""
-        return _ICONS.get(status, "pause"), dotted(word, elapsed, cost)
+        seconds = run.seconds
+        if live and status == "running":
+            seconds += live.seconds_of(run.id)
+        pieces = [words.get(status, tr("Unfinished"))]
+        if seconds:
+            pieces.append(duration(seconds))
+        if run.cost and not run.unpriced:
+            pieces.append(dollars(run.cost))
+        return _ICONS.get(status, "pause"), dotted(*pieces)
 
 
 def pin_button(message: Message) -> RowButton:
@@ -333,6 +384,30 @@ def pin_button(message: Message) -> RowButton:
 
 def copy_button(message: str) -> RowButton:
     return RowButton(tr("Copy"), actions.Copy(message), "copy")
+
+
+def _with_ending(line: CollapsibleRow, answer: Message) -> CollapsibleRow:
+    """Add to a call's line how the call ended, and how long it took."""
+    ending = answer.results[0].ending
+    aside = call_text.ending_word(ending)
+    if not aside and answer.seconds:
+        aside = duration(answer.seconds)
+    detail = line.detail
+    if line.tool == "move_files" and ending == "done in part":
+        detail = tr("Only the ticked ones of {}").format(detail)
+    icon = _ENDING_ICONS.get(ending, "stop")
+    return replace(line, icon=icon, detail=detail, aside=aside, seconds=answer.seconds)
+
+
+def _question_and_answer(reply: Message, call: ToolCall, answer: Message, depth: int) -> list[Row]:
+    """Show an answered `ask_user` call as two ordinary messages."""
+    key = f"{call_key(reply, call.id)}/question"
+    asked = split(str(call.arguments.get("question")))
+    answered = split(answer.results[0].content, "plain")
+    return [
+        *text_rows(key, reply.id, depth, "reply", asked),
+        *text_rows(answer.id, answer.id, depth, "user", answered),
+    ]
 
 
 def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:

@@ -23,7 +23,7 @@ MARGIN = 10
 
 
 class PictureView(RowView[PictureRow]):
-    """The picture or, where its source is wrong, why and that source."""
+    """Shows a picture. If it cannot be drawn, shows the reason and the picture's source."""
 
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
@@ -42,15 +42,23 @@ class PictureView(RowView[PictureRow]):
 
     def show_row(self, row: PictureRow) -> None:
         is_dark = row.recipe.kind == "mermaid" and theme.colour("text").lightness() > 128
-        self.picture = made = self.shared.typesetter.pictures.get(
-            replace(row.recipe, is_dark=is_dark)
-        )
+        made = self.shared.typesetter.pictures.get(replace(row.recipe, is_dark=is_dark))
+        self.picture = made
         self.is_provisional = made is None
         has_failed = bool(made and made.error)
-        problem = tr("This cannot be drawn: {}").format(escape_controls(made.error)) if made else ""
-        self._status.setText(problem if has_failed else "" if made else tr("Drawing…"))
-        self.setToolTip(as_tip(tr("Click to enlarge") * bool(made and not has_failed)))
-        self._source.setPlainText(escape_controls(row.recipe.source) * has_failed)
+        status = ""
+        tip = ""
+        source = ""
+        if made is None:
+            status = tr("Drawing…")
+        elif has_failed:
+            status = tr("This cannot be drawn: {}").format(escape_controls(made.error))
+            source = escape_controls(row.recipe.source)
+        else:
+            tip = tr("Click to enlarge")
+        self._status.setText(status)
+        self.setToolTip(as_tip(tip))
+        self._source.setPlainText(source)
         self._source.setVisible(has_failed and bool(row.recipe.source))
         self._button.setVisible(bool(row.recipe.source) and not has_failed)
         self.setAccessibleName(tr("Picture: {}").format(row.recipe.path or row.recipe.source[:300]))
@@ -58,13 +66,19 @@ class PictureView(RowView[PictureRow]):
     def fit(self, row: PictureRow, width: int) -> int:
         below = super().fit(row, width)
         made = self.picture
-        if made is None or made.error:
+        if made is None:
             self._box = QRectF()
-            return below + theme.scaled(200) * (made is None)
+            return below + theme.scaled(200)  # Room for the picture that is coming.
+        if made.error:
+            self._box = QRectF()
+            return below
         shown = max(min(theme.scaled(made.width), width - 2 * MARGIN), 1)
         height = shown * made.image.height() / max(made.image.width(), 1)
         self._box = QRectF((width - shown) / 2, MARGIN, shown, height)
-        return round(height) + 2 * MARGIN + below * bool(row.recipe.source)
+        total = round(height) + 2 * MARGIN
+        if row.recipe.source:
+            total += below
+        return total
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self.picture and self._box.contains(event.position()):
@@ -77,9 +91,10 @@ class PictureView(RowView[PictureRow]):
                 painter.drawImage(self._box, self._scaled(self.picture.image))
 
     def _scaled(self, image: QImage) -> QImage:
-        """Scaled by averaging. The painter only samples, which turns small print into specks."""
+        """Scale the image by averaging. The painter only samples, which ruins small print."""
         width = round(self._box.width() * self.devicePixelRatio())
-        if self._kept[0] != (key := (image.cacheKey(), width)):
+        key = (image.cacheKey(), width)
+        if self._kept[0] != key:
             self._kept = key, image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
         return self._kept[1]
 
@@ -106,15 +121,19 @@ class FileView(RowView[FileRow]):
         self._picture.set_text(tr("Preview {}").format(name))
         self._picture.setVisible(row.has_preview)
         self._open.named(name).setVisible(can_be_opened(row.path))
-        self._locate.named(name).shorten(None if row.has_preview else tr("Folder"))
-        self.setCursor(
-            Qt.CursorShape.PointingHandCursor if row.has_preview else Qt.CursorShape.ArrowCursor
-        )
+        self._locate.named(name)
+        if row.has_preview:
+            self._locate.shorten(None)
+            self.setCursor(Qt.CursorShape.PointingHandCursor)
+        else:
+            self._locate.shorten(tr("Folder"))
+            self.setCursor(Qt.CursorShape.ArrowCursor)
         side = theme.scaled(THUMBNAIL)
         self.is_provisional = False
         self._picture.setFixedSize(side + 6, side + 6)
         self._picture.set_icon("file")
-        if row.has_preview and (kind := picture_kind(row.path)):
+        kind = picture_kind(row.path)
+        if row.has_preview and kind:
             recipe = Recipe(kind, "", row.folder, row.path, row.version, width=4 * THUMBNAIL)
             made = self.shared.typesetter.pictures.get(recipe)
             self.is_provisional = made is None
@@ -132,7 +151,7 @@ class FileView(RowView[FileRow]):
 
 
 def _outlined(image: QImage) -> QPixmap:
-    """With an edge, without which a white page is lost on a light card."""
+    """Draw an edge around the image, or a white page would be lost on a light card."""
     pixmap = QPixmap.fromImage(image)
     with QPainter(pixmap) as painter:
         painter.setPen(QPen(theme.colour("muted"), max(image.width(), image.height()) / THUMBNAIL))

@@ -41,14 +41,17 @@ class RowBuilder:
                 start = self._size - len(last.rows)
                 self._replace(len(self._turns) - 1, start, [self._build(messages, True)])
                 return
-        self.messages.forget(self._turns[-1].messages if self._turns else ())
+        last_shown = self._turns[-1].messages if self._turns else []
+        self.messages.forget(last_shown)
         known = {turn.messages[0].id: turn for turn in self._turns[:-1]}
         *earlier, latest = turns(self._history.conversation.branch()) or [[]]
         made = []
         for messages in earlier:
             turn = known.get(messages[0].id)
-            same = turn and turn.messages == messages and turn.basis == self._basis(messages)
-            made.append(turn if turn and same else self._build(messages, False))
+            if turn and turn.messages == messages and turn.basis == self._basis(messages):
+                made.append(turn)
+            else:
+                made.append(self._build(messages, False))
         self._replace(0, 0, [*made, self._build(latest, True)])
 
     def toggle(self, key: str) -> None:
@@ -73,7 +76,9 @@ class RowBuilder:
         """Return what a turn's rows depend on besides its messages, to tell when they are stale."""
         chat = self._history
         edit = self._chat.drafts.editing
-        edited = edit.attached if edit and edit.replaces == messages[0].id else None
+        edited = None
+        if edit and edit.replaces == messages[0].id:
+            edited = edit.attached
         return (
             edited,
             len(self._chat.access.jobs.running()),
@@ -86,12 +91,12 @@ class RowBuilder:
         current = self._history.run if is_last else None
         rows = self.messages.rows(messages, current or run, 0)
         rows += self.footer.rows(messages, current or run, is_last, current is not None)
-        return _Turn(messages, None if is_last else self._basis(messages), rows)
+        basis = None if is_last else self._basis(messages)
+        return _Turn(messages, basis, rows)
 
-    def _replace(self, first: int, start: int, made: list[_Turn]) -> None:
+    def _replace(self, first: int, start: int, new: list[_Turn]) -> None:
         old = self._turns[first:]
-        new = made
-        self._turns[first:] = made
+        self._turns[first:] = new
         same = 0
         while same < min(len(old), len(new)) and old[same] is new[same]:
             start += len(old[same].rows)

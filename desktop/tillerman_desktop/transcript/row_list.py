@@ -89,7 +89,7 @@ class RowList(QAbstractScrollArea):
             if one is not other:
                 break
             same += 1
-        start = start + same
+        start += same
         old = old[same:]
         new = new[same:]
         self.rows[start:] = new
@@ -101,14 +101,22 @@ class RowList(QAbstractScrollArea):
     def rows_moved(self, start: int, old: Sequence[Row]) -> None:
         if not self.following:
             found = self.moved(self.top, start, old)
-            self.top, self.offset = (self.top, 0) if found is None else (found, self.offset)
+            if found is None:
+                self.offset = 0
+            else:
+                self.top = found
 
     def moved(self, position: int, start: int, old: Sequence[Row]) -> int | None:
         """Return the new position of the row that stood at `position`, or None if it is gone."""
         if position < start:
             return position
-        key = old[position - start].key if position - start < len(old) else None
-        return next((at for at in range(start, len(self.rows)) if self.rows[at].key == key), None)
+        if position - start >= len(old):
+            return None
+        key = old[position - start].key
+        for at in range(start, len(self.rows)):
+            if self.rows[at].key == key:
+                return at
+        return None
 
     def scroll_by(self, pixels: int) -> None:
         if not (self.following and pixels >= 0):
@@ -145,8 +153,10 @@ class RowList(QAbstractScrollArea):
     def _show_widget(self, widget: QWidget) -> None:
         top = widget.mapTo(self.viewport(), QPoint()).y() - STEP
         below = top + widget.height() + 2 * STEP - self.viewport().height()
-        if top < 0 or below > 0:
-            self.scroll_by(top if top < 0 else below)
+        if top < 0:
+            self.scroll_by(top)
+        elif below > 0:
+            self.scroll_by(below)
 
     def _align_to_end(self, room: int) -> None:
         self.top = len(self.rows)
@@ -157,17 +167,20 @@ class RowList(QAbstractScrollArea):
         while self.offset < 0 and self.top > 0:
             self.top -= 1
             self.offset += self._height(self.top)
-        while self.top < len(self.rows) - 1 and self.offset >= (height := self._height(self.top)):
-            self.top = self.top + 1
-            self.offset = self.offset - height
+        while self.top < len(self.rows) - 1:
+            height = self._height(self.top)
+            if self.offset < height:
+                break
+            self.top += 1
+            self.offset -= height
         self.offset = max(self.offset, 0)
 
     def _content_bottom(self, room: int) -> int:
         y = -self.offset
         position = self.top
         while y < room and position < len(self.rows):
-            y = y + self._height(position)
-            position = position + 1
+            y += self._height(position)
+            position += 1
         return y
 
     def _left_and_width(self, row: Row) -> tuple[int, int]:
@@ -183,7 +196,8 @@ class RowList(QAbstractScrollArea):
             spare = self._spare[kind]
             view = spare.pop() if spare else kind(self.viewport(), self._shared)
             self._in_use[row.key] = view
-        return theme.scaled(row.gap) + view.present(row, self._left_and_width(row)[1])
+        _, width = self._left_and_width(row)
+        return theme.scaled(row.gap) + view.present(row, width)
 
     def _place(self, room: int) -> None:
         y = -self.offset
@@ -193,14 +207,17 @@ class RowList(QAbstractScrollArea):
         while y < room and position < len(self.rows):
             row = self.rows[position]
             height = self._height(position)
-            (x, width), gap = self._left_and_width(row), theme.scaled(row.gap)
-            view = self.views[position] = self._in_use[row.key]
+            x, width = self._left_and_width(row)
+            gap = theme.scaled(row.gap)
+            view = self._in_use[row.key]
+            self.views[position] = view
             view.setGeometry(x, y + gap, width, height - gap)
             view.show()
-            y = y + height
-            position = position + 1
-        for view in self.views.values() if list(self.views.values()) != before else ():
-            view.raise_()  # A screen reader goes by the stacking order.
+            y += height
+            position += 1
+        if list(self.views.values()) != before:
+            for view in self.views.values():
+                view.raise_()  # A screen reader goes by the stacking order.
         shown = set(self.views.values())
         focused = self.window().focusWidget()
         for key, view in list(self._in_use.items()):
@@ -216,13 +233,17 @@ class RowList(QAbstractScrollArea):
         at_end = self._content_bottom(room) <= room - FOOT
         if bar.isSliderDown() or not self.rows:
             return
-        for at, view in self.views.items():  # The guess for a row as tall as this would show.
+        # Correct the estimated height of a row that is much taller, or the bar would jump.
+        for at, view in self.views.items():
             more = view.height() - (self._starts[at + 1] - self._starts[at])
             if more > room // 2:
                 self._starts[at + 1 :] = [start + more for start in self._starts[at + 1 :]]
         low, high = self._starts[self.top : self.top + 2]
         value = low + (high - low) * self.offset // max(self._height(self.top), 1)
-        bar.setRange(0, value if at_end else max(self._starts[-1] - room, value + 1))
+        if at_end:
+            bar.setRange(0, value)
+        else:
+            bar.setRange(0, max(self._starts[-1] - room, value + 1))
         bar.setPageStep(room)
         bar.setValue(value)
 
@@ -264,19 +285,31 @@ class RowList(QAbstractScrollArea):
         if abs(delta.x()) <= abs(delta.y()):
             self.scroll_by(-delta.y())
             return
+        self._scroll_sideways(event.position().toPoint(), -delta.x())
+
+    def _scroll_sideways(self, point: QPoint, pixels: int) -> None:
+        """Scroll the code block or wide table that is under the point."""
         texts = [view for view in self.views.values() if isinstance(view, TextView)]
-        point = event.position().toPoint()
-        for block in {v.row.block for v in texts if v.geometry().contains(point)} - {""}:
-            most = max(v.text.width() - v.width() + 32 for v in texts if v.row.block == block)
-            wanted = self._shared.offsets.get(block, 0) - delta.x()
-            self._shift(block, max(min(wanted, most), 0) if most > 8 else 0)
+        blocks = {view.row.block for view in texts if view.geometry().contains(point)}
+        for block in blocks - {""}:
+            parts = [view for view in texts if view.row.block == block]
+            most = max(view.text.width() - view.width() + 32 for view in parts)
+            offset = 0
+            if most > 8:
+                wanted = self._shared.offsets.get(block, 0) + pixels
+                offset = max(min(wanted, most), 0)
+            self._shift(block, offset)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         match event.key():
-            case Qt.Key.Key_Up | Qt.Key.Key_Down:
-                self.scroll_by(-STEP if event.key() == Qt.Key.Key_Up else STEP)
-            case Qt.Key.Key_PageUp | Qt.Key.Key_PageDown:
-                self.scroll_by_pages(-1 if event.key() == Qt.Key.Key_PageUp else 1)
+            case Qt.Key.Key_Up:
+                self.scroll_by(-STEP)
+            case Qt.Key.Key_Down:
+                self.scroll_by(STEP)
+            case Qt.Key.Key_PageUp:
+                self.scroll_by_pages(-1)
+            case Qt.Key.Key_PageDown:
+                self.scroll_by_pages(1)
             case Qt.Key.Key_End:
                 self.go_to_end()
             case Qt.Key.Key_Home:

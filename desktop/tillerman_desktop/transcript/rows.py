@@ -50,8 +50,13 @@ class TextRow(Row):
     @property
     def block(self) -> str:
         """The name of the row's code block or wide table, if that scrolls sideways."""
-        scrolls = self.fragment.widths if self.fragment.kind == "code" else self.fragment.least > 50
-        return f"{self.part}@{self.fragment.block}" if scrolls else ""
+        if self.fragment.kind == "code":
+            scrolls = bool(self.fragment.widths)
+        else:
+            scrolls = self.fragment.least > 50
+        if not scrolls:
+            return ""
+        return f"{self.part}@{self.fragment.block}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -134,7 +139,7 @@ class AttachmentRow(Row):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PictureRow(Row):
-    """A diagram, an image or a page. With a source, that is a click away."""
+    """A diagram, an image or a page. If it is drawn from source text, a button shows that."""
 
     recipe: Recipe
 
@@ -146,7 +151,7 @@ class FileRow(Row):
     folder: str
     path: str
     version: object = None
-    """Differs whenever the file may."""
+    """A value that changes whenever the file may have changed."""
     has_preview: bool = True
 
 
@@ -171,14 +176,17 @@ def text_rows(
     text_row = partial(TextRow, message=message, depth=depth, part=part, style=style)
     drawn = _drawn_blocks(fragments) if style == "reply" else {}
     for fragment in fragments:
-        if fragment.kind == "code" and (recipe := drawn.get(fragment.block)):
-            picture = partial(PictureRow, message=message, depth=depth, gap=10, recipe=recipe)
-            rows += [picture(key=f"{part}@{fragment.block}/picture")] * fragment.first
+        if fragment.kind == "code" and fragment.block in drawn:
+            if fragment.first:
+                key = f"{part}@{fragment.block}/picture"
+                recipe = drawn[fragment.block]
+                rows.append(
+                    PictureRow(key=key, message=message, depth=depth, gap=10, recipe=recipe)
+                )
             continue
         if fragment.kind == "prose" and not fragment.source.strip():
             continue
-        gap = 10 if fragment.first else 2 * (fragment.kind == "prose")
-        gap = 24 if style == "user" and fragment.first and not depth else gap
+        gap = _gap_above(fragment, style, depth)
         row = text_row(key=f"{part}+{fragment.start}", gap=gap, fragment=fragment)
         block = row.block
         if not block:
@@ -186,8 +194,9 @@ def text_rows(
             continue
         edge = partial(CodeEdgeRow, message=message, depth=depth, block=block, level=fragment.level)
         if fragment.kind == "table":
-            foot = edge(key=f"{block}$", gap=0, characters=fragment.least, is_code=False)
-            rows += [row, foot] if fragment.last else [row]
+            rows.append(row)
+            if fragment.last:
+                rows.append(edge(key=f"{block}$", gap=0, characters=fragment.least, is_code=False))
             continue
         if fragment.first:
             rows.append(edge(key=f"{block}^", gap=10, language=fragment.language))
@@ -197,15 +206,32 @@ def text_rows(
     return rows
 
 
+def _gap_above(fragment: Fragment, style: Style, depth: int) -> int:
+    if fragment.first and style == "user" and depth == 0:
+        return 24
+    if fragment.first:
+        return 10
+    if fragment.kind == "prose":
+        return 2
+    return 0
+
+
 def _drawn_blocks(fragments: Sequence[Fragment]) -> dict[int, Recipe]:
     """The whole and closed code blocks that are Mermaid or SVG, by their offsets."""
     found = {}
     kinds = dict[str, PictureKind](mermaid="mermaid", svg="svg")
     drawable = (each for each in fragments if each.language.lower() in kinds)
     for block, group in groupby(drawable, lambda each: each.block):
-        first, *_ = parts = list(group)
-        source = "".join(each.body + "\n" * each.source.endswith("\n") for each in parts).strip()
-        if first.first and source and parts[-1].source.rstrip().endswith(("```", "~~~")):
+        parts = list(group)
+        first = parts[0]
+        lines = []
+        for each in parts:
+            lines.append(each.body)
+            if each.source.endswith("\n"):
+                lines.append("\n")
+        source = "".join(lines).strip()
+        is_closed = parts[-1].source.rstrip().endswith(("```", "~~~"))
+        if first.first and source and is_closed:
             found[block] = Recipe(kinds[first.language.lower()], source)
     return found
 
@@ -215,4 +241,6 @@ def estimated_height(row: Row) -> int:
     if isinstance(row, TextRow):
         source = row.fragment.source
         return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)
-    return row.gap + (300 if isinstance(row, PictureRow) else 30)
+    if isinstance(row, PictureRow):
+        return row.gap + 300
+    return row.gap + 30

@@ -54,10 +54,11 @@ class TextView(RowView[TextRow]):
         typesetter = self.shared.typesetter
         ink = "muted" if row.style == "quiet" else "text"
         misses = typesetter.misses
-        wraps = QTextOption.WrapMode
         self.text.setExtraSelections([])
-        is_rigid = row.block and row.fragment.kind == "code"
-        self.text.setWordWrapMode(wraps.NoWrap if is_rigid else wraps.WrapAtWordBoundaryOrAnywhere)
+        if row.block and row.fragment.kind == "code":
+            self.text.setWordWrapMode(QTextOption.WrapMode.NoWrap)
+        else:
+            self.text.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         document = self.text.document()
         ratio = self.devicePixelRatioF()
         labels = {source.label for source in row.cited}
@@ -75,13 +76,19 @@ class TextView(RowView[TextRow]):
     def fit(self, row: TextRow, width: int) -> int:
         fragment = row.fragment
         document = self.text.document()
-        side = PADDING if row.style == "user" or fragment.kind == "code" else 0
-        padding = 8 if side and not row.block else 0
-        top = padding * fragment.first
-        bottom = padding * fragment.last
+        side = 0
+        top = 0
+        bottom = 0
+        if row.style == "user" or fragment.kind == "code":  # It is drawn in a box.
+            side = PADDING
+            if fragment.first and not row.block:
+                top = 8
+            if fragment.last and not row.block:
+                bottom = 8
         left = width // 6 if row.style == "user" else fragment.level * indent_width()
         inner = width - left - 2 * side
-        laid_out = max(inner, width_of(fragment.least) if row.block else 0)
+        least = width_of(fragment.least) if row.block else 0
+        laid_out = max(inner, least)
         if laid_out != self.text.lineWrapColumnOrWidth():
             self.text.setLineWrapColumnOrWidth(laid_out)
         height = round(document.size().height())
@@ -94,7 +101,8 @@ class TextView(RowView[TextRow]):
         bottom = max(bottom - theme.scaled(4), 0)  # A line's spacing is all below it.
         self._box = QRect(left, 0, width - left, top + height + bottom)
         self._clip.setGeometry(left + side, top, inner, height)
-        self.text.resize(max(inner, needed) if row.block else inner, height + 2)
+        text_width = max(inner, needed) if row.block else inner
+        self.text.resize(text_width, height + 2)
         self.follow_offset(row)
         self.update()
         return self._box.height()
@@ -103,15 +111,20 @@ class TextView(RowView[TextRow]):
         self.text.move(-self.shared.offsets.get(row.block, 0), 0)
 
     def position_at(self, point: QPoint) -> int:
-        if point.y() < 0 or point.y() >= self.height():
-            return 0 if point.y() < 0 else self.end
+        if point.y() < 0:
+            return 0
+        if point.y() >= self.height():
+            return self.end
         return self.text.cursorForPosition(self.text.mapFrom(self, point)).position()
 
     def link_at(self, point: QPoint) -> Link:
         return self._link(self.text.anchorAt(self.text.mapFrom(self, point)))
 
     def _link(self, target: str) -> Link:
-        return next((each for each in self.row.cited if CITATION + each.label == target), target)
+        for source in self.row.cited:
+            if CITATION + source.label == target:
+                return source
+        return target
 
     def links(self) -> list[Link]:
         found = []
@@ -133,22 +146,29 @@ class TextView(RowView[TextRow]):
         return cursor
 
     def occurrences(self, words: str) -> list[QTextCursor]:
+        if not words:
+            return []
+        document = self.text.document()
         found = []
-        cursor = QTextCursor(self.text.document())
-        while words and not (cursor := self.text.document().find(words, cursor)).isNull():
+        cursor = document.find(words, QTextCursor(document))
+        while not cursor.isNull():
             found.append(cursor)
+            cursor = document.find(words, cursor)
         return found
 
     def mark(
         self, selected: tuple[int, int] | None, sought: tuple[str, ...], current: int | None
     ) -> None:
-        """Highlight the selection and the sought words. `current` indexes the first's matches."""
+        """Highlight the selection and the sought words. Match number `current` stands out."""
         marks = (selected, sought, current)
         if marks == self._marks:
             return
         self._marks = marks
-        found = enumerate(cursor for words in sought for cursor in self.occurrences(words))
-        styled = [(cursor, "accent" if at == current else "found") for at, cursor in found]
+        styled: list[tuple[QTextCursor, str]] = []
+        for words in sought:
+            for cursor in self.occurrences(words):
+                token = "accent" if len(styled) == current else "found"
+                styled.append((cursor, token))
         if self.row.marked:
             styled.append((self.cursor_over(*self.writer.map.positions(*self.row.marked)), "found"))
         if selected:
@@ -160,7 +180,8 @@ class TextView(RowView[TextRow]):
         fragment = self.row.fragment
         with smooth_painter(self) as painter:
             if row.style == "user" or fragment.kind == "code":
-                first, last = (edge and not row.block for edge in (fragment.first, fragment.last))
+                first = fragment.first and not row.block
+                last = fragment.last and not row.block
                 token = "bubble" if row.style == "user" else "sunken"
                 paint_slice(painter, self._box, token, first, last)
             elif ">" in fragment.source:
@@ -187,7 +208,11 @@ def width_of(characters: int) -> int:
 
 def paint_slice(painter: QPainter, box: QRect, token: str, first: bool, last: bool) -> None:
     """Paint one row's slice of a rounded box that spans several rows."""
-    extended = QRectF(box).adjusted(0, 0 if first else -2 * RADIUS, 0, 0 if last else 2 * RADIUS)
+    extended = QRectF(box)  # Corners that are pushed out of the row are not drawn.
+    if not first:
+        extended.adjust(0, -2 * RADIUS, 0, 0)
+    if not last:
+        extended.adjust(0, 0, 0, 2 * RADIUS)
     fill(painter, extended, token, RADIUS)
 
 
@@ -195,5 +220,6 @@ def _highlight(cursor: QTextCursor, token: str) -> QTextEdit.ExtraSelection:
     made = QTextEdit.ExtraSelection()
     made.cursor = cursor
     made.format.setBackground(theme.colour(token))
-    made.format.setForeground(theme.colour("on_accent" if token == "accent" else "text"))
+    ink = "on_accent" if token == "accent" else "text"
+    made.format.setForeground(theme.colour(ink))
     return made

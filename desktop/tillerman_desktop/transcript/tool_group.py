@@ -13,7 +13,7 @@ Step = list[Row]
 
 
 def grouped(rows: Sequence[Row], depth: int, unfolded: Collection[str]) -> list[Row]:
-    """The rows, with each stretch of calls at that depth behind a line that sums it up."""
+    """Fold each stretch of calls at that depth behind a line that sums it up."""
     made: list[Row] = []
     steps: list[Step] = []
     for row in rows:
@@ -53,7 +53,7 @@ def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
 
 
 def _stays_in_sight(step: Step, is_last: bool) -> bool:
-    """Whether it is under way, has not succeeded, was opened, or has something to show."""
+    """True if a step shows in a folded group: it has not succeeded, is open, or has a file."""
     line, *below = step
     assert isinstance(line, CollapsibleRow)
     if not line.tool:
@@ -79,15 +79,25 @@ def _summary(calls: Sequence[CollapsibleRow]) -> str:
         "calculator": (tr("did a sum"), tr("did {} sums")),
         "notes": (tr("used its notes"), tr("used its notes {} times")),
     }
-    tools = ("edit_file" if each.tool == "append_file" else each.tool for each in calls)
-    counts = Counter(
-        phrases.get(tool)
-        or (tr("used “{}”").format(title), tr("used “{}” {{}} times").format(title))
-        for tool, title in zip(tools, (each.title for each in calls), strict=True)
-    )
-    common = counts.most_common(3)
-    parts = [many.replace("{}", str(count)) if count > 1 else one for (one, many), count in common]
-    if rest := len(calls) - sum(count for _, count in common):
+    counts = Counter[tuple[str, str]]()
+    for call in calls:
+        tool = "edit_file" if call.tool == "append_file" else call.tool
+        phrase = phrases.get(tool)
+        if phrase is None:
+            phrase = (
+                tr("used “{}”").format(call.title),
+                tr("used “{}” {{}} times").format(call.title),
+            )
+        counts[phrase] += 1
+    parts = []
+    rest = len(calls)
+    for (once, many), count in counts.most_common(3):
+        if count == 1:
+            parts.append(once)
+        else:
+            parts.append(many.replace("{}", str(count)))
+        rest -= count
+    if rest:
         parts.append(tr("and {} more").format(rest))
     text = ", ".join(parts)
     return text[:1].upper() + text[1:]

@@ -59,7 +59,8 @@ class Transcript(RowList):
     def rows_moved(self, start: int, old: Sequence[Row]) -> None:
         super().rows_moved(start, old)
         if self._anchor and self._head:
-            one, other = (self.moved(spot.row, start, old) for spot in (self._anchor, self._head))
+            one = self.moved(self._anchor.row, start, old)
+            other = self.moved(self._head.row, start, old)
             if one is None or other is None:
                 self._anchor = self._head = None
             else:
@@ -97,16 +98,18 @@ class Transcript(RowList):
 
     def select_all(self) -> None:
         if self.rows:
-            self._anchor, self._head = TextPosition(0, 0), TextPosition(len(self.rows) - 1, _END)
+            self._anchor = TextPosition(0, 0)
+            self._head = TextPosition(len(self.rows) - 1, _END)
             self.show_marks()
 
     def reveal(self, position: int, occurrence: int = 0) -> None:
         self.go_to(position)
         view = self.views.get(position)
         below = 0
-        words = self.sought[0] if self.sought else ""
-        if isinstance(view, TextView) and (found := view.occurrences(words)):
-            below = view.text.cursorRect(found[min(occurrence, len(found) - 1)]).y()
+        if isinstance(view, TextView) and self.sought:
+            found = view.occurrences(self.sought[0])
+            if found:
+                below = view.text.cursorRect(found[min(occurrence, len(found) - 1)]).y()
         self.go_to(position, below - self.viewport().height() // 3)
 
     def show_marks(self) -> None:
@@ -115,8 +118,11 @@ class Transcript(RowList):
             selected = None
             if ends and ends[0].row <= at <= ends[1].row:
                 start = ends[0].position if at == ends[0].row else 0
-                selected = start, ends[1].position if at == ends[1].row else _END
-            current = self.hit[1] if self.hit and self.hit[0] == view.row.key else None
+                end = ends[1].position if at == ends[1].row else _END
+                selected = start, end
+            current = None
+            if self.hit and self.hit[0] == view.row.key:
+                current = self.hit[1]
             view.mark(selected, self.sought, current)
         bar = self.verticalScrollBar()
         self._latest.setVisible(bar.maximum() - bar.value() > 200)
@@ -145,17 +151,25 @@ class Transcript(RowList):
 
     def _position_at(self, point: QPoint) -> TextPosition | None:
         found = self._nearest(point)
-        return found and self._position_in(*found, found[1].position_at(point - found[1].pos()))
+        if not found:
+            return None
+        at, view = found
+        return self._position_in(at, view, view.position_at(point - view.pos()))
 
     def _link_at(self, point: QPoint) -> Link:
         found = self._nearest(point)
-        return found[1].link_at(point - found[1].pos()) if found else ""
+        if not found:
+            return ""
+        _, view = found
+        return view.link_at(point - view.pos())
 
     def _drag(self) -> None:
         y = self._pointer.y()
         room = self.viewport().height()
-        if beyond := min(y, 0) or max(y - room, 0):
-            self.scroll_by(beyond)
+        if y < 0:
+            self.scroll_by(y)
+        elif y > room:
+            self.scroll_by(y - room)
         self._head = self._position_at(self._pointer) or self._head
         self.show_marks()
 
@@ -176,11 +190,15 @@ class Transcript(RowList):
             self._drag()
         else:
             link = self._link_at(self._pointer)
-            shapes = Qt.CursorShape
-            on_text = any(view.geometry().contains(self._pointer) for _, view in self._text_views())
-            shape = shapes.IBeamCursor if on_text else shapes.ArrowCursor
-            self.viewport().setCursor(shapes.PointingHandCursor if link else shape)
-            self.viewport().setToolTip(as_tip(link if isinstance(link, str) else place_of(link)))
+            if link:
+                shape = Qt.CursorShape.PointingHandCursor
+            elif any(view.geometry().contains(self._pointer) for _, view in self._text_views()):
+                shape = Qt.CursorShape.IBeamCursor
+            else:
+                shape = Qt.CursorShape.ArrowCursor
+            self.viewport().setCursor(shape)
+            tip = link if isinstance(link, str) else place_of(link)
+            self.viewport().setToolTip(as_tip(tip))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         was_pressed = self._dragging.isActive()
@@ -200,12 +218,15 @@ class Transcript(RowList):
                 show_menu(self.viewport(), _link_entries(link), point)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if found := self._nearest(point := event.position().toPoint()):
-            position = found[1].position_at(point - found[1].pos())
-            word = found[1].cursor_over(position, position)
+        point = event.position().toPoint()
+        found = self._nearest(point)
+        if found:
+            at, view = found
+            position = view.position_at(point - view.pos())
+            word = view.cursor_over(position, position)
             word.select(QTextCursor.SelectionType.WordUnderCursor)
-            self._anchor = self._position_in(*found, word.selectionStart())
-            self._head = self._position_in(*found, word.selectionEnd())
+            self._anchor = self._position_in(at, view, word.selectionStart())
+            self._head = self._position_in(at, view, word.selectionEnd())
             self.show_marks()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -217,12 +238,15 @@ class Transcript(RowList):
             super().keyPressEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        copy_selection = self._copy if self._selection() else None
         entries: list[tuple[str, Slot | None]] = [
-            (tr("Copy"), self._copy if self._selection() else None),
+            (tr("Copy"), copy_selection),
             (tr("Select all"), self.select_all),
         ]
         if event.reason() == QContextMenuEvent.Reason.Mouse:
-            entries += self._entries_of(link) if (link := self._link_at(event.pos())) else []
+            pointed_at = self._link_at(event.pos())
+            if pointed_at:
+                entries += self._entries_of(pointed_at)
         else:
             links = dict.fromkeys(link for _, view in self._text_views() for link in view.links())
             entries += (self._entries_of(link)[0] for link in list(links)[:20])
@@ -240,7 +264,10 @@ class Transcript(RowList):
 
 
 def code_of(row: TextRow) -> str:
-    return row.fragment.body + "\n" * (not row.fragment.last and row.fragment.source.endswith("\n"))
+    fragment = row.fragment
+    if not fragment.last and fragment.source.endswith("\n"):
+        return fragment.body + "\n"
+    return fragment.body
 
 
 def _link_entries(link: str) -> list[tuple[str, Slot | None]]:

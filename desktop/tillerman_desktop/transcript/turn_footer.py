@@ -45,39 +45,56 @@ class TurnFooter:
         live = self._chat.live
         rows = list[Row]()
         if messages and not (is_last and live and live.root):
-            key = messages[0].id
-            rows += self._cited(key, messages) + self._pages(key, messages)
-            rows += self._files(messages, run.id) if run else []
-            if run and is_current and not live:
-                rows += self._end_notice(run)
-            elif run and run.error:
-                close = RowButton(tr("Dismiss"), actions.Dismiss(f"{run.id}/notice"), "close")
-                if f"{run.id}/notice" not in self.dismissed:
-                    rows.append(_notice(f"{key}/why", run.reason, close))
-            elif run and run.reason:
-                rows.append(ButtonRow(key=f"{key}/why", text=run.reason))
-            if run and run.error and self._history.conversation.refused(messages):
-                text = tr("This message was refused, so it is not sent with later ones.")
-                rows.append(ButtonRow(key=f"{key}/refused", text=text))
-            rows += self._reply_buttons(messages, run)
+            rows += self._after_turn(messages, run, is_current)
         elif messages:
             rows += self._plan(messages)
         if is_last:
-            for notice in self._chat.notices:
-                if notice.kind == "not_covered":
-                    continue  # It stands above the composer, or in the approval that needs it.
-                buttons = [_choose_button("price")] if notice.kind == "unknown_price" else []
-                rows.append(_notice(f"notice {notice.text}", notice.text, *buttons))
+            rows += self._notices()
             rows += self._waiting()
-        return [shown for row in rows if (shown := self._closable(row))]
+        closable = map(self._closable, rows)
+        return [row for row in closable if row]
+
+    def _after_turn(
+        self, messages: Sequence[Message], run: RunRecord | None, is_current: bool
+    ) -> list[Row]:
+        """Build the rows below a turn that is not running."""
+        key = messages[0].id
+        rows = self._cited(key, messages) + self._pages(key, messages)
+        if run:
+            rows += self._files(messages, run.id)
+            if is_current and not self._chat.live:
+                rows += self._end_notice(run)
+            elif run.error:
+                close = RowButton(tr("Dismiss"), actions.Dismiss(f"{run.id}/notice"), "close")
+                if f"{run.id}/notice" not in self.dismissed:
+                    rows.append(_notice(f"{key}/why", run.reason, close))
+            elif run.reason:
+                rows.append(ButtonRow(key=f"{key}/why", text=run.reason))
+            if run.error and self._history.conversation.refused(messages):
+                text = tr("This message was refused, so it is not sent with later ones.")
+                rows.append(ButtonRow(key=f"{key}/refused", text=text))
+        return rows + self._reply_buttons(messages, run)
+
+    def _notices(self) -> list[Row]:
+        rows = []
+        for notice in self._chat.notices:
+            if notice.kind == "not_covered":
+                continue  # It stands above the composer, or in the approval that needs it.
+            buttons = []
+            if notice.kind == "unknown_price":
+                buttons.append(_choose_button("price"))
+            rows.append(_notice(f"notice {notice.text}", notice.text, *buttons))
+        return rows
 
     def _closable(self, row: Row) -> Row | None:
         """Give an error or a notice a Dismiss button. A closed one keeps only its other buttons."""
         if not isinstance(row, ButtonRow) or not (row.tone == "failure" or "notice " in row.key):
             return row
         if row.key in self.dismissed:
+            if not row.buttons:
+                return None
             buttons = tuple(replace(each, primary=False) for each in row.buttons)
-            return replace(row, tone="", text="", buttons=buttons) if buttons else None
+            return replace(row, tone="", text="", buttons=buttons)
         close = RowButton(tr("Dismiss"), actions.Dismiss(row.key), "close")
         return replace(row, buttons=(*row.buttons, close))
 
@@ -88,12 +105,14 @@ class TurnFooter:
         if not notes:
             return []
         fold = self._messages.fold(f"{messages[0].id}/plan", messages[-1].id, 0, "pin", tr("Plan"))
+        fold = replace(fold, is_open=not fold.is_open)  # Unlike other folds, it starts open.
+        if not fold.is_open:
+            return [fold]
         lines = notes.splitlines()
-        shown = "\n".join(lines[:PLAN_LINES]) + "\n\n…" * (len(lines) > PLAN_LINES)
-        text = text_rows(
-            fold.key, fold.message, 1, "quiet", [] if fold.is_open else split(shown[:2000])
-        )
-        return [replace(fold, is_open=not fold.is_open), *text]
+        shown = "\n".join(lines[:PLAN_LINES])
+        if len(lines) > PLAN_LINES:
+            shown += "\n\n…"
+        return [fold, *text_rows(fold.key, fold.message, 1, "quiet", split(shown[:2000]))]
 
     def _files(self, messages: Sequence[Message], run: str) -> list[Row]:
         changes = self._history.changed_files.get(run, TurnChanges())
@@ -101,12 +120,11 @@ class TurnFooter:
         if not (changes.has_any or is_changing):
             return []
         # A step or a sub-agent has a thread of its own, which is not looked into.
-        reaches_out = "steps" in self._history.conversation.runs[run].config or any(
-            (each.state and UNCONFINED_RUN in each.state.values)
-            or any(call.name not in BUILT_IN for call in each.calls)
-            for each in messages
-        )
-        show = [RowButton(tr("Show"), actions.ShowFiles(run))] * bool(changes.files)
+        is_workflow = "steps" in self._history.conversation.runs[run].config
+        reaches_out = is_workflow or any(map(_may_reach_out, messages))
+        show = []
+        if changes.files:
+            show.append(RowButton(tr("Show"), actions.ShowFiles(run)))
         made = [path for path in changes.made if changes.files.get(path) is False]
         made.sort(key=lambda path: not can_be_opened(path))
         card = partial(FileRow, message=messages[-1].id, folder=changes.folder, version=run)
@@ -119,13 +137,13 @@ class TurnFooter:
         if not sources:
             return []
         title = tr("1 source") if len(sources) == 1 else tr("{} sources").format(len(sources))
-        names = one_line(
-            ", ".join(dict.fromkeys(s.path or s.title or s.url for s in sources.values()))
-        )
-        rows: list[Row] = [
-            fold := self._messages.fold(f"{key}/cited", key, 0, "file", title, names)
-        ]
-        for label, source in sources.items() if fold.is_open else ():
+        names = dict.fromkeys(each.path or each.title or each.url for each in sources.values())
+        detail = one_line(", ".join(names))
+        fold = self._messages.fold(f"{key}/cited", key, 0, "file", title, detail)
+        rows: list[Row] = [fold]
+        if not fold.is_open:
+            return rows
+        for label, source in sources.items():
             show = RowButton(one_line(f"[{label}] {place_of(source)}"), actions.ShowCited(source))
             rows.append(ButtonRow(key=f"{fold.key}/{label}", message=key, depth=1, buttons=(show,)))
         return rows
@@ -137,7 +155,9 @@ class TurnFooter:
             for call in message.calls:
                 if call.name == "fetch_url":
                     addresses[call.id] = str(call.arguments.get("url"))
-            for result in message.results if addresses else ():
+            if not addresses:
+                continue
+            for result in message.results:
                 is_page = result.name == "fetch_url" and not result.is_error
                 if is_page and result.call_id in addresses:
                     pages[addresses[result.call_id]] = None
@@ -146,38 +166,39 @@ class TurnFooter:
             return []
         title = tr("1 page fetched") if count == 1 else tr("{} pages fetched").format(count)
         fold = self._messages.fold(f"{key}/sources", key, 0, "web", title)
+        if not fold.is_open:
+            return [fold]
         links = (f"- <{quote(page, safe=':/?#[]@!$&()*+,;=%')}>" for page in pages)
-        listed = split("\n".join(links)) if fold.is_open else []
-        return [fold, *text_rows(fold.key, key, 1, "quiet", listed)]
+        return [fold, *text_rows(fold.key, key, 1, "quiet", split("\n".join(links)))]
 
     def _reply_buttons(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:
         first = messages[0]
         answers = (m.id for m in messages if m.role != "user")
         buttons = [button for id in answers for button in self._messages.stepper(id)]
         reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
+        model = ""
         if reply:
-            again = actions.Resume(first.id)
-            title = tr("Regenerate with another model")
-            other = RowButton(title, actions.Choose("model", again), "down")
-            regenerate = [RowButton(tr("Regenerate"), again, "retry"), other] * first.opens_turn
-            buttons += [
-                copy_button(reply.id),
-                RowButton(tr("Save as…"), actions.SaveReply(reply.id), "latest"),
-                *regenerate,
-                pin_button(reply),
-            ]
-        cost = dollars(run.cost) if run and run.cost and not run.unpriced else ""
-        text = dotted(_model_name(reply.model) if reply else "", cost)
+            model = _model_name(reply.model)
+            buttons.append(copy_button(reply.id))
+            buttons.append(RowButton(tr("Save as…"), actions.SaveReply(reply.id), "latest"))
+            if first.opens_turn:
+                again = actions.Resume(first.id)
+                title = tr("Regenerate with another model")
+                buttons.append(RowButton(tr("Regenerate"), again, "retry"))
+                buttons.append(RowButton(title, actions.Choose("model", again), "down"))
+            buttons.append(pin_button(reply))
+        if not buttons:
+            return []
+        cost = ""
+        if run and run.cost and not run.unpriced:
+            cost = dollars(run.cost)
         key = f"{first.id}/foot"
-        last = messages[-1].id
-        return [ButtonRow(key=key, message=last, text=text, buttons=(*buttons,))] if buttons else []
+        text = dotted(model, cost)
+        return [ButtonRow(key=key, message=messages[-1].id, text=text, buttons=tuple(buttons))]
 
     def _end_notice(self, run: RunRecord) -> list[Row]:
         """Build the notice of why the latest run has ended, with the button that helps."""
         key = f"{run.id}/notice"
-        resume = actions.Resume()
-        conversation = self._history.conversation
-        kind = run.error.kind if run.error else ""
         if self._history.runs_elsewhere:
             text = tr("This chat is running in another window, or on the command line.")
             return [_notice(key, text, RowButton(tr("Refresh"), actions.Refresh(), primary=True))]
@@ -186,24 +207,38 @@ class TurnFooter:
             question = text_rows(key, "", 0, "reply", split(run.reason))
             return [*question, _notice(key, text, tone="ask")]
         text = run.reason
-        buttons = [RowButton(tr("Continue"), resume)]
         if run.status in ("running", "interrupted"):
             text = tr("This run was interrupted. All that it had finished is kept.")
-        if run.status == "needs_approval":
+        elif run.status == "needs_approval":
             text = tr("The assistant is waiting for your approval.")
-            buttons = [RowButton(tr("Show it"), resume)]
-        elif run.status in ("running", "interrupted", "paused"):
-            buttons = [RowButton(tr("Resume"), resume)]
-        elif run.status == "failed":
-            buttons = [RowButton(tr("Retry"), resume)]
-            if kind in ("auth", "quota", "invalid_request", "context_overflow"):
-                buttons.insert(0, _choose_button("key" if kind == "auth" else "model", resume))
-            elif kind == "network":
-                buttons.append(_choose_button("model", resume))
-        elif run.status == "completed" and not (text and conversation.resumable_run()):
-            buttons = []
-        buttons[:1] = [replace(each, primary=True) for each in buttons[:1]]
-        return [_notice(key, text, *buttons, tone="failure" if kind else "info")] if text else []
+        if not text:
+            return []
+        buttons = self._ways_on(run)
+        if buttons:
+            buttons[0] = replace(buttons[0], primary=True)
+        tone: Tone = "failure" if run.error and run.error.kind else "info"
+        return [_notice(key, text, *buttons, tone=tone)]
+
+    def _ways_on(self, run: RunRecord) -> list[RowButton]:
+        """Build the buttons that go on from a run that has ended, the most helpful first."""
+        resume = actions.Resume()
+        if run.status == "needs_approval":
+            return [RowButton(tr("Show it"), resume)]
+        if run.status in ("running", "interrupted", "paused"):
+            return [RowButton(tr("Resume"), resume)]
+        if run.status == "failed":
+            retry = RowButton(tr("Retry"), resume)
+            kind = run.error.kind if run.error else ""
+            if kind == "auth":
+                return [_choose_button("key", resume), retry]
+            if kind in ("quota", "invalid_request", "context_overflow"):
+                return [_choose_button("model", resume), retry]
+            if kind == "network":
+                return [retry, _choose_button("model", resume)]
+            return [retry]
+        if run.status == "completed" and not self._history.conversation.resumable_run():
+            return []
+        return [RowButton(tr("Continue"), resume)]
 
     def _waiting(self) -> list[Row]:
         history = self._history
@@ -229,6 +264,13 @@ class TurnFooter:
         return rows
 
 
+def _may_reach_out(message: Message) -> bool:
+    """True if the message ran an unconfined command, or calls a tool that is not built in."""
+    if message.state and UNCONFINED_RUN in message.state.values:
+        return True
+    return any(call.name not in BUILT_IN for call in message.calls)
+
+
 def _model_name(label: str) -> str:
     with suppress(ConfigError):
         return model_title(label).rpartition("/")[2]
@@ -240,9 +282,13 @@ def _notice(key: str, text: str, *buttons: RowButton, tone: Tone = "info") -> Ro
 
 
 def _choose_button(what: actions.Choice, then: actions.Resume | None = None) -> RowButton:
-    labels = {"model": tr("Choose a model"), "key": tr("Add key")}
-    labels |= {"workspace": tr("Choose a folder"), "agent": tr("Use the assistant")}
-    labels["price"] = tr("Enter the price")
+    labels = {
+        "model": tr("Choose a model"),
+        "key": tr("Add key"),
+        "workspace": tr("Choose a folder"),
+        "agent": tr("Use the assistant"),
+        "price": tr("Enter the price"),
+    }
     return RowButton(labels[what], actions.Choose(what, then))
 
 
@@ -261,13 +307,7 @@ def files_rows(
     """A turn's changes with Undo and Redo, and below that what Undo does not cover."""
     files = changes.files
     buttons = list(first)
-    state = tr("{} changed").format(files_count(len(files))) if files else ""
-    if files and files.keys() <= changes.moved.keys():
-        state = tr("{} moved").format(files_count(len(files)))
-    elif changes.deleted and len(changes.deleted) == len(files):
-        state = tr("{} deleted").format(files_count(len(files)))
-    elif changes.deleted:
-        state = tr("{}, of which {:,} deleted").format(state, len(changes.deleted))
+    state = _changes_in_words(changes)
     if is_changing:
         state = dotted(state, tr("A command is still running"))
     if files and changes.is_expired:
@@ -277,12 +317,31 @@ def files_rows(
         if is_changing or not all(files.values()):
             buttons.append(RowButton(tr("Undo"), actions.Undo(run)))
         if any(files.values()):
-            state = dotted(state, tr("undone") if all(files.values()) else tr("partly undone"))
+            undone = tr("undone") if all(files.values()) else tr("partly undone")
+            state = dotted(state, undone)
             buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
     notes = [gaps_text(changes.gaps)]
     if later := one_line(", ".join(changes.run_later), 300):
         notes.append(tr("Other programs act on these later, so look at them: {}.").format(later))
     warning = " ".join(filter(None, notes))
-    rows = [_notice(f"{run}/files", state, *buttons)] * bool(state)
-    rows += [_notice(f"{run}/gaps", warning, tone="ask")] * bool(warning)
-    return rows + [ButtonRow(key=f"{run}/outside", text=tr(OUTSIDE))] * reaches_out
+    rows = []
+    if state:
+        rows.append(_notice(f"{run}/files", state, *buttons))
+    if warning:
+        rows.append(_notice(f"{run}/gaps", warning, tone="ask"))
+    if reaches_out:
+        rows.append(ButtonRow(key=f"{run}/outside", text=tr(OUTSIDE)))
+    return rows
+
+
+def _changes_in_words(changes: TurnChanges) -> str:
+    files = changes.files
+    count = files_count(len(files))
+    if files and files.keys() <= changes.moved.keys():
+        return tr("{} moved").format(count)
+    if changes.deleted and len(changes.deleted) == len(files):
+        return tr("{} deleted").format(count)
+    changed = tr("{} changed").format(count) if files else ""
+    if changes.deleted:
+        return tr("{}, of which {:,} deleted").format(changed, len(changes.deleted))
+    return changed
