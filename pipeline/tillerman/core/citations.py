@@ -25,14 +25,18 @@ def labels_in(text: str) -> Iterator[re.Match[str]]:
 
 
 def cited(text: str, known: Mapping[str, Source]) -> tuple[Source, ...]:
-    labels = dict.fromkeys(each[0] for each in labels_in(text)) if known else {}
+    if not known:
+        return ()
+    labels = dict.fromkeys(each[0] for each in labels_in(text))
     return tuple(known[each] for each in labels if each in known)
 
 
 def place_of(source: Source) -> str:
     """A source's file and page, or its title and address."""
+    if source.path and source.page:
+        return f"{source.path}, page {source.page}"
     if source.path:
-        return source.path + (f", page {source.page}" if source.page else "")
+        return source.path
     return ", ".join(filter(None, (source.title, source.url)))
 
 
@@ -46,20 +50,25 @@ def listed(sources: Iterable[Source]) -> str:
 
 
 def address_link(url: str) -> str:
-    """A web address as a link in Markdown. Empty for an address of any other kind."""
+    """Write an http or https address as a Markdown link. Return "" for any other."""
+    if not re.match(r"https?://", url, re.IGNORECASE):
+        return ""
     address = re.sub(r"[\x00-\x20<>\x7f]", lambda sign: f"%{ord(sign[0]):02X}", url)
-    return f"<{address}>" if re.match(r"https?://", address, re.IGNORECASE) else ""
+    return f"<{address}>"
 
 
 def with_sources(markdown: str, sources: Iterable[Source]) -> str:
-    """A reply followed by the list of its sources, for where no citation can be clicked."""
+    """Append the list of sources to a reply, for places where citations are not links."""
     from tillerman.core.markdown import literal
 
     def line(source: Source) -> str:
         link = address_link(source.url)
-        words = source.label, source.title if link else place_of(source)
-        label, place = (literal(" ".join(each.split())) for each in words)
+        name = source.title if link else place_of(source)
+        label = literal(" ".join(source.label.split()))
+        place = literal(" ".join(name.split()))
         return f"- [{label}] {' '.join(filter(None, (place, link)))}"
 
     lines = "\n".join(map(line, sources))
-    return f"{markdown}\n\n*Sources*\n\n{lines}".lstrip("\n") if lines else markdown
+    if not lines:
+        return markdown
+    return f"{markdown}\n\n*Sources*\n\n{lines}".lstrip("\n")

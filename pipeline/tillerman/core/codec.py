@@ -44,11 +44,9 @@ _PATHS["source"] = ("folder",)
 
 def well_formed(text: str) -> str:
     """Join surrogate pairs and replace lone halves, which JSON allows and UTF-8 does not."""
-    return (
-        text
-        if text.isascii()
-        else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    )
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def to_json(value: Any) -> str:
@@ -71,7 +69,9 @@ def encode(item: Any, put_blob: Callable[[bytes], str]) -> dict[str, Any]:
         elif name in _NESTED:
             value = encode(value, put_blob)
         elif name in _BLOBS.get(tag, ()):
-            value = put_blob(well_formed(value).encode() if name == "text" else value)
+            if name == "text":
+                value = well_formed(value).encode()
+            value = put_blob(value)
         elif name in _PATHS.get(tag, ()) and well_formed(value) != value:
             value = list(map(ord, value))
         data[name] = value
@@ -89,7 +89,8 @@ def decode(data: dict[str, Any], get_blob: Callable[[str], bytes]) -> Any:
         elif name in _TUPLES:
             values[name] = tuple(value)
         elif name in _BLOBS.get(tag, ()):
-            values[name] = get_blob(value).decode() if name == "text" else get_blob(value)
+            blob = get_blob(value)
+            values[name] = blob.decode() if name == "text" else blob
         elif name in _PATHS.get(tag, ()) and isinstance(value, list):
             values[name] = "".join(map(chr, value))
     return TYPES[tag](**values)

@@ -11,7 +11,7 @@ def skill_document(name: str, text: str) -> Document:
 
 
 def skill_in(part: Part) -> str:
-    """The name of the skill whose instructions this part is. Empty for any other part."""
+    """Return the skill's name if this part holds a skill's instructions, or else ""."""
     return part.skill if isinstance(part, Document | ToolResult) else ""
 
 

@@ -39,9 +39,14 @@ def literal(text: str) -> str:
 def take_alert(inline: Token) -> str:
     """Remove a mark such as [!NOTE] from the start of a quotation, and return its kind, or ""."""
     children = inline.children or []
-    if not (children and (found := _ALERT.fullmatch(children[0].content))):
+    if not children:
         return ""
-    del children[: 1 + (len(children) > 1 and children[1].type == "softbreak")]
+    found = _ALERT.fullmatch(children[0].content)
+    if not found:
+        return ""
+    del children[0]
+    if children and children[0].type == "softbreak":
+        del children[0]
     return found[1].lower()
 
 
@@ -54,10 +59,12 @@ def tables(text: str) -> list[list[list[str]]]:
         elif token.type == "tr_open":
             found[-1].append([])
         elif token.type == "inline" and before.tag in ("th", "td"):
-            shown = (
-                c.content if c.type in _SHOWN else c.markup * (c.type == "formula")
-                for c in token.children or ()
-            )
+            shown = []
+            for child in token.children or ():
+                if child.type in _SHOWN:
+                    shown.append(child.content)
+                elif child.type == "formula":
+                    shown.append(child.markup)
             found[-1][-1].append(LINE_BREAK.sub("\n", "".join(shown)))
     return found
 
@@ -66,11 +73,16 @@ def visible(text: str) -> str:
     """Return the text without its Markdown markup."""
     pieces = []
     for block in parse(text):
-        inline = (
-            each.content if each.type in _SHOWN else "\n" * each.type.endswith("break")
-            for each in block.children or ()
-        )
-        pieces.append("".join(inline) if block.children else block.content)
+        if not block.children:
+            pieces.append(block.content)
+            continue
+        inline = []
+        for child in block.children:
+            if child.type in _SHOWN:
+                inline.append(child.content)
+            elif child.type.endswith("break"):
+                inline.append("\n")
+        pieces.append("".join(inline))
     return "\n".join(pieces)
 
 
@@ -103,9 +115,10 @@ def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _footnote(state: StateInline, silent: bool) -> bool:
     """Parse a footnote's mark. The note itself stays where it was written, behind the same mark."""
-    if state.src[state.pos] != "[" or not (
-        found := _FOOTNOTE.match(state.src, state.pos, state.posMax)
-    ):
+    if state.src[state.pos] != "[":
+        return False
+    found = _FOOTNOTE.match(state.src, state.pos, state.posMax)
+    if not found:
         return False
     is_note = bool(found[2]) and state.src[state.pos - 1 : state.pos] in ("", "\n")
     end = found.end() if is_note else found.end(1) + 1

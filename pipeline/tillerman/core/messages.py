@@ -227,11 +227,15 @@ def valid_tool_name(name: str) -> str:
     # Names in other scripts would otherwise differ only in length.
     suffix = "" if name.isascii() else f"_{zlib.crc32(name.encode(errors='replace')):08x}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    return (name if _TOOL_NAME.match(name) else f"_{name}")[: 64 - len(suffix)] + suffix
+    if not _TOOL_NAME.match(name):
+        name = f"_{name}"
+    return name[: 64 - len(suffix)] + suffix
 
 
 def as_parts(content: str | Sequence[Part]) -> tuple[Part, ...]:
-    return (Text(content),) if isinstance(content, str) else tuple(content)
+    if isinstance(content, str):
+        return (Text(content),)
+    return tuple(content)
 
 
 def images_of(message: Message) -> list[Image]:
@@ -251,7 +255,7 @@ def turns(messages: Iterable[Message]) -> list[list[Message]]:
 
 
 def unanswered(thread: Sequence[Message]) -> tuple[Message, list[ToolCall]] | None:
-    """The reply at the end of a thread with those of its calls that have no result yet."""
+    """Return the thread's last reply and its calls that have no result, if it has any."""
     answered: set[str] = set()
     for message in reversed(thread):
         if message.role == "user":

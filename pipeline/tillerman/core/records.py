@@ -66,8 +66,10 @@ class RunRecord:
 
     @property
     def spent(self) -> float:
-        """What cost limits count: the cost, or where that is unknown a stand-in from the tokens."""
-        tokens = self.input_tokens + self.output_tokens if self.unpriced else 0
+        """The dollars that count towards cost limits. An unknown cost is estimated from tokens."""
+        tokens = 0
+        if self.unpriced:
+            tokens = self.input_tokens + self.output_tokens
         return max(self.cost, tokens / TOKENS_PER_DOLLAR)
 
 

@@ -65,7 +65,9 @@ def _lenient(draft: Any) -> Any:
     def bound(keyword: str, validator: Any, limit: Any, value: Any, schema: Any) -> Any:
         if limit is True:
             limit = schema.get(keyword.removeprefix("exclusive").lower(), False)
-        return () if limit is False else draft.VALIDATORS[keyword](validator, limit, value, schema)
+        if limit is False:
+            return ()
+        return draft.VALIDATORS[keyword](validator, limit, value, schema)
 
     bounds = {name: partial(bound, name) for name in draft.VALIDATORS if "exclusive" in name}
     return extend(draft, {"pattern": pattern, **bounds})  # type: ignore[no-untyped-call]
@@ -75,10 +77,10 @@ def object_schema(
     required: Mapping[str, Any] | None = None, optional: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
     """Build an object schema. A property given as a string is text with that description."""
-    properties = {
-        name: {"type": "string", "description": schema} if isinstance(schema, str) else schema
-        for name, schema in {**(required or {}), **(optional or {})}.items()
-    }
+    properties = {**(required or {}), **(optional or {})}
+    for name, schema in properties.items():
+        if isinstance(schema, str):
+            properties[name] = {"type": "string", "description": schema}
     return {
         "type": "object",
         "properties": properties,
@@ -90,12 +92,14 @@ def object_schema(
 def map_schema(
     schema: Mapping[str, Any], change: Callable[[dict[str, Any]], dict[str, Any]]
 ) -> dict[str, Any]:
-    """A copy with `change` applied to the schema and to each schema within it."""
+    """Copy a schema, applying `change` to it and to each schema within it."""
 
     def inner(value: Any) -> Any:
         if isinstance(value, list):
             return [inner(item) for item in value]
-        return map_schema(value, change) if isinstance(value, Mapping) else value
+        if isinstance(value, Mapping):
+            return map_schema(value, change)
+        return value
 
     copy = dict(schema)
     for keyword, value in schema.items():

@@ -98,11 +98,13 @@ class State(MutableMapping[str, Any]):
             del self._settled[key]
         self._touched = {}
         self._removed = set()
-        return StateChange(values, removed) if values or removed else None
+        if not values and not removed:
+            return None
+        return StateChange(values, removed)
 
 
 def net_change(thread: Iterable[Message]) -> StateChange:
-    """The sum of the changes along a thread. Along a whole branch, that is its state."""
+    """Combine a thread's state changes into one. For a whole branch, this is its state."""
     values: dict[str, Any] = {}
     removed: set[str] = set()
     for change in (message.state for message in thread if message.state):
