@@ -105,7 +105,7 @@ class AppStore(SqliteStore):
         return await self.database.read(pages.asking, app, user)
 
     async def paused(self, app: str, user: str, among: Sequence[str]) -> set[str]:
-        """Those of the sessions whose current run is paused."""
+        """Return the sessions in `among` whose current run is paused."""
         return await self.database.read(pages.paused, app, user, among)
 
     async def workspaces(self, app: str, user: str) -> list[str]:
@@ -142,7 +142,7 @@ class AppStore(SqliteStore):
     async def changing_runs(
         self, scope: Scope, undone: bool | None = False, with_gaps: bool = False
     ) -> list[str]:
-        """The runs that have changes to files in force, undone ones, or any. Oldest first.
+        """List the runs whose file changes are in force, undone, or (None) either. Oldest first.
 
         `with_gaps` adds those with nothing but what undo does not cover.
         """
@@ -153,7 +153,10 @@ class AppStore(SqliteStore):
             if undone is not None:
                 is_covered = fn.json_extract(row.data, "$.gap").is_null()
                 has_some = fn.max(is_covered & (row.undone == undone))
-                query = query.having(has_some | ~fn.max(is_covered) if with_gaps else has_some)
+                if with_gaps:
+                    query = query.having(has_some | ~fn.max(is_covered))
+                else:
+                    query = query.having(has_some)
             query = query.group_by(row.run).order_by(fn.max(row.pk))
             return [run for (run,) in query.tuples().execute(db)]
 
@@ -166,12 +169,14 @@ class AppStore(SqliteStore):
     async def turn_changes(
         self, scope: Scope, runs: Sequence[str] | None = None
     ) -> dict[str, TurnChanges]:
-        """What these runs have changed, or with None those that were ever undone."""
+        """Summarise the file changes of these runs. None means all that were ever undone."""
         return await self.database.read(lambda db: summaries(db, sessions.find(db, scope), runs))
 
     async def unasked_writes(self, paths: Collection[str]) -> list[UnaskedWrite]:
-        """What the runs of any app, user and chat have written unasked at these absolute paths."""
-        return await self.database.read(at_paths, paths) if paths else []
+        """List the unapproved writes to these absolute paths, by any app, user or chat."""
+        if not paths:
+            return []
+        return await self.database.read(at_paths, paths)
 
     async def add_changes(self, scope: Scope, found: Sequence[FileChange]) -> None:
         """Store changes, unless their chat has been deleted meanwhile."""
@@ -187,13 +192,15 @@ class AppStore(SqliteStore):
         return await self.database.write(sweeping.sweep, self.copies, cap)
 
     async def read_chat(self, scope: Scope, whole: bool = False) -> ChatData | None:
-        """`whole` also reads what its file changes need to be undone."""
+        """Read a chat. With `whole`, include the file contents that undo needs."""
         chat = await self.database.read(chat_data.read, scope)
         if chat is None or not whole:
             return chat
 
         def filled(record: Record) -> Record:
-            return with_contents(self._copies, record) if isinstance(record, FileChange) else record
+            if isinstance(record, FileChange):
+                return with_contents(self._copies, record)
+            return record
 
         return replace(chat, records=await in_thread(lambda: list(map(filled, chat.records))))
 
@@ -209,10 +216,11 @@ class AppStore(SqliteStore):
         return await self.database.write(lambda db: [merge(db, chat) for chat in chats])
 
     async def all_scopes(self, temporary: bool = False) -> list[Scope]:
-        """The lasting chats of every app and user, or else the temporary ones."""
+        """List the ordinary chats of every app and user, or with `temporary` the others."""
         is_temporary = SessionRow.app == sessions.TEMPORARY
         query = SessionRow.select(SessionRow.app, SessionRow.user, SessionRow.name).tuples()
-        query = query.where(is_temporary if temporary else ~is_temporary)
+        is_wanted = is_temporary if temporary else ~is_temporary
+        query = query.where(is_wanted)
         return await self.database.read(lambda db: [Scope(*row) for row in query.execute(db)])
 
     async def merge_state(self, other: "AppStore") -> None:

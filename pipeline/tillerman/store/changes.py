@@ -44,13 +44,13 @@ def kept_apart(copies: Copies | None, records: Sequence[Record]) -> Sequence[Rec
     """Move the contents of file changes into the copies, and return the records without them."""
     if copies is None or not any(map(_has_contents, records)):
         return records
+    kept = []
     with copies.batch() as batch:
-        return [
-            replace(with_entries(each, batch.add_bytes), before=None, after=None)
-            if isinstance(each, FileChange) and _has_contents(each)
-            else each
-            for each in records
-        ]
+        for record in records:
+            if isinstance(record, FileChange) and _has_contents(record):
+                record = replace(with_entries(record, batch.add_bytes), before=None, after=None)
+            kept.append(record)
+    return kept
 
 
 def _has_contents(record: Record) -> bool:
@@ -63,7 +63,9 @@ def with_contents(copies: Copies | None, change: FileChange) -> FileChange:
         return change
 
     def content(entry: Entry | None) -> bytes | None:
-        return b"".join(copies.read(entry.content)) if entry and entry.kind == "file" else None
+        if not entry or entry.kind != "file":
+            return None
+        return b"".join(copies.read(entry.content))
 
     with suppress(MissingCopyError):
         return replace(change, before=content(change.old), after=content(change.new))
@@ -71,7 +73,7 @@ def with_contents(copies: Copies | None, change: FileChange) -> FileChange:
 
 
 def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[str, TurnChanges]:
-    """The changes of these runs, or with None of those that were ever undone."""
+    """Summarise the file changes of these runs. None means all that were ever undone."""
     if runs is None:
         touched = Row.select(Row.run).where(
             Row.session == session, Row.undone | fn.json_extract(Row.data, "$.redone")
@@ -112,7 +114,8 @@ def _add(turn: TurnChanges, change: _Change) -> None:
         turn.gaps[shown] = change.gap
         return
     turn.files[shown] = change.undone and turn.files.get(shown, True)
-    turn.is_expired &= bool(change.expired)
+    if not change.expired:
+        turn.is_expired = False
     if change.new_kind or change.moved_from:
         turn.deleted.discard(change.path)
     else:

@@ -25,7 +25,10 @@ class ChatData:
 
 def read(db: Db, scope: Scope) -> ChatData | None:
     found = sessions.describe(db, scope)
-    return ChatData(found[0], rows.load(db, scope, rows.TABLES), found[1]) if found else None
+    if not found:
+        return None
+    info, settings = found
+    return ChatData(info, rows.load(db, scope, rows.TABLES), settings)
 
 
 def merge(db: Db, app: str, user: str, chat: ChatData) -> MergeResult:
@@ -38,8 +41,10 @@ def merge(db: Db, app: str, user: str, chat: ChatData) -> MergeResult:
         values = {
             name: getattr(info, name) for name in ("created", "updated", "pinned", "archived")
         }
-        titled = {"title": info.title} if info.title.strip() else {}
-        sessions.update(db, scope, values | titled | {"settings": to_json(chat.settings)})
+        if info.title.strip():
+            values["title"] = info.title
+        values["settings"] = to_json(chat.settings)
+        sessions.update(db, scope, values)
         return "added"
     known = {
         (kind, id)

@@ -72,7 +72,7 @@ class Conversation:
         return self.runs.get(self._children.get((parent, key), ""))
 
     def current_run(self) -> RunRecord | None:
-        """The run that left the branch as it is now, summaries and notes aside."""
+        """Return the run that wrote the branch's last message, ignoring summaries and notes."""
         heads = set()
         head = self.leaf
         while head in self.messages and head not in heads:
@@ -83,7 +83,7 @@ class Conversation:
         return max(ours, key=lambda run: run.created, default=None)
 
     def run_of(self, turn: Sequence[Message]) -> RunRecord | None:
-        """The run behind a turn. A request names only the first of the runs that answer it."""
+        """Find the run that answered a turn. Its request names only the first run that did."""
         if len(turn) == 1:
             ours = (run for run in self.runs.values() if run.head == turn[0].id and not run.parent)
             return max(ours, key=lambda run: run.created, default=None)
@@ -96,7 +96,9 @@ class Conversation:
             return run
         replies = (m for m in reversed(self.thread(run.head)) if m.role == "assistant")
         reply = next(replies, None)
-        return run if reply and (reply.ending == "length" or not reply.text.strip()) else None
+        if reply and (reply.ending == "length" or not reply.text.strip()):
+            return run
+        return None
 
     def questions(self) -> list[CallRecord]:
         """Return the open questions of the current run and those below it, the shown one first."""
@@ -127,9 +129,10 @@ class Conversation:
                 refused.update(unanswered)
             if message.opens_turn or message.role == "assistant":
                 unanswered = []
-            run = self.runs.get(message.run or "") if message.role == "user" else None
-            if run and run.error and run.error.kind in _REFUSALS:
-                unanswered.append(message.id)
+            if message.role == "user":
+                run = self.runs.get(message.run or "")
+                if run and run.error and run.error.kind in _REFUSALS:
+                    unanswered.append(message.id)
         return refused.union(unanswered)
 
     def labelled(self, source: Source) -> Source:

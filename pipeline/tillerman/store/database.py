@@ -135,8 +135,9 @@ class Database:
     def is_damage(error: StoreError) -> bool:
         """Whether the error says that the file itself is damaged."""
         cause = error.__cause__
-        name = _error_name(cause) if isinstance(cause, Exception) else ""
-        return name in ("SQLITE_NOTADB", "SQLITE_CORRUPT")
+        if not isinstance(cause, Exception):
+            return False
+        return _error_name(cause) in ("SQLITE_NOTADB", "SQLITE_CORRUPT")
 
 
 def _error_name(error: Exception) -> str:

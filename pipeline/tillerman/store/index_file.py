@@ -95,7 +95,10 @@ def terms(text: str) -> list[str]:
     found: list[str] = []
     for word in _WORD.finditer(fold(text)):
         run = word["unspaced"]
-        found += (run[at : at + 2] for at in range(max(len(run) - 1, 1))) if run else [word[0]]
+        if run:
+            found += (run[at : at + 2] for at in range(max(len(run) - 1, 1)))
+        else:
+            found.append(word[0])
     return found
 
 
@@ -104,9 +107,9 @@ def versions(db: Db) -> dict[str, str]:
 
 
 def digests(db: Db) -> tuple[set[str], set[str]]:
-    """Those of the contents that are indexed, and of the secrets that have been seen."""
-    queries = "SELECT digest FROM contents", "SELECT digest FROM secrets"
-    contents, secrets = ({digest for (digest,) in db.execute_sql(each)} for each in queries)
+    """Return the digests of the indexed contents, and those of the secrets seen so far."""
+    contents = {digest for (digest,) in db.execute_sql("SELECT digest FROM contents")}
+    secrets = {digest for (digest,) in db.execute_sql("SELECT digest FROM secrets")}
     return contents, secrets
 
 
@@ -230,7 +233,7 @@ def word_scores(db: Db, query: str, total: int, limit: int) -> dict[int, float]:
 
 
 def places_of(db: Db, texts: Iterable[int], each: int) -> list[tuple[IndexedFile, Passage]]:
-    """Where these texts stand, in their order, and in at most so many files for each."""
+    """Find the files and passages that hold these texts, at most `each` files for a text."""
     query = """SELECT path, version, c.digest, problem, left_out, body, min(page), header
         FROM texts t CROSS JOIN passages p ON p.text = t.pk
         CROSS JOIN contents c ON c.pk = p.content CROSS JOIN files f ON f.content = c.pk

@@ -113,7 +113,7 @@ def asking(db: Db, app: str, user: str) -> set[str]:
 
 
 def paused(db: Db, app: str, user: str, among: Sequence[str]) -> set[str]:
-    """Those of the sessions whose current run is paused, found from their leaves by index."""
+    """Return the sessions in `among` whose current run is paused, searching from their leaves."""
     query = f"""WITH RECURSIVE ends (session, name, id, parent, role, run) AS (
             SELECT s.pk, s.name, m.id, m.parent, m.role, m.run
             FROM sessions s CROSS JOIN messages m ON m.session = s.pk AND m.id = s.leaf

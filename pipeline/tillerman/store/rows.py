@@ -83,11 +83,9 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
                 continue
         elif isinstance(record, Message) and record.role == "assistant":
             streamed.forget(db, session, record)
-        shown = (
-            replace(record, path=printable(record.path))
-            if isinstance(record, FileChange)
-            else record
-        )
+        shown: Record = record
+        if isinstance(record, FileChange):
+            shown = replace(record, path=printable(record.path))
         columns = [getattr(shown, name) for name in _COPIED_COLUMNS[type(record)]]
         data = codec.to_json(codec.encode(record, put_blob))
         [(pk,)] = execute(_UPSERTS[type(record)], (session, record.id, *columns, data))
@@ -121,7 +119,9 @@ def _title(message: Message) -> str:
     names = (part.name for part in message.parts if isinstance(part, Document | Image))
     text = codec.well_formed(message.text.strip()[:200] or next(names, ""))
     title = textwrap.shorten(text.partition("\n")[0], 60, placeholder="…")
-    return f"{text[:40]}…" if title == "…" else title  # Not every script has spaces to cut at.
+    if title == "…":  # Not every script has spaces to cut at.
+        return f"{text[:40]}…"
+    return title
 
 
 def decoded(db: Db, session: int, rows: Iterable[Sequence[str]]) -> list[Any]:
@@ -135,10 +135,11 @@ def decoded(db: Db, session: int, rows: Iterable[Sequence[str]]) -> list[Any]:
             blobs[digest] = query.where(use.session == session, use.sha256 == digest).scalar(db)
         return blobs[digest]
 
-    return [
-        streamed.filled(db, session, record) if _is_streaming(record) else record
-        for record in [codec.decode(json.loads(row[0]), get_blob) for row in rows]
-    ]
+    records = [codec.decode(json.loads(row[0]), get_blob) for row in rows]
+    for position, record in enumerate(records):
+        if _is_streaming(record):
+            records[position] = streamed.filled(db, session, record)
+    return records
 
 
 def _is_streaming(record: Record) -> TypeGuard[Message]:
@@ -167,4 +168,6 @@ def load(db: Db, scope: Scope, kinds: Iterable[type[Record]]) -> list[Record]:
 
 def of_run(db: Db, scope: Scope, kind: type[Span | FileChange], run: str) -> list[Any]:
     session = sessions.find(db, scope)
-    return [] if session is None else select(db, session, kind, "run = ?", run)
+    if session is None:
+        return []
+    return select(db, session, kind, "run = ?", run)

@@ -66,7 +66,9 @@ def _put(db: Db, pk: int, text: str) -> None:
 
 def _tokens(text: str) -> str:
     text = fold(text)
-    return (text if text.isascii() else re.sub(UNSPACED, r" \g<0> ", text)).replace("\0", " ")
+    if not text.isascii():
+        text = re.sub(UNSPACED, r" \g<0> ", text)
+    return text.replace("\0", " ")
 
 
 def _paths(message: Message) -> Iterator[str]:
@@ -74,8 +76,11 @@ def _paths(message: Message) -> Iterator[str]:
     for call in message.parts:
         if not isinstance(call, ToolCall):
             continue
-        named = [call.arguments.get("path")] if call.name in _FILE_TOOLS else []
-        if call.name == "move_files" and isinstance(moves := call.arguments.get("moves"), list):
+        named = []
+        if call.name in _FILE_TOOLS:
+            named = [call.arguments.get("path")]
+        moves = call.arguments.get("moves")
+        if call.name == "move_files" and isinstance(moves, list):
             named = [m.get(end) for m in moves if isinstance(m, dict) for end in ("from", "to")]
         yield from (path for path in named if isinstance(path, str))
 
@@ -132,8 +137,10 @@ def decoded(db: Db, data: str) -> Message:
     wanted = {part.get("text") for part in stored.get("parts", ()) if part["type"] == "document"}
 
     def get_blob(digest: str) -> bytes:
+        if digest not in wanted:
+            return b""
         query = BlobRow.select(BlobRow.data).where(BlobRow.sha256 == digest)
-        return bytes(query.scalar(db) or b"") if digest in wanted else b""
+        return bytes(query.scalar(db) or b"")
 
     message: Message = codec.decode(stored, get_blob)
     return message
@@ -166,7 +173,9 @@ def _shown_in(db: Db, session: int, message: Message) -> str:
         run = row[0]
         shown = row[1] or shown
     before = "SELECT parent FROM messages WHERE session = ? AND id = ? AND role = 'tool'"
-    while (row := db.execute_sql(before, (session, shown)).fetchone()) and row[0]:
+    while row := db.execute_sql(before, (session, shown)).fetchone():
+        if not row[0]:
+            break
         shown = row[0]
     return shown
 

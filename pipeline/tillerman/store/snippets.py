@@ -79,7 +79,9 @@ def snippet(text: str, matcher: Matcher, is_markdown: bool = False) -> str:
         near = _without_marks(near, _open_fence(text[:begin]), matcher)
     near = " ".join(near.split())
     at, past = matcher.first(near) or (0, 0)
-    start = _cut(near, range(at - LEAD, at + 1)) if at > LEAD else 0
+    start = 0
+    if at > LEAD:
+        start = _cut(near, range(at - LEAD, at + 1))
     end = len(near)
     if end > start + LENGTH:
         end = _cut(near, range(start + LENGTH, min(past, start + LENGTH) - 1, -1))
@@ -97,7 +99,9 @@ def _cut(text: str, places: range) -> int:
 
 def _open_fence(text: str, fence: str = "") -> str:
     """Return the fence of the code block that is open after the text, given the one before it."""
-    for found in _FENCE.finditer(text) if "```" in text or "~~~" in text else ():
+    if "```" not in text and "~~~" not in text:
+        return fence
+    for found in _FENCE.finditer(text):
         if not fence:
             fence = found[1]
         elif found[1].startswith(fence) and not found[2].strip():

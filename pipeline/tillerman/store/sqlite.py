@@ -41,10 +41,13 @@ class SqliteStore:
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        file = None if path in (None, ":memory:") else Path(path or "").expanduser().resolve()
+        file = None
+        if path not in (None, ":memory:"):
+            file = Path(path or "").expanduser().resolve()
         self.database = Database(file)
         self._copies = Copies.beside(file) if file else None
-        self._locks = SessionLocks(file.with_name(f"{file.name}.locks") if file else None)
+        locks = file.with_name(f"{file.name}.locks") if file else None
+        self._locks = SessionLocks(locks)
 
     async def aclose(self) -> None:
         await self.database.close()
@@ -119,7 +122,8 @@ class SqliteStore:
         archived: bool | None = None,
     ) -> None:
         values = {"title": title, "pinned": pinned, "archived": archived}
-        if given := {name: value for name, value in values.items() if value is not None}:
+        given = {name: value for name, value in values.items() if value is not None}
+        if given:
             await self.database.write(sessions.update, scope, given)
 
     async def delete(self, scope: Scope) -> None:

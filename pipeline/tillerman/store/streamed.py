@@ -13,7 +13,11 @@ from tillerman.store.database import Db
 
 
 def emptied(message: Message) -> Message:
-    parts = (replace(p, text="") if isinstance(p, Text | Reasoning) else p for p in message.parts)
+    parts = []
+    for part in message.parts:
+        if isinstance(part, Text | Reasoning):
+            part = replace(part, text="")
+        parts.append(part)
     return replace(message, parts=tuple(parts))
 
 

@@ -65,7 +65,7 @@ def sweep(db: Db, copies: Copies, cap: int | None = None) -> bool:
 
 
 def _turns(db: Db, is_pinning: bool) -> list[_Holder]:
-    """The turns that can be undone, the latest first. That one and release 1's are pinned."""
+    """List the undoable turns, latest first. The latest and those of release 1 are pinned."""
     turns: dict[tuple[int, str], _Holder] = {}
     query = Row.select(Row.session, Row.run, Row.data).order_by(Row.pk.desc())
     for session, run, text in query.tuples().iterator(db):
@@ -73,7 +73,8 @@ def _turns(db: Db, is_pinning: bool) -> list[_Holder]:
         if data.get("expired"):
             continue
         turn = turns.setdefault((session, run), _Holder(partial(_expire, db, session, run)))
-        turn.is_pinned |= is_pinning and (len(turns) == 1 or "lasting" in data)
+        if is_pinning and (len(turns) == 1 or "lasting" in data):
+            turn.is_pinned = True
         for entry in (data.get("old", {}), data.get("new", {})):
             if entry.get("kind") == "file" and "content" in entry:
                 turn.digests.append(entry["content"])
@@ -86,7 +87,7 @@ def _expire(db: Db, session: int, run: str) -> None:
 
 
 def _folders(db: Db, registry: Registry) -> list[_Holder]:
-    """The snapshots of folders, the latest first. Those that no chat is left for are removed."""
+    """List the folders' snapshots, latest first, and remove those that no chat uses."""
     holders = []
     for files in sorted(registry.all(), key=lambda each: -each.path.stat().st_mtime):
         if not any(sessions.exists(db, scope) for scope in files.chats()):

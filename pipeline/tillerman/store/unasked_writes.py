@@ -34,7 +34,7 @@ class UnaskedWrite:
 
 
 def at_paths(db: Db, paths: Collection[str]) -> list[UnaskedWrite]:
-    """The writes at these absolute paths, whichever folder above them their chat had."""
+    """List the writes to these absolute paths, whatever folder their chat worked in."""
     endings = {printable(ending) for path in paths for ending in _endings(path)}
     rows = db.execute_sql(_AT_PATHS, (json.dumps(list(endings)),)).fetchall()
     found = [_write_in(data) for (data,) in rows]
@@ -61,7 +61,7 @@ def _endings(path: str) -> Iterator[str]:
 
 
 def _write_in(data: str) -> UnaskedWrite | None:
-    """The write that a stored change is. None if it was approved, or wrote nothing."""
+    """Read a stored change as a write. Return None if it was approved or wrote nothing."""
     change: FileChange = codec.decode(json.loads(data), lambda _: b"")
     before = change.old.content if change.old else ""
     after = change.new.content if change.new else ""
@@ -74,7 +74,9 @@ def _write_in(data: str) -> UnaskedWrite | None:
         kind = "file"
     elif change.new is None or change.new.kind == "folder" or before == after:
         return None
+    elif change.new.kind == "link":
+        kind = "link"
     else:
-        kind = "link" if change.new.kind == "link" else "file"
+        kind = "file"
     path = os.path.normpath(os.path.join(change.workspace, change.path))
     return UnaskedWrite(change.id, path, kind, before, after, change.undone)

@@ -55,7 +55,7 @@ def verdict_on(db: Db, scope: Scope, key: str) -> Verdict | None:
 
 
 def _of_session(db: Db, scope: Scope) -> list[Wait]:
-    """Only the current run can wait, so the chat's last turn is all that is read."""
+    """List a chat's waits. Only the current run can wait, so only the last turn is read."""
     records = pages.page(db, scope, None, 1).records
     runs = {record.id for record in records if isinstance(record, RunRecord)}
     conversation = Conversation(
