@@ -50,8 +50,9 @@ async def run_batch(
             return Outcome("cost_limit", sessions[at], "", reason=budget.reason)
         spent, is_resumable = begun.get(at, (0, False))
         own = options | {"session": sessions[at], "token": token, "_budget": (budget, spent)}
+        parts = () if is_resumable else inputs[at]
         try:
-            return await start(() if is_resumable else inputs[at], output, own)
+            return await start(parts, output, own)
         finally:
             if conversation := budget.running.pop(sessions[at], None):
                 budget.settled += conversation.spent()
@@ -69,8 +70,10 @@ async def run_batch(
         await wait_for_all(workers)
         for worker in workers:
             mark_retrieved(worker)
-    in_order = (outcomes[at] for at in range(len(inputs)))
-    return [output.typed(each) if output else each for each in in_order]
+    in_order = [outcomes[at] for at in range(len(inputs))]
+    if output:
+        return [output.typed(each) for each in in_order]
+    return in_order
 
 
 def _sessions(batch: str, inputs: Sequence[Sequence[Part]]) -> list[str]:

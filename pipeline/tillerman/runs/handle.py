@@ -71,7 +71,10 @@ class Handle:
         self._iterated = True
         events = self._events = self._events or asyncio.Queue()
         try:
-            while not (self._task.done() and events.empty()) and (event := await events.get()):
+            while not (self._task.done() and events.empty()):
+                event = await events.get()
+                if not event:
+                    break
                 yield event
         except asyncio.CancelledError:
             self._abandon()

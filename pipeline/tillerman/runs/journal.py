@@ -55,7 +55,8 @@ class Journal:
             self._background = asyncio.create_task(write())
 
     async def close(self) -> None:
-        await wait_for_all([self._background] if self._background else [])
+        running = [self._background] if self._background else []
+        await wait_for_all(running)
 
     async def _write(self) -> None:
         async with self._writing:

@@ -38,7 +38,8 @@ def starting_thread(conversation: Conversation, edited: bool, again: str | None)
     request = conversation.messages.get(again)
     if request is None or request.role != "user":
         raise ConfigError(f"This session has no message {again!r} from the user.")
-    return conversation.thread(request.parent if edited else request.id)
+    end = request.parent if edited else request.id
+    return conversation.thread(end)
 
 
 def mark_interrupted(journal: Journal) -> None:
@@ -58,7 +59,8 @@ def answer(run: Run, parts: Sequence[Part]) -> None:
     journal = run.tree.journal
     text = "".join(part.text for part in parts if isinstance(part, Text))
     journal.add(replace(journal.conversation.questions()[0], answer=text))
-    if attached := tuple(part for part in parts if not isinstance(part, Text)):
+    attached = tuple(part for part in parts if not isinstance(part, Text))
+    if attached:
         journal.add(Queued(attached))
 
 
@@ -70,9 +72,13 @@ def begin_turn(run: Run, parts: Sequence[Part], again: str | None) -> None:
         return
     _close_calls(run)
     waiting: list[Part] = []
-    for queued in [] if again else list(journal.conversation.queued.values()):
-        waiting += [Text(f"{p.text}\n\n") if isinstance(p, Text) else p for p in queued.parts]
-        journal.add(Queued(id=queued.id))
+    if not again:
+        for queued in list(journal.conversation.queued.values()):
+            for part in queued.parts:
+                if isinstance(part, Text):
+                    part = Text(f"{part.text}\n\n")
+                waiting.append(part)
+            journal.add(Queued(id=queued.id))
     request = run.append(Message("user", (*waiting, *parts)))
     run.update(request=request.id)
     names = (part.name for part in parts if isinstance(part, Document))

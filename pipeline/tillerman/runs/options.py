@@ -65,10 +65,12 @@ def outcome_of(record: RunRecord, session: str, text: str) -> Outcome:
     """The outcome of a run that has ended."""
     assert record.status != "running" and record.status != "interrupted"
     cost = None if record.unpriced else record.cost
+    if record.status == "needs_input":
+        text = record.reason
     return Outcome(
         record.status,
         session,
-        record.reason if record.status == "needs_input" else text,
+        text,
         record.error,
         record.reason,
         record.steps,

@@ -69,7 +69,8 @@ class Output:
         return TypedOutcome(**_fields(replace(outcome, text=text)), _value=self._parse(text))
 
     def _checked(self, text: str) -> Any:
-        if problems := violations(value := strict_json(text), self.schema):
+        value = strict_json(text)
+        if problems := violations(value, self.schema):
             raise ValueError("; ".join(problems))
         return value
 
@@ -81,8 +82,10 @@ def unfenced(text: str) -> str:
 
 
 def _closed(schema: dict[str, Any]) -> dict[str, Any]:
-    """Providers enforce a schema only if its objects allow no further keys."""
-    return {"additionalProperties": False} | schema if "properties" in schema else schema
+    """Forbid further keys in an object. Providers enforce a schema only if it does."""
+    if "properties" not in schema:
+        return schema
+    return {"additionalProperties": False} | schema
 
 
 def _described(error: ValueError) -> str:

@@ -103,7 +103,10 @@ class Run:
         state = self.state.take_change() or message.state
         message = replace(message, parent=parent, run=self.id, state=state)
         self.thread.append(message)
-        self.tree.journal.add(message, *([] if self.parent else [Leaf(message.id)]))
+        if self.parent:
+            self.tree.journal.add(message)
+        else:
+            self.tree.journal.add(message, Leaf(message.id))
         self.update(head=message.id)
         return message
 
@@ -157,7 +160,9 @@ class Run:
         thread = conversation.thread(earlier.head) if earlier else []
         if earlier and earlier.status == "completed":
             return Result("completed", final_text(thread), net_change(thread), earlier.reason)
-        state = (self.state if state is None else state).fork()
+        if state is None:
+            state = self.state
+        state = state.fork()
         state.merge(net_change(thread), private=True)
         state.take_change()
         record = earlier or new_record(driver, parent=self.id, key=key)

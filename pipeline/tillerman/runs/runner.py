@@ -172,27 +172,34 @@ class Runner(ABC):
         checked = self._checked(options)
         if checked.get("session", "") is None:
             checked["session"] = new_id()
-        return self._start(
-            () if message is None else _parts_of(message), self._output(output), checked
-        )
+        parts = () if message is None else _parts_of(message)
+        return self._start(parts, self._output(output), checked)
 
     def _checked(self, options: RunOptions) -> RunOptions:
         """The options with those of their folder, and with a store."""
-        if unknown := options.keys() - RunOptions.__optional_keys__:
+        unknown = options.keys() - RunOptions.__optional_keys__
+        if unknown:
             raise TypeError(f"Unknown options: {', '.join(sorted(unknown))}")
         approve = options.get("approve")
         if isinstance(approve, str) and approve != "later":
             raise ConfigError(f'approve is a function or "later", not {approve!r}.')
         if folder := options.get("folder"):
-            if both := options.keys() & (own := folder._options()).keys():
+            own = folder._options()
+            both = options.keys() & own.keys()
+            if both:
                 raise ConfigError(f"A folder has its own {min(both)}. Leave that option out.")
             return options | own
-        return options | {"store": self.store if options.get("store") is None else options["store"]}
+        store = options.get("store")
+        if store is None:
+            store = self.store
+        return options | {"store": store}
 
     def _output(self, kind: OutputKind | None) -> Output | None:
-        if kind is not None and not self._takes_output:
+        if kind is None:
+            return None
+        if not self._takes_output:
             raise ConfigError(f"{self.name} is a workflow, and only an agent takes an output type.")
-        return None if kind is None else Output(kind)
+        return Output(kind)
 
     def _start(self, parts: Sequence[Part], output: Output | None, options: RunOptions) -> Handle:
         token = options.get("token", CancellationToken()).child()
@@ -239,7 +246,8 @@ class Runner(ABC):
                 result = await run.carry_out()
             await journal.close()
         outcome = outcome_of(run.record, scope.session, result.text)
-        outcome = output.typed(outcome) if output else outcome
+        if output:
+            outcome = output.typed(outcome)
         handle._emit(outcome)
         return outcome
 

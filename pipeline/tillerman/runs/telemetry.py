@@ -38,7 +38,9 @@ def exported(
     kind: str, name: str, scope: Scope, result: SpanResult
 ) -> AbstractContextManager[None]:
     """A span at the program's tracer provider, if it has set one up."""
-    trace = sys.modules.get("opentelemetry.trace") if kind in _OPERATIONS else None
+    if kind not in _OPERATIONS:
+        return nullcontext()
+    trace = sys.modules.get("opentelemetry.trace")
     if trace is None or isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
         return nullcontext()
     return _span(kind, name, scope, result)
@@ -48,10 +50,12 @@ def exported(
 def _span(kind: str, name: str, scope: Scope, result: SpanResult) -> Iterator[None]:
     from opentelemetry import trace
 
-    (operation, key), error_type = _OPERATIONS[kind], ""
+    operation, key = _OPERATIONS[kind]
+    span_kind = trace.SpanKind.CLIENT if kind == "model" else trace.SpanKind.INTERNAL
+    error_type = ""
     with trace.get_tracer("tillerman", VERSION).start_as_current_span(
         f"{operation} {name}",
-        kind=trace.SpanKind.CLIENT if kind == "model" else trace.SpanKind.INTERNAL,
+        kind=span_kind,
         attributes={
             "gen_ai.operation.name": operation,
             "gen_ai.conversation.id": scope.session,

@@ -136,9 +136,13 @@ class Tree:
         finally:
             _open_span.reset(reset)
             usage = measure.usage
-            tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0) if usage else None
+            tokens = None
+            cost = None
+            if usage:
+                tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+                cost = usage.cost
             seconds = round(time.perf_counter() - began, 5)
-            span = Span(*opened, seconds, tokens, usage.cost if usage else None, measure.failed)
+            span = Span(*opened, seconds, tokens, cost, measure.failed)
             self.journal.add(span)
             self.emit(Traced(span, run=self.root))
 

@@ -29,7 +29,8 @@ async def ask(tree: Tree, key: str, callback: Callable[[Any], Any], request: obj
             while True:
                 await asyncio.wait([asking], timeout=POLL_SECONDS)
                 with suppress(StoreError):  # The next commit says what is wrong with the store.
-                    if verdict := await tree.store.verdict_on(tree.scope, key):
+                    verdict = await tree.store.verdict_on(tree.scope, key)
+                    if verdict:
                         return verdict
                 if asking.done():
                     return asking.result()
