@@ -95,6 +95,8 @@ class Pipeline(Runner):
 
 
 def _undelivered(run: Run) -> Message | None:
-    """A whole reply that was stored just before the run was stopped or killed."""
+    """Find a finished reply that was stored just before the run was stopped or killed."""
     last = next(message for message in reversed(run.thread) if message.role != "note")
-    return last if last.ending in ("end", "refusal") and last.text.strip() else None
+    if last.ending in ("end", "refusal") and last.text.strip():
+        return last
+    return None

@@ -44,7 +44,7 @@ def is_doubted(turn: Turn, tool: Tool) -> bool:
 
 
 def as_shown(turn: Turn, tool: Tool, preview: Preview) -> Preview:
-    """The preview for the user. A change by the small model asks, and offers no "always"."""
+    """Return the preview to show. The small model's changes always ask, with no "always"."""
     if not is_doubted(turn, tool):
         return preview
     return with_warning(replace(preview, sensitive=True, grant=""), SMALL_MODEL)

@@ -137,7 +137,7 @@ class Approving:
 
 
 def put_off(tool: str) -> Halt:
-    """What ends a run for now, and leaves its approval waiting in the store."""
+    """Build the `Halt` that ends a run for now and leaves its approval in the store."""
     return Halt("needs_approval", f"A call of {tool} waits for approval.")
 
 

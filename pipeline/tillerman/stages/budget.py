@@ -14,7 +14,9 @@ _FRAMING_TOKENS = 4
 
 
 def text_tokens(text: str) -> int:
-    return (len(text) if text.isascii() else len(text.encode(errors="replace"))) // BYTES_PER_TOKEN
+    if text.isascii():
+        return len(text) // BYTES_PER_TOKEN
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
 def part_tokens(part: Part) -> int:
@@ -66,8 +68,10 @@ def window_of(turn: Turn) -> int | None:
 
 def reply_room(turn: Turn, window: int) -> int:
     wanted = turn.setup.options.max_output_tokens or turn.info.reply_tokens
+    if not wanted:
+        return min(4096, window // 8)
     most = min(window // 2, (turn.token_limit or 2 * window) // 4)
-    return min(wanted, most) if wanted else min(4096, window // 8)
+    return min(wanted, most)
 
 
 def shortened(message: Message, tokens: int) -> Message:

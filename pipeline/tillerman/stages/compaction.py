@@ -58,8 +58,9 @@ async def compact(turn: Turn, selection: Selection, ratio: float, urgent: bool) 
             turn.summarise_from = len(turn.messages) + 10
             turn.tree.notice(f"Older messages could not be summarised, so all were kept. {error}")
             return False
-    notes = turn.state.get(NOTES)
-    notes = [Text(str(notes))] if notes else []
+    notes = []
+    if written := turn.state.get(NOTES):
+        notes.append(Text(str(written)))
     covered = [*filter(None, [selection.summary]), *(each for block in older for each in block)]
     cited = [source for each in covered if each.role != "tool" for source in each.sources]
     sources = tuple(dict.fromkeys([*cited, *turn.cited_in(text)]))[-MOST_SOURCES:]
@@ -73,13 +74,17 @@ def _first_kept(turn: Turn, blocks: list[Block], tokens: float, urgent: bool) ->
 
     The newest block always stays, and as many before it as the limits allow.
     """
-    if urgent and turn.overflows:
-        tokens = 0 if turn.overflows > 1 else min(tokens, turn.estimate * KEPT_SHARE)
+    if urgent and turn.overflows > 1:
+        tokens = 0
+    elif urgent and turn.overflows:
+        tokens = min(tokens, turn.estimate * KEPT_SHARE)
     messages = turn.config.keep_messages
     for position in range(len(blocks) - 1, -1, -1):
         for message in blocks[position]:
             size = budget.size_of(turn, message)
-            tokens -= min(size, turn.result_limit) if message.role == "tool" else size
+            if message.role == "tool":
+                size = min(size, turn.result_limit)
+            tokens -= size
         if messages <= 0 or tokens < 0:
             return min(position + 1, len(blocks) - 1)
         messages -= len(blocks[position])
@@ -90,9 +95,10 @@ def _lines(turn: Turn, message: Message) -> Iterator[str]:
     if message.role == "tool":
         message = budget.shortened(message, turn.result_limit)
     for part in message.parts:
+        if name := skill_in(part):  # The summary carries its body on, whole.
+            yield f"The skill {name} was loaded."
+            continue
         match part:
-            case _ if name := skill_in(part):  # The summary carries its body on, whole.
-                yield f"The skill {name} was loaded."
             case Text():
                 yield f"{message.role}: {part.text}"
             case Document():
@@ -102,7 +108,8 @@ def _lines(turn: Turn, message: Message) -> Iterator[str]:
             case ToolCall():
                 yield f"assistant called {part.name} {part.arguments_json}"
             case ToolResult():
-                yield f"{part.name} {'failed' if part.is_error else 'returned'}: {part.content}"
+                verb = "failed" if part.is_error else "returned"
+                yield f"{part.name} {verb}: {part.content}"
 
 
 async def _summarise(turn: Turn, summary: str, transcript: str, room: int) -> str:
@@ -112,10 +119,12 @@ async def _summarise(turn: Turn, summary: str, transcript: str, room: int) -> st
     position = 0
     while position < len(transcript):
         end = position + int(part * per_token) + 1
-        before = f"The summary of what came earlier:\n{summary}\n\n" if summary else ""
-        text = f"{before}The conversation:\n{transcript[position:end]}"
+        text = f"The conversation:\n{transcript[position:end]}"
+        if summary:
+            text = f"The summary of what came earlier:\n{summary}\n\n{text}"
         instructions = _INSTRUCTIONS.format(words=min(max(part // 8, 60), 900))
-        instructions += _LABELS * any(citations.labels_in(text))
+        if any(citations.labels_in(text)):
+            instructions += _LABELS
         turn.tree.check_cost()
         try:
             reply = await ask_model(turn, Request([Message("user", (Text(text),))], instructions))

@@ -34,12 +34,14 @@ class DraftRequest:
     def breakdown(self) -> dict[str, int]:
         """Return the tokens of the system prompt, tools, summary, attachments and messages."""
         request = self.request
-        summary = self.selection.summary
+        summary_tokens = 0
+        if self.selection.summary:
+            summary_tokens = budget.message_tokens(next(self.selection.messages()))
         parts = [part for message in request.messages for part in message.parts]
         sizes = {
             "system": budget.text_tokens(request.system),
             "tools": budget.tools_tokens(request.tools),
-            "summary": budget.message_tokens(next(self.selection.messages())) if summary else 0,
+            "summary": summary_tokens,
             "attachments": sum(
                 budget.part_tokens(part) for part in parts if isinstance(part, Document | Image)
             ),
@@ -81,7 +83,9 @@ async def draft_request(turn: Turn) -> DraftRequest:
     turn.info = await describe(turn.provider)
     window = budget.window_of(turn)
     limit = turn.config.max_result_tokens
-    turn.result_limit = max(min(limit, window // 4) if window else limit, 1)
+    if window:
+        limit = min(limit, window // 4)
+    turn.result_limit = max(limit, 1)
     selection = await select(turn)
     refused = omissions.remembered(turn).get("images", ())
     is_blind = turn.info.images is False
@@ -98,10 +102,12 @@ def _draft(turn: Turn, selection: Selection, result_limit: int) -> DraftRequest:
     for message in selection.messages():
         size = budget.size_of(turn, message)
         is_unseen = turn.image_texts and (turn.info.images is False or message.id in refused)
-        if is_unseen and (read := with_texts(message, turn.image_texts)) is not message:
-            turn.tree.notice(READ_BY_OCR)
-            message = read
-            size = budget.message_tokens(read)
+        if is_unseen:
+            read = with_texts(message, turn.image_texts)
+            if read is not message:
+                turn.tree.notice(READ_BY_OCR)
+                message = read
+                size = budget.message_tokens(read)
         if size > result_limit and message.role == "tool":
             short = budget.shortened(message, result_limit)
             shortened = shortened or short != message

@@ -22,7 +22,7 @@ def current(turn: Turn, offered: Iterable[Tool]) -> Facts:
 
 
 def _reversals(turn: Turn) -> Facts:
-    """What the user has undone or redone, of the turns on this branch."""
+    """Return a fact for each turn on this branch that the user has undone or redone."""
     reversals = turn.tree.reversals
     return {f"undo {run}": text for run, text in reversals.items() if run in turn.branch_runs}
 
@@ -34,7 +34,7 @@ def record(turn: Turn) -> None:
 
 
 def told(turn: Turn, messages: Sequence[Message], now: Facts) -> tuple[str, list[Message]]:
-    """The text for the system prompt, and the messages with one more before each change."""
+    """Return the facts for the system prompt, and the messages with updates where facts changed."""
     if not now:
         return "", list(messages)
     turn.told.read(turn.messages)
@@ -43,7 +43,8 @@ def told(turn: Turn, messages: Sequence[Message], now: Facts) -> tuple[str, list
     placed: list[Message] = []
 
     def tell(facts: Facts) -> Facts:
-        if new := [v for k, v in facts.items() if k in now and known.get(k) != v]:
+        new = [text for key, text in facts.items() if key in now and known.get(key) != text]
+        if new:
             at = len(placed)  # Before the user's own words, which are what the model must answer.
             while at and placed[at - 1].role == "user":
                 at -= 1

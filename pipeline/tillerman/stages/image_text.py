@@ -26,12 +26,15 @@ def with_texts(message: Message, texts: Mapping[bytes, str]) -> Message:
         return f"(You cannot see {image.name or 'this image'}.)\n{texts[image.data]}\n"
 
     def replaced(part: Part) -> Part:
-        if isinstance(part, ToolResult) and (read := [i for i in part.images if texts.get(i.data)]):
-            others = tuple(image for image in part.images if image not in read)
-            return replace(
-                part, content="\n".join([part.content, *map(text_of, read)]), images=others
-            )
-        return Text(text_of(part)) if isinstance(part, Image) and texts.get(part.data) else part
+        if isinstance(part, Image) and texts.get(part.data):
+            return Text(text_of(part))
+        if isinstance(part, ToolResult):
+            read = [image for image in part.images if texts.get(image.data)]
+            if read:
+                others = tuple(image for image in part.images if image not in read)
+                content = "\n".join([part.content, *map(text_of, read)])
+                return replace(part, content=content, images=others)
+        return part
 
     if not any(texts.get(image.data) for image in images_of(message)):
         return message

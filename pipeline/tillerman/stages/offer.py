@@ -27,15 +27,18 @@ def usable(turn: Turn) -> dict[str, Tool]:
     """Return the tools that may be called now. Settings can change between any two steps."""
     own = turn.setup.tools
     access = turn.tree.access
+    allowed = in_mode(own, access) if access else own
     tools = {
         tool.name: tool
-        for tool in (in_mode(own, access) if access else own)
+        for tool in allowed
         if tool.policy != "deny" and (turn.tree.workspace or not tool.needs_workspace)
     }
     for tool in [tool for tool in tools.values() if not tool.on_demand][ALWAYS_OFFERED:]:
         tools[tool.name] = replace(tool, on_demand=True)
     deferred = [tool for tool in tools.values() if tool.on_demand]
-    helpers = [READ_RESULT, *([_find_tools_tool(deferred)] if deferred else [])]
+    helpers = [READ_RESULT]
+    if deferred:
+        helpers.append(_find_tools_tool(deferred))
     return tools | {helper.name: helper for helper in helpers if helper.name not in tools}
 
 
@@ -58,7 +61,9 @@ def offer(turn: Turn, shortened: bool) -> dict[str, Tool]:
 
 def tool_mode(turn: Turn) -> str:
     chosen = turn.setup.options.tool_mode
-    return turn.info.tools if chosen in (None, "auto") else str(chosen)
+    if chosen in (None, "auto"):
+        return turn.info.tools
+    return str(chosen)
 
 
 def _find_tools_tool(tools: list[Tool]) -> Tool:
@@ -68,7 +73,13 @@ def _find_tools_tool(tools: list[Tool]) -> Tool:
         def score(tool: Tool) -> int:
             name = tool.name.casefold()
             text = tool.description.casefold()
-            return sum(3 * (word in name) + (word in text) for word in words)
+            points = 0
+            for word in words:
+                if word in name:
+                    points += 3
+                if word in text:
+                    points += 1
+            return points
 
         found = sorted(filter(score, tools), key=score, reverse=True)[:FOUND_AT_ONCE]
         if not found:
@@ -92,8 +103,10 @@ async def _read_result(context: ToolContext, /, id: str, offset: int = 0) -> str
     content = message.results[0].content
     offset = int(offset)
     end = offset + context.page_size
-    more = f"\n[More follows from offset {end} of {len(content)}.]" if end < len(content) else ""
-    return content[offset:end] + more
+    page = content[offset:end]
+    if end < len(content):
+        page += f"\n[More follows from offset {end} of {len(content)}.]"
+    return page
 
 
 READ_RESULT = Tool(

@@ -40,13 +40,17 @@ def remembered(turn: Turn) -> Omissions:
 def without(request: Request, omissions: Omissions) -> Request:
     if not omissions:
         return request
-    images, signed, tools = (set(omissions.get(k, ())) for k in ("images", "reasoning", "tools"))
-    messages = [
-        replace(m, parts=tuple(_stripped(p, m.id in images, m.id in signed) for p in m.parts))
-        if m.id in images or m.id in signed
-        else m
-        for m in request.messages
-    ]
+    images = set(omissions.get("images", ()))
+    signed = set(omissions.get("reasoning", ()))
+    tools = set(omissions.get("tools", ()))
+    messages = []
+    for message in request.messages:
+        drops_images = message.id in images
+        drops_reasoning = message.id in signed
+        if drops_images or drops_reasoning:
+            parts = tuple(_stripped(part, drops_images, drops_reasoning) for part in message.parts)
+            message = replace(message, parts=parts)
+        messages.append(message)
     kept = [tool for tool in request.tools if not tools or _key(tool) not in tools]
     return replace(request, messages=messages, tools=kept)
 
@@ -88,9 +92,11 @@ class Trial:
         turn = self._turn
         unseen = set(omissions.get("images", ()))
         await read_images(turn, (each for each in self._whole.messages if each.id in unseen))
-        read = [
-            with_texts(m, turn.image_texts) if m.id in unseen else m for m in self._whole.messages
-        ]
+        read = []
+        for message in self._whole.messages:
+            if message.id in unseen:
+                message = with_texts(message, turn.image_texts)
+            read.append(message)
         self.request = without(replace(self._whole, messages=read), omissions)
         return True
 
@@ -106,7 +112,8 @@ class Trial:
         names = [each.name or "from a tool" for m in holders for each in images_of(m)]
         tools = [tool.name for tool in self._whole.tools if _key(tool) in found.get("tools", ())]
         things = [_listed("image", names), _listed("tool", tools)]
-        things.append("its earlier reasoning" * ("reasoning" in found))
+        if "reasoning" in found:
+            things.append("its earlier reasoning")
         turn.tree.notice(
             f"The provider refused the request, so {turn.info.id or 'the model'} goes on without "
             f"{' and '.join(filter(None, things))} in this chat. It said: {self._reason[:300]}"
@@ -134,7 +141,7 @@ def _model(turn: Turn) -> str:
 
 
 def _key(tool: ToolSpec) -> str:
-    """A tool's name and schema, so that it is tried again once its server has changed it."""
+    """Identify a tool by name and schema, so that a changed tool is tried again."""
     return f"{tool.name}:{zlib.crc32(json.dumps(tool.schema).encode()):x}"
 
 
@@ -162,5 +169,11 @@ def _stripped(part: Part, of_images: bool, of_signatures: bool) -> Part:
 
 
 def _listed(kind: str, names: Sequence[str]) -> str:
-    shown = ", ".join(dict.fromkeys(names[:5])) + ", …" * (len(names) > 5)
-    return f"{len(names)} {kind}s ({shown})" if names[1:] else f"the {kind} {shown}" * len(names)
+    if not names:
+        return ""
+    shown = ", ".join(dict.fromkeys(names[:5]))
+    if len(names) == 1:
+        return f"the {kind} {shown}"
+    if len(names) > 5:
+        shown += ", …"
+    return f"{len(names)} {kind}s ({shown})"

@@ -85,12 +85,13 @@ async def _apply_reply_hooks(turn: Turn, reply: Reply) -> Reply:
 
 
 def _with_distinct_ids(parts: tuple[Part, ...]) -> tuple[Part, ...]:
-    """A user's own provider may repeat an id, and results are matched by it."""
+    """Give a new id to each call whose id is empty or repeated, since results match by id."""
     seen = {""}
     distinct = []
     for part in parts:
         if isinstance(part, ToolCall):
-            part = replace(part, id=f"call_{new_id()}") if part.id in seen else part
+            if part.id in seen:
+                part = replace(part, id=f"call_{new_id()}")
             seen.add(part.id)
         distinct.append(part)
     return tuple(distinct)
@@ -143,7 +144,8 @@ class _ReplyWriter:
     def save(self, ending: str = "streaming") -> None:
         self._cancel_timer()
         parts = Reasoning("".join(self._reasoning)), Text("".join(self._text))
-        if kept := tuple(part for part in parts if part.text):
+        kept = tuple(part for part in parts if part.text)
+        if kept:
             self._write(parts=kept, ending=ending)
             self._turn.tree.journal.commit_soon()
 

@@ -65,14 +65,16 @@ class CallRecorder:
             return ""
 
         def about_gaps(snapshot: Snapshot) -> str:
-            """A confined command reaches only the gaps that its approval names anyway."""
-            return "" if self._was_to_be_confined else snapshot.gaps_warning(is_confined=False)
+            """Warn of gaps, unless the command is confined: then its approval names them."""
+            if self._was_to_be_confined:
+                return ""
+            return snapshot.gaps_warning(is_confined=False)
 
         return await self._access.trackers.warning(self._context.workspace, self._task, about_gaps)
 
     @asynccontextmanager
     async def around(self, recorded: list[FileChange]) -> AsyncIterator[None]:
-        """`recorded` is filled during the block with what the tool records by itself."""
+        """Watch the folder during a call. The tool adds its own changes to `recorded`."""
         tool = self._tool
         if self._access and tool.changes_folder:
             async with self._compared():
@@ -142,10 +144,9 @@ class CallRecorder:
 
     async def _end(self, recording: Recording) -> None:
         ending = recording.end()
+        timeout = AFTER_STOP_SECONDS if self._task.token.cancelled else None
         try:
-            await asyncio.wait(
-                [ending], timeout=AFTER_STOP_SECONDS if self._task.token.cancelled else None
-            )
+            await asyncio.wait([ending], timeout=timeout)
         except asyncio.CancelledError:
             await asyncio.wait([ending], timeout=AFTER_STOP_SECONDS)
             raise

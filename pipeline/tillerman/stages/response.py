@@ -19,7 +19,8 @@ async def deliver_response(turn: Turn, reply: Message) -> bool:
     if run.parent is None and turn.tree.journal.conversation.queued:
         return False
     text = final_text(run.thread)
-    if missing := _unfit_output(turn, text) or await _unmet_criteria(turn, text):
+    missing = _unfit_output(turn, text) or await _unmet_criteria(turn, text)
+    if missing:
         await turn.append(Message("user", (Text(missing),), via="loop"))
         return False
     empty = "" if text.strip() else "The model's reply was empty."
@@ -30,10 +31,13 @@ async def deliver_response(turn: Turn, reply: Message) -> bool:
 
 
 def _unfit_output(turn: Turn, text: str) -> str:
-    """What is wrong with a typed result. After too many tries the run fails, and may be resumed."""
+    """Say what is wrong with a typed result. Too many tries fail the run, which can resume."""
     run = turn.run
     output = turn.tree.output
-    if run.parent or not (output and (problem := output.problem(text))):
+    if run.parent or not output:
+        return ""
+    problem = output.problem(text)
+    if not problem:
         return ""
     turn.unfit += 1
     if turn.unfit == MOST_TRIES:
@@ -44,11 +48,12 @@ def _unfit_output(turn: Turn, text: str) -> str:
 
 async def _unmet_criteria(turn: Turn, text: str) -> str:
     verdicts = [await threads.call(criterion, turn, text) for criterion in turn.setup.criteria]
-    missing = [
-        verdict if isinstance(verdict, str) else getattr(verdict, "reason", "")
-        for verdict in verdicts
-        if isinstance(verdict, str) or not verdict
-    ]
+    missing = []
+    for verdict in verdicts:
+        if isinstance(verdict, str):
+            missing.append(verdict)
+        elif not verdict:
+            missing.append(getattr(verdict, "reason", ""))
     if turn.setup.criteria_mode == "any" and len(missing) < len(verdicts):
         return ""
     return "\n".join(reason or "The answer is not complete yet." for reason in missing)

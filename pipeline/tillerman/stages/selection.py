@@ -32,7 +32,8 @@ class Selection:
             text, *notes = (part.text for part in self.summary.parts if isinstance(part, Text))
             pieces = [f"A summary of the conversation so far:\n{text}"]
             pieces += [f"Your notes at that point:\n{note}" for note in notes]
-            pieces += [f"Its sources:\n{citations.listed(s)}" for s in [self.summary.sources] if s]
+            if self.summary.sources:
+                pieces.append(f"Its sources:\n{citations.listed(self.summary.sources)}")
             skills = loaded_skills([self.summary])
             sent = loaded_skills(m for b in (*self.kept, *self.live) for m in b) if skills else {}
             bodies = (body for name, body in skills.items() if name not in sent)
@@ -68,9 +69,8 @@ async def select(turn: Turn) -> Selection:
 
 async def _recall(turn: Turn, own: int) -> list[Message]:
     *_, root = turn.run.lineage()
-    earlier = root.thread[
-        : len(root.thread) - (own if root is turn.run else len(root.own_messages))
-    ]
+    in_this_turn = own if root is turn.run else len(root.own_messages)
+    earlier = root.thread[: len(root.thread) - in_this_turn]
     if turn.setup.memory is None:
         return earlier if root is turn.run else []
     recalled = await turn.setup.memory.recall(turn, turns(earlier))

@@ -199,7 +199,9 @@ class Call:
             text += " It may have had some effect."
         if output := "".join(self._live_output)[-4000:]:
             text += f" Its output until then:\n{output}"
-        return self._error(text, "failed" if self._has_timed_out else "cancelled")
+        if self._has_timed_out:
+            return self._error(text, "failed")
+        return self._error(text, "cancelled")
 
     async def _attempt(self) -> ToolResult:
         turn = self.turn
@@ -238,7 +240,8 @@ class Call:
 
     async def _output(self, tool: Tool, context: CallContext) -> ToolOutput:
         """Check the arguments, get the approval, and run the handler under Undo."""
-        if problem := await argument_problem(tool, self.request.arguments):
+        problem = await argument_problem(tool, self.request.arguments)
+        if problem:
             raise ToolError(problem)
         approving = Approving(self, tool, context)
         self._partial = await approving.get()
@@ -297,7 +300,8 @@ class Call:
             finished = task.done()
             task.cancel()
             task.add_done_callback(mark_retrieved)
-            await asyncio.wait([task], timeout=None if tool.resumable else CLEAN_UP_SECONDS)
+            patience = None if tool.resumable else CLEAN_UP_SECONDS
+            await asyncio.wait([task], timeout=patience)
             if not finished:
                 raise
         finally:

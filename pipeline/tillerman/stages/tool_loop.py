@@ -24,7 +24,8 @@ async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> No
         each.later = waiting[position:]
     try:
         for batch in _batches(waiting, tools):
-            if unanswered := [call for call in batch if not call.signature]:
+            unanswered = [call for call in batch if not call.signature]
+            if unanswered:
                 await _run_concurrently(unanswered)
             turn.token.check()
     finally:
@@ -72,8 +73,9 @@ def _check_progress(turn: Turn, calls: Sequence[Call]) -> None:
     steps = turn.recent_steps
     most = turn.config.max_repeats
     steps.append(hash(tuple(call.signature for call in calls)))
-    for period in range(1, LONGEST_CYCLE + 1) if most else ():
-        assert most
+    if not most:
+        return
+    for period in range(1, LONGEST_CYCLE + 1):
         if steps[-period * most :] == steps[-period:] * max(most, 2):
             raise Halt(
                 "stuck",
