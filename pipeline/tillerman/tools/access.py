@@ -62,7 +62,10 @@ class FolderContext(ToolContext):
 
     def skill_folders(self) -> list[Path]:
         """The folders of the loaded skills that lie outside the workspace, and may be read."""
-        if not (self.access and self.workspace and (skills := self.access.skills())):
+        if not (self.access and self.workspace):
+            return []
+        skills = self.access.skills()
+        if not skills:
             return []
         root = self.workspace.resolve()
         wider = [home(), str(root), *(str(each.resolve()) for each in self.off_limits)]
@@ -75,5 +78,7 @@ class FolderContext(ToolContext):
 
 
 def folder_context(context: ToolContext) -> FolderContext:
-    """The context itself, or for a plain one a copy that adds nothing."""
-    return context if isinstance(context, FolderContext) else FolderContext(**vars(context))
+    """Return the context as a `FolderContext`, copying a plain one."""
+    if isinstance(context, FolderContext):
+        return context
+    return FolderContext(**vars(context))

@@ -15,17 +15,22 @@ def is_withheld(tool: Tool, mode: Mode) -> bool:
 
 
 def in_mode(tools: Iterable[Tool], access: FolderAccess) -> Iterator[Tool]:
-    """Without those that the mode withholds, and with the arguments that it adds to commands."""
+    """Yield the tools that the mode allows, with the arguments that it adds to commands."""
     mode = access.mode()
     is_confining = not access.sandbox.problem  # In Ask first, the first command has it tested.
     for tool in tools:
         if is_withheld(tool, mode):
             continue
         if tool.source == "built-in" and tool.changes_folder:
-            more = {"background": _BACKGROUND} if tool.name == "shell" else {}
-            properties = {**tool.schema["properties"], **more, **(REQUESTS if is_confining else {})}
+            description = tool.description
+            properties = dict(tool.schema["properties"])
+            if tool.name == "shell":
+                properties["background"] = _BACKGROUND
+            if is_confining:
+                properties.update(REQUESTS)
+                description += RULES
             schema = {**tool.schema, "properties": properties}
-            tool = replace(tool, description=tool.description + RULES * is_confining, schema=schema)
+            tool = replace(tool, description=description, schema=schema)
         yield tool
         if tool.name == "shell" and access.jobs.all:
             yield access.jobs.tool()
