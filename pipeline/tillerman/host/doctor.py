@@ -44,7 +44,9 @@ async def examine(host: Host) -> AsyncIterator[Finding]:
     problem = await host.sandbox.test()
     yield Finding("confinement", not problem, problem or "it has passed its self-test")
     present = [model.id for model in catalogue() if host.local.has(model)]
-    models = (", ".join(present) or "none downloaded") if host.local.has_engine else NO_ENGINE
+    models = NO_ENGINE
+    if host.local.has_engine:
+        models = ", ".join(present) or "none downloaded"
     yield Finding("built-in models", host.local.has_engine, models)
     if host.local.has_engine:
         yield Finding("engine", True, f"it runs on {await host.local.device()}")

@@ -62,19 +62,26 @@ class Downloads:
 
     async def wait(self, name: str) -> None:
         """Wait for that model's download, if there is one. Raises if it does not arrive."""
-        if download := self.all and self.all.get(catalogue.find(name).id):
+        download = self.all and self.all.get(catalogue.find(name).id)
+        if download:
             await asyncio.wait([download.task])
             if download.error or download.task.cancelled():
                 raise DownloadError(download.error or "The model's download was cancelled.")
 
     def to_offer(self, failed: LocalModel | None = None) -> LocalModel | None:
-        """The best model that fits the memory and has not failed, of those after `failed`."""
+        """Pick the best model below `failed` that fits in memory and has not failed too."""
         if failed and failed.embeds:
             return None
+        if not self._local.has_engine:
+            return None
         models = catalogue.catalogue()
-        later = models[models.index(failed) + 1 :] if failed in models else models
-        fitting = catalogue.fitting(self._local.available_memory) if self._local.has_engine else []
-        return next((m for m in later if m in fitting and m.id not in self._failed), None)
+        if failed in models:
+            models = models[models.index(failed) + 1 :]
+        fitting = catalogue.fitting(self._local.available_memory)
+        for model in models:
+            if model in fitting and model.id not in self._failed:
+                return model
+        return None
 
     def is_under_way(self, model: LocalModel) -> bool:
         return model.id in self.all and not self.all[model.id].error

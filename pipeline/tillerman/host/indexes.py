@@ -84,7 +84,8 @@ class Indexes:
 
         real = Path(os.path.realpath(folder))
         place = self._place_of(user) / _name(str(real))
-        if same := [each for each in self._open.values() if each.place == place]:
+        same = [each for each in self._open.values() if each.place == place]
+        if same:
             return same[0]
         own = [Path(os.path.realpath(each)) for each in (self._folders.config, self._folders.data)]
         return DocumentIndex(real, place, self.embedder, own, self._is_answering, self.changed)

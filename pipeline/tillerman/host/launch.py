@@ -46,7 +46,7 @@ class Launch:
     variables: dict[str, str] = field(default_factory=dict)
 
     def lasting(self) -> dict[str, Any]:
-        """The flags that a run stores: never an approval, or an address that may hold a secret."""
+        """Return the flags to store with a run, without approvals or an address with a secret."""
         kept = {
             name: value for name, value in asdict(self).items() if value and name not in _PASSING
         }

@@ -14,7 +14,9 @@ from tillerman.providers.local.models import LocalModels
 
 def model_title(label: str) -> str:
     provider, _, model = label.partition("/")
-    return catalogue.find(model).title if provider == "local" else model
+    if provider == "local":
+        return catalogue.find(model).title
+    return model
 
 
 class ModelList:

@@ -147,7 +147,7 @@ class Profiles:
 
 
 def memory_key(key: str) -> str:
-    """The key of a memory. It is never a private one, such as that of a folder's trust."""
+    """Check and trim a memory's key. Private keys, such as a folder's trust, are refused."""
     key = key.strip()
     if not key or is_private(key):
         raise ConfigError("A memory needs a name that does not start with two underscores.")

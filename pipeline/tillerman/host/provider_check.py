@@ -67,6 +67,9 @@ def _failure(error: ProviderError, model: str, listed: Sequence[str]) -> CheckFa
         return CheckFailed("key", str(error))
     if error.kind == "network" or not (listed or names_model):
         return CheckFailed("address", str(error))
-    near = [] if model in listed else get_close_matches(model, listed, 1)
     reason = str(error).removesuffix(" Check the model's name and the address.")
-    return CheckFailed("model", f"{reason} Did you mean {near[0]}?" if near else reason)
+    if model not in listed:
+        near = get_close_matches(model, listed, 1)
+        if near:
+            reason += f" Did you mean {near[0]}?"
+    return CheckFailed("model", reason)

@@ -41,7 +41,9 @@ class ModelRef:
 
     @property
     def label(self) -> str:
-        return f"{self.provider}/{self.model}" if self.provider and self.model else ""
+        if not (self.provider and self.model):
+            return ""
+        return f"{self.provider}/{self.model}"
 
 
 class Providers:
@@ -66,7 +68,8 @@ class Providers:
     def known_name(self, name: str) -> str:
         configured = {each.lower(): each for each in (*self._settings.now.providers, "local")}
         kind = vendors.kind_of(name) or ""
-        if found := configured.get(name.strip().lower()) or configured.get(kind) or kind:
+        found = configured.get(name.strip().lower()) or configured.get(kind) or kind
+        if found:
             return found
         choices = ", ".join(dict.fromkeys([*configured.values(), *vendors.VENDORS]))
         raise ConfigError(
@@ -76,14 +79,15 @@ class Providers:
     def choose(
         self, launch: Launch, usual: str, name: str | None = None, model: str | None = None
     ) -> ModelRef:
-        """The model of the flags, else the one that a spec names, else `usual` (a label)."""
+        """Pick the model: that of the flags, else that of a spec, else the label `usual`."""
         usual_name, _, usual_model = usual.partition("/")
         if name and not (launch.provider and name.lower() == "vertex"):
             name = self.known_name(name)
         name = launch.provider or name or usual_name
         if launch.base_url and not launch.provider and name in ("", "local"):
             name = "openai"
-        name = name and self.known_name(name)
+        if name:
+            name = self.known_name(name)
         entry = self._settings.now.providers.get(name)
         own = entry.model if entry and name != usual_name else ""
         fallback = usual_model if name == usual_name or not launch.provider else ""
@@ -97,7 +101,7 @@ class Providers:
         )
 
     def added(self, ref: ModelRef) -> int | None:
-        """The `added` of the model's provider. None if that is not in the settings."""
+        """Return when the model's provider was added, or None if it is not in the settings."""
         entry = self._settings.now.providers.get(ref.provider)
         return entry.added if entry else None
 
@@ -158,16 +162,19 @@ class Providers:
 
     async def key_state(self, entry: ProviderSettings) -> KeyState:
         """Where the key that was typed for a provider is now."""
-        return await self._secrets.state(_account(entry)) if self._was_given_key(entry) else "none"
+        if not self._was_given_key(entry):
+            return "none"
+        return await self._secrets.state(_account(entry))
 
     def key_variable(self, entry: ProviderSettings) -> str:
         """The name of the variable whose key a provider uses if it has none of its own."""
-        names = entry.vendor().key_variables if _key_variable(entry, None) else ()
-        return next(filter(os.environ.get, names), "")
+        if not _key_variable(entry, None):
+            return ""
+        return next(filter(os.environ.get, entry.vendor().key_variables), "")
 
     @asynccontextmanager
     async def trial(self, entry: ProviderSettings, key: str = "") -> AsyncIterator[HttpProvider]:
-        """A provider with no model, for an entry and a key that need not be saved."""
+        """Open a provider without a model, to try an entry and a key before they are saved."""
         provider = self._http(entry, ModelRef(entry.name, ""), key or await self.key(entry))
         try:
             yield provider
@@ -185,7 +192,8 @@ class Providers:
         moved = before is not None and _account(before) != _account(entry)
         keeps_key = before is not None and before.key_in_keyring and not moved
         HttpProvider(entry.kind or entry.name, base_url=entry.base_url, api_key=key)
-        entry = replace(entry, added=before.added if before else time.time_ns())
+        added = before.added if before else time.time_ns()
+        entry = replace(entry, added=added)
         keys = "providers", entry.name
         await self._settings.change(keys, replace(entry, key_in_keyring=bool(key) or keeps_key))
         if key:
@@ -258,10 +266,14 @@ def _require_model(ref: ModelRef) -> None:
 
 
 def _key_variable(entry: ProviderSettings, base_url: str | None) -> str | None:
-    """The key in the vendor's variable, if the address is the vendor's own or a flag's."""
+    """Read the key from the vendor's variable, if the address is the vendor's or a flag's."""
     vendor = entry.vendor(base_url)
-    is_meant = base_url or vendors.is_home(entry.kind or entry.name, vendor)
-    return next(filter(None, map(os.environ.get, vendor.key_variables)), None) if is_meant else None
+    if not (base_url or vendors.is_home(entry.kind or entry.name, vendor)):
+        return None
+    for name in vendor.key_variables:
+        if key := os.environ.get(name):
+            return key
+    return None
 
 
 def _account(entry: ProviderSettings, base_url: str | None = None) -> str:

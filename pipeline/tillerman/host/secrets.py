@@ -21,7 +21,9 @@ KeyState = Literal["saved", "until_quit", "locked", "none"]
 def account(purpose: str, url: str = "") -> str:
     """Build a secret's keyring name. It holds the address, so that a key goes only there."""
     parts = urlsplit(url)
-    return f"{purpose} {parts.scheme}://{parts.netloc}" if parts.netloc else purpose
+    if not parts.netloc:
+        return purpose
+    return f"{purpose} {parts.scheme}://{parts.netloc}"
 
 
 class KeyringError(TillermanError):
@@ -37,8 +39,10 @@ class Secrets:
 
     async def get(self, name: str) -> str | None:
         """Return the secret, or None if there is none. Raises `KeyringError` if it cannot tell."""
-        if name not in self._known and (found := await in_thread(_read, name)) is not None:
-            self._known.setdefault(name, found)
+        if name not in self._known:
+            found = await in_thread(_read, name)
+            if found is not None:
+                self._known.setdefault(name, found)
         return self._known.get(name)
 
     async def set(self, name: str, value: str) -> bool:
@@ -100,7 +104,8 @@ class OAuthTokens:
 
     async def get(self, key: object, /) -> str | None:
         value, expiry = json.loads(await self._secrets.get(f"oauth {key}") or "[null, null]")
-        return None if expiry and expiry < time.time() else value
+        has_expired = expiry and expiry < time.time()
+        return None if has_expired else value
 
     async def compare_and_set(
         self, key: object, expected: str | None, value: str | None, ttl: int | None, /
@@ -123,7 +128,10 @@ def keyring_name() -> str | None:
 
 def _read(name: str) -> str | None:
     try:
-        return _keyring().get_password(SERVICE, name) if keyring_name() else None
+        if not keyring_name():
+            return None
+        secret: str | None = _keyring().get_password(SERVICE, name)
+        return secret
     except Exception as error:  # Each backend has errors of its own.
         problem = "The keyring is locked or does not answer. Unlock it, then try again."
         raise KeyringError(problem) from error

@@ -169,7 +169,9 @@ class SettingsFile:
                     key = next((written for written in table if written.lower() == key), key)
                 if depth < len(keys) - 1:
                     table = table.setdefault(key, {})
-            _assign(table, key, None if value is None else toml_tables.plain(value, named=True))
+            if value is not None:
+                value = toml_tables.plain(value, named=True)
+            _assign(table, key, value)
         text = tomlkit.dumps(document)
         parsed = self._parse(text)
         try:
@@ -179,7 +181,9 @@ class SettingsFile:
         self.now, self.warnings = parsed
 
     def _text(self) -> str:
-        return read_config(self.path, MAX_SETTINGS_BYTES) if self.path.exists() else ""
+        if not self.path.exists():
+            return ""
+        return read_config(self.path, MAX_SETTINGS_BYTES)
 
     def _parse(self, text: str) -> tuple[Settings, list[str]]:
         unknown: list[str] = []

@@ -57,12 +57,11 @@ def read_spec(path: Path) -> str:
 def list_specs(folder: Path, loader: SpecLoader) -> list[SpecFile]:
     """List the folder's spec files, then the examples. A broken one has its error. Blocks."""
     examples = spec_path(folder, f"{EXAMPLE}any").parent
-    names = [
-        prefix + path.name
-        for prefix, place in (("", folder), (EXAMPLE, examples))
-        for path in sorted(place.glob("[!.]*"))
-        if path.suffix.lower() in (".yaml", ".yml")
-    ]
+    names = []
+    for prefix, place in (("", folder), (EXAMPLE, examples)):
+        for path in sorted(place.glob("[!.]*")):
+            if path.suffix.lower() in (".yaml", ".yml"):
+                names.append(prefix + path.name)
     found = []
     for name in names:
         path = spec_path(folder, name)

@@ -17,7 +17,9 @@ def build(kind: Any, value: Any, where: str, unknown: list[str], **given: Any) -
     arguments = get_args(kind)
     if origin in (Union, UnionType):
         inner = next(argument for argument in arguments if argument is not NoneType)
-        return None if value is False and inner is not bool else build(inner, value, where, unknown)
+        if value is False and inner is not bool:  # TOML has no null.
+            return None
+        return build(inner, value, where, unknown)
     if origin is Literal:
         _require(str(value).lower() in arguments, where, f"one of {', '.join(arguments)}")
         return value.lower()

@@ -91,7 +91,8 @@ class Toolbox:
         return any(fnmatchcase(each, name) for each in names) or self._servers.may_have(name)
 
     def check_allowed(self) -> None:
-        if unknown := [name for name in self._allow if not self.knows(name)]:
+        unknown = [name for name in self._allow if not self.knows(name)]
+        if unknown:
             names = ", ".join(tool.name for tool in self.everything())
             raise ConfigError(f"--allow names no tool: {unknown[0]!r}. The tools are {names}.")
 

@@ -43,32 +43,37 @@ class Approver:
             raise put_off(approval.tool)
         if self._approvals == "deny":
             why = f"It needs approval, and nobody is there to ask (see --allow {approval.tool})."
-            return Denial(f"{preview.warning} {why}" if preview.sensitive else why)
+            if preview.sensitive:
+                why = f"{preview.warning} {why}"
+            return Denial(why)
         if reply_of(key) in live.objections:
             return Denial(live.objections[reply_of(key)])
-        if key in self._allowed and _sentences(preview.warning) <= _sentences(
-            self._allowed.pop(key)
-        ):
-            return True
+        if key in self._allowed:
+            accepted_warning = self._allowed.pop(key)
+            if _sentences(preview.warning) <= _sentences(accepted_warning):
+                return True
         later = [each for each in await live.upcoming(key) if not self._is_granted(each)]
         answer = await pending.ask(approval, later)
         if answer.with_later and answer.allow:
             self._allowed |= {each.key: each.preview.warning for each in later}
         elif answer.with_later:
             live.objections[reply_of(key)] = answer.reason
-        if answer.allow and answer.with_results:
+        if not answer.allow:
+            return Denial(answer.reason)
+        if answer.with_results:
             self._reads_results = True
             for other in filter(self._is_granted, pending.approvals.values()):
                 pending.answer(other.key, ApprovalAnswer(True))
-        if answer.allow and answer.always and preview.grant:
+        if answer.always and preview.grant:
             await self._grant(approval)
-        if answer.allow and (left_out := pending.unticked.pop(key, None)):
+        if left_out := pending.unticked.pop(key, None):
             return without_moves(approval, left_out)
-        return answer.allow or Denial(answer.reason)
+        return True
 
     def _is_granted(self, approval: Approval) -> bool:
         is_allowed = self._toolbox.is_allowed(approval.tool)
-        is_allowed |= self._reads_results and self._live.reads_a_result(approval)
+        if self._reads_results and self._live.reads_a_result(approval):
+            is_allowed = True
         return is_allowed or approval.preview.grant in self._stored.now.grants
 
     async def _grant(self, approval: Approval) -> None:

@@ -31,7 +31,10 @@ class Draft:
 
     @property
     def parts(self) -> list[Part]:
-        return [*self.attached, *([Text(self.text)] if self.text.strip() else [])]
+        parts: list[Part] = list(self.attached)
+        if self.text.strip():
+            parts.append(Text(self.text))
+        return parts
 
     def before(self, other: "Draft") -> "Draft":
         """This draft joined to a later one."""
@@ -89,10 +92,16 @@ class Drafts:
         self._unedited = replace(Draft.of(message), replaces=message.id)
         closed = self._closed_edit
         self._closed_edit = None
-        self.edit(closed if closed and closed.replaces == message.id else self._unedited)
+        if closed and closed.replaces == message.id:
+            self.edit(closed)
+        else:
+            self.edit(self._unedited)
 
     def give_back(self, draft: Draft) -> None:
-        self.edit(draft) if draft.replaces else self.set(draft.before(self.current))
+        if draft.replaces:
+            self.edit(draft)
+        else:
+            self.set(draft.before(self.current))
 
     def hold(self, draft: Draft) -> None:
         self.held = [*(each for each in self.held if each is not draft), draft]
@@ -102,7 +111,10 @@ class Drafts:
         """Stop holding a message. One that was not stored goes back into the composer."""
         if any(each is draft for each in self.held):
             self.held = [each for each in self.held if each is not draft]
-            self.set(self.current) if was_stored else self.give_back(draft)
+            if was_stored:
+                self.set(self.current)
+            else:
+                self.give_back(draft)
 
     async def flush(self) -> None:
         """Save now, instead of soon."""

@@ -23,7 +23,7 @@ async def undo(chat: ChatSession, runs: Sequence[str], redo: bool = False) -> Re
 
 
 async def changing_runs_after(chat: ChatSession, message: str | None) -> list[str]:
-    """The runs that changed files, and lie wholly between that message and the branch's end."""
+    """List the runs that changed files and came wholly after that message on this branch."""
     branch = (await chat.history.whole()).branch()
     cut = next((index + 1 for index, each in enumerate(branch) if each.id == message), 0)
     # A request is left out, since it names the run of its first answer, on whichever branch.

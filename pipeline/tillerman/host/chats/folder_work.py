@@ -29,7 +29,7 @@ class FolderWork:
         )
 
     def at(self, folder: str | Path | None) -> FolderOption:
-        """The `folder` option of a run that works there. A chat may have no folder."""
+        """Build the `folder` option for a run in that folder, or for a run without one."""
         paths = self._host.paths
         options = RunOptions(
             store=self._host.store,

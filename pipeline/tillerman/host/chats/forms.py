@@ -71,7 +71,10 @@ async def values_of(schema: Mapping[str, Any], entered: Mapping[str, Any]) -> di
     checked = {**schema, "required": []} if faults else schema
     for problem in await bounded_violations(values, checked, is_foreign=True):
         name, _, why = problem.partition(": ")
-        faults.setdefault(name, f"{titles[name]}{why}." if name in titles else f"{problem}.")
+        if name in titles:
+            faults.setdefault(name, f"{titles[name]}{why}.")
+        else:
+            faults.setdefault(name, f"{problem}.")
     if faults:
         raise ConfigError("\n".join(faults.values()))
     return values
@@ -94,17 +97,20 @@ def _parsed(field: FormField, text: str) -> Any:
     match field.type, field.format:
         case "integer", _:
             return int(text)
-        case "number", _ if math.isfinite(number := float(text)):
-            return int(number) if number.is_integer() else number
         case "number", _:
-            raise ValueError(text)
+            number = float(text)
+            if not math.isfinite(number):
+                raise ValueError(text)
+            return int(number) if number.is_integer() else number
         case "array", _:
             return [each.strip() for each in text.split(",")]
         case _, "date":
             return date.fromisoformat(text).isoformat()
         case _, "date-time":
             moment = datetime.fromisoformat(text)
-            return (moment if moment.tzinfo else moment.astimezone()).isoformat()
+            if not moment.tzinfo:
+                moment = moment.astimezone()
+            return moment.isoformat()
         case _, "email" if not re.fullmatch(r"[^@\s]+@[^@\s]+", text):
             raise ValueError(text)
         case _, "uri" if not urlsplit(text).scheme:

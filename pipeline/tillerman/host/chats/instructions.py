@@ -66,22 +66,25 @@ class ChatInstructions:
         return {k: each for k, each in self.found.skills.items() if self.profile.uses_skill(k)}
 
     def obstacle(self, tool: Tool) -> str:
-        """Why this chat has no use for a tool. Empty if it has."""
+        """Return why this chat cannot use the tool, or "" if it can."""
         if tool.source != "built-in":
             return ""
         if tool.name in ("remember", "forget") and not self.uses_memory:
             return "Not in a temporary chat" if self.is_temporary else "Memory is turned off"
-        return "There are no skills" * (tool.name == "skill" and not self.skills)
+        if tool.name == "skill" and not self.skills:
+            return "There are no skills"
+        return ""
 
     def narrow(self, tools: list[Tool]) -> list[Tool]:
-        """The tools that the chat has a use for, with its own skills in the `skill` tool."""
-        return [
-            skill_tool(list(self.skills.values()), tool)
-            if (tool.name, tool.source) == ("skill", "built-in")
-            else tool
-            for tool in tools
-            if not self.obstacle(tool)
-        ]
+        """Keep the tools that the chat can use, and give the `skill` tool the chat's skills."""
+        usable = []
+        for tool in tools:
+            if self.obstacle(tool):
+                continue
+            if tool.name == "skill" and tool.source == "built-in":
+                tool = skill_tool(list(self.skills.values()), tool)
+            usable.append(tool)
+        return usable
 
 
 async def load_instructions(
@@ -92,17 +95,17 @@ async def load_instructions(
     is_trusted: bool = False,
     is_temporary: bool = False,
 ) -> ChatInstructions:
-    """`is_trusted` uses the folder's skills and instructions, whatever the profile says.
+    """Read the profile, the project, the skills and the folder's instructions for a chat.
 
-    Even then, what one of our runs has written unasked is held back until the user accepts it.
+    `is_trusted` uses the folder's skills and instructions, whatever the profile says. Even then,
+    what one of our runs has written unasked is held back until the user accepts it.
     """
     profile = await host.profiles.load(user)
     projects = await host.store.projects(host.launch.app, user) if project else []
-    own = (
-        await _folder_instructions(host, profile, folder, is_trusted)
-        if folder
-        else FolderInstructions()
-    )
+    if folder:
+        own = await _folder_instructions(host, profile, folder, is_trusted)
+    else:
+        own = FolderInstructions()
     found = await in_thread(_find_skills, host.paths, own)
     chosen = next((each for each in projects if each.id == project), None)
     return ChatInstructions(profile, chosen, own, found, is_temporary)

@@ -55,21 +55,27 @@ class LiveRun:
     @property
     def seconds(self) -> float:
         """The time that the run has worked, as its limit counts it."""
-        return self.handle._tree.clock.seconds if self.handle and self.handle._tree else 0
+        if self.handle and self.handle._tree:
+            return self.handle._tree.clock.seconds
+        return 0
 
     async def upcoming(self, key: str) -> list[Approval]:
         """What the calls after one that waits for approval will ask for."""
         tree = self.handle and self.handle._tree
-        return await tree.upcoming[key]() if tree else []
+        if not tree:
+            return []
+        return await tree.upcoming[key]()
 
     def reads_a_result(self, approval: Approval) -> bool:
-        """Whether the call fetches the very address that a search in this run has found."""
+        """True if the call fetches an address that a web search in this run returned."""
         url = str(approval.arguments.get("url")).strip()
         return approval.tool == "fetch_url" and url in self._search_results
 
     def seconds_of(self, child: str) -> float:
         """The whole seconds since a step or a sub-agent started."""
-        return (self.seconds - self._starts[child]) // 1 if child in self._starts else 0
+        if child not in self._starts:
+            return 0
+        return (self.seconds - self._starts[child]) // 1
 
     def apply(self, event: events.Event) -> None:
         match event:
@@ -92,13 +98,15 @@ class LiveRun:
                 self._starts[event.run] = self.seconds
             case events.StepStarted():
                 self.streams[event.run] = Stream(event.message)
-                self.step = event if event.run == self.root else self.step
+                if event.run == self.root:
+                    self.step = event
                 self.compacting = False
                 self.retry = None
             case events.Saved():
                 messages = [each for each in event.records if isinstance(each, Message)]
-                found = (m for m in messages if any(r.name == "web_search" for r in m.results))
-                self._search_results.update(source.url for m in found for source in m.sources)
+                for message in messages:
+                    if any(result.name == "web_search" for result in message.results):
+                        self._search_results.update(source.url for source in message.sources)
                 whole = {each.id for each in messages if each.ending != "streaming"}
                 self.streams = {r: s for r, s in self.streams.items() if s.message not in whole}
             case events.RunEnded():

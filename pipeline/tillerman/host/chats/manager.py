@@ -42,13 +42,14 @@ class ChatManager:
         self._opening = asyncio.Lock()
 
     def create(self, user: str) -> ChatSession:
-        """The user's new chat. It is made unless there is one that nothing was sent in."""
-        if blank := [each for each in self._new_chats(user) if each.is_blank]:
+        """Return a new chat for the user, reusing a blank one if there is one."""
+        blank = [each for each in self._new_chats(user) if each.is_blank]
+        if blank:
             return blank[0]
         return self._add(ChatSession(self.host, Scope(self.host.launch.app, user, new_id()[:12])))
 
     def create_temporary(self, user: str) -> ChatSession:
-        """A chat that is in no list, has no memory, and lasts until `close_temporary`."""
+        """Make a chat that is in no list, has no memory, and lasts until `close_temporary`."""
         scope = Scope(TEMPORARY, user, f"{os.getpid()}-{new_id()}")
         return self._add(ChatSession(self.host, scope))
 
@@ -69,7 +70,9 @@ class ChatManager:
 
         for scope in scopes:
             pid = int(scope.session.partition("-")[0])
-            if not (scope in self.sessions if pid == os.getpid() else psutil.pid_exists(pid)):
+            is_ours = pid == os.getpid()
+            is_open = scope in self.sessions if is_ours else psutil.pid_exists(pid)
+            if not is_open:
                 with suppress(TillermanError):  # Another call may have been first.
                     await self.host.store.delete(scope)
         await self.host.store.purge(TEMPORARY)
@@ -143,8 +146,11 @@ class ChatManager:
         self.sessions[session.scope] = session
         if not session.stored.exists:
             session.stored.now = ChatSettings.from_stored(self._to_restore.pop(_owner(session), {}))
-            picked = [*MODEL_FLAGS] * bool(session.settings.model)
-            picked += ["workspace"] * bool(session.settings.workspace)
+            picked: list[str] = []
+            if session.settings.model:
+                picked += MODEL_FLAGS
+            if session.settings.workspace:
+                picked.append("workspace")
             session.flags = session.flags.without(picked)
         session.drafts.restore()
         session.subscribers.add(partial(self._changed, session))
@@ -153,17 +159,23 @@ class ChatManager:
     def _changed(self, session: ChatSession, change: Event | Changed) -> None:
         if isinstance(change, Changed):
             self.subscribers(session, change)
-        is_kept = change is Changed.SETTINGS and not session.is_temporary
-        if is_kept and (owner := _owner(session)) not in self._to_restore:
-            new = (each.settings for each in self._new_chats(session.scope.user))
-            drafted = [each for each in new if each.draft or each.attached]
-            unsaved = drafted[0].changes_from(ChatSettings()) if drafted else {}
-            if drafted[1:]:  # One of them has a first message that is still on its way.
-                unsaved["draft"] = "\n\n".join(each.draft for each in drafted)
-                unsaved["attached"] = [part for each in drafted for part in each.attached]
-            if unsaved != self._unsaved.get(owner, {}):
-                self._unsaved[owner] = unsaved
-                self._unsaved_changed()
+        if change is Changed.SETTINGS and not session.is_temporary:
+            self._note_unsaved(session)
+
+    def _note_unsaved(self, session: ChatSession) -> None:
+        """Keep the drafts of this user's new chats, which have no row in the store yet."""
+        owner = _owner(session)
+        if owner in self._to_restore:
+            return
+        new = (each.settings for each in self._new_chats(session.scope.user))
+        drafted = [each for each in new if each.draft or each.attached]
+        unsaved = drafted[0].changes_from(ChatSettings()) if drafted else {}
+        if len(drafted) > 1:  # One of them has a first message that is still on its way.
+            unsaved["draft"] = "\n\n".join(each.draft for each in drafted)
+            unsaved["attached"] = [part for each in drafted for part in each.attached]
+        if unsaved != self._unsaved.get(owner, {}):
+            self._unsaved[owner] = unsaved
+            self._unsaved_changed()
 
 
 def _owner(session: ChatSession) -> str:

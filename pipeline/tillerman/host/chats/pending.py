@@ -89,8 +89,10 @@ class Pending:
 
 
 def moves_of(approval: Approval) -> list[dict[str, str]]:
-    """The moves of a batch, each of which can be left out. Empty for any other call."""
-    moves = approval.arguments["moves"] if approval.tool == "move_files" else []
+    """List the moves that the user may untick. Only a batch of two or more has any."""
+    if approval.tool != "move_files":
+        return []
+    moves: list[dict[str, str]] = approval.arguments["moves"]
     return moves if len(moves) > 1 else []
 
 

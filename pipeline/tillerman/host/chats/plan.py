@@ -104,7 +104,7 @@ class RunPlan:
         return Endpoint()
 
     def problem(self) -> Problem | None:
-        """What is missing for this plan, as far as can be told without a request. Blocks."""
+        """Say what this plan lacks, as far as that is known without a request. Blocks."""
         host = self.host
         spec = self.flags.spec
         try:

@@ -53,24 +53,28 @@ async def start_in(chat: ChatSession, project: Project) -> None:
 
 
 async def move(chat: ChatSession, project: Project | None) -> None:
-    """Put a chat into a project, or into none. Only one without a folder takes the project's."""
-    await chat.stored.save(replace(chat.settings, project=project.id if project else ""))
+    """Move a chat into a project, or out of all. A chat without a folder takes the project's."""
+    project_id = project.id if project else ""
+    await chat.stored.save(replace(chat.settings, project=project_id))
     if project and project.folder and not chat.plan().workspace:
         await chat.pick_workspace(project.folder)
 
 
 async def enter(chat: ChatSession, project: Project) -> None:
-    await (start_in(chat, project) if chat.is_blank else move(chat, project))
+    if chat.is_blank:
+        await start_in(chat, project)
+    else:
+        await move(chat, project)
 
 
 async def delete(chats: ChatManager, user: str, project: Project, with_chats: bool) -> None:
     """Delete a project, and its folder's index unless another project has that folder."""
     host = chats.host
     app = chats.host.launch.app
-    for info in (
-        (await host.store.project_chats(app, user)).get(project.id, ()) if with_chats else ()
-    ):
-        await chats.delete(Scope(app, user, info.session))
+    if with_chats:
+        by_project = await host.store.project_chats(app, user)
+        for info in by_project.get(project.id, ()):
+            await chats.delete(Scope(app, user, info.session))
     await host.store.delete_project(app, user, project.id)
     for chat in _open_chats(chats, user, project):
         if chat.is_blank:

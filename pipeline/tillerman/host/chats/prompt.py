@@ -21,28 +21,34 @@ def _date(plan: RunPlan, _: ChatInstructions) -> Facts:
 
 
 def _workspace(plan: RunPlan, _: ChatInstructions) -> Facts:
-    text = "The workspace is the folder {!r}. Paths are relative to it."
-    return {"workspace": text.format(Path(plan.workspace).name)} if plan.workspace else {}
+    if not plan.workspace:
+        return {}
+    name = Path(plan.workspace).name
+    return {"workspace": f"The workspace is the folder {name!r}. Paths are relative to it."}
 
 
 def _mode(plan: RunPlan, _: ChatInstructions) -> Facts:
     text = "The user has set this chat to Look only, so you cannot change files or run commands."
-    return (
-        {"mode": text}
-        if plan.workspace and (plan.flags.mode or plan.settings.mode) == "read-only"
-        else {}
-    )
+    if plan.workspace and (plan.flags.mode or plan.settings.mode) == "read-only":
+        return {"mode": text}
+    return {}
 
 
 def _memory(plan: RunPlan, instructions: ChatInstructions) -> Facts:
-    memories = instructions.profile.memories if instructions.uses_memory else {}
-    known = ((key, json.dumps({key: each}, ensure_ascii=False)) for key, each in memories.items())
-    return {f"memory {key}": f"You remember of the user: {text}" for key, text in known}
+    if not instructions.uses_memory:
+        return {}
+    remembered = {}
+    for key, memory in instructions.profile.memories.items():
+        text = json.dumps({key: memory}, ensure_ascii=False)
+        remembered[f"memory {key}"] = f"You remember of the user: {text}"
+    return remembered
 
 
 def _standing_instructions(plan: RunPlan, instructions: ChatInstructions) -> Facts:
     text = instructions.profile.instructions
-    return {"standing": f"The user's standing instructions:\n{text}"} if text else {}
+    if not text:
+        return {}
+    return {"standing": f"The user's standing instructions:\n{text}"}
 
 
 def _project(plan: RunPlan, instructions: ChatInstructions) -> Facts:

@@ -178,8 +178,11 @@ class ChatSession:
                 parts = await self._parts_of(draft)
                 handle = None if live.token.cancelled else live.handle
                 # A workflow would take a queued message as the input of a whole new run.
-                is_only_reason = live.step is None and not draft.attached
-                is_only_reason &= any(key in self.pending.approvals for key in denied)
+                is_only_reason = (
+                    live.step is None
+                    and not draft.attached
+                    and any(key in self.pending.approvals for key in denied)
+                )
                 if handle and (is_only_reason or await handle.steer(parts)):
                     self.drafts.release(draft, was_stored=True)
                     for key in denied:
@@ -195,7 +198,9 @@ class ChatSession:
 
     async def resume(self, again: str | None = None) -> Outcome | None:
         """Continue the unfinished run, or answer that message anew. None if a run is live."""
-        return None if self.live else await self._run(None, again)
+        if self.live:
+            return None
+        return await self._run(None, again)
 
     def stop(self) -> None:
         if self.live:
@@ -212,7 +217,10 @@ class ChatSession:
         live = self.live
         if live and live.handle:
             live.pausing = not live.pausing
-            live.handle.pause() if live.pausing else live.handle.unpause()
+            if live.pausing:
+                live.handle.pause()
+            else:
+                live.handle.unpause()
             self.subscribers(Changed.RUN)
 
     async def leave_waiting(self) -> None:
@@ -291,8 +299,10 @@ class ChatSession:
 
     def _draft_changed(self) -> None:
         """Fix the default model under a draft, whatever other chats pick meanwhile."""
-        default = self._draft_default or self.host.settings.now.model
-        self._draft_default = default if self.drafts.held or self.drafts.current.parts else ""
+        if not (self.drafts.held or self.drafts.current.parts):
+            self._draft_default = ""
+        elif not self._draft_default:
+            self._draft_default = self.host.settings.now.model
         self.subscribers(Changed.DRAFT)
 
     async def _pick(
@@ -334,7 +344,9 @@ class ChatSession:
             )
         async with self.host.store.lock(self.scope):  # Another process's run keeps its last turn.
             run = None if again else self.history.conversation.resumable_run()
-            resumed = run if run and (draft is None or run.status == "needs_input") else None
+            resumed = None
+            if run and (draft is None or run.status == "needs_input"):
+                resumed = run
             if resumed and resumed.status == "cost_limit":
                 spent = (await self.history.whole()).spent()
                 await self.stored.save(replace(self.settings, cost_accepted=spent))
@@ -368,11 +380,12 @@ class ChatSession:
             return draft.parts
         whole = await self.history.whole()
         edited = whole.messages.get(draft.replaces or "")
-        earlier = whole.thread(edited.parent if edited else whole.leaf)
+        end = edited.parent if edited else whole.leaf
+        earlier = whole.thread(end)
         return await in_thread(slash.expand, draft, self.instructions, earlier)
 
     def _trusts(self, plan: RunPlan) -> bool:
-        """Whether a `--workspace` of this turn, or of the turn that it continues, is the folder."""
+        """True if `--workspace` named the plan's folder, in this turn or the one it continues."""
         flagged = self.flags.workspace or (self.settings.last_turn or LastTurn()).trusted
         return self.front_end.trusts_flagged_folder and bool(flagged) and flagged == plan.workspace
 

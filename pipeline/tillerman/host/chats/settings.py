@@ -76,7 +76,8 @@ class StoredSettings:
         async with self._storing:
             # Attachments can be large, and only this process changes them.
             left_out = ["attached"] if self.exists else []
-            if found := await self._store.describe(self._scope, *left_out):
+            found = await self._store.describe(self._scope, *left_out)
+            if found:
                 info, stored = found
                 self.title = info.title
                 self.exists = True

@@ -18,7 +18,7 @@ def is_command(draft: Draft) -> bool:
 
 
 def expand(draft: Draft, instructions: ChatInstructions, earlier: Sequence[Message]) -> list[Part]:
-    """The message's parts, with a skill's body attached or a saved prompt filled in. Blocks.
+    """Return the message's parts, with a /skill attached or a /prompt filled in. Blocks.
 
     A body that the earlier messages hold is not attached again. An unknown /word stays text.
     """
@@ -29,7 +29,8 @@ def expand(draft: Draft, instructions: ChatInstructions, earlier: Sequence[Messa
         rest = command[2].strip()
         if skill := instructions.skills.get(name):
             body = body_of(skill)
-            attached = (body,) * (loaded_skills(earlier).get(skill.name) != body) + attached
+            if loaded_skills(earlier).get(skill.name) != body:
+                attached = (body, *attached)
         elif prompt := instructions.profile.prompts.get(name):
             text = f"{prompt}\n\n{rest}".strip()
     return Draft(text, attached).parts

@@ -37,7 +37,8 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
     """Reverse the changes of these runs, given oldest first. The caller has the session's lock."""
     changes = [change for run in runs for change in await host.store.changes(scope, run)]
     roots = list(dict.fromkeys(change.workspace for change in changes if not change.gap))
-    if gone := await in_thread(lambda: [root for root in roots if not os.path.isdir(root)]):
+    gone = await in_thread(lambda: [root for root in roots if not os.path.isdir(root)])
+    if gone:
         raise ConfigError(
             f"The folder {gone[0]} has been moved or deleted, so nothing was changed. "
             "Put it back, and try again."
@@ -66,7 +67,8 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
 
             discard_temporaries([each for each in changes if earlier or each.made is None])
             note()
-            return reverse(changes, not redo, host.store.copies, begun if earlier else None, note)
+            resumed = begun if earlier else None
+            return reverse(changes, not redo, host.store.copies, resumed, note)
 
         async def finish() -> Reversal:
             reversal = await in_thread(work)
@@ -112,17 +114,19 @@ async def discard_half_written(host: Host, scope: Scope, runs: Iterable[RunRecor
     """Remove the temporary files of file tools that were killed while they wrote."""
     with suppress(TillermanError):  # Such as that the run is alive, in another process.
         for run in [each for each in runs if each.status == "running"]:
-            if unmade := [c for c in await host.store.changes(scope, run.id) if c.made is None]:
+            unmade = [c for c in await host.store.changes(scope, run.id) if c.made is None]
+            if unmade:
                 async with host.store.lock(scope):
                     await in_thread(discard_temporaries, unmade)
 
 
 async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str:
-    """What to tell a user who is about to leave the agent to itself in a folder. Often nothing."""
+    """Return the warning to show before the agent works freely in a folder, or ""."""
     await host.sandbox.test()
     trackers = host.undo.trackers
     token = host.undo.trackers.token.child()
-    if obstacle := await in_thread(host.sandbox.obstacle, Path(folder), trackers.off_limits):
+    obstacle = await in_thread(host.sandbox.obstacle, Path(folder), trackers.off_limits)
+    if obstacle:
         return f"Each command will ask first. {obstacle}"
     try:
         about = partial(Snapshot.gaps_warning, is_confined=True)
@@ -132,30 +136,34 @@ async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str
 
 
 def paths_of(changes: Sequence[FileChange]) -> list[str]:
-    """The paths to name for these changes: a `.git` as one, and no folder beside what is in it."""
+    """List the changed paths to show. A `.git` counts as one, and parent folders are left out."""
     paths = dict.fromkeys(git_folder_of(each.path) or each.path for each in changes)
     parents = {path.rpartition("/")[0] for path in paths}
     return [printable(path) for path in paths if path not in parents]
 
 
 def needless(reversal: Reversal, redo: bool) -> dict[str, str]:
-    """For each file that an undo or a redo had nothing to do for, why not."""
+    """Map each file that an undo or a redo did not need to touch to the reason."""
     accounted = {*paths_of(reversal.changed), *map(printable, reversal.left)}
     gone = {printable(each.path) for each in reversal.already if not ends_of(each, not redo)[1]}
-    unchanged = f"it was as {'after' if redo else 'before'} the turn already"
+    moment = "after" if redo else "before"
+    unchanged = f"it was as {moment} the turn already"
     paths = (path for path in paths_of(reversal.already) if path not in accounted)
     return {path: GONE if path in gone else unchanged for path in paths}
 
 
 def told_to_the_model(turns: Mapping[str, TurnChanges]) -> dict[str, str]:
-    """For each turn that was undone or redone, what the model has to know of its files."""
+    """Write a note for the model about the files of each turn that was undone or redone."""
     texts = {}
     for run, turn in turns.items():
         undone = [path for path, is_undone in turn.files.items() if is_undone]
         kept = [path for path, is_undone in turn.files.items() if not is_undone]
-        did = "undone" if undone else "redone"
         if undone and kept:
             did = "used Undo or Redo on"
+        elif undone:
+            did = "undone"
+        else:
+            did = "redone"
         text = f"The user has {did} an earlier turn."
         if undone:
             text += f" Its changes to these are taken back: {_listed(undone, turn.moved)}."

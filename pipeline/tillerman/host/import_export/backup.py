@@ -25,7 +25,8 @@ async def restore(store: AppStore, path: Path) -> Report:
             raise ConfigError(f"That is not a backup that can be restored. {cause}") from error
         try:
             for scope in scopes:
-                if chat := await copy.read_chat(scope, whole=True):
+                chat = await copy.read_chat(scope, whole=True)
+                if chat:
                     report.count(await store.merge_chats(scope.app, scope.user, [chat]))
             await store.merge_state(copy)
         finally:

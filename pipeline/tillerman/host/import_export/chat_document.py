@@ -16,7 +16,7 @@ _ENDINGS = {"done": "", "unknown": " (outcome unknown)"}
 
 
 def chat_document(chat: ChatData, kind: authoring.DocumentKind, token: CancellationToken) -> bytes:
-    """The current branch. Blocks."""
+    """Write the chat's current branch as a document of that kind. Blocks."""
     blocks = [f"# {_line(chat.info.title or chat.info.session)}"]
     speaker = ""
     branch = list(Conversation(chat.records).branch())
@@ -30,11 +30,12 @@ def chat_document(chat: ChatData, kind: authoring.DocumentKind, token: Cancellat
     for message in branch:
         if message.role in ("user", "assistant") and message.role != speaker:
             speaker = message.role
-            blocks.append(f"### {'You' if speaker == 'user' else 'Assistant'}")
+            blocks.append("### You" if speaker == "user" else "### Assistant")
         blocks += _said(message)
         blocks += (_step(call, answers[message.id].get(call.id)) for call in message.calls)
         for image in images_of(message)[: authoring.MOST_PICTURES // 2 - len(pictures)]:
-            pictures[name := new_id()] = image.data
+            name = new_id()
+            pictures[name] = image.data
             blocks.append(f"![{_line(image.name)}]({name})")
     return authoring.document(kind, "\n\n".join(blocks), pictures.get, token)
 
@@ -51,7 +52,10 @@ def _said(message: Message) -> Iterator[str]:
         yield "\n".join(map(_line, message.text.split("\n")))
     elif message.role == "assistant":
         leaves_a_block_open = parse(f"{message.text}\n\nend")[-1].type != "paragraph_close"
-        yield fenced(message.text) if leaves_a_block_open else message.text
+        if leaves_a_block_open:
+            yield fenced(message.text)
+        else:
+            yield message.text
         yield with_sources("", message.sources)
     yield from (f"*Attached:* {_line(p.name)}" for p in message.parts if isinstance(p, Document))
     if message.ending == "stopped":
@@ -59,12 +63,13 @@ def _said(message: Message) -> Iterator[str]:
 
 
 def _step(call: ToolCall, result: ToolResult | None) -> str:
-    """The call, how it ended unless it succeeded, and the answer if it was a question."""
+    """Describe a call in one line, with how it failed and, for a question, the answer."""
     ending = result.ending if result else "not finished"
     subject = subject_of(call.name, call.arguments)
     if call.name == "ask_user":
         subject = str(call.arguments.get("question"))
-        subject += f" Answer: {result.content}" if result and ending == "done" else ""
+        if result and ending == "done":
+            subject += f" Answer: {result.content}"
     elif len(subject) > LONGEST_SUBJECT:
         subject = subject[:LONGEST_SUBJECT] + "…"
     title = _line(title_of(call.name) + _ENDINGS.get(ending, f" ({ending})"))

@@ -30,10 +30,14 @@ def read(conversation: dict[str, Any], media: Media) -> ChatData:
     nodes: dict[str, tuple[Any, list[Message]]] = {}
     labels = Labels()
     for key, node in mapping.items():
-        parent = node.get("parent") if node else None
-        raw = (node or {}).get("message") or {}
-        message = _message(raw, key, parent, mapping, created, media, labels) if raw else None
-        nodes[key] = parent, [message] if message else []
+        node = node or {}
+        parent = node.get("parent")
+        messages = []
+        if raw := node.get("message"):
+            message = _message(raw, key, parent, mapping, created, media, labels)
+            if message:
+                messages.append(message)
+        nodes[key] = parent, messages
     info = SessionInfo(
         session_name(
             "chatgpt", conversation.get("conversation_id") or conversation.get("id"), conversation
@@ -56,7 +60,9 @@ def _message(
     media: Media,
     labels: Labels,
 ) -> Message | None:
-    author, metadata, content = (raw.get(name) or {} for name in ("author", "metadata", "content"))
+    author = raw.get("author") or {}
+    metadata = raw.get("metadata") or {}
+    content = raw.get("content") or {}
     role = author.get("role")
     created = moment(raw.get("create_time"), default_time)
     if (
@@ -65,28 +71,37 @@ def _message(
     ):
         return None
     parts = _parts(content, media)
-    if parts and isinstance(last := parts[-1], Text):
-        resolved = _with_citations(last.text, metadata if role == "assistant" else {}, labels)
-        parts[-1:] = [Text(resolved)] if resolved.strip() else []
+    last = parts[-1] if parts else None
+    if isinstance(last, Text):
+        references = metadata if role == "assistant" else {}
+        resolved = _with_citations(last.text, references, labels)
+        parts.pop()
+        if resolved.strip():
+            parts.append(Text(resolved))
     text = "".join(part.text for part in parts if isinstance(part, Text))
     if role == "user":
         names = [text_of(each.get("name")) for each in objects(metadata.get("attachments"))]
         if names and not any(isinstance(part, Image) for part in parts):
             parts.append(Text(f"\n\n[Attached: {', '.join(names)}]"))
-        return Message("user", tuple(parts), created=created) if parts else None
+        if not parts:
+            return None
+        return Message("user", tuple(parts), created=created)
     if role == "tool" and parts:
         caller = (mapping.get(parent) or {}).get("message") or {}
         name = text_of(author.get("name")) or "tool"
         images = tuple(part for part in parts if isinstance(part, Image))
-        result = ToolResult(parent if _is_call(caller) else key, name, text, images=images)
+        call_id = parent if _is_call(caller) else key
+        result = ToolResult(call_id, name, text, images=images)
         return Message("tool", (result,), created=created)
     if role not in ("assistant", None):
         return None
     if _is_call(raw):
         parts = [ToolCall(key, str(raw["recipient"]), {"input": text})]
+    if not parts:
+        return None
     model = f"chatgpt/{text_of(metadata.get('model_slug'))}"
     reply = Message("assistant", tuple(parts), created=created, model=model, ending="end")
-    return replace(reply, sources=labels.cited_in(parts)) if parts else None
+    return replace(reply, sources=labels.cited_in(parts))
 
 
 def _is_call(raw: dict[str, Any]) -> bool:
@@ -104,7 +119,9 @@ def _parts(content: dict[str, Any], media: Media) -> list[Part]:
     texts = [text_of(content.get(name)) for name in ("text", "result", "output_str")]
     images: list[Part] = []
     listed = content.get("parts") or []
-    for part in [listed] if isinstance(listed, str) else listed:
+    if isinstance(listed, str):
+        listed = [listed]
+    for part in listed:
         if not isinstance(part, dict):
             texts.append(text_of(part))
         elif part.get("content_type") != "image_asset_pointer":
@@ -114,7 +131,9 @@ def _parts(content: dict[str, Any], media: Media) -> list[Part]:
         else:
             texts.append("[An image that the export does not include]")
     text = "\n\n".join(filter(str.strip, texts))
-    return [*images, *([Text(text)] if text.strip() else [])]
+    if not text.strip():
+        return images
+    return [*images, Text(text)]
 
 
 def _with_citations(text: str, metadata: dict[str, Any], labels: Labels) -> str:
@@ -132,18 +151,28 @@ def _with_citations(text: str, metadata: dict[str, Any], labels: Labels) -> str:
             continue
         # Offsets count UTF-16 units, so they only choose among the markers.
         matched = text_of(reference.get("matched_text"))
-        at = reference.get("start_ix")
-        at = at if isinstance(at, int) else reference.get("start_idx")
-        at = at if isinstance(at, int) else 0
+        at = _offset(reference)
         fitting = [start for start, span in unplaced.items() if matched in ("", span[0])]
         if fitting and reference.get("type") != "sources_footnote":
-            del unplaced[start := min(fitting, key=lambda start: abs(start - at))]
+            start = min(fitting, key=lambda start: abs(start - at))
+            del unplaced[start]
             placed[start] = marker
         else:
             rest += marker
     text = _CITATION.sub(lambda span: placed.get(span.start()) or _entity_name(span), text)
     missing = [each for each in dict.fromkeys(re.findall(r"\[\w+\]", rest)) if each not in text]
-    return f"{text}\n\n{''.join(missing)}" if missing else text
+    if missing:
+        text += "\n\n" + "".join(missing)
+    return text
+
+
+def _offset(reference: dict[str, Any]) -> int:
+    """Return where a reference starts in the text. Exports spell the key in two ways."""
+    for key in ("start_ix", "start_idx"):
+        offset = reference.get(key)
+        if isinstance(offset, int):
+            return offset
+    return 0
 
 
 def _pages(reference: dict[str, Any]) -> list[dict[str, Any]]:
@@ -152,14 +181,22 @@ def _pages(reference: dict[str, Any]) -> list[dict[str, Any]]:
         return []
     listed = [each for key in ("items", "sources") for each in objects(reference.get(key))]
     listed += [more for each in listed for more in objects(each.get("supporting_websites"))]
-    own = objects([reference.get("metadata")]) or [reference] * bool(reference.get("url"))
-    found = reference.get("safe_urls")
-    addresses = found if isinstance(found, list) else []
-    return listed or own or [{"url": url} for url in addresses]
+    if listed:
+        return listed
+    if own := objects([reference.get("metadata")]):
+        return own
+    if reference.get("url"):
+        return [reference]
+    addresses = reference.get("safe_urls")
+    if isinstance(addresses, list):
+        return [{"url": url} for url in addresses]
+    return []
 
 
 def _entity_name(span: re.Match[str]) -> str:
     """Return "" for a citation, or an entity's name, which belongs to the sentence."""
     kind, _, rest = (span[1] or "").partition("\ue202")
-    names = re.findall(r'"((?:[^"\\]|\\.)*)"', rest) if kind == "entity" else []
+    if kind != "entity":
+        return ""
+    names = re.findall(r'"((?:[^"\\]|\\.)*)"', rest)
     return str(names[1]) if len(names) > 1 else ""

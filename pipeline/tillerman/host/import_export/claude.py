@@ -35,9 +35,12 @@ def read(conversation: dict[str, Any]) -> ChatData:
     for position, raw in enumerate(objects(listed)):
         key = text_of(raw.get("uuid"))
         time = moment(raw.get("created_at"), created)
-        key = key if key and key not in nodes else f"message-{position}"
-        is_user = text_of(raw.get("sender")).lower() in ("human", "user")
-        messages = _request(raw, time) if is_user else _replies(raw, key, time, labels)
+        if not key or key in nodes:
+            key = f"message-{position}"
+        if text_of(raw.get("sender")).lower() in ("human", "user"):
+            messages = _request(raw, time)
+        else:
+            messages = _replies(raw, key, time, labels)
         nodes[key] = (raw.get("parent_message_uuid") or previous, messages)
         previous = key
     info = SessionInfo(
@@ -65,10 +68,13 @@ def _request(raw: dict[str, Any], time: float) -> list[Message]:
     names = [text_of(each.get("file_name")) for each in objects(raw.get("files"))]
     names = [name for name in names if all(name != getattr(part, "name", "") for part in parts)]
     pieces = [_texts(raw.get("content")) or text_of(raw.get("text"))]
-    pieces += [f"[Attached: {', '.join(names)}]"] if names else []
+    if names:
+        pieces.append(f"[Attached: {', '.join(names)}]")
     if text := "\n\n".join(filter(None, pieces)):
         parts.append(Text(text))
-    return [Message("user", tuple(parts), created=time)] if parts else []
+    if not parts:
+        return []
+    return [Message("user", tuple(parts), created=time)]
 
 
 def _replies(raw: dict[str, Any], key: str, time: float, labels: Labels) -> list[Message]:
@@ -90,26 +96,27 @@ def _replies(raw: dict[str, Any], key: str, time: float, labels: Labels) -> list
 
     def add_text(text: str) -> None:
         for part in _untagged(text):
-            follows = isinstance(part, Text) and any(isinstance(each, Text) for each in parts)
-            parts.append(Text(f"\n\n{part.text}") if follows else part)
+            if isinstance(part, Text) and any(isinstance(each, Text) for each in parts):
+                part = Text(f"\n\n{part.text}")
+            parts.append(part)
 
     for position, block in enumerate(objects(raw.get("content"))):
         kind = block.get("type")
         name = text_of(block.get("name")) or "tool"
         if kind == "tool_use":
             arguments = block.get("input")
-            unpaired.append(text_of(block.get("id")) or f"{key}-{position}")
-            parts.append(
-                ToolCall(unpaired[-1], name, arguments if isinstance(arguments, dict) else {})
-            )
+            if not isinstance(arguments, dict):
+                arguments = {}
+            call = text_of(block.get("id")) or f"{key}-{position}"
+            unpaired.append(call)
+            parts.append(ToolCall(call, name, arguments))
         elif kind == "tool_result":
             close_reply()
-            named = text_of(block.get("tool_use_id"))
-            call = (
-                unpaired.pop(unpaired.index(named) if named in unpaired else 0)
-                if unpaired
-                else named
-            )
+            call = text_of(block.get("tool_use_id"))
+            if call in unpaired:
+                unpaired.remove(call)
+            elif unpaired:
+                call = unpaired.pop(0)
             result = ToolResult(
                 call, name, _texts(block.get("content")), bool(block.get("is_error"))
             )
@@ -118,8 +125,9 @@ def _replies(raw: dict[str, Any], key: str, time: float, labels: Labels) -> list
             parts.append(Reasoning(thought))
         elif text := text_of(block.get("text")):
             add_text(_with_citations(text, objects(block.get("citations")), labels))
-    if not (messages or parts) and (text := text_of(raw.get("text"))):
-        add_text(text)
+    whole_text = text_of(raw.get("text"))
+    if whole_text and not (messages or parts):
+        add_text(whole_text)
     close_reply()
     return messages
 
@@ -128,7 +136,8 @@ def _with_citations(text: str, found: list[dict[str, Any]], labels: Labels) -> s
     markers: dict[int, str] = {}
     for each in found:
         end = each.get("end_index")
-        end = end if isinstance(end, int) and end >= 0 else len(text)
+        if not isinstance(end, int) or end < 0:
+            end = len(text)
         marker = labels.marker(objects([each.get("details")]) or [each])
         markers[end] = markers.get(end, "") + marker
     for end in sorted(markers, reverse=True):
@@ -137,14 +146,17 @@ def _with_citations(text: str, found: list[dict[str, Any]], labels: Labels) -> s
 
 
 def _untagged(text: str) -> list[Text | Reasoning]:
-    """A text's parts. Older exports have thoughts and artifacts in it, between tags."""
+    """Split a text into parts. Older exports put thoughts and artifacts in it, between tags."""
     if not _TAGGED.search(text):
         return [Text(text)]
     first, *rest = _TAGGED.split(text)
     parts: list[Text | Reasoning] = [Text(first.strip())]
     for tag, attributes, body, after in zip(*[iter(rest)] * 4, strict=True):
-        inner = Reasoning(body.strip()) if tag == "antThinking" else _artifact(attributes, body)
-        parts += inner, Text(after.strip())
+        if tag == "antThinking":
+            parts.append(Reasoning(body.strip()))
+        else:
+            parts.append(_artifact(attributes, body))
+        parts.append(Text(after.strip()))
     return [part for part in parts if part.text]
 
 
@@ -156,5 +168,6 @@ def _artifact(attributes: str, body: str) -> Text:
     body = body.strip("\n")
     title = literal(" ".join(html.unescape(given.get("title", "")).split()) or "Artifact")
     language = re.sub(r"[^\w+#-]", "", given.get("language") or _LANGUAGES.get(kind, ""))
-    block = body if kind == "markdown" else fenced(body).replace("\n", f"{language}\n", 1)
-    return Text(f"**{title}**\n\n{block}")
+    if kind != "markdown":
+        body = fenced(body).replace("\n", f"{language}\n", 1)
+    return Text(f"**{title}**\n\n{body}")

@@ -31,9 +31,11 @@ async def export(store: AppStore, scopes: Sequence[Scope], form: Format) -> Asyn
         if chat is None:
             raise ConfigError(f"There is no session {scope.session!r}.")
         if form == "json":
-            yield ("," if position else '{"conversations":[') + await in_thread(_json, chat)
+            before = "," if position else '{"conversations":['
+            yield before + await in_thread(_json, chat)
         else:
-            yield "\n" * bool(position) + await in_thread(_markdown, chat)
+            before = "\n" if position else ""
+            yield before + await in_thread(_markdown, chat)
     if form == "json":
         yield "]}\n" if scopes else '{"conversations":[]}\n'
 
@@ -51,7 +53,7 @@ async def export_to(path: Path, store: AppStore, scopes: Sequence[Scope], form: 
 
 
 async def export_document(store: AppStore, scope: Scope, kind: DocumentKind) -> bytes:
-    """The current branch as a document: what was said, its images, and one line for each step."""
+    """Export the current branch as a document, with its images and a line for each step."""
     chat = await store.read_chat(scope)
     if chat is None:
         raise ConfigError(f"There is no session {scope.session!r}.")
@@ -72,14 +74,15 @@ def _markdown(chat: ChatData) -> str:
     for message in Conversation(chat.records).branch():
         if message.role in ("user", "assistant") and message.role != speaker:
             speaker = message.role
-            blocks.append(f"## {'You' if speaker == 'user' else 'Assistant'}")
+            blocks.append("## You" if speaker == "user" else "## Assistant")
         if message.role != "summary":
             blocks += _blocks(message)
     return well_formed("\n\n".join(blocks) + "\n")
 
 
 def _blocks(message: Message) -> Iterator[str]:
-    if text := "".join(part.text for part in message.parts if isinstance(part, Text)):
+    text = "".join(part.text for part in message.parts if isinstance(part, Text))
+    if text:
         yield with_sources(_safe_markdown(text), message.sources)
     for part in message.parts:
         match part:
@@ -89,7 +92,8 @@ def _blocks(message: Message) -> Iterator[str]:
                 arguments = json.dumps(part.arguments, indent=2, ensure_ascii=False)
                 yield f"*Call to {_escaped(part.name)}*\n\n{fenced(arguments)}"
             case ToolResult():
-                yield f"*{'Error' if part.is_error else 'Result'}*\n\n{fenced(part.content)}"
+                title = "Error" if part.is_error else "Result"
+                yield f"*{title}*\n\n{fenced(part.content)}"
 
 
 def _safe_markdown(text: str) -> str:
@@ -98,8 +102,9 @@ def _safe_markdown(text: str) -> str:
 
     tokens = MarkdownIt().parse(f"{text}\n\nend")
     kinds = {token.type for outer in tokens for token in (outer, *(outer.children or ()))}
-    active = kinds & {"html_block", "html_inline", "image"} or tokens[-1].type != "paragraph_close"
-    return fenced(text) if active else text
+    if kinds & {"html_block", "html_inline", "image"} or tokens[-1].type != "paragraph_close":
+        return fenced(text)
+    return text
 
 
 def _escaped(text: str) -> str:

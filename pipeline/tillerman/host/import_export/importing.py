@@ -81,10 +81,13 @@ async def import_file(
 
 def _next_batch(chats: Iterator[ChatData]) -> list[ChatData]:
     batch: list[ChatData] = []
-    while sum(len(each.records) + 1 for each in batch) < _BATCH_RECORDS and (
-        chat := next(chats, None)
-    ):
+    size = 0
+    while size < _BATCH_RECORDS:
+        chat = next(chats, None)
+        if not chat:
+            break
         batch.append(chat)
+        size += len(chat.records) + 1
     return batch
 
 
@@ -107,7 +110,10 @@ def _from_archive(archive: zipfile.ZipFile, report: Report) -> Iterator[ChatData
     entries = sorted(archive.infolist(), key=lambda entry: entry.filename)
     names = [(PurePosixPath(entry.filename).name, entry) for entry in entries]
     shards = [entry for name, entry in names if _SHARD.fullmatch(name)]
-    pictures = {match[0]: entry for name, entry in names if (match := _MEDIA_ID.match(name))}
+    pictures = {}
+    for name, entry in names:
+        if match := _MEDIA_ID.match(name):
+            pictures[match[0]] = entry
     if not shards:
         raise ConfigError("This archive has no conversations.json, so it is no export of chats.")
 
@@ -158,7 +164,8 @@ def _from_json(
     count = 0
     try:
         # A list of conversations, an object with such a list, or one conversation.
-        for prefix in ("item",) if _is_list(source) else ("conversations.item", ""):
+        prefixes = ["item"] if _is_list(source) else ["conversations.item", ""]
+        for prefix in prefixes:
             for count, conversation in enumerate(_items(source, prefix), 1):
                 if chat := _convert(conversation, count, report, media):
                     yield chat
@@ -201,7 +208,9 @@ def _checked(events: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         depth = depth + _NESTING.get(kind, 0)
         if depth > MAX_DEPTH:
             raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep")
-        yield kind, float(value) if isinstance(value, Decimal) else value
+        if isinstance(value, Decimal):
+            value = float(value)
+        yield kind, value
 
 
 def _is_list(source: _Source) -> bool:
@@ -224,6 +233,6 @@ def _convert(
         raise ValueError("it is not a conversation from ChatGPT, Claude or Tillerman")
     except _MALFORMED_ERRORS as error:
         title = text_of(fields.get("title") or fields.get("name"))[:80] or f"Conversation {number}"
-        plain = type(error) is ValueError
-        report.broken.append(f"{title}: {error if plain else 'its content is malformed'}.")
+        why = str(error) if type(error) is ValueError else "its content is malformed"
+        report.broken.append(f"{title}: {why}.")
         return None

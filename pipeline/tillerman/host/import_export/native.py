@@ -58,7 +58,11 @@ def read(conversation: dict[str, Any]) -> ChatData:
 
 def _portable(chat: ChatData) -> ChatData:
     records = [_portable_record(each) for each in chat.records if not isinstance(each, FileChange)]
-    settings = {k: v for k in _PORTABLE if (v := chat.settings.get(k)) and isinstance(v, str)}
+    settings = {}
+    for key in _PORTABLE:
+        value = chat.settings.get(key)
+        if value and isinstance(value, str):
+            settings[key] = value
     return ChatData(chat.info, records, settings)
 
 
@@ -71,8 +75,9 @@ def _portable_record(record: Record) -> Record:
         record = replace(record, sources=tuple(replace(s, folder="") for s in record.sources))
     if isinstance(record, Message) and record.state:
         values = {k: v for k, v in record.state.values.items() if k not in (FACTS, LEFT_OUT)}
-        is_empty = not (values or record.state.removed)
-        return replace(record, state=None if is_empty else replace(record.state, values=values))
+        if not values and not record.state.removed:
+            return replace(record, state=None)
+        return replace(record, state=replace(record.state, values=values))
     return record
 
 

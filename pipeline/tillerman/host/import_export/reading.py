@@ -21,22 +21,23 @@ def session_name(source: str, id: object, conversation: Mapping[str, Any]) -> st
 
 
 def linked(nodes: Mapping[str, tuple[Any, Sequence[Message]]], current: Any) -> list[Record]:
-    """A tree of messages from nodes, each with its parent's key and any number of messages.
+    """Link nodes into a tree of messages. A node has its parent's key and a list of messages.
 
     Parents come first. The leaf is at the node `current`, or else the newest.
     """
     children: dict[str | None, list[str]] = {}
     for key, (parent, _) in nodes.items():
-        children.setdefault(
-            parent if isinstance(parent, str) and parent in nodes and parent != key else None, []
-        ).append(key)
+        if not isinstance(parent, str) or parent not in nodes or parent == key:
+            parent = None
+        children.setdefault(parent, []).append(key)
     messages: list[Message] = []
     ends: dict[str, str | None] = {}
     waiting: list[tuple[str, str | None]] = [(key, None) for key in children.get(None, ())]
     for key, above in waiting:
         for index, message in enumerate(nodes[key][1]):
-            messages.append(replace(message, id=f"{key}.{index}" if index else key, parent=above))
-            above = messages[-1].id
+            message_id = f"{key}.{index}" if index else key
+            messages.append(replace(message, id=message_id, parent=above))
+            above = message_id
         ends[key] = above
         ordered = sorted(children.get(key, ()), key=lambda child: _time(nodes[child][1]))
         waiting += [(child, above) for child in ordered]
@@ -46,7 +47,9 @@ def linked(nodes: Mapping[str, tuple[Any, Sequence[Message]]], current: Any) -> 
     leaves = [message for message in messages if message.id not in parents]
     newest = max(reversed(leaves), key=lambda message: message.created, default=None)
     chosen = ends.get(current) if isinstance(current, str) else None
-    return [*messages, Leaf(chosen or (newest.id if newest else None))]
+    if not chosen:
+        chosen = newest.id if newest else None
+    return [*messages, Leaf(chosen)]
 
 
 def _time(messages: Sequence[Message]) -> float:
@@ -72,7 +75,9 @@ def moment(value: object, default: float | None = None) -> float:
         except ValueError:
             value = None
     if isinstance(value, int | float) and 0 < value < 1e13:
-        return float(value if value < 1e10 else value / 1000)
+        if value >= 1e10:  # Milliseconds.
+            return value / 1000
+        return float(value)
     return time.time() if default is None else default
 
 
@@ -81,7 +86,9 @@ def text_of(value: object) -> str:
 
 
 def objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
 
 
 class Labels:
@@ -92,12 +99,13 @@ class Labels:
         self._by_place: dict[str, str] = {}
 
     def marker(self, found: Iterable[Mapping[str, Any]]) -> str:
-        """The citation of these pages or files, which may be none, to stand in a text."""
+        """Give each page or file a citation label, and return the labels to put in the text."""
         labels = []
         for each in found:
             url = text_of(each.get("url"))
             title = text_of(each.get("title") or each.get("name"))
-            if place := url or title:
+            place = url or title
+            if place:
                 label = self._by_place.setdefault(place, citations.label(len(self._by_place) + 1))
                 text = text_of(each.get("text") or each.get("snippet"))
                 self.sources.setdefault(label, Source(label, title, url, text))
