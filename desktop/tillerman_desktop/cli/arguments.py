@@ -33,8 +33,10 @@ class _Parser(ArgumentParser):
 
     def _check_value(self, action: Action, value: Any) -> None:
         choices = list(action.choices or ())
-        if choices and value not in choices and (near := get_close_matches(str(value), choices, 1)):
-            self.error(f"there is no {value!r}. Did you mean {near[0]!r}?")
+        if choices and value not in choices:
+            near = get_close_matches(str(value), choices, 1)
+            if near:
+                self.error(f"there is no {value!r}. Did you mean {near[0]!r}?")
         super()._check_value(action, value)
 
 
@@ -45,8 +47,10 @@ def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
     given = vars(arguments)
     given["attaches_input"] = rest == ["-"] and given.get("prompt", "-") != "-"
     if rest and not given["attaches_input"]:
-        hint = ". Put the whole prompt in quotes" * ("prompt" in given and rest[0][0:1] != "-")
-        parser.error(f"unrecognized arguments: {' '.join(rest)}{hint}")
+        problem = f"unrecognized arguments: {' '.join(rest)}"
+        if "prompt" in given and not rest[0].startswith("-"):
+            problem += ". Put the whole prompt in quotes"
+        parser.error(problem)
     if arguments.command == "completion":
         import shtab
 
@@ -71,7 +75,8 @@ def parse(words: Sequence[str]) -> tuple[Namespace, Launch]:
 
 def _parser() -> ArgumentParser:
     # Defaults are suppressed, or a command's would overwrite what was given before the command.
-    shared, run = (_Parser(add_help=False, argument_default=SUPPRESS) for _ in range(2))
+    shared = _Parser(add_help=False, argument_default=SUPPRESS)
+    run = _Parser(add_help=False, argument_default=SUPPRESS)
     shared.add_argument("--app", type=_name, help="the app whose data is used (default: tillerman)")
     shared.add_argument("--user", type=_name, help="whose conversations (default: default)")
     shared.add_argument("--session", type=_name, help="the conversation")
@@ -178,7 +183,8 @@ def _add_run_options(add: Callable[..., Any]) -> None:
 
 def _number(kind: type[int | float], least: float) -> Callable[[str], float]:
     def number(text: str) -> float:
-        if not least <= (value := kind(text)) < math.inf:
+        value = kind(text)
+        if not least <= value < math.inf:
             raise ArgumentTypeError(f"must be {least:g} or more")
         return value
 

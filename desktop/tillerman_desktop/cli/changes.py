@@ -24,10 +24,13 @@ async def undo(host: Host, scope: Scope, arguments: Namespace) -> None:
     redo = arguments.redo
     chat = ChatSession(host, scope)
     runs = await host.store.changing_runs(scope, undone=redo, with_gaps=not redo)
-    runs = (runs if redo else runs[::-1])[arguments.skip :]
+    if not redo:
+        runs = runs[::-1]
+    runs = runs[arguments.skip :]
     reversal = await edits.undo(chat, runs[:1], redo)
     while reversal.withdrawn and reversal == Reversal(withdrawn=reversal.withdrawn):
-        reversal = await edits.undo(chat, (runs := runs[1:])[:1], redo)  # It had changed nothing.
+        runs = runs[1:]  # That turn had changed nothing.
+        reversal = await edits.undo(chat, runs[:1], redo)
     done = paths_of(reversal.changed)
     already = needless(reversal, redo)
     left = {printable(path): why for path, why in reversal.left.items()}
@@ -36,22 +39,32 @@ async def undo(host: Host, scope: Scope, arguments: Namespace) -> None:
     lines = [_done_line(path, origins.get(path), redo) for path in done]
     lines += [f"Nothing to do for {path}: {why}." for path, why in already.items()]
     lines += [f"Left {path} alone: {why}." for path, why in left.items()]
-    lines += filter(None, [gaps_text(reversal.gaps, len(reversal.gaps))])
+    if uncovered := gaps_text(reversal.gaps, len(reversal.gaps)):
+        lines.append(uncovered)
     if left:
         lines.append("`tillerman versions` lists a file's earlier versions, and saves a copy.")
     if (left or not (done or already)) and runs[1:]:
         lines.append(f"To go on to the next turn, add --skip {arguments.skip + 1}.")
-    nothing = f"There is nothing to {'redo' if redo else 'undo'}."
+    if runs:
+        text = "\n".join([*lines, OUTSIDE])
+    elif redo:
+        text = "There is nothing to redo."
+    else:
+        text = "There is nothing to undo."
     gaps = {printable(path): why for path, why in reversal.gaps.items()}
     fields = {"reverted": done, "left": list(left), "reasons": left, "not_covered": gaps}
     fields |= {"already": already, "moved_from": origins}
-    report(arguments, fields, "\n".join([*lines, OUTSIDE]) if runs else nothing)
+    report(arguments, fields, text)
 
 
 def _done_line(path: str, origin: str | None, redo: bool) -> str:
+    if redo and origin:
+        return f"Redid {path} (moved from {origin})"
     if redo:
-        return f"Redid {path} (moved from {origin})" if origin else f"Redid {path}"
-    return f"Reverted {path} (moved back to {origin})" if origin else f"Reverted {path}"
+        return f"Redid {path}"
+    if origin:
+        return f"Reverted {path} (moved back to {origin})"
+    return f"Reverted {path}"
 
 
 async def changes(host: Host, scope: Scope, arguments: Namespace) -> None:
@@ -65,8 +78,11 @@ async def changes(host: Host, scope: Scope, arguments: Namespace) -> None:
         say("These changes have been undone, in whole or in part.")
     for change in await in_thread(net_changes, found):
         fields = {"path": printable(change.path), "change": kind_of(change)}
-        fields |= {"from": printable(change.moved_from)} if change.moved_from else {}
-        text = "" if arguments.json else await in_thread(describe, change, host.store.copies)
+        if change.moved_from:
+            fields["from"] = printable(change.moved_from)
+        text = ""
+        if not arguments.json:
+            text = await in_thread(describe, change, host.store.copies)
         report(arguments, fields, text)
 
 
@@ -81,7 +97,9 @@ async def versions(host: Host, scope: Scope, arguments: Namespace) -> None:
     if arguments.save is None:
         for number, version in enumerate(found, 1):
             entry = version.entry
-            date = f"{datetime.fromtimestamp(entry.modified / 1e9):%F %T}" if entry.modified else ""
+            date = ""
+            if entry.modified:
+                date = f"{datetime.fromtimestamp(entry.modified / 1e9):%F %T}"
             fields = {"version": number, "size": entry.size, "modified": date or None}
             report(arguments, fields, f"{number}  {size_label(entry.size)}  {date}".rstrip())
     elif arguments.save > len(found):

@@ -104,8 +104,10 @@ async def _show(host: Host, arguments: Namespace) -> None:
             files = [p.name or "an image" for p in message.parts if isinstance(p, Document | Image)]
             sources = message.sources if message.role == "assistant" else ()
             fields: dict[str, Any] = {"role": message.role, "text": text}
-            fields |= {"attachments": files} if files else {}
-            fields |= {"sources": list(map(citations.as_fields, sources))} if sources else {}
+            if files:
+                fields["attachments"] = files
+            if sources:
+                fields["sources"] = [citations.as_fields(source) for source in sources]
             notes = [*(f"Attached: {name}" for name in files), citations.listed(sources)]
             lines = "".join(f"\n{each}" for each in notes if each)
             report(arguments, fields, f"{message.role}: {text}{calls}{lines}\n")
@@ -161,8 +163,10 @@ async def _export(host: Host, arguments: Namespace) -> None:
     user = host.launch.user
     output = arguments.output and Path(arguments.output)
     usual: Any = "json" if arguments.json else "markdown"
-    if output and (named := output.suffix[1:].lower()) in ("json", "html", "docx", "pdf"):
-        usual = named
+    if output:
+        suffix = output.suffix[1:].lower()
+        if suffix in ("json", "html", "docx", "pdf"):
+            usual = suffix
     form = arguments.format or usual
     if form in ("html", "docx", "pdf"):
         if not (host.launch.session and output):
@@ -178,7 +182,10 @@ async def _export(host: Host, arguments: Namespace) -> None:
         await export_to(output, host.store, scopes, form)
         return
     async for piece in export(host.store, scopes, form):
-        write(piece) if sys.stdout.isatty() else sys.stdout.buffer.write(piece.encode())
+        if sys.stdout.isatty():
+            write(piece)
+        else:
+            sys.stdout.buffer.write(piece.encode())
 
 
 async def _doctor(host: Host, arguments: Namespace) -> None:

@@ -45,9 +45,10 @@ def _description(wait: Wait) -> str:
 
 
 async def _verdict(wait: Wait, allow: bool | None, text: str | None) -> Verdict:
-    """Words answer a question, fill in a form as JSON, or refuse an approval with a reason."""
+    """Read the typed text as a question's answer, a form's JSON, or the reason for a denial."""
     if wait.kind == "question":
-        return Verdict(True, text or ("Yes" if allow else "No"))
+        yes_or_no = "Yes" if allow else "No"
+        return Verdict(True, text or yes_or_no)
     if wait.kind == "approval" or allow is False:
         return Verdict(bool(allow), text or "")
     assert wait.record.form

@@ -44,8 +44,10 @@ async def find(host: Host, arguments: Namespace) -> None:
         say(f"{BY_WORDS} To get it: tillerman models pull embed")
     for file, passage in results.found:
         fields = {"path": file.path, "page": passage.page, "text": passage.whole}
-        page = f", page {passage.page}" * bool(passage.page)
-        report(arguments, fields, f"{file.path}{page}\n  " + passage.whole.replace("\n", "\n  "))
+        place = file.path
+        if passage.page:
+            place += f", page {passage.page}"
+        report(arguments, fields, f"{place}\n  " + passage.whole.replace("\n", "\n  "))
     if not results.found and sys.stderr.isatty():
         say("Nothing found.")
 
@@ -103,15 +105,20 @@ async def models(host: Host, arguments: Namespace) -> None:
         report(arguments, {"provider": "local", "model": model.id}, f"{model.title} is ready.")
         return
     await host.models.fetch(lambda: None)
-    labels = [*host.models.known(), *["local/embed"] * host.local.has(catalogue.embedding())]
+    labels = list(host.models.known())
+    if host.local.has(catalogue.embedding()):
+        labels.append("local/embed")
     for label in labels:
         provider, _, name = label.partition("/")
-        is_default = label == host.settings.now.model
-        report(arguments, {"provider": provider, "model": name}, label + "  (default)" * is_default)
+        line = label
+        if label == host.settings.now.model:
+            line += "  (default)"
+        report(arguments, {"provider": provider, "model": name}, line)
     for name, problem in host.models.problems.items():
         say(f"{name} cannot be listed: {problem}")
     every = (*catalogue.catalogue(), catalogue.embedding())
-    if missing := ", ".join(each.id for each in every if not host.local.has(each)):
+    missing = ", ".join(each.id for each in every if not host.local.has(each))
+    if missing:
         say(f"`tillerman models pull NAME` downloads: {missing}")
 
 

@@ -86,9 +86,14 @@ class Printer:
             case events.RunStarted():
                 say(f"· {event.name}")
             case events.ToolStarted():
-                step = f"{title_of(event.name)}: {subject_of(event.name, event.arguments)}"
-                step = step if self._rendered else f"{event.name} {event.arguments}"
-                say(f"· {' '.join(step[:400].split())[: 100 if self._rendered else 220]}")
+                if self._rendered:
+                    step = f"{title_of(event.name)}: {subject_of(event.name, event.arguments)}"
+                    width = 100
+                else:
+                    step = f"{event.name} {event.arguments}"
+                    width = 220
+                one_line = " ".join(step[:400].split())
+                say(f"· {one_line[:width]}")
             case events.ToolFinished(is_error=True):
                 say(f"· {event.name}: {event.content[:300]}")
             case events.Retrying():

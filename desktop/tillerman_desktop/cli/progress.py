@@ -43,5 +43,7 @@ async def report_indexing(index: "DocumentIndex") -> None:
 
 
 def indexing_text(progress: "Progress") -> str:
+    if not progress.total:
+        return ""
     unit = "files read" if progress.stage == "reading" else "passages embedded"
-    return f"Indexing: {progress.done:,} of {progress.total:,} {unit}." * bool(progress.total)
+    return f"Indexing: {progress.done:,} of {progress.total:,} {unit}."

@@ -26,6 +26,7 @@ from tillerman.providers.local.download import DownloadError
 from tillerman.runs.opening import run_to_resume
 from tillerman.system.cancellation import CancellationToken, Cancelled, mark_retrieved
 from tillerman.system.threads import in_thread
+from tillerman.tools.tool import Approval
 from tillerman_desktop.cli import inbox
 from tillerman_desktop.cli.lookups import say_held_back
 from tillerman_desktop.cli.printer import Printer
@@ -77,7 +78,10 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
             await host.start()
         helpers = asyncio.gather(_answer_approvals(chat), _report_activity(chat))
         try:
-            outcome = await (chat.send(draft) if arguments.command == "ask" else chat.resume())
+            if arguments.command == "ask":
+                outcome = await chat.send(draft)
+            else:
+                outcome = await chat.resume()
         finally:
             helpers.cancel()
             for job in chat.access.jobs.running():
@@ -120,8 +124,10 @@ async def _session_name(host: Host) -> str:
     if not launch.continues:
         return launch.session or new_id()[:12]
     name = launch.session or await host.store.latest_session(launch.app, launch.user)
-    if not (name and await host.store.describe(Scope(launch.app, launch.user, name), "attached")):
-        raise ConfigError(f"There is no session {f'{name!r} ' if name else ''}to continue.")
+    if not name:
+        raise ConfigError("There is no session to continue.")
+    if not await host.store.describe(Scope(launch.app, launch.user, name), "attached"):
+        raise ConfigError(f"There is no session {name!r} to continue.")
     return name
 
 
@@ -183,8 +189,9 @@ async def _report_activity(chat: ChatSession) -> None:
     while True:
         await asyncio.sleep(ACTIVITY_SECONDS)
         index = chat.host.indexes.opened(chat.scope.user, chat.plan().workspace or "\0")
-        indexing = indexing_text(index.progress) if index and sys.stderr.isatty() else ""
-        activity = chat.access.activity or indexing
+        activity = chat.access.activity
+        if not activity and index and sys.stderr.isatty():
+            activity = indexing_text(index.progress)
         if activity not in ("", said):
             said = activity
             say(said)
@@ -194,36 +201,60 @@ async def _answer_approvals(chat: ChatSession) -> None:
     """Ask on the terminal about each call that waits, one at a time."""
     changed = asyncio.Event()
     asked = None
-    chat.subscribers.add(lambda change: changed.set() if change is Changed.RUN else None)
+
+    def hear(change: object) -> None:
+        if change is Changed.RUN:
+            changed.set()
+
+    chat.subscribers.add(hear)
     while await changed.wait():
         changed.clear()
         approval = next(iter(chat.pending.approvals.values()), asked)
         if approval is asked or not approval:
             continue
         asked = approval
-        preview = approval.preview
-        always = f", a = always ({preview.grant_label})" if preview.grant else ""
         later = chat.pending.later[approval.key]
-        for each in (approval, *later):
-            title = f"\n{each.tool}:" if each is approval else f"\nThen {each.tool}:"
-            say(title)
-            say_diff(each.preview.body) if each.preview.kind == "diff" else say(each.preview.body)
-            if each.preview.warning:
-                say(each.preview.warning)
-        first, every = (
-            (" to the first", f", all = yes to all {len(later) + 1}") if later else ("", "")
-        )
+        _show_call(f"{approval.tool}:", approval)
+        for each in later:
+            _show_call(f"Then {each.tool}:", each)
         is_search = approval.tool == "web_search" or bool(
             chat.live and chat.live.reads_a_result(approval)
         )
-        results = ", r = yes, and read the search's results" * is_search
-        say(f"Allow? y = yes{first}{every}{results}{always}, n = no, or type a reason: ", end="")
+        say(_question(approval, len(later), is_search), end="")
         typed = (await in_thread(os.read, 0, 4096)).decode(errors="replace").strip()
-        word = typed.lower()
-        allow = word in ("y", "yes", "a", "always") or (word == "all" and bool(later))
-        allow |= (with_results := is_search and word == "r")
-        reason = "" if word in ("n", "no") else typed
-        answer = ApprovalAnswer(
-            allow, word in ("a", "always"), reason, allow and word == "all", with_results
-        )
-        chat.pending.answer(approval.key, answer)
+        chat.pending.answer(approval.key, _answer_of(typed, bool(later), is_search))
+
+
+def _show_call(title: str, approval: Approval) -> None:
+    preview = approval.preview
+    say(f"\n{title}")
+    if preview.kind == "diff":
+        say_diff(preview.body)
+    else:
+        say(preview.body)
+    if preview.warning:
+        say(preview.warning)
+
+
+def _question(approval: Approval, later_calls: int, is_search: bool) -> str:
+    """Build the prompt that lists the answers which this approval takes."""
+    if later_calls:
+        choices = ["y = yes to the first", f"all = yes to all {later_calls + 1}"]
+    else:
+        choices = ["y = yes"]
+    if is_search:
+        choices.append("r = yes, and read the search's results")
+    if approval.preview.grant:
+        choices.append(f"a = always ({approval.preview.grant_label})")
+    return f"Allow? {', '.join(choices)}, n = no, or type a reason: "
+
+
+def _answer_of(typed: str, has_later_calls: bool, is_search: bool) -> ApprovalAnswer:
+    """Read what the user typed. Anything that was not offered denies, and is the reason."""
+    word = typed.lower()
+    always = word in ("a", "always")
+    with_later = has_later_calls and word == "all"
+    with_results = is_search and word == "r"
+    allow = word in ("y", "yes") or always or with_later or with_results
+    reason = "" if word in ("n", "no") else typed
+    return ApprovalAnswer(allow, always, reason, with_later, with_results)

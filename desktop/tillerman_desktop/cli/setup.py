@@ -56,7 +56,7 @@ async def use_model(host: Host, arguments: Namespace) -> None:
 
 
 def _provider(host: Host, name: str) -> ProviderSettings:
-    """A new name with an address is a server that speaks Chat Completions."""
+    """Find a provider's settings. A new name with an address is a Chat Completions server."""
     providers = host.providers
     address = host.launch.base_url or ""
     if address and not providers.knows(name):

@@ -32,7 +32,10 @@ def write_json(value: Any) -> None:
 
 def report(arguments: Namespace, fields: object, text: str) -> None:
     """Print one result: its fields with --json, and else its text."""
-    write_json(fields) if arguments.json else write(f"{text}\n")
+    if arguments.json:
+        write_json(fields)
+    else:
+        write(f"{text}\n")
 
 
 def read_input() -> str:
@@ -63,5 +66,7 @@ def say_diff(text: str) -> None:
     """Like `say`. On a terminal, added lines are green and removed ones red."""
     is_coloured = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
     for line in escape_controls(text).split("\n"):
-        colour = {"+": 32, "-": 31}.get(line[:1]) if is_coloured else None
-        print(f"\x1b[{colour}m{line}\x1b[0m" if colour else line, file=sys.stderr, flush=True)
+        colour = {"+": 32, "-": 31}.get(line[:1])
+        if is_coloured and colour:
+            line = f"\x1b[{colour}m{line}\x1b[0m"
+        print(line, file=sys.stderr, flush=True)
