@@ -99,7 +99,10 @@ class Wiring:
         async with self._showing:
             scope = session and self.services.scope(session)
             user = self.services.user
-            chat = await self.chats.open(scope) if scope else self.chats.create(user)
+            if scope:
+                chat = await self.chats.open(scope)
+            else:
+                chat = self.chats.create(user)
             if not scope and chat.settings.project:
                 await projects.start_in(chat, projects.NONE)
             if message and not chat.live:
@@ -114,9 +117,12 @@ class Wiring:
             app = self.services.app
             user = self.services.user
             chat = self.chats.create_temporary(user) if is_temporary else self.chats.create(user)
-            for each in await self.host.store.projects(app, user) if project else ():
+            known = await self.host.store.projects(app, user) if project else []
+            for each in known:
                 if each.id == project:
-                    picked = ["workspace", "mode", *MODEL_FLAGS * bool(each.model)]
+                    picked = ["workspace", "mode"]
+                    if each.model:
+                        picked += MODEL_FLAGS
                     chat.flags = chat.flags.without(picked)
                     await projects.start_in(chat, each)
             await self._switch(chat)
@@ -205,8 +211,10 @@ class Wiring:
         ):
             name = self._state.sessions.get(self._owner)
         if name or launch.project or is_for_a_chat:
-            opening = self.chats.open(services.scope(name), is_flagged=True) if name else None
-            chat = await opening if opening else self.chats.create(services.user)
+            if name:
+                chat = await self.chats.open(services.scope(name), is_flagged=True)
+            else:
+                chat = self.chats.create(services.user)
             await self._switch(chat)
             if launch.project:
                 await projects.enter(
@@ -234,7 +242,8 @@ class Wiring:
         before = self.view if self._views else None
         view = self._views.get(chat)
         if view is None:
-            view = ChatView(chat, self.services, None if before else self.window.page)
+            first_page = None if before else self.window.page
+            view = ChatView(chat, self.services, first_page)
             view.page.header.inspector.clicked.connect(self.toggle_inspector)
             view.page.header.more.clicked.connect(lambda: self.commands.open_menu())
             view.updated.connect(self._show_title)
@@ -256,7 +265,8 @@ class Wiring:
         for idle in [v for v in self._views.values() if not (v is view or v.tasks.running)]:
             self._views.pop(idle.chat).close()
         self.chats.unload_idle()
-        if before and (left := before.chat) is not chat:
+        if before and before.chat is not chat:
+            left = before.chat
             is_unused = left.is_blank and not left.drafts.current.parts
             if left.is_temporary and is_unused:
                 await self.chats.close_temporary(left)
@@ -265,9 +275,10 @@ class Wiring:
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
         if change is Changed.RUN:
             self._remember_front()
-            run = None if chat.live or not chat.outcome else chat.history.run
-            if run and run.status == "completed":  # So the store works again.
-                self.window.toasts.dismiss_passing(before=run.created)
+            if chat.outcome and not chat.live:
+                run = chat.history.run
+                if run and run.status == "completed":  # So the store works again.
+                    self.window.toasts.dismiss_passing(before=run.created)
             self._notifications.tell(chat, chat is self.view.chat)
 
     def _remember_front(self) -> None:
@@ -283,7 +294,7 @@ class Wiring:
         self.window.setWindowTitle(f"{title} – Tillerman" if title else "Tillerman")
 
     def _may_close(self) -> bool:
-        """Whether no chat is running. If one is, ask the user, and quit if they agree."""
+        """True if no chat is running. If one is, ask the user, and quit if they agree."""
         running = [c for c in self.chats.sessions.values() if c.live or c.access.jobs.running()]
         if running and not QApplication.activeModalWidget():
             self.services.tasks.spawn(self._confirm_quit(running))

@@ -75,7 +75,8 @@ class Handlers:
                     self._focus_composer()
                     await chat.resume(again)
             case actions.Choose("model", then):
-                await self.settings_bar.choose_model(partial(self.handle, then) if then else None)
+                afterwards = partial(self.handle, then) if then else None
+                await self.settings_bar.choose_model(afterwards)
             case actions.Choose("key", then):
                 if await self._add_key() and then:
                     await self.handle(then)
@@ -168,8 +169,10 @@ class Handlers:
             form.problem = str(error)
             self.rows.update()
         else:
-            if accepts and (address := page_address(request.url)):
-                QDesktopServices.openUrl(address)
+            if accepts:
+                address = page_address(request.url)
+                if address:
+                    QDesktopServices.openUrl(address)
             form.settle(values)
             self._focus_composer()
         self.transcript.go_to_end()
@@ -190,14 +193,14 @@ class Handlers:
         chat = self.chat
         is_wanted = True
         await chat.stop_and_wait()
-        has_changes = bool(await chat.host.store.changing_runs(chat.scope))
-        if runs := await edits.changing_runs_after(chat, request) if has_changes else []:
+        runs = []
+        if await chat.host.store.changing_runs(chat.scope):
+            runs = await edits.changing_runs_after(chat, request)
+        if runs:
             sheet = Sheet(self.transcript, self.services.tasks, tr("Regenerate"))
-            changed = (
-                each.files
-                for each in (await chat.host.store.turn_changes(chat.scope, runs)).values()
-            )
-            names = one_line(", ".join(dict.fromkeys(chain.from_iterable(changed))), 300)
+            turns = await chat.host.store.turn_changes(chat.scope, runs)
+            changed = chain.from_iterable(turn.files for turn in turns.values())
+            names = one_line(", ".join(dict.fromkeys(changed)), 300)
             text = tr("Unless you undo them, the files that were changed since stay changed: {}")
             sheet.form.items.append(Label(text.format(names), wrap=True))
             first = sheet.form.switch(tr("Undo those changes first"), False, tr(OUTSIDE))
@@ -208,7 +211,7 @@ class Handlers:
         return is_wanted
 
     def _unpriced_model(self) -> str:
-        """The latest model that gave no cost. In a workflow that need not be the chat's own."""
+        """Name the latest model that reported no cost. A workflow may use several models."""
         replies = reversed(self.chat.history.conversation.messages.values())
         unpriced = (m.model for m in replies if m.usage and m.usage.cost is None)
         return next(unpriced, self.chat.plan().label)

@@ -79,10 +79,10 @@ class InstructionsBar(QFrame):
         elif folder.has_any and folder.is_trusted and is_news:
             text = tr("Loaded from this folder: {}.").format(contents(folder))
             self._layout.addWidget(notice(Elided(text), show))
-        self.setMaximumHeight(1000 * bool(self._layout.count()))
+        self.setMaximumHeight(1000 if self._layout.count() else 0)
 
     async def _look_again(self) -> None:
-        """The turn that has just ended may have changed the instructions."""
+        """Read the instructions again, since the last turn may have changed them."""
         with suppress(StoreError):  # Sending says what is wrong with the store.
             await self._chat.read_instructions()
 
@@ -128,14 +128,18 @@ def held_notice(
 
 
 def contents(folder: FolderInstructions) -> str:
-    """Such as "AGENTS.md and 2 skills"."""
+    """Name what the folder holds, such as "AGENTS.md and 2 skills"."""
     parts = []
     if folder.contents.instructions:
         parts.append(folder.contents.instructions.name)
     count = len(folder.contents.found.skills)
-    if count:
-        parts.append(tr("1 skill") if count == 1 else tr("{} skills").format(count))
-    return tr("{} and {}").format(*parts) if parts[1:] else "".join(parts)
+    if count == 1:
+        parts.append(tr("1 skill"))
+    elif count:
+        parts.append(tr("{} skills").format(count))
+    if len(parts) > 1:
+        return tr("{} and {}").format(*parts)
+    return "".join(parts)
 
 
 def _shortened(text: str) -> str:

@@ -28,9 +28,10 @@ async def undo(
     await chat.access.jobs.stop(chat.access.jobs.running(runs))
     toasts = services.toasts
     turns = (await chat.host.store.turn_changes(chat.scope, runs)).values()
-    unsure = [] if redo else list(dict.fromkeys(path for turn in turns for path in turn.unsure))
-    if unsure and not await _confirm(parent, services, unsure):
-        return
+    if not redo:
+        unsure = list(dict.fromkeys(path for turn in turns for path in turn.unsure))
+        if unsure and not await _confirm(parent, services, unsure):
+            return
     if sum(len(turn.files) for turn in turns) > MANY_FILES:
         toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
     reversal = await edits.undo(chat, runs, redo)
@@ -40,7 +41,8 @@ async def undo(
 async def _report(parent: QWidget, services: Services, reversal: Reversal, redo: bool) -> None:
     toasts = services.toasts
     if count := len(paths_of(reversal.changed)):
-        text = (tr("Redone: {}.") if redo else tr("Undone: {}.")).format(files_count(count))
+        template = tr("Redone: {}.") if redo else tr("Undone: {}.")
+        text = template.format(files_count(count))
         toasts.say(f"{text} {gaps_text(reversal.gaps, 2)}".strip())
     elif reversal.withdrawn:
         toasts.say(tr("The run was interrupted before it changed anything."))
