@@ -130,7 +130,9 @@ class ButtonRowView(RowView[ButtonRow]):
     def _button(self, shown: RowButton) -> QWidget:
         if shown.action is None:
             return Label(shown.label, "muted")
-        role = "primary" if shown.primary and not shown.icon else ""
+        role = ""
+        if shown.primary and not shown.icon:
+            role = "primary"
         button = Button(shown.label, partial(self.act, shown.action), role, shown.icon)
         button.limit_width(theme.scaled(280))
         button.icon_size = 15

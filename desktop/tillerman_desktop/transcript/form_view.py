@@ -54,7 +54,9 @@ class FormView(RowView[FormRow]):
         message = Label(escape_controls(request.message[:4000]), wrap=True)
         items: list[Item] = [Elided(tr("The {} server asks").format(server), "strong"), message]
         verb = tr("Send to {}").format(server) if fields else tr("Go on")
-        address = page_address(request.url) if request.url else None
+        address = None
+        if request.url:
+            address = page_address(request.url)
         if address:
             whole = address.toEncoded().toStdString()  # Encoded, so that a look-alike letter shows.
             area = text_area(tr("Address"), whole, min(len(whole) // 50 + 1, 8), True)
@@ -80,7 +82,9 @@ class FormView(RowView[FormRow]):
         title = one_line(field.title)
         value = entered.get(field.name, field.default)
         keep = partial(entered.__setitem__, field.name)
-        caption = title if field.is_required else tr("{} (optional)").format(title)
+        caption = title
+        if not field.is_required:
+            caption = tr("{} (optional)").format(title)
         lines: list[Item] = [Elided(caption, "strong")]
         if field.type == "boolean":
             lines = [_ticked(TickBox(title, value is True, keep), caption)]

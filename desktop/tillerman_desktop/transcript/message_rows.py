@@ -108,7 +108,9 @@ class MessageRows:
     def rows(self, messages: Sequence[Message], run: RunRecord | None, depth: int) -> list[Row]:
         live = self._chat.live
         rows = list[Row]()
-        stream = live.streams.get(run.id) if live and run else None
+        stream = None
+        if live and run:
+            stream = live.streams.get(run.id)
         for position, message in enumerate(messages):
             known = self._settled.get(message.id)
             if known and known[0] == messages[position : position + len(known[0])]:
@@ -183,7 +185,9 @@ class MessageRows:
             return []
         share = len(reply.reasoning) / (len(reply.reasoning) + len(reply.text))
         seconds = reply.seconds * share
-        title = tr("Thought for {}").format(duration(seconds)) if seconds else tr("Thought")
+        title = tr("Thought")
+        if seconds:
+            title = tr("Thought for {}").format(duration(seconds))
         fold = self.fold(f"{reply.id}/thought", reply.id, depth, "thought", title)
         if not fold.is_open:
             return [fold]
@@ -359,7 +363,9 @@ class MessageRows:
         if run is None:
             return "more", tr("Waiting")
         live = self._chat.live
-        status = "interrupted" if run.status == "running" and not live else run.status
+        status = run.status
+        if status == "running" and not live:
+            status = "interrupted"
         words = {
             "completed": tr("Done"),
             "running": tr("Running"),

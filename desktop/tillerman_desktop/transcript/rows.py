@@ -174,7 +174,9 @@ def text_rows(
 ) -> list[Row]:
     rows: list[Row] = []
     text_row = partial(TextRow, message=message, depth=depth, part=part, style=style)
-    drawn = _drawn_blocks(fragments) if style == "reply" else {}
+    drawn = {}
+    if style == "reply":
+        drawn = _drawn_blocks(fragments)
     for fragment in fragments:
         if fragment.kind == "code" and fragment.block in drawn:
             if fragment.first:

@@ -87,8 +87,9 @@ class TextView(RowView[TextRow]):
                 bottom = 8
         left = width // 6 if row.style == "user" else fragment.level * indent_width()
         inner = width - left - 2 * side
-        least = width_of(fragment.least) if row.block else 0
-        laid_out = max(inner, least)
+        laid_out = max(inner, 0)
+        if row.block:
+            laid_out = max(inner, width_of(fragment.least))
         if laid_out != self.text.lineWrapColumnOrWidth():
             self.text.setLineWrapColumnOrWidth(laid_out)
         height = round(document.size().height())

@@ -82,8 +82,12 @@ class Transcript(RowList):
         for at, row in chosen:
             if pieces and row.part != part:
                 pieces[-1] = pieces[-1].rstrip("\n") + "\n\n"
-            first = start if at == start.row else TextPosition(at, 0)
-            last = end if at == end.row else TextPosition(at, _END)
+            first = TextPosition(at, 0)
+            if at == start.row:
+                first = start
+            last = TextPosition(at, _END)
+            if at == end.row:
+                last = end
             if only_code:  # Without the fences and their indentation.
                 units = code_of(row).encode("utf-16-le")[2 * first.position : 2 * last.position]
                 pieces.append(units.decode("utf-16-le", "ignore"))

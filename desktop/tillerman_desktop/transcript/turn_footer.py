@@ -341,7 +341,9 @@ def _changes_in_words(changes: TurnChanges) -> str:
         return tr("{} moved").format(count)
     if changes.deleted and len(changes.deleted) == len(files):
         return tr("{} deleted").format(count)
-    changed = tr("{} changed").format(count) if files else ""
+    changed = ""
+    if files:
+        changed = tr("{} changed").format(count)
     if changes.deleted:
         return tr("{}, of which {:,} deleted").format(changed, len(changes.deleted))
     return changed
