@@ -9,6 +9,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QLabel
 
 from tests.support.script import call
+from tests.support.tool_counts import ALL, PLAIN
 from tests.support.waiting import until
 from tillerman import Scope
 from tillerman.host.settings import ToolSettings
@@ -48,30 +49,32 @@ async def test_the_sheet_agrees_with_its_count_and_says_why_a_tool_is_not_offere
 ):
     await ui.host.settings.change(["tools", "fetch_url"], ToolSettings(policy="deny"))
     await ui.host.settings.change(["tools", "notes"], ToolSettings(enabled=False))
-    await ui.click("Tools 4")
-    await ui.sees("4 of 18 tools are offered")
-    assert sum(each.isChecked() for each in switches(ui)) == 4
+    await ui.click(f"Tools {PLAIN}")
+    await ui.sees(f"{PLAIN} of {ALL} tools are offered")
+    assert sum(each.isChecked() for each in switches(ui)) == PLAIN
     assert beside(ui, "Run a command") == ["Needs a folder"]
     assert beside(ui, "Read a web page") == ["Denied in the settings"]
     assert beside(ui, "Keep notes") == ["Turned off in the settings"]
     await ui.shot("tools-reasons")
     await ui.click("Calculate")
-    await ui.sees("3 of 18 tools are offered")
+    await ui.sees(f"{PLAIN - 1} of {ALL} tools are offered")
     await ui.click("Choose a folder…")
     await ui.choose(workspace)
-    await ui.sees("15 of 18 tools are offered")
-    assert sum(each.isChecked() for each in switches(ui)) == 15 and "Needs a folder" not in ui.text
+    offered = ALL - len(["calculator", "remember", "forget"])
+    await ui.sees(f"{offered} of {ALL} tools are offered")
+    assert sum(each.isChecked() for each in switches(ui)) == offered
+    assert "Needs a folder" not in ui.text
     await ui.save("Close")
-    await ui.find("Tools 15")
+    await ui.find(f"Tools {offered}")
     await ui.ask("Hi")
-    assert len(server.requests[0].tools) == 15 and "calculator" not in server.requests[0].tools
+    assert len(server.requests[0].tools) == offered and "calculator" not in server.requests[0].tools
 
 
 async def test_the_sheet_follows_servers_that_start_fail_or_are_turned_off(ui, tmp_path):
     waits = f"import os, time\nwhile not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(0.02)"
     await ui.host.servers.save(McpServer("slow_one", (sys.executable, "-c", waits)))
     await ui.host.servers.save(McpServer("resting", ("no-such-program",), enabled=False))
-    await ui.click("Tools 6")
+    await ui.click(f"Tools {PLAIN + 2}")
     await ui.sees("This server is starting…")
     await ui.sees("This server is turned off in the settings.")
     await ui.click("Built in")
@@ -88,12 +91,12 @@ async def test_the_sheet_follows_servers_that_start_fail_or_are_turned_off(ui, t
 async def test_two_hundred_tools_are_grouped_filtered_and_quick_to_open(ui):
     await add_servers(ui, "calendar", "github", "mail", "notion", "time")
     began = time.thread_time()
-    await ui.click("Tools 206")
-    await ui.sees("206 of 218 tools are offered")
+    await ui.click(f"Tools {PLAIN + 202}")
+    await ui.sees(f"{PLAIN + 202} of {ALL + 200} tools are offered")
     assert time.thread_time() - began < 0.5 and not switches(ui)
     await ui.shot("tools-folded")
     await ui.click("All tools of Mail")
-    await ui.sees("166 of 218")
+    await ui.sees(f"{PLAIN + 162} of {ALL + 200}")
     for name in ("Time", "Calendar"):
         (await ui.find(name)).setFocus()
         await ui.press("Return")
@@ -102,20 +105,20 @@ async def test_two_hundred_tools_are_grouped_filtered_and_quick_to_open(ui):
         await ui.press("Tab")
         assert ui.front.focusWidget().accessibleName() == name
     await ui.press("Space")
-    await ui.sees("165 of 218")
+    await ui.sees(f"{PLAIN + 161} of {ALL + 200}")
     await ui.fill("Filter the tools", "record")
     await until(lambda: len(switches(ui)) == 200)
     await ui.fill("Filter the tools", "record 39")
     await until(lambda: len(switches(ui)) == 5)
     await ui.click("Get record 39, from Mail")
-    await ui.sees("166 of 218")
+    await ui.sees(f"{PLAIN + 162} of {ALL + 200}")
     await ui.shot("tools-filtered")
     await ui.fill("Filter the tools", "zebra")
     await ui.sees("No tool has that name.")
     await ui.press("Esc")
     await until(lambda: len(switches(ui)) == 80)
     await ui.save("Close")
-    await ui.find("Tools 166")
+    await ui.find(f"Tools {PLAIN + 162}")
 
 
 async def test_what_is_always_allowed_has_a_plain_title_and_can_be_revoked(
@@ -133,7 +136,7 @@ async def test_what_is_always_allowed_has_a_plain_title_and_can_be_revoked(
         await ui.send("Go")
         await ui.click("Always in this chat*")
         await ui.idle()
-    await ui.click("Tools 58")
+    await ui.click(f"Tools {ALL + 40}")
     await ui.sees("Run a command\n")
     await ui.shot("tools-grants")
     assert "__" not in ui.text and "Edits in this folder" in ui.text

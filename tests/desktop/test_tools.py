@@ -2,6 +2,7 @@ import json
 import shlex
 import sys
 
+from tests.support import tool_counts
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
 from tillerman_desktop.transcript.text_view import TextView
@@ -98,7 +99,7 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     ).read_text() == "mine"
     await ui.click("Redo")
     await until(lambda: (workspace / "index.csv").read_text() == "rent.pdf\n")
-    await ui.click("Tools 18")
+    await ui.click(f"Tools {tool_counts.ALL}")
     await ui.shot("chat-tools")
     await ui.click("edits in this folder: Revoke")
     await ui.click("Run a command")
@@ -116,7 +117,7 @@ async def test_stop_withdraws_an_approval_for_good(driver, configured, server, w
     ui = await driver.open(workspace=str(workspace))
     server.script(call("shell", command="touch made \x1b[2K\u202e"))
     await ui.send("Go")
-    await ui.sees("not confined")
+    await ui.sees("It stays confined")
     await ui.sees(r"touch made \x1b[2K\u202e")
     await ui.shot("approval-shell")
     await ui.press("Esc")

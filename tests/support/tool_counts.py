@@ -1,0 +1,7 @@
+"""How many tools the window has, so that adding a built-in one changes no test."""
+
+from tillerman import builtin_tools
+
+ALL = len(builtin_tools()) + len(["search_documents", "skill", "remember", "forget"])
+PLAIN = sum(not tool.needs_workspace for tool in builtin_tools().values())
+"""Those that a chat with no folder, no skills and no memory is offered."""
