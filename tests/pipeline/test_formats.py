@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ from tests.support import surface
 from tests.support.samples import PNG
 from tillerman import Document, Image, Pipeline, Scope, builtin_tools
 from tillerman.host import toml_tables
+from tillerman.host.chats import edits
+from tillerman.host.chats.session import ChatSession
 
 FIRST = Path(__file__).parent / "formats" / "1"
 SECOND = FIRST.with_name("2")
@@ -95,6 +99,17 @@ async def test_the_second_database_opens_whole(home, store, provider):
     assert len(await store.search("rent")) == 2
     outcome = await Pipeline(provider(), store=store).run("More", session="chat")
     assert outcome.text == "Fine."
+
+
+async def test_a_turn_of_the_second_release_is_undone_and_redone(home, host, workspace):
+    shutil.copytree(SECOND, home, dirs_exist_ok=True)
+    with closing(sqlite3.connect(home / "conversations.db")) as db, db:
+        moving = "UPDATE file_changes SET data = json_set(data, '$.workspace', ?) RETURNING run"
+        [(run,)] = db.execute(moving, [str(workspace)]).fetchall()
+    (workspace / "notes.txt").write_text("new")
+    for redo, text in ((False, "old"), (True, "new")):
+        await edits.undo(ChatSession(host, Scope(session="chat")), [run], redo)
+        assert (workspace / "notes.txt").read_text() == text
 
 
 @pytest.mark.parametrize("release", [FIRST, SECOND])

@@ -38,6 +38,8 @@ class FolderTask:
     run: str
     token: CancellationToken
     report: Callable[[str], object] = lambda _: None
+    waits: Callable[[], object] = lambda: None
+    """Called again and again while another chat has the folder. It may raise, to give up."""
     is_asked: bool = False
     """True if the user was asked about the call, and no setting could have skipped that."""
 
@@ -89,6 +91,7 @@ class FolderTracker:
 
         try:
             while not await uninterrupted(enter()):
+                task.waits()
                 task.report(WAITING)
                 task.token.check()
                 await asyncio.sleep(POLL_SECONDS)

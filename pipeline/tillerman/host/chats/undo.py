@@ -25,7 +25,7 @@ from tillerman.undo.registry import Registry
 from tillerman.undo.restore import GONE, discard_temporaries
 from tillerman.undo.reversal import Reversal, reverse
 from tillerman.undo.snapshot import Snapshot
-from tillerman.undo.tracker import WAITING, FolderTask, FolderTracker
+from tillerman.undo.tracker import FolderTask, FolderTracker
 
 LOCK_SECONDS = 2
 MOST_TOLD = 40
@@ -197,12 +197,12 @@ async def _take(
     token = token or CancellationToken()
     give_up = loop.time() + LOCK_SECONDS
 
-    def report(activity: str) -> None:
-        if activity == WAITING and loop.time() > give_up:
+    def check_patience() -> None:
+        if loop.time() > give_up:
             raise ConfigError(BUSY)
 
     await locks.enter_async_context(
-        tracker.alone(FolderTask(scope, f"undo {scope}", token, report), recorded)
+        tracker.alone(FolderTask(scope, f"undo {scope}", token, waits=check_patience), recorded)
     )
 
 
