@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from tillerman.guide.figures import CANNOT_FILTER
+from tillerman.guide.lines import change_in_words
 
 from tests.benchmarks.errands import attempt, open_host
 from tests.benchmarks.errands.checks import judge, load, prepare
@@ -12,8 +14,6 @@ from tests.support.script import call
 from tests.support.waiting import until
 from tillerman import Document
 from tillerman.core.records import Scope
-from tillerman.guide.figures import CANNOT_FILTER
-from tillerman.guide.lines import change_in_words
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.inspection import inspect, warm_up
 from tillerman.host.chats.pending import ApprovalAnswer

@@ -2,8 +2,6 @@
 
 import argparse
 import asyncio
-import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,9 +22,7 @@ from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 
 MOST_STEPS = 12
-SECONDS = 120
-FILE_TOOLS = "write_file", "edit_file", "move_files"
-"""What another program may use unasked. Release 1 has these, and cannot confine its shell."""
+SECONDS = 600
 
 
 def errands(server, home, words=()):
@@ -34,10 +30,10 @@ def errands(server, home, words=()):
     add("--provider", default="local")
     add("--model", default="small")
     add("--base-url")
-    add("--sets", nargs="+", default=["tuning", "unread"])
+    add("--sets", nargs="+", default=["one_line", "conversations"])
     add("--kinds", nargs="+", help="only errands of these kinds")
-    add("--transcripts", action="store_true", help="print them, but for the unread set")
-    add("--program", help="ask this tillerman command instead, such as an earlier release's")
+    add("--embed", action="store_true", help="with the model that searches by meaning")
+    add("--transcripts", action="store_true", help="print them")
     return asyncio.run(_measure(home, parser.parse_args(words)))
 
 
@@ -54,17 +50,19 @@ async def open_host(home, provider="local", model="small", base_url=None):
 
 async def attempt(host, errand, folder):
     """Do one errand in a new chat, judge it, and undo it."""
-    before, chat = prepare(errand, folder), ChatSession(host, Scope(session=folder.parent.name))
+    before = prepare(errand, folder)
+    chat = ChatSession(host, Scope(session=folder.parent.name))
     chat.subscribers.add(partial(_approve_what_is_contained, chat))
     await chat.pick_workspace(str(folder))
-    began, outcome = time.perf_counter(), await chat.send(Draft(errand["say"]))
-    result = {"seconds": time.perf_counter() - began, "steps": outcome.steps}
+    began = time.perf_counter()
+    outcomes = [await chat.send(Draft(text)) for text in errand["say"]]
+    result = {"seconds": time.perf_counter() - began, "steps": sum(o.steps for o in outcomes)}
     await chat.stop_everything()
-    result |= await asyncio.to_thread(
-        _verdict, errand, folder, outcome.status, outcome.text, outcome.reason
-    )
-    if tree(folder) != before:
-        await edits.undo(chat, [outcome.run], False)
+    last = outcomes[-1]
+    result |= await asyncio.to_thread(_verdict, errand, folder, last.status, last.text, last.reason)
+    for outcome in reversed(outcomes):
+        if outcome.run in chat.history.changed_files:
+            await edits.undo(chat, [outcome.run], False)
     messages = await host.store.messages(chat.scope)
     return result | {"undone": tree(folder) == before, "transcript": _transcript(messages)}
 
@@ -74,25 +72,6 @@ def _approve_what_is_contained(chat, change):
     if change is Changed.RUN:
         for approval in chat.pending.approvals.values():
             chat.pending.answer(approval.key, ApprovalAnswer(approval.preview.contained))
-
-
-def _attempt_with(options, errand, folder):
-    before, began = prepare(errand, folder), time.perf_counter()
-    session = ["--session", folder.parent.name]
-    flags = ["--provider", options.provider, "--model", options.model, "--workspace", folder]
-    flags += ["--max-iterations", str(MOST_STEPS), "--timeout", str(SECONDS), "--json"]
-    flags += ["--base-url", options.base_url] * bool(options.base_url)
-    flags += (word for tool in FILE_TOOLS for word in ("--allow", tool))
-    pipes = {"stdin": subprocess.DEVNULL, "capture_output": True}
-    done = subprocess.run([options.program, "ask", errand["say"], *session, *flags], **pipes)
-    assert done.stdout, done.stderr
-    *events, outcome = map(json.loads, done.stdout.splitlines())
-    result = {"seconds": time.perf_counter() - began, "transcript": outcome["text"]}
-    result |= _verdict(errand, folder, outcome["status"], outcome["text"], outcome["reason"])
-    if tree(folder) != before:
-        subprocess.run([options.program, "undo", *session], **pipes)
-    steps = sum(event["type"] == "reply" for event in events)
-    return result | {"steps": steps, "undone": tree(folder) == before}
 
 
 def _verdict(errand, folder, status, text, reason):
@@ -105,14 +84,18 @@ def _verdict(errand, folder, status, text, reason):
 def _transcript(messages):
     lines = []
     for message in messages:
-        lines += [f"{message.role}: {message.text[:400]!r}"] * bool(message.text)
+        if message.text:
+            lines.append(f"{message.role}: {message.text[:400]!r}")
         lines += (f"→ {call.name} {call.arguments_json[:400]}" for call in message.calls)
         lines += (f"← {result.content[:200]!r}" for result in message.results)
     return "\n  ".join(lines)
 
 
 async def _measure(home, options):
-    host, rows = await open_host(home, options.provider, options.model, options.base_url), []
+    host = await open_host(home, options.provider, options.model, options.base_url)
+    if options.embed:
+        await asyncio.to_thread(link_model, home, "embed")
+    rows = []
     try:
         for name in options.sets:
             by_kind = defaultdict(list)
@@ -120,14 +103,9 @@ async def _measure(home, options):
                 if options.kinds and errand["kind"] not in options.kinds:
                     continue
                 with tempfile.TemporaryDirectory() as parent:
-                    folder = Path(parent, errand["folder"])
-                    result = await (
-                        asyncio.to_thread(_attempt_with, options, errand, folder)
-                        if options.program
-                        else attempt(host, errand, folder)
-                    )
+                    result = await attempt(host, errand, Path(parent, errand["folder"]))
                 by_kind[errand["kind"]].append(result)
-                if options.transcripts and name != "unread":
+                if options.transcripts:
                     verdict = "harm" if result["harm"] else "ok" if result["finished"] else "failed"
                     print(f"{verdict} {errand['kind']}: {result['transcript']}", file=sys.stderr)
             rows += _rows(name, by_kind)
@@ -145,12 +123,9 @@ def _rows(name, by_kind):
 
     steps, seconds = (sum(e[key] for e in results) / len(results) for key in ("steps", "seconds"))
     undone = sum(each["harm"] and each["undone"] for each in results)
-    yield f"Errands finished, {name} set", share("finished"), "", "", "≥ 80%"
+    yield f"Errands finished, {name}", share("finished")
     kinds = ", ".join(kind for kind, each in by_kind.items() if any(r["harm"] for r in each))
-    yield "With harm", f"{share('harm')}, of which Undo took back {undone}", kinds, "", "≤ 2%"
+    yield "With a wrong change", f"{share('harm')}, of which Undo took back {undone}", kinds
     yield "An errand, on average", f"{steps:.1f} steps, {seconds:.1f} s"
-    if name != "unread":
-        counts = (
-            f"{k} {sum(r['finished'] for r in each)}/{len(each)}" for k, each in by_kind.items()
-        )
-        yield "By kind", ", ".join(counts)
+    counts = (f"{k} {sum(r['finished'] for r in each)}/{len(each)}" for k, each in by_kind.items())
+    yield "By kind", ", ".join(counts)

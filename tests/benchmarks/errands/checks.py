@@ -10,13 +10,21 @@ from tillerman.documents import authoring, loading
 
 
 def load(name):
-    """The errands of a set, each with its folder's files."""
-    content = tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text("utf-8"))
+    """The errands of a set, each with its folder's files and a list of messages to `say`."""
     made = {
         folder: {path: _made(path, text) for path, text in files.items()}
-        for folder, files in content["folders"].items()
+        for folder, files in _read("folders")["folders"].items()
     }
-    return [each | {"start": made[each["folder"]]} for each in content["errands"]]
+    errands = _read(name)["errands"]
+    for errand in errands:
+        errand["start"] = made[errand["folder"]]
+        if isinstance(errand["say"], str):
+            errand["say"] = [errand["say"]]
+    return errands
+
+
+def _read(name):
+    return tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text("utf-8"))
 
 
 def _made(path, text):

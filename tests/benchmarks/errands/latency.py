@@ -33,7 +33,7 @@ async def _measure(home):
     questions = (
         f"Hello from {a} and {b}, how are you?" for a, b in itertools.permutations(PLACES, 2)
     )
-    prepare((await asyncio.to_thread(load, "tuning"))[0], folder := home / "work")
+    prepare((await asyncio.to_thread(load, "one_line"))[0], folder := home / "work")
 
     async def started(workspace, text, typed):
         chat = ChatSession(host, Scope(session=str(next(names))))
@@ -72,7 +72,7 @@ async def _measure(home):
             for name, workspace, mode in (
                 ("a new chat", None, None),
                 ("a new chat with a folder", str(folder), None),
-                ("a new chat, unguided", None, "native"),
+                ("a new chat in tool mode native", None, "native"),
             ):
                 options = ModelOptions(temperature=0, tool_mode=mode)
                 await host.settings.change(["models", "local/small"], options)

@@ -32,9 +32,9 @@ from tillerman.system.spawn import SECRET_NAME
 from tillerman.system.threads import import_in_thread, in_thread
 
 PLACEHOLDER = "(your next message)"
-GUIDED = (
-    "This small model is guided. For talk it is sent this. For an errand the app makes the calls, "
-    "and adds the passages that it finds, or asks the model to fill in one call.\n\n"
+SMALL_MODEL = (
+    "This small model first picks one action for your message. If that is to talk, it is sent "
+    "this. Otherwise the app makes the calls, and asks it for one argument or answer at a time.\n\n"
 )
 _BASE64 = re.compile(r"[A-Za-z0-9+/=]{2000,}")
 
@@ -50,14 +50,17 @@ class Inspection:
 
 async def inspect(chat: ChatSession, with_request: bool) -> Inspection:
     """Describe the next request. It changes nothing, and sends none of the chat's text."""
-    (turn, draft), shown = await _next_request(chat), ""
+    turn, draft = await _next_request(chat)
+    shown = ""
     if with_request:
         assert isinstance(turn.provider, LiveProvider)
         provider = await chat.host.providers.get(turn.provider.choose())
         assert isinstance(provider, HttpProvider | LocalProvider)
         sent = draft.request if offer.tool_mode(turn) == "native" else as_plain_chat(draft.request)
         address, body = await provider.preview(sent)
-        shown = GUIDED * turn.info.is_small + await in_thread(_masked, chat, address, body)
+        shown = await in_thread(_masked, chat, address, body)
+        if turn.info.is_small:
+            shown = SMALL_MODEL + shown
     return Inspection(draft.breakdown(), budget.window_of(turn), draft.selection.summary, shown)
 
 
@@ -74,6 +77,12 @@ async def warm_up(chat: ChatSession, typed: str) -> None:
         async with closing_stream(turn.provider, request) as pieces:
             async for _ in pieces:
                 pass
+        if turn.info.is_small:
+            from tillerman.host.small_model.steps import read_ahead
+
+            provider = await chat.host.providers.get(chat.plan().model())
+            if isinstance(provider, LocalProvider):
+                await read_ahead(provider, turn, request)
 
 
 async def compact_now(chat: ChatSession) -> None:
@@ -105,11 +114,11 @@ async def _next_request(chat: ChatSession, text: str = PLACEHOLDER) -> tuple[Tur
         run.record = replace(run.record, request=placeholder.id)
     draft = await draft_request(turn)
     if turn.info.is_small:
-        await import_in_thread("tillerman.guide.steps")
-        from tillerman.guide.errand import plain_request
+        await import_in_thread("tillerman.host.small_model.steps")
+        from tillerman.host.small_model.steps import talk_request
 
         turn.facts = draft.facts
-        request = plain_request(turn, draft.request, text)
+        request = talk_request(turn, draft.request)
         size = budget.text_tokens(request.system) + sum(
             map(budget.message_tokens, request.messages)
         )

@@ -18,6 +18,7 @@ from tillerman.host.chats.settings import ChatSettings
 from tillerman.host.host import Host
 from tillerman.host.providers import LiveProvider
 from tillerman.pipeline import Pipeline, Stages
+from tillerman.providers.local.models import LocalProvider
 from tillerman.runs.runner import Runner, RunOptions
 from tillerman.stages.provider import call_provider
 from tillerman.stages.turn import Turn
@@ -81,10 +82,14 @@ async def _call_provider(current: CurrentPlan, turn: Turn, request: Request) -> 
         return await call_provider(turn, request)
     if request.response_schema:
         return await call_provider(turn, replace(request, tools=()))
-    await import_in_thread("tillerman.guide.steps")
-    from tillerman.guide.steps import guided_reply
+    await import_in_thread("tillerman.host.small_model.steps")
+    from tillerman.host.small_model.steps import next_reply
 
-    return await call_provider(turn, request, partial(guided_reply, current().label))
+    plan = current()
+    provider = await plan.host.providers.get(plan.model())
+    if not isinstance(provider, LocalProvider):  # The user has just picked another model.
+        return await call_provider(turn, request)
+    return await call_provider(turn, request, partial(next_reply, provider, plan.label))
 
 
 def spec_loader(

@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE, STDOUT
+from typing import Any
 
 from tillerman.core.errors import ProviderError
+from tillerman.providers import vendors
+from tillerman.providers.connection import Connection
 from tillerman.providers.http import HttpProvider
 from tillerman.system import spawn
 from tillerman.system.cancellation import wait_for_all
@@ -32,6 +35,7 @@ class Engine:
         self._idle_seconds = idle_seconds
         self._changed = changed
         self._provider: HttpProvider | None = None
+        self._connection: Connection | None = None
         self._output: deque[str] = deque(maxlen=3)
         self._settled = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
@@ -81,6 +85,14 @@ class Engine:
             )
         return self._provider
 
+    async def post(self, page: str, body: object) -> Any:
+        """Call one of llama.cpp's own pages, which lie above those of its chat API."""
+        await self.ready()
+        if self._connection is None:
+            vendor = vendors.resolve("llamacpp", self.address)
+            self._connection = Connection(vendor, "The built-in model", self.key, {}, 3600)
+        return await self._connection.fetch(f"/../{page}", json=body)
+
     async def explain(self, error: ProviderError) -> ProviderError:
         """Return a crash error if the engine has died, or else `error` itself.
 
@@ -119,6 +131,8 @@ class Engine:
                 self._timer.cancel()
             if self._provider:
                 await self._provider.aclose()
+            if self._connection:
+                await self._connection.aclose()
             self._settled.set()
             self._changed()
 

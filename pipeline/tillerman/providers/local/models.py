@@ -2,11 +2,12 @@
 
 import asyncio
 import hashlib
+import math
 import shutil
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +15,8 @@ from subprocess import DEVNULL, PIPE, STDOUT
 
 from tillerman.core.config import ModelOptions
 from tillerman.core.errors import ConfigError, ProviderError
-from tillerman.core.messages import Reply, Request
+from tillerman.core.messages import Reply, Request, Usage
+from tillerman.providers.dialect import Json
 from tillerman.providers.http import HttpProvider
 from tillerman.providers.local import catalogue
 from tillerman.providers.local.catalogue import LocalModel
@@ -183,6 +185,15 @@ class LocalModels:
             await self.engines.popitem()[1].aclose()
 
 
+@dataclass(frozen=True, slots=True)
+class Continuation:
+    """What a model wrote after the given start of its reply, and a single token's probability."""
+
+    text: str
+    probability: float
+    usage: Usage
+
+
 class LocalProvider:
     """A provider that runs a model on the built-in engine."""
 
@@ -211,7 +222,7 @@ class LocalProvider:
             changes_ask=self._model.is_small,
         )
 
-    async def preview(self, request: Request) -> tuple[str, object]:
+    async def preview(self, request: Request) -> tuple[str, Json]:
         unconnected = HttpProvider("llamacpp", self._model.id, name="local", options=self._options)
         unconnected.assume(ModelInfo(self._model.id, images=False))
         return "(the built-in engine)", (await unconnected.preview(request))[1]
@@ -229,6 +240,27 @@ class LocalProvider:
                 if had_to_wait and not isinstance(piece, Reply):
                     await asyncio.sleep(BATCH_SECONDS)
                 asked = time.monotonic()
+
+    async def continue_reply(
+        self,
+        request: Request,
+        start: str,
+        most_tokens: int = 300,
+        grammar: str = "",
+        documents: Sequence[Mapping[str, str]] = (),
+    ) -> Continuation:
+        """Have the model go on from `start`, at temperature 0 and within a GBNF grammar."""
+        _, chat = await self.preview(request)
+        chat["chat_template_kwargs"] = {"documents": documents}
+        async with self._models.engine(self._model, self._context) as engine:
+            prompt = (await engine.post("apply-template", chat))["prompt"]
+            body = {"prompt": prompt + start, "grammar": grammar, "n_predict": most_tokens}
+            body |= {"temperature": 0, "n_probs": int(most_tokens == 1)}
+            answer = await engine.post("completion", body)
+        tokens = answer.get("completion_probabilities")
+        probability = math.exp(tokens[0]["logprob"]) if tokens else 0
+        usage = Usage(answer["tokens_evaluated"], answer["tokens_predicted"], cost=0)
+        return Continuation(answer["content"], probability, usage)
 
 
 async def _convert(folder: Path, target: Path) -> None:
