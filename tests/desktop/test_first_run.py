@@ -180,6 +180,38 @@ async def test_the_small_model_loads_during_typing_and_finishes_what_is_suggeste
         else:
             await ui.ask(ui.field.toPlainText())
         await ui.sees(answer)
+        await ui.shot(f"small-model-{suggestion.split()[0].strip('*').lower()}")
     assert all(
         each in (workspace / "errands.txt").read_text().lower() for each in ("stamps", "soap")
     )
+
+
+@pytest.mark.parametrize(
+    ("memory", "offer"),
+    [(16e9, "Get a stronger one (2.7 GB)"), (2e9, "Add a key for a stronger one")],
+)
+async def test_a_quiet_line_says_what_the_small_model_is(driver, small, monkeypatch, memory, offer):
+    monkeypatch.setattr(LocalModels, "available_memory", memory)
+    ui = await driver.open(provider="local", model="small")
+    ui.window.resize(800, 600)
+    await ui.sees("A very small model, for trying the app.")
+    await ui.find(offer)
+    await ui.shot(f"small-model-{offer.split()[0].lower()}")
+
+
+async def test_the_quiet_line_downloads_a_stronger_model_for_this_chat(driver, small, monkeypatch):
+    monkeypatch.setattr(LocalModels, "available_memory", 16e9)
+    with Web() as hub:
+        ui = await driver.open(provider="local", model="small")
+        ui.host.local.hub = hub.url
+        await ui.click("Get a stronger one*")
+        await ui.sees("Qwen3.5 4B: 127.0.0.1 refused the download")
+        await until(lambda: ui.chat.plan().label == "local/qwen3.5-4b")
+
+
+async def test_the_quiet_line_offers_a_provider_and_goes_with_the_small_model(ui, small):
+    assert "A very small model" not in ui.text
+    await ui.chat.pick_model("local/small")
+    await ui.click("Choose a stronger model")
+    await ui.pick("test/m")
+    await until(lambda: "A very small model" not in ui.text)

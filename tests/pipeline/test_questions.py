@@ -135,12 +135,15 @@ async def test_each_change_by_the_small_model_asks(worker, workspace, monkeypatc
     await worker.chat.pick_mode(mode)
     describe_as(monkeypatch, LiveProvider, is_small=True)
     worker.answer = ApprovalAnswer(False)
+    worker.server.script(call("delete_file", path="draft.txt"))
     await worker.chat.send(Draft("Delete draft.txt"))
     assert (workspace / "draft.txt").exists()
     assert SMALL_MODEL in worker.asked[1].preview.warning and not worker.asked[1].preview.grant
 
 
-async def test_the_small_model_asks_unguided_too_but_not_to_read(worker, workspace, monkeypatch):
+async def test_the_small_model_asks_when_not_led_too_but_not_to_read(
+    worker, workspace, monkeypatch
+):
     fill(workspace, {"draft.txt": "Dear Ann"})
     await worker.open(workspace, "auto")
     with monkeypatch.context() as patch:
@@ -174,6 +177,6 @@ async def test_headless_only_a_flag_approves_the_small_model(
     worker = await Worker(host, server).open(workspace, "auto")
     worker.chat.front_end = FrontEnd(approvals="deny")
     describe_as(monkeypatch, LiveProvider, is_small=True)
-    outcome = await worker.chat.send(Draft("Delete draft.txt"))
+    result = await worker.call("delete_file", path="draft.txt")
     assert (workspace / "draft.txt").exists() == (not allow)
-    assert allow or "--allow delete_file" in outcome.text
+    assert allow or "--allow delete_file" in result

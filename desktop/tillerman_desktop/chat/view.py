@@ -24,6 +24,7 @@ from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.chat.run_bar import RunBar
 from tillerman_desktop.chat.server_bar import ServerBar
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
+from tillerman_desktop.chat.small_model_bar import SmallModelBar
 from tillerman_desktop.chat.suggestions import Suggestions
 from tillerman_desktop.chat.welcome import Welcome
 from tillerman_desktop.dialogs.download_bars import DownloadBars
@@ -68,6 +69,7 @@ class ChatView(QObject):
         self._folder_bar = FolderBar(chat, tasks)
         self._instructions_bar = InstructionsBar(chat, services, tasks)
         self._index_bar = IndexBar(chat, services, tasks)
+        self._small_model_bar = SmallModelBar(chat, services, tasks, self.settings_bar)
         self.suggestions = Suggestions(page, chat, self.attach_menu, tasks)
         self._handlers = Handlers(
             chat, services, transcript, self.rows, self.settings_bar, self.composer
@@ -88,6 +90,7 @@ class ChatView(QObject):
         for bar in (self._instructions_bar, self._index_bar, self._folder_bar):
             page.below.addWidget(bar)
         page.below.addWidget(self.run_bar)
+        page.below.addWidget(self._small_model_bar)
         page.composer.field.paged.connect(transcript.scroll_by_pages)
         page.shown.connect(self._update)
         self._frame.timeout.connect(partial(self._update, True))
@@ -282,6 +285,7 @@ class ChatView(QObject):
             self._shown_settings = self._settings_in_sight()
             self.settings_bar.show()
             self._folder_bar.follow_settings()
+            self._small_model_bar.refresh()
             self._checking.start(self._check_plan())
 
     async def _check_plan(self) -> None:

@@ -77,7 +77,7 @@ class ModelsPage(Page):
         verdict = ""
         if model == catalogue.recommended(memory):
             verdict = tr("Recommended")
-        elif model.memory(catalogue.SMALLEST_CONTEXT) > memory:
+        elif not model.fits(memory):
             verdict = tr("Too large for the free memory")
         size = size_label(model.size) if model.size else ""
         return card(entry(model.title, dotted(verdict, size, model.note or model.id), *buttons))

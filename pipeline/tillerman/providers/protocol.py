@@ -37,9 +37,9 @@ class ModelInfo:
     """The most tools that one request may offer."""
     provider: str = field(default="", compare=False)
     is_small: bool = False
-    """Whether it is too small to choose among many tools, so that the app's assistant guides it."""
+    """Whether it is too small to choose among many tools, so that the app's assistant leads it."""
     changes_ask: bool = False
-    """Whether each of its changes needs approval, as a small model's do even when not guided."""
+    """Whether each of its changes needs approval, as a small model's do even when not led."""
 
 
 class Provider(Protocol):

@@ -55,9 +55,8 @@ def _target(errand: Errand, model: Model, files: Sequence[str]) -> str:
     if TOOLS[model.known["action"]] == "edit_file" and not is_named:
         scores = finding.ranked(text, files, model.known["last_file"], finding.passages_for(errand))
     suffixes = {PurePosixPath(each).suffix for each in files} - {""}
-    names = [
-        word for word in text.split() if PurePosixPath(word.rstrip(".,:?!")).suffix in suffixes
-    ]
+    words = (word.rstrip(".,:?!") for word in text.split())
+    names = [word for word in words if PurePosixPath(word).suffix in suffixes]
     new_names = int(model.known["action"] == "rename_file")
     if len(names) > new_names and not is_named:
         raise Declined(f"There is no file {quoted(names[0])} in this folder.")

@@ -15,6 +15,7 @@ from tillerman.tools.titles import title_of
 
 EARLIER_MESSAGES = 4
 LONGEST_EARLIER = 400
+READING = ("search_documents", "read_file", "list_files", "calculator")
 
 
 class CallNeeded(Exception):
@@ -58,9 +59,10 @@ class Errand:
         """Return the message with the call's result, or end the step to have the call made."""
         calls = [call for each in self.since for call in each.calls]
         ids = [call.id for call in calls if call.name == tool and call.arguments == arguments]
+        made_again = ("not run", "cancelled") if tool in READING else ("not run",)
         for message in self.since:
             for result in message.results:
-                if result.call_id in ids and ending_of(result) != "not run":
+                if result.call_id in ids and ending_of(result) not in made_again:
                     return message
         self.require(tool)
         raise CallNeeded(ToolCall(f"call_{new_id()}", tool, arguments))

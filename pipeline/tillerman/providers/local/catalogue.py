@@ -53,6 +53,10 @@ class LocalModel:
     def memory(self, context: int) -> int:
         return self.size + self.cache_bytes * context + ENGINE_BYTES
 
+    def fits(self, available: int) -> bool:
+        """True if the model fits into that many bytes, with room for the tools and a short chat."""
+        return self.memory(2 * SMALLEST_CONTEXT) <= available
+
     def context_within(self, available: int) -> int:
         context = self.context
         while context > SMALLEST_CONTEXT and self.memory(context) > available:
@@ -88,7 +92,7 @@ def recommended(available: int) -> LocalModel:
 
 def fitting(available: int) -> list[LocalModel]:
     """The models that fit into that many bytes of memory, best first."""
-    return [model for model in catalogue() if model.memory(2 * SMALLEST_CONTEXT) <= available]
+    return [model for model in catalogue() if model.fits(available)]
 
 
 def find(name: str) -> LocalModel:
