@@ -38,7 +38,7 @@ class SmallModelBar(QFrame):
 
     async def _show(self) -> None:
         offer = await self._offer()
-        text = tr("A very small model, for trying the app. Check what it says.")
+        text = tr("A very small model, for trying the app.")
         line = row(Label(text, "muted", wrap=True), offer, margins=(12, 0, 0, 0))
         line.setStretch(0, 1)
         clear(self._layout)
@@ -51,14 +51,15 @@ class SmallModelBar(QFrame):
         model = await in_thread(host.downloads.to_offer)
         if model and (model.is_small or not model.tools):
             model = None
-        if host.settings.now.providers or (model and await in_thread(host.local.has, model)):
+        is_downloaded = model is not None and await in_thread(host.local.has, model)
+        if host.settings.now.providers or is_downloaded:
             choose = self._slot(self._settings_bar.choose_model)
-            return Button(tr("Choose a stronger model"), choose, "quiet")
+            return Button(tr("Choose a stronger model"), choose, "link")
         if model:
             title = tr("Get a stronger one ({})").format(size_label(model.size))
-            return Button(title, self._slot(self._download, model), "quiet")
+            return Button(title, self._slot(self._download, model), "link")
         add_key = self._slot(add_provider, self, self._services)
-        return Button(tr("Add a key for a stronger one"), add_key, "quiet")
+        return Button(tr("Add a key for a stronger one"), add_key, "link")
 
     async def _download(self, model: LocalModel) -> None:
         await self._services.use_built_in(model.id)
