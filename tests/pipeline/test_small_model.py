@@ -156,7 +156,7 @@ async def test_only_the_nearest_real_lines_may_be_chosen(model):
 
 
 async def test_an_answer_from_the_folder_cites_its_passage(model, worker):
-    text = await model.send("What is the premium?", "search", " it is 540.")
+    text = await model.send("What is the premium?", "search", " it is 540. [S2]")
     assert text == "According to `policy.txt`, it is 540. [S1]"
     [source] = (await worker.host.store.messages(worker.chat.scope))[-1].sources
     assert source.path == "policy.txt" and source.text == PREMIUM

@@ -41,7 +41,9 @@ async def look_up(errand: Errand, model: Model, files: Sequence[str]) -> str:
             model.known["file"] = path
             said = set(words_in(answer.text))
             own.sort(key=lambda each: -len(said.intersection(words_in(each.text))))
-            return start + answer.text + "".join(f" [{each.label}]" for each in own[:1])
+            # The model imitates the labels of earlier answers, and those would cite other files.
+            unlabelled = answer.text.partition(" [S")[0]
+            return start + unlabelled + "".join(f" [{each.label}]" for each in own[:1])
     return ""
 
 
