@@ -319,14 +319,19 @@ def test_the_benchmark_tells_failure_from_harm(workspace):
     assert judge(errand, workspace, "") == (False, True)
 
 
+def test_a_grammar_escapes_for_json_and_then_for_itself():
+    assert grammars.one_of(['a "é"']) == r'value ::= "a \\\"é\\\""'
+
+
 async def test_the_real_model_follows_up_and_changes_a_line(worker, workspace, small):
-    fill(workspace, {"pets.txt": 'The "café" cat eats at 7\nThe dog eats at 9\n'})
+    settings = "[dryers]\nminutes_per_token = 12\nmax_temperature = 65\n"
+    fill(workspace, {"dryers.ini": settings})
     await worker.open(workspace, "auto")
     await worker.chat.pick_model("local/small")
-    answer = (await worker.chat.send(Draft("When does the cat eat, by pets.txt?"))).text
-    assert "7" in answer and answer.endswith("[S1]")
-    await worker.chat.send(Draft("Change 7 to 8 in that file."))
-    assert (workspace / "pets.txt").read_text() == 'The "café" cat eats at 8\nThe dog eats at 9\n'
+    answer = (await worker.chat.send(Draft("What's the max temperature in dryers.ini?"))).text
+    assert "65" in answer and answer.endswith("[S1]")
+    await worker.chat.send(Draft("Change it to 60."))
+    assert (workspace / "dryers.ini").read_text() == settings.replace("65", "60")
     assert len(worker.asked) == 1
 
 
