@@ -9,7 +9,7 @@ from typing import Any
 
 from tillerman.core.markdown import literal
 from tillerman.core.messages import Message, Request, Text, ToolCall, new_id
-from tillerman.stages.tool_call import DENIED_BY_USER, ending_of
+from tillerman.stages.approving import DENIED_BY_USER
 from tillerman.stages.turn import Turn
 from tillerman.tools.titles import title_of
 
@@ -62,7 +62,7 @@ class Errand:
         made_again = ("not run", "cancelled") if tool in READING else ("not run",)
         for message in self.since:
             for result in message.results:
-                if result.call_id in ids and ending_of(result) not in made_again:
+                if result.call_id in ids and result.ending not in made_again:
                     return message
         self.require(tool)
         raise CallNeeded(ToolCall(f"call_{new_id()}", tool, arguments))
@@ -70,7 +70,7 @@ class Errand:
     def output(self, tool: str, /, **arguments: Any) -> str:
         """Return the call's output. If the call did not succeed, end the turn and say so."""
         [result] = self.attempt(tool, **arguments).results
-        if ending_of(result) == "denied":
+        if result.ending == "denied":
             reason = result.content.removeprefix(DENIED_BY_USER)
             raise Declined(f"That was denied, so I changed nothing.{reason}")
         if result.is_error:
