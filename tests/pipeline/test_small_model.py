@@ -14,6 +14,7 @@ from tillerman import Document
 from tillerman.core.messages import Reply, Text, ToolCall, Usage
 from tillerman.core.records import Scope
 from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.front_end import FrontEnd
 from tillerman.host.chats.inspection import inspect, warm_up
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.session import ChatSession
@@ -111,7 +112,7 @@ async def test_a_change_asks_once_and_undo_takes_it_back(
     [approval] = worker.asked
     assert SMALL_MODEL in approval.preview.warning and not approval.preview.grant
     assert changed(workspace) == expected
-    await worker.undo((await worker.host.store.latest_run(worker.chat.scope))[0].id)
+    await worker.undo(worker.chat.history.run.id)
     assert changed(workspace) == {}
 
 
@@ -202,7 +203,7 @@ async def test_denials_modes_and_secrets_hold(model, worker, workspace):
 
 
 async def test_without_a_terminal_the_reply_names_the_flag(model, worker):
-    worker.chat.is_attended = False
+    worker.chat.front_end = FrontEnd(approvals="deny")
     assert "--allow delete_file" in await model.send("Delete app.ini", "delete")
 
 

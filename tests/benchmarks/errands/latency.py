@@ -14,6 +14,7 @@ from tests.support.waiting import until
 from tillerman import ModelOptions, Scope
 from tillerman.core.events import TextDelta
 from tillerman.host.chats.drafts import Draft
+from tillerman.host.chats.front_end import FrontEnd
 from tillerman.host.chats.inspection import warm_up
 from tillerman.host.chats.session import ChatSession
 
@@ -37,7 +38,7 @@ async def _measure(home):
 
     async def started(workspace, text, typed):
         chat = ChatSession(host, Scope(session=str(next(names))))
-        chat.is_attended = False
+        chat.front_end = FrontEnd(approvals="deny")
         await chat.pick_workspace(workspace)
         await warm_up(chat, typed)
         return chat, time.perf_counter(), asyncio.create_task(chat.send(Draft(text)))
