@@ -13,6 +13,9 @@ from tests.support.waiting import until
 from tillerman import Document
 from tillerman.core.messages import Reply, Text, ToolCall, Usage
 from tillerman.core.records import Scope
+from tillerman.documents.tables.in_text import tables_in
+from tillerman.documents.tables.report import report
+from tillerman.documents.tables.sheet import text_sheet
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.front_end import FrontEnd
 from tillerman.host.chats.inspection import inspect, warm_up
@@ -22,7 +25,6 @@ from tillerman.host.small_model import grammars
 from tillerman.providers.local.models import Continuation, LocalProvider
 from tillerman.stages.approval import SMALL_MODEL
 from tillerman.tools.calculator import calculate
-from tillerman.tools.files.tables import rows_in, totals
 
 FILES = {
     "groceries.txt": "- oats\n- green tea\n- tea",
@@ -275,7 +277,7 @@ async def test_a_chat_that_release_2_left_in_an_errand_goes_on(model, worker, mo
     ],
 )
 def test_a_table_is_added_up_as_people_write_it(text, total):
-    assert f"\nTotal n: {total}\n" in totals(rows_in(text))
+    assert f"\nTotal n: {total}\n" in totals(text)
 
 
 @pytest.mark.parametrize(
@@ -293,7 +295,7 @@ def test_the_calculator_takes_sums_as_people_write_them(typed, result):
 
 
 def test_a_column_that_cannot_be_added_up_is_named():
-    assert "n is not added up, since 'n/a'" in totals(rows_in("a,n\nx,1\ny,n/a\nz,2"))
+    assert "n is not added up, since 'n/a'" in totals("a,n\nx,1\ny,n/a\nz,2")
 
 
 async def test_an_error_names_what_would_work(worker, workspace):
@@ -349,3 +351,7 @@ async def test_the_real_engine_reads_ahead_reports_progress_and_is_freed_by_stop
     chat.stop()
     assert (await sending).status == "cancelled" and host.local.prompt_read is None
     assert (await ChatSession(host, Scope(session="next")).send(Draft("Hi"))).status == "completed"
+
+
+def totals(text):
+    return report([text_sheet(tables_in(text)[0])])

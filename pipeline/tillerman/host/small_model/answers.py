@@ -7,8 +7,8 @@ from tillerman.host.small_model import finding, grammars
 from tillerman.host.small_model.asking import Model
 from tillerman.host.small_model.errand import Errand, quoted
 from tillerman.host.small_model.finding import words_in
-from tillerman.tools.files.tables import TABLES
 
+TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 MOST_FILES = 2
 LONGEST_DOCUMENT = 2400
 
