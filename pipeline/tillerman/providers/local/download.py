@@ -87,7 +87,8 @@ async def _fetch(url: str, part: Path, have: int, size: int | None, progress: Pr
 
 def _prepare(part: Path, have: int, size: int) -> None:
     part.parent.mkdir(parents=True, exist_ok=True)
-    free, needed = shutil.disk_usage(part.parent).free, size - have + SPARE_BYTES
+    free = shutil.disk_usage(part.parent).free
+    needed = size - have + SPARE_BYTES
     if free < needed:
         raise DownloadError(
             f"The download needs {size_label(needed)} in {part.parent}, where {size_label(free)} "

@@ -49,7 +49,9 @@ class Embedder:
 
     async def aclose(self) -> None:
         """Unload the model. The next use loads it again."""
-        engine, client, self._engine, self._client = self._engine, self._client, None, None
+        engine = self._engine
+        client = self._client
+        self._engine = self._client = None
         await asyncio.gather(*(each.aclose() for each in (engine, client) if each))
 
     async def _post(self, engine: Engine, path: str, body: object) -> Any:

@@ -33,7 +33,8 @@ def main(arguments: list[str]) -> None:
     if not gpus:
         parameters.n_batch = parameters.n_ubatch = CPU_BATCH
     if settings["embeds"]:
-        parameters.embedding, parameters.cache_ram_mib = True, 0
+        parameters.embedding = True
+        parameters.cache_ram_mib = 0
         parameters.n_batch = parameters.n_ubatch = settings["context"]
     server = xllamacpp.Server(parameters)
     print(f"\nready {server.listening_address}", flush=True)
