@@ -302,7 +302,10 @@ class Wiring:
 
     async def _confirm_quit(self, running: list[ChatSession]) -> None:
         sheet = Sheet(self.window, self.services.tasks, tr("Quit while a chat is running?"), 440)
-        text = tr("Quitting stops the work. What is done is kept, and you can continue later.")
+        text = tr(
+            "Quitting stops the work. What is done is kept, as is an approval that you have not "
+            "answered, and you can continue later."
+        )
         sheet.form.items.append(Label(text, "muted", wrap=True))
         for chat in running[:8]:
             first = [message.text for message in chat.history.conversation.branch()[:1]]

@@ -12,7 +12,7 @@ from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import clear, column, frame, row
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Label
-from tillerman_desktop.ui.words import tr
+from tillerman_desktop.ui.words import as_tip, tr
 
 
 class SmallModelBar(QFrame):
@@ -57,7 +57,10 @@ class SmallModelBar(QFrame):
             return Button(tr("Choose a stronger model"), choose, "link")
         if model:
             title = tr("Get a stronger one ({})").format(size_label(model.size))
-            return Button(title, self._slot(self._download, model), "link")
+            button = Button(title, self._slot(self._download, model), "link")
+            tip = tr("Downloads {}, which is free and runs on this computer.").format(model.title)
+            button.setToolTip(as_tip(tip))
+            return button
         add_key = self._slot(add_provider, self, self._services)
         return Button(tr("Add a key for a stronger one"), add_key, "link")
 

@@ -20,7 +20,9 @@ async def inbox(host: Host, arguments: Namespace) -> None:
         text = _description(wait)
         fields = {"key": wait.key, "session": session, "tool": wait.call.name}
         fields |= {"kind": wait.kind, "text": text}
-        report(arguments, fields, f"{wait.key}  {session}  {wait.call.name}\n{text}\n")
+        report(arguments, fields, f"Key {wait.key}\n{wait.call.name}, in {session}:\n{text}\n")
+    if waits:
+        say("Answer one with `tillerman answer KEY` and --yes, --no or a text.")
 
 
 async def answer(host: Host, arguments: Namespace) -> Wait:

@@ -50,7 +50,7 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     if arguments.command == "answer":
         scope = (await inbox.answer(host, arguments)).scope
         if await host.store.is_busy(scope):
-            say("Answered. The run goes on in the process that has it.")
+            say("Answered. The chat goes on in the window or the command where it is running.")
             return 0
     else:
         scope = Scope(launch.app, launch.user, await _session_name(host))
