@@ -33,7 +33,8 @@ async def test_no_process_outlives_its_owner(server, desktop, workspace, how):
     (config := workspace / "mcp.json").write_text(
         json.dumps({"command": "bash", "args": ["-c", STUBBORN], "cwd": str(workspace.parent)})
     )
-    server.script(call("shell", command=STUBBORN))
+    # A confined command has process ids of its own. test_confinement.py follows those.
+    server.script(call("shell", command=STUBBORN, unconfined=True))
     async with started(
         *flags(server),
         "--workspace",
