@@ -10,6 +10,8 @@ class Reading:
     """Each is a phrase, such as "2 pictures"."""
     is_ocr_text: bool = False
     """True if the file is an image, and `text` is what OCR has found in it."""
+    hidden: list[str] = field(default_factory=list)
+    """Each is a phrase for text that a person would not see, such as "white text on page 2"."""
 
     def add(self, heading: str, *lines: str) -> None:
         """Add a section, unless it has no lines."""
@@ -22,6 +24,11 @@ class Reading:
             self.left_out.append(f"1 {one}")
         elif number:
             self.left_out.append(f"{number:,} {many or one + 's'}")
+
+
+def marked_hidden(text: str) -> str:
+    """Mark text that the file holds, but that its owner would not see."""
+    return f"[Hidden text: {text}]"
 
 
 class Unreadable(Exception):

@@ -1,0 +1,24 @@
+"""What an editor of documents is asked, and what it gives back."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class TextEdit:
+    """The replacement of a passage in a document or a deck. A line end parts paragraphs."""
+
+    old: str
+    new: str
+    all: bool = False
+    track: bool = False
+    comment: str = ""
+    """A comment to attach to the passage. `new` may then equal `old`."""
+
+
+@dataclass(slots=True)
+class Edited:
+    data: bytes
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the model and the user on what the edit did, or could not do."""
+    removed: dict[str, int] = field(default_factory=dict)
+    """The features that went because the edit asked for it, by the keys of `Comparison.lost`."""
