@@ -44,7 +44,7 @@ MANAGERS = {
     "dnf": ["install", "-y"],
     "pacman": ["-S", "--needed", "--noconfirm"],
 }
-# A library or a program, and its package for each of the managers.
+# A library or a program, by each name that it may have, and its package for each of the managers.
 FOR_QT = {
     "libEGL.so.1": "libegl1 libglvnd-egl libglvnd",
     "libGL.so.1": "libgl1 libglvnd-glx libglvnd",
@@ -74,12 +74,15 @@ FOR_TESTS = {
     "gnome-keyring-daemon": "gnome-keyring gnome-keyring gnome-keyring",
     "desktop-file-validate": "desktop-file-utils desktop-file-utils desktop-file-utils",
     "appstreamcli": "appstream appstream appstream",
+    "lowriter|oowriter": "libreoffice-writer libreoffice-writer libreoffice-still",
+    "localc|oocalc": "libreoffice-calc libreoffice-calc libreoffice-still",
+    "loimpress|ooimpress": "libreoffice-impress libreoffice-impress libreoffice-still",
 }
 
 
 def is_present(name: str) -> bool:
     if ".so" not in name:
-        return bool(shutil.which(name))
+        return any(map(shutil.which, name.split("|")))
     try:
         ctypes.CDLL(name)
     except OSError:

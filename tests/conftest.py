@@ -26,6 +26,7 @@ from tillerman.providers.local.download import default_hub
 from tillerman.providers.local.models import LocalModels
 from tillerman.providers.vendors import VENDORS
 from tillerman.store.app_store import AppStore
+from tillerman.system.libreoffice import find_libreoffice
 
 ROOT = Path(__file__).parent.parent
 HUB = default_hub()
@@ -206,6 +207,16 @@ def shared_data():
         assert not os.environ.get("CI"), f"{folder} is missing"
         pytest.skip("The shared test data is not beside the checkout.")
     return folder
+
+
+@pytest.fixture(scope="session")
+def soffice():
+    """The path of LibreOffice's program. Give each run of it a profile of its own."""
+    program = find_libreoffice()
+    if not program:
+        assert not os.environ.get("CI"), "LibreOffice is missing"
+        pytest.skip("LibreOffice is not installed.")
+    return program
 
 
 def fetch_model(name):

@@ -26,6 +26,14 @@ PROGRAM_FOLDERS = (
     "/snap/bin",
 )
 """Folders where a login shell finds programs and a desktop launcher does not."""
+LIBREOFFICE_PLACES = (
+    "/Applications/LibreOffice.app/Contents/MacOS/soffice",
+    "~/Applications/LibreOffice.app/Contents/MacOS/soffice",
+    "%ProgramFiles%/LibreOffice*/program/soffice.exe",
+    "%ProgramFiles(x86)%/LibreOffice*/program/soffice.exe",
+    "/opt/libreoffice*/program/soffice",
+)
+"""Where LibreOffice's own installers put it, none of which is on the search path."""
 
 
 def split_command(line: str) -> tuple[str, ...]:
