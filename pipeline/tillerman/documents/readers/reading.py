@@ -12,6 +12,8 @@ class Reading:
     """True if the file is an image, and `text` is what OCR has found in it."""
     hidden: list[str] = field(default_factory=list)
     """Each is a phrase for text that a person would not see, such as "white text on page 2"."""
+    page_starts: list[int] = field(default_factory=list)
+    """Where in `text` each page, slide or sheet begins. One that is hidden or empty counts too."""
 
     def add(self, heading: str, *lines: str) -> None:
         """Add a section, unless it has no lines."""
