@@ -37,6 +37,8 @@ class _Request:
     charset: str = ""
     base: str = ""
     main_text: bool = False
+    revisions: bool = False
+    formulas: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,17 +80,20 @@ def parse(
     base: str = "",
     main_text: bool = False,
     cached: bool = True,
+    revisions: bool = False,
+    formulas: bool = False,
 ) -> Document | Image:
     """Read a file by its kind, or raise `ConfigError`.
 
     `as_text` has an image read by OCR. `member` names a file in an archive. `charset` is what a
     server has declared, and `base` the address of a web page, of which `main_text` leaves out the
-    menus. Without `cached`, the result does not push others out of the cache.
+    menus. Without `cached`, the result does not push others out of the cache. `revisions` shows a
+    document's tracked changes, and `formulas` a workbook's formulas.
     """
     name = well_formed(name)
     if not (member or base) and kind_of(data[:8192], name) == "text":
         return Document(name, plain_text(data, name, charset))
-    request = _Request(name, as_text, ocr, member, charset, base, main_text)
+    request = _Request(name, as_text, ocr, member, charset, base, main_text, revisions, formulas)
     return _parse_in_child(data, request, token, cached).content
 
 

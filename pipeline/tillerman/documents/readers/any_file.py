@@ -19,6 +19,10 @@ class Options:
     main_text: bool = False
     ocr: bool = True
     depth: int = 0
+    revisions: bool = False
+    """True to show a document's tracked changes in place, rather than as accepted."""
+    formulas: bool = False
+    """True to show a workbook's formulas beside their values."""
 
 
 def read(data: bytes, name: str, options: Options) -> Reading:

@@ -24,7 +24,14 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
         if kind_of(data, name) == "image" and not request["as_text"]:
             image = images.fitted(Image("", data, name))
             return {"media_type": image.media_type}, image.data
-        options = Options(request["charset"], request["base"], request["main_text"], request["ocr"])
+        options = Options(
+            request["charset"],
+            request["base"],
+            request["main_text"],
+            request["ocr"],
+            revisions=request["revisions"],
+            formulas=request["formulas"],
+        )
         reading = read(data, name, options)
     except Unreadable as error:
         raise ConfigError(f"{name} {error}.") from None
