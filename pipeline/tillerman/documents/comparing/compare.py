@@ -1,0 +1,85 @@
+"""Comparing two versions of a file, in this process. `documents.versions` does so in a child."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+
+from lxml import etree
+
+from tillerman.core.errors import ConfigError
+from tillerman.documents.comparing.census import census, lost_and_gained
+from tillerman.documents.comparing.sheet_xml import SheetXml
+from tillerman.documents.comparing.version import TooLarge, Version
+from tillerman.documents.comparison import Comparison
+from tillerman.documents.readers.reading import DAMAGED, TOO_LARGE, Unreadable
+
+_SIGNS_OF_DAMAGE = (
+    Unreadable,
+    zipfile.BadZipFile,
+    zlib.error,
+    etree.XMLSyntaxError,
+    EOFError,
+    ValueError,
+    LookupError,
+    RuntimeError,
+    OverflowError,
+)
+
+
+class DamagedVersion(ConfigError):
+    """One of the two versions cannot be opened."""
+
+    def __init__(self, name: str, is_newer: bool) -> None:
+        age = "newer" if is_newer else "older"
+        super().__init__(f"The {age} version of {name} {DAMAGED} or encrypted.")
+        self.is_newer = is_newer
+
+
+def compare(before: bytes, after: bytes, name: str) -> Comparison:
+    """What differs between two versions of an XLSX, DOCX or PPTX file. Raises `ConfigError`."""
+    with _opened(before, after, name) as (old, new):
+        sheets = cache(SheetXml)
+        found = Comparison(new.kind, is_cut=before != after)
+        lost, gained = lost_and_gained(old, new, sheets)
+        return replace(found, lost=lost, gained=gained)
+
+
+def losses(before: bytes, after: bytes, name: str) -> dict[str, int]:
+    """Only the `lost` of a comparison, which is much quicker to find."""
+    with _opened(before, after, name) as (old, new):
+        lost, _ = lost_and_gained(old, new)
+        return lost
+
+
+def held(data: bytes, name: str) -> dict[str, int]:
+    """The features of one file."""
+    with _opened(data, data, name) as (version, _):
+        return census(version)
+
+
+@contextmanager
+def _opened(before: bytes, after: bytes, name: str) -> Iterator[tuple[Version, Version]]:
+    try:
+        try:
+            old = Version(before)
+            new = Version(after)
+            if old.kind != new.kind:
+                raise DamagedVersion(name, is_newer=True)
+            yield old, new
+        except _SIGNS_OF_DAMAGE as error:
+            raise _blamed(before, after, name) from error
+    except (MemoryError, TooLarge):
+        raise ConfigError(f"{name} {TOO_LARGE}, so its versions were not compared.") from None
+
+
+def _blamed(before: bytes, after: bytes, name: str) -> ConfigError:
+    """Say which version is at fault, if either cannot be read by itself."""
+    for data in (before, after):
+        try:
+            census(Version(data))
+        except _SIGNS_OF_DAMAGE:
+            return DamagedVersion(name, is_newer=data is not before)
+    return ConfigError(f"A version of {name} has a damaged part, so the two were not compared.")
