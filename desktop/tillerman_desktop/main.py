@@ -14,6 +14,7 @@ _HELPERS = (
     "tillerman.system.sandbox.relay",
     "tillerman.system.supervisor",
     "tillerman.system.validation",
+    "tillerman.documents.comparing.child",
     "tillerman.documents.readers.child",
     "tillerman.documents.readers.totals_child",
     "tillerman.documents.readers.drawing",

@@ -11,8 +11,12 @@ from lxml import etree
 
 from tillerman.core.errors import ConfigError
 from tillerman.documents.comparing.census import census, lost_and_gained
+from tillerman.documents.comparing.deck import compare_decks
+from tillerman.documents.comparing.differences import Differences
+from tillerman.documents.comparing.document import compare_documents
 from tillerman.documents.comparing.sheet_xml import SheetXml
 from tillerman.documents.comparing.version import TooLarge, Version
+from tillerman.documents.comparing.workbook import compare_workbooks
 from tillerman.documents.comparison import Comparison
 from tillerman.documents.readers.reading import DAMAGED, TOO_LARGE, Unreadable
 
@@ -42,9 +46,17 @@ def compare(before: bytes, after: bytes, name: str) -> Comparison:
     """What differs between two versions of an XLSX, DOCX or PPTX file. Raises `ConfigError`."""
     with _opened(before, after, name) as (old, new):
         sheets = cache(SheetXml)
-        found = Comparison(new.kind, is_cut=before != after)
-        lost, gained = lost_and_gained(old, new, sheets)
-        return replace(found, lost=lost, gained=gained)
+        found = Comparison(new.kind, *lost_and_gained(old, new, sheets))
+        differences = Differences()
+        if new.kind == "workbook":
+            found = compare_workbooks(old, new, found, differences, sheets)
+        elif new.kind == "document":
+            found = compare_documents(old, new, found, differences)
+        else:
+            found = compare_decks(old, new, found, differences)
+        if _has_other_properties(old, new):
+            differences.add("properties")
+        return replace(found, other=differences.told(found.lost, found.gained))
 
 
 def losses(before: bytes, after: bytes, name: str) -> dict[str, int]:
@@ -58,6 +70,18 @@ def held(data: bytes, name: str) -> dict[str, int]:
     """The features of one file."""
     with _opened(data, data, name) as (version, _):
         return census(version)
+
+
+def _has_other_properties(old: Version, new: Version) -> bool:
+    """Programs fill in a missing author or title, and note who has saved the file and when."""
+    before = old.xml(old.part_of("", "core-properties"))
+    after = new.xml(new.part_of("", "core-properties"))
+    for name in ("title", "subject", "creator", "keywords", "description", "category"):
+        was = (before.findtext(f"{{*}}{name}") or "").strip()
+        now = (after.findtext(f"{{*}}{name}") or "").strip()
+        if was != now and (was or (len(before) and name != "creator")):
+            return True
+    return False
 
 
 @contextmanager

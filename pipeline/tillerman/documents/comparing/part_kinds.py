@@ -14,10 +14,9 @@ COUNTED = {
     "customXml": "custom data",
 }
 """The feature that each part of a kind is."""
-SEARCHED = frozenset(
-    """officeDocument header footer footnotes endnotes comments threadedComment settings drawing
-    chartUserShapes table slicer connections slide notesSlide custom-properties""".split()
-)
+_SEARCHED = """officeDocument header footer footnotes endnotes comments threadedComment settings
+    drawing chartUserShapes table slicer connections slide notesSlide custom-properties"""
+SEARCHED = frozenset(_SEARCHED.split())
 """The kinds whose elements are features."""
 _WITHOUT_CONTENT = """calcChain extended-properties extendedProperties thumbnail person people
     commentAuthors authors commentsIds commentsExtensible fontTable webSettings stylesWithEffects

@@ -1,0 +1,34 @@
+"""The bounds on how much one comparison lists."""
+
+from collections import Counter
+
+MOST_OF_A_KIND = 2000
+"""Of paragraphs, slides, bands, and each kind of cell."""
+MOST_CHARACTERS = 200_000
+"""In all things of a kind together."""
+LONGEST_TEXT = 2000
+
+
+class Room:
+    """Each kind has its own room, so that thousands of new cells do not crowd out a total."""
+
+    def __init__(self) -> None:
+        self.is_cut = False
+        self._counts = Counter[str]()
+        self._characters = Counter[str]()
+
+    def takes(self, kind: str) -> bool:
+        """Make room for one more of a kind, if there is any left."""
+        if self._counts[kind] >= MOST_OF_A_KIND or self._characters[kind] >= MOST_CHARACTERS:
+            self.is_cut |= kind != "same"
+            return False
+        self._counts[kind] += 1
+        return True
+
+    def fitted(self, kind: str, text: str, longest: int = LONGEST_TEXT) -> str:
+        """Count a text against its kind's room. A long one loses its middle."""
+        if len(text) > longest:
+            self.is_cut |= kind != "same"
+            text = f"{text[: longest // 2]}…{text[-(longest // 2) :]}"
+        self._characters[kind] += len(text)
+        return text
