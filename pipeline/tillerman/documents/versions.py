@@ -13,6 +13,7 @@ from tillerman.system.cancellation import CancellationToken
 SECONDS = 240
 CHECKING_SECONDS = 20
 """After this long, `losses` begins with no further file."""
+MOST_CHECKING_SECONDS = 60
 _CHILD = "tillerman.documents.comparing.child"
 _NOT_WORTH_A_WARNING = (features.SAVED_VALUES, features.SPILLS, "printer settings", "layouts")
 """These go with something else that is named, or a new file has its own."""
@@ -70,7 +71,7 @@ def losses(
     contents = [content for pair in versions for content in pair]
     request = {"job": "losses", "seconds": CHECKING_SECONDS}
     try:
-        answer, _ = _ask(request, contents, token, 3 * CHECKING_SECONDS)
+        answer, _ = _ask(request, contents, token, MOST_CHECKING_SECONDS)
     except ConfigError:
         answer = {"losses": []}
     found = [Loss(**each) for each in answer["losses"]]

@@ -9,7 +9,13 @@ from collections.abc import Callable, Hashable
 from heapq import nsmallest
 
 from tillerman.documents.comparing.axis import Axis
-from tillerman.documents.comparing.matching import LEAST_LIKENESS, alike_pairs, equal_pairs, overlap
+from tillerman.documents.comparing.matching import (
+    LEAST_LIKENESS,
+    Likeness,
+    alike_pairs,
+    equal_pairs,
+    overlap,
+)
 from tillerman.documents.comparing.references import parsed
 from tillerman.documents.comparing.rows import Cell, Rows, is_filled, read_differing
 
@@ -17,7 +23,9 @@ SMALL_SHEET = 500
 """A sheet with no more unchanged rows than this is read whole."""
 SAMPLE_ROWS = 300
 """Columns are known by what they hold in so many rows."""
-BAND_COST = 0.5
+FEW_ROWS = 200
+"""Among so few changed rows, it also counts how much of each has changed."""
+BAND_COST = 0.4
 """An insertion or a deletion has to explain at least this much of a row or a column."""
 Columns = Callable[[int], int | None]
 
@@ -106,8 +114,9 @@ class Alignment:
         differing = {row for row in old.keys() | new.keys() if old.get(row) != new.get(row)}
         went = Counter(old[row] for row in differing if row in old)
         came = Counter(new[row] for row in differing if row in new)
-        has_last_row_moved = max(old, default=0) in differing and max(new, default=0) in differing
-        if not (went.keys() & came.keys() or has_last_row_moved):
+        ends = {max(old, default=0), max(new, default=0)}
+        may_end_have_moved = len(ends) == 2 and ends <= differing and min(ends) > self._last_unread
+        if not (went.keys() & came.keys() or may_end_have_moved):
             return
         start = min(differing)
         if self._read_from is None or start < self._read_from:
@@ -115,7 +124,8 @@ class Alignment:
             old = _signatures(self.old, self._old_column)
             new = _signatures(self.new, self._new_column)
         axis = self._row_axis(old, new, start)
-        if _cost(axis, old, new) < len(differing):
+        like = self._row_likeness if len(differing) <= FEW_ROWS else lambda *_: 0.0
+        if _cost(axis, old, new, like) < _cost(Axis(), old, new, like):
             self.rows = axis
         else:
             self.is_reordered = went == came and len(went) > 1
@@ -188,13 +198,18 @@ def _signatures(rows: Rows, columns: Columns) -> dict[int, int]:
     return found
 
 
-def _cost(axis: Axis, old: dict[int, int], new: dict[int, int]) -> float:
+def _cost(axis: Axis, old: dict[int, int], new: dict[int, int], like: Likeness) -> float:
     """How many rows would have to be told of, with this axis."""
-    moved = {axis.at(row): signature for row, signature in old.items()}
-    moved.pop(None, None)
-    differing = sum(moved.get(row) != new.get(row or 0) for row in moved.keys() | new.keys())
-    bands = len(axis.inserted) + len(axis.deleted)
-    return differing + len(old) - len(moved) + BAND_COST * bands
+    cost = BAND_COST * (len(axis.inserted) + len(axis.deleted)) + len(new)
+    for row, signature in old.items():
+        target = axis.at(row) or 0
+        if target not in new:
+            cost += 1
+        elif new[target] == signature:
+            cost -= 1
+        else:
+            cost -= like(row, target)
+    return cost
 
 
 def _mark_end(axis: Axis, old: dict[int, int], new: dict[int, int]) -> None:

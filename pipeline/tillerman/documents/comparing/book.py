@@ -71,6 +71,8 @@ class Book:
         self.forms = Forms(version, version.main)
         self.number_formats: dict[int, str] = {}
         """The code that says how to show a number, by the form of a cell's format."""
+        self.borders: dict[int, dict[str, int]] = {}
+        """The form of the border on each side, by that of a cell's format."""
         self.formats = self._read_formats() or [EMPTY]
         """The form of each format, by the number that cells give."""
         self.string = lru_cache(maxsize=20_000)(self._string)
@@ -143,6 +145,10 @@ class Book:
             key: [self.forms.of(each) for each in self.styles.iterfind(f"{{*}}{key}s/{{*}}{key}")]
             for key in ("font", "fill", "border")
         }
+        borders = {
+            index: {name_of(side): self.forms.of(side) for side in border}
+            for index, border in enumerate(self.styles.iterfind("{*}borders/{*}border"))
+        }
         formats = []
         for each in self.styles.iterfind("{*}cellXfs/{*}xf"):
             number = int(each.get("numFmtId", 0))
@@ -155,6 +161,7 @@ class Book:
                 index = int(each.get(f"{key}Id", 0))
                 parts.append(forms[index] if index < len(forms) else EMPTY)
             formats.append(hash(tuple(parts)))
+            self.borders[formats[-1]] = borders.get(int(each.get("borderId", 0)), {})
             self.number_formats[formats[-1]] = codes.get(number) or BUILT_IN.get(number, "")
         return formats
 

@@ -15,7 +15,7 @@ from tillerman.documents.comparing.forms import EMPTY
 from tillerman.documents.comparing.references import Moves, parsed
 from tillerman.documents.comparing.room import Room
 from tillerman.documents.comparing.rows import NO_ROW, Cell, Row, Value, is_filled
-from tillerman.documents.comparing.sheet_layout import ColumnLayouts, compare_row_layouts
+from tillerman.documents.comparing.sheet_layout import SheetLayout, compare_row_layouts
 from tillerman.documents.comparing.wording import address
 from tillerman.documents.comparison import Band, CellChange, CellKind, NewError, SheetChange
 from tillerman.documents.tables.formats import stored_cell
@@ -48,8 +48,8 @@ class CellChanges:
         self._moves = moves
         self._room = room
         self._other = other
-        self._old_layouts = ColumnLayouts(alignment.old.book, alignment.old.sheet)
-        self._new_layouts = ColumnLayouts(alignment.new.book, alignment.new.sheet)
+        self._old_layout = SheetLayout(alignment.old.book, alignment.old.sheet)
+        self._new_layout = SheetLayout(alignment.new.book, alignment.new.sheet)
         self._cells: list[CellChange] = []
         self._counts = Counter[str]()
         self._emptied_rows: list[int] = []
@@ -60,7 +60,7 @@ class CellChanges:
         if self._cells:
             self._add_headings()
         if self._change.change == "changed":
-            self._old_layouts.compare(self._new_layouts, self._columns, self._other)
+            self._old_layout.compare(self._new_layout, self._columns, self._other)
         bands = list(self._bands())
         sizes = Counter[tuple[str, str]]()
         for band in bands:
@@ -81,7 +81,7 @@ class CellChanges:
         )
 
     def _row_pairs(self) -> Iterator[tuple[int, int]]:
-        """The old and new number of each row that was read, in order. 0 is a row that is not there."""
+        """The old and new number of each row that was read, in order, with 0 for none."""
         pairs = [
             (self._rows.next_from(old), self._rows.at(old) or 0, old) for old in self._alignment.old
         ]
@@ -126,19 +126,26 @@ class CellChanges:
             if column in self._columns.filled or self._columns.is_inserted(column):
                 self._note("added", number, column, NO_CELL, after or NO_CELL)
             elif column not in self._columns.emptied:
-                before = before or self._old_layouts.empty_cell(old[0], self._columns.back(column))
-                after = after or self._new_layouts.empty_cell(new[0], column)
+                before = before or self._old_layout.empty_cell(old[0], self._columns.back(column))
+                after = after or self._new_layout.empty_cell(new[0], column)
                 self._compare(number, column, before, after)
 
     def _compare(self, row: int, column: int, old: Cell, new: Cell) -> None:
         kind = self._kind_of_change(old, new)
-        if old[2] != new[2] or (old[3] != new[3] and not kind):
+        if self._looks_different(row, column, old, new) or (old[3] != new[3] and not kind):
             self._counts["format"] += 1
             kind = kind or "format"
         if kind in ("typed", "result"):
             self._counts[kind] += 1
         if kind:
             self._note(kind, row, column, old, new)
+
+    def _looks_different(self, row: int, column: int, old: Cell, new: Cell) -> bool:
+        if old[2] == new[2]:
+            return False
+        layout = self._new_layout
+        before = self._old_layout.look(row, column, old[2], layout)
+        return before != layout.look(row, column, new[2], layout)
 
     def _kind_of_change(self, old: Cell, new: Cell) -> CellKind | None:
         has_same_value = old[0] == new[0] or self._is_same_number(old[0], new[0], new)
@@ -171,7 +178,7 @@ class CellChanges:
         return None
 
     def _is_same_number(self, old: Value, new: Value, cell: Cell) -> bool:
-        """Programs save 15 to 17 digits, round times to milliseconds, and calculate a little apart."""
+        """Programs save 15 to 17 digits, round times, and calculate a little differently."""
         if not (isinstance(old, float) and isinstance(new, float) and math.isfinite(old - new)):
             return False
         if cell[1]:

@@ -15,6 +15,7 @@ from tillerman.documents.readers.package import attribute
 TRUE = ("1", "true", "on")
 _TRACKED_LENGTH = "length of tracked changes"
 """Programs join and split tracked changes. They are lost only if this falls too."""
+_DRAWN = ("text boxes", "shapes")
 _UNKNOWN = "unknown: "
 _MISSING = "missing parts"
 _RICH_STRING = re.compile(rb"rPr\b.*?[/:]si>", re.DOTALL)
@@ -60,6 +61,10 @@ def _of_features(counts: Counter[str]) -> dict[str, int]:
 def _fall(before: Counter[str], after: Counter[str]) -> Counter[str]:
     fall = before - after
     fall[features.SAVED_VALUES] = min(fall[features.SAVED_VALUES], after[UNSAVED] - before[UNSAVED])
+    # Some programs save a text box as a plain shape with text in it.
+    drawn = sum(before[key] - after[key] for key in _DRAWN)
+    for key in _DRAWN:
+        fall[key] = min(fall[key], drawn)
     if not fall[_TRACKED_LENGTH]:
         del fall[features.TRACKED_CHANGES]
     unknown = sum(count for key, count in fall.items() if key.startswith(_UNKNOWN))

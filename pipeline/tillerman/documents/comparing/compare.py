@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 
 from lxml import etree
 
@@ -14,12 +13,12 @@ from tillerman.documents.comparing.census import census, lost_and_gained
 from tillerman.documents.comparing.deck import compare_decks
 from tillerman.documents.comparing.differences import Differences
 from tillerman.documents.comparing.document import compare_documents
-from tillerman.documents.comparing.sheet_xml import SheetXml
 from tillerman.documents.comparing.version import TooLarge, Version
 from tillerman.documents.comparing.workbook import compare_workbooks
 from tillerman.documents.comparison import Comparison
 from tillerman.documents.readers.reading import DAMAGED, TOO_LARGE, Unreadable
 
+_COMPARERS = {"workbook": compare_workbooks, "document": compare_documents, "deck": compare_decks}
 _SIGNS_OF_DAMAGE = (
     Unreadable,
     zipfile.BadZipFile,
@@ -45,15 +44,8 @@ class DamagedVersion(ConfigError):
 def compare(before: bytes, after: bytes, name: str) -> Comparison:
     """What differs between two versions of an XLSX, DOCX or PPTX file. Raises `ConfigError`."""
     with _opened(before, after, name) as (old, new):
-        sheets = cache(SheetXml)
-        found = Comparison(new.kind, *lost_and_gained(old, new, sheets))
         differences = Differences()
-        if new.kind == "workbook":
-            found = compare_workbooks(old, new, found, differences, sheets)
-        elif new.kind == "document":
-            found = compare_documents(old, new, found, differences)
-        else:
-            found = compare_decks(old, new, found, differences)
+        found = _COMPARERS[new.kind](old, new, differences)
         if _has_other_properties(old, new):
             differences.add("properties")
         return replace(found, other=differences.told(found.lost, found.gained))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from tillerman.documents.comparing.census import lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, items_of, parts_below
 from tillerman.documents.comparing.forms import EMPTY, Forms
 from tillerman.documents.comparing.matching import (
@@ -90,10 +91,9 @@ class _Slide:
         return [(each.get("id"), each.get("name")) for each in names]
 
 
-def compare_decks(
-    old: Version, new: Version, found: Comparison, differences: Differences
-) -> Comparison:
-    """Add the changed slides to `found`, and what belongs to no slide to `differences`."""
+def compare_decks(old: Version, new: Version, differences: Differences) -> Comparison:
+    """Compare the slides, and add what belongs to no slide to `differences`."""
+    found = Comparison("deck", *lost_and_gained(old, new))
     before = _slides(old)
     after = _slides(new)
     pairs = _paired(before, after)
@@ -159,6 +159,7 @@ def _paired(old: list[_Slide], new: list[_Slide]) -> list[Pair]:
     pair_by(lambda slide: (slide.id, slide.text))
     pair_by(lambda slide: slide.text.strip() or slide)
     pair_by(lambda slide: (slide.id, slide.title))
+    pair_by(lambda slide: (slide.number, slide.text.strip()))
     olds = [slide for i, slide in enumerate(old) if i not in pairs]
     taken = set(pairs.values())
     news = [slide for j, slide in enumerate(new) if j not in taken]

@@ -9,7 +9,7 @@ IDLE_ELEMENTS = _names(
     """Fallback proofErr lastRenderedPageBreak lang noProof rsid rsids nsid tmpl latentStyles zoom
     proofState docId creationId modId rowId colId endParaRPr bookmarkEnd useLocalDpi
     dimension selection phoneticPr fileVersion revisionPtr absPath bookViews PLV
-    family charset scheme"""
+    functionGroups shapelayout shapetype family charset scheme"""
 )
 IDLE_ATTRIBUTES = _names(
     """Ignorable space uid paraId textId anchorId editId dirty err smtClean lang altLang hint
@@ -26,17 +26,29 @@ DEFAULTS = {
     **dict.fromkeys(
         _names(
             """showGridLines showRowColHeaders showZeros summaryBelow summaryRight
-            showOutlineSymbols autoPageBreaks enableFormatConditionsCalculation published
+            showOutlineSymbols autoPageBreaks
             gridLinesSet scaleWithDoc alignWithMargins usePrinterDefaults fitToWidth fitToHeight
             firstPageNumber copies paperSize locked formatCells formatColumns formatRows
             insertColumns insertRows insertHyperlinks deleteColumns deleteRows sort autoFilter
             pivotTables aboveAverage showValue gte headerRowCount totalsRowShown showButton
-            fullPrecision outline showAll compact subtotalTop sd"""
+            fullPrecision showAll compact subtotalTop sd uniqueList databaseField
+            showMissing showItems showCalcMbrs visualTotals showMultipleLabel showDataDropDown
+            showDrill showMemberPropertyTips showDataTips enableWizard enableDrill
+            enableFieldProperties preserveFormatting rowGrandTotals colGrandTotals showDropZones
+            showHeaders compactData immersive multipleFieldFilters showDropDowns dragToRow
+            dragToCol dragToPage dragToData dragOff topAutoShow defaultSubtotal saveData
+            enableRefresh containsSemiMixedTypes containsNonDate containsString dataOnly selected
+            autoStart autoEnd"""
         ),
         "1",
     ),
     **dict.fromkeys(("patternType", "style", "type"), "none"),
     **dict.fromkeys(("horizontalDpi", "verticalDpi"), "600"),
+    "t": "data",
+    "itemPageCount": "10",
+    "sortType": "manual",
+    "subtotal": "sum",
+    "showDataAs": "normal",
     "scale": "100",
     "orientation": "default",
     "pageOrder": "downThenOver",
@@ -53,7 +65,7 @@ DEFAULTS = {
     "maxLength": "90",
     "iconSet": "3TrafficLights1",
     "totalsRowFunction": "none",
-    **dict.fromkeys(("theme", "indexed", "localSheetId", "dxfId", "x", "v"), ""),
+    **dict.fromkeys(("theme", "indexed", "localSheetId", "dxfId", "x"), ""),
 }
 DEFAULT_VALUES = {"u": ("none",), "vertAlign": ("baseline",)}
 """For the elements that have just a `val`, those at which they might as well be left out."""

@@ -23,8 +23,8 @@ _LISTS = """commentList mergeCells dataValidations hyperlinks definedNames rowBr
 _LIST_NAMES = frozenset(_LISTS.split())
 """Elements whose children are compared one by one, in any order."""
 _NAMES_BY_ASPECT = {
-    "page layout": """sectPr pageMargins pageSetup printOptions br sldSz notesSz""",
-    "page headers and footers": "headerFooter",
+    "page layout": "sectPr pageMargins pageSetup printOptions br sldSz notesSz",
+    "page headers or footers": "headerFooter",
     "links": "hyperlink",
     "fields": "fldChar fldSimple instrText",
     "comments": "commentReference commentRangeStart commentRangeEnd annotationRef author authors",
@@ -34,7 +34,7 @@ _NAMES_BY_ASPECT = {
     "background": "bg background picture",
     "animations": "timing",
     "transitions": "transition",
-    "protections": "sheetProtection workbookProtection",
+    "protections": "sheetProtection workbookProtection protectedRanges",
     "frozen panes": "pane",
     "names": "definedName",
     "conditional formats": "conditionalFormatting",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tillerman.documents.comparing.census import lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, parts_below
 from tillerman.documents.comparing.forms import Forms
 from tillerman.documents.comparing.paragraphs import Position, Story
@@ -17,10 +18,9 @@ _PAGES = {"default": "", "first": "the first page", "even": "even pages"}
 _TOLD_AS_TEXT = ("p", "headerReference", "footerReference")
 
 
-def compare_documents(
-    old: Version, new: Version, found: Comparison, differences: Differences
-) -> Comparison:
-    """Add the changed paragraphs to `found`, and all else to `differences`."""
+def compare_documents(old: Version, new: Version, differences: Differences) -> Comparison:
+    """Compare the paragraphs, and add all else to `differences`."""
+    found = Comparison("document", *lost_and_gained(old, new))
     room = Room()
     changes = TextChanges(differences, room)
     for place in _PLACES:

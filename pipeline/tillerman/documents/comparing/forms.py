@@ -11,6 +11,8 @@ from tillerman.documents.comparing.version import Link, Version
 EMPTY = 0
 """The form of an element that might as well be left out."""
 _TRUTH = {"true": "1", "on": "1", "false": "0", "off": "0"}
+_LINKED_AT_WILL = ("pageSetup", "pivotTableDefinition")
+"""What these refer to is compared as a part, whether or not they name it."""
 _TEXTS = ("t", "delText", "text")
 
 
@@ -60,7 +62,8 @@ class Forms:
         for key, value in element.items():
             attribute, _ = _named(key)
             if "relationships}" in key or attribute == "relid":
-                found[attribute] = self.links.get(value, "")
+                if name not in _LINKED_AT_WILL:
+                    found[attribute] = self.links.get(value, "")
             elif not _is_idle(name, attribute, is_cells):
                 value = _spelled(attribute, value)
                 if not _is_default(name, attribute, value, is_cells):
@@ -116,6 +119,8 @@ def _spelled(attribute: str, value: str) -> str:
 def _is_default(name: str, attribute: str, value: str, is_cells: bool) -> bool:
     if attribute == "val":
         return value == "1" or (is_cells and name == "u" and value == "single")
+    if attribute == "outline":
+        return value == str(int(name in ("pivotField", "pivotArea")))
     return is_cells and value in ("", defaults.DEFAULTS.get(attribute, "0"))
 
 

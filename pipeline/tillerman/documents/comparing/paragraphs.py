@@ -20,7 +20,12 @@ TOKEN = re.compile(rf"\d+(?:[.,:/]\d+)+|[^\W{_UNSPACED}]+|.", re.DOTALL)
 """A number, a word, or one character of a script that has no spaces."""
 _REVISIONS = {"ins": "added", "moveTo": "added", "del": "removed", "moveFrom": "removed"}
 _WRAPPERS = ("hyperlink", "fldSimple", "smartTag", "customXml", "sdt", "sdtContent", "dir", "bdo")
-_CHARACTERS = {"tab": "\t", "cr": "\n", "br": "\n", "noBreakHyphen": "‑", "softHyphen": "\xad"}
+_CHARACTERS = {
+    **dict.fromkeys(("tab", "ptab"), "\t"),
+    **dict.fromkeys(("br", "cr"), "\n"),
+    "noBreakHyphen": "‑",
+    "softHyphen": "\xad",
+}
 _SETTINGS = ("tblPr", "tblGrid", "tblPrEx", "trPr", "tcPr", "sdtPr", "sdtEndPr")
 Revision = tuple[tuple[str, str], ...]
 """For each tracked change that a text lies in, whether it is added or removed, and by whom."""

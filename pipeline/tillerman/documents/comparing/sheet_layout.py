@@ -1,5 +1,6 @@
-"""The sizes, formats and hiding of whole rows and columns."""
+"""The sizes, formats and hiding of whole rows and columns, and the cells that are merged."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,10 +9,11 @@ from tillerman.documents.comparing.book import Book
 from tillerman.documents.comparing.census import TRUE
 from tillerman.documents.comparing.differences import Differences
 from tillerman.documents.comparing.forms import EMPTY
-from tillerman.documents.comparing.references import LAST_COLUMN
+from tillerman.documents.comparing.references import LAST_COLUMN, Area, parsed
 from tillerman.documents.comparing.rows import Cell, Layout
 from tillerman.documents.comparing.sheet_xml import SheetXml
 
+ROWS_IN_BLOCK = 64
 CLOSE_ENOUGH = 0.02
 """Programs round a width or a height differently."""
 
@@ -24,7 +26,7 @@ class _Column:
     level: int = 0
 
 
-class ColumnLayouts:
+class SheetLayout:
     def __init__(self, book: Book, sheet: SheetXml) -> None:
         self._book = book
         self._sheet = sheet
@@ -37,7 +39,19 @@ class ColumnLayouts:
             format = self._columns.get(column, self._plain).format
         return None, "", format, EMPTY
 
-    def compare(self, new: "ColumnLayouts", axis: Axis, differences: Differences) -> None:
+    def look(self, row: int, column: int, format: int, merging: "SheetLayout") -> Hashable:
+        """What is seen of a format. Of a cell that `merging` covers, only the outer borders are."""
+        for area in merging._merged.get(row // ROWS_IN_BLOCK, ()):
+            top, bottom = area.rows
+            left, right = area.columns
+            if top <= row <= bottom and left <= column <= right and (row, column) != (top, left):
+                edges = {"top": row == top, "bottom": row == bottom}
+                edges |= {"left": column == left, "right": column == right}
+                borders = self._book.borders.get(format, {})
+                return tuple(borders.get(side, EMPTY) for side in edges if edges[side])
+        return format
+
+    def compare(self, new: "SheetLayout", axis: Axis, differences: Differences) -> None:
         columns = {axis.at(column) or 0 for column in self._columns} | new._columns.keys()
         for column in columns:
             is_new = column in axis.filled or axis.is_inserted(column)
@@ -54,6 +68,17 @@ class ColumnLayouts:
                 differences.add("grouping")
             if before.format != after.format:
                 differences.add("formats of whole columns")
+
+    @cached_property
+    def _merged(self) -> dict[int, list[Area]]:
+        """The merged ranges in each block of rows."""
+        blocks: dict[int, list[Area]] = {}
+        for each in self._sheet.frame.iterfind("{*}mergeCells/{*}mergeCell"):
+            for area in parsed(each.get("ref", ""), "").areas:
+                top, bottom = area.rows
+                for block in range(top // ROWS_IN_BLOCK, bottom // ROWS_IN_BLOCK + 1):
+                    blocks.setdefault(block, []).append(area)
+        return blocks
 
     @cached_property
     def _columns(self) -> dict[int, _Column]:

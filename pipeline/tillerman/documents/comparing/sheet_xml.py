@@ -80,20 +80,24 @@ class SheetXml:
         head = data[: start.end()]
         self._prefix = start[1]
         self._opening = opening_tag(head)
+        is_counted = self._frame is not None
         counts = Counter[str]()
         data = data[start.end() :]
         while (end := data.find(b"</%bsheetData" % self._prefix)) < 0:
             cut = max(data.rfind(b"<%brow" % self._prefix), 0)
-            self._count(data[:cut], counts)
-            yield data[:cut]
+            rows = data[:cut]
+            if not is_counted:
+                self._count(rows, counts)
+            yield rows
             chunk = next(chunks, b"")
             if not chunk:
                 raise Unreadable(DAMAGED)
             data = data[cut:] + chunk
-        self._count(data[:end], counts)
         yield data[:end]
-        self._frame = etree.fromstring(head + data[end:] + b"".join(chunks), PARSER)
-        self._counts = counts
+        if not is_counted:
+            self._count(data[:end], counts)
+            self._frame = etree.fromstring(head + data[end:] + b"".join(chunks), PARSER)
+            self._counts = counts
 
     def _chunks(self) -> Iterator[bytes]:
         if self.part not in self._version:

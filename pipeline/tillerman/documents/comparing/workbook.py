@@ -2,19 +2,21 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 
 from tillerman.documents.comparing.alignment import Alignment
 from tillerman.documents.comparing.book import Book, SheetEntry
 from tillerman.documents.comparing.book_forms import BookForms
 from tillerman.documents.comparing.cell_changes import CellChanges
-from tillerman.documents.comparing.census import TRUE, Sheets
+from tillerman.documents.comparing.census import TRUE, lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, items_of
-from tillerman.documents.comparing.forms import EMPTY, Forms
+from tillerman.documents.comparing.forms import Forms
 from tillerman.documents.comparing.matching import LEAST_LIKENESS, overlap
 from tillerman.documents.comparing.references import Moves, SheetMove
 from tillerman.documents.comparing.room import Room
 from tillerman.documents.comparing.rows import Rows
+from tillerman.documents.comparing.sheet_xml import SheetXml
 from tillerman.documents.comparing.version import SHEET_KINDS, Version
 from tillerman.documents.comparison import Comparison, SheetChange
 
@@ -47,19 +49,16 @@ class _Sheet:
     """True if that is known from the bytes, so that the sheet has not been read."""
 
 
-def compare_workbooks(
-    old: Version, new: Version, found: Comparison, differences: Differences, sheets: Sheets
-) -> Comparison:
-    """Add the changed sheets to `found`, and what belongs to no sheet to `differences`."""
-    return _Workbooks(Book(old), Book(new), sheets, found).compare(differences)
+def compare_workbooks(old: Version, new: Version, differences: Differences) -> Comparison:
+    """Compare the sheets, and add what belongs to no sheet to `differences`."""
+    return _Workbooks(Book(old), Book(new)).compare(differences)
 
 
 class _Workbooks:
-    def __init__(self, old: Book, new: Book, sheets: Sheets, found: Comparison) -> None:
+    def __init__(self, old: Book, new: Book) -> None:
         self._old = old
         self._new = new
-        self._xml = sheets
-        self._found = found
+        self._xml = cache(SheetXml)
         self._room = Room()
         self._has_same_numbering = new.continues(old)
         origins = self._origins()
@@ -71,6 +70,8 @@ class _Workbooks:
             if sheet.old != _NO_SHEET:
                 moves[sheet.old.name.lower()] = move
         self._moves = Moves(moves)
+        # The cells' features have been counted on the way, so the sheets are not unpacked again.
+        self._found = Comparison("workbook", *lost_and_gained(old.version, new.version, self._xml))
 
     def compare(self, differences: Differences) -> Comparison:
         for sheet in self._sheets:
@@ -171,6 +172,8 @@ class _Workbooks:
         if kept != [entry for entry in self._old.sheets if entry not in self._removed]:
             differences.add("order of sheets")
         differences.compare(self._settings(self._old), self._settings(self._new))
+        # Some programs spell out the usual palette.
+        differences.compare(_palette(self._old), _palette(self._new), may_grow=True)
         old_parts = _parts(self._old, _NO_SHEET, (*SHEET_KINDS, "styles"))
         new_parts = _parts(self._new, _NO_SHEET, (*SHEET_KINDS, "styles"))
         differences.compare_parts(old_parts, new_parts, self._moved)
@@ -183,9 +186,13 @@ class _Workbooks:
             if item.element is None or "_FilterDatabase" not in item.element.get("name", ""):
                 yield item
         yield Item(book.format(None), "styles")
-        for path in ("{*}colors/{*}indexedColors", "{*}tableStyles/{*}tableStyle"):
-            styles = map(forms.of, book.styles.iterfind(path))
-            yield from (Item(form, "styles") for form in styles if form != EMPTY)
+        for style in book.styles.iterfind("{*}tableStyles/{*}tableStyle"):
+            yield Item(forms.of(style), "styles")
+
+
+def _palette(book: Book) -> list[Item]:
+    colours = book.styles.iterfind("{*}colors/{*}indexedColors")
+    return [Item(book.forms.of(each), "styles") for each in colours]
 
 
 def _parts(
