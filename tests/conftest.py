@@ -4,8 +4,10 @@ import gc
 import inspect
 import logging
 import os
+import runpy
 from contextlib import AsyncExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import keyring
 import pytest
@@ -217,6 +219,13 @@ def soffice():
         assert not os.environ.get("CI"), "LibreOffice is missing"
         pytest.skip("LibreOffice is not installed.")
     return program
+
+
+@pytest.fixture(scope="session")
+def judge(shared_data):
+    """The module that counts what an Office file holds, and shares no code with ours."""
+    path = shared_data.parent / "tools" / "office_inventory.py"
+    return SimpleNamespace(**runpy.run_path(str(path)))
 
 
 def fetch_model(name):

@@ -15,6 +15,7 @@ _HELPERS = (
     "tillerman.system.supervisor",
     "tillerman.system.validation",
     "tillerman.documents.comparing.child",
+    "tillerman.documents.editors.child",
     "tillerman.documents.readers.child",
     "tillerman.documents.readers.totals_child",
     "tillerman.documents.readers.drawing",

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
-from tests.benchmarks import documents, folder, growth, library, window
+from tests.benchmarks import documents, folder, growth, library, window, workbooks
 from tests.benchmarks.errands import errands
 from tests.benchmarks.errands.latency import first_token
 from tests.support.display import virtual_display
@@ -19,7 +19,15 @@ from tests.support.server import Server
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (*library.ALL, *growth.ALL, *folder.ALL, *documents.ALL, *window.ALL, first_token)
+    for each in (
+        *library.ALL,
+        *growth.ALL,
+        *folder.ALL,
+        *documents.ALL,
+        *workbooks.ALL,
+        *window.ALL,
+        first_token,
+    )
 }
 names = list(takewhile(lambda word: not word.startswith("-"), sys.argv[1:]))
 BENCHMARKS["errands"] = partial(errands, words=sys.argv[1 + len(names) :])

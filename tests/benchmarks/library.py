@@ -133,9 +133,7 @@ def stop(server, folder):
         return await until(lambda: server.requests[-1].hung_up) - began
 
     async def tree_gone(agent):
-        command = "sleep 99 & a=$!; (sleep 99; :) & echo $$ $a $!; wait"
-        # A confined command has process ids of its own.
-        server.script(call("shell", command=command, unconfined=True))
+        server.script(call("shell", command="sleep 99 & a=$!; (sleep 99; :) & echo $$ $a $!; wait"))
         async for event in (
             handle := agent.start(
                 "Go", session=str(time.time()), workspace=folder, approve=lambda _: True

@@ -207,16 +207,17 @@ def test_dates_shares_durations_and_errors_are_what_their_cells_say():
     assert "'#DIV/0!' in row 3 is no number" in figures(data)
 
 
-def test_a_formula_with_no_saved_value_withholds_its_column():
+@pytest.mark.parametrize(("formula", "total"), [("=A2*2", {"n": "13"}), ("=MYMACRO(A2)", {})])
+def test_a_formula_with_no_saved_value_is_calculated_or_withholds_its_column(formula, total):
     book = openpyxl.Workbook()
-    for row in (["q", "n"], [4, "=A2*2"], [9, 5], ["=SUM(A2:A3)", None]):
+    for row in (["q", "n"], [4, formula], [9, 5], ["=SUM(A2:A3)", None]):
         book.active.append(row)
     file = io.BytesIO()
     book.save(file)
-    with_zeros = xlsx(S=Page([["q", "n"], [4, Shown(0, formula="=A2*2")], [9, 5]]))
+    with_zeros = xlsx(S=Page([["q", "n"], [4, Shown(0, formula=formula)], [9, 5]]))
     for data in (file.getvalue(), with_zeros):
-        assert totals(data) == {"q": "13"}
-        assert "the formula in row 2 has no saved value" in figures(data)
+        assert totals(data) == {"q": "13", **total}
+        assert ("the formula in row 2 has no saved value" in figures(data)) == (not total)
 
 
 @pytest.mark.parametrize(

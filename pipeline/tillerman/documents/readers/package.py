@@ -66,6 +66,12 @@ class Package:
             if each.get("Type", "").rpartition("/")[2] in kinds
         }
 
+    def addresses(self, name: str) -> dict[str, str]:
+        """The web addresses and the like that a part links to, by id."""
+        folder, file = posixpath.split(name)
+        links = self.xml(posixpath.join(folder, "_rels", f"{file}.rels")).iter("{*}Relationship")
+        return {each.get("Id"): each.get("Target") for each in links if each.get("TargetMode")}
+
     def names(self) -> Iterable[str]:
         return self._members
 

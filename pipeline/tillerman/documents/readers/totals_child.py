@@ -16,6 +16,7 @@ from tillerman.documents.readers.xlsx_cells import xlsx_sheets
 from tillerman.documents.tables.in_text import as_sheets, markdown_tables, tables_in
 from tillerman.documents.tables.report import report
 from tillerman.documents.tables.sheet import Sheet
+from tillerman.documents.workbooks.recalculation import with_current_values
 from tillerman.system.decoding import plain_text
 from tillerman.system.worker import Fields, serve
 
@@ -68,4 +69,5 @@ def _workbook(data: bytes) -> list[Sheet]:
     main = next(iter(package.related("", "officeDocument").values()), "")
     if main.endswith(".bin"):
         raise Unreadable("is a binary workbook, whose values cannot be read. Save it as XLSX")
-    return xlsx_sheets(package, main)
+    current = zipfile.ZipFile(io.BytesIO(with_current_values(data)))
+    return xlsx_sheets(Package(current), main)

@@ -1,7 +1,6 @@
 """The stored values of an XLSX or XLSM file, read row by row."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +8,9 @@ from tillerman.documents.readers.package import Package, attribute
 from tillerman.documents.tables.formats import BUILT_IN, stored_cell
 from tillerman.documents.tables.formulas import sums_column
 from tillerman.documents.tables.sheet import Cell, Filling, Sheet, column_number, text_cell
+from tillerman.documents.workbooks.areas import LAST_COLUMN
+from tillerman.documents.workbooks.cells import TRUE, text_in
 
-LAST_COLUMN = 16_384
-_TRUE = ("1", "true")
 _RANGE = re.compile(r"([A-Z]+)(\d+):[A-Z]+(\d+)")
 
 
@@ -27,14 +26,12 @@ class _Workbook:
         self._is_1904 = self._has_option("workbookPr", "date1904")
         self._formats = self._read_formats()
         self._strings = [
-            text_cell(_text(each))
+            text_cell(text_in(each))
             for part in package.related(main, "sharedStrings").values()
             for each in package.stream(part, "si")
         ]
         self._filling = Filling()
         self._shared_formulas: dict[str, bool] = {}
-        self._zero_formulas: list[tuple[Sheet, int, int]] = []
-        self._has_results = False
 
     def sheets(self) -> list[Sheet]:
         parts = self._package.related(self._main, "worksheet")
@@ -46,15 +43,10 @@ class _Workbook:
             if part:
                 self._read_sheet(sheet, part)
             sheets.append(sheet)
-        # Programs that cannot calculate save 0 for each formula, and ask for a calculation.
-        if self._has_option("calcPr", "fullCalcOnLoad") and not self._has_results:
-            for sheet, row, column in self._zero_formulas:
-                cell = sheet.rows[row][column]
-                sheet.rows[row][column] = Cell("unsaved", sums_column=cell.sums_column)
         return sheets
 
     def _has_option(self, tag: str, name: str) -> bool:
-        return any(each.get(name) in _TRUE for each in self._root.iter(f"{{*}}{tag}"))
+        return any(each.get(name) in TRUE for each in self._root.iter(f"{{*}}{tag}"))
 
     def _read_formats(self) -> list[str]:
         """The number format of each style."""
@@ -70,7 +62,7 @@ class _Workbook:
         merged = []
         row = 0
         for element in self._package.stream(part, "row", "col", "mergeCell"):
-            is_hidden = element.get("hidden") in _TRUE
+            is_hidden = element.get("hidden") in TRUE
             if element.tag.endswith("row"):
                 row = int(element.get("r", row + 1))
                 if is_hidden:
@@ -95,17 +87,13 @@ class _Workbook:
                 is_empty_text = each.get("t") == "str" and "v" in parts
                 if cell is None and not is_empty_text:
                     cell = Cell("unsaved")
-                elif cell and "v" in parts and parts["v"].text == "0":
-                    self._zero_formulas.append((sheet, row, column))
-                else:
-                    self._has_results = True
                 if self._sums_column(parts["f"], row, column) and cell:
                     cell = replace(cell, sums_column=True)
             self._filling.put(sheet, row, column, cell)
 
     def _cell(self, element: Any, parts: dict[str, Any]) -> Cell | None:
         if "is" in parts:
-            return text_cell(_text(parts["is"]))
+            return text_cell(text_in(parts["is"]))
         if "v" not in parts or not parts["v"].text:
             return None
         saved: str = parts["v"].text
@@ -113,7 +101,7 @@ class _Workbook:
             case "s":
                 return self._strings[int(saved)]
             case "b":
-                return Cell("text", "TRUE" if saved in _TRUE else "FALSE")
+                return Cell("text", "TRUE" if saved in TRUE else "FALSE")
             case "e":
                 return Cell("error", saved)
             case "d":
@@ -133,13 +121,3 @@ class _Workbook:
         if group is not None:
             self._shared_formulas[group] = result
         return result
-
-
-def _text(element: Any) -> str:
-    return "".join(_pieces(element))
-
-
-def _pieces(element: Any) -> Iterator[str]:
-    for each in element.iter("{*}t"):
-        if not each.getparent().tag.endswith("rPh"):  # It repeats the text as it is spoken.
-            yield each.text or ""

@@ -30,6 +30,10 @@ def stored_cell(number: float, code: str, is_1904: bool = False) -> Cell:
     return Cell("number", value=value, unit=unit)
 
 
+def is_date_format(code: str) -> bool:
+    return _meaning(code)[0]
+
+
 @cache
 def _meaning(code: str) -> tuple[bool, str, int]:
     """Whether the format is a date's, its unit, and what turns a stored value into that unit."""

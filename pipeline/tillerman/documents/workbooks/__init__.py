@@ -1,0 +1,1 @@
+"""Reading, editing and recalculating XLSX and XLSM files, in the supervised child."""
