@@ -52,6 +52,7 @@ SLOW_FILES = {
 SAMPLED = (
     "desktop/",
     "end_to_end/",
+    "pipeline/test_comparing.py",
     "pipeline/test_confinement.py",
     "pipeline/test_copies.py",
     "pipeline/test_dialects.py",
@@ -62,6 +63,7 @@ SAMPLED = (
     "pipeline/test_last_copy.py",
     "pipeline/test_library.py",
     "pipeline/test_local.py",
+    "pipeline/test_losses.py",
     "pipeline/test_mcp",
     "pipeline/test_modes.py",
     "pipeline/test_refusals.py",

@@ -80,6 +80,11 @@ class TurnFooter:
         for notice in self._chat.notices:
             if notice.kind == "not_covered":
                 continue  # It stands above the composer, or in the approval that needs it.
+            if notice.kind == "lost":
+                files = self._history.changed_files.get(notice.run, TurnChanges()).files
+                if not (files and all(files.values())):  # Undo has brought it all back.
+                    rows.append(_notice(f"notice {notice.text}", notice.text, tone="ask"))
+                continue
             buttons = []
             if notice.kind == "unknown_price":
                 buttons.append(_choose_button("price"))

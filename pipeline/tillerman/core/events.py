@@ -7,7 +7,7 @@ from tillerman.core.messages import CallEnding, StopReason, ToolCall, Usage
 from tillerman.core.outcome import Failure, Status
 from tillerman.core.records import Record, Span
 
-NoticeKind = Literal["general", "not_covered", "unknown_price"]
+NoticeKind = Literal["general", "not_covered", "unknown_price", "lost"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,6 +68,8 @@ def losses(
     versions: Sequence[tuple[bytes, bytes]], token: CancellationToken | None = None
 ) -> list[Loss]:
     """What each of several files has lost between its two versions. One child looks at them all."""
+    if not versions:
+        return []
     contents = [content for pair in versions for content in pair]
     request = {"job": "losses", "seconds": CHECKING_SECONDS}
     try:

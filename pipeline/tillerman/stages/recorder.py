@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 from tillerman.core.errors import ToolError
 from tillerman.core.records import FileChange
 from tillerman.runs.tree import Tree
-from tillerman.system.cancellation import wait_for_all
+from tillerman.system.cancellation import CancellationToken, Cancelled, wait_for_all
 from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderContext
 from tillerman.tools.commands.confinement import UNCONFINED
+from tillerman.tools.losses import CHECKING
 from tillerman.tools.tool import Tool
 from tillerman.undo.listing import TooManyFilesError
 from tillerman.undo.recording import OwnDataError, Recording, reason_of
@@ -87,6 +88,25 @@ class CallRecorder:
                 yield
         else:
             yield
+
+    async def losses(self, token: CancellationToken) -> list[str]:
+        """Tell the user what documents have lost, and return the same for the model.
+
+        Stop ends the check and not the call, whose work is done.
+        """
+        if self._access is None:
+            return []
+        watch = self._access.losses
+        if watch.has_work(self.changes):
+            self._access.report(CHECKING)
+            try:
+                with suppress(Cancelled), token.interrupts():
+                    await watch.check(self._tree.scope, self.changes, token)
+            finally:
+                self._access.report("")
+        for notice in watch.take_notices():
+            self._tree.emit(notice)
+        return watch.take_notes()
 
     @asynccontextmanager
     async def _compared(self) -> AsyncIterator[None]:

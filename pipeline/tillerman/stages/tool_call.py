@@ -18,11 +18,13 @@ from tillerman.runs import waiting
 from tillerman.runs.opening import UNKNOWN
 from tillerman.stages import budget, offer
 from tillerman.stages.approving import Approving, Denied
+from tillerman.stages.recorder import CallRecorder
 from tillerman.stages.turn import Turn
 from tillerman.system import threads
 from tillerman.system.cancellation import Cancelled, mark_retrieved, uninterrupted
 from tillerman.system.clock import Clock
 from tillerman.tools.access import FolderContext
+from tillerman.tools.commands.programs import NO_OUTPUT
 from tillerman.tools.commands.python import with_saved_images
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
@@ -132,6 +134,7 @@ class Call:
         self._partial: PartialApproval | None = None
         self._began: float | None = None
         self._live_output: list[str] = []
+        self._recorder: CallRecorder | None = None
 
     @property
     def record(self) -> CallRecord:
@@ -164,6 +167,7 @@ class Call:
                 if turn.token.cancelled:
                     return
                 result = self._interrupted(cancel.reason)
+            result = await self._with_losses(result)
             span.failed = result.is_error
             span.result = result.content
         results = [self._finish(result)]
@@ -185,6 +189,17 @@ class Call:
         stays_open = self.record.status == "started" and tool and tool.resumable
         if not (self.signature or stays_open):
             self._announce(self._finish(self._interrupted("The run was stopped.")))
+
+    async def _with_losses(self, result: ToolResult) -> ToolResult:
+        """Add what documents have lost, also if the call has failed or run out of time."""
+        if self._recorder is None:
+            return result
+        token = self.turn.token if self.token.cancelled else self.token
+        notes = await self._recorder.losses(token)
+        if not notes:
+            return result
+        text = result.content.removesuffix(NO_OUTPUT).rstrip()
+        return replace(result, content="\n".join([text, *notes]).lstrip())
 
     def _error(self, text: str, ending: CallEnding = "failed") -> ToolResult:
         return ToolResult(self.request.id, self.name, text, is_error=True, ending=ending)
@@ -245,7 +260,7 @@ class Call:
             raise ToolError(problem)
         approving = Approving(self, tool, context)
         self._partial = await approving.get()
-        recorder = approving.recorder
+        recorder = self._recorder = approving.recorder
         async with recorder.around(context.recorded):
             if recorder.reaches_outside:
                 self.turn.state[UNCONFINED_RUN] = self.turn.tree.root

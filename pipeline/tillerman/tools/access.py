@@ -11,6 +11,7 @@ from tillerman.core.records import Scope
 from tillerman.system.sandbox.bounds import home, is_within
 from tillerman.system.sandbox.sandbox import Sandbox
 from tillerman.tools.commands.jobs import Jobs
+from tillerman.tools.losses import LossWatch
 from tillerman.tools.tool import ToolContext
 from tillerman.undo.recording import Recording, TrackerPool
 
@@ -30,6 +31,7 @@ class FolderAccess:
     """Called when a background command starts or ends, or changes are stored after their call."""
     reversals: Callable[[Scope], Awaitable[Mapping[str, str]]]
     """What the model is told of each of a session's runs that the user has undone or redone."""
+    losses: LossWatch
     jobs: Jobs = field(init=False)
     skills: Callable[[], Mapping[str, Path]] = dict
     """The real folder of each of the chat's skills, by name."""

@@ -100,10 +100,15 @@ class Recording:
             self.snapshot, _ = await self.tracker.checkpoint(self.task, may_be_large)
             await uninterrupted(self._open(is_background=False))
 
-    async def in_background(self) -> "Recording":
-        """Begin a second recording, which outlasts this one and leaves the folder unlocked."""
+    async def in_background(self, hear: Callable[[Sequence[FileChange]], object]) -> "Recording":
+        """Begin a second recording, which outlasts this one and leaves the folder unlocked.
+
+        `hear` is given its changes each time that a scan has stored some.
+        """
         further = Recording(self.trackers, self.tracker, replace(self.task, report=lambda _: None))
         await further._open(is_background=True)
+        assert further.marker
+        self.tracker.listeners[further.marker.file] = hear
         return further
 
     def end(self) -> asyncio.Task[list[FileChange]]:
@@ -130,6 +135,7 @@ class Recording:
                 return []
             finally:
                 marker.release()
+                self.tracker.listeners.pop(marker.file, None)
 
 
 def reason_of(error: BaseException) -> str:

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from tillerman.core.errors import ToolError
@@ -68,6 +69,8 @@ class FolderTracker:
         self.files = self._registry.files_of(root)
         self.turn = asyncio.Lock()
         """Held around each checkpoint, and while a tool makes changes that it records itself."""
+        self.listeners: dict[Path, Callable[[Sequence[FileChange]], object]] = {}
+        """By a marker's file, who hears of its changes, whichever call's scan has found them."""
         self._too_large_until = 0.0
         self._lock: Any = None
         self._holders: list[str] = []
@@ -162,6 +165,8 @@ class FolderTracker:
         async def store() -> None:
             if owner and changes:
                 await self._commit(owner.scope, changes)
+                if owner.file in self.listeners:
+                    self.listeners[owner.file](changes)
             for other in others:
                 gap = FileChange(self.root, "", run=other.run, id=f"{other.run}:shared", gap=SHARED)
                 await self._commit(other.scope, [gap])

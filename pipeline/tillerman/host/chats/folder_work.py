@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tillerman.core.records import Scope
+from tillerman.core.records import FileChange, Scope
 from tillerman.host.chats.undo import recover, reverse_runs, told_to_the_model
 from tillerman.host.host import Host
 from tillerman.runs.options import FolderOption, RunOptions
 from tillerman.tools.access import FolderAccess, Mode
+from tillerman.tools.losses import LossWatch
 from tillerman.undo.reversal import Reversal
 
 
@@ -26,6 +27,7 @@ class FolderWork:
             allows_private_hosts=lambda: host.settings.now.web.allow_private,
             changed=changed,
             reversals=self._reversals,
+            losses=LossWatch(host.undo.trackers, self._changes, changed),
         )
 
     def at(self, folder: str | Path | None) -> FolderOption:
@@ -49,6 +51,9 @@ class FolderWork:
     async def stop_commands(self, runs: Sequence[str] | None = None) -> None:
         """Stop the background commands of these runs, or of all, and wait for them."""
         await self.access.jobs.stop(self.access.jobs.running(runs))
+
+    async def _changes(self, scope: Scope, run: str) -> Sequence[FileChange]:
+        return await self._host.store.changes(scope, run)
 
     async def _reversals(self, scope: Scope) -> dict[str, str]:
         return told_to_the_model(await self._host.store.turn_changes(scope))

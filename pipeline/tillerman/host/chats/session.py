@@ -294,6 +294,9 @@ class ChatSession:
                 self.history.changed_files |= await self.host.store.turn_changes(self.scope, runs)
                 await self.refresh()
 
+        for notice in self.access.losses.take_notices():
+            self.notices.append(notice)
+            self.subscribers(notice)
         self.subscribers(Changed.JOBS)
         self.host.undo.trackers.spawn(show())
 

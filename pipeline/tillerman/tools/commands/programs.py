@@ -27,6 +27,7 @@ from tillerman.tools.commands.output import CommandOutput
 from tillerman.tools.commands.proxy import Proxy, host_names
 from tillerman.tools.web import fetching
 
+NO_OUTPUT = "(No output.)"
 LIVE_CHARACTERS = 8000
 LIVE_SECONDS = 0.05
 FIRST_OUTPUT_SECONDS = 1
@@ -77,7 +78,7 @@ async def run_program(context: FolderContext, program: Program) -> str:
         text = "\n".join([text.rstrip(), *notes]).lstrip()
     if code:
         raise ToolError(text)
-    return text or "(No output.)"
+    return text or NO_OUTPUT
 
 
 async def start_program(context: FolderContext, program: Program, title: str) -> str:
@@ -93,7 +94,7 @@ async def start_program(context: FolderContext, program: Program, title: str) ->
         return " ".join([f"Ended with exit code {code}.", *notes])
 
     async def start() -> None:
-        further = await recording.in_background()
+        further = await recording.in_background(partial(access.losses.hear, context.scope))
         assert further.marker
         access.jobs.start(title, further, partial(work, further.marker.file))
 

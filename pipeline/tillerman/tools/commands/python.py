@@ -19,7 +19,7 @@ from tillerman.system.threads import in_thread
 from tillerman.tools.access import folder_context
 from tillerman.tools.commands import confinement
 from tillerman.tools.commands.confinement import ExtraReach
-from tillerman.tools.commands.programs import Program, run_program
+from tillerman.tools.commands.programs import NO_OUTPUT, Program, run_program
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.undo.paths import printable
@@ -134,5 +134,5 @@ def with_saved_images(
     if len(paths) > len(found):
         names += f", and {len(paths) - len(found):,} more"
     note = f"[Saved {names}. The user can see that.]"
-    text = output.text.removesuffix("(No output.)").rstrip()
+    text = output.text.removesuffix(NO_OUTPUT).rstrip()
     return replace(output, text=f"{text}\n{note}".lstrip(), images=(*output.images, *found))
