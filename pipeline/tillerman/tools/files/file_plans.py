@@ -33,7 +33,7 @@ def plan_write(workspace: Workspace, path: str, content: str) -> list[FileChange
     if not source_of(path):
         return [_rewrite(workspace, path, lambda old: _with_line_ends(content, old))]
     check_pictures(workspace, path, content)
-    return [replace(_unchanged(workspace, path), after=well_formed(content).encode())]
+    return [replace(unchanged(workspace, path), after=well_formed(content).encode())]
 
 
 def plan_append(workspace: Workspace, path: str, content: str) -> list[FileChange]:
@@ -80,7 +80,7 @@ def _with_line_ends(text: str, like: str) -> str:
     return re.sub(r"\r?\n", ending[0], text)
 
 
-def _unchanged(workspace: Workspace, path: str) -> FileChange:
+def unchanged(workspace: Workspace, path: str) -> FileChange:
     """Return a change of that file which lacks only the new content."""
     real = workspace.resolve(path)
     if real.exists() and not (real.is_file() and real.stat().st_mode & 0o200):
@@ -100,7 +100,7 @@ def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> F
             f"{path} is not text, so it cannot be changed in part. Use python to keep its "
             f"formatting, or write it anew with write_file, from {source}."
         )
-    planned = _unchanged(workspace, path)
+    planned = unchanged(workspace, path)
     before = planned.before
     file = decode_text(before or b"", path)
     try:
