@@ -116,6 +116,33 @@ async def test_an_edit_keeps_encoding_line_ends_and_mode(use, workspace, encodin
     assert stat.S_IMODE(file.stat().st_mode) == 0o751
 
 
+@pytest.mark.parametrize(
+    ("text", "old", "new", "expected"),
+    [
+        ("Ann’s 5\u00a0km run", "Ann's 5 km run", "Bob's 5 km walk", "Bob’s 5\u00a0km walk"),
+        ("“So…” – he\r\nsaid", '"So..." - he\nsaid', '"No..." - she\nsaid', "“No…” – she\r\nsaid"),
+        ("cafe\u0301 co\u00adop x", "café coop x", "café coop y", "cafe\u0301 co\u00adop y"),
+        ("it's", "it’s", "it’s so", "it's so"),
+        ("it’s, it's", "it's", "it is", "it’s, it is"),
+    ],
+)
+async def test_an_edit_that_misses_by_a_look_alike_succeeds(
+    use, workspace, text, old, new, expected
+):
+    (workspace / "a").write_bytes(text.encode())
+    await use("edit_file", path="a", old=old, new=new)
+    assert (workspace / "a").read_bytes().decode() == expected
+
+
+async def test_all_takes_in_look_alikes_unless_the_edit_is_about_them(use, workspace):
+    file = workspace / "a"
+    file.write_bytes("5 km, 5\u00a0km, a–b, a-b".encode())
+    assert "more than once" in await use("edit_file", path="a", old="a—b", new="c")
+    await use("edit_file", path="a", old="5 km", new="6 km", all=True)
+    await use("edit_file", path="a", old="a-b", new="a_b", all=True)
+    assert file.read_bytes().decode() == "6 km, 6\u00a0km, a–b, a_b"
+
+
 async def test_an_unclear_edit_or_move_changes_nothing(use, workspace):
     for name in "ab":
         (workspace / name).write_text("aaa")

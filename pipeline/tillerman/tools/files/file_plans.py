@@ -11,6 +11,7 @@ from tillerman.core.codec import well_formed
 from tillerman.core.errors import ToolError
 from tillerman.core.messages import new_id
 from tillerman.core.records import Entry, FileChange
+from tillerman.documents import quoting
 from tillerman.system.decoding import decode_text
 from tillerman.system.files import size_label
 from tillerman.tools.files.document_plans import check_pictures, source_of
@@ -59,15 +60,24 @@ def plan_edit(
     def edited(text: str) -> str:
         pattern = re.compile(f"(?:{_LINE_END})".join(map(re.escape, re.split(_LINE_END, old))))
         first = pattern.search(text)
-        if first is None:
+        fitted = _with_line_ends(new, text)
+        alike: list[quoting.Place] = []
+        if first is None or (all and not quoting.respells(old, new)):
+            alike = list(quoting.Folded(text).find(quoting.Folded(old)))
+        if first is None and not alike:
             raise ToolError(f"That text is not in {path}, so nothing was changed. Read it again.")
-        step = 2 if first[0].startswith("\r\n") else 1
-        if not all and pattern.search(text, first.start() + step):
+        is_repeated = len(alike) > 1
+        if first:
+            step = 2 if first[0].startswith("\r\n") else 1
+            is_repeated = bool(pattern.search(text, first.start() + step))
+        if is_repeated and not all:
             raise ToolError(
                 f"That text is in {path} more than once, so nothing was changed. "
                 "Quote more, or set all to replace every one."
             )
-        fitted = _with_line_ends(new, text)
+        alike = quoting.apart(alike)
+        if len(alike) > len(pattern.findall(text)):
+            return quoting.reworded(text, alike, _with_line_ends(old, text), fitted)
         return pattern.sub(lambda _: fitted, text)
 
     return [_rewrite(workspace, path, edited)]
