@@ -1,0 +1,1 @@
+"""Replacing a passage of a DOCX or a PPTX: read its stories, find it, plan steps, apply them."""
