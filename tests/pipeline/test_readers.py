@@ -265,7 +265,9 @@ def test_rtf_is_read_with_changes_accepted_and_with_its_margins_and_comments():
 def test_hidden_text_is_marked():
     letter = docx.Document()
     letter.add_paragraph("Seen. ").add_run("Unseen.").font.hidden = True
-    assert loading.parse(saved(letter.save), "a").text.endswith("read above]\n- Unseen.")
+    read = loading.parse(saved(letter.save), "a")
+    assert read.text.startswith("Seen. [Hidden text: Unseen.]")
+    assert read.hidden == "text that is set to be hidden"
 
 
 def test_of_a_large_workbook_the_first_rows_are_read():

@@ -22,7 +22,7 @@ from tillerman.stages.budget import part_tokens
 from tillerman.system.cancellation import CancellationToken, Cancelled
 from tillerman.system.threads import import_in_thread, in_thread
 from tillerman_desktop.chat.composer import Composer
-from tillerman_desktop.transcript.call_text import left_out_text
+from tillerman_desktop.transcript.call_text import hidden_text, left_out_text
 from tillerman_desktop.ui.layouts import clear, frame, row
 from tillerman_desktop.ui.sheets import choose_paths
 from tillerman_desktop.ui.tasks import Latest, Tasks
@@ -191,6 +191,8 @@ class ComposerController:
         for start in range(0, len(chips), abreast):
             extras.addLayout(row(*chips[start : start + abreast], None, spacing=4))
         for part in draft.attached:
+            if isinstance(part, Document) and part.hidden:
+                extras.addWidget(Label(hidden_text(part), wrap=True))
             if isinstance(part, Document) and part.left_out:
                 extras.addWidget(Label(left_out_text(part), "muted", wrap=True))
 
@@ -200,7 +202,10 @@ class ComposerController:
         remove = Button(title, partial(self._detach, position), icon="close")
         name = Elided(part.name)
         name.setToolTip(as_tip(part.name))
-        return frame(row(name, cost, remove, margins=(10, 0, 0, 0), spacing=6), "info")
+        labels = [name, cost]
+        if isinstance(part, Document) and part.hidden:
+            labels.insert(1, Label(tr("Has hidden text"), "error"))
+        return frame(row(*labels, remove, margins=(10, 0, 0, 0), spacing=6), "info")
 
 
 def _read(given: Attachable, token: CancellationToken) -> Document | Image:

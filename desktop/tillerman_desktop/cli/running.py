@@ -178,6 +178,8 @@ async def _message(arguments: Namespace, launch: Launch, token: CancellationToke
     if not prompt.strip():
         raise ConfigError("The message is empty.")
     for part in attached:
+        if isinstance(part, Document) and part.hidden:
+            say(f"Hidden text in {part.name}, which the model reads: {part.hidden}")
         if isinstance(part, Document) and part.left_out:
             say(f"Left out of {part.name}: {part.left_out}")
     return Draft(prompt, attached)

@@ -52,6 +52,11 @@ def left_out_text(part: Document) -> str:
     return one_line(escape_controls(text), 300)
 
 
+def hidden_text(part: Document) -> str:
+    text = tr("{} holds text that you would not see, but the assistant reads: {}.")
+    return one_line(escape_controls(text.format(part.name, part.hidden)), 300)
+
+
 def ending_word(ending: CallEnding) -> str:
     """The word for a call that neither succeeded nor failed."""
     words = {

@@ -214,7 +214,10 @@ class AttachmentView(RowView[AttachmentRow]):
         else:
             room = QSize(440, 330)  # A result is there to be read.
             side = Qt.AlignmentFlag.AlignLeft
-        chip = Button(dotted(name, tokens(row.tokens)), show, "plain", icon)
+        details = [tokens(row.tokens)]
+        if not isinstance(part, Image) and part.hidden:
+            details.insert(0, tr("Has hidden text"))
+        chip = Button(dotted(name, *details), show, "plain", icon)
         if isinstance(part, Image):
             small = picture(part, room)
             if not small.isNull():

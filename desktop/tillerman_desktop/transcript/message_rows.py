@@ -429,13 +429,13 @@ def _results(messages: Sequence[Message], reply: int) -> dict[str, Message]:
 def _attachments(message: Message, depth: int) -> list[Row]:
     parts = [*message.parts, *(image for result in message.results for image in result.images)]
     row = partial(AttachmentRow, message=message.id, depth=depth, right=message.role == "user")
+    note = partial(ButtonRow, message=message.id, depth=depth)
     rows: list[Row] = []
     for at, part in enumerate(parts):
         if isinstance(part, Document | Image):
             rows.append(row(key=f"{message.id}/{at}", part=part, tokens=part_tokens(part)))
+        if isinstance(part, Document) and part.hidden:
+            rows.append(note(key=f"{message.id}/{at}/hidden", text=call_text.hidden_text(part)))
         if isinstance(part, Document) and part.left_out:
-            note = partial(
-                ButtonRow, key=f"{message.id}/{at}/left", message=message.id, depth=depth
-            )
-            rows.append(note(text=call_text.left_out_text(part)))
+            rows.append(note(key=f"{message.id}/{at}/left", text=call_text.left_out_text(part)))
     return rows

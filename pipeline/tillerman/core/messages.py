@@ -59,6 +59,8 @@ class Document:
     """What of the file is not in the text, such as "2 pictures". The text says so too."""
     skill: str = ""
     """The name of the skill whose instructions `text` is, if any."""
+    hidden: str = ""
+    """What of the text a person would not see in the file, such as "white text on page 2"."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,12 @@ def read(data: bytes, name: str, options: Options) -> Reading:
 def _read(data: bytes, name: str, options: Options) -> Reading:
     """Each reader is imported only when it is needed, since most of their libraries are slow."""
     kind = "html" if options.base else kind_of(data, name)
+
+    def read_part(data: bytes, name: str, charset: str) -> Reading:
+        if options.depth == DEEPEST:
+            raise Unreadable("is inside too many other files")
+        return read(data, name, replace(options, charset=charset, depth=options.depth + 1))
+
     match kind:
         case "image":
             from tillerman.documents.readers.ocr import read_picture
@@ -52,7 +58,7 @@ def _read(data: bytes, name: str, options: Options) -> Reading:
         case "package" | "old office" | "rtf":
             from tillerman.documents.readers.office import read_office
 
-            return read_office(data, name)
+            return read_office(data, name, read_part, options.revisions)
         case "html":
             from tillerman.documents.readers.page import read_page
 
@@ -63,11 +69,6 @@ def _read(data: bytes, name: str, options: Options) -> Reading:
             return read_notebook(plain_text(data, name))
         case "mail":
             from tillerman.documents.readers.mail import read_mail
-
-            def read_part(data: bytes, name: str, charset: str) -> Reading:
-                if options.depth == DEEPEST:
-                    raise Unreadable("is inside too many other files")
-                return read(data, name, replace(options, charset=charset, depth=options.depth + 1))
 
             return read_mail(data, read_part)
     return Reading(plain_text(data, name, options.charset))

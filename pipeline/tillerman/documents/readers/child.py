@@ -37,5 +37,9 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
         raise ConfigError(f"{name} {error}.") from None
     except MemoryError:
         raise ConfigError(f"{name} {TOO_LARGE}.") from None
-    answer = {"left_out": reading.left_out, "is_ocr_text": reading.is_ocr_text}
+    answer = {
+        "left_out": reading.left_out,
+        "is_ocr_text": reading.is_ocr_text,
+        "hidden": reading.hidden,
+    }
     return answer, reading.text.encode(errors="surrogatepass")

@@ -26,7 +26,9 @@ def read_mail(data: bytes, read_part: ReadPart) -> Reading:
         messages = [each for each in _MAILBOX_LINE.split(data) if each]
     for each in messages:
         one = _read(email.message_from_bytes(each, policy=email.policy.default), read_part)
-        reading = Reading(f"{reading.text}\n\n{one.text}".lstrip(), reading.left_out + one.left_out)
+        reading.text = f"{reading.text}\n\n{one.text}".lstrip()
+        reading.left_out += one.left_out
+        reading.hidden += one.hidden
     return reading
 
 
@@ -71,9 +73,11 @@ def _add(
     if is_body:
         reading.add("Text", inner.text)
         reading.left_out += inner.left_out
+        reading.hidden += inner.hidden
     else:
         reading.add(f"Attachment: {name}", inner.text)
         reading.left_out += (f"of {name}, {each}" for each in inner.left_out)
+        reading.hidden += (f"in {name}, {each}" for each in inner.hidden)
 
 
 def _parts(part: Any) -> Iterator[Any]:

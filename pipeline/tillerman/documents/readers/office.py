@@ -1,22 +1,22 @@
 """Documents, workbooks, slides and books, with what the converter drops added or named."""
 
 import io
-import re
 import zipfile
 
 import anydoc
 
 from tillerman.documents.readers import open_document, open_xml, rtf
 from tillerman.documents.readers.archive import read_archive
+from tillerman.documents.readers.converter import converted
 from tillerman.documents.readers.large_workbook import first_rows
+from tillerman.documents.readers.mail import ReadPart
 from tillerman.documents.readers.package import Package
-from tillerman.documents.readers.reading import DAMAGED, ENCRYPTED, TOO_LARGE, Reading, Unreadable
+from tillerman.documents.readers.reading import DAMAGED, ENCRYPTED, Reading, Unreadable
+from tillerman.documents.readers.reworded import read_reworded
 from tillerman.system.files import size_label
 
 MOST_XML_BYTES = 80_000_000
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
-_ESCAPE = re.compile(r"\\(?P<character>[!-/:-@\[-`{}~\n])|(`+).+?\2|\$\$?[^$\n]+\$", re.DOTALL)
-"""An escape other than that of a table's bar, or else code or a formula, which has none."""
 _NOT_KNOWN = {
     "doc": "any headers, footers, text boxes, comments, pictures and marks of tracked changes "
     "(deleted text may be mixed in)",
@@ -25,7 +25,7 @@ _NOT_KNOWN = {
 }
 
 
-def read_office(data: bytes, name: str) -> Reading:
+def read_office(data: bytes, name: str, read_part: ReadPart, revisions: bool = False) -> Reading:
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
     if archive and _is_encrypted(archive):
         raise Unreadable(ENCRYPTED)
@@ -47,13 +47,10 @@ def read_office(data: bytes, name: str) -> Reading:
     parts = archive.infolist() if archive else []
     if sum(each.file_size for each in parts if each.filename.endswith("ml")) > MOST_XML_BYTES:
         raise Unreadable(f"unpacks to more than {size_label(MOST_XML_BYTES)} of text")
-    try:
-        reading = Reading(_unescaped(anydoc.to_markdown_bytes(data, kind)), left_out)
-    except anydoc.EncryptedError:
-        raise Unreadable(ENCRYPTED) from None
-    except anydoc.ResourceLimitError:
-        raise Unreadable(TOO_LARGE) from None
-    if archive and kind in ("docx", "xlsx", "pptx"):
+    if archive and kind in ("docx", "pptx", "odt", "odp"):
+        return read_reworded(archive, kind, revisions, read_part)
+    reading = Reading(converted(data, kind), left_out)
+    if archive and kind == "xlsx":
         open_xml.complete(reading, Package(archive), kind)
     elif archive and kind == "epub":
         reading.count(Package(archive).pictures(), "picture")
@@ -62,11 +59,6 @@ def read_office(data: bytes, name: str) -> Reading:
     elif kind != "rtf":
         reading.left_out.append(f"{_NOT_KNOWN[kind]}, which this old format does not give")
     return reading
-
-
-def _unescaped(markdown: str) -> str:
-    """Remove Markdown's backslashes, which would hide `a_b` from a search."""
-    return _ESCAPE.sub(lambda found: found["character"] or found[0], markdown)
 
 
 def _is_encrypted(archive: zipfile.ZipFile) -> bool:

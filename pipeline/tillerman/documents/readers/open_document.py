@@ -26,7 +26,7 @@ def complete(reading: Reading, package: Package) -> None:
             reading.add(heading, *texts)
     comments = filter(None, map(_text, content.iter("{*}annotation")))
     reading.add("Comments", *(f"- {text}" for text in comments))
-    if next(content.iter("{*}deletion"), None) is not None:
+    if content.find(".//{*}spreadsheet//{*}deletion") is not None:
         reading.left_out.append(
             "the wording before its tracked changes (they are read as accepted)"
         )

@@ -12,6 +12,7 @@ _UNSAVED_FORMULA = re.compile(
     rb"<(?:\w+:)?c\b(?![^>]*\bt=\"str\")[^>]*>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
     rb"\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</"
 )
+_LONGEST_ANCHOR = 120
 _OTHER_PARTS = {
     "chart": re.compile(r"/charts/chart(ex)?\d*\.xml$"),
     "diagram": re.compile(r"/diagrams/data\d*\.xml$"),
@@ -36,7 +37,6 @@ def _document(reading: Reading, package: Package, main: str) -> None:
     for kind in ("header", "footer"):
         texts = (_text(package.xml(name)) for name in package.related(main, kind).values())
         reading.add(kind.title(), *texts)
-    body = package.bytes(main)
     for name in package.related(main, "comments").values():
         anchors = _anchors(package.xml(main))
         comments = []
@@ -44,33 +44,25 @@ def _document(reading: Reading, package: Package, main: str) -> None:
             subject = anchors.get(attribute(each, "id"), "")
             comments.append(_comment(attribute(each, "author"), subject, _text(each)))
         reading.add("Comments", *comments)
-    if b"vanish" in body:
-        hidden = []
-        for mark in package.xml(main).iterfind(".//{*}r/{*}rPr/{*}vanish"):
-            if attribute(mark, "val") not in ("0", "false"):
-                hidden.append(_text(mark.getparent().getparent()))
-        lines = [f"- {text}" for text in hidden if text]
-        reading.add("Hidden from its owner, but read above", *lines)
-    if re.search(rb"<\w+:(del|moveFrom)\b", body):
-        reading.left_out.append(
-            "the wording before its tracked changes (they are read as accepted)"
-        )
-    reading.count(len(package.related(main, "aFChunk")), "embedded document")
 
 
 def _anchors(body: Any) -> dict[str, str]:
     """The text that each comment is about."""
-    found: dict[str, list[str]] = {}
+    found: dict[str, str] = {}
     open_ones: set[str] = set()
     for each in body.iter("{*}commentRangeStart", "{*}commentRangeEnd", "{*}t"):
         if each.tag.endswith("}t"):
-            for id in open_ones:
-                found.setdefault(id, []).append(each.text)
+            if not each.text:
+                continue
+            for id in list(open_ones):
+                found[id] = found.get(id, "") + each.text[:_LONGEST_ANCHOR]
+                if len(found[id]) >= _LONGEST_ANCHOR:
+                    open_ones.discard(id)
         elif each.tag.endswith("Start"):
             open_ones.add(attribute(each, "id"))
         else:
             open_ones.discard(attribute(each, "id"))
-    return {id: f"“{one_line(pieces)[:120]}”" for id, pieces in found.items()}
+    return {id: f"“{one_line([text])[:_LONGEST_ANCHOR]}”" for id, text in found.items()}
 
 
 def _workbook(reading: Reading, package: Package, main: str) -> None:
@@ -102,17 +94,12 @@ def _workbook(reading: Reading, package: Package, main: str) -> None:
 def _slides(reading: Reading, package: Package, main: str) -> None:
     parts = package.related(main, "slide")
     comments = list[str]()
-    hidden = list[str]()
     for number, slide in enumerate(package.xml(main).iter("{*}sldId"), 1):
         part = next((parts[id] for id in slide.attrib.values() if id in parts), "")
-        if package.xml(part).get("show") in ("0", "false"):
-            hidden.append(str(number))
         for name in package.related(part, "comments").values():
             texts = map(_text, package.xml(name).iter("{*}cm"))
             comments += (_comment("", f"slide {number}", text) for text in texts)
     reading.add("Comments", *comments)
-    if hidden:
-        reading.add("Hidden in the show", f"Slide {', '.join(hidden)}")
 
 
 def _comment(author: str, subject: str, text: str) -> str:

@@ -6,7 +6,9 @@ from bs4 import BeautifulSoup
 from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
+from tillerman.documents.readers.page_hiding import mark_hidden
 from tillerman.documents.readers.reading import Reading
+from tillerman.documents.readers.stretches import off_the_line
 from tillerman.system.decoding import plain_text
 
 SHORT_PAGE = 1000
@@ -22,8 +24,12 @@ def read_page(data: bytes, name: str, charset: str, base: str, main_text: bool =
     reading = Reading()
     reading.count(len(page("img")) + len(page("svg")), "picture")
     reading.count(len(page("iframe")), "embedded page")
+    mark_hidden(page, reading)
     for tag in page(["script", "style", "noscript", "template", "svg", "img"]):
         tag.decompose()
+    for tag in page(["sup", "sub"]):
+        if tag.string and not tag.find(True):
+            tag.string = off_the_line(tag.string, "raised" if tag.name == "sup" else "lowered")
     if base:
         _resolve_links(page, base)
     reading.text = _markdown(page)

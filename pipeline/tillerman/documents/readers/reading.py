@@ -1,6 +1,8 @@
 """What a reader gives: a file's text, and the names of what it has left out."""
 
+import re
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 
 @dataclass(slots=True)
@@ -30,7 +32,16 @@ class Reading:
 
 def marked_hidden(text: str) -> str:
     """Mark text that the file holds, but that its owner would not see."""
+    depths = accumulate({"[": 1, "]": -1}[each] for each in re.findall(r"[\[\]]", text))
+    if any(depth < 0 for depth in depths):  # It could pass for the end of the mark.
+        text = text.replace("[", "(").replace("]", ")")
     return f"[Hidden text: {text}]"
+
+
+def note_accepted_changes(reading: Reading) -> None:
+    """Say that a document has tracked changes, and tell the model how to see them."""
+    reading.left_out.append("the wording before its tracked changes (they are read as accepted)")
+    reading.add("Tracked changes", "read_file with revisions: true shows each, with its author.")
 
 
 class Unreadable(Exception):

@@ -1,0 +1,1 @@
+"""Rewording an ODT or ODP file for the converter, so that it reads as it is shown."""

@@ -1,0 +1,1 @@
+"""Rewording a PPTX file for the converter, so that it reads as PowerPoint shows it."""

@@ -1,0 +1,213 @@
+"""How each run of a slide looks, on what lies behind it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from tillerman.documents.readers.draft import A, P, number
+from tillerman.documents.readers.slides.inheritance import SHAPES, Box, Slide, frame_of
+from tillerman.documents.readers.stretches import Look, Piece, Script, spell_out
+from tillerman.documents.readers.symbol_fonts import shown_in
+from tillerman.documents.readers.theme import share
+from tillerman.documents.readers.visibility import SMALLEST_POINTS, WHITE, Grounds, Hiding, blending
+
+MOST_BENEATH = 200
+"""A text above more shapes than this is taken to lie on one of them, and so to be visible."""
+_WIDE_LINE = 100_000
+"""About 8 points. A wider line can be written on."""
+_EFFECTS = (f"{A}ln/{A}solidFill", f"{A}ln/{A}gradFill", f"{A}effectLst/*")
+
+
+@dataclass(frozen=True, slots=True)
+class _Layer:
+    box: Box | None
+    grounds: Grounds
+    is_rectangle: bool
+
+
+def spell_out_slide(slide: Slide) -> list[Hiding]:
+    """Write the looks into a slide's text, and return how the hidden parts were hidden."""
+    layers = [_layer(slide, each) for each in slide.backdrop() if not _is_set_hidden(each)]
+    moving = {each.get("spid") for each in slide.root.iter(f"{P}spTgt")}
+    background = _background(slide)
+    found = []
+    for shape in slide.root.iter(*SHAPES):
+        layer = _layer(slide, shape)
+        hiding = None
+        if _is_set_hidden(shape):
+            hiding = Hiding.SET
+        elif _is_outside(slide, layer.box) and not moving & _ids(shape):
+            hiding = Hiding.OUTSIDE
+        paragraphs = list(shape.iter(f"{A}p"))
+        grounds: Grounds = ()
+        if paragraphs:
+            grounds = _own_fill(slide, shape) or tuple(_beneath(layer.box, layers, background))
+        defaults: dict[int, list[Any]] = {}
+        for paragraph in paragraphs:
+            properties = paragraph.find(f"{A}pPr")
+            depth = 0 if properties is None else int(number(properties.get("lvl")))
+            if depth not in defaults:
+                defaults[depth] = slide.text_defaults(shape, min(max(depth, 0), 8))
+            found += _spell_out(slide, paragraph, defaults[depth], grounds, hiding)
+        if hiding is not Hiding.SET:
+            layers.append(layer)
+    return found
+
+
+def spell_out_scripts(root: Any) -> None:
+    """Write raised and lowered text as such, in a part whose colours do not matter."""
+    for paragraph in root.iter(f"{A}p"):
+        runs = _runs(paragraph)
+        spell_out([(Piece(text), Look(_script(run.findall(f"{A}rPr")))) for run, text in runs])
+
+
+def _spell_out(
+    slide: Slide, paragraph: Any, defaults: list[Any], grounds: Grounds, whole: Hiding | None
+) -> list[Hiding]:
+    body = paragraph.getparent()
+    cell = body.getparent()
+    if cell.tag == f"{A}tc":
+        grounds = _cell_fill(slide, cell) or grounds
+        if _has_style(cell):
+            defaults = []
+        if is_covered(cell):
+            whole = whole or Hiding.SET
+    fit = next(body.iterchildren(f"{A}bodyPr"), paragraph).find(f"{A}normAutofit")
+    scale = 1.0 if fit is None else share(fit.get("fontScale", "100%"))
+    pieces = []
+    for run, text in _runs(paragraph):
+        holders = [*run.iterchildren(f"{A}rPr"), *defaults]
+        font = run.find(f"{A}rPr/{A}latin")
+        if font is not None:
+            text.text = shown_in(font.get("typeface", ""), text.text or "")
+        font = run.find(f"{A}rPr/{A}sym")
+        if font is not None:
+            text.text = shown_in(font.get("typeface", ""), text.text or "", only_private=True)
+        hiding = whole or _colour_hiding(slide, holders, grounds)
+        if not hiding and _setting(holders, "sz", 1800) / 100 * scale < SMALLEST_POINTS:
+            hiding = Hiding.TINY
+        pieces.append((Piece(text), Look(_script(holders), hiding)))
+    return spell_out(pieces)
+
+
+def is_covered(cell: Any) -> bool:
+    """True for a cell that is merged into another."""
+    return any(cell.get(each) in ("1", "true") for each in ("hMerge", "vMerge"))
+
+
+def _runs(paragraph: Any) -> Iterator[tuple[Any, Any]]:
+    for run in paragraph.iterchildren(f"{A}r", f"{A}fld"):
+        for text in run.iterchildren(f"{A}t"):
+            yield run, text
+
+
+def _setting(holders: list[Any], name: str, default: float) -> float:
+    return number(next((each.get(name) for each in holders if each.get(name)), None), default)
+
+
+def _script(holders: list[Any]) -> Script:
+    height = _setting(holders, "baseline", 0)
+    if height > 0:
+        return "raised"
+    return "lowered" if height < 0 else ""
+
+
+def _colour_hiding(slide: Slide, holders: list[Any], grounds: Grounds) -> Hiding | None:
+    paint: Grounds | None = None
+    for holder in holders:
+        if holder.tag == f"{A}fontRef" and len(holder):
+            paint = (slide.theme.colour(holder),)
+        else:
+            paint = slide.theme.fill(holder)
+        if paint is not None:
+            break
+    if paint is None:
+        return None
+    for highlight in holders[0].iterchildren(f"{A}highlight"):
+        grounds = (slide.theme.colour(highlight),)
+    hiding = blending(paint[0], grounds) if paint else Hiding.CLEAR
+    if not hiding:
+        return None
+    is_link = holders[0].find(f"{A}hlinkClick") is not None  # It has the theme's colour.
+    if is_link or any(each.find(path) is not None for each in holders for path in _EFFECTS):
+        return None
+    return hiding
+
+
+def _own_fill(slide: Slide, shape: Any) -> Grounds:
+    fills = map(slide.theme.shape_fill, slide.lineage(shape))
+    return next((each for each in fills if each is not None), ())
+
+
+def _cell_fill(slide: Slide, cell: Any) -> Grounds:
+    own = slide.theme.fill(cell.find(f"{A}tcPr"))
+    if own or not _has_style(cell):
+        return own or ()
+    return (None,)
+
+
+def _has_style(cell: Any) -> bool:
+    """True if a cell's table has a style or a fill, which may colour the cell and its text."""
+    table = next(cell.iterancestors(f"{A}tbl"), cell)
+    return any(each.tag == f"{A}tblPr" and len(each) for each in islice(table, 1))
+
+
+def _layer(slide: Slide, shape: Any) -> _Layer:
+    box = slide.box(shape)
+    if shape.tag in (f"{P}pic", f"{P}graphicFrame"):
+        return _Layer(box, (None,), False)
+    grounds = _own_fill(slide, shape)
+    line = shape.find(f"{P}spPr/{A}ln")
+    if not grounds and line is not None and number(line.get("w")) > _WIDE_LINE:
+        grounds = (None,)
+    frame = frame_of(shape)
+    is_level = frame is not None and not number(frame.get("rot"))
+    is_rectangle = shape.find(f"{P}spPr/{A}prstGeom[@prst='rect']") is not None
+    return _Layer(box, grounds, is_level and is_rectangle)
+
+
+def _beneath(box: Box | None, layers: list[_Layer], background: Grounds) -> set[Any]:
+    """The colours that may show behind a box."""
+    found: set[Any] = set()
+    for layer in islice(reversed(layers), MOST_BENEATH):
+        if box is None or layer.box is None:
+            found.update(layer.grounds)
+        elif layer.grounds and layer.box.overlaps(box):
+            found.update(layer.grounds)
+            if layer.is_rectangle and layer.box.holds(box):
+                return found
+    if len(layers) > MOST_BENEATH:
+        return {None}
+    return found | set(background)
+
+
+def _background(slide: Slide) -> Grounds:
+    for root in (slide.root, slide.layout, slide.master):
+        background = root.find(f"{P}cSld/{P}bg")
+        if background is not None:
+            own = slide.theme.fill(background.find(f"{P}bgPr"))
+            return own or slide.theme.referred_fill(background.find(f"{P}bgRef")) or (WHITE,)
+    return (slide.theme.named("bg1") or WHITE,)
+
+
+def _identities(shape: Any) -> Iterator[Any]:
+    """The elements that name a shape and each group that it is in."""
+    for each in (shape, *shape.iterancestors(f"{P}grpSp")):
+        for properties in islice(each, 1):
+            yield from properties.iterchildren(f"{P}cNvPr")
+
+
+def _ids(shape: Any) -> set[str]:
+    return {each.get("id") for each in _identities(shape)}
+
+
+def _is_set_hidden(shape: Any) -> bool:
+    return any(each.get("hidden") in ("1", "true") for each in _identities(shape))
+
+
+def _is_outside(slide: Slide, box: Box | None) -> bool:
+    size = slide.presentation.find(f"{P}sldSz")
+    if box is None or size is None:
+        return False
+    return not box.overlaps(Box(0, 0, number(size.get("cx")), number(size.get("cy"))))

@@ -1,0 +1,1 @@
+"""Rewording a DOCX file for the converter, so that it reads as Word shows it."""
