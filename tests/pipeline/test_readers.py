@@ -92,7 +92,7 @@ def test_a_letters_margins_and_comments_are_added_and_its_picture_is_named():
 
 def test_what_a_workbook_hides_or_has_not_calculated_is_named():
     sheet = (book := openpyxl.Workbook()).active
-    for line in (["a", "b"], [1, 2], [3, "=A2+A3"]):
+    for line in (["a", "b"], [1, 2], [3, "=MYMACRO(A2)"]):
         sheet.append(line)
     sheet["A1"].comment = openpyxl.comments.Comment("In euros", "Clerk")
     sheet.row_dimensions[2].hidden = True

@@ -58,7 +58,7 @@ def _read(data: bytes, name: str, options: Options) -> Reading:
         case "package" | "old office" | "rtf":
             from tillerman.documents.readers.office import read_office
 
-            return read_office(data, name, read_part, options.revisions)
+            return read_office(data, name, read_part, options.revisions, options.formulas)
         case "html":
             from tillerman.documents.readers.page import read_page
 

@@ -13,6 +13,7 @@ from tillerman.documents.readers.mail import ReadPart
 from tillerman.documents.readers.package import Package
 from tillerman.documents.readers.reading import DAMAGED, ENCRYPTED, Reading, Unreadable
 from tillerman.documents.readers.reworded import read_reworded
+from tillerman.documents.workbooks.grid import read_workbook
 from tillerman.system.files import size_label
 
 MOST_XML_BYTES = 80_000_000
@@ -25,7 +26,9 @@ _NOT_KNOWN = {
 }
 
 
-def read_office(data: bytes, name: str, read_part: ReadPart, revisions: bool = False) -> Reading:
+def read_office(
+    data: bytes, name: str, read_part: ReadPart, revisions: bool = False, formulas: bool = False
+) -> Reading:
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
     if archive and _is_encrypted(archive):
         raise Unreadable(ENCRYPTED)
@@ -49,16 +52,24 @@ def read_office(data: bytes, name: str, read_part: ReadPart, revisions: bool = F
         raise Unreadable(f"unpacks to more than {size_label(MOST_XML_BYTES)} of text")
     if archive and kind in ("docx", "pptx", "odt", "odp"):
         return read_reworded(archive, kind, revisions, read_part)
+    if archive and kind == "xlsx" and not _is_binary_workbook(archive):
+        reading = read_workbook(data, formulas, is_whole=not left_out)
+        reading.left_out[:0] = left_out
+        open_xml.count_unread(reading, Package(archive))
+        return reading
     reading = Reading(converted(data, kind), left_out)
-    if archive and kind == "xlsx":
-        open_xml.complete(reading, Package(archive), kind)
-    elif archive and kind == "epub":
+    if archive and kind == "epub":
         reading.count(Package(archive).pictures(), "picture")
-    elif archive:
+    elif archive and kind != "xlsx":
         open_document.complete(reading, Package(archive))
     elif kind != "rtf":
         reading.left_out.append(f"{_NOT_KNOWN[kind]}, which this old format does not give")
     return reading
+
+
+def _is_binary_workbook(archive: zipfile.ZipFile) -> bool:
+    mains = Package(archive).related("", "officeDocument").values()
+    return any(name.endswith(".bin") for name in mains)
 
 
 def _is_encrypted(archive: zipfile.ZipFile) -> bool:

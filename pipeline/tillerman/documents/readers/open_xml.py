@@ -1,4 +1,4 @@
-"""What the converter drops of DOCX, XLSX and PPTX files."""
+"""What the converter drops of DOCX and PPTX files."""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +7,6 @@ from typing import Any
 from tillerman.documents.readers.package import Package, attribute, one_line
 from tillerman.documents.readers.reading import Reading
 
-_HIDDEN = rb"""<(?:\w+:)?%s\b[^>]*\bhidden=["'](?:1|true)"""
-_UNSAVED_FORMULA = re.compile(
-    rb"<(?:\w+:)?c\b(?![^>]*\bt=\"str\")[^>]*>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)"
-    rb"\s*(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v></(?:\w+:)?v>)?\s*</"
-)
 _LONGEST_ANCHOR = 120
 _OTHER_PARTS = {
     "chart": re.compile(r"/charts/chart(ex)?\d*\.xml$"),
@@ -24,10 +19,12 @@ def complete(reading: Reading, package: Package, kind: str) -> None:
     main = next(iter(package.related("", "officeDocument").values()), "")
     if kind == "docx":
         _document(reading, package, main)
-    elif kind == "xlsx":
-        _workbook(reading, package, main)
     else:
         _slides(reading, package, main)
+    count_unread(reading, package)
+
+
+def count_unread(reading: Reading, package: Package) -> None:
     reading.count(package.pictures(), "picture")
     for what, pattern in _OTHER_PARTS.items():
         reading.count(sum(bool(pattern.search(name)) for name in package.names()), what)
@@ -63,32 +60,6 @@ def _anchors(body: Any) -> dict[str, str]:
         else:
             open_ones.discard(attribute(each, "id"))
     return {id: f"“{one_line([text])[:_LONGEST_ANCHOR]}”" for id, text in found.items()}
-
-
-def _workbook(reading: Reading, package: Package, main: str) -> None:
-    parts = package.related(main, "worksheet")
-    notes = list[str]()
-    for sheet in package.xml(main).iter("{*}sheet"):
-        title = sheet.get("name")
-        part = parts.get(attribute(sheet, "id"), "")
-        if sheet.get("state", "visible") != "visible":
-            reading.left_out.append(f"the hidden sheet “{title}”")
-            continue
-        cells = package.bytes(part)
-        where = f" of “{title}”"
-        for tag, what in ((b"row", "hidden rows"), (b"col", "hidden columns")):
-            if re.search(_HIDDEN % tag, cells):
-                reading.left_out.append(what + where)
-        if count := len(_UNSAVED_FORMULA.findall(cells)):
-            reading.left_out.append(
-                f"the values of formulas{where} ({count:,}), which were not saved"
-            )
-        if not part:
-            continue
-        for name in package.related(part, "comments").values():
-            found = package.xml(name).iter("{*}comment")
-            notes += (f"- {title}, {each.get('ref')}: {_text(each)}" for each in found)
-    reading.add("Notes on cells", *notes)
 
 
 def _slides(reading: Reading, package: Package, main: str) -> None:

@@ -10,6 +10,7 @@ from tillerman.documents.workbooks.styles import Styles
 MOST_ROUNDING = 0.02
 """The share of a value by which its display may differ from it."""
 _SHOWN = re.compile(r"(?P<digits>[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?P<exponent>E[-+]?[0-9]+)?")
+_IN_THOUSANDS = re.compile("[0#?],+(?![0#?,])")
 _PLAIN = (0, 49, "General", "@")
 Number = tuple[float, int]
 """A value and its style."""
@@ -29,7 +30,8 @@ def shown_numbers(numbers: Iterable[Number], styles: Styles, is_1904: bool) -> d
             texts[value, style] = _duration(value)
         else:
             texts[value, style] = _exact(value, cell.unit)
-            formatted.append((value, style))
+            if not _IN_THOUSANDS.search(styles.code(style)):
+                formatted.append((value, style))
     displays = engine.displayed(
         [(value, styles.number_format(style)) for value, style in formatted]
     )

@@ -13,7 +13,10 @@ from tillerman.store.index_file import Passage
 MOST_BYTES = 1200
 LONGEST_HEADER = 300
 _PDF_HEADING = re.compile(r"^\[(?:Page (\d+)(, [^\]\n]*)?|Form values|Comments)\]\n", re.MULTILINE)
-_TABLE_HEADER = re.compile(r"^(\|.*)\n\|[-:| ]+$", re.MULTILINE)
+_TABLE_HEADER = re.compile(
+    r"^(?:\| Row (?:\| [A-Z]+ )+\|\n\|[-| ]+\n(\|.*)|(\|.*)\n\|[-:| ]+)$", re.MULTILINE
+)
+"""A table's first row. In a workbook's, that is the one below the column letters."""
 _LINE_END = re.compile(r"\n")
 _CUTS = [
     re.compile(r"\n(?=#{1,6} )"),
@@ -50,7 +53,7 @@ def _passages(text: str, page: int | None, is_csv: bool) -> Iterator[Passage]:
         if is_csv:
             header = header or piece.partition("\n")[0]
         elif found := _TABLE_HEADER.findall(text, start, end + 20):
-            header = found[-1]
+            header = "".join(found[-1])
         start = end
 
 
