@@ -3,6 +3,8 @@
 import io
 import statistics
 import sys
+import unicodedata
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -15,6 +17,19 @@ from tillerman.system import platforms
 MARK = "read by OCR, which can make mistakes"
 MEMORY = 3_000_000_000
 SMALLEST_SIDE = 12
+OTHER_SCRIPT = (
+    "it is unclear, or in a script that OCR cannot read, such as Cyrillic, Greek, Arabic, Hebrew, "
+    "Korean, Hindi or Thai"
+)
+LEAST_SCORE = 0.5
+SURE_SCORE = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    text: str
+    is_partial: bool = False
+    """True if OCR has seen much writing that it could not read."""
 
 
 def is_installed() -> bool:
@@ -36,9 +51,14 @@ def read_picture(data: bytes, name: str, with_ocr: bool) -> Reading:
     if not is_installed():
         raise Unreadable(f"is an image, and {how_to_get()}")
     picture = PIL.Image.open(io.BytesIO(images.fitted(Image("", data, name)).data))
-    text = text_of(picture) if min(picture.size) >= SMALLEST_SIDE else ""
-    if text:
-        reading = Reading(f"[Text in the image, {MARK}]\n{text}", is_ocr_text=True)
+    found = scan(picture) if min(picture.size) >= SMALLEST_SIDE else Scan("")
+    if found.is_partial:
+        # The warning is in the text, which is all that a model that cannot see is given.
+        heading = f"[Text in the image, {MARK}. Much is missing or wrong: {OTHER_SCRIPT}]"
+        reading = Reading(f"{heading}\n{found.text}", is_ocr_text=True)
+        reading.left_out.append(f"much of its text ({OTHER_SCRIPT})")
+    elif found.text:
+        reading = Reading(f"[Text in the image, {MARK}]\n{found.text}", is_ocr_text=True)
     else:
         reading = Reading("(No text was found in it.)")
     reading.left_out.append("the picture itself")
@@ -47,22 +67,51 @@ def read_picture(data: bytes, name: str, with_ocr: bool) -> Reading:
     return reading
 
 
-def text_of(picture: Any) -> str:
-    """The lines in a Pillow image. Words side by side, as on a receipt, share a line."""
+def scan(picture: Any) -> Scan:
+    """Read a Pillow image."""
     import PIL.Image
 
     if picture.mode != "RGB":
         white = PIL.Image.new("RGBA", picture.size, "white")
         picture = PIL.Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
-    found = _engine()(picture)
-    if not found.txts:
-        return ""
-    boxes = found.boxes.tolist()
+    engine = _engine()
+    # Step by step, because the engine's own result drops the lines that it could not read.
+    seen, _, read, strips = engine.run_ocr_steps(*engine.preprocess_img(engine.load_img(picture)))
+    if not read.txts:
+        return Scan("")
+    boxes = []
+    texts = []
+    whole = 0.0
+    unread = 0.0
+    found = zip(seen.boxes.tolist(), read.txts, read.scores, strips, strict=True)
+    for box, text, score, strip in found:
+        length = strip.shape[1] / strip.shape[0]
+        whole += length
+        if _is_unread(text, score, length):
+            unread += length
+        if text.strip() and score >= LEAST_SCORE:
+            boxes.append(box)
+            texts.append(text)
+    return Scan(_lines(boxes, texts), is_partial=unread > whole / 4)
+
+
+def _is_unread(text: str, score: float, length: float) -> bool:
+    """True for a line that is `length` times as long as it is high, and gave too little.
+
+    The model passes over the letters that it lacks, often with a high score, or guesses at them
+    with a low one. Print has about two letters, or one Chinese character, to a line's height.
+    """
+    widths = [1 + (unicodedata.east_asian_width(each) in "WF") for each in "".join(text.split())]
+    return length > 3 and (score < SURE_SCORE or sum(widths) < length)
+
+
+def _lines(boxes: list[Any], texts: list[str]) -> str:
+    """Words side by side, as on a receipt, share a line."""
     wide = [box for box in boxes if box[1][0] - box[0][0] > 3 * abs(box[3][1] - box[0][1])]
     slopes = [(box[1][1] - box[0][1]) / (box[1][0] - box[0][0]) for box in wide]
     slope = statistics.median(slopes or [0])  # A photo is seldom quite straight.
     placed = []
-    for box, text in zip(boxes, found.txts, strict=True):
+    for box, text in zip(boxes, texts, strict=True):
         middle = statistics.mean(y - slope * x for x, y in box)
         height = abs(box[3][1] - box[0][1])
         placed.append((middle, height, box[0][0], text))

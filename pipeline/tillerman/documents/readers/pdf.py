@@ -1,22 +1,30 @@
-"""PDF: each page's text, with scanned pages read by OCR, and the form's values and comments."""
+"""PDF: each page's text, with scanned pages read by OCR, and the form's fields and comments."""
 
-import io
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
 
 from tillerman.documents.readers import ocr
-from tillerman.documents.readers.reading import DAMAGED, ENCRYPTED, Reading, Unreadable
+from tillerman.documents.readers.pdf_page.hyphens import Hyphens
+from tillerman.documents.readers.pdf_page.layout import Layout
+from tillerman.documents.readers.pdf_page.phrases import Phrase
+from tillerman.documents.readers.pdf_page.text import PageText, text_of
+from tillerman.documents.readers.reading import (
+    DAMAGED,
+    ENCRYPTED,
+    Reading,
+    Unreadable,
+    marked_hidden,
+)
 
 MOST_PAGES = 3000
 MOST_SCANS = 40
 FEW_CHARACTERS = 200
 """A page with less text than this, and a picture over half of it, is a scan with a stamp."""
 SCAN_PIXELS = 1800
-_MARKS = {"/Text", "/FreeText", "/Highlight", "/Underline", "/StrikeOut", "/Squiggly", "/Caret"}
-_MARKS |= {"/Square", "/Circle", "/Line", "/Polygon", "/PolyLine", "/Ink", "/Stamp"}
+NO_LETTERS = "its font does not say which letters it draws"
 
 
 def read_pdf(data: bytes, with_ocr: bool) -> Reading:
@@ -28,55 +36,89 @@ def read_pdf(data: bytes, with_ocr: bool) -> Reading:
         raise Unreadable(DAMAGED) from None
     if len(document) > MOST_PAGES:
         raise Unreadable(f"has more than {MOST_PAGES:,} pages")
-    texts = []
-    unread = list[int]()
-    pictures = 0
-    scans = 0
-    has_marks = False
-    can_read_scans = with_ocr and ocr.is_installed()
+    pages = _Pages(with_ocr)
     for number, page in enumerate(document, 1):
-        text = _text(page)
-        heading = f"Page {number}"
-        shares = [_share(each, page) for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
-        is_drawn = not text and raw.FPDFPage_CountObjects(page) > 0
-        if not (is_drawn or (len(text) < FEW_CHARACTERS and sum(shares) > 0.5)):
-            pictures += sum(0.01 < share < 0.9 for share in shares)
-        elif can_read_scans and scans < MOST_SCANS:
-            scans += 1
-            drawn = page.render(scale=SCAN_PIXELS / max(page.get_size())).to_pil()
-            text = ocr.text_of(drawn) or text
-            heading = f"{heading}, {ocr.MARK}"
-        else:
-            unread.append(number)
-        has_marks = has_marks or _has_marks(page)
-        texts.append(f"[{heading}]\n{text or '(no text)'}")
+        pages.add(number, page)
         page.close()
-    reading = Reading("\n\n".join(texts))
-    if unread:
-        if can_read_scans:
-            why = f"OCR reads {MOST_SCANS} pages"
-        elif with_ocr:
-            why = ocr.how_to_get()
-        else:
-            why = "a scan"
-        reading.left_out.append(f"the text of page {_ranges(unread)} ({why})")
-    reading.count(pictures, "picture")
+    reading = pages.reading()
     reading.count(document.count_attachments(), "attached file")
-    if has_marks or document.get_formtype():
-        _add_form_and_comments(reading, data)
+    if pages.with_marks or document.get_formtype():
+        from tillerman.documents.readers.pdf_notes import add_form_and_comments
+
+        add_form_and_comments(reading, data, pages.with_marks)
     return reading
 
 
-def _text(page: Any) -> str:
-    text = str(page.get_textpage().get_text_bounded()).replace("\r\n", "\n")
-    return text.replace("\x02", "-").replace("\ufffe", "-").strip()  # A hyphen at a line's end.
+class _Pages:
+    """Collects the pages' text, and the numbers of the pages that have each shortcoming."""
+
+    def __init__(self, with_ocr: bool) -> None:
+        self.with_marks: dict[int, list[Phrase]] = {}
+        """The upright text of the pages that have fields or comments."""
+        self._with_ocr = with_ocr
+        self._layout = Layout()
+        self._texts: list[str] = []
+        self._pictures = 0
+        self._scans = 0
+        self._left_out: dict[tuple[str, str], list[int]] = defaultdict(list)
+        """By what is left out, and why."""
+        self._hidden: dict[str, list[int]] = defaultdict(list)
+
+    def add(self, number: int, page: Any) -> None:
+        found = text_of(page, self._layout)
+        heading = f"Page {number}"
+        text = found.seen
+        if not _needs_ocr(found, page):
+            self._pictures += sum(0.01 < share < 0.9 for share in found.picture_shares)
+            if found.has_unknown:
+                self._left_out["some characters", NO_LETTERS].append(number)
+        elif self._with_ocr and ocr.is_installed() and self._scans < MOST_SCANS:
+            self._scans += 1
+            scan = ocr.scan(page.render(scale=SCAN_PIXELS / max(page.get_size())).to_pil())
+            text = scan.text or text
+            heading = f"{heading}, {ocr.MARK}"
+            if scan.is_partial:
+                self._left_out["much of the text", ocr.OTHER_SCRIPT].append(number)
+        else:
+            self._left_out["the text", self._why_unread(found)].append(number)
+        lines = [f"[{heading}]", text or "(no text)"]
+        if found.hidden:
+            lines.append(marked_hidden(found.hidden))
+        for way in sorted(found.ways_hidden):
+            self._hidden[way].append(number)
+        self._texts.append("\n".join(lines))
+        if _has_marks(page):
+            self.with_marks[number] = found.upright
+
+    def reading(self) -> Reading:
+        hyphens = Hyphens(self._texts)
+        texts = [hyphens.mended(text) for text in self._texts]
+        reading = Reading("\n\n".join(texts))
+        start = 0
+        for text in texts:
+            reading.page_starts.append(start)
+            start += len(text) + len("\n\n")
+        for (what, why), numbers in self._left_out.items():
+            reading.left_out.append(f"{what} of page {_ranges(numbers)} ({why})")
+        for way, numbers in self._hidden.items():
+            reading.hidden.append(f"{way} on page {_ranges(numbers)}")
+        reading.count(self._pictures, "picture")
+        return reading
+
+    def _why_unread(self, found: PageText) -> str:
+        if found.is_garbled:
+            return NO_LETTERS
+        if not self._with_ocr:
+            return "a scan"
+        if ocr.is_installed():
+            return f"OCR reads {MOST_SCANS} pages"
+        return ocr.how_to_get()
 
 
-def _share(picture: Any, page: Any) -> float:
-    """The share of the page that a picture covers."""
-    left, bottom, right, top = picture.get_bounds()
-    width, height = page.get_size()
-    return float((right - left) * (top - bottom) / (width * height or 1))
+def _needs_ocr(found: PageText, page: Any) -> bool:
+    is_drawn = not (found.seen or found.hidden) and raw.FPDFPage_CountObjects(page) > 0
+    is_scan = len(found.seen) < FEW_CHARACTERS and sum(found.picture_shares) > 0.5
+    return is_drawn or is_scan or found.is_garbled
 
 
 def _has_marks(page: Any) -> bool:
@@ -87,52 +129,6 @@ def _has_marks(page: Any) -> bool:
         if kind != raw.FPDF_ANNOT_LINK:
             return True
     return False
-
-
-def _add_form_and_comments(reading: Reading, data: bytes) -> None:
-    from pypdf import PdfReader
-
-    try:
-        document = PdfReader(io.BytesIO(data))
-        values = list(_values(document))
-        comments = list(_comments(document))
-        has_xfa = bool(document.xfa)
-    except Exception:  # The pages have been read, by a parser that forgives more.
-        reading.left_out.append("form values and comments, which are damaged")
-        return
-    reading.add("Form values", *values)
-    reading.add("Comments", *comments)
-    if has_xfa and not values:
-        reading.left_out.append("the values of its XFA form")
-
-
-def _values(document: Any) -> Iterator[str]:
-    for name, field in (document.get_fields() or {}).items():
-        value = field.get("/V")
-        if field.get("/FT") == "/Btn":
-            value = "not ticked" if value in (None, "/Off") else f"ticked ({value[1:]})"
-        elif field.get("/FT") == "/Sig":
-            value = value and "signed"
-        elif hasattr(value, "get_data"):
-            value = value.get_data().decode(errors="replace")
-        if value:
-            if isinstance(value, list):
-                value = ", ".join(value)
-            yield f"- {field.get('/TU') or name}: {value}"
-
-
-def _comments(document: Any) -> Iterator[str]:
-    for number, page in enumerate(document.pages, 1):
-        for mark in (each.get_object() for each in page.annotations or ()):
-            text = " ".join(str(mark.get("/Contents", "")).split())
-            kind = mark.get("/Subtype")
-            if kind == "/StrikeOut":
-                text = f"(some text is struck out) {text}"
-            if text and kind in _MARKS:
-                where = f"Page {number}"
-                if "/T" in mark:  # Its author.
-                    where += ", " + str(mark["/T"])
-                yield f"- {where}: {text}"
 
 
 def _ranges(numbers: list[int]) -> str:

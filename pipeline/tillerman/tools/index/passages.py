@@ -12,7 +12,7 @@ from tillerman.store.index_file import Passage
 
 MOST_BYTES = 1200
 LONGEST_HEADER = 300
-_PDF_HEADING = re.compile(r"^\[(?:Page (\d+)(, [^\]\n]*)?|Form values|Comments)\]\n", re.MULTILINE)
+_PDF_HEADING = re.compile(r"^\[(?:Page (\d+)(, [^\]\n]*)?|Form fields|Comments)\]\n", re.MULTILINE)
 _TABLE_HEADER = re.compile(
     r"^(?:\| Row (?:\| [A-Z]+ )+\|\n\|[-| ]+\n(\|.*)|(\|.*)\n\|[-:| ]+)$", re.MULTILINE
 )
