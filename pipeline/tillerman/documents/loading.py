@@ -14,6 +14,7 @@ from typing import Any
 from tillerman.core.codec import well_formed
 from tillerman.core.errors import ConfigError
 from tillerman.core.messages import Document, Image
+from tillerman.documents.readers import iwork
 from tillerman.documents.readers.kinds import kind_of
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
@@ -67,6 +68,8 @@ _cache_lock = threading.Lock()
 
 
 def load(path: Path, token: CancellationToken | None = None) -> Document | Image:
+    if path.is_dir() and iwork.refusal(path.name):
+        raise ConfigError(f"{path.name} {iwork.refusal(path.name)}.")
     if path.exists() and not path.is_file():
         raise ConfigError(f"{path.name} is not a file.")
     return parse(read_limited(path, MAX_FILE_BYTES), path.name, token)

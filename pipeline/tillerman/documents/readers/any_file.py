@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tillerman.core.errors import ConfigError
+from tillerman.documents.readers import iwork
 from tillerman.documents.readers.kinds import kind_of
 from tillerman.documents.readers.reading import DAMAGED, TOO_LARGE, Reading, Unreadable
 from tillerman.system.decoding import plain_text
@@ -55,6 +56,12 @@ def _read(data: bytes, name: str, options: Options) -> Reading:
             from tillerman.documents.readers.pdf import read_pdf
 
             return read_pdf(data, options.ocr)
+        case "package" if iwork.refusal(name):
+            raise Unreadable(iwork.refusal(name))
+        case "old office" if is_outlook(data):
+            from tillerman.documents.readers.outlook import read_outlook
+
+            return read_outlook(data, read_part)
         case "package" | "old office" | "rtf":
             from tillerman.documents.readers.office import read_office
 
@@ -72,3 +79,12 @@ def _read(data: bytes, name: str, options: Options) -> Reading:
 
             return read_mail(data, read_part)
     return Reading(plain_text(data, name, options.charset))
+
+
+def is_outlook(data: bytes) -> bool:
+    """True for a message of Outlook's, which is in the same container as old Office files."""
+    if "__properties_version1.0".encode("utf-16-le") not in data:
+        return False
+    from tillerman.documents.readers import outlook
+
+    return outlook.is_outlook(data)

@@ -3,17 +3,32 @@
 import email
 import email.policy
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tillerman.core.errors import ConfigError
 from tillerman.documents.readers.reading import ENCRYPTED, Reading, Unreadable
 
 MOST_ATTACHMENTS = 20
+SMALL_PICTURE = 30_000
+"""In bytes. A smaller picture within the text is a logo or the like."""
+ENCRYPTED_MAIL = ENCRYPTED.partition(".")[0]
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
 _MAILBOX_LINE = re.compile(rb"^From \S+ +\w{3} \w{3} .*\d{4}.*\n", re.MULTILINE)
 ReadPart = Callable[[bytes, str, str], Reading]
 """Takes a part's bytes, its name and its charset."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A message's text, or one of its attachments."""
+
+    name: str
+    read: Callable[[], Reading]
+    is_body: bool = False
+    is_small_picture: bool = False
 
 
 def read_mail(data: bytes, read_part: ReadPart) -> Reading:
@@ -32,45 +47,57 @@ def read_mail(data: bytes, read_part: ReadPart) -> Reading:
     return reading
 
 
+def put_together(headers: Mapping[str, str], parts: Iterable[Part]) -> Reading:
+    """Read one message, in whichever format it was saved."""
+    reading = Reading("\n".join(f"{name}: {value}" for name, value in headers.items() if value))
+    attached = 0
+    for part in parts:
+        if part.is_small_picture:
+            reading.left_out.append(f"the small picture {part.name}")
+        elif part.is_body:
+            _add(reading, part)
+        elif attached < MOST_ATTACHMENTS:
+            attached += 1
+            _add(reading, part)
+        else:
+            reading.left_out.append(f"the attachment {part.name}")
+    return reading
+
+
 def _read(message: Any, read_part: ReadPart) -> Reading:
     kind = message.get_content_type()
     smime = message.get_param("smime-type")
     if kind == "multipart/encrypted" or smime == "enveloped-data":
-        raise Unreadable(ENCRYPTED.partition(".")[0])
-    reading = Reading("\n".join(f"{name}: {message[name]}" for name in _HEADERS if message[name]))
-    attached = 0
-    for part in _parts(message):
-        kind = part.get_content_type()
-        name = " ".join((part.get_filename() or "").split())
-        if kind == "message/rfc822":
-            data = part.get_payload(0).as_bytes()
-            name = name or "forwarded.eml"
-        else:
-            data = part.get_payload(decode=True) or b""
-        is_body = not name and kind in ("text/plain", "text/html")
-        if kind.startswith("image/") and part["Content-ID"] and len(data) < 30_000:
-            reading.left_out.append(f"the small picture {name}".strip())
-        elif is_body:
-            name = "body.html" if kind == "text/html" else "body"
-            _add(reading, part, name, data, read_part, is_body=True)
-        elif attached < MOST_ATTACHMENTS:
-            attached += 1
-            _add(reading, part, name or kind, data, read_part, is_body=False)
-        else:
-            reading.left_out.append(f"the attachment {name or kind}")
-    return reading
+        raise Unreadable(ENCRYPTED_MAIL)
+    headers = {name: message[name] for name in _HEADERS}
+    return put_together(headers, (_part(each, read_part) for each in _parts(message)))
 
 
-def _add(
-    reading: Reading, part: Any, name: str, data: bytes, read_part: ReadPart, is_body: bool
-) -> None:
+def _part(part: Any, read_part: ReadPart) -> Part:
+    kind = part.get_content_type()
+    name = " ".join((part.get_filename() or "").split())
+    if kind == "message/rfc822":
+        data = part.get_payload(0).as_bytes()
+        name = name or "forwarded.eml"
+    else:
+        data = part.get_payload(decode=True) or b""
+    is_body = not name and kind in ("text/plain", "text/html")
+    if is_body:
+        name = "body.html" if kind == "text/html" else "body"
+    is_small = kind.startswith("image/") and bool(part["Content-ID"]) and len(data) < SMALL_PICTURE
+    read = partial(read_part, data, name or kind, part.get_content_charset() or "")
+    return Part(name or kind, read, is_body, is_small)
+
+
+def _add(reading: Reading, part: Part) -> None:
+    name = part.name
     try:
-        inner = read_part(data, name, part.get_content_charset() or "")
+        inner = part.read()
     except (Unreadable, ConfigError) as error:
         why = str(error).removeprefix(name).strip(" .")
         reading.left_out.append(f"the attachment {name} (it {why})")
         return
-    if is_body:
+    if part.is_body:
         reading.add("Text", inner.text)
         reading.left_out += inner.left_out
         reading.hidden += inner.hidden

@@ -6,7 +6,7 @@ import zipfile
 import anydoc
 
 from tillerman.core.errors import ConfigError
-from tillerman.documents.readers.any_file import Options, read
+from tillerman.documents.readers.any_file import Options, is_outlook, read
 from tillerman.documents.readers.archive import member_of
 from tillerman.documents.readers.kinds import kind_of
 from tillerman.documents.readers.ods_cells import ods_sheets
@@ -42,7 +42,10 @@ def sheets_of(data: bytes, name: str) -> list[Sheet]:
     kind = kind_of(data, name)
     if kind == "text":
         return as_sheets(tables_in(plain_text(data, name), name))
-    if kind == "mail":  # Its text has attached workbooks only as they are displayed.
+    if kind == "pdf":  # Its tables are told from where the words stand, which can miss a row.
+        raise Unreadable("is a PDF, whose tables are not added up. Read it, then use python")
+    # The text of mail has attached workbooks only as they are displayed.
+    if kind == "mail" or (kind == "old office" and is_outlook(data)):
         raise Unreadable(
             "is mail, whose tables are not added up. Save the attachment, or use python"
         )

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Literal
 
 from tillerman.core.errors import ConfigError, ToolError
+from tillerman.documents.readers import iwork
 from tillerman.system.files import size_label
 from tillerman.tools.access import FolderContext
 from tillerman.tools.files.survey import Survey, entries_below, entries_in
@@ -113,6 +114,8 @@ class Workspace:
                 yield file
         except OSError as error:
             name = printable(self.name(real))
+            if real.is_dir() and iwork.refusal(name):
+                raise ConfigError(f"{name} {iwork.refusal(name)}.") from error
             if real.exists() and not real.is_file():
                 raise ConfigError(f"{name} is not a file.") from error
             raise ConfigError(f"{name} cannot be read: {error.strerror}.") from error
