@@ -97,6 +97,11 @@ def test_a_part_that_is_still_referred_to_but_has_gone_is_lost():
     assert between(sales(), after).lost == {"other parts": 1}
 
 
+def test_a_drawing_that_its_sheet_no_longer_names_is_lost():
+    after = patched(sales(), "sheet1.xml", '<drawing r:id="rId1"/>', "")
+    assert between(sales(), after).losses == "1 chart and 1 text box"
+
+
 def test_a_part_that_nothing_refers_to_is_no_loss():
     assert between(repacked(sales(), added=[("xl/stray.xml", b"<a/>")]), sales()).is_same
 

@@ -79,6 +79,11 @@ def test_runs_that_are_split_otherwise_and_words_own_notes_are_no_change(lease):
     assert between(lease, after).is_same
 
 
+def test_a_space_that_word_would_drop_is_a_change(lease):
+    after = patched(lease, BODY, ' xml:space="preserve">The rent', ">The rent")
+    assert "is900" in between(lease, after).text().replace("[removed “ ”]", "")
+
+
 def test_a_script_that_flattens_a_paragraph_is_found_out(lease):
     def edit(document):
         document.paragraphs[1].text = "The rent is 900.50 euros a week."

@@ -143,6 +143,27 @@ def test_rows_above_a_typed_total_are_inserted_although_the_total_has_changed():
     assert between(before, after).sheets[0].summary == "1 row added, 1 cell changed"
 
 
+def test_an_empty_row_or_column_among_others_is_placed_by_its_layout():
+    def book(gap):
+        def fill(book, sheet):
+            sheet.write("A1", "Top")
+            sheet.set_row(1 + gap, 40)
+            sheet.set_column(1 + gap, 1 + gap, 30)
+            sheet.write_row(4 + gap, 4 + gap, ["End", "here"])
+
+        return written(fill)
+
+    comparison = between(book(0), book(1))
+    assert comparison.sheets[0].bands == (Band("added", "row", 2, 1), Band("added", "column", 2, 1))
+    assert comparison.is_all
+
+
+def test_rows_that_only_a_deleted_column_had_filled_are_not_removed():
+    before = of_rows([*TABLE, ["", "note"], ["", "more"]])
+    after = of_rows([[name, amount] for name, _, amount in TABLE])
+    assert between(before, after).sheets[0].summary == "1 column removed"
+
+
 def _set(target, name, value):
     return lambda book: setattr(target(book.active), name, value)
 
@@ -345,7 +366,7 @@ def replayed(grid, sheet):
     return {place: value for place, value in cells.items() if value}
 
 
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", sorted({*range(ROUNDS), 626, 1154}))
 def test_the_changes_that_are_told_turn_the_old_sheet_into_the_new(seed, monkeypatch):
     monkeypatch.setattr(room, "MOST_OF_A_KIND", 10_000)
     chance = random.Random(seed)

@@ -5,7 +5,7 @@ account longer, but cannot hide a change.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from heapq import nsmallest
 
 from tillerman.documents.comparing.axis import Axis
@@ -18,6 +18,7 @@ from tillerman.documents.comparing.matching import (
 )
 from tillerman.documents.comparing.references import parsed
 from tillerman.documents.comparing.rows import Cell, Rows, is_filled, read_differing
+from tillerman.documents.comparing.sheet_layout import SheetLayout
 
 SMALL_SHEET = 500
 """A sheet with no more unchanged rows than this is read whole."""
@@ -36,6 +37,8 @@ class Alignment:
     def __init__(self, old: Rows, new: Rows) -> None:
         self.old = old
         self.new = new
+        self.old_layout = SheetLayout(old.book, old.sheet)
+        self.new_layout = SheetLayout(new.book, new.sheet)
         self.rows = Axis()
         self.columns = Axis()
         self.is_reordered = False
@@ -49,12 +52,17 @@ class Alignment:
         if not unread:
             self._read_from = 1
         is_mostly_read = unread <= max(SMALL_SHEET, len(self.old))
-        if is_mostly_read or (len(self.old) > 2 and self._column_axis().has_moved):
+        is_whole = is_mostly_read or (len(self.old) > 2 and self._column_axis().has_moved)
+        if is_whole:
             self._read(1)
             self.columns = self._column_axis()
             self._find_last_columns()
-        self._find_rows()
-        self._find_last_rows()
+        old = _signatures(self.old, self._old_column)
+        new = _signatures(self.new, self._new_column)
+        self._find_rows(old, new)
+        self._find_last_rows(old, new)
+        if is_whole and self.rows.has_moved:
+            self._find_last_columns()
 
     def _read(self, start: int) -> None:
         if self._read_from is None or start < self._read_from:
@@ -73,30 +81,39 @@ class Alignment:
         def likeness(before: int | None, after: int | None) -> float:
             return overlap(old.get(before or 0, frozenset()), new.get(after or 0, frozenset()))
 
+        def with_layout(before: int, after: int) -> float:
+            """Among empty columns, their widths and formats decide."""
+            if before in old or after in new:
+                return likeness(before, after)
+            return 1 if self.old_layout.column(before) == self.new_layout.column(after) else 0.5
+
         pairs = alike_pairs(
             [old[column] for column in olds],
             [new[column] for column in news],
             lambda i, j: likeness(olds[i], news[j]),
         )
-        axis = Axis.through([(0, 0), *((olds[i], news[j]) for i, j in pairs)], likeness)
+        axis = Axis.through([(0, 0), *((olds[i], news[j]) for i, j in pairs)], with_layout)
         gain = sum(likeness(each, axis.at(each)) - likeness(each, each) for each in olds)
         if gain > BAND_COST * (len(axis.inserted) + len(axis.deleted)):
             return axis
         return Axis()
 
     def _find_last_columns(self) -> None:
-        if self.old.filled and self.new.filled:
-            _mark_end(self.columns, self.old.cells_by_column, self.new.cells_by_column)
+        """Cells that came or went with their whole row do not make a column."""
+        old = self.old.cells_by_column - _cells_by_column(self.old, self.rows.deleted)
+        new = self.new.cells_by_column - _cells_by_column(self.new, self.rows.inserted)
+        if old and new:
+            _mark_end(self.columns, old, new)
 
-    def _find_last_rows(self) -> None:
-        def sizes(rows: Rows) -> dict[int, int]:
-            """The filled cells by row. Beyond the last two rows, it is enough that there is one."""
-            found = dict.fromkeys(rows.filled, 1)
+    def _find_last_rows(self, old: Iterable[int], new: Iterable[int]) -> None:
+        def sizes(rows: Rows, filled: Iterable[int]) -> dict[int, int]:
+            """The filled cells by row. Before the last row, it is enough that there is one."""
+            found = dict.fromkeys(filled, 1)
             if found:
                 found[max(found)] = sum(map(is_filled, rows[max(found)][1].values()))
             return found | {self._last_unread: 1}
 
-        _mark_end(self.rows, sizes(self.old), sizes(self.new))
+        _mark_end(self.rows, sizes(self.old, old), sizes(self.new, new))
 
     def _old_column(self, column: int) -> int | None:
         """The new position of an old column that is in both versions."""
@@ -108,9 +125,8 @@ class Alignment:
             return None
         return column
 
-    def _find_rows(self) -> None:
-        old = _signatures(self.old, self._old_column)
-        new = _signatures(self.new, self._new_column)
+    def _find_rows(self, old: dict[int, int], new: dict[int, int]) -> None:
+        """Align the rows by their signatures. Those of rows that are read for it are added."""
         differing = {row for row in old.keys() | new.keys() if old.get(row) != new.get(row)}
         went = Counter(old[row] for row in differing if row in old)
         came = Counter(new[row] for row in differing if row in new)
@@ -121,8 +137,10 @@ class Alignment:
         start = min(differing)
         if self._read_from is None or start < self._read_from:
             self._read(start)
-            old = _signatures(self.old, self._old_column)
-            new = _signatures(self.new, self._new_column)
+            old.update(_signatures(self.old, self._old_column))
+            new.update(_signatures(self.new, self._new_column))
+        elif self._read_from == 1:  # The move may have begun among the empty rows above.
+            start = max((row for row in old if row < start), default=0) + 1
         axis = self._row_axis(old, new, start)
         like = self._row_likeness if len(differing) <= FEW_ROWS else lambda *_: 0.0
         if _cost(axis, old, new, like) < _cost(Axis(), old, new, like):
@@ -146,15 +164,15 @@ class Alignment:
 
     def _row_likeness(self, before: int, after: int) -> float:
         """The share of equal contents. Among empty rows, their formats decide."""
-        _, old_cells = self.old[before]
-        _, new_cells = self.new[after]
+        old_layout, old_cells = self.old[before]
+        new_layout, new_cells = self.new[after]
         old = _contents(old_cells, self._old_column)
         new = _contents(new_cells, self._new_column)
         if old or new:
             return overlap(set(old), set(new))
         old_formats = {(self._old_column(column), cell[2]) for column, cell in old_cells.items()}
         new_formats = {(column, cell[2]) for column, cell in new_cells.items()}
-        return 1 if old_formats == new_formats else 0.5
+        return 1 if (old_layout, old_formats) == (new_layout, new_formats) else 0.5
 
 
 def _profiles(rows: Rows) -> dict[int, frozenset[Hashable]]:
@@ -166,6 +184,11 @@ def _profiles(rows: Rows) -> dict[int, frozenset[Hashable]]:
             elif cell[0] is not None:
                 found[column].add(_content(cell))
     return {column: frozenset(contents) for column, contents in found.items()}
+
+
+def _cells_by_column(rows: Rows, bands: list[range]) -> Counter[int]:
+    cells = (rows[number][1] for band in bands for number in band if number in rows.filled)
+    return Counter(column for row in cells for column in row if is_filled(row[column]))
 
 
 def _content(cell: Cell) -> Hashable:
@@ -220,6 +243,7 @@ def _mark_end(axis: Axis, old: dict[int, int], new: dict[int, int]) -> None:
     moved = {axis.at(position) or 0: count for position, count in old.items()}
     old_end = max(moved, default=0)
     new_end = max(new, default=0)
+    axis.filled = axis.emptied = range(0)
     if sum(count for position, count in new.items() if position > old_end) > 1:
         first = min(position for position in new if position > old_end)
         axis.filled = range(first, new_end + 1)

@@ -50,9 +50,6 @@ class BookForms(Forms):
             return _anchored(text, self._own.rows)
         if name in ("col", "Column") and text.isdigit():
             return _anchored(text, self._own.columns)
-        if name == "Anchor":  # A column, an offset, a row and an offset, for each of two corners.
-            axes = (self._own.columns, Axis(), self._own.rows, Axis())
-            return tuple(map(_anchored, re.findall(r"\d+", text), axes * 2))
         return text
 
     def value(self, element: Any, attribute: str, value: str) -> Hashable:
@@ -64,6 +61,9 @@ class BookForms(Forms):
             return tuple(self._book.partial_formats[int(value) :][:1])
         if attribute == "localSheetId" and value.isdigit():
             return tuple(self._renamed(each.name) for each in self._book.sheets[int(value) :][:1])
+        if attribute == "authorId" and value.isdigit():
+            authors = element.getroottree().findall("{*}authors/{*}author")
+            return tuple(author.text for author in authors[int(value) :][:1])
         if attribute == "sheet" and name_of(element) == "worksheetSource":
             return self._renamed(value)
         if attribute == "id" and name_of(element) == "brk" and value.isdigit():

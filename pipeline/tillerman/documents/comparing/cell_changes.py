@@ -15,7 +15,7 @@ from tillerman.documents.comparing.forms import EMPTY
 from tillerman.documents.comparing.references import Moves, parsed
 from tillerman.documents.comparing.room import Room
 from tillerman.documents.comparing.rows import NO_ROW, Cell, Row, Value, is_filled
-from tillerman.documents.comparing.sheet_layout import SheetLayout, compare_row_layouts
+from tillerman.documents.comparing.sheet_layout import compare_row_layouts
 from tillerman.documents.comparing.wording import address
 from tillerman.documents.comparison import Band, CellChange, CellKind, NewError, SheetChange
 from tillerman.documents.tables.formats import stored_cell
@@ -48,8 +48,8 @@ class CellChanges:
         self._moves = moves
         self._room = room
         self._other = other
-        self._old_layout = SheetLayout(alignment.old.book, alignment.old.sheet)
-        self._new_layout = SheetLayout(alignment.new.book, alignment.new.sheet)
+        self._old_layout = alignment.old_layout
+        self._new_layout = alignment.new_layout
         self._cells: list[CellChange] = []
         self._counts = Counter[str]()
         self._emptied_rows: list[int] = []
@@ -93,6 +93,7 @@ class CellChanges:
         old = self._alignment.old[old_number]
         new = self._alignment.new[new_number]
         is_emptied = new_number in self._rows.emptied and old_number in self._alignment.old.filled
+        is_emptied &= new_number not in self._alignment.new.filled  # A new column may fill it.
         if is_emptied:
             self._emptied_rows.append(old_number)
         if is_emptied or not new_number:

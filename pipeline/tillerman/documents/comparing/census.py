@@ -93,6 +93,7 @@ def _count(version: Version, parts: dict[str, str], sheets: Sheets) -> Counter[s
             sheet = sheets(version, part)
             counts.update(_counts_in(sheet.frame))
             counts.update(sheet.counts)
+            counts.subtract(_count(version, sheet.unshown_parts(), sheets))
             counts[features.SHEETS] += 1
         elif kind == "sharedStrings":
             counts[features.RICH_TEXT] += len(_RICH_STRING.findall(as_utf_8(version.read(part))))

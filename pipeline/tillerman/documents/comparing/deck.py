@@ -78,6 +78,9 @@ class _Slide:
             form = forms.of(shape)
             if form != EMPTY and name_of(shape) not in ("nvGrpSpPr", "grpSpPr"):
                 yield Item(form, "shapes", shape)
+        notes = self.version.part_of(self.part, "notesSlide")
+        for each in self.version.xml(notes).iter("{*}pic", "{*}graphicFrame"):
+            yield Item(Forms(self.version, notes).of(each), "speaker notes")
         layout = self.version.xml(self.version.part_of(self.part, "slideLayout"))
         yield Item(tuple(each.get("name") for each in layout.iterfind("{*}cSld")), "layout")
         links = self.version.links(self.part).values()

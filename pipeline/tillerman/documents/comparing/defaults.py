@@ -12,7 +12,7 @@ IDLE_ELEMENTS = _names(
     functionGroups shapelayout shapetype family charset scheme"""
 )
 IDLE_ATTRIBUTES = _names(
-    """Ignorable space uid paraId textId anchorId editId dirty err smtClean lang altLang hint
+    """Ignorable uid paraId textId anchorId editId dirty err smtClean lang altLang hint
     dyDescent knownFonts"""
 )
 RENUMBERED = _names(
@@ -65,7 +65,7 @@ DEFAULTS = {
     "maxLength": "90",
     "iconSet": "3TrafficLights1",
     "totalsRowFunction": "none",
-    **dict.fromkeys(("theme", "indexed", "localSheetId", "dxfId", "x"), ""),
+    **dict.fromkeys(("theme", "indexed", "localSheetId", "dxfId", "authorId", "x"), ""),
 }
 DEFAULT_VALUES = {"u": ("none",), "vertAlign": ("baseline",)}
 """For the elements that have just a `val`, those at which they might as well be left out."""
@@ -73,17 +73,17 @@ SWITCHES = _names("b i u strike outline shadow condense extend")
 """Elements of a font that mean something although they are empty."""
 UNORDERED = _names("font rPr border")
 ONLY_ATTRIBUTES = {
-    "workbookPr": ("date1904",),
+    "workbookPr": ("date1904", "codeName"),
     "calcPr": ("calcMode", "iterate", "fullPrecision"),
     "sheetView": ("showGridLines", "showRowColHeaders", "showZeros", "showFormulas", "rightToLeft"),
     "pane": ("xSplit", "ySplit", "state"),
     "sheetFormatPr": ("defaultColWidth", "zeroHeight"),
-    "sheetPr": (),
-    "comment": ("ref",),
+    "sheetPr": ("codeName",),
+    "comment": ("ref", "authorId"),
     "border": ("diagonalUp", "diagonalDown"),
 }
 """The other attributes of these are the state of the window, or are worked out by each program."""
 IDLE_IN_WORKBOOKS = _names(
-    """count priority refreshOnLoad refreshedBy refreshedDate refreshedVersion createdVersion
+    """count refreshOnLoad refreshedBy refreshedDate refreshedVersion createdVersion
     updatedVersion minRefreshableVersion cacheId manualBreakCount"""
 )

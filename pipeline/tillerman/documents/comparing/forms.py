@@ -10,6 +10,7 @@ from tillerman.documents.comparing.version import Link, Version
 
 EMPTY = 0
 """The form of an element that might as well be left out."""
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _TRUTH = {"true": "1", "on": "1", "false": "0", "off": "0"}
 _LINKED_AT_WILL = ("pageSetup", "pivotTableDefinition")
 """What these refer to is compared as a part, whether or not they name it."""
@@ -64,7 +65,7 @@ class Forms:
             if "relationships}" in key or attribute == "relid":
                 if name not in _LINKED_AT_WILL:
                     found[attribute] = self.links.get(value, "")
-            elif not _is_idle(name, attribute, is_cells):
+            elif key != XML_SPACE and not _is_idle(name, attribute, is_cells):
                 value = _spelled(attribute, value)
                 if not _is_default(name, attribute, value, is_cells):
                     found[attribute] = self.value(element, attribute, value)
@@ -134,4 +135,6 @@ def _is_switched_off(name: str, attributes: dict[str, Hashable]) -> bool:
 def _is_mere_holder(name: str, is_cells: bool) -> bool:
     if is_cells:
         return name not in defaults.SWITCHES
+    if name == "effectLst":  # An empty one turns off the theme's shadow.
+        return False
     return name.endswith(("Pr", "Lst", "lstStyle")) or name in ("AlternateContent", "Choice")

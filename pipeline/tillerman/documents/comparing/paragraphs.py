@@ -9,7 +9,7 @@ from typing import Any
 
 from tillerman.documents.comparing import features
 from tillerman.documents.comparing.differences import Item
-from tillerman.documents.comparing.forms import EMPTY, Forms
+from tillerman.documents.comparing.forms import EMPTY, XML_SPACE, Forms
 from tillerman.documents.comparing.version import name_of
 from tillerman.documents.comparison import Place
 from tillerman.documents.readers.package import attribute
@@ -93,12 +93,9 @@ class Paragraph:
     @property
     def look(self) -> Hashable:
         own = self.forms.of(self.element.find("{*}pPr"), without=("rPr", "sectPr"))
-        return own, self.position.setting
-
-    @property
-    def look_of_end(self) -> int:
-        """The form of the formatting of its end, which gives an empty paragraph its height."""
-        return self.forms.of(self.element.find("{*}pPr/{*}rPr"), without=_REVISIONS)
+        # The formatting of its end is that of its bullet or number too.
+        end = self.forms.of(self.element.find("{*}pPr/{*}rPr"), without=_REVISIONS)
+        return own, end, self.position.setting
 
     def looks(self) -> list[int]:
         """The form of the formatting of each character of `text`."""
@@ -137,7 +134,7 @@ class Paragraph:
         for child in parent:
             name = name_of(child)
             if name in ("t", "delText"):
-                self._add(child.text or "", revision, properties)
+                self._add(_text_of(child), revision, properties)
             elif name in ("r", "fld"):
                 self._read(child, revision, child.find("{*}rPr"))
             elif name == "pPr":
@@ -214,6 +211,14 @@ class Story:
             if name_of(each) not in _WRAPPERS:
                 for box in _own(each, "txbxContent"):
                     self._read(box, replace(position, is_in_text_box=True))
+
+
+def _text_of(element: Any) -> str:
+    """Word drops the spaces at the ends of a text that does not ask to keep them."""
+    text: str = element.text or ""
+    if "wordprocessingml" in element.tag and element.get(XML_SPACE) != "preserve":
+        return text.strip(" \t\r\n")
+    return text
 
 
 def _own(parent: Any, name: str) -> Iterator[Any]:

@@ -19,7 +19,7 @@ CLOSE_ENOUGH = 0.02
 
 
 @dataclass(frozen=True, slots=True)
-class _Column:
+class Column:
     format: int
     width: float = 0
     is_hidden: bool = False
@@ -30,13 +30,16 @@ class SheetLayout:
     def __init__(self, book: Book, sheet: SheetXml) -> None:
         self._book = book
         self._sheet = sheet
-        self._plain = _Column(book.format(None))
+        self._plain = Column(book.format(None))
+
+    def column(self, number: int) -> Column:
+        return self._columns.get(number, self._plain)
 
     def empty_cell(self, row: Layout, column: int) -> Cell:
         """A cell that the file leaves out has the format of its row, or else of its column."""
         format = row[4]
         if format is None:
-            format = self._columns.get(column, self._plain).format
+            format = self.column(column).format
         return None, "", format, EMPTY
 
     def look(self, row: int, column: int, format: int, merging: "SheetLayout") -> Hashable:
@@ -58,8 +61,8 @@ class SheetLayout:
             origin = axis.back(column)
             if is_new or column in axis.emptied or not column or max(column, origin) > LAST_COLUMN:
                 continue
-            before = self._columns.get(origin, self._plain)
-            after = new._columns.get(column, new._plain)
+            before = self.column(origin)
+            after = new.column(column)
             if before.is_hidden != after.is_hidden:
                 differences.add("hidden columns")
             elif abs(before.width - after.width) > CLOSE_ENOUGH:
@@ -81,10 +84,10 @@ class SheetLayout:
         return blocks
 
     @cached_property
-    def _columns(self) -> dict[int, _Column]:
+    def _columns(self) -> dict[int, Column]:
         found = {}
         for each in self._sheet.frame.iterfind("{*}cols/{*}col"):
-            column = _Column(
+            column = Column(
                 self._book.format(each.get("style")),
                 float(each.get("width") or 0),
                 each.get("hidden") in TRUE,

@@ -64,6 +64,16 @@ class SheetXml:
         assert self.frame is not None
         return self._counts
 
+    def unshown_parts(self) -> dict[str, str]:
+        """The drawings and tables that the sheet is linked to and no longer names, with kinds."""
+        tags = ("{*}drawing", "{*}legacyDrawing", "{*}legacyDrawingHF", "{*}tablePart")
+        named = {self._version.linked(self.part, each) for each in self.frame.iter(*tags)}
+        return {
+            link.target: link.kind
+            for link in self._version.links(self.part).values()
+            if link.kind in ("drawing", "vmlDrawing", "table") and link.target not in named
+        }
+
     def _stretches(self) -> Iterator[bytes]:
         """Yield whole rows, many at a time. The frame and the counts are known after the last."""
         chunks = self._chunks()

@@ -148,8 +148,6 @@ def _is_reformatted(old: Paragraph, new: Paragraph) -> bool:
     """True if the paragraph or a word that stays looks different, or a new word looks new."""
     if old.look != new.look:
         return True
-    if not (old.runs or new.runs):
-        return old.look_of_end != new.look_of_end
     before = old.looks()
     after = new.looks()
     if before and not set(after) <= set(before):

@@ -13,6 +13,7 @@ from tillerman.documents.comparing.census import TRUE, lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, items_of
 from tillerman.documents.comparing.forms import Forms
 from tillerman.documents.comparing.matching import LEAST_LIKENESS, overlap
+from tillerman.documents.comparing.part_kinds import KNOWN
 from tillerman.documents.comparing.references import Moves, SheetMove
 from tillerman.documents.comparing.room import Room
 from tillerman.documents.comparing.rows import Rows
@@ -144,7 +145,7 @@ class _Workbooks:
             differences.add("visibility")
         without: tuple[str, ...] = ()
         if sheet.alignment.rows.has_moved or sheet.alignment.columns.has_moved:
-            without = ("off",)  # A drawing's distance from the corner follows from its anchor.
+            without = ("off", "Anchor")  # These places follow from the cell that a thing is at.
         old = BookForms(self._old, sheet.old.part, sheet.old.name, _TOLD_ELSEWHERE)
         new = BookForms(self._new, sheet.new.part, sheet.new.name, _TOLD_ELSEWHERE)
         if not sheet.has_same_cells or old.stamp != new.stamp:
@@ -156,7 +157,9 @@ class _Workbooks:
         )
 
     def _frame(self, forms: Forms, moved: Forms | None) -> Iterator[Item]:
-        root = self._xml(forms.version, forms.part).frame
+        sheet = self._xml(forms.version, forms.part)
+        root = sheet.frame
+        yield from (Item(kind, KNOWN[kind]) for kind in sheet.unshown_parts().values())
         yield from items_of(root, forms, "settings", moved)
         for each in root.iterfind("{*}sheetFormatPr"):
             if each.get("customHeight") in TRUE:
