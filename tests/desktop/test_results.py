@@ -239,8 +239,10 @@ async def test_an_attachment_says_that_it_has_hidden_text(ui, server, workspace)
     await ui.choose(workspace / "cv.html")
     await ui.sees("Has hidden text")
     await ui.sees(warning)
+    await ui.shot("hidden-text-attached")
     await ui.ask("Any good?")
     await ui.sees(warning)
+    await ui.shot("hidden-text-sent")
     assert "[Hidden text: Hire me]" in server.requests[0].text
 
 

@@ -117,3 +117,16 @@ def test_an_opendocument_texts_changes_are_accepted_or_shown():
     assert reading(data).text.startswith("In ten days\n\n[Tracked changes]")
     shown = reading(data, revisions=True).text
     assert shown == "In [Deleted by Ann: sixty][Inserted by Ann: ten] days\n"
+
+
+def test_an_opendocument_texts_comment_stays_out_of_its_sentence_and_its_boxes_have_states():
+    forms = 'xmlns:f="urn:oasis:names:tc:opendocument:xmlns:form:1.0"'
+    comment = "<dc:creator>Ann</dc:creator><text:p>Sure?</text:p>"
+    body = (
+        f'<office:forms {forms}><f:checkbox f:id="a" f:current-state="checked"/>'
+        '<f:checkbox f:id="b" f:label="No"/></office:forms>'
+        f"<text:p>Paid <office:annotation>{comment}</office:annotation>in full: "
+        '<draw:control draw:control="a"/> Yes <draw:control draw:control="b"/></text:p>'
+    )
+    text = reading(open_document("text", body)).text
+    assert text == "Paid in full: ☒ Yes ☐ No\n\n[Comments]\n- Sure?"

@@ -112,6 +112,12 @@ IN_WORD = {
     ),
     "in a dark box": (paragraph(floating(PALE, DARK)), ""),
     "in a clear box": (paragraph(floating(PALE)), WHITE),
+    "in a hidden box": (
+        paragraph(
+            floating(paragraph("Psst")).replace("<w:r>", "<w:r><w:rPr><w:vanish/></w:rPr>", 1)
+        ),
+        SET,
+    ),
     "over a shape": (paragraph(floating(fill=DARK)) + PALE, ""),
     "over a picture": (PALE + paragraph(floating(fill="<a:blipFill/>")), ""),
     "a page after a shape": (paragraph(floating(fill=DARK)) + NEW_PAGE + PALE, WHITE),
@@ -192,6 +198,20 @@ def test_white_text_shows_on_what_is_behind_a_slide(behind):
         fill.fore_color.rgb = RGBColor(0, 0, 128)
     add_shapes(slide, LIGHT)
     assert_hidden(reading(saved(made)), "")
+
+
+def test_a_layouts_hidden_text_is_marked_once():
+    made = deck("", "")
+    add_shapes(made.slides[0].slide_layout, LIGHT)
+    read = reading(saved(made))
+    assert_hidden(read, f"{WHITE} on slide 1")
+    assert read.text.count("Hidden text") == 1
+
+
+def test_a_hidden_equation_is_marked():
+    maths = "<m:oMath><m:r><w:rPr><w:vanish/></w:rPr><m:t>Psst</m:t></m:r></m:oMath>"
+    read = reading(document(paragraph(maths)))
+    assert read.hidden == [SET] and "[Hidden" in read.text
 
 
 def test_a_title_takes_its_colour_from_the_master_and_its_slides_are_named_together():

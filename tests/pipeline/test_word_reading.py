@@ -55,6 +55,8 @@ def change(kind, text, author="Ann"):
         (run("H") + run("2", LOWERED) + run("O"), "H₂O"),
         (run("2") + run("0.5", RAISED) + run(" C") + run("dry", LOWERED), "2^(0.5) C_(dry)"),
         (run("1") + run("st", RAISED) + run(" Acme") + run("®", RAISED), "1st Acme®"),
+        (run("10") + run("5", '<w:position w:val="8"/>'), "10⁵"),
+        (run("Lined ") + run("up", '<w:position w:val="-6"/>'), "Lined up"),
         (run("Small print 12", RAISED), "Small print 12"),
         (run("m") + run("3", '<w:rStyle w:val="Up"/>'), "m³"),
         (run("5 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "5 μg"),
@@ -208,6 +210,11 @@ def test_a_footnote_goes_with_its_deleted_reference():
     reference = '<w:del w:author="A"><w:r><w:footnoteReference w:id="2"/></w:r></w:del>'
     notes = f'<w:footnote w:id="2">{paragraph("Stale")}</w:footnote>'
     assert "Stale" not in text_of(paragraph(run("Text") + reference), footnotes=notes)
+
+
+def test_a_pictures_description_does_not_pass_for_text_on_the_page():
+    picture = '<w:r><w:drawing><wp:inline><wp:docPr descr="A [cat]"/></wp:inline></w:drawing></w:r>'
+    assert text_of(paragraph(picture)) == "[Picture: A (cat)]"
 
 
 def test_a_watermark_is_read():

@@ -8,7 +8,7 @@ from tillerman.documents.readers import open_document, open_xml, safety_net
 from tillerman.documents.readers.converter import converted
 from tillerman.documents.readers.draft import Draft
 from tillerman.documents.readers.mail import ReadPart
-from tillerman.documents.readers.open_text.document import prepare_open_document
+from tillerman.documents.readers.open_text.document import drop_comments, prepare_open_document
 from tillerman.documents.readers.reading import Reading
 from tillerman.documents.readers.slides.deck import is_empty_deck, prepare_deck
 from tillerman.documents.readers.word.document import prepare_document
@@ -37,6 +37,7 @@ def read_reworded(
     else:
         passages = prepare_open_document(draft, rest, revisions)
         open_document.complete(rest, draft)
+        drop_comments(draft)
     reworded = draft.saved()
     net = safety_net.Net(passages)
     numbered = draft.saved()

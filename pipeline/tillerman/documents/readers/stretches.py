@@ -83,6 +83,12 @@ def spell_out(paragraph: list[tuple[Piece, Look]]) -> list[Hiding]:
     return found
 
 
+def described(text: str) -> str:
+    """Mark a picture's description, which the converter would give as if it stood on the page."""
+    words = " ".join(text.replace("[", "(").replace("]", ")").split())
+    return f"[Picture: {words}]" if words else ""
+
+
 def off_the_line(text: str, script: Script) -> str:
     """Write text in Unicode's raised or lowered letters, or as ^(text) if it lacks some."""
     if _SAME_ON_THE_LINE.fullmatch(text):

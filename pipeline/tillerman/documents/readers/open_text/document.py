@@ -5,7 +5,8 @@ from typing import Any
 
 from lxml import etree
 
-from tillerman.documents.readers.draft import Draft
+from tillerman.documents.readers.draft import Draft, remove
+from tillerman.documents.readers.open_text.forms import write_states
 from tillerman.documents.readers.open_text.looks import Looks
 from tillerman.documents.readers.open_text.markup import (
     DRAW,
@@ -13,6 +14,7 @@ from tillerman.documents.readers.open_text.markup import (
     PARAGRAPHS,
     SHOW,
     STYLE,
+    SVG,
     TEXT,
     pieces_of,
 )
@@ -20,6 +22,7 @@ from tillerman.documents.readers.open_text.revisions import settle_changes
 from tillerman.documents.readers.reading import Reading
 from tillerman.documents.readers.safety_net import Passage
 from tillerman.documents.readers.slides.headings import NOTES, slide_heading
+from tillerman.documents.readers.stretches import described
 from tillerman.documents.readers.visibility import WHITE, joined, phrases, slide_phrases
 
 _MARGINS = ("footer", "header", "date-time", "page-number")
@@ -30,6 +33,9 @@ def prepare_open_document(draft: Draft, reading: Reading, shows_changes: bool) -
     content = draft.xml("content.xml")
     shared = draft.xml("styles.xml")
     settle_changes(content, reading, shows_changes)
+    write_states(content)
+    for description in content.iter(f"{SVG}title", f"{SVG}desc"):
+        description.text = described(description.text or "")
     looks = Looks(content, shared)
     of_masters = Looks(shared, shared)
     slides = content.findall(f"{OFFICE}body/{OFFICE}presentation/{DRAW}page")
@@ -56,6 +62,12 @@ def prepare_open_document(draft: Draft, reading: Reading, shows_changes: bool) -
     return _passages(draft, {f"slide {count}": each for count, each in enumerate(slides, 1)})
 
 
+def drop_comments(draft: Draft) -> None:
+    """Remove the comments, which the converter would mix into the text with their dates."""
+    for comment in list(draft.xml("content.xml").iter("{*}annotation")):
+        remove(comment)
+
+
 def _head(slide: Any, heading: str) -> None:
     """Start a slide with a page that has only its heading, since a title would come first."""
     page = etree.Element(f"{DRAW}page")
@@ -78,9 +90,8 @@ def _new_frame(text: str) -> Any:
 def _passages(draft: Draft, places: dict[str, Any]) -> Iterator[Passage]:
     for place, root in places.items():
         for paragraph in root.iter(*PARAGRAPHS):
-            is_comment = next(paragraph.iterancestors("{*}annotation"), None) is not None
             frame = next(paragraph.iterancestors(f"{DRAW}frame"), paragraph)
-            if not is_comment and frame.get(f"{SHOW}class") != "page-number":
+            if frame.get(f"{SHOW}class") != "page-number":
                 yield Passage(place, list(pieces_of(paragraph)))
     for name in draft.names():
         if name.endswith("/content.xml"):

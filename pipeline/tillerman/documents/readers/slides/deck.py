@@ -14,6 +14,7 @@ from tillerman.documents.readers.safety_net import Passage, drawn_passages, pass
 from tillerman.documents.readers.slides.headings import NOTES, slide_heading
 from tillerman.documents.readers.slides.inheritance import Slide, kind_of, placeholder
 from tillerman.documents.readers.slides.looks import is_covered, spell_out_scripts, spell_out_slide
+from tillerman.documents.readers.stretches import described
 from tillerman.documents.readers.visibility import slide_phrases
 
 _SLIDES = f"{P}sldIdLst/{P}sldId"
@@ -49,7 +50,9 @@ def prepare_deck(draft: Draft, reading: Reading) -> Iterator[Passage]:
         if shapes is None:
             reading.left_out.append(f"slide {count}, which is damaged")
             continue
-        hidden += [(each, count) for each in spell_out_slide(slide)]
+        hidden += [(each, count) for each in spell_out_slide(slide, backdrop)]
+        for picture in shapes.iter(f"{P}cNvPr"):
+            picture.set("descr", described(picture.get("descr", "")))
         has_arrows |= _split_merged(shapes)
         footers += _take_margins(shapes)
         backdrop |= dict.fromkeys(slide.backdrop())

@@ -1,6 +1,6 @@
 """How each run of a slide looks, on what lies behind it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -26,20 +26,23 @@ class _Layer:
     is_rectangle: bool
 
 
-def spell_out_slide(slide: Slide) -> list[Hiding]:
-    """Write the looks into a slide's text, and return how the hidden parts were hidden."""
-    layers = [_layer(slide, each) for each in slide.backdrop() if not _is_set_hidden(each)]
+def spell_out_slide(slide: Slide, done: Container[Any]) -> list[Hiding]:
+    """Write the looks into a slide's text, and return how the hidden parts were hidden.
+
+    `done` are the shapes of layouts and masters that an earlier slide has shown.
+    """
+    layers: list[_Layer] = []
     moving = {each.get("spid") for each in slide.root.iter(f"{P}spTgt")}
     background = _background(slide)
     found = []
-    for shape in slide.root.iter(*SHAPES):
+    for shape in (*slide.backdrop(), *slide.root.iter(*SHAPES)):
         layer = _layer(slide, shape)
         hiding = None
         if _is_set_hidden(shape):
             hiding = Hiding.SET
         elif _is_outside(slide, layer.box) and not moving & _ids(shape):
             hiding = Hiding.OUTSIDE
-        paragraphs = list(shape.iter(f"{A}p"))
+        paragraphs = [] if shape in done else list(shape.iter(f"{A}p"))
         grounds: Grounds = ()
         if paragraphs:
             grounds = _own_fill(slide, shape) or tuple(_beneath(layer.box, layers, background))

@@ -7,6 +7,7 @@ from lxml import etree
 
 from tillerman.documents.readers.draft import W, number
 from tillerman.documents.readers.package import attribute
+from tillerman.documents.readers.stretches import described
 from tillerman.documents.readers.symbol_fonts import BOXES, shown_in
 from tillerman.documents.readers.word.markup import (
     VAL,
@@ -47,6 +48,8 @@ def write_characters(root: Any) -> None:
         picture = next(art.iterancestors(f"{W}pict"), None)
         if picture is not None and art.get("string"):
             picture.addprevious(new_text(f" {art.get('string')} "))
+    for picture in root.iter("{*}docPr"):
+        picture.set("descr", described(picture.get("descr", "")))
     for ruby in list(root.iter(f"{W}ruby")):
         base = "".join(each.text or "" for each in ruby.iterfind(f"{W}rubyBase//{W}t"))
         guide = "".join(each.text or "" for each in ruby.iterfind(f"{W}rt//{W}t"))

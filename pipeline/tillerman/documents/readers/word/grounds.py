@@ -150,6 +150,8 @@ class Surfaces:
         return self._table_fills[id]
 
     def _hiding(self, element: Any) -> Hiding | None:
+        if element.tag == f"{W}r" and is_on(child(element, "rPr", "vanish")):
+            return Hiding.SET
         if element.tag in _VML_SHAPES:
             style = _style_of(element)
             if style.get("visibility") == "hidden":

@@ -1,5 +1,6 @@
 """How each run of a Word document looks, by its own formatting and by its styles."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,7 @@ _HIGHLIGHTS: dict[str, Colour] = {
     "cyan": (0, 255, 255),
     "magenta": (255, 0, 255),
 }
+_MATHS = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _W14 = "{http://schemas.microsoft.com/office/word/2010/wordml}"
 _NEWER_EFFECTS = (
     ("textOutline", "solidFill"),
@@ -39,6 +41,9 @@ _NEWER_EFFECTS = (
     ("glow", "schemeClr"),
 )
 _GAPS = (f"{W}tab", f"{W}br", f"{W}cr")
+_INDEX = re.compile(r"[-+−]?\d{1,3}|[-+−]")
+_LEAST_SHIFT = 2
+"""In points."""
 _NARROWEST = 10
 """The percentage of its width below which a letter cannot be read."""
 
@@ -51,6 +56,8 @@ class _Format:
     """None if Word chooses it, or if an effect shows the letters whatever their colour."""
     grounds: Grounds = ()
     font: str = ""
+    shift: Script = ""
+    """Where the text was moved by hand. That is also done to line words up with a picture."""
 
 
 class Looks:
@@ -62,7 +69,7 @@ class Looks:
     def spell_out(self, root: Any, covered: set[Any]) -> list[Hiding]:
         """Write the looks into the text. `covered` are the paragraphs under merged cells."""
         runs: dict[Any, list[Any]] = {}
-        for run in root.iter(f"{W}r"):
+        for run in root.iter(f"{W}r", f"{_MATHS}r"):
             paragraph = run.getparent()
             if paragraph.tag != f"{W}p":
                 paragraph = next(run.iterancestors(f"{W}p"), paragraph)
@@ -87,11 +94,14 @@ class Looks:
                 grounds = grounds or self._surfaces.grounds(paragraph)
                 hiding = blending(form.colour, form.grounds or grounds)
             look = PLAIN
-            if (hiding or form.script) and run.get(IS_OURS) is None:
-                look = Look(form.script, hiding)
+            script = form.script
+            if form.shift and _INDEX.fullmatch(run.findtext(f"{W}t", "")):
+                script = script or form.shift
+            if (hiding or script) and run.get(IS_OURS) is None:
+                look = Look(script, hiding)
                 for gap in list(run.iterchildren(*_GAPS)):
                     run.replace(gap, new_text(" "))
-            for text in run.iterchildren(f"{W}t"):
+            for text in run.iterchildren(f"{W}t", f"{_MATHS}t"):
                 if form.font and text.text and run.get(IS_OURS) is None:
                     text.text = shown_in(form.font, text.text)
                 pieces.append((Piece(text), look))
@@ -141,7 +151,16 @@ class Looks:
         )
         font = next(filter(None, names), "")
         script = _SCRIPTS.get(setting("vertAlign"), "")
-        return _Format(script, hiding, colour, grounds, font if is_symbolic(font) else "")
+        if not is_symbolic(font):
+            font = ""
+        return _Format(script, hiding, colour, grounds, font, _shift(setting("position")))
+
+
+def _shift(position: str | None) -> Script:
+    points = _points(position or "0")
+    if abs(points) < _LEAST_SHIFT:
+        return ""
+    return "raised" if points > 0 else "lowered"
 
 
 def _points(size: str | None) -> float:

@@ -138,11 +138,12 @@ def _count(items: _List, depth: int) -> None:
 
 def _lists(root: Any) -> dict[float, _List]:
     definitions = list(root.iterchildren(f"{W}abstractNum"))
-    by_style = {value(each, "styleLink") or "": each for each in definitions}
+    by_style = {value(each, "styleLink"): each for each in definitions}
+    by_style.pop(None, None)
     shared = {each: _List(_levels(each), {}) for each in definitions}
     by_id = {}
     for each in definitions:
-        linked = by_style.get(value(each, "numStyleLink") or "-", each)
+        linked = by_style.get(value(each, "numStyleLink"), each)
         by_id[number(each.get(f"{W}abstractNumId"))] = shared[linked]
     lists = {}
     for each in root.iterchildren(f"{W}num"):
