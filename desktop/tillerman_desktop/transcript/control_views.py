@@ -19,6 +19,7 @@ from tillerman_desktop.transcript.rows import (
 )
 from tillerman_desktop.transcript.text_view import PADDING, paint_slice, width_of
 from tillerman_desktop.ui import layouts, theme
+from tillerman_desktop.ui.file_icons import PICTURE, icon_of
 from tillerman_desktop.ui.widgets import (
     Button,
     Elided,
@@ -207,7 +208,7 @@ class AttachmentView(RowView[AttachmentRow]):
         part = row.part
         name = row.part.name or tr("Image")
         show = partial(self.shared.act, actions.ShowAttachment(part))
-        icon = "image" if isinstance(part, Image) else "file"
+        icon = PICTURE if isinstance(part, Image) else icon_of(name)
         if row.right:
             room = QSize(240, 160)
             side = Qt.AlignmentFlag.AlignRight
@@ -217,7 +218,8 @@ class AttachmentView(RowView[AttachmentRow]):
         details = [tokens(row.tokens)]
         if not isinstance(part, Image) and part.hidden:
             details.insert(0, tr("Has hidden text"))
-        chip = Button(dotted(name, *details), show, "plain", icon)
+        chip = Button(dotted(name, *details), show, "plain")
+        chip.set_icon(*icon)
         if isinstance(part, Image):
             small = picture(part, room)
             if not small.isNull():

@@ -14,6 +14,7 @@ from tillerman_desktop.transcript.file_kinds import can_be_opened, picture_kind,
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import FileRow, PictureRow
 from tillerman_desktop.ui import layouts, theme
+from tillerman_desktop.ui.file_icons import icon_of
 from tillerman_desktop.ui.sheets import text_area
 from tillerman_desktop.ui.widgets import Button, Elided, Label, fill, smooth_painter
 from tillerman_desktop.ui.words import as_tip, dotted, tr
@@ -103,6 +104,7 @@ class FileView(RowView[FileRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self._picture = Button("", partial(self._use, "preview"), icon="file")
+        self._picture.icon_size = 30
         self._name = Elided("", "strong")
         self._about = Elided("", "muted")
         self._open = Button(tr("Open"), partial(self._use, "open"), "quiet")
@@ -131,7 +133,7 @@ class FileView(RowView[FileRow]):
         side = theme.scaled(THUMBNAIL)
         self.is_provisional = False
         self._picture.setFixedSize(side + 6, side + 6)
-        self._picture.set_icon("file")
+        self._picture.set_icon(*icon_of(row.path))
         kind = picture_kind(row.path)
         if row.has_preview and kind:
             recipe = Recipe(kind, "", row.folder, row.path, row.version, width=4 * THUMBNAIL)

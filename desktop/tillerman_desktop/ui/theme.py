@@ -60,12 +60,18 @@ def icon(name: str, token: str = "muted") -> QIcon:
 
 @lru_cache(256)
 def _icon(name: str, stroke: str, size: int) -> QIcon:
+    path = table("icons")[name]
+    tint = ""
+    weight = 1.8
+    if name.startswith("kind_"):
+        tint = f'<path d="{path.partition("z")[0]}z" fill="{stroke}" fill-opacity="0.14"/>'
+        weight = 1.5
     renderer = QSvgRenderer(
-        f'<svg viewBox="0 0 24 24"><path d="{table("icons")[name]}" fill="none" stroke="{stroke}" '
-        'stroke-width="1.8" stroke-linecap="round" stroke-linejoin="round"/></svg>'.encode()
+        f'<svg viewBox="0 0 24 24">{tint}<path d="{path}" fill="none" stroke="{stroke}" '
+        f'stroke-width="{weight}" stroke-linecap="round" stroke-linejoin="round"/></svg>'.encode()
     )
     made = QIcon()
-    for ratio in (1, 2, 3):
+    for ratio in (1, 2, 3, 4):
         pixmap = QPixmap(size * ratio, size * ratio)
         pixmap.fill(Qt.GlobalColor.transparent)
         with QPainter(pixmap) as painter:
