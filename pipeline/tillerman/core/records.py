@@ -226,6 +226,8 @@ class FileChange:
     """Whether the call that made it had an approval which the user could not have skipped."""
     lost: bool = False
     """Whether it destroyed a file of which Undo has no copy. Only a gap can have done that."""
+    beside: tuple[str, ...] = ()
+    """The copies of its contents that Undo, Redo or the user has saved beside the file."""
 
 
 Record = Message | Leaf | RunRecord | CallRecord | Queued | Checkpoint | Span | FileChange

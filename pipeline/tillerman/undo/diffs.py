@@ -13,6 +13,7 @@ from tillerman.system.files import size_label
 from tillerman.undo.copies import Copies, MissingCopyError
 from tillerman.undo.kinds import git_folder_of, is_git_setting
 from tillerman.undo.paths import printable
+from tillerman.undo.trails import is_folder, is_same
 
 LARGEST_COMPARED = 20_000_000
 _MOST_COMPARED_LINES = 4000
@@ -32,7 +33,7 @@ def net_changes(changes: Sequence[FileChange]) -> list[FileChange]:
         if change.moved_from or change.gap:
             latest.pop(change.moved_from or "", None)
             merged.append(change)
-        elif at is not None and _is_same(merged[at].new, change.old):
+        elif at is not None and is_same(merged[at].new, change.old):
             merged[at] = replace(change, old=merged[at].old)
             latest[change.path] = at
         else:
@@ -44,13 +45,13 @@ def net_changes(changes: Sequence[FileChange]) -> list[FileChange]:
     for change in real:
         # A folder that came or went is implied by the changes inside it.
         came_or_went = not (change.old and change.new)
-        if not (change.path in parents and came_or_went and _is_folder(change)):
+        if not (change.path in parents and came_or_went and is_folder(change)):
             shown.append(change)
     return sorted(shown, key=lambda change: change.path)
 
 
 def _cancels_out(change: FileChange) -> bool:
-    return not change.moved_from and not change.gap and _is_same(change.old, change.new)
+    return not change.moved_from and not change.gap and is_same(change.old, change.new)
 
 
 def kind_of(change: FileChange) -> str:
@@ -78,10 +79,10 @@ def describe(change: FileChange, copies: Copies | None = None) -> str:
     if change.moved_from:
         return f"{printable(change.moved_from)}  →  {path}"
     lines = []
-    is_same = old and new and old.kind == new.kind and old.content == new.content
+    is_alike = old and new and old.kind == new.kind and old.content == new.content
     if old and new and None not in (old.mode, new.mode) and old.mode != new.mode:
         lines.append(f"{path}: mode {old.mode:o} → {new.mode:o}")
-    if is_same and lines:
+    if is_alike and lines:
         return lines[0]
     with suppress(ConfigError, MissingCopyError):
         before = _lines(change.before, old, copies)
@@ -102,17 +103,6 @@ def _state(entry: Entry) -> str:
     if entry.kind == "file":
         return size_label(entry.size)
     return entry.kind
-
-
-def _is_same(one: Entry | None, other: Entry | None) -> bool:
-    if one is None or other is None:
-        return one is other
-    has_same_mode = one.mode == other.mode or None in (one.mode, other.mode)
-    return (one.kind, one.content) == (other.kind, other.content) and has_same_mode
-
-
-def _is_folder(change: FileChange) -> bool:
-    return all(each.kind == "folder" for each in (change.old, change.new) if each)
 
 
 def _lines(data: bytes | None, entry: Entry | None, copies: Copies | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""Undoing or redoing a turn as a whole, so that the last copy of a file never goes. It blocks."""
+"""Undoing or redoing a turn, or some of its files, so that no last copy goes. It blocks."""
 
 import errno
 import os
@@ -10,6 +10,7 @@ from functools import cached_property
 from tillerman.core.records import Entry, FileChange
 from tillerman.system import platforms
 from tillerman.undo.copies import Copies
+from tillerman.undo.folders import due_where_they_are, remove_unneeded_folders
 from tillerman.undo.order import ends_of, safest_order
 from tillerman.undo.paths import parents_of, printable
 from tillerman.undo.restore import (
@@ -23,7 +24,7 @@ from tillerman.undo.restore import (
     with_entries,
 )
 from tillerman.undo.switch import opened_up
-from tillerman.undo.versions import save_beside
+from tillerman.undo.versions import save_beside, with_copy_beside
 from tillerman.undo.whereabouts import Whereabouts
 
 
@@ -40,6 +41,8 @@ class Reversal:
     """Why undo does not cover each of these."""
     withdrawn: list[FileChange] = field(default_factory=list)
     """Changes that were recorded just before a crash, and never made."""
+    beside: list[FileChange] = field(default_factory=list)
+    """Changes that were left, and whose content was saved beside the file instead."""
 
 
 def reverse(
@@ -48,19 +51,22 @@ def reverse(
     copies: Copies,
     begun: Collection[str] | None = None,
     begin: Callable[[str], object] = lambda _: None,
+    chosen: Collection[str] | None = None,
 ) -> Reversal:
-    """Undo changes, or redo them.
+    """Undo changes, or redo them: all, or those with the `chosen` ids.
 
     `begin` is called with each group that has passed its check. If the work is cut short, such a
     group is half done and would fail the check, so the next attempt is given it in `begun`.
     """
-    return _Reverser(changes, undo, copies, begun, begin).run()
+    ids = {each.id for each in changes} if chosen is None else set(chosen)
+    return _Reverser(changes, ids, undo, copies, begun, begin).run()
 
 
 class _Reverser:
     def __init__(
         self,
         changes: Sequence[FileChange],
+        chosen: set[str],
         undo: bool,
         copies: Copies,
         begun: Collection[str] | None,
@@ -70,8 +76,10 @@ class _Reverser:
         self._copies = copies
         self._begin = begin
         self._is_second_attempt = begun is not None
-        self._result = Reversal(gaps={each.path: each.gap for each in changes if each.gap})
-        due = [with_entries(each) for each in changes if each.undone != undo and not each.gap]
+        gaps = {each.path: each.gap for each in changes if each.gap and each.id in chosen}
+        self._result = Reversal(gaps=gaps)
+        self._recorded = {each.id: with_entries(each) for each in changes}
+        due = due_where_they_are(list(self._recorded.values()), chosen, undo)
         if undo:
             due.reverse()
         self._due = safest_order(due, undo)
@@ -83,7 +91,8 @@ class _Reverser:
         self._verdicts = dict.fromkeys(["", *(begun or ())], "")
         """Why each group must stay as it is. Empty if it can go."""
 
-        self._missing = next((each.path for each in changes if each.lost and undo), "")
+        lost = (each.path for each in changes if undo and _is_lost(each, chosen, copies))
+        self._missing = next(lost, "")
         """A file that cannot be brought back. Any new file, such as an archive, may hold it."""
         self._stranded: dict[str, str] = {}
         """The contents that could not return, with the paths that they belong at."""
@@ -101,6 +110,8 @@ class _Reverser:
             self._visited.update(_paths_of(change))
         platforms.flush_to_disk(self._switcher.unflushed)
         result = self._result
+        if self._undo:
+            remove_unneeded_folders([*result.changed, *result.already], self._recorded.values())
         explained = {each for path in (*result.left, *result.gaps) for each in parents_of(path)}
         for path in explained:
             if result.left.get(path) == IN_USE:
@@ -115,12 +126,14 @@ class _Reverser:
         if change.expired:
             raise Refused(NO_COPY)
         if change.made is None and is_as_before(change):
-            result.withdrawn.append(replace(change, made=False))
+            result.withdrawn.append(replace(self._recorded[change.id], made=False))
             return
         if verdict := self._verdict_on(change.group):
             result.left[change.group.partition(":")[2]] = verdict
             return
-        done = replace(change, undone=self._undo, redone=not self._undo, made=True)
+        done = replace(
+            self._recorded[change.id], undone=self._undo, redone=not self._undo, made=True
+        )
         if (self._has_gone(change) and self._make_up_for(change)) or self._switch(change):
             result.changed.append(done)
         else:
@@ -208,6 +221,7 @@ class _Reverser:
         beside = save_beside(change.workspace, change.path, wanted, note, self._copies)
         self._result.left[change.path] += f". The other version is now {printable(beside)}"
         self._restored.add(wanted.content)
+        self._result.beside.append(with_copy_beside(self._recorded[change.id], beside))
 
     @cached_property
     def _passing(self) -> set[str]:
@@ -248,6 +262,14 @@ class _Reverser:
             own = {path for change in self._due for path in _paths_of(change)}
             self._whereabouts[root] = Whereabouts(root, own)
         return self._whereabouts[root].find(entry)
+
+
+def _is_lost(change: FileChange, chosen: set[str], copies: Copies) -> bool:
+    """True if the change has destroyed a file, and this undo will not even try to bring it back."""
+    if change.gap or change.undone or change.id in chosen:
+        return change.lost
+    has_shrunk = _size_of(change.old) > _size_of(change.new)
+    return has_shrunk and not copies.has(_content_of(change.old) or "none")
 
 
 def _paths_of(change: FileChange) -> list[str]:

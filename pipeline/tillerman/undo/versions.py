@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from tillerman.core.records import Entry, FileChange
 from tillerman.system import platforms
 from tillerman.undo.copies import Copies
-from tillerman.undo.paths import make_parents, parents_of, place_of
+from tillerman.undo.paths import make_parents, parents_of, place_of, printable
 from tillerman.undo.switch import Current, put
 
 LONGEST_STEM = 180
@@ -25,6 +25,8 @@ class Version:
     entry: Entry
     run: str
     is_before: bool
+    change: str = ""
+    """The id of the change that found or left this content."""
 
 
 def versions_of(changes: Iterable[FileChange], copies: Copies) -> dict[str, list[Version]]:
@@ -37,7 +39,7 @@ def versions_of(changes: Iterable[FileChange], copies: Copies) -> dict[str, list
         )
         for path, entry, is_before in ends:
             if entry and entry.kind == "file" and entry.content and copies.has(entry.content):
-                version = Version(change.workspace, path, entry, change.run, is_before)
+                version = Version(change.workspace, path, entry, change.run, is_before, change.id)
                 found.setdefault(path, {}).setdefault(entry.content, version)
     return {path: list(by_content.values()) for path, by_content in found.items()}
 
@@ -60,6 +62,11 @@ def save_beside(root: str, path: str, entry: Entry, note: str, copies: Copies) -
             if now.matches(entry, with_mode=False):
                 break
     return beside
+
+
+def with_copy_beside(change: FileChange, path: str) -> FileChange:
+    """Note in a change that one of its contents has been saved at that path."""
+    return replace(change, beside=tuple(dict.fromkeys((*change.beside, printable(path)))))
 
 
 def _usable_folder(root: str, path: str) -> str:

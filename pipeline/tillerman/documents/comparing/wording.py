@@ -183,7 +183,7 @@ def _paragraph(paragraph: types.ParagraphChange) -> str:
     if how:
         where += f" ({', '.join(how)})"
     if paragraph.change == "changed":
-        words = _changed_words(paragraph.words)
+        words = changed_words(paragraph.words)
     else:
         words = "".join(each.text for each in paragraph.words)
     return _one_line(f"{where}: {words or '(empty)'}")
@@ -205,7 +205,7 @@ def _where(paragraph: types.ParagraphChange) -> str:
     return where[0].upper() + where[1:]
 
 
-def _changed_words(words: tuple[types.Words, ...]) -> str:
+def changed_words(words: tuple[types.Words, ...]) -> str:
     """Such as "The rent is [“900” → “950”] a month"."""
     said = ""
     runs = [list(run) for _, run in groupby(words, lambda each: each.kind == "same")]

@@ -9,13 +9,16 @@ from tillerman.core.records import Queued, Record
 from tillerman.host.chats.drafts import Draft
 from tillerman.host.chats.session import ChatSession
 from tillerman.store.changes import TurnChanges
+from tillerman.undo.choosing import Choice
 from tillerman.undo.reversal import Reversal
 
 
-async def undo(chat: ChatSession, runs: Sequence[str], redo: bool = False) -> Reversal:
+async def undo(
+    chat: ChatSession, runs: Sequence[str], redo: bool = False, choose: Choice | None = None
+) -> Reversal:
     """Stop the background commands of these runs, given oldest first, and reverse their changes."""
     chat.require_idle()
-    reversal = await chat.work.undo(chat.scope, runs, redo)
+    reversal = await chat.work.undo(chat.scope, runs, redo, choose)
     found = await chat.host.store.turn_changes(chat.scope, runs)  # Their page may stay as it is.
     chat.history.changed_files |= {run: found.get(run, TurnChanges()) for run in runs}
     await chat.refresh()

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tillerman.core.records import FileChange, Scope
-from tillerman.host.chats.undo import recover, reverse_runs, told_to_the_model
+from tillerman.host.chats.undo import changes_of, recover, reverse_runs, told_to_the_model
 from tillerman.host.host import Host
 from tillerman.runs.options import FolderOption, RunOptions
+from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderAccess, Mode
 from tillerman.tools.losses import LossWatch
+from tillerman.undo.choosing import Choice, chosen_changes
 from tillerman.undo.reversal import Reversal
 
 
@@ -41,12 +43,21 @@ class FolderWork:
         )
         return _Given(options)
 
-    async def undo(self, scope: Scope, runs: Sequence[str], redo: bool = False) -> Reversal:
-        """Stop the background commands of these runs, given oldest first, and reverse them."""
+    async def undo(
+        self, scope: Scope, runs: Sequence[str], redo: bool = False, choose: Choice | None = None
+    ) -> Reversal:
+        """Stop the background commands of these runs, given oldest first, and reverse them.
+
+        With `choose`, only the files for which it returns True are reversed.
+        """
         await self.stop_commands(runs)
         await recover(self._host, scope, with_undo=False)
         async with self._host.store.lock(scope):
-            return await reverse_runs(self._host, scope, runs, redo)
+            chosen = None
+            if choose:
+                changes = await changes_of(self._host, scope, runs)
+                chosen = await in_thread(chosen_changes, changes, choose, redo)
+            return await reverse_runs(self._host, scope, runs, redo, chosen)
 
     async def stop_commands(self, runs: Sequence[str] | None = None) -> None:
         """Stop the background commands of these runs, or of all, and wait for them."""

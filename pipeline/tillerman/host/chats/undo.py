@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict
 from functools import partial
@@ -33,9 +33,20 @@ OUTSIDE = "Undo covers nothing outside the folder."
 BUSY = "Another chat is working in this folder. Try again when its step has ended."
 
 
-async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool) -> Reversal:
-    """Reverse the changes of these runs, given oldest first. The caller has the session's lock."""
-    changes = [change for run in runs for change in await host.store.changes(scope, run)]
+async def changes_of(host: Host, scope: Scope, runs: Iterable[str]) -> list[FileChange]:
+    return [change for run in runs for change in await host.store.changes(scope, run)]
+
+
+async def reverse_runs(
+    host: Host, scope: Scope, runs: Sequence[str], redo: bool, chosen: Collection[str] | None = None
+) -> Reversal:
+    """Reverse the changes of these runs, given oldest first: all, or those with the `chosen` ids.
+
+    The caller has the session's lock.
+    """
+    changes = await changes_of(host, scope, runs)
+    if chosen is not None:
+        changes = [change for change in changes if change.id in chosen]
     roots = list(dict.fromkeys(change.workspace for change in changes if not change.gap))
     gone = await in_thread(lambda: [root for root in roots if not os.path.isdir(root)])
     if gone:
@@ -45,6 +56,7 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
         )
     trackers = [await in_thread(host.undo.trackers.at, root) for root in roots]
     intent = {"scope": asdict(scope), "runs": list(runs), "redo": redo}
+    intent["chosen"] = None if chosen is None else sorted(chosen)
     done = list[FileChange]()
     async with AsyncExitStack() as locks:
         for tracker in trackers:
@@ -52,7 +64,7 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
             if await in_thread(_is_marked, tracker, scope, runs):
                 raise ConfigError("A command of that turn is still running in another window.")
         # Taking a folder stores what was still missing of it.
-        changes = [change for run in runs for change in await host.store.changes(scope, run)]
+        changes = await changes_of(host, scope, runs)
 
         def work() -> Reversal:
             earlier = [e for e in map(_intent, trackers) if e and e | intent == e]
@@ -68,12 +80,13 @@ async def reverse_runs(host: Host, scope: Scope, runs: Sequence[str], redo: bool
             discard_temporaries([each for each in changes if earlier or each.made is None])
             note()
             resumed = begun if earlier else None
-            return reverse(changes, not redo, host.store.copies, resumed, note)
+            return reverse(changes, not redo, host.store.copies, resumed, note, chosen)
 
         async def finish() -> Reversal:
             reversal = await in_thread(work)
             done.extend(reversal.changed)
-            await host.store.commit(scope, [*done, *reversal.already, *reversal.withdrawn])
+            others = [*reversal.already, *reversal.withdrawn, *reversal.beside]
+            await host.store.commit(scope, [*done, *others])
             for tracker in trackers:
                 await in_thread(tracker.files.undo.unlink, missing_ok=True)
             return reversal
@@ -106,7 +119,9 @@ async def recover(host: Host, scope: Scope, with_undo: bool = True) -> bool:
             intent = await in_thread(_intent, tracker)
             if with_undo and intent and intent["scope"] == asdict(scope):
                 async with host.store.lock(scope):
-                    await reverse_runs(host, scope, intent["runs"], intent["redo"])
+                    await reverse_runs(
+                        host, scope, intent["runs"], intent["redo"], intent["chosen"]
+                    )
     return was_due
 
 
@@ -215,5 +230,5 @@ def _is_marked(tracker: FolderTracker, scope: Scope, runs: Sequence[str]) -> boo
 
 def _intent(tracker: FolderTracker) -> dict[str, Any] | None:
     with suppress(FileNotFoundError):
-        return dict(json.loads(tracker.files.undo.read_text()))
+        return {"chosen": None} | dict(json.loads(tracker.files.undo.read_text()))
     return None

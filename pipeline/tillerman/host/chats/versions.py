@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tillerman.core.errors import ConfigError
 from tillerman.core.records import Scope
+from tillerman.host.chats.undo import changes_of
 from tillerman.host.host import Host
 from tillerman.system.threads import in_thread
 from tillerman.undo.paths import printable
@@ -14,7 +15,7 @@ from tillerman.undo.versions import Version, save_beside, versions_of
 
 async def of_runs(host: Host, scope: Scope, runs: Sequence[str]) -> dict[str, list[Version]]:
     """The versions of each file that these runs have changed. The runs are given oldest first."""
-    changes = [change for run in runs for change in await host.store.changes(scope, run)]
+    changes = await changes_of(host, scope, runs)
     return await in_thread(versions_of, changes, host.store.copies)
 
 

@@ -1,0 +1,162 @@
+"""Each changed file is listed once, and has its own Undo and Redo."""
+
+import sys
+
+import pytest
+
+from tests.support.folders import contents, fill, tree
+from tests.support.script import call
+from tillerman.host.chats import review
+
+needs_shell = pytest.mark.skipif(sys.platform != "linux", reason="It uses bubblewrap.")
+
+
+def write(path, content="new"):
+    return call("write_file", path=path, content=content)
+
+
+def edit(path, old, new):
+    return call("edit_file", path=path, old=old, new=new)
+
+
+def move(origin, target):
+    return call("move_files", moves=[{"from": origin, "to": target}])
+
+
+def delete(path):
+    return call("delete_file", path=path)
+
+
+async def listed(worker, runs=None):
+    files = await review.files(worker.chat, runs)
+    return [(file.path, file.kind, file.moved_from, file.is_undone) for file in files]
+
+
+async def take_back(worker, *paths, runs=None, redo=False):
+    files = [file for file in await review.files(worker.chat, runs) if file.path in paths]
+    assert len(files) == len(paths)
+    return await review.undo(worker.chat, runs, files, redo)
+
+
+async def test_a_file_is_one_entry_from_its_first_state_to_its_last(worker, workspace):
+    fill(workspace, {"a": "0", "b": "B", "c": "C", "d": "D", "e": "E"})
+    await (await worker.open(workspace, "auto")).say(
+        *(edit("a", str(n), str(n + 1)) for n in range(3)),
+        move("a", "z/a"),
+        *(write("scratch"), delete("scratch")),
+        *(move("b", "b1"), move("b1", "b2")),
+        *(move("c", "c1"), delete("c1")),
+        *(edit("d", "D", "x"), edit("d", "x", "D")),
+        *(write("e.new"), delete("e"), move("e.new", "e")),
+    )
+    assert await listed(worker) == [
+        ("b2", "moved", "b", False),
+        ("c", "deleted", "", False),
+        ("e", "edited", "", False),
+        ("z/a", "edited", "a", False),
+    ]
+    found = [await review.contents(worker.chat, file) for file in await review.files(worker.chat)]
+    assert [(each.before, each.after) for each in found] == [
+        (b"B", b"B"),
+        (b"C", None),
+        (b"E", b"new"),
+        (b"0", b"3"),
+    ]
+    edited = (await review.files(worker.chat))[-1]
+    versions = await review.versions(worker.chat, edited)
+    assert b"".join([await review.version_content(worker.chat, v) for v in versions]) == b"0123"
+    assert "0" in (await review.difference_of(worker.chat, edited)).text()
+
+
+async def test_one_file_goes_back_and_the_whole_turn_then_does_the_rest(worker, workspace):
+    fill(workspace, {"a": "A", "b": "B"})
+    before = tree(workspace)
+    await (await worker.open(workspace, "auto")).say(
+        edit("a", "A", "1"), move("a", "z/a"), edit("b", "B", "2"), write("c")
+    )
+    after = tree(workspace)
+    assert not (await take_back(worker, "z/a")).left
+    assert contents(workspace) == {"a": b"A", "b": b"2", "c": b"new"} and "z" not in tree(workspace)
+    assert [each[3] for each in await listed(worker)] == [False, False, True]
+    assert not (await worker.undo()).left and tree(workspace) == before
+    await take_back(worker, "c", redo=True)
+    assert contents(workspace) == {"a": b"A", "b": b"B", "c": b"new"}
+    assert not (await worker.redo()).left and tree(workspace) == after
+
+
+@pytest.mark.parametrize("is_by_shell", [False, pytest.param(True, marks=needs_shell)])
+async def test_a_new_folder_goes_with_the_last_of_its_files_and_comes_back(
+    worker, workspace, is_by_shell
+):
+    await worker.open(workspace, "auto")
+    if is_by_shell:
+        await worker.shell("mkdir -p x/y; echo 1 > x/y/a; echo 2 > x/y/b; echo 3 > c")
+    else:
+        await worker.say(write("x/y/a"), write("x/y/b"), write("c"))
+    assert not (await take_back(worker, "x/y/a")).left
+    assert sorted(tree(workspace)) == ["c", "x", "x/y", "x/y/b"]
+    assert not (await take_back(worker, "x/y/b")).left and list(tree(workspace)) == ["c"]
+    await take_back(worker, "x/y/b", redo=True)
+    assert sorted(tree(workspace)) == ["c", "x", "x/y", "x/y/b"]
+
+
+async def test_a_deleted_folder_comes_back_for_one_file_and_goes_again(worker, workspace):
+    fill(workspace, {"old/a": "A", "old/b": "B"})
+    await (await worker.open(workspace, "auto")).say(delete("old"))
+    await take_back(worker, "old/b")
+    assert contents(workspace) == {"old/b": b"B"}
+    assert not (await take_back(worker, "old/b", redo=True)).left and not tree(workspace)
+
+
+async def test_a_file_and_the_move_of_its_folder_are_undone_apart(worker, workspace):
+    fill(workspace, {"old/a": "A", "old/b": "B"})
+    await (await worker.open(workspace, "auto")).say(
+        edit("old/a", "A", "1"), move("old", "new"), edit("new/b", "B", "2")
+    )
+    assert [each[0] for each in await listed(worker)] == ["new", "new/a", "new/b"]
+    assert not (await take_back(worker, "new/a")).left
+    assert contents(workspace) == {"new/a": b"A", "new/b": b"2"}
+    await take_back(worker, "new")
+    assert not (await worker.undo()).left
+    assert contents(workspace) == {"old/a": b"A", "old/b": b"B"}
+    assert not (await worker.redo()).left
+    assert contents(workspace) == {"new/a": b"1", "new/b": b"2"}
+
+
+async def test_a_later_turn_in_the_way_is_named_and_can_be_undone_for_that_file(worker, workspace):
+    fill(workspace, {"a": "A"})
+    await (await worker.open(workspace, "auto")).say(edit("a", "A", "1"))
+    first = [worker.outcome.run]
+    await worker.say(edit("a", "1", "2"), move("a", "b"), write("c"))
+    chat = worker.chat
+    files = await review.files(chat, first)
+    assert list((await review.undo(chat, first, files)).left) == ["a"]
+    assert contents(workspace) == {"b": b"2", "c": b"new"}
+    assert not (await review.files(chat, first))[0].is_undone
+    later = await review.turns_in_the_way(chat, files)
+    assert later == [worker.outcome.run]
+    assert not (await review.undo(chat, first, files, also=later)).left
+    assert contents(workspace) == {"a": b"A", "c": b"new"}
+    moved = (await review.files(chat, later))[:1]
+    assert await review.turns_in_the_way(chat, moved, redo=True) == first
+    await review.undo(chat, later, moved, redo=True, also=first)
+    assert contents(workspace) == {"b": b"2", "c": b"new"}
+
+
+@pytest.mark.parametrize("abandoned", [edit("a", "A", "1"), move("a", "b"), delete("a")])
+async def test_the_whole_chat_passes_over_an_attempt_that_was_undone(worker, workspace, abandoned):
+    fill(workspace, {"a": "A"})
+    await (await worker.open(workspace, "auto")).say(abandoned)
+    await worker.undo()
+    await worker.say(edit("a", "A", "2"))
+    assert await listed(worker) == [("a", "edited", "", False)]
+    assert not (await take_back(worker, "a")).left and contents(workspace) == {"a": b"A"}
+    assert not (await take_back(worker, "a", redo=True)).left and contents(workspace) == {"a": b"2"}
+
+
+async def test_what_the_user_has_changed_since_is_left_alone(worker, workspace):
+    fill(workspace, {"a": "A"})
+    await (await worker.open(workspace, "auto")).say(edit("a", "A", "1"))
+    fill(workspace, {"a": "mine"})
+    assert (await take_back(worker, "a")).left == {"a": "it has been changed since"}
+    assert contents(workspace) == {"a": b"mine"}
