@@ -90,6 +90,16 @@ async def reading(ui, session):
     }
 
 
+async def chatting(ui, turns):
+    """The memory after the first 50 turns, and after all."""
+    await warm_up(ui)
+    sizes = []
+    for number in range(1, int(turns) + 1):
+        await ui.ask(f"What is on the list for day {number}?")
+        sizes.append(psutil.Process().memory_info().rss)
+    return sizes[49], sizes[-1]
+
+
 async def streaming(ui):
     """The CPU for each chunk, once the long first one has been dealt with."""
     await warm_up(ui)

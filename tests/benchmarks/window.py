@@ -177,6 +177,12 @@ def reading(kind, how):
     )
 
 
+def many_turns(server, folder):
+    profile(folder, server, warm=["Hi", samples.RICH])
+    early, late = inside("chatting", 350)
+    yield compared("Memory after 350 short turns", late, "after 50", early, "≤ 1.2", megabytes)
+
+
 def long_reply(server, folder):
     def cost(start, line, size):
         server.script(
@@ -255,4 +261,4 @@ def engine(server, folder):
     )
 
 
-ALL = launch, idle, long_chat, long_reply, stalls, engine
+ALL = launch, idle, long_chat, many_turns, long_reply, stalls, engine

@@ -9,6 +9,7 @@ from dataclasses import replace
 from tests.support import rules, vendor_rules, wire
 from tests.support.script import Raw, Say, Seen, refusal
 from tests.support.web import Web
+from tillerman.host.chats import titles
 
 KINDS = {
     "openai": "chat",
@@ -42,6 +43,9 @@ class Server(Web):
         """The refusals that a client could not foresee. Those in `rejected` fail a test."""
         self.window = self.key = self.tokens_per_minute = None
         self.is_unverified = False
+        self.title = refusal(400, "This server writes no titles.")
+        self.title_requests = []
+        """The window's requests for a title, which `title` answers. They are not in `requests`."""
 
     def script(self, *steps):
         self.steps += steps
@@ -75,8 +79,12 @@ class Server(Web):
                 f"This model's maximum context length is {self.window} tokens.",
                 code="context_length_exceeded",
             )
-        step = self.steps.popleft() if self.steps else self.otherwise
-        self.requests.append(seen)
+        if seen.system == titles.INSTRUCTIONS:
+            step = self.title
+            self.title_requests.append(seen)
+        else:
+            step = self.steps.popleft() if self.steps else self.otherwise
+            self.requests.append(seen)
         step = step(seen) if callable(step) else step
         if isinstance(step, Raw):
             return step

@@ -1,10 +1,9 @@
 """Connects the window's panels to the chats, and keeps track of the one in front."""
 
 import asyncio
-import gc
 import logging
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,10 +17,12 @@ from tillerman.host.chats.flags import with_flags
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.chats.settings import ChatSettings
+from tillerman.host.chats.titles import Titles
 from tillerman.host.host import Host
 from tillerman.host.launch import MODEL_FLAGS
 from tillerman.host.logs import log_to
 from tillerman.system.threads import import_in_thread
+from tillerman_desktop.app.collector import Collector, shorten_collections
 from tillerman_desktop.app.commands import Commands
 from tillerman_desktop.app.notifications import Notifications
 from tillerman_desktop.app.window import MainWindow
@@ -60,6 +61,8 @@ class Wiring:
         self.sidebar = SidebarController(window.sidebar, self.services)
         self._views: dict[ChatSession, ChatView] = {}
         self._notifications = Notifications(window, self.services)
+        self._collector = Collector()
+        self._titles = Titles()
         self._showing = asyncio.Lock()
         self._log = log_to(host.paths.log)
 
@@ -276,10 +279,16 @@ class Wiring:
         if change is Changed.RUN:
             self._remember_front()
             if chat.outcome and not chat.live:
+                self._collector.count_run(not any(c.live for c in self.chats.sessions.values()))
                 run = chat.history.run
                 if run and run.status == "completed":  # So the store works again.
                     self.window.toasts.dismiss_passing(before=run.created)
+                    self.services.tasks.spawn(self._write_title(chat))
             self._notifications.tell(chat, chat is self.view.chat)
+
+    async def _write_title(self, chat: ChatSession) -> None:
+        if await self._titles.write(chat):
+            self.sidebar.refresh()
 
     def _remember_front(self) -> None:
         if self.view.chat.is_temporary:
@@ -327,11 +336,4 @@ async def _preload() -> None:
     """Import what the first run, or a panel, would otherwise import on the window's own thread."""
     for module in ("httpcore", "anyio._backends._asyncio", "filelock", "encodings.idna", *PANELS):
         await import_in_thread(module)
-    _shorten_collections()
-
-
-@cache
-def _shorten_collections() -> None:
-    """Keep the garbage collector from stalling the window. It acts once in a process."""
-    gc.freeze()  # Or each full collection would walk all loaded code.
-    gc.set_threshold(4000, 2, 150)  # Young generations fit in a frame, and full ones stay rare.
+    shorten_collections()

@@ -11,7 +11,7 @@ from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import choose_paths, text_area
-from tillerman_desktop.ui.widgets import Button
+from tillerman_desktop.ui.widgets import Button, Switch
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
 
@@ -45,7 +45,18 @@ class ModelsPage(Page):
             Button(tr("Set a model's options…"), self.slot(self._choose_other)),
             heading(tr("The assistant")),
             card(entry(tr("System prompt"), prompt, edit_prompt)),
+            self._titles_card(),
         ]
+
+    def _titles_card(self) -> Item:
+        settings = self.host.settings
+        name = tr("Write titles for chats")
+        about = tr("After the first reply, in one small request to the chat's own model.")
+
+        def change(is_on: bool) -> None:
+            self.tasks.spawn(settings.change(["write_titles"], is_on))
+
+        return card(entry(name, about, Switch(name, settings.now.write_titles, change)))
 
     def _embedding_card(self, is_present: bool) -> Item:
         model = catalogue.embedding()

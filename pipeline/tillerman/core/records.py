@@ -1,11 +1,11 @@
 """The records that a store keeps. A record replaces the earlier one of the same type and id."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tillerman.core.errors import ConfigError
-from tillerman.core.messages import Message, Part, new_id
+from tillerman.core.messages import Message, Part, Usage, new_id
 from tillerman.core.outcome import Failure, Status
 
 MAX_NAME_LENGTH = 200
@@ -71,6 +71,16 @@ class RunRecord:
         if self.unpriced:
             tokens = self.input_tokens + self.output_tokens
         return max(self.cost, tokens / TOKENS_PER_DOLLAR)
+
+    def spending(self, usage: Usage) -> "RunRecord":
+        """This record, with one more model call in its totals."""
+        return replace(
+            self,
+            input_tokens=self.input_tokens + (usage.input_tokens or 0),
+            output_tokens=self.output_tokens + (usage.output_tokens or 0),
+            cost=self.cost + (usage.cost or 0),
+            unpriced=self.unpriced or usage.cost is None,
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -114,6 +114,8 @@ class Settings:
     web: WebSettings = field(default_factory=WebSettings)
     undo: UndoSettings = field(default_factory=UndoSettings)
     limits: Limits = field(default_factory=Limits)
+    write_titles: bool = True
+    """Whether the window asks a chat's model for a title after its first reply."""
 
 
 class SettingsFile:

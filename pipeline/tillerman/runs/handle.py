@@ -9,6 +9,7 @@ from tillerman.core.messages import Part, as_parts
 from tillerman.core.records import Queued
 from tillerman.runs.tree import Tree, log
 from tillerman.system.cancellation import CancellationToken, mark_retrieved, wait_for_all
+from tillerman.system.clock import Clock
 
 
 class Handle:
@@ -28,6 +29,7 @@ class Handle:
         self._on_event = on_event
         self._events: asyncio.Queue[Event | None] | None = None if on_event else asyncio.Queue()
         self._tree: Tree | None = None
+        self._clock: Clock | None = None
         self._opened = asyncio.Event()
         self._pausing = False
         self._iterated = False
@@ -104,6 +106,7 @@ class Handle:
 
     def _attach(self, tree: Tree) -> None:
         self._tree = tree
+        self._clock = tree.clock
         tree.pausing = self._pausing
         self._opened.set()
 
@@ -117,6 +120,8 @@ class Handle:
                 log.exception("An event listener failed")
 
     def _ended(self, _: object) -> None:
+        # The tree holds a copy of the whole conversation, and refers back to this handle.
+        self._tree = None
         self._opened.set()
         if self._events:
             self._events.put_nowait(None)

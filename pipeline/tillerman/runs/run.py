@@ -121,12 +121,8 @@ class Run:
 
     def spend(self, usage: Usage) -> None:
         for run in self.lineage():
-            run.update(
-                input_tokens=run.record.input_tokens + (usage.input_tokens or 0),
-                output_tokens=run.record.output_tokens + (usage.output_tokens or 0),
-                cost=run.record.cost + (usage.cost or 0),
-                unpriced=run.record.unpriced or usage.cost is None,
-            )
+            run.record = run.record.spending(usage)
+            run.update()
 
     def reopen(self) -> None:
         """Take up an unfinished run. The limit that ended it starts afresh."""

@@ -1,8 +1,10 @@
 """Getting the user's approval of one call, which waits in the store until it is answered."""
 
 import time
+import weakref
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tillerman.core.errors import ToolError
@@ -41,7 +43,9 @@ class Approving:
     """The approvals of one call. It may need a second, if Undo turns out not to cover it."""
 
     def __init__(self, call: "Call", tool: Tool, context: FolderContext) -> None:
-        self.recorder = CallRecorder(call.turn.tree, tool, context, self._confirm_despite)
+        # Weakly, since a cycle with the recorder would keep the finished run in memory.
+        confirm = partial(Approving._confirm_despite, weakref.proxy(self))
+        self.recorder = CallRecorder(call.turn.tree, tool, context, confirm)
         self._call = call
         self._tool = tool
         self._context = context

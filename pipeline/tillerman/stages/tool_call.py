@@ -196,6 +196,7 @@ class Call:
             return result
         token = self.turn.token if self.token.cancelled else self.token
         notes = await self._recorder.losses(token)
+        self._recorder = None  # It refers back to this call, and would keep the run in memory.
         if not notes:
             return result
         text = result.content.removesuffix(NO_OUTPUT).rstrip()

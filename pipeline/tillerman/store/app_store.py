@@ -11,7 +11,7 @@ from typing import Any
 from peewee import fn
 
 from tillerman.core.errors import ConfigError
-from tillerman.core.messages import StateChange
+from tillerman.core.messages import StateChange, Usage
 from tillerman.core.records import FileChange, Record, Scope, Verdict
 from tillerman.store import (
     chat_data,
@@ -22,6 +22,7 @@ from tillerman.store import (
     search,
     sessions,
     sweeping,
+    titles,
     waits,
 )
 from tillerman.store.changes import TurnChanges, kept_apart, summaries, with_contents
@@ -80,6 +81,14 @@ class AppStore(SqliteStore):
             sessions.change_settings(db, scope, changes)
 
         await self.database.write(write)
+
+    async def wants_title(self, scope: Scope) -> bool:
+        """True if the chat has had just its first reply, and nobody has given it a title."""
+        return await self.database.read(titles.is_wanted, scope)
+
+    async def keep_title(self, scope: Scope, title: str, run: str, usage: Usage) -> None:
+        """Store a model's title, unless the user has given one, and count its cost in that run."""
+        await self.database.write(titles.keep, scope, title, run, usage)
 
     async def latest_session(self, app: str, user: str) -> str | None:
         return await self.database.read(sessions.latest, app, user)

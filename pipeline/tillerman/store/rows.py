@@ -94,7 +94,7 @@ def commit(db: Db, scope: Scope, records: Iterable[Record]) -> None:
                 search.index(db, pk, record)
             execute(
                 "UPDATE sessions SET updated = ?, title = iif(title = '', ?, title) WHERE pk = ?",
-                (time.time(), _title(record), session),
+                (time.time(), first_words(record), session),
             )
         elif isinstance(record, Message) and record.role == "tool":
             search.index(db, pk, record)
@@ -113,7 +113,8 @@ def _without_config(db: Db, session: int, run: RunRecord) -> RunRecord:
     return replace(run, config={})
 
 
-def _title(message: Message) -> str:
+def first_words(message: Message) -> str:
+    """The title that a chat gets from its first message, until it is given a better one."""
     if message.role != "user":
         return ""
     names = (part.name for part in message.parts if isinstance(part, Document | Image))

@@ -41,25 +41,33 @@ class Clock:
     @contextmanager
     def running(self, deadline: float | None, expire: Callable[[], object]) -> Iterator[None]:
         """Call `expire` if the clock reaches `deadline` within the block."""
-        loop = asyncio.get_running_loop()
-        timer: asyncio.Handle
-
-        def tick() -> None:
-            nonlocal timer
-            seconds = self.seconds
-            left = TICK if deadline is None else deadline - seconds
-            if left <= 0:
-                expire()
-            elif self._waits:
-                timer = loop.call_later(TICK, tick)
-            else:
-                timer = loop.call_later(min(left, TICK), tick)
-
-        timer = loop.call_soon(tick)
+        alarm = _Alarm(self, deadline, expire)
         try:
             yield
         finally:
-            timer.cancel()
+            alarm.timer.cancel()
+
+
+class _Alarm:
+    """Reads a clock until its deadline.
+
+    A closure that names itself would be a cycle, and keep the run that `expire` refers to.
+    """
+
+    def __init__(self, clock: Clock, deadline: float | None, expire: Callable[[], object]) -> None:
+        self._clock = clock
+        self._deadline = deadline
+        self._expire = expire
+        self.timer = asyncio.get_running_loop().call_soon(self._tick)
+
+    def _tick(self) -> None:
+        seconds = self._clock.seconds
+        left = TICK if self._deadline is None else self._deadline - seconds
+        if left <= 0:
+            self._expire()
+            return
+        delay = TICK if self._clock._waits else min(left, TICK)
+        self.timer = asyncio.get_running_loop().call_later(delay, self._tick)
 
 
 @asynccontextmanager

@@ -55,8 +55,8 @@ class LiveRun:
     @property
     def seconds(self) -> float:
         """The time that the run has worked, as its limit counts it."""
-        if self.handle and self.handle._tree:
-            return self.handle._tree.clock.seconds
+        if self.handle and self.handle._clock:
+            return self.handle._clock.seconds
         return 0
 
     async def upcoming(self, key: str) -> list[Approval]:

@@ -270,6 +270,7 @@ class ChatSession:
                         await self._load()
             finally:
                 self.live = None
+                live.handle = None  # Each refers to the other, which would keep both in memory.
                 live.opened.set()
                 live.ended.set()
                 self.subscribers(Changed.HISTORY)
