@@ -54,7 +54,7 @@ async def test_tab_goes_round_in_reading_order_and_approves(ui, server):
         "Edit",
         "Allow",
         "Deny",
-        "Stop",
+        "Pause",
         "Message",
     ]
     assert [name for name in names if name in wanted] == wanted

@@ -103,7 +103,7 @@ async def test_a_background_command_is_seen_read_stopped_and_undone(ui, server, 
     await until(lambda: not os.listdir(workspace) and "In the background" not in ui.text)
     server.script(call("shell", command="sleep 300", background=True))
     await ui.ask("Again")
-    await ui.click("sleep 300: Stop")
+    await ui.click("sleep 300: End")
     await until(lambda: "In the background" not in ui.text)
 
 

@@ -51,8 +51,8 @@ class FolderBar(QFrame):
             name = one_line(escape_controls(job.command))
             slot = self._tasks.slot
             show = Button(tr("Output"), slot(self._show_output, job), "quiet").named(name)
-            stop = Button(tr("Stop"), slot(self._chat.access.jobs.stop, [job])).named(name)
-            self._add(Elided(tr("In the background: {}").format(name)), show, stop)
+            end = Button(tr("End"), slot(self._chat.access.jobs.stop, [job])).named(name)
+            self._add(Elided(tr("In the background: {}").format(name)), show, end)
         set_collapsed(self, self._layout.count() == 0)
 
     def _add(self, text: QWidget, *buttons: Button) -> None:

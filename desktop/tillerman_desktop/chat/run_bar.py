@@ -1,4 +1,4 @@
-"""The bar that shows a run's state and figures, with Pause and Stop."""
+"""The bar that shows a run's state and figures, with Pause, and Stop while there is a draft."""
 
 import math
 import time
@@ -23,9 +23,9 @@ class RunBar(QFrame):
         self.state = Elided()
         self.figures = Elided("", "muted")
         self.pause = Button(tr("Pause"), chat.toggle_pause, "quiet", "pause")
-        self.stop = Button(tr("Stop"), chat.stop, "plain", "stop")
+        self.stop = Button(tr("Stop"), chat.stop, "quiet", "stop")
         self.stop.setToolTip(as_tip(tr("Stop (Esc)")))
-        self.setLayout(row(self.state, self.figures, self.pause, self.stop, margins=(4, 0, 0, 0)))
+        self.setLayout(row(self.state, self.figures, self.stop, self.pause, margins=(4, 0, 0, 0)))
         self.state.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.figures.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._clock = QTimer(self, interval=500, singleShot=True)
@@ -45,6 +45,8 @@ class RunBar(QFrame):
             self.state.setToolTip(as_tip(live.retry[0].error.message))
         else:
             self.state.setToolTip("")
+        # While nothing is typed, the composer's Send button is Stop.
+        self.stop.setVisible(bool(self._chat.drafts.current.parts))
         self.pause.setEnabled(live.handle is not None)
         self.pause.set_text(tr("Do not pause") if live.pausing else tr("Pause"))
 

@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import PureWindowsPath
 from typing import Any
 
 from tillerman.core.events import CallArriving
-from tillerman.core.messages import CallEnding, Document
+from tillerman.core.messages import Blocked, CallEnding, Document
 from tillerman.host.host import Host
 from tillerman.system.files import size_label
 from tillerman.tools.titles import DEEPEST, server_of, subject_of, title_of
@@ -58,14 +59,37 @@ def hidden_text(part: Document) -> str:
 
 
 def ending_word(ending: CallEnding) -> str:
-    """The word for a call that neither succeeded nor failed."""
+    """The word for a call that has not succeeded."""
     words = {
+        "failed": tr("Failed"),
         "denied": tr("Denied"),
         "cancelled": tr("Cancelled"),
         "not run": tr("Not run"),
         "unknown": tr("Outcome unknown"),
     }
     return words.get(ending, "")
+
+
+def blocked_text(blocked: Blocked) -> str:
+    """Say which boundary a command has met. One that is not certain is given as the rule."""
+    texts = {
+        "host": tr("It tried to reach {}, which was not allowed."),
+        "instructions": tr("It tried to write {}, which assistants take orders from."),
+        "uncovered": tr("It tried to change or delete {}, which Undo could not bring back."),
+        "secret": tr("Commands cannot open {}, which may hold secrets."),
+        "read-only": tr("Commands cannot change {} unless you allow it."),
+        "outside": tr("Commands cannot reach outside the folder unless you allow it."),
+        "network": tr("Commands cannot reach the internet unless you allow it."),
+    }
+    return texts[blocked.boundary].format(one_line(escape_controls(blocked.names), 120))
+
+
+def file_name(arguments: Mapping[str, Any]) -> str:
+    """The last part of a call's path, if it has one."""
+    path = arguments.get("path")
+    if not isinstance(path, str):
+        return ""
+    return PureWindowsPath(path[-1000:]).name  # It takes both kinds of slash.
 
 
 def approval_subject(approval: Approval) -> str:

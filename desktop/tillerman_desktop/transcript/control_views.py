@@ -81,7 +81,7 @@ class CollapsibleView(RowView[CollapsibleRow]):
         layout.setStretch(0, 1)
 
     def show_row(self, row: CollapsibleRow) -> None:
-        states = {"check": tr("done"), "alert": tr("failed"), "busy": tr("running")}
+        states = {"check": tr("done"), "busy": tr("running")}
         state = states.get(row.icon, "")
         self.line.setAccessibleName(dotted(row.title, row.detail, state, row.aside))
         self.line.setChecked(row.is_open)
@@ -145,6 +145,10 @@ class ButtonRowView(RowView[ButtonRow]):
 
     def act(self, action: actions.Action) -> None:
         self.shared.act(action)
+
+
+class IconsView(ButtonRowView):
+    """A class of its own, so that a veiled widget is never reused for a notice."""
 
 
 class CodeEdgeView(RowView[CodeEdgeRow]):

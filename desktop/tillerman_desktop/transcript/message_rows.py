@@ -11,8 +11,9 @@ from tillerman.host.chats.live_run import Stream
 from tillerman.host.chats.session import ChatSession
 from tillerman.stages.budget import part_tokens
 from tillerman_desktop.text.fragments import Fragment, Splitter, split
-from tillerman_desktop.transcript import actions, call_text
+from tillerman_desktop.transcript import call_text
 from tillerman_desktop.transcript.approval_rows import approval_rows
+from tillerman_desktop.transcript.message_icons import interrupted_reply_icons, request_icons
 from tillerman_desktop.transcript.rows import (
     AttachmentRow,
     ButtonRow,
@@ -22,7 +23,6 @@ from tillerman_desktop.transcript.rows import (
     GraphRow,
     Node,
     Row,
-    RowButton,
     Style,
     TextRow,
     text_rows,
@@ -112,6 +112,8 @@ class MessageRows:
         if live and run:
             stream = live.streams.get(run.id)
         for position, message in enumerate(messages):
+            if message.via == "steering":
+                rows += interrupted_reply_icons(self._history, messages, position)
             known = self._settled.get(message.id)
             if known and known[0] == messages[position : position + len(known[0])]:
                 rows += known[1]
@@ -149,7 +151,7 @@ class MessageRows:
         if message.role == "user" and message.via != "loop":
             rows = self._text_rows(message, depth) + _attachments(message, depth)
             if not depth:
-                rows.append(self._request_buttons(message))
+                rows.append(request_icons(self._history, message))
             return rows
         if message.role == "summary":
             return self._folded_message(message, tr("Earlier messages were summarised"), depth)
@@ -160,18 +162,6 @@ class MessageRows:
         for call in message.calls:
             rows += self._call(message, call, results.get(call.id), depth)
         return rows
-
-    def _request_buttons(self, message: Message) -> Row:
-        """Build the row of buttons below one of the user's messages."""
-        id = message.id
-        buttons = [*self.stepper(id), copy_button(id)]
-        if message.opens_turn:
-            buttons.append(RowButton(tr("Edit"), actions.Edit(id), "edit"))
-        if message.text:
-            save = actions.SavePrompt(message.text)
-            buttons.append(RowButton(tr("Save as a prompt"), save, "bookmark"))
-        buttons.append(pin_button(message))
-        return ButtonRow(key=f"{id}/bar", message=id, buttons=tuple(buttons), right=True, gap=2)
 
     def _folded_message(self, message: Message, title: str, depth: int) -> list[Row]:
         id = message.id
@@ -192,20 +182,6 @@ class MessageRows:
         if not fold.is_open:
             return [fold]
         return [fold, *text_rows(fold.key, reply.id, depth + 1, "quiet", split(reply.reasoning))]
-
-    def stepper(self, message: str) -> list[RowButton]:
-        """Build the buttons that step between the versions of a message."""
-        versions = self._history.versions.get(message, [])
-        if message not in versions:
-            return []
-        at = versions.index(message)
-        count = len(versions)
-        show = actions.ShowVersion
-        return [
-            RowButton(tr("Previous version"), show(versions[at - 1]), "left"),
-            RowButton(f"{at + 1} / {count}"),
-            RowButton(tr("Next version"), show(versions[(at + 1) % count]), "right"),
-        ]
 
     def _stream(self, run: str, stream: Stream, depth: int) -> list[Row]:
         id = stream.message
@@ -270,6 +246,7 @@ class MessageRows:
             detail=call_text.call_subject(call.name, call.arguments),
             is_open=key in self.unfolded,
             tool=call.name,
+            file=call_text.file_name(call.arguments),
         )
         if answer:
             return _with_ending(line, answer)
@@ -304,6 +281,10 @@ class MessageRows:
             rows += self._child(child, depth)
         if answer:
             result = answer.results[0]
+            if result.blocked and (result.is_error or result.blocked.is_certain):
+                why = call_text.blocked_text(result.blocked)
+                key = f"{line.key}/blocked"
+                rows.append(ButtonRow(key=key, message=answer.id, depth=depth, gap=0, text=why))
             if line.is_open and (result.is_error or not child):
                 rows += code("out", answer, result.content)
             if line.is_open or call.name == "python":
@@ -383,26 +364,22 @@ class MessageRows:
         return _ICONS.get(status, "pause"), dotted(*pieces)
 
 
-def pin_button(message: Message) -> RowButton:
-    label = tr("Unpin") if message.pinned else tr("Pin, so that it is never summarised")
-    return RowButton(label, actions.TogglePin(message.id), "pin", primary=message.pinned)
-
-
-def copy_button(message: str) -> RowButton:
-    return RowButton(tr("Copy"), actions.Copy(message), "copy")
-
-
 def _with_ending(line: CollapsibleRow, answer: Message) -> CollapsibleRow:
     """Add to a call's line how the call ended, and how long it took."""
-    ending = answer.results[0].ending
+    result = answer.results[0]
+    ending = result.ending
+    icon = _ENDING_ICONS.get(ending, "stop")
     aside = call_text.ending_word(ending)
-    if not aside and answer.seconds:
+    if result.blocked and result.blocked.is_certain:
+        icon = "lock"
+        aside = tr("Blocked") if result.is_error else tr("Partly blocked")
+    if not aside and answer.seconds >= 1:
         aside = duration(answer.seconds)
     detail = line.detail
     if line.tool == "move_files" and ending == "done in part":
         detail = tr("Only the ticked ones of {}").format(detail)
-    icon = _ENDING_ICONS.get(ending, "stop")
-    return replace(line, icon=icon, detail=detail, aside=aside, seconds=answer.seconds)
+    line = replace(line, icon=icon, detail=detail, aside=aside)
+    return replace(line, seconds=answer.seconds, ending=ending)
 
 
 def _question_and_answer(reply: Message, call: ToolCall, answer: Message, depth: int) -> list[Row]:

@@ -77,8 +77,8 @@ class RowBuilder:
         chat = self._history
         edit = self._chat.drafts.editing
         edited = None
-        if edit and edit.replaces == messages[0].id:
-            edited = edit.attached
+        if edit and any(edit.replaces == each.id for each in messages):
+            edited = edit.replaces, edit.attached
         return (
             edited,
             len(self._chat.access.jobs.running()),

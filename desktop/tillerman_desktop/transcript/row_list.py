@@ -28,6 +28,7 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
     rows.CodeEdgeRow: control_views.CodeEdgeView,
     rows.CollapsibleRow: control_views.CollapsibleView,
     rows.ButtonRow: control_views.ButtonRowView,
+    rows.IconsRow: control_views.IconsView,
     rows.ApprovalRow: input_views.ApprovalView,
     rows.FormRow: FormView,
     rows.TickRow: input_views.TickView,

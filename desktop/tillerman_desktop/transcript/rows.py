@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from typing import Literal
 
-from tillerman.core.messages import Document, Image, Source
+from tillerman.core.messages import CallEnding, Document, Image, Source
 from tillerman.host.chats.drafts import Drafts
 from tillerman.host.chats.pending import OpenForm
 from tillerman_desktop.text.fragments import Fragment
@@ -85,6 +85,12 @@ class CollapsibleRow(Row):
     tool: str = ""
     """The tool's name, if the row is a call."""
     seconds: float = 0
+    ending: CallEnding | None = None
+    """How the call has ended, if it has."""
+    file: str = ""
+    """The name of the file that the call is about, without its folders."""
+    is_got_round: bool = False
+    """True if the call has failed, and a later one has done its job."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -95,6 +101,13 @@ class ButtonRow(Row):
     buttons: tuple[RowButton, ...] = ()
     tone: Tone = ""
     right: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class IconsRow(ButtonRow):
+    """The icons below a message. Unless they stay, they show only for the pointer or the focus."""
+
+    stays: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,9 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from tillerman_desktop.transcript.rows import AttachmentRow, CollapsibleRow, FormRow, Row
-from tillerman_desktop.ui.words import duration, tr
+from tillerman_desktop.ui.words import dotted, duration, tr
 
 FEWEST_CALLS = 3
+_LOOKING = ("read_file", "list_files", "search_files", "search_documents", "read_result")
+_BESIDE_THE_WORK = ("notes", "skill", "find_tools", "remember", "forget")
+_PROGRAMS = ("shell", "python")
 Step = list[Row]
 """The line of a call or a thought, with the rows below it."""
 
@@ -16,7 +19,7 @@ def grouped(rows: Sequence[Row], depth: int, unfolded: Collection[str]) -> list[
     """Fold each stretch of calls at that depth behind a line that sums it up."""
     made: list[Row] = []
     steps: list[Step] = []
-    for row in rows:
+    for row in _with_detours_marked(rows, depth):
         if (
             row.depth == depth
             and isinstance(row, CollapsibleRow)
@@ -33,6 +36,38 @@ def grouped(rows: Sequence[Row], depth: int, unfolded: Collection[str]) -> list[
     return [*made, *_folded(steps, unfolded)]
 
 
+def _with_detours_marked(rows: Sequence[Row], depth: int) -> list[Row]:
+    """Tone down each failed call whose job a call of a later reply has done."""
+    marked = list(rows)
+    later: list[CollapsibleRow] = []
+    for at in reversed(range(len(rows))):
+        row = rows[at]
+        if not (isinstance(row, CollapsibleRow) and row.ending and row.depth == depth):
+            continue
+        if row.icon == "check":
+            later.append(row)
+        elif row.icon == "alert" and any(_gets_round(each, row) for each in later):
+            marked[at] = replace(
+                row, icon="retry", aside=tr("Failed, tried again"), is_got_round=True
+            )
+    return marked
+
+
+def _gets_round(call: CollapsibleRow, failed: CollapsibleRow) -> bool:
+    """True if a successful call can stand for a failed one. A change needs a change to its file."""
+    if call.message == failed.message:
+        return False  # The model had not yet heard of the failure.
+    if failed.tool in _LOOKING:
+        return call.tool in (*_LOOKING, *_PROGRAMS)
+    if call.tool in _LOOKING:
+        return False
+    if call.file and failed.file:
+        return call.file == failed.file
+    if call.tool == failed.tool or call.tool in _PROGRAMS:
+        return True
+    return failed.tool in _PROGRAMS and call.tool not in _BESIDE_THE_WORK
+
+
 def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
     calls = [line for line, *_ in steps if isinstance(line, CollapsibleRow) and line.tool]
     done = [each for each in calls if each.icon == "check"]
@@ -43,6 +78,9 @@ def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
     seconds = sum(each.seconds for each in calls)
     is_open = key in unfolded
     aside = duration(seconds) if seconds >= 1 else ""
+    detours = sum(each.is_got_round for each in calls)
+    if detours:
+        aside = dotted(tr("{} tried again").format(detours), aside)
     head = CollapsibleRow(
         key=key, message=calls[0].message, depth=calls[0].depth, icon="tools", title=_summary(done)
     )
@@ -53,12 +91,13 @@ def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
 
 
 def _stays_in_sight(step: Step, is_last: bool) -> bool:
-    """True if a step shows in a folded group: it has not succeeded, is open, or has a file."""
+    """True if a step shows in a folded group: it is not settled, is open, or has a file."""
     line, *below = step
     assert isinstance(line, CollapsibleRow)
     if not line.tool:
         return is_last or line.is_open
-    return line.icon != "check" or line.is_open or any(isinstance(r, AttachmentRow) for r in below)
+    is_settled = line.icon == "check" or line.is_got_round
+    return not is_settled or line.is_open or any(isinstance(r, AttachmentRow) for r in below)
 
 
 def _summary(calls: Sequence[CollapsibleRow]) -> str:

@@ -1,29 +1,27 @@
 """The rows after a turn: its sources, its file changes, why it ended, and what to do next."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from urllib.parse import quote
 
 from tillerman.core.citations import place_of
-from tillerman.core.errors import ConfigError
 from tillerman.core.messages import Message, Part
 from tillerman.core.records import RunRecord
 from tillerman.core.state import NOTES, UNCONFINED_RUN
 from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
-from tillerman.host.models import model_title
 from tillerman.store.changes import TurnChanges
 from tillerman.tools.titles import BUILT_IN
 from tillerman.undo.snapshot import gaps_text
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.file_kinds import can_be_opened
-from tillerman_desktop.transcript.message_rows import MessageRows, copy_button, pin_button
+from tillerman_desktop.transcript.message_icons import turn_icons
+from tillerman_desktop.transcript.message_rows import MessageRows
 from tillerman_desktop.transcript.rows import ButtonRow, FileRow, Row, RowButton, Tone, text_rows
-from tillerman_desktop.ui.words import dollars, dotted, files_count, one_line, tr
+from tillerman_desktop.ui.words import dotted, files_count, one_line, tr
 
 PLAN_LINES = 10
 MOST_CARDS = 6
@@ -46,6 +44,7 @@ class TurnFooter:
         rows = list[Row]()
         if messages and not (is_last and live and live.root):
             rows += self._after_turn(messages, run, is_current)
+            rows += turn_icons(self._history, messages, run, is_last)
         elif messages:
             rows += self._plan(messages)
         if is_last:
@@ -73,7 +72,7 @@ class TurnFooter:
             if run.error and self._history.conversation.refused(messages):
                 text = tr("This message was refused, so it is not sent with later ones.")
                 rows.append(ButtonRow(key=f"{key}/refused", text=text))
-        return rows + self._reply_buttons(messages, run)
+        return rows
 
     def _notices(self) -> list[Row]:
         rows = []
@@ -176,31 +175,6 @@ class TurnFooter:
         links = (f"- <{quote(page, safe=':/?#[]@!$&()*+,;=%')}>" for page in pages)
         return [fold, *text_rows(fold.key, key, 1, "quiet", split("\n".join(links)))]
 
-    def _reply_buttons(self, messages: Sequence[Message], run: RunRecord | None) -> list[Row]:
-        first = messages[0]
-        answers = (m.id for m in messages if m.role != "user")
-        buttons = [button for id in answers for button in self._messages.stepper(id)]
-        reply = next((m for m in reversed(messages) if m.role == "assistant"), None)
-        model = ""
-        if reply:
-            model = _model_name(reply.model)
-            buttons.append(copy_button(reply.id))
-            buttons.append(RowButton(tr("Save as…"), actions.SaveReply(reply.id), "latest"))
-            if first.opens_turn:
-                again = actions.Resume(first.id)
-                title = tr("Regenerate with another model")
-                buttons.append(RowButton(tr("Regenerate"), again, "retry"))
-                buttons.append(RowButton(title, actions.Choose("model", again), "down"))
-            buttons.append(pin_button(reply))
-        if not buttons:
-            return []
-        cost = ""
-        if run and run.cost and not run.unpriced:
-            cost = dollars(run.cost)
-        key = f"{first.id}/foot"
-        text = dotted(model, cost)
-        return [ButtonRow(key=key, message=messages[-1].id, text=text, buttons=tuple(buttons))]
-
     def _end_notice(self, run: RunRecord) -> list[Row]:
         """Build the notice of why the latest run has ended, with the button that helps."""
         key = f"{run.id}/notice"
@@ -274,12 +248,6 @@ def _may_reach_out(message: Message) -> bool:
     if message.state and UNCONFINED_RUN in message.state.values:
         return True
     return any(call.name not in BUILT_IN for call in message.calls)
-
-
-def _model_name(label: str) -> str:
-    with suppress(ConfigError):
-        return model_title(label).rpartition("/")[2]
-    return label.rpartition("/")[2]
 
 
 def _notice(key: str, text: str, *buttons: RowButton, tone: Tone = "info") -> Row:

@@ -14,6 +14,7 @@ TYPES: dict[str, type[Any]] = {
     "document": messages.Document,
     "tool_call": messages.ToolCall,
     "tool_result": messages.ToolResult,
+    "blocked": messages.Blocked,
     "source": messages.Source,
     "usage": messages.Usage,
     "state_change": messages.StateChange,
@@ -32,7 +33,7 @@ TYPES: dict[str, type[Any]] = {
 }
 _TAGS = {kind: tag for tag, kind in TYPES.items()}
 _DEFAULTS = {kind: [(field.name, field.default) for field in fields(kind)] for kind in _TAGS}
-_NESTED = ("preview", "verdict", "usage", "state", "error", "old", "new")
+_NESTED = ("preview", "verdict", "usage", "state", "error", "old", "new", "blocked")
 _NESTED_LISTS = ("parts", "images", "sources")
 _TUPLES = ("removed", "folders", "earlier_answers", "beside")
 _BLOBS = {"image": ("data",), "file_change": ("before", "after")}

@@ -13,6 +13,7 @@ from tillerman.core.config import ModelOptions
 
 Role = Literal["user", "assistant", "tool", "summary", "note"]
 CallEnding = Literal["done", "done in part", "failed", "denied", "cancelled", "not run", "unknown"]
+Boundary = Literal["host", "instructions", "uncovered", "secret", "read-only", "outside", "network"]
 StopReason = Literal["end", "tool_calls", "length", "refusal"]
 Native = dict[str, Any] | None
 """Signatures and other opaque data. It goes back only to the model named by its message."""
@@ -83,6 +84,19 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
+class Blocked:
+    """A boundary that a confined command has met. `names` lists the hosts or files, if known."""
+
+    boundary: Boundary
+    names: str = ""
+
+    @property
+    def is_certain(self) -> bool:
+        """True if the app itself refused. The rest is concluded from the command's own output."""
+        return self.boundary in ("host", "instructions", "uncovered")
+
+
+@dataclass(frozen=True, slots=True)
 class ToolResult:
     """The output or the error of the tool call `call_id`."""
 
@@ -95,6 +109,8 @@ class ToolResult:
     """How the call ended. An error that is given no ending has failed."""
     skill: str = ""
     """The name of the skill whose instructions `content` is, if any."""
+    blocked: Blocked | None = None
+    """The first boundary that the call has met, if it is a confined command."""
 
     def __post_init__(self) -> None:
         if self.is_error and self.ending == "done":

@@ -242,13 +242,14 @@ class Call:
         except Denied as denied:
             return self._error(str(denied), "denied")
         except TillermanError as error:
-            return self._error(str(error))
+            return replace(self._error(str(error)), blocked=context.blocked)
         except Exception as error:
             return self._error(f"{type(error).__name__}: {error}")
         turn.state.merge(change, private=True)
         result = ToolResult(
             self.request.id, self.name, output.text, images=output.images, skill=output.skill
         )
+        result = replace(result, blocked=context.blocked)
         if self._partial:
             text = f"{output.text} {self._partial.note}"
             return replace(result, content=text, ending="done in part")

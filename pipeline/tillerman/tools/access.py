@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from tillerman.core.loaded_skills import loaded_skills
-from tillerman.core.messages import Source, new_id
+from tillerman.core.messages import Blocked, Source, new_id
 from tillerman.core.records import Scope
 from tillerman.system.sandbox.bounds import home, is_within
 from tillerman.system.sandbox.sandbox import Sandbox
@@ -57,6 +57,8 @@ class FolderContext(ToolContext):
     """Set while undo is watching the folder for this call."""
     shows_images: bool = False
     """Set by a tool whose result is to hold the images that it has saved."""
+    blocked: Blocked | None = None
+    """Set by a command that has met a boundary of its confinement."""
 
     def cite(self, source: Source) -> str:
         """Add a source to the result, and return its label. Outside a run, it has none."""

@@ -23,6 +23,7 @@ class Stream:
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     call: events.CallArriving | None = None
+    """The call that is arriving, until text or reasoning follows it."""
 
 
 class LiveRun:
@@ -81,9 +82,11 @@ class LiveRun:
         match event:
             case events.TextDelta():
                 self.streams[event.run].text.append(event.text)
+                self.streams[event.run].call = None
                 self.retry = None
             case events.ReasoningDelta():
                 self.streams[event.run].reasoning.append(event.text)
+                self.streams[event.run].call = None
                 self.retry = None
             case events.CallArriving():
                 self.streams[event.run].call = event

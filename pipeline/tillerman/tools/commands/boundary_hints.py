@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from tillerman.core.messages import Blocked
 from tillerman.system.sandbox.bounds import Bounds, is_within
 from tillerman.undo.kinds import instructs_agents
 from tillerman.undo.paths import printable
@@ -22,22 +24,41 @@ _ALWAYS_THERE = ("/usr", "/bin", "/lib", "/opt", "/dev", "/proc")
 _HOW_TO_ASK = "If the user wants that, name the paths in may_change, and they will be asked."
 
 
-def hints(output: str, bounds: Bounds, hosts: Mapping[str, str], paths: Sequence[str]) -> list[str]:
-    """Return a note for each boundary that the command has met.
+class Hint(NamedTuple):
+    """A boundary that a command has met, and what the model is told of it."""
+
+    blocked: Blocked
+    advice: str
+
+    @property
+    def note(self) -> str:
+        return f"[Confinement: {self.advice}]"
+
+
+def hints(
+    output: str, bounds: Bounds, hosts: Mapping[str, str], paths: Sequence[str]
+) -> list[Hint]:
+    """Return a hint for each boundary that the command has met, the certain ones first.
 
     `hosts` are those that the proxy refused, and `paths` those that the guard refused.
     """
-    found = [f"{host} was not reached: {why}." for host, why in list(hosts.items())[:5]]
-    if orders := [path for path in paths if instructs_agents(path)]:
-        found.append(f"{_listed(orders)} would instruct agents, and was not written. {_HOW_TO_ASK}")
-    if uncovered := [path for path in paths if not instructs_agents(path)]:
-        found.append(
-            f"Undo has no copy of {_listed(uncovered)}, so that can be moved, but was not changed "
+    found = []
+    for host, why in list(hosts.items())[:5]:
+        found.append(Hint(Blocked("host", host), f"{host} was not reached: {why}."))
+    orders = _listed([path for path in paths if instructs_agents(path)])
+    if orders:
+        advice = f"{orders} would instruct agents, and was not written. {_HOW_TO_ASK}"
+        found.append(Hint(Blocked("instructions", orders), advice))
+    uncovered = _listed([path for path in paths if not instructs_agents(path)])
+    if uncovered:
+        advice = (
+            f"Undo has no copy of {uncovered}, so that can be moved, but was not changed "
             f"or deleted. {_HOW_TO_ASK}"
         )
+        found.append(Hint(Blocked("uncovered", uncovered), advice))
     for line in (output[:20_000] + output[20_000:][-20_000:]).splitlines():
         found += _hints(line[:1000], bounds, bool(hosts))
-    return [f"[Confinement: {hint}]" for hint in dict.fromkeys(found)]
+    return list(dict.fromkeys(found))
 
 
 def _listed(paths: Sequence[str]) -> str:
@@ -47,26 +68,36 @@ def _listed(paths: Sequence[str]) -> str:
     return names
 
 
-def _hints(line: str, bounds: Bounds, was_refused: bool) -> Iterator[str]:
+def _hints(line: str, bounds: Bounds, was_refused: bool) -> Iterator[Hint]:
     def named(paths: Sequence[str]) -> str:
         return next((name for name in map(os.path.basename, paths) if name in line), "")
 
     secret = named(bounds.masked) if _NO_READING.search(line) else ""
     if secret:
-        yield f"{secret} may hold secrets, so commands cannot read or change it."
+        advice = f"{secret} may hold secrets, so commands cannot read or change it."
+        yield Hint(Blocked("secret", printable(secret)), advice)
     elif _NO_WRITING.search(line) and named([*bounds.read_only, *bounds.readable]) == ".git":
-        yield ".git is read-only. To change it, call again with write_git: true."
+        advice = ".git is read-only. To change it, call again with write_git: true."
+        yield Hint(Blocked("read-only", ".git"), advice)
     elif _NO_WRITING.search(line) and (kept := named(bounds.read_only)):
-        yield f"{kept} is read-only. To change it, name it in may_change. To move it: move_files."
+        advice = (
+            f"{kept} is read-only. To change it, name it in may_change. To move it: move_files."
+        )
+        yield Hint(Blocked("read-only", printable(kept)), advice)
     elif _NO_WRITING.search(line):
-        yield "only the workspace and /tmp can be written. For more, call with unconfined: true."
+        advice = "only the workspace and /tmp can be written. For more, call with unconfined: true."
+        yield Hint(Blocked("outside"), advice)
     elif _NO_NETWORK.search(line) and not was_refused:
-        yield (
+        advice = (
             "there is no network, and each command has its own loopback. "
             "To reach hosts by HTTP or HTTPS, name them in hosts."
         )
+        yield Hint(Blocked("network"), advice)
     elif _NOT_THERE.search(line) and any(_is_hidden(p, bounds) for p in _PATH.findall(line)):
-        yield "files outside the workspace are hidden. To reach them, call with unconfined: true."
+        advice = (
+            "files outside the workspace are hidden. To reach them, call with unconfined: true."
+        )
+        yield Hint(Blocked("outside"), advice)
 
 
 def _is_hidden(path: str, bounds: Bounds) -> bool:

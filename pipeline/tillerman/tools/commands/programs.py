@@ -157,7 +157,10 @@ async def _run(
         if bounds:
             hosts = proxy.refused if proxy else {}
             paths = await in_thread(refused_paths, bounds.private)
-            notes += hints(seen.decode(errors="replace"), bounds, hosts, paths)
+            met = hints(seen.decode(errors="replace"), bounds, hosts, paths)
+            notes += (hint.note for hint in met)
+            if met:
+                context.blocked = met[0].blocked
     return code, notes
 
 
