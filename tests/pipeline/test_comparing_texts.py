@@ -129,6 +129,12 @@ def test_a_tracked_change_is_told_as_one_and_is_lost_by_accepting_it(lease):
     assert between(revised, accepted).text() == "Lost: 1 tracked change."
 
 
+def test_a_new_word_need_not_share_the_tracked_formatting_of_its_neighbours(lease):
+    marked = '<w:r><w:rPr><w:rPrChange w:id="9" w:author="Ana"/></w:rPr><w:t>Pets</w:t></w:r>'
+    before = patched(lease, BODY, SUBLET, marked)
+    assert between(before, patched(lease, BODY, SUBLET, marked + run(" too"))).is_all
+
+
 def test_an_untracked_change_beside_a_tracked_one_is_not_called_tracked(lease):
     after = patched(lease, BODY, SUBLET, run("The owner may ") + tracked("del", "sublet."))
     assert not between(lease, after).paragraphs[0].is_tracked

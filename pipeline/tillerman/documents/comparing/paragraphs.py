@@ -19,6 +19,8 @@ _UNSPACED = "\u0e00-\u0eff\u2e80-\u9fff\uf900-\ufaff"
 TOKEN = re.compile(rf"\d+(?:[.,:/]\d+)+|[^\W{_UNSPACED}]+|.", re.DOTALL)
 """A number, a word, or one character of a script that has no spaces."""
 _REVISIONS = {"ins": "added", "moveTo": "added", "del": "removed", "moveFrom": "removed"}
+_UNSEEN = (*_REVISIONS, "rPrChange")
+"""These are among a text's properties, and do not change how it looks."""
 _WRAPPERS = ("hyperlink", "fldSimple", "smartTag", "customXml", "sdt", "sdtContent", "dir", "bdo")
 _CHARACTERS = {
     **dict.fromkeys(("tab", "ptab"), "\t"),
@@ -94,7 +96,7 @@ class Paragraph:
     def look(self) -> Hashable:
         own = self.forms.of(self.element.find("{*}pPr"), without=("rPr", "sectPr"))
         # The formatting of its end is that of its bullet or number too.
-        end = self.forms.of(self.element.find("{*}pPr/{*}rPr"), without=_REVISIONS)
+        end = self.forms.of(self.element.find("{*}pPr/{*}rPr"), without=_UNSEEN)
         return own, end, self.position.setting
 
     def looks(self) -> list[int]:
@@ -102,7 +104,7 @@ class Paragraph:
         found = []
         for run in self.runs:
             if not _has(run.revision, "removed"):
-                found += [self.forms.of(run.properties, without=_REVISIONS)] * len(run.text)
+                found += [self.forms.of(run.properties, without=_UNSEEN)] * len(run.text)
         return found
 
     def revisions(self) -> Iterator[Item]:
