@@ -15,6 +15,7 @@ from tillerman.documents.comparing.compare import compare
 from tillerman.documents.editors.edited import TextEdit
 from tillerman.documents.editors.slides import edit_slides
 from tillerman.documents.editors.word import edit_word
+from tillerman.documents.readers.any_file import Options, read
 
 SEEDS = int(os.environ.get("TILLERMAN_SEEDS", "1"))
 EDITS = 12
@@ -57,6 +58,8 @@ def random_edit(chance, data, is_word):
     lines = texts(data)
     everything = "\n".join(lines)
     single = [i for i, x in enumerate(lines) if everything.count(x) == 1 and "\v" not in x]
+    # A box is read as a character, which these texts lack.
+    single = [i for i in single if not list(elements[i].iter("{*}checkBox", "{*}sym"))]
     if not single:
         return None
     index = chance.choice(single)
@@ -167,6 +170,22 @@ def generated():
 
 def test_random_edits_of_generated_files_change_only_what_was_asked(generated):
     assert all(data not in (editable.lease(), editable.deck()) for data in generated.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "editor"),
+    [("a.docx", editable.lease, edit_word), ("a.pptx", editable.deck, edit_slides)],
+)
+def test_each_line_of_a_reading_can_be_quoted_as_it_stands(name, make, editor):
+    def text_of(data):
+        return re.split(r"\[Comments]", read(data, name, Options()).text)[0]
+
+    text = text_of(make())
+    lines = [x for x in text.splitlines() if not re.fullmatch(r"(> )?\[.*]|read_file.*|\W*", x)]
+    assert len(lines) > 8
+    for line in lines:
+        new = re.sub("[A-Za-z]{4,}", "Zebra", line, count=1)
+        assert text_of(editor(make(), TextEdit(line, new)).data) == text.replace(line, new)
 
 
 @pytest.mark.slow

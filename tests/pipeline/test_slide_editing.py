@@ -33,14 +33,16 @@ def test_words_change_across_runs_and_keep_their_format():
 
 
 def test_groups_tables_and_notes_are_edited():
-    assert after("full report today", "short report now", SECOND)[-1].replace("><", "") == (
+    assert after("full report today", "short report now", SECOND)[-1] == (
         "Read <the short report> now"
     )
     assert after("| East coast |  |", "| East coast | 40 |\n| West | 25 |", SECOND)[3:7] == [
         *("East coast", "40", "West", "25")
     ]
     assert after("| East coast |  |", "", SECOND)[1:-1] == ["Region", "Target"]
-    assert "Thank everyone" in after("[Speaker notes]\n\nThank the team", "Thank everyone", NOTES)
+    assert "Thank everyone" in after(
+        "> [Speaker notes]\n>\n> Thank the team", "> Thank everyone", NOTES
+    )
 
 
 @pytest.mark.parametrize(

@@ -88,6 +88,12 @@ def test_a_tracked_change_is_in_whole_words_and_leaves_tracking_off():
     assert changed_parts(data, result) == {BODY}
 
 
+def test_a_symbol_is_quoted_as_it_is_read():
+    data = document(p('<w:r><w:sym w:font="Wingdings" w:char="F0A8"/></w:r>', " Tea"))
+    result = edited(data, "☐ Tea", "☒ Tea")
+    assert redline(result.data) == ["☒ Tea"] and b"w:sym" not in unzipped(result.data)[BODY]
+
+
 def test_a_raised_digit_stays_raised():
     data = document(p("40 m", run("2", '<w:b/><w:vertAlign w:val="superscript"/>')))
     assert after(data, "40 m²", "45 m³") == after(data, "40 m2", "45 m3") == ["45 m*3*"]
@@ -166,6 +172,14 @@ def test_what_looks_like_markup_stays_text_where_the_document_has_it():
 )
 def test_a_new_paragraph_takes_a_fitting_format(old, new, expected):
     assert new_in_lease(old, new) == expected
+
+
+def test_a_marker_that_the_document_would_not_make_is_typed():
+    data = document(p("The number of cats", item=(2, 0)), table(["Count"]), p("End"))
+    assert after(data, "number of", "# of")[0] == "2.0: The # of cats"
+    assert after(data, "Count", "# of cats")[1] == "# of cats"
+    assert after(data, "The number", "(a) The number")[0] == "2.0: (a) The number of cats"
+    assert after(data, "of cats", "of cats\n1. Count them")[1] == "1. Count them"
 
 
 def test_typed_numbers_and_empty_lines_are_kept_up():
@@ -276,6 +290,20 @@ def test_a_table_is_edited_by_its_markdown():
     assert b"<w:trPr><w:del " in unzipped(struck)[BODY]
 
 
+def test_a_form_is_filled_in_by_its_rows():
+    blank = field("FORMTEXT", "\u2002" * 5)
+    data = document(table([p("Name") + p(), p(blank)]), p())
+    result = edited(data, "| Name |  |", "| Name (full) | Ann |")
+    assert redline(result.data)[:3] == ["Name (full)", "", "Ann"]
+    body = unzipped(result.data)[BODY]
+    assert body.index(b'"separate"') < body.index(b">Ann<") < body.index(b'"end"')
+
+
+def test_formatting_that_is_not_removed_is_told_of():
+    assert "still are" in edited(PAY, "**thirty** days", "thirty weeks").notes[0]
+    assert "change nothing" in refusal(PAY, "**thirty**", "thirty")
+
+
 def test_merged_cells_are_quoted_as_they_are_read():
     wide = '<w:tcPr><w:gridSpan w:val="2"/></w:tcPr>' + p("Sum")
     data = document(table(["a", "b", "c"], [wide, "7"]), p())
@@ -313,6 +341,11 @@ def test_changes_within_and_across_those_of_others_keep_their_authors():
     ]
     assert after(REVISED, "ever", "once") == ["may {+Ann:not +}once{+Ann: sublet+}[-Ann: it-] now"]
     assert edited(REVISED, "not ever sublet ", "").removed == {"tracked changes": 1}
+
+
+def test_a_passage_may_be_quoted_with_its_revisions_shown():
+    old = "may [Inserted by Ann: not ever sublet][Deleted by Ann:  it] now"
+    assert after(REVISED, old, old.replace("now", "yet"))[0].endswith("[-Ann: it-] yet")
 
 
 def test_our_own_insertion_is_taken_back_without_a_trace():

@@ -12,7 +12,16 @@ from tillerman.documents.editors.text.applying import usual_piece
 from tillerman.documents.editors.text.markup import BOLD, ITALIC, Words
 from tillerman.documents.editors.text.steps import Look, NewParagraphs, NewRows
 from tillerman.documents.editors.text.story import BREAK, END, LEVEL, Piece, Story
-from tillerman.documents.editors.text.writer import Spot, Writer, child, children, new, place, strip
+from tillerman.documents.editors.text.writer import (
+    Spot,
+    Writer,
+    child,
+    children,
+    new,
+    place,
+    spelled,
+    strip,
+)
 
 _EMPHASES = {BOLD: "b", ITALIC: "i"}
 _LINKS = ("hlinkClick", "hlinkMouseOver")
@@ -25,8 +34,15 @@ class SlideWriter(Writer):
     def __init__(self, roots: list[Any]) -> None:
         super().__init__()
         self._animations = {root: Animations(root) for root in roots}
+        self._fresh: list[Any] = []
+        """The runs that were cut off or put in."""
 
     def settle(self, story: Story) -> None:
+        # Each run of a link is a link of its own, so runs that look alike become one again.
+        for run in self._fresh:
+            _absorb(run, run.getnext())
+            _absorb(run.getprevious(), run)
+        self._fresh.clear()
         for paragraph in story.paragraphs[:1]:
             self._animations[paragraph.box.getroottree().getroot()].follow()
 
@@ -36,6 +52,7 @@ class SlideWriter(Writer):
         child(run, "t").text = piece.text[:length]
         child(rest, "t").text = piece.text[length:]
         run.addnext(rest)
+        self._fresh.append(rest)
         return rest
 
     def _typed(self, run: Any) -> Any:
@@ -66,7 +83,9 @@ class SlideWriter(Writer):
         for index, line in enumerate(words.split(END)):
             if index:
                 self._split(marker)
-            place(_runs(properties, line, lacks), marker, is_before=True)
+            runs = _runs(properties, line, lacks)
+            place(runs, marker, is_before=True)
+            self._fresh += runs
         marker.getparent().remove(marker)
 
     def _format(self, like: Piece | None, paragraph: Any, is_outside: bool) -> Any:
@@ -175,6 +194,18 @@ class SlideWriter(Writer):
             raise ConfigError("An edit cannot delete a slide's whole table. Keep one of its rows.")
         _grow(row, -1)
         self.discard(row)
+
+
+def _absorb(first: Any, second: Any) -> None:
+    """Move a run's text to the run before it, if they have the same format."""
+    if any(run is None or local_name(run) != "r" for run in (first, second)):
+        return
+    formats = [run.find("{*}rPr") for run in (first, second)]
+    languages = {each.get("lang") for each in formats if each is not None}
+    if spelled(formats[0]) == spelled(formats[1]) and len(languages) < 2:
+        text = child(first, "t", len(first))
+        text.text = (text.text or "") + second.findtext("{*}t", "")
+        second.getparent().remove(second)
 
 
 def _spans_rows(row: Any) -> bool:

@@ -16,7 +16,7 @@ from tillerman.documents.editors.text.steps import (
     RowRemoval,
     Step,
 )
-from tillerman.documents.editors.text.story import CELL, NOTE, Paragraph, Piece, Row, Story
+from tillerman.documents.editors.text.story import CELL, END, NOTE, Paragraph, Piece, Row, Story
 from tillerman.documents.editors.text.writer import Spot, Writer, spelled
 
 ACROSS_CELLS = (
@@ -90,7 +90,7 @@ def _tidied(story: Story, replacements: list[Replacement], writer: Writer) -> li
     """The replacements in order. Neighbouring words change as one phrase, where they look alike."""
     tidy: list[Replacement] = []
     for each in sorted(replacements, key=lambda each: each.start):
-        each = _narrowed(story, each, writer)
+        each = _narrowed(story, _filling(story, each), writer)
         if tidy:
             last = tidy[-1]
             gap = story.text[last.end : each.start]
@@ -102,6 +102,15 @@ def _tidied(story: Story, replacements: list[Replacement], writer: Writer) -> li
                 continue
         tidy.append(each)
     return tidy
+
+
+def _filling(story: Story, step: Replacement) -> Replacement:
+    """Make words that come just before an empty form field take the place of its blanks."""
+    for field in story.pieces[story.index_at(step.start)].fields:
+        is_at_start = step.start == step.end == field.start and END not in step.words.text
+        if field.kind == "FORMTEXT" and is_at_start and story.is_empty(field.start, field.end):
+            return replace(step, end=max(field.end, step.end))
+    return step
 
 
 def _narrowed(story: Story, step: Replacement, writer: Writer) -> Replacement:

@@ -20,6 +20,7 @@ from tillerman.documents.editors.text.steps import (
     Emphasis,
     NewParagraphs,
     NewRows,
+    Remark,
     Replacement,
     Step,
 )
@@ -115,7 +116,9 @@ def _edit_story(
 ) -> None:
     plans = [list(Planner(match, edit, target.styles).steps()) for match in matches]
     steps = [step for plan in plans for step in plan]
-    if not steps and not edit.comment:
+    remarks = [step.text for step in steps if isinstance(step, Remark)]
+    writer.notes += remarks
+    if len(steps) == len(remarks) and not edit.comment:
         raise ConfigError(_NO_CHANGE)
     for words in _new_words(steps):
         if set(words.text) & set(NOTES):

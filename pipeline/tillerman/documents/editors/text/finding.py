@@ -9,7 +9,16 @@ from functools import cached_property
 from tillerman.core.errors import ConfigError
 from tillerman.documents.editors.edited import TextEdit
 from tillerman.documents.editors.text.markup import Line, Markdown, literal_lines
-from tillerman.documents.editors.text.story import BLANK, BREAK, END, ROW, Story, folded
+from tillerman.documents.editors.text.story import (
+    BLANK,
+    BREAK,
+    CELL,
+    END,
+    NOTES,
+    ROW,
+    Story,
+    folded,
+)
 from tillerman.documents.quoting import Place, apart, occurrences, respells
 
 MOST_MATCHES = 5000
@@ -24,8 +33,8 @@ class Wordings:
 
     old: list[Line]
     new: list[Line]
-    slides: frozenset[int] = frozenset()
-    """The slides that the quote names, if it names any."""
+    slide: int = 0
+    """The slide that the quote names, or 0."""
 
     @cached_property
     def starts(self) -> list[int]:
@@ -84,7 +93,7 @@ def _readings(stories: list[Story], edit: TextEdit) -> Iterator[Wordings]:
         )
     for reader in (markdown, Markdown(edit.old, is_thorough=True)):
         old = [_as_in(stories, line) for line in reader.lines(edit.old)]
-        yield Wordings(old, reader.lines(edit.new, old), frozenset(reader.slides))
+        yield Wordings(old, reader.lines(edit.new, old), reader.slide)
 
 
 def _as_in(stories: list[Story], line: Line) -> Line:
@@ -103,7 +112,7 @@ def _matches(stories: list[Story], wordings: Wordings, edit: TextEdit) -> list[M
     exact = []
     alike = []
     for story in stories:
-        if wordings.slides and story.slide not in wordings.slides:
+        if wordings.slide not in (0, story.slide):
             continue
         for start in occurrences(story.text, letter):
             exact.append(Match(story, Place(start, len(letter)), wordings))
@@ -121,7 +130,7 @@ def _fits(match: Match, old: str) -> bool:
     lines = match.wordings.old
     for index, line in enumerate(lines):
         start, end = match.span(index)
-        if END in story.text[start:end] and BREAK not in line.text:
+        if END in story.text[start:end] and not (BREAK in line.text or line.is_row):
             return False
         if ROW in story.text[start:end]:
             return False
@@ -201,8 +210,9 @@ def _nearby(stories: list[Story], wordings: Wordings) -> str:
         for each in story.paragraphs
     ]
     shared, story, paragraph = max(scored, key=lambda x: x[0], default=(0, None, None))
+    shown = re.sub(f"[{BREAK}{CELL}{NOTES}]", " ", wanted[: 2 * _CONTEXT]).strip()
     if not story or not paragraph or not shared:
-        return "Read it again. "
+        return f"Nothing like “{shown}” is in its own text. Read it again. "
     text = story.text[paragraph.start : paragraph.end]
     common = SequenceMatcher(None, text, wanted[:_NEARBY], autojunk=False).find_longest_match()
     middle = paragraph.start + common.a
@@ -214,9 +224,12 @@ def _nearby(stories: list[Story], wordings: Wordings) -> str:
         end = row.end
     elif not missing:
         end += _NEARBY
+    hint = "Quote from that. "
+    if len(lines) > 1 and not missing:
+        hint += "A passage cannot run on into a text box, a footnote, notes or another slide. "
     return (
         f"The nearest is {story.place}, where its own text, without markup and automatic "
-        f"numbers, is:\n{story.shown(start, end)}\nQuote from that. "
+        f"numbers, is:\n{story.shown(start, end)}\n{hint}"
     )
 
 

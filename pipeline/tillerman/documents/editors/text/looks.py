@@ -78,10 +78,10 @@ class Looks:
         model = self._nearest(beside, is_alike)
         if model:
             return Look(model, is_numbered=not self._typed_shape(model))
-        if beside.role.label and not beside.role.heading:
-            return Look(beside, is_numbered=True)
         if shape == BULLET and "list bullet" in self._styles:
             return Look(beside, self._styles["list bullet"], is_numbered=True)
+        if beside.role.label:
+            return self._body(beside)
         return self._plain(beside)
 
     def _typed_shape(self, paragraph: Paragraph) -> str:

@@ -23,7 +23,9 @@ _NOTE = re.compile(r"\[\^\w{1,8}\]")
 _DECORATIONS = tuple(
     re.compile(pattern)
     for pattern in (
-        r"^\[(?:Header|Footer|Speaker notes)\]$()",
+        r"\[(?:Deleted|Moved away) by [^:\]]+: [^\]]*\]()",
+        r"\[(?:Inserted|Moved here) by [^:\]]+: ([^\]]*)\]",
+        r"^(?:> )?\[(?:Header|Footer|Speaker notes)\]$()",
         r"[\^_]\(([^()]*)\)",
         r"^\[\^\w{1,8}\]: *()",
         r"^(?:> ?)+()",
@@ -167,8 +169,11 @@ class Markdown:
         self._has_bars = bool(_BAR.search(old))
         self._addresses = {found[2] for found in _LINK.finditer(old)}
         self._notes: dict[str, str] = {}
-        self.slides = {int(found[1]) for found in map(_SLIDE.fullmatch, lines) if found}
+        self._slides = {int(found[1]) for found in map(_SLIDE.fullmatch, lines) if found}
         """The slides whose headings the old wording has."""
+        first = _SLIDE.fullmatch(next(iter(lines), ""))
+        self.slide = int(first[1]) if first else 0
+        """The slide under whose heading the old wording starts, or 0."""
 
     @staticmethod
     def _has_lone_stars(line: str) -> bool:
@@ -179,7 +184,7 @@ class Markdown:
         lines: list[Line] = []
         for text in split_lines(passage):
             slide = _SLIDE.fullmatch(text)
-            if slide and int(slide[1]) not in self.slides:
+            if slide and int(slide[1]) not in self._slides:
                 raise ConfigError(NO_NEW_SLIDE)
             if _RULE.fullmatch(text.strip()):
                 # A table that has no row of headings is read with an empty one.

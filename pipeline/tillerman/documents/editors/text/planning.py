@@ -8,7 +8,7 @@ from tillerman.core.errors import ConfigError
 from tillerman.documents.editors.edited import TextEdit
 from tillerman.documents.editors.text.finding import Match, ends_line, starts_line
 from tillerman.documents.editors.text.looks import ANY_LABEL, Looks
-from tillerman.documents.editors.text.markup import NO_NEW_SLIDE, Line, Words
+from tillerman.documents.editors.text.markup import BULLET, NO_NEW_SLIDE, Line, Words, shape_of
 from tillerman.documents.editors.text.pairing import Block, blocks
 from tillerman.documents.editors.text.rewording import emphasis_in, reword, reword_cells
 from tillerman.documents.editors.text.row_plans import new_rows, row_removal
@@ -75,15 +75,17 @@ class Planner:
         new = self._new[new_index]
         if old.is_row or new.is_row:
             return old.is_row and new.is_row
-        if not self._is_whole(index):
+        if not self._is_whole(index) or self._story.row_around(*self._spans[index]):
             return True
         role = self._story.paragraph_at(self._spans[index][0]).role
         if new.heading:
-            return new.heading == (old.heading or role.heading) or self._is_deck
+            if self._is_deck:
+                return bool(role.heading)
+            return new.heading == (old.heading or role.heading)
         if old.marker and new.marker:
             # The first line of a quote often comes without its indent.
             return old.indent == new.indent or 0 in (index, new_index)
-        return not (new.kind[1] == "-" and not role.label and "-" not in old.text[:1])
+        return not (new.kind[1] == BULLET and not role.label and old.text[0] != new.marker[0])
 
     def _rewording(self, block: Block) -> Iterator[Step]:
         first = self._old[block.old.start]
@@ -94,17 +96,25 @@ class Planner:
             yield from reword_cells(self._match, offset, first.words, new[0].typed().words)
             return
         paragraph = self._story.paragraph_at(start)
-        is_numbered = bool(paragraph.role.label)
-        is_typed = not first.marker and first.text[:1] == new[0].marker[:1]
-        if paragraph.role.label == ANY_LABEL and not first.marker and new[0].kind[1] != "-":
-            is_typed = True
-        texts = [_worded(line, is_numbered) for line in new]
-        if is_typed or not self._story.starts_paragraph(start):
-            texts[0] = new[0].typed().words
+        texts = [_worded(line, bool(paragraph.role.label)) for line in new]
+        texts[0] = self._first_words(first, new[0], start)
         old = _END.joined([self._old[i].words for i in block.old])
         yield from reword(self._match, offset, old, _END.joined(texts))
         last = self._story.paragraph_at(self._spans[block.old[-1]][1])
         self._looks.learn(new[-1] if new[-1].marker else self._old[block.old[-1]], last)
+
+    def _first_words(self, old: Line, new: Line, start: int) -> Words:
+        """A new line's words, with what looks like markup but is none at this place."""
+        role = self._story.paragraph_at(start).role
+        is_at_start = self._story.starts_paragraph(start)
+        is_automatic = bool(old.marker)
+        if new.marker and not old.text.startswith(new.marker[0]):
+            shape = shape_of(new.marker)
+            is_automatic |= role.label == shape or (role.label == ANY_LABEL and shape == BULLET)
+        words = _worded(new, is_automatic and is_at_start)
+        if new.heading and not (is_at_start and (old.heading or role.heading)):
+            return Words.plain("#" * new.heading + " ") + words
+        return words
 
     def _addition(self, index: int, lines: list[Line]) -> Iterator[Step]:
         """Add lines before the old one of this index."""

@@ -7,8 +7,8 @@ from operator import or_
 from tillerman.core.errors import ConfigError
 from tillerman.documents.editors.text.finding import Match
 from tillerman.documents.editors.text.markup import Words
-from tillerman.documents.editors.text.steps import Emphasis, Replacement, Step
-from tillerman.documents.editors.text.story import BREAK, CELL, END, NOTES
+from tillerman.documents.editors.text.steps import Emphasis, Remark, Replacement, Step
+from tillerman.documents.editors.text.story import BREAK, CELL, END, NOTE, NOTES
 from tillerman.documents.quoting import Change, changes
 
 
@@ -28,14 +28,23 @@ def reword(match: Match, offset: int, old: Words, new: Words) -> Iterator[Step]:
         if change is last:
             return
         gone = old.text[change.start : change.end]
-        # The mark of a footnote stays with the words before it, unless the quote says otherwise.
-        is_at_note = _is_note(old.text[change.start : change.start + 1])
-        start = match.place.at(offset + change.start, is_late=not is_at_note)
+        start = _start(match, offset, old.text, change)
         end = start
         if gone:
             end = max(start, match.place.at(offset + change.end, is_late=_is_note(gone[-1])))
         words = new[change.new_start : change.new_end]
         yield Replacement(start, end, words, lacks, drops_notes=any(map(_is_note, gone)))
+
+
+def _start(match: Match, offset: int, old: str, change: Change) -> int:
+    """Where a change starts, among what the story has there and the quote does not show."""
+    following = old[change.start : change.start + 1]
+    is_late = bool(following) and not _is_note(following)
+    start = match.place.at(offset + change.start, is_late)
+    # The mark of a footnote stays with the words before it.
+    while not following and match.story.text.startswith(NOTE, start):
+        start += 1
+    return start
 
 
 def reword_cells(match: Match, offset: int, old: Words, new: Words) -> Iterator[Step]:
@@ -60,9 +69,12 @@ def _is_note(character: str) -> bool:
     return bool(character) and character in NOTES
 
 
-def _emphases(match: Match, offset: int, old: Words, new: Words) -> Iterator[Emphasis]:
+def _emphases(match: Match, offset: int, old: Words, new: Words) -> Iterator[Step]:
     """The emphasis that words gain, which stay as they are."""
-    gained = bytes(now & ~before for before, now in zip(old.emphasis, new.emphasis, strict=True))
+    pairs = list(zip(old.emphasis, new.emphasis, strict=True))
+    if any(before & ~now for before, now in pairs):
+        yield Remark("Words that were bold or italic still are: an edit removes no formatting.")
+    gained = bytes(now & ~before for before, now in pairs)
     for text, emphasis in Words(new.text, gained).stretches():
         if emphasis:
             start = match.place.at(offset, is_late=True)

@@ -67,4 +67,11 @@ class RowRemoval:
     row: Row
 
 
-Step = Replacement | Emphasis | NewParagraphs | ParagraphRemoval | NewRows | RowRemoval
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """Tells of something that the new wording may ask for, and that is not done."""
+
+    text: str
+
+
+Step = Remark | Replacement | Emphasis | NewParagraphs | ParagraphRemoval | NewRows | RowRemoval

@@ -9,8 +9,8 @@ from tillerman.documents.editors.text.story import BREAK, LEVEL
 from tillerman.documents.editors.text.writer import child, children, new, strip
 from tillerman.documents.editors.word_xml.revisions import END_MARKS, Revisions, clean_copy
 from tillerman.documents.editors.word_xml.styles import OFF, value
+from tillerman.documents.readers.stretches import KEEPS_SPACES
 
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _EMPHASES = {BOLD: ("b", "bCs"), ITALIC: ("i", "iCs")}
 _ORDER = (*END_MARKS, "rStyle", "rFonts", "b", "bCs", "i", "iCs")
 """How the schema starts a run's properties."""
@@ -19,7 +19,7 @@ _CHARACTERS = {"\t": "tab", BREAK: "br"}
 
 def set_text(element: Any, text: str) -> Any:
     element.text = text
-    element.set(_SPACE, "preserve")
+    element.set(KEEPS_SPACES, "preserve")
     return element
 
 

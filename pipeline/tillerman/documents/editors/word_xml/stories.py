@@ -1,5 +1,6 @@
 """The stories of a DOCX: its body, headers, footers, notes and text boxes."""
 
+import re
 from typing import Any
 
 from tillerman.documents.editors.parts import Parts, local_name
@@ -16,6 +17,7 @@ from tillerman.documents.editors.text.story import (
 )
 from tillerman.documents.editors.word_xml.styles import OFF, Styles, value
 from tillerman.documents.readers.package import attribute
+from tillerman.documents.readers.symbol_fonts import shown_in
 
 GONE = ("del", "moveFrom")
 REFERENCES = ("footnoteReference", "endnoteReference")
@@ -205,6 +207,8 @@ class _Walk:
             self.drawings.append(element)
         elif name == "t":
             self._add(as_text(element.text), element)
+        elif name == "sym":
+            self._add(_symbol(element), element)
         elif name == "br" and attribute(element, "type") in ("", "textWrapping"):
             self._add(BREAK, element)
         else:
@@ -237,6 +241,17 @@ class _Walk:
             self._in_code[-1].elements += field.elements
         else:
             self.story.fields.append(field)
+
+
+def _symbol(element: Any) -> str:
+    """The character that a symbol is read as, or "" if it is read as none."""
+    code = attribute(element, "char")
+    if not re.fullmatch("[0-9A-Fa-f]{1,4}", code):
+        return ""
+    shown = shown_in(attribute(element, "font"), chr(int(code, 16)))
+    if len(shown) != 1:
+        return ""
+    return as_text(shown)
 
 
 def _is_ticked(box: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tillerman.core.errors import ConfigError
 from tillerman.documents.editors.parts import local_name
 from tillerman.documents.editors.text.applying import usual_piece
 from tillerman.documents.editors.text.markup import BULLET, Words
@@ -48,6 +49,8 @@ class WordWriter(Writer):
         """The fields whose result has gained words, and which therefore stay."""
 
     def cut(self, piece: Piece, length: int) -> Any:
+        if local_name(piece.element) != "t":
+            raise ConfigError("That edit would part an emoji. Quote all of it.")
         rest = set_text(new(piece.element.getparent(), "t"), piece.text[length:])
         set_text(piece.element, piece.text[:length]).addnext(rest)
         return rest
@@ -117,6 +120,8 @@ class WordWriter(Writer):
         properties = clean_copy(source)
         if value(properties, "rStyle") == self._placeholder:
             strip(properties, "rStyle")
+        if like and local_name(like.element) == "sym":
+            strip(properties, "rFonts")
         if is_outside:
             strip(properties, "vanish", "specVanish", "webHidden")
             if like and self.enclosures(like):
