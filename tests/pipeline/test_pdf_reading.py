@@ -207,6 +207,10 @@ def test_text_that_nobody_would_see_is_marked(content, way):
     assert phrase.startswith(way) and phrase.endswith(" on page 2")
 
 
+def test_white_type_far_larger_than_the_page_is_judged_by_what_is_on_it():
+    assert read(text(0, 900, "Big", "1 g", size=10**6)).hidden == ["white text on page 1"]
+
+
 def test_only_the_words_under_a_black_bar_are_hidden():
     content = text(30, 100, "Paid to Quill today") + filled(76, 90, 34, 14, "0 0 0")
     assert body(content) == "Paid to  today\n[Hidden text: Quill]"
@@ -245,6 +249,20 @@ def test_a_background_picture_does_not_make_invisible_text_a_scans():
         picture(0, 0, 600, 800, "f0") + lines(30, 100, *LEFT) + text(30, 300, "Hire me", "3 Tr")
     )
     assert read(content).hidden == ["invisible text on page 1"]
+
+
+def test_no_word_is_lost_from_pages_of_scattered_text():
+    words = ["a", "main-", "12.00", "£", "•", "Paid out", "x y z w v", "Name:", "1 May", "(", "qq"]
+    for seed in range(3 * ROUNDS):
+        chance = random.Random(seed)
+        contents = ["", ""]
+        for _ in range(chance.randint(2, 60)):
+            x = chance.choice([30, 36, 110, 200, 206, 300, 700])
+            y = 100 + chance.choice([5, 12, 12, 30]) * chance.randint(0, 6)
+            size = chance.choice([10, 10, 10, 7, 30, -10])
+            contents[chance.randrange(2)] += text(x, y, chance.choice(words), size=size)
+        found = read(*contents, letters={"q": "ש"} if seed % 4 == 0 else None).text
+        assert page_text.STRAYS not in found, seed
 
 
 def test_words_that_the_layout_loses_are_added(monkeypatch):

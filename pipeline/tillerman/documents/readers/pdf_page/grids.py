@@ -70,7 +70,7 @@ class Grid:
         """True if there are headings, and over each column of figures but the first."""
         headings = {phrase for row in self.headings() for phrase in row}
         bare = [column for column in self.columns[1:] if headings.isdisjoint(column.phrases)]
-        return bool(headings) and not any(column.phrases[0].is_figure for column in bare)
+        return bool(headings) and not any(has_figure(column.phrases[:1]) for column in bare)
 
     def take_trailing_lines(self) -> list[Row]:
         """Remove the last rows that are only text below the table, and return them."""

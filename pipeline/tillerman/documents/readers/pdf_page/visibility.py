@@ -157,10 +157,15 @@ class Artwork:
         for handle in others:
             raw.FPDFPageObj_SetIsActive(handle, True)
         difference = ImageChops.difference(whole.to_pil(), bare.to_pil()).convert("RGB")
+        edges = self._page.get_bbox()
         to_pixels = whole.get_posconv(self._page).to_bitmap
         for span in spans:
-            box = _core(span.box, span.size) if span.text.isalnum() else span.box
-            xs, ys = zip(to_pixels(*box[:2]), to_pixels(*box[2:]), strict=True)
+            box = _core(span.box, span.size)
+            if not (span.text.isalnum() and _meet(box, edges)):  # A comma is in the margin.
+                box = span.box
+            lower = to_pixels(max(box[0], edges[0]), max(box[1], edges[1]))
+            upper = to_pixels(min(box[2], edges[2]), min(box[3], edges[3]))
+            xs, ys = zip(lower, upper, strict=True)
             place = difference.crop((min(xs), min(ys), max(xs) + 1, max(ys) + 1))
             if max(place.tobytes()) <= FAINT:
                 yield span
