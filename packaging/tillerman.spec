@@ -10,7 +10,7 @@ build = root / "build"
 whole = ["tillerman", "tillerman_desktop", "xllamacpp", "ijson", "keyring.backends", "mcp.client"]
 whole += ["genai_prices", "ziamath", "ziafont", "chardet", "anydoc", "pypdfium2", "pi_heif", "typst", "mmdr"]
 whole += ["ddgs", "trafilatura"]
-with_data = ["trafilatura", "tillerman_resources", "ziamath", "ziafont", "latex2mathml", "docx", "chardet", "rapidocr"]
+with_data = ["trafilatura", "tillerman_resources", "ziamath", "ziafont", "latex2mathml", "docx", "pptx", "chardet", "rapidocr"]
 with_metadata = ["PySide6-Essentials", "xllamacpp", "mcp", "keyring", "genai-prices", "httpx2"]
 
 analysis = Analysis(
@@ -23,6 +23,7 @@ analysis = Analysis(
         *(file for each in with_metadata for file in hooks.copy_metadata(each)),
         (str(build / "THIRD-PARTY-NOTICES.txt"), "."),
     ],
+    module_collection_mode={"pptx": "pyz+py"},  # It finds its templates by way of its folders.
     excludes=["tkinter", "pytest", "hypothesis", "mypy", "setuptools", "pandas", "matplotlib"],
 )
 archive = PYZ(analysis.pure)

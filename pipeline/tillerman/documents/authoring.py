@@ -1,7 +1,8 @@
-"""Making documents from Markdown, and workbooks from rows. It blocks: use a thread."""
+"""Making documents and decks from Markdown, and workbooks from rows. It blocks: use a thread."""
 
 import base64
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from tillerman.core.codec import to_json, well_formed
@@ -12,11 +13,20 @@ from tillerman.documents.tables.delimited import parse_table, unfenced
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
 
-DocumentKind = Literal["docx", "pdf", "html"]
+DocumentKind = Literal["docx", "pdf", "html", "pptx"]
 SECONDS = 120
 MOST_PICTURES = 100
 ReadPicture = Callable[[str], bytes | None]
 """Reads the file that Markdown names as a picture. If it gives None, the description is used."""
+
+
+@dataclass(frozen=True, slots=True)
+class Made:
+    """A file that has been made."""
+
+    data: bytes
+    notes: Sequence[str] = ()
+    """Sentences on how it came out, such as which slides were too full."""
 
 
 def picture_sources(markdown: str) -> list[str]:
@@ -33,6 +43,17 @@ def picture_sources(markdown: str) -> list[str]:
 def document(
     kind: DocumentKind, markdown: str, read: ReadPicture, token: CancellationToken | None = None
 ) -> bytes:
+    return made_from(kind, markdown, read, token).data
+
+
+def made_from(
+    kind: DocumentKind,
+    markdown: str,
+    read: ReadPicture,
+    token: CancellationToken | None = None,
+    template: bytes | None = None,
+) -> Made:
+    """Make a document or a deck. `template` is a deck whose design the new one takes."""
     pictures = {}
     markdown = unfenced(markdown)
     for source in picture_sources(markdown):
@@ -42,14 +63,17 @@ def document(
             if not isinstance(image, Image):
                 raise ConfigError(f"{source} is no picture of a common kind, such as PNG or JPEG.")
             pictures[source] = base64.b64encode(image.data).decode()
-    return _make({"kind": kind, "pictures": pictures}, well_formed(markdown), token)
+    request: worker.Fields = {"kind": kind, "pictures": pictures}
+    if template is not None:
+        request["template"] = base64.b64encode(template).decode()
+    return _make(request, well_formed(markdown), token)
 
 
 def workbook(
     rows: Sequence[Sequence[str]], token: CancellationToken | None = None, separator: str = ""
 ) -> bytes:
     """Make an XLSX file. `separator`, from the rows' CSV, hints at the decimal mark."""
-    return _make({"kind": "xlsx", "separator": separator}, to_json(rows), token)
+    return _make({"kind": "xlsx", "separator": separator}, to_json(rows), token).data
 
 
 def rows_of(text: str) -> list[list[str]]:
@@ -57,10 +81,10 @@ def rows_of(text: str) -> list[list[str]]:
     return parse_table(text).rows
 
 
-def _make(request: worker.Fields, text: str, token: CancellationToken | None) -> bytes:
+def _make(request: worker.Fields, text: str, token: CancellationToken | None) -> Made:
     module = "tillerman.documents.writers.child"
     try:
-        _, made = worker.ask(module, request, text.encode(), token, SECONDS)
+        answer, made = worker.ask(module, request, text.encode(), token, SECONDS)
     except worker.WorkerError as error:
         raise ConfigError(f"The content {error}, so no document was made.") from None
-    return made
+    return Made(made, answer["notes"])
