@@ -20,6 +20,7 @@ _HELPERS = (
     "tillerman.documents.readers.totals_child",
     "tillerman.documents.readers.drawing",
     "tillerman.documents.writers.child",
+    "tillerman.documents.pages.child",
     "tillerman.tools.web.keyless_search",
     "tillerman.providers.local.server",
     "tillerman.providers.local.convert",
