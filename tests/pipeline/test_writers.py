@@ -116,7 +116,7 @@ def test_numbers_are_numbers_and_text_stays_text(text, cells):
 
 async def test_other_binary_kinds_are_not_written_as_text(worker, workspace):
     await worker.open(workspace)
-    assert "use python" in await worker.call("write_file", path="a.pptx", content="x")
+    assert "use python" in await worker.call("write_file", path="a.odp", content="x")
     await worker.call("write_file", path="a.xlsx", content="a,b\n1,2")
     assert openpyxl.load_workbook(workspace / "a.xlsx").active["B2"].value == 2
 

@@ -70,6 +70,7 @@ def _summary(calls: Sequence[CollapsibleRow]) -> str:
         "skill": (tr("used a skill"), tr("used skills {} times")),
         "write_file": (tr("wrote a file"), tr("wrote {} files")),
         "edit_file": (tr("made an edit"), tr("made {} edits")),
+        "save_as_pdf": (tr("saved a PDF"), tr("saved {} PDFs")),
         "move_files": (tr("moved files"), tr("moved files {} times")),
         "delete_file": (tr("made a deletion"), tr("made {} deletions")),
         "shell": (tr("ran a command"), tr("ran {} commands")),

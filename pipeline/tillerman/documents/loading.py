@@ -7,7 +7,7 @@ import hashlib
 import json
 import threading
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,7 @@ class _Parsed:
     content: Document | Image
     ocr_text: str = ""
     """What OCR has read, with its heading, if the file is an image with text in it."""
+    page_starts: tuple[int, ...] = ()
 
     @property
     def size(self) -> int:
@@ -104,6 +105,14 @@ def parse(
     return _parse_in_child(data, request, token, cached).content
 
 
+def parse_pages(
+    data: bytes, name: str, token: CancellationToken | None = None, **options: Any
+) -> tuple[Document | Image, tuple[int, ...]]:
+    """Like `parse`, and where each page, slide or sheet begins in the text, if its reader knows."""
+    parsed = _parse_in_child(data, _Request(well_formed(name), **options), token)
+    return parsed.content, parsed.page_starts
+
+
 def _parse_in_child(
     data: bytes, request: _Request, token: CancellationToken | None, cached: bool = True
 ) -> _Parsed:
@@ -121,7 +130,8 @@ def _parse_in_child(
             raise ConfigError(f"{name} {error}, and was not read.") from None
         if request.member:
             name += f"/{request.member}"
-        parsed = _from_answer(name, answer, body)
+        starts = tuple(answer.get("page_starts", ()))
+        parsed = replace(_from_answer(name, answer, body), page_starts=starts)
     if cached:
         _keep(key, parsed)
     return parsed

@@ -16,6 +16,7 @@ BUILT_IN = {
     "write_file": "Write a file",
     "edit_file": "Edit a file",
     "append_file": "Add to a file",
+    "save_as_pdf": "Save as a PDF",
     "move_files": "Move files",
     "delete_file": "Delete",
     "shell": "Run a command",
@@ -62,6 +63,8 @@ def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
         if len(moves) == 1 and isinstance(moves[0], dict):
             return f"{moves[0].get('from')} → {moves[0].get('to')}"
         return f"{len(moves)} files"
+    if name == "save_as_pdf":
+        return f"{_inline(arguments.get('path'))} → {_inline(arguments.get('to'))}"
     code = arguments.get("code")
     if name == "python" and isinstance(code, str):
         return _IMPORTS.sub("", code[:4000]).strip() or code

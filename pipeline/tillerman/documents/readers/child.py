@@ -41,5 +41,6 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
         "left_out": reading.left_out,
         "is_ocr_text": reading.is_ocr_text,
         "hidden": reading.hidden,
+        "page_starts": reading.page_starts,
     }
     return answer, reading.text.encode(errors="surrogatepass")

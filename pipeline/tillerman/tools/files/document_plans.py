@@ -1,6 +1,7 @@
 """`write_file` for files that are not text: Markdown becomes a document, and CSV a workbook."""
 
 from contextlib import suppress
+from functools import partial
 from urllib.parse import unquote
 
 from tillerman.core.errors import ConfigError, ToolError
@@ -11,7 +12,8 @@ from tillerman.documents.tables.storing import Storing
 from tillerman.system.cancellation import CancellationToken
 from tillerman.tools.files.workspace import Workspace
 
-SOURCES = {".docx": "Markdown", ".pdf": "Markdown", ".xlsx": "CSV"}
+SOURCES = {".docx": "Markdown", ".pdf": "Markdown", ".pptx": "Markdown", ".xlsx": "CSV"}
+_KINDS: dict[str, authoring.DocumentKind] = {"docx": "docx", "pdf": "pdf", "pptx": "pptx"}
 FORMULAS = (
     "Cells that start with = stay text, and are not calculated. "
     "Write their values, or use python for formulas."
@@ -23,7 +25,8 @@ _CANNOT_WRITE = (
     ".ods",
     ".odp",
     ".ppt",
-    ".pptx",
+    ".pptm",
+    ".potx",
     ".epub",
     ".zip",
     ".png",
@@ -41,7 +44,7 @@ def source_of(path: str) -> str:
     """
     if path.lower().endswith(_CANNOT_WRITE):
         raise ToolError(
-            f"{path} cannot be written as text. Write a .docx, .pdf or .xlsx, or use python."
+            f"{path} cannot be written as text. Write a .docx, .pdf, .pptx or .xlsx, or use python."
         )
     for suffix, source in SOURCES.items():
         if path.lower().endswith(suffix):
@@ -55,6 +58,20 @@ def check_pictures(workspace: Workspace, path: str, content: str) -> None:
     for source in authoring.picture_sources(unfenced(content)):
         if picture(workspace, path, source) is None:
             raise ToolError(f"The picture {unquote(source)} is not a file in the workspace.")
+
+
+def read_template(workspace: Workspace, path: str, template: str) -> bytes | None:
+    """The deck whose design a new one at `path` takes, or None if `template` is empty."""
+    if not template:
+        return None
+    if not path.lower().endswith(".pptx"):
+        raise ToolError("Only a .pptx file can have a template. Leave it out.")
+    real = workspace.resolve(template)
+    if not real.is_file():
+        raise workspace.missing(template)
+    if workspace.is_secret(real, template):
+        raise ToolError(f"{template} probably holds secrets, so it cannot be a template.")
+    return workspace.read(real, MAX_FILE_BYTES)
 
 
 def has_formulas(path: str, content: str) -> bool:
@@ -77,12 +94,15 @@ def notes_on(path: str, content: str) -> list[str]:
     return notes
 
 
-def made(workspace: Workspace, path: str, content: str, token: CancellationToken) -> bytes:
+def made(
+    workspace: Workspace, path: str, content: str, token: CancellationToken, template: str = ""
+) -> authoring.Made:
     if source_of(path) == "CSV":
         table = parse_table(content)
-        return authoring.workbook(table.rows, token, table.separator)
-    kind: authoring.DocumentKind = "pdf" if path.lower().endswith(".pdf") else "docx"
-    return authoring.document(kind, content, lambda source: picture(workspace, path, source), token)
+        return authoring.Made(authoring.workbook(table.rows, token, table.separator))
+    kind = _KINDS[path.lower().rpartition(".")[2]]
+    design = read_template(workspace, path, template)
+    return authoring.made_from(kind, content, partial(picture, workspace, path), token, design)
 
 
 def picture(workspace: Workspace, document: str, source: str) -> bytes | None:

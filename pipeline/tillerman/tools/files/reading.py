@@ -15,6 +15,7 @@ from tillerman.documents.readers.kinds import WRITTEN_AS_TEXT, kind_of
 from tillerman.system.decoding import plain_text
 from tillerman.system.files import size_label
 from tillerman.tools.access import folder_context
+from tillerman.tools.files.paging import PagedFile
 from tillerman.tools.files.seen import mark_shown
 from tillerman.tools.files.walking import walk
 from tillerman.tools.files.workspace import Workspace
@@ -25,6 +26,11 @@ MOST_ENTRIES = 500
 TOTALS_PAGE = 4000
 """How much of a table is shown below its totals."""
 AS_DISPLAYED = "[The file as it is displayed, which may round or hide values:]"
+CANNOT_SEE = (
+    "[You cannot be given pictures, as this model does not take them, so this is the text. "
+    "Tell the user that you have not seen how it looks.]"
+)
+NO_PAGES = "[This kind of file has no pages to choose or view.]"
 ESCAPED_NAMES = "[\\xNN stands for a byte in a name that is not printable text. Use it as shown.]"
 
 
@@ -37,6 +43,11 @@ def read_file(
     column: int = 1,
     source: bool = False,
     totals: bool = False,
+    formulas: bool = False,
+    revisions: bool = False,
+    pages: str = "",
+    view: bool = False,
+    part: int = 1,
 ) -> str | ToolOutput:
     workspace = _workspace_for(context, path)
     real, member = _find(workspace, path)
@@ -52,8 +63,15 @@ def read_file(
     def content_of() -> Document | Image:
         if kind == "text" and not member:
             return Document(real.name, plain_text(data, path))
-        as_text = not context.sees_images
-        return loading.parse(data, real.name, context.token, as_text=as_text, member=member)
+        return loading.parse(
+            data,
+            real.name,
+            context.token,
+            as_text=not context.sees_images,
+            member=member,
+            revisions=revisions,
+            formulas=formulas,
+        )
 
     if totals:
         figures = loading.totals(data, real.name, context.token, member)
@@ -63,11 +81,25 @@ def read_file(
                 span = _span(content.text, path, TOTALS_PAGE, int(line), last_line, int(column))
                 figures += f"\n\n{AS_DISPLAYED}\n{_page(content, span)}"
         return figures
+    notes = []
+    file = PagedFile(data, real.name, member, context.token, revisions, formulas)
+    if (pages or view) and file.has_pages(kind):
+        if view and context.sees_images:
+            return file.pictures(pages, int(part))
+        if view:
+            notes.append(CANNOT_SEE)
+        if pages:
+            chosen, note = file.text(pages)
+            room = max(context.page_size - len(note.encode()), context.page_size // 2)
+            span = _span(chosen.text, path, room, int(line), last_line, int(column))
+            return "\n".join([_page(chosen, span, "What you chose"), note, *notes])
+    elif pages or view:
+        notes.append(NO_PAGES)
     content = content_of()
     if isinstance(content, Image):
         return ToolOutput(f"{path} is an image.", (content,))
     span = _span(content.text, path, context.page_size, int(line), last_line, int(column))
-    page = _page(content, span)
+    page = "\n".join([_page(content, span), *notes])
     if kind in WRITTEN_AS_TEXT:
         return f"{page}\n[This is converted. To edit the file, read it with source: true.]"
     if workspace.context and not member and not content.left_out:
@@ -114,7 +146,7 @@ def _span(text: str, path: str, size: int, line: int, last_line: int | None, col
     return range(start, text.rfind("\n", start, end) + 1 or end)
 
 
-def _page(content: Document, span: range) -> str:
+def _page(content: Document, span: range, subject: str = "The file") -> str:
     text = content.text
     start = span.start
     end = span.stop
@@ -128,7 +160,7 @@ def _page(content: Document, span: range) -> str:
     lines = text.count("\n")
     if not text.endswith("\n"):
         lines += 1
-    note = f"The file has {lines:,} lines. To go on, read from {place}."
+    note = f"{subject} has {lines:,} lines. To go on, read from {place}."
     if content.left_out:
         note += f" Left out: {content.left_out}."
     return f"{text[start:end]}\n[{note}]"
@@ -186,6 +218,11 @@ READING_TOOLS = (
                 "column": _COUNT,
                 "source": {"type": "boolean"},
                 "totals": {"type": "boolean", "description": "Add up a table's columns"},
+                "formulas": {"type": "boolean"},
+                "revisions": {"type": "boolean", "description": "Show tracked changes"},
+                "pages": {"type": "string", "description": "Pages, slides or sheets: 3 or 3-5"},
+                "view": {"type": "boolean", "description": "As pictures, with charts and layout"},
+                "part": _COUNT,
             },
         ),
         read_file,

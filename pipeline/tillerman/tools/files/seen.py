@@ -33,7 +33,7 @@ def mark_shown(context: ToolContext, name: str, data: bytes, span: range, length
         if shown.digest != digest:
             del context.state[key]
     # Calls that run at the same time each change their own copy of the state: hence a key each.
-    key = f"{_prefix(name)}{span.start}-{span.stop}"
+    key = f"{_prefix(name)}{span.start}-{span.stop}/{length}"
     if key not in context.state:
         context.state[key] = asdict(_Shown(digest, span.start, span.stop, length, _reply(context)))
 

@@ -12,8 +12,8 @@ from tillerman.system.cancellation import uninterrupted
 from tillerman.system.files import size_label
 from tillerman.system.threads import in_thread
 from tillerman.tools.access import folder_context
-from tillerman.tools.files import file_plans
-from tillerman.tools.files.document_plans import made, notes_on, source_of
+from tillerman.tools.files import file_plans, pdf_export
+from tillerman.tools.files.document_plans import made, notes_on, read_template, source_of
 from tillerman.tools.files.instruction_files import touched_instructions
 from tillerman.tools.files.seen import mark_seen, unseen_refusal, was_seen
 from tillerman.tools.files.workspace import MOVED_SECRETS, Workspace
@@ -39,6 +39,8 @@ class _FileTool:
     replaces_whole: bool = False
     grant: tuple[str, str] = "edit", "edits in this folder"
     """The kind of call that "always" allows, and its label."""
+    outcome: Callable[..., str] | None = None
+    """Says what comes of a call that converts a file, to the user and then to the model."""
 
     def preview(self, context: ToolContext, /, **arguments: Any) -> Preview:
         workspace = Workspace.of(context)
@@ -55,7 +57,9 @@ class _FileTool:
                 raise ToolError(unseen_refusal(first.path))
             warnings.append(UNSEEN)
         kind: Literal["diff", "text"] = "text"
-        if self.replaces_whole and source_of(arguments["path"]):
+        if self.outcome:
+            body = self.outcome(workspace, **arguments)
+        elif self.replaces_whole and source_of(arguments["path"]):
             body = arguments["content"]
             if first.before:
                 warnings.append(FORMATTING)
@@ -94,18 +98,21 @@ class _FileTool:
         if context.approved and context.approved.fingerprint != _fingerprint(planned):
             raise ToolError("The file changed just now, so nothing was done. Read it again.")
         note = ""
-        if self.replaces_whole and source_of(arguments["path"]):
+        if self.outcome:
+            note = f" {self.outcome(workspace, **arguments)}"
+        elif self.replaces_whole and source_of(arguments["path"]):
             path = arguments["path"]
             content = arguments["content"]
-            document = made(workspace, path, content, context.token)
-            planned = [replace(planned[0], after=document)]
-            note += "".join(f" {each}" for each in notes_on(path, content))
+            document = made(workspace, path, content, context.token, arguments.get("template", ""))
+            planned = [replace(planned[0], after=document.data)]
+            note += "".join(f" {each}" for each in (*notes_on(path, content), *document.notes))
         first = planned[0]
         if first.after is not None:
             if self.replaces_whole or was_seen(context, first.path, first.before or b""):
                 mark_seen(context, first.path, first.after)
-            if workspace.locate(arguments["path"]).is_symlink():
-                note += f" {arguments['path']} is a link to it."
+            target = arguments.get("to") or arguments["path"]
+            if workspace.locate(target).is_symlink():
+                note += f" {target} is a link to it."
             if first.before is not None and (workspace.root / first.path).stat().st_nlink > 1:
                 note += " It was a hard link: its other names keep the old content."
         elif first.moved_from:
@@ -113,6 +120,13 @@ class _FileTool:
             if moved:
                 context.state[MOVED_SECRETS] = [*workspace.moved_secrets, *moved]
         return file_plans.with_deleted_contents(workspace, planned), note
+
+
+def _plan_write(
+    workspace: Workspace, path: str, content: str, template: str = ""
+) -> list[FileChange]:
+    read_template(workspace, path, template)
+    return file_plans.plan_write(workspace, path, content)
 
 
 def _path_warnings(
@@ -179,9 +193,14 @@ WRITING_TOOLS = (
     _tool(
         "write_file",
         "Create a file in the workspace, or replace all of its content. "
-        "For .docx or .pdf give Markdown, and for .xlsx give CSV of values: formulas stay text.",
-        object_schema({"path": _PATH, "content": "The whole text"}),
-        _FileTool(file_plans.plan_write, "Wrote {path}.", replaces_whole=True),
+        "For .docx or .pdf give Markdown, and for .xlsx give CSV of values: formulas stay text. "
+        "For .pptx give Markdown: the first heading is the title slide, each later one a slide, "
+        'and what follows "Notes:" its speaker notes.',
+        object_schema(
+            {"path": _PATH, "content": "The whole text"},
+            {"template": "For .pptx: a deck in the workspace whose design to use"},
+        ),
+        _FileTool(_plan_write, "Wrote {path}.", replaces_whole=True),
     ),
     _tool(
         "edit_file",
@@ -194,6 +213,17 @@ WRITING_TOOLS = (
         "Add lines to the end of a text file in the workspace.",
         object_schema({"path": _PATH, "content": {"type": "string", "minLength": 1}}),
         _FileTool(file_plans.plan_append, "Added to {path}."),
+    ),
+    _tool(
+        "save_as_pdf",
+        "Save a document, deck or workbook in the workspace as a PDF.",
+        object_schema(
+            {"path": _PATH, "to": "The PDF's path"},
+            {"revisions": {"type": "boolean", "description": "Show tracked changes"}},
+        ),
+        _FileTool(
+            pdf_export.plan_pdf, "Wrote {path}.", replaces_whole=True, outcome=pdf_export.outcome
+        ),
     ),
     _tool(
         "move_files",
