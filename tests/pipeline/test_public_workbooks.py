@@ -171,5 +171,15 @@ def test_random_edits_lose_nothing_and_save_the_right_values(shared_data, judge,
                 done["values"] += 1
                 if not is_same(value, theirs.get(key, [None])[0]):
                     wrong.append((case, key, formula, value, theirs.get(key)))
-    print(done, len(to_open), "opened")
-    assert not wrong
+    print(done, len(to_open), "opened")  # For a long run's report.
+    assert not wrong, "\n".join(map(str, wrong))
+
+
+def test_a_pivot_table_is_refreshed_by_excel_and_what_reads_it_is_stale(shared_data):
+    data = (shared_data / "office" / "54436.xlsx").read_bytes()
+    for edit, refreshes in (({"cell": "C2", "value": 9}, True), ({"insert_columns": "C"}, False)):
+        edited, _ = checked_edit(
+            data, "a.xlsx", "workbook", {"edits": [{"sheet": "Sheet1", **edit}]}
+        )
+        assert ("until Excel opens" in edited.notes[0]) == refreshes
+        assert "pivot table" in edited.notes[0] and "Sheet1!A14" in edited.notes[1]

@@ -60,11 +60,7 @@ async def test_a_report_becomes_a_word_document(worker, folder):
     assert made.inline_shapes[0].width.cm == pytest.approx(16, 0.01)
     text = await worker.call("read_file", path="out/a.DOCX")
     assert all(each in text for each in (*WORDS, "3. three", "4. four"))
-    for tool, more in {
-        "edit_file": {"old": "a", "new": "b"},
-        "append_file": {"content": "b"},
-    }.items():
-        assert "write it anew with write_file" in await worker.call(tool, path="out/a.DOCX", **more)
+    assert "with edit_file" in await worker.call("append_file", path="out/a.DOCX", content="b")
 
 
 async def test_a_report_becomes_a_pdf(worker, folder):

@@ -99,7 +99,7 @@ def diff_text(diff: str) -> str:
 def arriving_text(call: CallArriving, title: str) -> str:
     """What the model is writing, and how much of it has come."""
     text = tr("Preparing: {}").format(title)
-    if call.name in ("write_file", "edit_file", "append_file"):
+    if call.name in ("write_file", "edit_file", "append_file", "edit_workbook", "fill_form"):
         path = _PATH.search(call.start)
         if path:
             with suppress(ValueError):

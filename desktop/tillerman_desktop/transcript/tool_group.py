@@ -71,6 +71,7 @@ def _summary(calls: Sequence[CollapsibleRow]) -> str:
         "write_file": (tr("wrote a file"), tr("wrote {} files")),
         "edit_file": (tr("made an edit"), tr("made {} edits")),
         "save_as_pdf": (tr("saved a PDF"), tr("saved {} PDFs")),
+        "fill_form": (tr("filled in a form"), tr("filled in {} forms")),
         "move_files": (tr("moved files"), tr("moved files {} times")),
         "delete_file": (tr("made a deletion"), tr("made {} deletions")),
         "shell": (tr("ran a command"), tr("ran {} commands")),
@@ -82,7 +83,7 @@ def _summary(calls: Sequence[CollapsibleRow]) -> str:
     }
     counts = Counter[tuple[str, str]]()
     for call in calls:
-        tool = "edit_file" if call.tool == "append_file" else call.tool
+        tool = "edit_file" if call.tool in ("append_file", "edit_workbook") else call.tool
         phrase = phrases.get(tool)
         if phrase is None:
             phrase = (

@@ -15,6 +15,8 @@ BUILT_IN = {
     "search_documents": "Search documents",
     "write_file": "Write a file",
     "edit_file": "Edit a file",
+    "edit_workbook": "Edit a workbook",
+    "fill_form": "Fill in a form",
     "append_file": "Add to a file",
     "save_as_pdf": "Save as a PDF",
     "move_files": "Move files",

@@ -71,11 +71,12 @@ def edit_workbook(data: bytes, edits: Sequence[Edit]) -> Edited:
     trail = editor.trail
     graph = Dependencies(book)
     result = recalculate(book, graph, trail, data)
+    _tell_of_short_totals(book, graph, trail)
+    trail.written |= {*result.values, *result.stale}
+    result.leave_stale(graph.reached([], followers.refresh_pivots(book, graph, trail)))
     save_values(book, result)
     _tell_of_stale(book, result, trail)
-    _tell_of_short_totals(book, graph, trail)
-    trail.written |= result.values.keys()
-    followers.refresh(book, graph, trail)
+    followers.refresh_charts(book, graph, trail)
     return Edited(book.saved(), trail.notes, dict(+trail.removed))
 
 

@@ -169,11 +169,13 @@ def _follow_anchor(start: Any, shift: Shift) -> None:
 def _shape(text: bytes, shift: Shift) -> bytes:
     """Move a note's box or a control in an old drawing. The box of a deleted note goes too."""
     own = re.search(rb"(?<=:%b>)\s*[0-9]+\s*(?=</)" % shift.axis.title().encode(), text)
+    distance = None
     if own and re.search(rb"ObjectType=.Note", text):
         line = shift.line(int(own[0]) + 1)
         if line is None:
             return b""
-        if line != int(own[0]) + 1:
+        distance = line - 1 - int(own[0])
+        if distance:
             text = b"%b%d%b" % (text[: own.start()], line - 1, text[own.end() :])
 
     def moved(found: re.Match[bytes]) -> bytes:
@@ -183,7 +185,11 @@ def _shape(text: bytes, shift: Shift) -> bytes:
             return found[0]
         at = 2 if shift.axis == "row" else 0
         new = old.copy()
-        new[at], new[at + 4] = _moved_pair(old[at], old[at + 4], shift, keeps_size=True)
+        if distance is None:
+            new[at], new[at + 4] = _moved_pair(old[at], old[at + 4], shift, keeps_size=True)
+        else:  # A note's box stays beside its cell.
+            new[at] = max(old[at] + distance, 0)
+            new[at + 4] += new[at] - old[at]
         return found[0] if new == old else ", ".join(map(str, new)).encode()
 
     return _ANCHOR.sub(moved, text)

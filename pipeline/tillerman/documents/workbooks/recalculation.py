@@ -42,6 +42,10 @@ class Recalculation:
     unsaved: set[Place] = field(default_factory=set)
     """The formulas that had no saved value."""
 
+    def leave_stale(self, places: set[Place]) -> None:
+        self.stale |= places
+        self.values = {key: value for key, value in self.values.items() if key not in places}
+
     @property
     def has_new_values(self) -> bool:
         return not self.unsaved.isdisjoint(self.values)

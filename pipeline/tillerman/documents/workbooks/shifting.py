@@ -69,6 +69,12 @@ def _shifted(book: Book, shift: Shift, trail: Trail, text: str, site: Site) -> s
         if site.kind == "name" and not reference.is_fixed(shift.axis):
             return reference  # It is relative to the cell that uses the name.
         area = shift.area(reference.area)
+        if (
+            site.kind == "pivot table"
+            and shift.axis == "row"
+            and not shift.line(reference.area.top)
+        ):
+            raise ConfigError(f"That would delete the headings of {text}, a pivot table's source.")
         if len(sheets) > 1 and area != reference.area:
             raise ConfigError(
                 f"The reference {token[0]} is to the same cells of several sheets, "

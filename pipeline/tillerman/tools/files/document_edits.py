@@ -1,15 +1,21 @@
 """The calls that change a workbook, a document, a deck or a PDF form in place."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from tillerman.core.errors import ConfigError, ToolError
 from tillerman.core.schemas import object_schema
 from tillerman.documents.editing import Editor, Revision, revised
-from tillerman.system.cancellation import CancellationToken
+from tillerman.documents.loading import MAX_FILE_BYTES
+from tillerman.tools.files import file_plans
+from tillerman.tools.files.plan import Plan
+from tillerman.tools.files.workspace import Workspace
 
 MOST_EDITS = 2000
 MOST_APPENDED = 20_000
+LONGEST_SHOWN = 50_000
+LONGEST_TOLD = 3000
+"""The characters of an edit's description, for the user and for the model."""
 _SUFFIXES: dict[Editor, tuple[str, ...]] = {
     "workbook": (".xlsx", ".xlsm", ".xltx", ".xltm"),
     "document": (".docx", ".docm", ".dotx", ".dotm"),
@@ -20,21 +26,8 @@ _NEWER = {".xls": ".xlsx", ".xlsb": ".xlsx", ".ods": ".xlsx", ".doc": ".docx", "
 _NEWER |= {".ppt": ".pptx", ".odp": ".pptx"}
 
 
-@dataclass(frozen=True, slots=True)
-class DocumentEdit:
-    path: str
-    editor: Editor
-    arguments: dict[str, Any]
-
-    def made(self, data: bytes, token: CancellationToken) -> Revision:
-        try:
-            return revised(data, self.path, self.editor, self.arguments, token)
-        except ConfigError as error:
-            raise ToolError(f"{error} Nothing was changed.") from None
-
-
-def text_edit(path: str, **arguments: Any) -> DocumentEdit | None:
-    """The edit that a call of `edit_file` is, or None if the file is plain text."""
+def plan_text_edit(workspace: Workspace, path: str, **edit: Any) -> Plan:
+    """Plan `edit_file`, which takes plain text too."""
     editor = _editor_for(path)
     if editor == "workbook":
         raise ToolError(f"{path} is a workbook. Change it with edit_workbook.")
@@ -43,29 +36,44 @@ def text_edit(path: str, **arguments: Any) -> DocumentEdit | None:
             f"The text of {path} cannot be edited. Use fill_form for its fields, "
             "or change the document that it was made from."
         )
-    if editor != "document" and (arguments.get("track") or arguments.get("comment")):
+    if editor != "document" and (edit.get("track") or edit.get("comment")):
         raise ToolError("Only a Word document can have tracked changes and comments.")
-    return editor and DocumentEdit(path, editor, arguments)
+    if editor:
+        return _plan(workspace, path, editor, edit)
+    return file_plans.plan_edit(workspace, path, edit["old"], edit["new"], edit.get("all", False))
 
 
-def workbook_edit(path: str, edits: list[dict[str, Any]]) -> DocumentEdit:
+def plan_workbook_edit(workspace: Workspace, path: str, edits: list[dict[str, Any]]) -> Plan:
     if _editor_for(path) != "workbook":
-        raise ToolError(
-            f"{path} is no .xlsx or .xlsm file. Change CSV with edit_file or append_file."
-        )
-    return DocumentEdit(path, "workbook", {"edits": edits})
+        raise ToolError(f"{path} is no .xlsx or .xlsm file. Change CSV with edit_file.")
+    return _plan(workspace, path, "workbook", {"edits": edits})
 
 
-def form_edit(path: str, fields: dict[str, str | bool]) -> DocumentEdit:
+def plan_form(workspace: Workspace, path: str, fields: dict[str, str | bool]) -> Plan:
     if _editor_for(path) != "form":
         raise ToolError(f"{path} is no PDF. Fill in other forms with edit_file or edit_workbook.")
-    return DocumentEdit(path, "form", {"fields": fields})
+    return _plan(workspace, path, "form", {"fields": fields})
 
 
-def described(revision: Revision, limit: int) -> str:
-    """What a revision changes, from comparing it with the file, and the editor's own notes."""
+def _plan(workspace: Workspace, path: str, editor: Editor, edit: dict[str, Any]) -> Plan:
+    """Make the edit in memory. What is said of it comes from comparing the two versions."""
+    real = workspace.resolve(path)
+    if not real.is_file():
+        raise workspace.missing(path)
+    change = file_plans.unchanged(workspace, path, MAX_FILE_BYTES)
+    try:
+        revision = revised(change.before or b"", path, editor, edit, workspace.token)
+    except ConfigError as error:
+        if workspace.is_secret(real, path):  # The reason may quote it, and nobody has been asked.
+            raise ToolError(f"That edit does not fit {path}. Read it first.") from None
+        raise ToolError(f"{error} Nothing was changed.") from None
+    shown = _described(revision, LONGEST_SHOWN)
+    return Plan([replace(change, after=revision.data)], shown, _described(revision, LONGEST_TOLD))
+
+
+def _described(revision: Revision, limit: int) -> str:
     changes = revision.comparison.text(limit) if revision.comparison else ""
-    return "\n".join(filter(None, [changes, *revision.notes]))
+    return "\n".join(filter(None, [*revision.notes, changes]))
 
 
 def _editor_for(path: str) -> Editor | None:

@@ -16,7 +16,7 @@ SOURCES = {".docx": "Markdown", ".pdf": "Markdown", ".pptx": "Markdown", ".xlsx"
 _KINDS: dict[str, authoring.DocumentKind] = {"docx": "docx", "pdf": "pdf", "pptx": "pptx"}
 FORMULAS = (
     "Cells that start with = stay text, and are not calculated. "
-    "Write their values, or use python for formulas."
+    "Write their values, or set formulas with edit_workbook."
 )
 _CANNOT_WRITE = (
     ".doc",

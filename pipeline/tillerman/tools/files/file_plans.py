@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tillerman.core.codec import well_formed
@@ -12,9 +13,19 @@ from tillerman.core.errors import ToolError
 from tillerman.core.messages import new_id
 from tillerman.core.records import Entry, FileChange
 from tillerman.documents import quoting
+from tillerman.documents.loading import MAX_FILE_BYTES
+from tillerman.documents.versions import would_lose
 from tillerman.system.decoding import decode_text
 from tillerman.system.files import size_label
-from tillerman.tools.files.document_plans import check_pictures, source_of
+from tillerman.tools.files.document_plans import (
+    check_pictures,
+    made,
+    notes_on,
+    read_template,
+    source_of,
+)
+from tillerman.tools.files.plan import Plan
+from tillerman.tools.files.seen import is_own
 from tillerman.tools.files.workspace import Workspace
 from tillerman.undo.compare import grouped
 from tillerman.undo.kinds import git_folder_of
@@ -26,18 +37,34 @@ from tillerman.undo.switch import Current, state_of_git
 MAX_EDITED_BYTES = 20_000_000
 MOST_DELETED = 20_000, 200_000_000
 """The files and bytes that one call may delete, since all of it is kept for undo."""
+FORMATTING = "The old document is replaced whole, with its formatting."
 _LINE_END = r"\r\n|\n|\r"
 
 
-def plan_write(workspace: Workspace, path: str, content: str) -> list[FileChange]:
-    """Plan `write_file`. For a document, `after` holds only its source: making it is slow."""
+def plan_write(workspace: Workspace, path: str, content: str, template: str = "") -> Plan:
+    read_template(workspace, path, template)
     if not source_of(path):
-        return [_rewrite(workspace, path, lambda old: _with_line_ends(content, old))]
+        return _rewrite(workspace, path, lambda old: _with_line_ends(content, old))
     check_pictures(workspace, path, content)
-    return [replace(unchanged(workspace, path), after=well_formed(content).encode())]
+    change = unchanged(workspace, path, MAX_FILE_BYTES)
+    notes = notes_on(path, content)
+    warnings = notes
+    drops = ""
+    if change.before and not is_own(workspace.context, change.path, change.before):
+        drops = would_lose(change.before, path, workspace.token)
+    if change.before and not drops:
+        warnings = [FORMATTING, *notes]
+    return Plan(
+        [replace(change, after=well_formed(content).encode())],
+        shown=content,
+        told=" ".join(notes),
+        warnings=tuple(warnings),
+        drops=drops,
+        make=partial(made, workspace, path, content, workspace.token, template),
+    )
 
 
-def plan_append(workspace: Workspace, path: str, content: str) -> list[FileChange]:
+def plan_append(workspace: Workspace, path: str, content: str) -> Plan:
     def extended(old: str) -> str:
         # The file ends with a line end afterwards if it did before.
         lacks_line_end = bool(old) and not old.endswith(("\n", "\r"))
@@ -48,12 +75,10 @@ def plan_append(workspace: Workspace, path: str, content: str) -> list[FileChang
             added += "\n"
         return old + _with_line_ends(added, old)
 
-    return [_rewrite(workspace, path, extended)]
+    return _rewrite(workspace, path, extended)
 
 
-def plan_edit(
-    workspace: Workspace, path: str, old: str, new: str, all: bool = False
-) -> list[FileChange]:
+def plan_edit(workspace: Workspace, path: str, old: str, new: str, all: bool = False) -> Plan:
     if not workspace.resolve(path).is_file():
         raise workspace.missing(path)
 
@@ -80,7 +105,7 @@ def plan_edit(
             return quoting.reworded(text, alike, _with_line_ends(old, text), fitted)
         return pattern.sub(lambda _: fitted, text)
 
-    return [_rewrite(workspace, path, edited)]
+    return _rewrite(workspace, path, edited)
 
 
 def _with_line_ends(text: str, like: str) -> str:
@@ -90,7 +115,7 @@ def _with_line_ends(text: str, like: str) -> str:
     return re.sub(r"\r?\n", ending[0], text)
 
 
-def unchanged(workspace: Workspace, path: str) -> FileChange:
+def unchanged(workspace: Workspace, path: str, largest: int = MAX_EDITED_BYTES) -> FileChange:
     """Return a change of that file which lacks only the new content."""
     real = workspace.resolve(path)
     if real.exists() and not (real.is_file() and real.stat().st_mode & 0o200):
@@ -98,17 +123,17 @@ def unchanged(workspace: Workspace, path: str) -> FileChange:
     before = None
     mode = None
     if real.exists():
-        before = workspace.read(real, MAX_EDITED_BYTES)
+        before = workspace.read(real, largest)
         mode = real.stat().st_mode & 0o7777
     folders = _missing_folders(workspace, real)
     return FileChange(str(workspace.root), workspace.name(real), before, folders=folders, mode=mode)
 
 
-def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> FileChange:
-    if source := source_of(path):
+def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> Plan:
+    if source_of(path):
         raise ToolError(
-            f"{path} is not text, so it cannot be changed in part. Use python to keep its "
-            f"formatting, or write it anew with write_file, from {source}."
+            f"{path} is not text. Add to a workbook with edit_workbook, and to a document or a "
+            "deck with edit_file."
         )
     planned = unchanged(workspace, path)
     before = planned.before
@@ -120,10 +145,10 @@ def _rewrite(workspace: Workspace, path: str, change: Callable[[str], str]) -> F
     except UnicodeEncodeError as error:
         character = error.object[error.start]
         raise ToolError(f"{path} is in {file.encoding}, which has no {character!r}.") from None
-    return replace(planned, after=after)
+    return Plan([replace(planned, after=after)])
 
 
-def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileChange]:
+def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> Plan:
     planned: list[FileChange] = []
     taken: set[Path] = set()
     for move in moves:
@@ -159,10 +184,10 @@ def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> list[FileCh
         )
     if any(parent in taken for path in taken for parent in path.parents):
         raise ToolError("Move a folder and what is in it in separate calls. Nothing was moved.")
-    return planned
+    return Plan(planned)
 
 
-def plan_delete(workspace: Workspace, path: str) -> list[FileChange]:
+def plan_delete(workspace: Workspace, path: str) -> Plan:
     """Plan the deletions, deepest first. `with_deleted_contents` adds their contents later."""
     real = workspace.resolve_link(path)
     if not os.path.lexists(real):
@@ -185,7 +210,8 @@ def plan_delete(workspace: Workspace, path: str) -> list[FileChange]:
             raise ToolError(f"Nothing was deleted: {inner} is a socket, a pipe or a device.")
         if entry.kind == "link":
             entries[inner] = replace(entry, content=os.readlink(workspace.root / inner))
-    return [FileChange(str(workspace.root), each, old=entries[each]) for each in reversed(entries)]
+    root = str(workspace.root)
+    return Plan([FileChange(root, each, old=entries[each]) for each in reversed(entries)])
 
 
 def with_deleted_contents(workspace: Workspace, changes: list[FileChange]) -> list[FileChange]:

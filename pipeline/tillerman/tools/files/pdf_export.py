@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from tillerman.core.errors import ToolError
-from tillerman.core.records import FileChange
 from tillerman.documents import viewing
 from tillerman.documents.loading import MAX_FILE_BYTES
 from tillerman.documents.pages.layout import Layout
 from tillerman.documents.readers.kinds import kind_of
 from tillerman.tools.files.file_plans import unchanged
+from tillerman.tools.files.plan import Plan
 from tillerman.tools.files.workspace import Workspace
 from tillerman.undo.paths import printable
 
@@ -18,18 +18,19 @@ APPROXIMATE = (
 )
 
 
-def plan_pdf(workspace: Workspace, path: str, to: str, revisions: bool = False) -> list[FileChange]:
+def plan_pdf(workspace: Workspace, path: str, to: str, revisions: bool = False) -> Plan:
     if not to.lower().endswith(".pdf"):
         raise ToolError(f"{to} does not end in .pdf. Give the path of the PDF, with its name.")
     planned = unchanged(workspace, to)
     if workspace.resolve(path) == workspace.resolve(to):
         raise ToolError("The PDF would replace the file that it is made from. Give another name.")
-    return [replace(planned, after=_layout(workspace, path, revisions).pdf)]
-
-
-def outcome(workspace: Workspace, path: str, to: str, revisions: bool = False) -> str:
-    """Sentences on the PDF, for the user and the model alike."""
     layout = _layout(workspace, path, revisions)
+    outcome = _outcome(layout, path, to, revisions)
+    return Plan([replace(planned, after=layout.pdf)], shown=outcome, told=outcome)
+
+
+def _outcome(layout: Layout, path: str, to: str, revisions: bool) -> str:
+    """Sentences on the PDF, for the user and the model alike."""
     count = "1 page" if len(layout.pages) == 1 else f"{len(layout.pages):,} pages"
     notes = [f"{printable(to)} is a PDF of {printable(path)}, with {count}."]
     if layout.is_approximate:
@@ -59,5 +60,4 @@ def _layout(workspace: Workspace, path: str, revisions: bool) -> Layout:
         raise ToolError(
             f"{path} is no document, deck or workbook. For text, give Markdown to write_file."
         )
-    token = workspace.context.token if workspace.context else None
-    return viewing.laid_out(data, real.name, token, revisions=revisions, is_print=True)
+    return viewing.laid_out(data, real.name, workspace.token, revisions=revisions, is_print=True)

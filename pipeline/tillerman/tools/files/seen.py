@@ -6,6 +6,8 @@ from dataclasses import asdict, dataclass
 from tillerman.tools.tool import ToolContext
 from tillerman.undo.paths import printable
 
+_OWN = "own"
+
 
 @dataclass(frozen=True, slots=True)
 class _Shown:
@@ -19,11 +21,18 @@ class _Shown:
     """The reply that asked for it. The other calls of that reply were written without it."""
 
 
-def mark_seen(context: ToolContext, name: str, data: bytes) -> None:
-    """Note that the model knows all of this content, since it wrote it."""
+def mark_seen(context: ToolContext, name: str, data: bytes, is_own: bool = False) -> None:
+    """Note that the model knows all of this content. `is_own` if it wrote all, and not a part."""
     for key in _records(context, name):
         del context.state[key]
-    context.state[f"{_prefix(name)}all"] = asdict(_Shown(_digest(data), 0, 1, 1, ""))
+    key = _prefix(name) + (_OWN if is_own else "all")
+    context.state[key] = asdict(_Shown(_digest(data), 0, 1, 1, ""))
+
+
+def is_own(context: ToolContext | None, name: str, data: bytes) -> bool:
+    """True if the model wrote this content whole, so that it holds nothing of the user's."""
+    shown = _records(context, name).get(_prefix(name) + _OWN) if context else None
+    return bool(shown and shown.digest == _digest(data))
 
 
 def mark_shown(context: ToolContext, name: str, data: bytes, span: range, length: int) -> None:
@@ -58,8 +67,8 @@ def unseen_refusal(name: str) -> str:
     """What a model is told when it would replace a file that it does not know whole."""
     return (
         f"{printable(name)} exists, and you have not read all of it as it now is. "
-        "Read it first, to its last page. Or change a part with edit_file or append_file. "
-        "If reading leaves something out, use python, or write under a new name."
+        "Read it first, to its last page. Or change a part with edit_file or edit_workbook. "
+        "If reading leaves something out, write under a new name."
     )
 
 

@@ -16,6 +16,7 @@ from typing import Literal
 
 from tillerman.core.errors import ConfigError, ToolError
 from tillerman.documents.readers import iwork
+from tillerman.system.cancellation import CancellationToken
 from tillerman.system.files import size_label
 from tillerman.tools.access import FolderContext
 from tillerman.tools.files.survey import Survey, entries_below, entries_in
@@ -48,6 +49,10 @@ class Workspace:
             raise ToolError("The conversation has no workspace folder, or it no longer exists.")
         limits = [_real(path) for path in context.off_limits]
         return cls(_real(context.workspace), limits, context.state.get(MOVED_SECRETS, ()), context)
+
+    @property
+    def token(self) -> CancellationToken:
+        return self.context.token if self.context else CancellationToken()
 
     def resolve(self, path: str) -> Path:
         """Return the real path, with every link followed. Its last part need not exist."""

@@ -12,9 +12,9 @@ from tillerman.system.cancellation import uninterrupted
 from tillerman.system.files import size_label
 from tillerman.system.threads import in_thread
 from tillerman.tools.access import folder_context
-from tillerman.tools.files import file_plans, pdf_export
-from tillerman.tools.files.document_plans import made, notes_on, read_template, source_of
+from tillerman.tools.files import document_edits, file_plans, pdf_export
 from tillerman.tools.files.instruction_files import touched_instructions
+from tillerman.tools.files.plan import Plan
 from tillerman.tools.files.seen import mark_seen, unseen_refusal, was_seen
 from tillerman.tools.files.workspace import MOVED_SECRETS, Workspace
 from tillerman.tools.tool import Tool, ToolContext
@@ -24,7 +24,8 @@ from tillerman.undo.paths import printable
 
 MOST_MOVES = 2000
 MOST_LISTED = 200
-FORMATTING = "The old document is replaced whole, with its formatting."
+DROPS = "The old file is replaced whole, and loses {}."
+DROPPED = "The old file had {}, which the new one may lack. The user can take this back with Undo."
 INSTRUCTIONS = (
     "This changes {}, which assistants take orders from in later chats. "
     "Allow it only if you asked for that, since a document can trick the assistant into it."
@@ -34,36 +35,33 @@ UNSEEN = "This replaces a file that the model has not read in full, as it now is
 
 @dataclass(frozen=True, slots=True)
 class _FileTool:
-    plan: Callable[..., list[FileChange]]
+    plan: Callable[..., Plan]
     done: str
     replaces_whole: bool = False
     grant: tuple[str, str] = "edit", "edits in this folder"
     """The kind of call that "always" allows, and its label."""
-    outcome: Callable[..., str] | None = None
-    """Says what comes of a call that converts a file, to the user and then to the model."""
 
     def preview(self, context: ToolContext, /, **arguments: Any) -> Preview:
         workspace = Workspace.of(context)
         is_free = folder_context(context).mode == "auto"
-        planned = self.plan(workspace, **arguments)
+        plan = self.plan(workspace, **arguments)
+        planned = plan.changes
         first = planned[0]
         warnings = _path_warnings(workspace, planned, arguments.get("path", ""), is_free)
         instructions = touched_instructions(workspace, planned)
         if instructions:
             warnings.append(INSTRUCTIONS.format(printable(instructions)))
+        is_unseen = self.replaces_whole and not was_seen(context, first.path, first.before or b"")
+        if is_unseen and is_free:
+            raise ToolError(unseen_refusal(first.path))
+        if plan.drops:
+            warnings.append(DROPS.format(plan.drops))
         is_risky = bool(warnings)
-        if self.replaces_whole and not was_seen(context, first.path, first.before or b""):
-            if is_free:
-                raise ToolError(unseen_refusal(first.path))
+        if is_unseen:
             warnings.append(UNSEEN)
         kind: Literal["diff", "text"] = "text"
-        if self.outcome:
-            body = self.outcome(workspace, **arguments)
-        elif self.replaces_whole and source_of(arguments["path"]):
-            body = arguments["content"]
-            if first.before:
-                warnings.append(FORMATTING)
-            warnings += notes_on(arguments["path"], body)
+        if plan.shown is not None:
+            body = plan.shown
         elif first.after is not None:
             kind = "diff"
             body = "\n".join(map(describe, planned))
@@ -75,7 +73,7 @@ class _FileTool:
         return Preview(
             body,
             kind,
-            warning=" ".join(warnings),
+            warning=" ".join([*warnings, *plan.warnings]),
             grant=grant,
             grant_label=self.grant[1],
             sensitive=is_risky,
@@ -94,39 +92,32 @@ class _FileTool:
     ) -> tuple[list[FileChange], str]:
         """Plan again, and note in the state what will hold if the call succeeds."""
         workspace = Workspace.of(context)
-        planned = self.plan(workspace, **arguments)
+        plan = self.plan(workspace, **arguments)
+        planned = plan.changes
         if context.approved and context.approved.fingerprint != _fingerprint(planned):
             raise ToolError("The file changed just now, so nothing was done. Read it again.")
-        note = ""
-        if self.outcome:
-            note = f" {self.outcome(workspace, **arguments)}"
-        elif self.replaces_whole and source_of(arguments["path"]):
-            path = arguments["path"]
-            content = arguments["content"]
-            document = made(workspace, path, content, context.token, arguments.get("template", ""))
-            planned = [replace(planned[0], after=document.data)]
-            note += "".join(f" {each}" for each in (*notes_on(path, content), *document.notes))
+        notes = [plan.told]
+        if plan.drops:
+            notes.append(DROPPED.format(plan.drops))
+        if plan.make:
+            made = plan.make()
+            planned = [replace(planned[0], after=made.data)]
+            notes += made.notes
         first = planned[0]
         if first.after is not None:
             if self.replaces_whole or was_seen(context, first.path, first.before or b""):
-                mark_seen(context, first.path, first.after)
+                mark_seen(context, first.path, first.after, is_own=self.replaces_whole)
             target = arguments.get("to") or arguments["path"]
             if workspace.locate(target).is_symlink():
-                note += f" {target} is a link to it."
+                notes.append(f"{target} is a link to it.")
             if first.before is not None and (workspace.root / first.path).stat().st_nlink > 1:
-                note += " It was a hard link: its other names keep the old content."
+                notes.append("It was a hard link: its other names keep the old content.")
         elif first.moved_from:
             moved = list(_secrets(workspace, planned))
             if moved:
                 context.state[MOVED_SECRETS] = [*workspace.moved_secrets, *moved]
+        note = "".join(f" {each}" for each in notes if each)
         return file_plans.with_deleted_contents(workspace, planned), note
-
-
-def _plan_write(
-    workspace: Workspace, path: str, content: str, template: str = ""
-) -> list[FileChange]:
-    read_template(workspace, path, template)
-    return file_plans.plan_write(workspace, path, content)
 
 
 def _path_warnings(
@@ -188,6 +179,7 @@ def _tool(name: str, description: str, schema: dict[str, Any], work: _FileTool) 
 _PATH = "Relative to the workspace"
 _OLD = {"type": "string", "minLength": 1, "description": "Text that is in the file exactly once"}
 _ALL = {"type": "boolean", "description": "Replace every match"}
+_TRACK = {"type": "boolean", "description": "For .docx: as a tracked change"}
 _MOVE = object_schema({"from": _PATH, "to": "The new path, with the file's name"})
 WRITING_TOOLS = (
     _tool(
@@ -200,13 +192,32 @@ WRITING_TOOLS = (
             {"path": _PATH, "content": "The whole text"},
             {"template": "For .pptx: a deck in the workspace whose design to use"},
         ),
-        _FileTool(_plan_write, "Wrote {path}.", replaces_whole=True),
+        _FileTool(file_plans.plan_write, "Wrote {path}.", replaces_whole=True),
     ),
     _tool(
         "edit_file",
-        "Replace a passage of a text file in the workspace.",
-        object_schema({"path": _PATH, "old": _OLD, "new": "What replaces it"}, {"all": _ALL}),
-        _FileTool(file_plans.plan_edit, "Edited {path}."),
+        "Replace a passage of a text file, a .docx or a .pptx in the workspace, keeping its "
+        "formatting. In a document, a line end starts a paragraph: to add one, quote the end of "
+        "the one before it.",
+        object_schema(
+            {"path": _PATH, "old": _OLD, "new": "What replaces it"},
+            {"all": _ALL, "track": _TRACK, "comment": "For .docx: a comment on the passage"},
+        ),
+        _FileTool(document_edits.plan_text_edit, "Edited {path}."),
+    ),
+    _tool(
+        "edit_workbook",
+        "Change an .xlsx or .xlsm in the workspace, keeping all else in it, which a script would "
+        "not. The edits are made in order, all or none. References follow, and values are "
+        "recalculated.",
+        object_schema({"path": _PATH, "edits": document_edits.EDITS}),
+        _FileTool(document_edits.plan_workbook_edit, "Edited {path}."),
+    ),
+    _tool(
+        "fill_form",
+        "Fill in the fields of a PDF form in the workspace.",
+        object_schema({"path": _PATH, "fields": document_edits.FIELDS}),
+        _FileTool(document_edits.plan_form, "Filled in {path}."),
     ),
     _tool(
         "append_file",
@@ -221,9 +232,7 @@ WRITING_TOOLS = (
             {"path": _PATH, "to": "The PDF's path"},
             {"revisions": {"type": "boolean", "description": "Show tracked changes"}},
         ),
-        _FileTool(
-            pdf_export.plan_pdf, "Wrote {path}.", replaces_whole=True, outcome=pdf_export.outcome
-        ),
+        _FileTool(pdf_export.plan_pdf, "Wrote {path}.", replaces_whole=True),
     ),
     _tool(
         "move_files",

@@ -1,0 +1,102 @@
+"""The tools that change documents in place, as the model and the user meet them."""
+
+import io
+
+import docx
+import openpyxl
+import pytest
+
+from tests.support import samples
+from tests.support.folders import contents, fill
+from tests.support.sales import sales
+from tillerman.core.errors import ConfigError
+from tillerman.documents.editors import child
+from tillerman.documents.editors.edited import Edited
+
+pytestmark = pytest.mark.filterwarnings("ignore:Sparkline Group extension")
+MARCH = [{"sheet": "Sales", "cell": "B6", "value": 40}]
+
+
+async def test_an_edit_of_a_workbook_is_shown_as_its_changes_and_can_be_undone(worker, workspace):
+    fill(workspace, {"sales.xlsx": sales()})
+    before = contents(workspace)
+    await worker.open(workspace)
+    result = await worker.call("edit_workbook", path="sales.xlsx", edits=MARCH)
+    [approval] = worker.asked
+    for text in (result, approval.preview.body):
+        assert "B6: 35 → 40" in text and "D7 follows: 225 → 245" in text
+    assert (
+        openpyxl.load_workbook(workspace / "sales.xlsx", data_only=True).active["D7"].value == 245
+    )
+    await worker.undo()
+    assert contents(workspace) == before
+
+
+async def test_a_contract_is_revised_with_tracked_changes_without_asking(worker, workspace):
+    fill(workspace, {"lease.docx": samples.docx("The tenant may sublet the flat.")})
+    await worker.open(workspace, "auto")
+    result = await worker.call(
+        "edit_file", path="lease.docx", old="may sublet", new="may not sublet", track=True
+    )
+    assert "tracked" in result and not worker.asked
+    assert "may not sublet" in await worker.call("read_file", path="lease.docx")
+    assert docx.Document(workspace / "lease.docx").element.xpath("//w:ins//w:t/text()") == ["not "]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "reason"),
+    [
+        (
+            "edit_workbook",
+            {"path": "sales.xlsx", "edits": [*MARCH, {"sheet": "x", "delete_rows": "1"}]},
+            "Edit 2",
+        ),
+        ("edit_workbook", {"path": "cut.xlsx", "edits": MARCH}, "damaged"),
+        ("edit_workbook", {"path": "old.xls", "edits": MARCH}, "save it as .xlsx"),
+        ("edit_workbook", {"path": "none.xlsx", "edits": MARCH}, "none.xlsx"),
+        ("edit_file", {"path": "sales.xlsx", "old": "Total", "new": "Sum"}, "edit_workbook"),
+        ("edit_file", {"path": "a.txt", "old": "A", "new": "B", "track": True}, "Only a Word"),
+        ("append_file", {"path": "sales.xlsx", "content": "April"}, "edit_workbook"),
+        ("fill_form", {"path": "sales.xlsx", "fields": {"a": "b"}}, "no PDF"),
+    ],
+)
+async def test_a_refused_edit_changes_nothing_and_says_why(
+    worker, workspace, tool, arguments, reason
+):
+    fill(
+        workspace, {"sales.xlsx": sales(), "cut.xlsx": sales()[:3000], "old.xls": "x", "a.txt": "A"}
+    )
+    before = contents(workspace)
+    await worker.open(workspace, "auto")
+    assert reason in await worker.call(tool, **arguments)
+    assert contents(workspace) == before
+
+
+def test_an_editor_that_loses_something_is_overruled(monkeypatch):
+    def careless(data, *_):
+        openpyxl.load_workbook(io.BytesIO(data)).save(file := io.BytesIO())
+        return Edited(file.getvalue())
+
+    monkeypatch.setattr(child, "_edited", careless)
+    with pytest.raises(ConfigError, match=r"would also have cost a\.xlsx .*3 sparklines"):
+        child.checked_edit(sales(), "a.xlsx", "workbook", {})
+
+
+async def test_replacing_a_workbook_names_what_would_go_and_always_asks(worker, workspace):
+    book = openpyxl.Workbook()
+    book.active["A1"] = "May"
+    book.create_sheet("June")["A1"] = "June"
+    book.save(workspace / "a.xlsx")
+    await worker.open(workspace, "auto")
+    await worker.call("read_file", path="a.xlsx")
+    assert "1 more sheet" in await worker.call("write_file", path="a.xlsx", content="a,b\n1,2")
+    [approval] = worker.asked
+    assert "1 more sheet" in approval.preview.warning
+
+
+async def test_the_model_rewrites_its_own_document_without_asking(worker, workspace):
+    await worker.open(workspace, "auto")
+    for figure in (1, 2):
+        table = f"# Costs\n\n| a | b |\n|---|---|\n| x | {figure} |"
+        assert await worker.call("write_file", path="a.docx", content=table) == "Wrote a.docx."
+    assert not worker.asked
