@@ -15,6 +15,8 @@ from tillerman.documents.comparing import wording
 from tillerman.documents.comparing.features import listed, phrases
 
 _SUFFIX = re.compile(r"\.(xls|xlt|doc|dot|ppt|pot|pps)[xm]\Z", re.IGNORECASE)
+MOST_NEIGHBOURS = 12
+"""The unchanged cells that are given with a changed row, from the left."""
 Kind = Literal["workbook", "document", "deck"]
 Change = Literal["added", "removed", "changed"]
 CellKind = Literal["typed", "result", "added", "removed", "format", "same"]

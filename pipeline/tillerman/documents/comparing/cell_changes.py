@@ -17,11 +17,16 @@ from tillerman.documents.comparing.room import Room
 from tillerman.documents.comparing.rows import NO_ROW, Cell, Row, Value, is_filled
 from tillerman.documents.comparing.sheet_layout import compare_row_layouts
 from tillerman.documents.comparing.wording import address
-from tillerman.documents.comparison import Band, CellChange, CellKind, NewError, SheetChange
+from tillerman.documents.comparison import (
+    MOST_NEIGHBOURS,
+    Band,
+    CellChange,
+    CellKind,
+    NewError,
+    SheetChange,
+)
 from tillerman.documents.tables.formats import stored_cell
 
-MOST_NEIGHBOURS = 12
-"""The unchanged cells that are given with a changed row, from the left."""
 NO_CELL: Cell = None, "", EMPTY, EMPTY
 BROKEN = "#REF!"
 
@@ -231,6 +236,10 @@ class CellChanges:
             changed = self._cells
             self._cells = []
             self._add_neighbours(number, row, 0)
+            given = {cell.column for cell in self._cells}
+            for column in sorted({cell.column for cell in changed} - given):
+                heading = row[1].get(column, NO_CELL)
+                self._note("same", number, column, heading, heading)
             self._cells += changed
 
     def _bands(self) -> Iterator[Band]:

@@ -1,0 +1,176 @@
+"""A sheet's changed cells, in a grid with its row numbers, column letters and headings.
+
+Nothing is ever off to the side: unchanged columns give way, and changed ones go on below.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontMetrics, QTextBlockFormat, QTextCursor, QTextTableCell
+
+from tillerman.documents.comparison import MOST_NEIGHBOURS, CellChange, SheetChange
+from tillerman.documents.tables.sheet import column_letters
+from tillerman_desktop.changes.writer import Writer
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.words import one_line, tr
+
+ROWS_AT_ONCE = 25
+COMPACT_ROWS = 12
+WIDEST_COLUMN = 150
+"""A column counts as no wider than this, since its text can wrap."""
+LONGEST_NEIGHBOUR = 80
+_NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?%?")
+_GROUNDS = {"added": "good_soft", "removed": "danger_soft"}
+
+
+@dataclass(slots=True)
+class _Row:
+    number: int
+    cells: dict[int, CellChange] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> set[str]:
+        return {cell.kind for cell in self.cells.values()}
+
+    def belongs_with(self, columns: Sequence[int]) -> bool:
+        """True for the headings, and for a row that has changed in these columns."""
+        cells = (self.cells[column] for column in columns if column in self.cells)
+        return self.kinds == {"same"} or any(cell.kind != "same" for cell in cells)
+
+    def cell(self, column: int) -> CellChange:
+        """Only the first unchanged cells of a row are known. Others must not look empty."""
+        known_before = sum(each < column for each in self.cells)
+        is_unknown = "same" in self.kinds and known_before >= MOST_NEIGHBOURS
+        blank = CellChange("same", self.number, column, new="…" if is_unknown else "")
+        return self.cells.get(column, blank)
+
+    @property
+    def label(self) -> str:
+        if self.kinds == {"added"}:
+            return f"+ {self.number}"
+        if self.kinds == {"removed"}:
+            return f"\N{MINUS SIGN} {self.number}"
+        return str(self.number)
+
+
+def write_sheet(writer: Writer, sheet: SheetChange) -> Iterator[None]:
+    """Write the sheet's changes, and pause before each further grid."""
+    writer.heading(sheet.name, sheet.summary)
+    if not any(band.of == "column" for band in sheet.bands):
+        yield from _write_grids(writer, _rows(sheet.cells))
+        return
+    # Removed cells have their old letters, which now belong to other columns.
+    yield from _write_grids(writer, _rows([c for c in sheet.cells if c.kind != "removed"]))
+    removed = [cell for cell in sheet.cells if cell.kind == "removed"]
+    if removed:
+        yield
+        writer.line(tr("Removed, where it stood before"), "small")
+        yield from _write_grids(writer, _rows(removed))
+
+
+def _rows(cells: Sequence[CellChange]) -> list[_Row]:
+    rows: dict[tuple[int, bool], _Row] = {}
+    for cell in cells:
+        row = rows.setdefault((cell.row, cell.kind == "removed"), _Row(cell.row))
+        row.cells[cell.column] = cell
+    return list(rows.values())
+
+
+def _write_grids(writer: Writer, rows: list[_Row]) -> Iterator[None]:
+    headings = [row for row in rows[:1] if row.kinds == {"same"}]
+    changed = rows[len(headings) :]
+    step = COMPACT_ROWS if writer.is_compact else ROWS_AT_ONCE
+    for start in range(0, len(changed), step):
+        some = headings + changed[start : start + step]
+        for position, columns in enumerate(_column_groups(some, writer.width)):
+            if start or position:
+                yield
+            _write_grid(writer, [row for row in some if row.belongs_with(columns)], columns)
+
+
+def _column_groups(rows: Sequence[_Row], width: int) -> list[list[int]]:
+    """Share the changed columns among grids of that width, with what else fits in the first."""
+    metrics = QFontMetrics(theme.font())
+    widths: dict[int, int] = {}
+    changed = set()
+    for row in rows:
+        for column, cell in row.cells.items():
+            text = "".join(text for text, _ in _pieces(cell))[:LONGEST_NEIGHBOUR]
+            needed = min(metrics.horizontalAdvance(text), theme.scaled(WIDEST_COLUMN))
+            widths[column] = max(widths.get(column, 0), needed + theme.scaled(18))
+            if cell.kind != "same":
+                changed.add(column)
+    room = width - theme.scaled(52)
+    groups: list[list[int]] = [[]]
+    for column in sorted(changed):
+        if groups[-1] and sum(widths[each] for each in (*groups[-1], column)) > room:
+            groups.append([])
+        groups[-1].append(column)
+    for column in sorted(widths.keys() - changed):
+        if sum(widths[each] for each in (*groups[0], column)) <= room:
+            groups[0].append(column)
+    return [sorted(group) for group in groups]
+
+
+def _write_grid(writer: Writer, rows: Sequence[_Row], columns: Sequence[int]) -> None:
+    table = writer.table(len(rows) + 1, len(columns) + 1)
+    _prepare(table.cellAt(0, 0), "sunken")
+    for across, column in enumerate(columns, 1):
+        cursor = _prepare(table.cellAt(0, across), "sunken", Qt.AlignmentFlag.AlignHCenter)
+        writer.put(cursor, column_letters(column), "small")
+    for down, row in enumerate(rows, 1):
+        cursor = _prepare(table.cellAt(down, 0), "sunken", Qt.AlignmentFlag.AlignRight)
+        writer.put(cursor, row.label.replace(" ", "\N{NO-BREAK SPACE}"), "small")
+        is_headings = row.kinds == {"same"}
+        for across, column in enumerate(columns, 1):
+            cell = row.cell(column)
+            side = Qt.AlignmentFlag.AlignLeft
+            if _NUMBER.fullmatch(cell.new or cell.old):
+                side = Qt.AlignmentFlag.AlignRight
+            cursor = _prepare(table.cellAt(down, across), _GROUNDS.get(cell.kind, ""), side)
+            for text, style in _pieces(cell):
+                writer.put(cursor, text, "strong" if is_headings else style)
+
+
+def _prepare(
+    cell: QTextTableCell, ground: str, side: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft
+) -> QTextCursor:
+    """Give a cell its look, and return a cursor in it."""
+    form = cell.format().toTableCellFormat()
+    form.setLeftPadding(theme.scaled(8))
+    form.setRightPadding(theme.scaled(8))
+    if ground:
+        form.setBackground(theme.colour(ground))
+    cell.setFormat(form)
+    block = QTextBlockFormat()
+    block.setAlignment(side)
+    cursor = cell.firstCursorPosition()
+    cursor.setBlockFormat(block)
+    return cursor
+
+
+def _pieces(cell: CellChange) -> list[tuple[str, str]]:
+    """What a cell shows, as texts with their styles."""
+    old = cell.old or cell.old_formula
+    new = cell.new or cell.new_formula
+    if cell.kind == "same":
+        return [(one_line(new, LONGEST_NEIGHBOUR), "same")]
+    if cell.kind == "format":
+        return [(new, "same"), (tr(" (new look)"), "small")]
+    if cell.kind == "removed":
+        return [(old, "removed")]
+    pieces = [(old, "removed"), (" → ", "muted"), (new, "added")]
+    if cell.kind == "added" or old == new:
+        pieces = [(new, "same")]
+    elif not old:
+        pieces = [(new, "added")]
+    elif not new:
+        pieces = [(old, "removed")]
+    if cell.kind == "typed" and cell.old_formula != cell.new_formula:
+        if cell.old and cell.old_formula:
+            pieces.append((tr("\nwas {}").format(cell.old_formula), "small"))
+        if cell.new and cell.new_formula:
+            pieces.append((tr("\nnow {}").format(cell.new_formula), "small"))
+    return pieces
