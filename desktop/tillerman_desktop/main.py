@@ -16,6 +16,7 @@ _HELPERS = (
     "tillerman.system.validation",
     "tillerman.documents.comparing.child",
     "tillerman.documents.editors.child",
+    "tillerman.documents.previews.child",
     "tillerman.documents.readers.child",
     "tillerman.documents.readers.totals_child",
     "tillerman.documents.readers.drawing",

@@ -41,7 +41,8 @@ class Navigator(Protocol):
 
     def open_preview(self, folder: str, path: str) -> None: ...
 
-    def open_source(self, source: Source) -> None: ...
+    def open_source(self, source: Source, reply: str = "") -> None:
+        """Show a source, with what supports that reply marked in it."""
 
 
 class Services(QObject):

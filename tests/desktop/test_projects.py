@@ -11,6 +11,7 @@ from shiboken6 import isValid
 
 from tests.pipeline.test_index import Embedder
 from tests.support.folders import fill, tree
+from tests.support.previews import marked_words, previewed
 from tests.support.script import Raw, call
 from tests.support.waiting import until
 from tests.support.web import Web
@@ -47,7 +48,7 @@ def marked(ui):
 
 
 def cite_the_first(seen):
-    return f"Das steht im Vertrag {seen.results[-1].split()[0]}, nicht in [S99]."
+    return f"Ja, laut Vertrag: „One cat may be kept“ {seen.results[-1].split()[0]}, nicht in [S99]."
 
 
 async def test_a_german_question_is_answered_from_the_lease_as_it_is_now(
@@ -67,10 +68,12 @@ async def test_a_german_question_is_answered_from_the_lease_as_it_is_now(
     [source] = [link for view in ui.passages for link in view.links()]
     assert source.path == "lease-tracked.docx"
     await ui.restart()
-    await ui.sees("Das steht")
+    await ui.sees("Ja, laut Vertrag")
     spot = ui.point("S1") + QPoint(5, 0)
     QTest.mouseClick(ui.transcript.viewport(), Qt.MouseButton.LeftButton, pos=spot)
-    await until(lambda: "One cat may be kept" in marked(ui))
+    view = await previewed(ui, source.path)
+    words = marked_words(view, workspace / source.path)
+    assert words == "One cat may be kept without further consent"
     await ui.shot("citation")
     (lease := docx.Document()).add_paragraph("Tenancy agreement. The tenant may keep two dogs.")
     lease.save(workspace / "lease-tracked.docx")

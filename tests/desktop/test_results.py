@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 from tests.pipeline.test_readers import receipt
 from tests.support import samples
 from tests.support.folders import fill
+from tests.support.previews import cells, drawn, previewed
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
 from tillerman.host.chats import edits
@@ -80,18 +81,15 @@ async def test_receipts_become_a_spreadsheet_and_a_report_that_are_previewed(
     await ui.ask("Total these receipts into a spreadsheet, and write it up as a report")
     await until(lambda: not any(v.is_provisional for v in ui.transcript.views.values()), 60)
     await ui.shot("results")
-    preview = ui.wiring.inspector.preview
-    for name, words in {"Expenses.xlsx": "84.00", "Report.docx": "Four receipts"}.items():
+    await ui.click("Preview Expenses.xlsx")
+    assert "84.00" in cells(await previewed(ui, "Expenses.xlsx"))[4]
+    await ui.shot("preview-Expenses.xlsx")
+    for name in ("chart.png", "Report.pdf", "Report.docx"):
         await ui.click(f"Preview {name}")
-        await until(lambda words=words: words in str(preview.rows))
+        await drawn(await previewed(ui, name))
         await ui.shot(f"preview-{name}")
-    for name in ("chart.png", "Report.pdf"):
-        await ui.click(f"Preview {name}")
-        await until(lambda name=name: ui.all(f"Picture: {name}") and pictures(preview), 60)
-        assert not pictures(preview)[0].error
-    await ui.shot("preview-pdf")
-    await ui.click("Picture: Report.pdf")
-    await ui.click("Close")
+    await ui.click("Show the text")
+    await ui.sees("Four receipts")
     await ui.click("Report.pdf: Open")
     await ui.click("Report.pdf: Show in folder")
     await until(lambda: sorted(opened) == [str(workspace), str(workspace / "Report.pdf")])
@@ -109,9 +107,10 @@ async def test_a_script_is_previewed_and_never_opened(ui, server, workspace, ope
     assert not ui.all("run.sh: Open")
     await ui.click("notes.txt: Open")
     await ui.sees("could be a program")
-    for name, words in {"run.sh": "\nrm x", "t.csv": "*(b)*"}.items():
-        await ui.click(f"Preview {name}")
-        await ui.sees(words)
+    await ui.click("Preview run.sh")
+    await ui.sees("\nrm x")
+    await ui.click("Preview t.csv")
+    assert cells(await previewed(ui, "t.csv"))[0] == ["*(b)*"]
     assert not opened
 
 

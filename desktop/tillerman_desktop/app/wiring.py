@@ -160,9 +160,10 @@ class Wiring:
         self.inspector.preview.subject = folder, path
         self.open_inspector("preview")
 
-    def open_source(self, source: Source) -> None:
+    def open_source(self, source: Source, reply: str = "") -> None:
         self.inspector.follow(self.view)
         self.inspector.preview.subject = source
+        self.inspector.preview.reply = reply
         self.open_inspector("preview")
 
     def toggle_inspector(self) -> None:

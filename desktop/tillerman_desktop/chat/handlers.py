@@ -19,7 +19,7 @@ from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import OUTSIDE
 from tillerman.host.settings import ProviderSettings
 from tillerman_desktop.chat.composer_controller import ComposerController
-from tillerman_desktop.chat.opening import open_page, use_file
+from tillerman_desktop.chat.opening import open_page, show_linked, use_file
 from tillerman_desktop.chat.saving import offer_to_save
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.undoing import undo
@@ -132,8 +132,11 @@ class Handlers:
                 await offer_to_save(transcript, self.services, chat, text, reply.sources)
             case actions.SavePrompt(text):
                 await edit_prompt(transcript, self.services, text)
-            case actions.ShowCited(source):
-                self.services.navigator.open_source(source)
+            case actions.ShowCited(source, message):
+                reply_text = conversation.messages[message].text if message else ""
+                self.services.navigator.open_source(source, reply_text)
+            case actions.ShowLinked(path):
+                await show_linked(self.services, chat.plan().workspace, path)
             case actions.CopyCode(block):
                 self._copy(transcript.code(block))
             case actions.OpenPage(block):

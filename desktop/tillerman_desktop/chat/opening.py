@@ -2,18 +2,19 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
-from tillerman.core.errors import ConfigError
+from tillerman.core.errors import ConfigError, TillermanError
 from tillerman.system.threads import in_thread
 from tillerman.tools.files.workspace import Workspace
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript.actions import UseFile
 from tillerman_desktop.transcript.file_kinds import can_be_opened
-from tillerman_desktop.ui.words import tr
+from tillerman_desktop.ui.words import one_line, tr
 
 
 async def use_file(services: Services, action: UseFile) -> None:
@@ -21,6 +22,25 @@ async def use_file(services: Services, action: UseFile) -> None:
         services.navigator.open_preview(action.folder, action.path)
     else:
         _open(await in_thread(_target, action))
+
+
+async def show_linked(services: Services, folder: str | None, path: str) -> None:
+    """Preview the file that a reply links to, if the chat's folder has it."""
+
+    def is_there(folder: str) -> bool:
+        return workspace_at(services, Path(folder)).resolve(path).is_file()
+
+    with suppress(TillermanError, OSError):
+        if folder and await in_thread(is_there, folder):
+            services.navigator.open_preview(folder, path)
+            return
+    services.toasts.say(tr("This chat's folder has no file {}.").format(one_line(path, 80)))
+
+
+def workspace_at(services: Services, folder: Path) -> Workspace:
+    """The guard of a folder, which also keeps out of the app's own data. This blocks."""
+    off_limits = services.host.undo.trackers.off_limits
+    return Workspace(folder.resolve(), [each.resolve() for each in off_limits])
 
 
 async def open_page(services: Services, html: str) -> None:

@@ -9,6 +9,7 @@ from tillerman.providers.local.models import NO_ENGINE
 from tillerman.system.files import size_label
 from tillerman.system.threads import in_thread
 from tillerman_desktop.chat.composer import MessageField
+from tillerman_desktop.chat.project_page import ProjectPage
 from tillerman_desktop.chat.recent_folders import folder_list, recent_folders, short_path
 from tillerman_desktop.dialogs.provider import add_provider
 from tillerman_desktop.services import Services
@@ -28,6 +29,7 @@ class Welcome(Scrolled):
         self._slot = tasks.slot
         self._chat = chat
         self._field = field
+        self._project_page = ProjectPage(self, services)
 
     def refresh(self, has_model: bool = False) -> None:
         self._looking.start(self._greet() if has_model else self._offer())
@@ -35,7 +37,10 @@ class Welcome(Scrolled):
     async def _greet(self) -> None:
         chat = self._chat
         project = chat.instructions.project
-        recent = [] if chat.history.conversation.leaf or project else await recent_folders(chat)
+        if project and not chat.history.conversation.leaf:
+            await self._project_page.show(project)
+            return
+        recent = [] if chat.history.conversation.leaf else await recent_folders(chat)
         hint = tr(
             "Attach files, or give the chat a folder to work in. Esc stops a run at any time."
         )
@@ -50,7 +55,7 @@ class Welcome(Scrolled):
         )
         items = [
             None,
-            _middle(project.name if project else title, "title"),
+            _middle(title, "title"),
             _middle(f"{hint}\n{signs}", "muted"),
         ]
         if not recent or current:

@@ -24,6 +24,7 @@ from PySide6.QtGui import (
 )
 
 from tillerman.core import citations, markdown
+from tillerman_desktop.text.file_links import path_in_folder
 from tillerman_desktop.text.fragments import GHOST, Fragment
 from tillerman_desktop.text.source_map import SourceMap
 from tillerman_desktop.text.typesetter import Typesetter
@@ -34,6 +35,8 @@ READING = 1.1
 """The font size of messages, relative to that of the controls."""
 CITATION = "source:"
 """The prefix that turns a source's label into the target of its link."""
+FILE = "folder:"
+"""The prefix of a link's target that is a path in the chat's folder."""
 _HEADINGS = {"h1": 1.45, "h2": 1.25, "h3": 1.1}
 _OPENABLE = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
 _ADDRESS = re.compile(r"""(https?://[!#-;=?-~]*[\w/=#])""", re.ASCII)
@@ -70,7 +73,9 @@ class Writer:
         ink: str,
         ratio: float,
         labels: Collection[str] = (),
+        links_files: bool = False,
     ) -> None:
+        self._links_files = links_files
         self._labels = labels
         self._document = document
         self._source = fragment.source
@@ -287,7 +292,7 @@ class Writer:
                     self._formula(token, format)
                 case "image":
                     name = tr("[Image: {}]").format(token.content or token.attrs["src"])
-                    self._cursor.insertText(name, _linked(format, str(token.attrs["src"])))
+                    self._cursor.insertText(name, self._link(format, str(token.attrs["src"])))
                 case "strong_open":
                     format.setFontWeight(QFont.Weight.DemiBold)
                 case "em_open":
@@ -295,11 +300,19 @@ class Writer:
                 case "s_open":
                     format.setFontStrikeOut(True)
                 case "link_open":
-                    format = _linked(format, str(token.attrs["href"]))
+                    format = self._link(format, str(token.attrs["href"]))
             if token.nesting > 0:
                 formats.append(format)
             elif token.nesting < 0 and len(formats) > 1:
                 formats.pop()
+
+    def _link(self, format: QTextCharFormat, address: str) -> QTextCharFormat:
+        if _OPENABLE.match(address):
+            return _linked(format, address)
+        path = path_in_folder(address)
+        if path and self._links_files:
+            return _linked(format, FILE + path)
+        return format
 
     def _line(self, line: str, format: QTextCharFormat) -> None:
         """Write a line of prose, in which a bare web address becomes a link."""
@@ -394,8 +407,6 @@ def _alerts() -> dict[str, tuple[str, str]]:
 
 
 def _linked(format: QTextCharFormat, address: str) -> QTextCharFormat:
-    if not _OPENABLE.match(address):
-        return format
     link = QTextCharFormat(format)
     link.setAnchor(True)
     link.setAnchorHref(address)

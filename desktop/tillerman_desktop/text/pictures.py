@@ -87,13 +87,21 @@ class Pictures(QObject):
 
 
 def _draw(recipe: Recipe, font: str, token: CancellationToken) -> Picture:
+    data = recipe.source.encode(errors="replace")
+    if recipe.path:
+        workspace = Workspace(Path(recipe.folder))
+        try:
+            data = workspace.read(workspace.resolve(recipe.path), MAX_FILE_BYTES)
+        except TillermanError as error:
+            return Picture(QImage(), error=str(error))
+    return picture_of(data, recipe, font, token)
+
+
+def picture_of(data: bytes, recipe: Recipe, font: str, token: CancellationToken) -> Picture:
+    """Draw `data` in place of the recipe's source or file. This blocks."""
     request = {name: getattr(recipe, name) for name in ("kind", "page", "width", "is_dark")}
     request["font"] = font
     try:
-        data = recipe.source.encode(errors="replace")
-        if recipe.path:
-            workspace = Workspace(Path(recipe.folder))
-            data = workspace.read(workspace.resolve(recipe.path), MAX_FILE_BYTES)
         answer, drawn = worker.ask(
             "tillerman.documents.readers.drawing", request, data, token, SECONDS
         )

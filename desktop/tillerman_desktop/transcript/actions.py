@@ -118,6 +118,15 @@ class ShowSource:
 @dataclass(frozen=True)
 class ShowCited:
     source: Source
+    message: str = ""
+    """The reply that cites it."""
+
+
+@dataclass(frozen=True)
+class ShowLinked:
+    """Preview the file of the chat's folder that a reply links to."""
+
+    path: str
 
 
 @dataclass(frozen=True)
@@ -204,6 +213,7 @@ MessageAction = (
     | ShowAttachment
     | ShowSource
     | ShowCited
+    | ShowLinked
     | SavePrompt
     | Enlarge
     | OpenPage

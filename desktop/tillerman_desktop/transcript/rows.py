@@ -44,8 +44,8 @@ class TextRow(Row):
     style: Style
     cited: tuple[Source, ...] = ()
     """The sources whose labels are citations."""
-    marked: tuple[int, int] | None = None
-    """The part of the fragment's source that is a cited passage."""
+    marked: tuple[tuple[int, int], ...] = ()
+    """The parts of the fragment's source that are cited."""
 
     @property
     def block(self) -> str:

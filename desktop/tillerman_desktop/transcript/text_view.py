@@ -1,5 +1,7 @@
 """A fragment of text. The mouse goes through it to the transcript, which owns the selection."""
 
+from dataclasses import dataclass
+
 from PySide6.QtCore import QPoint, QRect, QRectF, Qt, QUrl
 from PySide6.QtGui import (
     QFontMetricsF,
@@ -12,7 +14,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QTextEdit, QWidget
 
 from tillerman.core.messages import Source
-from tillerman_desktop.text.document import CITATION, Writer, indent_width
+from tillerman_desktop.text.document import CITATION, FILE, Writer, indent_width
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import TextRow
 from tillerman_desktop.ui import theme
@@ -21,7 +23,15 @@ from tillerman_desktop.ui.words import tr
 
 PADDING = 12
 RADIUS = 10
-Link = str | Source
+
+
+@dataclass(frozen=True, slots=True)
+class FileLink:
+    path: str
+    """Within the chat's folder."""
+
+
+Link = str | Source | FileLink
 
 
 class _Text(QTextEdit):
@@ -62,7 +72,8 @@ class TextView(RowView[TextRow]):
         document = self.text.document()
         ratio = self.devicePixelRatioF()
         labels = {source.label for source in row.cited}
-        self.writer = Writer(document, row.fragment, typesetter, ink, ratio, labels)
+        is_reply = row.style == "reply" and bool(row.message)
+        self.writer = Writer(document, row.fragment, typesetter, ink, ratio, labels, is_reply)
         self.is_provisional = typesetter.misses != misses
         self._marks = None
         names = {
@@ -125,6 +136,8 @@ class TextView(RowView[TextRow]):
         for source in self.row.cited:
             if CITATION + source.label == target:
                 return source
+        if target.startswith(FILE):
+            return FileLink(target.removeprefix(FILE))
         return target
 
     def links(self) -> list[Link]:
@@ -170,8 +183,8 @@ class TextView(RowView[TextRow]):
             for cursor in self.occurrences(words):
                 token = "accent" if len(styled) == current else "found"
                 styled.append((cursor, token))
-        if self.row.marked:
-            styled.append((self.cursor_over(*self.writer.map.positions(*self.row.marked)), "found"))
+        for span in self.row.marked:
+            styled.append((self.cursor_over(*self.writer.map.positions(*span)), "found"))
         if selected:
             styled.append((self.cursor_over(*selected), "selection"))
         self.text.setExtraSelections([_highlight(*each) for each in styled])

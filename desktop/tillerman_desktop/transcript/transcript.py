@@ -18,11 +18,11 @@ from PySide6.QtWidgets import QApplication
 from tillerman.core.citations import place_of
 from tillerman.core.messages import Source
 from tillerman_desktop.text.typesetter import Typesetter
-from tillerman_desktop.transcript.actions import ShowCited
+from tillerman_desktop.transcript.actions import ShowCited, ShowLinked
 from tillerman_desktop.transcript.reveal import Revealer
 from tillerman_desktop.transcript.row_list import RowList
 from tillerman_desktop.transcript.rows import Row, TextRow
-from tillerman_desktop.transcript.text_view import Link, TextView
+from tillerman_desktop.transcript.text_view import FileLink, Link, TextView
 from tillerman_desktop.ui.widgets import Button, Slot, copy, show_menu
 from tillerman_desktop.ui.words import as_tip, one_line, tr
 
@@ -203,8 +203,7 @@ class Transcript(RowList):
             else:
                 shape = Qt.CursorShape.ArrowCursor
             self.viewport().setCursor(shape)
-            tip = link if isinstance(link, str) else place_of(link)
-            self.viewport().setToolTip(as_tip(tip))
+            self.viewport().setToolTip(as_tip(_target_of(link)))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         was_pressed = self._dragging.isActive()
@@ -218,8 +217,8 @@ class Transcript(RowList):
         elif was_pressed:
             if self._was_following:
                 self.go_to_end()
-            if isinstance(link, Source):
-                self.acted.emit(ShowCited(link))
+            if not isinstance(link, str):
+                self._follow(link, self._nearest(point))
             elif link:
                 show_menu(self.viewport(), _link_entries(link), point)
 
@@ -261,8 +260,18 @@ class Transcript(RowList):
     def _entries_of(self, link: Link) -> list[tuple[str, Slot | None]]:
         if isinstance(link, str):
             return _link_entries(link)
-        title = tr("Show [{}] {}").format(link.label, one_line(place_of(link), 80))
-        return [(title, partial(self.acted.emit, ShowCited(link)))]
+        place = one_line(_target_of(link), 80)
+        title = tr("Show {}").format(place)
+        if isinstance(link, Source):
+            title = tr("Show [{}] {}").format(link.label, place)
+        holder = next((each for each in self._text_views() if link in each[1].links()), None)
+        return [(title, partial(self._follow, link, holder))]
+
+    def _follow(self, link: Source | FileLink, holder: tuple[int, TextView] | None) -> None:
+        if isinstance(link, FileLink):
+            self.acted.emit(ShowLinked(link.path))
+        elif holder:
+            self.acted.emit(ShowCited(link, holder[1].row.message))
 
     def _copy(self) -> None:
         if text := self.selected_text():
@@ -274,6 +283,12 @@ def code_of(row: TextRow) -> str:
     if not fragment.last and fragment.source.endswith("\n"):
         return fragment.body + "\n"
     return fragment.body
+
+
+def _target_of(link: Link) -> str:
+    if isinstance(link, Source):
+        return place_of(link)
+    return link if isinstance(link, str) else link.path
 
 
 def _link_entries(link: str) -> list[tuple[str, Slot | None]]:

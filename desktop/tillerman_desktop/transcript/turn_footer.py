@@ -136,7 +136,8 @@ class TurnFooter:
         return [*cards, *files_rows(run, changes, show, reaches_out, is_changing)]
 
     def _cited(self, key: str, messages: Sequence[Message]) -> list[Row]:
-        replies = (each for each in messages if each.role == "assistant")
+        replies = [each for each in messages if each.role == "assistant"]
+        citing = {each.label: reply.id for reply in replies for each in reply.sources}
         sources = {each.label: each for reply in replies for each in reply.sources}
         if not sources:
             return []
@@ -148,7 +149,8 @@ class TurnFooter:
         if not fold.is_open:
             return rows
         for label, source in sources.items():
-            show = RowButton(one_line(f"[{label}] {place_of(source)}"), actions.ShowCited(source))
+            action = actions.ShowCited(source, citing[label])
+            show = RowButton(one_line(f"[{label}] {place_of(source)}"), action)
             rows.append(ButtonRow(key=f"{fold.key}/{label}", message=key, depth=1, buttons=(show,)))
         return rows
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from tillerman.documents.tables.formats import HOURS, stored_cell
+from tillerman.documents.tables.sheet import Cell
 from tillerman.documents.workbooks import cells, engine
 from tillerman.documents.workbooks.styles import Styles
 
@@ -39,6 +40,18 @@ def shown_numbers(numbers: Iterable[Number], styles: Styles, is_1904: bool) -> d
         if _is_faithful(display, number[0]):
             texts[number] = " ".join(display.split())
     return texts
+
+
+def shown_stored(cell: Cell) -> str:
+    """A cell of which only the value and the unit are known."""
+    if cell.value is None:
+        return cell.text
+    if cell.unit == HOURS:
+        return _duration(float(cell.value) / 24)
+    number = cells.spelled(float(cell.value))
+    if cell.unit == "%":
+        return f"{number}%"
+    return f"{number} {cell.unit.replace('¤', '')}".rstrip()
 
 
 def _exact(value: float, unit: str) -> str:

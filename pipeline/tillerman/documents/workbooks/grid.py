@@ -10,7 +10,7 @@ from tillerman.documents.workbooks import cells, surroundings
 from tillerman.documents.workbooks.areas import LAST_COLUMN, Place, address
 from tillerman.documents.workbooks.book import Book
 from tillerman.documents.workbooks.cells import TRUE, Value
-from tillerman.documents.workbooks.display import shown_numbers
+from tillerman.documents.workbooks.display import Number, shown_numbers
 from tillerman.documents.workbooks.formulas import qualified
 from tillerman.documents.workbooks.recalculation import Recalculation, missing_values
 from tillerman.documents.workbooks.rewriting import covered_by
@@ -26,7 +26,7 @@ _MOST_EMPTY_PLACES = 5_000_000
 
 
 @dataclass(slots=True)
-class _Cell:
+class GridCell:
     value: Value
     style: int
     formula: str
@@ -35,15 +35,15 @@ class _Cell:
 
 def read_workbook(data: bytes, with_formulas: bool, is_whole: bool = True) -> Reading:
     """Without `is_whole`, the data lacks some rows, and so no formula is calculated."""
-    return _Reader(data, with_formulas, is_whole).read()
+    return GridReader(data, with_formulas, is_whole).read()
 
 
-class _Reader:
+class GridReader:
     def __init__(self, data: bytes, with_formulas: bool, is_whole: bool) -> None:
-        self._book = Book(data)
-        self._styles = Styles(self._book)
+        self.book = Book(data)
+        self.styles = Styles(self.book)
         self._with_formulas = with_formulas
-        self._result: Recalculation = missing_values(self._book, data, is_whole)
+        self._result: Recalculation = missing_values(self.book, data, is_whole)
         self._reading = Reading()
         self._has_stale = False
 
@@ -51,21 +51,21 @@ class _Reader:
         reading = self._reading
         parts = []
         length = 0
-        for index, entry in enumerate(self._book.entries):
+        for index, entry in enumerate(self.book.entries):
             reading.page_starts.append(length)
             name = entry.get("name", "")
             if entry.get("state", "visible") != "visible":
                 reading.left_out.append(f"the hidden sheet “{name}”")
                 continue
             lines = [f"## {name}"]
-            if index in self._book.sheets:
-                lines.append(self._table(self._book.sheets[index]))
-            lines += surroundings.sections(self._book, index, self._with_formulas)
+            if index in self.book.sheets:
+                lines.append(self._table(self.book.sheets[index]))
+            lines += surroundings.sections(self.book, index, self._with_formulas)
             parts.append("\n\n".join(filter(None, lines)) + "\n\n")
             length += len(parts[-1])
         reading.text = "".join(parts).rstrip() + "\n"
         if self._with_formulas:
-            reading.add("Names", *surroundings.names(self._book))
+            reading.add("Names", *surroundings.names(self.book))
         remarks = []
         if self._result.has_new_values:
             remarks.append(CALCULATED)
@@ -75,17 +75,9 @@ class _Reader:
         return reading
 
     def _table(self, sheet: Worksheet) -> str:
-        rows = self._rows(sheet)
-        numbers = [
-            (cell.value, cell.style)
-            for row in rows.values()
-            for cell in row.values()
-            if isinstance(cell.value, float)
-        ]
-        shown = shown_numbers(
-            numbers, self._styles, self._book.has_option("workbookPr", "date1904")
-        )
-        unseen = self._unseen(sheet, rows)
+        rows = self.rows(sheet)
+        shown = self.numbers(rows)
+        unseen = self.unseen(sheet, rows)
         texts = {
             number: {
                 column: self._text(cell, shown, (number, column) in unseen)
@@ -95,11 +87,21 @@ class _Reader:
         }
         return _laid_out(texts)
 
-    def _rows(self, sheet: Worksheet) -> dict[int, dict[int, _Cell]]:
+    def numbers(self, rows: dict[int, dict[int, GridCell]]) -> dict[Number, str]:
+        """How each number in these rows is displayed."""
+        numbers = [
+            (cell.value, cell.style)
+            for row in rows.values()
+            for cell in row.values()
+            if isinstance(cell.value, float)
+        ]
+        return shown_numbers(numbers, self.styles, self.book.has_option("workbookPr", "date1904"))
+
+    def rows(self, sheet: Worksheet) -> dict[int, dict[int, GridCell]]:
         """The filled cells that are in sight."""
-        hidden_columns = _hidden_columns(sheet)
+        out_of_sight = hidden_columns(sheet)
         formulas = {(each.row, each.column): each.text for each in sheet.formulas()}
-        rows: dict[int, dict[int, _Cell]] = {}
+        rows: dict[int, dict[int, GridCell]] = {}
         hidden = set()
         unsaved = 0
         for number in sheet.numbers():
@@ -109,7 +111,7 @@ class _Reader:
                 cell = self._cell(Place(sheet.index, number, column), element, formula)
                 if cell is None:
                     continue
-                if row.is_hidden or column in hidden_columns:
+                if row.is_hidden or column in out_of_sight:
                     hidden.add("rows" if row.is_hidden else "columns")
                     continue
                 unsaved += cell.value is None
@@ -122,28 +124,30 @@ class _Reader:
             )
         return rows
 
-    def _cell(self, place: Place, element: Any, formula: str | None) -> _Cell | None:
-        value = self._book.value_in(element)
+    def _cell(self, place: Place, element: Any, formula: str | None) -> GridCell | None:
+        value = self.book.value_in(element)
         if formula is None:
             if value is None or value == "":
                 return None
-            return _Cell(value, style_of(element), "", False)
+            return GridCell(value, style_of(element), "", False)
         if place in self._result.unsaved:
             value = None
         value = self._result.values.get(place, value)
         if value == "" and not self._with_formulas:
             return None
         is_stale = value is not None and place in self._result.stale
-        return _Cell(value, style_of(element), formula, is_stale)
+        return GridCell(value, style_of(element), formula, is_stale)
 
-    def _unseen(self, sheet: Worksheet, rows: dict[int, dict[int, _Cell]]) -> set[tuple[int, int]]:
+    def unseen(
+        self, sheet: Worksheet, rows: dict[int, dict[int, GridCell]]
+    ) -> set[tuple[int, int]]:
         """The cells whose format makes them invisible. They are named in the reading."""
-        styles = self._styles
+        styles = self.styles
         used = {cell.style for row in rows.values() for cell in row.values()}
         always = {each for each in used if styles.is_tiny(each) or styles.code(each) == ";;;"}
         blank = {each for each in used if styles.is_blank(each)}
         # A table's style or a rule may give a cell the fill that its own format lacks.
-        filled = [table.area for table in self._book.tables_of(sheet)]
+        filled = [table.area for table in self.book.tables_of(sheet)]
         for rule in sheet.root.iter("{*}conditionalFormatting"):
             filled += covered_by(rule)
         unseen = {
@@ -160,7 +164,7 @@ class _Reader:
             self._reading.hidden.append(f"invisible text in {where}")
         return unseen
 
-    def _text(self, cell: _Cell, shown: dict[tuple[float, int], str], is_unseen: bool) -> str:
+    def _text(self, cell: GridCell, shown: dict[tuple[float, int], str], is_unseen: bool) -> str:
         if isinstance(cell.value, float):
             text = shown[cell.value, cell.style]
         else:
@@ -175,7 +179,7 @@ class _Reader:
         return marked_hidden(text) if is_unseen else text
 
 
-def _hidden_columns(sheet: Worksheet) -> set[int]:
+def hidden_columns(sheet: Worksheet) -> set[int]:
     hidden: set[int] = set()
     for each in sheet.root.iterfind("{*}cols/{*}col"):
         if each.get("hidden") in TRUE:

@@ -62,6 +62,12 @@ class Styles:
         paper = "white" if kind == "none" else _colour(pattern.find("{*}fgColor"))
         return bool(ink) and ink == paper
 
+    def appearance(self, style: int) -> tuple[Any, Any, str]:
+        """A style's font, its fill, and its horizontal alignment if it has one."""
+        alignment = self._style(style).find("{*}alignment")
+        side = "" if alignment is None else alignment.get("horizontal", "")
+        return self._item("font", style), self._item("fill", style), side
+
     def derived(self, style: int, wanted: Mapping[str, Any]) -> int:
         """The style that is like `style`, but has the formats that are wanted."""
         key = (style, repr(wanted))

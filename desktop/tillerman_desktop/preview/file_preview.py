@@ -1,0 +1,187 @@
+"""A file or a cited source, as the thing looks. Nothing that it holds is run or loaded."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QFontInfo
+from PySide6.QtWidgets import QFrame
+
+from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.core.messages import Source
+from tillerman.documents.loading import MAX_FILE_BYTES
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.threads import in_thread
+from tillerman_desktop.chat.opening import workspace_at
+from tillerman_desktop.plain_text import escape_controls
+from tillerman_desktop.preview import reading
+from tillerman_desktop.preview.citing import cited
+from tillerman_desktop.preview.content import Content, Grid, Pages, Sought
+from tillerman_desktop.preview.viewer import Viewer
+from tillerman_desktop.services import Services
+from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.layouts import column, frame
+from tillerman_desktop.ui.tasks import Latest
+from tillerman_desktop.ui.widgets import Label
+from tillerman_desktop.ui.words import dotted, one_line, tr
+
+T = TypeVar("T")
+
+
+class FilePreview(QFrame):
+    """Each `show_` method returns at once. Showing the same again keeps the reader's place."""
+
+    def __init__(self, services: Services) -> None:
+        super().__init__()
+        self.viewer = Viewer(services)
+        self._services = services
+        self._loading = Latest(services.tasks)
+        self._turning = Latest(services.tasks)
+        self._asked: object = None
+        self._shown: object = None
+        """What was asked for, with the bytes that it had."""
+        self._name = ""
+        self._data = b""
+        self._content: Content | None = None
+        """The file's usual view. The viewer may be showing its other one."""
+        self._sheet = ""
+        self._remark = Label("", "muted", wrap=True)
+        self._head = frame(column(self._remark, margins=(12, 6, 12, 6)))
+        self._head.hide()
+        self._slow = QTimer(self, singleShot=True, interval=150)
+        self._slow.timeout.connect(lambda: self.viewer.say(tr("Reading…")))
+        layout = column(self._head, self.viewer, spacing=0)
+        layout.setStretchFactor(self.viewer, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self.viewer)
+        self.viewer.other.clicked.connect(lambda: self._turning.start(self._show_other_view()))
+        self.viewer.tabs.currentChanged.connect(self._offer_other_view)
+
+    def show_data(self, data: bytes, name: str, passage: str = "", page: int | None = None) -> None:
+        """Show a file's content, with a passage marked or at a page."""
+        sought = Sought([passage] if passage else [], passage, page)
+        self._start((name, sought), name, lambda: data, sought)
+
+    def show_file(self, folder: str, path: str) -> None:
+        """Show a file of a folder as it is now. A path that leads outside is refused."""
+        self._start((folder, path), path, partial(self._read, folder, path), Sought())
+
+    def show_source(self, source: Source, reply: str = "") -> None:
+        """Show a cited source, and mark what supports the sentences of `reply` that cite it."""
+
+        def read() -> bytes:
+            with suppress(TillermanError):
+                if source.folder:
+                    return self._read(source.folder, source.path)
+            return b""
+
+        self._start((source, reply), source.path or source.title, read, (source, reply))
+
+    def clear(self, message: str = "") -> None:
+        self._loading.cancel()
+        self._forget()
+        self._asked = None
+        self.viewer.say(message)
+
+    def _forget(self) -> None:
+        self._turning.cancel()
+        self._slow.stop()
+        self._head.hide()
+        self._shown = None
+        self._content = None
+        self._data = b""
+        self._sheet = ""
+
+    def _read(self, folder: str, path: str) -> bytes:
+        workspace = workspace_at(self._services, Path(folder))
+        real = workspace.resolve(path)
+        if not real.exists():
+            raise ConfigError(tr("It is no longer there."))
+        return workspace.read(real, MAX_FILE_BYTES)
+
+    def _start(
+        self, asked: object, name: str, read: Callable[[], bytes], what: Sought | tuple[Source, str]
+    ) -> None:
+        if asked != self._asked:
+            self.clear()
+            self._slow.start()
+        self._asked = asked
+        self._name = name
+        self._loading.start(self._load(read, what))
+
+    async def _load(self, read: Callable[[], bytes], what: Sought | tuple[Source, str]) -> None:
+        font = QFontInfo(theme.font()).family()
+        remark = ""
+        try:
+            data = await in_thread(read)
+            if self._shown == (self._asked, data):
+                return
+            if isinstance(what, Sought):
+                content = await _made(partial(reading.content_of, data, self._name, what, font))
+            else:
+                source, reply = what
+                found = await _made(partial(cited, source, reply, data, font))
+                content = found.content
+                remark = dotted(source.label, one_line(source.title, 120), found.remark)
+        except TillermanError as error:
+            self._forget()
+            self.viewer.say(str(error))
+            return
+        self._forget()
+        self._shown = self._asked, data
+        self._data = data
+        self._content = content
+        self._remark.setText(escape_controls(remark))
+        self._head.setVisible(bool(remark))
+        if layout := self.layout():
+            layout.activate()
+        self._show(content)
+
+    def _show(self, content: Content) -> None:
+        self.viewer.other.setVisible(content is not self._content)
+        self.viewer.show_content(content, self._name, self._sheet)
+        self._offer_other_view()
+
+    def _offer_other_view(self) -> None:
+        """Pages also have their text, to select or to have read out, and a sheet its charts."""
+        is_usual = self.viewer.content is self._content
+        title = ""
+        if isinstance(self._content, Pages) and self._content.has_text:
+            title = tr("Show the text") if is_usual else tr("Show the pages")
+        elif isinstance(self._content, Grid) and not is_usual:
+            title = tr("Show the cells")
+        elif isinstance(self._content, Grid) and self.viewer.grid.table.sheet.has_drawings:
+            title = tr("Show charts and pictures")
+        self.viewer.other.set_text(title)
+        self.viewer.other.setVisible(bool(title))
+
+    async def _show_other_view(self) -> None:
+        content = self._content
+        if content is None:
+            return
+        self.viewer.other.set_text(tr("Reading…"))
+        try:
+            if self.viewer.content is not content:
+                self._show(content)
+            elif isinstance(content, Pages):
+                read = partial(reading.wording_of, self._data, self._name, Sought())
+                self._show(await _made(read))
+            else:
+                self._sheet = self.viewer.grid.table.sheet.name
+                draw = partial(reading.pages_of_sheet, self._data, self._name, self._sheet)
+                self._show(await _made(draw))
+        except TillermanError:
+            self._offer_other_view()
+            raise
+
+
+async def _made(work: Callable[[CancellationToken], T]) -> T:
+    """Do blocking work on a thread. Its child process ends if this is cancelled."""
+    token = CancellationToken()
+    try:
+        return await in_thread(work, token)
+    finally:
+        token.cancel()
