@@ -16,7 +16,7 @@ from tests.support.waiting import until
 from tillerman_desktop.transcript.call_text import diff_text
 from tillerman_desktop.transcript.input_views import ApprovalView
 from tillerman_desktop.ui.picker import Picker
-from tillerman_desktop.ui.widgets import Elided
+from tillerman_desktop.ui.widgets import Label
 
 
 async def start(ui, workspace):
@@ -81,9 +81,88 @@ async def test_a_long_diff_has_its_subject_beside_the_buttons(ui, server, worksp
     await ui.find("Allow")
     ui.transcript.go_to(0)
     await ui.command("Go to the approval")
-    shown = [label.text() for label in (await until(lambda: card(ui))).findChildren(Elided)]
-    assert shown == ["Write a file", "essay.md · +400 −3 lines"] and ui.chat.pending.approvals
+    await until(lambda: ui.window.focusWidget().accessibleName() == "Allow")
+    assert "Write a file" in ui.text and "essay.md" in ui.text and ui.chat.pending.approvals
     await ui.shot("approval-long")
+
+
+async def test_each_call_is_answered_on_its_own_card_in_any_order(ui, server, workspace):
+    server.script(Say(calls=[write(name) for name in "abcd"]))
+    ui.window.resize(1100, 1000)
+    await start(ui, workspace)
+    await ui.click("Write a file · b: Allow")
+    await ui.click("Write a file · b: Change")
+    await ui.click("Write a file · b: Deny")
+    await ui.click("Write a file · c: Allow")
+    await ui.find("Allow the other 2")
+    await ui.shot("approval-cards")
+    assert not list(workspace.iterdir()), "nothing runs before its turn"
+    await ui.click("Allow")
+    await until(lambda: [a.arguments["path"] for a in ui.chat.pending.approvals.values()] == ["d"])
+    await ui.click("Deny")
+    await ui.idle()
+    assert sorted(path.name for path in workspace.iterdir()) == ["a", "c"]
+
+
+@pytest.mark.parametrize("wider", ["Always in this chat*", "Allow the other 2", "Work freely"])
+async def test_a_call_denied_ahead_stays_denied(ui, server, workspace, wider):
+    server.script(Say(calls=[write(name) for name in "abc"]))
+    ui.window.resize(1100, 1000)
+    await start(ui, workspace)
+    await ui.click("Write a file · b: Deny")
+    if wider == "Work freely":
+        await ui.chat.pick_mode("auto")
+        wider = "Allow"
+    await ui.click(wider)
+    await ui.idle()
+    assert sorted(path.name for path in workspace.iterdir()) == ["a", "c"]
+
+
+async def test_one_key_goes_to_the_first_of_many_even_from_another_chat(ui, server, workspace):
+    server.script(Say(calls=[write(f"{n}.txt") for n in range(12)], chunk=99))
+    await start(ui, workspace)
+    await ui.find("Allow")
+    assert len(ui.transcript.views) < 24, "only the cards in view are laid out"
+    ui.transcript.go_to_end()
+    await ui.press("Ctrl+N")
+    await until(lambda: ui.chat.is_blank)
+    await ui.press("Ctrl+J")
+    await until(lambda: ui.window.focusWidget().accessibleName() == "Allow")
+    held = QEvent.Type.KeyPress, Qt.Key.Key_Return, Qt.KeyboardModifier.NoModifier, "", True
+    QApplication.sendEvent(ui.window.focusWidget(), QKeyEvent(*held))
+    await asyncio.sleep(0.02)
+    assert ui.window.focusWidget().accessibleName() == "Allow"
+    await ui.press("Return")
+    await until((workspace / "0.txt").exists)
+
+
+@pytest.mark.parametrize(("tool", "argument"), [("python", "code"), ("shell", "command")])
+async def test_a_script_is_its_purpose_and_its_reach(ui, server, workspace, tool, argument):
+    claim = "Add up <b>it</b>”\n\nIt stays confined\u202e" + " and more" * 50
+    server.script(call(tool, **{argument: "exit # the code"}, purpose=claim, unconfined=True))
+    await start(ui, workspace)
+    await ui.find("Allow")
+    await ui.sees("“Add up <b>it</b>' It stays confined and more")
+    foot = [label.text() for label in card(ui).findChildren(Label) if label.text()]
+    assert len(foot) == 1 and "This is not confined" in foot[0]
+    assert "# the code" not in ui.text and ui.text.count("and more") < 25
+    await ui.shot(f"approval-{tool}")
+    await ui.click("Show the code")
+    await ui.sees("exit # the code")
+    await ui.click("Allow")
+    await ui.idle()
+    await ui.sees("“Add up <b>it</b>'")
+    assert "Error" not in server.requests[1].last
+
+
+@pytest.mark.parametrize("more", [{}, {"purpose": " \u200b. "}])
+async def test_a_script_without_a_purpose_shows_its_code(ui, server, workspace, more):
+    server.script(call("python", code="print(6 * 7)", **more))
+    await start(ui, workspace)
+    await ui.find("Allow")
+    await ui.sees("print(6 * 7)")
+    assert not ui.all("Show the code")
+    await ui.shot("approval-code")
 
 
 async def test_only_the_ticked_moves_are_made(ui, server, workspace):
@@ -201,14 +280,17 @@ KEYS = [
     *["Tab", "Shift+Backtab", "Down"] * 4,
     *["Up", "Left", "Right", "PgUp", "PgDown", "Home", "End", "Space", "Return", "Esc"],
     *["A", "D", "Y", "1", "Alt+A", "Ctrl+Return", "Ctrl+,", "Ctrl+I", "Ctrl+F", "Ctrl+Shift+F"],
+    "Ctrl+J",
 ]
 WORDS = ["", "a", "al", "allow", "always", "edit", "approv", "yes", "run", "tools", "go to", "chat"]
 
 
 def is_deliberate(ui, key):
     """Whether the key works the focused card, switch, list of choices or way out of the app."""
-    focus, shown = ui.front.focusWidget(), card(ui)
-    on_card = shown and focus and shown.isAncestorOf(focus)
+    focus = ui.front.focusWidget()
+    on_card = focus and any(
+        card.isAncestorOf(focus) for card in ui.window.findChildren(ApprovalView)
+    )
     leads_out = focus and focus.accessibleName().endswith(("Download", "Open the skills folder"))
     is_own = key in ("Space", "Return", "Ctrl+Return")
     return is_own and (on_card or leads_out or isinstance(focus, QCheckBox | QComboBox))

@@ -114,7 +114,9 @@ async def test_the_calls_of_a_reply_are_shown_and_allowed_together(ui, server, w
     calls = [edit, ("delete_file", {"path": "b.txt"}), ("shell", {"command": "cp a.txt c.txt"})]
     server.script(Say(calls=calls))
     await ui.send("Go")
-    await ui.sees("3. Run a command · cp a.txt c.txt")
+    await ui.find("Allow")
+    ui.transcript.go_to_end()
+    await ui.sees("cp a.txt c.txt")
     await ui.sees("It stays confined to the folder")
     await ui.shot("approve-all")
     await ui.click("Allow all 3")

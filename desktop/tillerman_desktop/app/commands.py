@@ -7,6 +7,7 @@ from typing import Protocol
 from PySide6.QtGui import QKeySequence, QShortcut
 
 from tillerman_desktop.app.window import MainWindow
+from tillerman_desktop.chat import waiting
 from tillerman_desktop.chat.view import ChatView
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.project import edit_project
@@ -137,6 +138,7 @@ class Commands:
         yield tr("Choose this chat's tools"), in_view(lambda v: v.settings_bar.choose_tools()), ""
         yield tr("Edit the system prompt"), in_view(lambda v: v.settings_bar.edit_prompt()), ""
         yield tr("Attach files"), in_view(lambda v: v.composer.choose_files()), "Ctrl+O"
+        yield tr("Go to the approval or form that waits"), slot(self._go_to_waiting), waiting.KEYS
         yield tr("Stop the run"), lambda: front.view.chat.stop(), "Ctrl+."
         yield tr("Pause the run, or take that back"), lambda: front.view.chat.toggle_pause(), ""
         yield tr("Show or hide the chats"), window.toggle_sidebar, "Ctrl+B"
@@ -153,6 +155,17 @@ class Commands:
         yield tr("Back up"), slot(files.back_up), ""
         yield tr("Restore a backup"), slot(files.restore), ""
         yield tr("Quit"), window.close, "Ctrl+Q"
+
+    async def _go_to_waiting(self) -> None:
+        """Go to what waits in the chat in front, or else in another of the user's chats."""
+        front = self._front
+        for chat in (front.view.chat, *self._services.chats.sessions.values()):
+            if chat.pending.is_waiting and chat.scope.user == self._services.user:
+                front.close_settings()
+                if chat is not front.view.chat:
+                    await self._services.navigator.show(chat.scope.session)
+                front.view.waiting.go()
+                return
 
     def _search(self) -> None:
         self._front.close_settings()

@@ -24,6 +24,7 @@ from tillerman_desktop.chat.saving import offer_to_save
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.undoing import undo
 from tillerman_desktop.chat.versions import offer_versions
+from tillerman_desktop.chat.waiting import WaitingGuide
 from tillerman_desktop.dialogs.model_options import edit_price
 from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.dialogs.provider import edit_provider
@@ -48,6 +49,7 @@ class Handlers:
     rows: RowBuilder
     settings_bar: ChatSettingsBar
     composer: ComposerController
+    waiting: WaitingGuide
 
     async def handle(self, action: actions.Action) -> None:
         chat = self.chat
@@ -55,11 +57,14 @@ class Handlers:
         conversation = self.chat.history.conversation
         match action:
             case actions.Allow(key, always, with_later, with_results):
-                chat.pending.answer(key, ApprovalAnswer(True, always, "", with_later, with_results))
-                self._focus_composer()
+                self._answer(key, ApprovalAnswer(True, always, "", with_later, with_results))
             case actions.Deny(key, reason, with_later):
-                chat.pending.answer(key, ApprovalAnswer(False, False, reason, with_later))
-                self._focus_composer()
+                self._answer(key, ApprovalAnswer(False, False, reason, with_later))
+            case actions.Reconsider(key):
+                chat.pending.early.pop(key, None)
+                self.rows.update()
+            case actions.GoToWaiting():
+                self.waiting.go()
             case actions.AnswerForm(key, accepts):
                 if form := chat.pending.forms.get(key):
                     await self._answer_form(form, accepts)
@@ -158,6 +163,14 @@ class Handlers:
                 transcript.go_to(0)
             case _:
                 assert_never(action)
+
+    def _answer(self, key: str, answer: ApprovalAnswer) -> None:
+        pending = self.chat.pending
+        pending.answer(key, answer)
+        if key in pending.approvals:
+            self._focus_composer()
+        else:
+            self.rows.update()
 
     def _focus_composer(self) -> None:
         page = self.settings_bar.page

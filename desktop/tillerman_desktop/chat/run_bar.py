@@ -4,12 +4,14 @@ import math
 import time
 
 from PySide6.QtCore import QTimer
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from tillerman.host.chats.live_run import LiveRun
 from tillerman.host.chats.session import ChatSession
 from tillerman.tools.mcp.server_tools import tool_prefix
 from tillerman.tools.titles import in_words
+from tillerman_desktop.chat import waiting
 from tillerman_desktop.transcript.call_text import arriving_text, call_subject, tool_title
 from tillerman_desktop.ui.layouts import row
 from tillerman_desktop.ui.widgets import Button, Elided
@@ -52,6 +54,9 @@ class RunBar(QFrame):
 
     def _figures(self, live: LiveRun) -> list[str]:
         """The run's step, time, tokens and cost, as far as they are known."""
+        if self._chat.pending.is_waiting:
+            keys = QKeySequence(waiting.KEYS).toString(QKeySequence.SequenceFormat.NativeText)
+            return [tr("{} goes to it").format(keys)]
         figures = []
         if live.step and live.step.step > 1:
             is_near_limit = 2 * live.step.step > live.step.max_steps
@@ -59,7 +64,7 @@ class RunBar(QFrame):
                 figures.append(tr("Step {} of {}").format(live.step.step, live.step.max_steps))
             else:
                 figures.append(tr("Step {}").format(live.step.step))
-        if live.root and not self._chat.pending.is_waiting:
+        if live.root:
             figures.append(duration(max(live.seconds // 1, 1)))
         run = self._chat.history.run
         if not run or run.id != live.root:

@@ -26,12 +26,13 @@ from tillerman_desktop.chat.server_bar import ServerBar
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.small_model_bar import SmallModelBar
 from tillerman_desktop.chat.suggestions import Suggestions
+from tillerman_desktop.chat.waiting import WaitingGuide
 from tillerman_desktop.chat.welcome import Welcome
 from tillerman_desktop.dialogs.download_bars import DownloadBars
 from tillerman_desktop.services import Services
 from tillerman_desktop.transcript.actions import Edit, Undo
 from tillerman_desktop.transcript.row_builder import RowBuilder
-from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, FormRow, TextRow
+from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.tasks import Latest, Work
 from tillerman_desktop.ui.widgets import Slot
@@ -64,6 +65,7 @@ class ChatView(QObject):
         self.attach_menu = AttachMenu(page.composer, self.composer, chat, tasks)
         self.find_bar = FindBar(chat, transcript, tasks)
         self.run_bar = RunBar(chat)
+        self.waiting = WaitingGuide(chat.pending, transcript)
         self._welcome = Welcome(chat, services, tasks, page.composer.field)
         self._checking = Latest(tasks)
         self._folder_bar = FolderBar(chat, tasks)
@@ -72,7 +74,7 @@ class ChatView(QObject):
         self._small_model_bar = SmallModelBar(chat, services, tasks, self.settings_bar)
         self.suggestions = Suggestions(page, chat, self.attach_menu, tasks)
         self._handlers = Handlers(
-            chat, services, transcript, self.rows, self.settings_bar, self.composer
+            chat, services, transcript, self.rows, self.settings_bar, self.composer, self.waiting
         )
         self._frame = QTimer(self, singleShot=True)
         self._drawn_at = 0.0
@@ -80,7 +82,6 @@ class ChatView(QObject):
         self._is_loading = False
         self._shown_settings: object = None
         self._shown_edit: object = None
-        self._shown_form: object = None
         self._shown_setup: object = None
         for widget in (transcript, self._welcome):
             page.body.addWidget(widget)
@@ -183,13 +184,9 @@ class ChatView(QObject):
     def latest_buttons(self) -> Iterator[tuple[str, Slot]]:
         """The buttons of the latest turn, from the last one up. An approval's are never given."""
         seen = set()
-        for position, row in reversed(list(enumerate(self.transcript.rows))):
+        for row in reversed(self.transcript.rows):
             if isinstance(row, ApprovalRow):
-                title = tr("Go to the approval: {}").format(row.title)
-                yield title, partial(self.transcript.reveal, position)
                 continue
-            if isinstance(row, FormRow):
-                yield tr("Go to the server's form"), partial(self.transcript.go_to, position)
             for button in row.buttons if isinstance(row, ButtonRow) else ():
                 if button.action and button.label not in seen:
                     seen.add(button.label)
@@ -253,7 +250,7 @@ class ChatView(QObject):
         header = self.page.header
         self.run_bar.refresh()
         self.rows.update(only_at_the_end)
-        self._show_new_form()
+        self.waiting.show_what_is_new()
         self.page.body.setCurrentWidget(self.transcript if self.transcript.rows else self._welcome)
         first = [] if self.chat.stored.title else history.conversation.branch()[:1]
         self.title = one_line(first[0].text if first else self.chat.stored.title, 80)
@@ -265,17 +262,6 @@ class ChatView(QObject):
             header.cost.setText(cost)
         self.updated.emit(only_at_the_end)
         self._drawn_at = time.monotonic()
-
-    def _show_new_form(self) -> None:
-        """Show a form from its start, where the server is named, if it is taller than the view."""
-        form = next(iter(self.chat.pending.forms.values()), None)
-        if form and form is not self._shown_form and self.transcript.following:
-            rows = enumerate(self.transcript.rows)
-            for position in (
-                at for at, row in rows if isinstance(row, FormRow) and row.form is form
-            ):
-                self.transcript.go_to(position)
-        self._shown_form = form
 
     def _settings_in_sight(self) -> object:
         return self.chat.flags, replace(self.chat.settings, draft="", attached=(), place=())

@@ -230,6 +230,8 @@ async def _answer_approvals(chat: ChatSession) -> None:
 def _show_call(title: str, approval: Approval) -> None:
     preview = approval.preview
     say(f"\n{title}")
+    if preview.purpose:
+        say(f"The model says that this is for: {preview.purpose}")
     if preview.kind == "diff":
         say_diff(preview.body)
     else:

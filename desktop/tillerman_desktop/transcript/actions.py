@@ -27,6 +27,18 @@ class Deny:
 
 
 @dataclass(frozen=True)
+class Reconsider:
+    """Take back the answer to a call whose turn has not come."""
+
+    key: str
+
+
+@dataclass(frozen=True)
+class GoToWaiting:
+    """Bring the approval that waits into view."""
+
+
+@dataclass(frozen=True)
 class AnswerForm:
     """Send a server's form or open its page, or else decline."""
 
@@ -204,7 +216,8 @@ class Dismiss:
 
 
 EditAction = Edit | DetachFromEdit | LeaveField | SendEdit | StopEditing
-RunAction = Allow | Deny | AnswerForm | Tick | Cancel | Resume | Choose | Refresh | Withdraw
+ApprovalAction = Allow | Deny | Reconsider | Tick | GoToWaiting
+RunAction = ApprovalAction | AnswerForm | Cancel | Resume | Choose | Refresh | Withdraw
 MessageAction = (
     ShowVersion
     | TogglePin

@@ -1,155 +1,141 @@
-"""The rows of a call that waits for the user's approval."""
+"""The cards of the calls that wait for the user's approval, each with its own buttons."""
 
-import json
-from collections.abc import Callable, Collection
-from functools import partial
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from tillerman.host.chats.pending import Pending, moves_of
+from tillerman.host.chats.pending import moves_of
+from tillerman.host.chats.session import ChatSession
 from tillerman.tools.tool import Approval
-from tillerman_desktop.plain_text import escape_controls
-from tillerman_desktop.text.fragments import split
-from tillerman_desktop.transcript import actions, call_text
-from tillerman_desktop.transcript.rows import (
-    ApprovalRow,
-    ButtonRow,
-    Row,
-    RowButton,
-    TickRow,
-    text_rows,
-)
+from tillerman_desktop.transcript import actions, approval_bodies, call_text
+from tillerman_desktop.transcript.rows import ApprovalRow, Card, HeadingRow, Row, RowButton
+from tillerman_desktop.ui.file_icons import icon_of
 from tillerman_desktop.ui.words import dotted, tr
 
-
-def approval_rows(
-    approval: Approval,
-    pending: Pending,
-    title_of: Callable[[str], str],
-    message: str,
-    depth: int,
-    is_result: bool,
-) -> list[Row]:
-    """Build the rows that preview a call and the later ones, and the card that answers below them.
-
-    `is_result` is True for a call that reads a page which a search has found.
-    """
-    key = approval.key
-    moves = moves_of(approval)
-    left_out = pending.unticked.get(key, frozenset())
-    later = pending.later.get(key, ())
-    title = title_of(approval.tool)
-    rows = list[Row]()
-    if later:
-        rows.append(_heading(approval, f"1. {title}", message, depth))
-    if moves:
-        rows += _move_rows(approval, left_out, message, depth)
-    else:
-        rows += _preview_rows(approval, message, depth)
-    for number, each in enumerate(later, 2):
-        rows.append(_heading(each, f"{number}. {title_of(each.tool)}", message, depth))
-        rows += _preview_rows(each, message, depth)
-        if each.preview.warning not in ("", approval.preview.warning):
-            note = partial(ButtonRow, key=f"{each.key}/warning", message=message, depth=depth)
-            rows.append(note(text=each.preview.warning, tone="info"))
-    subject = call_text.approval_subject(approval)
-    if _is_arguments(approval) and not (later or moves):  # They are listed just above.
-        subject = call_text.from_server(approval.tool)
-    card = ApprovalRow(
-        key=f"{key}/ask",
-        message=message,
-        depth=depth,
-        gap=8,
-        tone="ask",
-        title=title,
-        subject=subject,
-        text=approval.preview.warning,
-        buttons=_buttons(approval, len(left_out), len(later), is_result),
-    )
-    return [*rows, card]
+_ICONS = {"fetch_url": "web", "web_search": "web", "move_files": "folder", "delete_file": "trash"}
 
 
-def _move_rows(
-    approval: Approval, left_out: Collection[int], message: str, depth: int
-) -> list[Row]:
-    """Build a row with a tick box for each move of a batch."""
-    rows = list[Row]()
-    for at, move in enumerate(moves_of(approval)):
-        tick = TickRow(
-            key=f"{approval.key}/{at}",
-            message=message,
-            depth=depth,
-            gap=10 if at == 0 else 0,
-            text=escape_controls(f"{move['from']}  →  {move['to']}"),
-            is_ticked=at not in left_out,
-            action=actions.Tick(approval.key, at),
-        )
-        rows.append(tick)
-    return rows
+class ApprovalRows:
+    """Builds a chat's cards. `unfolded` holds the keys of the folds that are open."""
 
+    def __init__(self, chat: ChatSession, unfolded: Collection[str]) -> None:
+        self._chat = chat
+        self._pending = chat.pending
+        self._unfolded = unfolded
 
-def _buttons(
-    approval: Approval, left_out: int, later: int, is_result: bool
-) -> tuple[RowButton, ...]:
-    """Build the card's buttons. `left_out` counts unticked moves, and `later` the later calls."""
-    key = approval.key
-    preview = approval.preview
-    moves = len(moves_of(approval))
-    ticked = moves - left_out
-    buttons = []
-    if ticked or not moves:
-        if left_out:
-            label = tr("Allow {} of {}").format(ticked, moves)
-        elif later:
-            label = tr("Allow the first")
-        else:
-            label = tr("Allow")
-        buttons.append(RowButton(label, actions.Allow(key), primary=True))
-        if later:
-            every = tr("Allow all {}").format(later + 1)
-            buttons.append(RowButton(every, actions.Allow(key, with_later=True)))
-    with_results = actions.Allow(key, with_results=True)
-    if is_result:
-        buttons.append(RowButton(tr("Allow all results"), with_results))
-    elif approval.tool == "web_search":
-        buttons.append(RowButton(tr("Allow, and read the results"), with_results))
-    if preview.grant and not left_out:
-        what = preview.grant_label
-        if preview.grant == f"tool:{approval.tool}":
-            what = tr("this tool")
-        always = tr("Always in this chat: {}").format(what)
-        buttons.append(RowButton(always, actions.Allow(key, always=True)))
-    if later:
-        buttons.append(RowButton(tr("Deny all"), actions.Deny(key, with_later=True)))
-        buttons.append(RowButton(tr("Deny the first"), actions.Deny(key)))
-    else:
-        buttons.append(RowButton(tr("Deny"), actions.Deny(key)))
-    return tuple(buttons)
-
-
-def _heading(approval: Approval, title: str, message: str, depth: int) -> Row:
-    text = dotted(title, call_text.approval_subject(approval))
-    return ButtonRow(key=f"{approval.key}/head", message=message, depth=depth, gap=10, text=text)
-
-
-def _is_arguments(approval: Approval) -> bool:
-    """True if the call's preview is only its arguments, as JSON."""
-    body = approval.preview.body
-    arguments = approval.arguments
-    return body.startswith("{") and body == json.dumps(arguments, indent=2, ensure_ascii=False)
-
-
-def _preview_rows(approval: Approval, message: str, depth: int) -> list[Row]:
-    preview = approval.preview
-    is_json = _is_arguments(approval)
-    if is_json and not approval.arguments:
+    def of_call(self, key: str, message: str, depth: int) -> list[Row]:
+        """Build the card of a call that waits, or that will once an earlier one is answered."""
+        pending = self._pending
+        for first in pending.approvals.values():
+            later = pending.later[first.key]
+            if key == first.key:
+                return self._waiting_card(first, message, depth)
+            for each in later:
+                if each.key != key:
+                    continue
+                rows = self._later_card(each, message, depth)
+                if each is later[-1]:
+                    rows.append(replace(self._for_all(first, later), message=message, depth=depth))
+                return rows
         return []
-    body = preview.body
-    if is_json:
-        body = call_text.arguments_text(approval.arguments)
-    language = ""
-    if preview.kind == "diff":
-        body = call_text.diff_text(body)
-        language = "diff"
-    if approval.tool == "python":
-        language = "python"
-    shown = split(escape_controls(body), "code", language)
-    return text_rows(f"{approval.key}/preview", message, depth, "output", shown)
+
+    def _waiting_card(self, approval: Approval, message: str, depth: int) -> list[Row]:
+        heading = self._heading(approval)
+        if moves_of(approval):
+            left_out = self._pending.unticked.get(approval.key, frozenset())
+            body = approval_bodies.move_rows(approval, left_out)
+        else:
+            body = approval_bodies.body_rows(approval, heading.subject, self._unfolded)
+        foot = replace(_foot(approval, heading, body), is_waiting=True)
+        foot = replace(foot, buttons=self._buttons(approval))
+        return _in_card([heading, *body, foot], Card(approval.key, depth, "accent"), message)
+
+    def _later_card(self, approval: Approval, message: str, depth: int) -> list[Row]:
+        key = approval.key
+        heading = self._heading(approval)
+        body = approval_bodies.body_rows(approval, heading.subject, self._unfolded)
+        owner = dotted(heading.title, heading.subject)
+        early = self._pending.early.get(key)
+        if early:
+            state = tr("Allowed. It runs in its turn.") if early.allow else tr("Denied.")
+            change = RowButton(tr("Change"), actions.Reconsider(key), owner=owner, is_quiet=True)
+            buttons = RowButton(state), change
+        else:
+            allow = RowButton(tr("Allow"), actions.Allow(key), owner=owner)
+            buttons = allow, RowButton(tr("Deny"), actions.Deny(key), owner=owner)
+        foot = replace(_foot(approval, heading, body), buttons=buttons)
+        return _in_card([heading, *body, foot], Card(key, depth, "line"), message)
+
+    def _heading(self, approval: Approval) -> HeadingRow:
+        icon = _ICONS.get(approval.tool, "tools"), "muted"
+        name = call_text.file_name(approval.arguments)
+        if name and approval.tool not in _ICONS:
+            icon = icon_of(name)
+        return HeadingRow(
+            key=f"{approval.key}/head",
+            gap=12,
+            icon=icon,
+            title=call_text.tool_title(self._chat.host, approval.tool),
+            subject=approval_bodies.subject(approval),
+        )
+
+    def _buttons(self, approval: Approval) -> tuple[RowButton, ...]:
+        key = approval.key
+        preview = approval.preview
+        live = self._chat.live
+        left_out = len(self._pending.unticked.get(key, ()))
+        buttons = []
+        if self._can_be_allowed(approval):
+            label = tr("Allow")
+            if left_out:
+                moves = len(moves_of(approval))
+                label = tr("Allow {} of {}").format(moves - left_out, moves)
+            buttons.append(RowButton(label, actions.Allow(key), primary=True))
+        with_results = actions.Allow(key, with_results=True)
+        if live and live.reads_a_result(approval):
+            buttons.append(RowButton(tr("Allow all results"), with_results))
+        elif approval.tool == "web_search":
+            buttons.append(RowButton(tr("Allow, and read the results"), with_results))
+        buttons.append(RowButton(tr("Deny"), actions.Deny(key)))
+        if preview.grant and not left_out:
+            what = preview.grant_label
+            if preview.grant == f"tool:{approval.tool}":
+                what = tr("this tool")
+            always = tr("Always in this chat: {}").format(what)
+            buttons.append(RowButton(always, actions.Allow(key, always=True), is_quiet=True))
+        return tuple(buttons)
+
+    def _can_be_allowed(self, approval: Approval) -> bool:
+        """False for a batch of moves of which none is ticked."""
+        left_out = self._pending.unticked.get(approval.key)
+        return not left_out or len(left_out) < len(moves_of(approval))
+
+    def _for_all(self, first: Approval, later: Sequence[Approval]) -> Row:
+        """Build the row below the last card, which answers those that are still open."""
+        key = first.key
+        still_open = 1 + sum(each.key not in self._pending.early for each in later)
+        buttons = []
+        if still_open == 1:
+            buttons.append(RowButton(tr("Go to the one that is left"), actions.GoToWaiting()))
+        elif self._can_be_allowed(first):
+            label = tr("Allow all {}") if still_open > len(later) else tr("Allow the other {}")
+            every = actions.Allow(key, with_later=True)
+            buttons.append(RowButton(label.format(still_open), every))
+        buttons.append(RowButton(tr("Deny all"), actions.Deny(key, with_later=True)))
+        return ApprovalRow(key=f"{key}/all", gap=12, buttons=tuple(buttons))
+
+
+def _foot(approval: Approval, heading: HeadingRow, body: Sequence[Row]) -> ApprovalRow:
+    """Build a card's last row, which says what the call can reach, without its buttons."""
+    preview = approval.preview
+    icon = "alert"
+    if preview.confined and preview.contained and not preview.sensitive:
+        icon = "lock"
+    subject = ""
+    if approval_bodies.is_long(body):
+        subject = dotted(heading.title, heading.subject)
+    key = f"{approval.key}/ask"
+    return ApprovalRow(key=key, gap=10, text=preview.warning, icon=icon, subject=subject)
+
+
+def _in_card(rows: Sequence[Row], card: Card, message: str) -> list[Row]:
+    return [replace(row, card=card, message=message, depth=card.depth) for row in rows]

@@ -11,11 +11,13 @@ from tillerman.core.events import CallArriving
 from tillerman.core.messages import Blocked, CallEnding, Document
 from tillerman.host.host import Host
 from tillerman.system.files import size_label
+from tillerman.tools.commands.confinement import purpose_line
 from tillerman.tools.titles import DEEPEST, server_of, subject_of, title_of
-from tillerman.tools.tool import Approval
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
+PROGRAMS = ("shell", "python")
+_QUOTES = re.compile('[“”„‟"＂]')
 _PATH = re.compile(r'"path"\s*:\s*("(?:[^"\\]|\\.)*")')
 _DIFF_HEADER = re.compile(r"(?:(?P<mode>.*: mode .*)\n)?--- (?P<old>.*)\n\+\+\+ (?P<new>.*)\n?")
 _HUNK = re.compile(r"^@@ line (\d+) @@$", re.MULTILINE)
@@ -32,8 +34,16 @@ def tool_title(host: Host, name: str) -> str:
 
 def call_subject(name: str, arguments: Mapping[str, Any]) -> str:
     """What a call is about, in one line, with the server that it goes to."""
+    purpose = purpose_line(arguments.get("purpose"))
+    if purpose and name in PROGRAMS:
+        return quoted(purpose)
     text = subject_of(name, arguments)
     return dotted(escape_controls(one_line(text)), from_server(name))
+
+
+def quoted(claim: str) -> str:
+    """Put the model's own words in quotation marks, which they cannot close."""
+    return "“{}”".format(_QUOTES.sub("'", claim))
 
 
 def from_server(name: str) -> str:
@@ -90,15 +100,6 @@ def file_name(arguments: Mapping[str, Any]) -> str:
     if not isinstance(path, str):
         return ""
     return PureWindowsPath(path[-1000:]).name  # It takes both kinds of slash.
-
-
-def approval_subject(approval: Approval) -> str:
-    """What an approval is for: the call's subject, and for a diff the count of lines."""
-    counts = ""
-    if approval.preview.kind == "diff":
-        signs = [line[:1] for line in approval.preview.body.split("\n")[2:]]
-        counts = tr("+{} −{} lines").format(signs.count("+"), signs.count("-"))
-    return dotted(call_subject(approval.tool, approval.arguments), counts)
 
 
 def diff_text(diff: str) -> str:

@@ -134,8 +134,10 @@ class ButtonRowView(RowView[ButtonRow]):
         role = ""
         if shown.primary and not shown.icon:
             role = "primary"
+        elif shown.is_quiet:
+            role = "quiet"
         button = Button(shown.label, partial(self.act, shown.action), role, shown.icon)
-        button.limit_width(theme.scaled(280))
+        button.named(shown.owner).limit_width(theme.scaled(280))
         button.icon_size = 15
         if shown.primary:
             button.set_icon(shown.icon, "accent")

@@ -3,40 +3,80 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent, QTextCursor
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPixmap, QTextCursor
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from tillerman_desktop.transcript import actions
+from tillerman_desktop.transcript.cards import CARD_PADDING
 from tillerman_desktop.transcript.control_views import ButtonRowView
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
-from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, EditRow, TickRow
+from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, EditRow, HeadingRow, TickRow
 from tillerman_desktop.ui import layouts, theme
 from tillerman_desktop.ui.message_edit import MessageEdit
 from tillerman_desktop.ui.widgets import Button, Elided, Label, TickBox, line_edit
-from tillerman_desktop.ui.words import as_tip, tr
+from tillerman_desktop.ui.words import tr
+
+
+class HeadingView(RowView[HeadingRow]):
+    def __init__(self, parent: QWidget, shared: ViewContext) -> None:
+        super().__init__(parent, shared)
+        self._icon = Label()
+        self._title = Elided("", "strong")
+        self._subject = Label(wrap=True)
+        line = layouts.row(margins=(2, CARD_PADDING, 0, 0))
+        line.addWidget(self._icon, 0, Qt.AlignmentFlag.AlignTop)
+        line.addWidget(self._title, 0, Qt.AlignmentFlag.AlignTop)
+        line.addWidget(self._subject, 1)
+        self.setLayout(line)
+
+    def show_row(self, row: HeadingRow) -> None:
+        self._icon.setPixmap(_icon_picture(self, *row.icon))
+        self._title.setText(row.title)
+        self._subject.setText(row.subject)
 
 
 class ApprovalView(ButtonRowView):
     def arrange(self, row: ButtonRow, buttons: list[QWidget]) -> QLayout:
-        assert isinstance(row, ApprovalRow) and row.buttons[-1].action
-        prompt = tr("If you deny it, tell the model why (optional)")
-        reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
-        reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
-        reason.returnPressed.connect(partial(self.act, row.buttons[-1].action))
-        subject = Elided(row.subject)
-        head = layouts.row(Elided(row.title, "strong"), subject)
-        head.setStretch(1, 1)
-        subject.setToolTip(as_tip(row.subject))
-        items: list[layouts.Item] = [head]
+        assert isinstance(row, ApprovalRow)
+        items: list[layouts.Item] = []
+        if row.subject:
+            items.append(Elided(row.subject, "strong"))
         if row.text:
-            items.append(Label(row.text, wrap=True))
-        if len(buttons) > 4:  # Then Always, the third, gets a line of its own.
-            items.append(layouts.row(*buttons[:2], *buttons[3:], None))
-            items.append(layouts.row(buttons[2], None))
+            items.append(self._warning(row))
+        if len(buttons) > 3:  # Then Always, the last, gets a line of its own.
+            items.append(layouts.row(*buttons[:3], None))
+            items.append(layouts.row(*buttons[3:], None))
         else:
             items.append(layouts.row(*buttons, None))
-        return layouts.column(*items, reason, margins=12)
+        if row.is_waiting:
+            items.append(self._reason_field(row))
+        below = CARD_PADDING if row.card else 0
+        return layouts.column(*items, margins=(0, 0, 0, below))
+
+    def focus_first_button(self) -> None:
+        for button in self.findChildren(Button):
+            if button.isVisible():
+                button.setFocus(Qt.FocusReason.ShortcutFocusReason)
+                return
+
+    def _warning(self, row: ApprovalRow) -> QLayout:
+        is_calm = row.icon == "lock"
+        icon = Label()
+        icon.setPixmap(_icon_picture(self, row.icon, "good" if is_calm else "danger"))
+        line = layouts.row(margins=(2, 0, 0, 2))
+        line.addWidget(icon, 0, Qt.AlignmentFlag.AlignTop)
+        line.addWidget(Label(row.text, "muted" if is_calm else "", wrap=True), 1)
+        return line
+
+    def _reason_field(self, row: ApprovalRow) -> QLineEdit:
+        prompt = tr("If you deny it, say why (optional)")
+        reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
+        reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
+        for button in row.buttons:
+            if isinstance(button.action, actions.Deny):
+                reason.returnPressed.connect(partial(self.act, button.action))
+        return reason
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and isinstance(self.focusWidget(), QLineEdit):
@@ -46,8 +86,13 @@ class ApprovalView(ButtonRowView):
 
     def act(self, action: actions.Action) -> None:
         if isinstance(action, actions.Deny):
-            action = replace(action, reason=self.shared.typed.get(self.row.key, ""))
+            action = replace(action, reason=self.shared.typed.get(f"{action.key}/ask", ""))
         self.shared.act(action)
+
+
+def _icon_picture(widget: QWidget, name: str, ink: str) -> QPixmap:
+    side = theme.scaled(17)
+    return theme.icon(name, ink).pixmap(QSize(side, side), widget.devicePixelRatioF())
 
 
 class TickView(RowView[TickRow]):

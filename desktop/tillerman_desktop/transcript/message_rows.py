@@ -12,7 +12,7 @@ from tillerman.host.chats.session import ChatSession
 from tillerman.stages.budget import part_tokens
 from tillerman_desktop.text.fragments import Fragment, Splitter, split
 from tillerman_desktop.transcript import call_text
-from tillerman_desktop.transcript.approval_rows import approval_rows
+from tillerman_desktop.transcript.approval_rows import ApprovalRows
 from tillerman_desktop.transcript.message_icons import interrupted_reply_icons, request_icons
 from tillerman_desktop.transcript.rows import (
     AttachmentRow,
@@ -45,6 +45,7 @@ class MessageRows:
     def __init__(self, chat: ChatSession) -> None:
         self.unfolded: set[str] = set()
         self._chat = chat
+        self._approvals = ApprovalRows(chat, self.unfolded)
         self._history = chat.history
         self._texts: dict[tuple[str, int], tuple[object, list[Row]]] = {}
         self._settled: dict[str, tuple[list[Message], list[Row]]] = {}
@@ -212,13 +213,9 @@ class MessageRows:
         key = call_key(reply, call.id)
         live = self._chat.live
         pending = self._chat.pending
-        approval = pending.approvals.get(key)
-        if approval:
-            titles = partial(call_text.tool_title, self._chat.host)
-            is_result = live is not None and live.reads_a_result(approval)
-            return approval_rows(approval, pending, titles, reply.id, depth, is_result)
-        if any(each.key == key for later in pending.later.values() for each in later):
-            return []  # The approval of an earlier call shows it.
+        card = self._approvals.of_call(key, reply.id, depth)
+        if card:
+            return card
         if answer and call.name == "ask_user" and not answer.results[0].is_error:
             return _question_and_answer(reply, call, answer, depth)
         output = None

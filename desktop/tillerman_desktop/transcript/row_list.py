@@ -7,11 +7,12 @@ from itertools import accumulate
 from typing import Any
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame, QWidget
 
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript import actions, control_views, input_views, rows
+from tillerman_desktop.transcript.cards import CARD_PADDING, paint_cards
 from tillerman_desktop.transcript.form_view import FormView
 from tillerman_desktop.transcript.graph_view import GraphView
 from tillerman_desktop.transcript.picture_views import FileView, PictureView
@@ -29,6 +30,7 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
     rows.CollapsibleRow: control_views.CollapsibleView,
     rows.ButtonRow: control_views.ButtonRowView,
     rows.IconsRow: control_views.IconsView,
+    rows.HeadingRow: input_views.HeadingView,
     rows.ApprovalRow: input_views.ApprovalView,
     rows.FormRow: FormView,
     rows.TickRow: input_views.TickView,
@@ -54,10 +56,11 @@ class RowList(QAbstractScrollArea):
         self.top = 0
         self.offset = 0
         self.following = True
-        self._shared = ViewContext(typesetter, self.acted.emit, self._shift, self._show_widget)
+        self._shared = ViewContext(typesetter, self.acted.emit, self._shift, self.show_widget)
         self._in_use: dict[str, RowView[Any]] = {}
         self._spare: dict[type, list[RowView[Any]]] = defaultdict(list)
         self._starts = [0]
+        self._has_cards = False
         self._ring: QFrame | None = None
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -148,10 +151,14 @@ class RowList(QAbstractScrollArea):
         else:
             self._align_to_end(room)
         self._place(room)
+        had_cards = self._has_cards
+        self._has_cards = any(view.row.card for view in self.views.values())
+        if had_cards or self._has_cards:
+            self.viewport().update()
         self._update_scroll_bar(room)
         self.arranged.emit()
 
-    def _show_widget(self, widget: QWidget) -> None:
+    def show_widget(self, widget: QWidget) -> None:
         top = widget.mapTo(self.viewport(), QPoint()).y() - STEP
         below = top + widget.height() + 2 * STEP - self.viewport().height()
         if top < 0:
@@ -187,7 +194,8 @@ class RowList(QAbstractScrollArea):
     def _left_and_width(self, row: Row) -> tuple[int, int]:
         width = min(COLUMN, self.width() - 40)
         indent = min(row.depth, 6) * theme.scaled(26)
-        return (self.width() - width) // 2 + indent, width - indent
+        padding = CARD_PADDING if row.card else 0
+        return (self.width() - width) // 2 + indent + padding, width - indent - 2 * padding
 
     def _height(self, position: int) -> int:
         row = self.rows[position]
@@ -273,6 +281,10 @@ class RowList(QAbstractScrollArea):
         for view in self.views.values():
             view.is_stale = view.is_provisional
         self.arrange()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._has_cards:
+            paint_cards(self.viewport(), self.rows, self.views)
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         """Do nothing: `arrange` moves the rows, and the scroll bar only reports the position."""

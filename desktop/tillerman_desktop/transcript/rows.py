@@ -25,6 +25,18 @@ class RowButton:
     action: Action | None = None
     icon: str = ""
     primary: bool = False
+    owner: str = ""
+    """What a screen reader says before the label, where several buttons have the same one."""
+    is_quiet: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    """An outline that is drawn round neighbouring rows, in the colour `ink`."""
+
+    key: str
+    depth: int
+    ink: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +46,7 @@ class Row:
     depth: int = 0
     gap: int = 4
     """The space above the row, in pixels."""
+    card: Card | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -111,11 +124,24 @@ class IconsRow(ButtonRow):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ApprovalRow(ButtonRow):
-    """The card that answers an approval. Its last button denies."""
+class HeadingRow(Row):
+    """The first row of an approval's card."""
 
+    icon: tuple[str, str]
+    """The icon's name and colour."""
     title: str
     subject: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ApprovalRow(ButtonRow):
+    """Buttons that answer approvals. Its text is the app's own, and never the model's."""
+
+    icon: str = ""
+    subject: str = ""
+    """What the buttons are for, where the card is so long that its heading may be out of view."""
+    is_waiting: bool = False
+    """True for the call whose turn it is. Only that takes a reason for denying."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from tillerman_desktop.transcript.call_text import PROGRAMS
 from tillerman_desktop.transcript.rows import AttachmentRow, CollapsibleRow, FormRow, Row
 from tillerman_desktop.ui.words import dotted, duration, tr
 
 FEWEST_CALLS = 3
 _LOOKING = ("read_file", "list_files", "search_files", "search_documents", "read_result")
 _BESIDE_THE_WORK = ("notes", "skill", "find_tools", "remember", "forget")
-_PROGRAMS = ("shell", "python")
 Step = list[Row]
 """The line of a call or a thought, with the rows below it."""
 
@@ -58,14 +58,14 @@ def _gets_round(call: CollapsibleRow, failed: CollapsibleRow) -> bool:
     if call.message == failed.message:
         return False  # The model had not yet heard of the failure.
     if failed.tool in _LOOKING:
-        return call.tool in (*_LOOKING, *_PROGRAMS)
+        return call.tool in (*_LOOKING, *PROGRAMS)
     if call.tool in _LOOKING:
         return False
     if call.file and failed.file:
         return call.file == failed.file
-    if call.tool == failed.tool or call.tool in _PROGRAMS:
+    if call.tool == failed.tool or call.tool in PROGRAMS:
         return True
-    return failed.tool in _PROGRAMS and call.tool not in _BESIDE_THE_WORK
+    return failed.tool in PROGRAMS and call.tool not in _BESIDE_THE_WORK
 
 
 def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:

@@ -126,10 +126,10 @@ class Button(QPushButton):
         super().changeEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if is_enter(event):
-            self.click()
-        else:
+        if not is_enter(event):
             super().keyPressEvent(event)
+        elif not event.isAutoRepeat():  # A key that is still held was meant for something else.
+            self.click()
 
 
 class Switch(QCheckBox):

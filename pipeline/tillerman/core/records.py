@@ -101,6 +101,8 @@ class Preview:
     """Whether the call stays in the folder and can be undone, so that Work freely need not ask."""
     confined: bool = False
     """Whether the call is a command that will run confined to the folder."""
+    purpose: str = ""
+    """What the model says that a command or a script is for. Nothing has checked that."""
 
 
 @dataclass(frozen=True, slots=True)

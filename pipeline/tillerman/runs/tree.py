@@ -54,6 +54,8 @@ class Tree:
     access: FolderAccess | None = None
     upcoming: dict[str, Callable[[], Awaitable[list[Approval]]]] = field(default_factory=dict)
     """For each call that waits for approval: what the later calls of its reply would ask."""
+    must_ask: set[str] = field(default_factory=set)
+    """The keys of calls that go to `approve` even if they need no approval by their turn."""
     reversals: Mapping[str, str] = field(default_factory=dict)
     """What the model is told of each run whose changes the user has undone or redone."""
     provider: Provider | None = None

@@ -65,7 +65,8 @@ class Approving:
                 break
             context.approved = preview
             shown = as_shown(call.turn, tool, preview)
-            if was_entered or not needs_approval(tool, context, shown):
+            must_ask = call.key in call.turn.tree.must_ask
+            if was_entered or not (must_ask or needs_approval(tool, context, shown)):
                 return None
             decision = await self._ask(with_warning(shown, await self.recorder.warning()))
             if context.access and is_withheld(tool, context.access.mode()):

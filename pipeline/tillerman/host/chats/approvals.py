@@ -5,7 +5,7 @@ from dataclasses import replace
 from tillerman.core.records import reply_of
 from tillerman.host.chats.front_end import Approvals
 from tillerman.host.chats.live_run import LiveRun
-from tillerman.host.chats.pending import ApprovalAnswer, Pending, without_moves
+from tillerman.host.chats.pending import ApprovalAnswer, EarlyAnswer, Pending, without_moves
 from tillerman.host.chats.settings import StoredSettings
 from tillerman.host.toolbox import Toolbox
 from tillerman.stages.approving import put_off
@@ -28,8 +28,7 @@ class Approver:
         self._pending = pending
         self._live = live
         self._approvals = approvals
-        self._allowed: dict[str, str] = {}
-        """The warning that was shown of each call that was allowed along with an earlier one."""
+        pending.early.clear()  # They were given in another run.
         self._reads_results = False
 
     async def approve(self, approval: Approval) -> Decision:
@@ -37,6 +36,9 @@ class Approver:
         live = self._live
         preview = approval.preview
         key = approval.key
+        early = pending.early.get(key)
+        if early and not early.allow:
+            return Denial(live.objections.get(reply_of(key), ""))
         if self._is_granted(approval):
             return True
         if self._approvals == "wait":
@@ -48,14 +50,16 @@ class Approver:
             return Denial(why)
         if reply_of(key) in live.objections:
             return Denial(live.objections[reply_of(key)])
-        if key in self._allowed:
-            accepted_warning = self._allowed.pop(key)
-            if _sentences(preview.warning) <= _sentences(accepted_warning):
+        if early:
+            del pending.early[key]
+            if _sentences(preview.warning) <= _sentences(early.warning):
                 return True
         later = [each for each in await live.upcoming(key) if not self._is_granted(each)]
         answer = await pending.ask(approval, later)
+        live.insist_on_asking(key for key, each in pending.early.items() if not each.allow)
         if answer.with_later and answer.allow:
-            self._allowed |= {each.key: each.preview.warning for each in later}
+            for each in later:
+                pending.early.setdefault(each.key, EarlyAnswer(True, each.preview.warning))
         elif answer.with_later:
             live.objections[reply_of(key)] = answer.reason
         if not answer.allow:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tillerman.core import events
@@ -66,6 +67,11 @@ class LiveRun:
         if not tree:
             return []
         return await tree.upcoming[key]()
+
+    def insist_on_asking(self, keys: Iterable[str]) -> None:
+        """Have these calls come up for approval, even if the mode changes before their turn."""
+        if self.handle and self.handle._tree:
+            self.handle._tree.must_ask.update(keys)
 
     def reads_a_result(self, approval: Approval) -> bool:
         """True if the call fetches an address that a web search in this run returned."""

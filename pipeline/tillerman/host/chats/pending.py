@@ -22,6 +22,14 @@ class ApprovalAnswer:
     """Whether it also allows reading the pages that this turn's searches of the web find."""
 
 
+@dataclass(frozen=True, slots=True)
+class EarlyAnswer:
+    """The answer to a later call, which is kept until its turn, and the warning that it showed."""
+
+    allow: bool
+    warning: str
+
+
 @dataclass(slots=True, eq=False)
 class OpenForm:
     """A server's request for input, with what the user has entered so far."""
@@ -43,6 +51,7 @@ class Pending:
         self.approvals: dict[str, Approval] = {}
         self.later: dict[str, Sequence[Approval]] = {}
         """For each approval, those that the later calls of its reply will ask for."""
+        self.early: dict[str, EarlyAnswer] = {}
         self.forms: dict[str, OpenForm] = {}
         self.unticked: dict[str, frozenset[int]] = {}
         """For each batch of moves, the positions of those that the user has left out."""
@@ -83,9 +92,13 @@ class Pending:
         self.unticked[key] = self.unticked.get(key, frozenset()) ^ {position}
 
     def answer(self, key: str, answer: ApprovalAnswer) -> None:
-        """Settle an approval. One that no longer waits is ignored."""
+        """Settle an approval, or keep the answer to a later call. Any other key is ignored."""
         if key in self._answers and not self._answers[key].done():
             self._answers[key].set_result(answer)
+        for later in self.later.values():
+            for each in later:
+                if each.key == key:
+                    self.early[key] = EarlyAnswer(answer.allow, each.preview.warning)
 
 
 def moves_of(approval: Approval) -> list[dict[str, str]]:

@@ -32,6 +32,8 @@ RULES = (
     " It is confined: it reaches only the workspace and /tmp, with no network and no secret files, "
     "and cannot write to .git. Ask for more only when that is needed: the user must approve it."
 )
+PURPOSE: Mapping[str, Any] = {"purpose": "What it is for, in a few plain words for the user"}
+LONGEST_PURPOSE = 200
 REQUESTS: Mapping[str, Any] = {
     "hosts": {
         "type": "array",
@@ -64,6 +66,19 @@ class ExtraReach:
 def is_confined(context: FolderContext) -> bool:
     """True if the call runs confined. Otherwise its approval has said that it does not."""
     return bool(context.recording and context.approved and context.approved.confined)
+
+
+def purpose_line(purpose: object) -> str:
+    """The model's `purpose` as one short line of visible characters. Empty if it has no words."""
+    if not isinstance(purpose, str):
+        return ""
+    words = " ".join(purpose[: 10 * LONGEST_PURPOSE].split())
+    line = "".join(filter(str.isprintable, words))
+    if not any(map(str.isalnum, line)):
+        return ""
+    if len(line) > LONGEST_PURPOSE:
+        return f"{line[: LONGEST_PURPOSE - 1]}…"
+    return line
 
 
 async def preview(

@@ -75,7 +75,7 @@ def python_tool() -> Tool:
         "python",
         f"Run a Python script in the workspace{libraries}. Print what you need to see. "
         "An image that it saves there is shown to the user.",
-        object_schema({"code": {"type": "string", "minLength": 1}}),
+        object_schema({"code": {"type": "string", "minLength": 1}}, confinement.PURPOSE),
         _python,
         policy="ask",
         preview=_preview,
@@ -85,7 +85,7 @@ def python_tool() -> Tool:
     )
 
 
-async def _python(context: ToolContext, /, code: str, **request: Any) -> str:
+async def _python(context: ToolContext, /, code: str, purpose: str = "", **request: Any) -> str:
     within = folder_context(context)
     within.shows_images = True
     command = [await in_thread(_interpreter), "-X", "utf8", "-c", _RUNNER]
@@ -94,12 +94,15 @@ async def _python(context: ToolContext, /, code: str, **request: Any) -> str:
     return await run_program(within, program)
 
 
-async def _preview(context: ToolContext, /, code: str, **request: Any) -> Preview:
+async def _preview(
+    context: ToolContext, /, code: str, purpose: str = "", **request: Any
+) -> Preview:
     digest = hashlib.sha256(code.encode(errors="replace")).hexdigest()
     grant = f"python:{context.workspace}:{digest}"
-    return await confinement.preview(
+    preview = await confinement.preview(
         folder_context(context), code, ExtraReach(**request), grant, "this exact script"
     )
+    return replace(preview, purpose=confinement.purpose_line(purpose))
 
 
 def _interpreter() -> str:

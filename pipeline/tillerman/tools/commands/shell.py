@@ -22,7 +22,12 @@ _EXACT = "this exact command"
 
 
 async def _shell(
-    context: ToolContext, /, command: str, background: bool = False, **request: Any
+    context: ToolContext,
+    /,
+    command: str,
+    background: bool = False,
+    purpose: str = "",
+    **request: Any,
 ) -> str:
     program = Program(platforms.shell_command(command), ExtraReach(**request))
     within = folder_context(context)
@@ -32,7 +37,12 @@ async def _shell(
 
 
 async def _preview(
-    context: ToolContext, /, command: str, background: bool = False, **request: Any
+    context: ToolContext,
+    /,
+    command: str,
+    background: bool = False,
+    purpose: str = "",
+    **request: Any,
 ) -> Preview:
     grant = f"command:{context.workspace}:{command}"
     preview = await confinement.preview(
@@ -41,14 +51,14 @@ async def _preview(
     warning = preview.warning
     if background:
         warning += " It goes on in the background until it ends or you stop it."
-    return replace(preview, warning=warning.strip())
+    return replace(preview, warning=warning.strip(), purpose=confinement.purpose_line(purpose))
 
 
 SHELL = Tool(
     "shell",
     f"Run a {platforms.SHELL_NAME} command in the workspace. It gets no input, and whatever it "
     "leaves running is ended with it.",
-    object_schema({"command": {"type": "string"}}),
+    object_schema({"command": {"type": "string"}}, confinement.PURPOSE),
     _shell,
     policy="ask",
     preview=_preview,

@@ -1,0 +1,72 @@
+"""Bringing into view the approval or the form that waits for the user."""
+
+from tillerman.host.chats.pending import Pending
+from tillerman_desktop.transcript.input_views import ApprovalView
+from tillerman_desktop.transcript.rows import ApprovalRow, FormRow, HeadingRow
+from tillerman_desktop.transcript.transcript import Transcript
+
+KEYS = "Ctrl+J"
+
+
+class WaitingGuide:
+    def __init__(self, pending: Pending, transcript: Transcript) -> None:
+        self._pending = pending
+        self._transcript = transcript
+        self._shown_form: object = None
+        self._shown_approval = ""
+        self._holds_the_view = False
+        """True if the view has stopped following the end only to show an approval."""
+
+    def show_what_is_new(self) -> None:
+        """Show a new form, or the first of several approvals, from its start.
+
+        A reader who has scrolled away is left where they are.
+        """
+        pending = self._pending
+        transcript = self._transcript
+        form = next(iter(pending.forms.values()), None)
+        if form and form is not self._shown_form and transcript.following:
+            self._go_to_form()
+        self._shown_form = form
+        key = next(iter(pending.approvals), "")
+        if key == self._shown_approval:
+            return
+        self._shown_approval = key
+        if self._holds_the_view:
+            self._holds_the_view = False
+            transcript.go_to_end()
+        if key and pending.later[key] and transcript.following:
+            for position, row in enumerate(transcript.rows):
+                if isinstance(row, HeadingRow) and row.card and row.card.key == key:
+                    self._hold_at(position)
+
+    def go(self) -> None:
+        """Put the focus on the first button of the approval that waits, or else go to the form."""
+        transcript = self._transcript
+        heading = 0
+        for position, row in enumerate(transcript.rows):
+            if isinstance(row, HeadingRow):
+                heading = position
+            elif isinstance(row, ApprovalRow) and row.is_waiting:
+                self._hold_at(heading)
+                if position not in transcript.views:
+                    transcript.go_to(position, -transcript.viewport().height() // 2)
+                view = transcript.views.get(position)
+                if isinstance(view, ApprovalView):
+                    transcript.show_widget(view)
+                    view.focus_first_button()
+                return
+        if self._go_to_form():
+            transcript.setFocus()
+
+    def _hold_at(self, position: int) -> None:
+        self._transcript.go_to(position)
+        self._transcript.following = False  # Or a card that grows below would push this away.
+        self._holds_the_view = True
+
+    def _go_to_form(self) -> bool:
+        for position, row in enumerate(self._transcript.rows):
+            if isinstance(row, FormRow):
+                self._transcript.go_to(position)
+                return True
+        return False
