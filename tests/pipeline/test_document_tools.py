@@ -43,6 +43,15 @@ async def test_a_contract_is_revised_with_tracked_changes_without_asking(worker,
     assert docx.Document(workspace / "lease.docx").element.xpath("//w:ins//w:t/text()") == ["not "]
 
 
+def test_a_bold_word_that_is_replaced_as_bold_is_not_reformatted():
+    letter = docx.Document()
+    letter.add_paragraph("Pay ").add_run("€950").bold = True
+    letter.save(file := io.BytesIO())
+    edit = {"old": "**€950**", "new": "**€990**"}
+    _, comparison = child.checked_edit(file.getvalue(), "a.docx", "document", edit)
+    assert comparison.paragraph_count == 1 and comparison.is_all
+
+
 @pytest.mark.parametrize(
     ("tool", "arguments", "reason"),
     [

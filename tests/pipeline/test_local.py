@@ -182,3 +182,13 @@ async def test_the_small_model_calls_a_tool_natively(host, small):
     events = [event async for event in agent.start("What is 4817 times 293?")]
     assert [event.content for event in events if event.type == "tool_result"] == ["1411381"]
     assert "1411381" in events[-1].text.replace(",", "")
+
+
+async def test_the_engine_takes_the_schemas_of_the_tools_that_edit_documents(
+    host, small, workspace
+):
+    """It makes a grammar of them, and refuses the request if it cannot."""
+    model = LocalProvider(host.local, catalogue.find("small"), ModelOptions(max_output_tokens=4))
+    tools = [builtin_tools()[name] for name in ("edit_workbook", "fill_form", "move_files")]
+    outcome = await Pipeline(model, tools=tools).run("Hello", workspace=workspace)
+    assert outcome.error is None and outcome.text

@@ -38,6 +38,7 @@ from tillerman.documents.workbooks.writing import Content, Writer, is_protected,
 MOST_WRITTEN = 1_000_000
 """The cells that one edit may fill or format."""
 MOST_INSERTED = 100_000
+MOST_APPENDED = 20_000
 _SHIFTS: dict[str, tuple[Axis, int]] = {
     "insert_rows": ("row", 1),
     "delete_rows": ("row", -1),
@@ -100,6 +101,8 @@ class _Editor:
             return
         self._writers.pop(sheet.index, None)
         if kind == "append":
+            if len(edit[kind]) > MOST_APPENDED:
+                raise ConfigError(f"At most {MOST_APPENDED:,} rows can be added at once.")
             appending = Appending(
                 self._book, sheet, self.trail, edit.get("table", ""), edit.get("after")
             )

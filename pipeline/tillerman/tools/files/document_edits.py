@@ -12,7 +12,6 @@ from tillerman.tools.files.plan import Plan
 from tillerman.tools.files.workspace import Workspace
 
 MOST_EDITS = 2000
-MOST_APPENDED = 20_000
 LONGEST_SHOWN = 50_000
 LONGEST_TOLD = 3000
 """The characters of an edit's description, for the user and for the model."""
@@ -97,22 +96,19 @@ _FORMAT = {
     "align": {"type": "string", "enum": ["left", "center", "right"]},
     "number": {"type": "string", "minLength": 1, "maxLength": 255, "description": "As #,##0.00"},
 }
-_VALUE = (
-    'A string is always text. Also a number, true, false, {"date": "2026-05-14"} '
-    'or {"formula": "=…"}. null clears'
-)
-_ROW = {"type": "array", "items": {}, "minItems": 1}
+_SPECIAL = object_schema(optional={"date": "As 2026-05-14", "formula": _TEXT})
+_VALUE = {"anyOf": [_TEXT, {"type": "number"}, _FLAG, {"type": "null"}, _SPECIAL]}
+_ROW = {"type": "array", "items": _VALUE, "minItems": 1}
 _EDIT = {
     "sheet": _TEXT,
     "cell": "B2, or a range to fill. With value, formula or format",
-    "value": {"description": _VALUE},
+    "value": {**_VALUE, "description": "A string is always text. null clears the cell"},
     "formula": _TEXT,
     "format": object_schema(optional=_FORMAT),
     "append": {
         "type": "array",
         "items": _ROW,
         "minItems": 1,
-        "maxItems": MOST_APPENDED,
         "description": "Rows of values for the end of the sheet's list, from its first column. "
         "Formats, totals and charts follow. Give null where the formula above is to be filled down",
     },

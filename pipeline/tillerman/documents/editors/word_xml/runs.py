@@ -33,6 +33,8 @@ def has_emphasis(properties: Any, emphasis: int) -> bool:
 
 def set_emphasis(properties: Any, gains: int, lacks: int = 0) -> None:
     for flag, names in _EMPHASES.items():
+        if gains & flag and has_emphasis(properties, flag):
+            continue
         if (gains | lacks) & flag:
             strip(properties, *names)
         if gains & flag:
