@@ -3,6 +3,7 @@
 import atexit
 import shutil
 import tempfile
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -14,9 +15,11 @@ from tillerman.core.messages import Source
 from tillerman.core.records import Scope
 from tillerman.host.chats.manager import ChatManager
 from tillerman.host.chats.session import ChatSession
+from tillerman.providers.local.download import DownloadError
 from tillerman.store.sessions import TEMPORARY
+from tillerman.system.threads import in_thread
 from tillerman_desktop.text.typesetter import Typesetter
-from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.theme import Theme
 from tillerman_desktop.ui.toasts import Toasts
 
@@ -67,6 +70,7 @@ class Services(QObject):
         self.dismissed = WeakSet[object]()
         """The failed things, such as servers, whose notice the user has closed."""
         self.typesetter = Typesetter(tasks)
+        self._next_default = Latest(tasks)
         self.app = self.host.launch.app
         self.user = self.host.launch.user
         self.host.changed.add(self.configured.emit)
@@ -88,5 +92,23 @@ class Services(QObject):
         return Scope(self.app, self.user, session)
 
     async def use_built_in(self, name: str) -> None:
-        """Make a built-in model the default, and download it if it is missing."""
-        await self.chats.set_default_model(await self.host.models.add_built_in(name))
+        """Make a built-in model the default, and download it if it is missing.
+
+        A default that works stays until the download has arrived. Without one the new model is
+        the default at once, so that a first message can wait for it.
+        """
+        host = self.host
+        label = await host.models.add_built_in(name)
+        before = host.settings.now.model
+        is_coming = label.removeprefix("local/") in host.downloads.all
+        if is_coming and await in_thread(host.models.is_ready, before):
+            self._next_default.start(self._use_on_arrival(label, before))
+        else:
+            self._next_default.cancel()
+            await self.chats.set_default_model(label)
+
+    async def _use_on_arrival(self, label: str, before: str) -> None:
+        with suppress(DownloadError):  # Its bar says why.
+            await self.host.downloads.wait(label.removeprefix("local/"))
+            if self.host.settings.now.model == before:
+                await self.chats.set_default_model(label)

@@ -99,7 +99,7 @@ async def test_delete_can_be_undone_and_then_leaves_no_trace(ui, home):
     await until(lambda: not ui.listed)
     await ui.click("Undo")
     await until(lambda: ui.listed and ui.passages)
-    ui.wiring.sidebar.undo_seconds = 0.1
+    ui.wiring.sidebar.actions.undo_seconds = 0.1
     await ui.command("Delete")
     await until(
         lambda: (
@@ -112,16 +112,19 @@ async def test_delete_can_be_undone_and_then_leaves_no_trace(ui, home):
 
 async def test_users_have_separate_histories(ui):
     await ui.ask("Mine")
-    await ui.click("User: default")
+    assert not ui.all("User*")
+    await ui.command("Settings: Data")
+    await ui.click("Users: Add or switch…")
     await ui.sees("not a login")
     await ui.pick("guest")
     await until(lambda: not ui.listed and not ui.transcript.rows)
     await ui.ask("Theirs")
     await ui.restart()
     await until(lambda: ui.listed == ["Theirs"])
-    await ui.command("Switch user")
-    await ui.pick("default")
+    await ui.click("User: guest")
+    await ui.pick("Main user")
     await ui.sees("Mine")
+    await ui.find("User: Main user")
 
 
 async def test_attachments_come_by_button_drop_and_paste(ui, server, workspace):
@@ -136,7 +139,8 @@ async def test_attachments_come_by_button_drop_and_paste(ui, server, workspace):
     (image := QImage(300, 200, QImage.Format.Format_RGB32)).fill(0x5CC8CF)
     QApplication.clipboard().setImage(image)
     ui.field.paste()
-    await ui.sees("1.2k tokens")
+    await ui.find("Remove Pasted image")
+    assert "1.2k tokens" in (await ui.find("Remove Pasted image")).parent().toolTip()
     await ui.shot("attaching")
     await ui.ask("Read these")
     seen = server.requests[0]
@@ -232,7 +236,7 @@ async def test_five_hundred_random_rounds_leave_no_fault_and_no_widgets(ui, serv
                     field.setPlainText(f"Edited {number}")
                     QTest.keyClick(field, Qt.Key.Key_Return)
             case "delete" if sessions:
-                await ui.wiring.sidebar.delete(chance.choice(sessions))
+                await ui.wiring.sidebar.actions.delete(chance.choice(sessions))
             case "switch" if sessions:
                 await ui.wiring.show(chance.choice(sessions))
             case "new":
@@ -259,7 +263,7 @@ async def test_a_chat_opened_during_a_delete_stays_open(ui, server, delete_first
     await ui.command("New chat")
     await until(lambda: ui.chat.scope != kept)
     await ui.ask("Gone")
-    steps = [ui.wiring.sidebar.delete(ui.chat.scope.session), ui.wiring.show(kept.session)]
+    steps = [ui.wiring.sidebar.actions.delete(ui.chat.scope.session), ui.wiring.show(kept.session)]
     await asyncio.gather(*(steps if delete_first else reversed(steps)))
     assert ui.chat.scope == kept
     await until(lambda: ui.listed == ["Kept"])

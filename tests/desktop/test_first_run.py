@@ -92,6 +92,30 @@ async def test_a_download_shows_its_progress_and_a_refusal_offers_the_others(dri
         await until(lambda: ui.field.toPlainText() == "Kept for later")
 
 
+async def test_a_download_replaces_the_default_only_once_it_has_arrived(ui):
+    with Web() as hub:
+        ui.host.local.hub = hub.url
+        await ui.command("Settings: Models")
+        await ui.click("Qwen3 4B: Download")
+        await ui.find("Try again")
+        assert ui.host.settings.now.model == ui.chat.plan().label == "test/m"
+        release = threading.Event()
+
+        def late(exchange):
+            exchange.begin(200, {"content-length": 1000})
+            exchange.wait(release)
+            exchange.wfile.write(b"GGUF" + bytes(996))
+
+        hub.pages["/some/one/resolve/main/m.gguf"] = late
+        await ui.click("From Hugging Face…")
+        await ui.fill("GGUF file", "some/one/m.gguf")
+        await ui.save("Download")
+        await ui.find("Download: Cancel")
+        assert ui.host.settings.now.model == "test/m"
+        release.set()
+        await until(lambda: ui.host.settings.now.model == "local/some/one/m.gguf")
+
+
 async def test_a_file_that_is_no_gguf_is_refused(ui, workspace):
     (workspace / "fake.gguf").write_text("hello")
     await ui.command("Settings: Models")

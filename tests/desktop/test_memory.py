@@ -10,6 +10,8 @@ from tillerman_desktop.app import collector
 
 async def test_runs_that_tracebacks_hold_do_not_pile_up(ui, server, monkeypatch, closing):
     monkeypatch.setattr(collector, "RUNS_BETWEEN", 3)
+    # A connection keeps the run that opened it, and a title's request makes a run open one.
+    await ui.host.settings.change(["write_titles"], False)
     gc.disable()
     closing.callback(gc.enable)
     copies = []

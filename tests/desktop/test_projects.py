@@ -31,7 +31,7 @@ async def new_project(ui, name, folder="", instructions=""):
 
 
 def lines(ui):
-    return [(entry.title, entry.is_indented) for entry in ui.window.sidebar.list.entries]
+    return [(entry.title, bool(entry.within)) for entry in ui.window.sidebar.list.entries]
 
 
 async def project_menu(ui, text):
@@ -105,11 +105,11 @@ async def test_a_chat_is_moved_and_its_project_is_deleted(ui, workspace):
     await ui.command("Move to a project")
     await ui.pick("Zoo")
     await until(lambda: ("Loose", True) in lines(ui))
-    await ui.click("User: default")
+    await ui.command("Switch user")
     await ui.pick("guest")
     await until(lambda: lines(ui) == [("No chats yet", False)])
     await ui.command("Switch user")
-    await ui.pick("default")
+    await ui.pick("Main user")
     await project_menu(ui, "Delete the project")
     await ui.sees("What becomes of its chats (1)?")
     assert ui.front.focusWidget().accessibleName() == "Cancel"

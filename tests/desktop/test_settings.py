@@ -52,7 +52,7 @@ async def policy(ui, name):
 @pytest.mark.parametrize(
     ("page", "opener"),
     [
-        ("Tools", "Tools: Built in"),
+        ("Tools", "Filter tools"),
         ("Tools", "Web: Set up"),
         ("Models", "test/m: Options"),
         ("Providers", "Add a provider"),
@@ -63,7 +63,7 @@ async def test_stray_keys_and_the_wheel_change_no_box_or_switch(ui, home, page, 
     await ui.command(f"Settings: {page}")
     await ui.click(opener)
     await until(lambda: shown(ui, QComboBox))
-    if opener == "Tools: Built in":
+    if opener == "Filter tools":
         await ui.find("Remember a fact")
     await asyncio.sleep(0.1)
     ui.front.activateWindow()
@@ -91,7 +91,7 @@ async def test_stray_keys_and_the_wheel_change_no_box_or_switch(ui, home, page, 
 
 async def test_a_walk_through_the_tools_changes_nothing_and_the_keyboard_can(ui):
     await ui.command("Settings: Tools")
-    await ui.click("Tools: Built in")
+    await ui.find("Remember a fact")
     chance = random.Random(12)
     (await ui.find("Tools: Built in")).setFocus()
     for _ in range(150):
@@ -181,7 +181,6 @@ async def test_allowing_a_group_names_its_tools_first_and_the_defaults_come_back
 
 async def test_a_cancelled_choice_is_not_highlighted_when_the_list_opens_again(ui):
     await ui.command("Settings: Tools")
-    await ui.click("Tools: Built in")
     box = await ui.find("Policy of Run a command")
     for keys in ((Qt.Key.Key_Down, Qt.Key.Key_Escape), (Qt.Key.Key_Return,)):
         box.showPopup()
@@ -218,7 +217,7 @@ async def test_the_tools_page_names_what_was_allowed_at_launch(driver, configure
     ui = await driver.open(allow=("shell",))
     await ui.command("Settings: Tools")
     await ui.sees("run without asking until you quit: Run a command")
-    await ui.click("Tools: Built in")
+    await ui.find("Details of Read a file")
     await ui.shot("tools-built-in")
 
 

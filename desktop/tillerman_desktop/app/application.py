@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QByteArray, QEvent, QLocale, QTranslator
+from PySide6.QtCore import QByteArray, QEvent, QLocale, QSize, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -25,6 +25,9 @@ from tillerman_desktop.ui.window_state import WindowState
 if TYPE_CHECKING:
     from tillerman_desktop.app.wiring import Wiring
 
+FRAME = QSize(16, 40)
+"""Room for the border and the title bar, whose sizes are unknown until the window shows."""
+
 
 class App:
     """The window before the rest is loaded, and the owner of everything until exit."""
@@ -36,6 +39,7 @@ class App:
         self.theme = Theme(application)
         self.theme.apply(self.state.theme, self.state.zoom)
         self.window = MainWindow()
+        _fit_to_screen(self.window)
         self.window.restoreGeometry(QByteArray.fromBase64(self.state.geometry.encode()))
         self.tasks = Tasks(self.window.toasts.complain)
         self.wiring: Wiring | None = None
@@ -75,6 +79,13 @@ class App:
         self.state.geometry = self.window.saveGeometry().toBase64().toStdString()
         async with self._saving:
             await uninterrupted(self.state.write(self.paths.window))
+
+
+def _fit_to_screen(window: MainWindow) -> None:
+    """Keep the window, with its frame, within a small or much magnified screen."""
+    room = window.screen().availableSize() - FRAME
+    window.setMinimumSize(window.minimumSize().boundedTo(room))
+    window.resize(window.size().boundedTo(room))
 
 
 class _Application(QApplication):

@@ -61,7 +61,9 @@ class Commands:
     async def _complete(self, picker: Picker) -> None:
         for_chat = []
         try:
-            for_chat = await self._front.sidebar.actions(self._front.view.chat.scope.session)
+            for_chat = await self._front.sidebar.actions.for_one(
+                self._front.view.chat.scope.session
+            )
         finally:
             picker.offer(self._options(for_chat))
 
@@ -104,7 +106,7 @@ class Commands:
         entries = [
             (tr("System prompt…"), self._in_view(lambda view: view.settings_bar.edit_prompt())),
             (tr("Find in this chat"), self._find),
-            *await self._front.sidebar.actions(self._front.view.chat.scope.session),
+            *await self._front.sidebar.actions.for_one(self._front.view.chat.scope.session),
             (tr("All commands…"), self.open_palette),
         ]
         show_menu(self._window.page.header.more, entries)
@@ -125,6 +127,10 @@ class Commands:
         yield tr("New chat"), slot(go.show), "Ctrl+N"
         yield tr("New temporary chat"), slot(go.start, is_temporary=True), "Ctrl+Shift+N"
         yield tr("New project"), slot(edit_project, window, services), ""
+        # On a Mac, Qt's Meta is the Control key.
+        yield tr("Next chat"), slot(front.sidebar.step, 1), "Ctrl+PgDown Ctrl+Tab Meta+Tab"
+        previous = "Ctrl+PgUp Ctrl+Shift+Tab Meta+Shift+Tab"
+        yield tr("Previous chat"), slot(front.sidebar.step, -1), previous
         yield tr("Search all chats"), self._search, "Ctrl+Shift+F"
         yield tr("Find in this chat"), self._find, "Ctrl+F"
         yield tr("Choose a model"), in_view(lambda v: v.settings_bar.choose_model()), "Ctrl+Shift+M"

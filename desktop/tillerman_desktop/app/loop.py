@@ -19,6 +19,16 @@ from PySide6.QtWidgets import QApplication
 Callback = Callable[..., object]
 
 
+class _Timer(asyncio.TimerHandle):
+    """A timer that lets go of its context when cancelled, since it stays queued until a sweep."""
+
+    __slots__ = ()
+
+    def cancel(self) -> None:
+        super().cancel()
+        self._context = None  # It can refer to a whole run.
+
+
 class Loop(qasync.QEventLoop):  # type: ignore[misc]
     """qasync's loop, with one precise timer for all callbacks.
 
@@ -62,7 +72,7 @@ class Loop(qasync.QEventLoop):  # type: ignore[misc]
         if len(self._later) > self._sweep_at:
             self._later = sorted(handle for handle in self._later if not handle.cancelled())
             self._sweep_at = 2 * len(self._later) + 100
-        handle = asyncio.TimerHandle(when, callback, args, self, context)
+        handle = _Timer(when, callback, args, self, context)
         heapq.heappush(self._later, handle)
         if self._later[0] is handle:
             self._set_alarm()

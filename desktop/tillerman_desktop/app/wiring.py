@@ -28,7 +28,8 @@ from tillerman_desktop.app.notifications import Notifications
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.chat.view import ChatView
 from tillerman_desktop.services import Services
-from tillerman_desktop.sidebar.controller import UNDO_SECONDS, SidebarController
+from tillerman_desktop.sidebar.chat_actions import UNDO_SECONDS
+from tillerman_desktop.sidebar.controller import SidebarController
 from tillerman_desktop.ui.sheets import Sheet
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.theme import Theme
@@ -58,7 +59,7 @@ class Wiring:
         self.services = Services(self.chats, tasks, window.toasts, theme, self)
         if host.launch.user == "default" and not host.launch.session:
             self.services.user = state.user
-        self.sidebar = SidebarController(window.sidebar, self.services)
+        self.sidebar = SidebarController(window.sidebar, self.services, state)
         self._views: dict[ChatSession, ChatView] = {}
         self._notifications = Notifications(window, self.services)
         self._collector = Collector()
@@ -78,6 +79,7 @@ class Wiring:
                 tasks.report(error)
         for warning in (*host.settings.warnings, *host.toolbox.problems):
             self.window.toasts.complain(warning)
+        self.window.toasts.follow(self.view.page)  # What went wrong so far is of no one chat.
         if self.view.composer.was_entered:
             self.view.tasks.spawn(self.view.composer.send())
         tasks.spawn(host.store.purge(self.services.app, older_than=UNDO_SECONDS))
@@ -261,6 +263,8 @@ class Wiring:
         else:
             self.close_settings()
         view.open()
+        if before:
+            self.window.toasts.follow(view.page)
         if not self.window.inspector.isHidden():
             self.inspector.follow(view)
         self.sidebar.mark_open(chat.scope)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QFileDialog, QFrame
+from PySide6.QtWidgets import QFileDialog
 
 from tillerman.core.errors import ConfigError, ProviderError, TillermanError
 from tillerman.core.messages import Document, Image
@@ -21,13 +21,14 @@ from tillerman.providers.protocol import describe
 from tillerman.stages.budget import part_tokens
 from tillerman.system.cancellation import CancellationToken, Cancelled
 from tillerman.system.threads import import_in_thread, in_thread
+from tillerman_desktop.chat.attachment_chip import AttachmentChip, Thumbnails
 from tillerman_desktop.chat.composer import Composer
 from tillerman_desktop.transcript.call_text import hidden_text, left_out_text
 from tillerman_desktop.ui.layouts import clear, frame, row
 from tillerman_desktop.ui.sheets import choose_paths
 from tillerman_desktop.ui.tasks import Latest, Tasks
-from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot
-from tillerman_desktop.ui.words import as_tip, tokens, tr
+from tillerman_desktop.ui.widgets import Button, Label, Slot
+from tillerman_desktop.ui.words import tr
 
 WARM_SECONDS = 1
 CHIP_WIDTH = 240
@@ -49,6 +50,7 @@ class ComposerController:
         self._being_read = ""
         self._reader = CancellationToken()
         self._warming = Latest(tasks)
+        self._thumbnails = Thumbnails(tasks)
         self._has_typed = False
         self._reading: set[asyncio.Task[object]] = set()
         self.was_entered = composer.entered_early and not chat.drafts.current.parts
@@ -64,7 +66,8 @@ class ComposerController:
 
     async def choose_files(self) -> None:
         mode = QFileDialog.FileMode.ExistingFiles
-        for path in await choose_paths(self._composer, tr("Attach files"), mode):
+        folder = self._chat.plan().workspace
+        for path in await choose_paths(self._composer, tr("Attach files"), mode, start=folder):
             self.attach(path)
 
     def attach(self, given: Attachable) -> None:
@@ -171,6 +174,7 @@ class ComposerController:
             return
         self._shown = shown
         clear(extras)
+        self._thumbnails.keep_only(draft.attached)
 
         def strip(text: str, name: str, close: Slot, role: str) -> None:
             button = Button(name, close, icon="close")
@@ -186,7 +190,10 @@ class ComposerController:
         if is_asked:
             text = tr("Sending this denies the request above, with your message as the reason.")
             extras.addWidget(frame(row(Label(text, wrap=True), margins=(8, 4, 8, 4)), "info"))
-        chips = [self._chip(*each) for each in enumerate(draft.attached)]
+        chips = [
+            AttachmentChip(part, partial(self._detach, position), self._thumbnails)
+            for position, part in enumerate(draft.attached)
+        ]
         abreast = max(2, self._composer.width() // CHIP_WIDTH)
         for start in range(0, len(chips), abreast):
             extras.addLayout(row(*chips[start : start + abreast], None, spacing=4))
@@ -195,17 +202,6 @@ class ComposerController:
                 extras.addWidget(Label(hidden_text(part), wrap=True))
             if isinstance(part, Document) and part.left_out:
                 extras.addWidget(Label(left_out_text(part), "muted", wrap=True))
-
-    def _chip(self, position: int, part: Document | Image) -> QFrame:
-        title = tr("Remove {}").format(part.name)
-        cost = Label(tokens(part_tokens(part)), "muted")
-        remove = Button(title, partial(self._detach, position), icon="close")
-        name = Elided(part.name)
-        name.setToolTip(as_tip(part.name))
-        labels = [name, cost]
-        if isinstance(part, Document) and part.hidden:
-            labels.insert(1, Label(tr("Has hidden text"), "error"))
-        return frame(row(*labels, remove, margins=(10, 0, 0, 0), spacing=6), "info")
 
 
 def _read(given: Attachable, token: CancellationToken) -> Document | Image:

@@ -6,6 +6,7 @@ from tillerman.system.files import size_label
 from tillerman_desktop.chat.recent_folders import short_path
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.index_status import show_index
+from tillerman_desktop.dialogs.users import choose_user
 from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry
 from tillerman_desktop.ui.sheets import number_in
@@ -41,6 +42,8 @@ class DataPage(Page):
         about_copies = tr("They take {} of at most {}. Backups leave them out.").format(used, cap)
         limit = Button(tr("Set the limit…"), slot(self._set_limit))
         delete = Button(tr("Delete…"), slot(self._delete_copies)).named(tr("Copies"))
+        about_users = tr("Several people can keep their chats apart on this computer.")
+        users = Button(tr("Add or switch…"), slot(choose_user, self.panel.window(), self.services))
         stored = await self.host.indexes.stored(self.services.user)
         items: list[Item] = [
             hint(location.format(self.host.paths.database)),
@@ -48,6 +51,7 @@ class DataPage(Page):
             card(entry(tr("Export all chats"), about_export, as_markdown, as_json)),
             card(entry(tr("Backup"), about_backup, back_up, restore)),
             card(entry(tr("Copies for Undo"), about_copies, limit, delete)),
+            card(entry(tr("Users"), about_users, users.named(tr("Users")))),
         ]
         if stored:
             items.append(heading(tr("Indexes of documents")))

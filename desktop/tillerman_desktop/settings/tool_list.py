@@ -34,6 +34,8 @@ class ToolList(QFrame):
         self.setLayout(column(self._filter, self._cards, self._nothing))
         services.configured.connect(self._configured)
         self.sync()
+        if not self._host.servers.configured():  # Or they would push the servers out of sight.
+            self.reveal("built-in")
 
     def reveal(self, source: str) -> None:
         self._filter.clear()

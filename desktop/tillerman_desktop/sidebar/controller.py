@@ -1,43 +1,43 @@
-"""What the sidebar lists, and what can be done to a chat from it."""
+"""What the sidebar lists, and where its clicks and keys lead."""
 
 import asyncio
 import time
 from datetime import date
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QPoint
 
 from tillerman.core.records import Scope
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.store.sessions import TEMPORARY, SessionInfo
-from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.project import delete_project, edit_project
+from tillerman_desktop.dialogs.users import FIRST_USER, choose_user, user_title
 from tillerman_desktop.services import Services
+from tillerman_desktop.sidebar.chat_actions import ChatActions
 from tillerman_desktop.sidebar.entries import SidebarLine
 from tillerman_desktop.sidebar.projects import ProjectList
 from tillerman_desktop.sidebar.sidebar import Sidebar
-from tillerman_desktop.ui.picker import Option, Picker
-from tillerman_desktop.ui.sheets import Sheet
+from tillerman_desktop.sidebar.unread import Unread
 from tillerman_desktop.ui.tasks import Latest
-from tillerman_desktop.ui.widgets import Slot, show_menu
-from tillerman_desktop.ui.words import moment, one_line, tr
+from tillerman_desktop.ui.widgets import show_menu
+from tillerman_desktop.ui.window_state import WindowState
+from tillerman_desktop.ui.words import moment, tr
 
 PAGE = 100
-UNDO_SECONDS = 10
 
 
 class SidebarController:
-    def __init__(self, view: Sidebar, services: Services) -> None:
-        self.undo_seconds: float = UNDO_SECONDS
+    def __init__(self, view: Sidebar, services: Services, state: WindowState) -> None:
         self._view = view
         self._services = services
         self._store = services.host.store
         self._limit = PAGE
         self._listing = Latest(services.tasks)
         self._open_scope: Scope | None = None
-        self._unseen: set[Scope] = set()
-        self.projects = ProjectList(view, services)
+        self._stepping = asyncio.Lock()
+        self._unread = Unread(state)
+        self.projects = ProjectList(view, services, state)
+        self.actions = ChatActions(view, services, self.projects)
 
     def connect(self) -> None:
         view = self._view
@@ -57,104 +57,33 @@ class SidebarController:
         view.list.menu_wanted.connect(lambda entry, point: spawn(self._menu(entry, point)))
         view.list.rename_wanted.connect(lambda entry: spawn(self._rename_entry(entry)))
         view.list.delete_wanted.connect(lambda entry: spawn(self._delete_entry(entry)))
+        view.list.fold_wanted.connect(self._fold)
+        view.list.dropped.connect(lambda sessions, id: spawn(self.projects.move(sessions, id)))
         self._services.chats.subscribers.add(self._chat_changed)
 
     def refresh(self) -> None:
-        self._view.user.set_text(self._services.user, tr("User"))
+        self._view.user.set_text(user_title(self._services.user), tr("User"))
         self._listing.start(self._list())
 
     def mark_open(self, scope: Scope) -> None:
         self._open_scope = scope
-        self._unseen.discard(scope)
+        self._unread.discard(scope)
         self.refresh()
 
-    async def actions(self, session: str) -> list[tuple[str, Slot]]:
-        """The entries of a chat's menu."""
-        slot = self._services.tasks.slot
-        scope = self._services.scope(session)
-        info = await self._info(session)
-        entries: list[tuple[str, Slot]] = []
-        if scope.app == TEMPORARY:
-            if info:
-                entries += self._exports(scope, info.title)
-            entries.append((tr("Close and erase"), slot(self.delete, session)))
-        elif info:
-            update = partial(self._update, session)
-            pin = tr("Unpin") if info.pinned else tr("Pin")
-            archive = tr("Take out of the archive") if info.archived else tr("Archive")
-            entries.append((tr("Rename…"), slot(self.rename, session)))
-            entries.append((pin, slot(update, pinned=not info.pinned)))
-            if self.projects.all:
-                entries.append((tr("Move to a project…"), slot(self.projects.move, session)))
-            entries.append((archive, slot(update, archived=not info.archived)))
-            entries += self._exports(scope, info.title)
-            entries.append((tr("Delete"), slot(self.delete, session)))
-        return entries
-
-    def _exports(self, scope: Scope, title: str) -> list[tuple[str, Slot]]:
-        slot = self._services.tasks.slot
-        files = ImportExport(self._view, self._services)
-        return [
-            (tr("Export as Markdown…"), slot(files.export, "markdown", scope, title)),
-            (tr("Export as PDF…"), slot(files.export_document, "pdf", scope, title)),
-            (tr("Export for Word…"), slot(files.export_document, "docx", scope, title)),
-            (tr("Export as HTML…"), slot(files.export_document, "html", scope, title)),
-            (tr("Export as JSON…"), slot(files.export, "json", scope, title)),
-        ]
-
-    async def rename(self, session: str) -> None:
-        info = await self._info(session)
-        if info:
-            sheet = Sheet(self._view, self._services.tasks, tr("Rename the chat"))
-            title = sheet.form.line(tr("Title"), info.title)
-            title.selectAll()
-            await sheet.ask(lambda: self._update(session, title=title.text().strip() or info.title))
-
-    async def delete(self, session: str) -> None:
-        services = self._services
-        scope = self._services.scope(session)
-
-        async def undo() -> None:
-            await services.chats.undelete(scope)
-            if scope.user == services.user:
-                await services.navigator.show(session)
-            else:
-                await services.navigator.show("")
-
-        async def purge_later() -> None:
-            await asyncio.sleep(self.undo_seconds)
-            await self._store.purge(scope.app, older_than=self.undo_seconds - 0.05)
-
-        if scope.app == TEMPORARY:
-            await services.chats.close_temporary(services.chats.sessions[scope])
-            await services.navigator.refresh()
-        elif info := await self._info(session):
-            await services.chats.delete(scope)
-            services.tasks.spawn(purge_later())
-            await services.navigator.refresh()
-            text = tr("Deleted “{}”.").format(one_line(info.title, 60))
-            services.toasts.say(text, (tr("Undo"), services.tasks.slot(undo)), UNDO_SECONDS - 1)
+    async def step(self, direction: int) -> None:
+        """Open the next chat of the list, or with -1 the previous one. It wraps at the ends."""
+        async with self._stepping:
+            listed = [entry.session for entry in self._view.list.entries if entry.session]
+            if not listed:
+                return
+            position = 0 if direction > 0 else -1
+            if self._open_scope and self._open_scope.session in listed:
+                position = (listed.index(self._open_scope.session) + direction) % len(listed)
+            self._view.list.reveal(listed[position])
+            await self._services.navigator.show(listed[position])
 
     async def choose_user(self) -> None:
-        services = self._services
-        names = sorted({*await self._store.users(services.app), services.user})
-
-        def switch(name: str) -> Slot:
-            return services.tasks.slot(services.navigator.switch_user, name)
-
-        def new_user(name: str) -> list[Option]:
-            if name in names:
-                return []
-            return [Option(tr("New user: {}").format(name), switch(name))]
-
-        options = []
-        for name in names:
-            detail = tr("current") if name == services.user else ""
-            options.append(Option(name, switch(name), detail))
-        button = self._view.user
-        anchor = button if button.isVisible() else button.window()
-        note = tr("Users have separate histories. This is not a login: anyone here can switch.")
-        Picker(anchor, tr("Choose a user, or type a new name"), options, new_user, note)
+        await choose_user(self._view.user, self._services)
 
     def _chat_changed(self, chat: ChatSession, change: Changed) -> None:
         if change in (Changed.JOBS, Changed.INSTRUCTIONS):
@@ -162,7 +91,7 @@ class SidebarController:
         elif change is Changed.RUN:
             has_news = chat.outcome and chat.outcome.status not in ("cancelled", "paused")
             if has_news and not chat.live and chat.scope != self._open_scope:
-                self._unseen.add(chat.scope)
+                self._unread.add(chat.scope)
             self.refresh()
 
     def _running(self, session: str) -> ChatSession | None:
@@ -183,40 +112,44 @@ class SidebarController:
         if scope:
             self._services.tasks.spawn(self._services.navigator.show(scope.session))
 
-    async def _info(self, session: str) -> SessionInfo | None:
-        found = await self._store.describe(self._services.scope(session), "attached")
-        return found[0] if found else None
-
-    async def _update(self, session: str, **values: Any) -> None:
-        await self._store.update(self._services.scope(session), **values)
-        await self._services.navigator.refresh()
-
     async def _rename_entry(self, entry: SidebarLine) -> None:
         if entry.kind == "project":
             await edit_project(self._view, self._services, self.projects.all[entry.project])
         elif entry.session:
-            await self.rename(entry.session)
+            await self.actions.rename(entry.session)
 
     async def _delete_entry(self, entry: SidebarLine) -> None:
         if entry.kind == "project":
             await delete_project(self._view, self._services, self.projects.all[entry.project])
         elif entry.session:
-            await self.delete(entry.session)
+            await self.actions.delete(*self._sessions_with(entry))
 
     async def _menu(self, entry: SidebarLine, point: QPoint) -> None:
         if entry.project:
             show_menu(self._view.list, self.projects.actions(entry.project), point)
             return
-        entries = await self.actions(entry.session)
+        sessions = self._sessions_with(entry)
+        if len(sessions) > 1:
+            entries = self.actions.for_several(sessions, self._view.archive.isChecked())
+            show_menu(self._view.list, entries, point)
+            return
+        entries = await self.actions.for_one(entry.session)
         if self._running(entry.session):
             entries.insert(0, (tr("Stop the run"), partial(self._stop, entry.session)))
         show_menu(self._view.list, entries, point)
+
+    def _sessions_with(self, entry: SidebarLine) -> list[str]:
+        return [each.session for each in self._view.list.chats_with(entry)]
+
+    def _fold(self, project: str, is_folded: bool) -> None:
+        self.projects.fold(project, is_folded)
+        self.refresh()
 
     def _open(self, entry: SidebarLine) -> None:
         navigator = self._services.navigator
         spawn = self._services.tasks.spawn
         if entry.kind == "more":
-            self.projects.unfolded ^= {entry.project}
+            self.projects.shown_whole ^= {entry.project}
             self.refresh()
         elif entry.project:
             spawn(navigator.start(entry.project))
@@ -242,6 +175,8 @@ class SidebarController:
         else:
             entries = await self._chats()
         self._view.list.show_entries(entries)
+        users = {*await self._store.users(self._services.app), self._services.user}
+        self._view.user.setVisible(users != {FIRST_USER})
 
     async def _search(self, text: str) -> list[SidebarLine]:
         await asyncio.sleep(0.08)  # The next key makes this search needless.
@@ -275,7 +210,7 @@ class SidebarController:
         asking = await self._store.asking(app, user)
         paused = await self._store.paused(app, user, [*grouped, *(info.session for info in listed)])
 
-        def entry_of(info: SessionInfo, is_indented: bool = False) -> SidebarLine:
+        def entry_of(info: SessionInfo, within: str = "") -> SidebarLine:
             scope = services.scope(info.session)
             chat = self._running(info.session)
             if chat:
@@ -284,7 +219,7 @@ class SidebarController:
                 state = "waiting"
             elif info.session in paused:
                 state = "paused"
-            elif scope in self._unseen:
+            elif scope in self._unread:
                 state = "unseen"
             else:
                 state = ""
@@ -294,7 +229,8 @@ class SidebarController:
                 state,
                 is_open=scope == self._open_scope,
                 can_stop=chat is not None,
-                is_indented=is_indented,
+                within=within,
+                can_move=scope.app != TEMPORARY,
             )
 
         entries = list[SidebarLine]()

@@ -21,7 +21,7 @@ ENTRY = Qt.ItemDataRole.UserRole
 """The role under which the list's model gives a `SidebarLine`."""
 ONE_LINE = 60
 """No line of a snippet holds more characters."""
-Control = Literal["menu", "stop"]
+Control = Literal["menu", "stop", "fold"]
 _STATE_ICONS = {"running": "busy", "waiting": "question", "paused": "pause", "unseen": "check"}
 _KIND_ICONS = {"files": "file", "answer": "user", "attachment": "attach"}
 
@@ -42,7 +42,11 @@ class SidebarLine:
     """What the snippet is, as in `ChatHit`. Of a project's lines: "project" or "more"."""
     can_stop: bool = False
     project: str = ""
-    is_indented: bool = False
+    within: str = ""
+    """The id of the project under which the line is listed."""
+    is_folded: bool = False
+    can_move: bool = False
+    """True of a chat that can be selected with others, and dragged."""
 
     @property
     def is_heading(self) -> bool:
@@ -72,6 +76,8 @@ class SidebarLine:
             "project": tr("project"),
         }
         snippet = kinds.get(self.kind, "{}").format(self.snippet)
+        if self.is_folded:
+            snippet = dotted(snippet, tr("folded"))
         return dotted(self.title, self.state_in_words, self.date, snippet)
 
 
@@ -81,6 +87,8 @@ def controls(entry: SidebarLine, line: QRect) -> dict[Control, QRect]:
         return {}
     size = theme.scaled(26)
     menu = QRect(line.right() - size - 2, line.top() + (line.height() - size) // 2, size, size)
+    if entry.kind == "project":
+        return {"fold": menu, "menu": menu.translated(-size, 0)}
     if entry.can_stop:
         return {"menu": menu, "stop": menu.translated(-size, 0)}
     return {"menu": menu}
@@ -97,6 +105,8 @@ class EntryDelegate(QStyledItemDelegate):
     def __init__(self, view: QAbstractItemView) -> None:
         super().__init__(view)
         self._view = view
+        self.drop_project = ""
+        """The id of the project that dragged chats are over."""
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         entry: SidebarLine = index.data(ENTRY)
@@ -115,8 +125,12 @@ class EntryDelegate(QStyledItemDelegate):
         if index.isValid():
             name = control_at(index.data(ENTRY), option.rect, event.pos())
         if name:
-            tip = tr("Stop the run") if name == "stop" else tr("All actions")
-            QToolTip.showText(event.globalPos(), tip, view)
+            tips = {
+                "menu": tr("All actions"),
+                "stop": tr("Stop the run"),
+                "fold": tr("Show or hide its chats"),
+            }
+            QToolTip.showText(event.globalPos(), tips[name], view)
             return True
         return super().helpEvent(event, view, option, index)
 
@@ -137,7 +151,12 @@ class EntryDelegate(QStyledItemDelegate):
         hovered = bool(option.state & QStyle.StateFlag.State_MouseOver)
         outline = "accent" if option.state & QStyle.StateFlag.State_HasFocus else ""
         ground = ""
-        if entry.is_open:
+        if entry.kind == "project" and entry.project == self.drop_project:
+            ground = "soft"
+            outline = "accent"
+        elif option.state & QStyle.StateFlag.State_Selected and self._has_several():
+            ground = "selection"
+        elif entry.is_open:
             ground = "soft"
         elif hovered:
             ground = "hover"
@@ -147,7 +166,7 @@ class EntryDelegate(QStyledItemDelegate):
         if entry.kind == "project":
             place = QRect(line.topLeft().toPoint(), QSize(theme.scaled(16), theme.scaled(32)))
             theme.icon("project").paint(painter, _middle(place, 16).toRect())
-        if entry.is_indented or entry.kind == "project":
+        if entry.within or entry.kind == "project":
             line.adjust(theme.scaled(24), 0, 0, 0)
         if entry.message:
             painter.setFont(theme.font(0.9))
@@ -155,12 +174,16 @@ class EntryDelegate(QStyledItemDelegate):
             line.adjust(0, 0, -8 - date_width, 0)
             self._paint_snippet(painter, box.topLeft() + QPointF(8, theme.scaled(28)), entry)
             painter.setFont(theme.font(bold=True))
-        elif hovered or entry.state:
+        elif hovered or entry.state or entry.kind == "project":
             places = controls(entry, option.rect)
             if places:
                 self._paint_controls(painter, entry, places, hovered)
                 line.setRight(min(place.left() for place in places.values()) - 2)
         write(painter, line, entry.title, ink)
+
+    def _has_several(self) -> bool:
+        ranges = self._view.selectionModel().selection()
+        return ranges.count() > 1 or any(each.height() > 1 for each in ranges)
 
     def _paint_controls(
         self, painter: QPainter, entry: SidebarLine, places: dict[Control, QRect], hovered: bool
@@ -173,10 +196,12 @@ class EntryDelegate(QStyledItemDelegate):
                 ground = "line" if is_pointed_at else "raised"
                 fill(painter, disc, ground, disc.width() / 2, "edge")
                 fill(painter, _middle(place, 8), "text", 1.5)
-            else:
+            elif hovered or entry.state or name == "fold":
                 ground = "line" if is_pointed_at else ""
                 fill(painter, QRectF(place), ground, 6)
-                if hovered:
+                if name == "fold":
+                    icon = theme.icon("right" if entry.is_folded else "down")
+                elif hovered:
                     icon = theme.icon("more", "muted")
                 else:
                     icon = theme.icon(_STATE_ICONS[entry.state], "accent")

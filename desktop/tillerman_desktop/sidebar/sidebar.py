@@ -33,6 +33,7 @@ class Sidebar(QFrame):
         below = line, 4, self.archive, self.user, self.settings
         self.setLayout(column(*above, self.list, *below, margins=8, spacing=0))
         self.setObjectName("side")
+        self.user.hide()  # Until there is a second user.
         self._is_leaving = False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QInputMethodEvent, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
+from tillerman_desktop.ui.popups import round_edit_menu
 from tillerman_desktop.ui.widgets import is_enter
 from tillerman_desktop.ui.words import tr
 
@@ -19,6 +20,7 @@ class MessageEdit(QPlainTextEdit):
         self.setAccessibleName(name)
         self.setAccessibleDescription(tr("Enter sends, and Shift+Enter starts a new line."))
         self.is_composing = False
+        round_edit_menu(self)
 
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
         self.is_composing = bool(event.preeditString())

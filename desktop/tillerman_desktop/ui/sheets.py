@@ -1,17 +1,28 @@
 """Forms and dialogs. They are opened and awaited, since a nested event loop breaks asyncio."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QPlainTextEdit,
+    QToolButton,
+    QWidget,
+)
 
 from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.system.threads import in_thread
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import Item, Scrolled, column, entry, frame, row
+from tillerman_desktop.ui.popups import round_edit_menu
 from tillerman_desktop.ui.stray_keys import ArrowGuard, ChoiceBox
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label, Switch, line_edit
@@ -19,6 +30,13 @@ from tillerman_desktop.ui.words import tr
 
 Field = TypeVar("Field", bound=QWidget)
 Number = TypeVar("Number", int, float)
+_DIALOG_ICONS = {
+    "backButton": "left",
+    "forwardButton": "right",
+    "toParentButton": "up",
+    "newFolderButton": "plus",
+}
+"""By the names of the buttons in Qt's file dialog, whose black arrows are lost on a dark theme."""
 
 
 def choice_box(name: str, options: Mapping[str, str], chosen: str) -> QComboBox:
@@ -35,6 +53,7 @@ def choice_box(name: str, options: Mapping[str, str], chosen: str) -> QComboBox:
 def text_area(name: str, text: str = "", lines: int = 4, mono: bool = False) -> QPlainTextEdit:
     area = QPlainTextEdit(text, tabChangesFocus=True)
     area.setAccessibleName(name)
+    round_edit_menu(area)
     if mono:
         area.setFont(theme.font(0.95, mono=True))
     area.setFixedHeight(area.fontMetrics().lineSpacing() * lines + 24)
@@ -191,9 +210,18 @@ async def choose_paths(
     mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
     filter: str = "",
     new_name: str = "",
+    start: str | None = None,
 ) -> list[Path]:
-    """Ask for paths, or with `new_name` where to save. Returns none if the user cancels."""
-    dialog = QFileDialog(parent.window(), title, filter=filter)
+    """Ask for paths, or with `new_name` where to save. Returns none if the user cancels.
+
+    The dialog opens in `start`, else where the last one was left, else in the user's documents.
+    """
+    window = parent.window()
+    folder = await in_thread(_first_folder, start, window.property("last_folder"))
+    dialog = QFileDialog(window, title, folder, filter)
+    for name, icon in _DIALOG_ICONS.items():  # The system's own dialog has no such buttons.
+        for button in dialog.findChildren(QToolButton, name):
+            button.setIcon(theme.icon(icon, "text"))
     if new_name:
         dialog.setFileMode(QFileDialog.FileMode.AnyFile)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
@@ -203,4 +231,15 @@ async def choose_paths(
         dialog.setFileMode(mode)
     if not await _await_dialog(dialog):
         return []
-    return [Path(name) for name in dialog.selectedFiles()]
+    paths = [Path(name) for name in dialog.selectedFiles()]
+    if paths:
+        window.setProperty("last_folder", str(paths[0].parent))
+    return paths
+
+
+def _first_folder(*wanted: str | None) -> str:
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    for folder in (*wanted, documents):
+        if folder and os.path.isdir(folder):
+            return folder
+    return str(Path.home())

@@ -2,7 +2,16 @@
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QPushButton,
+    QStyledItemDelegate,
+    QWidget,
+)
+
+from tillerman_desktop.ui.popups import round_corners
 
 _ARROWS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right
 _STEPS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
@@ -10,6 +19,8 @@ _STEPS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
 
 class ChoiceBox(QComboBox):
     """A drop-down list that changes only while open. Space, F4 and Alt+Down open it."""
+
+    _is_rounded = False
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()
@@ -22,6 +33,10 @@ class ChoiceBox(QComboBox):
             event.ignore()
 
     def showPopup(self) -> None:
+        if not self._is_rounded:
+            self._is_rounded = True
+            self.setItemDelegate(QStyledItemDelegate(self))  # Qt's own ignores the style sheet.
+            round_corners(self.view().window())
         super().showPopup()  # Qt would keep the highlight of a choice that was cancelled.
         self.view().setCurrentIndex(self.model().index(self.currentIndex(), 0))
 

@@ -2,16 +2,19 @@
 
 import time
 
-from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
+from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import frame, row
 from tillerman_desktop.ui.widgets import Button, Label, Slot
 from tillerman_desktop.ui.words import tr
 
 MOST = 3
-WIDEST = 480
+WIDTH = 440
+HEADER = 52
+"""The height of a chat's title and the buttons beside it."""
 
 
 def announce(widget: QWidget, text: str) -> None:
@@ -24,14 +27,29 @@ class Toasts(QObject):
         super().__init__(window)
         self.shown: dict[QFrame, str] = {}
         self._window = window
+        self._chat: QWidget | None = None
         window.installEventFilter(self)
+
+    def follow(self, page: QWidget) -> None:
+        """Float over this chat's page from now on, without the errors of the chat before."""
+        if page is not self._chat:
+            self._chat = page
+            page.installEventFilter(self)
+            for toast in list(self.shown):
+                if toast.property("is_of_chat"):
+                    self._remove(toast)
+        self.place()
 
     def say(self, text: str, button: tuple[str, Slot] | None = None, seconds: float = 6) -> None:
         self._add(text, "", button, seconds)
 
     def complain(self, text: str, is_passing: bool = False) -> None:
-        """Show an error until it is dismissed, or a passing one until `dismiss_passing`."""
+        """Show an error until it is dismissed, or another chat comes to the front.
+
+        A passing one also ends with `dismiss_passing`.
+        """
         toast = self._add(text, "error", None, None)
+        toast.setProperty("is_of_chat", self._chat is not None)
         if is_passing:
             toast.setProperty("since", time.time())
 
@@ -76,6 +94,7 @@ class Toasts(QObject):
             buttons.append(Button(*button))
         buttons.append(Button(tr("Dismiss"), icon="close"))
         layout = row(Label(text[:1500], role, wrap=True), *buttons, margins=(16, 8, 8, 8))
+        layout.setStretch(0, 1)
         toast = frame(layout, "overlay")
         toast.setParent(self._window)
         for each in buttons:
@@ -95,13 +114,14 @@ class Toasts(QObject):
         self.place()
 
     def place(self) -> None:
-        """Put the notices over the chat's title, where a short one hides no control."""
-        top = 2
+        """Stack the notices at one width below the chat's title."""
+        area = self._window.rect()
+        if self._chat and self._chat.isVisible():
+            area = self._chat.rect().translated(self._chat.mapTo(self._window, QPoint()))
+        width = min(theme.scaled(WIDTH), self._window.width() - 32)
+        left = min(max(area.center().x() - width // 2, 16), self._window.width() - width - 16)
+        top = theme.scaled(HEADER)
         for toast in self.shown:
-            needed = toast.fontMetrics().horizontalAdvance(self.shown[toast][:100]) + 48
-            needed += sum(each.sizeHint().width() + 8 for each in toast.findChildren(Button))
-            width = min(needed, WIDEST, self._window.width() - 32)
-            left = (self._window.width() - width) // 2
             toast.setGeometry(left, top, width, toast.heightForWidth(width))
             toast.raise_()
             top += toast.height() + 8

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.popups import pop_up, round_edit_menu
 from tillerman_desktop.ui.words import as_caption, as_tip
 
 Slot = Callable[[], object]
@@ -184,6 +185,7 @@ class TickBox(Switch):
 def line_edit(name: str, text: str = "", placeholder: str = "") -> QLineEdit:
     edit = QLineEdit(text, placeholderText=placeholder)
     edit.setAccessibleName(name)
+    round_edit_menu(edit)
     return edit
 
 
@@ -204,7 +206,6 @@ def show_menu(
     The entry whose text is `current` is ticked.
     """
     menu = QMenu(at.window())
-    menu.aboutToHide.connect(menu.deleteLater)
     for text, action in entries:
         entry = menu.addAction(as_caption(text))
         entry.setEnabled(action is not None)
@@ -212,7 +213,7 @@ def show_menu(
         entry.setChecked(text == current)
         if action:
             entry.triggered.connect(lambda _=False, action=action: action())
-    menu.popup(at.mapToGlobal(position or QPoint(0, at.height())))
+    pop_up(menu, at.mapToGlobal(position or QPoint(0, at.height())))
 
 
 def exclusive(buttons: Iterable[QAbstractButton]) -> None:

@@ -24,6 +24,10 @@ class WindowState:
     """The chat that was open, by "app/user"."""
     drafts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The draft of a new chat, by "app/user". Other drafts are kept with their chat."""
+    unread: list[str] = field(default_factory=list)
+    """The chats that have finished unseen, as "app/user/session"."""
+    folded: list[str] = field(default_factory=list)
+    """The ids of the projects whose chats are hidden."""
 
     def __post_init__(self) -> None:
         self.changed: Callable[[], object] = lambda: None
@@ -39,6 +43,8 @@ class WindowState:
                 if type(value) is type(usual):
                     setattr(made, name, value)
         made.drafts = {owner: each for owner, each in made.drafts.items() if isinstance(each, dict)}
+        made.unread = [each for each in made.unread if isinstance(each, str)]
+        made.folded = [each for each in made.folded if isinstance(each, str)]
         made.zoom = min(max(made.zoom, ZOOMS[0]), ZOOMS[-1])
         return made
 

@@ -49,6 +49,14 @@ class ModelList:
             await self._settings.change(["models", f"local/{model.id}"], {})
         return f"local/{model.id}"
 
+    def is_ready(self, label: str) -> bool:
+        """False if the label is empty, or names a built-in model that is not here. Blocks."""
+        if not label.startswith("local/"):
+            return bool(label)
+        with suppress(ConfigError):
+            return self._local.has(catalogue.find(label.removeprefix("local/")))
+        return False
+
     def known(self) -> dict[str, str]:
         """Each model's title, by "provider/model". The ones in use come first."""
         settings = self._settings.now
