@@ -193,7 +193,7 @@ async def test_a_cancelled_choice_is_not_highlighted_when_the_list_opens_again(u
 async def test_a_group_turned_off_and_on_leaves_off_what_was_off(ui):
     await ui.host.settings.amend_tools(["shell"], enabled=False)
     await ui.command("Settings: Tools")
-    for count in (18, 1):
+    for count in (len(ui.host.toolbox.everything()), 1):
         await ui.click("All tools: Built in")
         tools = lambda: ui.host.settings.now.tools.values()  # noqa: E731
         await until(lambda: sum(not each.enabled for each in tools()) == count)  # noqa: B023

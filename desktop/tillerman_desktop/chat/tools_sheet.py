@@ -23,7 +23,7 @@ from tillerman_desktop.ui.tasks import Tasks, Work
 from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot, line_edit
 from tillerman_desktop.ui.words import one_line, tr
 
-FEW_TOOLS = 20
+FEW_TOOLS = 30
 """Up to this many tools are all shown at first. With more, the groups start folded."""
 
 
@@ -90,7 +90,8 @@ class _ChatTools(QFrame):
             if source.key not in self._groups:
                 name = source.key.removeprefix("mcp:")
                 restart = self._tasks.slot(self._chat.host.servers.sync, name)
-                group = ToolGroup(source, len(tools) <= FEW_TOOLS, self._turn, restart)
+                is_open = len(tools) <= FEW_TOOLS or len(sources) == 1
+                group = ToolGroup(source, is_open, self._turn, restart)
                 self._groups[source.key] = group
                 self._column.insertWidget(position, group)
             if self._groups[source.key].show_source(source, words):
