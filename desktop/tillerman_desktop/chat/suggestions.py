@@ -22,6 +22,7 @@ from tillerman.undo.paths import printable
 from tillerman_desktop.chat.attach_menu import AttachMenu
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.file_icons import file_icon
 from tillerman_desktop.ui.layouts import column
 from tillerman_desktop.ui.picker import DETAIL, Option, OptionDelegate
 from tillerman_desktop.ui.tasks import Latest, Tasks
@@ -173,7 +174,10 @@ class Suggestions(QFrame):
         self._shown = found[:MOST_SHOWN]
         self.list.clear()
         for option in self._shown:
-            QListWidgetItem(option.title, self.list).setData(DETAIL, option.detail)
+            item = QListWidgetItem(option.title, self.list)
+            item.setData(DETAIL, option.detail)
+            if self._sign == "@":
+                item.setIcon(file_icon(option.title))
         self.list.setCurrentRow(0)
         was_visible = self.isVisible()
         self.setVisible(bool(found) and not self._is_dismissed and self._field.hasFocus())

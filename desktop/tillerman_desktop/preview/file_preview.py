@@ -43,6 +43,7 @@ class FilePreview(QFrame):
         self._asked: object = None
         self._shown: object = None
         """What was asked for, with the bytes that it had."""
+        self._may_be_stale = False
         self._name = ""
         self._data = b""
         self._content: Content | None = None
@@ -63,7 +64,7 @@ class FilePreview(QFrame):
     def show_data(self, data: bytes, name: str, passage: str = "", page: int | None = None) -> None:
         """Show a file's content, with a passage marked or at a page."""
         sought = Sought([passage] if passage else [], passage, page)
-        self._start((name, sought), name, lambda: data, sought)
+        self._start((name, sought, data), name, lambda: data, sought)
 
     def show_file(self, folder: str, path: str) -> None:
         """Show a file of a folder as it is now. A path that leads outside is refused."""
@@ -110,7 +111,14 @@ class FilePreview(QFrame):
             self._slow.start()
         self._asked = asked
         self._name = name
-        self._loading.start(self._load(read, what))
+        self._may_be_stale = True
+        if not self._loading.is_running:  # Starting anew at each call, it might never get there.
+            self._loading.start(self._keep_up(read, what))
+
+    async def _keep_up(self, read: Callable[[], bytes], what: Sought | tuple[Source, str]) -> None:
+        while self._may_be_stale:
+            self._may_be_stale = False
+            await self._load(read, what)
 
     async def _load(self, read: Callable[[], bytes], what: Sought | tuple[Source, str]) -> None:
         font = QFontInfo(theme.font()).family()
@@ -119,6 +127,9 @@ class FilePreview(QFrame):
             data = await in_thread(read)
             if self._shown == (self._asked, data):
                 return
+            if self._shown:
+                self._forget()
+                self._slow.start()
             if isinstance(what, Sought):
                 content = await _made(partial(reading.content_of, data, self._name, what, font))
             else:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRectF, Qt
+from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, QPainter
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -111,7 +111,7 @@ class GridView(QTableView):
         self.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignCenter)
         for header in (self.horizontalHeader(), self.verticalHeader()):
             # Or Qt would ask every row of a long sheet whether it is selected, at each paint.
-            header.setHighlightSections(False)
+            header.setSelectionModel(QItemSelectionModel(self._model, header))
             header.setSectionsClickable(False)
 
     @property

@@ -11,6 +11,7 @@ from tillerman_desktop.preview.grid_view import EMPTY, GridView
 from tillerman_desktop.preview.pages_view import ZOOMS, PagesView
 from tillerman_desktop.preview.text_pane import TextPane
 from tillerman_desktop.services import Services
+from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column, frame, row
 from tillerman_desktop.ui.widgets import Button, Elided, Label
 from tillerman_desktop.ui.words import as_caption, as_tip, dotted, one_line, tr
@@ -135,6 +136,7 @@ class Viewer(QFrame):
         elif content:
             status = content.remark
         self._status.setText(one_line(status, 300))
+        self._status.setMinimumWidth(theme.scaled(140) if status and self.tabs.isVisible() else 0)
         self._status.setToolTip(as_tip(tip or status))
 
     def _about_pages(self, pages: Pages) -> tuple[str, str]:

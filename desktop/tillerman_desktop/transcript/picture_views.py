@@ -113,6 +113,7 @@ class FileView(RowView[FileRow]):
         line = layouts.row(self._picture, names, self._open, self._locate, margins=6, spacing=6)
         line.setStretch(1, 1)
         self.setLayout(layouts.column(layouts.frame(line, "card")))
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
         for label in (self._name, self._about):
             label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
@@ -121,21 +122,14 @@ class FileView(RowView[FileRow]):
         self._name.setText(name)
         self._about.setText(dotted(suffix_of(row.path).upper()[:12] or tr("File"), parent))
         self._picture.set_text(tr("Preview {}").format(name))
-        self._picture.setVisible(row.has_preview)
         self._open.named(name).setVisible(can_be_opened(row.path))
         self._locate.named(name)
-        if row.has_preview:
-            self._locate.shorten(None)
-            self.setCursor(Qt.CursorShape.PointingHandCursor)
-        else:
-            self._locate.shorten(tr("Folder"))
-            self.setCursor(Qt.CursorShape.ArrowCursor)
         side = theme.scaled(THUMBNAIL)
         self.is_provisional = False
         self._picture.setFixedSize(side + 6, side + 6)
         self._picture.set_icon(*icon_of(row.path))
         kind = picture_kind(row.path)
-        if row.has_preview and kind:
+        if kind:
             recipe = Recipe(kind, "", row.folder, row.path, row.version, width=4 * THUMBNAIL)
             made = self.shared.typesetter.pictures.get(recipe)
             self.is_provisional = made is None
@@ -145,7 +139,7 @@ class FileView(RowView[FileRow]):
                 self._picture.setIconSize(QSize(side, side))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self.row.has_preview and event.button() == Qt.MouseButton.LeftButton:
+        if event.button() == Qt.MouseButton.LeftButton:
             self._use("preview")
 
     def _use(self, how: actions.FileUse) -> None:

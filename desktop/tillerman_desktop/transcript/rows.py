@@ -191,7 +191,6 @@ class FileRow(Row):
     path: str
     version: object = None
     """A value that changes whenever the file may have changed."""
-    has_preview: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -193,6 +193,10 @@ class OptionDelegate(QStyledItemDelegate):
         if option.state & QStyle.StateFlag.State_Selected:
             fill(painter, box, "soft", 7)
         box.adjust(8, 0, -8, 0)
+        if icon := index.data(Qt.ItemDataRole.DecorationRole):
+            side = theme.scaled(18)
+            icon.paint(painter, round(box.left()), round(box.center().y() - side / 2), side, side)
+            box.adjust(side + 8, 0, 0, 0)
         title_width = write(painter, box, index.data())
         box.adjust(title_width + 16, 0, 0, 0)
         write(painter, box, index.data(DETAIL), "muted", right=True)

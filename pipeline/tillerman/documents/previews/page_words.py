@@ -50,13 +50,22 @@ def _boxes(page: Any, number: int, start: int, end: int) -> list[Box]:
         left, bottom, right, top = text_page.get_charbox(at, loose=True)
         if left == right or top == bottom:  # A space or a line's end that the reader has made up.
             continue
-        xs, ys = zip(_share(page, left, top), _share(page, right, bottom), strict=True)
-        if boxes and boxes[-1][2] < sum(ys) / 2 < boxes[-1][4]:
+        corners = _share(page, left, top), _share(page, right, bottom)
+        xs = [x for x, _ in corners]
+        ys = [y for _, y in corners]
+        if boxes and _continues(boxes[-1], xs, ys):
             so_far = boxes.pop()
             xs += so_far[1::2]
             ys += so_far[2::2]
         boxes.append((number, min(xs), min(ys), max(xs), max(ys)))
     return boxes
+
+
+def _continues(line: Box, xs: Sequence[float], ys: Sequence[float]) -> bool:
+    """True if a character with these edges is on that line, which may run down the page."""
+    _, left, top, right, bottom = line
+    is_below = abs(min(xs) - left) + abs(max(xs) - right) < 0.001
+    return top < sum(ys) / 2 < bottom or is_below
 
 
 def _share(page: Any, x: float, y: float) -> tuple[float, float]:

@@ -4,7 +4,7 @@ import colorsys
 import io
 import zipfile
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import anydoc
@@ -29,6 +29,8 @@ from tillerman.system.decoding import plain_text
 LONGEST_CELL = 2000
 MOST_MERGED = 2000
 _THEME_COLOURS = ("lt1", "dk1", "lt2", "dk2", *(f"accent{n}" for n in range(1, 7)), "hlink")
+_ALIKE = str.maketrans("23456789", "11111111")
+"""Makes the figures of a column equal, so that few of them have to be parsed."""
 _ALIGNMENTS: dict[str, Align] = {"left": "left", "center": "center", "right": "right"}
 
 
@@ -55,6 +57,11 @@ def _usual_look(cell: Cell | None) -> Look:
     return FIGURE if cell and cell.kind in ("number", "date") else PLAIN
 
 
+@lru_cache(4096)
+def _look_of_text(text: str) -> Look:
+    return _usual_look(text_cell(text))
+
+
 def _of_text(text: str) -> ShownSheet:
     table = parse_table(text)
     sheet = ShownSheet()
@@ -67,7 +74,8 @@ def _of_text(text: str) -> ShownSheet:
         count += len(filled)
         if filled:
             sheet.rows[number] = {
-                at: _shown(each, _usual_look(text_cell(each))) for at, each in filled.items()
+                at: _shown(each, _look_of_text(each.translate(_ALIKE)))
+                for at, each in filled.items()
             }
     return sheet
 
