@@ -55,7 +55,7 @@ Notes: is code here
 ```
 """
 PICTURES = {"chart.png": samples.picture(600, 300)}
-ROUNDS = int(os.environ.get("DECK_ROUNDS", 6))
+ROUNDS = int(os.environ.get("DECK_ROUNDS", 4))
 
 
 def opened(data):

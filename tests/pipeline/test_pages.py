@@ -281,6 +281,13 @@ def test_without_libreoffice_the_pictures_are_called_approximate(
     assert "approximate" in seen.text and has_red(PIL.Image.open(io.BytesIO(seen.images[0].data)))
 
 
+def test_without_libreoffice_a_sheet_too_large_to_draw_is_cut():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["CA900"] = 1
+    (sheet,) = lay_out(saved(book.save), "a.xlsx", VIEW, None).pages
+    assert sheet.is_cut
+
+
 def test_a_document_is_read_by_its_laid_out_pages(read, workspace, without_libreoffice):
     fill(workspace, {"a.docx": contract()})
     text = read("a.docx", pages="1")

@@ -7,8 +7,9 @@ from dataclasses import replace
 from tillerman.documents.pages.layout import Page
 
 SHEET_SCALE = 1.5
-WIDEST_SHEET = 4000
-TALLEST_SHEET = 8000
+WIDEST_SHEET = 3000
+TALLEST_SHEET = 5500
+"""In pixels. The library draws no picture of more than 16,777,216."""
 MOST_PIXELS = 100_000_000
 """For all sheets together."""
 _POINTS = 0.75 / SHEET_SCALE
