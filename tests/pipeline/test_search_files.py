@@ -35,6 +35,12 @@ async def test_text_is_found_in_any_encoding_and_in_documents(search, workspace,
     assert found == ["a", "b", "c", "d\\xff\\x0a", "e.docx"]
 
 
+@pytest.mark.parametrize("pattern", ["co2", "CO₂"])
+async def test_a_lowered_digit_in_a_document_is_found_as_it_is_typed(search, workspace, pattern):
+    fill(workspace, {"a.docx": samples.docx("Less CO₂")})
+    assert await search(pattern) == "a.docx:1: Less CO₂"
+
+
 async def test_large_and_deep_files_are_searched(search, workspace):
     deep = "d/" * 120 + "deep"
     fill(workspace, {"large": "a line of filler\n" * 700_000 + "needle\n", deep: "needle"})

@@ -26,6 +26,7 @@ MOST_NAMED = 8
 MOST_JUDGED = 300
 BLOCK_BYTES = 4_000_000
 LONGEST_LINE = 300
+_LEVEL = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -136,9 +137,9 @@ class _Search:
             return
         before = 0
         try:
-            for text in self._texts(file):
+            for text, searched in self._texts(file):
                 self._token.check()
-                self._match(printable(name), text, before)
+                self._match(printable(name), text, self._hits(searched), before)
                 before += text.count("\n")
                 if self._matches > MOST_MATCHES:
                     return
@@ -146,8 +147,8 @@ class _Search:
             why = str(error).removeprefix(printable(name)).removeprefix(file.name)
             self._skipped[name] = why.strip(" .")
 
-    def _texts(self, file: Path) -> Iterator[str]:
-        """A file's text, and that of a large one in blocks of whole lines."""
+    def _texts(self, file: Path) -> Iterator[tuple[str, str]]:
+        """A file's text, as it is shown and as it is searched. A large one comes in blocks."""
         with self._workspace.open(file) as stream:
             start = stream.peek(1)
             size = os.fstat(stream.fileno()).st_size
@@ -158,20 +159,23 @@ class _Search:
                     raise ConfigError("it is too large")
                 read = loading.parse(stream.read(), file.name, self._token, ocr=False)
                 assert isinstance(read, Document)
+                text = read.text
                 if read.left_out:
                     self._skipped[self._workspace.name(file)] = f"in part: {read.left_out}"
-                    yield read.text.rpartition("[Left out: ")[0]
+                    text = text.rpartition("[Left out: ")[0]
+                if self.pattern == self.pattern.translate(_LEVEL):
+                    yield text, text.translate(_LEVEL)  # So that CO2 finds CO₂.
                 else:
-                    yield read.text
+                    yield text, text
             elif kind == "image" or b"\0" in start:
                 self._not_text += 1
             else:
                 while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
-                    yield plain_text(block.replace(b"\0", b" "), "it")
+                    text = plain_text(block.replace(b"\0", b" "), "it")
+                    yield text, text
 
-    def _match(self, name: str, text: str, before: int) -> None:
+    def _match(self, name: str, text: str, hits: dict[int, int], before: int) -> None:
         """Add the lines that match, and those around them. `before` lines precede the text."""
-        hits = self._hits(text)
         if not hits:
             return
         lines = text.removesuffix("\n").split("\n")
