@@ -114,6 +114,17 @@ async def streaming(ui):
     return (arrivals[-1] - arrivals[100]) / (len(arrivals) - 101)
 
 
+async def reviewing(ui):
+    """Opens the Review panel, and goes to the list's last line and to its group."""
+    ui.wiring.open_review()
+    panel = ui.wiring.review
+    await until(lambda: panel.file_page.changes.accessibleDescription(), 120)
+    await asyncio.sleep(2)
+    for position in (len(panel.list.items) - 1, 0):
+        panel.list.setCurrentIndex(panel.list.model().index(position))
+        await asyncio.sleep(0.5)
+
+
 async def stall(ui, job, subject=""):
     await warm_up(ui)
     if job == "images":  # A later step sends them again, which is what is measured.
@@ -122,10 +133,13 @@ async def stall(ui, job, subject=""):
         await ui.host.servers.save(McpServer("many", (sys.executable, many_tools.__file__, "500")))
         await ui.host.servers.settled(60)
         await asyncio.sleep(0.5)
-    if job == "scan":
+    if job in ("scan", "review", "rows"):
         await ui.chat.pick_workspace(subject)
         await ui.chat.pick_mode("auto")
         ui.chat.front_end = FrontEnd(approvals="deny")
+    if job in ("review", "rows"):
+        await ui.chat.send(Draft("Go"))
+        await asyncio.sleep(0.5)
     if job == "steps":
         await ui.host.settings.change(["limits", "max_iterations"], 2000)
     with longest_stall() as longest:
@@ -133,6 +147,8 @@ async def stall(ui, job, subject=""):
             await ui.ask("Go")
         elif job in ("scan", "steps"):
             assert (await ui.chat.send(Draft("Go"))).text == "Done."
+        elif job in ("review", "rows"):
+            await reviewing(ui)
         elif job == "index":
             await ui.chat.pick_workspace(subject)
             await (index := await ui.host.indexes.open("default", subject)).update()

@@ -23,7 +23,7 @@ from tests.benchmarks.measuring import (
     shown,
 )
 from tests.conftest import fetch_model
-from tests.support import samples
+from tests.support import samples, versions
 from tests.support.script import Say, call
 from tillerman import Message, Scope, SqliteStore, Text, ToolCall, ToolResult
 from tillerman.core.records import Entry, FileChange, Leaf, RunRecord
@@ -237,11 +237,20 @@ def stalls(server, folder):
         "indexing 5,000 files": ["index", few],
         "scanning 20,000 files for Undo": ["scan", many],
         "running 1,000 steps": ["steps"],
+        "reviewing 5,000 changed files": ["review", filled(Path(outside.name, "changed"), 5000)],
+        "reviewing 2,000 changed rows": ["rows", filled(Path(outside.name, "rows"), 1)],
+    }
+    Path(outside.name, "rows", "a.xlsx").write_bytes(versions.of_rows([["Item", "Sum"], ["A", 1]]))
+    rows = [[f"Item {number}", number] for number in range(2000)]
+    scripts = {
+        "scan": [call("shell", command="touch a")],
+        "steps": [call("calculator", expression=f"{n} + 1") for n in range(1000)],
+        "review": [call("shell", command="find . -type f -exec sed -i '1i Checked' {} +")],
+        "rows": [call("edit_workbook", path="a.xlsx", edits=[{"sheet": "Sales", "append": rows}])],
     }
     for name, job in jobs.items():
-        if job[0] in ("scan", "steps"):
-            calls = [call("calculator", expression=f"{n} + 1") for n in range(1000)]
-            calls = calls if job[0] == "steps" else [call("shell", command="touch a")]
+        if job[0] in scripts:
+            calls = scripts[job[0]]
             server.otherwise = lambda s, left=calls: left.pop() if s.tools and left else "Done."
         yield f"Longest stall while {name}", shown(inside("stall", *job)), "", "", "< 50 ms"
     outside.cleanup()

@@ -1,4 +1,4 @@
-"""Does the job of docs/first-job.md in the real window, and saves that page's pictures.
+"""Does the job of docs/first-job.md in the real window, and saves the manual's pictures.
 
 Run it by name when the window's look has changed, then look at each picture:
 
@@ -11,7 +11,7 @@ from PIL import Image
 from PySide6.QtCore import QRect
 
 from tests.conftest import ROOT
-from tests.support import samples
+from tests.support import month_end, samples
 from tests.support.folders import fill, tree
 from tests.support.script import Say, call
 
@@ -77,14 +77,29 @@ async def test_the_first_job(ui, server, tmp_path):
     await ui.idle()
 
     ui.window.resize(1100, HEIGHT)
-    await ui.click("Show")
+    await ui.click("Review")
+    await ui.review("Moved or renamed")
     await save_picture(ui, "changes")
-    await ui.click("Preview Expenses.xlsx")
-    await ui.sees("Date")
-    await ui.press("Ctrl+I")
+    await ui.press("Ctrl+R")
     ui.window.resize(860, HEIGHT)
 
     await ui.click("Undo")
     await ui.sees("Undone: 4 files.")
     await save_picture(ui, "undo", height=300)
     assert tree(folder) == before
+
+
+async def test_the_month_end(ui, server, tmp_path):
+    folder = tmp_path / "Accounts"
+    month_end.fill_folder(folder)
+    server.script(*month_end.the_models_part())
+    await ui.chat.pick_model("test/scripted")
+    await ui.chat.pick_workspace(str(folder))
+    await ui.chat.pick_mode("auto")
+    ui.app.theme.apply("light")
+    ui.window.resize(1280, 740)
+    await ui.ask(month_end.REQUEST)
+    await ui.click("Review")
+    await ui.review("Expenses 2026.xlsx")
+    await ui.sees("5 rows added")
+    await save_picture(ui, "review", height=740)

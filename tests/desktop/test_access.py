@@ -25,7 +25,7 @@ def unnamed(window):
 async def test_every_control_has_a_name(ui, server):
     server.script(call("calculator", expression="1"), "```\ncode\n```")
     await ui.ask("Hi")
-    for tab in ("Context", "Trace", "Files", "State"):
+    for tab in ("Context", "Trace", "State"):
         await ui.command(f"Inspector: {tab}")
         await ui.stored()
         assert not unnamed(ui.window)

@@ -94,7 +94,8 @@ async def test_receipts_become_a_spreadsheet_and_a_report_that_are_previewed(
     await ui.click("Report.pdf: Show in folder")
     await until(lambda: sorted(opened) == [str(workspace), str(workspace / "Report.pdf")])
     await ui.click("Undo")
-    await ui.sees("It is no longer there.")
+    await ui.sees("Undone. Redo brings this change back.")
+    assert not ui.all("Report.docx: Open")
     assert not any(isinstance(view, FileView) for view in ui.transcript.views.values())
 
 

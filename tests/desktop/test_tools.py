@@ -5,7 +5,6 @@ import sys
 from tests.support import tool_counts
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
-from tillerman_desktop.transcript.text_view import TextView
 from tillerman_desktop.ui.theme import table
 
 TIME = [sys.executable, "-m", "mcp_server_time", "--local-timezone", "UTC"]
@@ -83,14 +82,14 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     await ui.ask("Thanks")
     assert "Undo the last change to files" in dict(ui.wiring.view.latest_buttons())
     await ui.restart()
-    await ui.click("Show")
-    await ui.sees("-scan_001.pdf")
-    await ui.shot("inspector-files")
+    await ui.click("Review")
+    await ui.sees("scan_001 rent.pdf")
+    await ui.shot("review-text")
     ui.app.theme.apply("dark")
-    views = ui.wiring.inspector.files.views.values()
-    shown = "".join(view.text.toHtml() for view in views if isinstance(view, TextView))
+    shown = ui.wiring.review.file_page.changes.toHtml
     light, dark = table("colours")["good"]
-    assert dark in shown and light not in shown
+    await until(lambda: dark in shown() and light not in shown())
+    await ui.click("Close the review")
     (workspace / "a/b.txt").write_text("mine")
     await ui.click("Undo")
     await ui.sees("has left alone:\na/b.txt: it has been changed since.")

@@ -36,12 +36,15 @@ async def test_a_chart_is_drawn_half_the_folder_goes_and_one_undo_brings_it_back
     await ui.find("sales.png*")
     await ui.shot("working-freely")
     after = tree(workspace)
-    await ui.click("Show")
-    await ui.sees("drafts/9.txt: deleted\nsales.png: added")
+    await ui.click("Review")
+    await ui.review("Deleted · 10 files")
+    await ui.sees("drafts/8.txt\ndrafts/9.txt")
+    assert ui.reviewed[:2] == ["New · 1 file", "sales.png"]
     await ui.shot("working-freely-files")
-    await ui.press("Ctrl+I")
+    await ui.press("Ctrl+R")
     await ui.click("Undo")
     await ui.sees("Undone: 11 files.")
+    assert "outside the folder" not in ui.text
     assert tree(workspace) == before
     await ui.restart()
     await ui.find("Mode: Work freely")
@@ -128,7 +131,9 @@ async def test_the_calls_of_a_reply_are_shown_and_allowed_together(ui, server, w
     await ui.sees("This is not confined")
     await ui.click("Allow")
     await ui.idle()
-    await ui.sees("Undo covers nothing outside the folder.")
+    assert "outside the folder" not in ui.text
+    await ui.click("Undo")
+    await ui.sees("Undone: 1 file. Undo covers nothing outside the folder.")
 
 
 async def test_undo_names_every_file_and_an_earlier_version_is_saved(ui, server, workspace):
@@ -143,11 +148,13 @@ async def test_undo_names_every_file_and_an_earlier_version_is_saved(ui, server,
     await ui.sees("new.txt: it has been moved to kept.txt since.")
     await ui.shot("undo-left")
     await ui.click("Close")
-    await ui.click("Show")
-    await ui.click("Earlier versions…")
+    await ui.click("Review")
+    await ui.sees("first\nsecond")
+    await ui.click("Versions")
     await ui.find("Save a copy")
+    await until(lambda: "first" in ui.text.splitlines() and "second" not in ui.text.splitlines())
     await ui.shot("versions")
-    await ui.save("Save a copy")
+    await ui.click("Save a copy")
     await ui.sees("Saved as 0 (earlier version).txt.")
     assert (workspace / "0 (earlier version).txt").read_text() == "first"
 

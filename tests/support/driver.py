@@ -216,6 +216,26 @@ class Driver:
         QTest.mouseClick(chats.viewport(), Qt.MouseButton.LeftButton, pos=box.center())
         await until(lambda: self.chat.scope.session == session)
 
+    @property
+    def reviewed(self):
+        """The lines of the Review panel's list, as a screen reader says them."""
+        model = self.wiring.review.list.model()
+        role = Qt.ItemDataRole.AccessibleTextRole
+        return [model.index(at).data(role) for at in range(model.rowCount())]
+
+    async def review(self, start):
+        """Clicks the line of that list which begins so."""
+        files = await self.find("Changed files")
+
+        def positions():
+            return [at for at, line in enumerate(self.reviewed) if line.startswith(start)]
+
+        index = files.model().index((await self._until(positions, start))[0])
+        files.scrollTo(index)
+        box = await until(lambda: files.visualRect(index))
+        QTest.mouseClick(files.viewport(), Qt.MouseButton.LeftButton, pos=box.center())
+        await asyncio.sleep(0.01)
+
     async def stored(self):
         return [(m.role, m.text) for m in await self.host.store.messages(self.chat.scope)]
 

@@ -28,6 +28,8 @@ class Front(Protocol):
 
     def toggle_inspector(self) -> None: ...
 
+    def toggle_review(self) -> None: ...
+
     def close_settings(self) -> None: ...
 
 
@@ -106,6 +108,7 @@ class Commands:
         entries = [
             (tr("System prompt…"), self._in_view(lambda view: view.settings_bar.edit_prompt())),
             (tr("Find in this chat"), self._find),
+            (tr("Inspector: context, trace and state"), self._front.toggle_inspector),
             *await self._front.sidebar.actions.for_one(self._front.view.chat.scope.session),
             (tr("All commands…"), self.open_palette),
         ]
@@ -148,6 +151,7 @@ class Commands:
         yield tr("Stop the run"), lambda: front.view.chat.stop(), "Ctrl+."
         yield tr("Pause the run, or take that back"), lambda: front.view.chat.toggle_pause(), ""
         yield tr("Show or hide the chats"), window.toggle_sidebar, "Ctrl+B"
+        yield tr("Show or hide the files: review changes"), front.toggle_review, "Ctrl+R"
         yield tr("Show or hide the inspector"), front.toggle_inspector, "Ctrl+I"
         yield tr("Settings"), lambda: go.open_settings(), "Ctrl+,"
         yield tr("Zoom in"), partial(self._zoom, 1), "Ctrl++ Ctrl+="

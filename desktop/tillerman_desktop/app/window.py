@@ -13,18 +13,32 @@ from PySide6.QtGui import (
     QPaintEvent,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QStackedLayout, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QSplitter,
+    QStackedLayout,
+    QWidget,
+)
 
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.sidebar.sidebar import Sidebar
 from tillerman_desktop.ui import theme
-from tillerman_desktop.ui.layouts import column, frame, order_tabs, row
+from tillerman_desktop.ui.layouts import COLUMN, column, frame, order_tabs, row
 from tillerman_desktop.ui.toasts import Toasts
+
+NARROWEST_CHAT = 400
+NARROWEST_REVIEW = 600
+"""A window without room for both shows the Review panel alone."""
 
 
 class MainWindow(QFrame):
     escaped = Signal()
     activated = Signal()
+    covered = Signal(bool)
+    """Whether the Review panel now stands in place of the chat."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,12 +49,20 @@ class MainWindow(QFrame):
         self.inspector_layout = column()
         self.inspector = frame(self.inspector_layout)
         self.inspector.setObjectName("inspector")
+        self.review_layout = column()
+        self.review = frame(self.review_layout)
+        self._chats = frame(self.chat_pages)
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        self._splitter.addWidget(self._chats)
+        self._splitter.addWidget(self.review)
+        self._splitter.splitterMoved.connect(self._remember_share)
+        self._review_share = 0.0
+        """Of the splitter's width, once the user has chosen it."""
         self.pages = QStackedLayout()
-        self.pages.addWidget(
-            frame(row(self.sidebar, frame(self.chat_pages), self.inspector, spacing=0))
-        )
+        self.pages.addWidget(frame(row(self.sidebar, self._splitter, self.inspector, spacing=0)))
         self.setLayout(self.pages)
         self.inspector.hide()
+        self.review.hide()
         self.toasts = Toasts(self)
         self.pages.currentChanged.connect(self.toasts.place)  # The new page covers them.
         self.may_close: Callable[[], bool] = lambda: True
@@ -66,13 +88,38 @@ class MainWindow(QFrame):
         self._wants_sidebar = self.sidebar.isHidden()
         if self._wants_sidebar and not self._has_room():
             self.inspector.hide()
+            self.show_review(False)
         self.sidebar.setVisible(self._wants_sidebar)
 
     def show_inspector(self, shown: bool) -> None:
+        if shown:
+            self.review.hide()
         self.inspector.setVisible(shown)
         self._share_width()
 
+    def show_review(self, shown: bool) -> None:
+        had_focus = self.is_in_review
+        if shown:
+            self.inspector.hide()
+        self.review.setVisible(shown)
+        self._share_width()
+        if had_focus and not shown:
+            self.page.composer.field.setFocus()
+
+    @property
+    def is_in_review(self) -> bool:
+        has_focus = self.review.isAncestorOf(self.focusWidget() or self)
+        return self.is_chat_covered or (has_focus and self.review.isVisible())
+
+    @property
+    def is_chat_covered(self) -> bool:
+        is_narrow = self.width() < theme.scaled(NARROWEST_CHAT + NARROWEST_REVIEW)
+        return is_narrow and not self.review.isHidden()
+
     def _has_room(self) -> bool:
+        """True if the list of chats fits beside what else is shown."""
+        if not self.review.isHidden():
+            return self.width() >= theme.scaled(1480)
         if self.inspector.isHidden():
             return self.width() >= theme.scaled(720)
         return self.width() >= theme.scaled(1040)
@@ -81,6 +128,18 @@ class MainWindow(QFrame):
         self.sidebar.setFixedWidth(min(theme.scaled(248), self.width() * 2 // 5))
         self.inspector.setFixedWidth(min(theme.scaled(320), self.width() * 2 // 5))
         self.sidebar.setVisible(self._wants_sidebar and self._has_room())
+        self._chats.setHidden(self.is_chat_covered)
+        self.covered.emit(self.is_chat_covered)
+        if not (self.review.isHidden() or self.is_chat_covered):
+            width = self.width()
+            if not self.sidebar.isHidden():
+                width -= self.sidebar.width()
+            usual = max(width // 2, min(theme.scaled(COLUMN), width - theme.scaled(NARROWEST_CHAT)))
+            review = round(width * self._review_share) or usual
+            self._splitter.setSizes([width - review, review])
+
+    def _remember_share(self) -> None:
+        self._review_share = self.review.width() / self._splitter.width()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._share_width()

@@ -39,9 +39,14 @@ from tillerman_desktop.ui.words import one_line, tr
 
 if TYPE_CHECKING:
     from tillerman_desktop.inspector.inspector import Inspector
+    from tillerman_desktop.review.panel import ReviewPanel
     from tillerman_desktop.settings.panel import SettingsPanel
 
-PANELS = "tillerman_desktop.settings.panel", "tillerman_desktop.inspector.inspector"
+PANELS = (
+    "tillerman_desktop.settings.panel",
+    "tillerman_desktop.review.panel",
+    "tillerman_desktop.inspector.inspector",
+)
 
 
 class Wiring:
@@ -151,22 +156,40 @@ class Wiring:
         self.window.pages.setCurrentWidget(self.settings)
         self.settings.setFocus()
 
-    def open_inspector(self, tab: str = "", run: str = "") -> None:
+    def open_inspector(self, tab: str = "") -> None:
+        self.close_review()
         self.window.pages.setCurrentIndex(0)
         self.window.show_inspector(True)
         self.inspector.follow(self.view)
-        self.inspector.show_tab(tab, run)
+        self.inspector.show_tab(tab)
+
+    def open_review(self, run: str = "") -> None:
+        self._open_review().show_turn(run)
 
     def open_preview(self, folder: str, path: str) -> None:
-        self.inspector.follow(self.view)
-        self.inspector.preview.subject = folder, path
-        self.open_inspector("preview")
+        self._open_review().show_file(folder, path)
 
     def open_source(self, source: Source, reply: str = "") -> None:
-        self.inspector.follow(self.view)
-        self.inspector.preview.subject = source
-        self.inspector.preview.reply = reply
-        self.open_inspector("preview")
+        self._open_review().show_source(source, reply)
+
+    def close_review(self) -> None:
+        if not self.window.review.isHidden():
+            self.window.show_review(False)
+            self.review.forget()
+
+    def toggle_review(self) -> None:
+        if self.window.review.isVisible():
+            self.close_review()
+        else:
+            self.open_review()
+
+    def _open_review(self) -> "ReviewPanel":
+        panel = self.review
+        self.window.pages.setCurrentIndex(0)
+        self.window.show_review(True)
+        panel.follow(self.view.chat)
+        panel.setFocus()
+        return panel
 
     def toggle_inspector(self) -> None:
         if self.window.inspector.isHidden():
@@ -175,6 +198,9 @@ class Wiring:
             self.window.show_inspector(False)
 
     def close_settings(self) -> None:
+        """Go back to the chat, from whatever stands in its place."""
+        if self.window.is_chat_covered:
+            self.close_review()
         self.window.pages.setCurrentIndex(0)
         self.window.page.composer.field.setFocus()
 
@@ -190,8 +216,18 @@ class Wiring:
     def inspector(self) -> "Inspector":
         from tillerman_desktop.inspector.inspector import Inspector
 
-        made = Inspector(self.services)
+        made = Inspector(self.services, self.toggle_inspector)
         self.window.inspector_layout.addWidget(made)
+        made.show()
+        return made
+
+    @cached_property
+    def review(self) -> "ReviewPanel":
+        from tillerman_desktop.review.panel import ReviewPanel
+
+        made = ReviewPanel(self.services, self.close_review)
+        self.window.review_layout.addWidget(made)
+        self.window.covered.connect(made.set_covering)
         made.show()
         return made
 
@@ -250,7 +286,7 @@ class Wiring:
         if view is None:
             first_page = None if before else self.window.page
             view = ChatView(chat, self.services, first_page)
-            view.page.header.inspector.clicked.connect(self.toggle_inspector)
+            view.page.header.review.clicked.connect(self.toggle_review)
             view.page.header.more.clicked.connect(lambda: self.commands.open_menu())
             view.updated.connect(self._show_title)
         await view.load(message)
@@ -267,6 +303,8 @@ class Wiring:
             self.window.toasts.follow(view.page)
         if not self.window.inspector.isHidden():
             self.inspector.follow(view)
+        if not self.window.review.isHidden():
+            self.review.follow(chat)
         self.sidebar.mark_open(chat.scope)
         self._remember_front()
         # A view stays while it has work under way, such as the run that it started.
@@ -332,6 +370,8 @@ class Wiring:
     def _escape(self) -> None:
         if self.window.pages.currentIndex():
             self.close_settings()
+        elif self.window.is_in_review:
+            self.close_review()
         elif not self.view.escape():
             self.window.sidebar.search.clear()
             self.close_settings()

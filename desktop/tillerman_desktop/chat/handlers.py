@@ -23,7 +23,6 @@ from tillerman_desktop.chat.opening import open_page, show_linked, use_file
 from tillerman_desktop.chat.saving import offer_to_save
 from tillerman_desktop.chat.settings_bar import ChatSettingsBar
 from tillerman_desktop.chat.undoing import undo
-from tillerman_desktop.chat.versions import offer_versions
 from tillerman_desktop.chat.waiting import WaitingGuide
 from tillerman_desktop.dialogs.model_options import edit_price
 from tillerman_desktop.dialogs.prompt import edit_prompt
@@ -124,10 +123,8 @@ class Handlers:
                 await edits.toggle_pin(chat, message)
             case actions.Undo(run, redo):
                 await undo(transcript, self.services, chat, [run], redo)
-            case actions.ShowVersions(run):
-                await offer_versions(transcript, self.services, chat, run)
             case actions.ShowFiles(run):
-                self.services.navigator.open_inspector("files", run)
+                self.services.navigator.open_review(run)
             case actions.Copy(message):
                 text = final_text(conversation.thread(message))
                 self._copy(text or conversation.messages[message].text)

@@ -20,9 +20,9 @@ class Header(QFrame):
         self.cost = Label("", "muted")
         self.agent = Button(tr("Assistant"), role="quiet", icon="agent")
         self.more = Button(tr("More for this chat"), icon="more")
-        self.inspector = Button(tr("Show or hide the inspector"), icon="inspector")
+        self.review = Button(tr("Show or hide the files"), icon="inspector")
         items = self.sidebar, self.title, self.cost, self.project, self.agent, self.more
-        layout = row(*items, self.inspector, margins=8, spacing=4)
+        layout = row(*items, self.review, margins=8, spacing=4)
         self.setLayout(layout)
         self.project.hide()
         layout.setStretch(1, 1)

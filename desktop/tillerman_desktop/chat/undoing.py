@@ -5,9 +5,13 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from tillerman.host.chats import edits
+from tillerman.core.messages import Message
+from tillerman.core.state import UNCONFINED_RUN
+from tillerman.host.chats import edits, review
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.chats.undo import needless, paths_of
+from tillerman.host.chats.undo import OUTSIDE, needless, paths_of
+from tillerman.tools.titles import BUILT_IN
+from tillerman.undo.changed_files import ChangedFile
 from tillerman.undo.paths import printable
 from tillerman.undo.reversal import Reversal
 from tillerman.undo.snapshot import gaps_text
@@ -23,7 +27,7 @@ MOST_NAMED = 5
 async def undo(
     parent: QWidget, services: Services, chat: ChatSession, runs: Sequence[str], redo: bool = False
 ) -> None:
-    """Undo or redo the file changes of these runs."""
+    """Undo or redo all the file changes of these runs."""
     chat.require_idle()
     await chat.access.jobs.stop(chat.access.jobs.running(runs))
     toasts = services.toasts
@@ -35,14 +39,58 @@ async def undo(
     if sum(len(turn.files) for turn in turns) > MANY_FILES:
         toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
     reversal = await edits.undo(chat, runs, redo)
-    await _report(parent, services, reversal, redo)
+    await _report(parent, services, reversal, redo, _has_reached_out(chat, runs))
 
 
-async def _report(parent: QWidget, services: Services, reversal: Reversal, redo: bool) -> None:
+async def undo_files(
+    parent: QWidget,
+    services: Services,
+    chat: ChatSession,
+    runs: Sequence[str],
+    files: Sequence[ChangedFile],
+    redo: bool,
+) -> None:
+    """Undo or redo what these runs did to some of their files."""
+    chat.require_idle()
+    if not redo:
+        unsure = [printable(file.path) for file in files if file.is_unsure]
+        if unsure and not await _confirm(parent, services, unsure):
+            return
+    others = await review.turns_in_the_way(chat, files, redo)
+    if others and not await _confirm_others(parent, services, files, redo):
+        return
+    if len(files) > MANY_FILES:
+        services.toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
+    reversal = await review.undo(chat, runs, files, redo, others)
+    await _report(parent, services, reversal, redo, _has_reached_out(chat, runs))
+
+
+def _has_reached_out(chat: ChatSession, runs: Sequence[str]) -> bool:
+    """True if one of these runs, as far as it is loaded, may have acted outside the folder."""
+    conversation = chat.history.conversation
+    records = [conversation.runs[run] for run in runs if run in conversation.runs]
+    # A step or a sub-agent has a thread of its own, which is not looked into.
+    if any("steps" in record.config for record in records):
+        return True
+    return any(_may_reach_out(each) for each in conversation.branch() if each.run in runs)
+
+
+def _may_reach_out(message: Message) -> bool:
+    """True if the message ran an unconfined command, or calls a tool that is not built in."""
+    if message.state and UNCONFINED_RUN in message.state.values:
+        return True
+    return any(call.name not in BUILT_IN for call in message.calls)
+
+
+async def _report(
+    parent: QWidget, services: Services, reversal: Reversal, redo: bool, has_reached_out: bool
+) -> None:
     toasts = services.toasts
     if count := len(paths_of(reversal.changed)):
         template = tr("Redone: {}.") if redo else tr("Undone: {}.")
         text = template.format(files_count(count))
+        if has_reached_out and not redo:
+            text = f"{text} {tr(OUTSIDE)}"
         toasts.say(f"{text} {gaps_text(reversal.gaps, 2)}".strip())
     elif reversal.withdrawn:
         toasts.say(tr("The run was interrupted before it changed anything."))
@@ -53,7 +101,7 @@ async def _report(parent: QWidget, services: Services, reversal: Reversal, redo:
     title = tr("Redo has left alone:") if redo else tr("Undo has left alone:")
     is_long = len(lines) > MOST_NAMED
     if reversal.left:
-        lines.append(tr("For an earlier version of a file, choose Show, then Earlier versions."))
+        lines.append(tr("For an earlier version of a file, choose Review, then Versions."))
     if is_long:
         await show_text(parent, services.tasks, title, "\n".join(lines))
     elif lines:
@@ -70,3 +118,18 @@ async def _confirm(parent: QWidget, services: Services, paths: list[str]) -> boo
     area.setReadOnly(True)
     sheet.form.items += [Label(text, wrap=True), area]
     return await sheet.ask(lambda: asyncio.sleep(0), tr("Undo"))
+
+
+async def _confirm_others(
+    parent: QWidget, services: Services, files: Sequence[ChangedFile], redo: bool
+) -> bool:
+    subject = printable(files[0].path) if len(files) == 1 else tr("some of these files")
+    if redo:
+        title = tr("Redo the earlier changes too?")
+        text = tr("An earlier turn's changes to {} are undone, and these build on them.")
+    else:
+        title = tr("Undo the later changes too?")
+        text = tr("A later turn has changed {} again. Its changes there have to go first.")
+    sheet = Sheet(parent, services.tasks, title)
+    sheet.form.items.append(Label(text.format(subject), wrap=True))
+    return await sheet.ask(lambda: asyncio.sleep(0), tr("Redo both") if redo else tr("Undo both"))

@@ -103,11 +103,6 @@ class ShowFiles:
 
 
 @dataclass(frozen=True)
-class ShowVersions:
-    run: str
-
-
-@dataclass(frozen=True)
 class Copy:
     message: str
 
@@ -232,5 +227,5 @@ MessageAction = (
     | OpenPage
     | SaveReply
 )
-FileAction = Undo | ShowFiles | ShowVersions | UseFile
+FileAction = Undo | ShowFiles | UseFile
 Action = RunAction | EditAction | MessageAction | FileAction | Toggle | Dismiss | GoToStart

@@ -8,12 +8,11 @@ from urllib.parse import quote
 from tillerman.core.citations import place_of
 from tillerman.core.messages import Message, Part
 from tillerman.core.records import RunRecord
-from tillerman.core.state import NOTES, UNCONFINED_RUN
+from tillerman.core.state import NOTES
 from tillerman.host.chats.plan import Problem
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.chats.undo import OUTSIDE
 from tillerman.store.changes import TurnChanges
-from tillerman.tools.titles import BUILT_IN
+from tillerman.undo.paths import printable
 from tillerman.undo.snapshot import gaps_text
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions
@@ -123,17 +122,11 @@ class TurnFooter:
         is_changing = bool(self._chat.access.jobs.running([run]))
         if not (changes.has_any or is_changing):
             return []
-        # A step or a sub-agent has a thread of its own, which is not looked into.
-        is_workflow = "steps" in self._history.conversation.runs[run].config
-        reaches_out = is_workflow or any(map(_may_reach_out, messages))
-        show = []
-        if changes.files:
-            show.append(RowButton(tr("Show"), actions.ShowFiles(run)))
         made = [path for path in changes.made if changes.files.get(path) is False]
         made.sort(key=lambda path: not can_be_opened(path))
         card = partial(FileRow, message=messages[-1].id, folder=changes.folder, version=run)
         cards = [card(key=f"{run}/card/{path}", path=path) for path in made[:MOST_CARDS]]
-        return [*cards, *files_rows(run, changes, show, reaches_out, is_changing)]
+        return [*cards, *_files_rows(run, changes, is_changing)]
 
     def _cited(self, key: str, messages: Sequence[Message]) -> list[Row]:
         replies = [each for each in messages if each.role == "assistant"]
@@ -245,13 +238,6 @@ class TurnFooter:
         return rows
 
 
-def _may_reach_out(message: Message) -> bool:
-    """True if the message ran an unconfined command, or calls a tool that is not built in."""
-    if message.state and UNCONFINED_RUN in message.state.values:
-        return True
-    return any(call.name not in BUILT_IN for call in message.calls)
-
-
 def _notice(key: str, text: str, *buttons: RowButton, tone: Tone = "info") -> Row:
     return ButtonRow(key=key, gap=8, text=text, tone=tone, buttons=buttons)
 
@@ -272,28 +258,24 @@ def _bubble(key: str, parts: Sequence[Part]) -> list[Row]:
     return text_rows(key, "", 0, "user", split(text, "plain"))
 
 
-def files_rows(
-    run: str,
-    changes: TurnChanges,
-    first: Sequence[RowButton] = (),
-    reaches_out: bool = False,
-    is_changing: bool = False,
-) -> list[Row]:
-    """A turn's changes with Undo and Redo, and below that what Undo does not cover."""
+def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
+    """A turn's changes with Review, Undo and Redo, and below that what Undo does not cover."""
     files = changes.files
-    buttons = list(first)
+    undone = sum(files.values())
+    buttons = []
+    if files:
+        buttons.append(RowButton(tr("Review"), actions.ShowFiles(run)))
     state = _changes_in_words(changes)
     if is_changing:
         state = dotted(state, tr("A command is still running"))
     if files and changes.is_expired:
         state = dotted(state, tr("Undo has expired"))
-        buttons = []
     else:
-        if is_changing or not all(files.values()):
-            buttons.append(RowButton(tr("Undo"), actions.Undo(run)))
-        if any(files.values()):
-            undone = tr("undone") if all(files.values()) else tr("partly undone")
-            state = dotted(state, undone)
+        if is_changing or undone < len(files):
+            label = tr("Undo the rest") if undone else tr("Undo")
+            buttons.append(RowButton(label, actions.Undo(run)))
+        if undone:
+            state = dotted(state, _undone_in_words(files))
             buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
     notes = [gaps_text(changes.gaps)]
     if later := one_line(", ".join(changes.run_later), 300):
@@ -304,9 +286,16 @@ def files_rows(
         rows.append(_notice(f"{run}/files", state, *buttons))
     if warning:
         rows.append(_notice(f"{run}/gaps", warning, tone="ask"))
-    if reaches_out:
-        rows.append(ButtonRow(key=f"{run}/outside", text=tr(OUTSIDE)))
     return rows
+
+
+def _undone_in_words(files: dict[str, bool]) -> str:
+    undone = [path for path, is_undone in files.items() if is_undone]
+    if len(undone) == len(files):
+        return tr("undone")
+    if len(undone) == 1:
+        return tr("{} undone").format(one_line(printable(undone[0].rpartition("/")[2]), 60))
+    return tr("{:,} of them undone").format(len(undone))
 
 
 def _changes_in_words(changes: TurnChanges) -> str:

@@ -1,0 +1,1 @@
+"""The panel in which changed files are read, kept or taken back."""

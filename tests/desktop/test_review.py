@@ -1,0 +1,136 @@
+"""The Review panel: reading what a turn has changed, and taking back some of it."""
+
+from tests.desktop.test_access import unnamed
+from tests.support import month_end
+from tests.support.folders import fill, tree
+from tests.support.script import Say, call
+from tests.support.waiting import until
+
+NOTHING_ELSE = "Nothing else in this file has changed."
+
+
+async def work_in(ui, folder):
+    await ui.chat.pick_workspace(str(folder))
+    await ui.chat.pick_mode("auto")
+
+
+def edit(path, old, new):
+    return call("edit_file", path=path, old=old, new=new)
+
+
+async def test_each_change_is_read_only_the_workbook_is_taken_back_and_the_model_knows(
+    ui, server, workspace
+):
+    month_end.fill_folder(workspace)
+    before = tree(workspace)
+    await work_in(ui, workspace)
+    server.script(*month_end.the_models_part())
+    await ui.ask(month_end.REQUEST)
+    await ui.sees("8 files changed")
+    await ui.shot("review-turn")
+    after = tree(workspace)
+
+    await ui.click("Review")
+    await ui.sees("The client pays 900 950 euros")
+    await ui.sees(NOTHING_ELSE)
+    assert ui.reviewed[:5] == [
+        "Edited · 2 files",
+        "Contract.docx",
+        "Expenses 2026.xlsx",
+        "New · 1 file",
+        "November report.docx",
+    ]
+    assert not unnamed(ui.window)
+    await ui.shot("review-contract")
+    await ui.review("November report.docx")
+    await until(lambda: ui.wiring.review.file_page.preview.viewer.content, 60)
+    await ui.shot("review-report")
+    await ui.review("Moved or renamed")
+    await ui.sees("scan003.pdf → 2026-11-12 Corner Cafe.pdf")
+    await ui.shot("review-moved")
+    await ui.review("Expenses 2026.xlsx")
+    await ui.sees("Expenses: 5 rows added, 1 cell changed")
+    await ui.sees("59.99 → 64.99")
+    await ui.sees(NOTHING_ELSE)
+    await ui.shot("review-workbook")
+
+    await ui.click("Expenses 2026.xlsx: Undo")
+    await ui.sees("8 files changed · Expenses 2026.xlsx undone")
+    await ui.find("Expenses 2026.xlsx: Redo")
+    assert "Expenses 2026.xlsx · undone" in ui.reviewed
+    assert tree(workspace) == after | {"Expenses 2026.xlsx": before["Expenses 2026.xlsx"]}
+    await ui.shot("review-undone")
+    await ui.ask("Where do we stand?")
+    told = str(server.requests[-1].body["messages"][-2:])
+    taken_back, kept = told.split("not taken back")
+    assert "Expenses 2026.xlsx" in taken_back
+    assert "Contract.docx" in kept
+
+
+async def test_an_older_turn_a_group_and_the_whole_chat_are_undone_and_redone(
+    ui, server, workspace
+):
+    fill(workspace, {"a.txt": "the first one\n", "b.txt": "b", "c.txt": "c"})
+    before = tree(workspace)
+    await work_in(ui, workspace)
+    deletions = Say(calls=[("delete_file", {"path": name}) for name in ("b.txt", "c.txt")])
+    server.script(edit("a.txt", "first", "second"), deletions, "Done.")
+    await ui.ask("Tidy up")
+    await ui.press("Ctrl+R")
+    await ui.sees("the first second one")
+    server.script(edit("a.txt", "second", "third"), "Done.")
+    await ui.ask("Again")
+    await ui.sees("the second third one")
+    after = tree(workspace)
+
+    await ui.click("Files of: Latest turn")
+    await ui.menu("Whole chat")
+    await ui.sees("the first third one")
+    await ui.review("Deleted")
+    await ui.click("Undo these")
+    await ui.sees("3 files · 2 undone")
+    assert sorted(tree(workspace)) == ["a.txt", "b.txt", "c.txt"]
+    await ui.click("Redo these")
+    await ui.find("Undo these")
+    assert tree(workspace) == after
+
+    ui.transcript.go_to(0)
+    await until(lambda: len(ui.all("Review")) == 2)
+    ui.all("Review")[0].click()
+    await ui.find("Files of: *")
+    await ui.review("a.txt")
+    await ui.sees("the first second one")
+    await ui.click("Undo all")
+    await ui.sees("A later turn has changed")
+    await ui.save("Undo both")
+    await ui.find("Redo all")
+    assert tree(workspace) == before
+
+    await ui.press("Ctrl+N")
+    await ui.sees("When the assistant changes files")
+    assert not ui.reviewed
+
+
+async def test_a_narrow_window_gives_the_panel_all_its_room_and_says_when_the_chat_waits(
+    ui, server, workspace
+):
+    fill(workspace, {"a.txt": "the first one\n"})
+    ui.window.resize(800, 600)
+    await work_in(ui, workspace)
+    server.script(edit("a.txt", "first", "second"), call("remember", key="a", value="b"))
+    await ui.click("Show or hide the files")
+    await ui.click("Browse the folder")
+    await ui.find("Files of the folder")
+    await ui.press("Esc")
+    await ui.send("Go")
+    await ui.find("Allow")
+    await ui.press("Ctrl+R")
+    await ui.sees("the first second one")
+    await ui.sees("The assistant is waiting for you.")
+    await ui.shot("review-waiting")
+    assert ui.window.review.width() == ui.window.width()
+    assert not ui.all("a.txt: Undo")
+    await ui.press("Esc")
+    await ui.click("Allow")
+    await ui.idle()
+    assert ui.chat.history.run.status == "completed"
