@@ -9,6 +9,7 @@ import sys
 import psutil
 import pytest
 
+from tests.support import versions
 from tests.support.command import flags, run, started
 from tests.support.folders import fill, tree
 from tests.support.script import Say, call
@@ -182,3 +183,22 @@ def test_undo_accounts_for_each_file_and_versions_saves_what_it_has_left(server,
     assert (workspace / "a (earlier version).txt").read_text() == "first"
     for wrong in (["a.txt", "--save", 3], ["missing"]):
         assert run("versions", "--session", "s", *wrong).returncode == 2
+
+
+def test_changes_looks_into_a_workbook_and_undo_takes_paths_in_their_own_turns(server, workspace):
+    fill(workspace, {"a": "A", "kept.xlsx": versions.sales(), "harmed.xlsx": versions.sales()})
+    fill(workspace, {"1": versions.sales((10, 25, 30)), "2": versions.sales(chart=False)})
+    options = [*flags(server), "--workspace", workspace, "--mode", "auto"]
+    server.script(call("shell", command="mv a b; echo x > new"))
+    run("ask", "Go", *options)
+    server.script(call("shell", command="cp 1 kept.xlsx; cp 2 harmed.xlsx"))
+    run("ask", "More", *options)
+    assert run("undo", "--session", "s", "a", "other").returncode == 2 and "b" in tree(workspace)
+    (report,) = run("undo", "--session", "s", "--json", "a", "harmed.xlsx").lines
+    assert (report["reverted"], report["moved_from"]) == (["harmed.xlsx", "b"], {"b": "a"})
+    assert {"a", "new"} <= tree(workspace).keys()
+    harmed, kept = run("changes", "--session", "s").out.split("kept.xlsx: modified")
+    assert "Lost: 1 chart." in harmed and "(undone)" in harmed and "Nothing else" not in harmed
+    assert "20 → 25" in kept and "Nothing else in this file has changed." in kept
+    redone = run("undo", "--session", "s", "--redo", "b", "new").out
+    assert "Redid b (moved from a)" in redone and "Nothing to do for new" in redone

@@ -107,7 +107,8 @@ async def test_every_version_that_a_turn_has_seen_can_be_saved(worker, workspace
     await (await worker.open(workspace, "auto")).say(*steps)
     fill(workspace, {"a.txt": "mine"})
     found = await versions.of_runs(worker.host, worker.chat.scope, [worker.outcome.run])
-    saved = [await versions.save(worker.host, each) for each in found["a.txt"]]
+    scope = worker.chat.scope
+    saved = [await versions.save(worker.host, scope, each) for each in found["a.txt"]]
     assert saved == ["a (earlier version).txt", *(f"a (earlier version {n}).txt" for n in (2, 3))]
     assert [(workspace / each).read_text() for each in (*saved, "a.txt")] == [*"012", "mine"]
 

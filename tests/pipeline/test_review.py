@@ -1,12 +1,15 @@
 """Each changed file is listed once, and has its own Undo and Redo."""
 
+import errno
+import os
 import sys
 
 import pytest
 
 from tests.support.folders import contents, fill, tree
 from tests.support.script import call
-from tillerman.host.chats import review
+from tillerman import ConfigError, Folder, Pipeline
+from tillerman.host.chats import review, undo
 
 needs_shell = pytest.mark.skipif(sys.platform != "linux", reason="It uses bubblewrap.")
 
@@ -160,3 +163,66 @@ async def test_what_the_user_has_changed_since_is_left_alone(worker, workspace):
     fill(workspace, {"a": "mine"})
     assert (await take_back(worker, "a")).left == {"a": "it has been changed since"}
     assert contents(workspace) == {"a": b"mine"}
+
+
+async def test_the_model_is_told_of_each_file_and_of_each_copy(worker, workspace, server):
+    fill(workspace, {"a": "A", "b": "B", "c.txt": "C", "d": "D"})
+    await (await worker.open(workspace, "auto")).say(
+        edit("a", "A", "1"), move("b", "b2"), delete("c.txt"), edit("d", "D", "4"), write("e")
+    )
+    fill(workspace, {"c.txt": "mine"})
+    await take_back(worker, "a", "b2", "c.txt", "e")
+    await take_back(worker, "e", redo=True)
+    edited = next(file for file in await review.files(worker.chat) if file.path == "d")
+    await review.save_version(worker.chat, (await review.versions(worker.chat, edited))[0])
+    await worker.say("Fine.")
+    told = server.requests[-1].last
+    assert 'taken back: "a" (has its earlier content), "b2" (moved back to "b"). ' in told
+    assert 'put back: "e" (new). ' in told
+    assert 'not taken back: "c.txt" (deleted), "d" (edited). ' in told
+    assert '"c (restored by Undo).txt" (of "c.txt"), "d (earlier version)" (of "d").' in told
+
+
+async def test_an_archive_stays_if_the_file_in_it_has_no_copy_any_more(worker, workspace):
+    fill(workspace, {"a": "the only one"})
+    await (await worker.open(workspace, "auto")).say(write("bundle"), delete("a"))
+    deleted, _ = await review.files(worker.chat)
+    os.unlink(worker.host.store.copies.path_of(deleted.old.content))
+    assert "all that is left of a" in (await take_back(worker, "bundle")).left["bundle"]
+
+
+async def test_an_undo_of_one_file_that_was_cut_short_is_finished_for_that_file_only(
+    worker, workspace, monkeypatch
+):
+    await (await worker.open(workspace, "auto")).say(write("a"), write("b"))
+
+    def fail(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    with monkeypatch.context() as patch, pytest.raises(ConfigError, match="cut short"):
+        patch.setattr(undo, "reverse", fail)
+        await take_back(worker, "a")
+    assert await undo.recover(worker.host, worker.chat.scope)
+    assert list(contents(workspace)) == ["b"]
+
+
+async def test_a_program_undoes_paths_by_either_name(provider, server, workspace, tmp_path):
+    fill(workspace, {"a": "A"})
+    server.script(move("a", "b"), write("x/c"), write("d"))
+    async with Folder(workspace, tmp_path / "data", mode="auto") as folder:
+        outcome = await Pipeline(provider(), tools=folder.tools).run("Go", folder=folder)
+        with pytest.raises(ConfigError, match="has not changed other"):
+            await folder.undo(outcome, ["d", "other"])
+        assert await folder.undo(outcome, []) == {}
+        assert await folder.undo(outcome, ["./a", workspace / "x"]) == {"b": "", "x/c": ""}
+        assert sorted(tree(workspace)) == ["a", "d"]
+        assert await folder.undo(outcome, "b", redo=True) == {"b": ""}
+
+
+async def test_files_that_have_swapped_names_go_back_only_together(worker, workspace):
+    fill(workspace, {"a": "A", "b": "B"})
+    await (await worker.open(workspace, "auto")).say(move("a", "t"), move("b", "a"), move("t", "b"))
+    assert (await take_back(worker, "b")).left == {"b": "it can only be undone together with a"}
+    assert contents(workspace) == {"a": b"B", "b": b"A"}
+    assert not (await take_back(worker, "a", "b")).left
+    assert contents(workspace) == {"a": b"A", "b": b"B"}

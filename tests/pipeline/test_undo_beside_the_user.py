@@ -14,10 +14,10 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.folders import contents, fill, fill_the_disk
+from tests.support.folders import contents, fill, fill_the_disk, tree
 from tests.support.script import call
 from tests.support.waiting import until
-from tillerman.host.chats import versions
+from tillerman.host.chats import review, versions
 from tillerman.undo import scan
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="This uses bubblewrap.")
@@ -153,6 +153,19 @@ async def run_turn(worker, user, chance):
     return approved
 
 
+def assert_accounted_for(due, reversal, changes):
+    """A file that was left is named where it now is, if a folder above it has moved."""
+    ids = {each.id for each in (*reversal.changed, *reversal.already)}
+    left = set(reversal.left)
+    has_moved_folder = any(each.moved_from and each.new.kind == "folder" for each in changes)
+    for change in due:
+        if change.gap:
+            assert change.path in reversal.gaps
+        elif (change.new or change.old).kind == "file" and change.id not in ids:
+            names = map(os.path.basename, left) if has_moved_folder else ()
+            assert change.path in left or os.path.basename(change.path) in names
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monkeypatch, seed):
     monkeypatch.setattr(scan, "LARGEST_FILE", LIMIT)
@@ -164,7 +177,6 @@ async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monk
     await worker.open(workspace, "auto")
     approved = await run_turn(worker, user, chance)
     run = worker.outcome.run
-    changes = await worker.host.store.changes(worker.chat.scope, run)
 
     async def check_all_can_be_had():
         kept = await versions.of_runs(worker.host, worker.chat.scope, [run])
@@ -173,8 +185,29 @@ async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monk
         for content in user.owed - user.removed - approved - here:
             assert hashlib.sha256(content).hexdigest() in digests
 
+    async def reverse_single_files():
+        """Has a chance of its own, so that the turns and the user stay as each seed made them."""
+        for _ in range(picking.choice([0, 2, 5])):
+            files = await review.files(worker.chat, [run])
+            chosen = picking.sample(files, min(len(files), picking.choice([1, 1, 3])))
+            is_redo = picking.random() < 0.4
+            before = set(map(unpacked, contents(workspace).values()))
+            with monkeypatch.context() as patch:
+                if picking.random() < 0.2:
+                    fill_the_disk(patch, picking.randrange(2))
+                reversal = await review.undo(worker.chat, [run], chosen, is_redo)
+            await check_all_can_be_had()
+            tried = [file for file in chosen if file.gap or file.path not in reversal.left]
+            due = [c for file in tried for c in file.changes if c.undone == is_redo]
+            assert_accounted_for(due, reversal, [c for file in files for c in file.changes])
+            after = set(map(unpacked, contents(workspace).values()))
+            assert is_redo or (before & approved & originals) - user.removed <= after
+
     await check_all_can_be_had()
+    picking = random.Random(f"files {seed}")
     for is_redo in (False, True, False):
+        await reverse_single_files()
+        changes = await worker.host.store.changes(worker.chat.scope, run)
         user.act(chance.choice([0, 2, 4]))
         before = set(contents(workspace).values())
         with monkeypatch.context() as patch:
@@ -189,8 +222,21 @@ async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monk
         assert (before & originals) - user.removed <= after
         lost = (set(map(unpacked, before)) & approved & originals) - user.removed
         assert lost <= set(map(unpacked, after))
-        named = {*reversal.left, *reversal.gaps}
-        named |= {each.path for each in (*reversal.changed, *reversal.already)}
-        files = (c for c in changes if c.gap or (c.new or c.old).kind == "file")
-        assert {each.path for each in files} <= named
-        changes = []
+        assert_accounted_for([each for each in changes if not each.undone], reversal, changes)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 3))
+async def test_after_any_single_files_the_whole_turn_is_still_exact(worker, workspace, seed):
+    chance = random.Random(seed)
+    fill(workspace, {path: path for path in FILES[:7]})
+    before = tree(workspace)
+    steps = [tool_call(chance) for _ in range(10)]
+    steps.insert(chance.randrange(10), call("shell", command=command(chance)))
+    await (await worker.open(workspace, "auto")).say(*steps)
+    after = tree(workspace)
+    for is_whole_redo, wanted in ((False, before), (True, after)):
+        for _ in range(8):
+            file = chance.choice(await review.files(worker.chat))
+            await review.undo(worker.chat, None, [file], file.is_undone)
+        assert not (await worker.undo(redo=is_whole_redo)).left
+        assert tree(workspace) == wanted

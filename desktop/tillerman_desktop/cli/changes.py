@@ -1,38 +1,46 @@
 """`undo`, `changes` and `versions`."""
 
+import textwrap
 from argparse import Namespace
 from datetime import datetime
 from pathlib import PurePath
 
 from tillerman.core.errors import ConfigError
-from tillerman.core.records import Scope
-from tillerman.host.chats import edits, versions as file_versions
+from tillerman.core.records import FileChange, Scope
+from tillerman.documents.comparison import Comparison, is_comparable
+from tillerman.documents.versions import compared
+from tillerman.host.chats import edits, review, versions as file_versions
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.chats.undo import OUTSIDE, needless, paths_of, recover
+from tillerman.host.chats.undo import OUTSIDE, changes_of, needless, paths_of, recover
 from tillerman.host.host import Host
 from tillerman.system.files import size_label
 from tillerman.system.threads import in_thread
+from tillerman.undo.choosing import named, turns_with
+from tillerman.undo.contents import content_of
+from tillerman.undo.copies import Copies
 from tillerman.undo.diffs import describe, kind_of, net_changes
 from tillerman.undo.paths import printable
 from tillerman.undo.reversal import Reversal
 from tillerman.undo.snapshot import gaps_text
 from tillerman_desktop.cli.terminal import report, say
 
+LONGEST_DETAILS = 200_000
+
 
 async def undo(host: Host, scope: Scope, arguments: Namespace) -> None:
     await recover(host, scope, with_undo=False)
     redo = arguments.redo
     chat = ChatSession(host, scope)
-    runs = await host.store.changing_runs(scope, undone=redo, with_gaps=not redo)
-    if not redo:
-        runs = runs[::-1]
-    runs = runs[arguments.skip :]
-    reversal = await edits.undo(chat, runs[:1], redo)
-    while reversal.withdrawn and reversal == Reversal(withdrawn=reversal.withdrawn):
-        runs = runs[1:]  # That turn had changed nothing.
-        reversal = await edits.undo(chat, runs[:1], redo)
+    if arguments.paths:
+        reversal, idle, has_more = await _undo_paths(chat, arguments)
+        has_turn = True
+    else:
+        reversal, runs = await _undo_turn(chat, arguments)
+        idle = {}
+        has_more = len(runs) > 1
+        has_turn = bool(runs)
     done = paths_of(reversal.changed)
-    already = needless(reversal, redo)
+    already = needless(reversal, redo) | idle
     left = {printable(path): why for path, why in reversal.left.items()}
     moves = (each for each in reversal.changed if each.moved_from)
     origins = {printable(each.path): printable(each.moved_from or "") for each in moves}
@@ -43,9 +51,9 @@ async def undo(host: Host, scope: Scope, arguments: Namespace) -> None:
         lines.append(uncovered)
     if left:
         lines.append("`tillerman versions` lists a file's earlier versions, and saves a copy.")
-    if (left or not (done or already)) and runs[1:]:
+    if (left or not (done or already)) and has_more:
         lines.append(f"To go on to the next turn, add --skip {arguments.skip + 1}.")
-    if runs:
+    if has_turn:
         text = "\n".join([*lines, OUTSIDE])
     elif redo:
         text = "There is nothing to redo."
@@ -55,6 +63,47 @@ async def undo(host: Host, scope: Scope, arguments: Namespace) -> None:
     fields = {"reverted": done, "left": list(left), "reasons": left, "not_covered": gaps}
     fields |= {"already": already, "moved_from": origins}
     report(arguments, fields, text)
+
+
+async def _undo_turn(chat: ChatSession, arguments: Namespace) -> tuple[Reversal, list[str]]:
+    """Reverse the next turn. Also returns that turn's run, and the runs after it."""
+    redo = arguments.redo
+    runs = await chat.host.store.changing_runs(chat.scope, undone=redo, with_gaps=not redo)
+    if not redo:
+        runs = runs[::-1]
+    runs = runs[arguments.skip :]
+    reversal = await edits.undo(chat, runs[:1], redo)
+    while reversal.withdrawn and reversal == Reversal(withdrawn=reversal.withdrawn):
+        runs = runs[1:]  # That turn had changed nothing.
+        reversal = await edits.undo(chat, runs[:1], redo)
+    return reversal, runs
+
+
+async def _undo_paths(
+    chat: ChatSession, arguments: Namespace
+) -> tuple[Reversal, dict[str, str], bool]:
+    """Reverse each path in its own next turn.
+
+    Also returns why there was no such turn for a path, and whether any has a further turn.
+    """
+    redo = arguments.redo
+    runs = await review.turns(chat)
+    changes = await changes_of(chat.host, chat.scope, runs)
+    found = await in_thread(turns_with, changes, arguments.paths, redo)
+    for path in arguments.paths:
+        if path not in found:
+            raise ConfigError(
+                f"No turn has changed {printable(path)}, so nothing was done. "
+                "Give its path within the folder."
+            )
+    due = {path: own[arguments.skip :] for path, own in found.items()}
+    reversal = Reversal()
+    for run in runs if redo else runs[::-1]:
+        if paths := [path for path, own in due.items() if own[:1] == [run]]:
+            reversal = reversal.then(await edits.undo(chat, [run], redo, named(paths)))
+    why = "no change of it is left to redo" if redo else "no change of it is left to undo"
+    idle = {printable(path): why for path, own in due.items() if not own}
+    return reversal, idle, any(own[1:] for own in due.values())
 
 
 def _done_line(path: str, origin: str | None, redo: bool) -> str:
@@ -76,14 +125,45 @@ async def changes(host: Host, scope: Scope, arguments: Namespace) -> None:
     found = await host.store.changes(scope, runs[-1])
     if any(change.undone for change in found):
         say("These changes have been undone, in whole or in part.")
-    for change in await in_thread(net_changes, found):
-        fields = {"path": printable(change.path), "change": kind_of(change)}
+    net = await in_thread(net_changes, found)
+    is_partly_undone = not all(change.undone or change.gap for change in net)
+    for change in net:
+        fields: dict[str, object] = {"path": printable(change.path), "change": kind_of(change)}
         if change.moved_from:
             fields["from"] = printable(change.moved_from)
-        text = ""
+        fields["undone"] = change.undone
+        lines = []
         if not arguments.json:
-            text = await in_thread(describe, change, host.store.copies)
-        report(arguments, fields, text)
+            lines.append(await in_thread(describe, change, host.store.copies))
+        inside = await in_thread(_compared, change, host.store.copies)
+        if isinstance(inside, Comparison):
+            details = inside.text(LONGEST_DETAILS)
+            fields |= {"details": details, "lost": inside.lost}
+            lines.append(textwrap.indent(details, "  "))
+        elif inside:
+            fields["details"] = inside
+            lines.append(f"  {inside}")
+        if change.undone and is_partly_undone:
+            lines.append("  (undone)")
+        report(arguments, fields, "\n".join(lines))
+
+
+def _compared(change: FileChange, copies: Copies) -> Comparison | str:
+    """What differs in an edited Office file, or why that is not known. Empty for other changes."""
+    old = change.old
+    new = change.new
+    if change.moved_from or not (old and new and is_comparable(change.path)):
+        return ""
+    if old.kind != "file" or old.content == new.content:
+        return ""
+    before = content_of(old, copies)
+    after = content_of(new, copies)
+    if before is None or after is None:
+        return "Its versions are no longer kept, so they were not compared."
+    try:
+        return compared(before, after, printable(change.path))
+    except ConfigError as error:
+        return str(error)
 
 
 async def versions(host: Host, scope: Scope, arguments: Namespace) -> None:
@@ -105,5 +185,5 @@ async def versions(host: Host, scope: Scope, arguments: Namespace) -> None:
     elif arguments.save > len(found):
         raise ConfigError(f"The versions of {wanted} are numbered 1 to {len(found)}.")
     else:
-        saved = printable(await file_versions.save(host, found[arguments.save - 1]))
+        saved = printable(await file_versions.save(host, scope, found[arguments.save - 1]))
         report(arguments, {"path": saved}, f"Saved as {saved}")

@@ -28,6 +28,7 @@ from tillerman.tools.skills import finding
 from tillerman.tools.skills.differences import titles
 from tillerman.tools.skills.loading import skill_tool
 from tillerman.tools.tool import Tool
+from tillerman.undo.choosing import named, turns_with
 
 StrPath = str | os.PathLike[str]
 _HELD_BACK = (
@@ -100,14 +101,34 @@ class Folder:
         ]
 
     async def undo(
-        self, outcome: Outcome, *, redo: bool = False, app: str = "tillerman", user: str = "default"
+        self,
+        outcome: Outcome,
+        paths: StrPath | Iterable[StrPath] | None = None,
+        *,
+        redo: bool = False,
+        app: str = "tillerman",
+        user: str = "default",
     ) -> dict[str, str]:
-        """Take back a run's changes. Returns each path, with why it was left, or else with ""."""
+        """Take back a run's changes. Returns each path, with why it was left, or else with "".
+
+        With `paths`, only those files and folders. A moved file goes by either name.
+        """
         host = self._host
         scope = Scope(app, user, outcome.session)
         if await host.store.describe(scope, "attached") is None:
             raise ConfigError(f"{user} has no session {outcome.session!r} in this folder.")
-        reversal = await self._work.undo(scope, [outcome.run], redo)
+        choose = None
+        if paths is not None:
+            if isinstance(paths, str | os.PathLike):
+                paths = [paths]
+            names = [os.fspath(path) for path in paths]
+            changes = await host.store.changes(scope, outcome.run)
+            known = await in_thread(turns_with, changes, names, redo)
+            for name in names:
+                if name not in known:
+                    raise ConfigError(f"The run has not changed {name}, so nothing was done.")
+            choose = named(names)
+        reversal = await self._work.undo(scope, [outcome.run], redo, choose)
         done = dict.fromkeys(paths_of(reversal.changed), "")
         return done | needless(reversal, redo) | reversal.left | reversal.gaps
 

@@ -25,7 +25,14 @@ from tillerman.store import (
     titles,
     waits,
 )
-from tillerman.store.changes import TurnChanges, kept_apart, summaries, with_contents
+from tillerman.store.changes import (
+    TurnChanges,
+    kept_apart,
+    note_copy,
+    revisited,
+    summaries,
+    with_contents,
+)
 from tillerman.store.chat_data import ChatData, MergeResult
 from tillerman.store.database import Db
 from tillerman.store.projects import Project
@@ -175,11 +182,17 @@ class AppStore(SqliteStore):
         """Like `file_changes`, but the contents stay in `copies`."""
         return await self.database.read(rows.of_run, scope, FileChange, run)
 
-    async def turn_changes(
-        self, scope: Scope, runs: Sequence[str] | None = None
-    ) -> dict[str, TurnChanges]:
-        """Summarise the file changes of these runs. None means all that were ever undone."""
+    async def turn_changes(self, scope: Scope, runs: Sequence[str]) -> dict[str, TurnChanges]:
+        """Summarise the file changes of these runs."""
         return await self.database.read(lambda db: summaries(db, sessions.find(db, scope), runs))
+
+    async def revisited_runs(self, scope: Scope) -> list[str]:
+        """List the runs of which the user has undone or redone something, or had a copy saved."""
+        return await self.database.read(lambda db: revisited(db, sessions.find(db, scope)))
+
+    async def note_copy(self, scope: Scope, change: str, path: str) -> None:
+        """Note that a content of the change with that id has been saved beside its file."""
+        await self.database.write(note_copy, scope, change, path)
 
     async def unasked_writes(self, paths: Collection[str]) -> list[UnaskedWrite]:
         """List the unapproved writes to these absolute paths, by any app, user or chat."""

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from peewee import fn
 
-from tillerman.core.records import Entry, FileChange, Record
+from tillerman.core.records import Entry, FileChange, Record, Scope
+from tillerman.store import rows, sessions
 from tillerman.store.database import Db
 from tillerman.store.tables import FileChangeRow as Row
 from tillerman.undo.copies import Copies, MissingCopyError
 from tillerman.undo.kinds import git_folder_of, is_git_setting, runs_later
 from tillerman.undo.restore import with_entries
+from tillerman.undo.versions import with_copy_beside
 
 
 @dataclass(slots=True)
@@ -72,13 +74,25 @@ def with_contents(copies: Copies | None, change: FileChange) -> FileChange:
     return replace(change, expired=True)
 
 
-def summaries(db: Db, session: int | None, runs: Sequence[str] | None) -> dict[str, TurnChanges]:
-    """Summarise the file changes of these runs. None means all that were ever undone."""
-    if runs is None:
-        touched = Row.select(Row.run).where(
-            Row.session == session, Row.undone | fn.json_extract(Row.data, "$.redone")
-        )
-        runs = [run for (run,) in touched.distinct().tuples().execute(db)]
+def revisited(db: Db, session: int | None) -> list[str]:
+    """The runs of which the user has undone or redone something, or had a copy saved."""
+    is_redone = fn.json_extract(Row.data, "$.redone")
+    has_copy = fn.json_extract(Row.data, "$.beside").is_null(False)
+    query = Row.select(Row.run).where(Row.session == session, Row.undone | is_redone | has_copy)
+    query = query.group_by(Row.run).order_by(fn.max(Row.pk))
+    return [run for (run,) in query.tuples().execute(db)]
+
+
+def note_copy(db: Db, scope: Scope, id: str, path: str) -> None:
+    """Note in the change of that id that one of its contents has been saved at `path`."""
+    session = sessions.find(db, scope)
+    if session is not None:
+        found = rows.select(db, session, FileChange, "id = ?", id)
+        rows.commit(db, scope, [with_copy_beside(change, path) for change in found])
+
+
+def summaries(db: Db, session: int | None, runs: Sequence[str]) -> dict[str, TurnChanges]:
+    """Summarise the file changes of these runs."""
     names = ("gap", "unsure", "new.kind", "expired", "moved_from", "workspace")
     columns = [fn.json_extract(Row.data, f"$.{name}") for name in names]
     query = Row.select(Row.run, Row.path, Row.undone, *columns)

@@ -95,7 +95,8 @@ def shown_and_hidden(changes: Sequence[FileChange]) -> tuple[list[ChangedFile], 
     hidden = []
     for file in files:
         came_or_went = file.kind in ("new", "deleted") and not git_folder_of(file.path)
-        is_implied = file.is_folder and came_or_went and file.path in parents
+        has_moved = any(change.moved_from for change in file.changes)
+        is_implied = file.is_folder and came_or_went and not has_moved and file.path in parents
         if is_implied or file.kind == "unchanged":
             hidden.append(file)
         else:

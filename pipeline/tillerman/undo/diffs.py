@@ -7,51 +7,48 @@ from dataclasses import replace
 from itertools import takewhile
 
 from tillerman.core.errors import ConfigError
+from tillerman.core.messages import new_id
 from tillerman.core.records import Entry, FileChange
 from tillerman.system.decoding import decode_text
 from tillerman.system.files import size_label
+from tillerman.undo.changed_files import changed_files
 from tillerman.undo.copies import Copies, MissingCopyError
 from tillerman.undo.kinds import git_folder_of, is_git_setting
 from tillerman.undo.paths import printable
-from tillerman.undo.trails import is_folder, is_same
+from tillerman.undo.trails import is_same
 
 LARGEST_COMPARED = 20_000_000
 _MOST_COMPARED_LINES = 4000
 
 
 def net_changes(changes: Sequence[FileChange]) -> list[FileChange]:
-    """Return a turn's changes, with successive changes to one path merged into one.
+    """Return what a turn's changes come to: for each file its move, its change, or both.
 
-    Inside a `.git` folder, only the files that git acts on are kept.
+    Inside a `.git` folder, only the files that git acts on are given.
     """
-    merged: list[FileChange] = []
-    latest: dict[str, int] = {}
-    for change in changes:
-        if git_folder_of(change.path) and not (is_git_setting(change.path) or change.gap):
+    net = []
+    for file in changed_files(changes):
+        if file.gap or git_folder_of(file.path):
+            net += _by_path(file.changes)
             continue
-        at = latest.pop(change.path, None)
-        if change.moved_from or change.gap:
-            latest.pop(change.moved_from or "", None)
-            merged.append(change)
-        elif at is not None and is_same(merged[at].new, change.old):
-            merged[at] = replace(change, old=merged[at].old)
-            latest[change.path] = at
-        else:
-            latest[change.path] = len(merged)
-            merged.append(change)
-    real = [each for each in merged if not _cancels_out(each)]
+        whole = FileChange(file.root, file.path, old=file.old, new=file.new, undone=file.is_undone)
+        if file.moved_from:
+            net.append(replace(whole, moved_from=file.moved_from, id=new_id()))
+        if file.kind != "moved":
+            net.append(whole)
+    return sorted(net, key=lambda change: change.path)
+
+
+def _by_path(changes: Sequence[FileChange]) -> list[FileChange]:
+    """Merge the changes of each path that is a gap, or is among git's settings."""
+    merged: dict[str, FileChange] = {}
+    for change in changes:
+        if change.gap or is_git_setting(change.path):
+            merged[change.path] = replace(change, old=merged.get(change.path, change).old)
+    real = [c for c in merged.values() if c.gap or c.moved_from or not is_same(c.old, c.new)]
     parents = {change.path.rpartition("/")[0] for change in real}
-    shown = []
-    for change in real:
-        # A folder that came or went is implied by the changes inside it.
-        came_or_went = not (change.old and change.new)
-        if not (change.path in parents and came_or_went and is_folder(change)):
-            shown.append(change)
-    return sorted(shown, key=lambda change: change.path)
-
-
-def _cancels_out(change: FileChange) -> bool:
-    return not change.moved_from and not change.gap and is_same(change.old, change.new)
+    # A folder that came or went is implied by the changes inside it.
+    return [c for c in real if c.gap or (c.old and c.new) or c.path not in parents]
 
 
 def kind_of(change: FileChange) -> str:

@@ -21,10 +21,10 @@ class FolderMoves:
         for move in changes:
             if not (move.moved_from and is_folder(move)) or move.id in due:
                 continue
-            if not move.undone:
-                self._in_force[move.workspace, move.moved_from].append(move)
-            elif not os.path.lexists(os.path.join(move.workspace, move.path)):
+            if move.undone:
                 self._undone[move.workspace, move.path].append(move)
+            else:
+                self._in_force[move.workspace, move.moved_from].append(move)
 
     def now(self, path: str, change: FileChange) -> str:
         """Where a path that a change has recorded is now."""
@@ -34,6 +34,8 @@ class FolderMoves:
         position = self._positions[change.id]
         while earlier := [m for m in self._above(self._undone, root, path) if m[0] < position]:
             position, move = max(earlier)
+            if move.run != change.run and os.path.lexists(os.path.join(root, move.path)):
+                break  # The move was undone before that turn, which has a folder of its own.
             path = source_of(move) + path.removeprefix(move.path)
         position = self._positions[change.id]
         while later := [m for m in self._above(self._in_force, root, path) if m[0] > position]:
@@ -64,6 +66,19 @@ def due_where_they_are(
         return replace(change, path=path, moved_from=origin, folders=folders)
 
     return list(map(placed, due))
+
+
+def needed_again(changes: Sequence[FileChange]) -> set[str]:
+    """The ids of the deletions of folders that a later change in force has used again."""
+    in_use = set[tuple[str, str]]()
+    found = set()
+    for change in reversed(changes):
+        root = change.workspace
+        if not change.new and is_folder(change) and (root, change.path) in in_use:
+            found.add(change.id)
+        if change.new and not change.undone:
+            in_use.update((root, folder) for folder in parents_of(change.path))
+    return found
 
 
 def remove_unneeded_folders(undone: Sequence[FileChange], changes: Collection[FileChange]) -> None:

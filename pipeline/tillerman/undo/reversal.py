@@ -10,7 +10,7 @@ from functools import cached_property
 from tillerman.core.records import Entry, FileChange
 from tillerman.system import platforms
 from tillerman.undo.copies import Copies
-from tillerman.undo.folders import due_where_they_are, remove_unneeded_folders
+from tillerman.undo.folders import due_where_they_are, needed_again, remove_unneeded_folders
 from tillerman.undo.order import ends_of, safest_order
 from tillerman.undo.paths import parents_of, printable
 from tillerman.undo.restore import (
@@ -43,6 +43,17 @@ class Reversal:
     """Changes that were recorded just before a crash, and never made."""
     beside: list[FileChange] = field(default_factory=list)
     """Changes that were left, and whose content was saved beside the file instead."""
+
+    def then(self, other: "Reversal") -> "Reversal":
+        """The result of this one and another, together."""
+        return Reversal(
+            self.changed + other.changed,
+            self.already + other.already,
+            self.left | other.left,
+            self.gaps | other.gaps,
+            self.withdrawn + other.withdrawn,
+            self.beside + other.beside,
+        )
 
 
 def reverse(
@@ -80,6 +91,7 @@ class _Reverser:
         self._result = Reversal(gaps=gaps)
         self._recorded = {each.id: with_entries(each) for each in changes}
         due = due_where_they_are(list(self._recorded.values()), chosen, undo)
+        self._needed_folders = set() if undo else needed_again(changes)
         if undo:
             due.reverse()
         self._due = safest_order(due, undo)
@@ -134,7 +146,9 @@ class _Reverser:
         done = replace(
             self._recorded[change.id], undone=self._undo, redone=not self._undo, made=True
         )
-        if (self._has_gone(change) and self._make_up_for(change)) or self._switch(change):
+        if change.id in self._needed_folders:
+            result.already.append(done)
+        elif (self._has_gone(change) and self._make_up_for(change)) or self._switch(change):
             result.changed.append(done)
         else:
             result.already.append(done)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tillerman.core.records import FileChange, Scope
-from tillerman.host.chats.undo import changes_of, recover, reverse_runs, told_to_the_model
+from tillerman.host.chats.told import told_of_turn
+from tillerman.host.chats.undo import changes_of, recover, reverse_runs
 from tillerman.host.host import Host
 from tillerman.runs.options import FolderOption, RunOptions
 from tillerman.system.threads import in_thread
@@ -53,11 +54,12 @@ class FolderWork:
         await self.stop_commands(runs)
         await recover(self._host, scope, with_undo=False)
         async with self._host.store.lock(scope):
-            chosen = None
-            if choose:
-                changes = await changes_of(self._host, scope, runs)
-                chosen = await in_thread(chosen_changes, changes, choose, redo)
-            return await reverse_runs(self._host, scope, runs, redo, chosen)
+            if choose is None:
+                return await reverse_runs(self._host, scope, runs, redo)
+            changes = await changes_of(self._host, scope, runs)
+            chosen = await in_thread(chosen_changes, changes, choose, redo)
+            reversal = await reverse_runs(self._host, scope, runs, redo, chosen.ids)
+            return reversal.then(Reversal(left=chosen.left))
 
     async def stop_commands(self, runs: Sequence[str] | None = None) -> None:
         """Stop the background commands of these runs, or of all, and wait for them."""
@@ -67,7 +69,11 @@ class FolderWork:
         return await self._host.store.changes(scope, run)
 
     async def _reversals(self, scope: Scope) -> dict[str, str]:
-        return told_to_the_model(await self._host.store.turn_changes(scope))
+        told = {}
+        for run in await self._host.store.revisited_runs(scope):
+            if text := await in_thread(told_of_turn, await self._changes(scope, run)):
+                told[run] = text
+        return told
 
 
 @dataclass(frozen=True, slots=True)

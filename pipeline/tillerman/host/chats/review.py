@@ -92,7 +92,7 @@ async def version_content(chat: ChatSession, version: Version) -> bytes:
 
 async def save_version(chat: ChatSession, version: Version) -> str:
     """Save a version as a copy beside its file, and return the copy's path."""
-    return await file_versions.save(chat.host, version)
+    return await file_versions.save(chat.host, chat.scope, version)
 
 
 async def turns_in_the_way(

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import asdict
 from functools import partial
@@ -13,7 +13,6 @@ from typing import Any
 from tillerman.core.errors import ConfigError, TillermanError
 from tillerman.core.records import FileChange, RunRecord, Scope
 from tillerman.host.host import Host
-from tillerman.store.changes import TurnChanges
 from tillerman.system.cancellation import CancellationToken, Cancelled, uninterrupted
 from tillerman.system.files import write_atomically
 from tillerman.system.threads import in_thread
@@ -28,7 +27,6 @@ from tillerman.undo.snapshot import Snapshot
 from tillerman.undo.tracker import FolderTask, FolderTracker
 
 LOCK_SECONDS = 2
-MOST_TOLD = 40
 OUTSIDE = "Undo covers nothing outside the folder."
 BUSY = "Another chat is working in this folder. Try again when its step has ended."
 
@@ -165,39 +163,6 @@ def needless(reversal: Reversal, redo: bool) -> dict[str, str]:
     unchanged = f"it was as {moment} the turn already"
     paths = (path for path in paths_of(reversal.already) if path not in accounted)
     return {path: GONE if path in gone else unchanged for path in paths}
-
-
-def told_to_the_model(turns: Mapping[str, TurnChanges]) -> dict[str, str]:
-    """Write a note for the model about the files of each turn that was undone or redone."""
-    texts = {}
-    for run, turn in turns.items():
-        undone = [path for path, is_undone in turn.files.items() if is_undone]
-        kept = [path for path, is_undone in turn.files.items() if not is_undone]
-        if undone and kept:
-            did = "used Undo or Redo on"
-        elif undone:
-            did = "undone"
-        else:
-            did = "redone"
-        text = f"The user has {did} an earlier turn."
-        if undone:
-            text += f" Its changes to these are taken back: {_listed(undone, turn.moved)}."
-        if kept:
-            text += f" Its changes to these are not taken back: {_listed(kept, turn.moved)}."
-        texts[run] = text
-    return texts
-
-
-def _listed(paths: Sequence[str], origins: Mapping[str, str]) -> str:
-    names = []
-    for path in paths[:MOST_TOLD]:
-        name = json.dumps(path, ensure_ascii=False)
-        if path in origins:
-            name += f" (moved from {json.dumps(origins[path], ensure_ascii=False)})"
-        names.append(name)
-    if len(paths) > MOST_TOLD:
-        return f"{', '.join(names)} and {len(paths) - MOST_TOLD:,} more"
-    return ", ".join(names)
 
 
 async def _take(

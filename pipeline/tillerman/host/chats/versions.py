@@ -19,15 +19,17 @@ async def of_runs(host: Host, scope: Scope, runs: Sequence[str]) -> dict[str, li
     return await in_thread(versions_of, changes, host.store.copies)
 
 
-async def save(host: Host, version: Version) -> str:
-    """Save a version beside its file, and return the path of the copy."""
+async def save(host: Host, scope: Scope, version: Version) -> str:
+    """Save a version beside its file, and return the path of the copy. The model is told."""
     if not await in_thread(os.path.isdir, version.root):
         raise ConfigError(f"The folder {version.root} has been moved or deleted.")
     place = version.root, version.path
     try:
-        return await in_thread(
+        saved = await in_thread(
             save_beside, *place, version.entry, "earlier version", host.store.copies
         )
     except OSError as error:
         name = printable(version.path)
         raise ConfigError(f"No copy of {name} was saved: {reason_of(error)}.") from error
+    await host.store.note_copy(scope, version.change, saved)
+    return saved

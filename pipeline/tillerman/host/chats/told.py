@@ -1,0 +1,83 @@
+"""What the model is told of the files that the user has taken back or put back. It blocks."""
+
+import json
+from collections.abc import Sequence
+
+from tillerman.core.records import FileChange
+from tillerman.undo.changed_files import ChangedFile, changed_files
+from tillerman.undo.paths import printable
+
+MOST_TOLD = 40
+RESPECT = "Do not make those changes again unless you are asked to."
+
+
+def told_of_turn(changes: Sequence[FileChange]) -> str:
+    """Write the note on one turn. It is empty if the user has done nothing that shows."""
+    files = [file for file in changed_files(changes) if not file.gap]
+    undone = []
+    redone = []
+    standing = []
+    for file in files:
+        if file.is_undone:
+            undone.append(_taken_back(file))
+        elif file.can_redo:
+            undone.append(f"{_quoted(file.path)} (only in part: look at it before you use it)")
+        elif any(change.redone for change in file.changes):
+            redone.append(_done(file))
+        else:
+            standing.append(_done(file))
+    said = []
+    if undone:
+        extent = "part of an" if redone or standing else "an"
+        said.append(f"The user has undone {extent} earlier turn.")
+        said.append(f"Its changes to these are taken back: {_listed(undone)}. {RESPECT}")
+    elif redone:
+        said.append("The user has redone what they had undone of an earlier turn.")
+    if redone:
+        said.append(f"Its changes to these are put back: {_listed(redone)}.")
+    if standing and said:
+        said.append(f"Its changes to these are not taken back: {_listed(standing)}.")
+    copies = [
+        f"{_quoted(copy)} (of {_quoted(change.path)})"
+        for change in changes
+        for copy in change.beside
+    ]
+    if copies:
+        said.append(
+            "The user has had another version of a file saved beside it, "
+            f"and the file itself was left as it was: {_listed(copies)}."
+        )
+    return " ".join(said)
+
+
+def _taken_back(file: ChangedFile) -> str:
+    effects = []
+    if file.kind == "new":
+        effects.append("removed")
+    elif file.kind == "deleted":
+        effects.append("brought back")
+    elif file.kind == "edited":
+        effects.append("has its earlier content")
+    if file.moved_from:
+        effects.append(f"moved back to {_quoted(file.moved_from)}")
+    return f"{_quoted(file.path)} ({', '.join(effects)})"
+
+
+def _done(file: ChangedFile) -> str:
+    effects = []
+    if file.kind != "moved":
+        effects.append(str(file.kind))
+    if file.moved_from:
+        effects.append(f"moved from {_quoted(file.moved_from)}")
+    return f"{_quoted(file.path)} ({', '.join(effects)})"
+
+
+def _quoted(path: str) -> str:
+    return json.dumps(printable(path), ensure_ascii=False)
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:MOST_TOLD])
+    if len(names) > MOST_TOLD:
+        return f"{shown} and {len(names) - MOST_TOLD:,} more"
+    return shown
