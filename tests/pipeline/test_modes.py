@@ -7,7 +7,7 @@ from tests.support.script import call
 from tillerman.host.chats.pending import ApprovalAnswer
 
 WRITING = {"write_file", "edit_file", "append_file", "move_files", "delete_file", "shell", "python"}
-WRITING |= {"edit_workbook", "fill_form", "save_as_pdf"}
+WRITING |= {"edit_workbook", "fill_form", "save_as_pdf", "restore_file"}
 THREE = [
     ("write_file", {"path": "a", "content": "1"}),
     ("edit_file", {"path": "a", "old": "1", "new": "2"}),

@@ -113,6 +113,7 @@ def _summary(calls: Sequence[CollapsibleRow]) -> str:
         "fill_form": (tr("filled in a form"), tr("filled in {} forms")),
         "move_files": (tr("moved files"), tr("moved files {} times")),
         "delete_file": (tr("made a deletion"), tr("made {} deletions")),
+        "restore_file": (tr("restored a file"), tr("restored {} files")),
         "shell": (tr("ran a command"), tr("ran {} commands")),
         "python": (tr("ran a script"), tr("ran {} scripts")),
         "fetch_url": (tr("read a web page"), tr("read {} web pages")),

@@ -1,13 +1,13 @@
 """What the app adds to a chat's folder: a mode, undo, confinement and background commands."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from tillerman.core.loaded_skills import loaded_skills
 from tillerman.core.messages import Blocked, Source, new_id
-from tillerman.core.records import Scope
+from tillerman.core.records import FileChange, Scope
 from tillerman.system.sandbox.bounds import home, is_within
 from tillerman.system.sandbox.sandbox import Sandbox
 from tillerman.tools.commands.jobs import Jobs
@@ -31,6 +31,8 @@ class FolderAccess:
     """Called when a background command starts or ends, or changes are stored after their call."""
     reversals: Callable[[Scope], Awaitable[Mapping[str, str]]]
     """What the model is told of each of a session's runs that the user has undone or redone."""
+    history: Callable[[Scope], Awaitable[Sequence[FileChange]]]
+    """All the changes that a session has made to files, oldest first."""
     losses: LossWatch
     jobs: Jobs = field(init=False)
     skills: Callable[[], Mapping[str, Path]] = dict

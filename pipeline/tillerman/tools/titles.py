@@ -21,6 +21,7 @@ BUILT_IN = {
     "save_as_pdf": "Save as a PDF",
     "move_files": "Move files",
     "delete_file": "Delete",
+    "restore_file": "Restore",
     "shell": "Run a command",
     "check_command": "Check on a command",
     "python": "Run Python",

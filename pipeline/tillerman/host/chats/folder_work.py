@@ -30,6 +30,7 @@ class FolderWork:
             allows_private_hosts=lambda: host.settings.now.web.allow_private,
             changed=changed,
             reversals=self._reversals,
+            history=self._history,
             losses=LossWatch(host.undo.trackers, self._changes, changed),
         )
 
@@ -67,6 +68,10 @@ class FolderWork:
 
     async def _changes(self, scope: Scope, run: str) -> Sequence[FileChange]:
         return await self._host.store.changes(scope, run)
+
+    async def _history(self, scope: Scope) -> Sequence[FileChange]:
+        runs = await self._host.store.changing_runs(scope, undone=None)
+        return await changes_of(self._host, scope, runs)
 
     async def _reversals(self, scope: Scope) -> dict[str, str]:
         told = {}

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from tillerman.core.errors import ToolError
@@ -15,6 +16,7 @@ from tillerman.tools.access import folder_context
 from tillerman.tools.files import document_edits, file_plans, pdf_export
 from tillerman.tools.files.instruction_files import touched_instructions
 from tillerman.tools.files.plan import Plan
+from tillerman.tools.files.restoring import plan_restore
 from tillerman.tools.files.seen import mark_seen, unseen_refusal, was_seen
 from tillerman.tools.files.workspace import MOVED_SECRETS, Workspace
 from tillerman.tools.tool import Tool, ToolContext
@@ -40,6 +42,8 @@ class _FileTool:
     replaces_whole: bool = False
     grant: tuple[str, str] = "edit", "edits in this folder"
     """The kind of call that "always" allows, and its label."""
+    is_models_content: bool = True
+    """False if the model has not chosen what is written, and so does not know it afterwards."""
 
     def preview(self, context: ToolContext, /, **arguments: Any) -> Preview:
         workspace = Workspace.of(context)
@@ -105,7 +109,8 @@ class _FileTool:
             notes += made.notes
         first = planned[0]
         if first.after is not None:
-            if self.replaces_whole or was_seen(context, first.path, first.before or b""):
+            was_known = self.replaces_whole or was_seen(context, first.path, first.before or b"")
+            if was_known and self.is_models_content:
                 mark_seen(context, first.path, first.after, is_own=self.replaces_whole)
             target = arguments.get("to") or arguments["path"]
             if workspace.locate(target).is_symlink():
@@ -118,6 +123,27 @@ class _FileTool:
                 context.state[MOVED_SECRETS] = [*workspace.moved_secrets, *moved]
         note = "".join(f" {each}" for each in notes if each)
         return file_plans.with_deleted_contents(workspace, planned), note
+
+
+class _RestoringTool:
+    """A file tool whose plan needs the chat's changes, which only the store has."""
+
+    async def preview(self, context: ToolContext, /, path: str) -> Preview:
+        tool = await self._with_history(context)
+        return await in_thread(tool.preview, context, path=path)
+
+    async def run(self, context: ToolContext, /, path: str) -> str:
+        tool = await self._with_history(context)
+        return (await tool.run(context, path=path)).strip()
+
+    async def _with_history(self, context: ToolContext) -> _FileTool:
+        access = folder_context(context).access
+        if access is None:
+            raise ToolError("No earlier versions are kept here, so nothing can be restored.")
+        plan = partial(plan_restore, await access.history(context.scope), access.trackers.copies)
+        return _FileTool(
+            plan, "", grant=("restore", "restoring files here"), is_models_content=False
+        )
 
 
 def _path_warnings(
@@ -171,7 +197,9 @@ def _fingerprint(planned: list[FileChange]) -> str:
     return digest.hexdigest()
 
 
-def _tool(name: str, description: str, schema: dict[str, Any], work: _FileTool) -> Tool:
+def _tool(
+    name: str, description: str, schema: dict[str, Any], work: _FileTool | _RestoringTool
+) -> Tool:
     options: dict[str, Any] = {"policy": "ask", "source": "built-in", "needs_workspace": True}
     return Tool(name, description, schema, work.run, preview=work.preview, **options)
 
@@ -247,5 +275,12 @@ WRITING_TOOLS = (
         "Delete a file in the workspace, or a folder with all that is in it.",
         object_schema({"path": _PATH}),
         _FileTool(file_plans.plan_delete, "Deleted {path}.", grant=("delete", "deleting here")),
+    ),
+    _tool(
+        "restore_file",
+        "Put a file back as it was before the latest turn of this chat that changed it, which may "
+        "be this turn. A deleted file returns, a moved one moves back and a new one is removed.",
+        object_schema({"path": _PATH}),
+        _RestoringTool(),
     ),
 )
