@@ -114,6 +114,7 @@ def test_a_pattern_in_a_spec_gives_the_tools_that_match(host):
         "append_file",
         "delete_file",
         "read_file",
+        "restore_file",
         "write_file",
         "edit_file",
     }

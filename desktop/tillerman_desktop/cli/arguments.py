@@ -114,7 +114,7 @@ def _parser() -> ArgumentParser:
     command("show", "print a conversation's current branch")
     command("search", "search all conversations")("text")
     undo = command("undo", "revert the latest turn's changes to files")
-    undo("paths", nargs="*", metavar="PATH", help="only these, each in its own latest turn")
+    undo("paths", nargs="*", default=[], metavar="PATH", help="only these, each in its latest turn")
     undo("--redo", action="store_true", help="make them again")
     undo("--skip", type=_number(int, 0), default=0, metavar="N", help="pass over N such turns")
     command("changes", "print the latest turn's changes to files, as a diff")
