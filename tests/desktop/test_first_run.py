@@ -158,7 +158,7 @@ async def test_a_refused_download_says_why_and_offers_the_next_model(driver, mon
         await ui.find("Get Granite 4.0 350M instead*")
         await ui.shot("first-run-refused")
         await ui.click("Dismiss")
-        await ui.sees("Granite 4.0 350M fits this machine")
+        await ui.sees("Granite 4.0 350M fits this computer")
 
 
 async def test_the_small_model_does_a_sum_with_the_calculator(driver, small):

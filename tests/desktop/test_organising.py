@@ -4,7 +4,7 @@ import asyncio
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from tests.desktop.test_sidebar import held_run, line_of, spoken
 from tests.support import samples
@@ -102,6 +102,17 @@ async def test_several_chats_are_moved_and_deleted_by_keys_and_come_back_togethe
     await ui.menu("Move 2 chats to a project")
     await ui.pick("Flat")
     await until(lambda: in_project(ui) == ["Rent", "Trip"])
+
+
+async def test_a_chats_menu_has_one_export_and_stays_within_the_window(ui, workspace):
+    await ui.ask("Rent")
+    await ui.click("More for this chat")
+    menu = await until(QApplication.activePopupWidget)
+    assert menu.geometry().right() <= ui.window.geometry().right()
+    await ui.menu("Export…")
+    await ui.pick("Markdown")
+    await ui.choose(workspace / "rent.md")
+    await until((workspace / "rent.md").exists)
 
 
 async def test_a_project_folds_and_stays_so(ui):

@@ -6,9 +6,11 @@ import pytest
 
 from tests.support import command
 from tests.support.script import Say
+from tests.support.server import KINDS
 from tests.support.waiting import until
 from tillerman.core.messages import Reply, Text
 from tillerman.host.chats.titles import title_in
+from tillerman.host.settings import ProviderSettings
 
 
 async def settled(ui):
@@ -33,6 +35,19 @@ async def test_the_first_reply_is_followed_by_one_small_request_that_is_paid_for
     await ui.ask("Shorter")
     await settled(ui)
     assert len(server.title_requests) == 1 and "Letter" not in server.requests[-1].text
+
+
+async def test_every_dialect_takes_the_request_and_reasons_little_for_it(ui, server):
+    for kind in KINDS:
+        entry = ProviderSettings(f"own-{kind}", kind, server.url)
+        await ui.host.providers.save(entry, "key")
+        await ui.host.settings.change(["models", f"{entry.name}/m"], {"reasoning_effort": "high"})
+        server.title = f"By {kind}"
+        await ui.wiring.show()
+        await ui.chat.pick_model(f"{entry.name}/m")
+        await ui.ask("Hello")
+        await until(lambda: ui.chat.stored.title == server.title)
+        assert "high" not in str(server.title_requests[-1].body).lower()
 
 
 async def test_a_title_that_the_user_gives_meanwhile_stays(ui, server):

@@ -63,9 +63,8 @@ class Commands:
     async def _complete(self, picker: Picker) -> None:
         for_chat = []
         try:
-            for_chat = await self._front.sidebar.actions.for_one(
-                self._front.view.chat.scope.session
-            )
+            session = self._front.view.chat.scope.session
+            for_chat = await self._front.sidebar.actions.for_one(session, is_short=False)
         finally:
             picker.offer(self._options(for_chat))
 

@@ -41,23 +41,13 @@ class Welcome(Scrolled):
             await self._project_page.show(project)
             return
         recent = [] if chat.history.conversation.leaf else await recent_folders(chat)
-        hint = tr(
-            "Attach files, or give the chat a folder to work in. Esc stops a run at any time."
-        )
-        if current := chat.plan().workspace:
-            hint = tr("This chat works in {}. Esc stops a run at any time.")
+        current = chat.plan().workspace
+        hint = tr("Attach files, or give the chat a folder to work in.")
+        if current:
+            hint = tr("This chat works in {}.\nType / for skills and prompts, and @ for files.")
             hint = hint.format(short_path(current))
         title = tr("Temporary chat") if chat.is_temporary else tr("What shall we work on?")
-        signs = (
-            tr("Type / for skills and prompts, and @ for files.")
-            if current
-            else tr("Type / for your saved prompts.")
-        )
-        items = [
-            None,
-            _middle(title, "title"),
-            _middle(f"{hint}\n{signs}", "muted"),
-        ]
+        items = [None, _middle(title, "title"), _middle(hint, "muted")]
         if not recent or current:
             items += [12, *map(self._suggestion, first_errands(bool(current)))]
         if recent:
@@ -74,7 +64,7 @@ class Welcome(Scrolled):
 
     async def _offer(self) -> None:
         host = self._services.host
-        title = tr("Use a server on this machine")
+        title = tr("Use a server on this computer")
         model = await in_thread(host.downloads.to_offer) or catalogue.catalogue()[-1]
         self._show_ways(model, entry(title, tr("Looking for Ollama and LM Studio…")))
         servers = [self._server(*found) for found in await host.providers.discover()]
@@ -102,13 +92,11 @@ class Welcome(Scrolled):
         title = tr("Download {}").format(size_label(model.size))
         download = Button(title, self._slot(services.use_built_in, model.id), "primary")
         others = Button(tr("Others"), lambda: services.navigator.open_settings("models"), "quiet")
-        about = tr("{} fits this machine. {} No account, and nothing leaves it.")
+        about = tr("{} fits this computer. {} It is free, and your files stay here.")
         about = about.format(model.title, model.note)
         built_in = (about, others, download) if services.host.local.has_engine else (NO_ENGINE,)
         key = Button(tr("Add a key"), self._slot(add_provider, self, services))
-        vendors = tr(
-            "OpenAI, Anthropic, Gemini, OpenRouter and others. It is kept in your keyring."
-        )
+        vendors = tr("From OpenAI, Anthropic, Gemini and others. You pay them for what you use.")
         advice = tr("Choose where the answers come from. You can change it at any time.")
         self.show_items(
             None,
@@ -116,8 +104,8 @@ class Welcome(Scrolled):
             Label(advice, "muted", wrap=True),
             8,
             card(entry(tr("Run a built-in model"), *built_in)),
-            card(*servers),
             card(entry(tr("Use an API key"), vendors, key)),
+            card(*servers),
         )
 
 

@@ -94,20 +94,19 @@ class _ProviderForm(Sheet):
             address = ""
             model = ""
         self._kind = form.add(choice_box(tr("Kind"), kinds, chosen or ""))
-        self._name: QLineEdit | None = None
-        if not known:
-            self._name = form.line(tr("Name"))
-        self._address = form.line(tr("Address"), address)
         self._key = line_edit(tr("API key"))
         self._key.setEchoMode(QLineEdit.EchoMode.Password)
         self._link = Button(tr("Get a key"), self._open_key_page, "link")
         form.add(self._key, beside=self._link)
+        self._address = form.line(tr("Address"), address)
         self._model = choice_box(tr("Model"), {}, "")
         self._model_title = Elided("", "strong")
         self._model_hint = Label("", "muted", wrap=True)
-        form.items.append(
-            frame(column(self._model_title, self._model, self._model_hint, spacing=4))
-        )
+        lines = self._model_title, self._model, self._model_hint
+        form.items.append(frame(column(*lines, spacing=4, margins=(0, 0, 0, 6))))
+        self._name: QLineEdit | None = None
+        if not known:
+            self._name = form.line(tr("Name"))
         self._model.setEditable(True)
         self._model.setEditText(model)
         self.anyway = self.button(tr("Save anyway"), self._save_unchecked)

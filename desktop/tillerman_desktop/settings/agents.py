@@ -1,11 +1,13 @@
 """The spec files in the settings folder, and the examples."""
 
 import re
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QFileSystemWatcher
+from PySide6.QtCore import QFileSystemWatcher, QUrl
+from PySide6.QtGui import QDesktopServices
 
 from tillerman.core.errors import ConfigError
 from tillerman.host.chats.runners import spec_loader
@@ -48,10 +50,14 @@ class AgentsPage(Page):
         new = Button(tr("New agent"), self.slot(self._edit_agent, "", "", None), "primary")
         new_file = Button(tr("New YAML file"), self.slot(self._edit_text, "", _START))
         intro = tr(
-            "Agents and workflows are YAML files in {}. Start a chat with one from the "
-            "top of the window."
+            "An agent is an assistant with its own instructions and tools. Start a chat with one "
+            "from the top of the window."
         )
-        items = [hint(intro.format(folder)), *map(self._card, own), row(new, new_file, None)]
+        url = QUrl.fromLocalFile(folder)
+        browse = Button(
+            tr("Open the agents folder"), partial(QDesktopServices.openUrl, url), "quiet"
+        )
+        items = [hint(intro), *map(self._card, own), row(new, new_file, browse, None)]
         items.append(heading(tr("Examples")))
         for file in files[len(own) :]:
             if_broken = file.name.removeprefix(EXAMPLE), file.error

@@ -26,7 +26,7 @@ class DataPage(Page):
         as_json = Button(tr("JSON…"), slot(transfers.export, "json"))
         back_up = Button(tr("Back up…"), slot(transfers.back_up))
         restore = Button(tr("Restore…"), slot(transfers.restore))
-        location = tr("Your chats are in {}. There is no telemetry.")
+        intro = tr("Your chats are kept on this computer. Tillerman reports nothing about you.")
         import_button = Button(tr("Import…"), slot(transfers.import_chats))
         about_import = tr(
             "An export from ChatGPT, Claude or Tillerman, as ZIP or JSON. "
@@ -46,7 +46,7 @@ class DataPage(Page):
         users = Button(tr("Add or switch…"), slot(choose_user, self.panel.window(), self.services))
         stored = await self.host.indexes.stored(self.services.user)
         items: list[Item] = [
-            hint(location.format(self.host.paths.database)),
+            hint(intro),
             card(entry(tr("Import"), about_import, import_button)),
             card(entry(tr("Export all chats"), about_export, as_markdown, as_json)),
             card(entry(tr("Backup"), about_backup, back_up, restore)),
@@ -56,6 +56,7 @@ class DataPage(Page):
         if stored:
             items.append(heading(tr("Indexes of documents")))
             items.append(card(*map(self._index_line, stored)))
+        items.append(hint(tr("The chats are in {}.").format(self.host.paths.database)))
         return items
 
     def _index_line(self, index: StoredIndex) -> Item:

@@ -25,7 +25,7 @@ class ModelsPage(Page):
         settings = self.host.settings
         memory = await in_thread(lambda: local.available_memory)
         present = await in_thread(lambda: {m: local.has(m) for m in self.host.models.built_in()})
-        intro = tr("Use one for new chats. They run on {} of this machine, with {} of memory free.")
+        intro = tr("These are free, and run on {} of this computer. It has {} of memory free.")
         device = await local.device() if local.has_engine else tr("the CPU")
         from_hub = Button(tr("From Hugging Face…"), self.slot(self._add_from_hub))
         from_file = Button(tr("From a GGUF file…"), self.slot(self._add_from_file))
@@ -35,23 +35,23 @@ class ModelsPage(Page):
         return [
             hint(intro.format(device, size_label(memory))),
             DownloadBars(self.services),
-            *(self._built_in_card(model, present[model], memory) for model in present),
+            card(*(self._built_in_line(model, present[model], memory) for model in present)),
             row(from_hub, from_file, None),
+            heading(tr("The assistant")),
+            self._titles_card(),
+            card(entry(tr("System prompt"), prompt, edit_prompt)),
             heading(tr("Searching documents")),
             self._embedding_card(await self.host.indexes.embedder.is_present()),
             heading(tr("Options by model")),
             hint(tr("Temperature, context size and more. What you leave empty keeps its default.")),
             *map(self._options_card, labels),
             Button(tr("Set a model's options…"), self.slot(self._choose_other)),
-            heading(tr("The assistant")),
-            card(entry(tr("System prompt"), prompt, edit_prompt)),
-            self._titles_card(),
         ]
 
     def _titles_card(self) -> Item:
         settings = self.host.settings
         name = tr("Write titles for chats")
-        about = tr("After the first reply, in one small request to the chat's own model.")
+        about = tr("In one small request to the chat's own model, unless that is a built-in one.")
 
         def change(is_on: bool) -> None:
             self.tasks.spawn(settings.change(["write_titles"], is_on))
@@ -76,7 +76,7 @@ class ModelsPage(Page):
         edit = Button(tr("Options"), self.slot(self._edit, label)).named(label)
         return card(entry(label, detail or tr("Nothing is set."), edit))
 
-    def _built_in_card(self, model: catalogue.LocalModel, present: bool, memory: int) -> Item:
+    def _built_in_line(self, model: catalogue.LocalModel, present: bool, memory: int) -> Item:
         in_use = present and self.host.settings.now.model == f"local/{model.id}"
         verb = tr("Use") if present else tr("Download")
         use = self.slot(self.services.use_built_in, model.id)
@@ -91,7 +91,9 @@ class ModelsPage(Page):
         elif not model.fits(memory):
             verdict = tr("Too large for the free memory")
         size = size_label(model.size) if model.size else ""
-        return card(entry(model.title, dotted(verdict, size, model.note or model.id), *buttons))
+        line = entry(model.title, dotted(verdict, size, model.note or model.id), *buttons)
+        line.setContentsMargins(0, 4, 0, 4)
+        return line
 
     async def _remove(self, model: catalogue.LocalModel) -> None:
         deleted = tr("Its download is deleted.")

@@ -19,7 +19,7 @@ from tillerman_desktop.settings import (
     tools,
 )
 from tillerman_desktop.settings.page import Page
-from tillerman_desktop.ui.layouts import Scrolled, column, frame, row
+from tillerman_desktop.ui.layouts import Item, Scrolled, column, frame, row
 from tillerman_desktop.ui.stray_keys import ArrowGuard
 from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Button, Label, Slot, exclusive
@@ -28,15 +28,17 @@ from tillerman_desktop.ui.words import tr
 PAGES: dict[str, type[Page]] = {
     "providers": providers.ProvidersPage,
     "models": models.ModelsPage,
-    "tools": tools.ToolsPage,
-    "mcp": mcp.McpPage,
-    "skills": skills.SkillsPage,
     "memory": memory.MemoryPage,
-    "agents": agents.AgentsPage,
-    "limits": limits.LimitsPage,
+    "skills": skills.SkillsPage,
+    "tools": tools.ToolsPage,
     "appearance": appearance.AppearancePage,
     "data": data.DataPage,
+    "mcp": mcp.McpPage,
+    "agents": agents.AgentsPage,
+    "limits": limits.LimitsPage,
 }
+FIRST_ADVANCED = "mcp"
+"""This page and those after it are listed apart, since most people never need them."""
 
 
 def page_titles() -> dict[str, str]:
@@ -55,7 +57,11 @@ class SettingsPanel(QFrame):
             self._buttons[name] = Button(title, partial(self.show_page, name), "nav")
         exclusive(self._buttons.values())
         back = Button(tr("Back to the chat"), leave, "nav", "back")
-        side = frame(column(back, 8, *self._buttons.values(), None, margins=8, spacing=2))
+        advanced = Label(tr("Advanced"), "muted")
+        advanced.setContentsMargins(9, 16, 0, 4)
+        lines: list[Item] = [*self._buttons.values()]
+        lines.insert(list(PAGES).index(FIRST_ADVANCED), advanced)
+        side = frame(column(back, 8, *lines, None, margins=8, spacing=2))
         side.setObjectName("side")
         side.setMinimumWidth(184)
         layout = row(side, self._body, spacing=0)

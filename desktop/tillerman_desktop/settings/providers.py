@@ -20,9 +20,7 @@ class ProvidersPage(Page):
         return tr("Providers")
 
     async def items(self) -> list[Item]:
-        text = tr(
-            "Keys go into your system's keyring, and only to the address that they were saved for."
-        )
+        text = tr("Your system stores each key securely. It is sent only to its own provider.")
         open_form = self.slot(add_provider, self.panel, self.services)
         intro = row(hint(text), 8, Button(tr("Add a provider"), open_form, "primary"))
         kinds = [kind for kind in VENDORS if kind != "openai-responses"]  # The form offers it.

@@ -37,8 +37,7 @@ class SkillsPage(Page):
         every = [*skills.values(), *(each for name, each in shipped.items() if name not in skills)]
         intro = tr(
             "A skill is a set of instructions for one kind of job. Type / and its name, or let the "
-            "model choose it. Skills in ~/.agents/skills and ~/.claude/skills work too. All users "
-            "of this app share the skills' files."
+            "assistant choose it."
         )
         items: list[Item] = [hint(intro), *self._trust(instructions)]
         for skill in every[: self._most]:

@@ -12,6 +12,7 @@ from tillerman.store.sessions import TEMPORARY, SessionInfo
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.services import Services
 from tillerman_desktop.sidebar.projects import ProjectList
+from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet
 from tillerman_desktop.ui.widgets import Slot
 from tillerman_desktop.ui.words import one_line, tr
@@ -27,30 +28,29 @@ class ChatActions:
         self._projects = projects
         self._store = services.host.store
 
-    async def for_one(self, session: str) -> list[tuple[str, Slot]]:
-        """The entries of a chat's menu."""
+    async def for_one(self, session: str, is_short: bool = True) -> list[tuple[str, Slot]]:
+        """The entries of a chat's menu. Unless it is to be short, each kind of export has one."""
         slot = self._services.tasks.slot
         scope = self._services.scope(session)
         info = await self._info(session)
-        entries: list[tuple[str, Slot]] = []
+        exports = []
+        if info:
+            exports = self._exports(scope, info.title)
+        if exports and is_short:
+            exports = [(tr("Export…"), partial(self._offer_exports, exports))]
         if scope.app == TEMPORARY:
-            if info:
-                entries += self._exports(scope, info.title)
-            entries.append((tr("Close and erase"), slot(self.delete, session)))
-        elif info:
-            update = partial(self._update, [session])
-            pin = tr("Unpin") if info.pinned else tr("Pin")
-            archive = tr("Take out of the archive") if info.archived else tr("Archive")
-            entries.append((tr("Rename…"), slot(self.rename, session)))
-            entries.append((pin, slot(update, pinned=not info.pinned)))
-            if self._projects.all:
-                entries.append(
-                    (tr("Move to a project…"), slot(self._projects.offer_moves, session))
-                )
-            entries.append((archive, slot(update, archived=not info.archived)))
-            entries += self._exports(scope, info.title)
-            entries.append((tr("Delete"), slot(self.delete, session)))
-        return entries
+            return [*exports, (tr("Close and erase"), slot(self.delete, session))]
+        if not info:
+            return []
+        update = partial(self._update, [session])
+        pin = tr("Unpin") if info.pinned else tr("Pin")
+        archive = tr("Take out of the archive") if info.archived else tr("Archive")
+        entries = [(tr("Rename…"), slot(self.rename, session))]
+        entries.append((pin, slot(update, pinned=not info.pinned)))
+        if self._projects.all:
+            entries.append((tr("Move to a project…"), slot(self._projects.offer_moves, session)))
+        entries.append((archive, slot(update, archived=not info.archived)))
+        return [*entries, *exports, (tr("Delete"), slot(self.delete, session))]
 
     def for_several(self, sessions: Sequence[str], are_archived: bool) -> list[tuple[str, Slot]]:
         """The entries of the menu of selected chats."""
@@ -66,14 +66,17 @@ class ChatActions:
         entries.append((tr("Delete {} chats").format(count), slot(self.delete, *sessions)))
         return entries
 
+    def _offer_exports(self, exports: list[tuple[str, Slot]]) -> None:
+        Picker(self._parent.window(), tr("Export the chat"), [Option(*each) for each in exports])
+
     def _exports(self, scope: Scope, title: str) -> list[tuple[str, Slot]]:
         slot = self._services.tasks.slot
         files = ImportExport(self._parent, self._services)
         return [
-            (tr("Export as Markdown…"), slot(files.export, "markdown", scope, title)),
             (tr("Export as PDF…"), slot(files.export_document, "pdf", scope, title)),
             (tr("Export for Word…"), slot(files.export_document, "docx", scope, title)),
             (tr("Export as HTML…"), slot(files.export_document, "html", scope, title)),
+            (tr("Export as Markdown…"), slot(files.export, "markdown", scope, title)),
             (tr("Export as JSON…"), slot(files.export, "json", scope, title)),
         ]
 

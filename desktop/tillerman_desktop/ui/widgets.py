@@ -213,7 +213,11 @@ def show_menu(
         entry.setChecked(text == current)
         if action:
             entry.triggered.connect(lambda _=False, action=action: action())
-    pop_up(menu, at.mapToGlobal(position or QPoint(0, at.height())))
+    corner = at.mapToGlobal(position or QPoint(0, at.height()))
+    window = at.window().geometry()
+    furthest = max(window.right() - menu.sizeHint().width() - 8, window.left())
+    corner.setX(min(corner.x(), furthest))
+    pop_up(menu, corner)
 
 
 def exclusive(buttons: Iterable[QAbstractButton]) -> None:
