@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from tillerman.host.chats.session import ChatSession
 from tillerman_desktop.services import Services
@@ -61,9 +61,12 @@ class SettingsPanel(QFrame):
         advanced.setContentsMargins(9, 16, 0, 4)
         lines: list[Item] = [*self._buttons.values()]
         lines.insert(list(PAGES).index(FIRST_ADVANCED), advanced)
-        side = frame(column(back, 8, *lines, None, margins=8, spacing=2))
+        pages = Scrolled(0)  # A magnified screen can be too low for them all.
+        pages.show_items(column(*lines, spacing=2))
+        side = frame(column(back, pages, margins=8, spacing=10))
         side.setObjectName("side")
         side.setMinimumWidth(184)
+        pages.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         layout = row(side, self._body, spacing=0)
         self.setLayout(layout)
         layout.setStretch(1, 1)
