@@ -195,3 +195,5 @@ async def test_a_project_opens_on_its_instructions_files_and_chats(ui, server, w
     await ui.wiring.start(ui.chat.settings.project)
     await ui.click("notes.txt")
     await ui.sees("Stamps")
+    await ui.click("Browse")
+    await ui.sees("Choose a file to see it here.")

@@ -277,8 +277,7 @@ async def test_indexing_is_stopped_and_taken_up_and_a_project_is_edited(ui, serv
     await ui.click("Calculate")
     await ui.save("Done")
     await ui.save()
-    await ui.find("Make a file*")
-    await ui.shot("first-errands")
+    await ui.sees("Be formal.")
     await ui.ask("Hello")
     assert (
         "Be formal." in server.requests[0].system and "calculator" not in server.requests[0].tools

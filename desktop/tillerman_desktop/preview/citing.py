@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from tillerman.core.citations import address_link
+from tillerman.core.citations import address_link, place_of
 from tillerman.core.errors import TillermanError
 from tillerman.core.messages import Document, Source
 from tillerman.documents import loading
@@ -14,7 +14,7 @@ from tillerman_desktop.preview.reading import content_of, text_of
 from tillerman_desktop.text.fragments import Kind, split
 from tillerman_desktop.transcript.file_kinds import suffix_of
 from tillerman_desktop.transcript.rows import text_rows
-from tillerman_desktop.ui.words import one_line, tr
+from tillerman_desktop.ui.words import dotted, one_line, tr
 
 NEARLY_ALL = 0.7
 """A passage that is this share of its file is not worth marking."""
@@ -39,7 +39,7 @@ def cited(source: Source, reply: str, data: bytes, font: str, token: Cancellatio
         kind: Kind = "prose" if suffix_of(source.path) in _MARKDOWN else "plain"
         remark = tr("The file no longer has this passage. It is shown as it was read.")
         if not source.folder:
-            remark = tr("The passage is shown as it was read.")
+            remark = dotted(one_line(place_of(source)), tr("As it was read:"))
         return Cited(text_of(passage, kind, sought), remark)
     if spans:
         remark = tr("Marked: what comes closest to the reply.")
@@ -57,7 +57,7 @@ def cited(source: Source, reply: str, data: bytes, font: str, token: Cancellatio
 def _web_page(source: Source, sought: Sought) -> Cited:
     link = text_rows("address", "", 0, "reply", split(address_link(source.url)))
     text = text_of(sought.passage, "prose", sought)
-    remark = tr("As it was read.") if sought.passage else tr("Its text was not kept.")
+    remark = tr("As it was read:") if sought.passage else tr("Its text was not kept.")
     return Cited(Text([*link, *text.rows], text.remark), remark)
 
 

@@ -50,7 +50,7 @@ class FilePreview(QFrame):
         """The file's usual view. The viewer may be showing its other one."""
         self._sheet = ""
         self._remark = Label("", "muted", wrap=True)
-        self._head = frame(column(self._remark, margins=(12, 6, 12, 6)))
+        self._head = frame(column(self._remark, margins=(16, 6, 12, 8)))
         self._head.hide()
         self._slow = QTimer(self, singleShot=True, interval=150)
         self._slow.timeout.connect(lambda: self.viewer.say(tr("Reading…")))

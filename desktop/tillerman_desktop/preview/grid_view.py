@@ -21,7 +21,7 @@ from tillerman_desktop.ui.widgets import Index, copy, fill
 from tillerman_desktop.ui.words import as_tip
 
 PADDING = 7
-NARROWEST = 44
+NARROWEST = 56
 WIDEST_TEXT = 260
 MOST_MEASURED = 300
 """Columns. Those after them have the usual width."""
@@ -215,6 +215,9 @@ def _colours(look: Look) -> tuple[QColor, QColor]:
         usual = theme.colour("text")
         if ink.isValid() and ground.lightness() < 128 and ink.saturation() > 150:
             ink = QColor.fromHsl(ink.hslHue(), 200, 180)
+    elif ground.lightness() > 210 and theme.colour("page").lightness() < 128:
+        ground = QColor.fromHsl(ground.hslHue(), ground.hslSaturation() // 4, 52)  # Or it glares.
+        usual = theme.colour("text")
     else:
         usual = QColor("black" if _luminance(ground) > 0.18 else "white")
     if not ink.isValid():

@@ -33,7 +33,6 @@ class Recipe:
     folder: str = ""
     path: str = ""
     version: object = None
-    page: int = 0
     width: int = 1500
     is_dark: bool = False
 
@@ -43,7 +42,6 @@ class Picture:
     image: QImage
     width: int = 0
     """The width at which it is meant to be seen."""
-    pages: int = 1
     error: str = ""
 
 
@@ -99,7 +97,7 @@ def _draw(recipe: Recipe, font: str, token: CancellationToken) -> Picture:
 
 def picture_of(data: bytes, recipe: Recipe, font: str, token: CancellationToken) -> Picture:
     """Draw `data` in place of the recipe's source or file. This blocks."""
-    request = {name: getattr(recipe, name) for name in ("kind", "page", "width", "is_dark")}
+    request = {name: getattr(recipe, name) for name in ("kind", "width", "is_dark")}
     request["font"] = font
     try:
         answer, drawn = worker.ask(
@@ -109,4 +107,4 @@ def picture_of(data: bytes, recipe: Recipe, font: str, token: CancellationToken)
         return Picture(QImage(), error=f"It {error}.")
     except TillermanError as error:
         return Picture(QImage(), error=str(error))
-    return Picture(QImage.fromData(drawn), answer["width"], answer["pages"])
+    return Picture(QImage.fromData(drawn), answer["width"])

@@ -207,10 +207,20 @@ class AttachmentView(RowView[AttachmentRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
         super().__init__(parent, shared)
         self._layout = layouts.row()
+        self._picture: tuple[Button, QSize] | None = None
         self.setLayout(self._layout)
+
+    def fit(self, row: AttachmentRow, width: int) -> int:
+        if self._picture:  # Beside the panel, the chat can be narrower than a picture.
+            chip, size = self._picture
+            room = QSize(min(size.width(), max(width - 32, 1)), size.height())
+            chip.setIconSize(size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio))
+            chip.updateGeometry()
+        return super().fit(row, width)
 
     def show_row(self, row: AttachmentRow) -> None:
         layouts.clear(self._layout)
+        self._picture = None
         part = row.part
         name = row.part.name or tr("Image")
         show = partial(self.shared.act, actions.ShowAttachment(part))
@@ -232,7 +242,7 @@ class AttachmentView(RowView[AttachmentRow]):
                 chip.setText("")
                 chip.set_icon("")
                 chip.setIcon(small)
-                chip.setIconSize(small.deviceIndependentSize().toSize())
+                self._picture = chip, small.deviceIndependentSize().toSize()
         self._layout.addWidget(chip, 0, side)
         chip.show()
 

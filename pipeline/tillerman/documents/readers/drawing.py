@@ -1,4 +1,4 @@
-"""The process that draws one diagram, SVG image, photo or page of a PDF, as a PNG."""
+"""The process that draws one diagram, SVG image, photo or the first page of a PDF, as a PNG."""
 
 import io
 import re
@@ -17,20 +17,18 @@ def main(arguments: list[str]) -> None:
 
 
 def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
-    """The answer has the picture's natural width, and for a PDF the number of pages."""
+    """The answer has the picture's natural width."""
     import PIL.Image
 
     kind = request["kind"]
     width = request["width"]
-    pages = 1
     try:
         if kind == "pdf":
             import pypdfium2
 
             document = pypdfium2.PdfDocument(data)
             document.init_forms()
-            page = document[request["page"]]
-            pages = len(document)
+            page = document[0]
             natural = width
             scale = min(width / page.get_width(), TALLEST * width / page.get_height())
             picture = page.render(scale=scale).to_pil()
@@ -50,7 +48,7 @@ def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
         raise
     except Exception as error:
         raise ConfigError(" ".join(str(error).split())[:300] or "It cannot be drawn.") from error
-    return {"width": natural, "pages": pages}, file.getvalue()
+    return {"width": natural}, file.getvalue()
 
 
 def _diagram(source: str, is_dark: bool) -> bytes:
