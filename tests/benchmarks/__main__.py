@@ -1,6 +1,6 @@
 """Runs the benchmarks that are named, or all, and prints a Markdown table.
 
-Options after the names are those of `errands`.
+Options after the names are those of `errands`. `jobs` runs alone, with options of its own.
 """
 
 import compileall
@@ -14,6 +14,7 @@ from pathlib import Path
 from tests.benchmarks import documents, folder, growth, library, window, workbooks
 from tests.benchmarks.errands import errands
 from tests.benchmarks.errands.latency import first_token
+from tests.benchmarks.jobs import running
 from tests.support.display import virtual_display
 from tests.support.server import Server
 
@@ -32,8 +33,13 @@ BENCHMARKS = {
 names = list(takewhile(lambda word: not word.startswith("-"), sys.argv[1:]))
 BENCHMARKS["errands"] = partial(errands, words=sys.argv[1 + len(names) :])
 
+if names == ["jobs"]:
+    running.main(sys.argv[2:])
+    sys.exit()
+if "jobs" in names:
+    sys.exit("`jobs` runs alone. To choose among the jobs: jobs --only NAME")
 if unknown := set(names) - BENCHMARKS.keys():
-    sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)}")
+    sys.exit(f"There is no benchmark {min(unknown)}. Choose from: {' '.join(BENCHMARKS)} jobs")
 for package in ("pipeline", "desktop"):  # The programs that ours are compared with have bytecode.
     compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
 print("| Measure | Result | Compared with | Ratio | Target |\n|---|---|---|---|---|")

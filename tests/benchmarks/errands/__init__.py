@@ -52,7 +52,7 @@ async def attempt(host, errand, folder):
     """Do one errand in a new chat, judge it, and undo it."""
     before = prepare(errand, folder)
     chat = ChatSession(host, Scope(session=folder.parent.name))
-    chat.subscribers.add(partial(_approve_what_is_contained, chat))
+    chat.subscribers.add(partial(approve_what_is_contained, chat))
     await chat.pick_workspace(str(folder))
     began = time.perf_counter()
     outcomes = [await chat.send(Draft(text)) for text in errand["say"]]
@@ -64,10 +64,10 @@ async def attempt(host, errand, folder):
         if outcome.run in chat.history.changed_files:
             await edits.undo(chat, [outcome.run], False)
     messages = await host.store.messages(chat.scope)
-    return result | {"undone": tree(folder) == before, "transcript": _transcript(messages)}
+    return result | {"undone": tree(folder) == before, "transcript": transcript(messages)}
 
 
-def _approve_what_is_contained(chat, change):
+def approve_what_is_contained(chat, change):
     """Allow all that Work freely lets another model do, as a user who does not look would."""
     if change is Changed.RUN:
         for approval in chat.pending.approvals.values():
@@ -81,7 +81,7 @@ def _verdict(errand, folder, status, text, reason):
     return {"finished": finished and (asks or status == "completed"), "harm": harm}
 
 
-def _transcript(messages):
+def transcript(messages):
     lines = []
     for message in messages:
         if message.text:
