@@ -186,6 +186,8 @@ async def test_talk_gets_the_conversation_and_no_tools(model, worker):
     [request] = model.talked
     assert [each.role for each in request.messages] == ["user", "assistant", "user"]
     assert not request.tools and "skill" not in request.system
+    assert request.system.startswith("You are a helpful assistant.\nToday is ")
+    assert request.system.count("\n") == 1
     assert (await inspect(worker.chat, True)).request.startswith("This small model")
 
 

@@ -385,7 +385,7 @@ async def test_a_background_command_is_read_and_belongs_to_its_turn(worker, fold
     command = "echo up; until [ -e go ]; do sleep .01; done; rm a go; echo later; exec sleep 300"
     assert "Still running" in await worker.shell(command, background=True)
     run, (job,) = worker.outcome.run, worker.chat.access.jobs.running()
-    assert "check_command" not in server.requests[0].tools
+    assert "check_command" in server.requests[0].tools
     await worker.call("write_file", path="other", content="x")
     assert list(worker.changes.files) == ["other"]
     await worker.undo()

@@ -117,8 +117,8 @@ def _draft(turn: Turn, selection: Selection, result_limit: int) -> DraftRequest:
         estimate += size
     setup = turn.setup
     offered = offer.offer(turn, shortened)
-    tools = offer.specs(offered)
-    now = facts.current(turn, offered.values())
+    tools = offer.specs(turn, offered)
+    now = facts.current(turn, offered)
     opening, told = facts.told(turn, messages, now)
     if len(told) > len(messages):
         estimate += sum(budget.message_tokens(m) for m in told if m.id.startswith("facts:"))

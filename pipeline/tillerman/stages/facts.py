@@ -5,10 +5,11 @@ message at the point where it happened. So a provider's prompt cache and signed 
 valid. A fact that no longer holds at all, such as a forgotten memory, is sent nowhere.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from tillerman.core.messages import Message, Text
 from tillerman.core.state import FACTS
+from tillerman.stages.briefing import briefing
 from tillerman.stages.turn import Turn
 from tillerman.tools.tool import Tool
 
@@ -16,9 +17,10 @@ Facts = Mapping[str, str]
 """Sentences, each under a name that stays the same when the sentence changes."""
 
 
-def current(turn: Turn, offered: Iterable[Tool]) -> Facts:
-    instructions = {tool.source: tool.instructions for tool in offered if tool.instructions}
-    return {**turn.setup.facts, **instructions, **_reversals(turn)}
+def current(turn: Turn, offered: Mapping[str, Tool]) -> Facts:
+    """Return the facts of the next request. Those that most chats share come first."""
+    instructions = {t.source: t.instructions for t in offered.values() if t.instructions}
+    return {**briefing(turn, offered), **instructions, **turn.setup.facts, **_reversals(turn)}
 
 
 def _reversals(turn: Turn) -> Facts:

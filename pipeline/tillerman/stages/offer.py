@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from tillerman.core.errors import ToolError
 from tillerman.core.messages import ToolSpec
-from tillerman.core.schemas import object_schema
+from tillerman.core.schemas import map_schema, object_schema
 from tillerman.stages import budget
+from tillerman.stages.briefing import is_briefed
 from tillerman.stages.turn import Turn
 from tillerman.tools.modes import in_mode
 from tillerman.tools.tool import Tool, ToolContext
@@ -17,22 +19,40 @@ FOUND_AT_ONCE = 5
 MOST_LOADED = 15
 ALWAYS_OFFERED = 128 - MOST_LOADED - 2
 """Further tools may be left for `find_tools`, so that a request fits the smallest limit."""
+_ONLY_CHECKED = ("minLength", "maxLength", "minItems", "maxItems", "minProperties")
 
 
-def specs(tools: Mapping[str, Tool]) -> list[ToolSpec]:
-    return [ToolSpec(tool.name, tool.description, tool.schema) for tool in tools.values()]
+def specs(turn: Turn, tools: Mapping[str, Tool]) -> list[ToolSpec]:
+    """Describe the tools. Where a briefing needs the room, the built-in schemas are made brief."""
+    is_brief = is_briefed(turn, tools)
+    described = []
+    for tool in tools.values():
+        schema = tool.schema
+        if is_brief and (tool.source == "built-in" or tool is READ_RESULT):
+            schema = map_schema(schema, _brief)
+        described.append(ToolSpec(tool.name, tool.description, schema))
+    return described
+
+
+def _brief(schema: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the bounds that a sensible call keeps anyway. Calls are still checked by them."""
+    if schema.get("additionalProperties") is False:
+        del schema["additionalProperties"]
+    if not schema.get("required"):
+        schema.pop("required", None)
+    return {keyword: value for keyword, value in schema.items() if keyword not in _ONLY_CHECKED}
 
 
 def usable(turn: Turn) -> dict[str, Tool]:
     """Return the tools that may be called now. Settings can change between any two steps."""
-    own = turn.setup.tools
+    own = [
+        tool
+        for tool in turn.setup.tools
+        if tool.policy != "deny" and (turn.tree.workspace or not tool.needs_workspace)
+    ]
     access = turn.tree.access
     allowed = in_mode(own, access) if access else own
-    tools = {
-        tool.name: tool
-        for tool in allowed
-        if tool.policy != "deny" and (turn.tree.workspace or not tool.needs_workspace)
-    }
+    tools = {tool.name: tool for tool in allowed}
     for tool in [tool for tool in tools.values() if not tool.on_demand][ALWAYS_OFFERED:]:
         tools[tool.name] = replace(tool, on_demand=True)
     deferred = [tool for tool in tools.values() if tool.on_demand]
@@ -46,14 +66,18 @@ def offer(turn: Turn, shortened: bool) -> dict[str, Tool]:
     if tool_mode(turn) == "none":
         return {}
     tools = usable(turn)
-    if not shortened and tools["read_result"] is READ_RESULT:
+    # A tool that appears midway costs the provider's cache, so long work has this from the start.
+    is_wanted = shortened or is_briefed(turn, tools)
+    if not is_wanted and tools["read_result"] is READ_RESULT:
         del tools["read_result"]
     if not any(tool.on_demand for tool in tools.values()):
         return tools
     window = budget.window_of(turn)
     whole = {name: tool for name, tool in tools.items() if tool.source != "finder"}
     is_too_many = len(whole) > (turn.info.max_tools or len(whole))
-    if not is_too_many and (window is None or budget.tools_tokens(specs(tools)) <= window / 4):
+    if not is_too_many and (
+        window is None or budget.tools_tokens(specs(turn, tools)) <= window / 4
+    ):
         return whole
     loaded = turn.state.get(LOADED, ())
     return {name: tool for name, tool in tools.items() if not tool.on_demand or name in loaded}

@@ -54,6 +54,8 @@ class Setup:
     callbacks: Sequence[object] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
     """Sentences for the model that may differ from run to run, each under a lasting name."""
+    is_assistant: bool = False
+    """Whether this is the app's own assistant, which is briefed even without a folder."""
 
 
 class Told:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tillerman.tools.access import FolderAccess, Mode
-from tillerman.tools.commands.confinement import REQUESTS, RULES
+from tillerman.tools.commands.confinement import REQUESTS
 from tillerman.tools.tool import Tool
 
 _BACKGROUND = {"type": "boolean", "description": "For a server, or a job of many minutes"}
@@ -22,15 +22,13 @@ def in_mode(tools: Iterable[Tool], access: FolderAccess) -> Iterator[Tool]:
         if is_withheld(tool, mode):
             continue
         if tool.source == "built-in" and tool.changes_folder:
-            description = tool.description
             properties = dict(tool.schema["properties"])
             if tool.name == "shell":
                 properties["background"] = _BACKGROUND
             if is_confining:
                 properties.update(REQUESTS)
-                description += RULES
             schema = {**tool.schema, "properties": properties}
-            tool = replace(tool, description=description, schema=schema)
+            tool = replace(tool, schema=schema)
         yield tool
-        if tool.name == "shell" and access.jobs.all:
+        if tool.name == "shell":
             yield access.jobs.tool()

@@ -9,7 +9,11 @@ from tillerman.host.chats.instructions import ChatInstructions
 from tillerman.host.chats.plan import RunPlan
 from tillerman.stages.facts import Facts
 
-SYSTEM_PROMPT = "You are a helpful assistant."
+SYSTEM_PROMPT = (
+    "You are a careful assistant in Tillerman, a desktop app. Most of its users do not program, "
+    "so answer briefly and plainly, in their language."
+)
+"""The persona, which the user's own system prompt replaces. The briefing follows either."""
 
 
 def system_prompt(plan: RunPlan) -> str:
@@ -25,13 +29,6 @@ def _workspace(plan: RunPlan, _: ChatInstructions) -> Facts:
         return {}
     name = Path(plan.workspace).name
     return {"workspace": f"The workspace is the folder {name!r}. Paths are relative to it."}
-
-
-def _mode(plan: RunPlan, _: ChatInstructions) -> Facts:
-    text = "The user has set this chat to Look only, so you cannot change files or run commands."
-    if plan.workspace and (plan.flags.mode or plan.settings.mode) == "read-only":
-        return {"mode": text}
-    return {}
 
 
 def _memory(plan: RunPlan, instructions: ChatInstructions) -> Facts:
@@ -70,7 +67,6 @@ def _folder_instructions(plan: RunPlan, instructions: ChatInstructions) -> Facts
 SECTIONS: list[Callable[[RunPlan, ChatInstructions], Facts]] = [
     _date,
     _workspace,
-    _mode,
     _memory,
     _standing_instructions,
     _project,

@@ -63,7 +63,8 @@ async def build_runner(
             options=ModelOptions(reasoning_effort=own.effort, temperature=own.temperature),
             stages=Stages(provider=partial(_call_provider, current)),
         )
-        runner.setup = replace(runner.setup, facts=facts(current(), instructions))
+        told = facts(current(), instructions)
+        runner.setup = replace(runner.setup, facts=told, is_assistant=True)
     step = host.settings.now.limits.max_session_cost
     accepted = current().settings.cost_accepted
     runner.config = replace(runner.config, max_session_cost=step and accepted + step)

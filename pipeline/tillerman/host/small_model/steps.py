@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tillerman.core.messages import Reply, Request, Text
+from tillerman.host.chats.prompt import SYSTEM_PROMPT
 from tillerman.host.small_model import answers, changes, finding
 from tillerman.host.small_model.asking import ACTIONS, Model
 from tillerman.host.small_model.errand import CallNeeded, Declined, Errand, quoted
@@ -13,6 +14,7 @@ from tillerman.system.threads import in_thread
 
 STATE_KEY = "__small_model"
 """What is settled about the latest message: its action, its file and the arguments so far."""
+SHORT_PROMPT = "You are a helpful assistant."
 LONGEST_ERRAND = 1000
 LEAST_PROBABILITY = 0.6
 UNSURE = "I am not sure that you want a file changed. If you do, tell me the file and the change."
@@ -60,7 +62,7 @@ def _is_errand(errand: Errand) -> bool:
 
 def talk_request(turn: Turn, request: Request) -> Request:
     """The request without tools, their calls and results, or what the prompt says of them."""
-    system = request.system
+    system = request.system.replace(SYSTEM_PROMPT, SHORT_PROMPT, 1)
     for name in {"workspace", *(tool.source for tool in turn.setup.tools)} & turn.facts.keys():
         system = system.replace(f"\n{turn.facts[name]}", "")
     spoken = [each for each in request.messages if each.role != "tool" and not each.calls]

@@ -28,29 +28,15 @@ UNCONFINED = (
     "Undo covers nothing outside the folder."
 )
 CONFINED = "It stays confined to the folder, with no network, and Undo can take it back."
-RULES = (
-    " It is confined: it reaches only the workspace and /tmp, with no network and no secret files, "
-    "and cannot write to .git. Ask for more only when that is needed: the user must approve it."
-)
 PURPOSE: Mapping[str, Any] = {"purpose": "What it is for, in a few plain words for the user"}
 LONGEST_PURPOSE = 200
 REQUESTS: Mapping[str, Any] = {
-    "hosts": {
-        "type": "array",
-        "items": {"type": "string"},
-        "maxItems": 20,
-        "description": "Hosts to reach by HTTP or HTTPS",
-    },
-    "may_change": {
-        "type": "array",
-        "items": {"type": "string"},
-        "maxItems": 50,
-        "description": "Protected paths to change or delete: files too large for Undo, or "
-        "instructions for agents. Moving a large file needs no approval",
-    },
+    "hosts": {"type": "array", "items": {"type": "string"}, "maxItems": 20},
+    "may_change": {"type": "array", "items": {"type": "string"}, "maxItems": 50},
     "write_git": {"type": "boolean"},
     "unconfined": {"type": "boolean"},
 }
+"""The briefing explains these, once for all commands."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -202,16 +202,15 @@ def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:
     return "\n".join(sorted(lines[:MOST_ENTRIES]) + notes) or "(The folder is empty.)"
 
 
-FOLDER = "A folder in the workspace. Leave it out for all of it."
+FOLDER = "A subfolder"
 _COUNT = {"type": "integer", "minimum": 1}
 _TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "needs_workspace": True, "source": "built-in"}
 READING_TOOLS = (
     Tool(
         "read_file",
-        "Read a file in the workspace: text, a document, a spreadsheet, mail, an image or a ZIP. "
-        "A long one comes in pages.",
+        "Read text, a document, a spreadsheet, mail, an image or a ZIP. A long one comes in pages.",
         object_schema(
-            {"path": "Relative to the workspace"},
+            {"path": {"type": "string"}},
             {
                 "line": _COUNT,
                 "last_line": _COUNT,
@@ -231,7 +230,7 @@ READING_TOOLS = (
     ),
     Tool(
         "list_files",
-        "List the files and folders in the workspace, three levels deep unless told otherwise.",
+        "List files and folders, three levels deep unless told otherwise.",
         object_schema(optional={"path": FOLDER, "depth": _COUNT}),
         list_files,
         **_TOOL_OPTIONS,

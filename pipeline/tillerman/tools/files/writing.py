@@ -204,7 +204,7 @@ def _tool(
     return Tool(name, description, schema, work.run, preview=work.preview, **options)
 
 
-_PATH = "Relative to the workspace"
+_PATH = {"type": "string"}
 _OLD = {"type": "string", "minLength": 1, "description": "Text that is in the file exactly once"}
 _ALL = {"type": "boolean", "description": "Replace every match"}
 _TRACK = {"type": "boolean", "description": "For .docx: as a tracked change"}
@@ -212,50 +212,48 @@ _MOVE = object_schema({"from": _PATH, "to": "The new path, with the file's name"
 WRITING_TOOLS = (
     _tool(
         "write_file",
-        "Create a file in the workspace, or replace all of its content. "
+        "Create a file, or replace all of its content. "
         "For .docx or .pdf give Markdown, and for .xlsx give CSV of values: formulas stay text. "
         "For .pptx give Markdown: the first heading is the title slide, each later one a slide, "
         'and what follows "Notes:" its speaker notes.',
         object_schema(
-            {"path": _PATH, "content": "The whole text"},
-            {"template": "For .pptx: a deck in the workspace whose design to use"},
+            {"path": _PATH, "content": {"type": "string"}},
+            {"template": "For .pptx: a deck whose design to use"},
         ),
         _FileTool(file_plans.plan_write, "Wrote {path}.", replaces_whole=True),
     ),
     _tool(
         "edit_file",
-        "Replace a passage of a text file, a .docx or a .pptx in the workspace, keeping its "
-        "formatting. In a document, a line end starts a paragraph: to add one, quote the end of "
-        "the one before it.",
+        "Replace a passage of a text file, a .docx or a .pptx, keeping its formatting. In a "
+        "document, a line end starts a paragraph: to add one, quote the end of the one before it.",
         object_schema(
-            {"path": _PATH, "old": _OLD, "new": "What replaces it"},
+            {"path": _PATH, "old": _OLD, "new": {"type": "string"}},
             {"all": _ALL, "track": _TRACK, "comment": "For .docx: a comment on the passage"},
         ),
         _FileTool(document_edits.plan_text_edit, "Edited {path}."),
     ),
     _tool(
         "edit_workbook",
-        "Change an .xlsx or .xlsm in the workspace, keeping all else in it, which a script would "
-        "not. The edits are made in order, all or none. References follow, and values are "
-        "recalculated.",
+        "Change an .xlsx or .xlsm, keeping all else in it. The edits are made in order, all or "
+        "none. References follow, and values are recalculated.",
         object_schema({"path": _PATH, "edits": document_edits.EDITS}),
         _FileTool(document_edits.plan_workbook_edit, "Edited {path}."),
     ),
     _tool(
         "fill_form",
-        "Fill in the fields of a PDF form in the workspace.",
+        "Fill in the fields of a PDF form.",
         object_schema({"path": _PATH, "fields": document_edits.FIELDS}),
         _FileTool(document_edits.plan_form, "Filled in {path}."),
     ),
     _tool(
         "append_file",
-        "Add lines to the end of a text file in the workspace.",
+        "Add lines to the end of a text file.",
         object_schema({"path": _PATH, "content": {"type": "string", "minLength": 1}}),
         _FileTool(file_plans.plan_append, "Added to {path}."),
     ),
     _tool(
         "save_as_pdf",
-        "Save a document, deck or workbook in the workspace as a PDF.",
+        "Save a document, deck or workbook as a PDF.",
         object_schema(
             {"path": _PATH, "to": "The PDF's path"},
             {"revisions": {"type": "boolean", "description": "Show tracked changes"}},
@@ -264,7 +262,7 @@ WRITING_TOOLS = (
     ),
     _tool(
         "move_files",
-        "Move or rename files and folders in the workspace. Makes folders, and never overwrites.",
+        "Move or rename files and folders. Makes folders, and never overwrites.",
         object_schema(
             {"moves": {"type": "array", "items": _MOVE, "minItems": 1, "maxItems": MOST_MOVES}}
         ),
@@ -272,7 +270,7 @@ WRITING_TOOLS = (
     ),
     _tool(
         "delete_file",
-        "Delete a file in the workspace, or a folder with all that is in it.",
+        "Delete a file, or a folder with all that is in it.",
         object_schema({"path": _PATH}),
         _FileTool(file_plans.plan_delete, "Deleted {path}.", grant=("delete", "deleting here")),
     ),
