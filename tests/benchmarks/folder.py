@@ -10,6 +10,7 @@ from tests.benchmarks.measuring import compared, filled, shown
 from tests.support.folders import Worker
 from tillerman import CancellationToken, Scope, ToolContext
 from tillerman.host.app_paths import AppPaths
+from tillerman.host.chats import review
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
 from tillerman.tools.files.searching import search_files
@@ -84,6 +85,23 @@ async def book_keeping(server, folder, host):
 
 
 @with_host
+async def reviewing(server, folder, host):
+    worker = await Worker(host, server).open(filled(folder, 5000), "auto")
+    code = "from pathlib import Path\nfor each in [p for p in Path().rglob('*') if p.is_file()]:\n"
+    await worker.call("python", code=code + "    each.rename(f'{each}.old')")
+    chat = worker.chat
+
+    async def listing():
+        assert len(await review.files(chat)) == 5000
+
+    async def reading():
+        await host.store.changes(chat.scope, worker.outcome.run)
+
+    ours, bare = await in_turns(5, listing, reading)
+    yield compared("Listing 5,000 changed files", ours, "reading their records", bare, "≤ 3")
+
+
+@with_host
 async def search(server, folder, host):
     context = ToolContext(workspace=filled(folder, 50_000))
     for kind, pattern in (
@@ -102,4 +120,4 @@ async def search(server, folder, host):
         yield compared(f"Searching 50,000 files for {kind}", times[0], "ripgrep", times[1], "≤ 2")
 
 
-ALL = confined, book_keeping, search
+ALL = confined, book_keeping, reviewing, search

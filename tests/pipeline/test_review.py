@@ -58,6 +58,7 @@ async def test_a_file_is_one_entry_from_its_first_state_to_its_last(worker, work
         ("e", "edited", "", False),
         ("z/a", "edited", "a", False),
     ]
+    assert sorted(worker.changes.files) == ["b2", "c1", "d", "e", "z/a"]
     found = [await review.contents(worker.chat, file) for file in await review.files(worker.chat)]
     assert [(each.before, each.after) for each in found] == [
         (b"B", b"B"),
@@ -226,3 +227,14 @@ async def test_files_that_have_swapped_names_go_back_only_together(worker, works
     assert contents(workspace) == {"a": b"B", "b": b"A"}
     assert not (await take_back(worker, "a", "b")).left
     assert contents(workspace) == {"a": b"A", "b": b"B"}
+
+
+async def test_a_file_that_a_later_turn_has_deleted_again_is_undone_with_it(worker, workspace):
+    await (await worker.open(workspace, "auto")).say(write("a"), write("b"))
+    first = [worker.outcome.run]
+    await worker.say(delete("a"))
+    made = (await review.files(worker.chat, first))[:1]
+    later = await review.turns_in_the_way(worker.chat, made)
+    await review.undo(worker.chat, first, made, also=later)
+    assert [each[3] for each in await listed(worker, first)] == [True, False]
+    assert list(contents(workspace)) == ["b"]

@@ -9,7 +9,8 @@ from tillerman.core.messages import Message
 from tillerman.core.state import UNCONFINED_RUN
 from tillerman.host.chats import edits, review
 from tillerman.host.chats.session import ChatSession
-from tillerman.host.chats.undo import OUTSIDE, needless, paths_of
+from tillerman.host.chats.undo import OUTSIDE, count_changed, needless
+from tillerman.system.threads import in_thread
 from tillerman.tools.titles import BUILT_IN
 from tillerman.undo.changed_files import ChangedFile
 from tillerman.undo.paths import printable
@@ -86,7 +87,7 @@ async def _report(
     parent: QWidget, services: Services, reversal: Reversal, redo: bool, has_reached_out: bool
 ) -> None:
     toasts = services.toasts
-    if count := len(paths_of(reversal.changed)):
+    if count := await in_thread(count_changed, reversal, redo):
         template = tr("Redone: {}.") if redo else tr("Undone: {}.")
         text = template.format(files_count(count))
         if has_reached_out and not redo:

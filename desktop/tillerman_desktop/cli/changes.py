@@ -126,6 +126,8 @@ async def changes(host: Host, scope: Scope, arguments: Namespace) -> None:
     if any(change.undone for change in found):
         say("These changes have been undone, in whole or in part.")
     net = await in_thread(net_changes, found)
+    if not net:
+        say("The latest turn that changed files has left them all as they were.")
     is_partly_undone = not all(change.undone or change.gap for change in net)
     for change in net:
         fields: dict[str, object] = {"path": printable(change.path), "change": kind_of(change)}

@@ -93,13 +93,18 @@ def note_copy(db: Db, scope: Scope, id: str, path: str) -> None:
 
 def summaries(db: Db, session: int | None, runs: Sequence[str]) -> dict[str, TurnChanges]:
     """Summarise the file changes of these runs."""
-    names = ("gap", "unsure", "new.kind", "expired", "moved_from", "workspace")
+    names = ("gap", "unsure", "new.kind", "expired", "moved_from", "workspace", "old.kind")
     columns = [fn.json_extract(Row.data, f"$.{name}") for name in names]
     query = Row.select(Row.run, Row.path, Row.undone, *columns)
     query = query.where(Row.session == session, Row.run.in_(runs)).order_by(Row.pk)
     found = defaultdict[str, TurnChanges](TurnChanges)
+    new_files = defaultdict[str, set[str]](set)
     for run, *values in query.tuples().execute(db):
-        _add(found[run], _Change(*values))
+        change = _Change(*values)
+        was_listed = change.path in found[run].files
+        _add(found[run], change)
+        if not (change.gap or git_folder_of(change.path)):
+            _count_once(found[run], change, new_files[run], was_listed)
     for turn in found.values():
         for parent in {path.rpartition("/")[0] for path in turn.files}:
             turn.files.pop(parent, None)
@@ -118,6 +123,21 @@ class _Change(NamedTuple):
     expired: bool | None
     moved_from: str | None
     folder: object
+    old_kind: str | None
+
+
+def _count_once(turn: TurnChanges, change: _Change, new_files: set[str], was_listed: bool) -> None:
+    """Drop a moved file's earlier name, and a file that the turn has made and deleted again."""
+    if change.moved_from:
+        turn.files.pop(change.moved_from, None)
+        if change.moved_from in new_files and not was_listed:
+            new_files.add(change.path)
+        new_files.discard(change.moved_from)
+    elif change.new_kind and not (change.old_kind or was_listed):
+        new_files.add(change.path)
+    elif not change.new_kind and change.path in new_files:
+        new_files.remove(change.path)
+        del turn.files[change.path]
 
 
 def _add(turn: TurnChanges, change: _Change) -> None:

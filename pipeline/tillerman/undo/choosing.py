@@ -83,7 +83,9 @@ def chosen_changes(changes: Sequence[FileChange], choose: Choice, redo: bool) ->
     since, as when two have swapped names, is left whole.
     """
     shown, hidden = shown_and_hidden(changes)
-    files = list(filter(choose, shown))
+    # One turn's file may have left no trace in several, as when a later one has deleted it.
+    traceless = [file for file in hidden if file.kind == "unchanged"]
+    files = list(filter(choose, (*shown, *traceless)))
     groups = {change.group for file in files for change in file.changes} - {""}
     if groups:
         files += [f for f in (*shown, *hidden) if any(c.group in groups for c in f.changes)]

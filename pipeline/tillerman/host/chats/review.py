@@ -14,7 +14,7 @@ from tillerman.host.chats.session import ChatSession
 from tillerman.host.chats.undo import changes_of
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.threads import in_thread
-from tillerman.undo.changed_files import ChangedFile, changed_files
+from tillerman.undo.changed_files import ChangedFile, changed_files, shown_and_hidden
 from tillerman.undo.contents import content_of
 from tillerman.undo.paths import printable
 from tillerman.undo.reversal import Reversal
@@ -65,7 +65,7 @@ async def versions(chat: ChatSession, file: ChangedFile) -> list[Version]:
 
     def find() -> list[Version]:
         names = file.names
-        for whole in _within(changed_files(changes), [file]):
+        for whole in _within(changes, [file]):
             names |= whole.names
         own = [each for each in changes if each.workspace == file.root and each.path in names]
         positions = {change.id: position for position, change in enumerate(own)}
@@ -105,7 +105,7 @@ async def turns_in_the_way(
     changes = await _changes(chat, None)
     wanted = {each.id for file in chosen for each in file.changes if each.undone == redo}
     runs = set[str]()
-    for whole in _within(await in_thread(changed_files, changes), chosen):
+    for whole in await in_thread(_within, changes, chosen):
         is_behind = False
         for change in reversed(whole.changes) if redo else whole.changes:
             if change.id in wanted:
@@ -141,10 +141,11 @@ async def _changes(chat: ChatSession, runs: Sequence[str] | None) -> list[FileCh
     return await changes_of(chat.host, chat.scope, runs)
 
 
-def _within(whole: Sequence[ChangedFile], parts: Collection[ChangedFile]) -> list[ChangedFile]:
+def _within(changes: Sequence[FileChange], parts: Collection[ChangedFile]) -> list[ChangedFile]:
     """The entries of the whole chat that have the changes of these entries of a turn."""
     ids = {change.id for file in parts for change in file.changes}
-    return [file for file in whole if any(change.id in ids for change in file.changes)]
+    shown, hidden = shown_and_hidden(changes)
+    return [file for file in (*shown, *hidden) if any(change.id in ids for change in file.changes)]
 
 
 async def _content(chat: ChatSession, file: ChangedFile, entry: Entry | None) -> bytes | None:

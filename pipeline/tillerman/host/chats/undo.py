@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from tillerman.host.host import Host
 from tillerman.system.cancellation import CancellationToken, Cancelled, uninterrupted
 from tillerman.system.files import write_atomically
 from tillerman.system.threads import in_thread
+from tillerman.undo.changed_files import changed_files
 from tillerman.undo.kinds import git_folder_of
 from tillerman.undo.marker import Marker
 from tillerman.undo.order import ends_of
@@ -153,6 +154,13 @@ def paths_of(changes: Sequence[FileChange]) -> list[str]:
     paths = dict.fromkeys(git_folder_of(each.path) or each.path for each in changes)
     parents = {path.rpartition("/")[0] for path in paths}
     return [printable(path) for path in paths if path not in parents]
+
+
+def count_changed(reversal: Reversal, redo: bool) -> int:
+    """The number of files that were undone or redone, each once whatever its names. It blocks."""
+    oldest_first = reversal.changed if redo else reversal.changed[::-1]
+    in_force = [replace(change, undone=False) for change in oldest_first]
+    return len(changed_files(in_force)) or len(paths_of(in_force))
 
 
 def needless(reversal: Reversal, redo: bool) -> dict[str, str]:

@@ -32,6 +32,7 @@ INSTRUCTIONS = (
     "This changes {}, which assistants take orders from in later chats. "
     "Allow it only if you asked for that, since a document can trick the assistant into it."
 )
+RESTORED = "That counts as a change of this turn, so do not restore it again to go further back."
 UNSEEN = "This replaces a file that the model has not read in full, as it now is."
 
 
@@ -134,7 +135,8 @@ class _RestoringTool:
 
     async def run(self, context: ToolContext, /, path: str) -> str:
         tool = await self._with_history(context)
-        return (await tool.run(context, path=path)).strip()
+        done = await tool.run(context, path=path)
+        return f"{done.strip()} {RESTORED}"
 
     async def _with_history(self, context: ToolContext) -> _FileTool:
         access = folder_context(context).access
