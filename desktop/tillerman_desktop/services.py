@@ -24,6 +24,15 @@ from tillerman_desktop.ui.theme import Theme
 from tillerman_desktop.ui.toasts import Toasts
 
 
+class Previewer(Protocol):
+    """A widget that shows a file as it looks."""
+
+    def show_data(self, data: bytes, name: str) -> None: ...
+
+    def clear(self, message: str = "") -> None:
+        """Show only the message, and end what is being drawn."""
+
+
 class Navigator(Protocol):
     """What a panel may ask the window to show."""
 
@@ -37,6 +46,8 @@ class Navigator(Protocol):
 
     async def refresh(self) -> None:
         """Read the list of chats and the one in front again."""
+
+    async def new_previewer(self) -> Previewer: ...
 
     def open_settings(self, page: str = "") -> None: ...
 

@@ -72,7 +72,8 @@ async def test_the_first_job(ui, server, tmp_path):
     await ui.find("Allow")
     await save_picture(ui, "approve")
     await ui.click("Allow")
-    await ui.sees("Write a file\nExpenses.xlsx")
+    await ui.find("Preview of Expenses.xlsx")
+    await ui.press("Ctrl+J")
     await ui.click("Allow")
     await ui.idle()
 

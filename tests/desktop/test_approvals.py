@@ -78,7 +78,7 @@ async def test_a_long_diff_has_its_subject_beside_the_buttons(ui, server, worksp
     (workspace / "essay.md").write_text("old\n" * 3)
     server.script(Say(calls=[write("essay.md", "line\n" * 400)], chunk=500))
     await start(ui, workspace)
-    await ui.find("Allow")
+    await ui.find("essay.md: Show all of it")
     ui.transcript.go_to(0)
     await ui.command("Go to the approval")
     await until(lambda: ui.window.focusWidget().accessibleName() == "Allow")
@@ -90,10 +90,10 @@ async def test_each_call_is_answered_on_its_own_card_in_any_order(ui, server, wo
     server.script(Say(calls=[write(name) for name in "abcd"]))
     ui.window.resize(1100, 1000)
     await start(ui, workspace)
-    await ui.click("Write a file · b: Allow")
-    await ui.click("Write a file · b: Change")
-    await ui.click("Write a file · b: Deny")
-    await ui.click("Write a file · c: Allow")
+    await ui.click("Write a file · b · New file: Allow")
+    await ui.click("Write a file · b · New file: Change")
+    await ui.click("Write a file · b · New file: Deny")
+    await ui.click("Write a file · c · New file: Allow")
     await ui.find("Allow the other 2")
     await ui.shot("approval-cards")
     assert not list(workspace.iterdir()), "nothing runs before its turn"
@@ -109,7 +109,7 @@ async def test_a_call_denied_ahead_stays_denied(ui, server, workspace, wider):
     server.script(Say(calls=[write(name) for name in "abc"]))
     ui.window.resize(1100, 1000)
     await start(ui, workspace)
-    await ui.click("Write a file · b: Deny")
+    await ui.click("Write a file · b · New file: Deny")
     if wider == "Work freely":
         await ui.chat.pick_mode("auto")
         wider = "Allow"

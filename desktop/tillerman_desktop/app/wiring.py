@@ -27,7 +27,7 @@ from tillerman_desktop.app.commands import Commands
 from tillerman_desktop.app.notifications import Notifications
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.chat.view import ChatView
-from tillerman_desktop.services import Services
+from tillerman_desktop.services import Previewer, Services
 from tillerman_desktop.sidebar.chat_actions import UNDO_SECONDS
 from tillerman_desktop.sidebar.controller import SidebarController
 from tillerman_desktop.ui.sheets import Sheet
@@ -150,6 +150,12 @@ class Wiring:
         if self.view.chat.stored.exists:
             await self.view.chat.refresh()
         self.view.look_at_the_folder()
+
+    async def new_previewer(self) -> Previewer:
+        await import_in_thread("tillerman_desktop.preview")
+        from tillerman_desktop.preview import FilePreview
+
+        return FilePreview(self.services)
 
     def open_settings(self, page: str = "") -> None:
         self.settings.show_page(page, self.view.chat)

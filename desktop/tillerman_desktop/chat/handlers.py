@@ -163,6 +163,9 @@ class Handlers:
 
     def _answer(self, key: str, answer: ApprovalAnswer) -> None:
         pending = self.chat.pending
+        if answer.with_later and answer.allow:
+            # More of them may be shown by now than when the question was put.
+            pending.allow_early(pending.later.get(key, ()))
         pending.answer(key, answer)
         if key in pending.approvals:
             self._focus_composer()

@@ -29,7 +29,7 @@ class Header(QFrame):
 
 
 class ChatPage(QFrame):
-    """From the top: `header`, `above`, `body`, `below` and `composer`."""
+    """From the top: `header`, `above`, `body`, the bars and `composer`."""
 
     shown = Signal()
 
@@ -39,12 +39,21 @@ class ChatPage(QFrame):
         self.body = QStackedLayout()
         self.composer = Composer()
         self.above = column(spacing=0)
-        self.below = column()
-        foot = centred(frame(column(self.below, self.composer)), (16, 4, 16, 16))
+        self._below = column(spacing=0)
+        foot = centred(frame(column(self._below, self.composer, spacing=0)), (16, 4, 16, 16))
         body = frame(self.body)
         layout = column(self.header, self.above, body, foot, spacing=0)
         layout.setStretchFactor(body, 1)
         self.setLayout(layout)
+
+    def add_bar(self, bar: QFrame) -> None:
+        """Add a bar above the composer. Its gap is its own, so that a collapsed one has none."""
+        layout = bar.layout()
+        assert layout
+        margins = layout.contentsMargins()
+        margins.setBottom(8)
+        layout.setContentsMargins(margins)
+        self._below.addWidget(bar)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.shown.emit()

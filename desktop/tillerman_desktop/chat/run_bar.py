@@ -14,20 +14,23 @@ from tillerman.tools.titles import in_words
 from tillerman_desktop.chat import waiting
 from tillerman_desktop.transcript.call_text import arriving_text, call_subject, tool_title
 from tillerman_desktop.ui.layouts import row
-from tillerman_desktop.ui.widgets import Button, Elided
+from tillerman_desktop.ui.widgets import Button, Elided, Slot
 from tillerman_desktop.ui.words import as_tip, dollars, dotted, duration, one_line, tokens, tr
 
 
 class RunBar(QFrame):
-    def __init__(self, chat: ChatSession) -> None:
+    def __init__(self, chat: ChatSession, go_to_waiting: Slot) -> None:
         super().__init__()
         self._chat = chat
         self.state = Elided()
         self.figures = Elided("", "muted")
+        keys = QKeySequence(waiting.KEYS).toString(QKeySequence.SequenceFormat.NativeText)
+        self._go = Button(tr("Go to it ({})").format(keys), go_to_waiting, "link")
         self.pause = Button(tr("Pause"), chat.toggle_pause, "quiet", "pause")
         self.stop = Button(tr("Stop"), chat.stop, "quiet", "stop")
         self.stop.setToolTip(as_tip(tr("Stop (Esc)")))
-        self.setLayout(row(self.state, self.figures, self.stop, self.pause, margins=(4, 0, 0, 0)))
+        items = self.state, self._go, self.figures, self.stop, self.pause
+        self.setLayout(row(*items, margins=(4, 0, 0, 0)))
         self.state.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
         self.figures.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._clock = QTimer(self, interval=500, singleShot=True)
@@ -39,9 +42,13 @@ class RunBar(QFrame):
         self.setVisible(live is not None)
         if live is None:
             return
-        if not self._chat.pending.is_waiting:
+        is_waiting = self._chat.pending.is_waiting
+        self._go.setVisible(is_waiting)
+        if is_waiting:
+            self.figures.setText("")
+        else:
             self._clock.start()
-        self.figures.setText(dotted(*self._figures(live)))
+            self.figures.setText(dotted(*self._figures(live)))
         self.state.setText(self._state(live))
         if live.retry:
             self.state.setToolTip(as_tip(live.retry[0].error.message))
@@ -54,9 +61,6 @@ class RunBar(QFrame):
 
     def _figures(self, live: LiveRun) -> list[str]:
         """The run's step, time, tokens and cost, as far as they are known."""
-        if self._chat.pending.is_waiting:
-            keys = QKeySequence(waiting.KEYS).toString(QKeySequence.SequenceFormat.NativeText)
-            return [tr("{} goes to it").format(keys)]
         figures = []
         if live.step and live.step.step > 1:
             is_near_limit = 2 * live.step.step > live.step.max_steps

@@ -59,13 +59,14 @@ class ChatView(QObject):
         self.tasks = tasks
         self.title = ""
         self.transcript = transcript = Transcript(services.typesetter)
+        transcript.shared.services = services
         self.rows = RowBuilder(chat, transcript.splice)
         self.composer = ComposerController(page.composer, chat, tasks, transcript.go_to_end)
         self.settings_bar = ChatSettingsBar(page, chat, services, tasks)
         self.attach_menu = AttachMenu(page.composer, self.composer, chat, tasks)
         self.find_bar = FindBar(chat, transcript, tasks)
-        self.run_bar = RunBar(chat)
         self.waiting = WaitingGuide(chat.pending, transcript)
+        self.run_bar = RunBar(chat, self.waiting.go)
         self._welcome = Welcome(chat, services, tasks, page.composer.field)
         self._checking = Latest(tasks)
         self._folder_bar = FolderBar(chat, tasks)
@@ -86,12 +87,12 @@ class ChatView(QObject):
         for widget in (transcript, self._welcome):
             page.body.addWidget(widget)
         page.above.addWidget(self.find_bar)
-        page.below.addWidget(DownloadBars(services))
-        page.below.addWidget(ServerBar(services))
+        page.add_bar(DownloadBars(services))
+        page.add_bar(ServerBar(services))
         for bar in (self._instructions_bar, self._index_bar, self._folder_bar):
-            page.below.addWidget(bar)
-        page.below.addWidget(self.run_bar)
-        page.below.addWidget(self._small_model_bar)
+            page.add_bar(bar)
+        page.add_bar(self.run_bar)
+        page.add_bar(self._small_model_bar)
         page.composer.field.paged.connect(transcript.scroll_by_pages)
         page.shown.connect(self._update)
         self._frame.timeout.connect(partial(self._update, True))
@@ -130,6 +131,8 @@ class ChatView(QObject):
         for unsubscribe in self._unsubscribe:
             unsubscribe()
         self._is_open = False
+        for view in self.transcript.views.values():
+            view.release()
         self.tasks.close()  # Signals still arrive until Qt deletes the page.
         self.page.deleteLater()
 

@@ -14,11 +14,14 @@ class WaitingGuide:
         self._transcript = transcript
         self._shown_form: object = None
         self._shown_approval = ""
+        self._heading = ""
+        """The key of a card's heading that following the end must not push out of view."""
         self._holds_the_view = False
         """True if the view has stopped following the end only to show an approval."""
+        transcript.arranged.connect(self._keep_heading_in_view)
 
     def show_what_is_new(self) -> None:
-        """Show a new form, or the first of several approvals, from its start.
+        """Show a new form, a file's change or the first of several approvals from its start.
 
         A reader who has scrolled away is left where they are.
         """
@@ -32,13 +35,13 @@ class WaitingGuide:
         if key == self._shown_approval:
             return
         self._shown_approval = key
+        self._heading = ""
         if self._holds_the_view:
             self._holds_the_view = False
             transcript.go_to_end()
-        if key and pending.later[key] and transcript.following:
-            for position, row in enumerate(transcript.rows):
-                if isinstance(row, HeadingRow) and row.card and row.card.key == key:
-                    self._hold_at(position)
+        if key and (pending.later[key] or pending.approvals[key].preview.proposal):
+            self._heading = f"{key}/head"
+            self._keep_heading_in_view()
 
     def go(self) -> None:
         """Put the focus on the first button of the approval that waits, or else go to the form."""
@@ -59,10 +62,25 @@ class WaitingGuide:
         if self._go_to_form():
             transcript.setFocus()
 
+    def _keep_heading_in_view(self) -> None:
+        """Stop following the end, once, when that would leave the heading above the view."""
+        transcript = self._transcript
+        if not self._heading:
+            return
+        if not transcript.following:
+            self._heading = ""
+            return
+        for view in transcript.views.values():
+            if view.row.key == self._heading and view.y() >= 0:
+                return
+        keys = [row.key for row in transcript.rows]
+        if self._heading in keys:
+            self._hold_at(keys.index(self._heading))
+
     def _hold_at(self, position: int) -> None:
-        self._transcript.go_to(position)
-        self._transcript.following = False  # Or a card that grows below would push this away.
+        self._heading = ""
         self._holds_the_view = True
+        self._transcript.go_to(position)
 
     def _go_to_form(self) -> bool:
         for position, row in enumerate(self._transcript.rows):

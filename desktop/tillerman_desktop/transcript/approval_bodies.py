@@ -3,28 +3,41 @@
 import json
 from collections.abc import Collection, Sequence
 
+from tillerman.core.records import Proposal
 from tillerman.host.chats.pending import moves_of
 from tillerman.tools.tool import Approval
+from tillerman.undo.paths import printable
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.text.fragments import split
 from tillerman_desktop.transcript import actions, call_text
+from tillerman_desktop.transcript.file_kinds import suffix_of
 from tillerman_desktop.transcript.rows import (
+    ButtonRow,
     CollapsibleRow,
+    ProposalRow,
     Row,
     TickRow,
     estimated_height,
     text_rows,
 )
-from tillerman_desktop.ui.words import tr
+from tillerman_desktop.ui.words import dotted, one_line, tr
 
+_LAID_OUT = ("md", "markdown", "csv", "tsv", "docx", "xlsx", "xlsm", "pptx", "pdf")
+"""The kinds of file that are shown as they will look, if they are new."""
 LONG_BODY = 400
 """The height in pixels from which a card's heading and its buttons may not be in view together."""
 
 
 def subject(approval: Approval) -> str:
     """What the heading says after the title. It leaves out what the body lists anyway."""
-    if approval.preview.purpose:
-        return call_text.quoted(approval.preview.purpose)
+    preview = approval.preview
+    if preview.purpose:
+        return call_text.quoted(preview.purpose)
+    if preview.proposal:
+        name = one_line(escape_controls(printable(preview.proposal.path)))
+        return dotted(name, tr("New file") if preview.proposal.before is None else "")
+    if preview.is_provisional:
+        return call_text.call_subject(approval.tool, approval.arguments)
     if approval.tool in call_text.PROGRAMS:
         return ""
     if _is_arguments(approval):
@@ -34,15 +47,45 @@ def subject(approval: Approval) -> str:
 
 def body_rows(approval: Approval, subject: str, unfolded: Collection[str]) -> list[Row]:
     """Build the body of a card whose heading has that subject."""
-    if approval.preview.body == subject:
+    preview = approval.preview
+    if preview.proposal:
+        return _proposal_rows(approval, preview.proposal)
+    if preview.purpose:
+        return _folded(approval, tr("Show the code"), unfolded)
+    if preview.is_provisional:
+        text = tr("What this does cannot be shown yet. It may rest on the steps above.")
+        note = ButtonRow(key=f"{approval.key}/note", text=text)
+        return [note, *_folded(approval, tr("Show what was asked for"), unfolded)]
+    if preview.body == subject:
         return []
-    if not approval.preview.purpose:
-        return _text_rows(approval)
+    if approval.tool in ("move_files", "delete_file"):
+        listed = split(escape_controls(preview.body), "plain")
+        return text_rows(f"{approval.key}/preview", "", 0, "reply", listed)
+    return _text_rows(approval)
+
+
+def _proposal_rows(approval: Approval, proposal: Proposal) -> list[Row]:
+    preview = approval.preview
+    # A file that calls for care, such as one that instructs agents, is shown letter for letter.
+    is_new = proposal.before is None and not preview.sensitive
+    rows = list[Row]()
+    if proposal.remark:
+        remark = escape_controls(proposal.remark)
+        rows.append(ButtonRow(key=f"{approval.key}/remark", gap=6, text=remark))
+    shown = ProposalRow(
+        key=f"{approval.key}/proposal",
+        gap=8,
+        proposal=proposal,
+        as_it_will_look=proposal.is_made or (is_new and suffix_of(proposal.path) in _LAID_OUT),
+        plain=preview.body,
+    )
+    return [*rows, shown]
+
+
+def _folded(approval: Approval, title: str, unfolded: Collection[str]) -> list[Row]:
     key = f"{approval.key}/code"
-    is_open = key in unfolded
-    title = tr("Hide the code") if is_open else tr("Show the code")
-    fold = CollapsibleRow(key=key, icon="eye", title=title, is_open=is_open)
-    if is_open:
+    fold = CollapsibleRow(key=key, icon="eye", title=title, is_open=key in unfolded)
+    if fold.is_open:
         return [fold, *_text_rows(approval)]
     return [fold]
 

@@ -44,13 +44,18 @@ class ApprovalView(ButtonRowView):
             items.append(Elided(row.subject, "strong"))
         if row.text:
             items.append(self._warning(row))
-        if len(buttons) > 3:  # Then Always, the last, gets a line of its own.
-            items.append(layouts.row(*buttons[:3], None))
-            items.append(layouts.row(*buttons[3:], None))
-        else:
-            items.append(layouts.row(*buttons, None))
+        pairs = list(zip(row.buttons, buttons, strict=True))
+        lasting = [button for shown, button in pairs if shown.is_quiet and row.is_waiting]
+        line = layouts.row(*(button for button in buttons if button not in lasting))
+        items.append(line)
         if row.is_waiting:
-            items.append(self._reason_field(row))
+            line.addWidget(self._reason_field(row), 1)
+        else:
+            line.addStretch(1)
+        if len(buttons) > 3:  # Then Always gets a line of its own.
+            items.append(layouts.row(*lasting, None))
+        elif lasting:
+            line.addWidget(lasting[0])
         below = CARD_PADDING if row.card else 0
         return layouts.column(*items, margins=(0, 0, 0, below))
 
@@ -70,7 +75,7 @@ class ApprovalView(ButtonRowView):
         return line
 
     def _reason_field(self, row: ApprovalRow) -> QLineEdit:
-        prompt = tr("If you deny it, say why (optional)")
+        prompt = tr("Why not? (optional)")
         reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
         reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
         for button in row.buttons:

@@ -16,6 +16,7 @@ from tillerman_desktop.transcript.cards import CARD_PADDING, paint_cards
 from tillerman_desktop.transcript.form_view import FormView
 from tillerman_desktop.transcript.graph_view import GraphView
 from tillerman_desktop.transcript.picture_views import FileView, PictureView
+from tillerman_desktop.transcript.proposal_view import ProposalView
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import Row
 from tillerman_desktop.transcript.text_view import TextView
@@ -31,6 +32,7 @@ _VIEWS: dict[type[Row], type[RowView[Any]]] = {
     rows.ButtonRow: control_views.ButtonRowView,
     rows.IconsRow: control_views.IconsView,
     rows.HeadingRow: input_views.HeadingView,
+    rows.ProposalRow: ProposalView,
     rows.ApprovalRow: input_views.ApprovalView,
     rows.FormRow: FormView,
     rows.TickRow: input_views.TickView,
@@ -56,7 +58,9 @@ class RowList(QAbstractScrollArea):
         self.top = 0
         self.offset = 0
         self.following = True
-        self._shared = ViewContext(typesetter, self.acted.emit, self._shift, self.show_widget)
+        self.shared = ViewContext(
+            typesetter, self.acted.emit, self._shift, self.show_widget, self.arrange
+        )
         self._in_use: dict[str, RowView[Any]] = {}
         self._spare: dict[type, list[RowView[Any]]] = defaultdict(list)
         self._starts = [0]
@@ -203,7 +207,7 @@ class RowList(QAbstractScrollArea):
         if view is None:
             kind = _VIEWS[type(row)]
             spare = self._spare[kind]
-            view = spare.pop() if spare else kind(self.viewport(), self._shared)
+            view = spare.pop() if spare else kind(self.viewport(), self.shared)
             self._in_use[row.key] = view
         _, width = self._left_and_width(row)
         return theme.scaled(row.gap) + view.present(row, width)
@@ -234,6 +238,7 @@ class RowList(QAbstractScrollArea):
                 if focused and view.isAncestorOf(focused):
                     self.setFocus()
                 view.hide()
+                view.release()
                 view.is_stale = True
                 self._spare[type(view)].append(self._in_use.pop(key))
 
@@ -272,7 +277,7 @@ class RowList(QAbstractScrollArea):
             self.go_to(position, self._height(position) * (value - low) // (high - low))
 
     def _shift(self, block: str, offset: int) -> None:
-        self._shared.offsets[block] = offset
+        self.shared.offsets[block] = offset
         for view in self.views.values():
             if isinstance(view, TextView | control_views.CodeEdgeView):
                 view.follow_offset(view.row)  # type: ignore[arg-type]
@@ -309,7 +314,7 @@ class RowList(QAbstractScrollArea):
             most = max(view.text.width() - view.width() + 32 for view in parts)
             offset = 0
             if most > 8:
-                wanted = self._shared.offsets.get(block, 0) + pixels
+                wanted = self.shared.offsets.get(block, 0) + pixels
                 offset = max(min(wanted, most), 0)
             self._shift(block, offset)
 

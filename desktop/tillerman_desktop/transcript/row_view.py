@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from PySide6.QtWidgets import QFrame, QWidget
 
+from tillerman_desktop.services import Services
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript.actions import Action
 from tillerman_desktop.transcript.rows import Row
@@ -21,6 +22,9 @@ class ViewContext:
     """Scrolls a code block sideways, to that offset."""
     show_widget: Callable[[QWidget], object]
     """Scrolls a part of a tall row into view."""
+    rearrange: Callable[[], object]
+    services: Services | None = None
+    """Set in a chat, where rows may have to draw files."""
     offsets: dict[str, int] = field(default_factory=dict)
     typed: dict[str, str] = field(default_factory=dict)
     """The text typed into a row's field, by the row's key."""
@@ -50,6 +54,14 @@ class RowView(QFrame, Generic[R]):
 
     def show_row(self, row: R) -> None:
         raise NotImplementedError
+
+    def measure_again(self) -> None:
+        """Have the list make room for content that has arrived since the row was shown."""
+        self._measured = -1, 0
+        self.shared.rearrange()
+
+    def release(self) -> None:
+        """End any work for the row, which has left the view."""
 
     def fit(self, row: R, width: int) -> int:
         layout = self.layout()

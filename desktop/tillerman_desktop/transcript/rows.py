@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Literal
 
 from tillerman.core.messages import CallEnding, Document, Image, Source
+from tillerman.core.records import Proposal
 from tillerman.host.chats.drafts import Drafts
 from tillerman.host.chats.pending import OpenForm
 from tillerman_desktop.text.fragments import Fragment
@@ -131,6 +132,17 @@ class HeadingRow(Row):
     """The icon's name and colour."""
     title: str
     subject: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ProposalRow(Row):
+    """What a call is about to make of a file."""
+
+    proposal: Proposal
+    as_it_will_look: bool
+    """True to show the new file itself, and False to show what changes."""
+    plain: str
+    """The same in plain text, for when it cannot be drawn."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -281,6 +293,6 @@ def estimated_height(row: Row) -> int:
     if isinstance(row, TextRow):
         source = row.fragment.source
         return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)
-    if isinstance(row, PictureRow):
+    if isinstance(row, PictureRow | ProposalRow):
         return row.gap + 300
     return row.gap + 30

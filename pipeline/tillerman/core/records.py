@@ -1,6 +1,7 @@
 """The records that a store keeps. A record replaces the earlier one of the same type and id."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -83,6 +84,20 @@ class RunRecord:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A file as it is, and as a call would leave it, for a front end that can draw that."""
+
+    path: str
+    before: bytes | None = field(repr=False)
+    after: Callable[[], bytes] = field(repr=False)
+    """Gives the new content. It may have to make that first, so it blocks and can raise."""
+    is_made: bool = False
+    """True for a document that is made whole, and so is better looked at than compared."""
+    remark: str = ""
+    """What the app has to say beyond what the two contents show."""
+
+
 @dataclass(frozen=True, slots=True)
 class Preview:
     """A description of what a tool call will do, shown to the user for approval."""
@@ -103,6 +118,10 @@ class Preview:
     """Whether the call is a command that will run confined to the folder."""
     purpose: str = ""
     """What the model says that a command or a script is for. Nothing has checked that."""
+    is_provisional: bool = False
+    """True if a later call's own preview is not to be had yet, so that `body` is its arguments."""
+    proposal: Proposal | None = field(default=None, compare=False)
+    """The one file that the call writes. It is never stored, and `body` says the same in text."""
 
 
 @dataclass(frozen=True, slots=True)

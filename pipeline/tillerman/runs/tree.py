@@ -52,7 +52,7 @@ class Tree:
     tokens: dict[str, CancellationToken] = field(default_factory=dict)
     """The cancellation tokens of the runs and calls under way, by run id or call key."""
     access: FolderAccess | None = None
-    upcoming: dict[str, Callable[[], Awaitable[list[Approval]]]] = field(default_factory=dict)
+    upcoming: dict[str, Callable[[float], Awaitable[list[Approval]]]] = field(default_factory=dict)
     """For each call that waits for approval: what the later calls of its reply would ask."""
     must_ask: set[str] = field(default_factory=set)
     """The keys of calls that go to `approve` even if they need no approval by their turn."""

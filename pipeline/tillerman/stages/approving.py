@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from tillerman.stages.tool_call import Call
 
 MOST_UPCOMING = 50
-UPCOMING_SECONDS = 0.5
-"""Past this, later calls are shown by their arguments, so that the approval is not held up."""
 DENIED_BY_USER = "The user denied this call."
 
 
@@ -63,7 +61,7 @@ class Approving:
             preview = await preview_of(tool, context, call.request.arguments)
             if preview == context.approved:
                 break
-            context.approved = preview
+            context.approved = _to_keep(preview)
             shown = as_shown(call.turn, tool, preview)
             must_ask = call.key in call.turn.tree.must_ask
             if was_entered or not (must_ask or needs_approval(tool, context, shown)):
@@ -73,7 +71,7 @@ class Approving:
                 raise Denied("The chat is now set to look only, so this was not run.")
         if not isinstance(decision, PartialApproval):
             return None
-        context.approved = await preview_of(tool, context, decision.arguments)
+        context.approved = _to_keep(await preview_of(tool, context, decision.arguments))
         return decision
 
     async def _confirm_despite(self, warning: str) -> None:
@@ -98,7 +96,7 @@ class Approving:
         tree = call.turn.tree
         if tree.approve is None:
             raise Denied("This call needs the user's approval, and nobody can be asked.")
-        await call.advance(status="approving", preview=preview, verdict=None)
+        await call.advance(status="approving", preview=_to_keep(preview), verdict=None)
         if isinstance(tree.approve, str):
             raise put_off(self._tool.name)
         request = Approval(self._tool.name, call.request.arguments, preview, call.key)
@@ -109,11 +107,14 @@ class Approving:
             del tree.upcoming[call.key]
         return answer
 
-    async def _upcoming(self) -> list[Approval]:
-        """The approvals that the later calls would ask for, if they ran now."""
+    async def _upcoming(self, seconds: float) -> list[Approval]:
+        """The approvals that the later calls would ask for, if they ran now.
+
+        Those that are not reached within `seconds` are provisional.
+        """
         turn = self._call.turn
         tools = offer.usable(turn)
-        deadline = time.monotonic() + UPCOMING_SECONDS
+        deadline = time.monotonic() + seconds
         about_undo: dict[bool, str] = {}
         found = []
         for other in self._call.later[:MOST_UPCOMING]:
@@ -125,10 +126,11 @@ class Approving:
                 break  # What is behind a question will not run.
             context = other.new_context()
             preview = replace(plain_preview(tool, arguments), grant="", contained=True)
+            preview = replace(preview, is_provisional=tool.preview is not None)
             with suppress(Exception):  # It may rest on what an earlier call is still to do.
                 if time.monotonic() < deadline and not await argument_problem(tool, arguments):
                     preview = await preview_of(tool, context, arguments)
-            context.approved = preview
+            context.approved = _to_keep(preview)
             preview = as_shown(turn, tool, preview)
             if not needs_approval(tool, context, preview):
                 continue
@@ -144,6 +146,11 @@ class Approving:
 def put_off(tool: str) -> Halt:
     """Build the `Halt` that ends a run for now and leaves its approval in the store."""
     return Halt("needs_approval", f"A call of {tool} waits for approval.")
+
+
+def _to_keep(preview: Preview) -> Preview:
+    """The preview without the file's contents, which are needed only while the user looks."""
+    return replace(preview, proposal=None)
 
 
 def _covers(answered: Preview | None, now: Preview) -> bool:

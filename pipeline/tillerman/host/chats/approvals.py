@@ -1,15 +1,22 @@
 """Answering a chat's approvals: from its flags and grants, from an earlier answer, or by asking."""
 
+import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tillerman.core.records import reply_of
 from tillerman.host.chats.front_end import Approvals
 from tillerman.host.chats.live_run import LiveRun
-from tillerman.host.chats.pending import ApprovalAnswer, EarlyAnswer, Pending, without_moves
+from tillerman.host.chats.pending import ApprovalAnswer, Pending, without_moves
 from tillerman.host.chats.settings import StoredSettings
 from tillerman.host.toolbox import Toolbox
 from tillerman.stages.approving import put_off
+from tillerman.system.cancellation import mark_retrieved
 from tillerman.tools.tool import Approval, Decision, Denial
+
+HURRIED_SECONDS = 0.5
+"""How long the previews of later calls may hold up an approval."""
+PATIENT_SECONDS = 60
 
 
 class Approver:
@@ -54,12 +61,11 @@ class Approver:
             del pending.early[key]
             if _sentences(preview.warning) <= _sentences(early.warning):
                 return True
-        later = [each for each in await live.upcoming(key) if not self._is_granted(each)]
-        answer = await pending.ask(approval, later)
+        later = await self._later(key, HURRIED_SECONDS)
+        answer = await self._ask(approval, later)
         live.insist_on_asking(key for key, each in pending.early.items() if not each.allow)
         if answer.with_later and answer.allow:
-            for each in later:
-                pending.early.setdefault(each.key, EarlyAnswer(True, each.preview.warning))
+            pending.allow_early(later)
         elif answer.with_later:
             live.objections[reply_of(key)] = answer.reason
         if not answer.allow:
@@ -73,6 +79,25 @@ class Approver:
         if left_out := pending.unticked.pop(key, None):
             return without_moves(approval, left_out)
         return True
+
+    async def _later(self, key: str, seconds: float) -> list[Approval]:
+        upcoming = await self._live.upcoming(key, seconds)
+        return [each for each in upcoming if not self._is_granted(each)]
+
+    async def _ask(self, approval: Approval, later: Sequence[Approval]) -> ApprovalAnswer:
+        """Ask the user, and meanwhile complete the previews that there was no time for."""
+
+        async def complete() -> None:
+            if any(each.preview.is_provisional for each in later):
+                whole = await self._later(approval.key, PATIENT_SECONDS)
+                self._pending.show_later(approval.key, whole)
+
+        completing = asyncio.create_task(complete())
+        try:
+            return await self._pending.ask(approval, later)
+        finally:
+            completing.cancel()
+            completing.add_done_callback(mark_retrieved)
 
     def _is_granted(self, approval: Approval) -> bool:
         is_allowed = self._toolbox.is_allowed(approval.tool)

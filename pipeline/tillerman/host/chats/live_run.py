@@ -61,12 +61,12 @@ class LiveRun:
             return self.handle._clock.seconds
         return 0
 
-    async def upcoming(self, key: str) -> list[Approval]:
+    async def upcoming(self, key: str, seconds: float) -> list[Approval]:
         """What the calls after one that waits for approval will ask for."""
         tree = self.handle and self.handle._tree
         if not tree:
             return []
-        return await tree.upcoming[key]()
+        return await tree.upcoming[key](seconds)
 
     def insist_on_asking(self, keys: Iterable[str]) -> None:
         """Have these calls come up for approval, even if the mode changes before their turn."""

@@ -82,6 +82,17 @@ class Pending:
             del self.approvals[approval.key], self.later[approval.key], self._answers[approval.key]
             self._changed()
 
+    def show_later(self, key: str, later: Sequence[Approval]) -> None:
+        """Replace what is shown of the calls after one that still waits."""
+        if key in self.later:
+            self.later[key] = later
+            self._changed()
+
+    def allow_early(self, later: Sequence[Approval]) -> None:
+        """Allow, as they were shown, those of these calls that have no answer yet."""
+        for each in later:
+            self.early.setdefault(each.key, EarlyAnswer(True, each.preview.warning))
+
     def put_off(self) -> None:
         """Stop showing the approvals without an answer, which ends their run for now."""
         for key, answer in self._answers.items():

@@ -67,7 +67,9 @@ def _plan(workspace: Workspace, path: str, editor: Editor, edit: dict[str, Any])
             raise ToolError(f"That edit does not fit {path}. Read it first.") from None
         raise ToolError(f"{error} Nothing was changed.") from None
     shown = _described(revision, LONGEST_SHOWN)
-    return Plan([replace(change, after=revision.data)], shown, _described(revision, LONGEST_TOLD))
+    told = _described(revision, LONGEST_TOLD)
+    remark = "\n".join(revision.notes)[:LONGEST_TOLD]
+    return Plan([replace(change, after=revision.data)], shown, told, remark=remark)
 
 
 def _described(revision: Revision, limit: int) -> str:

@@ -61,6 +61,7 @@ def plan_write(workspace: Workspace, path: str, content: str, template: str = ""
         warnings=tuple(warnings),
         drops=drops,
         make=partial(made, workspace, path, content, workspace.token, template),
+        is_made=True,
     )
 
 

@@ -26,7 +26,8 @@ def plan_pdf(workspace: Workspace, path: str, to: str, revisions: bool = False) 
         raise ToolError("The PDF would replace the file that it is made from. Give another name.")
     layout = _layout(workspace, path, revisions)
     outcome = _outcome(layout, path, to, revisions)
-    return Plan([replace(planned, after=layout.pdf)], shown=outcome, told=outcome)
+    changes = [replace(planned, after=layout.pdf)]
+    return Plan(changes, shown=outcome, told=outcome, is_made=True, remark=outcome)
 
 
 def _outcome(layout: Layout, path: str, to: str, revisions: bool) -> str:

@@ -84,6 +84,7 @@ class _FileTool:
             sensitive=is_risky,
             fingerprint=_fingerprint(planned),
             contained=not is_risky,
+            proposal=plan.proposal(),
         )
 
     async def run(self, context: ToolContext, /, **arguments: Any) -> str:
