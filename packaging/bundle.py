@@ -32,9 +32,7 @@ def main() -> None:
     draw_icon()
     (BUILD / "THIRD-PARTY-NOTICES.txt").write_text(notices(), "utf-8")
     command = ["-m", "PyInstaller", "--noconfirm", "--distpath", DIST, "--workpath", BUILD]
-    subprocess.run(
-        [sys.executable, *map(str, command), str(HERE / "tillerman.spec")], check=True
-    )
+    subprocess.run([sys.executable, *map(str, command), str(HERE / "tillerman.spec")], check=True)
     folder = DIST / "tillerman"
     files = {BUILD / "THIRD-PARTY-NOTICES.txt": "", ROOT / "LICENSE": ""}
     if sys.platform == "linux":

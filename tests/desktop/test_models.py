@@ -122,7 +122,7 @@ async def test_an_unknown_price_is_named_and_can_be_entered(ui, server):
 async def test_an_own_server_shows_no_price(ui, server):
     server.script(call("calculator", expression="1+1"), held := Say("Two.", hold_at=1))
     await ui.send("Sum")
-    await ui.sees("tokens")
+    await ui.sees("Step 2")
     assert "$" not in ui.text and "price" not in ui.text
     held.release.set()
     await ui.idle()

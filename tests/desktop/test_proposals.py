@@ -1,5 +1,7 @@
 """An approval shows a file's change as Review does, and a new document as it will look."""
 
+import re
+
 import pytest
 
 from tests.desktop.test_approvals import start, write
@@ -111,3 +113,17 @@ async def test_later_calls_get_their_views_while_the_first_waits(ui, server, fol
     await ui.idle()
     assert (folder / "new.txt").read_text() == "**newer**"
     assert not any(view.isVisible() for view in ui.window.findChildren(ProposalView))
+
+
+async def test_restoring_shows_what_goes_back_and_a_deletion_is_a_plain_line(ui, server, folder):
+    back = "restore_file", {"path": "notes.txt"}
+    moves = "move_files", {"moves": [{"from": "claim.pdf", "to": "old/claim.pdf"}]}
+    edit = call("edit_file", path="notes.txt", old="May", new="June")
+    server.script(edit, Say(calls=[back, moves, ("delete_file", {"path": "sales.xlsx"})]))
+    ui.window.resize(1100, 1000)
+    await start(ui, folder)
+    await ui.click("Allow")
+    await ui.find("Allow all 3")
+    await until(lambda: re.search(r"in June\s?May", changes(ui)))
+    assert "sales.xlsx (" in ui.text
+    await ui.shot("proposal-restore")

@@ -73,7 +73,8 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
         call("write_file", path="a/b.txt", content="new"),
     )
     await ui.send("Tidy")
-    await ui.sees("+rent.pdf")
+    await ui.sees("Nothing else in this file has changed.")
+    assert "scan_001" in ui.text and "rent" in ui.text
     await ui.shot("approval")
     await ui.click("Always in this chat: edits in this folder")
     await ui.sees("2 files changed")

@@ -15,7 +15,7 @@ from tillerman_desktop.chat import waiting
 from tillerman_desktop.transcript.call_text import arriving_text, call_subject, tool_title
 from tillerman_desktop.ui.layouts import row
 from tillerman_desktop.ui.widgets import Button, Elided, Slot
-from tillerman_desktop.ui.words import as_tip, dollars, dotted, duration, one_line, tokens, tr
+from tillerman_desktop.ui.words import as_tip, dollars, dotted, duration, one_line, tr
 
 
 class RunBar(QFrame):
@@ -60,7 +60,7 @@ class RunBar(QFrame):
         self.pause.set_text(tr("Do not pause") if live.pausing else tr("Pause"))
 
     def _figures(self, live: LiveRun) -> list[str]:
-        """The run's step, time, tokens and cost, as far as they are known."""
+        """The run's step, time and cost, as far as they are known."""
         figures = []
         if live.step and live.step.step > 1:
             is_near_limit = 2 * live.step.step > live.step.max_steps
@@ -71,15 +71,8 @@ class RunBar(QFrame):
         if live.root:
             figures.append(duration(max(live.seconds // 1, 1)))
         run = self._chat.history.run
-        if not run or run.id != live.root:
-            return figures
-        count = run.input_tokens + run.output_tokens
-        if count:
-            figures.append(tokens(count))
-            if run.unpriced:
-                figures.append(tr("price unknown"))
-            elif run.cost:
-                figures.append(dollars(run.cost))
+        if run and run.id == live.root and run.cost and not run.unpriced:
+            figures.append(dollars(run.cost))
         return figures
 
     def _state(self, live: LiveRun) -> str:

@@ -22,6 +22,8 @@ from tillerman_desktop.transcript.rows import (
 )
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
+_LISTING = ("move_files", "delete_file", "restore_file")
+"""The tools whose preview is a list of files, or a sentence."""
 _LAID_OUT = ("md", "markdown", "csv", "tsv", "docx", "xlsx", "xlsm", "pptx", "pdf")
 """The kinds of file that are shown as they will look, if they are new."""
 LONG_BODY = 400
@@ -40,6 +42,8 @@ def subject(approval: Approval) -> str:
         return call_text.call_subject(approval.tool, approval.arguments)
     if approval.tool in call_text.PROGRAMS:
         return ""
+    if approval.tool in _LISTING and "\n" not in preview.body and len(preview.body) < 200:
+        return escape_controls(preview.body)
     if _is_arguments(approval):
         return call_text.from_server(approval.tool)
     return call_text.call_subject(approval.tool, approval.arguments)
@@ -56,9 +60,9 @@ def body_rows(approval: Approval, subject: str, unfolded: Collection[str]) -> li
         text = tr("What this does cannot be shown yet. It may rest on the steps above.")
         note = ButtonRow(key=f"{approval.key}/note", text=text)
         return [note, *_folded(approval, tr("Show what was asked for"), unfolded)]
-    if preview.body == subject:
+    if escape_controls(preview.body) == subject:
         return []
-    if approval.tool in ("move_files", "delete_file"):
+    if approval.tool in _LISTING:
         listed = split(escape_controls(preview.body), "plain")
         return text_rows(f"{approval.key}/preview", "", 0, "reply", listed)
     return _text_rows(approval)

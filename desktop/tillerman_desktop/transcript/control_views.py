@@ -29,7 +29,7 @@ from tillerman_desktop.ui.widgets import (
     smooth_painter,
     write,
 )
-from tillerman_desktop.ui.words import dotted, tokens, tr
+from tillerman_desktop.ui.words import dotted, tr
 
 INKS = {"check": "good", "alert": "danger", "busy": "accent", "question": "accent"}
 
@@ -231,10 +231,10 @@ class AttachmentView(RowView[AttachmentRow]):
         else:
             room = QSize(440, 330)  # A result is there to be read.
             side = Qt.AlignmentFlag.AlignLeft
-        details = [tokens(row.tokens)]
+        caption = name
         if not isinstance(part, Image) and part.hidden:
-            details.insert(0, tr("Has hidden text"))
-        chip = Button(dotted(name, *details), show, "plain")
+            caption = dotted(name, tr("Has hidden text"))
+        chip = Button(caption, show, "plain")
         chip.set_icon(*icon)
         if isinstance(part, Image):
             small = picture(part, room)

@@ -17,6 +17,9 @@ from tillerman_desktop.ui.message_edit import MessageEdit
 from tillerman_desktop.ui.widgets import Button, Elided, Label, TickBox, line_edit
 from tillerman_desktop.ui.words import tr
 
+NARROW = 470
+"""Below this width, an approval's buttons take two lines."""
+
 
 class HeadingView(RowView[HeadingRow]):
     def __init__(self, parent: QWidget, shared: ViewContext) -> None:
@@ -37,6 +40,15 @@ class HeadingView(RowView[HeadingRow]):
 
 
 class ApprovalView(ButtonRowView):
+    _is_narrow = False
+
+    def fit(self, row: ButtonRow, width: int) -> int:
+        is_narrow = width < theme.scaled(NARROW)
+        if is_narrow != self._is_narrow:
+            self._is_narrow = is_narrow
+            self.show_row(row)
+        return super().fit(row, width)
+
     def arrange(self, row: ButtonRow, buttons: list[QWidget]) -> QLayout:
         assert isinstance(row, ApprovalRow)
         items: list[layouts.Item] = []
@@ -52,7 +64,7 @@ class ApprovalView(ButtonRowView):
             line.addWidget(self._reason_field(row), 1)
         else:
             line.addStretch(1)
-        if len(buttons) > 3:  # Then Always gets a line of its own.
+        if len(buttons) > 3 or self._is_narrow:  # Then Always gets a line of its own.
             items.append(layouts.row(*lasting, None))
         elif lasting:
             line.addWidget(lasting[0])
@@ -75,7 +87,7 @@ class ApprovalView(ButtonRowView):
         return line
 
     def _reason_field(self, row: ApprovalRow) -> QLineEdit:
-        prompt = tr("Why not? (optional)")
+        prompt = tr("Why not?")
         reason = line_edit(tr("Reason for denying"), self.shared.typed.get(row.key, ""), prompt)
         reason.textChanged.connect(partial(self.shared.typed.__setitem__, row.key))
         for button in row.buttons:

@@ -9,7 +9,6 @@ from tillerman.core.messages import CallEnding, Document, Image, Message, ToolCa
 from tillerman.core.records import RunRecord, call_key
 from tillerman.host.chats.live_run import Stream
 from tillerman.host.chats.session import ChatSession
-from tillerman.stages.budget import part_tokens
 from tillerman_desktop.text.fragments import Fragment, Splitter, split
 from tillerman_desktop.transcript import call_text
 from tillerman_desktop.transcript.approval_rows import ApprovalRows
@@ -407,7 +406,7 @@ def _attachments(message: Message, depth: int) -> list[Row]:
     rows: list[Row] = []
     for at, part in enumerate(parts):
         if isinstance(part, Document | Image):
-            rows.append(row(key=f"{message.id}/{at}", part=part, tokens=part_tokens(part)))
+            rows.append(row(key=f"{message.id}/{at}", part=part))
         if isinstance(part, Document) and part.hidden:
             rows.append(note(key=f"{message.id}/{at}/hidden", text=call_text.hidden_text(part)))
         if isinstance(part, Document) and part.left_out:

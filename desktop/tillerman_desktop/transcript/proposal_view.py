@@ -162,7 +162,7 @@ class ProposalView(RowView[ProposalRow]):
     async def _show_whole(self) -> None:
         row = self.row
         prepared = self._prepared[row.proposal]
-        sheet = Sheet(self, self._services.tasks, _name(row), 1000)
+        sheet = Sheet(self, self._services.tasks, _name(row), 830)
         height = self.window().height() - theme.scaled(200)
         if prepared.difference:
             from tillerman_desktop.changes import ChangeView

@@ -184,7 +184,6 @@ class EditRow(Row):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AttachmentRow(Row):
     part: Document | Image
-    tokens: int
     right: bool
 
 

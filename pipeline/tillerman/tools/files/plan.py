@@ -25,14 +25,15 @@ class Plan:
     """What of `shown` cannot be seen by looking at the old and the new content."""
 
     def proposal(self) -> Proposal | None:
-        """The file that the plan writes, or None if it does something else."""
-        first = self.changes[0]
-        after = first.after
-        make = self.make
-        if after is None or len(self.changes) > 1:
+        """The file that the plan writes, or None if it writes none or several."""
+        written = [change for change in self.changes if change.after is not None]
+        if len(written) != 1:
             return None
+        [change] = written
+        after = change.after or b""
+        make = self.make
 
         def content() -> bytes:
             return make().data if make else after
 
-        return Proposal(first.path, first.before, content, self.is_made, self.remark)
+        return Proposal(change.path, change.before, content, self.is_made, self.remark)

@@ -111,7 +111,8 @@ class _Restorer:
         rewriting = replace(self._rewriting(file, place), path=target)
         told += " It has its earlier content."
         shown = f"{told}\n{self._difference(rewriting)}"
-        return Plan([*changes, rewriting], shown, told, drops=self._drops(rewriting.before))
+        drops = self._drops(rewriting.before)
+        return Plan([*changes, rewriting], shown, told, drops=drops, remark=told)
 
     def _plan_content(self, file: ChangedFile, target: str, source: str = "") -> Plan:
         change = self._rewriting(file, target, source)
