@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Literal
 
 from tillerman.core.messages import CallEnding, Document, Image, Source
+from tillerman.core.records import Proposal
 from tillerman.host.chats.drafts import Drafts
 from tillerman.host.chats.pending import OpenForm
 from tillerman_desktop.text.fragments import Fragment
@@ -134,6 +135,17 @@ class HeadingRow(Row):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class ProposalRow(Row):
+    """What a call is about to make of a file."""
+
+    proposal: Proposal
+    as_it_will_look: bool
+    """True to show the new file itself, and False to show what changes."""
+    plain: str
+    """The same in plain text, for when it cannot be drawn."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class ApprovalRow(ButtonRow):
     """Buttons that answer approvals. Its text is the app's own, and never the model's."""
 
@@ -172,7 +184,6 @@ class EditRow(Row):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AttachmentRow(Row):
     part: Document | Image
-    tokens: int
     right: bool
 
 
@@ -281,6 +292,6 @@ def estimated_height(row: Row) -> int:
     if isinstance(row, TextRow):
         source = row.fragment.source
         return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)
-    if isinstance(row, PictureRow):
+    if isinstance(row, PictureRow | ProposalRow):
         return row.gap + 300
     return row.gap + 30

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tillerman.core.records import FileChange
+from tillerman.core.records import FileChange, Proposal
 from tillerman.documents.authoring import Made
 
 
@@ -19,3 +19,21 @@ class Plan:
     """What a document holds that replacing it whole would lose, such as "1 more sheet"."""
     make: Callable[[], Made] | None = None
     """Makes the first change's content, where that is too slow to do for a preview."""
+    is_made: bool = False
+    """True if the content is a document that is made whole, and no edit of the old one."""
+    remark: str = ""
+    """What of `shown` cannot be seen by looking at the old and the new content."""
+
+    def proposal(self) -> Proposal | None:
+        """The file that the plan writes, or None if it writes none or several."""
+        written = [change for change in self.changes if change.after is not None]
+        if len(written) != 1:
+            return None
+        [change] = written
+        after = change.after or b""
+        make = self.make
+
+        def content() -> bytes:
+            return make().data if make else after
+
+        return Proposal(change.path, change.before, content, self.is_made, self.remark)
