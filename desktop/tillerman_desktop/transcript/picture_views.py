@@ -120,7 +120,7 @@ class FileView(RowView[FileRow]):
     def show_row(self, row: FileRow) -> None:
         parent, _, name = escape_controls(row.path).rpartition("/")
         self._name.setText(name)
-        self._about.setText(dotted(suffix_of(row.path).upper()[:12] or tr("File"), parent))
+        self._about.setText(dotted(_kind_in_words(row.path), parent))
         self._picture.set_text(tr("Preview {}").format(name))
         self._open.named(name).setVisible(can_be_opened(row.path))
         self._locate.named(name)
@@ -153,3 +153,15 @@ def _outlined(image: QImage) -> QPixmap:
         painter.setPen(QPen(theme.colour("muted"), max(image.width(), image.height()) / THUMBNAIL))
         painter.drawRect(pixmap.rect())
     return pixmap
+
+
+def _kind_in_words(path: str) -> str:
+    words = {
+        "kind_document": tr("Document"),
+        "kind_workbook": tr("Spreadsheet"),
+        "kind_deck": tr("Presentation"),
+        "kind_picture": tr("Picture"),
+        "kind_text": tr("Text"),
+    }
+    icon, _ = icon_of(path)
+    return words.get(icon) or suffix_of(path).upper()[:12] or tr("File")

@@ -48,7 +48,7 @@ class ProposalView(RowView[ProposalRow]):
         assert shared.services
         self._services: Services = shared.services
         self._loading = Latest(self._services.tasks)
-        self._prepared = WeakKeyDictionary[Proposal, _Prepared]()
+        self._prepared: WeakKeyDictionary[Proposal, _Prepared] = shared.prepared
         self._proposal: Proposal | None = None
         """The one that is shown, or being loaded."""
         self._changes: ChangeView | None = None
@@ -77,7 +77,11 @@ class ProposalView(RowView[ProposalRow]):
         self._larger.setEnabled(False)
         self._more.hide()
         self._status.show_text("" if row.as_it_will_look else tr("Comparing…"))
-        self._loading.start(self._load(row))
+        prepared = self._prepared.get(row.proposal)
+        if prepared and prepared.difference:  # At once, so that scrolling back moves nothing.
+            self._show_change(row, prepared)
+        else:
+            self._loading.start(self._load(row))
 
     def release(self) -> None:
         self._loading.cancel()
@@ -109,7 +113,8 @@ class ProposalView(RowView[ProposalRow]):
             if row.as_it_will_look:
                 await self._show_file(row)
             else:
-                await self._show_change(row)
+                await import_in_thread("tillerman_desktop.changes")
+                self._show_change(row, await self._prepare(row))
         except TillermanError as error:
             self._paper.hide()
             self._larger.hide()
@@ -127,12 +132,10 @@ class ProposalView(RowView[ProposalRow]):
         self._previewer.show_data(prepared.after, row.proposal.path)
         self._larger.setEnabled(True)
 
-    async def _show_change(self, row: ProposalRow) -> None:
-        await import_in_thread("tillerman_desktop.changes")
+    def _show_change(self, row: ProposalRow, prepared: _Prepared) -> None:
         from tillerman.documents.difference import Sizes
         from tillerman_desktop.changes import ChangeView
 
-        prepared = await self._prepare(row)
         if isinstance(prepared.difference, Sizes):
             self._status.show_text(escape_controls(_shortened(row.plain)))
             return

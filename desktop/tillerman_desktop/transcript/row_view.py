@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from PySide6.QtWidgets import QFrame, QWidget
 
+from tillerman.core.records import Proposal
 from tillerman_desktop.services import Services
 from tillerman_desktop.text.typesetter import Typesetter
 from tillerman_desktop.transcript.actions import Action
@@ -28,6 +30,8 @@ class ViewContext:
     offsets: dict[str, int] = field(default_factory=dict)
     typed: dict[str, str] = field(default_factory=dict)
     """The text typed into a row's field, by the row's key."""
+    prepared: WeakKeyDictionary[Proposal, Any] = field(default_factory=WeakKeyDictionary)
+    """What has been made and compared for each approval, for as long as that waits."""
 
 
 class RowView(QFrame, Generic[R]):
