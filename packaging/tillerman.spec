@@ -12,6 +12,7 @@ whole += ["genai_prices", "ziamath", "ziafont", "chardet", "anydoc", "pypdfium2"
 whole += ["ddgs", "trafilatura"]
 with_data = ["trafilatura", "tillerman_resources", "ziamath", "ziafont", "latex2mathml", "docx", "pptx", "chardet", "rapidocr"]
 with_metadata = ["PySide6-Essentials", "xllamacpp", "mcp", "keyring", "genai-prices", "httpx2"]
+importable = "tillerman/tools/commands/importable"  # The system's Python imports its source.
 
 analysis = Analysis(
     [str(root / "desktop" / "tillerman_desktop" / "__main__.py")],
@@ -21,6 +22,7 @@ analysis = Analysis(
     datas=[
         *(file for each in with_data for file in hooks.collect_data_files(each)),
         *(file for each in with_metadata for file in hooks.copy_metadata(each)),
+        (str(root / "pipeline" / importable / "tillerman_files.py"), importable),
         (str(build / "THIRD-PARTY-NOTICES.txt"), "."),
     ],
     module_collection_mode={"pptx": "pyz+py"},  # It finds its templates by way of its folders.

@@ -137,6 +137,19 @@ def _parse_in_child(
     return parsed
 
 
+def text_in_this_process(data: bytes, name: str, member: str, **options: Any) -> str:
+    """The text that `parse` gives with `as_text`, for a process that is itself the child."""
+    from tillerman.documents.readers.child import answer_for
+
+    name = well_formed(name)
+    if not member and kind_of(data[:8192], name) == "text":
+        return plain_text(data, name)
+    request = _Request(name, as_text=True, member=member, **options)
+    content = _from_answer(name, *answer_for(asdict(request), data)).content
+    assert isinstance(content, Document)
+    return content.text
+
+
 def totals(data: bytes, name: str, token: CancellationToken | None = None, member: str = "") -> str:
     """The figures of each table in a file, from its stored values. Raises `ConfigError`."""
     name = well_formed(name)

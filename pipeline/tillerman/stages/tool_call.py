@@ -24,6 +24,7 @@ from tillerman.system import threads
 from tillerman.system.cancellation import Cancelled, mark_retrieved, uninterrupted
 from tillerman.system.clock import Clock
 from tillerman.tools.access import FolderContext
+from tillerman.tools.commands.change_list import change_notes
 from tillerman.tools.commands.programs import NO_OUTPUT
 from tillerman.tools.commands.python import with_saved_images
 from tillerman.tools.functions import as_output, invoke
@@ -191,11 +192,12 @@ class Call:
             self._announce(self._finish(self._interrupted("The run was stopped.")))
 
     async def _with_losses(self, result: ToolResult) -> ToolResult:
-        """Add what documents have lost, also if the call has failed or run out of time."""
+        """Add what documents have lost and what has changed, also if the call has failed."""
         if self._recorder is None:
             return result
         token = self.turn.token if self.token.cancelled else self.token
         notes = await self._recorder.losses(token)
+        notes += change_notes(self._recorder.changes)
         self._recorder = None  # It refers back to this call, and would keep the run in memory.
         if not notes:
             return result

@@ -91,6 +91,7 @@ if sys.platform == "win32":
     SHELL_NAME = "PowerShell"
 
     def shell_command(command: str) -> list[str]:
+        command = f"Set-Alias python3 python; {command}"  # Or that name opens the Microsoft Store.
         return ["powershell", "-NoProfile", "-NonInteractive", "-Command", command]
 
     def keep_descendants() -> None:

@@ -23,8 +23,7 @@ def in_mode(tools: Iterable[Tool], access: FolderAccess) -> Iterator[Tool]:
             continue
         if tool.source == "built-in" and tool.changes_folder:
             properties = dict(tool.schema["properties"])
-            if tool.name == "shell":
-                properties["background"] = _BACKGROUND
+            properties["background"] = _BACKGROUND
             if is_confining:
                 properties.update(REQUESTS)
             schema = {**tool.schema, "properties": properties}

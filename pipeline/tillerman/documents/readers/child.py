@@ -11,10 +11,10 @@ from tillerman.system.worker import Fields, serve
 
 
 def main(arguments: list[str]) -> None:
-    serve(_answer)
+    serve(answer_for)
 
 
-def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
+def answer_for(request: Fields, data: bytes) -> tuple[Fields, bytes]:
     name = request["name"]
     member = request["member"]
     try:

@@ -19,6 +19,8 @@ _TOOLCHAINS = """
 """
 """Folders in home. Never all of `.local`, `.config` or `.cargo`, which hold tokens."""
 _VARIABLES = ("LANG", "LANGUAGE", "TZ", "USER", "LOGNAME", "JAVA_HOME", "GOROOT", "PYENV_VERSION")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+"""These are the command's own, unless they are among its hosts."""
 _CACHES = (
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
@@ -52,6 +54,8 @@ class Bounds:
     """An empty folder for the files that this command's confinement needs."""
     rules: Rules | None = None
     """What the guard refuses inside the folder, where the system has one."""
+    hosts: Sequence[str] = ()
+    """What the proxy may connect to, each as `name` or `name:port`."""
 
 
 def home() -> str:
@@ -102,7 +106,7 @@ def _needed_by(folder: str) -> list[str]:
     return found
 
 
-def environment(temporary: str, proxy_port: int | None) -> dict[str, str]:
+def environment(temporary: str, proxy_port: int | None, hosts: Sequence[str]) -> dict[str, str]:
     """Return a confined command's variables. `temporary` is its scratch folder, as it sees it."""
     kept = {k: v for k, v in os.environ.items() if k in _VARIABLES or k.startswith("LC_")}
     kept |= dict.fromkeys(_CACHES, f"{temporary}/.cache")
@@ -110,7 +114,8 @@ def environment(temporary: str, proxy_port: int | None) -> dict[str, str]:
     kept["PYTHONDONTWRITEBYTECODE"] = "1"  # Or each run would add to the turn's changes.
     if proxy_port:
         proxies = {f"{each}_proxy": f"http://127.0.0.1:{proxy_port}" for each in ("http", "https")}
-        proxies["no_proxy"] = "localhost,127.0.0.1,::1"
+        named = {host.partition(":")[0] for host in hosts}
+        proxies["no_proxy"] = ",".join(each for each in _LOOPBACK if each not in named)
         kept |= proxies | {name.upper(): value for name, value in proxies.items()}
         kept["NODE_USE_ENV_PROXY"] = "1"
     return kept

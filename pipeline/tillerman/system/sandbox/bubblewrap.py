@@ -54,7 +54,7 @@ class Bubblewrap:
     def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
         """Return the confined command, and the variables to start it with."""
         proxy_port = RELAY_PORT if bounds.proxy else None
-        variables = reach.environment("/tmp", proxy_port)
+        variables = reach.environment("/tmp", proxy_port, bounds.hosts)
         folder = bounds.folder
         home = reach.home()
         tools = [each for each in reach.toolchains(variables["PATH"]) if not _is_system(each)]

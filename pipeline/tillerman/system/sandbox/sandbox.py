@@ -6,6 +6,7 @@ import shutil
 import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -48,6 +49,7 @@ class Sandbox:
         """True if a file can be protected and yet be moved. Without a guard it is read-only."""
         self._means: Bubblewrap | Seatbelt | None = None
         self._private = ""
+        self._making = threading.Lock()
         self._testing = asyncio.Lock()
 
     async def test(self) -> str:
@@ -70,6 +72,11 @@ class Sandbox:
 
     def private_path(self, name: str) -> str:
         return os.path.join(self._private, name)
+
+    def scratch(self, chat: str) -> str:
+        """The real path of a chat's temporary folder, which need not exist yet. Blocks."""
+        self._make_private()
+        return self.private_path(chat)
 
     def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
         """Return the confined command, and the variables to start it with. Blocks."""
@@ -110,8 +117,12 @@ class Sandbox:
             return ""
         return f"Commands cannot be confined, as the self-test failed ({said}). {means.advice()}"
 
+    def _make_private(self) -> None:
+        with self._making:
+            self._private = self._private or os.path.realpath(tempfile.mkdtemp(prefix="tillerman-"))
+
     def _prepare(self) -> tuple[Bubblewrap | Seatbelt, Bounds]:
-        self._private = self._private or os.path.realpath(tempfile.mkdtemp(prefix="tillerman-"))
+        self._make_private()
         self._means = Seatbelt() if sys.platform == "darwin" else Bubblewrap(self._private)
         folder = Path(self.private_path("test"))
         private = Path(self.private_path("test-private"))

@@ -35,7 +35,7 @@ class Seatbelt:
     def wrap(self, command: Sequence[str], bounds: Bounds) -> tuple[list[str], dict[str, str]]:
         """Return the confined command, and the variables to start it with. Later rules win."""
         proxy_port = int(bounds.proxy) if bounds.proxy else None
-        variables = reach.environment(bounds.scratch, proxy_port)
+        variables = reach.environment(bounds.scratch, proxy_port, bounds.hosts)
         rules = [_BASE]
         paths = list[str]()
 

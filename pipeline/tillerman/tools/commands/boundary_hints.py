@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tillerman.core.messages import Blocked
-from tillerman.system.sandbox.bounds import Bounds, is_within
+from tillerman.system.sandbox.bounds import Bounds, home, is_within
 from tillerman.undo.kinds import instructs_agents
 from tillerman.undo.paths import printable
 
 MOST_NAMED = 20
 _NO_NETWORK = re.compile(
-    r"resolve host|name resolution|not known|Network is unreachable|Connection refused|ENOTFOUND"
-    r"|EAI_AGAIN|ECONNREFUSED|Failed to connect|unable to resolve|Could not connect",
+    r"resolve host|name resolution|(service|provided, or) not known|Network is unreachable"
+    r"|Connection refused|\bENOTFOUND\b|EAI_AGAIN|ECONNREFUSED|Failed to connect"
+    r"|unable to resolve|Could not connect",
     re.IGNORECASE,
 )
 _NO_WRITING = re.compile(r"Read-only file system|EROFS|Operation not permitted|resource busy")
@@ -92,6 +93,11 @@ def _hints(line: str, bounds: Bounds, was_refused: bool) -> Iterator[Hint]:
             "there is no network, and each command has its own loopback. "
             "To reach hosts by HTTP or HTTPS, name them in hosts."
         )
+        if bounds.hosts:
+            advice = (
+                f"there is no network but HTTP and HTTPS to {_listed(bounds.hosts)}, as spelled "
+                "here, for programs that use the proxy in $https_proxy."
+            )
         yield Hint(Blocked("network"), advice)
     elif _NOT_THERE.search(line) and any(_is_hidden(p, bounds) for p in _PATH.findall(line)):
         advice = (
@@ -106,4 +112,9 @@ def _is_hidden(path: str, bounds: Bounds) -> bool:
         return False
     if any(is_within(path, each) for each in bounds.hidden):
         return True
-    return not any(is_within(path, each) for each in (bounds.folder, *_ALWAYS_THERE))
+    if is_within(path, "/tmp") and not is_within(path, bounds.folder):
+        # The command has a /tmp of its own, but the folder or home may lie in the real one.
+        top = "/".join(path.split("/")[:3])
+        return any(is_within(each, top) for each in (bounds.folder, home()))
+    there = (bounds.folder, bounds.scratch, *_ALWAYS_THERE)
+    return not any(is_within(path, each) for each in there)

@@ -67,6 +67,14 @@ def purpose_line(purpose: object) -> str:
     return line
 
 
+def with_intent(preview: Preview, purpose: object, is_background: bool) -> Preview:
+    """Add to a command's preview what it is for, and whether it outlasts its call."""
+    warning = preview.warning
+    if is_background:
+        warning += " It goes on in the background until it ends or you stop it."
+    return replace(preview, warning=warning.strip(), purpose=purpose_line(purpose))
+
+
 async def preview(
     context: FolderContext, body: str, request: ExtraReach, grant: str, label: str
 ) -> Preview:
@@ -163,7 +171,7 @@ def bounds_of(context: FolderContext, request: ExtraReach, proxy: str, private: 
     )
     return Bounds(
         root,
-        scratch=sandbox.private_path(context.access.name),
+        scratch=sandbox.scratch(context.access.name),
         hidden=[str(folder) for folder in workspace.off_limits],
         masked=masked,
         read_only=[os.path.normpath(os.path.join(root, path)) for path in read_only],
@@ -173,6 +181,7 @@ def bounds_of(context: FolderContext, request: ExtraReach, proxy: str, private: 
         substitutes=stand_ins,
         private=private,
         rules=rules,
+        hosts=host_names(request.hosts),
     )
 
 

@@ -6,8 +6,10 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 
 from tillerman.core.errors import TillermanError, ToolError
+from tillerman.core.records import FileChange
 from tillerman.core.schemas import object_schema
 from tillerman.system.cancellation import CancellationToken, Cancelled, wait_for_all
+from tillerman.tools.commands.change_list import change_notes
 from tillerman.tools.commands.output import CommandOutput
 from tillerman.tools.tool import Tool
 from tillerman.undo.recording import Recording
@@ -27,6 +29,8 @@ class Job:
     command: str
     run: str
     token: CancellationToken
+    untold: list[FileChange]
+    """What scans have found that it has changed, since the last report."""
     unread: CommandOutput = field(default_factory=CommandOutput)
     latest: str = ""
     """The end of its output, for the user."""
@@ -39,9 +43,12 @@ class Job:
         self.latest = (self.latest + text)[-SHOWN_CHARACTERS:]
 
     def report(self) -> str:
-        """The new output and the state, for the model."""
+        """The new output, the state and the new changes, for the model."""
         state = self.ending or f"Still running after {time.monotonic() - self.began:.0f} s."
-        return f"{self.unread.take().rstrip()}\n[Command {self.number}: {state}]".lstrip()
+        lines = [self.unread.take().rstrip(), f"[Command {self.number}: {state}]"]
+        lines += change_notes(self.untold)
+        self.untold.clear()
+        return "\n".join(lines).lstrip()
 
 
 class Jobs:
@@ -58,10 +65,12 @@ class Jobs:
         if len(self.running()) >= MOST_JOBS:
             raise ToolError(f"{MOST_JOBS} commands are running already. Stop one first.")
 
-    def start(self, command: str, recording: Recording, work: Work) -> Job:
+    def start(
+        self, command: str, recording: Recording, work: Work, untold: list[FileChange]
+    ) -> Job:
         """Start a job. It outlives the run that started it, unless that run is stopped."""
         task = recording.task
-        job = Job(len(self.all) + 1, command, task.run, task.token.child())
+        job = Job(len(self.all) + 1, command, task.run, task.token.child(), untold)
         job.unread.listener = job.hear
         job.task = asyncio.create_task(self._run(job, recording, work))
         self.all.append(job)

@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE, STDOUT
 
 from tillerman.core.errors import ToolError
 from tillerman.core.messages import new_id
+from tillerman.core.records import FileChange
 from tillerman.system import spawn
 from tillerman.system.cancellation import uninterrupted, wait_for_all
 from tillerman.system.sandbox.bounds import Bounds, git_identity
@@ -20,7 +21,7 @@ from tillerman.system.sandbox.guard import refused_paths
 from tillerman.system.sandbox.sandbox import STARTED
 from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderContext
-from tillerman.tools.commands import confinement
+from tillerman.tools.commands import confinement, interpreter
 from tillerman.tools.commands.boundary_hints import hints
 from tillerman.tools.commands.confinement import ExtraReach
 from tillerman.tools.commands.output import CommandOutput
@@ -44,6 +45,8 @@ class Program:
     request: ExtraReach = field(default_factory=ExtraReach)
     input: bytes = b""
     variables: Mapping[str, str] = field(default_factory=dict)
+    has_python: bool = False
+    """True if it is given the app's Python and `tillerman_files`. A user's own command is not."""
 
 
 async def run_program(context: FolderContext, program: Program) -> str:
@@ -93,10 +96,16 @@ async def start_program(context: FolderContext, program: Program, title: str) ->
         code, notes = await _run(context, program, output, dated)
         return " ".join([f"Ended with exit code {code}.", *notes])
 
+    untold: list[FileChange] = []
+
+    def hear(changes: Sequence[FileChange]) -> None:
+        untold.extend(changes)
+        access.losses.hear(context.scope, changes)
+
     async def start() -> None:
-        further = await recording.in_background(partial(access.losses.hear, context.scope))
+        further = await recording.in_background(hear)
         assert further.marker
-        access.jobs.start(title, further, partial(work, further.marker.file))
+        access.jobs.start(title, further, partial(work, further.marker.file), untold)
 
     await uninterrupted(start())
     job = access.jobs.all[-1]
@@ -128,7 +137,10 @@ async def _run(
             bounds, command, variables = await confining
             free = await in_thread(_free_bytes, bounds)  # Before it can write.
         else:
-            variables = await in_thread(spawn.environment_for_commands)
+            variables = await in_thread(_unconfined_variables, context)
+        if program.has_python and context.workspace:
+            adding = partial(interpreter.with_python, is_confined=bounds is not None)
+            variables = await in_thread(adding, variables, context.workspace)
         process = await stack.enter_async_context(
             spawn.supervised(
                 command,
@@ -154,14 +166,27 @@ async def _run(
             seen = (seen + chunk)[-20_000:]
         output.add(b"")
         code = await process.wait()
+        said = seen.decode(errors="replace")
+        if program.has_python:
+            notes += await in_thread(interpreter.import_notes, said)
         if bounds:
             hosts = proxy.refused if proxy else {}
             paths = await in_thread(refused_paths, bounds.private)
-            met = hints(seen.decode(errors="replace"), bounds, hosts, paths)
+            met = hints(said, bounds, hosts, paths)
             notes += (hint.note for hint in met)
             if met:
                 context.blocked = met[0].blocked
     return code, notes
+
+
+def _unconfined_variables(context: FolderContext) -> dict[str, str]:
+    """Where no command is confined, the chat's temporary folder is found through these."""
+    variables = spawn.environment_for_commands()
+    if context.access and context.access.sandbox.problem:
+        scratch = context.access.sandbox.scratch(context.access.name)
+        os.makedirs(scratch, exist_ok=True)
+        variables |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
+    return variables
 
 
 async def _check_started(output: asyncio.StreamReader) -> None:

@@ -16,6 +16,10 @@ from tillerman.tools.web import fetching
 
 WEB_PORTS = (80, 443)
 MOST_CONNECTIONS = 256
+PRIVATE = (
+    "it is a private or local address, which also needs the user to turn on "
+    "“Fetch from private addresses” under Settings, Tools, Web"
+)
 _HOST = re.compile(r"(\*\.(?=.*\.))?[a-z0-9-]+(\.[a-z0-9-]+)*(:\d{1,5})?")
 _PER_HOP = (b"proxy-", b"connection:", b"keep-alive:", b"host:")
 
@@ -115,7 +119,7 @@ class Proxy:
                 raise ToolError("there is no such host") from None
             addresses = []
         if not all(map(self._permitted, addresses)):
-            raise ToolError("it is a private or local address")
+            raise ToolError(PRIVATE)
         if upstream:
             return await _tunnel(upstream, f"{host}:{port}")
         for address in addresses[:-1]:  # To what was checked: a second look-up could differ.

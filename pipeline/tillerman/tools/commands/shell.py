@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from tillerman.core.errors import ConfigError, ToolError
@@ -29,7 +29,7 @@ async def _shell(
     purpose: str = "",
     **request: Any,
 ) -> str:
-    program = Program(platforms.shell_command(command), ExtraReach(**request))
+    program = Program(platforms.shell_command(command), ExtraReach(**request), has_python=True)
     within = folder_context(context)
     if background:
         return await start_program(within, program, command)
@@ -48,16 +48,14 @@ async def _preview(
     preview = await confinement.preview(
         folder_context(context), command, ExtraReach(**request), grant, _EXACT
     )
-    warning = preview.warning
-    if background:
-        warning += " It goes on in the background until it ends or you stop it."
-    return replace(preview, warning=warning.strip(), purpose=confinement.purpose_line(purpose))
+    return confinement.with_intent(preview, purpose, background)
 
 
 SHELL = Tool(
     "shell",
     f"Run a {platforms.SHELL_NAME} command in the workspace. It gets no input, and whatever it "
-    "leaves running is ended with it.",
+    "leaves running is ended with it. Its python is the python tool's, unless the workspace has a "
+    "venv.",
     object_schema({"command": {"type": "string"}}, confinement.PURPOSE),
     _shell,
     policy="ask",

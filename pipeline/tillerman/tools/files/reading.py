@@ -16,6 +16,7 @@ from tillerman.system.decoding import plain_text
 from tillerman.system.files import size_label
 from tillerman.tools.access import folder_context
 from tillerman.tools.files.paging import PagedFile
+from tillerman.tools.files.scratch import scratch_for
 from tillerman.tools.files.seen import mark_shown
 from tillerman.tools.files.walking import walk
 from tillerman.tools.files.workspace import Workspace
@@ -108,13 +109,13 @@ def read_file(
 
 
 def _workspace_for(context: ToolContext, path: str) -> Workspace:
-    """The chat's folder, or that of a loaded skill if the whole path of a file in it is given."""
+    """The chat's folder, or for a whole path that leads there, a loaded skill's or its /tmp."""
     own = Workspace.of(context)
     if os.path.isabs(path):
         for folder in folder_context(context).skill_folders():
             if Path(path).is_relative_to(folder):
                 return Workspace(folder)
-    return own
+    return scratch_for(folder_context(context), path) or own
 
 
 def _find(workspace: Workspace, path: str) -> tuple[Path, str]:

@@ -1,0 +1,33 @@
+"""The chat's own temporary folder, in which `read_file` may read what its commands have left."""
+
+import os
+from pathlib import Path
+
+from tillerman.tools.access import FolderContext
+from tillerman.tools.files.workspace import Workspace
+
+TMP = "/tmp"
+"""Where a confined command on Linux sees it."""
+
+
+class Scratch(Workspace):
+    """A guard that keeps reading inside that folder, and also knows it as `/tmp`."""
+
+    def locate(self, path: str) -> Path:
+        if Path(path).is_relative_to(TMP) and not Path(path).is_relative_to(self.root):
+            path = str(Path(path).relative_to(TMP))
+        return super().locate(path)
+
+
+def scratch_for(context: FolderContext, path: str) -> Scratch | None:
+    """The chat's temporary folder, if the path leads there and not into the workspace. Blocks."""
+    if not (context.access and context.workspace and os.path.isabs(path)) or "\0" in path:
+        return None
+    if Path(os.path.realpath(path)).is_relative_to(context.workspace.resolve()):
+        return None
+    root = Path(context.access.sandbox.scratch(context.access.name))
+    scratch = Scratch(root)
+    located = scratch.locate(path)
+    if located.is_relative_to(root) and os.path.lexists(located):
+        return scratch
+    return None
