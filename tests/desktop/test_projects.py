@@ -153,7 +153,7 @@ async def test_a_folders_skills_are_trusted_once_and_run_by_a_slash(ui, server, 
     await ui.click("Trust")
     await ui.sees("Loaded from this folder: AGENTS.md and 1 skill.")
     await ui.fill("Message", "/")
-    assert (await ui.find("Suggestions")).count() == 4
+    assert (await ui.find("Suggestions")).count() == 10
     await ui.shot("slash")
     await ui.fill("Message", "/po")
     await ui.press("Return")

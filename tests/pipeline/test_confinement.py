@@ -311,11 +311,12 @@ async def test_the_systems_and_the_users_toolchains_work(worker, folder, person,
     fill(person, {".cargo/bin/tool": script, ".cargo/credentials.toml": "hidden"})
     (person / ".cargo/bin/tool").chmod(0o755)
     venv.create(person / "envs/mine", symlinks=True)
+    (person / "envs/mine/bin/mine").symlink_to("python")  # That name is the app's own Python.
     monkeypatch.setenv("PATH", f"{person}/envs/mine/bin:{person}:{os.environ['PATH']}")
     await worker.open(folder, "auto")
     pool = "import getpass, multiprocessing as m, socket, sys; getpass.getuser(); "
     pool += "socket.gethostbyname('localhost'); print(m.Pool(1).map(abs, [-1]), sys.prefix)"
-    result = await worker.shell(f'tool; echo 1 2 | awk "{{print 2}}"; python -c "{pool}"')
+    result = await worker.shell(f'tool; echo 1 2 | awk "{{print 2}}"; mine -c "{pool}"')
     assert result == f"from the tool\n2\n[1] {person}/envs/mine\n"
     assert "hidden\n" not in await worker.shell("cat ~/.cargo/credentials.toml ~/diary; echo")
 

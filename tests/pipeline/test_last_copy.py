@@ -210,7 +210,7 @@ async def test_files_without_a_copy_are_moved_freely_and_moved_back(worker, work
     await worker.open(workspace, "auto")
     result = await worker.shell("mkdir d; mv 2.mp4 d/; mv 1.mp4 2.mp4; mv 0.mp4 a; echo x > 0.mp4")
     after = tree(workspace)
-    assert result == "(No output.)" and not worker.asked
+    assert result.startswith("[In the folder: ") and not worker.asked
     for step, wanted in ((worker.undo, before), (worker.redo, after)):
         reversal = await step()
         assert (reversal.left, reversal.gaps, tree(workspace)) == ({}, {}, wanted)

@@ -16,6 +16,8 @@ from tillerman.tools import losses
 CHARTLESS = "cp plain.bin sales.xlsx"
 LOST_CHART = "sales.xlsx lost 1 chart."
 
+CHANGED = "[In the folder: changed sales.xlsx.]"
+
 
 @pytest.fixture
 def folder(workspace):
@@ -33,7 +35,7 @@ async def test_a_script_that_saves_with_openpyxl_is_found_out_and_can_be_undone(
     code = "import openpyxl; openpyxl.load_workbook('sales.xlsx').save('sales.xlsx')"
     result = await worker.call("python", code=code)
     lost = "sales.xlsx lost 1 text box, 1 sparkline and the saved values of 5 formulas."
-    assert result.endswith(f"[{lost} {losses.FOR_THE_MODEL} {losses.BETTER_TOOLS}]")
+    assert result.endswith(f"[{lost} {losses.FOR_THE_MODEL} {losses.BETTER_TOOLS}]\n{CHANGED}")
     assert told(worker) == [f"{lost} {losses.FOR_THE_USER}"]
     await worker.undo()
     assert (folder / "sales.xlsx").read_bytes() == before
@@ -49,7 +51,7 @@ async def test_a_command_that_fails_afterwards_is_checked_too(worker, folder):
 async def test_a_change_that_loses_nothing_is_not_remarked_on(worker, folder):
     fill(folder, {"other.bin": sales((10, 25, 30))})
     await worker.open(folder)
-    assert await worker.shell("cp other.bin sales.xlsx") == "(No output.)"
+    assert await worker.shell("cp other.bin sales.xlsx") == CHANGED
     assert not told(worker)
 
 
@@ -57,8 +59,9 @@ async def test_nothing_is_compared_unless_a_document_was_rewritten(worker, folde
     monkeypatch.setattr(losses, "_losses", None)
     await worker.open(folder)
     command = "cp sales.xlsx copy.xlsx; mv sales.xlsx moved.xlsx; echo x > plain.bin"
-    assert await worker.shell(command) == "(No output.)"
-    assert await worker.shell("chmod 600 copy.xlsx; rm moved.xlsx") == "(No output.)"
+    assert (await worker.shell(command)).startswith("[In the folder: created copy.xlsx")
+    result = await worker.shell("chmod 600 copy.xlsx; rm moved.xlsx")
+    assert result == "[In the folder: changed copy.xlsx; deleted moved.xlsx.]"
 
 
 async def test_only_the_model_is_told_of_a_file_that_this_turn_has_made(worker, folder):
@@ -68,7 +71,8 @@ async def test_only_the_model_is_told_of_a_file_that_this_turn_has_made(worker, 
         call("move_files", moves=[{"from": "new.xlsx", "to": "draft.xlsx"}]),
         call("shell", command="cp plain.bin draft.xlsx"),
     )
-    assert result == f"[draft.xlsx lost 1 chart. {losses.BETTER_TOOLS}]"
+    changed = "[In the folder: changed draft.xlsx.]"
+    assert result == f"[draft.xlsx lost 1 chart. {losses.BETTER_TOOLS}]\n{changed}"
     assert not told(worker)
 
 
@@ -103,7 +107,7 @@ async def test_stop_ends_the_check_and_keeps_the_result(worker, folder, monkeypa
     assert (worker.outcome.status, result.ending, result.content) == (
         "cancelled",
         "done",
-        "copied\n",
+        f"copied\n{CHANGED}",
     )
     assert list(worker.changes.files) == ["sales.xlsx"]
 

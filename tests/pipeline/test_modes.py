@@ -5,6 +5,7 @@ import pytest
 from tests.support.folders import fill
 from tests.support.script import call
 from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.tools.commands import interpreter
 
 WRITING = {"write_file", "edit_file", "append_file", "move_files", "delete_file", "shell", "python"}
 WRITING |= {"edit_workbook", "fill_form", "save_as_pdf", "restore_file"}
@@ -87,7 +88,8 @@ async def test_python_prints_fails_plainly_and_shows_its_chart(worker, workspace
     await worker.open(workspace, "auto")
     code = "import pandas, docx, openpyxl\ntable = pandas.read_csv('sales.csv')\n"
     chart = code + "table.plot().figure.savefig('chart.png')\nint(table['sum'].sum())"
-    assert await worker.call("python", code=chart) == "5\n[Saved chart.png. The user can see that.]"
+    saved = "[Saved chart.png. The user can see that.]\n[In the folder: created chart.png.]"
+    assert await worker.call("python", code=chart) == f"5\n{saved}"
     assert server.requests[-1].images == 1 and list(worker.changes.files) == ["chart.png"]
     assert "pandas, matplotlib, openpyxl, python-docx" in str(server.requests[0].body["tools"])
     assert "not saved" in await worker.call("python", code=code + "_ = table.plot()")
@@ -98,8 +100,11 @@ async def test_python_prints_fails_plainly_and_shows_its_chart(worker, workspace
     assert not worker.asked
 
 
-async def test_python_says_how_to_get_a_data_library_and_names_no_other(worker, workspace):
+async def test_python_says_how_to_get_a_data_library_and_names_no_other(
+    worker, workspace, monkeypatch
+):
     await worker.open(workspace, "auto")
-    without = "import sys; sys.modules['docx'] = None; import "
+    monkeypatch.setattr(interpreter, "find_spec", lambda name: name != "docx")
+    without = "import sys; sys.path.clear(); import "
     assert "pip install python-docx" in await worker.call("python", code=without + "docx")
     assert "pip install" not in await worker.call("python", code=without + "made_up")

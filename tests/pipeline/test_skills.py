@@ -87,9 +87,12 @@ def test_skills_past_the_limit_are_named(workspace):
     assert len(found.skills) == MOST_SKILLS and "more than 500" in found.skipped[0].reason
 
 
-def test_the_three_built_in_skills_keep_the_rules():
+def test_the_built_in_skills_keep_the_rules():
     found = find_skills([built_in_place()])
-    assert [each.warning for each in found.skills.values()] == [""] * 3 and not found.skipped
+    assert [each.warning for each in found.skills.values()] == [""] * 9 and not found.skipped
+    assert all(
+        len(each.description) < 60 for each in found.skills.values()
+    )  # Each request has them.
 
 
 async def test_a_folder_guides_only_once_it_is_trusted(worker, workspace, tmp_path):

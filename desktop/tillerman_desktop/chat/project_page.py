@@ -1,7 +1,7 @@
 """What a new chat in a project opens on: the project's instructions, files and chats."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -34,18 +34,23 @@ LONGEST_INSTRUCTIONS = 280
 class ProjectPage:
     """Fills a scrolling column: with the rest at once, and with the files once they are listed."""
 
-    def __init__(self, area: Scrolled, services: Services) -> None:
+    def __init__(
+        self, area: Scrolled, services: Services, suggestion: Callable[[str], Button]
+    ) -> None:
+        self._suggestion = suggestion
+        self._jobs: Sequence[str] = ()
         self._area = area
         self._services = services
         self._listed: tuple[str, Sequence[browsing.Entry], str] = "", (), ""
         """The folder that was last listed, its latest files, and what is said of it."""
 
-    async def show(self, project: Project) -> None:
+    async def show(self, project: Project, find_jobs: Callable[[], Awaitable[list[str]]]) -> None:
         services = self._services
         every = await services.host.store.project_chats(services.app, services.user)
         chats = [each for each in every.get(project.id, ()) if not each.archived]
         if self._listed[0] != project.folder:
             self._listed = project.folder, (), tr("Looking…")
+            self._jobs = ()
         self._fill(project, chats)
         if project.folder:
             token = CancellationToken()
@@ -53,7 +58,9 @@ class ProjectPage:
                 listed = project.folder, *await in_thread(self._latest, project.folder, token)
             finally:
                 token.cancel()
-            if listed != self._listed:
+            jobs = await find_jobs()
+            if listed != self._listed or jobs != self._jobs:
+                self._jobs = jobs
                 self._listed = listed
                 self._fill(project, chats)
 
@@ -80,6 +87,7 @@ class ProjectPage:
             _section(tr("Instructions"), "", None, [instructions]),
             self._files(project),
             self._chats(chats),
+            *(row(self._suggestion(job), None) for job in self._jobs),
         )
 
     def _files(self, project: Project) -> Item:

@@ -1,5 +1,7 @@
 """An empty chat. It offers recent folders or, until there is a model, the ways to get one."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt
 
 from tillerman.host.chats.session import ChatSession
@@ -9,10 +11,12 @@ from tillerman.providers.local.models import NO_ENGINE
 from tillerman.system.files import size_label
 from tillerman.system.threads import in_thread
 from tillerman_desktop.chat.composer import MessageField
+from tillerman_desktop.chat.first_jobs import first_jobs
 from tillerman_desktop.chat.project_page import ProjectPage
 from tillerman_desktop.chat.recent_folders import folder_list, recent_folders, short_path
 from tillerman_desktop.dialogs.provider import add_provider
 from tillerman_desktop.services import Services
+from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import Item, Scrolled, card, entry, row
 from tillerman_desktop.ui.tasks import Latest, Tasks
 from tillerman_desktop.ui.widgets import Button, Label
@@ -29,7 +33,7 @@ class Welcome(Scrolled):
         self._slot = tasks.slot
         self._chat = chat
         self._field = field
-        self._project_page = ProjectPage(self, services)
+        self._project_page = ProjectPage(self, services, self._suggestion)
 
     def refresh(self, has_model: bool = False) -> None:
         self._looking.start(self._greet() if has_model else self._offer())
@@ -38,7 +42,7 @@ class Welcome(Scrolled):
         chat = self._chat
         project = chat.instructions.project
         if project and not chat.history.conversation.leaf:
-            await self._project_page.show(project)
+            await self._project_page.show(project, self._project_jobs)
             return
         recent = [] if chat.history.conversation.leaf else await recent_folders(chat)
         current = chat.plan().workspace
@@ -47,20 +51,30 @@ class Welcome(Scrolled):
             hint = tr("This chat works in {}.\nType / for skills and prompts, and @ for files.")
             hint = hint.format(short_path(current))
         title = tr("Temporary chat") if chat.is_temporary else tr("What shall we work on?")
-        items = [None, _middle(title, "title"), _middle(hint, "muted")]
+        jobs = []
         if not recent or current:
-            items += [12, *map(self._suggestion, first_errands(bool(current)))]
+            jobs = await first_jobs(chat, self._services)
+        items = [None, _middle(title, "title"), _middle(hint, "muted")]
+        if jobs:
+            items += [12, *(row(None, self._suggestion(job), None) for job in jobs)]
         if recent:
             picks = {folder: self._slot(chat.pick_workspace, folder) for folder in recent}
             items += [16, folder_list(picks, current)]
         self.show_items(*items)
 
-    def _suggestion(self, text: str) -> Item:
-        def write() -> None:
-            self._field.set_text(text)
-            self._field.setFocus()
+    async def _project_jobs(self) -> list[str]:
+        if not self._chat.plan().workspace:
+            return []
+        return await first_jobs(self._chat, self._services)
 
-        return row(None, Button(text, write), None)
+    def _write(self, text: str) -> None:
+        self._field.set_text(text)
+        self._field.setFocus()
+
+    def _suggestion(self, text: str) -> Button:
+        button = Button(text, partial(self._write, text))
+        button.limit_width(theme.scaled(460))
+        return button
 
     async def _offer(self) -> None:
         host = self._services.host
@@ -107,16 +121,6 @@ class Welcome(Scrolled):
             card(entry(tr("Use an API key"), vendors, key)),
             card(*servers),
         )
-
-
-def first_errands(has_folder: bool) -> list[str]:
-    """Errands that the smallest model with tools finishes."""
-    if not has_folder:
-        return [tr("What is 18% of 1,250?"), tr("Translate into French: see you on Monday")]
-    return [
-        tr("Which files are in this folder?"),
-        tr("Make a file errands.txt that says: buy stamps and soap"),
-    ]
 
 
 def _middle(text: str, role: str) -> Item:
