@@ -183,7 +183,7 @@ async def test_a_project_opens_on_its_instructions_files_and_chats(ui, server, w
     await ui.ask("May I keep a cat?")
     first = ui.chat.scope.session
     await ui.wiring.start(ui.chat.settings.project)
-    for words in ("Answer in German.", "3 files", "Costs.xlsx"):
+    for words in ("Answer in German.", "3 files", "Costs.xlsx", "Jobs to try"):
         await ui.sees(words)
     await ui.shot("project-page")
     await ui.click("Edit the project")

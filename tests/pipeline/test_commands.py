@@ -82,13 +82,14 @@ async def test_a_confined_script_reads_a_scan(worker, workspace):
 
 async def test_a_script_runs_in_the_background_and_its_changes_are_told(worker, workspace):
     await worker.open(workspace, "auto")
+    await worker.host.settings.change(["tools", "shell", "policy"], "deny")
     code = "import os, time\nwhile not os.path.exists('/tmp/go'): time.sleep(0.02)\n"
     code += "open('made.txt', 'w').close()"
     assert "Still running" in await worker.call("python", code=code, background=True)
-    told = await worker.shell("touch /tmp/go")
+    told = await worker.call("python", code="open('/tmp/go', 'w').close()")
     told += await worker.call("check_command", number=1, wait=30)
     assert "Ended with exit code 0" in told
-    await worker.shell("true")  # Its scan ends after the job's last one.
+    await worker.call("python", code="pass")  # Its scan ends after the job's last one.
     told += await worker.call("check_command", number=1)
     assert told.count("[In the folder: created made.txt.]") == 1
 
@@ -101,6 +102,7 @@ async def test_read_file_reads_the_chats_tmp_and_nothing_by_way_of_it(worker, wo
     await worker.shell(f"echo hi > /tmp/a; cp a.png /tmp; ln -s {tmp_path}/outside.txt /tmp/link")
     assert await worker.call("read_file", path="/tmp/a") == "hi\n"
     assert "is an image" in await worker.call("read_file", path="/tmp/a.png")
+    assert "There is no file /tmp/b" in await worker.call("read_file", path="/tmp/b")
     for path in ("/tmp/link", "/tmp/../mask", f"{tmp_path}/outside.txt"):
         assert "outside the workspace" in await worker.call("read_file", path=path)
 

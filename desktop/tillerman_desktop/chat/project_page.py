@@ -87,8 +87,14 @@ class ProjectPage:
             _section(tr("Instructions"), "", None, [instructions]),
             self._files(project),
             self._chats(chats),
-            *(row(self._suggestion(job), None) for job in self._jobs),
+            *self._suggested(),
         )
+
+    def _suggested(self) -> list[Item]:
+        if not self._jobs:
+            return []
+        head = row(Label(tr("Jobs to try"), "strong"), margins=(12, 8, 0, 0))
+        return [head, *(row(self._suggestion(job), None) for job in self._jobs)]
 
     def _files(self, project: Project) -> Item:
         navigator = self._services.navigator

@@ -18,10 +18,12 @@ def in_mode(tools: Iterable[Tool], access: FolderAccess) -> Iterator[Tool]:
     """Yield the tools that the mode allows, with the arguments that it adds to commands."""
     mode = access.mode()
     is_confining = not access.sandbox.problem  # In Ask first, the first command has it tested.
+    has_commands = False
     for tool in tools:
         if is_withheld(tool, mode):
             continue
         if tool.source == "built-in" and tool.changes_folder:
+            has_commands = True
             properties = dict(tool.schema["properties"])
             properties["background"] = _BACKGROUND
             if is_confining:
@@ -29,5 +31,5 @@ def in_mode(tools: Iterable[Tool], access: FolderAccess) -> Iterator[Tool]:
             schema = {**tool.schema, "properties": properties}
             tool = replace(tool, schema=schema)
         yield tool
-        if tool.name == "shell":
-            yield access.jobs.tool()
+    if has_commands:
+        yield access.jobs.tool()

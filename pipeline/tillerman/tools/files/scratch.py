@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from tillerman.core.errors import ToolError
 from tillerman.tools.access import FolderContext
 from tillerman.tools.files.workspace import Workspace
 
@@ -18,6 +19,9 @@ class Scratch(Workspace):
             path = str(Path(path).relative_to(TMP))
         return super().locate(path)
 
+    def missing(self, path: str, kind: str = "file") -> ToolError:
+        return ToolError(f"There is no {kind} {path} in this chat's own temporary folder.")
+
 
 def scratch_for(context: FolderContext, path: str) -> Scratch | None:
     """The chat's temporary folder, if the path leads there and not into the workspace. Blocks."""
@@ -28,6 +32,6 @@ def scratch_for(context: FolderContext, path: str) -> Scratch | None:
     root = Path(context.access.sandbox.scratch(context.access.name))
     scratch = Scratch(root)
     located = scratch.locate(path)
-    if located.is_relative_to(root) and os.path.lexists(located):
+    if located.is_relative_to(root) and os.path.isdir(located.parent):
         return scratch
     return None
