@@ -17,7 +17,7 @@ import pytest
 from tests.support.folders import contents, fill, fill_the_disk, tree
 from tests.support.script import call
 from tests.support.waiting import until
-from tillerman.host.chats import review, versions
+from tillerman.host.chats import edits, review, versions
 from tillerman.undo import scan
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="This uses bubblewrap.")
@@ -226,17 +226,20 @@ async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monk
 
 
 @pytest.mark.parametrize("seed", range(SEEDS // 3))
-async def test_after_any_single_files_the_whole_turn_is_still_exact(worker, workspace, seed):
+async def test_after_any_single_files_the_whole_chat_is_still_exact(worker, workspace, seed):
     chance = random.Random(seed)
     fill(workspace, {path: path for path in FILES[:7]})
     before = tree(workspace)
     steps = [tool_call(chance) for _ in range(10)]
     steps.insert(chance.randrange(10), call("shell", command=command(chance)))
-    await (await worker.open(workspace, "auto")).say(*steps)
+    await worker.open(workspace, "auto")
+    for turn in (steps[:4], steps[4:8], steps[8:]) if seed % 2 else (steps,):
+        await worker.say(*turn)
+    runs = await review.turns(worker.chat)
     after = tree(workspace)
     for is_whole_redo, wanted in ((False, before), (True, after)):
         for _ in range(8):
             file = chance.choice(await review.files(worker.chat))
             await review.undo(worker.chat, None, [file], file.is_undone)
-        assert not (await worker.undo(redo=is_whole_redo)).left
+        assert not (await edits.undo(worker.chat, runs, is_whole_redo)).left
         assert tree(workspace) == wanted
