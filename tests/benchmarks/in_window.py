@@ -118,7 +118,8 @@ async def reviewing(ui):
     """Opens the Review panel, and goes to the list's last line and to its group."""
     ui.wiring.open_review()
     panel = ui.wiring.review
-    await until(lambda: panel.file_page.changes.accessibleDescription(), 120)
+    await until(lambda: panel.list.items, 120)
+    await until(panel.file_page.changes.accessibleDescription, 120)
     await asyncio.sleep(2)
     for position in (len(panel.list.items) - 1, 0):
         panel.list.setCurrentIndex(panel.list.model().index(position))

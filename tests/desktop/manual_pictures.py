@@ -86,6 +86,7 @@ async def test_the_first_job(ui, server, tmp_path):
 
     await ui.click("Undo")
     await ui.sees("Undone: 4 files.")
+    await ui.click("Dismiss")
     await save_picture(ui, "undo", height=300)
     assert tree(folder) == before
 

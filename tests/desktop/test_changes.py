@@ -116,3 +116,11 @@ async def test_a_deck_shows_the_words_and_pictures_of_its_changed_slides(show):
     assert marked(view) == (["May"], ["June"])
     assert pictures(view) == 2
     assert "Welcome" not in view.toPlainText()
+
+
+async def test_a_removed_column_is_not_shown_as_removed_rows(show):
+    rows = [["Item", "Note", "Sum"], ["Tea", "green", 3], ["Milk", "fresh", 2]]
+    fewer = [[item, amount] for item, _, amount in rows]
+    view = await show(versions.of_rows(rows), versions.of_rows(fewer), "list.xlsx")
+    assert marked(view) == (["Note", "green", "fresh"], [])
+    assert "\N{MINUS SIGN}" not in view.toPlainText()

@@ -28,6 +28,7 @@ _GROUNDS = {"added": "good_soft", "removed": "danger_soft"}
 @dataclass(slots=True)
 class _Row:
     number: int
+    is_removed: bool
     cells: dict[int, CellChange] = field(default_factory=dict)
 
     @property
@@ -36,8 +37,10 @@ class _Row:
 
     def belongs_with(self, columns: Sequence[int]) -> bool:
         """True for the headings, and for a row that has changed in these columns."""
-        cells = (self.cells[column] for column in columns if column in self.cells)
-        return self.kinds == {"same"} or any(cell.kind != "same" for cell in cells)
+        cells = [self.cells[column] for column in columns if column in self.cells]
+        if self.kinds == {"same"}:
+            return any(cell.new for cell in cells)
+        return any(cell.kind != "same" for cell in cells)
 
     def cell(self, column: int) -> CellChange:
         """Only the first unchanged cells of a row are known. Others must not look empty."""
@@ -50,7 +53,7 @@ class _Row:
     def label(self) -> str:
         if self.kinds == {"added"}:
             return f"+ {self.number}"
-        if self.kinds == {"removed"}:
+        if self.is_removed:
             return f"\N{MINUS SIGN} {self.number}"
         return str(self.number)
 
@@ -59,28 +62,35 @@ def write_sheet(writer: Writer, sheet: SheetChange) -> Iterator[None]:
     """Write the sheet's changes, and pause before each further grid."""
     writer.heading(sheet.name, sheet.summary)
     if not any(band.of == "column" for band in sheet.bands):
-        yield from _write_grids(writer, _rows(sheet.cells))
+        yield from _write_grids(writer, _rows(sheet, sheet.cells))
         return
     # Removed cells have their old letters, which now belong to other columns.
-    yield from _write_grids(writer, _rows([c for c in sheet.cells if c.kind != "removed"]))
+    present = [cell for cell in sheet.cells if cell.kind != "removed"]
+    yield from _write_grids(writer, _rows(sheet, present))
     removed = [cell for cell in sheet.cells if cell.kind == "removed"]
     if removed:
         yield
         writer.line(tr("Removed, where it stood before"), "small")
-        yield from _write_grids(writer, _rows(removed))
+        yield from _write_grids(writer, _rows(sheet, removed))
 
 
-def _rows(cells: Sequence[CellChange]) -> list[_Row]:
+def _rows(sheet: SheetChange, cells: Sequence[CellChange]) -> list[_Row]:
     rows: dict[tuple[int, bool], _Row] = {}
+    bands = (band for band in sheet.bands if band.of == "row" and band.change == "removed")
+    gone = [range(band.first, band.first + band.count) for band in bands]
     for cell in cells:
-        row = rows.setdefault((cell.row, cell.kind == "removed"), _Row(cell.row))
-        row.cells[cell.column] = cell
+        is_old = cell.kind == "removed"
+        key = cell.row, is_old
+        if key not in rows:
+            is_whole = not sheet.columns_removed or any(cell.row in each for each in gone)
+            rows[key] = _Row(cell.row, is_old and is_whole)
+        rows[key].cells[cell.column] = cell
     return list(rows.values())
 
 
 def _write_grids(writer: Writer, rows: list[_Row]) -> Iterator[None]:
     headings = [row for row in rows[:1] if row.kinds == {"same"}]
-    changed = rows[len(headings) :]
+    changed = [row for row in rows if row.kinds != {"same"}]
     step = COMPACT_ROWS if writer.is_compact else ROWS_AT_ONCE
     for start in range(0, len(changed), step):
         some = headings + changed[start : start + step]
@@ -103,12 +113,15 @@ def _column_groups(rows: Sequence[_Row], width: int) -> list[list[int]]:
             if cell.kind != "same":
                 changed.add(column)
     room = width - theme.scaled(52)
-    groups: list[list[int]] = [[]]
-    for column in sorted(changed):
-        if groups[-1] and sum(widths[each] for each in (*groups[-1], column)) > room:
-            groups.append([])
+    # The first filled column usually says what a row is about, so each grid has it.
+    names = sorted(each for row in rows if row.kinds != {"same"} for each in row.cells)[:1]
+    groups = [[*names]]
+    for column in sorted(changed.difference(names)):
+        is_full = sum(widths[each] for each in (*groups[-1], column)) > room
+        if is_full and groups[-1] != names:
+            groups.append([*names])
         groups[-1].append(column)
-    for column in sorted(widths.keys() - changed):
+    for column in sorted(widths.keys() - changed.union(names)):
         if sum(widths[each] for each in (*groups[0], column)) <= room:
             groups[0].append(column)
     return [sorted(group) for group in groups]
@@ -158,7 +171,7 @@ def _pieces(cell: CellChange) -> list[tuple[str, str]]:
     if cell.kind == "same":
         return [(one_line(new, LONGEST_NEIGHBOUR), "same")]
     if cell.kind == "format":
-        return [(new, "same"), (tr(" (new look)"), "small")]
+        return [(new, "same"), (tr("\nformatted differently"), "small")]
     if cell.kind == "removed":
         return [(old, "removed")]
     pieces = [(old, "removed"), (" → ", "muted"), (new, "added")]

@@ -90,8 +90,8 @@ def _place(paragraph: ParagraphChange) -> Iterator[str]:
         "notes": tr("Speaker's notes"),
     }
     if paragraph.place in names:
-        yield names[paragraph.place]
-        yield paragraph.label
+        name = names[paragraph.place]
+        yield f"{name} ({paragraph.label})" if paragraph.label else name
     if paragraph.is_in_text_box:
         yield tr("Text box")
     if paragraph.cell:

@@ -63,7 +63,10 @@ async def undo_files(
     if len(files) > MANY_FILES:
         services.toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
     reversal = await review.undo(chat, runs, files, redo, others)
-    await _report(parent, services, reversal, redo, _has_reached_out(chat, runs))
+    has_reached_out = _has_reached_out(chat, runs)
+    has_remarks = reversal.left or reversal.already or reversal.gaps or has_reached_out
+    if has_remarks or not reversal.changed:  # Otherwise the list says it all.
+        await _report(parent, services, reversal, redo, has_reached_out)
 
 
 def _has_reached_out(chat: ChatSession, runs: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QPainter
-from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from tillerman.undo.changed_files import ChangedFile
 from tillerman_desktop.review.groups import Group, Item, in_words, name_of, state_of
@@ -15,6 +15,10 @@ from tillerman_desktop.ui.widgets import Index, fill, write
 from tillerman_desktop.ui.words import as_tip, dotted, files_count, tr
 
 _ROOT = QModelIndex()
+
+
+def list_width(panel: QWidget) -> int:
+    return min(theme.scaled(280), panel.width() * 31 // 100)
 
 
 class _Model(QAbstractListModel):

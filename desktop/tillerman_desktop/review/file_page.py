@@ -113,7 +113,7 @@ class FilePage(QFrame):
 
     async def _compare(self, chat: ChatSession, file: ChangedFile) -> None:
         if not _has_content(file):
-            self.changes.show_message("")
+            self.changes.show_message(_without_content(file))
             return
         self.changes.show_message(tr("Comparing…"))
         token = CancellationToken()
@@ -140,6 +140,14 @@ class FilePage(QFrame):
 def _has_content(file: ChangedFile) -> bool:
     entry = file.new or file.old
     return not file.gap and entry is not None and entry.kind == "file"
+
+
+def _without_content(file: ChangedFile) -> str:
+    if file.gap:
+        return ""
+    if file.is_folder:
+        return tr("This is a folder.")
+    return tr("This is a link to another file.")
 
 
 def _about(file: ChangedFile) -> str:

@@ -1,11 +1,13 @@
 """The folder's files as they are now beside a preview, or a cited source by itself."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame
 
 from tillerman.core.messages import Source
 from tillerman.undo.paths import printable
 from tillerman_desktop.preview import FilePreview, FolderBrowser
 from tillerman_desktop.review.file_buttons import FileButtons
+from tillerman_desktop.review.file_list import list_width
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import column, frame, row
 from tillerman_desktop.ui.widgets import Elided
@@ -60,3 +62,6 @@ class FolderPage(QFrame):
         self._name.setText(name)
         self._buttons.point_to(name, folder, path)
         self._head.setVisible(bool(path))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.browser.setFixedWidth(list_width(self))

@@ -1,7 +1,7 @@
 """The Review panel. It follows the chat in front, and is kept up to date only while in view."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QResizeEvent, QShowEvent
@@ -16,7 +16,7 @@ from tillerman.undo.changed_files import ChangedFile
 from tillerman_desktop.chat.undoing import undo_files
 from tillerman_desktop.review import scope as scopes
 from tillerman_desktop.review.buttons import UndoButtons
-from tillerman_desktop.review.file_list import FileList
+from tillerman_desktop.review.file_list import FileList, list_width
 from tillerman_desktop.review.file_page import FilePage, Tab
 from tillerman_desktop.review.folder_page import FolderPage
 from tillerman_desktop.review.group_page import GroupPage
@@ -36,8 +36,6 @@ class ReviewPanel(QFrame):
     def __init__(self, services: Services, close: Callable[[], object]) -> None:
         super().__init__()
         self.list = FileList()
-        self.file_page = FilePage(services)
-        self.folder_page = FolderPage(services)
         self._services = services
         self._chat: ChatSession | None = None
         self._unsubscribe: Callable[[], object] = lambda: None
@@ -54,6 +52,7 @@ class ReviewPanel(QFrame):
         self._soon.timeout.connect(self._catch_up)
         self._group_page = GroupPage()
         self._all = UndoButtons()
+        self._undo_buttons = [self._all, self._group_page.buttons]
         self._all.name(tr("Undo all"), tr("Redo all"))
         self._chooser = Button("", services.tasks.slot(self._offer_scopes), "chooser", "down")
         self._chooser.limit_width(theme.scaled(240))
@@ -66,14 +65,12 @@ class ReviewPanel(QFrame):
         self._arrange(Button(tr("Close the review"), close, icon="close"))
         self.list.chosen.connect(self._show_chosen)
         self._all.pressed.connect(lambda redo: self._undo(self._listing.files, redo))
-        self.file_page.buttons.pressed.connect(self._undo_chosen)
         self._group_page.buttons.pressed.connect(self._undo_chosen)
 
     def _arrange(self, close: Button) -> None:
         header = row(self._chooser, self._count, self._all, close, margins=8)
         header.setStretch(1, 1)
         self._details = QStackedLayout()
-        self._details.addWidget(self.file_page)
         self._details.addWidget(self._group_page)
         self._side = frame(column(self.list, margins=(8, 8, 8, 0)))
         self._side.setObjectName("review_side")
@@ -81,12 +78,28 @@ class ReviewPanel(QFrame):
         browse = Button(tr("Browse the folder"), partial(self.show_scope, FOLDER))
         self._empty_page = frame(column(None, self._nothing, row(None, browse, None), None))
         self._pages = QStackedLayout()
-        for page in (self._empty_page, self._changes_page, self.folder_page):
-            self._pages.addWidget(page)
+        self._pages.addWidget(self._empty_page)
+        self._pages.addWidget(self._changes_page)
         body = frame(self._pages)
         layout = column(header, self._waiting, frame(column(), "rule"), body, spacing=0)
         layout.setStretchFactor(body, 1)
         self.setLayout(layout)
+
+    @cached_property
+    def file_page(self) -> FilePage:
+        """Like the folder's page, it is made at its first use, so that the panel opens at once."""
+        page = FilePage(self._services)
+        page.buttons.pressed.connect(self._undo_chosen)
+        self._details.addWidget(page)
+        self._undo_buttons.append(page.buttons)
+        self._show_header()
+        return page
+
+    @cached_property
+    def folder_page(self) -> FolderPage:
+        page = FolderPage(self._services)
+        self._pages.addWidget(page)
+        return page
 
     def follow(self, chat: ChatSession) -> None:
         """Turn to that chat. What was shown of another one goes at once."""
@@ -106,7 +119,8 @@ class ReviewPanel(QFrame):
         self._chat = None
         self._loading.cancel()
         self._show_listing([], Listing())
-        self.file_page.forget()
+        for page in self.findChildren(FilePage):
+            page.forget()
 
     def show_turn(self, run: str) -> None:
         """List a turn's files, or without a run those of the latest that has changed any."""
@@ -206,7 +220,7 @@ class ReviewPanel(QFrame):
         can_undo = any(group.can_undo for group in groups)
         self._all.offer(can_undo, any(group.can_redo for group in groups))
         chat = self._chat
-        for buttons in (self._all, self.file_page.buttons, self._group_page.buttons):
+        for buttons in self._undo_buttons:
             buttons.set_waiting(bool(chat and chat.live))
         self._waiting.setVisible(bool(chat and self._is_covering and chat.pending.is_waiting))
 
@@ -248,6 +262,4 @@ class ReviewPanel(QFrame):
             self._soon.start(0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        width = min(theme.scaled(280), self.width() * 3 // 10)
-        self._side.setFixedWidth(width)
-        self.folder_page.browser.setFixedWidth(width)
+        self._side.setFixedWidth(list_width(self))
