@@ -55,7 +55,8 @@ async def test_each_change_is_read_only_the_workbook_is_taken_back_and_the_model
     await ui.shot("review-workbook")
 
     await ui.click("Expenses 2026.xlsx: Undo")
-    await ui.sees("8 files changed · Expenses 2026.xlsx undone")
+    await ui.sees("Undone so far: Expenses 2026.xlsx")
+    await ui.find("Undo the rest")
     await ui.find("Expenses 2026.xlsx: Redo")
     assert "Expenses 2026.xlsx · undone" in ui.reviewed
     assert tree(workspace) == after | {"Expenses 2026.xlsx": before["Expenses 2026.xlsx"]}

@@ -1,12 +1,12 @@
 """A whole group of changed files: their names, with one Undo for them all."""
 
-from PySide6.QtGui import QTextCursor
+from PySide6.QtGui import QTextBlockFormat, QTextCursor
 from PySide6.QtWidgets import QFrame, QTextEdit
 
 from tillerman.undo.changed_files import ChangedFile
-from tillerman_desktop.changes.writer import Writer
 from tillerman_desktop.review.buttons import UndoButtons
 from tillerman_desktop.review.groups import Group, in_words, state_of
+from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column, row
 from tillerman_desktop.ui.widgets import Elided
 from tillerman_desktop.ui.words import dotted, files_count, tr
@@ -33,15 +33,17 @@ class GroupPage(QFrame):
         self._count.setText(dotted(files_count(len(group.files)), undone))
         self.buttons.name(tr("Undo these"), tr("Redo these"))
         self.buttons.offer(group.can_undo, group.can_redo)
-        self._names.clear()
-        writer = Writer(self._names.document(), self._names.width(), is_compact=False)
-        with writer.at_once():
-            for file in group.files[:MOST_NAMES]:
-                writer.line(_line(file))
-            if len(group.files) > MOST_NAMES:
-                more = tr("The list has {:,} more.").format(len(group.files) - MOST_NAMES)
-                writer.line(more)
-        self._names.moveCursor(QTextCursor.MoveOperation.Start)
+        lines = [_line(file) for file in group.files[:MOST_NAMES]]
+        if len(group.files) > MOST_NAMES:
+            lines.append(tr("The list has {:,} more.").format(len(group.files) - MOST_NAMES))
+        text = "\n".join(lines)
+        if text != self._names.toPlainText():
+            self._names.setPlainText(text)
+            spaced = QTextBlockFormat()
+            spaced.setTopMargin(theme.scaled(10))
+            whole = QTextCursor(self._names.document())
+            whole.select(QTextCursor.SelectionType.Document)
+            whole.mergeBlockFormat(spaced)
 
 
 def _line(file: ChangedFile) -> str:

@@ -24,6 +24,7 @@ from tillerman_desktop.ui.words import dotted, files_count, one_line, tr
 
 PLAN_LINES = 10
 MOST_CARDS = 6
+MOST_NAMED = 3
 
 
 class TurnFooter:
@@ -275,8 +276,9 @@ def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
             label = tr("Undo the rest") if undone else tr("Undo")
             buttons.append(RowButton(label, actions.Undo(run)))
         if undone:
-            state = dotted(state, _undone_in_words(files))
             buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
+    if files and undone == len(files):
+        state = dotted(state, tr("undone"))
     notes = [gaps_text(changes.gaps)]
     if later := one_line(", ".join(changes.run_later), 300):
         notes.append(tr("Other programs act on these later, so look at them: {}.").format(later))
@@ -284,18 +286,19 @@ def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
     rows = []
     if state:
         rows.append(_notice(f"{run}/files", state, *buttons))
+    if 0 < undone < len(files):
+        rows.append(ButtonRow(key=f"{run}/undone", text=_partly_undone(files)))
     if warning:
         rows.append(_notice(f"{run}/gaps", warning, tone="ask"))
     return rows
 
 
-def _undone_in_words(files: dict[str, bool]) -> str:
+def _partly_undone(files: dict[str, bool]) -> str:
     undone = [path for path, is_undone in files.items() if is_undone]
-    if len(undone) == len(files):
-        return tr("undone")
-    if len(undone) == 1:
-        return tr("{} undone").format(one_line(printable(undone[0].rpartition("/")[2]), 60))
-    return tr("{:,} of them undone").format(len(undone))
+    named = files_count(len(undone))
+    if len(undone) <= MOST_NAMED:
+        named = ", ".join(one_line(printable(path), 60) for path in undone)
+    return tr("Undone so far: {}").format(named)
 
 
 def _changes_in_words(changes: TurnChanges) -> str:
