@@ -1,5 +1,8 @@
 """The Review panel: reading what a turn has changed, and taking back some of it."""
 
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
 from tests.desktop.test_access import unnamed
 from tests.support import month_end
 from tests.support.folders import fill, tree
@@ -135,3 +138,22 @@ async def test_a_narrow_window_gives_the_panel_all_its_room_and_says_when_the_ch
     await ui.click("Allow")
     await ui.idle()
     assert ui.chat.history.run.status == "completed"
+
+
+async def test_the_panel_is_dragged_narrower_and_keeps_its_share(ui):
+    ui.window.resize(1200, 700)
+    await ui.press("Ctrl+R")
+    await ui.sees("When the assistant changes files")
+    panel = ui.window.review
+    width = panel.width()
+    edge = panel.parentWidget().handle(1)
+    middle = edge.rect().center()
+    QTest.mousePress(edge, Qt.MouseButton.LeftButton, pos=middle)
+    QTest.mouseMove(edge, middle + QPoint(120, 0))
+    QTest.mouseRelease(edge, Qt.MouseButton.LeftButton)
+    dragged = panel.width()
+    assert 110 < width - dragged < 130
+    await ui.press("Ctrl+R")
+    await ui.press("Ctrl+R")
+    await ui.find("Close the review")
+    assert abs(panel.width() - dragged) <= 2
