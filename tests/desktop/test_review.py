@@ -1,5 +1,8 @@
 """The Review panel: reading what a turn has changed, and taking back some of it."""
 
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
 from tests.desktop.test_access import unnamed
 from tests.support import month_end
 from tests.support.folders import fill, tree
@@ -55,7 +58,8 @@ async def test_each_change_is_read_only_the_workbook_is_taken_back_and_the_model
     await ui.shot("review-workbook")
 
     await ui.click("Expenses 2026.xlsx: Undo")
-    await ui.sees("8 files changed · Expenses 2026.xlsx undone")
+    await ui.sees("Undone so far: Expenses 2026.xlsx")
+    await ui.find("Undo the rest")
     await ui.find("Expenses 2026.xlsx: Redo")
     assert "Expenses 2026.xlsx · undone" in ui.reviewed
     assert tree(workspace) == after | {"Expenses 2026.xlsx": before["Expenses 2026.xlsx"]}
@@ -134,3 +138,22 @@ async def test_a_narrow_window_gives_the_panel_all_its_room_and_says_when_the_ch
     await ui.click("Allow")
     await ui.idle()
     assert ui.chat.history.run.status == "completed"
+
+
+async def test_the_panel_is_dragged_narrower_and_keeps_its_share(ui):
+    ui.window.resize(1200, 700)
+    await ui.press("Ctrl+R")
+    await ui.sees("When the assistant changes files")
+    panel = ui.window.review
+    width = panel.width()
+    edge = panel.parentWidget().handle(1)
+    middle = edge.rect().center()
+    QTest.mousePress(edge, Qt.MouseButton.LeftButton, pos=middle)
+    QTest.mouseMove(edge, middle + QPoint(120, 0))
+    QTest.mouseRelease(edge, Qt.MouseButton.LeftButton)
+    dragged = panel.width()
+    assert 110 < width - dragged < 130
+    await ui.press("Ctrl+R")
+    await ui.press("Ctrl+R")
+    await ui.find("Close the review")
+    assert abs(panel.width() - dragged) <= 2
