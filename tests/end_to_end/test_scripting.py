@@ -12,7 +12,7 @@ import pytest
 from tests.support import samples
 from tests.support.command import TILLERMAN, flags, run
 from tests.support.folders import fill
-from tests.support.script import Say
+from tests.support.script import Say, call
 
 KEYRING = """
 import json, os, keyring.backend
@@ -138,3 +138,23 @@ def test_allow_takes_a_pattern_for_a_servers_tool(server, workspace):
     words = "--mcp-config", workspace / "mcp.json", "--allow", "*__convert_time"
     assert not run("ask", "Go", *words, *flags(server)).returncode
     assert "21:00" in server.requests[-1].results[0]
+
+
+def test_a_terminal_asks_in_place_and_starts_a_plan(server, workspace):
+    question = call("ask_user", question="Which month?", options=["July", "August"])
+    plan = call("propose_plan", plan="Write a.txt.")
+    server.script(question, plan, call("write_file", path="a.txt", content="x"), "Written.")
+    options = [*flags(server), "--workspace", workspace, "--mode", "read-only"]
+    shown = on_a_terminal("ask", "Go", *options, typed=b"b\nB\n")
+    assert "b) August" in shown and "Written." in shown and "To answer" not in shown
+    assert server.requests[2].results == ["August", "Start in Work freely"]
+    assert (workspace / "a.txt").exists()
+
+
+def test_without_a_terminal_a_question_waits_with_its_options(server):
+    server.script(call("ask_user", question="Which month?", options=["July", "August"]))
+    asked = run("ask", "Go", *flags(server))
+    assert (asked.returncode, asked.out) == (3, "Which month?\n")
+    assert "- August\nTo answer: tillerman ask --session s" in asked.err
+    (wait,) = run("inbox", "--json").lines
+    assert (wait["text"], wait["options"]) == ("Which month?", ["July", "August"])

@@ -2,6 +2,7 @@
 
 from tillerman import builtin_tools
 
-ALL = len(builtin_tools()) + len(["search_documents", "skill", "remember", "forget"])
+_OF_THE_APP = ["search_documents", "skill", "remember", "forget", "propose_plan", "delegate"]
+ALL = len(builtin_tools()) + len(_OF_THE_APP)
 PLAIN = sum(not tool.needs_workspace for tool in builtin_tools().values())
 """Those that a chat with no folder, no skills and no memory is offered."""

@@ -12,7 +12,7 @@ from PySide6.QtGui import QDesktopServices
 
 from tillerman.core.errors import TillermanError
 from tillerman.core.messages import Document, Image, Message, final_text
-from tillerman.host.chats import edits
+from tillerman.host.chats import edits, questions
 from tillerman.host.chats.forms import values_of
 from tillerman.host.chats.pending import ApprovalAnswer, OpenForm
 from tillerman.host.chats.session import ChatSession
@@ -67,6 +67,11 @@ class Handlers:
             case actions.AnswerForm(key, accepts):
                 if form := chat.pending.forms.get(key):
                     await self._answer_form(form, accepts)
+            case actions.Answer(key, text, mode):
+                await questions.answer(chat, key, text)
+                if mode:
+                    await chat.pick_mode(mode)
+                await self.handle(actions.Resume())
             case actions.Tick(key, position):
                 chat.pending.toggle_move(key, position)
                 self.rows.update()

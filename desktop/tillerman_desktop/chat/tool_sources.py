@@ -63,7 +63,7 @@ def tool_sources(chat: ChatSession) -> list[ToolSource]:
             lacks_folder = True
             obstacle = tr("Needs a folder")
         elif is_withheld(tool, chat.mode):
-            obstacle = tr("Not in Look only")
+            obstacle = tr("Needs Look only") if tool.proposes else tr("Not in Look only")
         else:
             obstacle = tr(chat.instructions.obstacle(tool))
         if tool.source not in sources:

@@ -73,10 +73,12 @@ def _has_reached_out(chat: ChatSession, runs: Sequence[str]) -> bool:
     """True if one of these runs, as far as it is loaded, may have acted outside the folder."""
     conversation = chat.history.conversation
     records = [conversation.runs[run] for run in runs if run in conversation.runs]
-    # A step or a sub-agent has a thread of its own, which is not looked into.
+    # A workflow's step has a thread of its own, which is not looked into.
     if any("steps" in record.config for record in records):
         return True
-    return any(_may_reach_out(each) for each in conversation.branch() if each.run in runs)
+    helpers = {run.id for run in conversation.runs.values() if run.parent in runs}
+    ours = helpers.union(runs)
+    return any(_may_reach_out(each) for each in conversation.messages.values() if each.run in ours)
 
 
 def _may_reach_out(message: Message) -> bool:

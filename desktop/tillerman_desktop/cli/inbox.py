@@ -6,8 +6,10 @@ from argparse import Namespace
 from tillerman.core.errors import ConfigError
 from tillerman.core.records import Verdict
 from tillerman.host.chats.forms import values_of
+from tillerman.host.chats.questions import question_of
 from tillerman.host.host import Host
 from tillerman.store.waits import Wait
+from tillerman_desktop.cli.asking import choices_text
 from tillerman_desktop.cli.terminal import report, say
 
 
@@ -18,8 +20,13 @@ async def inbox(host: Host, arguments: Namespace) -> None:
     for wait in waits:
         session = wait.scope.session
         text = _description(wait)
-        fields = {"key": wait.key, "session": session, "tool": wait.call.name}
+        fields: dict[str, object] = {"key": wait.key, "session": session, "tool": wait.call.name}
         fields |= {"kind": wait.kind, "text": text}
+        if wait.kind == "question":
+            question = question_of(wait.call, wait.record)
+            text = f"{text}\n{choices_text(question)}".strip()
+            if question.options:
+                fields["options"] = question.options
         report(arguments, fields, f"Key {wait.key}\n{wait.call.name}, in {session}:\n{text}\n")
     if waits:
         say("Answer one with `tillerman answer KEY` and --yes, --no or a text.")

@@ -28,6 +28,8 @@ class Printer:
         self._as_json = as_json
         self._host = host
         self._token = token
+        self.shows_questions = True
+        """False where a question is asked in place, after its run has ended."""
         self._root = ""
         self._printed: list[str] = []
         self._repeated: tuple[str, int] | None = None
@@ -155,8 +157,8 @@ class Printer:
     def _conclude(self, outcome: events.Outcome) -> None:
         self._end_line()
         if outcome.status == "needs_input":
-            write(f"{outcome.text}\n")
-            say(f"To answer: tillerman ask --session {outcome.session} ANSWER")
+            if self.shows_questions:
+                write(f"{outcome.text}\n")
             return
         is_answer = outcome.status == "completed" or not (self._is_whole or self._has_remarked)
         if outcome.text and is_answer and not self._streamed:

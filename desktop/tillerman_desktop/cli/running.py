@@ -1,7 +1,6 @@
 """`ask`, `resume` and `answer`."""
 
 import asyncio
-import os
 import sys
 from argparse import Namespace
 from functools import partial
@@ -17,6 +16,7 @@ from tillerman.host.chats.flags import attachments, with_flags
 from tillerman.host.chats.front_end import Approvals, FrontEnd
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.host.chats.plan import RunPlan, plan_run
+from tillerman.host.chats.questions import Question, open_question
 from tillerman.host.chats.runners import spec_loader
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman.host.host import Host
@@ -28,6 +28,7 @@ from tillerman.system.cancellation import CancellationToken, Cancelled, mark_ret
 from tillerman.system.threads import in_thread
 from tillerman.tools.tool import Approval
 from tillerman_desktop.cli import inbox
+from tillerman_desktop.cli.asking import ask_in_place, choices_text, read_line
 from tillerman_desktop.cli.lookups import say_held_back
 from tillerman_desktop.cli.printer import Printer
 from tillerman_desktop.cli.progress import DownloadProgress, indexing_text
@@ -55,6 +56,9 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     else:
         scope = Scope(launch.app, launch.user, await _session_name(host))
     chat = ChatSession(host, scope, token, _front_end(launch, arguments))
+    is_attended = chat.front_end.approvals == "ask" and sys.stderr.isatty()
+    asks_in_place = is_attended and not arguments.json
+    printer.shows_questions = not asks_in_place
     chat.subscribers.add(printer.show)
     chat.subscribers.add(partial(_note_instructions, chat))
     host.downloads.progressed.add(DownloadProgress())
@@ -82,6 +86,11 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
                 outcome = await chat.send(draft)
             else:
                 outcome = await chat.resume()
+            while asks_in_place and (question := _question_after(chat, outcome)):
+                with token.interrupts():
+                    if not await ask_in_place(chat, question):
+                        break
+                outcome = await chat.resume()
         finally:
             helpers.cancel()
             for job in chat.access.jobs.running():
@@ -99,7 +108,18 @@ async def run_turn(host: Host, arguments: Namespace, token: CancellationToken) -
     assert outcome
     if outcome.status == "needs_approval":
         say("`tillerman inbox` shows it, and `tillerman answer` goes on.")
+    question = _question_after(chat, outcome)
+    if question and not arguments.json:
+        if choices := choices_text(question):
+            say(choices)
+        say(f"To answer: tillerman ask --session {outcome.session} ANSWER")
     return _EXIT_CODES.get(outcome.status, 3)
+
+
+def _question_after(chat: ChatSession, outcome: events.Outcome | None) -> Question | None:
+    if outcome and outcome.status == "needs_input":
+        return open_question(chat)
+    return None
 
 
 def _front_end(launch: Launch, arguments: Namespace) -> FrontEnd:
@@ -223,7 +243,7 @@ async def _answer_approvals(chat: ChatSession) -> None:
             chat.live and chat.live.reads_a_result(approval)
         )
         say(_question(approval, len(later), is_search), end="")
-        typed = (await in_thread(os.read, 0, 4096)).decode(errors="replace").strip()
+        typed = await read_line()
         chat.pending.answer(approval.key, _answer_of(typed, bool(later), is_search))
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from PySide6.QtGui import QImage
 
 from tillerman.core.messages import Document, Image, Source
+from tillerman.tools.access import Mode
 
 FileUse = Literal["preview", "open", "show in folder"]
 Choice = Literal["model", "key", "workspace", "agent", "price"]
@@ -44,6 +45,15 @@ class AnswerForm:
 
     key: str
     accepts: bool
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Answer the question that waits, and go on. A plan's buttons also name the mode for that."""
+
+    key: str
+    text: str
+    mode: Mode | None = None
 
 
 @dataclass(frozen=True)
@@ -212,7 +222,7 @@ class Dismiss:
 
 EditAction = Edit | DetachFromEdit | LeaveField | SendEdit | StopEditing
 ApprovalAction = Allow | Deny | Reconsider | Tick | GoToWaiting
-RunAction = ApprovalAction | AnswerForm | Cancel | Resume | Choose | Refresh | Withdraw
+RunAction = ApprovalAction | Answer | AnswerForm | Cancel | Resume | Choose | Refresh | Withdraw
 MessageAction = (
     ShowVersion
     | TogglePin

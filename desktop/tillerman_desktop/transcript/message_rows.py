@@ -9,11 +9,13 @@ from tillerman.core.messages import CallEnding, Document, Image, Message, ToolCa
 from tillerman.core.records import RunRecord, call_key
 from tillerman.host.chats.live_run import Stream
 from tillerman.host.chats.session import ChatSession
+from tillerman.tools.thinking import ASKED
 from tillerman_desktop.text.fragments import Fragment, Splitter, split
 from tillerman_desktop.transcript import call_text
 from tillerman_desktop.transcript.approval_rows import ApprovalRows
 from tillerman_desktop.transcript.message_icons import interrupted_reply_icons, request_icons
 from tillerman_desktop.transcript.rows import (
+    ApprovalRow,
     AttachmentRow,
     ButtonRow,
     CollapsibleRow,
@@ -215,12 +217,16 @@ class MessageRows:
         card = self._approvals.of_call(key, reply.id, depth)
         if card:
             return card
-        if answer and call.name == "ask_user" and not answer.results[0].is_error:
+        if answer and call.name in ASKED and not answer.results[0].is_error:
             return _question_and_answer(reply, call, answer, depth)
         output = None
         if live and not answer:
             output = live.outputs.get(key)
         line = self._call_line(reply, call, answer, depth, is_running=output is not None)
+        if call.name == "delegate":
+            line = self._helper_line(line, reply, call)
+        elif call.name == "propose_plan":
+            line = replace(line, detail="")  # The whole plan stands below the turn.
         rows: list[Row] = [line, *self._call_details(line, reply, call, answer, output)]
         form = pending.forms.get(key)
         if form:
@@ -255,6 +261,20 @@ class MessageRows:
             return replace(line, icon="stop", aside=call_text.ending_word(ending))
         return line
 
+    def _helper_line(self, line: CollapsibleRow, reply: Message, call: ToolCall) -> CollapsibleRow:
+        """Number a helper's line, and say what the helper is at while it runs."""
+        helpers = [each.id for each in reply.calls if each.name == call.name]
+        line = replace(line, title=tr("Helper {}").format(helpers.index(call.id) + 1))
+        child = self._history.conversation.child(reply.run or "", line.key)
+        has_question = child and child.status == "needs_input" and not line.ending
+        if child and (has_question or self._is_asking(child)):
+            return replace(line, icon="question", aside=tr("Needs you"))
+        if not line.cancels:
+            return line
+        if child is None or child.status != "running":
+            return replace(line, icon="pause", aside=tr("Waiting"))
+        return replace(line, aside=tr("Step {}").format(max(child.steps, 1)))
+
     def _call_details(
         self,
         line: CollapsibleRow,
@@ -274,7 +294,10 @@ class MessageRows:
         if line.is_open and not child:
             rows += code("in", reply, call.raw or call_text.arguments_text(call.arguments))
         if child and (line.is_open or self._is_asking(child)):
-            rows += self._child(child, depth)
+            below = self._child(child, depth)
+            if call.name == "delegate" and not line.is_open:
+                below = [row for row in below if isinstance(row, ApprovalRow | FormRow) or row.card]
+            rows += below
         if answer:
             result = answer.results[0]
             if result.blocked and (result.is_error or result.blocked.is_certain):
@@ -379,9 +402,9 @@ def _with_ending(line: CollapsibleRow, answer: Message) -> CollapsibleRow:
 
 
 def _question_and_answer(reply: Message, call: ToolCall, answer: Message, depth: int) -> list[Row]:
-    """Show an answered `ask_user` call as two ordinary messages."""
+    """Show an answered question or plan as two ordinary messages."""
     key = f"{call_key(reply, call.id)}/question"
-    asked = split(str(call.arguments.get("question")))
+    asked = split(str(call.arguments.get(ASKED[call.name])))
     answered = split(answer.results[0].content, "plain")
     return [
         *text_rows(key, reply.id, depth, "reply", asked),

@@ -75,7 +75,7 @@ def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
         yield from (row for step in steps for row in step)
         return
     key = f"{calls[0].key}/group"
-    seconds = sum(each.seconds for each in calls)
+    seconds = _seconds(calls)
     is_open = key in unfolded
     aside = duration(seconds) if seconds >= 1 else ""
     detours = sum(each.is_got_round for each in calls)
@@ -88,6 +88,15 @@ def _folded(steps: list[Step], unfolded: Collection[str]) -> Iterator[Row]:
     for step in steps:
         if is_open or _stays_in_sight(step, step is steps[-1]):
             yield from step
+
+
+def _seconds(calls: Sequence[CollapsibleRow]) -> float:
+    """Add up the time of calls. The helpers of one reply run together, so the longest counts."""
+    longest: dict[str, float] = {}
+    for call in calls:
+        together = call.message if call.tool == "delegate" else call.key
+        longest[together] = max(call.seconds, longest.get(together, 0))
+    return sum(longest.values())
 
 
 def _stays_in_sight(step: Step, is_last: bool) -> bool:
@@ -119,6 +128,7 @@ def _summary(calls: Sequence[CollapsibleRow]) -> str:
         "fetch_url": (tr("read a web page"), tr("read {} web pages")),
         "web_search": (tr("searched the web"), tr("searched the web {} times")),
         "calculator": (tr("did a sum"), tr("did {} sums")),
+        "delegate": (tr("used a helper"), tr("used {} helpers")),
         "notes": (tr("used its notes"), tr("used its notes {} times")),
     }
     counts = Counter[tuple[str, str]]()

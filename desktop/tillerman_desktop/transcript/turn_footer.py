@@ -10,6 +10,7 @@ from tillerman.core.messages import Message, Part
 from tillerman.core.records import RunRecord
 from tillerman.core.state import NOTES
 from tillerman.host.chats.plan import Problem
+from tillerman.host.chats.questions import open_question
 from tillerman.host.chats.session import ChatSession
 from tillerman.store.changes import TurnChanges
 from tillerman.undo.paths import printable
@@ -19,6 +20,7 @@ from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.file_kinds import can_be_opened
 from tillerman_desktop.transcript.message_icons import turn_icons
 from tillerman_desktop.transcript.message_rows import MessageRows
+from tillerman_desktop.transcript.question_rows import question_rows
 from tillerman_desktop.transcript.rows import ButtonRow, FileRow, Row, RowButton, Tone, text_rows
 from tillerman_desktop.ui.words import dotted, files_count, one_line, tr
 
@@ -178,9 +180,11 @@ class TurnFooter:
             text = tr("This chat is running in another window, or on the command line.")
             return [_notice(key, text, RowButton(tr("Refresh"), actions.Refresh(), primary=True))]
         if run.status == "needs_input":
-            text = tr("The assistant is waiting for your answer. Type it below.")
-            question = text_rows(key, "", 0, "reply", split(run.reason))
-            return [*question, _notice(key, text, tone="ask")]
+            question = open_question(self._chat)
+            if question:
+                return question_rows(key, question)
+            resume = RowButton(tr("Continue"), actions.Resume(), primary=True)
+            return [_notice(key, tr("Your answer is saved."), resume)]
         text = run.reason
         if run.status in ("running", "interrupted"):
             text = tr("This run was interrupted. All that it had finished is kept.")

@@ -8,7 +8,8 @@ from tillerman.core.errors import ToolError
 from tillerman.core.messages import Text, valid_tool_name
 from tillerman.core.outcome import SUSPENSIONS
 from tillerman.core.schemas import object_schema
-from tillerman.runs.run import Run
+from tillerman.core.state import State
+from tillerman.runs.run import Result, Run
 from tillerman.runs.runner import Runner
 from tillerman.stages.tool_call import CallContext
 from tillerman.tools.tool import Tool, ToolContext
@@ -34,27 +35,8 @@ def as_tool(
     rules = policy or SubAgentPolicy()
 
     async def delegate(context: ToolContext, /, input: str) -> str:
-        if not isinstance(context, CallContext):
-            raise ToolError("A sub-agent can be called only within a run.")
-        caller = context.call.turn.run
-        _check_delegation(caller, runner, rules)
-        result = await caller.child(
-            runner,
-            context.call.key,
-            [Text(input)],
-            token=context.token,
-            state=context.state,
-            policy=rules,
-        )
-        context.token.check()
-        if result.status in SUSPENSIONS:
-            raise result.halt(runner.name)
-        if result.status != "completed":
-            raise ToolError(f"{runner.name} did not finish. {result.reason}\n{result.text}".strip())
-        context.state.merge(result.change)
-        if result.reason:
-            return f"{result.text}\n\n[{result.reason}]".lstrip()
-        return result.text
+        result = await run_below(call_in_run(context), runner, input, context.state, rules)
+        return answer_of(result, runner, context)
 
     return Tool(
         name or valid_tool_name(runner.name),
@@ -67,6 +49,37 @@ def as_tool(
         source="agent",
         resumable=True,
     )
+
+
+def call_in_run(context: ToolContext) -> CallContext:
+    if not isinstance(context, CallContext):
+        raise ToolError("A sub-agent can be called only within a run.")
+    return context
+
+
+async def run_below(
+    context: CallContext, runner: Runner, task: str, state: State, policy: SubAgentPolicy
+) -> Result:
+    """Carry out a call as a child run, or take up the one that it had started."""
+    caller = context.call.turn.run
+    _check_delegation(caller, runner, policy)
+    result = await caller.child(
+        runner, context.call.key, [Text(task)], token=context.token, state=state, policy=policy
+    )
+    context.token.check()
+    return result
+
+
+def answer_of(result: Result, runner: Runner, context: ToolContext) -> str:
+    """Return a child run's answer as its call's result. Raises if the run has not completed."""
+    if result.status in SUSPENSIONS:
+        raise result.halt(runner.name)
+    if result.status != "completed":
+        raise ToolError(f"{runner.name} did not finish. {result.reason}\n{result.text}".strip())
+    context.state.merge(result.change)
+    if result.reason:
+        return f"{result.text}\n\n[{result.reason}]".lstrip()
+    return result.text
 
 
 def _check_delegation(caller: Run, runner: Runner, own: SubAgentPolicy) -> None:

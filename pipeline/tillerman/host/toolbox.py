@@ -5,6 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 
+from tillerman.agents.helpers import DELEGATE
 from tillerman.core.errors import ConfigError
 from tillerman.host.indexes import Indexes
 from tillerman.host.mcp_servers import McpServers
@@ -16,6 +17,7 @@ from tillerman.tools.builtin import builtin_tools
 from tillerman.tools.index.tool import search_tool
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.skills.loading import skill_tool
+from tillerman.tools.thinking import PROPOSE_PLAN
 from tillerman.tools.tool import Tool
 from tillerman.tools.web import fetching, web_search
 
@@ -110,6 +112,7 @@ class Toolbox:
             key = partial(self._secrets.get, _search_account(settings))
             tools["web_search"] = web_search.search_tool(settings.search, settings.search_url, key)
         search = search_tool(lambda call: self._indexes.open(call.scope.user, call.workspace or ""))
+        tools |= {tool.name: tool for tool in (PROPOSE_PLAN, DELEGATE)}
         return [*tools.values(), search, skill_tool([]), *memory_tools(self._profiles)]
 
 

@@ -1,5 +1,6 @@
 """What a run and all the runs below it share."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -25,6 +26,8 @@ from tillerman.system.clock import Clock
 from tillerman.tools.access import FolderAccess
 from tillerman.tools.tool import Approval, Approve, Elicit
 
+MOST_HELPERS = 4
+"""How many delegated tasks run at once."""
 log = logging.getLogger("tillerman")
 SpanKind = Literal["run", "stage", "model", "retry", "tool", "compaction"]
 _open_span: ContextVar[tuple[str, str] | None] = ContextVar("span", default=None)
@@ -64,6 +67,11 @@ class Tree:
     is_abandoned: bool = False
     """Whether the caller's task was cancelled, which leaves pending approvals as they are."""
     pausing: bool = False
+    helper_places: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(MOST_HELPERS)
+    )
+    changing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held by the helper whose call is changing the folder."""
     _noticed: set[str] = field(default_factory=set)
 
     def check_pause(self) -> None:

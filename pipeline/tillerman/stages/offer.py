@@ -66,6 +66,8 @@ def offer(turn: Turn, shortened: bool) -> dict[str, Tool]:
     if tool_mode(turn) == "none":
         return {}
     tools = usable(turn)
+    if turn.info.is_small:
+        tools = {name: t for name, t in tools.items() if not (t.delegates or t.proposes)}
     # A tool that appears midway costs the provider's cache, so long work has this from the start.
     is_wanted = shortened or is_briefed(turn, tools)
     if not is_wanted and tools["read_result"] is READ_RESULT:

@@ -80,9 +80,7 @@ class CallRecorder:
         if self._access and tool.changes_folder:
             async with self._compared():
                 yield
-        elif (
-            self._access and self._context.workspace and tool.needs_workspace and not tool.read_only
-        ):
+        elif self._access and self._context.workspace and tool.writes_in_folder:
             tracker = await in_thread(self._access.trackers.at, self._context.workspace)
             async with tracker.alone(self._task, recorded):
                 yield

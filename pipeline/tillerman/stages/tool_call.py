@@ -3,8 +3,8 @@
 import asyncio
 import json
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -174,6 +174,8 @@ class Call:
         results = [self._finish(result)]
         # In one commit with the answer, so that no crash leaves them to be run.
         for call in behind_question:
+            if call.signature:  # Another helper has asked too.
+                continue
             results.append(call._finish(call._error(BEHIND_QUESTION, "not run")))
         await tree.journal.commit()
         for each in results:
@@ -223,7 +225,7 @@ class Call:
 
     async def _attempt(self) -> ToolResult:
         turn = self.turn
-        tool = self._tool = offer.usable(turn).get(self.name)
+        tool = self._tool = offer.usable(turn).get(self.name) or self._answered_proposal()
         if self.record.status == "started" and not (tool and (tool.read_only or tool.resumable)):
             return self._error(UNKNOWN, "unknown")
         for hook in turn.hooks("before_tool_call"):
@@ -257,6 +259,12 @@ class Call:
             return replace(result, content=text, ending="done in part")
         return result
 
+    def _answered_proposal(self) -> Tool | None:
+        """Find the tool of a plan that the user has accepted, which has ended the tool's mode."""
+        if self.record.answer is None:
+            return None
+        return next((t for t in self.turn.setup.tools if t.proposes and t.name == self.name), None)
+
     async def _output(self, tool: Tool, context: CallContext) -> ToolOutput:
         """Check the arguments, get the approval, and run the handler under Undo."""
         problem = await argument_problem(tool, self.request.arguments)
@@ -265,7 +273,7 @@ class Call:
         approving = Approving(self, tool, context)
         self._partial = await approving.get()
         recorder = self._recorder = approving.recorder
-        async with recorder.around(context.recorded):
+        async with self._in_turn(tool, approving), recorder.around(context.recorded):
             if recorder.reaches_outside:
                 self.turn.state[UNCONFINED_RUN] = self.turn.tree.root
             await self.advance(status="started", preview=None, verdict=None)
@@ -277,6 +285,17 @@ class Call:
         if context.shows_images and recorder.changes:
             return await threads.in_thread(with_saved_images, output, context, recorder.changes)
         return output
+
+    @asynccontextmanager
+    async def _in_turn(self, tool: Tool, approving: Approving) -> AsyncIterator[None]:
+        """Let helpers change the folder one at a time, so that a scan finds one call's changes."""
+        if not (self.turn.setup.is_helper and (tool.changes_folder or tool.writes_in_folder)):
+            yield
+            return
+        async with self.turn.tree.changing:
+            if self._partial is None:  # Another helper may have changed what was approved.
+                self._partial = await approving.get()
+            yield
 
     def new_context(self) -> CallContext:
         turn = self.turn

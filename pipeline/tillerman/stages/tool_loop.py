@@ -17,13 +17,18 @@ LONGEST_CYCLE = 3
 
 
 async def run_tools(turn: Turn, reply: Message, calls: Sequence[ToolCall]) -> None:
-    """Run a reply's calls: neighbouring read-only ones concurrently, and the others in order."""
+    """Run a reply's calls: neighbours that read or that delegate concurrently, others in order."""
     tools = offer.usable(turn)
     waiting = [Call(turn, reply, call) for call in calls]
     for position, each in enumerate(waiting, 1):
         each.later = waiting[position:]
+    batches = _batches(waiting, tools)
+    for batch in batches:
+        if _delegates(batch[0], tools):  # One helper's question does not call off the others.
+            for each in batch:
+                each.later = batch[-1].later
     try:
-        for batch in _batches(waiting, tools):
+        for batch in batches:
             unanswered = [call for call in batch if not call.signature]
             if unanswered:
                 await _run_concurrently(unanswered)
@@ -42,6 +47,9 @@ def _batches(calls: Sequence[Call], tools: Mapping[str, Tool]) -> list[list[Call
     has_room = False
     for call in calls:
         tool = tools.get(call.name)
+        if batches and _delegates(call, tools) and _delegates(batches[-1][0], tools):
+            batches[-1].append(call)
+            continue
         if tool is None or not tool.read_only:
             batches.append([call])
             has_room = False
@@ -51,6 +59,10 @@ def _batches(calls: Sequence[Call], tools: Mapping[str, Tool]) -> list[list[Call
         batches[-1].append(call)
         has_room = len(batches[-1]) < MOST_AT_ONCE and not (tool.asks or call.has_asked)
     return batches
+
+
+def _delegates(call: Call, tools: Mapping[str, Tool]) -> bool:
+    return call.name in tools and tools[call.name].delegates
 
 
 async def _run_concurrently(calls: Sequence[Call]) -> None:
@@ -64,8 +76,13 @@ async def _run_concurrently(calls: Sequence[Call]) -> None:
     finally:
         await wait_for_all(tasks)
         errors = [task.exception() for task in tasks if not task.cancelled()]
-    if error := next(filter(None, errors), None):
+    if error := min(filter(None, errors), key=_is_pause, default=None):
         raise error
+
+
+def _is_pause(error: BaseException) -> bool:
+    """True for a pause, which says less than the question that may have caused it."""
+    return isinstance(error, Halt) and error.status == "paused"
 
 
 def _check_progress(turn: Turn, calls: Sequence[Call]) -> None:

@@ -56,6 +56,8 @@ class Setup:
     """Sentences for the model that may differ from run to run, each under a lasting name."""
     is_assistant: bool = False
     """Whether this is the app's own assistant, which is briefed even without a folder."""
+    is_helper: bool = False
+    """Whether the agent does a delegated task, beside others in the same folder."""
 
 
 class Told:

@@ -11,7 +11,9 @@ _BACKGROUND = {"type": "boolean", "description": "For a server, or a job of many
 
 
 def is_withheld(tool: Tool, mode: Mode) -> bool:
-    return mode == "read-only" and tool.needs_workspace and not tool.read_only
+    if mode == "read-only":
+        return tool.writes_in_folder
+    return tool.proposes
 
 
 def in_mode(tools: Iterable[Tool], access: FolderAccess) -> Iterator[Tool]:

@@ -8,6 +8,9 @@ from tillerman.core.state import NOTES
 from tillerman.tools.tool import Tool, ToolContext
 
 MAX_NOTES_CHARACTERS = 20_000
+MOST_OPTIONS = 8
+ASKED = {"ask_user": "question", "propose_plan": "plan"}
+"""The tools whose result is the user's answer, each with the argument that the user is shown."""
 
 
 async def _notes(context: ToolContext, /, action: str, text: str | None = None) -> str:
@@ -26,8 +29,12 @@ async def _notes(context: ToolContext, /, action: str, text: str | None = None) 
     return "Saved."
 
 
-async def _ask_user(context: ToolContext, /, question: str) -> str:
-    return await context.ask(question)
+async def _ask_user(context: ToolContext, /, question: str, options: object = None) -> str:
+    return await context.ask(question)  # Whoever shows it reads the options from the call.
+
+
+async def _propose_plan(context: ToolContext, /, plan: str) -> str:
+    return await context.ask(plan)
 
 
 NOTES_TOOL = Tool(
@@ -46,10 +53,35 @@ ASK_USER = Tool(
     "ask_user",
     "Ask the user something that you need to know to go on, and wait for the answer. "
     "Later calls in the same reply are not run.",
-    object_schema({"question": {"type": "string", "minLength": 1}}),
+    object_schema(
+        {"question": {"type": "string", "minLength": 1}},
+        {
+            "options": {
+                "type": "array",
+                "items": {"type": "string"},
+                "maxItems": MOST_OPTIONS,
+                "description": "Short answers, shown as buttons",
+            }
+        },
+    ),
     _ask_user,
     read_only=True,
     timeout=math.inf,
     source="built-in",
     asks=True,
+)
+PROPOSE_PLAN = Tool(
+    "propose_plan",
+    "When the job needs changes, look first, and then show the user your plan. Its buttons leave "
+    "Look only and have you start. A typed answer changes no mode.",
+    object_schema(
+        {"plan": {"type": "string", "minLength": 1, "description": "Each file and its change"}}
+    ),
+    _propose_plan,
+    read_only=True,
+    timeout=math.inf,
+    source="built-in",
+    needs_workspace=True,
+    asks=True,
+    proposes=True,
 )

@@ -29,6 +29,8 @@ BUILT_IN = {
     "web_search": "Search the web",
     "notes": "Keep notes",
     "ask_user": "Ask you a question",
+    "propose_plan": "Propose a plan",
+    "delegate": "Hand a task to a helper",
     "remember": "Remember a fact",
     "forget": "Forget a fact",
     "skill": "Use a skill",
@@ -37,7 +39,7 @@ BUILT_IN = {
 }
 DEEPEST = 8
 """How far nested arguments are spelled out."""
-_SUBJECTS = ("pattern", "path", "command", "expression", "url", "query", "question")
+_SUBJECTS = ("pattern", "path", "command", "expression", "url", "query", "question", "task", "plan")
 _IMPORTS = re.compile(r"^(import|from) [\w., *]+$", re.MULTILINE)
 
 

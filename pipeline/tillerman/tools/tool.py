@@ -115,6 +115,14 @@ class Tool:
     """Whether it may change files without recording them. The app then compares the folder."""
     asks: bool = field(default=False, kw_only=True)
     """Whether a read-only tool may ask the user, so that no later call starts alongside it."""
+    delegates: bool = field(default=False, kw_only=True)
+    """Whether it only starts a helper, whose own calls do the work. Neighbours run together."""
+    proposes: bool = field(default=False, kw_only=True)
+    """Whether it asks the user to leave Look only, and so is offered in no other mode."""
+
+    @property
+    def writes_in_folder(self) -> bool:
+        return self.needs_workspace and not (self.read_only or self.delegates)
 
     def __post_init__(self) -> None:
         if valid_tool_name(self.name) != self.name:

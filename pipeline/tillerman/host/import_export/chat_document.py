@@ -9,6 +9,7 @@ from tillerman.documents import authoring
 from tillerman.store.chat_data import ChatData
 from tillerman.store.conversation import Conversation
 from tillerman.system.cancellation import CancellationToken
+from tillerman.tools.thinking import ASKED
 from tillerman.tools.titles import subject_of, title_of
 
 LONGEST_SUBJECT = 200
@@ -66,8 +67,8 @@ def _step(call: ToolCall, result: ToolResult | None) -> str:
     """Describe a call in one line, with how it failed and, for a question, the answer."""
     ending = result.ending if result else "not finished"
     subject = subject_of(call.name, call.arguments)
-    if call.name == "ask_user":
-        subject = str(call.arguments.get("question"))
+    if call.name in ASKED:
+        subject = str(call.arguments.get(ASKED[call.name]))
         if result and ending == "done":
             subject += f" Answer: {result.content}"
     elif len(subject) > LONGEST_SUBJECT:
