@@ -266,8 +266,9 @@ class MessageRows:
         helpers = [each.id for each in reply.calls if each.name == call.name]
         line = replace(line, title=tr("Helper {}").format(helpers.index(call.id) + 1))
         child = self._history.conversation.child(reply.run or "", line.key)
-        has_question = child and child.status == "needs_input" and not line.ending
-        if child and (has_question or self._is_asking(child)):
+        if child and child.status == "needs_input" and not line.ending:
+            return replace(line, icon="question", aside=tr("Has a question"))
+        if child and self._is_asking(child):
             return replace(line, icon="question", aside=tr("Needs you"))
         if not line.cancels:
             return line

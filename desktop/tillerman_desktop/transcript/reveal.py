@@ -55,4 +55,5 @@ class Revealer(QObject):
                 above = box.bottom() + 1
             elif isinstance(view, CollapsibleView) and row.cancels:
                 is_pointed_at = pointer is not None and box.top() <= pointer <= box.bottom()
-                set_veiled(view.cancel, not (has_focus or is_pointed_at))
+                is_helper = row.tool == "delegate"  # It works for long, and by itself.
+                set_veiled(view.cancel, not (is_helper or has_focus or is_pointed_at))
