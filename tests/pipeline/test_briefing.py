@@ -44,7 +44,7 @@ async def test_without_a_folder_it_is_under_5_kb_and_says_nothing_of_undo(
 
 def test_each_part_names_only_tools_and_conditions_that_exist():
     known = {"assistant", "folder", "commands", "confined", *MODES, *builtin_tools()}
-    known |= {"skill", "delegate"}
+    known |= {"skill", "delegate", "helper"}
     assert {word for part in briefing.PARTS for word in (*part.needs, *part.unless)} <= known
 
 

@@ -14,14 +14,6 @@ from tillerman.stages.turn import Turn
 from tillerman.tools.registry import ToolRegistry
 from tillerman.tools.tool import Tool, ToolContext
 
-BRIEF = (
-    "You are a helper: the assistant of this chat has handed you one task, and other helpers may "
-    "be working in the folder too, so change only what the task names. Your last reply goes to "
-    "that assistant, which sees nothing else of your work. Give it the findings in full with their "
-    "sources, the files that you changed, and what you could not do or check. A question to the "
-    "user holds up every helper, so ask only if you cannot go on."
-)
-
 
 async def _delegate(context: ToolContext, /, task: str) -> str:
     within = call_in_run(context)
@@ -55,7 +47,6 @@ def _helper_of(turn: Turn) -> Pipeline:
     helper.setup = replace(
         turn.setup,
         tools=helper.tools,
-        facts={**turn.setup.facts, "helper": BRIEF},
         response_schema=None,
         memory=None,
         criteria=(),

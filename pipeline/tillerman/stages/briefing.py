@@ -70,6 +70,8 @@ def _present(turn: Turn, offered: Mapping[str, Tool]) -> set[str]:
     access = turn.tree.access
     if turn.setup.is_assistant:
         present.add("assistant")
+    if turn.setup.is_helper:
+        present.add("helper")
     if present & {"shell", "python"}:
         present.add("commands")
     if access and _has_folder(turn, offered):

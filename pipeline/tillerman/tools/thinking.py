@@ -60,7 +60,7 @@ ASK_USER = Tool(
                 "type": "array",
                 "items": {"type": "string"},
                 "maxItems": MOST_OPTIONS,
-                "description": "Short answers, shown as buttons",
+                "description": f"Up to {MOST_OPTIONS} short answers, as buttons",
             }
         },
     ),
