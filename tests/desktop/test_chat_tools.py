@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QLabel
 
 from tests.support.script import call
-from tests.support.tool_counts import ALL, PLAIN
+from tests.support.tool_counts import ALL, PLAIN, WORKING
 from tests.support.waiting import until
 from tillerman import Scope
 from tillerman.host.settings import ToolSettings
@@ -60,7 +60,7 @@ async def test_the_sheet_agrees_with_its_count_and_says_why_a_tool_is_not_offere
     await ui.sees(f"{PLAIN - 1} of {ALL} tools are offered")
     await ui.click("Choose a folder…")
     await ui.choose(workspace)
-    offered = ALL - len(["calculator", "remember", "forget"])
+    offered = ALL - len(["calculator", "remember", "forget", "propose_plan"])
     await ui.sees(f"{offered} of {ALL} tools are offered")
     assert sum(each.isChecked() for each in switches(ui)) == offered
     assert "Needs a folder" not in ui.text
@@ -136,7 +136,7 @@ async def test_what_is_always_allowed_has_a_plain_title_and_can_be_revoked(
         await ui.send("Go")
         await ui.click("Always in this chat*")
         await ui.idle()
-    await ui.click(f"Tools {ALL + 40}")
+    await ui.click(f"Tools {WORKING + 40}")
     await ui.sees("Run a command\n")
     await ui.shot("tools-grants")
     assert "__" not in ui.text and "Edits in this folder" in ui.text

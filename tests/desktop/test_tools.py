@@ -99,7 +99,7 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
     ).read_text() == "mine"
     await ui.click("Redo")
     await until(lambda: (workspace / "index.csv").read_text() == "rent.pdf\n")
-    await ui.click(f"Tools {tool_counts.ALL}")
+    await ui.click(f"Tools {tool_counts.WORKING}")
     await ui.shot("chat-tools")
     await ui.click("edits in this folder: Revoke")
     await ui.click("Run a command")

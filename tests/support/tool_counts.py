@@ -6,3 +6,5 @@ _OF_THE_APP = ["search_documents", "skill", "remember", "forget", "propose_plan"
 ALL = len(builtin_tools()) + len(_OF_THE_APP)
 PLAIN = sum(not tool.needs_workspace for tool in builtin_tools().values())
 """Those that a chat with no folder, no skills and no memory is offered."""
+WORKING = ALL - len(["propose_plan"])
+"""Those that a chat with a folder is offered, unless it only looks."""
