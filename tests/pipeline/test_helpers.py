@@ -26,7 +26,8 @@ def play(server, first=(), after=(), **tasks):
         if "delegate" in seen.tools:
             return "All done."
         steps = left[next(text for role, text in seen.turns if role == "user")]
-        return steps.pop(0) if steps else f"Report: {seen.last}"
+        step = steps.pop(0) if steps else f"Report: {seen.last}"
+        return step(seen) if callable(step) else step
 
     server.script(*first, Say(calls=[*(("delegate", {"task": task}) for task in tasks), *after]))
     server.otherwise = reply
@@ -139,6 +140,23 @@ async def test_questions_of_helpers_reach_the_user_while_others_wait(worker, ser
     *reports, behind = server.requests[-1].results
     assert reports[1:] == ["Report: Yes to a", "Report: Yes to b"]
     assert "came after a question" in behind
+
+
+async def test_a_message_after_stop_does_not_answer_an_unseen_question(worker, server, workspace):
+    await worker.open(workspace)
+
+    def ask_once_both_work(seen):
+        held.release.set()
+        return Say("Never.", hold_at=0)
+
+    held = Say(calls=[("ask_user", {"question": "Delete all?"})], hold_at=0)
+    play(server, a=[held], b=[ask_once_both_work])
+    turn = start(worker)
+    await until(lambda: questions.open_question(worker.chat))
+    worker.chat.stop()
+    assert (await turn).status == "cancelled"
+    await worker.chat.send(Draft("Yes, well, something else"))
+    assert server.requests[-1].turns[-1] == ("user", "Yes, well, something else")
 
 
 async def test_helpers_stop_at_the_cost_cap_and_go_on_from_there(worker, server, workspace):

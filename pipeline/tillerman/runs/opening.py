@@ -24,9 +24,11 @@ def run_to_resume(
 
     A message to a run that has asked a question is the answer, and so continues that run.
     """
-    if again or (parts and not conversation.questions()):
-        return None
     run = conversation.resumable_run()
+    # A run that was stopped before it could show a helper's question has not asked it.
+    has_asked = run and run.status == "needs_input" and conversation.questions()
+    if again or (parts and not has_asked):
+        return None
     if run is None and not conversation.queued:
         raise ConfigError("There is nothing to resume in this session.")
     return run
