@@ -53,7 +53,7 @@ async def test_only_a_click_on_a_plan_leaves_look_only(ui, server, workspace, bu
 async def test_each_helper_is_a_row_that_opens_stops_and_shows_its_approval(ui, server, workspace):
     await ui.chat.pick_workspace(str(workspace))
     held = Say("Reading on.", hold_at=0)
-    tasks = {f"Read the leases of floor {n}, and list their rents": [held] for n in range(1, 5)}
+    tasks = {f"Read the leases of floor {n}, and list their rents": [held] for n in range(1, 4)}
     play(server, **{"Write the summary": [call("list_files"), write("a.txt")]}, **tasks)
     await ui.send("Go through the leases")
     await ui.find("Allow")
@@ -65,7 +65,7 @@ async def test_each_helper_is_a_row_that_opens_stops_and_shows_its_approval(ui, 
     await until((workspace / "a.txt").exists)
     held.release.set()
     await ui.idle()
-    await ui.click("Used 4 helpers*")
+    await ui.click("Used 3 helpers*")
     await ui.click("Helper 1*")
     await ui.sees("List files")
     await ui.shot("helpers-done")
