@@ -67,7 +67,8 @@ async def test_the_sheet_agrees_with_its_count_and_says_why_a_tool_is_not_offere
     await ui.save("Close")
     await ui.find(f"Tools {offered}")
     await ui.ask("Hi")
-    assert len(server.requests[0].tools) == offered and "calculator" not in server.requests[0].tools
+    sent = set(server.requests[0].tools) - {"read_result", "check_command"}  # They have no switch.
+    assert len(sent) == offered and "calculator" not in sent
 
 
 async def test_the_sheet_follows_servers_that_start_fail_or_are_turned_off(ui, tmp_path):

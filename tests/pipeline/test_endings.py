@@ -67,7 +67,7 @@ async def test_a_folders_undo_tells_the_model(provider, server, workspace, tmp_p
         agent = Pipeline(provider(), tools=folder.tools)
         await folder.undo(await agent.run("Go", folder=folder))
         await agent.run("More", folder=folder)
-    assert 'taken back: "b" (moved back to "a")' in server.requests[-1].system
+    assert 'taken back: "b" (moved back to "a")' in server.requests[-1].last
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from tests.support import samples
 from tests.support.folders import as_ordinary_user, fill
 from tillerman import ToolContext, ToolError
 from tillerman.tools.files import ripgrep
-from tillerman.tools.files.reading import list_files
+from tillerman.tools.files.listing import list_files
 from tillerman.tools.files.searching import search_files
 
 

@@ -66,6 +66,8 @@ class _Parsed:
 _cache: dict[str, _Parsed] = {}
 """By a digest of the content and the options, the most recently used last."""
 _cache_lock = threading.Lock()
+_scan_sizes: set[int] = set()
+"""The sizes of the files that OCR has read, so that a search need not open every photo."""
 
 
 def load(path: Path, token: CancellationToken | None = None) -> Document | Image:
@@ -113,6 +115,27 @@ def parse_pages(
     return parsed.content, parsed.page_starts
 
 
+def may_be_scanned(size: int) -> bool:
+    """False if OCR has read no file of this size."""
+    return size in _scan_sizes
+
+
+def scanned(data: bytes) -> tuple[Document | Image, tuple[int, ...]] | None:
+    """What `parse_pages` gives, if OCR has read this content and it is still in the cache."""
+    if not may_be_scanned(len(data)):
+        return None
+    key = _scan_key(data)
+    with _cache_lock:
+        parsed = _cache.get(key)
+    if parsed is None:
+        return None
+    return parsed.content, parsed.page_starts
+
+
+def _scan_key(data: bytes) -> str:
+    return f"scan {hashlib.sha256(data).hexdigest()}"
+
+
 def _parse_in_child(
     data: bytes, request: _Request, token: CancellationToken | None, cached: bool = True
 ) -> _Parsed:
@@ -132,6 +155,9 @@ def _parse_in_child(
             name += f"/{request.member}"
         starts = tuple(answer.get("page_starts", ()))
         parsed = replace(_from_answer(name, answer, body), page_starts=starts)
+        if (answer.get("has_scans") or parsed.ocr_text) and not request.member:
+            _scan_sizes.add(len(data))
+            _keep(_scan_key(data), parsed)
     if cached:
         _keep(key, parsed)
     return parsed

@@ -10,6 +10,8 @@ from tillerman.stages.turn import Turn
 IMAGE_TOKENS = 1200
 BYTES_PER_TOKEN = 4
 CALIBRATING_MESSAGES = 200
+USUAL_WINDOW = 200_000
+"""What is assumed of a context whose size is unknown."""
 _FRAMING_TOKENS = 4
 
 
@@ -74,20 +76,47 @@ def reply_room(turn: Turn, window: int) -> int:
     return min(wanted, most)
 
 
-def shortened(message: Message, tokens: int) -> Message:
-    """A tool message with the middle of each long result left out."""
-    parts = []
-    for result in message.results:
-        content = result.content
-        size = text_tokens(result.content)
-        if size > tokens:
-            room = len(content) * tokens // size
-            head = room * 3 // 4
-            tail = len(content) - room // 4
-            gap = (
-                f"\n[{tail - head:,} of {len(content):,} characters are left out here. To read "
-                f'them, call read_result with id "{message.id}" and offset {head}.]\n'
-            )
-            result = replace(result, content=content[:head] + gap + content[tail:])
-        parts.append(result)
+def skill_limit(turn: Turn, result_limit: int) -> int:
+    """The tokens that a skill may take: half of the context, or less if results must shrink."""
+    half = (window_of(turn) or USUAL_WINDOW) // 2
+    return half * result_limit // turn.result_limit
+
+
+def shortened(message: Message, tokens: int, skill_tokens: int) -> Message:
+    """The message without the middle of each long result, or the end of a skill too long."""
+    parts: list[Part] = []
+    for part in message.parts:
+        if isinstance(part, Document) and part.skill:
+            part = replace(part, text=_start_of_skill(part.skill, part.text, skill_tokens))
+        elif isinstance(part, ToolResult) and part.skill:
+            part = replace(part, content=_start_of_skill(part.skill, part.content, skill_tokens))
+        elif isinstance(part, ToolResult):
+            part = replace(part, content=_without_middle(message.id, part.content, tokens))
+        parts.append(part)
     return replace(message, parts=tuple(parts))
+
+
+def _without_middle(id: str, content: str, tokens: int) -> str:
+    size = text_tokens(content)
+    if size <= tokens:
+        return content
+    room = len(content) * tokens // size
+    head = room * 3 // 4
+    tail = len(content) - room // 4
+    gap = (
+        f"\n[{tail - head:,} of {len(content):,} characters are left out here. To read "
+        f'them, call read_result with id "{id}" and offset {head}.]\n'
+    )
+    return content[:head] + gap + content[tail:]
+
+
+def _start_of_skill(name: str, text: str, tokens: int) -> str:
+    size = text_tokens(text)
+    if size <= tokens:
+        return text
+    end = len(text) * tokens // size // 2  # The other half is room for the pages that follow.
+    return (
+        f"{text[:end]}\n[Your context cannot hold this skill whole: that was {end:,} of its "
+        f'{len(text):,} characters. Read on by calling skill with name "{name}" and offset {end}, '
+        "and tell the user if you follow only a part.]"
+    )

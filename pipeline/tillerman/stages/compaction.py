@@ -37,7 +37,8 @@ _INSTRUCTIONS = (
 
 async def compact(turn: Turn, selection: Selection, ratio: float, urgent: bool) -> bool:
     """Summarise older messages. Returns False if none were worth it, or the summary failed."""
-    room = min(budget.window_of(turn) or 200_000, turn.config.compact_above_tokens or 200_000)
+    usual = budget.USUAL_WINDOW
+    room = min(budget.window_of(turn) or usual, turn.config.compact_above_tokens or usual)
     older = selection.live[: _first_kept(turn, selection.live, room * KEPT_SHARE / ratio, urgent)]
     gone = [message for block in older if not selection.is_protected(block) for message in block]
     few = len(gone) < (turn.config.compact_above_messages or 40) / 4
@@ -93,7 +94,7 @@ def _first_kept(turn: Turn, blocks: list[Block], tokens: float, urgent: bool) ->
 
 def _lines(turn: Turn, message: Message) -> Iterator[str]:
     if message.role == "tool":
-        message = budget.shortened(message, turn.result_limit)
+        message = budget.shortened(message, turn.result_limit, turn.result_limit)
     for part in message.parts:
         if name := skill_in(part):  # The summary carries its body on, whole.
             yield f"The skill {name} was loaded."

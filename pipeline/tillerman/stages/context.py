@@ -108,11 +108,12 @@ def _draft(turn: Turn, selection: Selection, result_limit: int) -> DraftRequest:
                 turn.tree.notice(READ_BY_OCR)
                 message = read
                 size = budget.message_tokens(read)
-        if size > result_limit and message.role == "tool":
-            short = budget.shortened(message, result_limit)
-            shortened = shortened or short != message
-            message = short
-            size = budget.message_tokens(short)
+        if size > result_limit:
+            short = budget.shortened(message, result_limit, budget.skill_limit(turn, result_limit))
+            if short != message:
+                shortened = shortened or message.role == "tool"
+                message = short
+                size = budget.message_tokens(short)
         messages.append(message)
         estimate += size
     setup = turn.setup

@@ -80,6 +80,9 @@ def _paths(message: Message) -> Iterator[str]:
         named = []
         if call.name in _FILE_TOOLS:
             named = [call.arguments.get("path")]
+        paths = call.arguments.get("paths")
+        if call.name == "delete_file" and isinstance(paths, list):
+            named += paths
         moves = call.arguments.get("moves")
         if call.name == "move_files" and isinstance(moves, list):
             named = [m.get(end) for m in moves if isinstance(m, dict) for end in ("from", "to")]

@@ -68,6 +68,10 @@ def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
         if len(moves) == 1 and isinstance(moves[0], dict):
             return f"{moves[0].get('from')} → {moves[0].get('to')}"
         return f"{len(moves)} files"
+    paths = arguments.get("paths")
+    if name == "delete_file" and isinstance(paths, list) and paths:
+        named = [each for each in (arguments.get("path"), *paths) if each]
+        return f"{len(named)} files" if len(named) > 1 else _inline(named)
     if name == "save_as_pdf":
         return f"{_inline(arguments.get('path'))} → {_inline(arguments.get('to'))}"
     code = arguments.get("code")

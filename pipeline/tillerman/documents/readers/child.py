@@ -40,6 +40,7 @@ def answer_for(request: Fields, data: bytes) -> tuple[Fields, bytes]:
     answer = {
         "left_out": reading.left_out,
         "is_ocr_text": reading.is_ocr_text,
+        "has_scans": reading.has_scans,
         "hidden": reading.hidden,
         "page_starts": reading.page_starts,
     }

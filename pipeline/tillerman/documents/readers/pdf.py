@@ -93,7 +93,7 @@ class _Pages:
     def reading(self) -> Reading:
         hyphens = Hyphens(self._texts)
         texts = [hyphens.mended(text) for text in self._texts]
-        reading = Reading("\n\n".join(texts))
+        reading = Reading("\n\n".join(texts), has_scans=self._scans > 0)
         start = 0
         for text in texts:
             reading.page_starts.append(start)

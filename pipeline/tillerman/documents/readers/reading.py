@@ -16,6 +16,8 @@ class Reading:
     """Each is a phrase for text that a person would not see, such as "white text on page 2"."""
     page_starts: list[int] = field(default_factory=list)
     """Where in `text` each page, slide or sheet begins. One that is hidden or empty counts too."""
+    has_scans: bool = False
+    """True if OCR has read some of its pages."""
 
     def add(self, heading: str, *lines: str) -> None:
         """Add a section, unless it has no lines."""

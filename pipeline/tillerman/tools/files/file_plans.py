@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -188,20 +188,21 @@ def plan_moves(workspace: Workspace, moves: list[dict[str, str]]) -> Plan:
     return Plan(planned)
 
 
-def plan_delete(workspace: Workspace, path: str) -> Plan:
+def plan_delete(workspace: Workspace, path: str = "", paths: Sequence[str] = ()) -> Plan:
     """Plan the deletions, deepest first. `with_deleted_contents` adds their contents later."""
-    real = workspace.resolve_link(path)
-    if not os.path.lexists(real):
-        raise workspace.missing(path, "file or folder")
-    if any(kept.is_relative_to(real) for kept in (workspace.root, *workspace.off_limits)):
-        raise ToolError(f"{path} cannot be deleted: it is the workspace, or holds the app's data.")
-    name = workspace.name(real)
-    entries = {name: entry_of(stat_of(real.lstat()))}
-    if entries[name].kind == "folder":
-        listing = list_folder(str(real))
-        for inner, why in listing.closed.items():
-            raise ToolError(f"Nothing was deleted, because of {name}/{inner}: {why}.")
-        entries |= {f"{name}/{inner}": entry_of(found) for inner, found in listing.stats.items()}
+    asked = [each for each in (path, *paths) if each]
+    if not asked:
+        raise ToolError("Name what to delete, in path or paths.")
+    try:
+        reals = dict.fromkeys(_deletable(workspace, each) for each in asked)
+    except ToolError as error:
+        if len(asked) == 1:
+            raise
+        raise ToolError(f"{error} Nothing was deleted.") from None
+    outermost = [real for real in reals if not any(parent in reals for parent in real.parents)]
+    entries: dict[str, Entry] = {}
+    for real in reversed(outermost):
+        entries |= _entries_at(workspace, real)
     size = sum(entry.size for entry in entries.values())
     if len(entries) > MOST_DELETED[0] or size > MOST_DELETED[1]:
         most = f"{MOST_DELETED[0]:,} files and {size_label(MOST_DELETED[1])}"
@@ -212,7 +213,31 @@ def plan_delete(workspace: Workspace, path: str) -> Plan:
         if entry.kind == "link":
             entries[inner] = replace(entry, content=os.readlink(workspace.root / inner))
     root = str(workspace.root)
-    return Plan([FileChange(root, each, old=entries[each]) for each in reversed(entries)])
+    changes = [FileChange(root, each, old=entries[each]) for each in reversed(entries)]
+    if len(outermost) == 1:
+        return Plan(changes, told=f"Deleted {printable(changes[-1].path)}.")
+    return Plan(changes, told=f"Deleted all {len(reals):,}.")
+
+
+def _deletable(workspace: Workspace, path: str) -> Path:
+    real = workspace.resolve_link(path)
+    if not os.path.lexists(real):
+        raise workspace.missing(path, "file or folder")
+    if any(kept.is_relative_to(real) for kept in (workspace.root, *workspace.off_limits)):
+        raise ToolError(f"{path} cannot be deleted: it is the workspace, or holds the app's data.")
+    return real
+
+
+def _entries_at(workspace: Workspace, real: Path) -> dict[str, Entry]:
+    """A file, or a folder followed by all that is in it."""
+    name = workspace.name(real)
+    entries = {name: entry_of(stat_of(real.lstat()))}
+    if entries[name].kind == "folder":
+        listing = list_folder(str(real))
+        for inner, why in listing.closed.items():
+            raise ToolError(f"Nothing was deleted, because of {name}/{inner}: {why}.")
+        entries |= {f"{name}/{inner}": entry_of(found) for inner, found in listing.stats.items()}
+    return entries
 
 
 def with_deleted_contents(workspace: Workspace, changes: list[FileChange]) -> list[FileChange]:

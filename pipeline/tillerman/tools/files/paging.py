@@ -50,7 +50,7 @@ class PagedFile:
         content, starts = loading.parse_pages(self.data, self.name, self.token, **options)
         if not isinstance(content, Document):
             raise ToolError(f"{self.name} is an image. Read it without pages.")
-        unit = self._unit
+        unit = unit_of(self.member or self.name)
         notes = []
         if content.left_out:
             notes.append(f"Left out of the whole file: {content.left_out}.")
@@ -107,12 +107,6 @@ class PagedFile:
     def _suffix(self) -> str:
         return (self.member or self.name).lower().rpartition(".")[2]
 
-    @property
-    def _unit(self) -> Unit:
-        if self._suffix in _SHEETS:
-            return "sheet"
-        return "slide" if self._suffix in _SLIDES else "page"
-
     def _layout(self) -> Layout:
         return viewing.laid_out(
             self.data, self.name, self.token, revisions=self.revisions, member=self.member
@@ -131,6 +125,14 @@ class PagedFile:
         if layout.has_links:
             remarks.append(LINKS)
         return remarks
+
+
+def unit_of(name: str) -> Unit:
+    """What the pages of a file with this name are called."""
+    suffix = name.lower().rpartition(".")[2]
+    if suffix in _SHEETS:
+        return "sheet"
+    return "slide" if suffix in _SLIDES else "page"
 
 
 def numbers_of(pages: str, count: int, unit: Unit) -> range:

@@ -1,8 +1,7 @@
-"""The tools that read a file and list a folder."""
+"""The tool that reads a file."""
 
 import os
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +12,15 @@ from tillerman.core.schemas import object_schema
 from tillerman.documents import loading
 from tillerman.documents.readers.kinds import WRITTEN_AS_TEXT, kind_of
 from tillerman.system.decoding import plain_text
-from tillerman.system.files import size_label
 from tillerman.tools.access import folder_context
+from tillerman.tools.files.listing import LIST_FILES
 from tillerman.tools.files.paging import PagedFile
 from tillerman.tools.files.scratch import scratch_for
 from tillerman.tools.files.seen import mark_shown
-from tillerman.tools.files.walking import walk
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.undo.paths import printable
 
-MOST_ENTRIES = 500
 TOTALS_PAGE = 4000
 """How much of a table is shown below its totals."""
 AS_DISPLAYED = "[The file as it is displayed, which may round or hide values:]"
@@ -32,7 +29,6 @@ CANNOT_SEE = (
     "Tell the user that you have not seen how it looks.]"
 )
 NO_PAGES = "[This kind of file has no pages to choose or view.]"
-ESCAPED_NAMES = "[\\xNN stands for a byte in a name that is not printable text. Use it as shown.]"
 
 
 def read_file(
@@ -177,33 +173,6 @@ def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:
     return Preview(name, grant=f"read:{workspace.root}", grant_label="reading in this folder")
 
 
-def list_files(context: ToolContext, /, path: str = ".", depth: int = 3) -> str:
-    workspace = Workspace.of(context)
-    folder = workspace.resolve(path)
-    if not folder.is_dir():
-        raise workspace.missing(path, "folder")
-    lines = []
-    unopened = dict[str, str]()
-    entries = walk(workspace, folder, context.token, int(depth), unopened)
-    for entry in islice(entries, MOST_ENTRIES + 1):
-        name = printable(workspace.name(Path(entry.path)))
-        if entry.is_symlink():
-            lines.append(f"{name} (link to {printable(os.readlink(entry))})")
-        elif entry.is_dir():
-            lines.append(f"{name}/")
-        else:
-            lines.append(f"{name} ({size_label(entry.stat().st_size)})")
-    notes = []
-    if len(lines) > MOST_ENTRIES:
-        notes.append("[There are more. List one folder at a time.]")
-    for name, why in unopened.items():
-        notes.append(f"[{printable(name)} cannot be opened: {why}.]")
-    if any("\\x" in line for line in lines):
-        notes.append(ESCAPED_NAMES)
-    return "\n".join(sorted(lines[:MOST_ENTRIES]) + notes) or "(The folder is empty.)"
-
-
-FOLDER = "A subfolder"
 _COUNT = {"type": "integer", "minimum": 1}
 _TOOL_OPTIONS: dict[str, Any] = {"read_only": True, "needs_workspace": True, "source": "built-in"}
 READING_TOOLS = (
@@ -229,11 +198,5 @@ READING_TOOLS = (
         preview=_preview_read,
         **_TOOL_OPTIONS,
     ),
-    Tool(
-        "list_files",
-        "List files and folders, three levels deep unless told otherwise.",
-        object_schema(optional={"path": FOLDER, "depth": _COUNT}),
-        list_files,
-        **_TOOL_OPTIONS,
-    ),
+    LIST_FILES,
 )

@@ -1,22 +1,22 @@
 """The tool that searches the workspace's files, and says which of them it could not search."""
 
 import os
-from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from tillerman.core.errors import ConfigError, ToolError
-from tillerman.core.messages import Document
+from tillerman.core.messages import Document, Image
 from tillerman.core.schemas import object_schema
 from tillerman.documents import loading
 from tillerman.documents.readers.kinds import kind_of
 from tillerman.system.decoding import plain_text
 from tillerman.system.threads import in_thread
 from tillerman.tools.files import ripgrep
-from tillerman.tools.files.reading import FOLDER
-from tillerman.tools.files.walking import is_ignored, rules_above, walk
+from tillerman.tools.files.hit_places import Places
+from tillerman.tools.files.paging import unit_of
+from tillerman.tools.files.walking import globs_of, is_ignored, is_named_like, rules_above, walk
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.tool import Tool, ToolContext
 from tillerman.undo.paths import printable
@@ -65,7 +65,7 @@ class _Search:
             raise self._workspace.missing(path, "file or folder")
         self.is_folder = self.start.is_dir()
         self._token = call.token
-        self._globs = _globs(files)
+        self._globs = globs_of(files)
         self._around = around
         self.lines: list[str] = []
         self._matches = 0
@@ -124,9 +124,7 @@ class _Search:
 
     def _is_wanted(self, file: Path) -> bool:
         self._has_ignore_rules |= file.name == ".gitignore"
-        names = file.name, self._workspace.name(file), file.relative_to(self.start).as_posix()
-        tried = (fnmatchcase(name.casefold(), glob) for glob in self._globs for name in names)
-        return not self._globs or any(tried)
+        return is_named_like(self._workspace, self.start, file, self._globs)
 
     def _search(self, file: Path) -> None:
         name = self._workspace.name(file)
@@ -137,9 +135,9 @@ class _Search:
             return
         before = 0
         try:
-            for text, searched in self._texts(file):
+            for text, searched, places in self._texts(file):
                 self._token.check()
-                self._match(printable(name), text, self._hits(searched), before)
+                self._match(printable(name), text, self._hits(searched), before, places)
                 before += text.count("\n")
                 if self._matches > MOST_MATCHES:
                     return
@@ -147,7 +145,7 @@ class _Search:
             why = str(error).removeprefix(printable(name)).removeprefix(file.name)
             self._skipped[name] = why.strip(" .")
 
-    def _texts(self, file: Path) -> Iterator[tuple[str, str]]:
+    def _texts(self, file: Path) -> Iterator[tuple[str, str, Places]]:
         """A file's text, as it is shown and as it is searched. A large one comes in blocks."""
         with self._workspace.open(file) as stream:
             start = stream.peek(1)
@@ -157,24 +155,40 @@ class _Search:
             if is_document or start[:2] in _UTF_16_MARKS:
                 if size > loading.MAX_FILE_BYTES:
                     raise ConfigError("it is too large")
-                read = loading.parse(stream.read(), file.name, self._token, ocr=False)
-                assert isinstance(read, Document)
-                text = read.text
-                if read.left_out:
-                    self._skipped[self._workspace.name(file)] = f"in part: {read.left_out}"
-                    text = text.rpartition("[Left out: ")[0]
-                if self.pattern == self.pattern.translate(_LEVEL):
-                    yield text, text.translate(_LEVEL)  # So that CO2 finds CO₂.
+                data = stream.read()
+                if is_document:
+                    parsed = loading.scanned(data)
+                    parsed = parsed or loading.parse_pages(data, file.name, self._token, ocr=False)
                 else:
-                    yield text, text
+                    parsed = loading.parse(data, file.name, self._token, ocr=False), ()
+                yield self._document(file, *parsed)
             elif kind == "image" or b"\0" in start:
-                self._not_text += 1
+                parsed = loading.scanned(stream.read()) if loading.may_be_scanned(size) else None
+                if parsed:
+                    yield self._document(file, *parsed)
+                else:
+                    self._not_text += 1
             else:
                 while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
                     text = plain_text(block.replace(b"\0", b" "), "it")
-                    yield text, text
+                    yield text, text, Places()
 
-    def _match(self, name: str, text: str, hits: dict[int, int], before: int) -> None:
+    def _document(
+        self, file: Path, read: Document | Image, page_starts: Sequence[int]
+    ) -> tuple[str, str, Places]:
+        assert isinstance(read, Document)
+        text = read.text
+        if read.left_out:
+            self._skipped[self._workspace.name(file)] = f"in part: {read.left_out}"
+            text = text.rpartition("[Left out: ")[0]
+        searched = text
+        if self.pattern == self.pattern.translate(_LEVEL):
+            searched = text.translate(_LEVEL)  # So that CO2 finds CO₂.
+        return text, searched, Places(text, page_starts, unit_of(file.name))
+
+    def _match(
+        self, name: str, text: str, hits: dict[int, int], before: int, places: Places
+    ) -> None:
         """Add the lines that match, and those around them. `before` lines precede the text."""
         if not hits:
             return
@@ -188,6 +202,9 @@ class _Search:
             elif self.lines and at - 1 not in near:
                 self.lines.append("--")
             mark = ":" if at in hits else "-"
+            place = places.of(at)
+            if place and at in hits:
+                shown = f"[{place}] {shown}"
             self.lines.append(f"{name}{mark}{before + at + 1}{mark} {shown}")
 
     def _hits(self, text: str) -> dict[int, int]:
@@ -223,30 +240,14 @@ class _Search:
         return [f"[Not searched: {', '.join(left_out)}.]"]
 
 
-def _globs(files: str) -> list[str]:
-    """File patterns as people write them: `*.py`, `**/*.py`, `*.{md,txt}`, `*.md, *.txt`, `.py`."""
-    start, _, rest = files.casefold().partition("{")
-    choices, closed, end = rest.partition("}")
-    globs = start.split(",")
-    if closed:
-        globs = [start + each + end for each in choices.split(",")]
-    globs = [each.strip().removeprefix("./") for each in globs if each.strip()]
-    spellings = []
-    for glob in globs:
-        for spelling in (glob, glob.replace("**/", "")):
-            if spelling.startswith("."):
-                spelling = f"*{spelling}"
-            spellings.append(spelling)
-    return spellings
-
-
 SEARCH_FILES = Tool(
     "search_files",
-    "Find the lines in the workspace's files that match a pattern, in any letter case.",
+    "Find the lines that match a pattern, in any letter case, also in documents. Scans are "
+    "searched once read_file has read them.",
     object_schema(
         {"pattern": "A regular expression"},
         {
-            "path": FOLDER,
+            "path": "A subfolder, or one file",
             "files": "Only files named like this, such as *.py",
             "context": {
                 "type": "integer",

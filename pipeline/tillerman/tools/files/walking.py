@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,31 @@ def walk(
                 yield entry
                 if is_folder and level != depth and not skips(path):
                     queue.append((path, rules, level + 1))
+
+
+def globs_of(files: str) -> list[str]:
+    """File patterns as people write them: `*.py`, `**/*.py`, `*.{md,txt}`, `*.md, *.txt`, `.py`."""
+    start, _, rest = files.casefold().partition("{")
+    choices, closed, end = rest.partition("}")
+    globs = start.split(",")
+    if closed:
+        globs = [start + each + end for each in choices.split(",")]
+    globs = [each.strip().removeprefix("./") for each in globs if each.strip()]
+    spellings = []
+    for glob in globs:
+        for spelling in (glob, glob.replace("**/", "")):
+            if spelling.startswith("."):
+                spelling = f"*{spelling}"
+            spellings.append(spelling)
+    return spellings
+
+
+def is_named_like(workspace: Workspace, start: Path, path: Path, globs: list[str]) -> bool:
+    """True if there are no globs, or one fits the name or the path from `start` or the root."""
+    if not globs:
+        return True
+    names = path.name, workspace.name(path), path.relative_to(start).as_posix()
+    return any(fnmatchcase(name.casefold(), glob) for glob in globs for name in names)
 
 
 def is_skipped(folder: Path) -> bool:

@@ -52,7 +52,9 @@ class _FileTool:
         plan = self.plan(workspace, **arguments)
         planned = plan.changes
         first = planned[0]
-        warnings = _path_warnings(workspace, planned, arguments.get("path", ""), is_free)
+        names = [arguments.get("path", ""), *arguments.get("paths", ())]
+        asked_for = max(names, key=lambda n: (kinds.has_secret_name(n), kinds.has_key_name(n)))
+        warnings = _path_warnings(workspace, planned, asked_for, is_free)
         instructions = touched_instructions(workspace, planned)
         if instructions:
             warnings.append(INSTRUCTIONS.format(printable(instructions)))
@@ -91,7 +93,8 @@ class _FileTool:
         planned, note = await in_thread(self._prepare, context, arguments)
         await context.record(planned)
         await uninterrupted(in_thread(restore.apply, planned, context.token))
-        return self.done.format(path=printable(planned[-1].path), count=len(planned)) + note
+        done = self.done.format(path=printable(planned[-1].path), count=len(planned))
+        return (done + note).strip()
 
     def _prepare(
         self, context: ToolContext, arguments: dict[str, Any]
@@ -137,7 +140,7 @@ class _RestoringTool:
     async def run(self, context: ToolContext, /, path: str) -> str:
         tool = await self._with_history(context)
         done = await tool.run(context, path=path)
-        return f"{done.strip()} {RESTORED}"
+        return f"{done} {RESTORED}"
 
     async def _with_history(self, context: ToolContext) -> _FileTool:
         access = folder_context(context).access
@@ -273,9 +276,14 @@ WRITING_TOOLS = (
     ),
     _tool(
         "delete_file",
-        "Delete a file, or a folder with all that is in it.",
-        object_schema({"path": _PATH}),
-        _FileTool(file_plans.plan_delete, "Deleted {path}.", grant=("delete", "deleting here")),
+        "Delete a file, or a folder with all that is in it. With paths several, all or none.",
+        object_schema(
+            optional={
+                "path": _PATH,
+                "paths": {"type": "array", "items": _PATH, "maxItems": MOST_MOVES},
+            }
+        ),
+        _FileTool(file_plans.plan_delete, "", grant=("delete", "deleting here")),
     ),
     _tool(
         "restore_file",

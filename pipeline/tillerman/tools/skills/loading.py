@@ -37,14 +37,17 @@ def skill_tool(skills: Sequence[Skill], tool: Tool | None = None) -> Tool:
     """
     by_name = {skill.name.lower(): skill for skill in skills}
 
-    def load(context: ToolContext, /, name: str, file: str = "") -> str | ToolOutput:
-        return _load(by_name, context, name.strip().lstrip("/").lower(), file)
+    def load(
+        context: ToolContext, /, name: str, file: str = "", offset: int = 0
+    ) -> str | ToolOutput:
+        return _load(by_name, context, name.strip().lstrip("/").lower(), file, int(offset))
 
     listed = [skill for skill in skills if skill.is_for_model]
     room = max(LISTED_CHARACTERS // (len(listed) or 1), SHORTEST_DESCRIPTION)
     lines = [f"- {skill.name}: {skill.description[:room]}" for skill in listed]
     intro = "When the request fits one of these skills, first load it with the skill tool:"
-    schema = object_schema({"name": {"type": "string"}}, {"file": {"type": "string"}})
+    optional = {"file": {"type": "string"}, "offset": {"type": "integer", "minimum": 0}}
+    schema = object_schema({"name": {"type": "string"}}, optional)
     about = "Load a skill's instructions, or a file of it."
     tool = tool or Tool("skill", about, schema, load, read_only=True, source="built-in")
     instructions = ""
@@ -54,7 +57,7 @@ def skill_tool(skills: Sequence[Skill], tool: Tool | None = None) -> Tool:
 
 
 def _load(
-    skills: Mapping[str, Skill], context: ToolContext, name: str, file: str
+    skills: Mapping[str, Skill], context: ToolContext, name: str, file: str, offset: int
 ) -> str | ToolOutput:
     loaded = loaded_skills(context.messages)
     skill = skills.get(name)
@@ -63,11 +66,24 @@ def _load(
         nearest = ", ".join(get_close_matches(name, names, 10, 0)) or "none"
         raise ToolError(f"There is no skill {name!r}. The nearest: {nearest}.")
     if file and skill.name in loaded and file.lower() != "skill.md":
-        return _file(Workspace(skill.folder), file)
+        return _page(_file(Workspace(skill.folder), file), offset, context.page_size)
+    if offset and skill.name in loaded:
+        return _page(loaded[skill.name].text, offset, context.page_size)
     body = body_of(skill)
     if loaded.get(skill.name) == body:
         return "That skill is loaded already. Follow its instructions above."
     return ToolOutput(body.text, skill=skill.name)
+
+
+def _page(text: str, offset: int, size: int) -> str:
+    """The text from `offset`, as far as it fits into `size` bytes."""
+    if offset and offset >= len(text):
+        raise ToolError(f"It has only {len(text):,} characters.")
+    page = text[offset : offset + size].encode(errors="replace")[:size].decode(errors="ignore")
+    end = offset + len(page)
+    if end < len(text):
+        page += f"\n[More follows from offset {end} of {len(text)}.]"
+    return page
 
 
 def _file(folder: Workspace, name: str) -> str:
