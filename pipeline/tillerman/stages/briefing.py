@@ -28,8 +28,10 @@ class Part:
 
 
 # Read on import, which the window does off its own thread.
-_SOURCE = files("tillerman_resources").joinpath("briefing.toml").read_text("utf-8")
-PARTS = [Part(**each) for each in tomllib.loads(_SOURCE)["part"]]
+_WORDS = tomllib.loads(files("tillerman_resources").joinpath("briefing.toml").read_text("utf-8"))
+PERSONA: str = _WORDS["persona"]
+"""The assistant's first line, which the user's own system prompt replaces."""
+PARTS = [Part(**each) for each in _WORDS["part"]]
 
 
 def is_briefed(turn: Turn, tools: Mapping[str, Tool]) -> bool:

@@ -7,13 +7,10 @@ from pathlib import Path
 
 from tillerman.host.chats.instructions import ChatInstructions
 from tillerman.host.chats.plan import RunPlan
+from tillerman.stages.briefing import PERSONA
 from tillerman.stages.facts import Facts
 
-SYSTEM_PROMPT = (
-    "You are a careful assistant in Tillerman, a desktop app. Most of its users do not program, "
-    "so answer briefly and plainly, in their language."
-)
-"""The persona, which the user's own system prompt replaces. The briefing follows either."""
+SYSTEM_PROMPT = PERSONA
 
 
 def system_prompt(plan: RunPlan) -> str:

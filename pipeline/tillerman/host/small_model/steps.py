@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from tillerman.core.messages import Reply, Request, Text
-from tillerman.host.chats.prompt import SYSTEM_PROMPT
 from tillerman.host.small_model import answers, changes, finding
 from tillerman.host.small_model.asking import ACTIONS, Model
 from tillerman.host.small_model.errand import CallNeeded, Declined, Errand, quoted
 from tillerman.providers.local.models import LocalProvider
+from tillerman.stages.briefing import PERSONA
 from tillerman.stages.model import Listener, ask_model
 from tillerman.stages.turn import Turn
 from tillerman.system.threads import in_thread
@@ -62,7 +62,7 @@ def _is_errand(errand: Errand) -> bool:
 
 def talk_request(turn: Turn, request: Request) -> Request:
     """The request without tools, their calls and results, or what the prompt says of them."""
-    system = request.system.replace(SYSTEM_PROMPT, SHORT_PROMPT, 1)
+    system = request.system.replace(PERSONA, SHORT_PROMPT, 1)
     for name in {"workspace", *(tool.source for tool in turn.setup.tools)} & turn.facts.keys():
         system = system.replace(f"\n{turn.facts[name]}", "")
     spoken = [each for each in request.messages if each.role != "tool" and not each.calls]
