@@ -76,7 +76,8 @@ async def test_no_changed_cell_of_a_wide_sheet_is_off_to_the_side(show):
     assert "29 → 999" in view.toPlainText()
     assert "Heading 29" in view.toPlainText()
     assert "129" in view.toPlainText()
-    assert view.horizontalScrollBar().maximum() == 0
+    # The grids are made anew a moment after the view gets its final width.
+    await until(lambda: view.horizontalScrollBar().maximum() == 0)
 
 
 async def test_text_has_no_diff_marks(show):

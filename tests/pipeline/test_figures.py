@@ -342,7 +342,7 @@ def test_the_calculator_refuses_with_the_cause(typed, cause):
     ],
 )
 def test_a_workbook_stores_what_was_meant_or_says_so(workspace, text, cells, note):
-    data = made(Workspace(workspace), "a.xlsx", text, CancellationToken())
+    data = made(Workspace(workspace), "a.xlsx", text, CancellationToken()).data
     assert [each.value for each in openpyxl.load_workbook(io.BytesIO(data)).active["B"]] == cells
     notes = " ".join(notes_on("a.xlsx", text))
     assert note in notes

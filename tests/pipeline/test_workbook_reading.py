@@ -64,6 +64,11 @@ def test_a_value_is_as_displayed_unless_that_hides_its_sign_or_size(value, forma
     assert f"| 1 | {text} |" in read_workbook(xlsx(S=Page([[Shown(value, format)]])), False).text
 
 
+def test_numbers_stored_as_text_among_real_ones_are_named():
+    data = xlsx(S=Page([["Code", "Amount"], ["007", 5], ["008", "1697.81 "], ["009", "none"]]))
+    assert read_workbook(data, False).text.endswith("which SUM passes over]\nB3\n")
+
+
 def test_text_in_the_colour_of_its_cell_is_marked_as_hidden():
     sheet = (book := openpyxl.Workbook()).active
     sheet.append(["Pay me", "Heading", "Small", "Plain"])

@@ -31,7 +31,8 @@ async def show_linked(services: Services, folder: str | None, path: str) -> None
         return workspace_at(services, Path(folder)).resolve(path).is_file()
 
     with suppress(TillermanError, OSError):
-        if folder and await in_thread(is_there, folder):
+        is_found = await in_thread(is_there, folder) if folder else False
+        if folder and is_found:
             services.navigator.open_preview(folder, path)
             return
     services.toasts.say(tr("This chat's folder has no file {}.").format(one_line(path, 80)))

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from tillerman.core.errors import ConfigError
+from tillerman.core.messages import ToolSpec
 from tillerman.host.secrets import NO_KEYRING
 from tillerman.stages.budget import tools_tokens
-from tillerman.stages.offer import specs
 from tillerman.system.platforms import join_command, split_command
 from tillerman.system.threads import in_thread
 from tillerman.tools.mcp.config import McpServer, parse_servers, read_servers
@@ -82,7 +82,8 @@ class McpPage(Page):
         connection = self.host.servers.connections.get(server.name)
         if connection:
             tools = connection.tools
-            size = tokens(tools_tokens(specs({tool.name: tool for tool in tools})))
+            specs = [ToolSpec(tool.name, tool.description, tool.schema) for tool in tools]
+            size = tokens(tools_tokens(specs))
             kinds = {"resources": tr("resources"), "prompts": tr("prompts")}
             more = (title for kind, title in kinds.items() if kind in connection.offers)
             ready = dotted(tr("Ready"), tr("Tools: {}").format(len(tools)), size, *more)

@@ -183,7 +183,7 @@ class EntryDelegate(QStyledItemDelegate):
 
     def _has_several(self) -> bool:
         ranges = self._view.selectionModel().selection()
-        return ranges.count() > 1 or any(each.height() > 1 for each in ranges)
+        return ranges.count() > 1 or (ranges.count() == 1 and ranges.first().height() > 1)
 
     def _paint_controls(
         self, painter: QPainter, entry: SidebarLine, places: dict[Control, QRect], hovered: bool

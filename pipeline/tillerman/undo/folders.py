@@ -85,7 +85,7 @@ def remove_unneeded_folders(undone: Sequence[FileChange], changes: Collection[Fi
     """Remove the folders that a tool made for one file, once the last of the others has left."""
     made = {(change.workspace, folder) for change in changes for folder in change.folders}
     made -= _there_before(changes)
-    left = set()
+    left: set[tuple[str, str]] = set()
     for change in undone:
         for path in (change.path, source_of(change)):
             left.update((change.workspace, folder) for folder in (path, *parents_of(path)))

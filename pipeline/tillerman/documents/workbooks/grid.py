@@ -21,6 +21,7 @@ STALE = "(stale)"
 HAS_STALE = f"A value marked {STALE} may be out of date until Excel calculates the file."
 CALCULATED = "The file has no saved values for some formulas. Those were calculated now."
 _STORED_PREFIXES = re.compile(r'("(?:[^"]|"")*")|_xl(?:fn|ws|pm)\.')
+_FIGURE = re.compile(r"\s*-?[0-9][0-9.,]*\s*")
 _MOST_EMPTY_PLACES = 5_000_000
 """Above this, a sheet's table would be nearly all gaps, so each cell is listed with its address."""
 
@@ -85,7 +86,7 @@ class GridReader:
             }
             for number, row in rows.items()
         }
-        return _laid_out(texts)
+        return _laid_out(texts) + _numbers_as_text(rows)
 
     def numbers(self, rows: dict[int, dict[int, GridCell]]) -> dict[Number, str]:
         """How each number in these rows is displayed."""
@@ -185,6 +186,22 @@ def hidden_columns(sheet: Worksheet) -> set[int]:
         if each.get("hidden") in TRUE:
             hidden.update(range(int(each.get("min")), min(int(each.get("max")), LAST_COLUMN) + 1))
     return hidden
+
+
+def _numbers_as_text(rows: dict[int, dict[int, GridCell]]) -> str:
+    """A section that names the texts which look like the numbers in their column."""
+    with_numbers = {
+        column for row in rows.values() for column in row if isinstance(row[column].value, float)
+    }
+    found = [
+        address(number, column)
+        for number, row in rows.items()
+        for column, cell in row.items()
+        if column in with_numbers and isinstance(cell.value, str) and _FIGURE.fullmatch(cell.value)
+    ]
+    if not found:
+        return ""
+    return f"\n\n[Numbers stored as text, which SUM passes over]\n{surroundings.some(found)}"
 
 
 def _laid_out(rows: dict[int, dict[int, str]]) -> str:

@@ -33,7 +33,7 @@ def sections(book: Book, index: int, with_formulas: bool) -> list[str]:
     found: dict[str, Iterable[str]] = {}
     sheet = book.sheets.get(index)
     if sheet:
-        found["Merged cells"] = [_some(each.get("ref") for each in sheet.root.iter("{*}mergeCell"))]
+        found["Merged cells"] = [some(each.get("ref") for each in sheet.root.iter("{*}mergeCell"))]
         found["Tables"] = _tables(book, sheet)
         found["Notes on cells"] = _notes(book, sheet)
         found["Links"] = _links(book, sheet)
@@ -56,7 +56,7 @@ def names(book: Book) -> list[str]:
     return [f"- {each.get('name').removeprefix('_xlnm.')}: ={each.text}" for each in shown]
 
 
-def _some(items: Iterable[str]) -> str:
+def some(items: Iterable[str]) -> str:
     listed = list(items)
     if len(listed) > MOST_LISTED:
         listed[MOST_LISTED:] = [f"and {len(listed) - MOST_LISTED:,} more"]
@@ -104,7 +104,7 @@ def _drop_downs(sheet: Worksheet) -> Iterator[str]:
     for each in sheet.root.iter("{*}dataValidation"):
         choices = each.find("{*}formula1")
         if each.get("type") == "list" and choices is not None:
-            yield f"- {_some(map(str, covered_by(each)))}: {one_line(choices.itertext())}"
+            yield f"- {some(map(str, covered_by(each)))}: {one_line(choices.itertext())}"
 
 
 def _drawn_text(body: Any) -> str:
@@ -115,4 +115,4 @@ def _drawn_text(body: Any) -> str:
 def _chart(chart: Any) -> str:
     title = " ".join(map(_drawn_text, chart.iterfind("{*}chart/{*}title//{*}rich")))
     ranges = dict.fromkeys(each.text for each in chart.iter("{*}f") if each.text)
-    return f"- {title or 'A chart'}, of {_some(ranges) or 'values of its own'}"
+    return f"- {title or 'A chart'}, of {some(ranges) or 'values of its own'}"
