@@ -164,6 +164,17 @@ def test_a_list_whose_end_is_in_doubt_needs_its_last_row_named(rows):
     assert result.values["A5"].value == (7 if len(rows) == 4 else 16)
 
 
+@pytest.mark.parametrize(("position", "row", "is_told"), [(1, "5", False), (3, "3", True)])
+def test_a_text_box_below_a_list_makes_way_for_new_rows_or_is_named(position, row, is_told):
+    def fill(_, sheet):
+        sheet.write_column("A1", ["n", 5])
+        sheet.insert_textbox("A4", "Add entries above", {"object_position": position})
+
+    result = Result(built(fill), {"append": [[1], [2]]})
+    assert result.found("drawings/drawing1.xml", r"<xdr:from>.*?<xdr:row>(\d+)") == [row]
+    assert ("may hide them" in result.notes) == is_told
+
+
 def test_all_that_refers_to_a_cell_follows_inserted_rows_and_columns():
     result = Result(sales(), {"insert_rows": "2:3"}, {"insert_columns": "B:B"})
     sheet = result.sheet

@@ -50,6 +50,10 @@ class Appending:
         start = self._first_column(rows)
         given = {at for row in rows for at, value in enumerate(row, start) if value is not None}
         self._make_room(added, given)
+        if any(area.overlaps(added) for area in self._placed_below(0)):
+            self._trail.note(
+                "A chart, picture or text box lies over the new rows, and may hide them."
+            )
         self._extend_table(added)
         if self._last >= self._body.top:
             rewrite_all(self._book, lambda text, site: self._extended(text, site, added))
@@ -104,12 +108,20 @@ class Appending:
         if free == added.bottom:
             return
         below = [free + 1, *(number for number in self._sheet.numbers() if number > free)]
-        if any(self._is_in_the_way(number, columns, given) for number in below):
+        rest = Area(free + 1, added.left, LAST_ROW, added.right)
+        has_more = any(area.overlaps(rest) for area in self._placed_below(free))
+        if has_more or any(self._is_in_the_way(number, columns, given) for number in below):
             shift = Shift(self._sheet.index, "row", free + 1, added.bottom - free)
             for other in self._book.tables_of(self._sheet):
                 if other is not table and shift.cuts(other.area):
                     self._trail.note(f"The table “{other.name}” beside it has got empty rows.")
             shift_lines(self._book, shift, self._trail)
+
+    def _placed_below(self, row: int) -> list[Area]:
+        """The cells under the charts, pictures, shapes and controls that start below a row."""
+        roots = [self._sheet.root, *self._book.roots(self._sheet.part, "drawing")]
+        areas = (placed.area_under(start) for root in roots for start in root.iter("{*}from"))
+        return [area for area in areas if area.top > row]
 
     def _is_in_the_way(self, number: int, columns: range, given: set[int]) -> bool:
         """False for a row that is empty, or only has formulas that were filled down in advance."""

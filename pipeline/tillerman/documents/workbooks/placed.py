@@ -20,6 +20,7 @@ _LISTS = {
     *("rowBreaks", "colBreaks", "ext", "extLst"),
 }
 """Elements that are invalid when they are empty."""
+_CORNER = ("{*}row", "{*}col")
 _SHAPE = re.compile(rb"<(\w+):shape\s.*?</\1:shape>", re.DOTALL)
 _ANCHOR = re.compile(rb"(?<=:Anchor>)[\s0-9,-]+(?=</)")
 
@@ -150,6 +151,13 @@ def _moved_pair(first: int, last: int, shift: Shift, keeps_size: bool) -> tuple[
     if keeps_size or end <= start:
         end = min(start + last - first, shift.limit - 1)
     return start, end
+
+
+def area_under(start: Any) -> Area:
+    """The cells under a drawing, from its `from` element. Without a `to`, that is its corner."""
+    end = start.getparent().find("{*}to")
+    corners = (start, start if end is None else end)
+    return Area(*(int(each.findtext(tag, "0")) + 1 for each in corners for tag in _CORNER))
 
 
 def _follow_anchor(start: Any, shift: Shift) -> None:
