@@ -27,6 +27,7 @@ from tests.support.waiting import until
 from tillerman.core.errors import ConfigError, ToolError
 from tillerman.documents import viewing
 from tillerman.documents.editors.parts import Parts
+from tillerman.documents.pages import revisions
 from tillerman.documents.pages.laying_out import Purpose, lay_out
 from tillerman.documents.pages.layout import OVERLAP, Layout, Page, parts_of
 from tillerman.documents.pages.libreoffice import LibreOffice
@@ -262,6 +263,39 @@ def test_tracked_changes_are_accepted_or_marked_and_comments_stay_out(request, h
     assert "may always" in first and "never" not in first and "Signed" in second
     assert not pypdfium2.raw.FPDFPage_GetAnnotCount(pypdfium2.PdfDocument(clean.pdf)[0])
     assert "never" in texts(lay_out(contract(), "a.docx", MARKED, office).pdf)[0]
+
+
+def clauses():
+    """A list with a reworded clause, a deleted one, an inserted one and a deleted row's."""
+    document = docx.Document()
+    who = f'{nsdecls("w")} w:author="A" w:id="1"'
+    old = f"<w:del {who}><w:r><w:delText>Old</w:delText></w:r></w:del>"
+    added = f"<w:ins {who}><w:r><w:t>New</w:t></w:r></w:ins>"
+    for words, change, end in (("Pay", old, ""), ("", old, "del"), ("", added, "ins")):
+        paragraph = document.add_paragraph(words, "List Number")._p
+        paragraph.append(parse_xml(change))
+        if end:
+            paragraph.pPr.append(parse_xml(f"<w:rPr {nsdecls('w')}><w:{end} {who}/></w:rPr>"))
+    (row,) = document.add_table(1, 1).rows
+    row.cells[0].add_paragraph("Row", "List Number")
+    row._tr.get_or_add_trPr().append(parse_xml(f"<w:del {who}/>"))
+    document.add_paragraph("Law", "List Number")
+    return saved(document.save)
+
+
+@pytest.mark.parametrize("has_office", [True, False])
+def test_marked_clauses_have_the_numbers_that_they_have_when_accepted(request, has_office):
+    office = request.getfixturevalue("office") if has_office else None
+    (page,) = texts(lay_out(clauses(), "a.docx", MARKED, office).pdf)
+    lines = ["".join(line.split()) for line in page.splitlines()]
+    assert lines == ["1.PayOld", "Old", "2.New", "Row", "3.Law"]
+
+
+def test_what_was_deleted_is_struck_out_and_what_was_inserted_is_underlined():
+    body = docx.Document(io.BytesIO(revisions.shown(clauses(), "docx"))).element
+    assert body.xpath("//w:r[w:rPr/w:strike]/w:t/text()") == ["Old", "Old", "Row"]
+    assert body.xpath("//w:r[w:rPr/w:u]/w:t/text()") == ["New"]
+    assert not body.xpath("//w:ins | //w:del")
 
 
 @pytest.mark.parametrize("has_office", [True, False])

@@ -55,6 +55,8 @@ def lay_out(data: bytes, name: str, purpose: Purpose, office: LibreOffice | None
     elif kind == "pptx":
         listed = _choose_slides(parts, purpose)
     data = parts.saved(compresses=False)
+    if has_revisions and purpose.shows_revisions:
+        data = revisions.shown(data, kind)
     layout = None
     if office:
         with suppress(NotConverted):
@@ -115,11 +117,8 @@ def _by_libreoffice(
     data: bytes, kind: str, purpose: Purpose, office: LibreOffice, listed: list[Page]
 ) -> Layout:
     unit = _UNITS[kind]
-    if revisions.has_revisions(data, kind):
-        if purpose.shows_revisions:
-            data = revisions.shown(data, kind)
-        else:
-            data = revisions.accepted(data, kind)
+    if not purpose.shows_revisions and revisions.has_revisions(data, kind):
+        data = revisions.accepted(data, kind)
     if kind == "xlsx":
         parts = Parts(data)
         office.recalculates = sheets.asks_to_be_calculated(parts)

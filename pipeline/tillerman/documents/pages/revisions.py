@@ -5,6 +5,7 @@ import re
 from lxml import etree
 
 from tillerman.documents.editors.parts import Parts
+from tillerman.documents.pages.redline import draw_changes
 from tillerman.documents.readers.reading import Unreadable
 
 _IN_DOCX = re.compile(rb"<(?:\w+:)?(?:ins|del|moveFrom|moveTo|[rp]PrChange)\s")
@@ -19,18 +20,23 @@ def has_revisions(data: bytes, kind: str) -> bool:
     if kind != "docx":
         return False
     parts = Parts(data)
+    return any(_IN_DOCX.search(parts.bytes(name)) for name in _stories(parts))
+
+
+def _stories(parts: Parts) -> list[str]:
+    """The names of a DOCX file's parts with text, the main one first."""
     names = list(parts.related("", "officeDocument").values())
-    names += parts.related(names[0], *_STORIES).values()
-    return any(_IN_DOCX.search(parts.bytes(name)) for name in names)
+    return [*names, *parts.related(names[0], *_STORIES).values()]
 
 
 def shown(data: bytes, kind: str) -> bytes:
-    """A DOCX or ODT file without the setting that hides its tracked changes."""
+    """A DOCX or ODT file that shows its tracked changes, whatever its settings."""
     parts = Parts(data)
     if kind == "docx":
         (main,) = parts.related("", "officeDocument").values()
         for name in parts.related(main, "settings").values():
             etree.strip_elements(parts.xml(name), "{*}revisionView")
+        draw_changes([parts.xml(name) for name in _stories(parts)])
     for setting in parts.xml("settings.xml").iter("{*}config-item"):
         if "ShowRedlineChanges" in setting.values():
             setting.text = "true"
