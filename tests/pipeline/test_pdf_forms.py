@@ -49,6 +49,19 @@ def test_reading_gives_each_fields_name_label_kind_choices_and_value():
     ]
 
 
+def test_a_title_above_the_first_field_is_not_taken_for_its_label():
+    printed = pdfs.text(150, 13, "CLAIM") + pdfs.text(20, 34, "Surname") + pdfs.text(20, 64, "Town")
+    data = Form(printed).field("Text4").field("Text1").data()
+    assert '"Text4" (text; after "Surname")' in text_of(data)
+    assert fill_form(data, {"Text4": "Ng"}).notes == ['"Text4" (Surname): empty → "Ng"']
+
+
+def test_a_heading_in_the_margin_is_no_label_where_labels_are_above_their_fields():
+    printed = pdfs.text(20, 34, "Part A") + pdfs.text(150, 18, "Surname", size=7)
+    data = Form(printed + pdfs.text(150, 48, "Town", size=7)).field("a").field("b").data()
+    assert '"a" (text; under "Surname")' in text_of(data)
+
+
 def test_every_kind_of_field_is_filled_in_and_the_file_keeps_its_bytes():
     before = claim().data()
     values = {"name": "Łęcka", "story": "One\nTwo", "code": "AB12", "agreed": True}
@@ -71,7 +84,7 @@ def test_every_kind_of_field_is_filled_in_and_the_file_keeps_its_bytes():
     marks = [mark.get_object() for mark in after.pages[0].annotations]
     assert [mark["/AS"] for mark in marks if "/AS" in mark] == ["/Ja", "/Off", "/1"]
     assert edited.notes[:2] == [
-        '"name": "Old" → "Łęcka"',
+        '"name" (Surname): "Old" → "Łęcka"',
         '"story" (What happened): empty → "One\\nTwo"',
     ]
     seen = text_of(shown(edited.data))
@@ -82,7 +95,7 @@ def test_a_filled_form_can_be_changed_and_cleared():
     first = fill_form(claim().data(), {"name": "Ada", "agreed": "yes", "pay": "cash"})
     second = fill_form(first.data, {"name": "", "agreed": False, "pay": ""})
     assert second.notes == [
-        '"name": "Ada" → empty',
+        '"name" (Surname): "Ada" → empty',
         '"agreed": ticked → not ticked',
         '"pay": "Cash" → empty',
     ]

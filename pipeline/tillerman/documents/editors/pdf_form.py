@@ -15,6 +15,7 @@ from tillerman.core.errors import ConfigError
 from tillerman.documents.editors.edited import Edited
 from tillerman.documents.editors.pdf_appearance import draw_box, draw_texts, rows_shown
 from tillerman.documents.editors.pdf_update import DAMAGED, Update
+from tillerman.documents.readers.pdf import printed_near_fields
 from tillerman.documents.readers.pdf_fields import (
     OFF,
     Field,
@@ -26,6 +27,7 @@ from tillerman.documents.readers.pdf_fields import (
     quoted,
     topmost,
 )
+from tillerman.documents.readers.pdf_labels import Label, printed_labels
 
 MOST_NAMED = 60
 LONGEST_VALUE = 20_000
@@ -55,14 +57,14 @@ def _filled(data: bytes, wanted: dict[str, str | bool]) -> Edited:
     _check_form(update.document, form, fields)
     _check_names(list(wanted), fields)
     expected = {name: field.values for name, field in fields.items()}
+    labels = printed_labels(update.document, fields.values(), printed_near_fields(data))
     notes = []
     for name, value in wanted.items():
         field = fields[name]
         before = field.shown()
         expected[name] = _to_store(field, value)
         _store(update, field, expected[name])
-        label = f" ({field.label})" if field.label else ""
-        notes.append(f"{quoted(name)}{label}: {before} → {field.shown()}")
+        notes.append(f"{_named(field, labels.get(field))}: {before} → {field.shown()}")
     _draw(update, form, fields, [fields[name] for name in wanted])
     if entry(form, "/XFA") is not None:
         update.change(form, {"/XFA": None})
@@ -78,6 +80,16 @@ def _filled(data: bytes, wanted: dict[str, str | bool]) -> Edited:
     result = update.written()
     _check_result(data, result, expected)
     return Edited(result, notes)
+
+
+def _named(field: Field, printed: Label | None) -> str:
+    """A field's name and label. The words by a radio button are only those of one choice."""
+    name = quoted(field.name)
+    if field.label:
+        return f"{name} ({field.label})"
+    if printed and field.kind is not Kind.RADIO:
+        return f"{name} ({' '.join(printed.words.split()).removesuffix(':')})"
+    return name
 
 
 def _check_form(document: Any, form: Any, fields: dict[str, Field]) -> None:

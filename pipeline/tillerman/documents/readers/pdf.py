@@ -49,6 +49,18 @@ def read_pdf(data: bytes, with_ocr: bool) -> Reading:
     return reading
 
 
+def printed_near_fields(data: bytes) -> dict[int, list[Phrase]]:
+    """The upright text of the pages that have fields or comments, by their numbers."""
+    layout = Layout()
+    printed = {}
+    with pypdfium2.PdfDocument(data) as document:
+        for number, page in enumerate(document, 1):
+            if _has_marks(page):
+                printed[number] = text_of(page, layout).upright
+            page.close()
+    return printed
+
+
 class _Pages:
     """Collects the pages' text, and the numbers of the pages that have each shortcoming."""
 

@@ -1,7 +1,6 @@
 """What a PDF holds beside its pages' text: the fields of its form, and comments."""
 
 import io
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,15 +10,14 @@ from tillerman.documents.readers.pdf_fields import (
     Field,
     Flag,
     Kind,
-    box_of,
     entry,
     fields_of,
     marks_of,
     on_state,
     quoted,
 )
+from tillerman.documents.readers.pdf_labels import labels_near, printed_labels
 from tillerman.documents.readers.pdf_page.phrases import Phrase
-from tillerman.documents.readers.pdf_page.spans import Box
 from tillerman.documents.readers.reading import Reading
 
 _MARKS = {"/Text", "/FreeText", "/Highlight", "/Underline", "/StrikeOut", "/Squiggly", "/Caret"}
@@ -31,8 +29,6 @@ _TRAITS = {
     Flag.REQUIRED: "required",
     Flag.READ_ONLY: "read-only",
 }
-FARTHEST_LABEL = 150
-"""In points."""
 
 
 def add_form_and_comments(reading: Reading, data: bytes, printed: dict[int, list[Phrase]]) -> None:
@@ -54,6 +50,7 @@ def add_form_and_comments(reading: Reading, data: bytes, printed: dict[int, list
 
 def _fields(document: Any, fields: list[Field], printed: dict[int, list[Phrase]]) -> Iterator[str]:
     pages = {id(mark): number for number, mark in marks_of(document)}
+    labels = printed_labels(document, fields, printed)
     for field in fields:
         if field.kind is Kind.BUTTON:
             continue
@@ -66,8 +63,8 @@ def _fields(document: Any, fields: list[Field], printed: dict[int, list[Phrase]]
         phrases = printed.get(page, [])
         if field.kind is Kind.RADIO:
             details.append(f"choices {_buttons(field, phrases)}")
-        elif phrases and not field.label:
-            details += _beside(field, field.widgets[0], phrases)
+        elif field in labels and not field.label:
+            details.append(labels[field].shown())
         if field.kind is Kind.LIST:
             details.append(f"choices {field.choices_shown()}")
         if field.longest:
@@ -83,38 +80,10 @@ def _buttons(field: Field, phrases: list[Phrase]) -> str:
     for widget in field.widgets:
         if on_state(widget) in choices:
             name = quoted(choices[on_state(widget)])
-            words = [each for each in _beside(field, widget, phrases) if not each.endswith(name)]
+            nearest = labels_near(field, widget, phrases)[:1]
+            words = [each.shown() for each in nearest if quoted(each.words) != name]
             buttons.append(" ".join([name, *words]))
     return ", ".join(buttons)
-
-
-def _beside(field: Field, widget: Any, phrases: list[Phrase]) -> list[str]:
-    """Name the printed words that are nearest to a field, if there are any."""
-    is_box = field.kind in (Kind.BOX, Kind.RADIO)
-    box = box_of(widget)
-    worded = [phrase for phrase in phrases if any(map(str.isalnum, phrase.text))]
-    found = [(*_distance(phrase, box, is_box), phrase.text) for phrase in worded]
-    distance, where, text = min(found, default=(math.inf, "", ""))
-    if distance > FARTHEST_LABEL:
-        return []
-    return [f"{where} {quoted(text.strip('._ ')[:100])}"]
-
-
-def _distance(phrase: Phrase, box: Box, is_box: bool) -> tuple[float, str]:
-    """How far a field is from a phrase, and where. An unusual place for a label counts as far."""
-    left, bottom, right, top = box
-    height = -phrase.baseline + phrase.size / 4
-    if bottom - phrase.size / 4 < height < top:
-        if phrase.left < left:
-            gap = max(left - phrase.right, 0)
-            return gap + 2 * phrase.size if is_box else gap, "after"
-        if is_box or phrase.left < right:
-            return max(phrase.left - right, 0), "beside"
-    is_above = 0 < height - top < 2 * phrase.size and phrase.left < right and left < phrase.right
-    if is_box or not is_above:
-        return math.inf, ""
-    is_flush = abs(phrase.left - left) < phrase.size
-    return height - top + (3 if is_flush else 10) * phrase.size, "under"
 
 
 def _comments(document: Any) -> Iterator[str]:
