@@ -4,10 +4,12 @@ import io
 
 import docx
 import openpyxl
+import pypdf
 import pytest
 
 from tests.support import samples
 from tests.support.folders import contents, fill
+from tests.support.pdfs import Form
 from tests.support.sales import sales
 from tillerman.core.errors import ConfigError
 from tillerman.documents.editors import child
@@ -41,6 +43,29 @@ async def test_a_contract_is_revised_with_tracked_changes_without_asking(worker,
     assert "tracked" in result and not worker.asked
     assert "may not sublet" in await worker.call("read_file", path="lease.docx")
     assert docx.Document(workspace / "lease.docx").element.xpath("//w:ins//w:t/text()") == ["not "]
+
+
+async def test_a_form_is_filled_in_as_a_new_file_that_replaces_nothing(worker, workspace):
+    blank = Form().field("name").data()
+    fill(workspace, {"blank.pdf": blank, "taken.pdf": blank, ".ssh/keys.pdf": samples.pdf("Key")})
+    (workspace / "blank.pdf").chmod(0o444)
+    before = contents(workspace)
+    await worker.open(workspace)
+    for path, to, reason in (
+        ("blank.pdf", "taken.pdf", "exists already"),
+        ("blank.pdf", "mine.docx", "does not end in .pdf"),
+        ("blank.pdf", "../mine.pdf", "outside"),
+        (".ssh/keys.pdf", "mine.pdf", "secrets"),
+    ):
+        assert reason in await worker.call("fill_form", path=path, fields={"name": "Ng"}, to=to)
+    assert contents(workspace) == before
+    result = await worker.call("fill_form", path="blank.pdf", fields={"name": "Ng"}, to="a/b.pdf")
+    assert result.startswith("Filled in a/b.pdf.")
+    assert "blank.pdf stays as it is" in worker.asked[-1].preview.body
+    assert pypdf.PdfReader(workspace / "a/b.pdf").get_form_text_fields() == {"name": "Ng"}
+    assert (workspace / "blank.pdf").read_bytes() == blank
+    await worker.undo()
+    assert contents(workspace) == before
 
 
 def test_a_bold_word_that_is_replaced_as_bold_is_not_reformatted():

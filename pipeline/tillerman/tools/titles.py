@@ -72,7 +72,7 @@ def subject_of(name: str, arguments: Mapping[str, Any]) -> str:
     if name == "delete_file" and isinstance(paths, list) and paths:
         named = [each for each in (arguments.get("path"), *paths) if each]
         return f"{len(named)} files" if len(named) > 1 else _inline(named)
-    if name == "save_as_pdf":
+    if name == "save_as_pdf" or (name == "fill_form" and arguments.get("to")):
         return f"{_inline(arguments.get('path'))} → {_inline(arguments.get('to'))}"
     code = arguments.get("code")
     if name == "python" and isinstance(code, str):

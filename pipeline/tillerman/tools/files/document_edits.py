@@ -10,6 +10,7 @@ from tillerman.documents.loading import MAX_FILE_BYTES
 from tillerman.tools.files import file_plans
 from tillerman.tools.files.plan import Plan
 from tillerman.tools.files.workspace import Workspace
+from tillerman.undo.paths import printable
 
 MOST_EDITS = 2000
 LONGEST_SHOWN = 50_000
@@ -48,28 +49,49 @@ def plan_workbook_edit(workspace: Workspace, path: str, edits: list[dict[str, An
     return _plan(workspace, path, "workbook", {"edits": edits})
 
 
-def plan_form(workspace: Workspace, path: str, fields: dict[str, str | bool]) -> Plan:
+def plan_form(workspace: Workspace, path: str, fields: dict[str, str | bool], to: str = "") -> Plan:
     if _editor_for(path) != "form":
         raise ToolError(f"{path} is no PDF. Fill in other forms with edit_file or edit_workbook.")
-    return _plan(workspace, path, "form", {"fields": fields})
+    return _plan(workspace, path, "form", {"fields": fields}, to)
 
 
-def _plan(workspace: Workspace, path: str, editor: Editor, edit: dict[str, Any]) -> Plan:
-    """Make the edit in memory. What is said of it comes from comparing the two versions."""
+def _plan(
+    workspace: Workspace, path: str, editor: Editor, edit: dict[str, Any], to: str = ""
+) -> Plan:
+    """Make the edit in memory. What is said of it comes from comparing the two versions.
+
+    With `to`, the result is a new file there, and the one at `path` stays as it is.
+    """
     real = workspace.resolve(path)
     if not real.is_file():
         raise workspace.missing(path)
-    change = file_plans.unchanged(workspace, path, MAX_FILE_BYTES)
+    change = file_plans.unchanged(workspace, to or path, MAX_FILE_BYTES)
+    original = change.before or b""
+    if to:
+        _check_copy(workspace, path, editor, to)
+        original = workspace.read(real, MAX_FILE_BYTES)
     try:
-        revision = revised(change.before or b"", path, editor, edit, workspace.token)
+        revision = revised(original, path, editor, edit, workspace.token)
     except ConfigError as error:
         if workspace.is_secret(real, path):  # The reason may quote it, and nobody has been asked.
             raise ToolError(f"That edit does not fit {path}. Read it first.") from None
         raise ToolError(f"{error} Nothing was changed.") from None
+    if to:
+        kept = f"{printable(to)} is a new file, and {printable(path)} stays as it is."
+        revision = replace(revision, notes=(kept, *revision.notes))
     shown = _described(revision, LONGEST_SHOWN)
     told = _described(revision, LONGEST_TOLD)
     remark = "\n".join(revision.notes)[:LONGEST_TOLD]
     return Plan([replace(change, after=revision.data)], shown, told, remark=remark)
+
+
+def _check_copy(workspace: Workspace, path: str, editor: Editor, to: str) -> None:
+    if not to.lower().endswith(_SUFFIXES[editor]):
+        raise ToolError(f"{to} does not end in {_SUFFIXES[editor][0]}. Give the new file's path.")
+    if workspace.resolve(to).exists() or workspace.locate(to).is_symlink():
+        raise ToolError(f"{to} exists already. Give a new name, or give it as path without to.")
+    if workspace.is_secret(workspace.resolve(path), path):  # Its copy would be read without asking.
+        raise ToolError(f"{path} probably holds secrets, so it is not copied.")
 
 
 def _described(revision: Revision, limit: int) -> str:

@@ -248,7 +248,10 @@ WRITING_TOOLS = (
     _tool(
         "fill_form",
         "Fill in the fields of a PDF form.",
-        object_schema({"path": _PATH, "fields": document_edits.FIELDS}),
+        object_schema(
+            {"path": _PATH, "fields": document_edits.FIELDS},
+            {"to": "A new path, to keep the original"},
+        ),
         _FileTool(document_edits.plan_form, "Filled in {path}."),
     ),
     _tool(
