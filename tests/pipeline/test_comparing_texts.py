@@ -64,7 +64,7 @@ def test_changed_words_are_given_in_place(lease):
     )
     assert comparison.text().splitlines() == [
         "1 paragraph differs:",
-        "  Paragraph 2: The rent is [“900.50” → “950.50”] euros a month.",
+        "  2nd paragraph from the top: The rent is [“900.50” → “950.50”] euros a month.",
         "Nothing else in this file has changed.",
     ]
 
@@ -99,8 +99,8 @@ def test_paragraphs_are_added_and_removed_without_disturbing_the_others(lease):
         document.element.body.remove(document.paragraphs[3]._p)
 
     assert told(lease, edit).text().splitlines()[1:] == [
-        "  Paragraph 1 (added): Between Ana and Bo",
-        "  Paragraph 3 (removed): The tenant may sublet.",
+        "  1st paragraph from the top (added): Between Ana and Bo",
+        "  3rd paragraph from the top (removed): The tenant may sublet.",
         "Nothing else in this file has changed.",
     ]
 
@@ -123,7 +123,10 @@ def test_a_tracked_change_is_told_as_one_and_is_lost_by_accepting_it(lease):
         lease, BODY, SUBLET, run("The tenant may ") + tracked("ins", "not ") + run("sublet.")
     )
     comparison = between(lease, revised)
-    assert "Paragraph 3 (tracked): The tenant may [added “not ”]sublet." in comparison.text()
+    assert (
+        "3rd paragraph from the top (tracked): The tenant may [added “not ”]sublet."
+        in comparison.text()
+    )
     assert (comparison.gained, comparison.is_all) == ({"tracked changes": 1}, True)
     accepted = patched(lease, BODY, "may sublet", "may not sublet")
     assert between(revised, accepted).text() == "Lost: 1 tracked change."
@@ -249,7 +252,7 @@ def test_a_slides_words_and_notes_are_compared(deck):
     after = patched(patched(deck, "slide2.xml", "2026", "2027"), "notesSlide1.xml", "slowly", "up")
     assert between(deck, after).text().splitlines() == [
         "Slide 2 (Costs): changed",
-        "  Paragraph 2: About the costs of [“2026” → “2027”]",
+        "  2nd paragraph from the top: About the costs of [“2026” → “2027”]",
         "  Notes: Speak [“slowly” → “up”]",
         "Nothing else in this file has changed.",
     ]

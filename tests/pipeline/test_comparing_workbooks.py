@@ -66,6 +66,23 @@ def test_a_row_added_above_the_total_is_taken_in_by_it():
     assert (total.old_formula, total.new_formula) == ("=SUM(B2:B4)", "=SUM(B2:B5)")
 
 
+def test_formulas_that_keep_their_values_are_only_counted():
+    def book(amounts):
+        def fill(book, sheet):
+            sheet.write_column("A1", amounts)
+            for column, (name, work) in enumerate({"MIN": min, "MAX": max, "SUM": sum}.items()):
+                formula = f"={name}(A1:A{len(amounts)})"
+                sheet.write_formula(len(amounts), column, formula, None, work(amounts))
+
+        return written(fill)
+
+    lines = between(book([1, 9, 4]), book([1, 9, 4, 5])).text().splitlines()
+    assert [line for line in lines if "follows:" in line or "adjusted" in line] == [
+        "  C5 follows: 14 → 19, now =SUM(A1:A4)",
+        "  2 formulas adjusted, with no change in value",
+    ]
+
+
 def test_a_deleted_row_loses_its_formula_and_nothing_else():
     comparison = between(sales(), sales((10, 30)))
     sheet = comparison.sheets[0]

@@ -107,7 +107,8 @@ def _sheet_details(sheet: types.SheetChange) -> Iterator[_Line]:
         yield _Line(_RESULT, f"  {_band(band)}")
     if len(sheet.bands) > MOST_BANDS:
         yield _Line(_RESULT, "  More rows or columns were added or removed elsewhere")
-    for (kind, _), group in groupby(sheet.cells, lambda cell: (cell.kind, cell.row)):
+    others = [cell for cell in sheet.cells if not _keeps_value(cell)]
+    for (kind, _), group in groupby(others, lambda cell: (cell.kind, cell.row)):
         cells = list(group)
         if kind == "added":
             shown = [f"{cell.address} {_content(cell.new, cell.new_formula)}" for cell in cells]
@@ -126,6 +127,15 @@ def _sheet_details(sheet: types.SheetChange) -> Iterator[_Line]:
         elif kind == "format":
             addresses = ", ".join(cell.address for cell in cells)
             yield _Line(_DETAIL, f"  Formatted differently: {addresses}")
+    unmoved = len(sheet.cells) - len(others)
+    if unmoved:
+        count = _counted(unmoved, "formula", "formulas")
+        yield _Line(_RESULT, f"  {count} adjusted, with no change in value")
+
+
+def _keeps_value(cell: types.CellChange) -> bool:
+    """True for a formula of which only the references followed. One without a value may move."""
+    return cell.kind == "result" and bool(cell.new) and cell.old == cell.new
 
 
 def _band(band: types.Band) -> str:
@@ -201,8 +211,16 @@ def _where(paragraph: types.ParagraphChange) -> str:
         said.append("text box")
     if paragraph.cell:
         said.append("table {}, row {}, column {}".format(*paragraph.cell))
-    where = ", ".join(said) or f"paragraph {paragraph.number}"
+    # "Paragraph 5" would be taken for the clause with that number.
+    where = ", ".join(said) or f"{_ordinal(paragraph.number)} paragraph from the top"
     return where[0].upper() + where[1:]
+
+
+def _ordinal(number: int) -> str:
+    if number % 100 in (11, 12, 13):
+        return f"{number}th"
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{ending}"
 
 
 def changed_words(words: tuple[types.Words, ...]) -> str:
