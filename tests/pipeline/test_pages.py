@@ -34,7 +34,7 @@ from tillerman.documents.pages.libreoffice import LibreOffice
 from tillerman.documents.pages.links import cut_links
 from tillerman.documents.readers.reading import Unreadable
 from tillerman.system import libreoffice, platforms
-from tillerman.tools.files.paging import numbers_of
+from tillerman.tools.files.paging import _described, numbers_of
 from tillerman.tools.files.reading import read_file
 from tillerman.tools.tool import ToolContext
 
@@ -221,6 +221,14 @@ def test_a_member_of_an_archive_is_viewed(read, workspace):
     with zipfile.ZipFile(workspace / "a.zip", "w") as archive:
         archive.writestr("in/b.pdf", pdf_of(2))
     assert len(read("a.zip/in/b.pdf", view=True).images) == 2
+
+
+@pytest.mark.parametrize(
+    ("taken", "words"),
+    [(range(3), "all of its 3"), (range(1, 3), "parts 2–3 of its 3"), ([2], "part 3 of its 3")],
+)
+def test_the_parts_of_a_sheet_that_are_shown_are_named(taken, words):
+    assert words in _described(Layout(b"", "sheet", [Page(500, 3000)]), 1, taken, [])
 
 
 def test_a_sheet_is_seen_whole_with_its_chart(read, workspace, soffice, monkeypatch):

@@ -110,6 +110,12 @@ def test_numbers_are_numbers_and_text_stays_text(text, cells):
     assert all(each.data_type != "f" and not each.hyperlink for each in sheet[2])
 
 
+def test_a_heading_is_aligned_as_its_columns_first_filled_cell():
+    rows = [["Item", "Paid", "Note", "Spare"], ["Rent", ""], ["Gas", "12", "late"]]
+    sheet = openpyxl.load_workbook(io.BytesIO(authoring.workbook(rows))).active
+    assert [each.alignment.horizontal for each in sheet[1]] == [None, "right", None, None]
+
+
 async def test_other_binary_kinds_are_not_written_as_text(worker, workspace):
     await worker.open(workspace)
     assert "use python" in await worker.call("write_file", path="a.odp", content="x")

@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from datetime import date
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import xlsxwriter
@@ -45,7 +46,7 @@ def write_workbook(rows: Sequence[Sequence[str]], separator: str = "") -> bytes:
             stored = storing.stored(text, x)
             is_head = has_head and y == 0
             wraps = len(text) > 60 or "\n" in text
-            is_right = is_head and x < len(rows[1]) and bool(storing.stored(rows[1][x], x))
+            is_right = is_head and bool(storing.stored(_first_below_head(rows, x), x))
             form = stored.format if stored else "General"
             style = look(form, is_head, wraps, is_right)
             if stored is None:
@@ -60,3 +61,9 @@ def write_workbook(rows: Sequence[Sequence[str]], separator: str = "") -> bytes:
     sheet.fit_to_pages(1, 0)
     book.close()
     return file.getvalue()
+
+
+def _first_below_head(rows: Sequence[Sequence[str]], column: int) -> str:
+    """The first cell of a column's data that is not blank, or "" if all are."""
+    cells = (row[column] for row in islice(rows, 1, None) if column < len(row))
+    return next(filter(str.strip, cells), "")

@@ -182,7 +182,12 @@ def _described(layout: Layout, number: int, taken: range, earlier: Sequence[Part
         line += f": pictures {len(earlier) + 1}–{len(earlier) + len(taken)}"
     count = len(parts_of(layout, number))
     if count > 1:
-        line += f", from part {taken[0] + 1} of its {count:,} overlapping parts, across then down"
+        which = f"parts {taken[0] + 1}–{taken[-1] + 1} of"
+        if len(taken) == count:
+            which = "all of"
+        elif len(taken) == 1:
+            which = f"part {taken[0] + 1} of"
+        line += f", showing {which} its {count:,} overlapping parts, across then down"
     if page.is_hidden:
         line += ", hidden in the show"
     if page.is_cut:

@@ -191,7 +191,7 @@ READING_TOOLS = (
                 "revisions": {"type": "boolean", "description": "Show tracked changes"},
                 "pages": {"type": "string", "description": "Pages, slides or sheets: 3 or 3-5"},
                 "view": {"type": "boolean", "description": "As pictures, with charts and layout"},
-                "part": _COUNT,
+                "part": {**_COUNT, "description": "For view: where to go on in a large sheet"},
             },
         ),
         read_file,
