@@ -1,8 +1,10 @@
 """A PDF is read as its owner sees it: tables in their columns, prose in its order."""
 
+import io
 import os
 import random
 
+import PIL.Image
 import pytest
 import typst
 
@@ -292,8 +294,24 @@ def test_ocr_says_when_it_cannot_read_the_script():
         scanned("Счёт на оплату 1234", "Итого с налогом 1250"), "a.png", True
     )
     assert "Cyrillic" in russian.text and russian.left_out[0].startswith("much of its text")
+    assert russian.text.count("unreadable]") == 2
     english = ocr.read_picture(scanned("Invoice number 1234", "Total with tax 1250"), "a.png", True)
     assert "1250" in english.text and english.left_out == ["the picture itself"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("angle", [0, 90, 180, 270])
+def test_ocr_reads_a_page_any_way_up_though_a_line_looks_turned(monkeypatch, angle):
+    wanted = ["The rent is due in May", "Repairs fall to the tenant", "The deposit is 966"]
+    source = "#set page(width: 6cm, height: 6cm, margin: 5mm)\n" + "\n\n".join(wanted)
+    page = PIL.Image.open(io.BytesIO(typst.compile(source.encode(), format="png", ppi=200)))
+    classify = ocr._engine().cls_and_rotate
+
+    def misled(strips):
+        return classify([strips[0][::-1, ::-1].copy(), *strips[1:]])
+
+    monkeypatch.setattr(ocr._engine(), "cls_and_rotate", misled)
+    assert ocr.scan(page.rotate(angle)) == ocr.Scan("\n".join(wanted))
 
 
 def test_a_scanned_page_in_another_script_is_named(monkeypatch):
