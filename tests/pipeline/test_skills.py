@@ -95,6 +95,11 @@ def test_the_built_in_skills_keep_the_rules():
     )  # Each request has them.
 
 
+def test_no_built_in_skill_picks_files_by_the_case_of_their_ending():
+    texts = [path.read_text("utf-8") for path in built_in_place()[0].rglob("SKILL.md")]
+    assert texts and not any('glob("*.' in text for text in texts)
+
+
 async def test_a_folder_guides_only_once_it_is_trusted(worker, workspace, tmp_path):
     fill(tmp_path, {"person/.claude/skills/poem/SKILL.md": skill("poem", body="The user's")})
     fill(workspace, {".agents/skills/poem/SKILL.md": skill("poem"), "CLAUDE.md": "Use tabs."})
