@@ -320,6 +320,9 @@ def test_the_calculator_is_right_or_gives_each_reading(typed, result):
         ("9 ** 9 ** 9", "too large"),
         ("1.5 / 0", "division by zero"),
         ("(1).real", "Only numbers"),
+        ("2 * 'rent'", "and not 'rent'"),
+        ("12900*1.2, 13500+2400", "one expression in each call"),
+        ("sum([1, 2])", "add with"),
     ],
 )
 def test_the_calculator_refuses_with_the_cause(typed, cause):

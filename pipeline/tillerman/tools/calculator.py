@@ -20,6 +20,10 @@ _MATH_FUNCTIONS = (
 )
 _ALLOWED_NODES = (ast.Expression, ast.BinOp, ast.UnaryOp, ast.Call, ast.Name, ast.Load, ast.Compare)
 _TOO_LARGE = "The result is too large."
+_SEVERAL = (
+    "A comma or square brackets make this a list. Send one expression in each call, group with "
+    "round brackets, and add with +."
+)
 
 
 def _exact(value: Any) -> Any:
@@ -108,10 +112,15 @@ def _result(tree: ast.Expression) -> str:
     import simpleeval
 
     for node in ast.walk(tree):
+        if isinstance(node, ast.Tuple | ast.List):
+            raise ToolError(_SEVERAL)
         is_number = isinstance(node, ast.Constant) and isinstance(node.value, int | float)
         is_allowed = isinstance(node, (*_ALLOWED_NODES, ast.operator, ast.unaryop, ast.cmpop))
         if not (is_number or is_allowed):
-            raise ToolError("Only numbers, operators and mathematical functions are allowed.")
+            raise ToolError(
+                "Only numbers, operators and mathematical functions are allowed, "
+                f"and not {ast.unparse(node)[:80]}."
+            )
     functions = {name: getattr(math, name) for name in _MATH_FUNCTIONS.split()}
     functions |= {
         "abs": abs,

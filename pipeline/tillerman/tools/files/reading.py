@@ -184,8 +184,8 @@ READING_TOOLS = (
             {
                 "line": _COUNT,
                 "last_line": _COUNT,
-                "column": _COUNT,
-                "source": {"type": "boolean"},
+                "column": _COUNT | {"description": "Character of the line to start at"},
+                "source": {"type": "boolean", "description": "Unconverted, as for HTML"},
                 "totals": {"type": "boolean", "description": "Add up a table's columns"},
                 "formulas": {"type": "boolean"},
                 "revisions": {"type": "boolean", "description": "Show tracked changes"},

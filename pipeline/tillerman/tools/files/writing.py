@@ -219,7 +219,8 @@ WRITING_TOOLS = (
     _tool(
         "write_file",
         "Create a file, or replace all of its content. "
-        "For .docx or .pdf give Markdown, and for .xlsx give CSV of values: formulas stay text. "
+        "For .docx or .pdf give Markdown, and for .xlsx give CSV: numbers and ISO dates become "
+        "real ones, while 007 and formulas stay text. "
         "For .pptx give Markdown: the first heading is the title slide, each later one a slide, "
         'and what follows "Notes:" its speaker notes.',
         object_schema(
