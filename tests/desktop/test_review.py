@@ -1,7 +1,8 @@
 """The Review panel: reading what a turn has changed, and taking back some of it."""
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from tests.desktop.test_access import unnamed
 from tests.support import month_end
@@ -157,3 +158,32 @@ async def test_the_panel_is_dragged_narrower_and_keeps_its_share(ui):
     await ui.press("Ctrl+R")
     await ui.find("Close the review")
     assert abs(panel.width() - dragged) <= 2
+
+
+async def test_preview_shows_the_file_as_it_is_now_and_the_panel_says_when_it_has_changed(
+    ui, server, workspace
+):
+    fill(workspace, {"a.txt": "the first one\n"})
+    await work_in(ui, workspace)
+    server.script(edit("a.txt", "first", "second"), "Done.")
+    await ui.ask("Go")
+    await ui.click("Review")
+    await ui.click("Preview")
+    await ui.sees("the second one")
+    await ui.click("a.txt: Undo")
+    await ui.sees("the first one")
+    await ui.click("a.txt: Redo")
+    await ui.sees("the second one")
+    assert "changed since" not in ui.text
+
+    fill(workspace, {"a.txt": "my own words\n"})
+    QApplication.sendEvent(ui.window, QEvent(QEvent.Type.WindowActivate))
+    await ui.sees("my own words")
+    await ui.click("Changes")
+    await ui.sees("This file has changed since. Preview shows it as it is now.")
+    await ui.shot("review-changed-since")
+    (workspace / "a.txt").unlink()
+    await ui.click("Preview")
+    await ui.sees("This file is not in the folder now.")
+    await ui.sees("the second one")
+    assert not ui.all("a.txt: Open")

@@ -238,3 +238,13 @@ async def test_a_file_that_a_later_turn_has_deleted_again_is_undone_with_it(work
     await review.undo(worker.chat, first, made, also=later)
     assert [each[3] for each in await listed(worker, first)] == [True, False]
     assert list(contents(workspace)) == ["b"]
+
+
+async def test_a_file_is_found_where_a_later_turn_has_moved_it(worker, workspace):
+    fill(workspace, {"a": "A"})
+    await (await worker.open(workspace, "auto")).say(edit("a", "A", "1"))
+    (edited,) = await review.files(worker.chat)
+    await worker.say(move("a", "b"), write("a"))
+    assert await review.present(worker.chat, edited) == review.Present("b", False)
+    fill(workspace, {"b": "mine"})
+    assert await review.present(worker.chat, edited) == review.Present("b", True)

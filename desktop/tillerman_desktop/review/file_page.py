@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Literal
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QFrame, QStackedLayout
 
 from tillerman.documents.difference import Sizes
@@ -18,7 +19,7 @@ from tillerman_desktop.review.file_buttons import FileButtons
 from tillerman_desktop.review.groups import name_of
 from tillerman_desktop.review.versions import VersionsBar
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.layouts import column, frame, row
+from tillerman_desktop.ui.layouts import column, frame, notice, row
 from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Button, Elided, Label, exclusive
 from tillerman_desktop.ui.words import dotted, tr
@@ -33,11 +34,15 @@ class FilePage(QFrame):
         self.changes = ChangeView(services.tasks)
         self.preview = FilePreview(services)
         self._loading = Latest(services.tasks)
+        self._looking = Latest(services.tasks)
         self._changed: tuple[ChatSession, ChangedFile] | None = None
         self._tab: Tab = "changes"
         self._shown: object = None
         self._name = Elided("", "strong")
         self._about = Label("", "muted", wrap=True)
+        self._since = Label("", wrap=True)
+        self._since_notice = notice(self._since)
+        self._since_notice.hide()
         self._file_buttons = file_buttons = FileButtons(services)
         self._versions = VersionsBar(services, self.preview)
         titles: dict[Tab, str] = {
@@ -57,7 +62,8 @@ class FilePage(QFrame):
         self._name.setMinimumHeight(file_buttons.open.sizeHint().height())
         tabs = row(*self._tabs.values(), None, file_buttons.reveal, spacing=2)
         body = frame(self._stack)
-        layout = column(head, self._about, tabs, self._versions, body, margins=(16, 12, 12, 8))
+        above = head, self._about, tabs, self._since_notice, self._versions
+        layout = column(*above, body, margins=(16, 12, 12, 8))
         layout.setStretchFactor(body, 1)
         self.setLayout(layout)
 
@@ -66,9 +72,8 @@ class FilePage(QFrame):
         is_same_file = bool(self._changed and self._changed[1].key == file.key)
         self._changed = chat, file
         self._name.setText(name_of(file))
-        self._file_buttons.point_to(
-            name_of(file), file.root, "" if file.is_folder else file.location
-        )
+        if not is_same_file:
+            self._point_to(file, file.location)
         self._about.show_text(_about(file))
         self.buttons.name(tr("Undo"), tr("Redo"), name_of(file))
         self.buttons.offer(file.can_undo, file.can_redo)
@@ -86,6 +91,7 @@ class FilePage(QFrame):
 
     def forget(self) -> None:
         self._loading.cancel()
+        self._looking.cancel()
         self._changed = None
         self._shown = None
         self._versions.forget()
@@ -104,12 +110,35 @@ class FilePage(QFrame):
             self._shown = shown
             self._versions.forget()
             self.preview.clear()
-            show = {
-                "changes": self._compare,
-                "preview": self._show_content,
-                "versions": self._versions.load,
-            }
-            self._loading.start(show[tab](chat, file))
+            self._since_notice.hide()
+            self._loading.cancel()
+            if tab == "changes":
+                self._loading.start(self._compare(chat, file))
+            elif tab == "versions":
+                self._loading.start(self._versions.load(chat, file))
+        self._looking.start(self._look(chat, file))
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.WindowActivate and self._changed:
+            self.show_tab(self._tab)  # The user may be back from editing the file.
+        return super().event(event)
+
+    def _point_to(self, file: ChangedFile, path: str) -> None:
+        self._file_buttons.point_to(name_of(file), file.root, "" if file.is_folder else path)
+
+    async def _look(self, chat: ChatSession, file: ChangedFile) -> None:
+        """Bring up to date whatever depends on the file as it lies in the folder."""
+        if not _has_content(file):
+            self._point_to(file, file.location)
+            return
+        present = await review.present(chat, file)
+        self._point_to(file, present.path)
+        self._since.setText(_since(file, present, self._tab))
+        self._since_notice.setVisible(bool(self._since.text()))
+        if self._tab == "preview" and present.path:
+            self.preview.show_file(file.root, present.path)
+        elif self._tab == "preview":
+            await self._show_kept(chat, file)
 
     async def _compare(self, chat: ChatSession, file: ChangedFile) -> None:
         if not _has_content(file):
@@ -127,7 +156,7 @@ class FilePage(QFrame):
         contents = await review.contents(chat, file)
         self.changes.show_difference(difference, name_of(file), contents.before, contents.after)
 
-    async def _show_content(self, chat: ChatSession, file: ChangedFile) -> None:
+    async def _show_kept(self, chat: ChatSession, file: ChangedFile) -> None:
         """Show the file as the turn left it, or as it was before it was deleted."""
         contents = await review.contents(chat, file)
         data = contents.after if file.new else contents.before
@@ -140,6 +169,19 @@ class FilePage(QFrame):
 def _has_content(file: ChangedFile) -> bool:
     entry = file.new or file.old
     return not file.gap and entry is not None and entry.kind == "file"
+
+
+def _since(file: ChangedFile, present: review.Present, tab: Tab) -> str:
+    """What the reader of that tab must know of the file in the folder."""
+    if not present.path:
+        if tab == "preview":
+            return tr("This file is not in the folder now. You see a copy that was kept.")
+        return tr("This file has been moved or deleted since.") if file.location else ""
+    if not present.has_changed:
+        return ""
+    if tab == "preview":
+        return tr("This file has changed since. You see it as it is now.")
+    return tr("This file has changed since. Preview shows it as it is now.")
 
 
 def _without_content(file: ChangedFile) -> str:

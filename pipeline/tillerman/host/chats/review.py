@@ -17,10 +17,11 @@ from tillerman.system.threads import in_thread
 from tillerman.undo.changed_files import ChangedFile, changed_files, shown_and_hidden
 from tillerman.undo.contents import content_of
 from tillerman.undo.paths import printable
+from tillerman.undo.present import Present, present_of
 from tillerman.undo.reversal import Reversal
 from tillerman.undo.versions import Version, versions_of
 
-__all__ = ["ChangedFile", "Version"]
+__all__ = ["ChangedFile", "Present", "Version"]
 
 LARGEST_SHOWN = 100_000_000
 
@@ -47,6 +48,16 @@ async def contents(chat: ChatSession, file: ChangedFile) -> Contents:
     before = await _content(chat, file, file.old)
     after = await _content(chat, file, file.new)
     return Contents(before, after)
+
+
+async def present(chat: ChatSession, file: ChangedFile) -> Present:
+    """Where a file is now, also if another turn has moved it, and whether it has changed since."""
+    found = await in_thread(present_of, file, file.location)
+    if file.location and (found.has_changed or not found.path):
+        for whole in await in_thread(_within, await _changes(chat, None), [file]):
+            if whole.location != file.location:
+                return await in_thread(present_of, file, whole.location)
+    return found
 
 
 async def difference_of(
