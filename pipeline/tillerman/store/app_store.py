@@ -11,7 +11,7 @@ from typing import Any
 from peewee import fn
 
 from tillerman.core.errors import ConfigError
-from tillerman.core.messages import StateChange, Usage
+from tillerman.core.messages import Message, StateChange, Usage
 from tillerman.core.records import FileChange, Record, Scope, Verdict
 from tillerman.store import (
     chat_data,
@@ -150,6 +150,10 @@ class AppStore(SqliteStore):
     async def leaf_through(self, scope: Scope, message: str) -> str | None:
         """The end of a branch that shows the message: the current one, else the newest."""
         return await self.database.read(pages.leaf_through, scope, message)
+
+    async def requests(self, scope: Scope, runs: Sequence[str]) -> dict[str, Message]:
+        """The message that each of these runs has answered, by run."""
+        return await self.database.read(pages.requests, scope, runs)
 
     async def cost(self, scope: Scope) -> float:
         """The cost of all runs of a chat, on every branch."""

@@ -63,6 +63,17 @@ def page(db: Db, scope: Scope, head: str | None, size: int) -> Page:
     return Page(records, _versions(db, session, thread), changed, onward)
 
 
+def requests(db: Db, scope: Scope, runs: Sequence[str]) -> dict[str, Message]:
+    """The message that each of these runs has answered, by run."""
+    session = sessions.find(db, scope)
+    if session is None:
+        return {}
+    records = rows.select(db, session, RunRecord, f"id {_IN_JSON_LIST}", json.dumps(list(runs)))
+    ids = json.dumps([run.request for run in records])
+    found = {m.id: m for m in rows.select(db, session, Message, f"id {_IN_JSON_LIST}", ids)}
+    return {run.id: found[run.request] for run in records if run.request in found}
+
+
 def _ids(runs: list[RunRecord]) -> str:
     return json.dumps([run.id for run in runs])
 

@@ -74,9 +74,14 @@ class FolderWork:
         return await changes_of(self._host, scope, runs)
 
     async def _reversals(self, scope: Scope) -> dict[str, str]:
+        runs = await self._host.store.revisited_runs(scope)
+        if not runs:
+            return {}
+        requests = await self._host.store.requests(scope, runs)
         told = {}
-        for run in await self._host.store.revisited_runs(scope):
-            if text := await in_thread(told_of_turn, await self._changes(scope, run)):
+        for run in runs:
+            request = requests[run].text if run in requests else ""
+            if text := await in_thread(told_of_turn, await self._changes(scope, run), request):
                 told[run] = text
         return told
 

@@ -8,10 +8,11 @@ from tillerman.undo.changed_files import ChangedFile, changed_files
 from tillerman.undo.paths import printable
 
 MOST_TOLD = 40
+LONGEST_REQUEST = 160
 RESPECT = "Do not make those changes again unless you are asked to."
 
 
-def told_of_turn(changes: Sequence[FileChange]) -> str:
+def told_of_turn(changes: Sequence[FileChange], request: str) -> str:
     """Write the note on one turn. It is empty if the user has done nothing that shows."""
     files = [file for file in changed_files(changes) if not file.gap]
     undone = []
@@ -26,13 +27,14 @@ def told_of_turn(changes: Sequence[FileChange]) -> str:
             redone.append(_done(file))
         else:
             standing.append(_done(file))
+    turn = _named(request)
     said = []
     if undone:
-        extent = "part of an" if redone or standing else "an"
-        said.append(f"The user has undone {extent} earlier turn.")
+        extent = "part of " if redone or standing else ""
+        said.append(f"The user has undone {extent}{turn}.")
         said.append(f"Its changes to these are taken back: {_listed(undone)}. {RESPECT}")
     elif redone:
-        said.append("The user has redone what they had undone of an earlier turn.")
+        said.append(f"The user has redone what they had undone of {turn}.")
     if redone:
         said.append(f"Its changes to these are put back: {_listed(redone)}.")
     if standing and said:
@@ -48,6 +50,16 @@ def told_of_turn(changes: Sequence[FileChange]) -> str:
             f"and the file itself was left as it was: {_listed(copies)}."
         )
     return " ".join(said)
+
+
+def _named(request: str) -> str:
+    """Name a turn by the start of its request, in one quoted line."""
+    words = " ".join(request.split())
+    if not words:
+        return "an earlier turn"
+    if len(words) > LONGEST_REQUEST:
+        words = f"{words[:LONGEST_REQUEST]}…"
+    return f"the earlier turn that answered their request {_quoted(words)}"
 
 
 def _taken_back(file: ChangedFile) -> str:
@@ -72,8 +84,8 @@ def _done(file: ChangedFile) -> str:
     return f"{_quoted(file.path)} ({', '.join(effects)})"
 
 
-def _quoted(path: str) -> str:
-    return json.dumps(printable(path), ensure_ascii=False)
+def _quoted(text: str) -> str:
+    return json.dumps(printable(text), ensure_ascii=False)
 
 
 def _listed(names: Sequence[str]) -> str:
