@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.desktop.test_access import unnamed
 from tests.support import month_end
-from tests.support.folders import fill, tree
+from tests.support.folders import contents, fill, tree
 from tests.support.script import Say, call
 from tests.support.waiting import until
 
@@ -186,4 +186,49 @@ async def test_preview_shows_the_file_as_it_is_now_and_the_panel_says_when_it_ha
     await ui.click("Preview")
     await ui.sees("This file is not in the folder now.")
     await ui.sees("the second one")
-    assert not ui.all("a.txt: Open")
+    assert not any(map(ui.window.review.isAncestorOf, ui.all("a.txt: Open")))
+
+
+async def test_the_model_is_told_which_of_two_turns_was_undone(ui, server, workspace):
+    fill(workspace, {"a.txt": "1"})
+    await work_in(ui, workspace)
+    server.script(edit("a.txt", "1", "2"), "Done.", edit("a.txt", "2", "3"), "Done.")
+    await ui.ask("Make it two")
+    await ui.ask('Make it\n"three"' + " please" * 100)
+    await ui.click("Undo")
+    await ui.find("Redo")
+    await ui.ask("Where do we stand?")
+    told = str(server.requests[-1].body["messages"][-2:])
+    assert "undone the earlier turn that answered their request" in told
+    assert r'"Make it \\"three\\" please' in told
+    assert told.count("please") < 25
+    assert "Make it two" not in told
+
+
+async def test_a_redo_that_cannot_return_to_its_place_asks_before_it_saves_a_copy(
+    ui, server, workspace
+):
+    fill(workspace, {"a.txt": "1", "b.txt": "1"})
+    await work_in(ui, workspace)
+    server.script(edit("a.txt", "1", "2"), edit("b.txt", "1", "2"), "Done.")
+    await ui.ask("Go")
+    await ui.click("Undo")
+    await ui.find("Redo")
+    fill(workspace, {"a.txt": "mine"})
+    await ui.click("Redo")
+    await ui.sees("Redo would overwrite what has changed since in a.txt.")
+    await ui.shot("redo-asks")
+    await ui.save("Cancel")
+    assert contents(workspace) == {"a.txt": b"mine", "b.txt": b"1"}
+    await ui.click("Redo")
+    await ui.click("Save a copy")
+    await ui.save("Redo the other files")
+    await ui.sees("Redone: 1 file.")
+    assert contents(workspace) == {"a.txt": b"mine", "b.txt": b"2"}
+
+    await ui.click("Review")
+    await ui.click("a.txt: Redo")
+    await ui.save("Save a copy")
+    await ui.sees("a.txt stays as it is. The other version is saved beside it, as a (restored by")
+    assert "left alone" not in ui.text
+    assert contents(workspace)["a (restored by Redo).txt"] == b"2"

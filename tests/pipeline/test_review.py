@@ -248,3 +248,26 @@ async def test_a_file_is_found_where_a_later_turn_has_moved_it(worker, workspace
     assert await review.present(worker.chat, edited) == review.Present("b", False)
     fill(workspace, {"b": "mine"})
     assert await review.present(worker.chat, edited) == review.Present("b", True)
+
+
+@pytest.mark.parametrize("redo", [False, True])
+@pytest.mark.parametrize("mine", [{}, {"a": "mine"}, {"b": "mine"}])
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [edit("a", "A", "1"), edit("a", "1", "2")],
+        [delete("a"), write("b")],
+        [move("a", "b"), write("a")],
+    ],
+)
+async def test_a_copy_beside_a_file_is_foreseen(worker, workspace, calls, mine, redo):
+    fill(workspace, {"a": "A"})
+    await (await worker.open(workspace, "auto")).say(*calls)
+    if redo:
+        await worker.undo()
+    fill(workspace, mine)
+    runs = await review.turns(worker.chat)
+    files = await review.files(worker.chat)
+    foreseen = await review.going_beside(worker.chat, runs, files, redo)
+    reversal = await review.undo(worker.chat, runs, files, redo)
+    assert [file.path for file in foreseen] == [change.path for change in reversal.beside]

@@ -39,7 +39,14 @@ async def undo(
             return
     if sum(len(turn.files) for turn in turns) > MANY_FILES:
         toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
-    reversal = await edits.undo(chat, runs, redo)
+    files = await review.files(chat, runs)
+    wanted = await _ask_about_copies(parent, services, chat, runs, files, redo)
+    if len(wanted) == len(files):
+        reversal = await edits.undo(chat, runs, redo)
+    elif wanted:
+        reversal = await review.undo(chat, runs, wanted, redo)
+    else:
+        return
     await _report(parent, services, reversal, redo, _has_reached_out(chat, runs))
 
 
@@ -59,6 +66,9 @@ async def undo_files(
             return
     others = await review.turns_in_the_way(chat, files, redo)
     if others and not await _confirm_others(parent, services, files, redo):
+        return
+    files = await _ask_about_copies(parent, services, chat, [*runs, *others], files, redo)
+    if not files:
         return
     if len(files) > MANY_FILES:
         services.toasts.say(tr("Redoing…") if redo else tr("Undoing…"), seconds=2)
@@ -102,16 +112,64 @@ async def _report(
         toasts.say(tr("The run was interrupted before it changed anything."))
     elif not (reversal.left or reversal.already):
         toasts.say(tr("There was nothing to change."))
-    reasons = reversal.left | needless(reversal, redo)
+    copies = {change.path: change.beside[-1] for change in reversal.beside}
+    if copies:
+        toasts.say(_saved_beside(copies), seconds=15)
+    left = {path: why for path, why in reversal.left.items() if path not in copies}
+    reasons = left | needless(reversal, redo)
     lines = [f"{printable(path)}: {why}." for path, why in sorted(reasons.items())]
     title = tr("Redo has left alone:") if redo else tr("Undo has left alone:")
     is_long = len(lines) > MOST_NAMED
-    if reversal.left:
+    if left:
         lines.append(tr("For an earlier version of a file, choose Review, then Versions."))
     if is_long:
         await show_text(parent, services.tasks, title, "\n".join(lines))
     elif lines:
         toasts.complain("\n".join([title, *lines]), is_passing=True)
+
+
+def _saved_beside(copies: dict[str, str]) -> str:
+    if len(copies) > MOST_NAMED:
+        text = tr("{} stay as they are. The other version of each is saved beside it.")
+        return text.format(files_count(len(copies)))
+    text = tr("{} stays as it is. The other version is saved beside it, as {}.")
+    return "\n".join(text.format(printable(path), copy) for path, copy in copies.items())
+
+
+async def _ask_about_copies(
+    parent: QWidget,
+    services: Services,
+    chat: ChatSession,
+    runs: Sequence[str],
+    files: Sequence[ChangedFile],
+    redo: bool,
+) -> Sequence[ChangedFile]:
+    """Ask before a version is saved beside its file. Return the files to go on with, if any."""
+    blocked = await review.going_beside(chat, runs, files, redo)
+    if not blocked:
+        return files
+    names = ", ".join(printable(file.path) for file in blocked[:MOST_NAMED])
+    if len(blocked) > MOST_NAMED:
+        names = tr("{} and {:,} more").format(names, len(blocked) - MOST_NAMED)
+    if redo:
+        why = tr("Redo would overwrite what has changed since in {}.")
+        offer = tr("The version that the assistant made can be saved beside it, as a copy.")
+    else:
+        why = tr("Another file has taken the place of {}.")
+        offer = tr("The deleted file can come back beside it, under another name.")
+    text = " ".join([why.format(names), offer, tr("What is there now stays as it is.")])
+    sheet = Sheet(parent, services.tasks, tr("Save a copy instead?"))
+    sheet.form.items.append(Label(text, wrap=True))
+    keys = {file.key for file in blocked}
+    rest = [file for file in files if file.key not in keys]
+    if not any(file.can_redo if redo else file.can_undo for file in rest):
+        is_wanted = await sheet.ask(lambda: asyncio.sleep(0), tr("Save a copy"))
+        return files if is_wanted else []
+    with_copy = sheet.form.switch(tr("Save a copy"), True)
+    verb = tr("Redo the other files") if redo else tr("Undo the other files")
+    if not await sheet.ask(lambda: asyncio.sleep(0), verb):
+        return []
+    return files if with_copy.isChecked() else rest
 
 
 async def _confirm(parent: QWidget, services: Services, paths: list[str]) -> bool:

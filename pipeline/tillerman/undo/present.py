@@ -1,9 +1,11 @@
 """How the files of some changes stand in their folder now. It blocks, and changes nothing."""
 
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from tillerman.core.records import Entry
 from tillerman.undo.changed_files import ChangedFile
+from tillerman.undo.order import ends_of
 from tillerman.undo.paths import place_of
 from tillerman.undo.switch import Current
 
@@ -22,6 +24,41 @@ def present_of(file: ChangedFile, location: str) -> Present:
         return Present("", False)
     left = file.old if file.is_undone else file.new
     return Present(location, not holds(file.root, location, left))
+
+
+def displaced(files: Sequence[ChangedFile], redo: bool) -> list[ChangedFile]:
+    """Those of the files whose version cannot return to its place, and would be saved beside it."""
+    places = {(file.root, file.location): file for file in files}
+    found = []
+    for file in files:
+        due = [each for each in file.changes if each.undone == redo and not each.gap]
+        if not redo:
+            due.reverse()
+        written = [each for each in due if not (each.moved_from or each.group or each.expired)]
+        if not written:
+            continue
+        expected, _ = ends_of(due[0], not redo)
+        _, wanted = ends_of(written[-1], not redo)
+        if not wanted or wanted.kind != "file" or (expected and not redo):
+            continue
+        path = file.location or due[0].path
+        occupant = places.get((file.root, path))
+        if not expected and occupant and _makes_way(occupant, places, redo):
+            continue
+        states = [expected, *(ends_of(each, not redo)[1] for each in due)]
+        if not any(holds(file.root, path, state) for state in states):
+            found.append(file)
+    return found
+
+
+def _makes_way(file: ChangedFile, places: Container[tuple[str, str]], redo: bool) -> bool:
+    """True if the same Undo or Redo can take this file away from where it is."""
+    if not holds(file.root, file.location, file.old if redo else file.new):
+        return False
+    if not file.moved_from:
+        return True
+    target = file.path if redo else file.moved_from
+    return (file.root, target) in places or holds(file.root, target, None)
 
 
 def holds(root: str, path: str, entry: Entry | None) -> bool:

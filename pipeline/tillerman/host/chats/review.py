@@ -17,7 +17,7 @@ from tillerman.system.threads import in_thread
 from tillerman.undo.changed_files import ChangedFile, changed_files, shown_and_hidden
 from tillerman.undo.contents import content_of
 from tillerman.undo.paths import printable
-from tillerman.undo.present import Present, present_of
+from tillerman.undo.present import Present, displaced, present_of
 from tillerman.undo.reversal import Reversal
 from tillerman.undo.versions import Version, versions_of
 
@@ -124,6 +124,16 @@ async def turns_in_the_way(
             elif is_behind and change.undone == redo and not change.gap:
                 runs.add(change.run)
     return [run for run in await turns(chat) if run in runs]
+
+
+async def going_beside(
+    chat: ChatSession, runs: Collection[str], chosen: Collection[ChangedFile], redo: bool = False
+) -> list[ChangedFile]:
+    """The chosen files of which an Undo or Redo of these runs would save a copy beside the file."""
+    ordered = [run for run in await turns(chat) if run in runs]
+    found = await in_thread(displaced, await files(chat, ordered), redo)
+    ids = {change.id for file in found for change in file.changes}
+    return [file for file in chosen if any(change.id in ids for change in file.changes)]
 
 
 async def undo(
