@@ -80,6 +80,15 @@ async def test_no_changed_cell_of_a_wide_sheet_is_off_to_the_side(show):
     await until(lambda: view.horizontalScrollBar().maximum() == 0)
 
 
+async def test_each_edited_row_comes_once_and_the_totals_after_them(show):
+    view = await show(versions.budget(120), versions.budget(145, 45), "budget.xlsx")
+    lines = view.toPlainText().split("\n")
+    assert lines.count("Parking") == 1 and "$45.00" in lines
+    totals = lines.index("Figures that change as a result")
+    assert lines.index("$120.00 → $145.00") < totals
+    assert lines[totals + 1 : -1] == ["Balance (D2): $1,080 → $1,010", "Spent (G2): 46% → 50%"]
+
+
 async def test_text_has_no_diff_marks(show):
     view = await show(b"Tea, 3\nGone\nMilk, 2\n", b"Tea, 4\nMilk, 2\nNew\n", "list.txt")
     assert marked(view) == (["3", "Gone"], ["4", "New"])

@@ -9,7 +9,16 @@ import pytest
 from openpyxl.comments import Comment
 from openpyxl.styles import Font
 
-from tests.support.versions import between, of_rows, patched, repacked, resaved, sales, written
+from tests.support.versions import (
+    between,
+    budget,
+    of_rows,
+    patched,
+    repacked,
+    resaved,
+    sales,
+    written,
+)
 from tillerman.documents.comparing import room, rows
 from tillerman.documents.comparison import Band, NewError, SheetChange
 
@@ -38,6 +47,36 @@ def test_a_changed_cell_comes_with_its_row_and_the_headings():
     sheet = between(sales(), sales((10, 25, 30))).sheets[0]
     same = [cell.new for cell in sheet.cells if cell.kind == "same"]
     assert same == ["Month", "Amount", "Tax", "Month 2", "Total"]
+
+
+def test_numbers_get_more_digits_only_where_their_format_hides_the_change():
+    [sheet] = between(budget(120), budget(120.25)).sheets
+    changed = [cell for cell in sheet.cells if cell.kind != "same"]
+    assert [(cell.label, cell.old_shown, cell.new_shown) for cell in changed] == [
+        ("Balance", "$1,080.00", "$1,079.75"),
+        ("Spent", "46.00%", "46.01%"),
+        ("", "$120.00", "$120.25"),
+    ]
+
+
+def test_a_total_is_not_named_by_a_far_cell_or_by_a_wider_title():
+    def book(value):
+        def fill(book, sheet):
+            sheet.merge_range("C1:E1", "Overview")
+            sheet.write_row("A2", ["Tea", value])
+            sheet.write_formula("C2", "=B2/3", None, value / 3)
+
+        return written(fill)
+
+    [total] = [cell for cell in between(book(1), book(4)).sheets[0].cells if cell.kind == "result"]
+    assert (total.label, total.old_shown, total.new_shown) == ("", "0.333", "1.33")
+
+
+def test_a_table_is_a_change_only_if_it_does_more_than_grow_with_its_rows():
+    grown = budget(120, 45)
+    assert between(budget(120), grown).is_all
+    longer = patched(grown, "table1.xml", "A1:B4", "A1:B9")
+    assert between(budget(120), longer).sheets[0].other == ("tables",)
 
 
 def test_a_script_that_saves_with_openpyxl_is_found_to_lose_things():

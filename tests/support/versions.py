@@ -108,3 +108,25 @@ def between(before, after):
     comparison = compare(before, after, "file")
     assert type(comparison).from_json(comparison.to_json()) == comparison
     return comparison
+
+
+def budget(electric, parking=0):
+    """A table of expenses, with totals beside it that have their names above or to the left."""
+    rows = [["Rent", 800], ["Electric", electric]]
+    if parking:
+        rows.append(["Parking", parking])
+    spent = 800 + electric + parking
+
+    def fill(book, sheet):
+        columns = [{"header": "Item"}, {"header": "Amount"}]
+        sheet.set_column("B:B", 12, book.add_format({"num_format": '"$"#,##0.00'}))
+        sheet.add_table(0, 0, len(rows), 1, {"data": rows, "columns": columns})
+        sheet.write("D1", "Balance")
+        dollars = book.add_format({"num_format": '"$"#,##0'})
+        sheet.write_formula("D2", "=2000-SUM(B:B)", dollars, 2000 - spent)
+        sheet.write("F2", "Spent:")
+        sheet.write_formula(
+            "G2", "=SUM(B:B)/2000", book.add_format({"num_format": 9}), spent / 2000
+        )
+
+    return written(fill)

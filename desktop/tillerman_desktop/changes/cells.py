@@ -1,11 +1,12 @@
-"""A sheet's changed cells, in a grid with its row numbers, column letters and headings.
+"""A sheet's edited rows, in a grid with its row numbers, column letters and headings.
 
 Nothing is ever off to the side: unchanged columns give way, and changed ones go on below.
 """
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontMetrics, QTextBlockFormat, QTextCursor, QTextTableCell
@@ -17,15 +18,16 @@ from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.words import one_line, tr
 
 ROWS_AT_ONCE = 25
-COMPACT_ROWS = 12
+FEWEST_ROWS = 2
 WIDEST_COLUMN = 150
 """A column counts as no wider than this, since its text can wrap."""
 LONGEST_NEIGHBOUR = 80
 _NUMBER = re.compile(r"-?[\d.]+(e[-+]?\d+)?%?")
+_NO_EDITS = frozenset(("same", "result"))
 _GROUNDS = {"added": "good_soft", "removed": "danger_soft"}
 
 
-@dataclass(slots=True)
+@dataclass
 class _Row:
     number: int
     is_removed: bool
@@ -35,12 +37,23 @@ class _Row:
     def kinds(self) -> set[str]:
         return {cell.kind for cell in self.cells.values()}
 
+    @cached_property
+    def changed(self) -> set[int]:
+        """The edited columns, and those of the results that no empty cell parts from an edit."""
+        reached = {column for column, cell in self.cells.items() if cell.kind not in _NO_EDITS}
+        for column in sorted(self.cells):
+            if column - 1 in reached:
+                reached.add(column)
+        for column in sorted(self.cells, reverse=True):
+            if column + 1 in reached:
+                reached.add(column)
+        return {column for column in reached if self.cells[column].kind != "same"}
+
     def belongs_with(self, columns: Sequence[int]) -> bool:
         """True for the headings, and for a row that has changed in these columns."""
-        cells = [self.cells[column] for column in columns if column in self.cells]
         if self.kinds == {"same"}:
-            return any(cell.new for cell in cells)
-        return any(cell.kind != "same" for cell in cells)
+            return any(self.cells[column].new for column in columns if column in self.cells)
+        return not self.changed.isdisjoint(columns)
 
     def cell(self, column: int) -> CellChange:
         """Only the first unchanged cells of a row are known. Others must not look empty."""
@@ -59,8 +72,12 @@ class _Row:
 
 
 def write_sheet(writer: Writer, sheet: SheetChange) -> Iterator[None]:
-    """Write the sheet's changes, and pause before each further grid."""
-    writer.heading(sheet.name, sheet.summary)
+    """Write the sheet's edits, if it has any, with pauses."""
+    summary = replace(sheet, results=0).summary
+    if not summary:
+        return
+    yield
+    writer.heading(sheet.name, summary)
     if not any(band.of == "column" for band in sheet.bands):
         yield from _write_grids(writer, _rows(sheet, sheet.cells))
         return
@@ -72,6 +89,14 @@ def write_sheet(writer: Writer, sheet: SheetChange) -> Iterator[None]:
         yield
         writer.line(tr("Removed, where it stood before"), "small")
         yield from _write_grids(writer, _rows(sheet, removed))
+
+
+def totals_of(sheet: SheetChange) -> Iterator[CellChange]:
+    """The results whose values have moved, less those that the grids show beside an edit."""
+    for row in _rows(sheet, sheet.cells):
+        for column, cell in row.cells.items():
+            if cell.kind == "result" and cell.old != cell.new and column not in row.changed:
+                yield cell
 
 
 def _rows(sheet: SheetChange, cells: Sequence[CellChange]) -> list[_Row]:
@@ -90,38 +115,45 @@ def _rows(sheet: SheetChange, cells: Sequence[CellChange]) -> list[_Row]:
 
 def _write_grids(writer: Writer, rows: list[_Row]) -> Iterator[None]:
     headings = [row for row in rows[:1] if row.kinds == {"same"}]
-    changed = [row for row in rows if row.kinds != {"same"}]
-    step = COMPACT_ROWS if writer.is_compact else ROWS_AT_ONCE
+    changed = [row for row in rows if row.changed]
+    step = ROWS_AT_ONCE
+    if writer.is_compact:
+        step = max(writer.most - writer.size - len(headings) - 1, FEWEST_ROWS)
     for start in range(0, len(changed), step):
         some = headings + changed[start : start + step]
         for position, columns in enumerate(_column_groups(some, writer.width)):
             if start or position:
                 yield
-            _write_grid(writer, [row for row in some if row.belongs_with(columns)], columns)
+            own = columns
+            if position:
+                writer.line(tr("Further to the right"), "small", 0)
+                own = columns[1:]
+            shown = [row for row in some if row.belongs_with(own)]
+            _write_grid(writer, shown, columns)
 
 
 def _column_groups(rows: Sequence[_Row], width: int) -> list[list[int]]:
     """Share the changed columns among grids of that width, with what else fits in the first."""
     metrics = QFontMetrics(theme.font())
     widths: dict[int, int] = {}
-    changed = set()
+    changed = {column for row in rows for column in row.changed}
     for row in rows:
         for column, cell in row.cells.items():
-            text = "".join(text for text, _ in _pieces(cell))[:LONGEST_NEIGHBOUR]
+            text = "".join(text for text, _ in pieces_of(cell))[:LONGEST_NEIGHBOUR]
             needed = min(metrics.horizontalAdvance(text), theme.scaled(WIDEST_COLUMN))
             widths[column] = max(widths.get(column, 0), needed + theme.scaled(18))
-            if cell.kind != "same":
-                changed.add(column)
     room = width - theme.scaled(52)
     # The first filled column usually says what a row is about, so each grid has it.
-    names = sorted(each for row in rows if row.kinds != {"same"} for each in row.cells)[:1]
+    cells = (cell for row in rows if row.changed for cell in row.cells.values())
+    filled = changed | {cell.column for cell in cells if cell.kind != "result"}
+    names = sorted(filled)[:1]
     groups = [[*names]]
     for column in sorted(changed.difference(names)):
         is_full = sum(widths[each] for each in (*groups[-1], column)) > room
         if is_full and groups[-1] != names:
             groups.append([*names])
         groups[-1].append(column)
-    for column in sorted(widths.keys() - changed.union(names)):
+    for column in sorted(filled - changed.union(names)):
         if sum(widths[each] for each in (*groups[0], column)) <= room:
             groups[0].append(column)
     return [sorted(group) for group in groups]
@@ -143,7 +175,7 @@ def _write_grid(writer: Writer, rows: Sequence[_Row], columns: Sequence[int]) ->
             if _NUMBER.fullmatch(cell.new or cell.old):
                 side = Qt.AlignmentFlag.AlignRight
             cursor = _prepare(table.cellAt(down, across), _GROUNDS.get(cell.kind, ""), side)
-            for text, style in _pieces(cell):
+            for text, style in pieces_of(cell):
                 writer.put(cursor, text, "strong" if is_headings else style)
 
 
@@ -164,10 +196,10 @@ def _prepare(
     return cursor
 
 
-def _pieces(cell: CellChange) -> list[tuple[str, str]]:
+def pieces_of(cell: CellChange) -> list[tuple[str, str]]:
     """What a cell shows, as texts with their styles."""
-    old = cell.old or cell.old_formula
-    new = cell.new or cell.new_formula
+    old = cell.old_shown or cell.old or cell.old_formula
+    new = cell.new_shown or cell.new or cell.new_formula
     if cell.kind == "same":
         return [(one_line(new, LONGEST_NEIGHBOUR), "same")]
     if cell.kind == "format":

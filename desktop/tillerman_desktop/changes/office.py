@@ -6,6 +6,7 @@ from tillerman.documents.comparing.features import listed, phrases
 from tillerman.documents.comparison import Comparison, ParagraphChange, SlideChange
 from tillerman_desktop.changes.cells import write_sheet
 from tillerman_desktop.changes.pairs import Pair, write_pair
+from tillerman_desktop.changes.totals import write_totals
 from tillerman_desktop.changes.writer import Writer
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
@@ -21,8 +22,8 @@ def write_comparison(
     if comparison.lost and is_long and not writer.is_compact:  # The ending is out of sight.
         writer.line(tr("Lost: {}.").format(comparison.losses), "warning")
     for sheet in comparison.sheets:
-        yield
         yield from write_sheet(writer, sheet)
+    yield from write_totals(writer, comparison.sheets)
     if comparison.paragraph_count == 1:
         writer.heading(tr("1 paragraph differs"))
     elif comparison.paragraph_count:

@@ -24,6 +24,7 @@ from tillerman_desktop.ui.words import tr
 SLICE_SECONDS = 0.008
 COMPACT_SIZE = 14
 """A compact view ends after about this many paragraphs and rows."""
+LEAST_SIZE = 4
 
 
 class ChangeView(QTextEdit):
@@ -41,12 +42,14 @@ class ChangeView(QTextEdit):
         self.has_more = False
         """True if a compact view has left out some changes."""
         self._is_compact = is_compact
+        self._most = COMPACT_SIZE if is_compact else 0
+        self._fitted = QSize()
         self._subject: Difference | str = ""
         self._is_whole_file = False
         self._drawn = pairs.Drawn()
         self._drawing = drawing = Latest(tasks)
         self.destroyed.connect(lambda: drawing.cancel())
-        self._writer = Writer(self.document(), 0, is_compact)
+        self._writer = Writer(self.document(), 0, self._most)
         self._steps: Iterator[None] = iter(())
         self._place = 0
         self._slices = QTimer(self, interval=0)
@@ -97,6 +100,7 @@ class ChangeView(QTextEdit):
         self._subject = subject
         self._is_whole_file = is_whole_file
         self._drawn = pairs.Drawn()
+        self._fitted = QSize()
         self._place = 0
         self.verticalScrollBar().setValue(0)
 
@@ -122,7 +126,7 @@ class ChangeView(QTextEdit):
         self.document().clear()
         self.document().setDefaultFont(theme.font(1.05))
         room = (width or self.viewport().width()) - 2 * round(self.document().documentMargin())
-        self._writer = Writer(self.document(), room, self._is_compact)
+        self._writer = Writer(self.document(), room, self._most)
         self._steps = self._changes()
         self.has_more = False
         self._write_slice()
@@ -133,7 +137,7 @@ class ChangeView(QTextEdit):
         self._slices.stop()
         with writer.at_once():
             for _ in self._steps:
-                if self._is_compact and writer.size >= COMPACT_SIZE:
+                if self._is_compact and writer.size >= self._most:
                     self.has_more = True
                     writer.line(tr("There are more changes below these."), "muted")
                     break
@@ -176,11 +180,26 @@ class ChangeView(QTextEdit):
     def heightForWidth(self, width: int) -> int:
         if not self._is_compact:
             return -1
-        inner = width - 2 * self.frameWidth()
+        inner = self._inner(width)
         if self._is_made_for_another(inner):
             self._rewrite(inner)
         self.document().setTextWidth(inner)
         return math.ceil(self.document().size().height()) + 2 * self.frameWidth()
+
+    def fit_within(self, room: QSize) -> None:
+        """Give a compact view its height, and leave out more changes if it would be too tall."""
+        if room != self._fitted:
+            self._fitted = room
+            if self._most != COMPACT_SIZE:
+                self._most = COMPACT_SIZE
+                self._rewrite(self._inner(room.width()))
+            while self.heightForWidth(room.width()) > room.height() and self._most > LEAST_SIZE:
+                self._most = max(min(self._most, self._writer.size) - 1, LEAST_SIZE)
+                self._rewrite(self._inner(room.width()))
+        self.setFixedHeight(self.heightForWidth(room.width()))
+
+    def _inner(self, width: int) -> int:
+        return width - 2 * self.frameWidth()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(theme.scaled(120), 0)
@@ -206,4 +225,4 @@ def _sizes_in_words(sizes: Sizes) -> str:
     if sizes.after is None:
         return tr("The file had {}.").format(size_label(sizes.before))
     before = size_label(sizes.before)
-    return tr("The file had {}, and now has {}.").format(before, size_label(sizes.after))
+    return tr("Its size goes from {} to {}.").format(before, size_label(sizes.after))

@@ -27,10 +27,12 @@ _PROPORTIONAL = QTextBlockFormat.LineHeightTypes.ProportionalHeight.value
 class Writer:
     """Adds to the end of a document that is `width` pixels wide."""
 
-    def __init__(self, document: QTextDocument, width: int, is_compact: bool) -> None:
+    def __init__(self, document: QTextDocument, width: int, most: int = 0) -> None:
         self.document = document
         self.width = width
-        self.is_compact = is_compact
+        self.most = most
+        """If not 0, the writing ends after about so many paragraphs and rows."""
+        self.is_compact = most > 0
         self.depends_on_width = False
         """True once something is written that would be arranged otherwise at another width."""
         self.size = 0
@@ -56,6 +58,10 @@ class Writer:
 
     def line(self, text: str, style: str = "same", gap: int = 8) -> None:
         self._begin(gap)
+        self.put(self._cursor, text, style)
+
+    def add(self, text: str, style: str) -> None:
+        """Go on in the same line."""
         self.put(self._cursor, text, style)
 
     def words(self, words: Iterable[Words], gap: int = 2) -> None:

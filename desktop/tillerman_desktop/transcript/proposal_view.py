@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QWidget
 
 from tillerman.core.errors import TillermanError
@@ -104,7 +104,8 @@ class ProposalView(RowView[ProposalRow]):
         self._paper.setMaximumWidth(widest)
         changes = self._changes
         if changes and not changes.isHidden():
-            changes.setFixedHeight(changes.heightForWidth(width))
+            changes.fit_within(QSize(width, max(room, theme.scaled(SHORTEST_PREVIEW))))
+            self._offer_more(row, changes)
         self._layout.activate()  # Or the inner layouts would keep their earlier sizes.
         return super().fit(row, width)
 
@@ -146,12 +147,12 @@ class ProposalView(RowView[ProposalRow]):
         _show_in(self._changes, row.proposal, prepared)
         self._changes.show()
         self._status.hide()
-        if self._changes.has_more:
-            self._more.set_text(tr("Show all of it"), _name(row))
-            self._more.show()
-        elif _has_pictures(prepared):
-            self._more.set_text(tr("Enlarge"), _name(row))
-            self._more.show()
+        self._offer_more(row, self._changes)
+
+    def _offer_more(self, row: ProposalRow, changes: "ChangeView") -> None:
+        label = tr("Show all of it") if changes.has_more else tr("Enlarge")
+        self._more.set_text(label, _name(row))
+        self._more.setVisible(changes.has_more or _has_pictures(self._prepared[row.proposal]))
 
     async def _prepare(self, row: ProposalRow) -> _Prepared:
         if row.proposal not in self._prepared:

@@ -70,6 +70,11 @@ class CellChange:
     new: str = ""
     old_formula: str = ""
     new_formula: str = ""
+    old_shown: str = ""
+    new_shown: str = ""
+    """A number in its cell's format, with more digits if the change would not show. Else empty."""
+    label: str = ""
+    """For a `result`, the text directly to its left or above it, if there is any."""
 
     @property
     def address(self) -> str:

@@ -69,8 +69,7 @@ class Book:
         self.is_1904 = any(each.get("date1904") in TRUE for each in root.iterfind("{*}workbookPr"))
         self.styles = version.xml(version.part_of(version.main, "styles"))
         self.forms = Forms(version, version.main)
-        self.number_formats: dict[int, str] = {}
-        """The code that says how to show a number, by the form of a cell's format."""
+        self._number_formats: dict[int, str | int] = {}
         self.borders: dict[int, dict[str, int]] = {}
         """The form of the border on each side, by that of a cell's format."""
         self.formats = self._read_formats() or [EMPTY]
@@ -82,6 +81,14 @@ class Book:
     def format(self, number: str | None) -> int:
         index = int(number or 0)
         return self.formats[index if index < len(self.formats) else 0]
+
+    def number_format(self, style: int) -> str | int:
+        """How to show a number, by the form of its cell's format: a code, or a built-in number."""
+        return self._number_formats.get(style, 0)
+
+    def code(self, style: int) -> str:
+        format = self.number_format(style)
+        return format if isinstance(format, str) else BUILT_IN.get(format, "")
 
     @cached_property
     def partial_formats(self) -> list[int]:
@@ -162,7 +169,7 @@ class Book:
                 parts.append(forms[index] if index < len(forms) else EMPTY)
             formats.append(hash(tuple(parts)))
             self.borders[formats[-1]] = borders.get(int(each.get("borderId", 0)), {})
-            self.number_formats[formats[-1]] = codes.get(number) or BUILT_IN.get(number, "")
+            self._number_formats[formats[-1]] = codes.get(number) or number
         return formats
 
 

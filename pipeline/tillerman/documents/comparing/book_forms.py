@@ -85,6 +85,23 @@ class BookForms(Forms):
         return frozenset(area[:3] for area in self._formula(text, sheet).areas if area != BROKEN)
 
 
+class GrownTableForms(BookForms):
+    """A table's forms without the rows that were added at its end, which are told as rows."""
+
+    def __init__(self, book: Book, part: str, sheet: str, rows: Axis) -> None:
+        super().__init__(book, part, sheet)
+        self._rows = rows
+
+    def _ranges(self, text: str, sheet: str) -> Hashable:
+        found = set()
+        for area in self._formula(text, sheet).areas:
+            top, bottom = area.rows
+            while bottom > top and (bottom in self._rows.filled or self._rows.is_inserted(bottom)):
+                bottom -= 1
+            found.add(area._replace(rows=(top, bottom))[:3])
+        return frozenset(found)
+
+
 def _anchored(text: str, axis: Axis) -> int:
     """Where a row or a column that is counted from 0 has gone."""
     return axis.next_from(int(text) + 1)

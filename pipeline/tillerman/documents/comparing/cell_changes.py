@@ -10,8 +10,10 @@ from typing import Literal
 from tillerman.documents.comparing import features
 from tillerman.documents.comparing.alignment import Alignment
 from tillerman.documents.comparing.book import Book
+from tillerman.documents.comparing.cell_display import with_displays
 from tillerman.documents.comparing.differences import Differences, Item
 from tillerman.documents.comparing.forms import EMPTY
+from tillerman.documents.comparing.labels import with_labels
 from tillerman.documents.comparing.references import Moves, parsed
 from tillerman.documents.comparing.room import Room
 from tillerman.documents.comparing.rows import NO_ROW, Cell, Row, Value, is_filled
@@ -56,6 +58,7 @@ class CellChanges:
         self._old_layout = alignment.old_layout
         self._new_layout = alignment.new_layout
         self._cells: list[CellChange] = []
+        self._sources: dict[CellChange, tuple[Cell, Cell]] = {}
         self._counts = Counter[str]()
         self._emptied_rows: list[int] = []
 
@@ -64,6 +67,9 @@ class CellChanges:
             self._compare_rows(old, new)
         if self._cells:
             self._add_headings()
+            books = self._alignment.old.book, self._alignment.new.book
+            shown = with_displays(self._cells, self._sources, *books)
+            self._cells = with_labels(shown, self._alignment.new, self._new_layout)
         if self._change.change == "changed":
             self._old_layout.compare(self._new_layout, self._columns, self._other)
         bands = list(self._bands())
@@ -192,7 +198,7 @@ class CellChanges:
         difference = abs(old - new)
         if difference <= 0.6 * 10.0 ** (math.floor(math.log10(max(abs(old), abs(new)))) - 14):
             return True
-        code = self._alignment.new.book.number_formats.get(cell[2], "")
+        code = self._alignment.new.book.code(cell[2])
         return difference < 1e-8 and stored_cell(new, code).kind == "date"
 
     def _note(self, kind: CellKind, row: int, column: int, old: Cell, new: Cell) -> None:
@@ -209,6 +215,7 @@ class CellChanges:
             )
             fitted = (self._room.fitted(kind, text) for text in texts)
             self._cells.append(CellChange(kind, row, column, *fitted))
+            self._sources[self._cells[-1]] = old, new
 
     def _note_error(self, row: int, column: int, old: Cell, new: Cell) -> None:
         if BROKEN in new[1] and BROKEN not in old[1]:
@@ -280,7 +287,7 @@ def _shown(cell: Cell, book: Book) -> str:
         return value or ""
     if not math.isfinite(value):
         return str(value)
-    stored = stored_cell(value, book.number_formats.get(cell[2], ""), book.is_1904)
+    stored = stored_cell(value, book.code(cell[2]), book.is_1904)
     if stored.kind == "date":
         return stored.text
     if stored.unit in ("%", "hours"):

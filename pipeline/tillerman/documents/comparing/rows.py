@@ -165,6 +165,21 @@ class Rows:
             elif _has_range(xml):
                 reader.read(number, xml)
 
+    def looked_up(self, numbers: set[int], deepest: int) -> dict[int, Row]:
+        """These rows. Those that have not been read are sought only down to `deepest`."""
+        found = {number: self[number] for number in numbers if number in self._packed}
+        missing = {number for number in numbers - found.keys() if 0 < number <= deepest}
+        if not missing:
+            return found
+        last = max(missing)
+        reader = RowReader(self.book, self.sheet)
+        for number, xml in self.sheet.rows():
+            if number > last:
+                break
+            if number in missing:
+                found[number] = reader.read(number, xml)
+        return found
+
     def first_filled(self) -> Iterator[tuple[int, Row]]:
         """The sheet's filled rows from the top, whether or not they have been read before."""
         reader = RowReader(self.book, self.sheet)

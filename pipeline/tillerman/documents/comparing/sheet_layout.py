@@ -54,6 +54,14 @@ class SheetLayout:
                 return tuple(borders.get(side, EMPTY) for side in edges if edges[side])
         return format
 
+    def columns_of(self, row: int, column: int) -> tuple[int, int]:
+        """The first and last column of a cell, which differ if it is merged."""
+        for area in self._merged.get(row // ROWS_IN_BLOCK, ()):
+            left, right = area.columns
+            if area.rows[0] <= row <= area.rows[1] and left <= column <= right:
+                return left, right
+        return column, column
+
     def compare(self, new: "SheetLayout", axis: Axis, differences: Differences) -> None:
         columns = {axis.at(column) or 0 for column in self._columns} | new._columns.keys()
         for column in columns:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from tillerman.documents.comparing.alignment import Alignment
 from tillerman.documents.comparing.book import Book, SheetEntry
-from tillerman.documents.comparing.book_forms import BookForms
+from tillerman.documents.comparing.book_forms import BookForms, GrownTableForms
 from tillerman.documents.comparing.cell_changes import CellChanges
 from tillerman.documents.comparing.census import TRUE, lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, items_of
@@ -150,11 +150,12 @@ class _Workbooks:
         new = BookForms(self._new, sheet.new.part, sheet.new.name, _TOLD_ELSEWHERE)
         if not sheet.has_same_cells or old.stamp != new.stamp:
             differences.compare(self._frame(old, self._moved(old)), self._frame(new, None))
-        differences.compare_parts(
-            _parts(self._old, sheet.old, ("pivotCacheDefinition",), without),
-            _parts(self._new, sheet.new, ("pivotCacheDefinition",), without),
-            self._moved,
-        )
+        old_parts = _parts(self._old, sheet.old, ("pivotCacheDefinition",), without)
+        new_parts = _parts(self._new, sheet.new, ("pivotCacheDefinition",), without)
+        for table in [forms for forms, kind in new_parts.items() if kind == "table"]:
+            grown = GrownTableForms(self._new, table.part, sheet.new.name, sheet.alignment.rows)
+            new_parts[grown] = new_parts.pop(table)
+        differences.compare_parts(old_parts, new_parts, self._moved)
 
     def _frame(self, forms: Forms, moved: Forms | None) -> Iterator[Item]:
         sheet = self._xml(forms.version, forms.part)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from typing import Protocol
 
 from tillerman.documents.tables.formats import HOURS, stored_cell
 from tillerman.documents.tables.sheet import Cell
 from tillerman.documents.workbooks import cells, engine
-from tillerman.documents.workbooks.styles import Styles
 
 MOST_ROUNDING = 0.02
 """The share of a value by which its display may differ from it."""
@@ -17,7 +17,15 @@ Number = tuple[float, int]
 """A value and its style."""
 
 
-def shown_numbers(numbers: Iterable[Number], styles: Styles, is_1904: bool) -> dict[Number, str]:
+class NumberStyles(Protocol):
+    def number_format(self, style: int) -> engine.NumberFormat: ...
+
+    def code(self, style: int) -> str: ...
+
+
+def shown_numbers(
+    numbers: Iterable[Number], styles: NumberStyles, is_1904: bool
+) -> dict[Number, str]:
     texts = {}
     formatted = []
     for value, style in dict.fromkeys(numbers):
