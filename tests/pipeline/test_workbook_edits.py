@@ -304,6 +304,8 @@ def test_a_formula_is_stored_as_excel_would_store_it(typed, stored, value):
         ({"cell": "G1", "value": 12345678901234567}, "15 digits"),
         ({"cell": "G1", "value": {"date": "14/05/2026"}}, "no date"),
         ({"cell": "G1"}, "needs either"),
+        ({"cell": "G1", "format": {"number": "0.00 EUR"}}, "no number format"),
+        ({"cell": "G1", "format": {"number": '0 "kg'}}, "no number format"),
         ({"cell": "B1", "value": 1}, "Write to A1"),
         ({"cell": "B3", "value": 1}, "must be text"),
         ({"cell": "B3", "value": "price"}, "already has a column"),

@@ -1,6 +1,7 @@
 """A workbook's cell formats: reading them, and adding ones that differ from them in a few ways."""
 
 import copy
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,11 @@ from tillerman.documents.workbooks.engine import NumberFormat
 _FIRST_CUSTOM = 164
 _FONT_ORDER = "b i strike condense extend outline shadow u vertAlign sz color".split()  # noqa: SIM905
 """The order in which Excel writes the first children of a font."""
+_SECTION = (
+    r"""(?:"[^"]*"|\[[^\[\]]+\]|[\\_*].|AM/PM|General|[^"\[\]\\_*;A-Za-z]|[dehmsyDEHMSY])*+"""
+)
+_FORMAT_CODE = re.compile(rf"{_SECTION}(?:;{_SECTION}){{0,3}}")
+"""What Excel can read as a number format. It would call a file with another one damaged."""
 _WHITES = ({"theme": "0"}, {"indexed": "1"}, {"indexed": "9"})
 _SMALLEST_FONT = 3
 
@@ -142,6 +148,8 @@ class Styles:
     def _id_of(self, code: str) -> int:
         if code.lower() == "general":
             return 0
+        if not _FORMAT_CODE.fullmatch(code):
+            raise ConfigError(f"{code} is no number format. Put any words in it in double quotes.")
         for id, each in self._codes.items():
             if each == code:
                 return id
