@@ -1,15 +1,18 @@
 """How one file's change is shown: in its own words, cells or pictures."""
 
+import docx
 import pptx
 import pytest
 
 from tests.support import samples, versions
 from tests.support.waiting import until
 from tillerman.documents.difference import difference
+from tillerman.documents.editors.edited import TextEdit
+from tillerman.documents.editors.word import edit_word
 from tillerman_desktop.changes import ChangeView
 from tillerman_desktop.ui.tasks import Tasks
 
-NOTHING_ELSE = "Nothing else in this file has changed."
+NOTHING_ELSE = "No other changes to this file."
 
 
 @pytest.fixture
@@ -57,6 +60,24 @@ async def test_changed_words_are_marked_in_place_and_stay_text(show):
     assert marked(view) == (["900"], ["950"])
     assert "a month for <b>you</b>." in view.toPlainText()
     assert "“900” → “950”" in view.accessibleDescription()
+
+
+async def test_a_paragraph_is_placed_by_its_heading_and_a_comment_is_not_counted(show):
+    contract = docx.Document()
+    contract.add_heading("2. Fees")
+    contract.add_paragraph("The fee is 450 a month.")
+    before = versions.saved(contract)
+    after = edit_word(before, TextEdit("450", "495", track=True, comment="Agreed")).data
+    view = await show(before, after, "contract.docx")
+    assert view.toPlainText().splitlines() == [
+        "1 paragraph differs",
+        "Under “2. Fees” · as a tracked change",
+        "The fee is 450 495 a month.",
+        "Comments",
+        "By Tillerman · added",
+        "Agreed",
+        NOTHING_ELSE,
+    ]
 
 
 async def test_a_grid_has_row_numbers_letters_and_headings_and_names_what_was_lost(show):

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from tests.desktop.test_approvals import start, write
-from tests.support import pdfs, samples
+from tests.desktop.test_approvals import card, start, write
+from tests.support import pdfs, samples, versions
 from tests.support.folders import contents, fill
 from tests.support.sales import sales
 from tests.support.script import Say, call
@@ -85,6 +85,20 @@ async def test_a_new_document_is_shown_as_it_will_look(ui, server, folder, name,
     await ui.click("Allow")
     await ui.idle()
     assert (folder / name).exists()
+
+
+@pytest.mark.parametrize("count", [2, 30])
+async def test_new_rows_leave_the_buttons_in_view_in_a_small_window(ui, server, workspace, count):
+    fill(workspace, {"budget.xlsx": versions.budget(120)})
+    rows = [[f"Thing {number}", 5] for number in range(count)]
+    server.script(call("edit_workbook", path="budget.xlsx", edits=[{"append": rows}]))
+    ui.window.resize(800, 600)
+    await start(ui, workspace)
+    await until(lambda: "Thing 1" in changes(ui), 60)
+    viewport = ui.transcript.viewport().rect()
+    await until(lambda: card(ui) and viewport.contains(card(ui).geometry()))
+    await ui.sees("Edit a workbook")
+    assert "were added" not in ui.text
 
 
 async def test_a_long_change_is_cut_short_with_the_rest_a_click_away(ui, server, workspace):

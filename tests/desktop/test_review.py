@@ -10,7 +10,7 @@ from tests.support.folders import contents, fill, tree
 from tests.support.script import Say, call
 from tests.support.waiting import until
 
-NOTHING_ELSE = "Nothing else in this file has changed."
+NOTHING_ELSE = "No other changes to this file."
 
 
 async def work_in(ui, folder):

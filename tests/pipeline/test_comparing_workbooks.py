@@ -33,13 +33,13 @@ def cells_of(sheet, *kinds):
 
 def test_a_typed_change_is_told_apart_from_the_totals_that_follow():
     assert between(sales(), sales((10, 25, 30))).text().splitlines() == [
-        "Sales: 1 cell changed, 2 totals follow",
+        "Sales: 1 cell changed, 2 figures recalculated",
         "  B3: 20 → 25",
         "  C3 follows: 2 → 2.5",
         "  B5 follows: 60 → 65",
-        "Summary: 1 total follows",
+        "Summary: 1 figure recalculated",
         "  B1 follows: 120 → 130",
-        "Nothing else in this file has changed.",
+        "No other changes to this file.",
     ]
 
 
@@ -79,11 +79,23 @@ def test_a_table_is_a_change_only_if_it_does_more_than_grow_with_its_rows():
     assert between(budget(120), longer).sheets[0].other == ("tables",)
 
 
+def test_a_chart_that_only_lies_elsewhere_is_not_called_different():
+    def book(cell):
+        def fill(book, sheet):
+            chart = book.add_chart({"type": "line"})
+            chart.add_series({"values": [sheet.name, 0, 0, 2, 0]})
+            sheet.insert_chart(cell, chart)
+
+        return written(fill)
+
+    assert between(book("C2"), book("C9")).sheets[0].other == ("positions of charts",)
+
+
 def test_a_script_that_saves_with_openpyxl_is_found_to_lose_things():
     comparison = between(sales(), resaved(sales(), "xlsx"))
     assert comparison.losses == "1 text box, 1 sparkline and the saved values of 5 formulas"
     assert not any(sheet.cells for sheet in comparison.sheets)
-    assert "Nothing else" not in comparison.text()
+    assert "No other changes" not in comparison.text()
 
 
 @pytest.mark.parametrize(
@@ -99,7 +111,7 @@ def test_all_that_moves_along_with_inserted_rows_or_columns_is_no_change(moved, 
 
 def test_a_row_added_above_the_total_is_taken_in_by_it():
     sheet = between(sales(), sales((10, 20, 30, 40))).sheets[0]
-    assert sheet.summary.startswith("1 row added, 1 total follows, changes to its charts")
+    assert sheet.summary.startswith("1 row added, 1 figure recalculated, different charts")
     assert cells_of(sheet, "added") == {"A5": ("", "Month 4"), "B5": ("", "40"), "C5": ("", "4")}
     [total] = [cell for cell in sheet.cells if cell.kind == "result"]
     assert (total.old_formula, total.new_formula) == ("=SUM(B2:B4)", "=SUM(B2:B5)")
@@ -126,7 +138,7 @@ def test_a_deleted_row_loses_its_formula_and_nothing_else():
     comparison = between(sales(), sales((10, 30)))
     sheet = comparison.sheets[0]
     assert comparison.lost == {"formulas": 1}
-    assert sheet.summary == "1 row removed, 1 total follows"
+    assert sheet.summary == "1 row removed, 1 figure recalculated"
     assert cells_of(sheet, "removed")["A3"] == ("Month 2", "")
 
 
@@ -166,7 +178,7 @@ def test_a_renamed_sheet_is_known_and_so_are_the_references_to_it():
     comparison = between(sales(), sales(name="Sales 2026"))
     assert comparison.text().splitlines() == [
         "Sales 2026: renamed from Sales",
-        "Nothing else in this file has changed.",
+        "No other changes to this file.",
     ]
 
 
@@ -283,7 +295,7 @@ def test_another_programs_spelling_is_no_change():
 
     before = written(fill)
     assert between(before, written(fill, constant_memory=True, in_memory=False)).is_same
-    assert between(before, resaved(before, "xlsx")).text() == "Nothing in this file has changed."
+    assert between(before, resaved(before, "xlsx")).text() == "No changes to this file."
 
 
 @pytest.mark.parametrize("spelling", ["prefix", "quotes", "utf-16", "spaces", "no addresses"])

@@ -131,7 +131,7 @@ def test_a_repeated_passage_is_refused_with_its_places_unless_all_are_meant():
     assert "3 times" in message and "- in a header: …Ann's car hire…" in message
     result = edited(data, "Ann's car", "Ann's van", all=True)
     assert redline(result.data) == ["Ann’s van", "not Ann's van"]
-    assert result.notes == ["The text was in 3 places."]
+    assert result.notes == ["This changes the text in 3 places."]
 
 
 def test_a_heading_is_not_confused_with_its_line_in_the_table_of_contents():

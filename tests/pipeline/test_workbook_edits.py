@@ -24,7 +24,7 @@ class Result:
         edits = [{"sheet": sheet, **each} for each in edits]
         edited, self.comparison = checked_edit(data, "a.xlsx", "workbook", {"edits": edits})
         self.data = edited.data
-        self.notes = " ".join(edited.notes)
+        self.notes = " ".join([*edited.notes, *edited.hints])
         self.book = openpyxl.load_workbook(io.BytesIO(self.data))
         self.saved = openpyxl.load_workbook(io.BytesIO(self.data), data_only=True)
         self.sheet = self.book[sheet]
@@ -64,11 +64,12 @@ def of_rows(*rows):
 
 
 def test_a_new_value_moves_the_totals_and_the_chart_and_no_other_part():
-    result = Result(sales(), {"cell": "B5", "value": 30})
+    before = sales()
+    result = Result(before, {"cell": "B5", "value": 30})
     assert [result.values[each].value for each in ("D5", "E6", "D7")] == [90, 255, 255]
     assert [each.value for each in result.saved["Year's end"]["B"]] == [255, 75, 65]
     assert result.found("charts/chart1.xml", r"<c:v>(\d+)<")[-3:] == ["10", "30", "35"]
-    changed = {name for name, data in parts_of(sales()).items() if result.parts[name] != data}
+    changed = {name for name, data in parts_of(before).items() if result.parts[name] != data}
     sheets = {"xl/worksheets/sheet1.xml", "xl/worksheets/sheet2.xml"}
     assert changed == {*sheets, "xl/charts/chart1.xml", "xl/workbook.xml"}
     assert not result.notes and not result.comparison.lost
@@ -91,7 +92,7 @@ def test_an_added_month_gets_formats_and_formulas_and_counts_everywhere(as_table
     assert (sheet["E6"].value, sheet["E7"].value) == ("=SUM(D$4:D6)", "=SUM(D$4:D7)")
     assert (sheet["A8"].value, result.values["D8"].value) == ("Total", 275)
     assert [each.value for each in result.saved["Year's end"]["B"]] == [275, 70, 55]
-    assert "were not lengthened: Sales!B5:B6" in result.notes
+    assert "leave out the new ones: Sales!B5:B6" in result.notes
     assert result.found("charts/chart1.xml", "<c:f>(.*?)<") == [
         "Sales!$A$4:$A$7",
         "Sales!$B$4:$B$7",
@@ -226,7 +227,7 @@ def test_a_deleted_column_breaks_the_formulas_that_read_it_and_that_is_told():
         result = Result(sales(as_table), {"delete_columns": "B"})
         assert "#REF!" in result.sheet["C4"].value and result.values["C4"].value == "#REF!"
         assert ("Sales", "C4") in {(each.sheet, each.address) for each in result.comparison.errors}
-        assert "A chart showed the deleted cells" in result.notes and "name Units" in result.notes
+        assert "A chart rests on the deleted cells" in result.notes and "name Units" in result.notes
 
 
 def test_a_total_that_leaves_out_inserted_cells_is_named():

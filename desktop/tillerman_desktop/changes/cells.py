@@ -118,7 +118,7 @@ def _write_grids(writer: Writer, rows: list[_Row]) -> Iterator[None]:
     changed = [row for row in rows if row.changed]
     step = ROWS_AT_ONCE
     if writer.is_compact:
-        step = max(writer.most - writer.size - len(headings) - 1, FEWEST_ROWS)
+        step = max(writer.most - writer.size - 1, FEWEST_ROWS)
     for start in range(0, len(changed), step):
         some = headings + changed[start : start + step]
         for position, columns in enumerate(_column_groups(some, writer.width)):

@@ -21,17 +21,17 @@ def write_lines(writer: Writer, lines: Lines) -> Iterator[None]:
 
 def write_ending(writer: Writer, lines: Lines, is_whole_file: bool) -> None:
     if "line ends" in lines.other:
-        writer.line(tr("The invisible marks that end its lines have changed."), gap=16)
+        writer.line(tr("The invisible marks that end its lines are different."), gap=16)
     if "encoding" in lines.other:
-        writer.line(tr("Its letters are now stored in another encoding."), gap=16)
+        writer.line(tr("The encoding of its letters is different."), gap=16)
     if lines.is_cut:
         writer.line(tr("There are more changes than can be shown here."), "muted", 16)
     elif is_whole_file and not lines.passages:
         writer.line(tr("The file is empty."), "muted")
     elif not (lines.passages or lines.other):
-        writer.line(tr("Nothing in this file has changed."), "muted")
+        writer.line(tr("No changes to this file."), "muted")
     elif not is_whole_file:
-        writer.line(tr("Nothing else in this file has changed."), "muted", 16)
+        writer.line(tr("No other changes to this file."), "muted", 16)
 
 
 def _write_line(writer: Writer, line: Line) -> None:

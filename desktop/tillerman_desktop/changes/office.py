@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tillerman.documents.comparing.features import listed, phrases
+from tillerman.documents.comparing.features import listed
 from tillerman.documents.comparison import Comparison, ParagraphChange, SlideChange
 from tillerman_desktop.changes.cells import write_sheet
 from tillerman_desktop.changes.pairs import Pair, write_pair
@@ -18,7 +18,7 @@ def write_comparison(
 ) -> Iterator[None]:
     """Write each change, with pauses between. The slides' pictures are by position in `slides`."""
     cells = sum(len(sheet.cells) for sheet in comparison.sheets)
-    is_long = cells > 150 or comparison.paragraph_count > 8 or comparison.slide_count > 2
+    is_long = cells > 150 or len(comparison.paragraphs) > 8 or comparison.slide_count > 2
     if comparison.lost and is_long and not writer.is_compact:  # The ending is out of sight.
         writer.line(tr("Lost: {}.").format(comparison.losses), "warning")
     for sheet in comparison.sheets:
@@ -28,7 +28,12 @@ def write_comparison(
         writer.heading(tr("1 paragraph differs"))
     elif comparison.paragraph_count:
         writer.heading(tr("{:,} paragraphs differ").format(comparison.paragraph_count))
-    yield from _write_paragraphs(writer, comparison.paragraphs)
+    texts = [each for each in comparison.paragraphs if each.place != "comment"]
+    yield from _write_paragraphs(writer, texts)
+    if comparison.comments:
+        yield
+        writer.heading(tr("Comments"))
+        yield from _write_paragraphs(writer, comparison.comments)
     for position, slide in enumerate(comparison.slides):
         yield
         writer.heading(_slide_name(slide), _slide_change(slide))
@@ -39,8 +44,8 @@ def write_comparison(
 
 def write_ending(writer: Writer, comparison: Comparison, is_all_shown: bool) -> None:
     """Say what was lost, or that the changes shown are all that there are."""
-    if comparison.gained:
-        writer.line(tr("New: {}.").format(listed(phrases(comparison.gained))), gap=16)
+    if comparison.gains:
+        writer.line(tr("New: {}.").format(comparison.gains), gap=16)
     if comparison.other:
         text = tr("There are changes to the file's {}.")
         writer.line(text.format(listed(comparison.other)), gap=16)
@@ -51,13 +56,11 @@ def write_ending(writer: Writer, comparison: Comparison, is_all_shown: bool) -> 
     if not is_all_shown:
         return
     if comparison.is_same:
-        writer.line(tr("Nothing in this file has changed."), "muted")
+        writer.line(tr("No changes to this file."), "muted")
     elif comparison.is_cut:
         writer.line(tr("There are more changes than can be shown here."), "muted", 16)
     elif comparison.is_all:
-        writer.line(tr("Nothing else in this file has changed."), "muted", 16)
-    elif not comparison.lost:
-        writer.line(tr("Nothing was found to be lost."), "muted", 16)
+        writer.line(tr("No other changes to this file."), "muted", 16)
 
 
 def _errors(comparison: Comparison) -> str:
@@ -87,18 +90,21 @@ def _place(paragraph: ParagraphChange) -> Iterator[str]:
         "footer": tr("Footer"),
         "footnote": tr("Footnote"),
         "endnote": tr("Endnote"),
-        "comment": tr("Comment"),
         "notes": tr("Speaker's notes"),
     }
+    if paragraph.place == "comment" and paragraph.label:
+        yield tr("By {}").format(paragraph.label)
     if paragraph.place in names:
         name = names[paragraph.place]
         yield f"{name} ({paragraph.label})" if paragraph.label else name
+    if paragraph.heading:
+        yield tr("Under “{}”").format(one_line(paragraph.heading, 80))
     if paragraph.is_in_text_box:
         yield tr("Text box")
     if paragraph.cell:
         yield tr("Table {}, row {}, column {}").format(*paragraph.cell)
-    elif paragraph.place == "body" and not paragraph.is_in_text_box:
-        yield tr("Paragraph {:,}").format(paragraph.number)
+    elif paragraph.place == "body" and not (paragraph.is_in_text_box or paragraph.heading):
+        yield tr("Paragraph {:,} from the top").format(paragraph.number)
 
 
 def _manner(paragraph: ParagraphChange) -> Iterator[str]:
@@ -125,5 +131,5 @@ def _slide_change(slide: SlideChange) -> str:
     if slide.is_moved:
         said.append(tr("moved from place {}").format(slide.old_number))
     if slide.other:
-        said.append(tr("changes to its {}").format(listed(slide.other)))
+        said.append(tr("different {}").format(listed(slide.other)))
     return ", ".join(said)

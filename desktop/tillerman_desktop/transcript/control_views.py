@@ -126,6 +126,10 @@ class ButtonRowView(RowView[ButtonRow]):
             return layouts.row(*buttons, 6, text, None, spacing=0)
         line = layouts.row(Label(row.text, wrap=True), *buttons, margins=(12, 8, 8, 8))
         line.setStretch(0, 1)
+        if row.tone == "warning":
+            icon = Label()
+            icon.setPixmap(icon_picture(self, "alert", "text"))
+            line.insertWidget(0, icon)
         return line
 
     def _button(self, shown: RowButton) -> QWidget:
@@ -259,3 +263,8 @@ def picture(image: Image, within: QSize) -> QPixmap:
     made = QPixmap.fromImage(reader.read())
     made.setDevicePixelRatio(2)
     return made
+
+
+def icon_picture(widget: QWidget, name: str, ink: str) -> QPixmap:
+    side = theme.scaled(17)
+    return theme.icon(name, ink).pixmap(QSize(side, side), widget.devicePixelRatioF())

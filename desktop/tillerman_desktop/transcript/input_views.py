@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QKeyEvent, QPixmap, QTextCursor
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from tillerman_desktop.transcript import actions
 from tillerman_desktop.transcript.cards import CARD_PADDING
-from tillerman_desktop.transcript.control_views import ButtonRowView
+from tillerman_desktop.transcript.control_views import ButtonRowView, icon_picture
 from tillerman_desktop.transcript.row_view import RowView, ViewContext
 from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, EditRow, HeadingRow, TickRow
 from tillerman_desktop.ui import layouts, theme
@@ -34,7 +34,7 @@ class HeadingView(RowView[HeadingRow]):
         self.setLayout(line)
 
     def show_row(self, row: HeadingRow) -> None:
-        self._icon.setPixmap(_icon_picture(self, *row.icon))
+        self._icon.setPixmap(icon_picture(self, *row.icon))
         self._title.setText(row.title)
         self._subject.setText(row.subject)
 
@@ -80,7 +80,7 @@ class ApprovalView(ButtonRowView):
     def _warning(self, row: ApprovalRow) -> QLayout:
         is_calm = row.icon == "lock"
         icon = Label()
-        icon.setPixmap(_icon_picture(self, row.icon, "good" if is_calm else "danger"))
+        icon.setPixmap(icon_picture(self, row.icon, "good" if is_calm else "danger"))
         line = layouts.row(margins=(2, 0, 0, 2))
         line.addWidget(icon, 0, Qt.AlignmentFlag.AlignTop)
         line.addWidget(Label(row.text, "muted" if is_calm else "", wrap=True), 1)
@@ -105,11 +105,6 @@ class ApprovalView(ButtonRowView):
         if isinstance(action, actions.Deny):
             action = replace(action, reason=self.shared.typed.get(f"{action.key}/ask", ""))
         self.shared.act(action)
-
-
-def _icon_picture(widget: QWidget, name: str, ink: str) -> QPixmap:
-    side = theme.scaled(17)
-    return theme.icon(name, ink).pixmap(QSize(side, side), widget.devicePixelRatioF())
 
 
 class TickView(RowView[TickRow]):

@@ -15,7 +15,7 @@ from tillerman_desktop.text.pictures import PictureKind, Recipe
 from tillerman_desktop.transcript.actions import Action
 
 Style = Literal["reply", "user", "quiet", "output"]
-Tone = Literal["", "info", "ask", "failure"]
+Tone = Literal["", "info", "ask", "warning", "failure"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from tillerman_desktop.transcript.reveal import Revealer
 from tillerman_desktop.transcript.row_list import RowList
 from tillerman_desktop.transcript.rows import Row, TextRow
 from tillerman_desktop.transcript.text_view import FileLink, Link, TextView
+from tillerman_desktop.ui.layouts import COLUMN
 from tillerman_desktop.ui.widgets import Button, Slot, copy, show_menu
 from tillerman_desktop.ui.words import as_tip, one_line, tr
 
@@ -130,11 +131,19 @@ class Transcript(RowList):
             if self.hit and self.hit[0] == view.row.key:
                 current = self.hit[1]
             view.mark(selected, self.sought, current)
-        bar = self.verticalScrollBar()
-        self._latest.setVisible(bar.maximum() - bar.value() > 200)
+        self._place_latest()
+
+    def _place_latest(self) -> None:
+        """Put the button beside the text, or else at its right end. It never covers an approval."""
         self._latest.adjustSize()
-        free = self.size() - self._latest.size()
-        self._latest.move(free.width() // 2, free.height() - 8)
+        free = self.viewport().size() - self._latest.size()
+        beside = (self.width() + COLUMN) // 2 + 8
+        self._latest.move(min(beside, free.width() - 4), free.height() - 8)
+        place = self._latest.geometry()
+        cards = (view for view in self.views.values() if view.row.card)
+        is_in_the_way = any(view.geometry().intersects(place) for view in cards)
+        bar = self.verticalScrollBar()
+        self._latest.setVisible(bar.maximum() - bar.value() > 200 and not is_in_the_way)
 
     def _selection(self) -> tuple[TextPosition, TextPosition] | None:
         if self._anchor and self._head and self._anchor != self._head:

@@ -84,7 +84,7 @@ class TurnFooter:
             if notice.kind == "lost":
                 files = self._history.changed_files.get(notice.run, TurnChanges()).files
                 if not (files and all(files.values())):  # Undo has brought it all back.
-                    rows.append(_notice(f"notice {notice.text}", notice.text, tone="ask"))
+                    rows.append(_notice(f"notice {notice.text}", notice.text, tone="warning"))
                 continue
             buttons = []
             if notice.kind == "unknown_price":
@@ -293,7 +293,7 @@ def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
     if 0 < undone < len(files):
         rows.append(ButtonRow(key=f"{run}/undone", text=_partly_undone(files)))
     if warning:
-        rows.append(_notice(f"{run}/gaps", warning, tone="ask"))
+        rows.append(_notice(f"{run}/gaps", warning, tone="warning"))
     return rows
 
 

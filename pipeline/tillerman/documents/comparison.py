@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from tillerman.core.codec import to_json
 from tillerman.documents.comparing import wording
-from tillerman.documents.comparing.features import listed, phrases
+from tillerman.documents.comparing.features import TRACKED_CHANGES, listed, phrases
 
 _SUFFIX = re.compile(r"\.(xls|xlt|doc|dot|ppt|pot|pps)[xm]\Z", re.IGNORECASE)
 MOST_NEIGHBOURS = 12
@@ -52,6 +52,8 @@ class ParagraphChange:
     """True if the change is all made of tracked changes, which a reader can still reject."""
     is_reformatted: bool = False
     """True if the paragraph, or words that have stayed, look different."""
+    heading: str = ""
+    """The nearest heading above it in a document's body. Empty for a heading itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +118,7 @@ class SheetChange:
 
     @property
     def summary(self) -> str:
-        """Such as "6 rows added, 1 cell changed, 2 totals follow"."""
+        """Such as "6 rows added, 1 cell changed, 2 figures recalculated"."""
         return wording.sheet_summary(self)
 
 
@@ -154,6 +156,7 @@ class Comparison:
     error_count: int = 0
     paragraphs: tuple[ParagraphChange, ...] = ()
     paragraph_count: int = 0
+    """Those of comments are in `paragraphs`, but are not counted."""
     slides: tuple[SlideChange, ...] = ()
     slide_count: int = 0
     other: tuple[str, ...] = ()
@@ -164,6 +167,20 @@ class Comparison:
     def losses(self) -> str:
         """Such as "1 text box and 6 sparklines". Empty if nothing was lost."""
         return listed(phrases(self.lost))
+
+    @property
+    def gains(self) -> str:
+        """What is new, less the comments and tracked changes that are listed with their words."""
+        gained = dict(self.gained)
+        if any(each.change == "added" for each in self.comments):
+            gained.pop("comments", None)
+        if any(each.is_tracked for each in self.paragraphs):
+            gained.pop(TRACKED_CHANGES, None)
+        return listed(phrases(gained))
+
+    @property
+    def comments(self) -> list[ParagraphChange]:
+        return [each for each in self.paragraphs if each.place == "comment"]
 
     @property
     def is_same(self) -> bool:

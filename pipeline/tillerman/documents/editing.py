@@ -27,6 +27,8 @@ class Revision:
     notes: tuple[str, ...]
     comparison: Comparison | None
     """None for a PDF, whose notes list its changes."""
+    hints: tuple[str, ...] = ()
+    """Notes for the model alone."""
 
 
 _kept: dict[str, tuple[float, Revision]] = {}
@@ -56,7 +58,7 @@ def revised(
     except worker.WorkerError as error:
         raise ConfigError(f"{name} {error}.") from None
     comparison = answer["comparison"] and Comparison.from_json(answer["comparison"])
-    revision = Revision(body, tuple(answer["notes"]), comparison)
+    revision = Revision(body, tuple(answer["notes"]), comparison, tuple(answer["hints"]))
     with _kept_lock:
         _kept[key] = (time.time(), revision)
         while len(_kept) > MOST_KEPT:

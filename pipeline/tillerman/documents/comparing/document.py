@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from tillerman.documents.comparing.census import lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, parts_below
@@ -15,6 +16,7 @@ from tillerman.documents.readers.package import attribute
 
 _PLACES: tuple[Place, ...] = ("body", "header", "footer", "footnote", "endnote", "comment")
 _PAGES = {"default": "", "first": "the first page", "even": "even pages"}
+_BODY_LEVEL = "9"
 _TOLD_AS_TEXT = ("p", "headerReference", "footerReference")
 
 
@@ -55,13 +57,42 @@ def _stories(version: Version, place: Place) -> Iterator[Story]:
     if place == "body":
         forms = Forms(version, version.main, _TOLD_AS_TEXT)
         for body in version.xml(version.main).iterfind("{*}body"):
-            yield Story(body, forms, Position(place))
+            story = Story(body, forms, Position(place))
+            _note_headings(story, _heading_styles(version))
+            yield story
     elif place in ("header", "footer"):
         yield from _margins(version, place)
     elif place == "comment":
         yield from _comments(version)
     else:
         yield from _notes(version, place)
+
+
+def _heading_styles(version: Version) -> set[str]:
+    """A file has the English names of Word's own styles, whatever its language."""
+    styles = version.xml(version.part_of(version.main, "styles"))
+    found = set()
+    for style in styles.iterfind("{*}style"):
+        names = [attribute(each, "val").lower() for each in style.iterfind("{*}name")]
+        if _has_outline_level(style) or any(name.startswith("heading ") for name in names):
+            found.add(attribute(style, "styleId"))
+    return found
+
+
+def _has_outline_level(element: Any) -> bool:
+    levels = element.iterfind("{*}pPr/{*}outlineLvl")
+    return any(attribute(each, "val") != _BODY_LEVEL for each in levels)
+
+
+def _note_headings(story: Story, styles: set[str]) -> None:
+    heading = ""
+    for paragraph in story.paragraphs:
+        style = paragraph.element.find("{*}pPr/{*}pStyle")
+        has_style = style is not None and attribute(style, "val") in styles
+        if not (has_style or _has_outline_level(paragraph.element)):
+            paragraph.heading = heading
+        elif paragraph.text.strip() and not paragraph.position.is_in_text_box:
+            heading = paragraph.text.strip()
 
 
 def _margins(version: Version, place: Place) -> Iterator[Story]:

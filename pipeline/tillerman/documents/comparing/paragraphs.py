@@ -67,6 +67,8 @@ class Paragraph:
     """All that is not text, each with the length of the text before it."""
     text: str = ""
     """As it reads with all tracked changes accepted."""
+    heading: str = ""
+    """The text of the nearest heading above it."""
 
     def __post_init__(self) -> None:
         self._length = 0

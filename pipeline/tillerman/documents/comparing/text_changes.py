@@ -65,7 +65,8 @@ class TextChanges:
         is_tracked: bool = False,
         is_reformatted: bool = False,
     ) -> None:
-        self.count += 1
+        if paragraph.position.place != "comment":
+            self.count += 1
         if not self._room.takes("paragraph"):
             return
         words = tuple(self._fitted(each) for each in changed_words(old, new))
@@ -80,6 +81,7 @@ class TextChanges:
             position.is_in_text_box,
             is_tracked,
             is_reformatted,
+            paragraph.heading[:100],
         )
         self.found.append(found)
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from tillerman.documents.comparing.features import listed, phrases
+from tillerman.documents.comparing.features import listed
 from tillerman.documents.tables.sheet import column_letters
 
 if TYPE_CHECKING:
     from tillerman.documents import comparison as types
 
-SAME = "Nothing in this file has changed."
-NOTHING_ELSE = "Nothing else in this file has changed."
+SAME = "No changes to this file."
+NOTHING_ELSE = "No other changes to this file."
 NOT_ALL = "Not all changes are listed."
 CONTEXT = 40
 """The characters of unchanged text that are given on each side of changed words."""
@@ -67,13 +67,13 @@ def sheet_summary(sheet: types.SheetChange) -> str:
         (sheet.columns_added, "column added", "columns added"),
         (sheet.columns_removed, "column removed", "columns removed"),
         (sheet.typed, "cell changed", "cells changed"),
-        (sheet.results, "total follows", "totals follow"),
+        (sheet.results, "figure recalculated", "figures recalculated"),
         (sheet.reformatted, "cell formatted differently", "cells formatted differently"),
         (sheet.unadjusted, "formula not adjusted to the move", "formulas not adjusted to the move"),
     )
     said += [_counted(count, one, many) for count, one, many in counts if count]
     if sheet.other:
-        said.append(f"changes to its {listed(sheet.other)}")
+        said.append(f"different {listed(sheet.other)}")
     return ", ".join(said)
 
 
@@ -85,6 +85,11 @@ def _lines(comparison: types.Comparison) -> Iterator[_Line]:
         count = _counted(comparison.paragraph_count, "paragraph differs", "paragraphs differ")
         yield _Line(_HEADING, f"{count}:")
     for paragraph in comparison.paragraphs:
+        if paragraph.place != "comment":
+            yield _Line(_DETAIL, f"  {_paragraph(paragraph)}")
+    if comparison.comments:
+        yield _Line(_HEADING, "Comments:")
+    for paragraph in comparison.comments:
         yield _Line(_DETAIL, f"  {_paragraph(paragraph)}")
     if comparison.slide_count > len(comparison.slides):
         yield _Line(_LOSS, f"{comparison.slide_count:,} slides differ.")
@@ -94,8 +99,8 @@ def _lines(comparison: types.Comparison) -> Iterator[_Line]:
             yield _Line(_DETAIL, f"  {_paragraph(paragraph)}")
     if comparison.errors:
         yield _Line(_LOSS, _errors(comparison))
-    if comparison.gained:
-        yield _Line(_HEADING, f"New: {listed(phrases(comparison.gained))}.")
+    if comparison.gains:
+        yield _Line(_HEADING, f"New: {comparison.gains}.")
     if comparison.other:
         yield _Line(_HEADING, f"There are changes to the file's {listed(comparison.other)}.")
     if comparison.lost:
@@ -177,7 +182,7 @@ def _slide(slide: types.SlideChange) -> str:
     if slide.is_moved:
         said.append(f"moved from place {slide.old_number}")
     if slide.other:
-        said.append(f"changes to its {listed(slide.other)}")
+        said.append(f"different {listed(slide.other)}")
     return f"{name}: {', '.join(said) or slide.change}"
 
 

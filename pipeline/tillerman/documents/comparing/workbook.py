@@ -11,6 +11,7 @@ from tillerman.documents.comparing.book_forms import BookForms, GrownTableForms
 from tillerman.documents.comparing.cell_changes import CellChanges
 from tillerman.documents.comparing.census import TRUE, lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, items_of
+from tillerman.documents.comparing.features import listed
 from tillerman.documents.comparing.forms import Forms
 from tillerman.documents.comparing.matching import LEAST_LIKENESS, overlap
 from tillerman.documents.comparing.part_kinds import KNOWN
@@ -38,6 +39,7 @@ _TOLD_ELSEWHERE_IN_BOOK = (
     "AlternateContent",
     "externalReferences",
 )
+_PLACES = ("from", "to", "off")
 _NO_SHEET = SheetEntry("", "", "visible")
 
 
@@ -155,7 +157,29 @@ class _Workbooks:
         for table in [forms for forms, kind in new_parts.items() if kind == "table"]:
             grown = GrownTableForms(self._new, table.part, sheet.new.name, sheet.alignment.rows)
             new_parts[grown] = new_parts.pop(table)
+        repositioned = self._only_repositioned(sheet, _drawings(old_parts), _drawings(new_parts))
+        if repositioned:
+            differences.add(f"positions of {listed(repositioned)}")
+            old_parts = {forms: kind for forms, kind in old_parts.items() if kind != "drawing"}
+            new_parts = {forms: kind for forms, kind in new_parts.items() if kind != "drawing"}
         differences.compare_parts(old_parts, new_parts, self._moved)
+
+    def _only_repositioned(
+        self, sheet: _Sheet, old: dict[Forms, str], new: dict[Forms, str]
+    ) -> tuple[str, ...]:
+        """The kinds of drawing that differ, if they do only in the cells that they lie over."""
+        placed = Differences()
+        placed.compare_parts(old, new, self._moved)
+        kinds = placed.told((), ())
+        if not kinds:
+            return ()
+        unplaced = Differences()
+        unplaced.compare_parts(
+            {BookForms(self._old, each.part, sheet.old.name, _PLACES): old[each] for each in old},
+            {BookForms(self._new, each.part, sheet.new.name, _PLACES): new[each] for each in new},
+            self._moved,
+        )
+        return () if unplaced.told((), ()) else kinds
 
     def _frame(self, forms: Forms, moved: Forms | None) -> Iterator[Item]:
         sheet = self._xml(forms.version, forms.part)
@@ -192,6 +216,10 @@ class _Workbooks:
         yield Item(book.format(None), "styles")
         for style in book.styles.iterfind("{*}tableStyles/{*}tableStyle"):
             yield Item(forms.of(style), "styles")
+
+
+def _drawings(parts: dict[Forms, str]) -> dict[Forms, str]:
+    return {forms: kind for forms, kind in parts.items() if kind == "drawing"}
 
 
 def _palette(book: Book) -> list[Item]:

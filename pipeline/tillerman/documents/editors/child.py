@@ -20,7 +20,8 @@ def main(arguments: list[str]) -> None:
 
 def _answer(request: Fields, data: bytes) -> tuple[Fields, bytes]:
     edited, comparison = checked_edit(data, request["name"], request["editor"], request["edit"])
-    return {"notes": edited.notes, "comparison": comparison and comparison.to_json()}, edited.data
+    said = {"notes": edited.notes, "hints": edited.hints}
+    return {**said, "comparison": comparison and comparison.to_json()}, edited.data
 
 
 def checked_edit(

@@ -19,6 +19,8 @@ class TextEdit:
 class Edited:
     data: bytes
     notes: list[str] = field(default_factory=list)
-    """Sentences for the model and the user on what the edit did, or could not do."""
+    """Sentences for the model and the user on what the edit does, true before it and after."""
     removed: dict[str, int] = field(default_factory=dict)
     """The features that went because the edit asked for it, by the keys of `Comparison.lost`."""
+    hints: list[str] = field(default_factory=list)
+    """Sentences for the model alone."""

@@ -69,11 +69,13 @@ def _filled(data: bytes, wanted: dict[str, str | bool]) -> Edited:
     if entry(form, "/XFA") is not None:
         update.change(form, {"/XFA": None})
         notes.append(
-            "The form's second copy for Adobe's programs (XFA) was taken out, as they would show "
-            "its old values. Any checks and sums that it made no longer run."
+            "The form's second copy for Adobe's programs (XFA) is taken out, as they would show "
+            "its old values. Any checks and sums that it makes stop working."
         )
     elif entry(form, "/CO"):
-        notes.append("The form works out some fields by itself, and those were not updated.")
+        notes.append(
+            "The form works out some fields by itself, and this edit does not update those."
+        )
     if form is None:  # Some viewers show no fields on a page that was copied out of its form.
         listed = {topmost(each.nodes[0]).indirect_reference: None for each in fields.values()}
         update.change(update.document.root_object, {"/AcroForm": {"/Fields": list(listed)}})

@@ -114,7 +114,7 @@ class Appending:
             shift = Shift(self._sheet.index, "row", free + 1, added.bottom - free)
             for other in self._book.tables_of(self._sheet):
                 if other is not table and shift.cuts(other.area):
-                    self._trail.note(f"The table “{other.name}” beside it has got empty rows.")
+                    self._trail.note(f"The table “{other.name}” beside it gets empty rows.")
             shift_lines(self._book, shift, self._trail)
 
     def _placed_below(self, row: int) -> list[Area]:
@@ -219,14 +219,14 @@ class Appending:
             rows = f"Row {added.top} was"
         table = self._list.table
         where = f"the table “{table.name}”" if table else f"“{self._sheet.name}”"
-        self._trail.note(f"{rows} added to {where}.")
+        self._trail.hint(f"{rows} added to {where}.")
         if overridden:
             letters = ", ".join(map(column_letters, sorted(overridden)))
-            self._trail.note(f"In column {letters}, what was given replaces the formula above.")
+            self._trail.note(f"In column {letters}, the new rows do not repeat the formula above.")
         short = list(dict.fromkeys(self._left_short))[:_MOST_NAMED]
         if short:
             self._trail.note(
-                f"Ranges of only the last rows were not lengthened: {', '.join(short)}."
+                f"Ranges of only the last rows leave out the new ones: {', '.join(short)}."
             )
 
 

@@ -78,7 +78,7 @@ def edit_workbook(data: bytes, edits: Sequence[Edit]) -> Edited:
     save_values(book, result)
     _tell_of_stale(book, result, trail)
     followers.refresh_charts(book, graph, trail)
-    return Edited(book.saved(), trail.notes, dict(+trail.removed))
+    return Edited(book.saved(), trail.notes, dict(+trail.removed), trail.hints)
 
 
 class _Editor:
@@ -216,13 +216,15 @@ def _tell_of_stale(book: Book, result: Recalculation, trail: Trail) -> None:
     if not result.stale:
         return
     trail.note(
-        "These formulas are stale, and show an old value or none until Excel opens the file and "
+        "These formulas show a stale value, or none, until Excel opens the file and "
         f"calculates them: {_listed(book, result.stale)}."
     )
     if result.is_too_large:
-        trail.note(f"They read rows of more than {MOST_CELLS:,} cells, which is too many here.")
+        trail.hint(
+            f"Stale formulas read rows of over {MOST_CELLS:,} cells, which is too many here."
+        )
     if result.lacking:
-        trail.note(f"These functions are not known here: {', '.join(sorted(result.lacking))}.")
+        trail.hint(f"These functions are not known here: {', '.join(sorted(result.lacking))}.")
     for value in dict.fromkeys(result.doubtful.values()):
         places = [place for place, each in result.doubtful.items() if each == value]
         outcome = f"gives {value}" if value else "is circular, or too complex"
@@ -248,5 +250,6 @@ def _tell_of_short_totals(book: Book, graph: Dependencies, trail: Trail) -> None
     if short:
         trail.note(
             f"The ranges in {_listed(book, short)} end just before the inserted cells, "
-            "and leave them out. Set those formulas anew if they are to count."
+            "and leave them out."
         )
+        trail.hint("If the inserted cells are to count in a total, set its formula anew.")

@@ -15,8 +15,8 @@ from tillerman.documents.workbooks.trail import Trail
 _MOST_POINTS = 100_000
 PIVOT_WAITS = "The pivot table “{}” shows its old figures until Excel opens the file."
 PIVOT_STUCK = (
-    "The headings that the pivot table “{}” rests on have changed. It keeps its old figures "
-    "until the user refreshes it in Excel, and checks its fields."
+    "The headings that the pivot table “{}” rests on are different. It keeps its old figures "
+    "until it is refreshed in Excel, where its fields need a check."
 )
 
 

@@ -89,9 +89,9 @@ def _shifted(book: Book, shift: Shift, trail: Trail, text: str, site: Site) -> s
         if site.kind == "pivot table":
             raise ConfigError(f"That would delete all of {text}, which a pivot table sums up.")
         if site.kind == "chart":
-            trail.note(f"A chart showed the deleted cells {text}, and now has #REF! for them.")
+            trail.note(f"A chart rests on the deleted cells {text}, and gets #REF! for them.")
         if site.kind == "name":
-            trail.note(f"The name {site.label} was for the deleted cells, and is now #REF!.")
+            trail.note(f"The name {site.label} is for the deleted cells, and becomes #REF!.")
     return changed
 
 

@@ -150,7 +150,7 @@ def _widen(book: Book, table: Table, name: str, trail: Trail) -> None:
     if is_free and name.strip() and table.column_named(name) is None and not _is_linked(table):
         _add_column(table, wider.right, name)
         resize(table, wider)
-        trail.note(f"The table “{table.name}” now has the column “{name}”.")
+        trail.note(f"The table “{table.name}” gets the column “{name}”.")
 
 
 def _forget_total(column: Any) -> None:

@@ -16,12 +16,18 @@ class Trail:
     """The lines beside which others were deleted, and those that were inserted."""
     shifts: list[Shift] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
     removed: Counter[str] = field(default_factory=Counter)
     """The features that went with overwritten cells and deleted lines."""
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def hint(self, sentence: str) -> None:
+        """Note something for the model alone."""
+        if sentence not in self.hints:
+            self.hints.append(sentence)
 
     def shift(self, shift: Shift) -> None:
         self.shifts.append(shift)

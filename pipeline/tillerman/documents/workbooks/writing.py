@@ -128,7 +128,7 @@ class Writer:
             return
         self._doubts += 1
         if self._doubts <= _MOST_DOUBTS:
-            self._trail.note(
+            self._trail.hint(
                 f"{cell.get('r')} holds “{text[:40]}” as text. If it is to be {advice}."
             )
 

@@ -80,7 +80,7 @@ def _plan(
         kept = f"{printable(to)} is a new file, and {printable(path)} stays as it is."
         revision = replace(revision, notes=(kept, *revision.notes))
     shown = _described(revision, LONGEST_SHOWN)
-    told = _described(revision, LONGEST_TOLD)
+    told = "\n".join([*revision.hints, _described(revision, LONGEST_TOLD)])
     remark = "\n".join(revision.notes)[:LONGEST_TOLD]
     return Plan([replace(change, after=revision.data)], shown, told, remark=remark)
 

@@ -25,7 +25,7 @@ from tillerman.documents.editors.text.writer import (
 
 _EMPHASES = {BOLD: "b", ITALIC: "i"}
 _LINKS = ("hlinkClick", "hlinkMouseOver")
-_LONGER = "The slide has more lines now. Look at it, to see that they fit."
+_LONGER = "The slide gets more lines. Check that they fit."
 _KEPT = "The last paragraph of a shape or a cell stays, without text."
 _MERGED = "That row has a cell that is merged with another row's, so rows cannot change there."
 
@@ -61,7 +61,7 @@ class SlideWriter(Writer):
             run.tag = sibling_tag(run, "r")
             run.attrib.clear()
             strip(run, "pPr")
-            self.notes.append("An automatic date or slide number is now fixed text.")
+            self.notes.append("An automatic date or slide number becomes fixed text.")
         return run
 
     def properties(self, piece: Piece) -> Any:
@@ -79,7 +79,7 @@ class SlideWriter(Writer):
             place([marker], element, spot.is_before)
         properties = self._format(spot.like, marker.getparent(), spot.is_outside)
         if children(properties, *_LINKS):
-            self.notes.append("The link's words are changed, but it leads where it did.")
+            self.notes.append("The link's words change, but not where it leads.")
         for index, line in enumerate(words.split(END)):
             if index:
                 self._split(marker)

@@ -82,7 +82,7 @@ def edit_text(target: Target, edit: TextEdit, writer: Writer) -> Edited:
             else:
                 writer.notes.append("A copy that only old programs show keeps the old words.")
     if len(matches) > 1:
-        writer.notes.insert(0, f"The text was in {len(matches):,} places.")
+        writer.notes.insert(0, f"This changes the text in {len(matches):,} places.")
     fewer = before - _features(target)
     # A link that only loses some of its words is not gone.
     removed = writer.discarded & fewer

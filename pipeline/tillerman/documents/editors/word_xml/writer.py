@@ -140,7 +140,7 @@ class WordWriter(Writer):
             )
         is_link = next(element.iterancestors("{*}hyperlink"), None) is not None
         if local_name(element) == "r" and (is_link or any(x.kind == "HYPERLINK" for x in fields)):
-            self.notes.append("The link's words are changed, but it leads where it did.")
+            self.notes.append("The link's words change, but not where it leads.")
 
     def delete(self, story: Story, pieces: list[Piece], is_replaced: bool) -> None:
         start = pieces[0].start
@@ -217,7 +217,7 @@ class WordWriter(Writer):
     def _note_numbers(self, paragraph: Any) -> None:
         if self._styles.role(paragraph).label not in ("", BULLET):
             self.notes.append(
-                "Word numbers these paragraphs itself, so later numbers have moved. Check any "
+                "Word numbers these paragraphs itself, so later numbers move. Check any "
                 "references to them."
             )
 
