@@ -1,5 +1,7 @@
 """The Review panel: reading what a turn has changed, and taking back some of it."""
 
+import re
+
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
@@ -9,6 +11,7 @@ from tests.support import month_end
 from tests.support.folders import contents, fill, tree
 from tests.support.script import Say, call
 from tests.support.waiting import until
+from tillerman_desktop.ui.widgets import Elided
 
 NOTHING_ELSE = "No other changes to this file."
 
@@ -59,10 +62,13 @@ async def test_each_change_is_read_only_the_workbook_is_taken_back_and_the_model
     await ui.shot("review-workbook")
 
     await ui.click("Expenses 2026.xlsx: Undo")
-    await ui.sees("Undone so far: Expenses 2026.xlsx")
+    await ui.sees("Undone: Expenses 2026.xlsx")
+    await ui.sees("7 files still changed")
     await ui.find("Undo the rest")
     await ui.find("Expenses 2026.xlsx: Redo")
     assert "Expenses 2026.xlsx · undone" in ui.reviewed
+    await ui.click("Preview")
+    await until(lambda: ui.wiring.review.file_page.preview.viewer.content, 60)
     assert tree(workspace) == after | {"Expenses 2026.xlsx": before["Expenses 2026.xlsx"]}
     await ui.shot("review-undone")
     await ui.ask("Where do we stand?")
@@ -232,3 +238,53 @@ async def test_a_redo_that_cannot_return_to_its_place_asks_before_it_saves_a_cop
     await ui.sees("a.txt stays as it is. The other version is saved beside it, as a (restored by")
     assert "left alone" not in ui.text
     assert contents(workspace)["a (restored by Redo).txt"] == b"2"
+
+
+async def test_versions_are_dated_the_current_one_is_marked_and_no_notice_covers_them(
+    ui, server, workspace
+):
+    fill(workspace, {"a.txt": "1"})
+    ui.window.resize(800, 600)
+    await work_in(ui, workspace)
+    server.script(edit("a.txt", "1", "2"), "Done.", edit("a.txt", "2", "3"), "Done.")
+    await ui.ask("Make it two, as we agreed at the meeting of the month before last")
+    await ui.ask("Make it three")
+    await ui.press("Ctrl+R")
+    await ui.click("Versions")
+    box = await ui.find("Version")
+    await until(lambda: box.itemText(2).startswith("3. Current"))
+    assert all(re.search(r"\d{4}, \d\d:\d\d", box.itemText(at)) for at in range(3))
+    await ui.shot("review-versions")
+    await ui.click("a.txt: Undo")
+    await until(lambda: box.itemText(1).startswith("2. Current"))
+    assert "Current" not in box.itemText(2)
+
+    ui.wiring.review.show_turn(next(iter(ui.chat.history.conversation.runs)))
+    await ui.find("a.txt: Undo")
+    title = (await ui.find("Files of: *")).text()
+    assert "Make it two, as we" in title
+    assert "…" not in title[:-1]
+    fill(workspace, {"a.txt": "mine"})
+    await ui.click("a.txt: Undo")
+    await ui.sees("then Versions.")
+    await ui.shot("review-refused")
+    (toast,) = ui.window.toasts.shown
+    assert toast.y() > box.mapTo(ui.window, box.rect().bottomLeft()).y()
+
+
+async def test_beside_the_panel_the_chat_still_names_its_files_folder_and_mode(
+    ui, server, workspace
+):
+    name = "monthly-budget.txt"
+    ui.window.resize(1120, 760)
+    await work_in(ui, workspace)
+    server.script(call("write_file", path=name, content="1"), "Done.")
+    await ui.ask("Go")
+    await ui.click("Review")
+    await ui.find(f"{name}: Undo")
+    label = next(each for each in ui.transcript.findChildren(Elided) if each.text() == name)
+    await until(lambda: ui.transcript.width() < 450 and label.width() >= label.sizeHint().width())
+    for title, words in (("Workspace: *", "work"), ("Mode: *", "Work freely")):
+        button = await ui.find(title)
+        assert button.text() == words
+        assert button.width() >= button.sizeHint().width()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, QMimeData, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent
-from PySide6.QtWidgets import QApplication, QFrame
+from PySide6.QtWidgets import QApplication, QFrame, QHBoxLayout
 
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import column, row
@@ -102,7 +102,10 @@ class Composer(QFrame):
         self.field.entered.connect(lambda: setattr(self, "entered_early", True))
         right = self.effort, self.model, self.send
         buttons = row(self.attach, self.folder, self.mode, self.tools, None, *right, spacing=2)
-        self.setLayout(column(self.extras, row(4, self.field), buttons, margins=8, spacing=2))
+        self._own_line = row(None, spacing=2)
+        """Where folder and mode go when the other buttons leave them no room."""
+        lines = self.extras, row(4, self.field), self._own_line, buttons
+        self.setLayout(column(*lines, margins=8, spacing=2))
         self.setProperty("role", "composer")
         self._buttons = buttons
         self.setMinimumWidth(1)  # The buttons make way, so they must not hold the width.
@@ -125,27 +128,38 @@ class Composer(QFrame):
             self._stop()
 
     def fit_buttons(self) -> None:
-        """Shorten the buttons' captions, step by step, until the buttons fit."""
+        """Shorten the lesser captions until the buttons fit. Folder and mode keep their words."""
         room = self.width() - 18
-        least = theme.scaled(130)
-        for button in (self.effort, self.tools, self.mode, self.folder):
-            button.shorten(None)
+        self._arrange(self._buttons, 1)
+        self._shorten(room, theme.scaled(160))
+        if self._buttons.sizeHint().width() > room:
+            self._arrange(self._own_line, 0)
+            self._shorten(room, room - self.mode.sizeHint().width() - theme.scaled(48))
+        if self._buttons.sizeHint().width() > room:
+            self.model.limit_width(theme.scaled(60))
+
+    def _arrange(self, line: QHBoxLayout, position: int) -> None:
+        """Put folder and mode in that line."""
+        for button in (self.mode, self.folder):
+            self._buttons.removeWidget(button)
+            self._own_line.removeWidget(button)
+            line.insertWidget(position, button)
+
+    def _shorten(self, room: int, folder_width: int) -> None:
+        self.effort.shorten(None)
+        self.tools.shorten(None)
         self.model.limit_width(theme.scaled(260))
-        self.folder.limit_width(theme.scaled(160))
+        self.folder.limit_width(folder_width)
         steps: tuple[Slot, ...] = (
             lambda: self.effort.shorten(""),
             lambda: self.tools.shorten(""),
-            lambda: self.folder.limit_width(theme.scaled(80)),
-            lambda: self.model.limit_width(least),
-            lambda: self.model.limit_width(least * 2 // 3),
-            lambda: self.folder.shorten(""),
-            lambda: self.mode.shorten(""),
-            lambda: self.model.limit_width(least // 3),
+            lambda: self.model.limit_width(theme.scaled(130)),
         )
         for make_way in steps:
             self._buttons.invalidate()
             if self._buttons.sizeHint().width() > room:
                 make_way()
+        self._buttons.invalidate()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.fit_buttons()

@@ -70,9 +70,12 @@ class FilePage(QFrame):
     def show_changed(self, chat: ChatSession, file: ChangedFile, tab: Tab | None = None) -> None:
         """Show a file of the list. The tab stays as it is for as long as the file does."""
         is_same_file = bool(self._changed and self._changed[1].key == file.key)
+        is_same_place = (
+            is_same_file and self._changed and self._changed[1].location == file.location
+        )
         self._changed = chat, file
         self._name.setText(name_of(file))
-        if not is_same_file:
+        if not is_same_place:
             self._point_to(file, file.location)
         self._about.show_text(_about(file))
         self.buttons.name(tr("Undo"), tr("Redo"), name_of(file))
@@ -114,8 +117,6 @@ class FilePage(QFrame):
             self._loading.cancel()
             if tab == "changes":
                 self._loading.start(self._compare(chat, file))
-            elif tab == "versions":
-                self._loading.start(self._versions.load(chat, file))
         self._looking.start(self._look(chat, file))
 
     def event(self, event: QEvent) -> bool:
@@ -135,7 +136,9 @@ class FilePage(QFrame):
         self._point_to(file, present.path)
         self._since.setText(_since(file, present, self._tab))
         self._since_notice.setVisible(bool(self._since.text()))
-        if self._tab == "preview" and present.path:
+        if self._tab == "versions":
+            await self._versions.load(chat, file, present)
+        elif self._tab == "preview" and present.path:
             self.preview.show_file(file.root, present.path)
         elif self._tab == "preview":
             await self._show_kept(chat, file)

@@ -30,6 +30,8 @@ from tillerman_desktop.ui.widgets import Button, Elided, Label, show_menu
 from tillerman_desktop.ui.words import dotted, files_count, tr
 
 FOLLOWING_MILLISECONDS = 300
+BESIDE_TITLE = 420
+"""The width of the count and the buttons in the header."""
 
 
 class ReviewPanel(QFrame):
@@ -55,7 +57,6 @@ class ReviewPanel(QFrame):
         self._undo_buttons = [self._all, self._group_page.buttons]
         self._all.name(tr("Undo all"), tr("Redo all"))
         self._chooser = Button("", services.tasks.slot(self._offer_scopes), "chooser", "down")
-        self._chooser.limit_width(theme.scaled(240))
         self._chooser.setLayoutDirection(Qt.LayoutDirection.RightToLeft)  # The arrow comes last.
         self._count = Elided("", "muted")
         self._nothing = Label("", "muted", wrap=True)
@@ -162,6 +163,7 @@ class ReviewPanel(QFrame):
     def set_covering(self, is_covering: bool) -> None:
         """Say whether the panel hides the chat, and with it whatever waits there."""
         self._is_covering = is_covering
+        self._services.toasts.keep_low(is_covering)
         self._show_header()
 
     def _hear(self, change: Event | Changed) -> None:
@@ -263,3 +265,5 @@ class ReviewPanel(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._side.setFixedWidth(list_width(self))
+        room = max(self.width() - theme.scaled(BESIDE_TITLE), theme.scaled(150))
+        self._chooser.limit_width(room, is_prose=True)

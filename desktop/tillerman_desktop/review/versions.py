@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QFrame
 
 from tillerman.core.errors import ConfigError
+from tillerman.core.records import RunRecord
 from tillerman.host.chats import review
 from tillerman.host.chats.session import ChatSession
 from tillerman.system.files import size_label
@@ -16,6 +17,8 @@ from tillerman_desktop.ui.sheets import choice_box
 from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Button
 from tillerman_desktop.ui.words import dotted, moment, tr
+
+DATE = "d MMM yyyy, HH:mm"
 
 
 class VersionsBar(QFrame):
@@ -33,10 +36,18 @@ class VersionsBar(QFrame):
         layout.setStretch(0, 1)
         self.setLayout(layout)
 
-    async def load(self, chat: ChatSession, file: ChangedFile) -> None:
-        self._chat = chat
-        self._versions = await review.versions(chat, file)
-        self._box.addItems([_title(each, at) for at, each in enumerate(self._versions)])
+    async def load(self, chat: ChatSession, file: ChangedFile, present: review.Present) -> None:
+        """List the file's versions. Listing the same ones again keeps the choice."""
+        versions = await review.versions(chat, file)
+        current = await review.current_version(versions, present)
+        runs = (await chat.history.whole()).runs
+        if not self._chat or versions != self._versions:
+            self.forget()
+            self._chat = chat
+            self._versions = versions
+            self._box.addItems([""] * len(versions))
+        for at, each in enumerate(versions):
+            self._box.setItemText(at, _title(each, at, runs.get(each.run), each is current))
         self.setEnabled(bool(self._versions))
         if not self._versions:
             self._preview.clear(tr("No copies of this file are kept."))
@@ -66,14 +77,20 @@ class VersionsBar(QFrame):
         self._services.toasts.say(tr("Saved as {}.").format(printable(saved)))
 
 
-def _title(version: Version, position: int) -> str:
+def _title(version: Version, position: int, run: RunRecord | None, is_current: bool) -> str:
     if not version.is_before:
         whose = tr("By the assistant")
     elif position:
         whose = tr("Changed outside this chat")
     else:
-        whose = tr("Before this chat changed it")
+        whose = tr("Before this chat")
     date = ""
     if version.entry.modified:
-        date = moment(version.entry.modified / 1e9, "d MMM yyyy, HH:mm")
+        date = moment(version.entry.modified / 1e9, DATE)
+    elif run and version.is_before:
+        date = tr("as of {}").format(moment(run.created, DATE))
+    elif run:
+        date = moment(run.created, DATE)
+    if is_current:
+        whose = dotted(tr("Current"), whose)
     return dotted(f"{position + 1}. {whose}", date, size_label(version.entry.size))

@@ -19,6 +19,8 @@ from tillerman_desktop.ui.sheets import text_area
 from tillerman_desktop.ui.widgets import Button, Elided, Label, fill, smooth_painter
 from tillerman_desktop.ui.words import as_tip, dotted, tr
 
+NARROW_CARD = 520
+"""Below this width, a file's name needs the room of the words Show in folder."""
 THUMBNAIL = 44
 MARGIN = 10
 
@@ -109,8 +111,10 @@ class FileView(RowView[FileRow]):
         self._about = Elided("", "muted")
         self._open = Button(tr("Open"), partial(self._use, "open"), "quiet")
         self._locate = Button(tr("Show in folder"), partial(self._use, "show in folder"), "quiet")
+        self._locate_icon = Button(tr("Show in folder"), self._locate.click, icon="folder")
         names = layouts.column(None, self._name, self._about, None, spacing=0)
-        line = layouts.row(self._picture, names, self._open, self._locate, margins=6, spacing=6)
+        buttons = self._open, self._locate, self._locate_icon
+        line = layouts.row(self._picture, names, *buttons, margins=6, spacing=6)
         line.setStretch(1, 1)
         self.setLayout(layouts.column(layouts.frame(line, "card")))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -124,6 +128,7 @@ class FileView(RowView[FileRow]):
         self._picture.set_text(tr("Preview {}").format(name))
         self._open.named(name).setVisible(can_be_opened(row.path))
         self._locate.named(name)
+        self._locate_icon.named(name)
         side = theme.scaled(THUMBNAIL)
         self.is_provisional = False
         self._picture.setFixedSize(side + 6, side + 6)
@@ -137,6 +142,12 @@ class FileView(RowView[FileRow]):
                 self._picture.set_icon("")
                 self._picture.setIcon(_outlined(made.image))
                 self._picture.setIconSize(QSize(side, side))
+
+    def present(self, row: FileRow, width: int) -> int:
+        is_narrow = width < theme.scaled(NARROW_CARD)
+        self._locate.setVisible(not is_narrow)
+        self._locate_icon.setVisible(is_narrow)
+        return super().present(row, width)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:

@@ -270,7 +270,11 @@ def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
     buttons = []
     if files:
         buttons.append(RowButton(tr("Review"), actions.ShowFiles(run)))
+    is_partly_undone = 0 < undone < len(files)
     state = _changes_in_words(changes)
+    if is_partly_undone:
+        state = tr("{} still changed").format(files_count(len(files) - undone))
+    redo = []
     if is_changing:
         state = dotted(state, tr("A command is still running"))
     if files and changes.is_expired:
@@ -280,7 +284,7 @@ def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
             label = tr("Undo the rest") if undone else tr("Undo")
             buttons.append(RowButton(label, actions.Undo(run)))
         if undone:
-            buttons.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
+            redo.append(RowButton(tr("Redo"), actions.Undo(run, redo=True)))
     if files and undone == len(files):
         state = dotted(state, tr("undone"))
     notes = [gaps_text(changes.gaps)]
@@ -288,10 +292,11 @@ def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
         notes.append(tr("Other programs act on these later, so look at them: {}.").format(later))
     warning = " ".join(filter(None, notes))
     rows = []
-    if state:
+    if is_partly_undone:
         rows.append(_notice(f"{run}/files", state, *buttons))
-    if 0 < undone < len(files):
-        rows.append(ButtonRow(key=f"{run}/undone", text=_partly_undone(files)))
+        rows.append(_notice(f"{run}/undone", _partly_undone(files), *redo))
+    elif state:
+        rows.append(_notice(f"{run}/files", state, *buttons, *redo))
     if warning:
         rows.append(_notice(f"{run}/gaps", warning, tone="warning"))
     return rows
@@ -302,7 +307,7 @@ def _partly_undone(files: dict[str, bool]) -> str:
     named = files_count(len(undone))
     if len(undone) <= MOST_NAMED:
         named = ", ".join(one_line(printable(path), 60) for path in undone)
-    return tr("Undone so far: {}").format(named)
+    return tr("Undone: {}").format(named)
 
 
 def _changes_in_words(changes: TurnChanges) -> str:

@@ -28,6 +28,7 @@ class Toasts(QObject):
         self.shown: dict[QFrame, str] = {}
         self._window = window
         self._chat: QWidget | None = None
+        self._is_low = False
         window.installEventFilter(self)
 
     def follow(self, page: QWidget) -> None:
@@ -38,6 +39,11 @@ class Toasts(QObject):
             for toast in list(self.shown):
                 if toast.property("is_of_chat"):
                     self._remove(toast)
+        self.place()
+
+    def keep_low(self, is_low: bool) -> None:
+        """Float at the window's foot, for as long as what fills it has its controls at the top."""
+        self._is_low = is_low
         self.place()
 
     def say(self, text: str, button: tuple[str, Slot] | None = None, seconds: float = 6) -> None:
@@ -114,13 +120,16 @@ class Toasts(QObject):
         self.place()
 
     def place(self) -> None:
-        """Stack the notices at one width below the chat's title."""
+        """Stack the notices at one width below the chat's title, or at the window's foot."""
         area = self._window.rect()
         if self._chat and self._chat.isVisible():
             area = self._chat.rect().translated(self._chat.mapTo(self._window, QPoint()))
         width = min(theme.scaled(WIDTH), self._window.width() - 32)
         left = min(max(area.center().x() - width // 2, 16), self._window.width() - width - 16)
         top = theme.scaled(HEADER)
+        if self._is_low:
+            height = sum(toast.heightForWidth(width) + 8 for toast in self.shown)
+            top = max(top, self._window.height() - height - 8)
         for toast in self.shown:
             toast.setGeometry(left, top, width, toast.heightForWidth(width))
             toast.raise_()

@@ -71,6 +71,7 @@ class Button(QPushButton):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self._widest = 400
+        self._elision = Qt.TextElideMode.ElideMiddle
         self._icon = icon, ""
         self._caption: str | None = None
         self.set_text(text)
@@ -90,7 +91,7 @@ class Button(QPushButton):
             return
         shown = self._caption
         if shown is None:
-            shown = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self._widest)
+            shown = self.fontMetrics().elidedText(text, self._elision, self._widest)
         if shown == text:
             self.setToolTip("")
         else:
@@ -110,7 +111,9 @@ class Button(QPushButton):
         self._caption = caption
         self.set_text(*self._text)
 
-    def limit_width(self, pixels: int) -> None:
+    def limit_width(self, pixels: int, is_prose: bool = False) -> None:
+        """A name that is too long loses its middle, and prose its end."""
+        self._elision = Qt.TextElideMode.ElideRight if is_prose else Qt.TextElideMode.ElideMiddle
         self._widest = pixels
         self.set_text(*self._text)
 

@@ -8,6 +8,7 @@ from tillerman.undo.changed_files import ChangedFile
 from tillerman.undo.order import ends_of
 from tillerman.undo.paths import place_of
 from tillerman.undo.switch import Current
+from tillerman.undo.versions import Version
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,11 @@ def present_of(file: ChangedFile, location: str) -> Present:
         return Present("", False)
     left = file.old if file.is_undone else file.new
     return Present(location, not holds(file.root, location, left))
+
+
+def current_among(versions: Sequence[Version], path: str) -> Version | None:
+    """The version that the file at this path has now, if any."""
+    return next((each for each in versions if holds(each.root, path, each.entry)), None)
 
 
 def displaced(files: Sequence[ChangedFile], redo: bool) -> list[ChangedFile]:

@@ -17,7 +17,7 @@ from tillerman.system.threads import in_thread
 from tillerman.undo.changed_files import ChangedFile, changed_files, shown_and_hidden
 from tillerman.undo.contents import content_of
 from tillerman.undo.paths import printable
-from tillerman.undo.present import Present, displaced, present_of
+from tillerman.undo.present import Present, current_among, displaced, present_of
 from tillerman.undo.reversal import Reversal
 from tillerman.undo.versions import Version, versions_of
 
@@ -89,6 +89,11 @@ async def versions(chat: ChatSession, file: ChangedFile) -> list[Version]:
         return list(by_content.values())
 
     return await in_thread(find)
+
+
+async def current_version(versions: Sequence[Version], now: Present) -> Version | None:
+    """None if the file is gone, or has a content that this chat has not seen."""
+    return await in_thread(current_among, versions, now.path)
 
 
 async def version_content(chat: ChatSession, version: Version) -> bytes:
