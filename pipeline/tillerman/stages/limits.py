@@ -1,6 +1,6 @@
 """What a model is told of its steps, time and money, so that it can wrap up before they end."""
 
-from tillerman.core.records import TOKENS_PER_DOLLAR
+from tillerman.core.records import TOKENS_PER_DOLLAR, RunRecord
 from tillerman.stages.turn import Turn
 
 LAST_STEPS = 5
@@ -43,10 +43,15 @@ def warning(turn: Turn) -> str:
     return ""
 
 
+def _root_of(turn: Turn) -> RunRecord:
+    """The outermost run. The inspector's draft of the next request has none that is stored."""
+    return turn.tree.journal.conversation.runs.get(turn.tree.root, turn.run.record)
+
+
 def _is_short_of_time(turn: Turn) -> bool:
     tree = turn.tree
     limit = tree.config.timeout
-    root = tree.journal.conversation.runs[tree.root]
+    root = _root_of(turn)
     used = tree.clock.seconds - root.forgiven.get("seconds", 0)
     return limit is not None and limit - used <= limit * LAST_SHARE
 
@@ -54,7 +59,7 @@ def _is_short_of_time(turn: Turn) -> bool:
 def _is_short_of_money(turn: Turn) -> bool:
     tree = turn.tree
     config = tree.config
-    root = tree.journal.conversation.runs[tree.root]
+    root = _root_of(turn)
     left = []
     if config.max_cost is not None:
         left.append(config.max_cost - root.spent + root.forgiven.get("cost", 0))
