@@ -97,8 +97,9 @@ async def test_no_changed_cell_of_a_wide_sheet_is_off_to_the_side(show):
     assert "29 → 999" in view.toPlainText()
     assert "Heading 29" in view.toPlainText()
     assert "129" in view.toPlainText()
-    # The grids are made anew a moment after the view gets its final width.
-    await until(lambda: view.horizontalScrollBar().maximum() == 0)
+    for width in range(480, 560, 7):
+        view.resize(width, 480)
+        assert view.horizontalScrollBar().maximum() == 0
 
 
 async def test_each_edited_row_comes_once_and_the_totals_after_them(show):

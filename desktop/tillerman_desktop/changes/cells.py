@@ -134,7 +134,7 @@ def _write_grids(writer: Writer, rows: list[_Row]) -> Iterator[None]:
 
 def _column_groups(rows: Sequence[_Row], width: int) -> list[list[int]]:
     """Share the changed columns among grids of that width, with what else fits in the first."""
-    metrics = QFontMetrics(theme.font())
+    metrics = QFontMetrics(theme.font(1.05))
     widths: dict[int, int] = {}
     changed = {column for row in rows for column in row.changed}
     for row in rows:

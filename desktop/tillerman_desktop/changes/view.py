@@ -209,6 +209,11 @@ class ChangeView(QTextEdit):
         return self._writer.depends_on_width and self._writer.width != room
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        if (
+            not self._is_compact
+        ):  # Qt can round a full-width table to a pixel more than it is given.
+            self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
+            self.setLineWrapColumnOrWidth(self.viewport().width() - 2)
         super().resizeEvent(event)
         if self._is_made_for_another(self.viewport().width()):
             self._rewriting.start()
