@@ -7,7 +7,8 @@ from pathlib import PurePath
 
 from tillerman.core.errors import ConfigError
 from tillerman.core.records import FileChange, Scope
-from tillerman.documents.comparison import Comparison, is_comparable
+from tillerman.documents.comparison import Comparison
+from tillerman.documents.readers.kinds import is_comparable
 from tillerman.documents.versions import compared
 from tillerman.host.chats import edits, review, versions as file_versions
 from tillerman.host.chats.session import ChatSession

@@ -25,7 +25,7 @@ from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.system.cancellation import CancellationToken, Cancelled
 from tillerman.system.files import save
 from tillerman.system.threads import in_thread
-from tillerman_desktop.cli import changes, inbox, lookups, setup
+from tillerman_desktop.cli import inbox, lookups, setup
 from tillerman_desktop.cli.running import run_turn
 from tillerman_desktop.cli.terminal import report, say, write
 
@@ -122,14 +122,20 @@ async def _search(host: Host, arguments: Namespace) -> None:
 
 
 async def _undo(host: Host, arguments: Namespace) -> None:
+    from tillerman_desktop.cli import changes  # Only these three commands need it, and it is slow.
+
     await changes.undo(host, await _existing_scope(host), arguments)
 
 
 async def _changes(host: Host, arguments: Namespace) -> None:
+    from tillerman_desktop.cli import changes
+
     await changes.changes(host, await _existing_scope(host), arguments)
 
 
 async def _versions(host: Host, arguments: Namespace) -> None:
+    from tillerman_desktop.cli import changes
+
     await changes.versions(host, await _existing_scope(host), arguments)
 
 

@@ -5,7 +5,6 @@ says when one has been. Positions count from 1, in the newer version unless a th
 """
 
 import json
-import re
 from dataclasses import asdict, dataclass, field, is_dataclass
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -14,17 +13,12 @@ from tillerman.core.codec import to_json
 from tillerman.documents.comparing import wording
 from tillerman.documents.comparing.features import TRACKED_CHANGES, listed, phrases
 
-_SUFFIX = re.compile(r"\.(xls|xlt|doc|dot|ppt|pot|pps)[xm]\Z", re.IGNORECASE)
 MOST_NEIGHBOURS = 12
 """The unchanged cells that are given with a changed row, from the left."""
 Kind = Literal["workbook", "document", "deck"]
 Change = Literal["added", "removed", "changed"]
 CellKind = Literal["typed", "result", "added", "removed", "format", "same"]
 Place = Literal["body", "header", "footer", "footnote", "endnote", "comment", "slide", "notes"]
-
-
-def is_comparable(name: str) -> bool:
-    return bool(_SUFFIX.search(name))
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,9 @@ from typing import Literal
 from tillerman.core.errors import ConfigError
 from tillerman.documents.comparing import wording
 from tillerman.documents.comparing.matching import equal_pairs, gaps
-from tillerman.documents.comparison import Change, Comparison, Words, is_comparable
+from tillerman.documents.comparison import Change, Comparison, Words
 from tillerman.documents.images import is_image
+from tillerman.documents.readers.kinds import is_comparable
 from tillerman.documents.versions import compared
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.decoding import TextFile, decode_text

@@ -5,13 +5,15 @@ import json
 import threading
 import time
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tillerman.core.codec import to_json, well_formed
 from tillerman.core.errors import ConfigError
-from tillerman.documents.comparison import Comparison
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
+
+if TYPE_CHECKING:  # It is slow to load, and most runs touch no document.
+    from tillerman.documents.comparison import Comparison
 
 SECONDS = 240
 KEPT_SECONDS = 600
@@ -25,7 +27,7 @@ class Revision:
 
     data: bytes
     notes: tuple[str, ...]
-    comparison: Comparison | None
+    comparison: "Comparison | None"
     """None for a PDF, whose notes list its changes."""
     hints: tuple[str, ...] = ()
     """Notes for the model alone."""
@@ -57,6 +59,8 @@ def revised(
         )
     except worker.WorkerError as error:
         raise ConfigError(f"{name} {error}.") from None
+    from tillerman.documents.comparison import Comparison
+
     comparison = answer["comparison"] and Comparison.from_json(answer["comparison"])
     revision = Revision(body, tuple(answer["notes"]), comparison, tuple(answer["hints"]))
     with _kept_lock:

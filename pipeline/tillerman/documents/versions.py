@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from tillerman.core.codec import well_formed
 from tillerman.core.errors import ConfigError
 from tillerman.documents.comparing import features
-from tillerman.documents.comparison import Comparison, is_comparable
+from tillerman.documents.readers.kinds import is_comparable
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
+
+if TYPE_CHECKING:  # It is slow to load, and most runs touch no document.
+    from tillerman.documents.comparison import Comparison
 
 SECONDS = 240
 CHECKING_SECONDS = 20
@@ -31,13 +35,15 @@ class Loss:
 
 def compared(
     before: bytes, after: bytes, name: str, token: CancellationToken | None = None
-) -> Comparison:
+) -> "Comparison":
     """What differs between two versions of a file. Raises `ConfigError`."""
     name = well_formed(name)
     try:
         _, body = _ask({"job": "compare", "name": name}, [before, after], token, SECONDS)
     except worker.WorkerError as error:
         raise ConfigError(f"{name} {error}, so its versions were not compared.") from None
+    from tillerman.documents.comparison import Comparison
+
     return Comparison.from_json(body)
 
 

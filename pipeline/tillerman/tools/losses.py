@@ -12,7 +12,7 @@ from tillerman.core.events import Notice
 from tillerman.core.records import FileChange, Scope
 from tillerman.documents import versions
 from tillerman.documents.comparing.features import listed, phrases
-from tillerman.documents.comparison import is_comparable
+from tillerman.documents.readers.kinds import is_comparable
 from tillerman.documents.versions import Loss
 from tillerman.system.cancellation import CancellationToken, Cancelled
 from tillerman.system.threads import in_thread

@@ -5,8 +5,9 @@ import gc
 from tillerman.core.errors import ConfigError
 from tillerman.documents.comparing import features
 from tillerman.documents.comparing.compare import compare
-from tillerman.documents.comparison import Comparison, is_comparable
+from tillerman.documents.comparison import Comparison
 from tillerman.documents.editors.edited import Edited, TextEdit
+from tillerman.documents.readers.kinds import is_comparable
 from tillerman.documents.readers.reading import DAMAGED, TOO_LARGE, Unreadable
 from tillerman.system.worker import Fields, serve
 

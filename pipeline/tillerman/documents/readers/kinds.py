@@ -11,6 +11,12 @@ WRITTEN_AS_TEXT = ("html", "notebook", "rtf", "mail")
 """The kinds whose source can be read and edited too."""
 _HEADERS = re.compile(rb"(From [^\n]*\n)?([!-9;-~]+:[^\n]*\n([ \t][^\n]*\n)*)+")
 _MAIL_HEADER = re.compile(rb"^(MIME-Version|Message-ID|Received|Return-Path):", re.M | re.I)
+_COMPARABLE = re.compile(r"\.(xls|xlt|doc|dot|ppt|pot|pps)[xm]\Z", re.IGNORECASE)
+
+
+def is_comparable(name: str) -> bool:
+    """True for a workbook, a document or a deck whose versions can be compared."""
+    return bool(_COMPARABLE.search(name))
 
 
 def kind_of(start: bytes, name: str) -> Kind:

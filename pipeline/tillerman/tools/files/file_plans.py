@@ -12,7 +12,6 @@ from tillerman.core.codec import well_formed
 from tillerman.core.errors import ToolError
 from tillerman.core.messages import new_id
 from tillerman.core.records import Entry, FileChange
-from tillerman.documents import quoting
 from tillerman.documents.loading import MAX_FILE_BYTES
 from tillerman.documents.versions import would_lose
 from tillerman.system.decoding import decode_text
@@ -80,6 +79,8 @@ def plan_append(workspace: Workspace, path: str, content: str) -> Plan:
 
 
 def plan_edit(workspace: Workspace, path: str, old: str, new: str, all: bool = False) -> Plan:
+    from tillerman.documents import quoting  # It is slow to load.
+
     if not workspace.resolve(path).is_file():
         raise workspace.missing(path)
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from tillerman.core.errors import ToolError
 from tillerman.core.records import FileChange
-from tillerman.documents.comparison import is_comparable
-from tillerman.documents.difference import difference
+from tillerman.documents.readers.kinds import is_comparable
 from tillerman.system.files import size_label
 from tillerman.tools.files import file_plans
 from tillerman.tools.files.plan import Plan
@@ -160,6 +159,8 @@ class _Restorer:
         return ""
 
     def _difference(self, change: FileChange) -> str:
+        from tillerman.documents.difference import difference  # It is slow to load.
+
         name = printable(change.path)
         return difference(change.before, change.after, name, self._workspace.token).text()
 
