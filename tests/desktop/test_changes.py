@@ -12,7 +12,7 @@ from tillerman.documents.editors.word import edit_word
 from tillerman_desktop.changes import ChangeView
 from tillerman_desktop.ui.tasks import Tasks
 
-NOTHING_ELSE = "No other changes to this file."
+NOTHING_ELSE = "Nothing else in this file has changed."
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests.support.script import Say, call
 from tests.support.waiting import until
 from tillerman_desktop.ui.widgets import Elided
 
-NOTHING_ELSE = "No other changes to this file."
+NOTHING_ELSE = "Nothing else in this file has changed."
 
 
 async def work_in(ui, folder):

@@ -73,7 +73,7 @@ async def test_edits_are_approved_shown_and_undone_after_a_restart(ui, server, w
         call("write_file", path="a/b.txt", content="new"),
     )
     await ui.send("Tidy")
-    await ui.sees("No other changes to this file.")
+    await ui.sees("Nothing else in this file will change.")
     assert "scan_001" in ui.text and "rent" in ui.text
     await ui.shot("approval")
     await ui.click("Always in this chat: edits in this folder")

@@ -199,6 +199,6 @@ def test_changes_looks_into_a_workbook_and_undo_takes_paths_in_their_own_turns(s
     assert {"a", "new"} <= tree(workspace).keys()
     harmed, kept = run("changes", "--session", "s").out.split("kept.xlsx: modified")
     assert "Lost: 1 chart." in harmed and "(undone)" in harmed and "No other changes" not in harmed
-    assert "20 → 25" in kept and "No other changes to this file." in kept
+    assert "20 → 25" in kept and "Nothing else in this file has changed." in kept
     redone = run("undo", "--session", "s", "--redo", "b", "new").out
     assert "Redid b (moved from a)" in redone and "Nothing to do for new" in redone

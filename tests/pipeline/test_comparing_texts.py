@@ -65,7 +65,7 @@ def test_changed_words_are_given_in_place(lease):
     assert comparison.text().splitlines() == [
         "1 paragraph differs:",
         "  2nd paragraph from the top: The rent is [“900.50” → “950.50”] euros a month.",
-        "No other changes to this file.",
+        "Nothing else in this file has changed.",
     ]
 
 
@@ -101,7 +101,7 @@ def test_paragraphs_are_added_and_removed_without_disturbing_the_others(lease):
     assert told(lease, edit).text().splitlines()[1:] == [
         "  1st paragraph from the top (added): Between Ana and Bo",
         "  3rd paragraph from the top (removed): The tenant may sublet.",
-        "No other changes to this file.",
+        "Nothing else in this file has changed.",
     ]
 
 
@@ -162,7 +162,7 @@ def test_a_new_comment_is_given_with_its_author(lease):
     assert told(lease, edit).text().splitlines() == [
         "Comments:",
         "  Comment by Bo (added): Is that wise?",
-        "No other changes to this file.",
+        "Nothing else in this file has changed.",
     ]
 
 
@@ -180,7 +180,7 @@ def test_footnotes_and_text_boxes_are_compared_and_can_be_lost(lease):
     assert between(before, after).text().splitlines()[1:] == [
         "  Text box: Sign [“here” → “below”]",
         "  Footnote 1: See clause [“4” → “5”]",
-        "No other changes to this file.",
+        "Nothing else in this file has changed.",
     ]
     assert between(before, lease).losses == "1 text box and 1 footnote"
 
@@ -254,7 +254,7 @@ def test_a_slides_words_and_notes_are_compared(deck):
         "Slide 2 (Costs): changed",
         "  2nd paragraph from the top: About the costs of [“2026” → “2027”]",
         "  Notes: Speak [“slowly” → “up”]",
-        "No other changes to this file.",
+        "Nothing else in this file has changed.",
     ]
 
 

@@ -39,7 +39,7 @@ def test_a_typed_change_is_told_apart_from_the_totals_that_follow():
         "  B5 follows: 60 → 65",
         "Summary: 1 figure recalculated",
         "  B1 follows: 120 → 130",
-        "No other changes to this file.",
+        "Nothing else in this file has changed.",
     ]
 
 
@@ -178,7 +178,7 @@ def test_a_renamed_sheet_is_known_and_so_are_the_references_to_it():
     comparison = between(sales(), sales(name="Sales 2026"))
     assert comparison.text().splitlines() == [
         "Sales 2026: renamed from Sales",
-        "No other changes to this file.",
+        "Nothing else in this file has changed.",
     ]
 
 

@@ -31,7 +31,7 @@ def write_ending(writer: Writer, lines: Lines, is_whole_file: bool) -> None:
     elif not (lines.passages or lines.other):
         writer.line(tr("No changes to this file."), "muted")
     elif not is_whole_file:
-        writer.line(tr("No other changes to this file."), "muted", 16)
+        writer.nothing_else()
 
 
 def _write_line(writer: Writer, line: Line) -> None:

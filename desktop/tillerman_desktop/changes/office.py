@@ -60,7 +60,7 @@ def write_ending(writer: Writer, comparison: Comparison, is_all_shown: bool) -> 
     elif comparison.is_cut:
         writer.line(tr("There are more changes than can be shown here."), "muted", 16)
     elif comparison.is_all:
-        writer.line(tr("No other changes to this file."), "muted", 16)
+        writer.nothing_else()
 
 
 def _errors(comparison: Comparison) -> str:

@@ -37,11 +37,12 @@ class ChangeView(QTextEdit):
     grown = Signal()
     """A compact view's pictures have arrived, so it needs another height."""
 
-    def __init__(self, tasks: Tasks, is_compact: bool = False) -> None:
+    def __init__(self, tasks: Tasks, is_compact: bool = False, is_proposed: bool = False) -> None:
         super().__init__(readOnly=True, undoRedoEnabled=False, tabChangesFocus=True)
         self.has_more = False
         """True if a compact view has left out some changes."""
         self._is_compact = is_compact
+        self._is_proposed = is_proposed
         self._most = COMPACT_SIZE if is_compact else 0
         self._fitted = QSize()
         self._subject: Difference | str = ""
@@ -126,7 +127,7 @@ class ChangeView(QTextEdit):
         self.document().clear()
         self.document().setDefaultFont(theme.font(1.05))
         room = (width or self.viewport().width()) - 2 * round(self.document().documentMargin())
-        self._writer = Writer(self.document(), room, self._most)
+        self._writer = Writer(self.document(), room, self._most, self._is_proposed)
         self._steps = self._changes()
         self.has_more = False
         self._write_slice()

@@ -18,6 +18,7 @@ from PySide6.QtGui import (
 from tillerman.documents.comparison import Words
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.ui import theme
+from tillerman_desktop.ui.words import tr
 
 LINE_HEIGHT = 125
 """In percent."""
@@ -27,8 +28,11 @@ _PROPORTIONAL = QTextBlockFormat.LineHeightTypes.ProportionalHeight.value
 class Writer:
     """Adds to the end of a document that is `width` pixels wide."""
 
-    def __init__(self, document: QTextDocument, width: int, most: int = 0) -> None:
+    def __init__(
+        self, document: QTextDocument, width: int, most: int = 0, is_proposed: bool = False
+    ) -> None:
         self.document = document
+        self._is_proposed = is_proposed
         self.width = width
         self.most = most
         """If not 0, the writing ends after about so many paragraphs and rows."""
@@ -80,6 +84,12 @@ class Writer:
                 self.put(cursor, " ")
             self.put(cursor, each.text, each.kind)
             last = each.kind
+
+    def nothing_else(self) -> None:
+        if self._is_proposed:
+            self.line(tr("Nothing else in this file will change."), "muted", 16)
+        else:
+            self.line(tr("Nothing else in this file has changed."), "muted", 16)
 
     def table(self, rows: int, columns: int, has_lines: bool = True) -> QTextTable:
         form = QTextTableFormat()

@@ -141,7 +141,7 @@ class ProposalView(RowView[ProposalRow]):
             self._status.show_text(escape_controls(_shortened(row.plain)))
             return
         if self._changes is None:
-            self._changes = ChangeView(self._services.tasks, is_compact=True)
+            self._changes = ChangeView(self._services.tasks, is_compact=True, is_proposed=True)
             self._changes.grown.connect(self.measure_again)
             self._layout.insertWidget(0, self._changes)
         _show_in(self._changes, row.proposal, prepared)
@@ -171,7 +171,7 @@ class ProposalView(RowView[ProposalRow]):
         if prepared.difference:
             from tillerman_desktop.changes import ChangeView
 
-            changes = ChangeView(self._services.tasks)
+            changes = ChangeView(self._services.tasks, is_proposed=True)
             changes.setFixedHeight(height)
             sheet.form.items.append(changes)
             _show_in(changes, row.proposal, prepared)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tillerman.documents import comparison as types
 
 SAME = "No changes to this file."
-NOTHING_ELSE = "No other changes to this file."
+NOTHING_ELSE = "Nothing else in this file has changed."
 NOT_ALL = "Not all changes are listed."
 CONTEXT = 40
 """The characters of unchanged text that are given on each side of changed words."""
