@@ -166,7 +166,15 @@ def test_random_edits_lose_nothing_and_save_the_right_values(shared_data, judge,
         theirs = all_cells(judge, opened[path])
         # Where LibreOffice disagrees with Excel about the original, it is no judge.
         excused = stale_cells(judge, path) | {moved(key, edit, at) for key in differences[original]}
+        before = all_cells(judge, original)
+        disputed = [before[key] for key in differences[original]]
+        # Nor is it one of a sum over such a cell, or over TRUE, which it counts and Excel does not.
+        odd = [*differences[original], *(key for key, cell in before.items() if cell[0] is True)]
+        if "formula" in edit and any(key[::2] == at[::2] and key[1] <= at[1] for key in odd):
+            excused.add((at[0], at[1] + 2000, at[2]))
         for key, (value, formula) in all_cells(judge, path).items():
+            if "append" in edit and (value, formula) in disputed:  # It has only moved down.
+                continue
             if formula and key not in excused:
                 done["values"] += 1
                 if not is_same(value, theirs.get(key, [None])[0]):

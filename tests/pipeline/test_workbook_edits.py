@@ -369,6 +369,11 @@ def test_what_the_engine_does_not_reproduce_is_left_stale_with_all_that_reads_it
     assert result.book.calculation.fullCalcOnLoad
 
 
+def test_a_sum_of_nothing_is_saved_as_plain_zero():
+    result = Result(sales(), {"cell": "G1", "formula": "=SUM(H1:H2)"})
+    assert result.found("worksheets/sheet1.xml", r"SUM\(H1:H2\)</f><v>(.*?)<") == ["0"]
+
+
 def test_above_the_limit_calculation_is_left_to_excel(monkeypatch):
     monkeypatch.setattr(recalculation, "MOST_CELLS", 10)
     result = Result(sales(), {"cell": "B5", "value": 30})

@@ -31,6 +31,8 @@ def calculated(data: bytes, places: Iterable[Place], now: float = 0) -> dict[Pla
     values: dict[Place, Value] = {}
     for place in places:
         value = book.value(place.sheet, address(place.row, place.column))
+        if isinstance(value, float):
+            value += 0.0  # Its sum of nothing is -0.
         values[place] = Error(value.code) if isinstance(value, library.CellError) else value
     if summary.cycles or summary.limited:
         answer = book.read_cells({"ranges": []})
