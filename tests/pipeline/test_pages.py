@@ -21,7 +21,7 @@ from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 
-from tests.support import samples
+from tests.support import samples, workbooks
 from tests.support.folders import contents, fill
 from tests.support.waiting import until
 from tillerman.core.errors import ConfigError, ToolError
@@ -345,7 +345,7 @@ def test_a_libreoffice_that_makes_nothing_is_passed_over(tmp_path):
 @pytest.mark.parametrize(
     ("data", "purpose", "reason"),
     [
-        (workbook(), PRINT, "needs LibreOffice"),
+        (workbooks.xlsx(S=workbooks.Page([[1]] * 400)), PRINT, "needs LibreOffice"),
         (open_document("<text:p/>"), VIEW, "needs LibreOffice"),
         (rb"{\rtf1 Hello}", VIEW, "older or binary format"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), VIEW, "older or binary format"),
@@ -357,6 +357,22 @@ def test_a_libreoffice_that_makes_nothing_is_passed_over(tmp_path):
 def test_what_cannot_be_laid_out_is_refused_with_the_reason(data, purpose, reason):
     with pytest.raises(Unreadable, match=reason):
         lay_out(data, "a", purpose, None)
+
+
+def test_without_libreoffice_a_workbooks_pdf_has_nothing_that_is_hidden():
+    def drawn(shown, secret):
+        sheet = (book := openpyxl.Workbook()).active
+        for row in ([shown, secret, "end"], [secret], ["end"]):
+            sheet.append(row)
+        sheet.row_dimensions[2].hidden = True
+        sheet.column_dimensions["B"].hidden = True
+        book.create_sheet("Wages").sheet_state = "hidden"
+        book.save(file := io.BytesIO())
+        layout = lay_out(file.getvalue(), "a", PRINT, None)
+        assert layout.is_approximate and len(layout.pages) == 1
+        return pypdfium2.PdfDocument(layout.pdf)[0].render().to_pil().tobytes()
+
+    assert drawn("=2+3", "Alpha") == drawn(5, "Omega") != drawn(6, "Omega")
 
 
 def test_a_damaged_file_is_called_so(without_libreoffice):

@@ -13,6 +13,7 @@ from tillerman.documents.pages.layout import Layout, Page, Unit
 from tillerman.documents.pages.libreoffice import LibreOffice, NotConverted
 from tillerman.documents.readers.kinds import kind_of
 from tillerman.documents.readers.reading import DAMAGED, ENCRYPTED, Unreadable
+from tillerman.documents.workbooks.recalculation import with_current_values
 from tillerman.system.files import size_label
 
 MOST_PAGES = 3000
@@ -156,11 +157,23 @@ def _by_libraries(
     elif kind == "xlsx" and not purpose.is_print:
         pdf, pages = approximate.sheets_pdf(data, listed)
         return Layout(pdf, "sheet", pages, is_approximate=True)
+    elif kind == "xlsx":
+        pdf = _printed_sheets(data, listed)
+        return Layout(pdf, "page", _pages_of(pdf), is_approximate=True)
     elif has_office:
         raise Unreadable("could not be laid out by LibreOffice. It may be damaged")
     else:
         raise Unreadable("needs LibreOffice for this, which is free but is not installed")
     return Layout(pdf, _UNITS[kind], _pages_of(pdf), is_approximate=True)
+
+
+def _printed_sheets(data: bytes, listed: list[Page]) -> bytes:
+    """A page for each visible sheet. A PDF to keep must not lack any of a sheet's cells."""
+    visible = [sheet for sheet in listed if not sheet.is_hidden]
+    pdf, pages = approximate.sheets_pdf(with_current_values(data), visible)
+    if any(page.is_cut for page in pages):
+        raise Unreadable("has a sheet too large for one page, and needs LibreOffice to be a PDF")
+    return pdf
 
 
 def _pages_of(pdf: bytes) -> list[Page]:
