@@ -125,7 +125,7 @@ def pytest_pyfunc_call(pyfuncitem):
             )
         gc.collect(1)
         await asyncio.sleep(0.002)
-        # asyncio closes dropped async generators in tasks of its own, and httpx nests several.
+        # asyncio closes dropped async generators in tasks of its own, and httpx2 nests several.
         # That takes turns of the loop, which a busy machine does not fit into the time above.
         for _ in range(30):
             await asyncio.sleep(0)

@@ -24,9 +24,9 @@ async def noop(n: int) -> str:
 
 
 async def bare():
-    import httpx
+    import httpx2
 
-    client = httpx.AsyncClient(timeout=600, trust_env=False)
+    client = httpx2.AsyncClient(timeout=600, trust_env=False)
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
     tools = [
         {

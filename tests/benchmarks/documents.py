@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 import numpy
 import psutil
 
@@ -79,7 +79,7 @@ async def embedding(server, folder, host):
 
     async def bare():
         engine = embedder._engine
-        async with httpx.AsyncClient(trust_env=False, timeout=300) as client:
+        async with httpx2.AsyncClient(trust_env=False, timeout=300) as client:
             key = {"Authorization": f"Bearer {engine.key}"}
             address = f"{engine.address}/v1/embeddings"
             (await client.post(address, json={"input": texts}, headers=key)).raise_for_status()

@@ -89,7 +89,7 @@ def assistant(server, folder):
             partial(cpu, server, folder, n, f"{kind} {most}") for n in ("assistant", "bare")
         )
         ours, bare = (seconds / most for seconds in in_turns(7, *measures))
-        yield compared(f"The app's assistant: CPU per {what}", ours, "bare httpx", bare, target)
+        yield compared(f"The app's assistant: CPU per {what}", ours, "bare httpx2", bare, target)
 
 
 ALL = long_run, disk, assistant

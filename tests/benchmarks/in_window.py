@@ -9,7 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
+import httpx2
 import psutil
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication
@@ -212,7 +212,7 @@ async def generating(ui):
             "max_tokens": 300,
             "messages": [*opening, {"role": "user", "content": prompt}],
         }
-        with httpx.Client(
+        with httpx2.Client(
             trust_env=False, timeout=600, headers={"Authorization": f"Bearer {engine.key}"}
         ) as client:
             began = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The library and the command line, beside a bare httpx loop and three frameworks."""
+"""The library and the command line, beside a bare httpx2 loop and three frameworks."""
 
 import asyncio
 import os
@@ -24,9 +24,9 @@ QUIET = {
     "OTEL_SDK_DISABLED": "true",
     "NO_PROXY": "127.0.0.1",
 }
-BARE_ASK = """import httpx, json, sys
+BARE_ASK = """import httpx2, json, sys
 body = {"model": "m", "stream": True, "messages": [{"role": "user", "content": "Hi"}]}
-with httpx.stream("POST", sys.argv[1] + "/v1/chat/completions", json=body, trust_env=False) as r:
+with httpx2.stream("POST", sys.argv[1] + "/v1/chat/completions", json=body, trust_env=False) as r:
     print([json.loads(line[6:]) for line in r.iter_lines() if line.startswith("data: {")])"""
 
 
@@ -68,7 +68,7 @@ def side_by_side(server, folder, measure, kind, count, target):
         for name in ("tillerman", "bare", *PEERS)
     )
     ours, bare, *peers = (seconds / count for seconds in in_turns(3, *measures))
-    yield compared(measure, ours, "bare httpx", bare, target)
+    yield compared(measure, ours, "bare httpx2", bare, target)
     others = ", ".join(
         f"{name} {shown(seconds)}" for name, seconds in zip(PEERS.values(), peers, strict=True)
     )
@@ -122,7 +122,7 @@ def timed(*command):
 def ask(server, folder):
     ours = partial(timed, TILLERMAN, "ask", "Hi", *flags(server, provider="openai"))
     ours, bare = in_turns(11, ours, partial(timed, sys.executable, "-c", BARE_ASK, server.url))
-    yield compared("`tillerman ask`, whole process", ours, "bare httpx script", bare, "≤ 2")
+    yield compared("`tillerman ask`, whole process", ours, "bare httpx2 script", bare, "≤ 2")
 
 
 def run_due(server, folder):

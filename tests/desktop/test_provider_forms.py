@@ -3,7 +3,7 @@
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
-import httpx
+import httpx2
 import pytest
 from PySide6.QtWidgets import QApplication
 
@@ -28,7 +28,7 @@ def site(server, monkeypatch):
 
 async def browse(site):
     await until(lambda: site.opened)
-    async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as browser:
+    async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser:
         await browser.get(site.opened.pop())
 
 
@@ -77,7 +77,7 @@ async def test_a_sign_in_can_be_cancelled_and_another_replaces_the_key(ui, site,
     link = QApplication.clipboard().text()
     assert parse_qs(urlsplit(link).query) == parse_qs(urlsplit(site.opened[0]).query)
     await ui.save("Cancel")
-    with pytest.raises(httpx.ConnectError):
+    with pytest.raises(httpx2.ConnectError):
         await browse(site)
     assert list(vault.values()) == ["sk-or-old"]
     await ui.click("OpenRouter: Sign in again")

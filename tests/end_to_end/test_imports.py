@@ -5,9 +5,8 @@ import sys
 
 from tests.support.command import flags, run
 
-# httpx itself loads click, Pygments and rich wherever they are installed.
 HEAVY = """
-    betteroffice_xlsx cronsim docx httpx2 jsonschema keyring lxml matplotlib mcp numpy
+    betteroffice_xlsx click cronsim docx jsonschema keyring lxml matplotlib mcp numpy
     onnxruntime openpyxl opentelemetry pandas PIL pptx pydantic pypdf pypdfium2 reportlab
     tomlkit tzlocal xllamacpp yaml ziamath
     tillerman.documents.editors tillerman.documents.previews tillerman.documents.workbooks
@@ -67,7 +66,7 @@ def test_a_plain_ask_loads_nothing_heavy(server):
     code = "import sys; from tillerman_desktop.main import main; main(); print(*sys.modules)"
     server.script("Hello.")
     said = run("-c", code, "ask", "Hi", *flags(server), program=sys.executable).out.split()
-    assert said[0] == "Hello." and "httpx" in said
+    assert said[0] == "Hello." and "httpx2" in said
     assert among(said, [*HEAVY, "PySide6", "markdown_it"]) == []
 
 
@@ -80,7 +79,7 @@ def test_an_idle_window_loads_nothing_heavy_and_panels_load_on_another_thread(
     done = run("-c", WINDOW, "--session", "s", program=sys.executable, env=desktop.env)
     idle, in_window_thread = json.loads(done.out)
     assert "markdown_it" in idle
-    assert among(idle, [*HEAVY, *PANELS, "httpcore"]) == []
+    assert among(idle, [*HEAVY, *PANELS, "httpcore2", "rich"]) == []
     assert among(in_window_thread, [*HEAVY, *PANELS]) == []
 
 
@@ -88,4 +87,4 @@ def test_a_child_that_reads_documents_loads_no_event_loop():
     children = "comparing", "editors", "pages", "previews", "readers", "writers"
     modules = ", ".join(f"tillerman.documents.{name}.child" for name in children)
     loaded = run("-c", f"import sys, {modules}; print(*sys.modules)", program=sys.executable)
-    assert among(loaded.out.split(), ["asyncio", "ssl", "httpx", "peewee"]) == []
+    assert among(loaded.out.split(), ["asyncio", "ssl", "httpx2", "peewee"]) == []

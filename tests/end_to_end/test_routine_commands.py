@@ -124,7 +124,7 @@ async def test_with_nothing_due_neither_qt_nor_a_provider_is_loaded(server, home
         done = run("-c", code, "routines", "run-due", *more, program=sys.executable)
         status, *loaded = done.out.split()
         assert status == "0" and "tillerman.store.routines" in loaded
-        heavy = ("PySide6", "tillerman.providers", "tillerman.host.host", "httpx", "keyring")
+        heavy = ("PySide6", "tillerman.providers", "tillerman.host.host", "httpx2", "keyring")
         assert [each for each in loaded if each.startswith(heavy)] == []
     assert not server.requests
 

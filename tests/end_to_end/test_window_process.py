@@ -97,7 +97,7 @@ def test_nothing_slow_is_loaded_before_the_first_paint(desktop):
     loaded = set(run("-c", code, program=sys.executable, env=desktop.env).out.split())
     assert "PySide6.QtWidgets" in loaded
     assert not loaded & {
-        "httpx",
+        "httpx2",
         "peewee",
         "keyring",
         "mcp",

@@ -3,7 +3,7 @@ import json
 import sys
 import threading
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support import mcp_server
@@ -90,7 +90,7 @@ async def test_headers_and_oauth_over_http(host, home, vault):
     visits = []
 
     async def browse(url):
-        async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as browser:
+        async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser:
             visits.append(await browser.get(url))
 
     tasks = []

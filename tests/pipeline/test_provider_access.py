@@ -5,7 +5,7 @@ import logging
 from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.accounts import WORKSPACE, OpenRouter
@@ -153,7 +153,7 @@ def test_bedrocks_address_is_completed_and_takes_its_variable(end):
 
 
 async def visit(url):
-    async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as browser:
+    async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser:
         return await browser.get(url)
 
 
@@ -178,7 +178,7 @@ async def test_signing_in_puts_the_key_in_the_keyring(host, home, server, vault)
     assert not files_with(home, site.key)
     assert await spare.read() == b""
     writer.close()
-    with pytest.raises(httpx.ConnectError):
+    with pytest.raises(httpx2.ConnectError):
         await visit(back)
 
 
@@ -210,5 +210,5 @@ async def test_a_sign_in_that_fails_saves_nothing_and_closes_its_port(
     with pytest.raises((sign_in.SignInFailed, asyncio.CancelledError)) as caught:
         await task
     assert words in str(caught.value) and not vault and not host.settings.now.providers
-    with pytest.raises(httpx.ConnectError):
+    with pytest.raises(httpx2.ConnectError):
         await visit(back)

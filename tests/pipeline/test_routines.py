@@ -511,5 +511,5 @@ print(*sys.modules)
     child = await asyncio.create_subprocess_exec(sys.executable, "-c", program, stdout=-1)
     loaded = set((await child.communicate())[0].decode().split())
     assert "tillerman.host.routines.engine" in loaded
-    heavy = {"tillerman.host.chats", "tillerman.providers", "tillerman.pipeline", "httpx", "mcp"}
+    heavy = {"tillerman.host.chats", "tillerman.providers", "tillerman.pipeline", "httpx2", "mcp"}
     assert not loaded & {*heavy, "PySide6", "keyring", "filelock"}

@@ -5,7 +5,7 @@ import base64
 import socket
 from urllib.parse import parse_qs, urlsplit
 
-import httpx
+import httpx2
 
 from tests.support.mcp_server import protected
 from tests.support.script import Raw
@@ -49,7 +49,7 @@ class Browser:
         self.visits.append(asyncio.create_task(self._follow(url)))
 
     async def _follow(self, url):
-        async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as client:
+        async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as client:
             await client.get(url)
 
     async def aclose(self):

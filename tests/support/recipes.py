@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 
-import httpx
+import httpx2
 
 from tests.conftest import ROOT
 from tests.support import samples
@@ -47,7 +47,7 @@ async def follow_the_recipes(programs, server, folder):
     async def post(**request):
         async with started("-c", handler, **python) as process:
             address = (await asyncio.to_thread(process.stdout.readline)).decode().strip()
-            async with httpx.AsyncClient(trust_env=False, timeout=60) as client:
+            async with httpx2.AsyncClient(trust_env=False, timeout=60) as client:
                 return (await client.post(address, json={"session": "s", **request})).json()
 
     server.script(call("refund", order=7), "Refunded.")

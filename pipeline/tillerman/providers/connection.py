@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
-import httpx
+import httpx2
 
 from tillerman.core.errors import ConfigError, ProviderError
 from tillerman.providers import failures, payload
@@ -43,12 +43,12 @@ class Connection:
         self._vendor = vendor
         self._key = key
         extra = checked(extra or {})
-        self._headers = httpx.Headers({"content-type": "application/json", **headers})
+        self._headers = httpx2.Headers({"content-type": "application/json", **headers})
         self._headers.update(extra)
         secrets = [each for each in (key, *secret_parts(extra)) if len(each) > 3]
         self._secrets = sorted(secrets, key=len, reverse=True)
         self._stall_timeout = stall_timeout
-        self._clients: dict[asyncio.AbstractEventLoop, httpx.AsyncClient] = {}
+        self._clients: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
         self._kept_alive = False
 
     async def aclose(self) -> None:
@@ -69,7 +69,7 @@ class Connection:
                 async with asyncio.timeout(30):
                     return json.loads(await response.aread())
             except TimeoutError:
-                raise httpx.ReadTimeout("") from None
+                raise httpx2.ReadTimeout("") from None
             finally:
                 await response.aclose()
 
@@ -79,20 +79,20 @@ class Connection:
         path: str,
         content: bytes | LargePayload | None,
         params: Json | None = None,
-    ) -> httpx.Response:
+    ) -> httpx2.Response:
         client = self._client()
         length = {"content-length": str(len(content))} if content else {}
-        url = httpx.URL(self.url(path))
+        url = httpx2.URL(self.url(path))
         if params:
             url = url.copy_merge_params(params)
         request = client.build_request(method, url, content=content, headers=length)
         if content is None:
-            request.extensions["timeout"] = httpx.Timeout(20).as_dict()
+            request.extensions["timeout"] = httpx2.Timeout(20).as_dict()
         reused = self._kept_alive
         self._kept_alive = False
         try:
             response = await client.send(request, stream=True)
-        except (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError):
+        except (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError):
             if not reused:
                 raise
             # llama.cpp may drop a kept-alive connection just as it is used again.
@@ -130,7 +130,7 @@ class Connection:
         query = "&".join(filter(None, (base.query, query)))
         return urlunsplit(base._replace(path=posixpath.normpath(base.path + path), query=query))
 
-    def _client(self) -> httpx.AsyncClient:
+    def _client(self) -> httpx2.AsyncClient:
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
             self._clients.clear()  # A client cannot outlive its loop.
@@ -147,7 +147,7 @@ class Connection:
         who = self.who
         try:
             yield
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise failures.from_transport(who, self._vendor.base_url, error) from error
         except ProviderError as error:
             for secret in self._secrets:  # Some servers echo them.
@@ -161,11 +161,11 @@ class Connection:
             raise ProviderError("server", f"{text} Check the address.", retryable=False) from error
 
 
-async def _error_body(response: httpx.Response) -> bytes:
+async def _error_body(response: httpx2.Response) -> bytes:
     """Read as much of a failed response as comes soon, and close it."""
     body = b""
     try:
-        with suppress(httpx.HTTPError, TimeoutError):
+        with suppress(httpx2.HTTPError, TimeoutError):
             async with asyncio.timeout(10):
                 async for chunk in response.aiter_bytes():
                     body += chunk

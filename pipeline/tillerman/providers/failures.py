@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
-import httpx
+import httpx2
 
 from tillerman.core.config import Config
 from tillerman.core.errors import ErrorKind, ProviderError
@@ -174,17 +174,17 @@ def _advice(status: int, codes: list[str], what: str) -> str:
     return ""
 
 
-def from_transport(who: str, url: str, error: httpx.HTTPError) -> ProviderError:
-    where = f"{who} at {httpx.URL(url).netloc.decode()}"
+def from_transport(who: str, url: str, error: httpx2.HTTPError) -> ProviderError:
+    where = f"{who} at {httpx2.URL(url).netloc.decode()}"
     cause: BaseException | None = error
     while cause and not isinstance(cause, ssl.SSLError):
         cause = cause.__cause__ or cause.__context__
-    if cause and isinstance(error, httpx.ConnectError):
+    if cause and isinstance(error, httpx2.ConnectError):
         text = f"No secure connection to {where}: {cause}. Check the address and certificate."
         return ProviderError("network", text, retryable=False)
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+    if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         text = f"Cannot reach {where}. Check the address, the network and that the server runs."
-    elif isinstance(error, httpx.TimeoutException):
+    elif isinstance(error, httpx2.TimeoutException):
         text = f"{who} stopped answering. Try again."
     else:
         text = f"The connection to {who} broke off. Try again."

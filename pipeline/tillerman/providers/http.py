@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import httpx
+import httpx2
 
 from tillerman.core.config import ModelOptions
 from tillerman.core.errors import ConfigError, ProviderError
@@ -199,7 +199,7 @@ class HttpProvider:
                 body.pop(name, None)
         return body
 
-    async def _open(self, request: Request, is_large: bool) -> tuple[Json, httpx.Response]:
+    async def _open(self, request: Request, is_large: bool) -> tuple[Json, httpx2.Response]:
         """Send the request, and again without each option or field that the model refuses."""
         case = self.model, request.web_search
         refused = Refusals() | self._refused[case]  # A copy, kept only if it helps.

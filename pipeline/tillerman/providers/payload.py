@@ -49,7 +49,7 @@ def encode(body: dict[str, Any]) -> bytes:
 
 
 class LargePayload:
-    """Bytes for httpx, in chunks. Make it on a thread. It can be sent more than once.
+    """Bytes for httpx2, in chunks. Make it on a thread. It can be sent more than once.
 
     One call of `json.dumps` would keep the interpreter from every other thread until it is done.
     """

@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import replace
-from typing import cast
 
-import httpx
+import httpx2
 
 from tillerman.core.errors import ProviderError
 from tillerman.core.messages import Usage
@@ -19,12 +18,12 @@ from tillerman.providers.replies import Reader
 
 
 async def read_stream(
-    connection: Connection, response: httpx.Response, reader: Reader, active: list[Reader]
+    connection: Connection, response: httpx2.Response, reader: Reader, active: list[Reader]
 ) -> AsyncGenerator[Piece]:
     """Feed a response to the reader, which is in `active` meanwhile, and yield what arrives."""
     framer = Framer()
     with connection.as_provider_errors():
-        chunks = cast(AsyncGenerator[bytes], response.aiter_bytes())
+        chunks = response.aiter_bytes()
         active.append(reader)
         try:
             while not reader.ended:
@@ -44,11 +43,11 @@ async def read_stream(
                 if reader.error or chunk is None:
                     break
             _check_complete(connection.who, reader, framer)
-            with suppress(TimeoutError, httpx.HTTPError):  # So that the connection is reused.
+            with suppress(TimeoutError, httpx2.HTTPError):  # So that the connection is reused.
                 async with asyncio.timeout(0.2):
                     async for _ in chunks:
                         pass
-        except httpx.TransportError:
+        except httpx2.TransportError:
             if reader.stop is None:
                 raise
         finally:

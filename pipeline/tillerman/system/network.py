@@ -5,11 +5,10 @@ import re
 import ssl
 import urllib.request
 from contextlib import suppress
-from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 import truststore
 
 from tillerman.core.errors import ConfigError
@@ -17,8 +16,8 @@ from tillerman.system.threads import import_in_thread
 
 _PROXY_SCHEMES = {"http": "http", "https": "https", "socks5": "socks5", "socks5h": "socks5h"}
 _PROXY_SCHEMES["socks"] = "socks5h"  # GNOME's spelling.
-_FOR_A_FIRST_REQUEST = ("httpcore", "anyio._backends._asyncio", "encodings.idna")
-"""httpx loads these late, and would hold up the loop with that."""
+_FOR_A_FIRST_REQUEST = ("httpcore2", "anyio._backends._asyncio", "encodings.idna")
+"""httpx2 loads these late, and would hold up the loop with that."""
 
 
 def is_loopback(url: str) -> bool:
@@ -35,10 +34,10 @@ def checked_url(url: str) -> str:
     try:
         if "://" not in url and is_loopback(f"http://{url}"):
             url = f"http://{url}"
-        parsed = httpx.URL(url)
+        parsed = httpx2.URL(url)
         if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 65536:
             return url
-    except (ValueError, httpx.InvalidURL):
+    except (ValueError, httpx2.InvalidURL):
         pass
     raise ConfigError(f"{url!r} is not a web address. It should start with https:// or http://.")
 
@@ -46,7 +45,7 @@ def checked_url(url: str) -> str:
 def proxy_for(url: str) -> str | None:
     """The proxy that the variables name for an address. A loopback address has none.
 
-    httpx reads them too, but fails on `socks://` and on IPv6 exceptions, and ignores ranges.
+    httpx2 reads them too, but fails on `socks://`, and would send a loopback address to the proxy.
     """
     if is_loopback(url):
         return None
@@ -62,10 +61,10 @@ def proxy_for(url: str) -> str | None:
         return None
     scheme, _, rest = written.rpartition("://")
     try:
-        proxy = httpx.URL(f"{_PROXY_SCHEMES[scheme.lower() or 'http']}://{rest}")
+        proxy = httpx2.URL(f"{_PROXY_SCHEMES[scheme.lower() or 'http']}://{rest}")
         if proxy.host:
             return str(proxy)
-    except (KeyError, httpx.InvalidURL):
+    except (KeyError, httpx2.InvalidURL):
         pass
     raise ConfigError(
         f"The proxy in {variable.upper()}_PROXY cannot be used. It must be an HTTP or SOCKS5 "
@@ -88,16 +87,15 @@ def _covers(exception: str, host: str, port: int) -> bool:
         return is_prefix or f".{host.rstrip('.')}".endswith(f".{name.strip('*.')}")
 
 
-class ProxyRouter:
-    """A transport of httpx or httpx2 that sends each request directly or through its proxy."""
+class ProxyRouter(httpx2.AsyncBaseTransport):
+    """A transport that sends each request directly or through its proxy."""
 
-    def __init__(self, library: ModuleType = httpx) -> None:
-        self._library = library
+    def __init__(self) -> None:
         self._certificates = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._routes: dict[str, str | None] = {}
-        self._transports: dict[str | None, Any] = {}
+        self._transports: dict[str | None, httpx2.AsyncHTTPTransport] = {}
 
-    async def handle_async_request(self, request: Any) -> Any:
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if not self._transports:
             for module in _FOR_A_FIRST_REQUEST:
                 with suppress(ImportError):  # Another version may do without it.
@@ -108,7 +106,7 @@ class ProxyRouter:
             self._routes[origin] = proxy_for(origin)
         proxy = self._routes[origin]
         if proxy not in self._transports:
-            self._transports[proxy] = self._library.AsyncHTTPTransport(
+            self._transports[proxy] = httpx2.AsyncHTTPTransport(
                 verify=self._certificates, proxy=proxy
             )
         return await self._transports[proxy].handle_async_request(request)
@@ -117,15 +115,8 @@ class ProxyRouter:
         while self._transports:
             await self._transports.popitem()[1].aclose()
 
-    async def __aenter__(self) -> "ProxyRouter":
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-
-def client(*, patience: float = 30, **options: Any) -> httpx.AsyncClient:
+def client(*, patience: float = 30, **options: Any) -> httpx2.AsyncClient:
     """Make an HTTP client. `patience` is how many seconds a server may stay silent."""
-    router: Any = ProxyRouter()
-    timeout = httpx.Timeout(patience, connect=min(patience, 20))
-    return httpx.AsyncClient(transport=router, timeout=timeout, trust_env=False, **options)
+    timeout = httpx2.Timeout(patience, connect=min(patience, 20))
+    return httpx2.AsyncClient(transport=ProxyRouter(), timeout=timeout, trust_env=False, **options)

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import time
 
-import httpx
+import httpx2
 
 from tests.benchmarks.errands import open_host
 from tests.benchmarks.errands.checks import load, prepare
@@ -68,7 +68,7 @@ async def _measure(home):
         await bare()
         return time.perf_counter() - began
 
-    async with httpx.AsyncClient(trust_env=False, timeout=120) as client:
+    async with httpx2.AsyncClient(trust_env=False, timeout=120) as client:
         try:
             for name, workspace, mode in (
                 ("a new chat", None, None),

@@ -20,7 +20,7 @@ FILE_CALLS = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync")
 PRELOADED = [
     *(f"tests.support.cuts.{name}" for name in ("cutting", "kinds")),
     *("tests.support.folder_scenario", "tillerman.host.routines.running", "cronsim"),
-    *("httpcore", "anyio._backends._asyncio", "filelock", "jsonschema", "numpy"),
+    *("httpcore2", "anyio._backends._asyncio", "filelock", "jsonschema", "numpy"),
     "tillerman.documents.comparison",
 ]
 

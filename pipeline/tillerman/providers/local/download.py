@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from tillerman.core.errors import TillermanError
 from tillerman.providers.local.catalogue import LocalModel, RemoteFile
@@ -39,8 +39,8 @@ async def download(
     if have != file.size:
         try:
             await _fetch(url, part, have, file.size, progress)
-        except httpx.HTTPError as error:
-            host = httpx.URL(url).host
+        except httpx2.HTTPError as error:
+            host = httpx2.URL(url).host
             raise DownloadError(
                 f"The download from {host} failed ({str(error) or type(error).__name__}). "
                 "Check the network and try again: it goes on from where it was."

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
-import httpx
+import httpx2
 
 from tillerman.core.errors import ProviderError
 from tillerman.providers.local import catalogue
@@ -22,7 +22,7 @@ class Embedder:
     def __init__(self, models: LocalModels) -> None:
         self._models = models
         self._engine: Engine | None = None
-        self._client: httpx.AsyncClient | None = None
+        self._client: httpx2.AsyncClient | None = None
         self._starting = asyncio.Lock()
 
     async def is_present(self) -> bool:
@@ -64,5 +64,5 @@ class Embedder:
                 f"{engine.address}/{path}", json=body, headers=headers
             )
             return response.raise_for_status().json()
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise ProviderError("server", f"The search model failed: {error!r}.") from error

@@ -20,14 +20,14 @@ class WatchedTransport(ProxyRouter):
     def __init__(
         self, is_sse: bool, lose: Callable[[str], object], doubt: Callable[[], object]
     ) -> None:
-        super().__init__(httpx2)
+        super().__init__()
         self.status: int | None = None
         """The latest answer's status. None before the first, and after a network failure."""
         self._is_sse = is_sse
         self._lose = lose
         self._doubt = doubt
 
-    async def handle_async_request(self, request: Any) -> Any:
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         is_post = request.method == "POST"
         attempt = (is_post and current_attempt.get()) or Attempt(None)
         try:
@@ -60,17 +60,17 @@ class WatchedTransport(ProxyRouter):
             self._doubt()
         return response
 
-    async def _session_is_unknown(self, request: Any, response: Any) -> bool:
+    async def _session_is_unknown(self, request: httpx2.Request, response: httpx2.Response) -> bool:
         """True if the server does not know the session. Many say so with 400 in place of 404."""
         is_in_session = _kind(request) if self._is_sse else "mcp-session-id" in request.headers
         if not is_in_session:
             return False
         if response.status_code == 400:
             return b"session" in (await response.aread()).lower()
-        return bool(response.status_code == 404)
+        return response.status_code == 404
 
 
-def _kind(request: Any) -> str | None:
+def _kind(request: httpx2.Request) -> str | None:
     """The kind of MCP message in a request. None for others, such as those of a sign-in."""
     kind: str | None = request.extensions.get("mcp.message_kind")
     return kind

@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+import httpx2
+
 from tillerman.core.version import VERSION
 from tillerman.system import network, spawn, threads
 from tillerman.system.cancellation import CancellationToken, wait_for_all
@@ -159,7 +161,6 @@ class Session:
             loop.call_soon_threadsafe(self.lose, "The server has exited.")
 
     async def _remote(self, stack: AsyncExitStack) -> Any:
-        import httpx2
         from mcp.client.sse import sse_client
         from mcp.client.streamable_http import streamable_http_client
 

@@ -64,8 +64,7 @@ async def open_browser(url: str) -> None:
 
 def _http_client() -> httpx2.AsyncClient:
     """A client that reads the proxy variables as the server's own requests do."""
-    router: Any = ProxyRouter(httpx2)
-    return httpx2.AsyncClient(transport=router, trust_env=False)
+    return httpx2.AsyncClient(transport=ProxyRouter(), trust_env=False)
 
 
 def _redirect_url(server: McpServer) -> str | None:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-import httpx
+import httpx2
 
 from tillerman.core.citations import HOW_TO_CITE
 from tillerman.core.errors import ToolError
@@ -52,7 +52,7 @@ def fetch_tool(
     resolver: Resolver = system_resolver,
     permitted: Callable[[str], bool] = is_public,
 ) -> Tool:
-    async def request_for(client: httpx.AsyncClient, url: httpx.URL) -> httpx.Request:
+    async def request_for(client: httpx2.AsyncClient, url: httpx2.URL) -> httpx2.Request:
         proxied = await in_thread(network.proxy_for, str(url))
         try:
             addresses = await in_thread(resolver, url.raw_host.decode())
@@ -99,19 +99,19 @@ def fetch_tool(
     )
 
 
-def _web_address(text: str) -> httpx.URL:
+def _web_address(text: str) -> httpx2.URL:
     try:
-        url = httpx.URL(text.strip())
+        url = httpx2.URL(text.strip())
         if url.scheme in ("http", "https") and url.host:
             return url
-    except (httpx.InvalidURL, UnicodeError):
+    except (httpx2.InvalidURL, UnicodeError):
         pass
     raise ToolError(f"Only http and https addresses can be fetched, not {text!r}.")
 
 
 async def download(
-    client: httpx.AsyncClient, request: httpx.Request
-) -> tuple[httpx.Response, bytes]:
+    client: httpx2.AsyncClient, request: httpx2.Request
+) -> tuple[httpx2.Response, bytes]:
     body = bytearray()
     try:
         async with awake_timeout(SECONDS):
@@ -119,7 +119,7 @@ async def download(
             async for chunk in response.aiter_raw():
                 body += chunk
                 _check_size(body)
-    except (TimeoutError, httpx.HTTPError) as error:
+    except (TimeoutError, httpx2.HTTPError) as error:
         reason = str(error) or "it took too long"
         raise ToolError(f"{request.headers['host']} could not be read: {reason}.") from error
     return response, await in_thread(_unpacked, bytes(body), response.headers)
@@ -130,8 +130,8 @@ def _check_size(body: bytes | bytearray) -> None:
         raise ToolError(f"The page is larger than {size_label(MAX_PAGE_BYTES)}.")
 
 
-def _unpacked(body: bytes, headers: httpx.Headers) -> bytes:
-    """Undo the content encodings within the size limit, which httpx would do without one."""
+def _unpacked(body: bytes, headers: httpx2.Headers) -> bytes:
+    """Undo the content encodings within the size limit, which httpx2 would do without one."""
     if not body:
         return body
     encodings = [each.lower() for each in headers.get_list("content-encoding", split_commas=True)]
@@ -148,7 +148,7 @@ def _unpacked(body: bytes, headers: httpx.Headers) -> bytes:
 
 
 def _page_content(
-    url: httpx.URL, response: httpx.Response, body: bytes, context: ToolContext, whole: bool
+    url: httpx2.URL, response: httpx2.Response, body: bytes, context: ToolContext, whole: bool
 ) -> Document | Image:
     if not response.is_success:
         raise ToolError(f"{url} answered HTTP {response.status_code}.")

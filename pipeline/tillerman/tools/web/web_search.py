@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal
 
-import httpx
+import httpx2
 
 from tillerman.core.citations import HOW_TO_CITE
 from tillerman.core.codec import well_formed
@@ -32,7 +32,7 @@ def destination(backend: Backend, address: str) -> str:
     """Who gets the queries, in words for the user."""
     if backend == "keyless" and not address:
         return KEYLESS_ENGINES
-    return httpx.URL(network.checked_url(address or ADDRESSES.get(backend, ""))).netloc.decode()
+    return httpx2.URL(network.checked_url(address or ADDRESSES.get(backend, ""))).netloc.decode()
 
 
 def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str | None]]) -> Tool:
@@ -73,7 +73,7 @@ def search_tool(backend: Backend, address: str, key: Callable[[], Awaitable[str 
         return _listed(results[:MOST_RESULTS], context) or "No results."
 
     def preview(context: ToolContext, /, query: str) -> Preview:
-        host = httpx.URL(base).netloc.decode()
+        host = httpx2.URL(base).netloc.decode()
         where = destination(backend, address)
         return Preview(query, grant=f"search:{host}", grant_label=f"searches at {where}")
 
@@ -101,8 +101,8 @@ def _listed(results: list[dict[str, Any]], context: ToolContext) -> str:
 
 
 def _request(
-    client: httpx.AsyncClient, backend: Backend, base: str, key: str, query: str
-) -> httpx.Request:
+    client: httpx2.AsyncClient, backend: Backend, base: str, key: str, query: str
+) -> httpx2.Request:
     if backend == "brave":
         headers = {"X-Subscription-Token": key, "Accept": "application/json"}
         return client.build_request(
