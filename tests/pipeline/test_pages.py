@@ -257,7 +257,7 @@ def test_a_saved_value_is_shown_where_libreoffice_lacks_the_function(office):
     parts = Parts(saved(book.save))
     sheet = "xl/worksheets/sheet1.xml"
     formula = b'<f t="array" ref="A1">_xlfn.NEWEST(1)</f><v>'
-    parts.write(sheet, parts.bytes(sheet).replace(b"<v>", formula))
+    parts.write(sheet, parts.read(sheet).replace(b"<v>", formula))
     (page,) = texts(lay_out(parts.saved(), "a.xlsx", PRINT, office).pdf)
     assert "4217" in page
 

@@ -13,9 +13,10 @@ from tillerman.documents.comparing.census import census, lost_and_gained
 from tillerman.documents.comparing.deck import compare_decks
 from tillerman.documents.comparing.differences import Differences
 from tillerman.documents.comparing.document import compare_documents
-from tillerman.documents.comparing.version import TooLarge, Version
+from tillerman.documents.comparing.version import Version
 from tillerman.documents.comparing.workbook import compare_workbooks
 from tillerman.documents.comparison import Comparison
+from tillerman.documents.readers.archive import TooLarge
 from tillerman.documents.readers.reading import DAMAGED, TOO_LARGE, Unreadable
 
 _COMPARERS = {"workbook": compare_workbooks, "document": compare_documents, "deck": compare_decks}
@@ -85,6 +86,8 @@ def _opened(before: bytes, after: bytes, name: str) -> Iterator[tuple[Version, V
             if old.kind != new.kind:
                 raise DamagedVersion(name, is_newer=True)
             yield old, new
+        except TooLarge:
+            raise
         except _SIGNS_OF_DAMAGE as error:
             raise _blamed(before, after, name) from error
     except (MemoryError, TooLarge):
@@ -96,6 +99,8 @@ def _blamed(before: bytes, after: bytes, name: str) -> ConfigError:
     for data in (before, after):
         try:
             census(Version(data))
+        except TooLarge:
+            raise
         except _SIGNS_OF_DAMAGE:
             return DamagedVersion(name, is_newer=data is not before)
     return ConfigError(f"A version of {name} has a damaged part, so the two were not compared.")

@@ -6,7 +6,8 @@ from functools import cache, cached_property
 from typing import Any
 
 from tillerman.documents.comparing import defaults
-from tillerman.documents.comparing.version import Link, Version
+from tillerman.documents.comparing.version import Version
+from tillerman.documents.readers.package import Link
 from tillerman.documents.xml_names import KEEPS_SPACES
 
 EMPTY = 0

@@ -1,22 +1,20 @@
 """One version of an Office file: the parts that are in use, and how they refer to each other."""
 
 import io
-import posixpath
 import zipfile
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import IO, Any
+from typing import Any
 from urllib.parse import unquote
 
 from lxml import etree
 
 from tillerman.documents.comparison import Kind
+from tillerman.documents.readers.package import Link, Package, key_of
 from tillerman.documents.readers.reading import DAMAGED, Unreadable
-from tillerman.documents.xml_names import links_of, local_name
+from tillerman.documents.xml_names import local_name
 
-LARGEST_PART = 250_000_000
-"""For a part that is read whole. Sheets are not."""
 PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
 SHEET_KINDS = ("worksheet", "chartsheet", "dialogsheet", "xlMacrosheet", "xlIntlMacrosheet")
 _KINDS: dict[str, Kind] = {"workbook": "workbook", "document": "document", "presentation": "deck"}
@@ -26,38 +24,18 @@ Stamp = tuple[int, int]
 """A part's size and checksum, which tell without unpacking it whether its bytes are the same."""
 
 
-class TooLarge(Exception):
-    """A part is larger than `LARGEST_PART`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Link:
-    kind: str
-    """The last word of the relationship's type, such as "chart"."""
-    target: str
-    is_external: bool = False
-
-
-class Version:
-    """Parts are named in lower case. XML is parsed strictly, since damage has to be noticed."""
+class Version(Package):
+    """Parts are named by their keys. XML is parsed strictly, since damage has to be noticed."""
 
     def __init__(self, data: bytes) -> None:
+        super().__init__(zipfile.ZipFile(io.BytesIO(data)))
         self.data = data
-        self._archive = zipfile.ZipFile(io.BytesIO(data))
-        self._members = {
-            unquote(each.filename).replace("\\", "/").lstrip("/").lower(): each
-            for each in self._archive.infolist()
-        }
         self._trees: dict[str, Any] = {}
         self._links: dict[str, dict[str, Link]] = {}
-        self.main = self.part_of("", "officeDocument")
         root = local_name(self.xml(self.main))
         if root not in _KINDS:
             raise Unreadable(DAMAGED)
         self.kind = _KINDS[root]
-
-    def __contains__(self, part: str) -> bool:
-        return part in self._members
 
     def stamp(self, part: str) -> Stamp:
         member = self._members.get(part)
@@ -65,34 +43,16 @@ class Version:
             return 0, 0
         return member.file_size, member.CRC
 
-    def open(self, part: str) -> IO[bytes]:
-        return self._archive.open(self._members[part])
+    def xml(self, name: str) -> Any:
+        if name not in self._trees:
+            self._trees[name] = etree.fromstring(self.read(name) or b"<none/>", PARSER)
+        return self._trees[name]
 
-    def read(self, part: str) -> bytes:
-        if part not in self._members:
-            return b""
-        if self._members[part].file_size > LARGEST_PART:  # No more than that is ever unpacked.
-            raise TooLarge
-        return self._archive.read(self._members[part])
-
-    def xml(self, part: str) -> Any:
-        """The part's root, which is an empty element if it is missing."""
-        if part not in self._trees:
-            self._trees[part] = etree.fromstring(self.read(part) or b"<none/>", PARSER)
-        return self._trees[part]
-
-    def links(self, part: str) -> dict[str, Link]:
-        """What a part refers to, by id. "" is the package itself."""
-        if part not in self._links:
-            folder = posixpath.dirname(part)
-            listing = self.xml(links_of(part))
-            self._links[part] = {each.get("Id"): _link(each, folder) for each in listing}
-        return self._links[part]
-
-    def part_of(self, source: str, kind: str) -> str:
-        """The first part of a kind that `source` refers to. Empty if there is none."""
-        links = self.links(source).values()
-        return next((link.target for link in links if link.kind == kind), "")
+    def links(self, source: str) -> dict[str, Link]:
+        if source not in self._links:
+            spelled = super().links(source)
+            self._links[source] = {id: _in_one_spelling(link) for id, link in spelled.items()}
+        return self._links[source]
 
     def linked(self, source: str, element: Any) -> str:
         """The part that an element of `source` names by its `r:id`. Empty if there is none."""
@@ -129,10 +89,7 @@ class Version:
         return {value for each in self.xml(self.main).iter(*tags) for value in each.values()}
 
 
-def _link(element: Any, folder: str) -> Link:
-    kind = element.get("Type", "").rpartition("/")[2]
-    target = element.get("Target", "")
-    if element.get("TargetMode") == "External" or kind == "hyperlink":
-        return Link(kind, unquote(target), is_external=True)
-    path = posixpath.join("/", folder, unquote(target).replace("\\", "/"))
-    return Link(kind, posixpath.normpath(path).lstrip("/").lower())
+def _in_one_spelling(link: Link) -> Link:
+    if link.is_external:
+        return replace(link, target=unquote(link.target))
+    return replace(link, target=key_of(link.target))

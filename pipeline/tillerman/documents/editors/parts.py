@@ -1,6 +1,5 @@
 """An Office file while it is edited. A part that is not changed keeps its bytes."""
 
-import builtins
 import copy
 import io
 import posixpath
@@ -11,11 +10,9 @@ from typing import Any
 
 from lxml import etree
 
-from tillerman.documents.readers.archive import unpacked
-from tillerman.documents.readers.package import Package
+from tillerman.documents.readers.package import Package, key_of
 from tillerman.documents.xml_names import links_of, sibling_tag
 
-LARGEST_EDITED_PART = 250_000_000
 _TYPES = "[Content_Types].xml"
 _LINKS_NAMESPACE = "http://schemas.openxmlformats.org/package/2006/relationships"
 
@@ -40,34 +37,29 @@ class Parts(Package):
         self._as_parsed: dict[str, bytes] = {}
         """Each tree serialised before any change, to tell whether it has had one."""
 
-    def __contains__(self, name: str) -> bool:
-        return name.lower() in self._members
-
-    def bytes(self, name: str) -> bytes:
-        key = name.lower()
+    def read(self, name: str) -> bytes:
+        key = key_of(name)
         if key in self._trees:
             now = serialised(self._trees[key])
             if now != self._as_parsed[key]:
                 return now
         if key in self._written:
             return self._written[key]
-        if key not in self._members:
-            return b""
-        return unpacked(self._archive, self._members[key], LARGEST_EDITED_PART)
+        return super().read(name)
 
     def xml(self, name: str) -> Any:
-        key = name.lower()
+        key = key_of(name)
         if key not in self._members:
             return etree.Element("none")
         if key not in self._trees:
-            root = parsed(self.bytes(name))
+            root = parsed(self.read(name))
             self._trees[key] = root
             self._as_parsed[key] = serialised(root)
         return self._trees[key]
 
-    def write(self, name: str, data: builtins.bytes, content_type: str = "") -> None:
+    def write(self, name: str, data: bytes, content_type: str = "") -> None:
         """Replace a part or add one. A new one needs its `content_type`, unless it holds links."""
-        key = name.lower()
+        key = key_of(name)
         self._members.setdefault(key, zipfile.ZipInfo(name))
         self._trees.pop(key, None)
         self._written[key] = data
@@ -96,17 +88,17 @@ class Parts(Package):
     def remove(self, source: str, kind: str) -> None:
         """Remove the parts of this kind that `source` refers to, with their links and types."""
         for id, name in self.related(source, kind).items():
-            self._members.pop(name.lower(), None)
+            key = key_of(name)
+            self._members.pop(key, None)
             _drop(each for each in self.xml(links_of(source)) if each.get("Id") == id)
-            listed = f"/{name}".lower()
-            _drop(each for each in self.xml(_TYPES) if each.get("PartName", "").lower() == listed)
+            _drop(each for each in self.xml(_TYPES) if key_of(each.get("PartName", "")) == key)
 
-    def saved(self, compresses: bool = True) -> builtins.bytes:
+    def saved(self, compresses: bool = True) -> bytes:
         file = io.BytesIO()
         method = zipfile.ZIP_DEFLATED if compresses else zipfile.ZIP_STORED
         with zipfile.ZipFile(file, "w") as archive:
             for key, member in self._members.items():
-                archive.writestr(copy.copy(member), self.bytes(key), method)
+                archive.writestr(copy.copy(member), self.read(key), method)
         return file.getvalue()
 
 

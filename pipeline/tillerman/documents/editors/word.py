@@ -27,7 +27,7 @@ def edit_word(data: bytes, edit: TextEdit) -> Edited:
 
 def change_word(parts: Parts, edit: TextEdit) -> Outcome:
     main = main_part(parts)
-    settings = parts.xml(next(iter(parts.related(main, "settings").values()), ""))
+    settings = parts.xml(parts.part_of(main, "settings"))
     restriction = _restriction(settings)
     _check_allowed(settings, restriction, edit)
     switches = children(settings, "trackRevisions")

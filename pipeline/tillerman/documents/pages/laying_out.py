@@ -85,9 +85,9 @@ def _office_kind(data: bytes, name: str) -> str:
                 f"is too large to lay out: it has over {size_label(MOST_XML_BYTES)} of text"
             )
         parts = Parts(data)
-        if b"encryption-data" in parts.bytes("META-INF/manifest.xml"):
+        if parts.is_encrypted:
             raise Unreadable(ENCRYPTED)
-        if any(each.endswith(".bin") for each in parts.related("", "officeDocument").values()):
+        if parts.is_binary_workbook:
             raise Unreadable(_OLD_FORMAT)
     kind = str(anydoc.format_from_bytes(data))
     if kind not in _UNITS:

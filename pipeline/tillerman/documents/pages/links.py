@@ -28,7 +28,7 @@ def cut_links(parts: Parts, depth: int = 0) -> bool:
     is_open_document = "META-INF/manifest.xml" in parts or "mimetype" in parts
     were_pictures: list[bool] = []
     for name in list(parts.names()):
-        data = parts.bytes(name)
+        data = parts.read(name)
         safe = _without_links(data, depth)
         if safe != data:
             parts.write(name, safe)

@@ -16,11 +16,11 @@ _ODF_MARKS = ("{*}tracked-changes", "{*}change", "{*}change-start", "{*}change-e
 
 def has_revisions(data: bytes, kind: str) -> bool:
     if kind == "odt":
-        return any(b"changed-region" in Parts(data).bytes(name) for name in _ODF_PARTS)
+        return any(b"changed-region" in Parts(data).read(name) for name in _ODF_PARTS)
     if kind != "docx":
         return False
     parts = Parts(data)
-    return any(_IN_DOCX.search(parts.bytes(name)) for name in _stories(parts))
+    return any(_IN_DOCX.search(parts.read(name)) for name in _stories(parts))
 
 
 def _stories(parts: Parts) -> list[str]:

@@ -40,7 +40,7 @@ def _xlsx_sheets(parts: Parts) -> Iterator[Page]:
     (main,) = parts.related("", "officeDocument").values()
     names = parts.related(main, "worksheet")
     for sheet in parts.xml(main).iter("{*}sheet"):
-        cells = parts.bytes(names.get(attribute(sheet, "id"), ""))
+        cells = parts.read(names.get(attribute(sheet, "id"), ""))
         last_value = max(cells.rfind(end) for end in (b"v>", b"is>", b"f>"))
         rows = 0
         for row in _ROW.finditer(cells, 0, last_value):
@@ -72,7 +72,7 @@ def asks_to_be_calculated(parts: Parts) -> bool:
     if not any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings):
         return False
     names = parts.related(main, "worksheet").values()
-    return any(_FORMULA.search(parts.bytes(name)) for name in names)
+    return any(_FORMULA.search(parts.read(name)) for name in names)
 
 
 def keep_values(parts: Parts) -> None:
@@ -155,7 +155,7 @@ def _is_visible(thing: Any) -> bool:
 def _rows_of_small_sheets(parts: Parts) -> Iterator[Any]:
     (main,) = parts.related("", "officeDocument").values()
     for name in parts.related(main, "worksheet").values():
-        if len(parts.bytes(name)) <= MOST_PREPARED_BYTES:
+        if len(parts.read(name)) <= MOST_PREPARED_BYTES:
             yield from parts.xml(name).iterfind("{*}sheetData")
 
 

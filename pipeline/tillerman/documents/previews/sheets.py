@@ -41,7 +41,7 @@ def shown_sheets(data: bytes, name: str) -> list[ShownSheet]:
     kind = anydoc.format_from_bytes(data)
     if kind == "xlsx" and data.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(data))
-        if any(each.endswith("workbook.bin") for each in archive.namelist()):
+        if Package(archive).is_binary_workbook:
             return []
         return _Workbook(data, archive).sheets()
     if kind in ("xlsx", "ods"):

@@ -14,6 +14,10 @@ _IS_UTF_8 = 0x800
 """Bits of a member's flags."""
 
 
+class TooLarge(Unreadable):
+    """A member would unpack to more than is allowed."""
+
+
 def read_archive(archive: zipfile.ZipFile, name: str) -> Reading:
     members = [each for each in archive.infolist() if not each.is_dir()]
     lines = []
@@ -47,7 +51,7 @@ def member_of(data: bytes, name: str) -> bytes:
 
 def unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, limit: int) -> bytes:
     if member.file_size > limit:  # No more than the declared size is ever unpacked.
-        raise Unreadable(f"holds {_name(member)}, which is larger than {size_label(limit)}")
+        raise TooLarge(f"holds {_name(member)}, which is larger than {size_label(limit)}")
     return archive.read(member)
 
 

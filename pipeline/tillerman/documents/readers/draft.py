@@ -1,6 +1,5 @@
 """A copy of a document that is reworded for the converter, so that it reads as it is shown."""
 
-import builtins
 import io
 import re
 import secrets
@@ -9,7 +8,7 @@ from typing import Any
 
 from lxml import etree
 
-from tillerman.documents.readers.package import Package
+from tillerman.documents.readers.package import Package, key_of
 from tillerman.documents.readers.reading import TOO_LARGE, Reading, Unreadable
 
 MOST_ELEMENTS = 2_000_000
@@ -33,11 +32,11 @@ class Draft(Package):
         self._token = f"x{secrets.token_hex(6)}x"
         self._stood_for: list[tuple[str, bool]] = []
 
-    def stored(self, name: str) -> builtins.bytes:
+    def stored(self, name: str) -> bytes:
         """A part exactly as the file holds it."""
-        return super().bytes(name)
+        return super().read(name)
 
-    def bytes(self, name: str) -> builtins.bytes:
+    def read(self, name: str) -> bytes:
         data = self.stored(name)
         if data.count(b"<") - data.count(b"</") > MOST_ELEMENTS:
             raise Unreadable(TOO_LARGE)
@@ -46,17 +45,13 @@ class Draft(Package):
         return data
 
     def xml(self, name: str) -> Any:
-        key = name.lower()
+        key = key_of(name)
         if key not in self._trees:
             root = super().xml(name)
             etree.strip_tags(root, etree.Comment, etree.ProcessingInstruction, etree.Entity)
             _choose_alternatives(root)
             self._trees[key] = root
         return self._trees[key]
-
-    def first(self, name: str, kind: str) -> str:
-        """The first part of this kind that a part refers to, or else an empty name."""
-        return next(iter(self.related(name, kind).values()), "")
 
     def stand_in(self, text: str, starts_page: bool = False) -> str:
         """A word that no document can hold. `filled_in` puts the text in its place."""
@@ -76,7 +71,7 @@ class Draft(Package):
             length += len(pieces[at])
         return Reading("".join(pieces), page_starts=starts)
 
-    def saved(self) -> builtins.bytes:
+    def saved(self) -> bytes:
         """The document as it now is. Its pictures are emptied, since nothing reads them."""
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w") as archive:
@@ -85,7 +80,7 @@ class Draft(Package):
                 if key in self._trees:
                     data = etree.tostring(self._trees[key], encoding="UTF-8")
                 elif key.endswith(("ml", ".rels", "mimetype")):
-                    data = self.bytes(key)
+                    data = self.read(key)
                 archive.writestr(member.filename, data)
         return file.getvalue()
 

@@ -5,8 +5,7 @@ import re
 import zipfile
 from itertools import islice
 
-from tillerman.documents.readers.archive import unpacked
-from tillerman.documents.readers.package import LARGEST_PART, Package, attribute
+from tillerman.documents.readers.package import Package, attribute, key_of
 
 SHEET_BYTES = 12_000_000
 MOST_CELLS = 250_000
@@ -18,14 +17,14 @@ _ROW_END = re.compile(rb"</(\w+:)?row>")
 def first_rows(archive: zipfile.ZipFile) -> tuple[bytes, list[str]] | None:
     """Return a smaller workbook, and what it lacks. None if this one is small enough."""
     package = Package(archive)
-    main = next(iter(package.related("", "officeDocument").values()), "")
-    parts = package.related(main, "worksheet")
+    parts = package.related(package.main, "worksheet")
     titles = {
-        parts.get(attribute(s, "id")): s.get("name") for s in package.xml(main).iter("{*}sheet")
+        key_of(parts[attribute(each, "id")]): each.get("name")
+        for each in package.xml(package.main).iter("{*}sheet")
+        if attribute(each, "id") in parts
     }
-    sheets = sorted(
-        (m for m in archive.infolist() if m.filename in titles), key=lambda m: m.file_size
-    )
+    sheets = [each for each in archive.infolist() if key_of(each.filename) in titles]
+    sheets.sort(key=lambda each: each.file_size)
     if sum(each.file_size for each in sheets) <= 8 * MOST_CELLS:
         return None
     room = SHEET_BYTES
@@ -34,7 +33,7 @@ def first_rows(archive: zipfile.ZipFile) -> tuple[bytes, list[str]] | None:
     smaller = io.BytesIO()
     with zipfile.ZipFile(smaller, "w") as copy:
         for member in (each for each in archive.infolist() if each not in sheets):
-            copy.writestr(member.filename, unpacked(archive, member, LARGEST_PART))
+            copy.writestr(member.filename, package.read(member.filename))
         for count, sheet in enumerate(sheets):
             with archive.open(sheet) as file:
                 cells = file.read(room // (len(sheets) - count))
@@ -50,7 +49,7 @@ def first_rows(archive: zipfile.ZipFile) -> tuple[bytes, list[str]] | None:
             if ends:
                 prefix = ends[-1][1] or b""
                 cells = cells[: ends[-1].end()] + b"</%ssheetData></%sworksheet>" % (prefix, prefix)
-                title = titles[sheet.filename]
+                title = titles[key_of(sheet.filename)]
                 left_out.append(
                     f"all but the first {len(ends):,} rows of “{title}” (Python can read them)"
                 )

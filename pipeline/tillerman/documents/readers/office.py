@@ -35,7 +35,7 @@ def read_office(
     data: bytes, name: str, read_part: ReadPart, revisions: bool = False, formulas: bool = False
 ) -> Reading:
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-    if archive and _is_encrypted(archive):
+    if archive and Package(archive).is_encrypted:
         raise Unreadable(ENCRYPTED)
     kind = anydoc.format_from_bytes(data)
     if kind is None:
@@ -57,7 +57,7 @@ def read_office(
         raise Unreadable(f"unpacks to more than {size_label(MOST_XML_BYTES)} of text")
     if archive and kind in ("docx", "pptx", "odt", "odp"):
         return read_reworded(archive, kind, revisions, read_part)
-    if archive and kind == "xlsx" and not _is_binary_workbook(archive):
+    if archive and kind == "xlsx" and not Package(archive).is_binary_workbook:
         reading = read_workbook(data, formulas, is_whole=not left_out)
         reading.left_out[:0] = left_out
         open_xml.count_unread(reading, Package(archive))
@@ -70,15 +70,3 @@ def read_office(
     elif kind != "rtf":
         reading.left_out.append(f"{_NOT_KNOWN[kind]}, which this old format does not give")
     return reading
-
-
-def _is_binary_workbook(archive: zipfile.ZipFile) -> bool:
-    mains = Package(archive).related("", "officeDocument").values()
-    return any(name.endswith(".bin") for name in mains)
-
-
-def _is_encrypted(archive: zipfile.ZipFile) -> bool:
-    """True for an OpenDocument file with a password."""
-    manifest = "META-INF/manifest.xml"
-    is_open_document = {"mimetype", manifest} <= set(archive.namelist())
-    return is_open_document and b"encryption-data" in Package(archive).bytes(manifest)

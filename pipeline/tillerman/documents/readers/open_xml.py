@@ -16,11 +16,10 @@ _OTHER_PARTS = {
 
 
 def complete(reading: Reading, package: Package, kind: str) -> None:
-    main = next(iter(package.related("", "officeDocument").values()), "")
     if kind == "docx":
-        _document(reading, package, main)
+        _document(reading, package, package.main)
     else:
-        _slides(reading, package, main)
+        _slides(reading, package, package.main)
     count_unread(reading, package)
 
 

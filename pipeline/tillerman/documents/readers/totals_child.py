@@ -65,12 +65,11 @@ def _workbook(data: bytes) -> list[Sheet]:
 
         return xls_sheets(data)
     package = Package(zipfile.ZipFile(io.BytesIO(data)))
-    if b"encryption-data" in package.bytes("META-INF/manifest.xml"):
+    if package.is_encrypted:
         raise Unreadable(ENCRYPTED)
-    if "content.xml" in package.names():
+    if "content.xml" in package:
         return ods_sheets(package)
-    main = next(iter(package.related("", "officeDocument").values()), "")
-    if main.endswith(".bin"):
+    if package.is_binary_workbook:
         raise Unreadable("is a binary workbook, whose values cannot be read. Save it as XLSX")
     current = zipfile.ZipFile(io.BytesIO(with_current_values(data)))
-    return xlsx_sheets(Package(current), main)
+    return xlsx_sheets(Package(current))

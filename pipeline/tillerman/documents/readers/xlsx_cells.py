@@ -14,27 +14,26 @@ from tillerman.documents.workbooks.cells import TRUE, text_in
 _RANGE = re.compile(r"([A-Z]+)(\d+):[A-Z]+(\d+)")
 
 
-def xlsx_sheets(package: Package, main: str) -> list[Sheet]:
-    return _Workbook(package, main).sheets()
+def xlsx_sheets(package: Package) -> list[Sheet]:
+    return _Workbook(package).sheets()
 
 
 class _Workbook:
-    def __init__(self, package: Package, main: str) -> None:
+    def __init__(self, package: Package) -> None:
         self._package = package
-        self._main = main
-        self._root = package.xml(main)
+        self._root = package.xml(package.main)
         self._is_1904 = self._has_option("workbookPr", "date1904")
         self._formats = self._read_formats()
         self._strings = [
             text_cell(text_in(each))
-            for part in package.related(main, "sharedStrings").values()
+            for part in package.related(package.main, "sharedStrings").values()
             for each in package.stream(part, "si")
         ]
         self._filling = Filling()
         self._shared_formulas: dict[str, bool] = {}
 
     def sheets(self) -> list[Sheet]:
-        parts = self._package.related(self._main, "worksheet")
+        parts = self._package.related(self._package.main, "worksheet")
         sheets = []
         for entry in self._root.iter("{*}sheet"):
             sheet = Sheet(entry.get("name", ""))
@@ -50,7 +49,7 @@ class _Workbook:
 
     def _read_formats(self) -> list[str]:
         """The number format of each style."""
-        part = next(iter(self._package.related(self._main, "styles").values()), "")
+        part = self._package.part_of(self._package.main, "styles")
         styles = self._package.xml(part)
         codes = dict(BUILT_IN)
         for each in styles.iterfind("{*}numFmts/{*}numFmt"):

@@ -63,7 +63,7 @@ class Book:
         for index, entry in enumerate(self.entries):
             part = grids.get(attribute(entry, "id"), "")
             if part in self.parts:
-                sheet = Worksheet(index, entry.get("name", ""), part, self.parts.bytes(part))
+                sheet = Worksheet(index, entry.get("name", ""), part, self.parts.read(part))
                 self.sheets[index] = sheet
                 self.tables += (Table(sheet, root) for root in self.roots(part, "table"))
 

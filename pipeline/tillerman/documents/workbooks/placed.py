@@ -50,7 +50,7 @@ def follow(book: Book, sheet: Worksheet, shift: Shift, trail: Trail) -> None:
             _follow_anchor(start, shift)
     for part in book.parts.related(sheet.part, "vmlDrawing").values():
         if part in book.parts:
-            moved = _SHAPE.sub(lambda found: _shape(found[0], shift), book.parts.bytes(part))
+            moved = _SHAPE.sub(lambda found: _shape(found[0], shift), book.parts.read(part))
             book.parts.write(part, moved)
 
 

@@ -215,7 +215,7 @@ def _calculated(
         names += book.parts.related(sheet.part, "table").values()
     names += book.parts.related(book.main, "chartsheet", "dialogsheet", "xlMacrosheet").values()
     names += [name for name in book.parts.names() if name.endswith(".rels")]
-    parts |= {name: book.parts.bytes(name) for name in names if name in book.parts}
+    parts |= {name: book.parts.read(name) for name in names if name in book.parts}
     now = engine.serial_of(datetime.now(), book.has_option("workbookPr", "date1904"))
     return engine.calculated(engine.packed(parts), texts, now)
 

@@ -113,7 +113,7 @@ def _beside_cells(book: Book, sheet: Worksheet, change: Change) -> None:
     # Excel writes these drawings as XML that is often not well formed.
     for part in book.parts.related(sheet.part, "vmlDrawing").values():
         if part in book.parts:
-            book.parts.write(part, _IN_VML.sub(in_vml, book.parts.bytes(part)))
+            book.parts.write(part, _IN_VML.sub(in_vml, book.parts.read(part)))
 
 
 def _in_text(element: Any, change: Change, site: Site) -> None:

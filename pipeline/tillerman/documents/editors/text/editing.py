@@ -65,7 +65,7 @@ def main_part(parts: Parts) -> str:
                 raise ConfigError(
                     "It is marked as final. Ask the user to choose Edit Anyway in it, and to save."
                 )
-    return next(iter(parts.related("", "officeDocument").values()), "")
+    return parts.main
 
 
 def edit_text(target: Target, edit: TextEdit, writer: Writer) -> Outcome:

@@ -81,7 +81,7 @@ class Comments:
 
     def _root(self) -> Any:
         parts = self._parts
-        name = next(iter(parts.related(self._main, "comments").values()), "")
+        name = parts.part_of(self._main, "comments")
         if name in parts:
             return parts.xml(name)
         namespace = etree.QName(parts.xml(self._main)).namespace

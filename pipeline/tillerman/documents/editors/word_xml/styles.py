@@ -88,4 +88,4 @@ class Styles:
 
 
 def _related(parts: Parts, main: str, kind: str) -> Any:
-    return parts.xml(next(iter(parts.related(main, kind).values()), ""))
+    return parts.xml(parts.part_of(main, kind))

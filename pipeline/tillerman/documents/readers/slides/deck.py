@@ -24,13 +24,13 @@ _NOT_NOTES = ("sldImg", "sldNum", "hdr", "ftr", "dt")
 
 def is_empty_deck(draft: Draft) -> bool:
     """True for a deck that is whole but has no slides, as a template often is."""
-    presentation = draft.xml(draft.first("", "officeDocument"))
+    presentation = draft.xml(draft.main)
     return presentation.tag == f"{P}presentation" and presentation.find(_SLIDES) is None
 
 
 def prepare_deck(draft: Draft, reading: Reading) -> Iterator[Passage]:
     """Reword the draft, and return the text that the converter should give of it."""
-    main = draft.first("", "officeDocument") or "ppt/presentation.xml"
+    main = draft.main or "ppt/presentation.xml"
     presentation = draft.xml(main)
     parts = draft.related(main, "slide")
     listed = presentation.iterfind(_SLIDES)
@@ -60,7 +60,7 @@ def prepare_deck(draft: Draft, reading: Reading) -> Iterator[Passage]:
         backdrop |= dict.fromkeys(slide.backdrop())
         shapes[:0] = [_new_shape(each) for each in headings]
         headings.clear()
-        _prepare_notes(draft.xml(draft.first(name, "notesSlide")))
+        _prepare_notes(draft.xml(draft.part_of(name, "notesSlide")))
         for each in draft.related(name, "diagramData", "chart").values():
             spell_out_scripts(draft.xml(each))
     reading.text = "\n\n".join(headings)
@@ -77,7 +77,9 @@ def _passages(draft: Draft, names: list[str]) -> Iterator[Passage]:
     for count, name in enumerate(names, 1):
         yield from passages_in(draft.xml(name), f"slide {count}")
         yield from drawn_passages(draft, name, f"slide {count}", done)
-        yield from passages_in(draft.xml(draft.first(name, "notesSlide")), f"slide {count}, notes")
+        yield from passages_in(
+            draft.xml(draft.part_of(name, "notesSlide")), f"slide {count}, notes"
+        )
 
 
 def _prepare_notes(notes: Any) -> None:

@@ -36,8 +36,8 @@ class Box:
 
 class Slide:
     def __init__(self, draft: Draft, presentation: Any, name: str) -> None:
-        layout = draft.first(name, "slideLayout")
-        master = draft.first(layout, "slideMaster")
+        layout = draft.part_of(name, "slideLayout")
+        master = draft.part_of(layout, "slideMaster")
         self.root = draft.xml(name)
         self.layout = draft.xml(layout)
         self.master = draft.xml(master)
@@ -47,7 +47,7 @@ class Slide:
         maps = [each.find(f".//{A}overrideClrMapping") for each in (self.root, self.layout)]
         maps.append(self.master.find(f"{P}clrMap"))
         roles = next((dict(each.attrib) for each in maps if each is not None), None)
-        theme = draft.first(name, "themeOverride") or draft.first(master, "theme")
+        theme = draft.part_of(name, "themeOverride") or draft.part_of(master, "theme")
         self.theme = Theme(draft.xml(theme), roles)
         self._in_layout: dict[str, Any] = {}
         """Its placeholders, both by number and by kind."""

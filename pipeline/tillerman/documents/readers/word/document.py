@@ -22,7 +22,7 @@ def prepare_document(
     draft: Draft, reading: Reading, shows_changes: bool, read_part: ReadPart
 ) -> Iterator[Passage]:
     """Reword the draft, and return the text that the converter should give of it."""
-    main = draft.first("", "officeDocument") or "word/document.xml"
+    main = draft.main or "word/document.xml"
     notes = list(draft.related(main, "footnotes", "endnotes").values())
     margins = list(dict.fromkeys(draft.related(main, "header", "footer").values()))
     comments = list(draft.related(main, "comments").values())
@@ -33,9 +33,9 @@ def prepare_document(
     uncounted = _settle_changes(roots, reading, shows_changes)
     for name in notes:
         _drop_unused_notes(draft.xml(name), roots[0])
-    styles = Styles(draft.xml(draft.first(main, "styles")))
-    theme = Theme(draft.xml(draft.first(main, "theme")))
-    numbering = Numbering(draft.xml(draft.first(main, "numbering")), styles)
+    styles = Styles(draft.xml(draft.part_of(main, "styles")))
+    theme = Theme(draft.xml(draft.part_of(main, "theme")))
+    numbering = Numbering(draft.xml(draft.part_of(main, "numbering")), styles)
     for root in roots:
         forms.write_fields(root)
         forms.write_controls(root)

@@ -5,6 +5,7 @@ from typing import Any
 from tillerman.core.errors import ConfigError
 from tillerman.documents.readers.draft import Draft, R, W
 from tillerman.documents.readers.mail import ReadPart
+from tillerman.documents.readers.package import key_of
 from tillerman.documents.readers.reading import Reading, Unreadable
 from tillerman.documents.readers.word.markup import new_paragraph
 
@@ -26,10 +27,10 @@ def read_inserted(draft: Draft, part: str, reading: Reading, read_part: ReadPart
     types = _content_types(draft.xml("[Content_Types].xml"))
     texts: dict[str, str] = {}
     for place in places:
-        name = names.get(place.get(f"{R}id"), "").lower()
+        name = key_of(names.get(place.get(f"{R}id"), ""))
         if name not in texts:
             suffix = name.rpartition(".")[2]
-            suffix = _SUFFIXES.get(types.get(f"/{name}") or types.get(suffix, ""), suffix)
+            suffix = _SUFFIXES.get(types.get(name) or types.get(suffix, ""), suffix)
             texts[name] = _text(draft, name, suffix, reading, read_part)
         text = texts[name]
         if next(place.iterancestors(f"{W}tc"), None) is not None:
@@ -39,7 +40,7 @@ def read_inserted(draft: Draft, part: str, reading: Reading, read_part: ReadPart
 
 def _text(draft: Draft, name: str, suffix: str, reading: Reading, read_part: ReadPart) -> str:
     try:
-        if name not in draft.names():
+        if name not in draft:
             raise Unreadable("is missing")
         if suffix == "xml":
             raise Unreadable("is of a kind that cannot be read")
@@ -54,8 +55,8 @@ def _text(draft: Draft, name: str, suffix: str, reading: Reading, read_part: Rea
 
 
 def _content_types(root: Any) -> dict[str, str]:
-    """The types of parts, by a part's name or else by its suffix."""
+    """The types of parts, by a part's key or else by its suffix."""
     return {
-        (each.get("PartName") or each.get("Extension", "")).lower(): each.get("ContentType", "")
+        key_of(each.get("PartName") or each.get("Extension", "")): each.get("ContentType", "")
         for each in root
     }

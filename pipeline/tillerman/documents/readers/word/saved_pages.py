@@ -23,8 +23,8 @@ def saved_pages(archive: zipfile.ZipFile, draft: Draft) -> dict[Any, Span]:
     parts = [each for each in archive.infolist() if each.filename.endswith(".xml")]
     if any(each.flag_bits & _FASTEST != _FASTEST for each in parts):
         return {}
-    stated = draft.xml(draft.first("", "extended-properties")).findtext("{*}Pages")
-    body = draft.xml(draft.first("", "officeDocument"))
+    stated = draft.xml(draft.part_of("", "extended-properties")).findtext("{*}Pages")
+    body = draft.xml(draft.main)
     if any(number(each.get(f"{W}num")) > 1 for each in body.iter(f"{W}cols")):
         return {}  # The top of a column is marked like that of a page.
     counter = _Counter(body)

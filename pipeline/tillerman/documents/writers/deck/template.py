@@ -10,6 +10,7 @@ from pptx.oxml.ns import nsuri, qn
 
 from tillerman.core.errors import ConfigError
 from tillerman.documents.editors.parts import Parts
+from tillerman.documents.readers.package import key_of
 from tillerman.documents.writers.deck.frames import element
 from tillerman.documents.xml_names import local_name
 
@@ -32,11 +33,10 @@ def opened(data: bytes) -> Any:
     """Open a PPTX or POTX file. Raises `ConfigError` for anything else."""
     try:
         parts = Parts(data)
-        (main,) = parts.related("", "officeDocument").values()
-        if parts.xml(main).tag != qn("p:presentation"):
-            raise ValueError(main)
+        if parts.xml(parts.main).tag != qn("p:presentation"):
+            raise ValueError(parts.main)
         for listed in parts.xml("[Content_Types].xml"):
-            if listed.get("PartName", "").lower() == f"/{main}".lower():
+            if key_of(listed.get("PartName", "")) == key_of(parts.main):
                 listed.set("ContentType", CONTENT_TYPE.PML_PRESENTATION_MAIN)
         return pptx.Presentation(io.BytesIO(parts.saved(compresses=False)))
     except MemoryError:
