@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tillerman.documents.comparing.features import listed
+from tillerman.core.listing import listed
 from tillerman.documents.comparison import Comparison, ParagraphChange, SlideChange
 from tillerman_desktop.changes.cells import write_sheet
 from tillerman_desktop.changes.pairs import Pair, write_pair

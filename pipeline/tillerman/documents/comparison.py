@@ -10,8 +10,9 @@ from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from tillerman.core.codec import to_json
+from tillerman.core.listing import listed
 from tillerman.documents.comparing import wording
-from tillerman.documents.comparing.features import TRACKED_CHANGES, listed, phrases
+from tillerman.documents.comparing.features import TRACKED_CHANGES, phrases
 from tillerman.documents.tables.sheet import address
 
 MOST_NEIGHBOURS = 12

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tillerman.core.codec import well_formed
 from tillerman.core.errors import ConfigError
+from tillerman.core.listing import listed
 from tillerman.documents.comparing import features
 from tillerman.documents.readers.kinds import is_comparable
 from tillerman.system import worker
@@ -67,7 +68,7 @@ def would_lose(data: bytes, name: str, token: CancellationToken | None = None) -
         phrases.insert(0, "1 more sheet")
     elif more_sheets:
         phrases.insert(0, f"{more_sheets:,} more sheets")
-    return features.listed(phrases)
+    return listed(phrases)
 
 
 def losses(

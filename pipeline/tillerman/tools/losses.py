@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from tillerman.core.errors import StoreError
 from tillerman.core.events import Notice
+from tillerman.core.listing import capped, listed
 from tillerman.core.records import FileChange, Scope
 from tillerman.documents import versions
-from tillerman.documents.comparing.features import listed, phrases
+from tillerman.documents.comparing.features import phrases
 from tillerman.documents.readers.kinds import is_comparable
 from tillerman.documents.versions import Loss
 from tillerman.system.cancellation import CancellationToken, Cancelled
@@ -168,8 +169,7 @@ def _sentences(found: Found) -> str:
     elif more > 1:
         said.append(f"{more:,} more files were harmed too.")
     unchecked = [printable(change.path) for change, loss in found if not loss.is_checked]
-    if len(unchecked) > MOST_NAMED:
-        unchecked[MOST_NAMED:] = [f"{len(unchecked) - MOST_NAMED:,} more"]
     if unchecked:
-        said.append(f"Whether {listed(unchecked)} lost anything could not be checked.")
+        names = listed(capped(unchecked, MOST_NAMED))
+        said.append(f"Whether {names} lost anything could not be checked.")
     return " ".join(said)

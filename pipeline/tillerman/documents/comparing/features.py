@@ -5,7 +5,7 @@ takes XML away learns what it held from `census.features_in(element)`. Only the 
 are counted in another way, as the first keys below say.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 FORMULAS = "formulas"
 """Cells with an `f` element, be it shared, an array's or plain."""
@@ -95,10 +95,3 @@ def phrases(counts: Mapping[str, int], are_gained: bool = False) -> list[str]:
         elif count > 1:
             found.append(many.format(f"{count:,}"))
     return found
-
-
-def listed(items: Sequence[str]) -> str:
-    """The items as in a sentence: "a, b and c"."""
-    if len(items) < 2:
-        return "".join(items)
-    return f"{', '.join(items[:-1])} and {items[-1]}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from tillerman.documents.comparing.features import listed
+from tillerman.core.listing import listed
 from tillerman.documents.tables.sheet import column_letters
 
 if TYPE_CHECKING:

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
+from tillerman.core.listing import listed
 from tillerman.documents.comparing.alignment import Alignment
 from tillerman.documents.comparing.book import Book, SheetEntry
 from tillerman.documents.comparing.book_forms import BookForms, GrownTableForms
 from tillerman.documents.comparing.cell_changes import CellChanges
 from tillerman.documents.comparing.census import TRUE, lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, items_of
-from tillerman.documents.comparing.features import SAVED_VALUES, listed
+from tillerman.documents.comparing.features import SAVED_VALUES
 from tillerman.documents.comparing.forms import Forms
 from tillerman.documents.comparing.matching import LEAST_LIKENESS, overlap
 from tillerman.documents.comparing.part_kinds import KNOWN

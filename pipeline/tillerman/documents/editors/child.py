@@ -3,6 +3,7 @@
 import gc
 
 from tillerman.core.errors import ConfigError
+from tillerman.core.listing import listed
 from tillerman.documents.comparing import features
 from tillerman.documents.comparing.compare import compare
 from tillerman.documents.comparison import Comparison
@@ -47,7 +48,7 @@ def checked_edit(
             f"{name} {DAMAGED}, or is built in a way that cannot be edited."
         ) from error
     unasked = {key: count - edited.removed.get(key, 0) for key, count in comparison.lost.items()}
-    lost = features.listed(features.phrases(unasked))
+    lost = listed(features.phrases(unasked))
     if lost:
         raise ConfigError(f"That edit would also have cost {name} {lost}.")
     return edited, comparison

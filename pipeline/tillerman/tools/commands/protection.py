@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tillerman.core.errors import ToolError
+from tillerman.core.listing import capped
 from tillerman.system.files import size_label
 from tillerman.system.sandbox.bounds import is_within
 from tillerman.tools.files.workspace import Workspace
@@ -83,9 +84,7 @@ def _folder_text(path: str, snapshot: Snapshot) -> str:
     gaps = snapshot.gaps.items()
     inside = [each for each, (_, why) in gaps if why != REBUILDABLE and _is_below(each, path)]
     inside += (each for each in snapshot.protected if is_within(each, path))
-    names = [printable(each) for each in sorted(inside)[:MOST_NAMED]]
-    if len(inside) > MOST_NAMED:
-        names.append(f"{len(inside) - MOST_NAMED:,} more")
+    names = capped([printable(each) for each in sorted(inside)], MOST_NAMED)
     if names:
         return f"{text} ({', '.join(names)})"
     return text

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tillerman.core.errors import ConfigError, ToolError
+from tillerman.core.listing import capped
 from tillerman.core.messages import Document
 from tillerman.core.page_units import unit_of
 from tillerman.core.schemas import object_schema
@@ -258,8 +259,7 @@ class _Search:
         left_out = [f"{printable(name)} ({why})" for name, why in self._skipped.items()]
         if not self.lines:
             left_out += (f"{printable(name)} (a likely secret)" for name in sorted(self._secrets))
-        if len(left_out) > MOST_NAMED:
-            left_out[MOST_NAMED:] = [f"{len(left_out) - MOST_NAMED:,} more"]
+        left_out = capped(left_out, MOST_NAMED)
         if not self.lines and self._not_text:
             left_out.append(f"files that are not text ({self._not_text:,})")
         if not self.lines and self._has_ignore_rules:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from textwrap import indent
 
+from tillerman.core.listing import capped, listed
 from tillerman.tools.skills.contents import FileState, Item
 from tillerman.tools.skills.trust import HeldBack, Trusted
 
@@ -12,12 +13,7 @@ MOST_NAMED = 3
 
 def titles(items: Sequence[Item]) -> str:
     """Such as "AGENTS.md and the skill poem"."""
-    names = [item.title for item in items[:MOST_NAMED]]
-    if len(items) > MOST_NAMED:
-        names.append(f"{len(items) - MOST_NAMED:,} more")
-    if len(names) == 1:
-        return names[0]
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    return listed(capped([item.title for item in items], MOST_NAMED))
 
 
 def why_held(held: HeldBack) -> str:
