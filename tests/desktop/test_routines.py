@@ -1,6 +1,7 @@
 """Routines in the window: the page, the form, receipts, and starting what is due."""
 
 import asyncio
+import shutil
 import subprocess
 import sys
 import time
@@ -26,7 +27,7 @@ from tillerman_desktop import when_closed
 from tillerman_desktop.routine_words import wording
 from tillerman_desktop.routine_words.file_kinds import SUFFIXES, FileChoice, choice_of
 from tillerman_desktop.routine_words.timing import timing_of, typed_time
-from tillerman_desktop.routines import starter
+from tillerman_desktop.routines import starter, watched_folders
 from tillerman_desktop.transcript.actions import Repeat
 
 YEARLY = "0 9 1 1 *"
@@ -303,6 +304,60 @@ async def test_the_systems_scheduler_leaves_the_runs_to_an_open_window(ui, home,
             await asyncio.sleep(0.05)
     done = await asyncio.to_thread(run, "routines", "run-due", "--scheduled", home, home)
     assert done.returncode == 0 and not await an_hour_ago.receipts(routine)
+
+
+async def test_a_quiet_folder_is_left_alone_until_a_file_arrives(ui, workspace, monkeypatch):
+    monkeypatch.setattr(watched_folders, "ALERT_SECONDS", 0)
+    inbox = workspace / "Inbox"
+    inbox.mkdir()
+    folders = watched_folders.WatchedFolders()
+    folders.follow([Routine("Receipts", "File it.", str(workspace), on_files="Inbox/*.pdf")])
+
+    async def until_quiet():
+        async with asyncio.timeout(PATIENCE):
+            while True:
+                waiting = asyncio.create_task(folders.until_worth_a_look())
+                await asyncio.wait([waiting], timeout=0.3)
+                if not waiting.done():
+                    return waiting
+
+    waiting = await until_quiet()
+    (inbox / "a.pdf").write_bytes(b"%PDF")
+    await until(waiting.done)
+    waiting = await until_quiet()
+    shutil.rmtree(inbox)
+    await until(waiting.done)
+    inbox.mkdir()
+    waiting = await until_quiet()
+    (inbox / "b.pdf").write_bytes(b"%PDF")
+    await until(waiting.done)
+
+
+async def test_a_dropped_file_starts_a_run_without_waiting_for_the_minute(ui, server, workspace):
+    now = time.time()
+    ui.wiring.routines.starter.clock = lambda: now
+    made = Routine("Receipts", "File it.", str(workspace), on_files="*.txt")
+    await routines_of(ui).add(made)
+    await until(lambda: ui.wiring.routines.starter._costs)
+    server.script("Filed.")
+    (workspace / "receipt.txt").write_text("12.50", "utf-8")
+    await until(lambda: server.requests)
+    assert "receipt.txt" in server.requests[0].last
+
+
+async def test_a_window_in_the_background_leaves_the_runs_to_the_scheduler(ui):
+    async def until_attended(expected):
+        async with asyncio.timeout(PATIENCE):
+            while await is_attended(ui.host.store, "tillerman", "default") != expected:
+                await asyncio.sleep(0.05)
+
+    await routines_of(ui).add(Routine("Yearly", "Say hello.", at=YEARLY))
+    await until_attended(True)
+    ui.window.is_in_background = True
+    ui.wiring.routines._attend()
+    await until_attended(False)
+    ui.window.bring_back()
+    await until_attended(True)
 
 
 async def test_the_switch_shows_what_the_system_has_done(ui, monkeypatch):

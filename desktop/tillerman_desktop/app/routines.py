@@ -1,6 +1,6 @@
 """Connects routines to the window. Their code is loaded only once it is needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,8 @@ class RoutineWiring:
         self._is_page_shown = False
         self._has_left = False
         self._latest_runs: object = []
+        self._routines: Mapping[str, Sequence[Routine]] = {}
+        window.backgrounded.connect(self._attend)
 
     async def read(self) -> None:
         """Follow the routines and receipts in the store, whichever process has written them."""
@@ -40,8 +42,8 @@ class RoutineWiring:
         if not (routines or self._is_loaded):
             return
         await self._load()
-        if not self._has_left:
-            self.starter.follow(routines)
+        self._routines = routines
+        self._attend()
         await self.starter.settle()
         runs = await RoutineChats(services.host.store, services.app, services.user).groups(1)
         if runs != self._latest_runs:
@@ -68,6 +70,11 @@ class RoutineWiring:
 
         return await edit_routine(self._window, self._services, routine)
 
+    def _attend(self) -> None:
+        """A window that was closed only finishes its runs, or it would never quit."""
+        if self._is_loaded and not self._has_left:
+            self.starter.follow({} if self._window.is_in_background else self._routines)
+
     async def _show_receipt(self) -> None:
         """Show its receipt above the chat in front, if that is the run of a routine."""
         from tillerman_desktop.routines.receipts import ReceiptBar
@@ -84,8 +91,7 @@ class RoutineWiring:
     def starter(self) -> "Starter":
         from tillerman_desktop.routines.starter import Starter
 
-        # A window that was closed only finishes its runs, or it would never quit.
-        return Starter(self._services, self._report, lambda: not self._window.is_in_background)
+        return Starter(self._services, self._report)
 
     @cached_property
     def page(self) -> "RoutinesPage":

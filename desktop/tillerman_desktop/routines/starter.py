@@ -10,11 +10,12 @@ from tillerman.host.routines.following import Report
 from tillerman.host.routines.routines import Routines
 from tillerman.store.routines import Routine
 from tillerman.system.cancellation import CancellationToken
+from tillerman_desktop.routines.watched_folders import WatchedFolders
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.tasks import Latest
 
-TICK_SECONDS = 1.0
-"""How often the wall clock is read. A timer set for a due time would stand still during sleep."""
+TICK_SECONDS = 15.0
+"""The longest time between two readings of the wall clock. Timers stand still during sleep."""
 LOOK_SECONDS = 3.0
 """The shortest pause between two looks for new files."""
 REST_FACTOR = 200
@@ -26,11 +27,11 @@ MOST_LOOKING = 3
 class Starter:
     """Calls `run_due` in each new minute, as all due times are whole minutes, and to find files."""
 
-    def __init__(self, services: Services, report: Report, may_start: Callable[[], bool]) -> None:
+    def __init__(self, services: Services, report: Report) -> None:
         self.clock: Callable[[], float] = time.time
         self._services = services
         self._report = report
-        self._may_start = may_start
+        self._folders = WatchedFolders()
         self._token = CancellationToken()
         self._ticking = Latest(services.tasks)
         self._calls = services.tasks.child()
@@ -44,6 +45,7 @@ class Starter:
             return
         self._routines = routines
         self._costs.clear()
+        self._folders.follow(each for listed in routines.values() for each in listed)
         if routines:
             self._ticking.start(self._attend())
         else:
@@ -58,7 +60,7 @@ class Starter:
 
     def stop(self) -> None:
         """Start nothing more. The runs that are under way are chats, and end as those do."""
-        self._ticking.cancel()
+        self.follow({})
         self._token.cancel()
 
     def _of(self, user: str) -> Routines:
@@ -70,31 +72,28 @@ class Starter:
         store = self._services.host.store
         async with asyncio.TaskGroup() as group:
             for user in self._routines:
-                group.create_task(attend(store, self._services.app, user, self._may_start))
+                group.create_task(attend(store, self._services.app, user))
+            group.create_task(self._look_for_files())
             await self._tick()
 
     async def _tick(self) -> None:
         last_minute = None
-        last_call = 0.0
         while True:
-            minute = self.clock() // 60
-            is_time = minute != last_minute or self._is_time_to_look(time.monotonic() - last_call)
-            if is_time and self._may_start():
+            minute, second = divmod(self.clock(), 60)
+            if minute != last_minute:
                 last_minute = minute
-                last_call = time.monotonic()
                 self._calls.spawn(self._run_due())
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(min(TICK_SECONDS, 60 - second))
 
-    def _is_time_to_look(self, waited: float) -> bool:
-        # The least of several, since the process does other work meanwhile.
-        if waited < max(LOOK_SECONDS, REST_FACTOR * min(self._costs, default=0)):
-            return False
-        routines = (each for listed in self._routines.values() for each in listed)
-        if not any(each.on_files and not each.paused for each in routines):
-            return False
-        chats = self._services.chats.sessions.values()
-        running = sum(1 for chat in chats if chat.live and chat.settings.routine)
-        return len(self._calls.running) - running < MOST_LOOKING
+    async def _look_for_files(self) -> None:
+        while True:
+            await self._folders.until_worth_a_look()
+            chats = self._services.chats.sessions.values()
+            running = sum(1 for chat in chats if chat.live and chat.settings.routine)
+            if len(self._calls.running) - running < MOST_LOOKING:
+                self._calls.spawn(self._run_due())
+            # The least of several, since the process does other work meanwhile.
+            await asyncio.sleep(max(LOOK_SECONDS, REST_FACTOR * min(self._costs, default=0)))
 
     async def _run_due(self) -> None:
         before = time.process_time()
@@ -103,6 +102,7 @@ class Starter:
         errors = [each for each in endings if isinstance(each, BaseException)]
         if any(endings):
             self._services.chats.unload_idle()
+            self._folders.alert()  # Files may have waited for these runs to end.
         else:
             # The first looks also pay for imports, so they do not count by themselves.
             self._costs.append(time.process_time() - before if self._costs else 0)

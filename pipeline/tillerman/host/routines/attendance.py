@@ -4,7 +4,6 @@ Nothing depends on this for safety: rivals for a due time are told apart by thei
 """
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 
 from tillerman.core.errors import SessionBusyError, StoreError
@@ -12,20 +11,18 @@ from tillerman.core.records import Scope
 from tillerman.store.app_store import AppStore
 from tillerman.system.threads import import_in_thread
 
-SECONDS = 1
+RETRY_SECONDS = 5
 _WINDOWS = "(windows)"
 
 
-async def attend(store: AppStore, app: str, user: str, may_start: Callable[[], bool]) -> None:
-    """Mark this user's routines as attended whenever `may_start` is true, until cancelled."""
+async def attend(store: AppStore, app: str, user: str) -> None:
+    """Mark this user's routines as attended, until cancelled."""
     await import_in_thread("filelock")
     while True:
-        if may_start():
-            with suppress(SessionBusyError, StoreError):  # Busy means that another window has it.
-                async with store.lock(Scope(_WINDOWS, app, user)):
-                    while may_start():
-                        await asyncio.sleep(SECONDS)
-        await asyncio.sleep(SECONDS)
+        with suppress(SessionBusyError, StoreError):  # Busy means that another window has it.
+            async with store.lock(Scope(_WINDOWS, app, user)):
+                await asyncio.Event().wait()
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 async def is_attended(store: AppStore, app: str, user: str) -> bool:
