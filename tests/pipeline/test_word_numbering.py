@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from tests.support.office_markup import cell, document, paragraph, reading, row, run, style, table
+from tillerman.documents.editors.edited import TextEdit
+from tillerman.documents.editors.word import edit_word
 from tillerman.documents.readers.word.numerals import numeral
 
 
@@ -104,6 +106,24 @@ def test_a_list_takes_its_levels_from_an_override_or_from_a_linked_style():
         + use(2, 1, other)
     )
     assert labels(numbering, (1,), (2,)) == ["1", "B)"]
+
+
+@pytest.mark.parametrize(
+    "numbering",
+    [
+        definition(1, '<w:styleLink w:val="S"/>', level(0, text="%1."))
+        + definition(2, '<w:numStyleLink w:val="S"/>')
+        + use(1, 2),
+        definition(1, level(0, "bullet", "o"))
+        + use(1, 1, f'<w:lvlOverride w:ilvl="0">{level(0, text="%1.")}</w:lvlOverride>'),
+    ],
+    ids=["linked", "overridden"],
+)
+def test_an_edit_knows_the_numbers_that_a_reading_shows(numbering):
+    data = document(paragraph("Pay", in_list(1)) + paragraph("Go", in_list(1)), numbering=numbering)
+    edited = edit_word(data, TextEdit("Pay", "1. Pay now\n2. Sign"))
+    assert reading(edited.data).text.split("\n")[:3] == ["1. Pay now", "2. Sign", "3. Go"]
+    assert "later numbers move" in edited.notes[0]
 
 
 def test_bullets_stay_nested_and_a_number_in_a_cell_has_no_bullet():

@@ -5,11 +5,13 @@ import io
 import posixpath
 import zipfile
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import count
 from typing import Any
 
 from lxml import etree
 
+from tillerman.documents.readers.draft import Draft
 from tillerman.documents.readers.package import Package, key_of
 from tillerman.documents.xml_names import links_of, sibling_tag
 
@@ -36,6 +38,11 @@ class Parts(Package):
         self._trees: dict[str, Any] = {}
         self._as_parsed: dict[str, bytes] = {}
         """Each tree serialised before any change, to tell whether it has had one."""
+
+    @cached_property
+    def draft(self) -> Draft:
+        """The file before the edit, as the readers take it. Nothing of this is saved."""
+        return Draft(self.archive)
 
     def read(self, name: str) -> bytes:
         key = key_of(name)

@@ -10,7 +10,7 @@ from tillerman.documents.editors.text.writer import children
 from tillerman.documents.editors.word_xml.comments import Comments
 from tillerman.documents.editors.word_xml.revisions import Revisions
 from tillerman.documents.editors.word_xml.stories import stories_of, text_parts
-from tillerman.documents.editors.word_xml.styles import Styles
+from tillerman.documents.editors.word_xml.styles import Roles
 from tillerman.documents.editors.word_xml.writer import WordWriter
 from tillerman.documents.readers.package import attribute
 from tillerman.documents.xml_names import OFF
@@ -35,15 +35,15 @@ def change_word(parts: Parts, edit: TextEdit) -> Outcome:
     follows_switch = is_tracking and not edit.is_filling
     tracks = edit.track or follows_switch or restriction == "trackedChanges"
     roots = text_parts(parts, main)
-    styles = Styles(parts, main)
+    roles = Roles(parts.draft)
     commented = [parts.xml(name) for name in parts.related(main, "comments").values()]
     revisions = Revisions([*roots, *commented], tracks)
-    writer = WordWriter(roots, styles, revisions)
+    writer = WordWriter(roots, roles, revisions)
     if tracks and not edit.track and edit.old != edit.new:
         writer.notes.append("The document has Track Changes on, so this is a tracked change.")
-    comments = Comments(parts, main, styles, revisions, edit.comment)
-    stories = stories_of(roots, styles)
-    target = Target(stories, roots, _UNSEARCHED, styles.ids, comments.attach)
+    comments = Comments(parts, roles, revisions, edit.comment)
+    stories = stories_of(roots, roles)
+    target = Target(stories, roots, _UNSEARCHED, roles.style_ids, comments.attach)
     return edit_text(target, edit, writer)
 
 

@@ -138,7 +138,6 @@ class Story:
         self.pieces = [Piece(0, END)]
         self.paragraphs: list[Paragraph] = []
         self.rows: list[Row] = []
-        self.fields: list[Field] = []
         self.twins: list[Story] = []
         """Copies that read as one with it, such as a text box's for older programs."""
 

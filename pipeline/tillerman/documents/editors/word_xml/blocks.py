@@ -35,7 +35,7 @@ KEPT = (
 )
 
 
-def shown_in(block: Any) -> list[Any]:
+def _visible_content(block: Any) -> list[Any]:
     """What a reader sees in a paragraph or a row once its tracked changes are accepted."""
     contents = [*block.iterfind(".//{*}r/*"), *block.iter("{*}oMath")]
     return [
@@ -133,7 +133,7 @@ class Blocks:
 
     def remove(self, paragraph: Any) -> bool:
         """Remove a paragraph whose text is deleted. False if it has to stay."""
-        if _section(paragraph) or shown_in(paragraph):
+        if _section(paragraph) or _visible_content(paragraph):
             return False
         if not self._revisions.tracks:
             self._drop_struck(paragraph)
@@ -186,7 +186,7 @@ class Blocks:
 
     def remove_row(self, row: Any) -> None:
         """Remove a row whose text is deleted."""
-        if shown_in(row) or any(map(_is_merged, row.iter("{*}tc"))):
+        if _visible_content(row) or any(map(_is_merged, row.iter("{*}tc"))):
             raise ConfigError(
                 "That row has a picture or the like, or a cell that is merged with another row's, "
                 "so it cannot be deleted. Empty its cells instead."

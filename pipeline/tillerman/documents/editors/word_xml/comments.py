@@ -13,7 +13,7 @@ from tillerman.documents.editors.word_xml.controls import controls_around, holds
 from tillerman.documents.editors.word_xml.revisions import Revisions, with_values
 from tillerman.documents.editors.word_xml.runs import made_runs
 from tillerman.documents.editors.word_xml.stories import is_paragraph
-from tillerman.documents.editors.word_xml.styles import Styles
+from tillerman.documents.editors.word_xml.styles import Roles
 from tillerman.documents.readers.package import attribute
 
 _TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.comments+xml"
@@ -22,12 +22,9 @@ _STRICT_LINK = "http://purl.oclc.org/ooxml/officeDocument/relationships/comments
 
 
 class Comments:
-    def __init__(
-        self, parts: Parts, main: str, styles: Styles, revisions: Revisions, text: str
-    ) -> None:
+    def __init__(self, parts: Parts, roles: Roles, revisions: Revisions, text: str) -> None:
         self._parts = parts
-        self._main = main
-        self._styles = styles
+        self._roles = roles
         self._revisions = revisions
         self._text = text
 
@@ -76,20 +73,20 @@ class Comments:
         return run
 
     def _style(self, element: Any, properties: str, kind: str, name: str) -> None:
-        if name in self._styles.ids:
-            with_values(child(child(element, properties), kind), val=self._styles.ids[name])
+        if name in self._roles.style_ids:
+            with_values(child(child(element, properties), kind), val=self._roles.style_ids[name])
 
     def _root(self) -> Any:
         parts = self._parts
-        name = parts.part_of(self._main, "comments")
+        name = parts.part_of(parts.main, "comments")
         if name in parts:
             return parts.xml(name)
-        namespace = etree.QName(parts.xml(self._main)).namespace
+        namespace = etree.QName(parts.xml(parts.main)).namespace
         if not name:
-            name = posixpath.join(posixpath.dirname(self._main), "comments.xml")
+            name = posixpath.join(posixpath.dirname(parts.main), "comments.xml")
             if name in parts:
                 name = parts.unused_name(name.replace(".xml", "{}.xml"))
-            parts.link(self._main, _STRICT_LINK if "purl.oclc.org" in namespace else _LINK, name)
+            parts.link(parts.main, _STRICT_LINK if "purl.oclc.org" in namespace else _LINK, name)
         root = etree.Element(f"{{{namespace}}}comments", nsmap={"w": namespace})
         parts.write(name, etree.tostring(root), _TYPE)
         return parts.xml(name)

@@ -15,7 +15,7 @@ from tillerman.documents.editors.text.story import (
     Story,
     as_text,
 )
-from tillerman.documents.editors.word_xml.styles import Styles, value
+from tillerman.documents.editors.word_xml.styles import Roles, value
 from tillerman.documents.readers.package import attribute
 from tillerman.documents.readers.symbol_fonts import shown_in
 from tillerman.documents.xml_names import OFF, local_name
@@ -42,8 +42,8 @@ def text_parts(parts: Parts, main: str) -> list[Any]:
     return [parts.xml(name) for name in dict.fromkeys([main, *others.values()])]
 
 
-def stories_of(roots: list[Any], styles: Styles) -> list[Story]:
-    reader = _Reader(styles)
+def stories_of(roots: list[Any], roles: Roles) -> list[Story]:
+    reader = _Reader(roles)
     margins: dict[tuple[str, str], Story] = {}
     for root in roots:
         kind = local_name(root)
@@ -91,13 +91,13 @@ def within(parent: Any, name: str) -> list[Any]:
 
 
 class _Reader:
-    def __init__(self, styles: Styles) -> None:
-        self._styles = styles
+    def __init__(self, roles: Roles) -> None:
+        self._roles = roles
         self.stories: list[Story] = []
 
     def read(self, box: Any, story: Story) -> None:
         self.stories.append(story)
-        for drawing in _Walk(story, self._styles, box).drawings:
+        for drawing in _Walk(story, self._roles, box).drawings:
             self._text_boxes(drawing)
 
     def _text_boxes(self, drawing: Any) -> None:
@@ -110,7 +110,7 @@ class _Reader:
             story = Story("in a text box")
             self.read(box, story)
             for copy in copies[index : index + 1]:
-                story.twins.append(_Walk(Story(story.place), self._styles, copy).story)
+                story.twins.append(_Walk(Story(story.place), self._roles, copy).story)
 
 
 def _outermost_boxes(drawing: Any) -> list[Any]:
@@ -122,10 +122,10 @@ def _outermost_boxes(drawing: Any) -> list[Any]:
 class _Walk:
     """Fills one story from its XML."""
 
-    def __init__(self, story: Story, styles: Styles, box: Any) -> None:
+    def __init__(self, story: Story, roles: Roles, box: Any) -> None:
         self.story = story
         self.drawings: list[Any] = []
-        self._styles = styles
+        self._roles = roles
         self._open: list[Field] = []
         self._in_code: list[Field] = []
         self._start = story.length
@@ -149,7 +149,7 @@ class _Walk:
         following = neighbour(paragraph)
         if is_end_deleted(paragraph) and (is_paragraph(following) or not has_text):
             return
-        self.story.end_paragraph(self._start, paragraph, box, self._styles.role(paragraph))
+        self.story.end_paragraph(self._start, paragraph, box, self._roles.of(paragraph))
         self._start = self.story.length
 
     def _row(self, row: Any) -> None:
@@ -240,8 +240,6 @@ class _Walk:
             self._open.remove(field)
         if self._in_code:
             self._in_code[-1].elements += field.elements
-        else:
-            self.story.fields.append(field)
 
 
 def _symbol(element: Any) -> str:

@@ -20,7 +20,7 @@ from tillerman.documents.editors.word_xml.runs import (
     set_text,
 )
 from tillerman.documents.editors.word_xml.stories import is_paragraph, within
-from tillerman.documents.editors.word_xml.styles import Styles, value
+from tillerman.documents.editors.word_xml.styles import Roles, value
 from tillerman.documents.xml_names import local_name
 
 _TYPED_FIELDS = ("HYPERLINK", "FORMTEXT")
@@ -36,10 +36,10 @@ _BEFORE_NUMBERING = (
 
 
 class WordWriter(Writer):
-    def __init__(self, roots: list[Any], styles: Styles, revisions: Revisions) -> None:
+    def __init__(self, roots: list[Any], roles: Roles, revisions: Revisions) -> None:
         super().__init__()
-        self._styles = styles
-        self._placeholder = styles.ids.get("placeholder text", "PlaceholderText")
+        self._roles = roles
+        self._placeholder = roles.style_ids.get("placeholder text", "PlaceholderText")
         self._revisions = revisions
         self._blocks = Blocks(revisions, self.discard)
         self._deleter = Deleter(roots, revisions, self.discard)
@@ -215,7 +215,7 @@ class WordWriter(Writer):
             self.notes.append(KEPT)
 
     def _note_numbers(self, paragraph: Any) -> None:
-        if self._styles.role(paragraph).label not in ("", BULLET):
+        if self._roles.of(paragraph).label not in ("", BULLET):
             self.notes.append(
                 "Word numbers these paragraphs itself, so later numbers move. Check any "
                 "references to them."

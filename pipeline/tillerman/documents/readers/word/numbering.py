@@ -34,7 +34,9 @@ class _Level:
 
 
 @dataclass(slots=True)
-class _List:
+class WordList:
+    """What a paragraph's `numId` names."""
+
     levels: dict[int, _Level]
     counts: dict[int, int]
     """Each level's last number. Lists of one definition share it, and so continue each other."""
@@ -46,7 +48,7 @@ class Numbering:
     def __init__(self, root: Any, styles: Styles) -> None:
         """Read the lists, then make them bullets: so the converter only nests their items."""
         self._styles = styles
-        self._lists = _lists(root)
+        self._lists = lists_in(root)
         self.is_exact = True
         """False once a number was written in another way than Word's."""
         for level in root.iter(f"{W}lvl"):
@@ -65,7 +67,7 @@ class Numbering:
             items = self._lists.get(number(reference.get(VAL)))
             if items is None:
                 continue
-            depth = _depth(holders, items)
+            depth = depth_in(holders, items)
             is_break = child(paragraph, "pPr", "sectPr") is not None and not has_text(paragraph)
             if depth not in items.levels or is_break:
                 continue
@@ -79,7 +81,7 @@ class Numbering:
             elif items.levels[depth].form != "bullet":
                 prepend(paragraph, _NUMBERED)
 
-    def _label(self, items: _List, depth: int, holders: list[Any]) -> str:
+    def _label(self, items: WordList, depth: int, holders: list[Any]) -> str:
         own = items.levels[depth]
         if own.form == "bullet":
             return own.pattern if own.pattern in BOXES else ""
@@ -110,7 +112,7 @@ def without_bullets(converted: str) -> str:
     return _BULLET.sub(r"\1", converted)
 
 
-def _depth(holders: list[Any], items: _List) -> int:
+def depth_in(holders: list[Any], items: WordList) -> int:
     """A paragraph's level: its own, or that of its nearest style which has one."""
     by_style = {level.style: at for at, level in items.levels.items() if level.style}
     for holder in holders:
@@ -122,7 +124,7 @@ def _depth(holders: list[Any], items: _List) -> int:
     return 0
 
 
-def _count(items: _List, depth: int) -> None:
+def _count(items: WordList, depth: int) -> None:
     for at, level in items.levels.items():
         if at < depth:  # A level that was skipped counts as begun.
             items.counts.setdefault(at, level.start)
@@ -136,11 +138,12 @@ def _count(items: _List, depth: int) -> None:
         items.counts[depth] = items.levels[depth].start
 
 
-def _lists(root: Any) -> dict[float, _List]:
+def lists_in(root: Any) -> dict[float, WordList]:
+    """The lists that a numbering part defines, by their ids."""
     definitions = list(root.iterchildren(f"{W}abstractNum"))
     by_style = {value(each, "styleLink"): each for each in definitions}
     by_style.pop(None, None)
-    shared = {each: _List(_levels(each), {}) for each in definitions}
+    shared = {each: WordList(_levels(each), {}) for each in definitions}
     by_id = {}
     for each in definitions:
         linked = by_style.get(value(each, "numStyleLink"), each)
@@ -150,7 +153,7 @@ def _lists(root: Any) -> dict[float, _List]:
         base = by_id.get(number(value(each, "abstractNumId"), -1))
         if base is None:
             continue
-        items = _List(dict(base.levels), base.counts)
+        items = WordList(dict(base.levels), base.counts)
         for override in each.iterchildren(f"{W}lvlOverride"):
             items.levels |= _levels(override)
             start = value(override, "startOverride")

@@ -9,11 +9,13 @@ LONGEST_CHAIN = 50
 
 
 class Styles:
+    """Takes a draft's tree, which it may mend."""
+
     def __init__(self, root: Any) -> None:
-        self._by_id = {each.get(f"{W}styleId"): each for each in root.iterchildren(f"{W}style")}
-        self._by_id.pop(None, None)
+        self.by_id = {each.get(f"{W}styleId"): each for each in root.iterchildren(f"{W}style")}
+        self.by_id.pop(None, None)
         self._usual = None
-        for id, style in self._by_id.items():
+        for id, style in self.by_id.items():
             if style.get(f"{W}type") == "paragraph" and style.get(f"{W}default") in ("1", "true"):
                 self._usual = id
         self.defaults = child(root, "docDefaults", "rPrDefault")
@@ -23,10 +25,10 @@ class Styles:
         """A style and those that it is based on, the nearest first."""
         if id not in self._chains:
             chain: list[Any] = []
-            style = self._by_id.get(id)
+            style = self.by_id.get(id)
             while style is not None and style not in chain and len(chain) < LONGEST_CHAIN:
                 chain.append(style)
-                style = self._by_id.get(value(style, "basedOn"))
+                style = self.by_id.get(value(style, "basedOn"))
             if style in chain:  # Word opens a file with such a circle. The converter does not.
                 chain[-1].remove(child(chain[-1], "basedOn"))
             self._chains[id] = chain
@@ -35,7 +37,7 @@ class Styles:
     def id_of(self, paragraph: Any) -> str | None:
         """A paragraph's style, which is the document's usual one unless it names another."""
         id = value(paragraph, "pPr", "pStyle")
-        if id not in self._by_id:
+        if id not in self.by_id:
             return self._usual
         return id
 
