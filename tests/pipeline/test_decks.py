@@ -249,3 +249,10 @@ async def test_write_file_makes_a_deck_on_a_potx_and_undo_removes_it(worker, wor
     assert opened((workspace / "a.pptx").read_bytes()).slides[1].slide_layout.name == "Ours"
     await worker.undo()
     assert not (workspace / "a.pptx").exists()
+
+
+@pytest.mark.parametrize(("text", "rtl"), [("Excel הוא כלי טוב", "1"), ("שלום means peace", None)])
+def test_a_paragraph_runs_the_way_that_most_of_its_words_do(text, rtl):
+    data, _ = write_deck(f"# {text}", {})
+    title = pptx.Presentation(io.BytesIO(data)).slides[0].shapes.title
+    assert title.element.find(".//{*}pPr").get("rtl") == rtl

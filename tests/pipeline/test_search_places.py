@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from email.message import EmailMessage
 
 import docx
 import openpyxl
@@ -93,6 +94,19 @@ async def test_scans_stay_searchable_until_their_chat_is_deleted(worker, workspa
     assert len(list(indexes.rglob(".scan-*"))) == 2
     await ChatManager(worker.host, {}, lambda: None).delete(worker.chat.scope)
     assert not list(indexes.rglob(".scan-*"))
+
+
+@pytest.mark.slow
+async def test_a_scan_that_came_by_mail_is_searched_once_it_is_read(worker, workspace, monkeypatch):
+    monkeypatch.setattr(loading, "_cache", {})
+    mail = EmailMessage()
+    mail.set_content("From the copier.")
+    mail.add_attachment(receipt("PDF"), "application", "pdf", filename="a.pdf")
+    fill(workspace, {"a.eml": mail.as_bytes()})
+    await worker.open(workspace, "auto")
+    assert "scanned PDFs (1)" in await worker.call("search_files", pattern="tea")
+    await worker.call("read_file", path="a.eml")
+    assert "Green tea" in await worker.call("search_files", pattern="tea")
 
 
 def test_kept_scans_are_bounded_and_damaged_ones_count_as_unread(tmp_path, monkeypatch):

@@ -8,11 +8,9 @@ from tillerman.documents.comparing import features
 from tillerman.documents.comparing.compare import compare
 from tillerman.documents.comparison import Comparison
 from tillerman.documents.editors.edited import Edited, TextEdit
-from tillerman.documents.readers.kinds import is_comparable
+from tillerman.documents.readers.kinds import START_BYTES, is_comparable, kind_of
 from tillerman.documents.readers.reading import DAMAGED, TOO_LARGE, Unreadable
 from tillerman.system.serving import Fields, serve
-
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
 def main(arguments: list[str]) -> None:
@@ -30,7 +28,7 @@ def checked_edit(
     data: bytes, name: str, editor: str, edit: Fields
 ) -> tuple[Edited, Comparison | None]:
     """Edit a file, and compare the result with it. Raises `ConfigError` if anything else went."""
-    if data.startswith(_OLD_OFFICE):
+    if kind_of(data[:START_BYTES], name) == "old office":
         raise ConfigError(f"{name} has a password, or is in an old format, so it cannot be edited.")
     try:
         edited = _edited(data, editor, edit)

@@ -12,6 +12,7 @@ from pypdf.errors import FileNotDecryptedError, PyPdfError
 from pypdf.generic import TextStringObject
 
 from tillerman.core.errors import ConfigError
+from tillerman.core.listing import first_few
 from tillerman.documents.editors.edited import Edited
 from tillerman.documents.editors.pdf_appearance import draw_box, draw_texts, rows_shown
 from tillerman.documents.editors.pdf_update import DAMAGED, Update
@@ -125,7 +126,7 @@ def _check_names(names: list[str], fields: dict[str, Field]) -> None:
         known = f"Of its {len(real):,} fields, the nearest are {', '.join(map(quoted, nearest))}"
     else:
         known = f"Its fields are {', '.join(map(quoted, real))}"
-    listed = ", ".join(map(quoted, unknown[:MOST_NAMED]))
+    listed = first_few(list(map(quoted, unknown)), MOST_NAMED)
     raise ConfigError(f"The form has no field {listed}. {known}.")
 
 

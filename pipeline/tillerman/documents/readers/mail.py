@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 from tillerman.core.errors import ConfigError
-from tillerman.documents.readers.reading import ENCRYPTED, Reading, Unreadable
+from tillerman.documents.readers.reading import Reading, Unreadable
 
 MOST_ATTACHMENTS = 20
 SMALL_PICTURE = 30_000
 """In bytes. A smaller picture within the text is a logo or the like."""
-ENCRYPTED_MAIL = ENCRYPTED.partition(".")[0]
+ENCRYPTED_MAIL = "is encrypted"
 _HEADERS = ("From", "To", "Cc", "Bcc", "Reply-To", "Date", "Subject")
 _MAILBOX_LINE = re.compile(rb"^From \S+ +\w{3} \w{3} .*\d{4}.*\n", re.MULTILINE)
 ReadPart = Callable[[bytes, str, str], Reading]
@@ -42,8 +42,7 @@ def read_mail(data: bytes, read_part: ReadPart) -> Reading:
     for each in messages:
         one = _read(email.message_from_bytes(each, policy=email.policy.default), read_part)
         reading.text = f"{reading.text}\n\n{one.text}".lstrip()
-        reading.left_out += one.left_out
-        reading.hidden += one.hidden
+        reading.take_in(one)
     return reading
 
 
@@ -99,12 +98,10 @@ def _add(reading: Reading, part: Part) -> None:
         return
     if part.is_body:
         reading.add("Text", inner.text)
-        reading.left_out += inner.left_out
-        reading.hidden += inner.hidden
+        reading.take_in(inner)
     else:
         reading.add(f"Attachment: {name}", inner.text)
-        reading.left_out += (f"of {name}, {each}" for each in inner.left_out)
-        reading.hidden += (f"in {name}, {each}" for each in inner.hidden)
+        reading.take_in(inner, name)
 
 
 def _parts(part: Any) -> Iterator[Any]:

@@ -32,7 +32,7 @@ _NOT_KNOWN = {
 
 
 def read_office(
-    data: bytes, name: str, read_part: ReadPart, revisions: bool = False, formulas: bool = False
+    data: bytes, name: str, read_part: ReadPart, revisions: bool, formulas: bool
 ) -> Reading:
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
     if archive and Package(archive).is_encrypted:

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from tillerman.documents.readers.package import Package, attribute, one_line
-from tillerman.documents.readers.reading import Reading
+from tillerman.documents.readers.reading import EARLIER_WORDING, Reading
 
 _MARGINS = {
     "Header": ("header", "header-left", "header-first"),
@@ -27,9 +27,7 @@ def complete(reading: Reading, package: Package) -> None:
     comments = filter(None, map(_text, content.iter("{*}annotation")))
     reading.add("Comments", *(f"- {text}" for text in comments))
     if content.find(".//{*}spreadsheet//{*}deletion") is not None:
-        reading.left_out.append(
-            "the wording before its tracked changes (they are read as accepted)"
-        )
+        reading.left_out.append(EARLIER_WORDING)
     reading.add("Hidden from its owner, but read above", *_hidden_cells(content))
     reading.count(package.pictures(), "picture")
     reading.count(

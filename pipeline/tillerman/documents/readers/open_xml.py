@@ -6,6 +6,7 @@ from typing import Any
 
 from tillerman.documents.readers.package import Package, attribute, one_line
 from tillerman.documents.readers.reading import Reading
+from tillerman.documents.xml_names import local_name
 
 _LONGEST_ANCHOR = 120
 _OTHER_PARTS = {
@@ -15,21 +16,14 @@ _OTHER_PARTS = {
 }
 
 
-def complete(reading: Reading, package: Package, kind: str) -> None:
-    if kind == "docx":
-        _document(reading, package, package.main)
-    else:
-        _slides(reading, package, package.main)
-    count_unread(reading, package)
-
-
 def count_unread(reading: Reading, package: Package) -> None:
     reading.count(package.pictures(), "picture")
     for what, pattern in _OTHER_PARTS.items():
         reading.count(sum(bool(pattern.search(name)) for name in package.names()), what)
 
 
-def _document(reading: Reading, package: Package, main: str) -> None:
+def complete_document(reading: Reading, package: Package) -> None:
+    main = package.main
     for kind in ("header", "footer"):
         texts = (_text(package.xml(name)) for name in package.related(main, kind).values())
         reading.add(kind.title(), *texts)
@@ -40,6 +34,7 @@ def _document(reading: Reading, package: Package, main: str) -> None:
             subject = anchors.get(attribute(each, "id"), "")
             comments.append(_comment(attribute(each, "author"), subject, _text(each)))
         reading.add("Comments", *comments)
+    count_unread(reading, package)
 
 
 def _anchors(body: Any) -> dict[str, str]:
@@ -61,7 +56,8 @@ def _anchors(body: Any) -> dict[str, str]:
     return {id: f"“{one_line([text])[:_LONGEST_ANCHOR]}”" for id, text in found.items()}
 
 
-def _slides(reading: Reading, package: Package, main: str) -> None:
+def complete_deck(reading: Reading, package: Package) -> None:
+    main = package.main
     parts = package.related(main, "slide")
     comments = list[str]()
     for number, slide in enumerate(package.xml(main).iter("{*}sldId"), 1):
@@ -70,6 +66,7 @@ def _slides(reading: Reading, package: Package, main: str) -> None:
             texts = map(_text, package.xml(name).iter("{*}cm"))
             comments += (_comment("", f"slide {number}", text) for text in texts)
     reading.add("Comments", *comments)
+    count_unread(reading, package)
 
 
 def _comment(author: str, subject: str, text: str) -> str:
@@ -82,7 +79,7 @@ def _comment(author: str, subject: str, text: str) -> str:
 def _text(element: Any) -> str:
     def pieces(parent: Any) -> Iterator[str | None]:
         for each in parent.iterchildren("{*}*"):
-            tag = each.tag.rpartition("}")[2]
+            tag = local_name(each)
             if tag in ("t", "text") and not len(each):
                 yield each.text
             elif tag not in ("Fallback", "moveFrom", "rPh"):  # These repeat other text.

@@ -17,7 +17,7 @@ BESIDE = "what is beside the page's main text, such as menus and comments. whole
 _MENUS = "nav, body > footer, body > aside, [role=navigation], [role=contentinfo]"
 
 
-def read_page(data: bytes, name: str, charset: str, base: str, main_text: bool = False) -> Reading:
+def read_page(data: bytes, name: str, charset: str, base: str, main_text: bool) -> Reading:
     """Convert a page to Markdown. Its links are resolved against `base`, if it was fetched."""
     declared = charset or EncodingDetector.find_declared_encoding(data, is_html=True) or ""
     page = BeautifulSoup(plain_text(data, name, declared), "lxml")

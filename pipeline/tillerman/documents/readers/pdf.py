@@ -6,6 +6,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
+from tillerman.core.listing import first_few
 from tillerman.documents.readers import ocr
 from tillerman.documents.readers.pdf_page.hyphens import Hyphens
 from tillerman.documents.readers.pdf_page.layout import Layout
@@ -24,6 +25,7 @@ MOST_SCANS = 40
 FEW_CHARACTERS = 200
 """A page with less text than this, and a picture over half of it, is a scan with a stamp."""
 SCAN_PIXELS = 1800
+MOST_RANGES = 20
 NO_LETTERS = "its font does not say which letters it draws"
 
 
@@ -155,12 +157,9 @@ def _ranges(numbers: list[int]) -> str:
         else:
             runs.append([number])
     spans = []
-    for run in runs[:20]:
+    for run in runs:
         if len(run) == 1:
             spans.append(f"{run[0]}")
         else:
             spans.append(f"{run[0]}–{run[-1]}")
-    text = ", ".join(spans)
-    if len(runs) > 20:
-        text += " and more"
-    return text
+    return first_few(spans, MOST_RANGES)

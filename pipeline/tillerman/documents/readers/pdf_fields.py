@@ -8,6 +8,8 @@ from typing import Any
 
 from pypdf.generic import create_string_object, is_null_or_none
 
+from tillerman.core.listing import first_few
+
 MOST_CHOICES_SHOWN = 60
 DEEPEST = 50
 OFF = "/Off"
@@ -109,11 +111,8 @@ class Field:
         return ", ".join(quoted(choices.get(value, value)) for value in self.values)
 
     def choices_shown(self) -> str:
-        choices = list(dict.fromkeys(self.choices.values()))
-        text = ", ".join(map(quoted, choices[:MOST_CHOICES_SHOWN]))
-        if len(choices) > MOST_CHOICES_SHOWN:
-            text += f" and {len(choices) - MOST_CHOICES_SHOWN} more"
-        return text
+        choices = dict.fromkeys(self.choices.values())
+        return first_few(list(map(quoted, choices)), MOST_CHOICES_SHOWN)
 
 
 def fields_of(document: Any) -> dict[str, Field]:

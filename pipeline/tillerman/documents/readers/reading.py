@@ -35,6 +35,17 @@ class Reading:
         elif number:
             self.left_out.append(f"{number:,} {many or one + 's'}")
 
+    def take_in(self, inner: "Reading", name: str = "") -> None:
+        """Take over all but the text of a file inside this one. An attachment has a `name`."""
+        if name:
+            self.left_out += (f"of {name}, {each}" for each in inner.left_out)
+            self.hidden += (f"in {name}, {each}" for each in inner.hidden)
+        else:
+            self.left_out += inner.left_out
+            self.hidden += inner.hidden
+        self.has_scans |= inner.has_scans
+        self.has_unread_scans |= inner.has_unread_scans
+
 
 def marked_hidden(text: str) -> str:
     """Mark text that the file holds, but that its owner would not see."""
@@ -46,7 +57,7 @@ def marked_hidden(text: str) -> str:
 
 def note_accepted_changes(reading: Reading) -> None:
     """Say that a document has tracked changes, and tell the model how to see them."""
-    reading.left_out.append("the wording before its tracked changes (they are read as accepted)")
+    reading.left_out.append(EARLIER_WORDING)
     reading.add("Tracked changes", "read_file with revisions: true shows each, with its author.")
 
 
@@ -54,6 +65,7 @@ class Unreadable(Exception):
     """Its message follows the file's name, as in "is damaged"."""
 
 
+EARLIER_WORDING = "the wording before its tracked changes (they are read as accepted)"
 THE_PICTURE = "the picture itself"
 ENCRYPTED = "is encrypted. Save a copy without the password"
 ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")

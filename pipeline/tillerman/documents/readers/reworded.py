@@ -32,12 +32,12 @@ def read_reworded(
     """All but the converted text."""
     pages = {}
     if kind == "docx":
-        pages = saved_pages(archive, draft)
+        pages = saved_pages(draft)
         passages = prepare_document(draft, rest, revisions, read_part)
-        open_xml.complete(rest, draft, kind)
+        open_xml.complete_document(rest, draft)
     elif kind == "pptx":
         passages = prepare_deck(draft, rest)
-        open_xml.complete(rest, draft, kind)
+        open_xml.complete_deck(rest, draft)
     else:
         passages = prepare_open_document(draft, rest, revisions)
         open_document.complete(rest, draft)

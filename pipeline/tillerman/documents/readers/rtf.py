@@ -2,6 +2,8 @@
 
 import re
 
+from tillerman.documents.readers.reading import EARLIER_WORDING
+
 _TOKEN = re.compile(rb"\\[a-z]+-?\d* ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
 _HIDING = re.compile(rb"\\(deleted|v|plain)(0?) ?")
 _IS_TEXT = re.compile(
@@ -15,7 +17,7 @@ _PARTS = {
     "pictures": rb"\\pict\b",
     "equations": rb"\\mmath\b",
     "embedded files": rb"\\object\b",
-    "the wording before its tracked changes (they are read as accepted)": rb"\\deleted\b",
+    EARLIER_WORDING: rb"\\deleted\b",
     "hidden text": rb"\\v\b",
 }
 

@@ -64,9 +64,13 @@ def pictures_of(blocks: Sequence[Block]) -> Iterator[str]:
         yield from pictures_of(block.children)
 
 
+def plain(runs: Sequence[Run]) -> str:
+    return "".join(run.text for run in runs)
+
+
 def title_of(blocks: Sequence[Block]) -> str:
     first = next((block.runs for block in blocks if block.kind == "heading"), [])
-    return "".join(run.text for run in first)[:200]
+    return plain(first)[:200]
 
 
 def _container(token: Token) -> Block:

@@ -1,12 +1,11 @@
 """Which blocks of a document are laid out from right to left."""
 
 from tillerman.documents.right_to_left import is_right_to_left
-from tillerman.documents.writers.content import Block
+from tillerman.documents.writers.content import Block, plain
 
 
 def text_of(block: Block) -> str:
-    own = "".join(run.text for run in block.runs)
-    return " ".join([own, *map(text_of, block.children)])
+    return " ".join([plain(block.runs), *map(text_of, block.children)])
 
 
 def runs_leftward(block: Block, around: bool = False) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import typst
 
 from tillerman.core.errors import ConfigError
-from tillerman.documents.writers.content import Block, Run, title_of
+from tillerman.documents.writers.content import Block, Run, plain, title_of
 from tillerman.documents.writers.direction import runs_leftward, text_of
 from tillerman.documents.writers.pdf_columns import SIZES, UNBROKEN, Columns, Part, longest_word
 from tillerman.documents.writers.typesetting import SERIF, fonts, named, string, without_a_font
@@ -163,7 +163,7 @@ def _runs(runs: Sequence[Run], place: _Place, size: int) -> str:
         return made
 
     made = "{{{}}}".format("; ".join(map(styled, runs)) or "[]")
-    text = "".join(run.text for run in runs)
+    text = plain(runs)
     # Measuring is slow, so it is kept from the many cells of a table that surely fit.
     is_plain_cell = size in SIZES and not any("code" in run.styles for run in runs)
     if is_plain_cell and longest_word(text) * size < place.room + 1:

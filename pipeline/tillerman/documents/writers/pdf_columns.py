@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from tillerman.documents.writers.content import Block
+from tillerman.documents.writers.content import Block, plain
 
 SIZES = (10, 9, 8, 7)
 """In points, as all lengths here."""
@@ -37,7 +37,7 @@ class Columns:
         self._least = []
         self._most = []
         for cells in zip(*(row.children for row in table.children), strict=True):
-            texts = {"".join(run.text for run in cell.runs) for cell in cells}
+            texts = {plain(cell.runs) for cell in cells}
             longest = max(_ems(line) for text in texts for line in text.split("\n"))
             word = max(map(longest_word, texts))
             least = max(min(word, LONGEST_WORD), min(longest, 4), 1)

@@ -16,7 +16,7 @@ from docx.oxml.ns import qn
 from docx.shared import Cm, Pt, RGBColor
 
 from tillerman.documents.right_to_left import RTL_LETTER
-from tillerman.documents.writers.content import Block, Run, title_of
+from tillerman.documents.writers.content import Block, Run, plain, title_of
 from tillerman.documents.writers.direction import runs_leftward
 
 WIDTH = Cm(16)
@@ -139,7 +139,7 @@ class _Writer:
             table.table_direction = WD_TABLE_DIRECTION.RTL
         sizes = []
         for column_cells in zip(*rows, strict=True):
-            longest = max(sum(len(run.text) for run in cell.runs) for cell in column_cells)
+            longest = max(len(plain(cell.runs)) for cell in column_cells)
             sizes.append(8 + min(longest, 50))
         widths = [WIDTH * size // sum(sizes) for size in sizes]
         for column, width in zip(table.columns, widths, strict=True):

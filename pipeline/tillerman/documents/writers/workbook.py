@@ -11,15 +11,14 @@ import xlsxwriter
 
 from tillerman.core.errors import ConfigError
 from tillerman.documents.tables.storing import Storing
+from tillerman.documents.workbooks.areas import LAST_COLUMN, LAST_ROW
 
-MOST_ROWS = 1_048_576
-MOST_COLUMNS = 16_384
 LONGEST_CELL = 32_767
 
 
 def write_workbook(rows: Sequence[Sequence[str]], separator: str = "") -> bytes:
-    if len(rows) > MOST_ROWS or any(len(row) > MOST_COLUMNS for row in rows):
-        raise ConfigError(f"A sheet holds {MOST_ROWS:,} rows of {MOST_COLUMNS:,} cells at most.")
+    if len(rows) > LAST_ROW or any(len(row) > LAST_COLUMN for row in rows):
+        raise ConfigError(f"A sheet holds {LAST_ROW:,} rows of {LAST_COLUMN:,} cells at most.")
     if any(len(cell) > LONGEST_CELL for row in rows for cell in row):
         raise ConfigError(f"A cell holds {LONGEST_CELL:,} characters at most.")
     file = io.BytesIO()

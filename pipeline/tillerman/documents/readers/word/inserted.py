@@ -49,8 +49,7 @@ def _text(draft: Draft, name: str, suffix: str, reading: Reading, read_part: Rea
         why = str(error).removeprefix(f"it.{suffix}").strip(" .")
         reading.left_out.append(f"a document inside it (it {why})")
         return ""
-    reading.left_out += inner.left_out
-    reading.hidden += inner.hidden
+    reading.take_in(inner)
     return inner.text.strip().removeprefix("[Text]\n")
 
 

@@ -4,7 +4,6 @@ Other programs keep the marks while they change the text, and Word leaves some o
 only if Word wrote the file, and if they add up to the number of pages that it states.
 """
 
-import zipfile
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
@@ -18,9 +17,9 @@ Span = tuple[int, int]
 """A first and a last page. Both are 0 where they are not known."""
 
 
-def saved_pages(archive: zipfile.ZipFile, draft: Draft) -> dict[Any, Span]:
+def saved_pages(draft: Draft) -> dict[Any, Span]:
     """The pages of each text element of the body, or none. Call it before the draft is reworded."""
-    parts = [each for each in archive.infolist() if each.filename.endswith(".xml")]
+    parts = [each for each in draft.archive.infolist() if each.filename.endswith(".xml")]
     if any(each.flag_bits & _FASTEST != _FASTEST for each in parts):
         return {}
     stated = draft.xml(draft.part_of("", "extended-properties")).findtext("{*}Pages")

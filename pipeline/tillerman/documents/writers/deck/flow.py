@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from tillerman.documents.writers.content import plain
 from tillerman.documents.writers.deck import measure
 from tillerman.documents.writers.deck.frames import Frame
-from tillerman.documents.writers.deck.outline import Paragraph, Pictures, Piece, Table, Text, plain
+from tillerman.documents.writers.deck.outline import Paragraph, Pictures, Piece, Table, Text
 from tillerman.documents.writers.deck.tables import grid_of
 
 READABLE_SIZE = 17

@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL import ImageFont
 
-from tillerman.documents.writers.content import Run
+from tillerman.documents.writers.content import Run, plain
 
 LINE_HEIGHT = 1.2
 """In font sizes."""
@@ -24,7 +24,7 @@ _WORD = re.compile(r"\n|[^ \n]+ *| +")
 
 def line_starts(runs: Sequence[Run], room: float, breadth: float) -> list[int]:
     """Where each line begins. `room` is in font sizes, and `breadth` is such as `ANY_FONT`."""
-    text = "".join(run.text for run in runs)
+    text = plain(runs)
     edges = [0.0, *accumulate(_widths(runs, breadth))]
     starts = [0]
     for word in _WORD.finditer(text):
@@ -44,7 +44,7 @@ def line_starts(runs: Sequence[Run], room: float, breadth: float) -> list[int]:
 
 def widest(runs: Sequence[Run], breadth: float, separators: str) -> float:
     """The width of the widest stretch between these characters, in font sizes."""
-    text = "".join(run.text for run in runs)
+    text = plain(runs)
     most = 0.0
     so_far = 0.0
     for character, width in zip(text, _widths(runs, breadth), strict=True):

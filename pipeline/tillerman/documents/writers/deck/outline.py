@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from tillerman.core import markdown
 from tillerman.core.errors import ConfigError
-from tillerman.documents.writers.content import Block, Run, blocks_of
+from tillerman.documents.writers.content import Block, Run, blocks_of, plain
 
 DEEPEST = 4
 """The deepest level of a list, counted from 0. Templates style five."""
@@ -58,10 +58,6 @@ class Section:
     title: Sequence[Run]
     pieces: list[Piece] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def plain(runs: Sequence[Run]) -> str:
-    return "".join(run.text for run in runs)
 
 
 def sections_of(source: str) -> list[Section]:

@@ -1,14 +1,14 @@
 """Runs of text as the content of a slide's paragraph."""
 
 import copy
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.oxml.ns import qn
 
-from tillerman.documents.writers.content import Run
+from tillerman.documents.right_to_left import is_right_to_left
+from tillerman.documents.writers.content import Run, plain
 from tillerman.documents.writers.deck.frames import element
 
 CODE_FONT = "Courier New"
@@ -44,7 +44,7 @@ def paragraph_of(
             made.append(copy.deepcopy(colour))
         return made
 
-    if _reads_from_the_right(runs):
+    if is_right_to_left(plain(runs)):
         look.set("rtl", "1")
         look.set("algn", look.get("algn", "r"))
     paragraph = element("a:p", look)
@@ -71,9 +71,3 @@ def _style(letters: Any, run: Run, slide: Any) -> Any:
         link.set(qn("r:id"), id)
         letters.append(link)
     return letters
-
-
-def _reads_from_the_right(runs: Sequence[Run]) -> bool:
-    """True if the first letter is of a script such as Arabic or Hebrew."""
-    directions = (unicodedata.bidirectional(each) for run in runs for each in run.text)
-    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"

@@ -7,10 +7,10 @@ from typing import Any
 
 from pptx.oxml.ns import qn
 
-from tillerman.documents.writers.content import Block, Run
+from tillerman.documents.writers.content import Block, Run, plain
 from tillerman.documents.writers.deck import measure
 from tillerman.documents.writers.deck.frames import EMU, Box, Frame, element, fill
-from tillerman.documents.writers.deck.outline import Table, plain
+from tillerman.documents.writers.deck.outline import Table
 from tillerman.documents.writers.deck.runs import paragraph_of, styled, unspaced
 
 MOST_COLUMNS = 16

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tillerman.core.errors import ConfigError
-from tillerman.documents.writers.content import Run
+from tillerman.core.listing import first_few
+from tillerman.documents.writers.content import Run, plain
 from tillerman.documents.writers.deck import look, measure, template
 from tillerman.documents.writers.deck.flow import DoesNotFit, Flow, flowed
 from tillerman.documents.writers.deck.frames import Frame
@@ -16,7 +17,6 @@ from tillerman.documents.writers.deck.outline import (
     Section,
     Table,
     Text,
-    plain,
     sections_of,
 )
 from tillerman.documents.writers.deck.shapes import Slide
@@ -86,9 +86,7 @@ class _Writer:
     def report(self) -> list[str]:
         notes = [f"It has {self._count} slides." if self._count > 1 else "It has 1 slide."]
         if self._continued:
-            named = ", ".join(self._continued[:MOST_NAMED])
-            if len(self._continued) > MOST_NAMED:
-                named += " and more"
+            named = first_few(self._continued, MOST_NAMED)
             notes.append(f"What did not fit on one slide goes on over several: {named}.")
         if self._layouts.content.bodies[0].placeholder is None:
             notes.append("The template has no layout for a title and text, so text boxes are used.")
