@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 import zipfile
 from decimal import Decimal
 
@@ -172,6 +173,14 @@ def test_a_merged_cell_names_each_row_that_it_spans(make):
     for more in ([], [["South", "w", 5]]):
         page = Page(rows + more, merged=[(1, 3, 0)])
         assert "\nTotal n where region is North: 60\n" in figures(make(S=page))
+
+
+@every_workbook
+def test_a_number_among_labels_names_a_group_of_its_own(make):
+    rows = [["room", "n"], [101, 40], [None, 3], [102, 7], [None, 1], *[["Hall", 10]] * 5]
+    text = figures(make(S=Page(rows, merged=[(1, 2, 0)])))
+    found = re.findall(r"Total n where room is (\w+): (\d+)", text)
+    assert found == [("101", "43"), ("102", "7"), ("empty", "1"), ("Hall", "50")]
 
 
 @every_workbook

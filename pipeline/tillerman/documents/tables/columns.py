@@ -190,21 +190,33 @@ class _Working:
         cells = self._table.rows[row]
         return ", ".join(shown(cells[column]) for column in self._labels if column in cells)
 
+    def _group_labels(self, column: int) -> dict[int, str]:
+        """Each row's label. A stored number has no text, nor a value in the rows that it spans."""
+        labels = {}
+        label = ""
+        for number, row in self._table.rows.items():
+            cell = row.get(column)
+            if cell is None:
+                label = ""
+            elif cell.text or not cell.is_merged:
+                label = cell.text or shown(cell)
+            labels[number] = label
+        return {number: labels[number] for number in self._rows}
+
     def _add_groups(self, by: int) -> None:
         name = self._table.names[by]
-        cells = self._cells(by)
+        labels = self._group_labels(by)
         groups: dict[str, list[int]] = {}
-        for row in self._rows:
-            text = cells[row].text if row in cells else ""
-            groups.setdefault(_group_key(text), []).append(row)
+        for row, label in labels.items():
+            groups.setdefault(_group_key(label), []).append(row)
         if len(groups) == len(self._rows) or len(groups) > MOST_GROUPS:
             return
         group_lines = len(self._result.lines) - 4 * len(self._summed)
         if group_lines + len(groups) * (len(self._summed) + 1) > MOST_GROUP_LINES:
             self._result.notes.append(f"Totals for each {name} are not listed, for lack of room.")
             return
-        for key, rows in groups.items():
-            value = cells[rows[0]].text[:200] if key else "empty"
+        for rows in groups.values():
+            value = labels[rows[0]][:200] or "empty"
             where = f" where {name} is {value}"
             if f"Number of rows{where}" in self._result.lines:
                 where += f" (as in row {rows[0]})"
