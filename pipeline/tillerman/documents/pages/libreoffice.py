@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tillerman.system import platforms
 
@@ -20,6 +21,8 @@ _SETTINGS = (
     ("Calc/Content/Update", "Link", "1"),
     ("Calc/Formula/Load", "ODFRecalcMode", "1"),
 )
+_NO_STREAMS: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+"""None is inherited: under pythonw.exe, the child may have closed the system's standard output."""
 _PROGRAMS = {"page": "writer", "slide": "impress", "sheet": "calc"}
 
 
@@ -53,9 +56,7 @@ class LibreOffice:
         variables = dict(os.environ)
         variables |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(self._folder))
         try:
-            subprocess.run(
-                command, cwd=place, env=variables, stdin=subprocess.DEVNULL, **platforms.DETACHED
-            )
+            subprocess.run(command, cwd=place, env=variables, **_NO_STREAMS, **platforms.DETACHED)
             return (place / "made" / "document.pdf").read_bytes()
         except OSError as error:
             raise NotConverted from error
