@@ -282,6 +282,8 @@ def test_overwriting_or_deleting_the_first_of_a_shared_formula_keeps_the_others(
         ("=SUM(B4:B6*C4:C6)", "{SUM(B4:B6*C4:C6)}", 225),
         ("=MAX(IF(Units<30,C4:C6))", "{MAX(IF(Units<30,C4:C6))}", 3),
         ("=B4/0", "B4/0", "#DIV/0!"),
+        ("=SUM(B6:B$4)", "SUM(B$4:B6)", 65),
+        ("=SUM(C4:$B$5)", "SUM($B4:C$5)", 35.5),
     ],
 )
 def test_a_formula_is_stored_as_excel_would_store_it(typed, stored, value):
@@ -289,6 +291,22 @@ def test_a_formula_is_stored_as_excel_would_store_it(typed, stored, value):
     formula = result.sheet["G1"].value
     text = formula[1:] if isinstance(formula, str) else f"{{{formula.text[1:]}}}"
     assert (text, result.values["G1"].value) == (stored, value)
+
+
+@pytest.mark.parametrize("name", ["2026", "Q1", "R", "c2x"])
+def test_a_sheet_that_is_named_like_a_number_or_a_cell_gets_its_quotes(name):
+    edits = [{"add_sheet": name}, {"sheet": name, "cell": "B2", "value": 4}]
+    result = Result(sales(), *edits, {"cell": "G1", "formula": f"={name}!B2+Sales!B4"})
+    assert (result.sheet["G1"].value, result.values["G1"].value) == (f"='{name}'!B2+Sales!B4", 14)
+
+
+def test_a_width_is_given_to_just_the_columns_named_which_keep_their_formats():
+    before = built(lambda book, sheet: sheet.set_column("B:F", 30, book.add_format({"bold": 1})))
+    result = Result(before, {"columns": "D:D", "width": 5}, {"columns": "F:XFD", "width": 9})
+    found = result.found("worksheets/sheet1.xml", r'<col min="(\d+)" max="(\d+)" width="(\d+)')
+    assert [" ".join(each) for each in found[:4]] == ["2 3 30", "4 4 5", "5 5 30", "6 6 9"]
+    assert found[4:] == [(str(each), str(each), "9") for each in range(7, 16385)]
+    assert [result.sheet.column_dimensions[each].font.b for each in "DFG"] == [True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,9 @@ def _stored(book: Book, place: Place, token: Token, has_variables: bool) -> str:
         if book.index_of(name) is None:
             raise ConfigError(f"The formula names a sheet “{name}”, which the workbook lacks.")
     prefix = token["prefix"] or ""
+    rest = token[0].removeprefix(prefix)
+    if prefix and ":" not in prefix:
+        prefix = formulas.qualified(formulas.sheets_of(token)[0], "")
     match token.lastgroup:
         case "function":
             return prefix + _function(book, token)
@@ -68,7 +71,7 @@ def _stored(book: Book, place: Place, token: Token, has_variables: bool) -> str:
                     f"The workbook has no name {token[0]}. Put text in double quotes."
                 )
             return "_xlpm." + token["name"].removeprefix("_xlpm.")
-    return token[0]
+    return prefix + rest
 
 
 def _is_known(book: Book, name: str) -> bool:

@@ -32,6 +32,8 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_PLAIN_SHEET = re.compile(r"(?i)(?![A-Z]{1,3}[0-9]+$|(?:R|C|RC)(?:[0-9]|$))[^\W\d]\w*")
+"""A sheet's name that needs no quotes: it cannot be taken for a number or a cell, as Q1 can."""
 Token = re.Match[str]
 """Its `lastgroup` says what it is. That of a reference to a table is "columns"."""
 
@@ -63,8 +65,8 @@ def is_external(token: Token) -> bool:
 
 
 def qualified(sheet: str, cells: str) -> str:
-    """Spell cells with their sheet, for a person or a model to read."""
-    if re.fullmatch(r"[^\W\d]\w*", sheet):
+    """Spell cells with their sheet, which is quoted if Excel would quote it."""
+    if _PLAIN_SHEET.fullmatch(sheet):
         return f"{sheet}!{cells}"
     return "'{}'!{}".format(sheet.replace("'", "''"), cells)
 
@@ -129,8 +131,15 @@ def reference_in(text: str) -> Reference | None:
     if area is None:
         return None
     first, colon, last = text.partition(":")
-    last = last or first
-    fixed = (*_dollars(first), *_dollars(last))
+    top, left = _dollars(first)
+    bottom, right = _dollars(last or first)
+    # A dollar sign stays with its row or column where the corners change places, as in B9:B$2.
+    start = Area.parse(first) or area
+    if start.top > area.top:
+        top, bottom = bottom, top
+    if start.left > area.left:
+        left, right = right, left
+    fixed = (top, left, bottom, right)
     return Reference(area, fixed, first[-1].isdigit(), first.lstrip("$")[0].isalpha(), bool(colon))
 
 

@@ -1,37 +1,41 @@
 """The widths of a sheet's columns, and the extent that the sheet declares."""
 
 import copy
+from itertools import pairwise
 
 from lxml import etree
 
-from tillerman.documents.workbooks.areas import Area, areas_in
+from tillerman.documents.workbooks.areas import LAST_COLUMN, Area, areas_in
 from tillerman.documents.workbooks.worksheet import Worksheet
 from tillerman.documents.xml_names import sibling_tag
 
 
 def set_width(sheet: Worksheet, columns: range, width: float) -> None:
     """Set the width, in characters. Each column gets a `col` of its own, and keeps its format."""
-    listing = sheet.child("cols")
-    for number in columns:
-        shared = sheet.column(number)
-        if shared is None:
-            own = etree.Element(sibling_tag(listing, "col"))
+    listing = sheet.root.find("{*}cols")
+    if listing is None:
+        listing = etree.Element(sibling_tag(sheet.root, "cols"))
+        sheet.root.find("{*}sheetData").addprevious(listing)
+    covering = {}
+    edges = {*columns, columns.stop}
+    for each in listing.iterchildren("{*}col"):
+        covered = range(int(each.get("min")), min(int(each.get("max")), LAST_COLUMN) + 1)
+        covering.update(dict.fromkeys(covered, each))
+        edges |= {covered.start, covered.stop}
+    spans = []
+    for first, beyond in pairwise(sorted(edges)):
+        if first in covering:
+            span = copy.deepcopy(covering[first])
+        elif first in columns:
+            span = etree.Element(sibling_tag(listing, "col"))
         else:
-            own = copy.deepcopy(shared)
-            listing.remove(shared)
-            for first, last in (
-                (int(shared.get("min")), number - 1),
-                (number + 1, int(shared.get("max"))),
-            ):
-                if first <= last:
-                    rest = copy.deepcopy(shared)
-                    rest.attrib.update({"min": str(first), "max": str(last)})
-                    listing.append(rest)
-        own.attrib.update({"min": str(number), "max": str(number)})
-        own.attrib.update({"width": f"{width:g}", "customWidth": "1"})
-        own.attrib.pop("bestFit", None)
-        listing.append(own)
-    listing[:] = sorted(listing, key=lambda each: int(each.get("min")))
+            continue
+        span.attrib.update({"min": str(first), "max": str(beyond - 1)})
+        if first in columns:
+            span.attrib.update({"width": f"{width:g}", "customWidth": "1"})
+            span.attrib.pop("bestFit", None)
+        spans.append(span)
+    listing[:] = spans
 
 
 def include(sheet: Worksheet, area: Area) -> None:

@@ -12,14 +12,12 @@ from tillerman.documents.tables.sheet import address, column_number
 from tillerman.documents.workbooks import formulas
 from tillerman.documents.workbooks.cells import TRUE, formula_in
 from tillerman.documents.workbooks.stored_formulas import Formula, from_bytes, from_cells, spell_out
-from tillerman.documents.xml_names import local_name, sibling_tag
+from tillerman.documents.xml_names import sibling_tag
 
 _DATA_START = re.compile(rb"<((?:[\w.-]+:)?)sheetData\b[^>]*?(/?)>")
 _ROW_NUMBER = re.compile(rb"""[^>]*?\sr\s*=\s*["']([0-9]+)""")
 _NOT_PLAIN = (b"<!--", b"<![CDATA[")
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding=["'](?!utf-8)""", re.IGNORECASE)
-_ORDER = ("sheetPr", "dimension", "sheetViews", "sheetFormatPr", "cols", "sheetData")
-"""The order that the schema demands of a sheet's first children."""
 
 
 class Row:
@@ -143,15 +141,6 @@ class Worksheet:
             if int(each.get("min")) <= number <= int(each.get("max")):
                 return each
         return None
-
-    def child(self, name: str) -> Any:
-        """One of the children that come before the rows, added if the sheet lacks it."""
-        found = self.root.find(f"{{*}}{name}")
-        if found is None:
-            earlier = _ORDER[: _ORDER.index(name)]
-            found = etree.Element(sibling_tag(self.root, name))
-            self.root.insert(sum(local_name(each) in earlier for each in self.root), found)
-        return found
 
     def rearrange(self, move: Callable[[Row], int | None], first: int) -> None:
         """Pass each row from `first` on to `move`, for its new number. None drops it."""
