@@ -12,6 +12,7 @@ from tests.support.script import Say, call
 from tests.support.waiting import until
 from tillerman.core.messages import Image
 from tillerman.documents import authoring, viewing
+from tillerman.documents.recent import Recent
 from tillerman.host.chats import approvals
 from tillerman_desktop.changes import ChangeView
 from tillerman_desktop.transcript.proposal_view import ProposalView
@@ -109,7 +110,7 @@ async def test_a_document_is_not_made_or_laid_out_again_when_its_turn_comes(
 
 
 def test_a_document_to_show_is_made_anew_if_a_picture_has_changed(monkeypatch):
-    monkeypatch.setattr(authoring, "_shown", {})
+    monkeypatch.setattr(authoring, "_shown", Recent(1, lambda _: 0))
     monkeypatch.setattr(authoring, "_make", lambda *_: authoring.Made(b""))
     monkeypatch.setattr(authoring.loading, "parse", lambda data, *_, ocr: Image("image/png", data))
 

@@ -79,8 +79,8 @@ async def test_both_searches_give_the_sheet_slide_and_page(worker, workspace):
 
 
 @pytest.mark.slow
-async def test_scans_stay_searchable_until_their_chat_is_deleted(worker, workspace, monkeypatch):
-    monkeypatch.setattr(loading, "_cache", {})
+async def test_scans_stay_searchable_until_their_chat_is_deleted(worker, workspace):
+    loading._cache.clear()
     fill(workspace, {"a.pdf": receipt("PDF"), "b.png": receipt()})
     await worker.open(workspace, "auto")
     assert "scanned PDFs (1), images (1)" in await worker.call("search_files", pattern="tea")

@@ -71,14 +71,14 @@ def test_remarks_after_the_last_page_are_not_given_that_page():
 
 
 @pytest.mark.slow
-async def test_scans_are_searched_once_ocr_has_read_them(workspace, monkeypatch):
-    monkeypatch.setattr(loading, "_cache", {})
+async def test_scans_are_searched_once_ocr_has_read_them(workspace):
+    loading._cache.clear()
     fill(workspace, {"a.pdf": receipt("PDF"), "b.png": receipt()})
     context = ToolContext(workspace=workspace)
     before = await search_files(context, "green tea")
     assert before.startswith("No matches.") and "a scan" in before
     read_file(context, "a.pdf")
-    loading.parse((workspace / "b.png").read_bytes(), "b.png", as_text=True, cached=False)
+    loading.parse_pages((workspace / "b.png").read_bytes(), "b.png", as_text=True, cached=False)
     (workspace / "a.pdf").rename(workspace / "moved.pdf")
     after = await search_files(context, "green tea")
     assert "moved.pdf:2: [page 1] Green tea" in after and "b.png:2: Green tea" in after

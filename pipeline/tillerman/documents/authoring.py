@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -11,6 +10,7 @@ from tillerman.core.codec import to_json, well_formed
 from tillerman.core.errors import ConfigError
 from tillerman.core.messages import Image
 from tillerman.documents import loading
+from tillerman.documents.recent import Recent
 from tillerman.documents.tables.delimited import parse_table, unfenced
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
@@ -32,9 +32,8 @@ class Made:
     """Sentences on how it came out, such as which slides were too full."""
 
 
-_shown: dict[bytes, Made] = {}
-"""What was made to be shown, by a digest of all that it was made from, the newest last."""
-_shown_lock = threading.Lock()
+_shown = Recent[Made](SHOWN_BYTES, lambda made: len(made.data))
+"""What was made to be shown, by a digest of all that it was made from."""
 
 
 def picture_sources(markdown: str) -> list[str]:
@@ -95,15 +94,8 @@ def rows_of(text: str) -> list[list[str]]:
 def _make_once(request: worker.Fields, text: str, token: CancellationToken | None) -> Made:
     """A file holds the time of its making, so one made anew would also be laid out anew."""
     key = hashlib.sha256(to_json([request, text]).encode()).digest()
-    with _shown_lock:
-        made = _shown.get(key)
-    if made is None:
-        made = _make(request, text, token)
-    with _shown_lock:
-        _shown.pop(key, None)
-        _shown[key] = made
-        while len(_shown) > 1 and sum(len(each.data) for each in _shown.values()) > SHOWN_BYTES:
-            del _shown[next(iter(_shown))]
+    made = _shown.get(key) or _make(request, text, token)
+    _shown.keep(key, made)
     return made
 
 

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import threading
 import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from tillerman.core.codec import to_json, well_formed
 from tillerman.core.errors import ConfigError
+from tillerman.documents.recent import Recent
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
 
@@ -33,9 +33,8 @@ class Revision:
     """Notes for the model alone."""
 
 
-_kept: dict[str, tuple[float, Revision]] = {}
+_kept = Recent[tuple[float, Revision]](MOST_KEPT, lambda _: 1)
 """The latest revisions with their times, so that a call does not repeat its preview's work."""
-_kept_lock = threading.Lock()
 
 
 def revised(
@@ -49,8 +48,7 @@ def revised(
     name = well_formed(name)
     request = json.loads(well_formed(to_json({"name": name, "editor": editor, "edit": edit})))
     key = hashlib.sha256(json.dumps(request).encode() + data).hexdigest()
-    with _kept_lock:
-        made, revision = _kept.get(key, (0, None))
+    made, revision = _kept.get(key, (0, None))
     if revision and time.time() - made < KEPT_SECONDS:
         return revision
     try:
@@ -63,8 +61,5 @@ def revised(
 
     comparison = answer["comparison"] and Comparison.from_json(answer["comparison"])
     revision = Revision(body, tuple(answer["notes"]), comparison, tuple(answer["hints"]))
-    with _kept_lock:
-        _kept[key] = (time.time(), revision)
-        while len(_kept) > MOST_KEPT:
-            del _kept[next(iter(_kept))]
+    _kept.keep(key, (time.time(), revision))
     return revision

@@ -5,7 +5,6 @@ All but plain text is read in a supervised child, within limits of memory and ti
 
 import hashlib
 import json
-import threading
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from tillerman.core.errors import ConfigError
 from tillerman.core.messages import Document, Image
 from tillerman.documents.readers import iwork
 from tillerman.documents.readers.kinds import kind_of
+from tillerman.documents.recent import Recent
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.decoding import plain_text
@@ -65,9 +65,8 @@ class Parsed:
         return len(self.content.text) + 1000
 
 
-_cache: dict[str, Parsed] = {}
-"""By a digest of the content and the options, the most recently used last."""
-_cache_lock = threading.Lock()
+_cache = Recent[Parsed](CACHE_BYTES, lambda parsed: parsed.size)
+"""By a digest of the content and the options."""
 _scan_sizes: set[int] = set()
 """The sizes of the files that OCR has read, so that a search need not open every photo."""
 
@@ -91,7 +90,6 @@ def parse(
     charset: str = "",
     base: str = "",
     main_text: bool = False,
-    cached: bool = True,
     revisions: bool = False,
     formulas: bool = False,
 ) -> Document | Image:
@@ -99,14 +97,11 @@ def parse(
 
     `as_text` has an image read by OCR. `member` names a file in an archive. `charset` is what a
     server has declared, and `base` the address of a web page, of which `main_text` leaves out the
-    menus. Without `cached`, the result does not push others out of the cache. `revisions` shows a
-    document's tracked changes, and `formulas` a workbook's formulas.
+    menus. `revisions` shows a document's tracked changes, and `formulas` a workbook's formulas.
     """
     name = well_formed(name)
-    if not (member or base) and kind_of(data[:8192], name) == "text":
-        return Document(name, plain_text(data, name, charset))
     request = _Request(name, as_text, ocr, member, charset, base, main_text, revisions, formulas)
-    return _parse_in_child(data, request, token, cached).content
+    return (_as_plain(data, request) or _parse_in_child(data, request, token)).content
 
 
 def parse_pages(
@@ -117,11 +112,19 @@ def parse_pages(
     cached: bool = True,
     **options: Any,
 ) -> Parsed:
-    """Like `parse`, with the pages, slides or sheets of the text, if its reader knows them."""
-    name = well_formed(name)
-    if not options.get("member") and kind_of(data[:8192], name) == "text":
-        return Parsed(Document(name, plain_text(data, name)))
-    return _parse_in_child(data, _Request(name, **options), token, cached)
+    """Like `parse`, with the pages, slides or sheets of the text, if its reader knows them.
+
+    Without `cached`, the result does not push others out of the cache.
+    """
+    request = _Request(well_formed(name), **options)
+    return _as_plain(data, request) or _parse_in_child(data, request, token, cached)
+
+
+def _as_plain(data: bytes, request: _Request) -> Parsed | None:
+    """Read a file of plain text, which needs no child. None for any other."""
+    if request.member or request.base or kind_of(data[:8192], request.name) != "text":
+        return None
+    return Parsed(Document(request.name, plain_text(data, request.name, request.charset)))
 
 
 def may_be_scanned(size: int) -> bool:
@@ -133,15 +136,7 @@ def scanned(data: bytes) -> Parsed | None:
     """What `parse_pages` gives, if OCR has read this content and it is still in the cache."""
     if not may_be_scanned(len(data)):
         return None
-    key = _scan_key(data)
-    with _cache_lock:
-        return _cache.get(key)
-
-
-def _note_scan(data: bytes, request: _Request, answer: dict[str, Any], parsed: Parsed) -> None:
-    if answer.get("has_scans") and not request.member:
-        _scan_sizes.add(len(data))
-        _keep(_scan_key(data), parsed)
+    return _cache.get(_scan_key(data))
 
 
 def _scan_key(data: bytes) -> str:
@@ -153,22 +148,17 @@ def _parse_in_child(
 ) -> Parsed:
     fields = asdict(request)
     key = json.dumps(fields) + hashlib.sha256(data).hexdigest()
-    with _cache_lock:
-        parsed = _cache.get(key)
+    parsed = _cache.get(key)
     if parsed is None:
-        name = request.name
         try:
             answer, body = worker.ask(
                 "tillerman.documents.readers.child", fields, data, token, SECONDS
             )
         except worker.WorkerError as error:
-            raise ConfigError(f"{name} {error}, and was not read.") from None
-        if request.member:
-            name += f"/{request.member}"
-        parsed = _from_answer(name, answer, body)
-        _note_scan(data, request, answer, parsed)
+            raise ConfigError(f"{request.name} {error}, and was not read.") from None
+        parsed = _from_answer(data, request, answer, body)
     if cached:
-        _keep(key, parsed)
+        _cache.keep(key, parsed)
     return parsed
 
 
@@ -176,16 +166,12 @@ def text_in_this_process(data: bytes, name: str, member: str, **options: Any) ->
     """The text that `parse` gives with `as_text`, for a process that is itself the child."""
     from tillerman.documents.readers.child import answer_for
 
-    name = well_formed(name)
-    if not member and kind_of(data[:8192], name) == "text":
-        return plain_text(data, name)
-    request = _Request(name, as_text=True, member=member, **options)
-    answer, body = answer_for(asdict(request), data)
-    parsed = _from_answer(name, answer, body)
-    _note_scan(data, request, answer, parsed)
-    content = parsed.content
-    assert isinstance(content, Document)
-    return content.text
+    request = _Request(well_formed(name), as_text=True, member=member, **options)
+    parsed = _as_plain(data, request)
+    if parsed is None:
+        parsed = _from_answer(data, request, *answer_for(asdict(request), data))
+    assert isinstance(parsed.content, Document)
+    return parsed.content.text
 
 
 def totals(data: bytes, name: str, token: CancellationToken | None = None, member: str = "") -> str:
@@ -208,7 +194,11 @@ def text_of(image: Image, token: CancellationToken) -> str:
     return ""
 
 
-def _from_answer(name: str, answer: dict[str, Any], body: bytes) -> Parsed:
+def _from_answer(data: bytes, request: _Request, answer: worker.Fields, body: bytes) -> Parsed:
+    """Make sense of the child's answer. What OCR has read is kept for `scanned` too."""
+    name = request.name
+    if request.member:
+        name += f"/{request.member}"
     if "media_type" in answer:
         return Parsed(Image(answer["media_type"], body, name))
     text = well_formed(body.decode(errors="surrogatepass"))
@@ -221,20 +211,14 @@ def _from_answer(name: str, answer: dict[str, Any], body: bytes) -> Parsed:
         text = f"{text.rstrip()}\n\n[{HIDDEN_NOTE.format(hidden)}]"
     if left_out:
         text = f"{text.rstrip()}\n\n[Left out: {left_out}.]"
-    return Parsed(
+    parsed = Parsed(
         Document(name, text, left_out, hidden=hidden),
         ocr_text,
         tuple(answer["page_starts"]),
         tuple((first, last) for first, last in answer["line_pages"]),
         answer["has_unread_scans"],
     )
-
-
-def _keep(key: str, parsed: Parsed) -> None:
-    with _cache_lock:
-        _cache.pop(key, None)
-        _cache[key] = parsed
-        size = sum(each.size for each in _cache.values())
-        while size > CACHE_BYTES and len(_cache) > 1:
-            oldest = next(iter(_cache))
-            size -= _cache.pop(oldest).size
+    if answer["has_scans"] and not request.member:
+        _scan_sizes.add(len(data))
+        _cache.keep(_scan_key(data), parsed)
+    return parsed

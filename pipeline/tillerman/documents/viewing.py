@@ -6,7 +6,6 @@ The work is done in a supervised child, on a copy in a folder of its own.
 import hashlib
 import io
 import tempfile
-import threading
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -14,6 +13,7 @@ from tillerman.core.codec import well_formed
 from tillerman.core.errors import ConfigError
 from tillerman.core.messages import Image
 from tillerman.documents.pages.layout import Layout, Page, Part
+from tillerman.documents.recent import Recent
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.libreoffice import find_libreoffice
@@ -21,9 +21,8 @@ from tillerman.system.libreoffice import find_libreoffice
 SECONDS = 120
 CACHE_BYTES = 100_000_000
 
-_cache: dict[tuple[object, ...], Layout] = {}
-"""By the content and the options, the most recently used last."""
-_cache_lock = threading.Lock()
+_cache = Recent[Layout](CACHE_BYTES, lambda layout: len(layout.pdf))
+"""By the content and the options."""
 
 
 def laid_out(
@@ -43,19 +42,14 @@ def laid_out(
     request = {"program": find_libreoffice(), "revisions": revisions, "is_print": is_print}
     request["member"] = member
     key = (hashlib.sha256(data).digest(), *request.values())
-    with _cache_lock:
-        layout = _cache.get(key)
+    layout = _cache.get(key)
     if layout is None:
         # Made here, since a child that is stopped cannot clear up.
         with tempfile.TemporaryDirectory(prefix="tillerman-", ignore_cleanup_errors=True) as folder:
             answer, pdf = _ask(request | {"folder": folder}, data, name, token)
         pages = [Page(**each) for each in answer.pop("pages")]
         layout = Layout(pdf, pages=pages, **answer)
-    with _cache_lock:
-        _cache.pop(key, None)
-        _cache[key] = layout
-        while len(_cache) > 1 and sum(len(each.pdf) for each in _cache.values()) > CACHE_BYTES:
-            del _cache[next(iter(_cache))]
+    _cache.keep(key, layout)
     return layout
 
 
