@@ -402,7 +402,7 @@ def test_a_document_pulls_in_no_linked_picture(office, elsewhere, knocks):
         picture.attrib.clear()
         picture.set(qn("r:link"), document.part.relate_to(address, RELATIONSHIP_TYPE.IMAGE, True))
     data = saved(document.save)
-    unprepared = office.pdf(data, "docx", "page", {})  # The profile holds by itself.
+    unprepared = office.pdf(data, "docx", "page", {}, False)  # The profile holds by itself.
     assert not has_red(drawn(unprepared)) and not knocks
     parts = Parts(data)
     assert cut_links(parts) and b"red.png" not in parts.saved(compresses=False)

@@ -7,6 +7,7 @@ from typing import Literal
 from tillerman.core.errors import ConfigError
 from tillerman.documents.comparing import wording
 from tillerman.documents.comparing.matching import equal_pairs, gaps
+from tillerman.documents.comparing.room import shortened
 from tillerman.documents.comparison import Change, Comparison, Words
 from tillerman.documents.images import is_image
 from tillerman.documents.readers.kinds import is_comparable
@@ -217,10 +218,7 @@ def _words_if_alike(old: str, new: str) -> tuple[Words, ...]:
 
 
 def _fitted(words: Words) -> Words:
-    if len(words.text) <= LONGEST_LINE:
-        return words
-    half = LONGEST_LINE // 2
-    return Words(words.kind, f"{words.text[:half]}…{words.text[-half:]}")
+    return Words(words.kind, shortened(words.text, LONGEST_LINE))
 
 
 def _said(line: Line) -> list[str]:

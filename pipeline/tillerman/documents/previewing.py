@@ -27,7 +27,7 @@ class Box(NamedTuple):
 
 
 def sheets(data: bytes, name: str, token: CancellationToken | None = None) -> list[ShownSheet]:
-    """The sheets that are in sight, of a workbook or CSV. None, for a file of another kind."""
+    """The sheets that are in sight, of a workbook or CSV. Empty for a file of another kind."""
     return decoded(_ask({"wanted": "sheets"}, data, name, token))
 
 

@@ -5,6 +5,8 @@ import re
 from typing import Any
 
 KEEPS_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
+TRUE = ("1", "true", "on")
+"""The values that turn a switch on. Only Word has the last."""
 OFF = ("0", "false", "off")
 """The values that turn a switch off in a Word document."""
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")

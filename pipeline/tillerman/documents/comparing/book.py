@@ -1,4 +1,7 @@
-"""One version of a workbook: its list of sheets, its shared strings and its formats."""
+"""One version of a workbook: its list of sheets, its shared strings and its formats.
+
+Unlike `workbooks.book`, whose edits it checks, it reads formats as forms and holds no sheet whole.
+"""
 
 import re
 from collections.abc import Hashable
@@ -9,12 +12,11 @@ from typing import Any
 from lxml import etree
 
 from tillerman.documents import xml_names
-from tillerman.documents.comparing.census import TRUE
 from tillerman.documents.comparing.forms import EMPTY, Forms
 from tillerman.documents.comparing.sheet_xml import as_utf_8, opening_tag
 from tillerman.documents.comparing.version import PARSER, Version
 from tillerman.documents.tables.formats import BUILT_IN
-from tillerman.documents.xml_names import local_name
+from tillerman.documents.xml_names import TRUE, local_name
 
 _ROOT = re.compile(rb"<((?:[\w.-]+:)?)sst\b[^>]*>")
 _PLAIN = re.compile(rb'><t(?: xml:space="preserve")?>([^<&_\r]*)</t></si>')

@@ -27,11 +27,11 @@ from tillerman.documents.comparison import (
     NewError,
     SheetChange,
 )
-from tillerman.documents.tables.formats import stored_cell
+from tillerman.documents.tables.formats import HOURS, stored_cell
 from tillerman.documents.tables.sheet import address
+from tillerman.documents.workbooks.formulas import BROKEN
 
 NO_CELL: Cell = None, "", EMPTY, EMPTY
-BROKEN = "#REF!"
 
 
 class CellChanges:
@@ -298,6 +298,8 @@ def _shown(cell: Cell, book: Book) -> str:
     stored = stored_cell(value, book.code(cell[2]), book.is_1904)
     if stored.kind == "date":
         return stored.text
-    if stored.unit in ("%", "hours"):
-        return f"{stored.value}{stored.unit.replace('hours', ' hours')}"
+    if stored.unit == "%":
+        return f"{stored.value}%"
+    if stored.unit == HOURS:
+        return f"{stored.value} hours"
     return f"{value:.15g}"

@@ -11,9 +11,8 @@ from tillerman.documents.comparing.part_kinds import COUNTED, KNOWN, SEARCHED
 from tillerman.documents.comparing.sheet_xml import UNSAVED, SheetXml, as_utf_8
 from tillerman.documents.comparing.version import SHEET_KINDS, Version
 from tillerman.documents.readers.package import attribute
-from tillerman.documents.xml_names import local_name
+from tillerman.documents.xml_names import TRUE, local_name
 
-TRUE = ("1", "true", "on")
 _TRACKED_LENGTH = "length of tracked changes"
 """Programs join and split tracked changes. They are lost only if this falls too."""
 _DRAWN = ("text boxes", "shapes")
@@ -28,8 +27,7 @@ Sheets = Callable[[Version, str], SheetXml]
 
 def features_in(element: Any) -> Counter[str]:
     """The features in an element, itself included. The cells of a sheet are not looked at."""
-    counts = _counts_in(element)
-    return Counter({key: counts[key] for key in features.KEYS if counts[key]})
+    return Counter(_of_features(_counts_in(element)))
 
 
 def census(version: Version) -> dict[str, int]:
@@ -37,7 +35,7 @@ def census(version: Version) -> dict[str, int]:
     counts = _count(version, version.parts, SheetXml)
     unknown = sum(count for key, count in counts.items() if key.startswith(_UNKNOWN))
     counts[features.OTHER_PARTS] = unknown
-    return {key: counts[key] for key in features.KEYS if counts[key]}
+    return _of_features(counts)
 
 
 def lost_and_gained(

@@ -43,7 +43,6 @@ _NAMES_BY_ASPECT = {
 _ASPECTS = {name: aspect for aspect, names in _NAMES_BY_ASPECT.items() for name in names.split()}
 _ONLY_GROWING = ("styles", "numbering", "commentsExtended")
 """A new entry in one of these parts shows only where it is used, and is told there."""
-FormsOf = Callable[[Version, str], Forms]
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,10 +122,8 @@ class Differences:
         return tuple(sorted(aspects))
 
 
-def parts_below(
-    version: Version, source: str, without: Collection[str], forms: FormsOf = Forms
-) -> dict[Forms, str]:
-    return {forms(version, part): kind for part, kind in version.below(source, without).items()}
+def parts_below(version: Version, source: str, without: Collection[str]) -> dict[Forms, str]:
+    return {Forms(version, part): kind for part, kind in version.below(source, without).items()}
 
 
 def items_of(root: Any, forms: Forms, aspect: str, moved: Forms | None = None) -> Iterator[Item]:

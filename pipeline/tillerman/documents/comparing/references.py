@@ -1,9 +1,12 @@
-"""The references in formulas: where they point, and where they should after cells have moved."""
+"""The references in formulas: where they point, and where they should after cells have moved.
+
+`workbooks.formulas` moves references too, for an edit. This checks that, so they share no parser.
+"""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from tillerman.documents.comparing.axis import Axis
@@ -26,7 +29,6 @@ _COORDINATE = re.compile(r"\$?[A-Za-z]+|\$?\d+")
 _IDLE = re.compile(
     r"_XL(?:FN|WS|PM|UDF)\.|\s+(?=[^\w\0'(\s]|$)|(?<![\w\0)\]\s])\s+|(?<=TRUE)\(\)|(?<=FALSE)\(\)"
 )
-_number_of = cache(column_number)
 
 
 class Area(NamedTuple):
@@ -75,7 +77,7 @@ def copied(text: str, down: int, right: int) -> str:
             return found[0]
         if found[0].isdigit():
             return str((int(found[0]) + down - 1) % LAST_ROW + 1)
-        return column_letters((_number_of(found[0].upper()) + right - 1) % LAST_COLUMN + 1)
+        return column_letters((column_number(found[0].upper()) + right - 1) % LAST_COLUMN + 1)
 
     def piece(found: re.Match[str]) -> str:
         area = found["area"]
@@ -170,6 +172,6 @@ def _area(prefix: str | None, text: str, sheet: str) -> Area:
     end = _CORNER.match(last) if last else start
     assert start and end
     rows = int(start[4] or 0), int(end[4] or 0)
-    columns = _number_of(start[2]), _number_of(end[2])
+    columns = column_number(start[2]), column_number(end[2])
     dollars = bool(start[1]), bool(start[3]), bool(end[1]), bool(end[3])
     return Area(sheet, rows, columns, dollars)

@@ -25,10 +25,17 @@ class Room:
         self._counts[kind] += 1
         return True
 
-    def fitted(self, kind: str, text: str, longest: int = LONGEST_TEXT) -> str:
+    def fitted(self, kind: str, text: str) -> str:
         """Count a text against its kind's room. A long one loses its middle."""
-        if len(text) > longest:
-            self.is_cut |= kind != "same"
-            text = f"{text[: longest // 2]}…{text[-(longest // 2) :]}"
+        self.is_cut |= len(text) > LONGEST_TEXT and kind != "same"
+        text = shortened(text, LONGEST_TEXT)
         self._characters[kind] += len(text)
         return text
+
+
+def shortened(text: str, longest: int) -> str:
+    """The text, with an ellipsis for its middle if it is longer than that."""
+    if len(text) <= longest:
+        return text
+    half = longest // 2
+    return f"{text[:half]}…{text[-half:]}"

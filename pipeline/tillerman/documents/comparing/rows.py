@@ -3,18 +3,19 @@
 import marshal
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 from tillerman.documents.comparing.book import Book, unescaped
-from tillerman.documents.comparing.census import TRUE
 from tillerman.documents.comparing.forms import EMPTY
 from tillerman.documents.comparing.references import Area, copied, parsed
 from tillerman.documents.comparing.sheet_xml import SheetXml
 from tillerman.documents.readers.reading import DAMAGED, Unreadable
+from tillerman.documents.tables.formats import serial_of
 from tillerman.documents.tables.sheet import column_number
 from tillerman.documents.workbooks.areas import LAST_COLUMN, LAST_ROW
+from tillerman.documents.xml_names import TRUE
 
 # These are plain tuples, since `marshal` packs a million of them in a moment.
 Value = float | str | bytes | None
@@ -28,7 +29,6 @@ NO_ROW: Row = (0.0, False, False, 0, None), {}
 SPILLED = " "
 """The formula of a cell that an array formula in another cell fills."""
 _DIGITS = "0123456789"
-_column = cache(column_number)
 
 
 def is_filled(cell: Cell) -> bool:
@@ -54,7 +54,7 @@ class RowReader:
         cells: dict[int, Cell] = {}
         column = 0
         for cell in element.iterchildren(f"{prefix}c"):
-            column = _column(cell.get("r", "").rstrip(_DIGITS)) or column + 1
+            column = column_number(cell.get("r", "").rstrip(_DIGITS)) or column + 1
             value: Value = None
             formula = ""
             runs = EMPTY
@@ -93,13 +93,12 @@ class RowReader:
         if kind == "e":
             return text.encode(), EMPTY
         try:
-            return self._serial(text) if kind == "d" else float(text), EMPTY
+            if kind == "d":
+                moment = datetime.fromisoformat(text).replace(tzinfo=None)
+                return serial_of(moment, self._book.is_1904), EMPTY
+            return float(text), EMPTY
         except ValueError:
             return text, EMPTY
-
-    def _serial(self, text: str) -> float:
-        start = datetime(1904, 1, 1) if self._book.is_1904 else datetime(1899, 12, 30)
-        return (datetime.fromisoformat(text).replace(tzinfo=None) - start) / timedelta(days=1)
 
     def _formula(self, element: Any, row: int, column: int) -> str:
         text = element.text or ""

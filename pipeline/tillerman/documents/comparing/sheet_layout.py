@@ -6,13 +6,13 @@ from functools import cached_property
 
 from tillerman.documents.comparing.axis import Axis
 from tillerman.documents.comparing.book import Book
-from tillerman.documents.comparing.census import TRUE
 from tillerman.documents.comparing.differences import Differences
 from tillerman.documents.comparing.forms import EMPTY
 from tillerman.documents.comparing.references import Area, parsed
 from tillerman.documents.comparing.rows import Cell, Layout
 from tillerman.documents.comparing.sheet_xml import SheetXml
 from tillerman.documents.workbooks.areas import LAST_COLUMN
+from tillerman.documents.xml_names import TRUE
 
 ROWS_IN_BLOCK = 64
 CLOSE_ENOUGH = 0.02

@@ -1,4 +1,8 @@
-"""A sheet's part as a stream of rows that are still bytes, so that equal ones cost little."""
+"""A sheet's part as a stream of rows that are still bytes, so that equal ones cost little.
+
+`workbooks.worksheet` splits rows too, to edit them. A row that a shared splitter dropped would be
+missing from an edit and from its check alike, so the two stay apart.
+"""
 
 import codecs
 import re
@@ -54,15 +58,13 @@ class SheetXml:
     @property
     def frame(self) -> Any:
         """The part's root, without the rows."""
-        if self._frame is None:
-            for _ in self._stretches():
-                pass
+        self._read_through()
         return self._frame
 
     @property
     def counts(self) -> Counter[str]:
         """The features of the cells."""
-        assert self.frame is not None
+        self._read_through()
         return self._counts
 
     def has_results(self) -> bool:
@@ -78,6 +80,11 @@ class SheetXml:
             for link in self._version.links(self.part).values()
             if link.kind in ("drawing", "vmlDrawing", "table") and link.target not in named
         }
+
+    def _read_through(self) -> None:
+        if self._frame is None:
+            for _ in self._stretches():
+                pass
 
     def _stretches(self) -> Iterator[bytes]:
         """Yield whole rows, many at a time. The frame and the counts are known after the last."""

@@ -1,4 +1,7 @@
-"""Which paragraphs differ between two versions, and in which words."""
+"""Which paragraphs differ between two versions, and in which words.
+
+`documents.quoting` finds the words that an edit is to write. These are the ones that it did write.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -8,7 +11,7 @@ from lxml import etree
 from tillerman.documents.comparing.differences import Differences
 from tillerman.documents.comparing.matching import alike_pairs, equal_pairs, gaps, overlap
 from tillerman.documents.comparing.paragraphs import TOKEN, Paragraph
-from tillerman.documents.comparing.room import Room
+from tillerman.documents.comparing.room import Room, shortened
 from tillerman.documents.comparison import Change, ParagraphChange, Words
 
 LONGEST_UNCHANGED = 600
@@ -36,8 +39,8 @@ class TextChanges:
                 self._add("removed", before, before.text, "")
             elif after:
                 self._differences.compare((), after.items())
-                is_tracked = after.is_marked("added") or bool(after.text and not after.original)
-                self._add("added", after, "", after.text, is_tracked and not after.original)
+                is_tracked = not after.original and (after.is_marked("added") or bool(after.text))
+                self._add("added", after, "", after.text, is_tracked)
 
     def _compare_pair(self, old: Paragraph, new: Paragraph) -> None:
         if _is_untouched(old, new):
@@ -87,9 +90,8 @@ class TextChanges:
 
     def _fitted(self, words: Words) -> Words:
         text = words.text
-        if words.kind == "same" and len(text) > LONGEST_UNCHANGED:
-            half = LONGEST_UNCHANGED // 2
-            text = f"{text[:half]}…{text[-half:]}"
+        if words.kind == "same":
+            text = shortened(text, LONGEST_UNCHANGED)
         return Words(words.kind, self._room.fitted("paragraph", text))
 
 

@@ -4,11 +4,11 @@ from functools import cached_property
 
 from tillerman.core.errors import ConfigError
 from tillerman.documents.comparing.book import Book
-from tillerman.documents.comparing.census import TRUE
 from tillerman.documents.comparing.rows import Cell, Value
 from tillerman.documents.comparing.sheet_xml import SheetXml
 from tillerman.documents.workbooks import cells
 from tillerman.documents.workbooks.areas import Place
+from tillerman.documents.xml_names import TRUE
 
 MOST_BYTES = 30_000_000
 """Of all sheets, unpacked. Calculating holds them in memory, which comparing does not."""

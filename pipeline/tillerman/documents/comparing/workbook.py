@@ -10,7 +10,7 @@ from tillerman.documents.comparing.alignment import Alignment
 from tillerman.documents.comparing.book import Book, SheetEntry
 from tillerman.documents.comparing.book_forms import BookForms, GrownTableForms
 from tillerman.documents.comparing.cell_changes import CellChanges
-from tillerman.documents.comparing.census import TRUE, lost_and_gained
+from tillerman.documents.comparing.census import lost_and_gained
 from tillerman.documents.comparing.differences import Differences, Item, items_of
 from tillerman.documents.comparing.features import SAVED_VALUES
 from tillerman.documents.comparing.forms import Forms
@@ -23,6 +23,7 @@ from tillerman.documents.comparing.sheet_xml import SheetXml
 from tillerman.documents.comparing.unsaved import Unsaved
 from tillerman.documents.comparing.version import SHEET_KINDS, Version
 from tillerman.documents.comparison import Comparison, SheetChange
+from tillerman.documents.xml_names import TRUE
 
 SAMPLE_ROWS = 50
 """A renamed sheet is known by what it holds in so many rows."""

@@ -97,10 +97,9 @@ def _office_kind(data: bytes, name: str) -> str:
 
 def _choose_slides(parts: Parts, purpose: Purpose) -> list[Page]:
     """Drop hidden slides for print. Otherwise show them, so that the slides keep their numbers."""
-    (main,) = parts.related("", "officeDocument").values()
-    names = parts.related(main, "slide")
+    names = parts.related(parts.main, "slide")
     slides = []
-    for entry in parts.xml(main).findall("{*}sldIdLst/{*}sldId"):
+    for entry in parts.xml(parts.main).findall("{*}sldIdLst/{*}sldId"):
         slide = parts.xml(next((names[id] for id in entry.values() if id in names), ""))
         is_hidden = slide.get("show") in ("0", "false")
         if is_hidden and purpose.is_print:
@@ -119,10 +118,11 @@ def _by_libreoffice(
     unit = _UNITS[kind]
     if not purpose.shows_revisions and revisions.has_revisions(data, kind):
         data = revisions.accepted(data, kind)
+    recalculates = False
     if kind == "xlsx":
         parts = Parts(data)
-        office.recalculates = sheets.asks_to_be_calculated(parts)
-        if not office.recalculates:
+        recalculates = sheets.asks_to_be_calculated(parts)
+        if not recalculates:
             sheets.keep_values(parts)
         if not purpose.is_print:
             sheets.widen(parts)
@@ -135,7 +135,7 @@ def _by_libreoffice(
         "SinglePageSheets": are_sheets,
         "UseTaggedPDF": purpose.is_print and unit != "sheet",
     }
-    pdf = office.pdf(data, kind, unit, options)
+    pdf = office.pdf(data, kind, unit, options, recalculates)
     pages = _pages_of(pdf)
     if are_sheets and len(pages) != len(listed):  # Then pages cannot be told by sheet.
         raise NotConverted
@@ -143,7 +143,7 @@ def _by_libreoffice(
         pdf, pages = sheets.measured(pdf, listed)
     elif unit == "sheet":
         unit = "page"
-    return Layout(pdf, unit, pages, is_recalculated=office.recalculates)
+    return Layout(pdf, unit, pages, is_recalculated=recalculates)
 
 
 def _by_libraries(

@@ -37,16 +37,19 @@ class LibreOffice:
         self._program = program
         self._folder = folder
         self._profile = folder / "profile"
-        self.recalculates = False
-        """True to have the formulas of an XLSX file worked out, and not shown as saved."""
 
-    def pdf(self, data: bytes, kind: str, unit: str, options: Mapping[str, bool]) -> bytes:
-        """Convert a file with the suffix `kind`. Versions before 7.4 pass over the `options`."""
+    def pdf(
+        self, data: bytes, kind: str, unit: str, options: Mapping[str, bool], recalculates: bool
+    ) -> bytes:
+        """Convert a file with the suffix `kind`. Versions before 7.4 pass over the `options`.
+
+        If it `recalculates`, the formulas of an XLSX file are worked out, and not shown as saved.
+        """
         typed = {name: {"type": "boolean", "value": json.dumps(on)} for name, on in options.items()}
         target = f"pdf:{_PROGRAMS[unit]}_pdf_Export:{json.dumps(typed)}"
         (self._profile / "user").mkdir(parents=True, exist_ok=True)
         settings = self._profile / "user" / "registrymodifications.xcu"
-        settings.write_text(_settings(self.recalculates), "utf-8")
+        settings.write_text(_settings(recalculates), "utf-8")
         place = Path(tempfile.mkdtemp(dir=self._folder))
         source = place / f"document.{kind}"
         source.write_bytes(data)

@@ -25,16 +25,14 @@ def has_revisions(data: bytes, kind: str) -> bool:
 
 def _stories(parts: Parts) -> list[str]:
     """The names of a DOCX file's parts with text, the main one first."""
-    names = list(parts.related("", "officeDocument").values())
-    return [*names, *parts.related(names[0], *_STORIES).values()]
+    return [parts.main, *parts.related(parts.main, *_STORIES).values()]
 
 
 def shown(data: bytes, kind: str) -> bytes:
     """A DOCX or ODT file that shows its tracked changes, whatever its settings."""
     parts = Parts(data)
     if kind == "docx":
-        (main,) = parts.related("", "officeDocument").values()
-        for name in parts.related(main, "settings").values():
+        for name in parts.related(parts.main, "settings").values():
             etree.strip_elements(parts.xml(name), "{*}revisionView")
         draw_changes([parts.xml(name) for name in _stories(parts)])
     for setting in parts.xml("settings.xml").iter("{*}config-item"):

@@ -12,16 +12,17 @@ import pypdfium2
 from lxml import etree
 from pypdf import PdfReader
 from pypdfium2 import raw
-from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
 from tillerman.documents.editors.parts import Parts
 from tillerman.documents.pages.layout import Page, grid_of
 from tillerman.documents.readers.package import attribute
-from tillerman.documents.xml_names import KEEPS_SPACES, sibling_tag
+from tillerman.documents.tables.sheet import address, column_number
+from tillerman.documents.workbooks.areas import LAST_COLUMN
+from tillerman.documents.workbooks.cells import put_constant
+from tillerman.documents.xml_names import TRUE, sibling_tag
 
 SPILL_COLUMNS = 20
 """The room that text gets to run on beyond the last filled column."""
-LAST_COLUMN = 16383
 MOST_PREPARED_BYTES = 2_000_000
 """A larger sheet is a long table, which would be slow to change and gains little by it."""
 DRAWN_ROWS = 1022
@@ -37,9 +38,8 @@ def sheets_of(parts: Parts, kind: str) -> list[Page]:
 
 
 def _xlsx_sheets(parts: Parts) -> Iterator[Page]:
-    (main,) = parts.related("", "officeDocument").values()
-    names = parts.related(main, "worksheet")
-    for sheet in parts.xml(main).iter("{*}sheet"):
+    names = parts.related(parts.main, "worksheet")
+    for sheet in parts.xml(parts.main).iter("{*}sheet"):
         cells = parts.read(names.get(attribute(sheet, "id"), ""))
         last_value = max(cells.rfind(end) for end in (b"v>", b"is>", b"f>"))
         rows = 0
@@ -67,11 +67,10 @@ def _ods_sheets(parts: Parts) -> Iterator[Page]:
 
 def asks_to_be_calculated(parts: Parts) -> bool:
     """True if Excel would not trust the saved values, as in a workbook that a script has made."""
-    (main,) = parts.related("", "officeDocument").values()
-    settings = parts.xml(main).iter("{*}calcPr")
-    if not any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings):
+    settings = parts.xml(parts.main).iter("{*}calcPr")
+    if not any(each.get("fullCalcOnLoad") in TRUE for each in settings):
         return False
-    names = parts.related(main, "worksheet").values()
+    names = parts.related(parts.main, "worksheet").values()
     return any(_FORMULA.search(parts.read(name)) for name in names)
 
 
@@ -153,8 +152,7 @@ def _is_visible(thing: Any) -> bool:
 
 
 def _rows_of_small_sheets(parts: Parts) -> Iterator[Any]:
-    (main,) = parts.related("", "officeDocument").values()
-    for name in parts.related(main, "worksheet").values():
+    for name in parts.related(parts.main, "worksheet").values():
         if len(parts.read(name)) <= MOST_PREPARED_BYTES:
             yield from parts.xml(name).iterfind("{*}sheetData")
 
@@ -167,18 +165,11 @@ def _widen(rows: Any) -> None:
     last = max(len(row) for row in rows)
     for row in rows:
         if len(row) and row[-1].get("r"):
-            last = max(last, xl_cell_to_rowcol(row[-1].get("r"))[1])
+            last = max(last, column_number(row[-1].get("r").rstrip("0123456789")))
     if not len(first) or first[0].get("r", "A1") != "A1":
         first.insert(0, etree.Element(sibling_tag(rows, "c"), r="A1"))
     if last + SPILL_COLUMNS <= LAST_COLUMN:
-        far = xl_rowcol_to_cell(0, last + SPILL_COLUMNS)
-        _put_space(etree.SubElement(first, sibling_tag(rows, "c"), r=far))
+        far = address(1, last + SPILL_COLUMNS)
+        put_constant(etree.SubElement(first, sibling_tag(rows, "c"), r=far), " ")
     if not len(first[0]):
-        _put_space(first[0])
-
-
-def _put_space(cell: Any) -> None:
-    cell.set("t", "inlineStr")
-    text = etree.SubElement(etree.SubElement(cell, sibling_tag(cell, "is")), sibling_tag(cell, "t"))
-    text.set(KEEPS_SPACES, "preserve")
-    text.text = " "
+        put_constant(first[0], " ")

@@ -80,7 +80,7 @@ def claims_in(reply: str, label: str) -> list[str]:
 
 
 def supporting(passage: str, claims: Sequence[str]) -> list[Span]:
-    """The passage's sentences that share a claim's telling words. None, if it cannot be told."""
+    """The passage's sentences that share a claim's telling words. Empty if it cannot be told."""
     sentences = sentences_in(passage)
     terms = [_terms(passage[start:end]) for start, end in sentences]
     counts = Counter(term for each in terms for term in each)

@@ -20,10 +20,11 @@ from tillerman.documents.readers.totals_child import sheets_of
 from tillerman.documents.tables.delimited import parse_table
 from tillerman.documents.tables.sheet import Cell, Sheet, text_cell
 from tillerman.documents.workbooks import cells
-from tillerman.documents.workbooks.areas import Area
+from tillerman.documents.workbooks.areas import LAST_COLUMN, Area
 from tillerman.documents.workbooks.display import shown_stored
 from tillerman.documents.workbooks.grid import GridReader, hidden_columns
 from tillerman.documents.workbooks.worksheet import Worksheet
+from tillerman.documents.xml_names import TRUE
 from tillerman.system.decoding import plain_text
 
 LONGEST_CELL = 2000
@@ -70,7 +71,7 @@ def _of_text(text: str) -> ShownSheet:
         if count >= MOST_CELLS:
             sheet.is_cut = True
             break
-        filled = {at: each for at, each in enumerate(texts[:16_384], 1) if each.strip()}
+        filled = {at: each for at, each in enumerate(texts[:LAST_COLUMN], 1) if each.strip()}
         count += len(filled)
         if filled:
             sheet.rows[number] = {
@@ -188,4 +189,4 @@ class _Workbook:
 
 
 def _is_on(element: Any) -> bool:
-    return element is not None and element.get("val", "1") in cells.TRUE
+    return element is not None and element.get("val", "1") in TRUE

@@ -9,7 +9,8 @@ from tillerman.documents.tables.formats import BUILT_IN, stored_cell
 from tillerman.documents.tables.formulas import sums_column
 from tillerman.documents.tables.sheet import Cell, Filling, Sheet, column_number, text_cell
 from tillerman.documents.workbooks.areas import LAST_COLUMN
-from tillerman.documents.workbooks.cells import TRUE, text_in
+from tillerman.documents.workbooks.cells import text_in
+from tillerman.documents.xml_names import TRUE
 
 _RANGE = re.compile(r"([A-Z]+)(\d+):[A-Z]+(\d+)")
 

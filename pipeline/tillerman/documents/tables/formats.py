@@ -16,6 +16,8 @@ BUILT_IN = {
     46: "[h]",
 }
 """Stand-ins for the formats that a file names only by their number."""
+IN_THOUSANDS = re.compile("[0#?],+(?![0#?,])")
+"""In the code of a format that shows a number in thousands or millions."""
 _TOKEN = re.compile(r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[(?P<tag>[^\]]*)\]|[_*].|(?P<code>.)')
 
 
@@ -28,6 +30,11 @@ def stored_cell(number: float, code: str, is_1904: bool = False) -> Cell:
     if not value.is_finite():
         return Cell("error", str(value))
     return Cell("number", value=value, unit=unit)
+
+
+def serial_of(moment: datetime, is_1904: bool) -> float:
+    """The number that a workbook stores for a date."""
+    return (moment - _day_zero(is_1904)) / timedelta(days=1)
 
 
 def is_date_format(code: str) -> bool:
@@ -55,16 +62,19 @@ def _meaning(code: str) -> tuple[bool, str, int]:
         return True, "", 1
     if "%" in codes:
         return False, "%", 100
-    if re.search("[0#?],+(?![0#?,])", codes):  # Shown in thousands: its "k" is not the value's.
+    if IN_THOUSANDS.search(codes):  # Its "k" is not the value's.
         return False, "".join(filter(is_currency_sign, literal)), 1
     literal += "".join(re.findall("[A-Za-z]{2,}", codes))
     return False, " ".join(literal.split()).strip(" ()+-"), 1
 
 
+def _day_zero(is_1904: bool) -> datetime:
+    return datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
+
+
 def _date(serial: float, is_1904: bool) -> str:
-    start = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
     try:
-        moment = start + timedelta(seconds=round(serial * 86_400))
+        moment = _day_zero(is_1904) + timedelta(seconds=round(serial * 86_400))
     except (OverflowError, ValueError):
         return str(serial)
     if 0 <= serial < 1:

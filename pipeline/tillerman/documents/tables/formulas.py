@@ -1,4 +1,7 @@
-"""Knowing a formula that works out its cell from other rows of the same column."""
+"""Knowing a formula that works out its cell from other rows of the same column.
+
+This only weighs a formula. `workbooks.formulas` has the exact tokens, by which one is rewritten.
+"""
 
 import re
 

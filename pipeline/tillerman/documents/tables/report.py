@@ -4,10 +4,11 @@ A table is worked out once for each way in which it can be read. A figure that d
 readings is given for each, with its condition in its name.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import localcontext
 from typing import TypeVar
 
+from tillerman.core.listing import first_few
 from tillerman.documents.tables.columns import Figures, figures_of
 from tillerman.documents.tables.layout import Table, shown, tables_on
 from tillerman.documents.tables.numbers import (
@@ -227,7 +228,7 @@ def _row_notes(table: Table, findings: dict[int, Finding], condition: str) -> It
     for row, finding in findings.items():
         grouped.setdefault(finding, []).append(row)
     for finding, rows in grouped.items():
-        named = _listed([_described(table, row) for row in rows[:MOST_NAMED_ROWS]], len(rows))
+        named = first_few([_described(table, row) for row in rows], MOST_NAMED_ROWS)
         reason = finding.reason
         if len(rows) > 1:
             reason = f"for each, {reason}"
@@ -266,11 +267,4 @@ def _described(table: Table, row: int) -> str:
 
 def _row_numbers(rows: Sequence[int]) -> str:
     word = "row" if len(rows) == 1 else "rows"
-    return f"{word} {_listed(map(str, rows[:MOST_NAMED_ROWS]), len(rows))}"
-
-
-def _listed(first: Iterable[str], count: int) -> str:
-    text = ", ".join(first)
-    if count > MOST_NAMED_ROWS:
-        text += f" and {count - MOST_NAMED_ROWS:,} more"
-    return text
+    return f"{word} {first_few(list(map(str, rows)), MOST_NAMED_ROWS)}"

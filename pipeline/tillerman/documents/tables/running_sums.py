@@ -30,7 +30,6 @@ class Match:
     """False if it agrees only within rounding."""
     others_differ: bool
     starts_at: int
-    follows_total: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +60,7 @@ def matches(
         match = None
         if entry.row not in known:
             unique = {start.position: start for start in starts}.values()
-            tried = (_match(entry, position, each, sums, counts, follows_total) for each in unique)
+            tried = (_match(entry, position, each, sums, counts) for each in unique)
             match = max(filter(None, tried), key=lambda each: len(each.columns), default=None)
         if match:
             found.append(match)
@@ -79,12 +78,7 @@ def matches(
 
 
 def _match(
-    entry: NumberRow,
-    position: int,
-    start: _Start,
-    sums: dict[int, float],
-    counts: dict[int, int],
-    follows_total: bool,
+    entry: NumberRow, position: int, start: _Start, sums: dict[int, float], counts: dict[int, int]
 ) -> Match | None:
     columns = []
     most_addends = 0
@@ -108,6 +102,4 @@ def _match(
             most_addends = max(most_addends, addends)
     if not columns:
         return None
-    return Match(
-        position, columns, most_addends, is_exact, others_differ, start.position, follows_total
-    )
+    return Match(position, columns, most_addends, is_exact, others_differ, start.position)

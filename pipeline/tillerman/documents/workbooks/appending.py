@@ -12,7 +12,7 @@ from tillerman.documents.workbooks.book import Book
 from tillerman.documents.workbooks.entering import Entered
 from tillerman.documents.workbooks.formulas import Reference, Token
 from tillerman.documents.workbooks.lists import RowList, Survey
-from tillerman.documents.workbooks.rewriting import Site, covered_by, rewrite_all
+from tillerman.documents.workbooks.rewriting import Site, covered_by, rewrite_all, rules_of
 from tillerman.documents.workbooks.shifting import copy_formats, shift_lines
 from tillerman.documents.workbooks.styles import Styles
 from tillerman.documents.workbooks.trail import Trail
@@ -194,7 +194,7 @@ class Appending:
             return area
 
         root = self._sheet.root
-        for rule in root.iter(*(f"{{*}}{name}" for name in placed.RULES)):
+        for rule in rules_of(self._sheet):
             placed.cover(rule, [longer(area) for area in covered_by(rule)])
         for each in root.iterchildren("{*}autoFilter"):
             for area in areas_in(each.get("ref", "")):

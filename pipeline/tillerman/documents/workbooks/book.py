@@ -10,11 +10,11 @@ from tillerman.documents.editors.parts import Parts
 from tillerman.documents.readers.package import attribute
 from tillerman.documents.workbooks import cells, formulas
 from tillerman.documents.workbooks.areas import WHOLE_SHEET, Area, Place
-from tillerman.documents.workbooks.cells import TRUE, Value
+from tillerman.documents.workbooks.cells import Value
 from tillerman.documents.workbooks.formulas import Token
 from tillerman.documents.workbooks.stored_formulas import Formula
 from tillerman.documents.workbooks.worksheet import Worksheet
-from tillerman.documents.xml_names import local_name, sibling_tag, unescaped
+from tillerman.documents.xml_names import TRUE, local_name, sibling_tag, unescaped
 
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 
@@ -52,7 +52,7 @@ class Table:
 class Book:
     def __init__(self, data: bytes) -> None:
         self.parts = Parts(data)
-        self.main = next(iter(self.parts.related("", "officeDocument").values()))
+        self.main = self.parts.main
         self.root = self.parts.xml(self.main)
         self.entries: list[Any] = list(self.root.iterfind("{*}sheets/{*}sheet"))
         """The `sheet` elements in order, those of sheets that are only a chart included."""
@@ -87,6 +87,13 @@ class Book:
     def table_named(self, name: str) -> Table | None:
         return next((each for each in self.tables if each.name.casefold() == name.casefold()), None)
 
+    def table_for(self, name: str, place: Place) -> Table | None:
+        """The table that a formula in this place names. Without a name, it is the one around it."""
+        if name or place.sheet not in self.sheets:
+            return self.table_named(name)
+        around = self.tables_of(self.sheets[place.sheet], Area.of_cell(place.row, place.column))
+        return next(iter(around), None)
+
     def tables_of(self, sheet: Worksheet, area: Area = WHOLE_SHEET) -> list[Table]:
         return [each for each in self.tables if each.sheet is sheet and each.area.overlaps(area)]
 
@@ -116,9 +123,6 @@ class Book:
         roots = self.roots(sheet.part, "pivotTable")
         return [(root.get("name", ""), root.find("{*}location")) for root in roots]
 
-    def pivot_caches(self) -> list[Any]:
-        return self.roots(self.main, "pivotCacheDefinition")
-
     @cached_property
     def strings(self) -> list[str]:
         names = self.parts.related(self.main, "sharedStrings").values()
@@ -142,6 +146,14 @@ class Book:
 
     def has_option(self, tag: str, name: str) -> bool:
         return any(each.get(name) in TRUE for each in self.root.iterchildren(f"{{*}}{tag}"))
+
+    @property
+    def is_1904(self) -> bool:
+        return self.has_option("workbookPr", "date1904")
+
+    @property
+    def asks_for_calculation(self) -> bool:
+        return self.has_option("calcPr", "fullCalcOnLoad")
 
     def ask_for_calculation(self) -> None:
         """Have Excel calculate every formula when it next opens the file."""

@@ -7,9 +7,8 @@ from typing import Any
 
 from lxml import etree
 
-from tillerman.documents.xml_names import KEEPS_SPACES, sibling_tag, unescaped
+from tillerman.documents.xml_names import KEEPS_SPACES, TRUE, sibling_tag, unescaped
 
-TRUE = ("1", "true")
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 

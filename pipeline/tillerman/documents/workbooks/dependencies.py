@@ -103,10 +103,7 @@ class Dependencies:
         return False
 
     def _add_table(self, inputs: Inputs, name: str, columns: str, place: Place) -> None:
-        table = self._book.table_named(name)
-        if not name and place.sheet in self._book.sheets:
-            here = Area.of_cell(place.row, place.column)
-            table = next(iter(self._book.tables_of(self._book.sheets[place.sheet], here)), None)
+        table = self._book.table_for(name, place)
         if table is None:
             inputs.is_unknown = True
             return

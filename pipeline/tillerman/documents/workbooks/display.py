@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import Protocol
 
-from tillerman.documents.tables.formats import HOURS, stored_cell
+from tillerman.documents.tables.formats import HOURS, IN_THOUSANDS, stored_cell
 from tillerman.documents.tables.sheet import Cell
 from tillerman.documents.workbooks import cells, engine
 
 MOST_ROUNDING = 0.02
 """The share of a value by which its display may differ from it."""
 _SHOWN = re.compile(r"(?P<digits>[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)(?P<exponent>E[-+]?[0-9]+)?")
-_IN_THOUSANDS = re.compile("[0#?],+(?![0#?,])")
 _PLAIN = (0, 49, "General", "@")
 Number = tuple[float, int]
 """A value and its style."""
@@ -39,7 +38,7 @@ def shown_numbers(
             texts[value, style] = _duration(value)
         else:
             texts[value, style] = _exact(value, cell.unit)
-            if not _IN_THOUSANDS.search(styles.code(style)):
+            if not IN_THOUSANDS.search(styles.code(style)):
                 formatted.append((value, style))
     displays = engine.displayed(
         [(value, styles.number_format(style)) for value, style in formatted]

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from tillerman.core.errors import ConfigError
+from tillerman.core.listing import first_few
 from tillerman.documents.editors.edited import Edited
 from tillerman.documents.tables.formulas import sums_column
 from tillerman.documents.tables.sheet import address
@@ -33,7 +34,7 @@ from tillerman.documents.workbooks.shifting import shift_lines
 from tillerman.documents.workbooks.styles import Styles
 from tillerman.documents.workbooks.trail import Trail
 from tillerman.documents.workbooks.worksheet import Worksheet
-from tillerman.documents.workbooks.writing import Content, Writer, is_protected, protected
+from tillerman.documents.workbooks.writing import Content, Writer, protection_refusal
 
 MOST_WRITTEN = 1_000_000
 """The cells that one edit may fill or format."""
@@ -94,8 +95,8 @@ class _Editor:
             add_sheet(self._book, edit[kind])
             return
         sheet = self._sheet(edit.get("sheet"))
-        if is_protected(sheet) and (kind != "cell" or "format" in edit):
-            raise ConfigError(protected(sheet))
+        if sheet.is_protected and (kind != "cell" or "format" in edit):
+            raise ConfigError(protection_refusal(sheet))
         if kind == "cell":
             self._set(sheet, edit)
             return
@@ -205,11 +206,9 @@ def _filled(content: Content, down: int, right: int) -> Content:
 def _listed(book: Book, places: Collection[Place]) -> str:
     names = [
         formulas.qualified(book.sheets[sheet].name, address(row, column))
-        for sheet, row, column in sorted(places)[:_MOST_NAMED]
+        for sheet, row, column in sorted(places)
     ]
-    if len(places) > _MOST_NAMED:
-        names.append(f"and {len(places) - _MOST_NAMED:,} more")
-    return ", ".join(names)
+    return first_few(names, _MOST_NAMED)
 
 
 def _tell_of_stale(book: Book, result: Recalculation, trail: Trail) -> None:

@@ -3,14 +3,13 @@
 import io
 import zipfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import datetime
 
 from tillerman.documents.tables.sheet import address
 from tillerman.documents.workbooks.areas import Place
 from tillerman.documents.workbooks.cells import Error, Value
 
 UNKNOWN_NAME = Error("#NAME?")
-SHEET_NAMESPACE = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+_SHEET_NAMESPACE = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _LINK_KIND = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _LINKS = '<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">'
 _MOST_SHOWN = 50_000
@@ -42,11 +41,6 @@ def calculated(data: bytes, places: Iterable[Place], now: float = 0) -> dict[Pla
         for cell in answer["calculation"]["cycleCells"] + answer["calculation"]["limitedCells"]:
             values[Place(sheets.index(cell["sheetId"]), cell["row"] + 1, cell["col"] + 1)] = None
     return values
-
-
-def serial_of(moment: datetime, is_1904: bool) -> float:
-    start = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
-    return (moment - start).total_seconds() / 86_400
 
 
 def lacking(functions: Collection[str]) -> set[str]:
@@ -105,7 +99,7 @@ def _column_of(cells: Sequence[str], formats: Sequence[NumberFormat]) -> bytes:
             codes += f'<numFmt numFmtId="{id}" formatCode={quoteattr(format)}/>'
         styles += f'<xf numFmtId="{id if isinstance(format, str) else format}"/>'
     rows = "".join(f'<row r="{n}"><c r="A{n}"{cell}</c></row>' for n, cell in enumerate(cells, 1))
-    space = f'xmlns="{SHEET_NAMESPACE}"'
+    space = f'xmlns="{_SHEET_NAMESPACE}"'
     sheets = '<sheets><sheet name="S" sheetId="1" r:id="worksheet"/></sheets>'
     lists = f"<numFmts>{codes}</numFmts><cellXfs>{styles}</cellXfs>"
     parts = {

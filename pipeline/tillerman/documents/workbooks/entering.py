@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tillerman.core.errors import ConfigError
 from tillerman.documents.workbooks import engine, formulas, functions
-from tillerman.documents.workbooks.areas import Area, Place
+from tillerman.documents.workbooks.areas import Place
 from tillerman.documents.workbooks.book import Book
 from tillerman.documents.workbooks.formulas import Token
 
@@ -90,10 +90,7 @@ def _function(book: Book, token: Token) -> str:
 
 def _table_reference(book: Book, place: Place, token: Token) -> str:
     """A file always names the table, and has [#This Row] for @."""
-    table = book.table_named(token["table"])
-    if not token["table"]:
-        here = book.tables_of(book.sheets[place.sheet], Area.of_cell(*place[1:]))
-        table = next(iter(here), None)
+    table = book.table_for(token["table"], place)
     if table is None:
         raise ConfigError(f"{token[0]} names no table of this workbook.")
     columns = token["columns"].strip()
@@ -116,13 +113,12 @@ def _is_array(book: Book, tokens: list[Token]) -> bool:
     for at, token in enumerate(tokens):
         name = formulas.function_of(token) if token.lastgroup == "function" else ""
         if name in functions.SPILLING or _is_range(book, token):
-            if not functions.ELEMENTWISE.issuperset(filter(None, calls)):
-                is_array |= bool(name) or not _is_taken_whole(tokens, at, calls)
-            else:
+            if functions.ELEMENTWISE.issuperset(filter(None, calls)):
                 raise ConfigError(
                     f"{name or token[0]} gives many values, which would spill into other cells. "
                     "Write a formula for one cell, and give a range as `cell` to fill it."
                 )
+            is_array |= bool(name) or not _is_taken_whole(tokens, at, calls)
         if name or token[0] == "(":
             calls.append(name)
         elif token[0] == ")":

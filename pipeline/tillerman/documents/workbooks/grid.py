@@ -9,13 +9,14 @@ from tillerman.documents.tables.sheet import address, column_letters
 from tillerman.documents.workbooks import cells, surroundings
 from tillerman.documents.workbooks.areas import LAST_COLUMN, Place
 from tillerman.documents.workbooks.book import Book
-from tillerman.documents.workbooks.cells import TRUE, Value
+from tillerman.documents.workbooks.cells import Value
 from tillerman.documents.workbooks.display import Number, shown_numbers
 from tillerman.documents.workbooks.formulas import qualified
 from tillerman.documents.workbooks.recalculation import Recalculation, missing_values
 from tillerman.documents.workbooks.rewriting import covered_by
 from tillerman.documents.workbooks.styles import Styles, style_of
 from tillerman.documents.workbooks.worksheet import Worksheet
+from tillerman.documents.xml_names import TRUE
 
 STALE = "(stale)"
 HAS_STALE = f"A value marked {STALE} may be out of date until Excel calculates the file."
@@ -96,7 +97,7 @@ class GridReader:
             for cell in row.values()
             if isinstance(cell.value, float)
         ]
-        return shown_numbers(numbers, self.styles, self.book.has_option("workbookPr", "date1904"))
+        return shown_numbers(numbers, self.styles, self.book.is_1904)
 
     def rows(self, sheet: Worksheet) -> dict[int, dict[int, GridCell]]:
         """The filled cells that are in sight."""

@@ -7,12 +7,11 @@ from tillerman.documents.comparing.census import features_in
 from tillerman.documents.tables.sheet import address
 from tillerman.documents.workbooks.areas import Area, Shift, areas_in
 from tillerman.documents.workbooks.book import Book
-from tillerman.documents.workbooks.rewriting import covered_by
+from tillerman.documents.workbooks.rewriting import RULES, covered_by
 from tillerman.documents.workbooks.trail import Trail
 from tillerman.documents.workbooks.worksheet import Worksheet
 from tillerman.documents.xml_names import local_name
 
-RULES = ("conditionalFormatting", "dataValidation")
 _WITH_AREAS = (*RULES, "sparkline", "ignoredError", "protectedRange")
 _WITH_REF = ("mergeCell", "hyperlink", "autoFilter", "sortState", "sortCondition")
 _LISTS = {

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
 
+from tillerman.documents.tables.formats import serial_of
 from tillerman.documents.workbooks import cells, engine
 from tillerman.documents.workbooks.areas import Place
 from tillerman.documents.workbooks.book import Book
@@ -60,7 +61,7 @@ def missing_values(book: Book, data: bytes, is_whole: bool = True) -> Recalculat
     formulas = graph.formulas
     unsaved = {place for place, value in saved_values(book, formulas).items() if value is None}
     marked = set()
-    if book.has_option("calcPr", "fullCalcOnLoad"):
+    if book.asks_for_calculation:
         marked = {place for place, each in formulas.items() if each.is_marked}
     if not (is_whole and (unsaved or marked)):
         return Recalculation(stale=unsaved | marked, unsaved=unsaved)
@@ -72,7 +73,7 @@ def lasting_values(data: bytes) -> dict[Place, Value]:
     book = Book(data)
     graph = Dependencies(book)
     values = recalculate(book, graph, Trail(), data).values
-    volatile = {place for place, each in graph.inputs.items() if VOLATILE & set(each.functions)}
+    volatile = {place for place, each in graph.inputs.items() if VOLATILE & each.functions}
     passing = graph.reached(volatile)
     return {place: value for place, value in values.items() if place not in passing}
 
@@ -93,7 +94,7 @@ def recalculate(book: Book, graph: Dependencies, trail: Trail, original: bytes) 
     saved = saved_values(book, graph.formulas)
     unsaved = {place for place, value in saved.items() if value is None}
     start = trail.written | unsaved
-    if book.has_option("calcPr", "fullCalcOnLoad"):
+    if book.asks_for_calculation:
         start |= _unsure_of(graph, saved)
     if trail.shifts:
         start |= {place for place, inputs in graph.inputs.items() if _follows_shifts(inputs)}
@@ -152,7 +153,7 @@ def saved_values(book: Book, formulas: dict[Place, Formula]) -> dict[Place, Valu
     """The saved values of formulas. Programs that cannot calculate save 0, which is no value."""
     values = {place: book.value_of(each.kind, each.saved) for place, each in formulas.items()}
     are_zeros = all(value is None or cells.spelled(value) == "0" for value in values.values())
-    if are_zeros and book.has_option("calcPr", "fullCalcOnLoad"):
+    if are_zeros and book.asks_for_calculation:
         return dict.fromkeys(values)
     return values
 
@@ -216,7 +217,7 @@ def _calculated(
     names += book.parts.related(book.main, "chartsheet", "dialogsheet", "xlMacrosheet").values()
     names += [name for name in book.parts.names() if name.endswith(".rels")]
     parts |= {name: book.parts.read(name) for name in names if name in book.parts}
-    now = engine.serial_of(datetime.now(), book.has_option("workbookPr", "date1904"))
+    now = serial_of(datetime.now(), book.is_1904)
     return engine.calculated(engine.packed(parts), texts, now)
 
 

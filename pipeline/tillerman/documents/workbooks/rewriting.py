@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal
 
+from tillerman.documents.readers.package import attribute
 from tillerman.documents.workbooks import formulas
 from tillerman.documents.workbooks.areas import Area, areas_in
 from tillerman.documents.workbooks.book import Book
 from tillerman.documents.workbooks.worksheet import Worksheet
 
-_RULES = ("{*}conditionalFormatting", "{*}dataValidation")
+RULES = ("conditionalFormatting", "dataValidation")
 _FORMULAS = ("{*}formula", "{*}formula1", "{*}formula2", "{*}f")
 _CONTROL_ATTRIBUTES = ("linkedCell", "listFillRange", "fmlaLink", "fmlaRange", "fmlaTxbx")
 _IN_VML = re.compile(rb"(<\w+:Fmla(?:Link|Range|Txbx|Group|Pict)>)([^<]*)")
@@ -50,19 +51,23 @@ def rewrite_all(book: Book, change: Change) -> None:
     for index, drawing in book.drawings():
         for shape in book.parts.xml(drawing).iter("{*}sp"):
             _in_attribute(shape, "textlink", change, Site("other", index))
-    for source in pivot_sources(book):
+    for source in _pivot_sources(book):
         old = formulas.qualified(source.get("sheet"), source.get("ref"))
         new = change(old, Site("pivot table"))
         source.set("ref", new.rpartition("!")[2])
 
 
-def pivot_sources(book: Book) -> Iterator[Any]:
+def _pivot_sources(book: Book) -> Iterator[Any]:
     """The elements by which pivot tables name cells of this workbook."""
-    for cache in book.pivot_caches():
+    for cache in book.roots(book.main, "pivotCacheDefinition"):
         for source in cache.iter("{*}worksheetSource", "{*}rangeSet"):
-            is_external = any(name.endswith("}id") for name in source.attrib)
+            is_external = bool(attribute(source, "id"))
             if source.get("ref") and source.get("sheet") and not is_external:
                 yield source
+
+
+def rules_of(sheet: Worksheet) -> list[Any]:
+    return list(sheet.root.iter(*(f"{{*}}{name}" for name in RULES)))
 
 
 def covered_by(element: Any) -> list[Area]:
@@ -83,7 +88,7 @@ def _in_cells(sheet: Worksheet, change: Change) -> None:
 
 def _beside_cells(book: Book, sheet: Worksheet, change: Change) -> None:
     other = Site("other", sheet.index)
-    for rule in sheet.root.iter(*_RULES):
+    for rule in rules_of(sheet):
         areas = covered_by(rule)
         if areas:
             site = Site("rule", sheet.index, reduce(Area.joined, areas))
@@ -95,7 +100,7 @@ def _beside_cells(book: Book, sheet: Worksheet, change: Change) -> None:
         for each in group.iter("{*}f"):
             _in_text(each, change, other)
     for link in sheet.root.iter("{*}hyperlink"):
-        if not any(name.endswith("}id") for name in link.attrib):
+        if not attribute(link, "id"):
             _in_attribute(link, "location", change, other)
     for control in [*sheet.root.iter("{*}controlPr"), *book.roots(sheet.part, "ctrlProp")]:
         for name in _CONTROL_ATTRIBUTES:

@@ -14,6 +14,7 @@ from tillerman.documents.workbooks.formulas import Reference, Token
 from tillerman.documents.workbooks.rewriting import Site, rewrite_all
 from tillerman.documents.workbooks.trail import Trail
 from tillerman.documents.workbooks.worksheet import Row, Worksheet
+from tillerman.documents.xml_names import TRUE
 
 _ROW_FORMAT = ("s", "customFormat", "ht", "customHeight", "outlineLevel")
 MACROS = "The workbook has macros. Addresses in their code do not follow rows and columns."
@@ -191,5 +192,5 @@ def _move_widths(sheet: Worksheet, shift: Shift) -> None:
             added = copy.deepcopy(each)
             end = min(shift.at + shift.count - 1, LAST_COLUMN)
             added.attrib.update({"min": str(shift.at), "max": str(end)})
-            if added.attrib.pop("hidden", None) not in cells.TRUE:
+            if added.attrib.pop("hidden", None) not in TRUE:
                 each.addnext(added)

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
 from typing import Any, NamedTuple
 
 from tillerman.documents.tables.sheet import column_number
 from tillerman.documents.workbooks.areas import Area
-from tillerman.documents.workbooks.cells import TRUE, formula_in, saved_in
+from tillerman.documents.workbooks.cells import formula_in, saved_in
+from tillerman.documents.xml_names import TRUE
 
 _USUAL = re.compile(
     r"""<c r="([A-Z]+)[0-9]+"(?: s="[0-9]+")?(?: t="(\w+)")?>"""
     r"""<f(?: t="shared"(?: ref="[\w:]+")? si="([0-9]+)")?(?:/>|>([^<&\r]*)</f>)"""
     r"""(?:<v>([^<&\r]*)</v>)?</c>"""
 )
-_column_number = cache(column_number)
 
 
 class Formula(NamedTuple):
@@ -38,7 +37,7 @@ def from_bytes(number: int, row: bytes) -> list[Formula]:
     """The formulas that are stored in the usual way. This is five times as quick as parsing."""
     found = (each.groups() for each in _USUAL.finditer(row.decode()))
     return [
-        Formula(number, _column_number(letters), text or "", kind or "n", saved, group)
+        Formula(number, column_number(letters), text or "", kind or "n", saved, group)
         for letters, kind, group, text, saved in found
     ]
 

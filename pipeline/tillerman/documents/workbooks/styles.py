@@ -10,9 +10,8 @@ from lxml import etree
 from tillerman.core.errors import ConfigError
 from tillerman.documents.tables.formats import BUILT_IN, is_date_format
 from tillerman.documents.workbooks.book import Book
-from tillerman.documents.workbooks.cells import TRUE
 from tillerman.documents.workbooks.engine import NumberFormat
-from tillerman.documents.xml_names import local_name, sibling_tag
+from tillerman.documents.xml_names import TRUE, local_name, sibling_tag
 
 _FIRST_CUSTOM = 164
 _FONT_ORDER = "b i strike condense extend outline shadow u vertAlign sz color".split()  # noqa: SIM905

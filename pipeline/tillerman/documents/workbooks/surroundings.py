@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from tillerman.core.listing import first_few
 from tillerman.documents.readers.package import attribute, one_line
 from tillerman.documents.workbooks import cells
 from tillerman.documents.workbooks.book import Book
 from tillerman.documents.workbooks.rewriting import covered_by
 from tillerman.documents.workbooks.worksheet import Worksheet
-from tillerman.documents.workbooks.writing import is_protected
-from tillerman.documents.xml_names import local_name, unescaped
+from tillerman.documents.xml_names import TRUE, local_name, unescaped
 
 MOST_LISTED = 200
 _HEADER_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-F]{2}[-+0-9A-F]{4}|[0-9]+|(.))', re.DOTALL)
@@ -41,7 +41,7 @@ def sections(book: Book, index: int, with_formulas: bool) -> list[str]:
         found["Page footer"] = _margins(sheet, "Footer")
         if with_formulas:
             found["Drop-down lists"] = _drop_downs(sheet)
-        if with_formulas and is_protected(sheet):
+        if with_formulas and sheet.is_protected:
             found["Protection"] = ["Only unlocked cells can be changed."]
     drawings = [part for sheet_index, part in book.drawings() if sheet_index == index]
     shapes = [each for part in drawings for each in book.parts.xml(part).iter("{*}txBody")]
@@ -52,15 +52,12 @@ def sections(book: Book, index: int, with_formulas: bool) -> list[str]:
 
 
 def names(book: Book) -> list[str]:
-    shown = [each for each in book.names() if each.get("hidden") not in cells.TRUE]
+    shown = [each for each in book.names() if each.get("hidden") not in TRUE]
     return [f"- {each.get('name').removeprefix('_xlnm.')}: ={each.text}" for each in shown]
 
 
 def some(items: Iterable[str]) -> str:
-    listed = list(items)
-    if len(listed) > MOST_LISTED:
-        listed[MOST_LISTED:] = [f"and {len(listed) - MOST_LISTED:,} more"]
-    return ", ".join(listed)
+    return first_few(list(items), MOST_LISTED)
 
 
 def _tables(book: Book, sheet: Worksheet) -> Iterator[str]:

@@ -14,6 +14,7 @@ from tillerman.documents.workbooks.formulas import Token
 from tillerman.documents.workbooks.rewriting import Site, rewrite_all
 from tillerman.documents.workbooks.trail import Trail
 from tillerman.documents.workbooks.worksheet import Worksheet
+from tillerman.documents.xml_names import TRUE
 
 
 def before_shift(book: Book, sheet: Worksheet, shift: Shift) -> None:
@@ -64,7 +65,7 @@ def _after_new_rows(table: Table, shift: Shift, trail: Trail) -> None:
                 formula = element.find("{*}calculatedColumnFormula")
                 if formula is not None and formula.text:
                     text = formulas.copied(formula.text, number - table.body.top, 0)
-                    is_array = formula.get("array") in cells.TRUE
+                    is_array = formula.get("array") in TRUE
                     cells.put_formula(table.sheet.cell(row, column), text, is_array)
                     trail.written.add(Place(table.sheet.index, number, column))
 
@@ -129,11 +130,9 @@ def _rename(book: Book, table: Table, number: int, name: object) -> None:
         text = token["columns"]
         new = formulas.column_item(name)
         if "[" not in text:
-            return (
-                f"{token['table']}[[{new}]]"
-                if set(name) & set(",:")
-                else f"{token['table']}[{new}]"
-            )
+            if set(name) & set(",:"):
+                new = f"[{new}]"
+            return f"{token['table']}[{new}]"
         for item in items:
             if table.column_named(formulas.column_name(item)) == number:
                 text = text.replace(f"[{item}]", f"[{new}]")

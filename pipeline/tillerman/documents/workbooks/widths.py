@@ -1,11 +1,11 @@
-"""The widths of a sheet's columns, and the extent that the sheet declares."""
+"""The widths of a sheet's columns."""
 
 import copy
 from itertools import pairwise
 
 from lxml import etree
 
-from tillerman.documents.workbooks.areas import LAST_COLUMN, Area, areas_in
+from tillerman.documents.workbooks.areas import LAST_COLUMN
 from tillerman.documents.workbooks.worksheet import Worksheet
 from tillerman.documents.xml_names import sibling_tag
 
@@ -36,11 +36,3 @@ def set_width(sheet: Worksheet, columns: range, width: float) -> None:
             span.attrib.pop("bestFit", None)
         spans.append(span)
     listing[:] = spans
-
-
-def include(sheet: Worksheet, area: Area) -> None:
-    """Widen the declared extent to hold an area. Some programs read nothing outside it."""
-    for dimension in sheet.root.iterchildren("{*}dimension"):
-        for old in areas_in(dimension.get("ref", "")):
-            if old.joined(area) != old:
-                dimension.set("ref", str(old.joined(area)))

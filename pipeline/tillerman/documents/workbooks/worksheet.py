@@ -10,9 +10,10 @@ from lxml import etree
 from tillerman.documents.editors.parts import parsed, serialised
 from tillerman.documents.tables.sheet import address, column_number
 from tillerman.documents.workbooks import formulas
-from tillerman.documents.workbooks.cells import TRUE, formula_in
+from tillerman.documents.workbooks.areas import Area, areas_in
+from tillerman.documents.workbooks.cells import formula_in
 from tillerman.documents.workbooks.stored_formulas import Formula, from_bytes, from_cells, spell_out
-from tillerman.documents.xml_names import sibling_tag
+from tillerman.documents.xml_names import TRUE, sibling_tag
 
 _DATA_START = re.compile(rb"<((?:[\w.-]+:)?)sheetData\b[^>]*?(/?)>")
 _ROW_NUMBER = re.compile(rb"""[^>]*?\sr\s*=\s*["']([0-9]+)""")
@@ -142,6 +143,13 @@ class Worksheet:
                 return each
         return None
 
+    def include(self, area: Area) -> None:
+        """Widen the declared extent to hold an area. Some programs read nothing outside it."""
+        for dimension in self.root.iterchildren("{*}dimension"):
+            for old in areas_in(dimension.get("ref", "")):
+                if old.joined(area) != old:
+                    dimension.set("ref", str(old.joined(area)))
+
     def rearrange(self, move: Callable[[Row], int | None], first: int) -> None:
         """Pass each row from `first` on to `move`, for its new number. None drops it."""
         moved = {number: text for number, text in self._rows.items() if number < first}
@@ -197,6 +205,10 @@ class Worksheet:
             with self.editing(number) as row:
                 for column, text in columns.items():
                     spell_out(formula_in(row.cells[column]), text)
+
+    @property
+    def is_protected(self) -> bool:
+        return any(each.get("sheet") in TRUE for each in self.root.iter("{*}sheetProtection"))
 
     @property
     def is_changed(self) -> bool:

@@ -7,9 +7,10 @@ from datetime import datetime, time
 from typing import Any
 
 from tillerman.core.errors import ConfigError
+from tillerman.documents.tables.formats import serial_of
 from tillerman.documents.tables.numbers import parse_number
 from tillerman.documents.tables.sheet import address, is_date
-from tillerman.documents.workbooks import cells, engine, tables, widths
+from tillerman.documents.workbooks import cells, tables, widths
 from tillerman.documents.workbooks.areas import Area, Place, areas_in
 from tillerman.documents.workbooks.book import Book
 from tillerman.documents.workbooks.entering import Entered
@@ -45,7 +46,7 @@ class Writer:
         self._styles = styles
         self._trail = trail
         self._fixed = _fixed_areas(book, sheet)
-        self._is_protected = is_protected(sheet)
+        self._is_protected = sheet.is_protected
         self._doubts = 0
 
     def write(self, number: int, contents: Mapping[int, Content]) -> None:
@@ -73,7 +74,7 @@ class Writer:
             with self._sheet.editing(number) as row:
                 for column in range(area.left, area.right + 1):
                     self._restyle(self._sheet.cell(row, column), wanted)
-        widths.include(self._sheet, area)
+        self._sheet.include(area)
 
     def _restyle(self, cell: Any, wanted: Mapping[str, Any]) -> None:
         cell.set("s", str(self._styles.derived(style_of(cell), wanted)))
@@ -90,7 +91,7 @@ class Writer:
     def _put(self, row: Row, column: int, content: Content) -> None:
         cell = self._sheet.cell(row, column)
         if self._is_protected and self._styles.is_locked(style_of(cell)):
-            raise ConfigError(f"{cell.get('r')} is locked. {protected(self._sheet)}")
+            raise ConfigError(f"{cell.get('r')} is locked. {protection_refusal(self._sheet)}")
         count_removed(cell, self._trail)
         if isinstance(content, Entered):
             cells.put_formula(cell, content.text, content.is_array)
@@ -101,13 +102,13 @@ class Writer:
         if isinstance(content, str):
             self._doubt(cell, content)
         self._trail.written.add(Place(self._sheet.index, row.number, column))
-        widths.include(self._sheet, Area.of_cell(row.number, column))
+        self._sheet.include(Area.of_cell(row.number, column))
 
     def _put_date(self, cell: Any, column: int, moment: datetime) -> None:
-        is_1904 = self._book.has_option("workbookPr", "date1904")
+        is_1904 = self._book.is_1904
         if moment < (datetime(1904, 1, 1) if is_1904 else datetime(1900, 3, 1)):
             raise ConfigError(f"{moment.date()} is too early for this workbook. Give it as text.")
-        cells.put_constant(cell, engine.serial_of(moment, is_1904))
+        cells.put_constant(cell, serial_of(moment, is_1904))
         if self._styles.is_date(style_of(cell)):
             return
         has_time = moment.time() != time()
@@ -117,12 +118,12 @@ class Writer:
 
     def _doubt(self, cell: Any, text: str) -> None:
         """Text stays text. Say so where it was probably meant as something else."""
-        has_format = self._styles.number_format(style_of(cell)) not in (49, "@")
+        has_text_format = self._styles.number_format(style_of(cell)) in (49, "@")
         if text.startswith("="):
             advice = "a formula, give it as `formula`"
-        elif is_date(text) and has_format:
+        elif is_date(text) and not has_text_format:
             advice = 'a date, give it as {"date": "2026-05-14"}'
-        elif parse_number(text) and has_format and not re.match(r"0[0-9]|\+", text):
+        elif parse_number(text) and not has_text_format and not re.match(r"0[0-9]|\+", text):
             advice = "a number, give it without quotes"
         else:
             return
@@ -133,11 +134,7 @@ class Writer:
             )
 
 
-def is_protected(sheet: Worksheet) -> bool:
-    return any(each.get("sheet") in cells.TRUE for each in sheet.root.iter("{*}sheetProtection"))
-
-
-def protected(sheet: Worksheet) -> str:
+def protection_refusal(sheet: Worksheet) -> str:
     return f"The sheet “{sheet.name}” is protected, which the user can undo in Excel's Review tab."
 
 
