@@ -49,7 +49,7 @@ class PagedFile:
     def text(self, pages: str) -> tuple[Document, str]:
         """The text of these pages, and a note on which they are."""
         options = {"member": self.member, "revisions": self.revisions, "formulas": self.formulas}
-        parsed = loading.parse_pages(self.data, self.name, self.token, **options)
+        parsed = loading.parse_pages(self.data, self.name, self.token, cached=True, **options)
         content = parsed.content
         starts = parsed.page_starts
         if not isinstance(content, Document):
