@@ -153,3 +153,8 @@ async def test_stray_entries_cost_no_message(store, tmp_path):
     second["chat_messages"].insert(1, None)
     report = await bring(store, samples.write_json(tmp_path / "c.json", [first, second]))
     assert report.added == 2 and (await chats(store))["Trip"] == ["Where to?", "Lisbon."]
+
+
+async def test_a_backup_that_cannot_be_written_does_not_blame_the_database(store, tmp_path):
+    with pytest.raises(ConfigError, match=r"copy\.db cannot be written"):
+        await store.back_up(tmp_path / "unplugged" / "copy.db")

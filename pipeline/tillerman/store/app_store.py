@@ -307,13 +307,16 @@ class AppStore(SqliteStore):
         def copy(db: Db) -> None:
             from tillerman.store import routines
 
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                migrations.copy_database(db, Path(folder, "backup"))
-                pragmas = {"foreign_keys": 1, "secure_delete": 1}
-                with closing(Db(f"{folder}/backup", pragmas=pragmas)) as made:
-                    sessions.erase(made, SessionRow.app == sessions.TEMPORARY)
-                    routines.pause_all(made)
-                Path(folder, "backup").replace(target)
+            try:
+                with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+                    migrations.copy_database(db, Path(folder, "backup"))
+                    pragmas = {"foreign_keys": 1, "secure_delete": 1}
+                    with closing(Db(f"{folder}/backup", pragmas=pragmas)) as made:
+                        sessions.erase(made, SessionRow.app == sessions.TEMPORARY)
+                        routines.pause_all(made)
+                    Path(folder, "backup").replace(target)
+            except OSError as error:
+                raise ConfigError(f"{target} cannot be written: {error.strerror}.") from error
 
         if target.resolve() == self.path:
             raise ConfigError("A backup cannot replace the database itself. Choose another name.")
