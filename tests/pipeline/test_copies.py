@@ -133,3 +133,11 @@ async def test_a_backup_holds_no_copies_and_says_so_when_restored(
     closing.push_async_callback((elsewhere := AppStore(tmp_path / "new.db")).aclose)
     await restore(elsewhere, backup)
     assert (await elsewhere.turn_changes(Scope(), [worker.outcome.run])).popitem()[1].is_expired
+
+
+async def test_a_file_that_the_finder_leaves_among_the_copies_does_no_harm(worker, workspace):
+    await (await worker.open(workspace)).call("write_file", path="a.txt", content="a")
+    fill(worker.host.store.copies.folder, {"folders/.DS_Store": "view"})
+    assert len((await worker.undo()).changed) == 1
+    await worker.host.undo.delete_all()
+    assert await worker.host.undo.size() == 0

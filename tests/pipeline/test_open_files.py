@@ -2,6 +2,7 @@
 
 import os
 import sys
+from argparse import Namespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from tillerman.core.errors import ConfigError
 from tillerman.host.chats import edits
 from tillerman.system import files, open_files
 from tillerman.undo.choosing import named
+from tillerman_desktop.cli import changes
 
 OPEN = "Books/Budget.csv is open in Excel, so nothing was changed."
 BUDGET = "Books/Budget.csv"
@@ -65,6 +67,16 @@ async def test_undo_and_redo_wait_for_the_file_to_be_closed(worker, workspace, b
     with open_in_office(budget):
         await edits.undo(worker.chat, [worker.outcome.run], choose=named(["notes.txt"]))
     assert (workspace / "notes.txt").read_bytes() == b"one"
+
+
+async def test_undo_of_paths_from_two_turns_changes_neither(worker, workspace, budget):
+    await (await worker.open(workspace)).call("append_file", path=BUDGET, content="Food,90")
+    await worker.call("append_file", path="notes.txt", content="two")
+    after = contents(workspace)
+    arguments = Namespace(paths=[BUDGET, "notes.txt"], redo=False, skip=0)
+    with open_in_office(budget), pytest.raises(ConfigError, match=OPEN):
+        await changes.undo(worker.host, worker.chat.scope, arguments)
+    assert contents(workspace) == after
 
 
 async def test_a_scan_copies_an_open_file_and_passes_over_its_owner_file(worker, workspace, budget):

@@ -16,12 +16,12 @@ from tillerman.host.chats.undo import OUTSIDE, changes_of, needless, paths_of, r
 from tillerman.host.host import Host
 from tillerman.system.files import size_label
 from tillerman.system.threads import in_thread
-from tillerman.undo.choosing import named, turns_with
+from tillerman.undo.choosing import chosen_changes, named, turns_with
 from tillerman.undo.contents import content_of
 from tillerman.undo.copies import Copies
 from tillerman.undo.diffs import describe, kind_of, net_changes
 from tillerman.undo.paths import printable
-from tillerman.undo.reversal import Reversal
+from tillerman.undo.reversal import Reversal, require_closed
 from tillerman.undo.snapshot import gaps_text
 from tillerman_desktop.cli.terminal import report, say
 
@@ -98,10 +98,17 @@ async def _undo_paths(
                 "Give its path within the folder."
             )
     due = {path: own[arguments.skip :] for path, own in found.items()}
-    reversal = Reversal()
+    choices = {}
+    ids = set[str]()
     for run in runs if redo else runs[::-1]:
         if paths := [path for path, own in due.items() if own[:1] == [run]]:
-            reversal = reversal.then(await edits.undo(chat, [run], redo, named(paths)))
+            choices[run] = named(paths)
+            turn = [change for change in changes if change.run == run]
+            ids |= (await in_thread(chosen_changes, turn, choices[run], redo)).ids
+    await in_thread(require_closed, changes, not redo, ids)  # Before any turn is touched.
+    reversal = Reversal()
+    for run, choose in choices.items():
+        reversal = reversal.then(await edits.undo(chat, [run], redo, choose))
     why = "no change of it is left to redo" if redo else "no change of it is left to undo"
     idle = {printable(path): why for path, own in due.items() if not own}
     return reversal, idle, any(own[1:] for own in due.values())

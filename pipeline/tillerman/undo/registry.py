@@ -62,7 +62,8 @@ class Registry:
         return FolderFiles(self._folder / _name(root))
 
     def all(self) -> list[FolderFiles]:
-        return [FolderFiles(path) for path in self._folder.glob("*")]
+        # The Finder leaves a file of its own in each folder that it has shown.
+        return [FolderFiles(path) for path in self._folder.glob("*/")]
 
     def lock(self, root: str) -> Any:
         """Return the folder's lock, held. None if it, or a folder above or below it, is in use."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from tillerman.core.errors import ConfigError
 from tillerman.core.records import Entry, FileChange
 from tillerman.system import platforms
 from tillerman.undo import in_use
@@ -74,11 +75,14 @@ def reverse(
     return _Reverser(changes, ids, undo, copies, begun, begin).run()
 
 
-def refusal_of(changes: Sequence[FileChange], undo: bool, chosen: Collection[str] | None) -> str:
-    """Why `reverse` must not begin, which is that one of its files is open. Else ""."""
+def require_closed(
+    changes: Sequence[FileChange], undo: bool, chosen: Collection[str] | None
+) -> None:
+    """Raise `ConfigError` if a file that `reverse` would change is open in another program."""
     ids = {each.id for each in changes} if chosen is None else set(chosen)
     due = due_where_they_are(list(map(with_entries, changes)), ids, undo)
-    return in_use.refusal(due, "Close {}, and try again.")
+    if refusal := in_use.refusal(due, "Close {}, and try again."):
+        raise ConfigError(refusal)
 
 
 class _Reverser:

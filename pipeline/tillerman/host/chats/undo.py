@@ -1,12 +1,13 @@
 """Undoing and redoing what a chat's turns have changed, and finishing what a crash cut short."""
 
-import asyncio
 import json
 import os
+import time
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from tillerman.undo.order import ends_of
 from tillerman.undo.paths import printable
 from tillerman.undo.registry import Registry
 from tillerman.undo.restore import GONE, discard_temporaries, is_as_before, with_entries
-from tillerman.undo.reversal import Reversal, refusal_of, reverse
+from tillerman.undo.reversal import Reversal, require_closed, reverse
 from tillerman.undo.snapshot import Snapshot
 from tillerman.undo.tracker import FolderTask, FolderTracker
 
@@ -44,56 +45,71 @@ async def reverse_runs(
     The caller has the session's lock.
     """
     changes = await changes_of(host, scope, runs)
-    if chosen is not None:
-        changes = [change for change in changes if change.id in chosen]
-    roots = list(dict.fromkeys(change.workspace for change in changes if not change.gap))
+    own = [change for change in changes if chosen is None or change.id in chosen]
+    roots = list(dict.fromkeys(change.workspace for change in own if not change.gap))
     gone = await in_thread(lambda: [root for root in roots if not os.path.isdir(root)])
     if gone:
         raise ConfigError(
             f"The folder {gone[0]} has been moved or deleted, so nothing was changed. "
             "Put it back, and try again."
         )
-    trackers = [await in_thread(host.undo.trackers.at, root) for root in roots]
+    if len(roots) == 1:
+        return await _reverse_in(roots[0], host, scope, runs, redo, chosen)
+    # One folder at a time, since two can have paths of the same name, or lie in each other.
+    await in_thread(require_closed, changes, not redo, chosen)
+    reversal = Reversal(gaps={change.path: change.gap for change in own if change.gap})
+    due = [change for change in own if change.undone == redo and not change.gap]
+    for root, part in groupby(due if redo else reversed(due), lambda change: change.workspace):
+        ids = {change.id for change in part}
+        reversal = reversal.then(await _reverse_in(root, host, scope, runs, redo, ids))
+    return reversal
+
+
+async def _reverse_in(
+    root: str,
+    host: Host,
+    scope: Scope,
+    runs: Sequence[str],
+    redo: bool,
+    chosen: Collection[str] | None,
+) -> Reversal:
+    """Lock the folder and reverse changes in it, with a note on disk until they are stored."""
+    tracker = await in_thread(host.undo.trackers.at, root)
     intent = {"scope": asdict(scope), "runs": list(runs), "redo": redo}
     intent["chosen"] = None if chosen is None else sorted(chosen)
     done = list[FileChange]()
-    async with AsyncExitStack() as locks:
-        for tracker in trackers:
-            await _take(locks, tracker, scope, done)
-            if await in_thread(_is_marked, tracker, scope, runs):
-                raise ConfigError("A command of that turn is still running in another window.")
+
+    def work(changes: Sequence[FileChange]) -> Reversal:
+        earlier = _intent(tracker) or {}
+        is_resumed = earlier | intent == earlier
+        begun = earlier["groups"] if is_resumed else []
+
+        def note(*groups: str) -> None:
+            begun.extend(groups)
+            tracker.files.add_chat(scope)
+            write_atomically(tracker.files.undo, json.dumps(intent | {"groups": begun}).encode())
+
+        discard_temporaries([each for each in changes if is_resumed or each.made is None])
+        note()
+        resumed = begun if is_resumed else None
+        return reverse(changes, not redo, host.store.copies, resumed, note, chosen)
+
+    async def finish(changes: Sequence[FileChange]) -> Reversal:
+        reversal = await in_thread(work, changes)
+        done.extend(reversal.changed)
+        others = [*reversal.already, *reversal.withdrawn, *reversal.beside]
+        await host.store.commit(scope, [*done, *others])
+        await in_thread(tracker.files.undo.unlink, missing_ok=True)
+        return reversal
+
+    async with tracker.alone(_brief_task(scope, CancellationToken()), done):
+        if await in_thread(_is_marked, tracker, scope, runs):
+            raise ConfigError("A command of that turn is still running in another window.")
         # Taking a folder stores what was still missing of it.
         changes = await changes_of(host, scope, runs)
-        if refusal := await in_thread(refusal_of, changes, not redo, chosen):
-            raise ConfigError(refusal)
-
-        def work() -> Reversal:
-            earlier = [e for e in map(_intent, trackers) if e and e | intent == e]
-            begun = [group for each in earlier for group in each["groups"]]
-
-            def note(*groups: str) -> None:
-                begun.extend(groups)
-                for tracker in trackers:
-                    tracker.files.add_chat(scope)
-                    text = json.dumps(intent | {"groups": begun})
-                    write_atomically(tracker.files.undo, text.encode())
-
-            discard_temporaries([each for each in changes if earlier or each.made is None])
-            note()
-            resumed = begun if earlier else None
-            return reverse(changes, not redo, host.store.copies, resumed, note, chosen)
-
-        async def finish() -> Reversal:
-            reversal = await in_thread(work)
-            done.extend(reversal.changed)
-            others = [*reversal.already, *reversal.withdrawn, *reversal.beside]
-            await host.store.commit(scope, [*done, *others])
-            for tracker in trackers:
-                await in_thread(tracker.files.undo.unlink, missing_ok=True)
-            return reversal
-
+        await in_thread(require_closed, changes, not redo, chosen)
         try:
-            return await uninterrupted(finish())
+            return await uninterrupted(finish(changes))
         except OSError as error:
             raise ConfigError(
                 f"It was cut short: {error.strerror}. Try again to finish it."
@@ -115,8 +131,8 @@ async def recover(host: Host, scope: Scope, with_undo: bool = True) -> bool:
     with suppress(TillermanError, OSError, Cancelled):
         for tracker in await in_thread(find):
             was_due = True
-            async with AsyncExitStack() as locks:
-                await _take(locks, tracker, scope, [], host.undo.trackers.token.child())
+            async with tracker.alone(_brief_task(scope, host.undo.trackers.token.child())):
+                pass  # Taking the folder stores the changes of its open calls.
             intent = await in_thread(_intent, tracker)
             if with_undo and intent and intent["scope"] == asdict(scope):
                 async with host.store.lock(scope):
@@ -200,25 +216,15 @@ def needless(reversal: Reversal, redo: bool) -> dict[str, str]:
     return {path: GONE if path in gone else unchanged for path in paths}
 
 
-async def _take(
-    locks: AsyncExitStack,
-    tracker: FolderTracker,
-    scope: Scope,
-    recorded: Sequence[FileChange],
-    token: CancellationToken | None = None,
-) -> None:
-    """Lock the folder, and store the changes of open calls. It does not wait for a whole step."""
-    loop = asyncio.get_running_loop()
-    token = token or CancellationToken()
-    give_up = loop.time() + LOCK_SECONDS
+def _brief_task(scope: Scope, token: CancellationToken) -> FolderTask:
+    """A task that gives up on a folder rather than wait for another chat's whole step."""
+    give_up = time.monotonic() + LOCK_SECONDS
 
     def check_patience() -> None:
-        if loop.time() > give_up:
+        if time.monotonic() > give_up:
             raise ConfigError(BUSY)
 
-    await locks.enter_async_context(
-        tracker.alone(FolderTask(scope, f"undo {scope}", token, waits=check_patience), recorded)
-    )
+    return FolderTask(scope, f"undo {scope}", token, waits=check_patience)
 
 
 def _is_marked(tracker: FolderTracker, scope: Scope, runs: Sequence[str]) -> bool:
