@@ -301,6 +301,6 @@ class Wiring(Panels):
 
 
 async def _preload() -> None:
-    """Import what the first run would otherwise import on the window's own thread."""
+    """Import what the first message would otherwise wait for."""
     await import_in_thread("filelock")
     shorten_collections()

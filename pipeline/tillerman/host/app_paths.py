@@ -23,6 +23,11 @@ class AppPaths:
         return cls(found.user_config_path, found.user_data_path, Path.home())
 
     @property
+    def off_limits(self) -> tuple[Path, Path]:
+        """The app's own folders, which no tool may reach."""
+        return self.config, self.data
+
+    @property
     def settings(self) -> Path:
         return self.config / "settings.toml"
 

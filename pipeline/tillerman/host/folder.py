@@ -58,6 +58,7 @@ class Folder:
         self.path, self._data = (Path(each).expanduser().resolve() for each in (path, data))
         self.tools: list[Tool] = []
         """The file tools, the shell, Python, `search_documents` and `skill`, once it is open."""
+        # It is never opened, so it reads no settings and starts no plug-in or server.
         self._host = Host(AppPaths(self._data, self._data), Launch())
         self._places: list[finding.Place] = [(Path(each), "user") for each in skills]
         self._by_meaning = by_meaning

@@ -33,10 +33,10 @@ class StoredIndex:
 class Indexes:
     """Opens each index when it is first needed. `changed` is called as one makes progress."""
 
-    def __init__(self, folders: AppPaths, app: str, local: LocalModels) -> None:
+    def __init__(self, paths: AppPaths, app: str, local: LocalModels) -> None:
         self.embedder = Embedder(local)
         self.changed = Listeners[[]]()
-        self._folders = folders
+        self._paths = paths
         self._app = app
         self._local = local
         self._open: dict[tuple[str, str], DocumentIndex] = {}
@@ -72,7 +72,7 @@ class Indexes:
     def place_of_chat(self, scope: Scope) -> Path:
         """The folder, beside its user's indexes, for the scans that a chat has read."""
         owner = _name(to_json([scope.app, scope.user]))
-        return self._folders.indexes / owner / f"chat-{_name(scope.session)}"
+        return self._paths.indexes / owner / f"chat-{_name(scope.session)}"
 
     async def forget_chat(self, scope: Scope) -> None:
         await in_thread(shutil.rmtree, self.place_of_chat(scope), ignore_errors=True)
@@ -97,7 +97,7 @@ class Indexes:
         same = [each for each in self._open.values() if each.place == place]
         if same:
             return same[0]
-        own = [Path(os.path.realpath(each)) for each in (self._folders.config, self._folders.data)]
+        own = [Path(os.path.realpath(each)) for each in self._paths.off_limits]
         return DocumentIndex(real, place, self.embedder, own, self._is_answering, self.changed)
 
     def _stored(self, user: str) -> list[StoredIndex]:
@@ -112,7 +112,7 @@ class Indexes:
         return sorted(found, key=lambda each: each.folder)
 
     def _place_of(self, user: str) -> Path:
-        return self._folders.indexes / _name(to_json([self._app, user]))
+        return self._paths.indexes / _name(to_json([self._app, user]))
 
     def _is_answering(self) -> bool:
         return self._local.is_busy

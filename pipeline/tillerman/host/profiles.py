@@ -69,10 +69,10 @@ class Profiles:
     """Reads and changes the profiles of one app's users. `changed` is called after each change."""
 
     def __init__(
-        self, store: AppStore, folders: AppPaths, app: str, changed: Callable[[], object]
+        self, store: AppStore, paths: AppPaths, app: str, changed: Callable[[], object]
     ) -> None:
         self._store = store
-        self._folders = folders
+        self._paths = paths
         self._app = app
         self._changed = changed
 
@@ -112,9 +112,8 @@ class Profiles:
 
     async def contents_of(self, folder: str) -> Contents:
         """A folder's own instructions and skills, as they are now."""
-        folders = self._folders
-        users = finding.user_places(folders.skills, folders.home)
-        return await in_thread(read_contents, Path(folder), [folders.config, folders.data], users)
+        users = finding.user_places(self._paths.skills, self._paths.home)
+        return await in_thread(read_contents, Path(folder), self._paths.off_limits, users)
 
     async def trust(
         self, user: str, folder: str, is_trusted: bool, shown: Contents | None = None

@@ -19,9 +19,7 @@ from tillerman.providers.http import HttpProvider
 from tillerman.providers.local import catalogue
 from tillerman.providers.local.models import LocalModels, LocalProvider
 from tillerman.providers.prices import PriceList
-from tillerman.providers.protocol import (
-    Provider,
-)
+from tillerman.providers.protocol import Provider
 from tillerman.system.threads import in_thread
 
 

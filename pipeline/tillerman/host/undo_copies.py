@@ -12,12 +12,13 @@ from tillerman.undo.recording import TrackerPool
 
 
 class UndoCopies:
-    def __init__(self, store: AppStore, settings: SettingsFile, folders: AppPaths) -> None:
+    def __init__(self, store: AppStore, settings: SettingsFile, paths: AppPaths) -> None:
         self._store = store
         self._settings = settings
-        own = folders.config, folders.data
         # One folder gets half, so that what its calls change has room too.
-        self.trackers = TrackerPool(store.copies, own, lambda: self.cap // 2, store.add_changes)
+        self.trackers = TrackerPool(
+            store.copies, paths.off_limits, lambda: self.cap // 2, store.add_changes
+        )
 
     @property
     def cap(self) -> int:

@@ -127,9 +127,9 @@ class Tree:
             yield measure
 
     @contextmanager
-    def _stored_span(self, kind: SpanKind, name: str, measure: SpanResult) -> Iterator[SpanResult]:
+    def _stored_span(self, kind: SpanKind, name: str, measure: SpanResult) -> Iterator[None]:
         if not self.config.trace:
-            yield measure
+            yield
             return
         outer = _open_span.get()
         began = time.perf_counter()
@@ -139,7 +139,7 @@ class Tree:
         self.emit(Traced(Span(*opened), run=self.root))
         reset = _open_span.set((self.root, opened[0]))
         try:
-            yield measure
+            yield
         except BaseException:
             measure.failed = True
             raise

@@ -159,11 +159,9 @@ class AppStore(SqliteStore):
         """The folders of the latest chats, newest first. They may no longer exist."""
         return await self.database.read(sessions.workspaces, app, user)
 
-    async def search_chats(
-        self, text: str, app: str, user: str, limit: int = 50
-    ) -> list[search.ChatHit]:
+    async def search_chats(self, text: str, app: str, user: str) -> list[search.ChatHit]:
         """Search as `search` does, but return only the best hit of each chat."""
-        return await self.database.read(search.find_chats, app, user, text, limit)
+        return await self.database.read(search.find_chats, app, user, text)
 
     async def revision(self) -> tuple[int, int]:
         """Counters that change with each write: by another process, and by this one."""

@@ -10,6 +10,7 @@ from tillerman.core.codec import to_json
 from tillerman.core.errors import SessionBusyError, StoreError
 from tillerman.core.records import Scope
 from tillerman.system.cancellation import uninterrupted
+from tillerman.system.locks import FileLock
 from tillerman.system.threads import in_thread
 
 
@@ -41,19 +42,17 @@ class SessionLocks:
         if self._folder is None:
             yield
             return
-        import filelock
-
         name = hashlib.sha256(to_json([scope.app, scope.user, scope.session]).encode()).hexdigest()
-        lock = filelock.FileLock(self._folder / name[:32], mode=0o600, thread_local=False)
+        lock = FileLock(self._folder / name[:32])
         try:
             try:
-                await uninterrupted(in_thread(lock.acquire, timeout=patience))
-            except filelock.Timeout:
-                raise _busy(scope) from None
+                is_taken = await uninterrupted(in_thread(lock.take, patience))
             except OSError as error:
                 raise StoreError(
                     f"{self._folder} cannot be written: {error.strerror}. Make it writable."
                 ) from error
+            if not is_taken:
+                raise _busy(scope)
             yield
         finally:
             lock.release()

@@ -86,7 +86,7 @@ def chats(db: Db, app: str, user: str) -> dict[str, list[SessionInfo]]:
     query = SessionRow.select(_PROJECT.coerce(False), *sessions.INFO_COLUMNS).where(
         sessions.owned_by(app, user), SessionRow.deleted.is_null(), _PROJECT.in_(list(found))
     )
-    query = query.where(fn.coalesce(fn.json_extract(SessionRow.settings, "$.routine"), "") == "")
+    query = query.where(sessions.ROUTINE == "")
     query = query.order_by(SessionRow.pinned.desc(), SessionRow.updated.desc())
     for id, *info in query.tuples().execute(db):
         found[id].append(SessionInfo(*info))

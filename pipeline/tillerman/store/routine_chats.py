@@ -4,16 +4,13 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from peewee import fn
-
 from tillerman.store import routine_undo, routines, sessions
 from tillerman.store.app_store import AppStore
 from tillerman.store.database import Db
 from tillerman.store.routines import Receipt, ReceiptStatus, Routine
-from tillerman.store.sessions import SessionInfo
+from tillerman.store.sessions import ROUTINE, SessionInfo
 from tillerman.store.tables import ReceiptRow, SessionRow
 
-_ROUTINE = fn.coalesce(fn.json_extract(SessionRow.settings, "$.routine"), "")
 _RUNS = """SELECT status, name, title, created, updated FROM receipts
     CROSS JOIN sessions ON name = session
     WHERE routine = ? AND app = ? AND user = ? AND deleted IS NULL AND NOT (archived OR pinned) {}
@@ -49,7 +46,7 @@ class RoutineChats:
 
     async def archive(self, routine: str) -> None:
         """Archive the runs of the routine with that id, except pinned ones."""
-        its_runs = sessions.owned_by(*self._owner), _ROUTINE.in_([routine]), ~SessionRow.pinned
+        its_runs = sessions.owned_by(*self._owner), ROUTINE.in_([routine]), ~SessionRow.pinned
         archiving = SessionRow.update(archived=True).where(*its_runs)
         await self._database.write(lambda db: archiving.execute(db))
 
@@ -83,7 +80,7 @@ def _others(db: Db, app: str, user: str, limit: int) -> list[SessionInfo]:
         sessions.owned_by(app, user), SessionRow.deleted.is_null(), ~SessionRow.archived
     )
     if ids:
-        query = query.where(SessionRow.pinned | _ROUTINE.not_in(ids))
+        query = query.where(SessionRow.pinned | ROUTINE.not_in(ids))
     query = query.order_by(SessionRow.pinned.desc(), SessionRow.updated.desc()).limit(limit)
     return [SessionInfo(*row) for row in query.tuples().execute(db)]
 

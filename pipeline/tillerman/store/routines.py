@@ -186,7 +186,7 @@ def save(db: Db, app: str, user: str, routine: Routine, now: float) -> None:
 def delete(db: Db, app: str, user: str, id: str) -> None:
     """Delete a routine and its receipts. Its runs stay, as ordinary chats."""
     RoutineRow.delete().where(owned_by(app, user), RoutineRow.id == id).execute(db)
-    is_its_run = fn.json_extract(SessionRow.settings, "$.routine").in_([id])
+    is_its_run = sessions.ROUTINE.in_([id])
     plain = fn.json_remove(SessionRow.settings, "$.routine", "$.allow")
     SessionRow.update(settings=plain).where(sessions.owned_by(app, user), is_its_run).execute(db)
 
@@ -225,7 +225,7 @@ def as_receipt(data: str) -> Receipt:
     return Receipt(**json.loads(data))
 
 
-def put_receipt(db: Db, routine: int, receipt: Receipt, mark: str | None = None) -> None:
+def put_receipt(db: Db, routine: int, receipt: Receipt, mark: str | None) -> None:
     """Add a receipt to the routine with that primary key, or replace the one of its id."""
     copied = ("id", "due", "status", "session", "started", "spent")
     row = {name: getattr(receipt, name) for name in copied}

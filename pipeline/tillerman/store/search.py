@@ -15,6 +15,7 @@ from tillerman.store.snippets import UNSPACED, Matcher, fold, snippet
 from tillerman.store.tables import BlobRow
 
 MAX_QUERY_WORDS = 32
+MOST_CHATS = 50
 MOST_ATTACHED = 1_000_000
 """The characters of an attachment that are indexed."""
 _FILE_TOOLS = {"read_file", "write_file", "edit_file", "append_file", "delete_file"}
@@ -106,9 +107,9 @@ def find(db: Db, app: str, user: str, text: str, limit: int) -> list[Hit]:
     return [hit for hit, _, _, _ in _hits(db, _BEST_MESSAGES, app, user, text, limit)]
 
 
-def find_chats(db: Db, app: str, user: str, text: str, limit: int) -> list[ChatHit]:
+def find_chats(db: Db, app: str, user: str, text: str) -> list[ChatHit]:
     """Return a hit for each matching chat, best first."""
-    hits = _hits(db, _BEST_OF_EACH_CHAT, app, user, text, limit)
+    hits = _hits(db, _BEST_OF_EACH_CHAT, app, user, text, MOST_CHATS)
     return [ChatHit(hit, kind, _shown_in(db, pk, message)) for hit, kind, pk, message in hits]
 
 

@@ -36,6 +36,8 @@ class SessionInfo:
 
 
 INFO_COLUMNS = [getattr(SessionRow, name) for name in ("name", *SessionInfo.__match_args__[1:])]
+ROUTINE = peewee.fn.coalesce(peewee.fn.json_extract(SessionRow.settings, "$.routine"), "")
+"""The id of the routine whose run a chat is, or ""."""
 
 
 def owned_by(app: str, user: str) -> peewee.Expression:
@@ -84,9 +86,8 @@ def listing(
 
 def latest(db: Db, app: str, user: str) -> str | None:
     """The name of the session that was last written to, leaving out the runs of routines."""
-    routine = peewee.fn.coalesce(peewee.fn.json_extract(SessionRow.settings, "$.routine"), "")
     query = SessionRow.select(SessionRow.name).where(
-        owned_by(app, user), SessionRow.deleted.is_null(), routine == ""
+        owned_by(app, user), SessionRow.deleted.is_null(), ROUTINE == ""
     )
     name: str | None = query.order_by(SessionRow.updated.desc()).limit(1).scalar(db)
     return name

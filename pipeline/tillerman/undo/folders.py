@@ -3,12 +3,11 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from tillerman.core.records import FileChange
-from tillerman.system import disk
-from tillerman.undo.paths import parents_of, place_of
+from tillerman.undo.paths import parents_of
+from tillerman.undo.switch import remove_if_empty
 from tillerman.undo.trails import is_folder, source_of
 
 
@@ -91,9 +90,7 @@ def remove_unneeded_folders(undone: Sequence[FileChange], changes: Collection[Fi
         for path in (change.path, source_of(change)):
             left.update((change.workspace, folder) for folder in (path, *parents_of(path)))
     for root, folder in sorted(made & left, reverse=True):
-        # Unless it is empty, it is in use.
-        with suppress(OSError), place_of(root, folder) as place:
-            disk.remove_folder(place.name, place.folder)
+        remove_if_empty(root, folder)
 
 
 def _there_before(changes: Iterable[FileChange]) -> set[tuple[str, str]]:

@@ -7,13 +7,12 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from tillerman.core.records import Scope
 from tillerman.system import platforms
 from tillerman.system.files import write_atomically
+from tillerman.system.locks import FileLock, is_locked
 from tillerman.system.threads import in_thread
-from tillerman.undo.registry import is_locked, try_lock
 
 BEAT_SECONDS = 0.5
 LEAD_SECONDS = 1.5
@@ -36,7 +35,7 @@ class Marker:
     is_asked: bool = False
     began: float = field(default_factory=time.time)
     process: int = field(default_factory=os.getpid)
-    _lock: Any = None
+    _lock: FileLock | None = None
     _beating: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
@@ -88,7 +87,8 @@ class Marker:
             "is_asked": self.is_asked,
             "process": self.process,
         }
-        self._lock = try_lock(self.file.with_suffix(".lock"))
+        self._lock = FileLock(self.file.with_suffix(".lock"))
+        self._lock.take()
         try:
             write_atomically(self.file, json.dumps(fields).encode())
             platforms.flush_to_disk([str(self.file.parent)])

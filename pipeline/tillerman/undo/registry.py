@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
 
 from tillerman.core.records import Scope
+from tillerman.system.locks import FileLock, is_locked
 from tillerman.undo.copies import Copies
 
 
@@ -65,7 +65,7 @@ class Registry:
         # The Finder leaves a file of its own in each folder that it has shown.
         return [FolderFiles(path) for path in self._folder.glob("*/")]
 
-    def lock(self, root: str) -> Any:
+    def lock(self, root: str) -> FileLock | None:
         """Return the folder's lock, held. None if it, or a folder above or below it, is in use."""
         self._copies.make_folder()
         with self._gate() as is_open:
@@ -81,7 +81,8 @@ class Registry:
             if own.root() != root:
                 own.path.mkdir(parents=True, exist_ok=True)
                 (own.path / "root").write_bytes(os.fsencode(root))
-            return try_lock(own.path / "lock")
+            lock = FileLock(own.path / "lock")
+            return lock if lock.take() else None
 
     @contextmanager
     def lock_all(self) -> Iterator[bool]:
@@ -92,30 +93,11 @@ class Registry:
     @contextmanager
     def _gate(self, patience: float = 0.05) -> Iterator[bool]:
         """Folders' locks are only taken, or looked at, while this one is held."""
-        gate = try_lock(self._copies.folder / "lock", patience)
+        gate = FileLock(self._copies.folder / "lock")
         try:
-            yield gate is not None
+            yield gate.take(patience)
         finally:
-            if gate:
-                gate.release()
-
-
-def try_lock(path: Path, patience: float = 0) -> Any:
-    """Return the lock of that file, held, or None if it is taken."""
-    import filelock
-
-    lock = filelock.FileLock(path, mode=0o600, thread_local=False)
-    try:
-        lock.acquire(timeout=patience, poll_interval=0.005)
-    except filelock.Timeout:
-        return None
-    return lock
-
-
-def is_locked(path: Path) -> bool:
-    if lock := try_lock(path):
-        lock.release()
-    return lock is None
+            gate.release()
 
 
 def _name(text: str) -> str:

@@ -11,14 +11,15 @@ from typing import NamedTuple
 
 from tillerman.core.errors import ToolError
 from tillerman.core.records import Entry, FileChange
-from tillerman.system import disk, platforms
+from tillerman.system import platforms
 from tillerman.system.cancellation import CancellationToken
 from tillerman.undo.compare import HARD_LINK
 from tillerman.undo.copies import Copies, MissingCopyError
 from tillerman.undo.git import staged
 from tillerman.undo.in_use import files_in_use, in_use_text
 from tillerman.undo.paths import Place, is_respelling, make_parents, place_of, printable
-from tillerman.undo.switch import Current, discard, put, state_of_git
+from tillerman.undo.switch import Current, discard, put, remove_if_empty, state_of_git
+from tillerman.undo.trails import is_folder
 
 CHANGED = "it has been changed since"
 IN_USE = "it holds other files now"
@@ -86,12 +87,13 @@ def apply(changes: Sequence[FileChange], token: CancellationToken) -> None:
 
 
 def never_made(changes: Sequence[FileChange]) -> set[str]:
-    """Return the ids of a failed call's changes that left no trace in the folder."""
+    """The ids of the changes that a failed or killed call recorded, and did not come to make."""
     unmade = set()
-    changed_later = set[str | None]()
+    changed_later = set[str]()
     for change in reversed(changes):
         paths = {change.path, change.moved_from or change.path}
-        if paths.isdisjoint(changed_later) and is_as_before(with_entries(change)):
+        is_in_doubt = change.made is None and paths.isdisjoint(changed_later)
+        if is_in_doubt and is_as_before(with_entries(change)):
             unmade.add(change.id)
         else:
             changed_later |= paths
@@ -99,6 +101,7 @@ def never_made(changes: Sequence[FileChange]) -> set[str]:
 
 
 def reason_of(error: Exception) -> str:
+    """Why a path was left alone, as part of a sentence."""
     if isinstance(error, MissingCopyError):
         return NO_COPY
     if isinstance(error, OSError):
@@ -216,7 +219,7 @@ def _check_step(change: FileChange, step: Step, copies: Copies, is_first_at_path
     needs_copy = wanted and wanted.kind == "file" and not change.moved_from
     if wanted and needs_copy and not copies.has(wanted.content):
         raise Refused(NO_COPY)
-    if path.rpartition("/")[2] == ".git" and _is_git(expected, wanted):
+    if path.rpartition("/")[2] == ".git" and is_folder(change):
         states = {each.content if each else "" for each in (expected, wanted)}
         if state_of_git(os.path.join(change.workspace, path)) not in states:
             raise Conflict("git's history or settings have changed since, so it stays")
@@ -290,11 +293,8 @@ def _has_log(path: str) -> bool:
     return os.path.isfile(log) and os.path.getsize(log) > 0
 
 
-def _is_git(*entries: Entry | None) -> bool:
-    return all(each.kind == "folder" for each in entries if each)
-
-
 def is_as_before(change: FileChange) -> bool:
+    """True if the folder shows no sign of the change."""
     try:
         with place_of(change.workspace, change.moved_from or change.path) as place:
             now = Current(place)
@@ -310,6 +310,4 @@ def is_as_before(change: FileChange) -> bool:
 
 def _remove_folders(change: FileChange) -> None:
     for folder in reversed(change.folders):
-        # Unless it is empty, it is in use.
-        with suppress(OSError), place_of(change.workspace, folder) as place:
-            disk.remove_folder(place.name, place.folder)
+        remove_if_empty(change.workspace, folder)

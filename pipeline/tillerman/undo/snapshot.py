@@ -119,7 +119,7 @@ def gaps_text(gaps: dict[str, str], most: int = 4) -> str:
     if not gaps:
         return ""
     names = []
-    for path, why in islice(gaps.items(), most):
+    for path, why in islice(gaps.items(), most):  # A folder in the cloud has very many.
         if path:
             names.append(f"{printable(path)} ({why})")
         else:

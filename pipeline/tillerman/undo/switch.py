@@ -11,7 +11,7 @@ from tillerman.system import disk
 from tillerman.system.finder import copy_tags
 from tillerman.undo.git import counts_by_content, git_state
 from tillerman.undo.listing import MODE, list_folder, stat_of
-from tillerman.undo.paths import Place, parents_of
+from tillerman.undo.paths import Place, parents_of, place_of
 from tillerman.undo.snapshot import entry_of
 
 
@@ -84,6 +84,11 @@ def put(
 def discard(place: Place) -> None:
     with suppress(FileNotFoundError):
         disk.remove(place.name, place.folder)
+
+
+def remove_if_empty(root: str, folder: str) -> None:
+    with suppress(OSError), place_of(root, folder) as place:
+        disk.remove_folder(place.name, place.folder)
 
 
 def _write(spare: Place, place: Place, now: Current, wanted: Entry, data: Iterable[bytes]) -> None:

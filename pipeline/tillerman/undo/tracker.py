@@ -9,12 +9,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iter
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tillerman.core.errors import ToolError
 from tillerman.core.messages import new_id
 from tillerman.core.records import FileChange, Scope
 from tillerman.system.cancellation import CancellationToken, uninterrupted
+from tillerman.system.locks import FileLock
 from tillerman.system.threads import in_thread
 from tillerman.undo.compare import compare
 from tillerman.undo.copies import Copies
@@ -72,7 +72,7 @@ class FolderTracker:
         self.listeners: dict[Path, Callable[[Sequence[FileChange]], object]] = {}
         """By a marker's file, who hears of its changes, whichever call's scan has found them."""
         self._too_large_until = 0.0
-        self._lock: Any = None
+        self._lock: FileLock | None = None
         self._holders: list[str] = []
         self._locking = asyncio.Lock()
         self._loaded: tuple[tuple[int, int], Snapshot | None] | None = None
@@ -104,7 +104,7 @@ class FolderTracker:
             task.report("")
             if entered:
                 self._holders.remove(task.run)
-                if not self._holders:
+                if self._lock and not self._holders:
                     self._lock.release()
 
     async def survey(self, task: FolderTask) -> tuple[Snapshot, str]:

@@ -37,11 +37,10 @@ class FolderWork:
 
     def at(self, folder: str | Path | None) -> FolderOption:
         """Build the `folder` option for a run in that folder, or for a run without one."""
-        paths = self._host.paths
         options = RunOptions(
             store=self._host.store,
             workspace=folder,
-            off_limits=(paths.config, paths.data),
+            off_limits=self._host.paths.off_limits,
             _access=self.access,
         )
         return _Given(options)

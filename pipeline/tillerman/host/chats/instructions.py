@@ -126,8 +126,8 @@ async def _folder_instructions(
     return FolderInstructions(folder, profile.trusts(folder), contents)
 
 
-def _find_skills(folders: AppPaths, own: FolderInstructions) -> Found:
-    places = finding.user_places(folders.skills, folders.home)
+def _find_skills(paths: AppPaths, own: FolderInstructions) -> Found:
+    places = finding.user_places(paths.skills, paths.home)
     if not own.path:
         return finding.find_skills(places)
     inside = own_places(Path(own.path), places) if own.is_trusted else []

@@ -23,7 +23,7 @@ from tillerman.undo.marker import Marker
 from tillerman.undo.order import ends_of
 from tillerman.undo.paths import printable
 from tillerman.undo.registry import Registry
-from tillerman.undo.restore import GONE, discard_temporaries, is_as_before, with_entries
+from tillerman.undo.restore import GONE, discard_temporaries, never_made
 from tillerman.undo.reversal import Reversal, require_closed, reverse
 from tillerman.undo.snapshot import Snapshot
 from tillerman.undo.tracker import FolderTask, FolderTracker
@@ -156,25 +156,12 @@ async def discard_half_written(host: Host, scope: Scope, runs: Iterable[RunRecor
             async with host.store.lock(scope):
                 changes = await host.store.changes(scope, run.id)
                 await in_thread(discard_temporaries, [c for c in changes if c.made is None])
-                withdrawn = await in_thread(_never_made, changes)
-                if withdrawn:
+                unmade = await in_thread(never_made, changes)
+                if unmade:
+                    withdrawn = [replace(each, made=False) for each in changes if each.id in unmade]
                     await host.store.commit(scope, withdrawn)
                     corrected.append(run.id)
     return corrected
-
-
-def _never_made(changes: Sequence[FileChange]) -> list[FileChange]:
-    """Withdraw the last changes of their paths, if those paths are as before. It blocks."""
-    withdrawn = []
-    changed_later = set[str]()
-    for change in reversed(changes):
-        paths = {change.path, change.moved_from or change.path}
-        is_in_doubt = change.made is None and changed_later.isdisjoint(paths)
-        if is_in_doubt and is_as_before(with_entries(change)):
-            withdrawn.append(replace(change, made=False))
-        else:
-            changed_later |= paths
-    return withdrawn
 
 
 async def limits_of_working_freely(host: Host, scope: Scope, folder: str) -> str:

@@ -24,6 +24,8 @@ from tillerman.providers.local.options import settled
 from tillerman.providers.protocol import ModelInfo, Piece, closing_stream
 from tillerman.providers.replies import Json
 from tillerman.system import features, spawn
+from tillerman.system.cancellation import uninterrupted
+from tillerman.system.locks import FileLock
 from tillerman.system.threads import in_thread
 
 IDLE_SECONDS = 600
@@ -106,20 +108,15 @@ class LocalModels:
         return self.path(model).is_file()
 
     async def fetch(self, model: LocalModel, progress: Progress = lambda *_: None) -> None:
-        import filelock
-
         await self.require_engine()
         target = self.path(model)
         staging = target.with_suffix(".download")
-        lock = filelock.FileLock(target.with_suffix(".lock"), thread_local=False, blocking=False)
+        lock = FileLock(target.with_suffix(".lock"))
         try:
-            lock.acquire()
+            if not await uninterrupted(in_thread(lock.take)):
+                raise DownloadError(f"{model.title} is being downloaded already. Wait for that.")
             if not await in_thread(self.has, model):
                 await self._fetch(model, staging, target, progress)
-        except filelock.Timeout:
-            raise DownloadError(
-                f"{model.title} is being downloaded already. Wait for that."
-            ) from None
         except OSError as error:
             raise DownloadError(f"{self.folder} cannot be written: {error.strerror}.") from error
         finally:
