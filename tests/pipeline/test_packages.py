@@ -49,6 +49,12 @@ def test_a_header_is_read_and_edited(stored, linked):
     assert "[Header]\nFinal" in reading(edited.data).text
 
 
+def test_a_sheet_whose_part_is_gone_is_not_read_as_empty():
+    members = unzipped(write_workbook(ROWS))
+    del members["xl/worksheets/sheet1.xml"]
+    assert reading(zipped(members)).left_out == ["the sheet “Sheet1”, which is damaged"]
+
+
 def test_a_part_with_a_percent_sign_in_its_name_is_saved_whole():
     members = {"100%.png": b"one", "a%2520b.png": b"two", "a%20b.png": b"three"}
     assert unzipped(Parts(zipped(members)).saved()) == members

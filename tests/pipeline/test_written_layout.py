@@ -7,6 +7,7 @@ import pypdfium2
 import pytest
 from bs4 import BeautifulSoup
 
+from tests.support.office_markup import reading
 from tillerman.core import markdown
 from tillerman.documents.readers.pdf import read_pdf
 from tillerman.documents.writers.content import blocks_of
@@ -104,3 +105,9 @@ def test_a_wide_table_stays_on_the_page_with_its_figures_whole(count):
     for headings, figures, _ in markdown.tables(read_pdf(data, with_ocr=False).text):
         found |= dict(zip(headings, figures, strict=True))
     assert found == dict(zip(*rows, strict=True))
+
+
+@pytest.mark.parametrize("first", ["- Inner", "| A |\n   |---|\n   | B |"])
+def test_an_item_that_starts_with_a_list_or_a_table_keeps_its_number_in_word(first):
+    text = reading(write_word(blocks_of(f"1. {first}\n2. Next"), {})).text
+    assert text.startswith("1.") and "2. Next" in text

@@ -1,9 +1,11 @@
 """Mail: its headers, its text and its attachments, each read as its own kind."""
 
+import base64
 import email
 import email.policy
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -39,8 +41,13 @@ def read_mail(data: bytes, read_part: ReadPart) -> Reading:
     messages = [data]
     if data.startswith(b"From "):  # A mailbox.
         messages = [each for each in _MAILBOX_LINE.split(data) if each]
-    for each in messages:
-        one = _read(email.message_from_bytes(each, policy=email.policy.default), read_part)
+    for number, each in enumerate(messages, 1):
+        try:
+            one = _read(email.message_from_bytes(each, policy=email.policy.default), read_part)
+        except Unreadable as error:
+            if len(messages) == 1:
+                raise
+            one = Reading(left_out=[f"message {number} (it {error})"])
         reading.text = f"{reading.text}\n\n{one.text}".lstrip()
         reading.take_in(one)
     return reading
@@ -76,16 +83,25 @@ def _part(part: Any, read_part: ReadPart) -> Part:
     kind = part.get_content_type()
     name = " ".join((part.get_filename() or "").split())
     if kind == "message/rfc822":
-        data = part.get_payload(0).as_bytes()
         name = name or "forwarded.eml"
-    else:
-        data = part.get_payload(decode=True) or b""
+    data = _content(part)
     is_body = not name and kind in ("text/plain", "text/html")
     if is_body:
         name = "body.html" if kind == "text/html" else "body"
     is_small = kind.startswith("image/") and bool(part["Content-ID"]) and len(data) < SMALL_PICTURE
     read = partial(read_part, data, name or kind, part.get_content_charset() or "")
     return Part(name or kind, read, is_body, is_small)
+
+
+def _content(part: Any) -> bytes:
+    if not part.is_multipart():
+        return part.get_payload(decode=True) or b""
+    # A forwarded mail, or the report of a bounce, which the parser has taken apart.
+    data = b"".join(each.as_bytes() for each in part.get_payload())
+    if part.get("Content-Transfer-Encoding", "").strip().lower() == "base64":
+        with suppress(ValueError):  # The standard forbids it, and so the parser ignores it.
+            return base64.b64decode(b"".join(data.split()), validate=True)
+    return data
 
 
 def _add(reading: Reading, part: Part) -> None:

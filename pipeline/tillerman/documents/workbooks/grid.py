@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from tillerman.documents.readers.package import attribute
 from tillerman.documents.readers.reading import Reading, marked_hidden
 from tillerman.documents.tables.sheet import address, column_letters
 from tillerman.documents.workbooks import cells, surroundings
@@ -62,6 +63,8 @@ class GridReader:
             lines = [f"## {name}"]
             if index in self.book.sheets:
                 lines.append(self._table(self.book.sheets[index]))
+            elif self._is_missing(entry):
+                reading.left_out.append(f"the sheet “{name}”, which is damaged")
             lines += surroundings.sections(self.book, index, self._with_formulas)
             parts.append("\n\n".join(filter(None, lines)) + "\n\n")
             length += len(parts[-1])
@@ -75,6 +78,10 @@ class GridReader:
             remarks.append(HAS_STALE)
         reading.add("About the values", *remarks)
         return reading
+
+    def _is_missing(self, entry: Any) -> bool:
+        link = self.book.parts.links(self.book.main).get(attribute(entry, "id"))
+        return link is None or link.target not in self.book.parts
 
     def _table(self, sheet: Worksheet) -> str:
         rows = self.rows(sheet)

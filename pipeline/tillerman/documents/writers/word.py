@@ -78,6 +78,8 @@ class _Writer:
             # An item's marker goes with its paragraph, so all of a list has one direction.
             is_item = self._marker is not None and block.kind == "text"
             leftward = around if is_item else runs_leftward(block, around)
+            if self._marker is not None and block.kind in ("list", "table"):
+                self._paragraph(Block("text"), depth, style, around)  # To carry the marker.
             if block.kind == "list":
                 number = self._numbering(block.number, depth)
                 for item in block.children:
