@@ -10,6 +10,7 @@ from tillerman.documents.comparing.compare import compare
 from tillerman.documents.editors.child import checked_edit
 from tillerman.documents.editors.parts import Parts
 from tillerman.documents.readers import large_workbook, package
+from tillerman.documents.readers.reading import Unreadable
 from tillerman.documents.readers.totals_child import sheets_of
 from tillerman.documents.writers.workbook import write_workbook
 
@@ -53,6 +54,13 @@ def test_a_sheet_whose_part_is_gone_is_not_read_as_empty():
     members = unzipped(write_workbook(ROWS))
     del members["xl/worksheets/sheet1.xml"]
     assert reading(zipped(members)).left_out == ["the sheet “Sheet1”, which is damaged"]
+
+
+def test_a_workbook_that_names_no_main_part_is_damaged():
+    members = unzipped(write_workbook(ROWS))
+    del members["_rels/.rels"]
+    with pytest.raises(Unreadable, match="is damaged"):
+        reading(zipped(members))
 
 
 def test_a_part_with_a_percent_sign_in_its_name_is_saved_whole():

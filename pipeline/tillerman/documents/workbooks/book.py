@@ -8,6 +8,7 @@ from lxml import etree
 
 from tillerman.documents.editors.parts import Parts
 from tillerman.documents.readers.package import attribute
+from tillerman.documents.readers.reading import DAMAGED, Unreadable
 from tillerman.documents.workbooks import cells, formulas
 from tillerman.documents.workbooks.areas import WHOLE_SHEET, Area, Place
 from tillerman.documents.workbooks.cells import Value
@@ -53,6 +54,8 @@ class Book:
     def __init__(self, data: bytes) -> None:
         self.parts = Parts(data)
         self.main = self.parts.main
+        if self.main not in self.parts:
+            raise Unreadable(DAMAGED)
         self.root = self.parts.xml(self.main)
         self.entries: list[Any] = list(self.root.iterfind("{*}sheets/{*}sheet"))
         """The `sheet` elements in order, those of sheets that are only a chart included."""
