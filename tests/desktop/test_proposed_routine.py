@@ -1,7 +1,10 @@
 """The card of a routine that the assistant proposes."""
 
+from PySide6.QtWidgets import QLabel
+
 from tests.support.script import Say, call
 from tillerman.host.routines.routines import Routines
+from tillerman_desktop.transcript.control_views import icon_picture
 
 PROMPT = "Add each new <b>receipt</b> to Bills.xlsx as a row: date, shop and amount.\nThen move it."
 PROPOSAL = {"name": "Receipts", "prompt": PROMPT, "on_files": "*.pdf", "expect": "Bills.xlsx"}
@@ -28,6 +31,9 @@ async def test_a_proposal_becomes_a_routine_only_in_the_form(ui, server, workspa
     assert (made.folder, made.mode, made.allow) == (str(workspace), "ask", [])
     assert made.expect == ["Bills.xlsx"]
     await ui.sees("You have made a routine of this.")
+    card = (await ui.find("Receipts: Show the routine")).parentWidget()
+    tick = card.findChildren(QLabel)[0]
+    assert tick.pixmap().toImage() == icon_picture(card, "check", "good").toImage()
     await ui.click("Receipts: Show the routine")
     await ui.find("Receipts: Run now")
     await ui.sees("A run has failed unless it writes Bills.xlsx.")

@@ -24,6 +24,7 @@ from tillerman.host.routines.routines import Routines
 from tillerman.host.routines.schedule import next_times
 from tillerman.store.routines import Routine
 from tillerman_desktop import when_closed
+from tillerman_desktop.dialogs.modes import mode_choices
 from tillerman_desktop.routine_words import wording
 from tillerman_desktop.routine_words.file_kinds import SUFFIXES, FileChoice, choice_of
 from tillerman_desktop.routine_words.timing import timing_of, typed_time
@@ -416,7 +417,7 @@ async def test_a_dropped_receipt_becomes_a_row_and_is_reviewed_and_undone(ui, se
     await ui.click("Look in: Choose…")
     await ui.choose(workspace / "Receipts")
     await until((await ui.find("Look in")).text)
-    await ui.fill("Mode", "Work freely: unasked, but only in the folder and with no network")
+    await ui.fill("Mode", mode_choices()["auto"])
     await ui.shot("routine-form-files")
     await ui.save("Create")
     await ui.sees("When PDFs and photos in Receipts arrive or change")

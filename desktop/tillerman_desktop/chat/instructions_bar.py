@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtWidgets import QFrame, QWidget
 
@@ -17,7 +16,7 @@ from tillerman_desktop.ui.layouts import clear, column, notice
 from tillerman_desktop.ui.sheets import Sheet, show_text, text_area
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label
-from tillerman_desktop.ui.words import tr
+from tillerman_desktop.ui.words import folder_name, tr
 
 MOST_SHOWN = 200_000
 
@@ -64,7 +63,7 @@ class InstructionsBar(QFrame):
             text = tr(
                 "The folder {} has {}: instructions for assistants. If you trust whoever wrote "
                 "them, the assistant will follow them. They grant no permissions."
-            ).format(Path(folder.path).name, contents(folder))
+            ).format(folder_name(folder.path), contents(folder))
             trust = partial(chat.host.profiles.trust, chat.scope.user, folder.path)
             answers = (
                 Button(tr("Trust"), slot(trust, True, folder.contents)),
@@ -110,7 +109,7 @@ def held_notice(
         await services.host.profiles.trust(services.user, folder.path, True, folder.contents)
 
     async def review() -> None:
-        title = tr("The instructions in {}").format(Path(folder.path).name)
+        title = tr("The instructions in {}").format(folder_name(folder.path))
         advice = tr(
             "If you trust this, the assistant follows it in every chat in this folder. "
             "Do so only if you wrote it, or know who did."

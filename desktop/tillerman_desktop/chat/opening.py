@@ -72,11 +72,17 @@ def _target(action: UseFile) -> Path:
         raise ConfigError(tr("{} is no longer there.").format(action.path))
     if action.how == "show in folder":
         return real
-    with real.open("rb") as file:
-        is_program = os.access(real, os.X_OK) and file.read(4).startswith((b"#!", b"\x7fELF"))
-    if is_program or not can_be_opened(real.name):
+    if not can_be_opened(real.name) or _is_program(real):
         raise ConfigError(tr("{} could be a program, so it is not opened.").format(action.path))
     return real
+
+
+def _is_program(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return os.access(path, os.X_OK) and file.read(4).startswith((b"#!", b"\x7fELF"))
+    except OSError:  # On Windows, the program that has a file open may keep others from reading it.
+        return False
 
 
 def _show_in_finder(path: Path) -> None:

@@ -15,7 +15,7 @@ from tillerman.system.threads import in_thread
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import Item, column, frame, row
 from tillerman_desktop.ui.widgets import Button, Label, Slot, smooth_painter, write
-from tillerman_desktop.ui.words import as_tip, dotted, one_line, tr
+from tillerman_desktop.ui.words import as_tip, dotted, folder_name, one_line, tr
 
 MOST_FOLDERS = 5
 PATIENCE_SECONDS = 1
@@ -54,7 +54,7 @@ def short_path(folder: str | Path) -> str:
 
 
 def menu_text(folder: str) -> str:
-    return dotted(one_line(Path(folder).name, LONGEST_PATH), short_path(Path(folder).parent))
+    return dotted(one_line(folder_name(folder), LONGEST_PATH), short_path(Path(folder).parent))
 
 
 def folder_list(picks: Mapping[str, Slot], current: str | None) -> Item:
@@ -72,7 +72,7 @@ class _FolderButton(Button):
     """A folder's name, and beside it where the folder is."""
 
     def __init__(self, folder: str, is_current: bool, pick: Slot) -> None:
-        super().__init__(Path(folder).name or folder, pick, "nav", "folder")
+        super().__init__(folder_name(folder), pick, "nav", "folder")
         self._place = short_path(Path(folder).parent)
         self.limit_width(theme.scaled(200))
         self.setAccessibleName(tr("Work in {}").format(folder))

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from PySide6.QtWidgets import QFileDialog
@@ -26,7 +25,7 @@ from tillerman_desktop.dialogs.model_options import (
     effort_titles,
     offered_efforts,
 )
-from tillerman_desktop.dialogs.modes import modes
+from tillerman_desktop.dialogs.modes import mode_choices, modes
 from tillerman_desktop.dialogs.project import edit_project
 from tillerman_desktop.dialogs.provider import add_provider
 from tillerman_desktop.services import Services
@@ -34,7 +33,7 @@ from tillerman_desktop.ui.picker import Option, Picker
 from tillerman_desktop.ui.sheets import Sheet, choose_paths, text_area
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.widgets import Slot, show_menu
-from tillerman_desktop.ui.words import one_line, tr
+from tillerman_desktop.ui.words import folder_name, one_line, tr
 
 
 class ChatSettingsBar:
@@ -69,7 +68,7 @@ class ChatSettingsBar:
         else:
             composer.effort.set_text(tr("Effort"))
         composer.effort.setVisible(bool(plan.label) and not plan.agent_name)
-        folder = Path(plan.workspace).name if plan.workspace else tr("Folder")
+        folder = folder_name(plan.workspace) if plan.workspace else tr("Folder")
         composer.folder.set_text(folder, tr("Workspace"))
         mode, _, icon = modes()[self._chat.mode]
         composer.mode.set_text(mode, tr("Mode"))
@@ -149,10 +148,10 @@ class ChatSettingsBar:
         show_menu(self.page.composer.effort, entries, current=current)
 
     def open_mode_menu(self) -> None:
-        texts = {mode: f"{title}: {about}" for mode, (title, about, _) in modes().items()}
+        texts = mode_choices()
         entries: list[tuple[str, Slot | None]] = [(tr("What it may do in the folder"), None)]
-        for mode, text in texts.items():
-            entries.append((text, self._tasks.slot(self._chat.pick_mode, mode)))
+        for mode in modes():
+            entries.append((texts[mode], self._tasks.slot(self._chat.pick_mode, mode)))
         show_menu(self.page.composer.mode, entries, current=texts[self._chat.mode])
 
     def _usual_effort(self) -> Effort | None:

@@ -16,6 +16,7 @@ from tillerman.core.errors import TillermanError
 from tillerman.host.chats.session import ChatSession
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.threads import in_thread
+from tillerman.tools.files.browsing import is_litter
 from tillerman.tools.files.walking import is_skipped, walk
 from tillerman.tools.files.workspace import Workspace
 from tillerman.undo.paths import folded, printable
@@ -219,6 +220,6 @@ def _paths(folder: Path, off_limits: Sequence[Path], token: CancellationToken) -
     found = []
     with suppress(OSError, TillermanError):
         for entry in islice(walk(workspace, workspace.root, token, skips=is_skipped), MOST_FILES):
-            if not (entry.name.startswith(".") or entry.is_dir()):
+            if not (is_litter(entry.name) or entry.is_dir()):
                 found.append(printable(workspace.name(Path(entry.path))))
     return found

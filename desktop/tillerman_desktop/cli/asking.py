@@ -42,4 +42,6 @@ async def ask_in_place(chat: ChatSession, question: Question) -> bool:
 
 
 async def read_line() -> str:
-    return (await in_thread(os.read, 0, 4096)).decode(errors="replace").strip()
+    typed = await in_thread(os.read, 0, 4096)
+    encoding = os.device_encoding(0) or "utf-8"  # A Windows console has its own code page.
+    return typed.decode(encoding, "replace").strip()

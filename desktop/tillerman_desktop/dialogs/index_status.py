@@ -9,7 +9,7 @@ from tillerman_desktop.services import Services
 from tillerman_desktop.ui.sheets import Sheet, text_area
 from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Label
-from tillerman_desktop.ui.words import files_count, tr
+from tillerman_desktop.ui.words import files_count, folder_name, tr
 
 if TYPE_CHECKING:
     from tillerman.tools.index.document_index import DocumentIndex, Progress
@@ -27,7 +27,9 @@ def progress_text(progress: "Progress") -> str:
 
 
 async def show_index(parent: QWidget, services: Services, index: "DocumentIndex") -> None:
-    sheet = Sheet(parent, services.tasks, tr("The index of {}").format(index.folder.name), 600)
+    sheet = Sheet(
+        parent, services.tasks, tr("The index of {}").format(folder_name(index.folder)), 600
+    )
     state = Label(tr("Looking…"), wrap=True)
     about = tr(
         "It holds a copy of the documents' text, on this machine. Hidden files, links, secrets and "

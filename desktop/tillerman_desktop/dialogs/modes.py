@@ -16,3 +16,8 @@ def modes() -> dict[Mode, tuple[str, str, str]]:
         "ask": (tr("Ask first"), asking, "question"),
         "auto": (tr("Work freely"), freely, "bolt"),
     }
+
+
+def mode_choices() -> dict[str, str]:
+    """Each mode's title and description in one line, for a drop-down list or a menu."""
+    return {mode: f"{title}: {about}" for mode, (title, about, _) in modes().items()}

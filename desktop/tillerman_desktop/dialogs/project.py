@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from tillerman.host.chats import projects
 from tillerman.store.projects import Project
 from tillerman.tools.titles import in_words, title_of
-from tillerman_desktop.dialogs.modes import modes
+from tillerman_desktop.dialogs.modes import mode_choices
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import column, entry, frame
 from tillerman_desktop.ui.sheets import Sheet, choice_box, choose_paths, text_area
@@ -43,8 +43,7 @@ async def edit_project(parent: QWidget, services: Services, known: Project | Non
         provider = label.partition("/")[0]
         models[label] = f"{title} ({provider})"
     model = form.add(choice_box(tr("Model of new chats"), models, project.model))
-    titles = {str(mode): f"{title}: {about}" for mode, (title, about, _) in modes().items()}
-    mode = form.add(choice_box(tr("Mode of new chats"), titles, project.mode))
+    mode = form.add(choice_box(tr("Mode of new chats"), mode_choices(), project.mode))
     tools_off = set(project.tools_off)
     form.items.append(
         sheet.button(tr("Tools of new chats…"), lambda: _tools(sheet, services, tools_off))

@@ -24,7 +24,7 @@ from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import Item, card, column, entry, frame, row
 from tillerman_desktop.ui.sheets import Sheet
 from tillerman_desktop.ui.widgets import Button, Elided, Label, Slot
-from tillerman_desktop.ui.words import dotted, one_line, tr
+from tillerman_desktop.ui.words import dotted, folder_name, one_line, tr
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +116,7 @@ def details(summary: Summary, actions: Actions) -> list[Item]:
     routine = summary.routine
     request = Label(escape_controls(one_line(routine.prompt, 600)), wrap=True)
     mode, _, _ = modes()[routine.mode]
-    where = dotted(Path(routine.folder).name, mode, routine.model)
+    where = dotted(folder_name(routine.folder), mode, routine.model)
     asked = column(request, Elided(where, "muted"), margins=(12, 8, 12, 8), spacing=2)
     if routine.expect:
         asked.addWidget(Label(wording.expected_in_words(routine.expect), "muted", wrap=True))
@@ -169,7 +169,7 @@ def _schedule(summary: Summary) -> list[Item]:
         text = tr("Next run: {}, {}").format(when, wording.zone_in_words(routine.zone))
         lines.append(Label(text, "muted", wrap=True))
     elif routine.on_files and not (routine.paused or summary.problem):
-        folder = Path(Path(routine.folder).name, Pattern(routine.on_files).folder)
+        folder = Path(folder_name(routine.folder), Pattern(routine.on_files).folder)
         lines.append(Elided(tr("Watching the folder {}").format(folder), "muted"))
     if summary.problem and not routine.paused:
         text = tr("It cannot look for files. {}").format(escape_controls(summary.problem))

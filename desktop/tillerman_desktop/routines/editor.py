@@ -14,7 +14,7 @@ from tillerman.host.routines.routines import Routines
 from tillerman.host.routines.schedule import next_times, system_zone
 from tillerman.store.routines import Routine
 from tillerman.system.threads import in_thread
-from tillerman_desktop.dialogs.modes import modes
+from tillerman_desktop.dialogs.modes import mode_choices
 from tillerman_desktop.routine_words import wording
 from tillerman_desktop.routines.file_picker import FilePicker
 from tillerman_desktop.routines.more_settings import MoreSettings
@@ -89,8 +89,7 @@ class _RoutineForm:
         self._files = FilePicker(sheet, routine.on_files, self._folder.text)
         self._next_runs = Label("\n", "muted", wrap=True)
         self._when.add_below(self._files, self._next_runs)
-        titles = {str(mode): f"{title}: {about}" for mode, (title, about, _) in modes().items()}
-        self._mode = form.add(choice_box(tr("Mode"), titles, routine.mode))
+        self._mode = form.add(choice_box(tr("Mode"), mode_choices(), routine.mode))
         self._waits = Label(
             tr("Each run will stop and wait for you before it changes a file."), "muted", wrap=True
         )

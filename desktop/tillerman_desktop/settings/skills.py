@@ -17,7 +17,7 @@ from tillerman_desktop.settings.page import Page, heading, hint
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.sheets import text_area
 from tillerman_desktop.ui.widgets import Button, Switch
-from tillerman_desktop.ui.words import dotted, one_line, tr
+from tillerman_desktop.ui.words import dotted, folder_name, one_line, tr
 
 AT_ONCE = 30
 
@@ -66,7 +66,7 @@ class SkillsPage(Page):
         folder = instructions.folder
         if not folder.has_any:
             return []
-        title = tr("Trust {}").format(Path(folder.path).name)
+        title = tr("Trust {}").format(folder_name(folder.path))
         user = self.services.user
         about = tr("This chat's folder has {}.").format(contents(folder))
 

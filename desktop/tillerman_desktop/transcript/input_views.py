@@ -93,7 +93,7 @@ class ApprovalView(ButtonRowView):
                 return
 
     def _warning(self, row: ApprovalRow) -> QLayout:
-        is_calm = row.icon == "lock"
+        is_calm = row.icon != "alert"
         icon = Label()
         icon.setPixmap(icon_picture(self, row.icon, "good" if is_calm else "danger"))
         line = layouts.row(margins=(2, 0, 0, 2))

@@ -1,5 +1,7 @@
 """Visible strings: translation, figures, and keeping text from becoming markup."""
 
+from pathlib import PurePath
+
 from PySide6.QtCore import QCoreApplication, QDateTime, QLocale
 
 
@@ -54,6 +56,11 @@ def files_count(count: int) -> str:
     if count == 1:
         return tr("1 file")
     return tr("{:,} files").format(count)
+
+
+def folder_name(folder: str | PurePath) -> str:
+    """A folder's own name. A whole drive has none, and goes by its path."""
+    return PurePath(folder).name or str(folder)
 
 
 def tokens(count: int) -> str:
