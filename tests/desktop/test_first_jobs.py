@@ -23,7 +23,7 @@ async def test_the_small_model_is_offered_only_what_it_can_do(ui, workspace):
     fill(workspace, {"lease.docx": ""})
     await ui.chat.pick_workspace(str(workspace))
     await ui.chat.pick_model("local/small")
-    assert await first_jobs(ui.chat, ui.wiring.services) == ["Which files are in this folder?"]
+    assert await first_jobs(ui.chat) == ["Which files are in this folder?"]
 
 
 @pytest.mark.parametrize(

@@ -145,8 +145,8 @@ async def test_a_long_change_is_cut_short_with_the_rest_a_click_away(ui, server,
     assert "line 59" not in changes(ui)
     await ui.shot("proposal-long")
     rows = list(ui.transcript.rows)
-    ui.transcript.splice(0, len(rows), [])
-    ui.transcript.splice(0, 0, rows)
+    ui.transcript.splice(0, [])
+    ui.transcript.splice(0, rows)
     assert "line 3" in changes(ui), "a card that comes back into view is not compared again"
     await ui.click("long.txt: Show all of it")
     await until(lambda: "line 59" in changes(ui))

@@ -63,9 +63,9 @@ class Background:
             sheet.form.items.append(Elided(title or tr("New chat"), "strong"))
         if can_finish:
             stop = Button(tr("Stop and quit"), window.quit)
-            if await sheet.ask(lambda: asyncio.sleep(0), tr("Finish in the background"), stop):
+            if await sheet.confirm(tr("Finish in the background"), stop):
                 window.go_to_background()
-        elif await sheet.ask(lambda: asyncio.sleep(0), tr("Stop and quit")):
+        elif await sheet.confirm(tr("Stop and quit")):
             window.quit()
 
     def _follow_window(self, is_in_background: bool) -> None:

@@ -1,4 +1,8 @@
-"""What differs in a workbook, a document or a deck, and what is to be said at the end."""
+"""What differs in a workbook, a document or a deck, and what is to be said at the end.
+
+This lays a comparison out, with its words marked in place. `Comparison.text` gives the same facts
+as plain lines of a limited length, for the model, the command line and screen readers.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 

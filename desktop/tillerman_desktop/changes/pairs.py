@@ -10,10 +10,9 @@ from tillerman.core.errors import ConfigError
 from tillerman.documents import viewing
 from tillerman.documents.comparison import SlideChange
 from tillerman.documents.pages.layout import Part
-from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
 from tillerman_desktop.changes.writer import Writer
-from tillerman_desktop.text.pictures import SECONDS
+from tillerman_desktop.text.pictures import Recipe, picture_of
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.words import tr
 
@@ -93,13 +92,11 @@ def _pages(
 def _picture(data: bytes, name: str, token: CancellationToken) -> QImage | None:
     if not data:
         return None
-    kind = "svg" if name.lower().endswith(".svg") else "image"
-    request = {"kind": kind, "width": PIXELS, "font": ""}
-    try:
-        _, png = worker.ask("tillerman.documents.readers.drawing", request, data, token, SECONDS)
-    except worker.WorkerError as error:
-        raise ConfigError(tr("The picture could not be drawn.")) from error
-    return QImage.fromData(png)
+    recipe = Recipe("svg" if name.lower().endswith(".svg") else "image", width=PIXELS)
+    picture = picture_of(data, recipe, "", token)
+    if picture.error:
+        raise ConfigError(tr("This cannot be drawn: {}").format(picture.error))
+    return picture.image
 
 
 def write_pair(writer: Writer, pair: Pair) -> None:

@@ -14,7 +14,7 @@ from tillerman.documents.comparison import Comparison
 from tillerman.documents.difference import Difference, Lines, Pictures, Sizes
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.files import size_label
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread
 from tillerman_desktop.changes import lines, office, pairs
 from tillerman_desktop.changes.writer import Writer
 from tillerman_desktop.ui import theme
@@ -107,13 +107,10 @@ class ChangeView(QTextEdit):
 
     def _draw(self, draw: Callable[[CancellationToken], pairs.Drawn]) -> None:
         async def work() -> None:
-            token = CancellationToken()
             try:
-                self._drawn = await in_thread(draw, token)
+                self._drawn = await in_stoppable_thread(draw)
             except TillermanError as error:
                 self._drawn = pairs.Drawn(remark=str(error))
-            finally:
-                token.cancel()
             self._rewrite()
             self.updateGeometry()
             self.grown.emit()
@@ -210,9 +207,7 @@ class ChangeView(QTextEdit):
         return self._writer.depends_on_width and self._writer.width != room
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if (
-            not self._is_compact
-        ):  # Qt can round a full-width table to a pixel more than it is given.
+        if not self._is_compact:  # Qt can round a full-width table up by a pixel.
             self.setLineWrapMode(QTextEdit.LineWrapMode.FixedPixelWidth)
             self.setLineWrapColumnOrWidth(self.viewport().width() - 2)
         super().resizeEvent(event)

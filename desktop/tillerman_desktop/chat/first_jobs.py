@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tillerman.core.errors import TillermanError
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.host import Host
 from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread
 from tillerman.tools.files import browsing
 from tillerman.undo.kinds import has_secret_name
 from tillerman_desktop.chat.opening import workspace_at
-from tillerman_desktop.services import Services
 from tillerman_desktop.ui.words import tr
 
 MOST_JOBS = 3
@@ -31,16 +31,12 @@ _BOOKS = r"ledger|books|cashbook|accounts|bookkeeping"
 _FORM = r"forms?|application|antrag|formulaire"
 
 
-async def first_jobs(chat: ChatSession, services: Services) -> list[str]:
+async def first_jobs(chat: ChatSession) -> list[str]:
     plan = chat.plan()
     if not plan.workspace:
         return [tr("What is 18% of 1,250?"), tr("Translate into French: see you on Monday")]
-    may_write = (plan.flags.mode or plan.settings.mode) != "read-only"
-    token = CancellationToken()
-    try:
-        paths = await in_thread(_newest_first, services, Path(plan.workspace), token)
-    finally:
-        token.cancel()
+    may_write = chat.mode != "read-only"
+    paths = await in_stoppable_thread(_newest_first, chat.host, plan.workspace)
     if plan.label != "local/small":
         return jobs_for(paths, may_write)
     if may_write and not paths:  # The small model is known to finish these two.
@@ -54,9 +50,9 @@ def jobs_for(paths: Sequence[str], may_write: bool) -> list[str]:
     return fitting[:MOST_JOBS]
 
 
-def _newest_first(services: Services, folder: Path, token: CancellationToken) -> list[str]:
+def _newest_first(host: Host, folder: str, token: CancellationToken) -> list[str]:
     try:
-        files = list(islice(browsing.files(workspace_at(services, folder), token), MOST_LOOKED_AT))
+        files = list(islice(browsing.files(workspace_at(host, folder), token), MOST_LOOKED_AT))
     except TillermanError:  # Sending says what is wrong with the folder.
         return []
     files.sort(key=lambda each: each.modified, reverse=True)

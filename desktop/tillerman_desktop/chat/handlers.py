@@ -1,6 +1,5 @@
 """What the buttons in the transcript do."""
 
-import asyncio
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -240,7 +239,7 @@ class Handlers:
             text = tr("Unless you undo them, the files that were changed since stay changed: {}")
             sheet.form.items.append(Label(text.format(names), wrap=True))
             first = sheet.form.switch(tr("Undo those changes first"), False, tr(OUTSIDE))
-            is_wanted = await sheet.ask(lambda: asyncio.sleep(0), tr("Regenerate"))
+            is_wanted = await sheet.confirm(tr("Regenerate"))
             if is_wanted and first.isChecked():
                 await undo(self.transcript, self.services, chat, runs)
         await chat.stop_and_wait()

@@ -6,13 +6,14 @@ from functools import partial
 from PySide6.QtWidgets import QFrame, QWidget
 
 from tillerman.core.errors import StoreError
+from tillerman.core.listing import listed
 from tillerman.host.chats.instructions import FolderInstructions
 from tillerman.host.chats.session import ChatSession
 from tillerman.system.threads import in_thread
 from tillerman.tools.skills.differences import differences, why_held
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services
-from tillerman_desktop.ui.layouts import clear, column, notice
+from tillerman_desktop.ui.layouts import clear, column, notice, set_collapsed
 from tillerman_desktop.ui.sheets import Sheet, show_text, text_area
 from tillerman_desktop.ui.tasks import Tasks
 from tillerman_desktop.ui.widgets import Button, Elided, Label
@@ -78,7 +79,7 @@ class InstructionsBar(QFrame):
         elif folder.has_any and folder.is_trusted and is_news:
             text = tr("Loaded from this folder: {}.").format(contents(folder))
             self._layout.addWidget(notice(Elided(text), show))
-        self.setMaximumHeight(1000 if self._layout.count() else 0)
+        set_collapsed(self, self._layout.count() == 0)
 
     async def _look_again(self) -> None:
         """Read the instructions again, since the last turn may have changed them."""
@@ -136,9 +137,7 @@ def contents(folder: FolderInstructions) -> str:
         parts.append(tr("1 skill"))
     elif count:
         parts.append(tr("{} skills").format(count))
-    if len(parts) > 1:
-        return tr("{} and {}").format(*parts)
-    return "".join(parts)
+    return listed(parts)
 
 
 def _shortened(text: str) -> str:

@@ -10,6 +10,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 from tillerman.core.errors import ConfigError, TillermanError
+from tillerman.host.host import Host
 from tillerman.system import platforms
 from tillerman.system.threads import in_thread
 from tillerman.tools.files.workspace import Workspace
@@ -38,7 +39,7 @@ async def show_linked(services: Services, folder: str | None, path: str) -> None
     """Preview the file that a reply links to, if the chat's folder has it."""
 
     def is_there(folder: str) -> bool:
-        return workspace_at(services, Path(folder)).resolve(path).is_file()
+        return workspace_at(services.host, folder).resolve(path).is_file()
 
     with suppress(TillermanError, OSError):
         is_found = await in_thread(is_there, folder) if folder else False
@@ -48,10 +49,10 @@ async def show_linked(services: Services, folder: str | None, path: str) -> None
     services.toasts.say(tr("This chat's folder has no file {}.").format(one_line(path, 80)))
 
 
-def workspace_at(services: Services, folder: Path) -> Workspace:
+def workspace_at(host: Host, folder: str) -> Workspace:
     """The guard of a folder, which also keeps out of the app's own data. This blocks."""
-    off_limits = services.host.undo.trackers.off_limits
-    return Workspace(folder.resolve(), [each.resolve() for each in off_limits])
+    off_limits = host.undo.trackers.off_limits
+    return Workspace(Path(folder).resolve(), [each.resolve() for each in off_limits])
 
 
 async def open_page(services: Services, html: str) -> None:

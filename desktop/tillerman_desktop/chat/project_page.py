@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPaintEvent
@@ -13,7 +12,7 @@ from tillerman.core.errors import TillermanError
 from tillerman.store.projects import Project
 from tillerman.store.sessions import SessionInfo
 from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread
 from tillerman.tools.files import browsing
 from tillerman_desktop.chat.opening import workspace_at
 from tillerman_desktop.chat.recent_folders import short_path
@@ -53,11 +52,7 @@ class ProjectPage:
             self._jobs = ()
         self._fill(project, chats)
         if project.folder:
-            token = CancellationToken()
-            try:
-                listed = project.folder, *await in_thread(self._latest, project.folder, token)
-            finally:
-                token.cancel()
+            listed = project.folder, *await in_stoppable_thread(self._latest, project.folder)
             jobs = await find_jobs()
             if listed != self._listed or jobs != self._jobs:
                 self._jobs = jobs
@@ -66,7 +61,7 @@ class ProjectPage:
 
     def _latest(self, folder: str, token: CancellationToken) -> tuple[list[browsing.Entry], str]:
         try:
-            files = list(browsing.files(workspace_at(self._services, Path(folder)), token))
+            files = list(browsing.files(workspace_at(self._services.host, folder), token))
         except TillermanError as error:
             return [], str(error)
         latest = heapq.nlargest(MOST_LISTED, files, lambda each: each.modified)

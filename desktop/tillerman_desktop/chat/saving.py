@@ -18,9 +18,9 @@ from tillerman.documents import authoring
 from tillerman.documents.tables.storing import Storing
 from tillerman.host.chats.session import ChatSession
 from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread, in_thread
 from tillerman.tools.files.document_plans import picture
-from tillerman.tools.files.workspace import Workspace
+from tillerman_desktop.chat.opening import workspace_at
 from tillerman_desktop.dialogs.import_export import ImportExport
 from tillerman_desktop.dialogs.prompt import edit_prompt
 from tillerman_desktop.services import Services
@@ -41,18 +41,17 @@ async def offer_to_save(
     def read(source: str) -> bytes | None:
         if not folder:
             return None
-        limits = [each.resolve() for each in services.host.undo.trackers.off_limits]
-        return picture(Workspace(Path(folder).resolve(), limits), "", source)
+        return picture(workspace_at(services.host, folder), "", source)
 
     def saving(suffix: str, make: Callable[[CancellationToken], bytes]) -> Slot:
-        made = partial(_stoppable, make)
+        made = partial(in_stoppable_thread, make)
         return services.tasks.slot(ImportExport(parent, services).save, title, suffix, made)
 
     def workbook_saving(rows: list[list[str]]) -> Slot:
         async def made() -> bytes:
             for note in await in_thread(lambda: Storing(rows).notes()):
                 services.toasts.say(note, seconds=NOTE_SECONDS)
-            return await _stoppable(partial(authoring.workbook, rows))
+            return await in_stoppable_thread(authoring.workbook, rows)
 
         return services.tasks.slot(ImportExport(parent, services).save, title, "xlsx", made)
 
@@ -85,14 +84,6 @@ async def save_image(parent: QWidget, services: Services, image: Image) -> None:
 
     stem = Path(image.name).stem or tr("Image")
     await ImportExport(parent, services).save(stem, image.media_type.partition("/")[2], made)
-
-
-async def _stoppable(make: Callable[[CancellationToken], bytes]) -> bytes:
-    token = CancellationToken()
-    try:
-        return await in_thread(make, token)
-    finally:
-        token.cancel()
 
 
 def _copy_table(services: Services, rows: list[list[str]]) -> None:

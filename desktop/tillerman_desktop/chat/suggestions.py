@@ -14,13 +14,14 @@ from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 from tillerman.core.errors import TillermanError
 from tillerman.host.chats.session import ChatSession
+from tillerman.host.host import Host
 from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread
 from tillerman.tools.files.browsing import is_litter
 from tillerman.tools.files.walking import is_skipped, walk
-from tillerman.tools.files.workspace import Workspace
 from tillerman.undo.paths import folded, printable
 from tillerman_desktop.chat.attach_menu import AttachMenu
+from tillerman_desktop.chat.opening import workspace_at
 from tillerman_desktop.chat.page import ChatPage
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.file_icons import file_icon
@@ -146,12 +147,7 @@ class Suggestions(QFrame):
     async def _files(self) -> None:
         folder = self._chat.plan().workspace
         if folder:
-            token = CancellationToken()
-            limits = self._chat.host.undo.trackers.off_limits
-            try:
-                paths = await in_thread(_paths, Path(folder), limits, token)
-            finally:
-                token.cancel()
+            paths = await in_stoppable_thread(_paths, self._chat.host, folder)
             options: list[Option] = []
             for start in range(0, len(paths), 2000):
                 for name in paths[start : start + 2000]:
@@ -215,8 +211,8 @@ def _name(option: Option) -> str:
     return folded(option.title).rpartition("/")[2]
 
 
-def _paths(folder: Path, off_limits: Sequence[Path], token: CancellationToken) -> list[str]:
-    workspace = Workspace(folder.resolve(), [each.resolve() for each in off_limits])
+def _paths(host: Host, folder: str, token: CancellationToken) -> list[str]:
+    workspace = workspace_at(host, folder)
     found = []
     with suppress(OSError, TillermanError):
         for entry in islice(walk(workspace, workspace.root, token, skips=is_skipped), MOST_FILES):

@@ -1,12 +1,16 @@
-"""One source's card in the Tools sheet: a line that folds, and a line for each tool."""
+"""One source's card in the Tools sheet: a line that folds, and a line for each tool.
+
+Its switches are one chat's own. `settings/tool_group.py` sets the policies for all chats.
+"""
 
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
-from tillerman.tools.titles import server_of, title_of
+from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
+from tillerman_desktop.chat.tool_names import full_title
 from tillerman_desktop.chat.tool_sources import ChatTool, ToolSource
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.layouts import clear, column, frame, row
@@ -17,15 +21,6 @@ LINES_AT_ONCE = 6
 """How many lines a group builds before it lets the window draw and take keys."""
 Turn = Callable[[Sequence[str], bool], object]
 """Turns the tools of those names on or off for the chat."""
-
-
-def full_title(tool: Tool | str) -> str:
-    """A tool's title, with its server if it has one."""
-    title = title_of(tool)
-    server = server_of(tool)
-    if server:
-        return tr("{}, from {}").format(title, server)
-    return title
 
 
 class ToolGroup(QFrame):

@@ -8,6 +8,7 @@ from tillerman.host.mcp_servers import McpServers
 from tillerman.tools.modes import is_withheld
 from tillerman.tools.titles import in_words, server_of
 from tillerman.tools.tool import Tool
+from tillerman_desktop.chat.tool_names import source_title
 from tillerman_desktop.ui.words import one_line, tr
 
 
@@ -51,8 +52,7 @@ def tool_sources(chat: ChatSession) -> list[ToolSource]:
     off = set(chat.settings.tools_off)
     searches = web_switch.is_on(chat.host, chat.settings)
     enabled = {tool.name: tool for tool in toolbox.enabled()}
-    titles = {"built-in": tr("Built in"), "command": tr("Your commands"), "plugin": tr("Plug-ins")}
-    sources = {key: ToolSource(title, key) for key, title in titles.items()}
+    sources = {key: ToolSource(source_title(key), key) for key in ("built-in", "command", "plugin")}
     sources |= {f"mcp:{name}": _server(servers, name) for name in servers.configured()}
     tools = {tool.name: tool for tool in toolbox.everything()} | enabled
     for name, tool in tools.items():

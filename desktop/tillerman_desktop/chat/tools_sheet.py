@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QFrame, QWidget
 from tillerman.core.events import Event
 from tillerman.host.chats.session import Changed, ChatSession
 from tillerman_desktop.chat.recent_folders import short_path
-from tillerman_desktop.chat.tool_group import ToolGroup, full_title
+from tillerman_desktop.chat.tool_group import ToolGroup
+from tillerman_desktop.chat.tool_names import full_title
 from tillerman_desktop.chat.tool_sources import ToolSource, tool_sources
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Services

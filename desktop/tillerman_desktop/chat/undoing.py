@@ -1,10 +1,10 @@
 """Undo and Redo in the window: asking where that is needed, and saying what came of it."""
 
-import asyncio
 from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
+from tillerman.core.listing import first_few
 from tillerman.core.messages import Message
 from tillerman.core.state import UNCONFINED_RUN
 from tillerman.host.chats import edits, review
@@ -148,9 +148,7 @@ async def _ask_about_copies(
     blocked = await review.going_beside(chat, runs, files, redo)
     if not blocked:
         return files
-    names = ", ".join(printable(file.path) for file in blocked[:MOST_NAMED])
-    if len(blocked) > MOST_NAMED:
-        names = tr("{} and {:,} more").format(names, len(blocked) - MOST_NAMED)
+    names = first_few([printable(file.path) for file in blocked], MOST_NAMED)
     if redo:
         why = tr("Redo would overwrite what has changed since in {}.")
         offer = tr("The version that the assistant made can be saved beside it, as a copy.")
@@ -163,11 +161,11 @@ async def _ask_about_copies(
     keys = {file.key for file in blocked}
     rest = [file for file in files if file.key not in keys]
     if not any(file.can_redo if redo else file.can_undo for file in rest):
-        is_wanted = await sheet.ask(lambda: asyncio.sleep(0), tr("Save a copy"))
+        is_wanted = await sheet.confirm(tr("Save a copy"))
         return files if is_wanted else []
     with_copy = sheet.form.switch(tr("Save a copy"), True)
     verb = tr("Redo the other files") if redo else tr("Undo the other files")
-    if not await sheet.ask(lambda: asyncio.sleep(0), verb):
+    if not await sheet.confirm(verb):
         return []
     return files if with_copy.isChecked() else rest
 
@@ -181,7 +179,7 @@ async def _confirm(parent: QWidget, services: Services, paths: list[str]) -> boo
     area = text_area(tr("Files"), "\n".join(paths[:2000]), min(len(paths) + 1, 12))
     area.setReadOnly(True)
     sheet.form.items += [Label(text, wrap=True), area]
-    return await sheet.ask(lambda: asyncio.sleep(0), tr("Undo"))
+    return await sheet.confirm(tr("Undo"))
 
 
 async def _confirm_others(
@@ -196,4 +194,4 @@ async def _confirm_others(
         text = tr("A later turn has changed {} again. Its changes there have to go first.")
     sheet = Sheet(parent, services.tasks, title)
     sheet.form.items.append(Label(text.format(subject), wrap=True))
-    return await sheet.ask(lambda: asyncio.sleep(0), tr("Redo both") if redo else tr("Undo both"))
+    return await sheet.confirm(tr("Redo both") if redo else tr("Undo both"))

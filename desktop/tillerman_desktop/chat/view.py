@@ -36,7 +36,7 @@ from tillerman_desktop.transcript.rows import ApprovalRow, ButtonRow, TextRow
 from tillerman_desktop.transcript.transcript import Transcript
 from tillerman_desktop.ui.tasks import Latest, Work
 from tillerman_desktop.ui.widgets import Slot
-from tillerman_desktop.ui.words import dollars, one_line, tr
+from tillerman_desktop.ui.words import cost_so_far, one_line, tr
 
 NEAR_THE_TOP = 30
 """Within this many rows of the top, earlier messages are loaded."""
@@ -80,7 +80,7 @@ class ChatView(QObject):
         self._frame = QTimer(self, singleShot=True)
         self._drawn_at = 0.0
         self._is_open = False
-        self._is_loading = False
+        self._loading = Latest(tasks)
         self._shown_settings: object = None
         self._shown_edit: object = None
         self._shown_setup: object = None
@@ -122,10 +122,10 @@ class ChatView(QObject):
         self._show_settings()
         self._update()
         if len(place) == 3 and not was_open:
-            for position in (
-                at for at, row in enumerate(self.transcript.rows) if row.key == place[1]
-            ):
-                self.transcript.go_to(position, place[2])
+            _, key, offset = place
+            keys = [row.key for row in self.transcript.rows]
+            if key in keys:
+                self.transcript.go_to(keys.index(key), offset)
 
     def close(self) -> None:
         for unsubscribe in self._unsubscribe:
@@ -203,8 +203,10 @@ class ChatView(QObject):
         rows = (row for row in reversed(self.transcript.rows) if isinstance(row, ButtonRow))
         for action in (button.action for row in rows for button in row.buttons):
             if isinstance(action, Undo):
-                titles = tr("Undo the last change to files"), tr("Redo the last change to files")
-                yield titles[action.redo], partial(self.transcript.acted.emit, action)
+                title = tr("Undo the last change to files")
+                if action.redo:
+                    title = tr("Redo the last change to files")
+                yield title, partial(self.transcript.acted.emit, action)
                 return
 
     def _changed(self, change: Event | Changed) -> None:
@@ -259,10 +261,9 @@ class ChatView(QObject):
         self.title = one_line(first[0].text if first else self.chat.stored.title, 80)
         header.title.setText(self.title or tr("New chat"))
         if not only_at_the_end or (history.run and history.run.cost):
-            cost = dollars(history.cost) if history.cost else ""
-            if any(run.unpriced for run in history.conversation.runs.values()):
-                cost = tr("over {}").format(cost) if cost else tr("price unknown")
-            header.cost.setText(cost)
+            is_unpriced = any(run.unpriced for run in history.conversation.runs.values())
+            is_free = not (history.cost or is_unpriced)
+            header.cost.setText("" if is_free else cost_so_far(history.cost, is_unpriced))
         self.updated.emit(only_at_the_end)
         self._drawn_at = time.monotonic()
 
@@ -296,11 +297,6 @@ class ChatView(QObject):
         self._update()
 
     def _look_ahead(self) -> None:
-        if (
-            self.transcript.top < NEAR_THE_TOP
-            and self.chat.history.has_earlier
-            and not self._is_loading
-        ):
-            self._is_loading = True
-            loading = self.tasks.spawn(self.chat.history.load_earlier())
-            loading.add_done_callback(lambda _: setattr(self, "_is_loading", False))
+        is_wanted = self.transcript.top < NEAR_THE_TOP and self.chat.history.has_earlier
+        if is_wanted and not self._loading.is_running:
+            self._loading.start(self.chat.history.load_earlier())

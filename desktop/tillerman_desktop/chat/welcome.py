@@ -54,7 +54,7 @@ class Welcome(Scrolled):
         title = tr("Temporary chat") if chat.is_temporary else tr("What shall we work on?")
         jobs = []
         if not recent or current:
-            jobs = await first_jobs(chat, self._services)
+            jobs = await first_jobs(chat)
         items = [None, _middle(title, "title"), _middle(hint, "muted")]
         if jobs:
             items += [12, *(row(None, self._suggestion(job), None) for job in jobs)]
@@ -66,7 +66,7 @@ class Welcome(Scrolled):
     async def _project_jobs(self) -> list[str]:
         if not self._chat.plan().workspace:
             return []
-        return await first_jobs(self._chat, self._services)
+        return await first_jobs(self._chat)
 
     def _write(self, text: str) -> None:
         self._field.set_text(text)

@@ -179,9 +179,11 @@ def _note_another_place(chat: ChatSession) -> None:
 
 
 def _place(plan: RunPlan) -> str:
+    """Such as "ollama/qwen3 at ADDRESS in FOLDER as AGENT". Empty without a model."""
     address = plan.expected.address or plan.endpoint().address
     details = {"at": address != "local" and address, "in": plan.workspace, "as": plan.agent_name}
-    return plan.label and plan.label + "".join(f" {k} {v}" for k, v in details.items() if v)
+    said = "".join(f" {word} {detail}" for word, detail in details.items() if detail)
+    return plan.label and plan.label + said
 
 
 def _check_resumable(chat: ChatSession) -> None:
@@ -283,7 +285,7 @@ def _question(approval: Approval, later_calls: int, is_search: bool) -> str:
 
 
 def _answer_of(typed: str, has_later_calls: bool, is_search: bool) -> ApprovalAnswer:
-    """Read what the user typed. Anything that was not offered denies, and is the reason."""
+    """Read what the user typed. What is no word for yes denies, and is the reason."""
     word = typed.lower()
     always = word in ("a", "always")
     with_later = has_later_calls and word == "all"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QApplication, QProgressBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QWidget
 
 from tillerman.core.errors import ConfigError
 from tillerman.core.records import Scope
@@ -21,7 +21,7 @@ from tillerman.system.threads import in_thread
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import column, frame, row
 from tillerman_desktop.ui.sheets import Sheet, choose_paths
-from tillerman_desktop.ui.widgets import Button, Elided, Label, progress_bar
+from tillerman_desktop.ui.widgets import Button, Elided, Label, copy, progress_bar
 from tillerman_desktop.ui.words import tr
 
 
@@ -115,8 +115,8 @@ def _tell(sheet: Sheet, label: Label, text: str) -> None:
 
 
 def _offer_links(sheet: Sheet, below: Label, links: list[tuple[str, str]]) -> None:
-    def copy(link: str) -> None:
-        QApplication.clipboard().setText(link)
+    def copy_link(link: str) -> None:
+        copy(link)
         sheet.status.show_text(tr("Copied. Paste it into your browser."))
 
     block = below.parentWidget()
@@ -124,7 +124,7 @@ def _offer_links(sheet: Sheet, below: Label, links: list[tuple[str, str]]) -> No
     assert layout
     for name, link in links:
         opens = Button(tr("Open"), partial(QDesktopServices.openUrl, QUrl(link))).named(name)
-        copies = Button(tr("Copy the link"), partial(copy, link)).named(name)
+        copies = Button(tr("Copy the link"), partial(copy_link, link)).named(name)
         line = frame(row(Elided(name), None, opens, copies))
         layout.addWidget(line)
         line.show()

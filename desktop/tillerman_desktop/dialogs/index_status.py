@@ -27,9 +27,8 @@ def progress_text(progress: "Progress") -> str:
 
 
 async def show_index(parent: QWidget, services: Services, index: "DocumentIndex") -> None:
-    sheet = Sheet(
-        parent, services.tasks, tr("The index of {}").format(folder_name(index.folder)), 600
-    )
+    title = tr("The index of {}").format(folder_name(index.folder))
+    sheet = Sheet(parent, services.tasks, title, 600)
     state = Label(tr("Looking…"), wrap=True)
     about = tr(
         "It holds a copy of the documents' text, on this machine. Hidden files, links, secrets and "

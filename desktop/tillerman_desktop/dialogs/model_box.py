@@ -55,10 +55,6 @@ class ModelBox(ChoiceBox):
         sheet = Sheet(self, tasks, tr("Use a model that is not listed?"))
         text = tr("This provider lists no model called “{}”. Its full name may be longer.")
         sheet.form.items.append(Label(text.format(one_line(self.name(), 80)), wrap=True))
-
-        async def agree() -> None:
-            """The answer is all that is needed."""
-
-        if not await sheet.ask(agree, tr("Use it anyway")):
+        if not await sheet.confirm(tr("Use it anyway")):
             self.setFocus()
             raise NotYet(tr("Choose a model from the list."))

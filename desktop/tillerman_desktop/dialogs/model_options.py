@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from tillerman.core.config import Effort, ModelOptions
 from tillerman.core.errors import ConfigError
+from tillerman.host.host import Host
 from tillerman.host.settings import Settings
 from tillerman.providers.efforts import of_dialect
 from tillerman.providers.vendors import VENDORS
@@ -37,6 +38,14 @@ def offered_efforts(settings: Settings, label: str, chosen: Effort | None) -> di
         return titles
     offered = (*of_dialect(vendor.dialect), chosen)
     return {effort: title for effort, title in titles.items() if effort in offered}
+
+
+def model_choices(host: Host, *first: str) -> dict[str, str]:
+    """The models for a drop-down list. `first` are listed even if unknown; "" is the default."""
+    choices = {label: label or tr("The app's default") for label in first}
+    for label, title in host.models.known().items():
+        choices[label] = f"{title} ({label.partition('/')[0]})"
+    return choices
 
 
 async def edit_model_options(parent: QWidget, services: Services, label: str) -> None:

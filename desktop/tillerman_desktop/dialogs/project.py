@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from tillerman.host.chats import projects
 from tillerman.store.projects import Project
 from tillerman.tools.titles import in_words, title_of
+from tillerman_desktop.dialogs.model_options import model_choices
 from tillerman_desktop.dialogs.modes import mode_choices
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui.layouts import column, entry, frame
@@ -17,7 +18,6 @@ from tillerman_desktop.ui.words import one_line, tr
 
 async def edit_project(parent: QWidget, services: Services, known: Project | None = None) -> None:
     """Show the form for a known project, or for a new one, which then opens in an empty chat."""
-    host = services.host
     project = known or Project("")
     heading = tr("Project") if known else tr("New project")
     sheet = Sheet(parent, services.tasks, heading, 560)
@@ -36,12 +36,7 @@ async def edit_project(parent: QWidget, services: Services, known: Project | Non
     folder = form.add(line_edit(tr("Folder"), project.folder, tr("Optional")), about, choose)
     instructions = form.add(text_area(tr("Instructions"), project.instructions, 4))
     instructions.setPlaceholderText(tr("What the assistant should know and do in all its chats"))
-    models = {"": tr("The app's default")}
-    if project.model:
-        models[project.model] = project.model
-    for label, title in host.models.known().items():
-        provider = label.partition("/")[0]
-        models[label] = f"{title} ({provider})"
+    models = model_choices(services.host, "", project.model)
     model = form.add(choice_box(tr("Model of new chats"), models, project.model))
     mode = form.add(choice_box(tr("Mode of new chats"), mode_choices(), project.mode))
     tools_off = set(project.tools_off)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QWidget
 
 from tillerman.core.errors import ConfigError, ProviderError, TillermanError
 from tillerman.host.provider_check import check_provider
@@ -16,7 +16,7 @@ from tillerman_desktop.dialogs.model_box import ModelBox
 from tillerman_desktop.services import Services
 from tillerman_desktop.ui import layouts
 from tillerman_desktop.ui.sheets import NotYet, Sheet
-from tillerman_desktop.ui.widgets import Button, Label
+from tillerman_desktop.ui.widgets import Button, Label, copy
 from tillerman_desktop.ui.words import tr
 
 KIND = "openrouter"
@@ -103,7 +103,7 @@ class _Waiting(Sheet):
             self.status.show_text(tr("No browser opened. Copy the link, and paste it into one."))
 
     def _copy_link(self) -> None:
-        QApplication.clipboard().setText(self._url)
+        copy(self._url)
         self.status.show_text(tr("Copied. Paste it into a browser on this computer."))
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QFontInfo
@@ -13,8 +11,7 @@ from PySide6.QtWidgets import QFrame
 from tillerman.core.errors import ConfigError, TillermanError
 from tillerman.core.messages import Source
 from tillerman.documents.loading import MAX_FILE_BYTES
-from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread, in_thread
 from tillerman_desktop.chat.opening import workspace_at
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.preview import reading
@@ -28,7 +25,8 @@ from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Label
 from tillerman_desktop.ui.words import dotted, one_line, tr
 
-T = TypeVar("T")
+_Citation = tuple[Source, str]
+"""A source, and the reply that cites it."""
 
 
 class FilePreview(QFrame):
@@ -66,14 +64,12 @@ class FilePreview(QFrame):
         is_blank = isinstance(self.viewer.content, Pages) and not self.viewer.pages.drawn
         return self._loading.is_running or is_blank
 
-    def show_data(self, data: bytes, name: str, passage: str = "", page: int | None = None) -> None:
-        """Show a file's content, with a passage marked or at a page."""
-        sought = Sought([passage] if passage else [], passage, page)
-        self._start((name, sought, data), name, lambda: data, sought)
+    def show_data(self, data: bytes, name: str) -> None:
+        self._start((name, data), name, lambda: data)
 
     def show_file(self, folder: str, path: str) -> None:
         """Show a file of a folder as it is now. A path that leads outside is refused."""
-        self._start((folder, path), path, partial(self._read, folder, path), Sought())
+        self._start((folder, path), path, partial(self._read, folder, path))
 
     def show_source(self, source: Source, reply: str = "") -> None:
         """Show a cited source, and mark what supports the sentences of `reply` that cite it."""
@@ -102,14 +98,14 @@ class FilePreview(QFrame):
         self._sheet = ""
 
     def _read(self, folder: str, path: str) -> bytes:
-        workspace = workspace_at(self._services, Path(folder))
+        workspace = workspace_at(self._services.host, folder)
         real = workspace.resolve(path)
         if not real.exists():
             raise ConfigError(tr("It is no longer there."))
         return workspace.read(real, MAX_FILE_BYTES)
 
     def _start(
-        self, asked: object, name: str, read: Callable[[], bytes], what: Sought | tuple[Source, str]
+        self, asked: object, name: str, read: Callable[[], bytes], citation: _Citation | None = None
     ) -> None:
         if asked != self._asked:
             self.clear()
@@ -118,14 +114,14 @@ class FilePreview(QFrame):
         self._name = name
         self._may_be_stale = True
         if not self._loading.is_running:  # Starting anew at each call, it might never get there.
-            self._loading.start(self._keep_up(read, what))
+            self._loading.start(self._keep_up(read, citation))
 
-    async def _keep_up(self, read: Callable[[], bytes], what: Sought | tuple[Source, str]) -> None:
+    async def _keep_up(self, read: Callable[[], bytes], citation: _Citation | None) -> None:
         while self._may_be_stale:
             self._may_be_stale = False
-            await self._load(read, what)
+            await self._load(read, citation)
 
-    async def _load(self, read: Callable[[], bytes], what: Sought | tuple[Source, str]) -> None:
+    async def _load(self, read: Callable[[], bytes], citation: _Citation | None) -> None:
         font = QFontInfo(theme.font()).family()
         remark = ""
         try:
@@ -135,11 +131,12 @@ class FilePreview(QFrame):
             if self._shown:
                 self._forget()
                 self._slow.start()
-            if isinstance(what, Sought):
-                content = await _made(partial(reading.content_of, data, self._name, what, font))
+            if citation is None:
+                make = partial(reading.content_of, data, self._name, Sought(), font)
+                content = await in_stoppable_thread(make)
             else:
-                source, reply = what
-                found = await _made(partial(cited, source, reply, data, font))
+                source, reply = citation
+                found = await in_stoppable_thread(cited, source, reply, data, font)
                 content = found.content
                 remark = dotted(source.label, one_line(source.title, 120), found.remark)
         except TillermanError as error:
@@ -184,20 +181,11 @@ class FilePreview(QFrame):
                 self._show(content)
             elif isinstance(content, Pages):
                 read = partial(reading.wording_of, self._data, self._name, Sought())
-                self._show(await _made(read))
+                self._show(await in_stoppable_thread(read))
             else:
                 self._sheet = self.viewer.grid.table.sheet.name
                 draw = partial(reading.pages_of_sheet, self._data, self._name, self._sheet)
-                self._show(await _made(draw))
+                self._show(await in_stoppable_thread(draw))
         except TillermanError:
             self._offer_other_view()
             raise
-
-
-async def _made(work: Callable[[CancellationToken], T]) -> T:
-    """Do blocking work on a thread. Its child process ends if this is cancelled."""
-    token = CancellationToken()
-    try:
-        return await in_thread(work, token)
-    finally:
-        token.cancel()

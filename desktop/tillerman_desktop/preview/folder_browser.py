@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFrame, QListView, QStyle, QStyledItemDelegate, QS
 from tillerman.core.errors import TillermanError
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.files import size_label
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread
 from tillerman.tools.files import browsing
 from tillerman.tools.files.browsing import Entry
 from tillerman.undo.paths import folded
@@ -181,14 +181,11 @@ class FolderBrowser(QFrame):
             self._show([], tr("This chat has no folder."))
             return
         words = folded(self.field.text()).split()
-        token = CancellationToken()
         try:
-            entries = await in_thread(self._listed, words, frozenset(self._opened), token)
+            entries = await in_stoppable_thread(self._listed, words, frozenset(self._opened))
         except TillermanError as error:
             self._show([], str(error))
             return
-        finally:
-            token.cancel()
         note = ""
         if not entries:
             note = tr("No file has such a name.") if words else tr("The folder is empty.")
@@ -199,7 +196,7 @@ class FolderBrowser(QFrame):
     def _listed(
         self, words: Sequence[str], opened: frozenset[str], token: CancellationToken
     ) -> list[Entry]:
-        workspace = workspace_at(self._services, Path(self.folder))
+        workspace = workspace_at(self._services.host, self.folder)
         if not words:
             return browsing.tree(workspace, opened, token)
         files = browsing.files(workspace, token)

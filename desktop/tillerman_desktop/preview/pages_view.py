@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from tillerman.core.errors import TillermanError
 from tillerman.documents.previewing import Box
-from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread
 from tillerman_desktop.preview.content import Pages
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.tasks import Latest, Tasks
@@ -144,22 +143,17 @@ class PagesView(QAbstractScrollArea):
         return dict.fromkeys(stale[:AT_ONCE], pixels)
 
     async def _draw(self) -> None:
-        token = CancellationToken()
-        try:
-            while wanted := self._wanted():
-                try:
-                    images = await in_thread(self.pages.draw, wanted, token)
-                except TillermanError:
-                    images = [QImage()] * len(wanted)
-                seen = self._in_view()
-                kept = range(seen.start - KEPT, seen.stop + KEPT)
-                self.drawn.update(
-                    zip(wanted, zip(wanted.values(), images, strict=True), strict=True)
-                )
-                self.drawn = {at: each for at, each in self.drawn.items() if at in kept}
-                self.viewport().update()
-        finally:
-            token.cancel()
+        while wanted := self._wanted():
+            try:
+                images = await in_stoppable_thread(self.pages.draw, wanted)
+            except TillermanError:
+                images = [QImage()] * len(wanted)
+            for at, image in zip(wanted, images, strict=True):
+                self.drawn[at] = wanted[at], image
+            seen = self._in_view()
+            kept = range(seen.start - KEPT, seen.stop + KEPT)
+            self.drawn = {at: each for at, each in self.drawn.items() if at in kept}
+            self.viewport().update()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         self.viewport().update()

@@ -20,7 +20,7 @@ class TextPane(Transcript):
         services.theme.changed.connect(self.redraw)
 
     def show_text(self, text: Text) -> None:
-        self.splice(0, len(self.rows), text.rows)
+        self.splice(0, text.rows)
         self.go_to(0)
         marked = (at for at, row in enumerate(text.rows) if isinstance(row, TextRow) and row.marked)
         self._bring_into_view(next(marked, 0))

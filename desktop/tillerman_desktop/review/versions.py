@@ -18,8 +18,6 @@ from tillerman_desktop.ui.tasks import Latest
 from tillerman_desktop.ui.widgets import Button
 from tillerman_desktop.ui.words import dotted, moment, tr
 
-DATE = "d MMM yyyy, HH:mm"
-
 
 class VersionsBar(QFrame):
     def __init__(self, services: Services, preview: FilePreview) -> None:
@@ -86,11 +84,11 @@ def _title(version: Version, position: int, run: RunRecord | None, is_current: b
         whose = tr("Before this chat")
     date = ""
     if version.entry.modified:
-        date = moment(version.entry.modified / 1e9, DATE)
+        date = moment(version.entry.modified / 1e9)
     elif run and version.is_before:
-        date = tr("as of {}").format(moment(run.created, DATE))
+        date = tr("as of {}").format(moment(run.created))
     elif run:
-        date = moment(run.created, DATE)
+        date = moment(run.created)
     if is_current:
         whose = dotted(tr("Current"), whose)
     return dotted(f"{position + 1}. {whose}", date, size_label(version.entry.size))

@@ -4,7 +4,8 @@ import glob
 import re
 from dataclasses import dataclass
 
-from tillerman_desktop.ui.words import in_a_list, tr
+from tillerman.core.listing import listed
+from tillerman_desktop.ui.words import tr
 
 SUFFIXES = {
     "pdf": ("pdf",),
@@ -61,7 +62,7 @@ class FileChoice:
             "mail": tr("emails"),
             "text": tr("text files"),
         }
-        files = in_a_list([names[kind] for kind in self.kinds]) or tr("files")
+        files = listed([names[kind] for kind in self.kinds]) or tr("files")
         if self.subfolder:
             return tr("{} in {}").format(files, self.subfolder)
         return files
@@ -72,8 +73,8 @@ def choice_of(pattern: str) -> FileChoice | None:
     found = _PICKABLE.fullmatch(pattern)
     if not found:
         return None
-    listed = (found[2] or found[3] or "").lower()
-    suffixes = set(listed.split(",")) - {""}
+    written = (found[2] or found[3] or "").lower()
+    suffixes = set(written.split(",")) - {""}
     kinds = tuple(kind for kind, its_own in SUFFIXES.items() if suffixes.issuperset(its_own))
     if suffixes != {suffix for kind in kinds for suffix in SUFFIXES[kind]}:
         return None

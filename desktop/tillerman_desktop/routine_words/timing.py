@@ -6,7 +6,8 @@ from typing import Literal
 
 from PySide6.QtCore import QLocale, QTime
 
-from tillerman_desktop.ui.words import in_a_list, tr
+from tillerman.core.listing import listed
+from tillerman_desktop.ui.words import tr
 
 Repeat = Literal["day", "weekdays", "days", "month", "hours", "minutes"]
 HOUR_STEPS = (1, 2, 3, 4, 6, 8, 12)
@@ -55,7 +56,7 @@ class Timing:
                 return tr("Every weekday at {}").format(time)
             case "days":
                 names = [QLocale().dayName(day) for day in self.days]
-                return tr("Every {} at {}").format(in_a_list(names), time)
+                return tr("Every {} at {}").format(listed(names), time)
             case "month" if self.month_day == LAST_DAY:
                 return tr("On the last day of every month at {}").format(time)
             case "month":

@@ -6,21 +6,20 @@ from datetime import datetime
 from cronsim import CronSim, CronSimError
 from PySide6.QtCore import QDate, QLocale
 
+from tillerman.core.listing import listed
 from tillerman.store.routines import Receipt, Routine
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.routine_words.file_kinds import files_in_words
 from tillerman_desktop.routine_words.timing import clock_time, timing_of
 from tillerman_desktop.ui.words import (
+    cost_so_far,
     dollars,
     dotted,
     duration,
-    files_count,
-    in_a_list,
+    few_files,
     one_line,
     tr,
 )
-
-MOST_NAMED = 3
 
 
 def cron_in_words(cron: str) -> str:
@@ -46,9 +45,7 @@ def trigger_in_words(routine: Routine) -> str:
 def expected_in_words(expect: Sequence[str]) -> str:
     if not expect:
         return ""
-    return tr("A run has failed unless it writes {}.").format(
-        escape_controls(in_a_list(list(expect)))
-    )
+    return tr("A run has failed unless it writes {}.").format(escape_controls(listed(expect)))
 
 
 def zone_in_words(zone: str) -> str:
@@ -126,33 +123,20 @@ def times_of(receipt: Receipt) -> str:
         ran = tr("ran at {}").format(clock_time(started.hour, started.minute))
     if receipt.ended is None:
         return dotted(due, ran)
-    return dotted(due, ran, duration(max(receipt.ended - receipt.started, 0)), _cost(receipt))
+    cost = cost_so_far(receipt.cost, receipt.unpriced)
+    return dotted(due, ran, duration(max(receipt.ended - receipt.started, 0)), cost)
 
 
 def files_of(receipt: Receipt) -> str:
     """The files that started a run, and those that it changed."""
     pieces = []
     if receipt.files:
-        pieces.append(tr("Started by {}").format(_named(list(receipt.files))))
+        pieces.append(tr("Started by {}").format(few_files(receipt.files)))
     in_force = sorted(set(receipt.changed) - set(receipt.undone))
     if in_force:
-        pieces.append(tr("Changed {}").format(_named(in_force)))
+        pieces.append(tr("Changed {}").format(few_files(in_force)))
     if receipt.undone:
-        pieces.append(tr("You undid its changes to {}").format(_named(list(receipt.undone))))
+        pieces.append(tr("You undid its changes to {}").format(few_files(receipt.undone)))
     if receipt.session and receipt.ended is not None and not receipt.changed:
         pieces.append(tr("No files changed"))
     return dotted(*pieces)
-
-
-def _named(paths: list[str]) -> str:
-    if len(paths) > MOST_NAMED:
-        return files_count(len(paths))
-    return ", ".join(one_line(path, 60) for path in paths)
-
-
-def _cost(receipt: Receipt) -> str:
-    if not receipt.unpriced:
-        return dollars(receipt.cost)
-    if receipt.cost:
-        return tr("over {}").format(dollars(receipt.cost))
-    return tr("price unknown")

@@ -11,6 +11,7 @@ from tillerman.host.launch import MODEL_FLAGS
 from tillerman.host.routines.due import LEAST_LATENESS
 from tillerman.store.routines import Routine
 from tillerman.tools.titles import server_of, title_of
+from tillerman_desktop.dialogs.model_options import model_choices
 from tillerman_desktop.routines.file_picker import FilePicker
 from tillerman_desktop.ui.layouts import column, frame, row
 from tillerman_desktop.ui.sheets import Form, Sheet, choice_box, number_in, text_area
@@ -33,7 +34,8 @@ class MoreSettings(QFrame):
         super().__init__()
         self._routine = routine
         form = Form()
-        self._model = form.add(choice_box(tr("Model"), _models(host, routine.model), routine.model))
+        models = model_choices(host, routine.model)
+        self._model = form.add(choice_box(tr("Model"), models, routine.model))
         caps = Form()
         self._run_cap = caps.line(tr("Most for one run, in $"), f"{routine.run_cap:g}")
         self._month_cap = caps.line(tr("Most for one month, in $"), f"{routine.month_cap:g}")
@@ -123,13 +125,6 @@ def _cap(field: QLineEdit) -> float:
     if amount is None or not 0 < amount < float("inf"):
         raise ConfigError(tr("{} must be more than 0.").format(field.accessibleName()))
     return amount
-
-
-def _models(host: Host, chosen: str) -> dict[str, str]:
-    models = {chosen: chosen or tr("The app's default")}
-    for label, title in host.models.known().items():
-        models[label] = f"{title} ({label.partition('/')[0]})"
-    return models
 
 
 def _zones(zones: Sequence[str], chosen: str) -> dict[str, str]:

@@ -14,8 +14,8 @@ from tillerman.host.chats.runners import spec_loader
 from tillerman.system.files import write_atomically
 from tillerman.system.threads import import_in_thread, in_thread
 from tillerman.tools.titles import title_of
+from tillerman_desktop.chat.tool_names import full_title, source_title
 from tillerman_desktop.settings.page import Page, heading, hint
-from tillerman_desktop.settings.tool_names import full_title, source_title
 from tillerman_desktop.settings.yaml_editor import YamlEditor
 from tillerman_desktop.ui.layouts import Item, card, entry, row
 from tillerman_desktop.ui.sheets import Form, number_in, text_area

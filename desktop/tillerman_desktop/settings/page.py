@@ -1,6 +1,5 @@
 """The base class of the settings pages."""
 
-import asyncio
 from abc import ABC, abstractmethod
 
 from PySide6.QtWidgets import QWidget
@@ -40,7 +39,7 @@ class Page(ABC):
     async def confirm(self, action: str, consequence: str) -> bool:
         sheet = self.sheet(action, 420)
         sheet.form.items.append(hint(consequence))
-        return await sheet.ask(lambda: asyncio.sleep(0), action.partition(" ")[0])
+        return await sheet.confirm(action.partition(" ")[0])
 
 
 def hint(text: str) -> Label:

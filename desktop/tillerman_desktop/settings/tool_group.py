@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFrame
 from tillerman.tools.mcp.connection import Status
 from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
+from tillerman_desktop.chat.tool_names import source_title, tool_count
 from tillerman_desktop.settings.tool_controls import Chosen, ToolControls, settings_of
-from tillerman_desktop.settings.tool_names import source_title, tool_count
 from tillerman_desktop.settings.tool_row import ToolActions, ToolRow
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.fold import Fold

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 from tillerman.core.errors import ConfigError
 from tillerman.tools.titles import title_of
 from tillerman.tools.tool import Tool
+from tillerman_desktop.chat.tool_names import full_title
 from tillerman_desktop.settings.page import hint
 from tillerman_desktop.settings.tool_controls import Chosen, ToolControls, settings_of
-from tillerman_desktop.settings.tool_names import full_title
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.fold import Fold
 from tillerman_desktop.ui.layouts import clear, column, frame, row

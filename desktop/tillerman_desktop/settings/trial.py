@@ -21,7 +21,6 @@ MOST_SHOWN = 50_000
 
 async def try_tool(page: Page, tool: Tool) -> None:
     sheet = page.sheet(tr("Try “{}”").format(title_of(tool)), 600)
-    folders = page.host.paths
     folder = page.chat.plan().workspace
     sheet.form.items.append(hint(tr("This really runs the tool, with no approval and no undo.")))
     if tool.needs_workspace and folder:
@@ -46,7 +45,7 @@ async def try_tool(page: Page, tool: Tool) -> None:
         if tool.needs_workspace and not folder:
             raise ConfigError(tr("Give the open chat a folder first."))
         workspace = Path(folder) if folder else None
-        off_limits = folders.config, folders.data
+        off_limits = page.host.undo.trackers.off_limits
         context = ToolContext(scope=page.chat.scope, workspace=workspace, off_limits=off_limits)
         result.setPlainText("")
         sheet.status.show_text(tr("Running. Closing this stops it."))

@@ -12,7 +12,7 @@ from tillerman.core.errors import TillermanError
 from tillerman.documents.loading import MAX_FILE_BYTES
 from tillerman.system import worker
 from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import in_thread
+from tillerman.system.threads import in_stoppable_thread
 from tillerman.tools.files.workspace import Workspace
 from tillerman_desktop.ui import theme
 from tillerman_desktop.ui.tasks import Tasks
@@ -64,12 +64,8 @@ class Pictures(QObject):
 
     async def draw(self, recipe: Recipe) -> Picture:
         if recipe not in self._made:
-            token = CancellationToken()
             font = QFontInfo(theme.font()).family()
-            try:
-                self._made[recipe] = await in_thread(_draw, recipe, font, token)
-            finally:
-                token.cancel()
+            self._made[recipe] = await in_stoppable_thread(_draw, recipe, font)
             while sum(each.image.sizeInBytes() + 1000 for each in self._made.values()) > KEPT_BYTES:
                 del self._made[next(iter(self._made))]
         return self._made[recipe]

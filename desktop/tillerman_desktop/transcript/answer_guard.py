@@ -53,11 +53,10 @@ class AnswerGuard(QObject):
         if event.type() == QEvent.Type.Show and watched is self._rows:  # After another chat.
             self._seen = {}
             self._look()
-        is_key = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress
-        if is_key:
-            assert isinstance(event, QKeyEvent)
-            is_key = is_enter(event) or event.key() == Qt.Key.Key_Space
-        if not ((is_key or event.type() in _PRESSES) and watched.property("held")):
+        is_press = event.type() in _PRESSES
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
+            is_press = is_enter(event) or event.key() == Qt.Key.Key_Space
+        if not (is_press and watched.property("held")):
             return False
         for view, sighting in self._seen.items():
             if watched in view.answers:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from tillerman.core.errors import TillermanError
 from tillerman.core.records import Proposal
 from tillerman.system.cancellation import CancellationToken
-from tillerman.system.threads import import_in_thread, in_thread
+from tillerman.system.threads import import_in_thread, in_stoppable_thread
 from tillerman_desktop.plain_text import escape_controls
 from tillerman_desktop.services import Previewer, Services
 from tillerman_desktop.transcript.file_kinds import suffix_of
@@ -160,11 +160,7 @@ class ProposalView(RowView[ProposalRow]):
 
     async def _prepare(self, row: ProposalRow) -> _Prepared:
         if row.proposal not in self._prepared:
-            token = CancellationToken()
-            try:
-                self._prepared[row.proposal] = await in_thread(_prepare, row, token)
-            finally:
-                token.cancel()
+            self._prepared[row.proposal] = await in_stoppable_thread(_prepare, row)
         return self._prepared[row.proposal]
 
     async def _show_whole(self) -> None:

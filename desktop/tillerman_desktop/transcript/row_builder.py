@@ -18,11 +18,9 @@ class _Turn:
 
 
 class RowBuilder:
-    """Builds a chat's rows. `splice` replaces those from one position to another."""
+    """Builds a chat's rows. `splice` replaces those from a position on."""
 
-    def __init__(
-        self, chat: ChatSession, splice: Callable[[int, int, Sequence[Row]], object]
-    ) -> None:
+    def __init__(self, chat: ChatSession, splice: Callable[[int, Sequence[Row]], object]) -> None:
         self._chat = chat
         self._history = chat.history
         self._splice = splice
@@ -102,5 +100,5 @@ class RowBuilder:
             start += len(old[same].rows)
             same += 1
         rows = [row for turn in new[same:] for row in turn.rows]
-        self._splice(start, self._size, rows)
+        self._splice(start, rows)
         self._size = start + len(rows)

@@ -90,9 +90,9 @@ class RowList(QAbstractScrollArea):
         self._ring = None
         super().focusOutEvent(event)
 
-    def splice(self, start: int, stop: int, new: Sequence[Row]) -> None:
-        """Replace the rows from `start` on. `stop` is where the list ends."""
-        old = self.rows[start:stop]
+    def splice(self, start: int, new: Sequence[Row]) -> None:
+        """Replace the rows from `start` on."""
+        old = self.rows[start:]
         same = 0
         for one, other in zip(old, new, strict=False):
             if one is not other:

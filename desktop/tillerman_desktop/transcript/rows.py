@@ -300,7 +300,7 @@ def _drawn_blocks(fragments: Sequence[Fragment]) -> dict[int, Recipe]:
 
 
 def estimated_height(row: Row) -> int:
-    """Guess a row's height without laying it out. Only the scroll bar uses this."""
+    """Guess a row's height without laying it out. It is for the scroll bar and long cards."""
     if isinstance(row, TextRow):
         source = row.fragment.source
         return row.gap + 22 * (1 + source.count("\n") + len(source) // 140)

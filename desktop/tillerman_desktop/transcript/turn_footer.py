@@ -22,11 +22,10 @@ from tillerman_desktop.transcript.message_icons import turn_icons
 from tillerman_desktop.transcript.message_rows import MessageRows
 from tillerman_desktop.transcript.question_rows import question_rows, typed_plan_rows
 from tillerman_desktop.transcript.rows import ButtonRow, FileRow, Row, RowButton, Tone, text_rows
-from tillerman_desktop.ui.words import dotted, files_count, one_line, tr
+from tillerman_desktop.ui.words import dotted, few_files, files_count, one_line, tr
 
 PLAN_LINES = 10
 MOST_CARDS = 6
-MOST_NAMED = 3
 
 
 class TurnFooter:
@@ -323,11 +322,8 @@ def _files_rows(run: str, changes: TurnChanges, is_changing: bool) -> list[Row]:
 
 
 def _partly_undone(files: dict[str, bool]) -> str:
-    undone = [path for path, is_undone in files.items() if is_undone]
-    named = files_count(len(undone))
-    if len(undone) <= MOST_NAMED:
-        named = ", ".join(one_line(printable(path), 60) for path in undone)
-    return tr("Undone: {}").format(named)
+    undone = [printable(path) for path, is_undone in files.items() if is_undone]
+    return tr("Undone: {}").format(few_files(undone))
 
 
 def _changes_in_words(changes: TurnChanges) -> str:

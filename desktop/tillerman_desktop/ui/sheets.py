@@ -139,11 +139,11 @@ class Sheet(QDialog):
 
     def grow(self) -> None:
         """Make room for what an open sheet has gained, as far as the window allows."""
-        body = self.findChild(Scrolled)
-        content = body.widget() if body else None
+        body = self.body
+        content = body.widget()
         room = self.parentWidget()
         layout = self.layout()
-        if not (self.isVisible() and body and content and room and layout):
+        if not (self.isVisible() and content and room and layout):
             return
         layout.activate()
         wanted = max(content.heightForWidth(body.width()), content.minimumSizeHint().height())
@@ -182,6 +182,10 @@ class Sheet(QDialog):
             return await _await_dialog(self)
         finally:
             self._work.cancel()
+
+    async def confirm(self, verb: str, *others: Button) -> bool:
+        """Show a sheet that has nothing to save, and return whether the user chose the verb."""
+        return await self.ask(lambda: asyncio.sleep(0), verb, *others)
 
     def fit(self) -> None:
         """Take the height that the form needs, as far as the window has room for it."""

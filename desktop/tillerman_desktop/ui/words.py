@@ -1,5 +1,6 @@
 """Visible strings: translation, figures, and keeping text from becoming markup."""
 
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from PySide6.QtCore import QCoreApplication, QDateTime, QLocale
@@ -58,6 +59,13 @@ def files_count(count: int) -> str:
     return tr("{:,} files").format(count)
 
 
+def few_files(paths: Sequence[str]) -> str:
+    """Name up to three files, and only count more."""
+    if len(paths) > 3:
+        return files_count(len(paths))
+    return ", ".join(one_line(path, 60) for path in paths)
+
+
 def folder_name(folder: str | PurePath) -> str:
     """A folder's own name. A whole drive has none, and goes by its path."""
     return PurePath(folder).name or str(folder)
@@ -73,14 +81,17 @@ def dollars(cost: float) -> str:
     return f"${cost:.2f}"
 
 
+def cost_so_far(cost: float, is_unpriced: bool) -> str:
+    """A cost. If a part of it has no price, that is only its least."""
+    if not is_unpriced:
+        return dollars(cost)
+    if cost:
+        return tr("over {}").format(dollars(cost))
+    return tr("price unknown")
+
+
 def moment(timestamp: float, form: str = "d MMM yyyy, HH:mm") -> str:
     return QLocale().toString(QDateTime.fromSecsSinceEpoch(int(timestamp)), form)
-
-
-def in_a_list(items: list[str]) -> str:
-    if len(items) < 2:
-        return "".join(items)
-    return tr("{} and {}").format(", ".join(items[:-1]), items[-1])
 
 
 def dotted(*pieces: str) -> str:

@@ -7,10 +7,13 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, TypeVarTuple
+
+from tillerman.system.cancellation import CancellationToken
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -28,6 +31,15 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
 
     threading.Thread(target=work, daemon=True).start()
     return await asyncio.wrap_future(future)
+
+
+async def in_stoppable_thread(function: Callable[[*Ts, CancellationToken], T], *args: *Ts) -> T:
+    """Like `in_thread`, with a token as the last argument. Cancelling the wait cancels that."""
+    token = CancellationToken()
+    try:
+        return await in_thread(lambda: function(*args, token))
+    finally:
+        token.cancel()
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

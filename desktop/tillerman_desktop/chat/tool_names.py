@@ -1,11 +1,11 @@
-"""What the settings call tools and their sources."""
+"""What the Tools sheet and the settings call tools and their sources."""
 
 from tillerman.tools.titles import in_words, server_of, title_of
 from tillerman.tools.tool import Tool
 from tillerman_desktop.ui.words import tr
 
 
-def full_title(tool: Tool) -> str:
+def full_title(tool: Tool | str) -> str:
     """A tool's title, with its server's if it has one: "Get current time, from Time"."""
     if server := server_of(tool):
         return tr("{}, from {}").format(title_of(tool), server)
