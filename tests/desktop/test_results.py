@@ -16,6 +16,7 @@ from tests.support.folders import fill
 from tests.support.previews import cells, drawn, previewed
 from tests.support.script import Raw, Say, call
 from tests.support.waiting import until
+from tillerman.documents import colouring
 from tillerman.host.chats import edits
 from tillerman_desktop.text.document import Writer
 from tillerman_desktop.text.fragments import Splitter, split
@@ -281,10 +282,8 @@ PIECES += ["```python\n", "```perl6\n", "[a]: b\n", "\r\n", "\t", "word " * 150,
 
 async def test_no_reply_freezes_or_breaks_the_renderer(ui):
     typesetter, chance = ui.wiring.services.typesetter, random.Random(1)
-    for language in ("perl6", "python"):
-        list(typesetter.colours("x", language))
-    await until(lambda: not typesetter._making)
     typesetter.formula = lambda *_: None
+    typesetter.colours = lambda code, _: colouring._pieces(code, "python")
     texts = ["".join(chance.choices(PIECES, k=chance.choice([8, 40, 300]))) for _ in range(600)]
     for text in (*HOSTILE, *texts):
         streamed, at = Splitter(), 0
@@ -303,3 +302,14 @@ async def test_no_reply_freezes_or_breaks_the_renderer(ui):
                 <= len(fragment.source)
             )
         await asyncio.sleep(0)
+
+
+async def test_code_that_stalls_its_lexer_stays_plain_and_later_code_is_coloured(ui, monkeypatch):
+    typesetter = ui.wiring.services.typesetter
+    stalling = "(/" + "\\" * 50
+    with monkeypatch.context() as patch:
+        patch.setattr("tillerman_desktop.text.typesetter.COLOURING_SECONDS", 0.5)
+        typesetter.colours(stalling, "perl6")
+        await until(lambda: not typesetter._colouring.is_running)
+    assert typesetter.colours(stalling, "perl6") == [(stalling, "text")]
+    await until(lambda: ["pass", "keyword"] in typesetter.colours("pass", "Python"))

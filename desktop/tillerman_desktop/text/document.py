@@ -86,7 +86,8 @@ class Writer(InlineWriter):
         self._cursor.beginEditBlock()
         if is_code:
             self._block(0, 3)
-            self._code(fragment.body, fragment.language)
+            # Colouring each state of a stream would keep a child process busy.
+            self._code(fragment.body, "" if fragment.is_unfinished else fragment.language)
         elif fragment.kind == "plain":
             self._block(0)
             self._text(fragment.body, self._format())

@@ -51,6 +51,8 @@ class Fragment:
     """The widths in characters of a table's columns, or of the longest line of code so far."""
     least: int = 0
     """The width in characters that a table needs for no word to break."""
+    is_unfinished: bool = False
+    """True for code in which the text ends before the closing fence, as while it streams."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -276,6 +278,7 @@ def _code(lines: _Lines, state: _State) -> tuple[Fragment, _State]:
         body="\n".join(shown),
         first=state.open is None,
         last=closed or left or not line,
+        is_unfinished=not (closed or left or line),
         level=len(state.items),
         widths=(max([*earlier.widths, *(len(each.expandtabs(4)) for each in shown)]),),
     )

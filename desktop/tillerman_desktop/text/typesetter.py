@@ -1,40 +1,32 @@
-"""Code colours and formulas. Slow work runs on a thread, and `ready` signals each result."""
+"""Code colours and formulas. Both are made off the GUI thread, and `ready` signals each result."""
 
 import asyncio
 import math
-import re
-import time
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import suppress
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from PySide6.QtCore import QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from tillerman.system.threads import in_thread
+from tillerman.system import worker
+from tillerman.system.cancellation import CancellationToken
+from tillerman.system.threads import in_stoppable_thread, in_thread
 from tillerman_desktop.text.pictures import Pictures
-from tillerman_desktop.ui.tasks import Tasks
+from tillerman_desktop.ui.tasks import Latest, Tasks
 
 MOST_KEPT = 600
-COLOURING_SECONDS = 0.1
+MOST_WAITING = 24
+"""Blocks of code. Older ones are dropped, and a row that is still in sight asks again."""
+COLOURING_SECONDS = 5
 LONGEST_FORMULA = 3000
-_COLOURS = {
-    "Comment": "muted",
-    "Keyword": "keyword",
-    "Operator.Word": "keyword",
-    "Literal.String": "string",
-    "Literal": "number",
-    "Name.Function": "name",
-    "Name.Class": "name",
-    "Name.Builtin": "name",
-    "Name.Tag": "name",
-    "Name.Decorator": "number",
-    "Name.Attribute": "number",
-}
 _DIFF_COLOURS = {"+": "good", "-": "danger", "@": "muted"}
+
+_Block = tuple[str, str]
+"""Code and its language."""
+_Pieces = Sequence[tuple[str, str]]
+"""The pieces of some code, each with a colour token."""
+_Formula = tuple[str, bool, int, str, float]
 
 
 class Typesetter(QObject):
@@ -43,85 +35,69 @@ class Typesetter(QObject):
     def __init__(self, tasks: Tasks) -> None:
         super().__init__()
         self.misses = 0
-        """How many requests were answered while their lexer or image was still being made."""
+        """How many requests were answered while their colours or image were still being made."""
         self.pictures = Pictures(tasks)
         self.pictures.ready.connect(self.ready)
         self._tasks = tasks
-        self._made: dict[Hashable, Any] = {}
-        self._making: set[Hashable] = set()
+        self._coloured: dict[_Block, _Pieces] = {}
+        self._wanted: list[_Block] = []
+        self._colouring = Latest(tasks)
+        self._formulas: dict[_Formula, QImage | None] = {}
+        self._making: set[_Formula] = set()
         self._one_at_a_time = asyncio.Lock()
 
-    def colours(self, code: str, language: str) -> Iterator[tuple[str, str]]:
-        """Yield the pieces of the code, each with a colour token."""
+    def colours(self, code: str, language: str) -> _Pieces:
+        """The code's pieces. It is one plain piece until a child process has coloured it."""
         if language == "diff":
-            for line in code.splitlines(keepends=True):
-                yield line, _DIFF_COLOURS.get(line[0], "text")
-            return
-        lexer = None
-        if language:
-            lexer = self._get(_lexer, language.lower())
-        if not lexer:
-            yield code, "text"
-            return
-        shown = 0
-        late = time.monotonic() + COLOURING_SECONDS
-        with suppress(Exception):  # What a lexer is slow on, or fails on, stays plain.
-            for _, kind, text in lexer.get_tokens_unprocessed(code + "\n"):
-                if time.monotonic() > late:
-                    break
-                text = text[: len(code) - shown]
-                if code.startswith(text, shown):
-                    shown += len(text)
-                    yield text, _colour_of(str(kind).removeprefix("Token."))
-        yield code[shown:], "text"
+            lines = code.splitlines(keepends=True)
+            return [(line, _DIFF_COLOURS.get(line[0], "text")) for line in lines]
+        block = code, language
+        if language and block not in self._coloured:
+            self.misses += 1
+            if block not in self._wanted:
+                self._wanted = [*self._wanted[1 - MOST_WAITING :], block]
+            if not self._colouring.is_running:
+                self._colouring.start(self._colour_the_wanted())
+        return self._coloured.get(block, [(code, "text")])
 
     def formula(self, tex: str, display: bool, size: int, ink: str, ratio: float) -> QImage | None:
-        if len(tex) > LONGEST_FORMULA:
-            return None
-        image: QImage | None = self._get(_formula, tex, display, size, ink, ratio)
-        return image
-
-    def _get(self, make: Callable[..., Any], *arguments: Hashable) -> Any:
-        if arguments not in self._made:
+        formula = tex, display, size, ink, ratio
+        if len(tex) <= LONGEST_FORMULA and formula not in self._formulas:
             self.misses += 1
-            if arguments not in self._making:
-                self._making.add(arguments)
-                self._tasks.spawn(self._make(make, arguments))
-        return self._made.get(arguments)
+            if formula not in self._making:
+                self._making.add(formula)
+                self._tasks.spawn(self._make(formula))
+        return self._formulas.get(formula)
 
-    async def _make(self, make: Callable[..., Any], arguments: tuple[Hashable, ...]) -> None:
+    async def _colour_the_wanted(self) -> None:
+        while blocks := self._wanted:
+            self._coloured |= await in_stoppable_thread(_coloured, blocks)
+            self._wanted = [each for each in self._wanted if each not in blocks]
+            self._coloured = dict(list(self._coloured.items())[-MOST_KEPT:])
+            self.ready.emit()
+
+    async def _make(self, formula: _Formula) -> None:
         async with self._one_at_a_time:
             try:
-                self._made[arguments] = await in_thread(make, *arguments)
-            except Exception:  # An unknown language or a broken formula is shown as it was written.
-                self._made[arguments] = None
-        self._making.remove(arguments)
-        if len(self._made) > MOST_KEPT:
-            del self._made[next(iter(self._made))]
+                self._formulas[formula] = await in_thread(_formula, *formula)
+            except Exception:  # A broken formula is shown as it was written.
+                self._formulas[formula] = None
+        self._making.remove(formula)
+        if len(self._formulas) > MOST_KEPT:
+            del self._formulas[next(iter(self._formulas))]
         self.ready.emit()
 
 
-def _colour_of(kind: str) -> str:
-    for prefix, colour in _COLOURS.items():
-        if kind.startswith(prefix):
-            return colour
-    return "text"
-
-
-def _lexer(language: str) -> Any:
-    import regex
-    from pygments.lexer import RegexLexerMeta
-    from pygments.lexers import get_lexer_by_name
-
-    def bounded(lexer: Any, pattern: Any, flags: int, state: str) -> Any:
-        """Compile a lexer's rule with `regex`, which unlike `re` takes a time limit."""
-        if not isinstance(pattern, str):
-            pattern = pattern.get()
-        same_flags = sum(getattr(regex, flag.name or "") for flag in re.RegexFlag(flags))
-        return partial(regex.compile(pattern, same_flags).match, timeout=COLOURING_SECONDS / 4)
-
-    setattr(RegexLexerMeta, "_process_regex", bounded)  # noqa: B010
-    return get_lexer_by_name(language)
+def _coloured(blocks: Sequence[_Block], token: CancellationToken) -> dict[_Block, _Pieces]:
+    """Colour the blocks in one child process. If that fails, they all stay plain. This blocks."""
+    request = {"blocks": blocks}
+    try:
+        answer, _ = worker.ask(
+            "tillerman.documents.colouring", request, b"", token, COLOURING_SECONDS
+        )
+    except (worker.WorkerError, OSError):
+        return {(code, language): [(code, "text")] for code, language in blocks}
+    return dict(zip(blocks, answer["blocks"], strict=True))
 
 
 def _formula(tex: str, display: bool, size: int, ink: str, ratio: float) -> QImage | None:
