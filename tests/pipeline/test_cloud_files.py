@@ -93,3 +93,17 @@ async def test_a_fetched_file_is_covered_though_its_stamp_is_the_same(
     await worker.call("python", code="import os; os.remove('far.txt')")
     await worker.undo()
     assert (workspace / "far.txt").read_bytes() == b"otters far"
+
+
+async def test_undo_keeps_the_archive_of_a_deleted_folder_that_it_never_saw_into(
+    worker, workspace, cloud
+):
+    fill(workspace, {"Photos/a.jpg": "otters"})
+    cloud.inodes.add((workspace / "Photos").stat().st_ino)
+    worker.host.sandbox.problem = "Commands cannot be confined on this system."
+    code = "import shutil; shutil.make_archive('all', 'zip', 'Photos'); shutil.rmtree('Photos')"
+    await (await worker.open(workspace)).call("python", code=code)
+    reversal = await worker.undo()
+    assert (workspace / "all.zip").exists()
+    assert reversal.gaps == {"Photos": "deleted; it is only in the cloud"}
+    assert reversal.left == {"all.zip": "it may be all that is left of Photos, which is not back"}

@@ -71,7 +71,7 @@ class _Comparison:
             hidden_by = next((folder for folder in parents if folder in closed), None)
             if hidden_by:  # What cannot be seen is not taken to be absent.
                 self._add_gap(hidden_by, closed[hidden_by])
-            elif _differ(before, after) or (path in closed and not _is_folder(after)):
+            elif _differ(before, after):
                 self._differences[path] = Difference(before, after)
 
     def take_late_ones(self, period: range) -> None:
@@ -92,6 +92,8 @@ class _Comparison:
         for path, difference in list(self._differences.items()):
             before = difference.before
             gap = _gap(path, self._old, before) or _gap(path, self._new, difference.after)
+            if self._is_unseen_and_gone(path, difference):
+                gap = self._old.gaps[path]
             if gap:
                 del self._differences[path]
                 named, why = gap
@@ -180,8 +182,15 @@ class _Comparison:
             return "changed"
         return "deleted"
 
+    def _is_unseen_and_gone(self, path: str, difference: Difference) -> bool:
+        """True if a folder that the scan could not look into has gone, with whatever it held."""
+        was_closed = _is_folder(difference.before) and path in self._old.gaps
+        return was_closed and not _is_folder(difference.after)
+
     def _is_lost(self, path: str, difference: Difference) -> bool:
         """True if a file without a copy was deleted or cut short, and cannot be made again."""
+        if self._is_unseen_and_gone(path, difference):
+            return True
         before = difference.before
         if before is None or before.kind != "file" or before.content:
             return False
