@@ -92,6 +92,19 @@ async def test_an_oversized_result_is_stored_whole_and_can_be_read_on(server, pi
     assert (await store.messages(Scope()))[2].results[0].content == big()
 
 
+async def test_a_page_of_a_long_result_comes_whole_in_any_script(server, pipeline):
+    def big() -> str:
+        return "語" * 5000
+
+    server.script(
+        call("big"),
+        lambda seen: call("read_result", id=re.search(r'id "(\w+)"', seen.last)[1], offset=1000),
+    )
+    await pipeline(big, max_result_tokens=500).run("Go")
+    page = server.requests[2].results[-1]
+    assert page == "語" * 500 + "\n[More follows from offset 1500 of 5000.]"
+
+
 @pytest.mark.parametrize("told", [1000, None])
 async def test_what_cannot_fit_is_an_error_and_no_loop(server, pipeline, told):
     server.window = 1000

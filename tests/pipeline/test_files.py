@@ -158,6 +158,21 @@ async def test_an_unclear_edit_or_move_changes_nothing(use, workspace):
     assert contents(workspace) == before
 
 
+@pytest.mark.parametrize("text", ["one\ntwo", "one\ntwo\n"])
+async def test_reading_past_the_end_does_not_call_a_file_empty(use, workspace, text):
+    fill(workspace, {"a": text})
+    for line in (3, 4):
+        assert await use("read_file", path="a", line=line) == "a has only 2 lines."
+    assert await use("read_file", path="a", line=2, column=9) == "a ends before that column."
+    assert (await use("read_file", path="a", line=2, column=3)).strip() == "o"
+
+
+@pytest.mark.parametrize("suffix", ["docm", "dotx", "xltx", "xlsb", "ppsx", "webp", "TIFF"])
+async def test_text_is_not_saved_under_the_name_of_another_kind(use, workspace, suffix):
+    result = await use("write_file", path=f"a.{suffix}", content="Dear all")
+    assert "cannot be written as text" in result and not os.listdir(workspace)
+
+
 async def test_documents_images_and_long_files_are_read(use, workspace, server):
     files = {
         "a.pdf": samples.pdf("Total 42"),

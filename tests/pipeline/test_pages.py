@@ -455,7 +455,7 @@ async def test_stop_ends_libreoffice_and_leaves_no_files(worker, workspace, tmp_
 
 
 def test_libreoffice_is_found_where_its_installer_puts_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(libreoffice.shutil, "which", lambda *_, **__: None)
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     monkeypatch.setattr(platforms, "LIBREOFFICE_PLACES", ["$PLACE/LibreOffice*/soffice"])
     monkeypatch.setenv("PLACE", str(tmp_path))
     assert not libreoffice.find_libreoffice()

@@ -7,6 +7,7 @@ from tests.support.folders import contents, fill, tree
 from tests.support.script import call
 from tests.support.systems import links
 from tillerman.host.chats.pending import ApprovalAnswer
+from tillerman.tools.files.file_plans import MAX_EDITED_BYTES
 
 
 def restore(path):
@@ -83,3 +84,21 @@ async def test_a_restored_file_has_to_be_read_before_it_is_replaced(worker, work
     fill(workspace, {"a": "A"})
     await (await worker.open(workspace, "auto")).say(delete("a"))
     assert "you have not read" in await worker.say(restore("a"), write("a"))
+
+
+async def test_a_file_that_is_too_large_to_edit_as_text_is_restored(worker, workspace):
+    large = bytes(MAX_EDITED_BYTES + 1)
+    fill(workspace, {"scan.bin": "old", "large.bin": large})
+    await worker.open(workspace, "auto")
+    await worker.say(delete("scan.bin"), call("copy_file", path="large.bin", to="scan.bin"))
+    assert "is as it was" in await worker.say(restore("scan.bin"))
+    assert (workspace / "scan.bin").read_bytes() == b"old"
+
+
+async def test_an_approval_gives_the_sizes_of_a_file_that_is_no_text(worker, workspace):
+    fill(workspace, {"a.bin": bytes(5), "b.bin": bytes(7)})
+    await worker.open(workspace)
+    await worker.say(delete("a.bin"), call("copy_file", path="b.bin", to="a.bin"))
+    assert worker.asked[-1].preview.body == "a.bin: added (7 bytes)"
+    await worker.say(restore("a.bin"))
+    assert worker.asked[-1].preview.body == "a.bin: modified (7 bytes → 5 bytes)"

@@ -10,7 +10,6 @@ from tests.support import samples
 from tests.support.folders import as_ordinary_user, fill
 from tests.support.systems import IS_WINDOWS, needs_program
 from tillerman import ToolContext, ToolError
-from tillerman.tools.files import ripgrep
 from tillerman.tools.files.listing import list_files
 from tillerman.tools.files.searching import search_files
 
@@ -19,7 +18,7 @@ from tillerman.tools.files.searching import search_files
 def search(request, workspace, monkeypatch):
     assert IS_WINDOWS or shutil.which("rg")
     if request.param == "plain":
-        monkeypatch.setattr(ripgrep.shutil, "which", lambda *_, **__: None)
+        monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     return partial(search_files, ToolContext(workspace=workspace))
 
 
@@ -112,3 +111,8 @@ async def test_matches_are_bounded(search, workspace):
     assert "more" not in await search("needle")
     fill(workspace, {"b": "needle"})
     assert (await search("needle")).endswith("a:200: needle\n[There are more. Narrow the search.]")
+
+
+async def test_the_remark_that_a_document_has_no_text_is_no_match(workspace):
+    fill(workspace, {"blank.docx": samples.docx("")})
+    assert await search_files(ToolContext(workspace=workspace), "text") == "No matches."

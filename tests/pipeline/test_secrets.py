@@ -17,7 +17,7 @@ from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.tools.access import FolderContext
 from tillerman.tools.commands.masks import substitutes
 from tillerman.tools.commands.toolchain_secrets import toolchain_secrets
-from tillerman.tools.files import ripgrep, workspace as workspaces
+from tillerman.tools.files import workspace as workspaces
 from tillerman.tools.files.document_plans import check_pictures
 from tillerman.tools.files.workspace import Workspace
 from tillerman.undo import kinds, secret_forms, secrets
@@ -103,7 +103,7 @@ async def test_a_search_names_a_secret_whether_or_not_it_matches(
     worker, workspace, monkeypatch, has_ripgrep
 ):
     if not has_ripgrep:
-        monkeypatch.setattr(ripgrep.shutil, "which", lambda *_, **__: None)
+        monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     fill(workspace, {"chrome.csv": SECRETS["chrome.csv"]})
     await worker.open(workspace, "read-only")
     for pattern in ("zebra", "lion"):

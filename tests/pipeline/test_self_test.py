@@ -109,3 +109,8 @@ async def test_with_a_wrong_profile_each_command_asks(worker, workspace, monkeyp
     await worker.open(workspace, "auto")
     await worker.shell("true")
     assert "could not read a skill" in worker.asked[0].preview.warning
+
+
+async def test_a_self_test_that_does_not_end_says_so(sandbox, monkeypatch):
+    monkeypatch.setattr("tillerman.system.sandbox.sandbox._TEST_SECONDS", 0)
+    assert await sandbox.test() == "Commands cannot be confined: the self-test did not end."

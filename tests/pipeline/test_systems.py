@@ -10,10 +10,14 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.folders import contents, fill
+from tillerman import ConfigError, Message
+from tillerman.core.loaded_skills import skill_document
 from tillerman.host.secrets import Secrets
-from tillerman.system import disk, long_secrets, platforms
+from tillerman.system import disk, long_secrets, platforms, spawn
 from tillerman.system.cancellation import CancellationToken
+from tillerman.tools.access import FolderContext
 from tillerman.tools.commands.output import CommandOutput
+from tillerman.tools.files import ripgrep
 from tillerman.undo.compare import LATE, compare
 from tillerman.undo.copies import Copies
 from tillerman.undo.scan import Scanner
@@ -187,3 +191,35 @@ async def test_another_computer_s_path_is_refused_unseen(worker, workspace, monk
     await worker.open(workspace)
     monkeypatch.setattr(os.path, "realpath", realpath)
     assert "outside" in await worker.call("read_file", path="//elsewhere.invalid/share/a.txt")
+
+
+@pytest.mark.parametrize(
+    "word", [r"C:\Users\O'Brien\a.exe", "C:\\My files\\", '{"path": "C:\\\\a", "b": "it\'s"}', ""]
+)
+def test_on_windows_a_command_is_the_same_after_its_form_has_shown_it(monkeypatch, word):
+    monkeypatch.setattr(platforms, "os", SimpleNamespace(name="nt"))
+    command = ("npx", word, r"D:\plain")
+    assert platforms.split_command(platforms.join_command(command)) == command
+
+
+async def test_on_windows_no_program_is_taken_from_the_current_folder(workspace, monkeypatch):
+    """Python looks there first, and for the command line that is the assistant's folder."""
+    monkeypatch.setattr("shutil.which", lambda name, **_: os.path.join(os.curdir, name))
+    monkeypatch.setattr(spawn, "supervised", lambda command, **_: pytest.fail(command[0]))
+    assert await ripgrep.candidates(workspace, "word") is None
+    with pytest.raises(ConfigError, match="was not found"):
+        spawn.find_program("npx", "")
+    assert spawn.find_program(os.path.join("bin", "server"), "").endswith("server")
+
+
+@only_on_windows
+def test_powershell_is_the_system_s_own():
+    assert os.path.isabs(platforms.shell_command("dir")[0])
+
+
+def test_a_skill_s_folder_that_holds_the_chat_s_is_not_opened(workspace, tmp_path):
+    skills = {"wide": tmp_path.resolve(), "plain": tmp_path.resolve() / "plain"}
+    loaded = Message("user", tuple(skill_document(name, "Steps") for name in skills))
+    access = SimpleNamespace(skills=lambda: skills)
+    context = FolderContext(workspace=workspace, access=access, messages=[loaded])
+    assert context.skill_folders() == [skills["plain"]]

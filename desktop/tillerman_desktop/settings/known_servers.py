@@ -1,9 +1,8 @@
 """Well-known MCP servers that need no account, with the commands that their makers give."""
 
-import shutil
 from dataclasses import dataclass
 
-from tillerman.system.spawn import search_path
+from tillerman.system.spawn import which
 from tillerman.tools.mcp.config import McpServer
 from tillerman_desktop.ui.words import tr
 
@@ -20,7 +19,7 @@ class KnownServer:
         if not self.server.command:
             return ""
         program = self.server.command[0]
-        if shutil.which(program, path=search_path()):
+        if which(program):
             return ""
         return _INSTALLED_WITH[program]
 

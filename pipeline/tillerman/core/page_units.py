@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-SLIDES = ("pptx", "pptm", "potx", "ppsx", "ppt", "odp")
-SHEETS = ("xlsx", "xlsm", "xltx", "xlsb", "xls", "ods")
-PAGES = ("pdf", "docx", "docm", "dotx", "doc", "odt", "rtf")
+SLIDES = ("pptx", "pptm", "potx", "potm", "ppsx", "ppsm", "ppt", "odp")
+SHEETS = ("xlsx", "xlsm", "xltx", "xltm", "xlsb", "xls", "ods")
+PAGES = ("pdf", "docx", "docm", "dotx", "dotm", "doc", "odt", "rtf")
 
 
 def unit_of(name: str) -> Literal["page", "slide", "sheet"]:

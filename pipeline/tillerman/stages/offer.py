@@ -12,6 +12,7 @@ from tillerman.stages import budget, searching
 from tillerman.stages.briefing import is_briefed
 from tillerman.stages.turn import Turn
 from tillerman.tools.modes import in_mode
+from tillerman.tools.text_pages import page_from
 from tillerman.tools.tool import Tool, ToolContext
 
 LOADED = "__loaded_tools"
@@ -130,13 +131,7 @@ async def _read_result(context: ToolContext, /, id: str, offset: int = 0) -> str
     message = next((m for m in reversed(context.messages) if m.id == id and m.results), None)
     if message is None:
         raise ToolError(f"There is no stored result {id!r}.")
-    content = message.results[0].content
-    offset = int(offset)
-    end = offset + context.page_size
-    page = content[offset:end]
-    if end < len(content):
-        page += f"\n[More follows from offset {end} of {len(content)}.]"
-    return page
+    return page_from(message.results[0].content, int(offset), context.page_size)
 
 
 READ_RESULT = Tool(

@@ -27,7 +27,7 @@ from tillerman.system.clock import Clock
 from tillerman.system.threads import in_thread
 from tillerman.tools.access import FolderContext
 from tillerman.tools.commands.change_list import change_notes
-from tillerman.tools.commands.programs import NO_OUTPUT
+from tillerman.tools.commands.output import with_notes
 from tillerman.tools.commands.python import with_saved_images
 from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
@@ -208,10 +208,7 @@ class Call:
         if self._recorder.changes:
             notes += await in_thread(overwriting_notes, self._recorder.changes)
         self._recorder = None  # It refers back to this call, and would keep the run in memory.
-        if not notes:
-            return result
-        text = result.content.removesuffix(NO_OUTPUT).rstrip()
-        return replace(result, content="\n".join([text, *notes]).lstrip())
+        return replace(result, content=with_notes(result.content, notes))
 
     def _error(self, text: str, ending: CallEnding = "failed") -> ToolResult:
         return ToolResult(self.request.id, self.name, text, is_error=True, ending=ending)

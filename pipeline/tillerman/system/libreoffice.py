@@ -2,15 +2,13 @@
 
 import glob
 import os
-import shutil
 
 from tillerman.system import platforms, spawn
 
 
 def find_libreoffice() -> str:
     """The path of LibreOffice's program, or "" if it is not installed."""
-    found = shutil.which("soffice", path=spawn.search_path())
-    if found and os.path.isabs(found):  # Windows also looks in the current folder.
+    if found := spawn.which("soffice"):
         return found
     for pattern in platforms.LIBREOFFICE_PLACES:
         places = glob.glob(os.path.expandvars(os.path.expanduser(pattern)))

@@ -1,6 +1,5 @@
 """Advice on adding a package, which fits the way that the app was installed. It blocks."""
 
-import sys
 from importlib.util import find_spec
 
 from tillerman.system import platforms
@@ -9,7 +8,7 @@ from tillerman.system.features import Feature
 
 def install_command(*packages: str) -> str:
     """The command line that adds ready-built packages to the app's own Python."""
-    python = sys.executable.replace("pythonw.exe", "python.exe")  # The first would print nothing.
+    python = platforms.console_python()
     if find_spec("pip"):
         start = [python, "-m", "pip", "install"]
     else:  # uv leaves pip out of its environments, also those of `uv tool install`.

@@ -1,4 +1,4 @@
-"""All that differs between Linux, macOS and Windows."""
+"""What differs between Linux, macOS and Windows in programs and processes. See also `disk`."""
 
 import os
 import shlex
@@ -44,18 +44,37 @@ LIBREOFFICE_PLACES = (
 
 def split_command(line: str) -> tuple[str, ...]:
     """Split a typed command line into arguments. On Windows a backslash is part of a path."""
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split = True
+    words.commenters = ""
     if os.name == "nt":
-        line = line.replace("\\", "\\\\")
+        words.escape = ""
     try:
-        return tuple(shlex.split(line))
+        return tuple(words)
     except ValueError as error:
         raise ConfigError(f"The command cannot be read: {error}.") from error
 
 
 def join_command(command: Sequence[str]) -> str:
+    """The line that `split_command` reads as these arguments."""
     if os.name == "nt":
-        return subprocess.list2cmdline(command)
+        return " ".join(map(_quoted_for_windows, command))
     return shlex.join(command)
+
+
+def _quoted_for_windows(word: str) -> str:
+    if '"' in word:
+        return shlex.quote(word)
+    if "'" in word or word.split() != [word]:
+        return f'"{word}"'
+    return word
+
+
+def console_python() -> str:
+    """The app's Python. Under pythonw.exe nothing is printed, and each program run flashes up."""
+    if sys.platform == "win32":
+        return os.path.join(os.path.dirname(sys.executable), "python.exe")
+    return sys.executable
 
 
 def find_cpp_runtime() -> None:
@@ -148,7 +167,10 @@ if sys.platform == "win32":
     )
 
     def shell_command(command: str) -> list[str]:
-        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", _PREAMBLE + command]
+        # By its name alone, Windows would first look for it in the chat's folder.
+        windows = os.environ.get("SYSTEMROOT", r"C:\Windows")
+        program = os.path.join(windows, r"System32\WindowsPowerShell\v1.0\powershell.exe")
+        return [program, "-NoProfile", "-NonInteractive", "-Command", _PREAMBLE + command]
 
     def keep_descendants() -> None:
         """Join a job whose processes all end when this one does."""

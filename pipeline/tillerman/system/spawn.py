@@ -80,8 +80,18 @@ def search_path() -> str:
     return os.pathsep.join(dict.fromkeys(filter(os.path.isabs, folders)))
 
 
+def which(name: str, path: str | None = None) -> str:
+    """A program's path, or "". Windows also looks in the current folder, which does not count."""
+    if path is None:
+        path = search_path()
+    found = shutil.which(os.path.expanduser(name), path=path) or ""
+    if os.path.dirname(name) or os.path.isabs(found):
+        return found
+    return ""
+
+
 def find_program(name: str, path: str) -> str:
-    if found := shutil.which(os.path.expanduser(name), path=path):
+    if found := which(name, path):
         return found
     message = f"The program {name!r} was not found. Install it, or give its full path."
     if not os.path.dirname(name):

@@ -8,7 +8,7 @@ from typing import Literal
 from tillerman.core.loaded_skills import loaded_skills
 from tillerman.core.messages import Blocked, Source, new_id
 from tillerman.core.records import FileChange, Scope
-from tillerman.system.sandbox.bounds import home, is_within
+from tillerman.system.sandbox.bounds import home
 from tillerman.system.sandbox.sandbox import Sandbox
 from tillerman.tools.commands.jobs import Jobs
 from tillerman.tools.losses import LossWatch
@@ -76,12 +76,12 @@ class FolderContext(ToolContext):
         if not skills:
             return []
         root = self.workspace.resolve()
-        wider = [home(), str(root), *(str(each.resolve()) for each in self.off_limits)]
+        guarded = [Path(home()), root, *(each.resolve() for each in self.off_limits)]
         found = (skills[name] for name in loaded_skills(self.messages) if name in skills)
         return [
             each
             for each in found
-            if not each.is_relative_to(root) and not any(is_within(w, str(each)) for w in wider)
+            if not each.is_relative_to(root) and not any(w.is_relative_to(each) for w in guarded)
         ]
 
 

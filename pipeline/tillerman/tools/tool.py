@@ -49,7 +49,7 @@ class ToolContext:
     messages: Sequence[Message] = ()
     sees_images: bool = True
     page_size: int = 30_000
-    """Characters that a result can hold without being shortened."""
+    """The bytes of UTF-8 that a result can hold without being shortened."""
     approved: Preview | None = None
     """The preview that the user approved, or would have been shown if approval were needed."""
 

@@ -90,8 +90,16 @@ def describe(change: FileChange, copies: Copies | None = None) -> str:
         new_name = "(deleted)" if is_gone else path
         lines += [f"--- {old_name}", f"+++ {new_name}"]
         return "\n".join([*lines, *_hunks(before, after)])
+    old = old or _planned(change.before)
+    new = new or _planned(change.after)
+    kind = kind_of(replace(change, old=old, new=new))
     states = " → ".join(_state(each) for each in (old, new) if each)
-    return "\n".join([*lines, f"{path}: {kind_of(change)} ({states})"])
+    return "\n".join([*lines, f"{path}: {kind} ({states})"])
+
+
+def _planned(data: bytes | None) -> Entry | None:
+    """A change that is not made yet has its contents, and no entries."""
+    return None if data is None else Entry("file", size=len(data))
 
 
 def _state(entry: Entry) -> str:

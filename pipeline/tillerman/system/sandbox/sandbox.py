@@ -109,8 +109,10 @@ class Sandbox:
             if said and self.has_guard:
                 self.has_guard = False
                 said = await asyncio.wait_for(self._try(), _TEST_SECONDS)
-        except (OSError, TimeoutError) as error:
-            return f"Commands cannot be confined: {error or 'the self-test did not end'}."
+        except TimeoutError:
+            return "Commands cannot be confined: the self-test did not end."
+        except OSError as error:
+            return f"Commands cannot be confined: {error}."
         if not said:
             return ""
         advice = await in_thread(means.advice)

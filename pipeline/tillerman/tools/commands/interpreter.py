@@ -29,13 +29,6 @@ _ENVIRONMENTS = (".venv", "venv", "env")
 _MISSING = re.compile(r"^ModuleNotFoundError: No module named '([\w.]{1,100})'", re.MULTILINE)
 
 
-def executable() -> str:
-    """The app's own Python."""
-    if sys.platform == "win32":  # Under pythonw.exe, each program that a script ran would flash up.
-        return str(Path(sys.executable).with_name("python.exe"))
-    return sys.executable
-
-
 @cache
 def installed() -> str:
     """The libraries that are there, as a list in words."""

@@ -1,11 +1,12 @@
 """A program's output, within bounded memory."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tillerman.system.output_decoding import OutputDecoder
 from tillerman.system.threads import in_thread
 
+NO_OUTPUT = "(No output.)"
 KEPT_CHARACTERS = 100_000
 """How many characters are kept from each end."""
 _NOT_TEXT = re.compile("[\\0\udc80-\udcff]")
@@ -56,3 +57,12 @@ class CommandOutput:
         self._has_escapes = False
         self._has_guesses = False
         return text
+
+
+def with_notes(output: str, notes: Sequence[str]) -> str:
+    """Add notes below a command's output. They take the place of `NO_OUTPUT`."""
+    if not notes:
+        return output
+    if output == NO_OUTPUT:
+        output = ""
+    return "\n".join([output.rstrip(), *notes]).lstrip()

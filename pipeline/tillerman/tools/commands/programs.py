@@ -25,12 +25,12 @@ from tillerman.tools.access import FolderContext
 from tillerman.tools.commands import confinement, interpreter
 from tillerman.tools.commands.boundary_hints import hints
 from tillerman.tools.commands.confinement import ExtraReach
-from tillerman.tools.commands.output import CommandOutput
+from tillerman.tools.commands.jobs import Job
+from tillerman.tools.commands.output import NO_OUTPUT, CommandOutput, with_notes
 from tillerman.tools.commands.proxy import Proxy, host_names
 from tillerman.tools.files.chat_scans import collect_scans
 from tillerman.tools.web import fetching
 
-NO_OUTPUT = "(No output.)"
 LIVE_CHARACTERS = 8000
 LIVE_SECONDS = 0.05
 FIRST_OUTPUT_SECONDS = 1
@@ -79,8 +79,7 @@ async def run_program(context: FolderContext, program: Program) -> str:
     text = output.take()
     if code:
         notes = [f"[Exit code {code}]", *notes]
-    if notes:
-        text = "\n".join([text.rstrip(), *notes]).lstrip()
+    text = with_notes(text, notes)
     if code:
         raise ToolError(text)
     return text or NO_OUTPUT
@@ -104,13 +103,12 @@ async def start_program(context: FolderContext, program: Program, title: str) ->
         untold.extend(changes)
         access.losses.hear(context.scope, changes)
 
-    async def start() -> None:
+    async def start() -> Job:
         further = await recording.in_background(hear)
         assert further.marker
-        access.jobs.start(title, further, partial(work, further.marker.file), untold)
+        return access.jobs.start(title, further, partial(work, further.marker.file), untold)
 
-    await uninterrupted(start())
-    job = access.jobs.all[-1]
+    job = await uninterrupted(start())
     await asyncio.wait([job.task], timeout=FIRST_OUTPUT_SECONDS)
     report = job.report()
     if not job.ending:

@@ -12,10 +12,12 @@ from tillerman.core.messages import Image
 from tillerman.core.records import FileChange, Preview
 from tillerman.core.schemas import object_schema
 from tillerman.documents import loading
+from tillerman.system import platforms
 from tillerman.tools.access import folder_context
 from tillerman.tools.commands import confinement, interpreter
 from tillerman.tools.commands.confinement import ExtraReach
-from tillerman.tools.commands.programs import NO_OUTPUT, Program, run_program, start_program
+from tillerman.tools.commands.output import with_notes
+from tillerman.tools.commands.programs import Program, run_program, start_program
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.titles import subject_of
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
@@ -75,7 +77,7 @@ async def _python(
 ) -> str:
     within = folder_context(context)
     within.shows_images = True
-    command = [interpreter.executable(), "-X", "utf8", "-c", _RUNNER]
+    command = [platforms.console_python(), "-X", "utf8", "-c", _RUNNER]
     variables = {"MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": "1"}
     source = code.encode(errors="replace")
     program = Program(command, ExtraReach(**request), source, variables, has_python=True)
@@ -118,6 +120,5 @@ def with_saved_images(
     names = ", ".join(each.name for each in found)
     if len(paths) > len(found):
         names += f", and {len(paths) - len(found):,} more"
-    note = f"[Saved {names}. The user can see that.]"
-    text = output.text.removesuffix(NO_OUTPUT).rstrip()
-    return replace(output, text=f"{text}\n{note}".lstrip(), images=(*output.images, *found))
+    text = with_notes(output.text, [f"[Saved {names}. The user can see that.]"])
+    return replace(output, text=text, images=(*output.images, *found))

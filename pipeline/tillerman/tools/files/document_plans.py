@@ -1,5 +1,6 @@
 """`write_file` for files that are not text: Markdown becomes a document, and CSV a workbook."""
 
+import re
 from contextlib import suppress
 from functools import partial
 from urllib.parse import unquote
@@ -7,6 +8,7 @@ from urllib.parse import unquote
 from tillerman.core.errors import ConfigError, ToolError
 from tillerman.documents import authoring
 from tillerman.documents.loading import MAX_FILE_BYTES
+from tillerman.documents.readers.kinds import is_comparable
 from tillerman.documents.tables.delimited import parse_table, unfenced
 from tillerman.documents.tables.storing import Storing
 from tillerman.system.cancellation import CancellationToken
@@ -18,22 +20,8 @@ FORMULAS = (
     "Cells that start with = stay text, and are not calculated. "
     "Write their values, or set formulas with edit_workbook."
 )
-_CANNOT_WRITE = (
-    ".doc",
-    ".xls",
-    ".odt",
-    ".ods",
-    ".odp",
-    ".ppt",
-    ".pptm",
-    ".potx",
-    ".epub",
-    ".zip",
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".gif",
-    ".xlsm",
+_NOT_TEXT = re.compile(
+    r"\.(doc|xlsb?|ppt|od[tsp]|epub|zip|png|jpe?g|gif|webp|bmp|tiff?|hei[cf])\Z", re.IGNORECASE
 )
 
 
@@ -42,13 +30,13 @@ def source_of(path: str) -> str:
 
     Raises `ToolError` for a kind of file that cannot be made.
     """
-    if path.lower().endswith(_CANNOT_WRITE):
-        raise ToolError(
-            f"{path} cannot be written as text. Write a .docx, .pdf, .pptx or .xlsx, or use python."
-        )
     for suffix, source in SOURCES.items():
         if path.lower().endswith(suffix):
             return source
+    if is_comparable(path) or _NOT_TEXT.search(path):
+        raise ToolError(
+            f"{path} cannot be written as text. Write a .docx, .pdf, .pptx or .xlsx, or use python."
+        )
     return ""
 
 

@@ -21,7 +21,7 @@ APPROXIMATE = (
 def plan_pdf(workspace: Workspace, path: str, to: str, revisions: bool = False) -> Plan:
     if not to.lower().endswith(".pdf"):
         raise ToolError(f"{to} does not end in .pdf. Give the path of the PDF, with its name.")
-    planned = unchanged(workspace, to)
+    planned = unchanged(workspace, to, MAX_FILE_BYTES)
     if workspace.resolve(path) == workspace.resolve(to):
         raise ToolError("The PDF would replace the file that it is made from. Give another name.")
     layout = _layout(workspace, path, revisions)

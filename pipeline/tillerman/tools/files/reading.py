@@ -19,6 +19,7 @@ from tillerman.tools.files.paging import PagedFile
 from tillerman.tools.files.scratch import scratch_for
 from tillerman.tools.files.seen import mark_shown
 from tillerman.tools.files.workspace import Workspace
+from tillerman.tools.text_pages import fitting
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.undo.paths import printable
 
@@ -130,13 +131,14 @@ def _find(workspace: Workspace, path: str) -> tuple[Path, str]:
 def _span(text: str, path: str, size: int, line: int, last_line: int | None, column: int) -> range:
     """The characters of one page. Its size counts bytes, as the limit of a tool's result does."""
     *skipped, rest = text.split("\n", line - 1)
-    if len(skipped) < line - 1:
-        raise ToolError(f"{path} has only {len(skipped) + 1} lines.")
+    if line > 1 and (len(skipped) < line - 1 or not rest):
+        raise ToolError(f"{path} has only {_line_count(text)} lines.")
+    if column > max(len(rest), 1):
+        raise ToolError(f"{path} ends before that column.")
     if last_line is not None and last_line < line:
         raise ToolError(f"last_line must be {line} or more.")
     start = len(text) - len(rest) + column - 1
-    fitting = text[start : start + size].encode(errors="replace")[:size].decode(errors="ignore")
-    end = start + len(fitting)
+    end = start + len(fitting(text, start, size))
     if last_line:
         count = int(last_line) - line + 1
         parts = rest.split("\n", count)
@@ -158,13 +160,17 @@ def _page(content: Document, span: range, subject: str = "The file") -> str:
     place = f"line {next_line}"
     if next_column > 1:
         place += f" and column {next_column}"
-    lines = text.count("\n")
-    if not text.endswith("\n"):
-        lines += 1
-    note = f"{subject} has {lines:,} lines. To go on, read from {place}."
+    note = f"{subject} has {_line_count(text):,} lines. To go on, read from {place}."
     if content.left_out:
         note += f" Left out: {content.left_out}."
     return f"{text[start:end]}\n[{note}]"
+
+
+def _line_count(text: str) -> int:
+    count = text.count("\n")
+    if text and not text.endswith("\n"):
+        count += 1
+    return count
 
 
 def _preview_read(context: ToolContext, /, path: str, **_: Any) -> Preview:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tillerman.core.errors import ToolError
 from tillerman.core.records import FileChange
+from tillerman.documents.loading import MAX_FILE_BYTES
 from tillerman.documents.readers.kinds import is_comparable
 from tillerman.system.files import size_label
 from tillerman.tools.files import file_plans
@@ -143,7 +144,8 @@ class _Restorer:
         modes = (each.old.mode for each in file.changes if each.old)
         mode = next((each for each in modes if each is not None), None)
         new = replace(old, mode=mode, content=hashlib.sha256(data).hexdigest())
-        return replace(file_plans.unchanged(self._workspace, path), after=data, new=new)
+        change = file_plans.unchanged(self._workspace, path, MAX_FILE_BYTES)
+        return replace(change, after=data, new=new)
 
     def _check_unlinked(self, path: str) -> None:
         if folded(self._workspace.name(self._workspace.resolve(path))) != folded(path):

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,7 +68,7 @@ async def named_like_secrets(start: Path) -> list[str]:
 
 
 async def _run(start: Path, options: list[str]) -> tuple[bytes, bytes] | None:
-    program = await in_thread(lambda: shutil.which("rg", path=spawn.search_path()))
+    program = await in_thread(spawn.which, "rg")
     if not program:
         return None
     command = [program, *_WALKING.split(), *options, "."]

@@ -200,13 +200,11 @@ class _Search:
     def _document(self, file: Path, parsed: loading.Parsed) -> tuple[str, str, Places]:
         read = parsed.content
         assert isinstance(read, Document)
-        text = read.text
+        text = loading.searchable_text(read)
         if parsed.has_unread_scans:
             self._unread_scans += 1
         if read.left_out not in ("", THE_PICTURE):
             self._skipped[self._workspace.name(file)] = f"in part: {read.left_out}"
-        if read.left_out:
-            text = text.rpartition("[Left out: ")[0]
         searched = text
         if self.pattern == self.pattern.translate(_LEVEL):
             searched = text.translate(_LEVEL)  # So that CO2 finds CO₂.

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from tillerman.store.index_file import Passage
+from tillerman.tools.text_pages import fitting
 
 MOST_BYTES = 1200
 LONGEST_HEADER = 300
@@ -80,12 +81,12 @@ def _pages(text: str) -> Iterator[tuple[int | None, str]]:
 
 
 def _end(text: str, start: int, cuts: list[re.Pattern[str]]) -> int:
-    fitting = text[start : start + MOST_BYTES].encode()[:MOST_BYTES].decode(errors="ignore")
-    limit = start + len(fitting)
+    length = len(fitting(text, start, MOST_BYTES))
+    limit = start + length
     if limit == len(text):
         return limit
     for cut in cuts:
-        places = [each.end() for each in cut.finditer(text, start + len(fitting) // 2, limit)]
+        places = [each.end() for each in cut.finditer(text, start + length // 2, limit)]
         if places:
             return min(places, key=lambda at: (zlib.crc32(text[at : at + 32].encode()), -at))
     return limit

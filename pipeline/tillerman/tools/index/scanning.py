@@ -30,7 +30,8 @@ MOST_CHARACTERS = 5_000_000
 """How much of one file is indexed."""
 SETTLED_SECONDS = 2
 """A file that is newer than this could change again without its times showing it."""
-_TEXTS = (".txt", ".md", ".csv", ".tsv")
+_DELIMITED = (".csv", ".tsv")
+_TEXTS = (".txt", ".md", *_DELIMITED)
 _PICTURES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".gif", ".webp", ".tif", ".tiff", ".bmp")
 _OFFICE = (".docx", ".docm", ".pptx", ".pptm", ".odp", ".xlsx", ".xlsm")
 Reading = tuple[IndexedFile, Sequence[Passage] | None]
@@ -126,22 +127,21 @@ class Reader:
         if kinds.holds_key(path, content.text):
             return self._as_secret(replace(file, digest=f"secret {path}"), data)
         self._scans.keep(data)
-        text = content.text.removesuffix(f"[Left out: {content.left_out}.]")
+        text = loading.searchable_text(content)
         left_out = []
         if content.left_out:
             left_out.append(content.left_out)
         if len(text) > MOST_CHARACTERS:
             left_out.append(f"its text after {MOST_CHARACTERS:,} characters")
         is_pdf = kind_of(data[:8192], path) == "pdf"
-        is_csv = path.lower().endswith(_TEXTS[2:])
+        is_csv = path.lower().endswith(_DELIMITED)
         indexed = text[:MOST_CHARACTERS]
         if not is_pdf and (parsed.page_starts or parsed.line_pages):
             places = Places(indexed, parsed.page_starts, line_pages=parsed.line_pages)
             passages = list(passages_on(places.stretches()))
         else:
             passages = list(passages_of(indexed, is_pdf, is_csv))
-        if text.strip() == loading.NO_TEXT:
-            passages = []
+        if content.text and not text:
             file = replace(file, problem=f"has no text. {content.left_out}".strip())
         self._known.add(file.digest)
         return replace(file, left_out="; ".join(left_out)), passages

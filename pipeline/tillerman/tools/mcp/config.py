@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from tillerman.core.errors import ConfigError
 from tillerman.system.platforms import split_command
-from tillerman.system.spawn import SECRET_NAME, search_path
+from tillerman.system.spawn import SECRET_NAME, search_path, which
 
 REDIRECT_URL = "http://localhost:18764/callback"
 """Where a registered client's sign-in returns. Users register it, so it must never change."""
@@ -164,7 +163,7 @@ def as_arguments(command: Sequence[str]) -> tuple[str, ...]:
     path = search_path()
     ends = [space.start() for space in re.finditer(r"\s+", first)]
     for end in (len(first), *ends[:20]):
-        if shutil.which(os.path.expanduser(first[:end]), path=path):
+        if which(first[:end], path):
             return first[:end], *split_command(first[end:]), *rest
     is_path = first[0] not in "\"'" and re.search(r"[/\\]|\$\{", first[: ends[0]])
     if is_path:

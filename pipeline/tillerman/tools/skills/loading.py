@@ -11,6 +11,7 @@ from tillerman.core.schemas import object_schema
 from tillerman.system.decoding import plain_text
 from tillerman.tools.files.workspace import Workspace
 from tillerman.tools.skills.skill import MAX_FILE_BYTES, Skill
+from tillerman.tools.text_pages import page_from
 from tillerman.tools.tool import Tool, ToolContext, ToolOutput
 from tillerman.undo.paths import printable
 
@@ -68,24 +69,13 @@ def _load(
         nearest = ", ".join(get_close_matches(name, names, 10, 0)) or "none"
         raise ToolError(f"There is no skill {name!r}. The nearest: {nearest}.")
     if file and skill.name in loaded and file.lower() != "skill.md":
-        return _page(_file(Workspace(skill.folder), file), offset, context.page_size)
+        return page_from(_file(Workspace(skill.folder), file), offset, context.page_size)
     if offset and skill.name in loaded:
-        return _page(loaded[skill.name].text, offset, context.page_size)
+        return page_from(loaded[skill.name].text, offset, context.page_size)
     body = body_of(skill)
     if loaded.get(skill.name) == body:
         return "That skill is loaded already. Follow its instructions above."
     return ToolOutput(body.text, skill=skill.name)
-
-
-def _page(text: str, offset: int, size: int) -> str:
-    """The text from `offset`, as far as it fits into `size` bytes."""
-    if offset and offset >= len(text):
-        raise ToolError(f"It has only {len(text):,} characters.")
-    page = text[offset : offset + size].encode(errors="replace")[:size].decode(errors="ignore")
-    end = offset + len(page)
-    if end < len(text):
-        page += f"\n[More follows from offset {end} of {len(text)}.]"
-    return page
 
 
 def _file(folder: Workspace, name: str) -> str:
