@@ -11,7 +11,7 @@ from tillerman.core.schemas import object_schema
 from tillerman.core.state import State
 from tillerman.runs.run import Result, Run
 from tillerman.runs.runner import Runner
-from tillerman.stages.tool_call import CallContext
+from tillerman.stages.call_context import CallContext
 from tillerman.tools.tool import Tool, ToolContext
 
 

@@ -3,10 +3,8 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-from tillerman.core.errors import ProviderError
 from tillerman.core.messages import (
     Image,
     Part,
@@ -18,17 +16,15 @@ from tillerman.core.messages import (
     ToolResult,
 )
 from tillerman.core.schemas import is_closed
-from tillerman.providers import llama_cpp
+from tillerman.providers import chat_models, llama_cpp
 from tillerman.providers.dialect import (
     Dialect,
     Fetch,
     Target,
-    can_chat,
     counted,
     data_url,
     joined,
     present,
-    token_count,
 )
 from tillerman.providers.framing import DONE
 from tillerman.providers.history import HistoryEntry
@@ -46,7 +42,6 @@ _STOPS: dict[str | None, StopReason] = {
     "max_output_tokens": "length",
     "content_filter": "refusal",
 }
-_WINDOW_FIELDS = ("context_length", "context_window", "max_context_length", "max_model_len")
 
 
 class ChatReader(TaggedReader):
@@ -220,43 +215,11 @@ class Chat(Dialect):
         )
 
     async def models(self, fetch: Fetch) -> list[ModelInfo]:
-        listed = filter(_is_for_chat, (await fetch("/models"))["data"])
-        newest = sorted(listed, key=lambda entry: -(token_count(entry.get("created")) or 0))
-        return list(map(_listed_model, newest))
+        return await chat_models.listed(fetch)
 
     async def describe(self, fetch: Fetch, model: str) -> ModelInfo:
-        for path, read in (("/../props", _from_llama_cpp), ("/../api/v1/models", _from_lm_studio)):
-            try:
-                if info := read(await fetch(path, own_server=True), model):
-                    return info
-            except (ProviderError, AttributeError, LookupError, TypeError, ValueError) as error:
-                if getattr(error, "retryable", False):  # It is busy while it loads a model.
-                    raise
-        return await super().describe(fetch, model)
-
-
-def _from_llama_cpp(props: Json, model: str) -> ModelInfo | None:
-    native = props.get("chat_template_caps", {}).get("supports_tools", True)
-    settings = props.get("default_generation_settings") or {}
-    if not ("chat_template_caps" in props or settings):
-        return None
-    return ModelInfo(
-        context_window=token_count(settings.get("n_ctx")),
-        tools="native" if native else "text",
-        images=props.get("modalities", {}).get("vision"),
-    )
-
-
-def _from_lm_studio(listed: Json, model: str) -> ModelInfo | None:
-    for entry in listed["models"]:
-        loaded = entry.get("loaded_instances") or []
-        named = [each for each in loaded if each.get("id") == model]
-        if named or entry["key"] == model:
-            # Until the model is loaded, nothing tells which size it will get.
-            sizes = (each["config"].get("context_length") for each in named or loaded)
-            window = min(filter(token_count, sizes), default=None)
-            return ModelInfo("", window, images=(entry.get("capabilities") or {}).get("vision"))
-    return None
+        info = await chat_models.from_own_server(fetch, model)
+        return info or await super().describe(fetch, model)
 
 
 def function_tools(request: Request) -> list[Json]:
@@ -317,31 +280,3 @@ def _assistant_message(parts: list[Part], vendor: Vendor) -> Json:
         if thought or vendor.requires_reasoning:
             message[vendor.reasoning_field] = thought
     return message
-
-
-def _is_for_chat(entry: Json) -> bool:
-    abilities = entry.get("capabilities")
-    if isinstance(abilities, dict) and "completion_chat" in abilities:
-        return bool(abilities["completion_chat"])
-    outputs = (entry.get("architecture") or {}).get("output_modalities")
-    if outputs:
-        return "text" in outputs
-    return can_chat(entry["id"])
-
-
-def _listed_model(entry: Json) -> ModelInfo:
-    abilities = entry.get("capabilities")
-    if not isinstance(abilities, dict):
-        abilities = {}
-    native = abilities.get("function_calling", True)
-    if parameters := entry.get("supported_parameters"):
-        native = "tools" in parameters
-    images = abilities.get("vision")
-    inputs = (entry.get("architecture") or {}).get("input_modalities")
-    if inputs:
-        images = "image" in inputs
-    windows = (token_count(entry.get(name)) for name in _WINDOW_FIELDS)
-    window = next(filter(None, windows), None)
-    info = ModelInfo(entry["id"], window, tools="native" if native else "text", images=images)
-    outputs = (entry.get("architecture") or {}).get("output_modalities") or ()
-    return replace(info, draws="image" in outputs)

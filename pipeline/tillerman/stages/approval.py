@@ -1,4 +1,4 @@
-"""Whether a call may run: its preview, and the user's answer where one is needed."""
+"""The rules of approval: a call's preview, and whether it must ask. `approving` asks."""
 
 import json
 from collections.abc import Mapping

@@ -25,7 +25,10 @@ AFTER_STOP_SECONDS = 1
 
 
 class CallRecorder:
-    """`confirm` asks the user whether to go on despite a warning, and raises if not."""
+    """Has Undo record what one call changes in the folder.
+
+    `confirm` asks the user whether to go on despite a warning, and raises if not.
+    """
 
     def __init__(
         self,

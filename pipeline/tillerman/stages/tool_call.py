@@ -4,20 +4,20 @@ import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
 from tillerman.core.errors import StoreError, TillermanError, ToolError
 from tillerman.core.events import ToolFinished, ToolProgress, ToolStarted
 from tillerman.core.messages import CallEnding, Message, Source, ToolCall, ToolResult
 from tillerman.core.outcome import Halt
-from tillerman.core.records import CallRecord, FileChange, Verdict, call_key
+from tillerman.core.records import CallRecord, FileChange, call_key
 from tillerman.core.state import UNCONFINED_RUN
-from tillerman.runs import waiting
 from tillerman.runs.opening import UNKNOWN
 from tillerman.stages import budget, offer
 from tillerman.stages.approving import Approving, Denied
+from tillerman.stages.call_context import CallContext
 from tillerman.stages.helper_effects import effects_of, note_changes
 from tillerman.stages.recorder import CallRecorder
 from tillerman.stages.turn import Turn
@@ -25,7 +25,6 @@ from tillerman.system import threads
 from tillerman.system.cancellation import Cancelled, mark_retrieved, uninterrupted
 from tillerman.system.clock import Clock
 from tillerman.system.threads import in_thread
-from tillerman.tools.access import FolderContext
 from tillerman.tools.commands.change_list import change_notes
 from tillerman.tools.commands.output import with_notes
 from tillerman.tools.commands.python import with_saved_images
@@ -33,7 +32,6 @@ from tillerman.tools.functions import as_output, invoke
 from tillerman.tools.registry import argument_problem
 from tillerman.tools.tool import (
     Denial,
-    Elicitation,
     PartialApproval,
     Tool,
     ToolOutput,
@@ -47,75 +45,6 @@ BEHIND_QUESTION = (
     "This call was not run, because it came after a question to the user in the same reply. "
     "Read the answer, and call again only if the answer allows it."
 )
-
-
-@dataclass(kw_only=True)
-class CallContext(FolderContext):
-    """The `ToolContext` of a call within a run."""
-
-    call: "Call"
-    asked: int = 0
-    eliciting: asyncio.Lock = field(default_factory=asyncio.Lock)
-    recorded: list[FileChange] = field(default_factory=list)
-
-    def progress(self, text: str) -> None:
-        with suppress(RuntimeError):  # An abandoned thread can outlive the loop.
-            self.call.loop.call_soon_threadsafe(self.call.report, text)
-
-    async def ask(self, question: str) -> str:
-        record = self.call.record
-        answers = record.earlier_answers
-        if record.answer is not None:
-            answers += (record.answer,)
-        self.asked += 1
-        if self.asked <= len(answers):
-            return answers[self.asked - 1]
-        self._tell_callers(question)
-        await self.call.advance(
-            status="asking", question=question, answer=None, earlier_answers=answers
-        )
-        raise Halt("needs_input", question)
-
-    def _tell_callers(self, question: str) -> None:
-        """Note a sub-agent's question on the calls that have started it, which so have asked it."""
-        journal = self.call.turn.tree.journal
-        for run in self.call.turn.run.lineage():
-            if caller := journal.conversation.calls.get(run.record.key):
-                journal.add(replace(caller, question=question))
-
-    async def elicit(self, request: Elicitation) -> dict[str, Any] | None:
-        tree = self.call.turn.tree
-        if tree.elicit is None:
-            tree.notice(f"{request.server} asked for input. Without a window, that is declined.")
-            return None
-        async with self.eliciting:
-            call = self.call
-            # The address of a visit is not stored, since it may hold a secret.
-            form = {"server": request.server, "message": request.message}
-            await call.advance(form={**form, "schema": dict(request.schema)}, verdict=None)
-            try:
-                with call.clock.stopped():
-                    request = replace(request, key=call.key)
-                    answer = await waiting.ask(tree, call.key, tree.elicit, request)
-            finally:
-                if not call.signature:
-                    tree.journal.add(replace(call.record, form=None))
-            await tree.journal.commit()
-        if isinstance(answer, Verdict):
-            answer = answer.values
-        return None if answer is None else dict(answer)
-
-    def cite(self, source: Source) -> str:
-        source = self.call.turn.tree.journal.conversation.labelled(source)
-        self.call.sources[source.label] = source
-        return source.label
-
-    async def record(self, changes: Sequence[FileChange]) -> None:
-        tree = self.call.turn.tree
-        asked = self.approved is not None and self.approved.sensitive
-        recorded = [replace(change, run=tree.root, made=None, asked=asked) for change in changes]
-        self.recorded += recorded
-        await tree.journal.commit(*recorded)
 
 
 class Call:
@@ -171,7 +100,7 @@ class Call:
                 if turn.token.cancelled:
                     return
                 result = self._interrupted(cancel.reason)
-            result = await self._with_losses(result)
+            result = await self._with_effects(result)
             span.failed = result.is_error
             span.result = result.content
         results = [self._finish(result)]
@@ -196,7 +125,7 @@ class Call:
         if not (self.signature or stays_open):
             self._announce(self._finish(self._interrupted("The run was stopped.")))
 
-    async def _with_losses(self, result: ToolResult) -> ToolResult:
+    async def _with_effects(self, result: ToolResult) -> ToolResult:
         """Add what documents have lost and what has changed, also if the call has failed."""
         if result.is_error and self._tool and self._tool.delegates and self._began:
             return replace(result, content=f"{result.content}\n{effects_of(self.turn, self.key)}")
@@ -287,7 +216,7 @@ class Call:
                 raise Denied(_denied(value))
         output = as_output(value)
         if context.shows_images and recorder.changes:
-            return await threads.in_thread(with_saved_images, output, context, recorder.changes)
+            return await in_thread(with_saved_images, output, context, recorder.changes)
         return output
 
     @asynccontextmanager
@@ -359,7 +288,7 @@ class Call:
 
     async def _confirm(self, recorded: list[FileChange], failed: bool) -> None:
         """Mark which of the recorded changes to files were really made."""
-        unmade = await threads.in_thread(never_made, recorded) if failed else set()
+        unmade = await in_thread(never_made, recorded) if failed else set()
         self.turn.tree.journal.add(*(replace(c, made=c.id not in unmade) for c in recorded))
         note_changes(self.turn, (each for each in recorded if each.id not in unmade))
 

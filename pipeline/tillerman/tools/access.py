@@ -21,7 +21,10 @@ MODES: tuple[Mode, ...] = ("read-only", "ask", "auto")
 
 @dataclass(eq=False)
 class FolderAccess:
-    """One chat's or `Folder`'s. A run without one asks, is not confined, and scans no folder."""
+    """The mode and the services that a chat or a `Folder` gives its tools.
+
+    A run without one asks, is not confined, and scans no folder.
+    """
 
     mode: Callable[[], Mode]
     trackers: TrackerPool

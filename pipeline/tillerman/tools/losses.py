@@ -34,8 +34,9 @@ Found = list[tuple[FileChange, Loss]]
 
 
 class LossWatch:
-    """One chat's. What it finds waits until it is taken, once for the model and once for the user.
+    """Checks one chat's rewritten documents for losses.
 
+    What it finds waits until it is taken, once for the model and once for the user.
     `changes_of` gives the stored changes of a run. `changed` is called when a check that began in
     the background has ended.
     """

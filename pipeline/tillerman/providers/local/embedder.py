@@ -17,7 +17,7 @@ IDLE_SECONDS = 120
 
 
 class Embedder:
-    """It has an engine of its own, which neither unloads a chat's model nor is unloaded by one."""
+    """Embeds on an engine of its own, so that it and a chat's model never unload each other."""
 
     def __init__(self, models: LocalModels) -> None:
         self._models = models

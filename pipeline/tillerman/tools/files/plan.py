@@ -9,6 +9,8 @@ from tillerman.documents.authoring import Made
 
 @dataclass(frozen=True, slots=True)
 class Plan:
+    """The changes that a call would make, and what the user and the model are told of them."""
+
     changes: list[FileChange]
     shown: str | None = None
     """What an approval shows, where the changes' own diff would mean nothing to a person."""
