@@ -268,8 +268,7 @@ async def test_a_well_known_server_shows_its_command_and_is_added_by_one_click(
     script = f'#!/bin/sh\n[ "$1" = mcp-server-time ] && exec "{sys.executable}" -m mcp_server_time'
     (tmp_path / "uvx").write_text(f"{script} --local-timezone UTC\n")
     (tmp_path / "uvx").chmod(0o755)
-    for module in ("tillerman.system.spawn", "tillerman_desktop.settings.known_servers"):
-        monkeypatch.setattr(f"{module}.search_path", lambda: str(tmp_path))
+    monkeypatch.setattr("tillerman.system.spawn.search_path", lambda: str(tmp_path))
     await ui.command("Settings: Connectors (MCP)")
     await ui.sees("uvx mcp-server-time")
     assert "Install Node.js first." in ui.text and "Install uv" not in ui.text
