@@ -45,7 +45,7 @@ async def test_a_lowered_digit_in_a_document_is_found_as_it_is_typed(search, wor
 
 
 async def test_large_and_deep_files_are_searched(search, workspace):
-    deep = "d/" * 120 + "deep"
+    deep = "d/" * (50 if IS_WINDOWS else 120) + "deep"  # Windows allows 259 characters in all.
     fill(workspace, {"large": "a line of filler\n" * 700_000 + "needle\n", deep: "needle"})
     assert await search("needle") == f"large:700001: needle\n{deep}:1: needle"
 

@@ -1,10 +1,12 @@
 """What Windows and macOS do otherwise. Where a test can imitate that, it runs on every system."""
 
+import ntpath
 import os
 import stat
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -223,3 +225,53 @@ def test_a_skill_s_folder_that_holds_the_chat_s_is_not_opened(workspace, tmp_pat
     access = SimpleNamespace(skills=lambda: skills)
     context = FolderContext(workspace=workspace, access=access, messages=[loaded])
     assert context.skill_folders() == [skills["plain"]]
+
+
+@pytest.fixture
+def limited_paths(monkeypatch):
+    """Wine takes a path of any length, where Windows answers that there is no such file."""
+    from tillerman.system import windows_files
+
+    def limited(real):
+        def call(*arguments, **options):
+            for path in map(str, arguments[:2]):
+                if len(path) > 259 and not path.startswith("\\\\?\\"):
+                    raise OSError(0, "No such path", path, 3)
+            return real(*arguments, **options)
+
+        return call
+
+    for name in ("stat", "lstat", "scandir", "open", "rename", "replace", "unlink", "utime"):
+        monkeypatch.setattr(os, name, limited(getattr(os, name)))
+    monkeypatch.setattr(ntpath, "_getfinalpathname", limited(ntpath._getfinalpathname))
+    monkeypatch.setattr(windows_files, "_open", limited(windows_files._open))
+    monkeypatch.setattr(disk, "_allows_long_paths", lambda: False)
+
+
+@only_on_windows
+@pytest.mark.parametrize("change", ["os.rename('a' * 99, 'b')", "os.remove(long)"])
+async def test_undo_covers_a_file_whose_path_is_too_long(worker, workspace, limited_paths, change):
+    long = f"{'a' * 99}/{'n' * 160}"
+    unlimited = Path(f"\\\\?\\{workspace}")
+    fill(unlimited, {long: "needle"})
+    await worker.open(workspace)
+    await worker.call("python", code=f"import os\nlong = {str(unlimited / long)!r}\n{change}")
+    reversal = await worker.undo()
+    assert (reversal.left, reversal.gaps, contents(unlimited)) == ({}, {}, {long: b"needle"})
+    for name, arguments in {
+        "read_file": {"path": long},
+        "write_file": {"path": f"{long}2", "content": "x"},
+        "search_files": {"pattern": "needle"},
+        "delete_file": {"path": "a" * 99},
+    }.items():
+        assert disk.TOO_LONG in await worker.call(name, **arguments)
+    assert contents(unlimited) == {long: b"needle"}
+
+
+@only_on_windows
+def test_only_a_long_path_is_given_the_form_that_has_no_limit():
+    name = "n" * 250
+    assert disk.joined("C:\\Tax", "a") == r"C:\Tax\a"
+    assert disk.joined("C:\\Tax", f"a/{name}") == rf"\\?\C:\Tax\a\{name}"
+    assert disk.joined(r"\\office\files", name) == rf"\\?\UNC\office\files\{name}"
+    assert disk.joined(disk.joined("C:\\", name), "a/b") == rf"\\?\C:\{name}\a\b"

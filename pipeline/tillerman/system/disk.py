@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import PurePath, PureWindowsPath
 
 from tillerman.system.finder import clear_view_settings
@@ -14,6 +15,11 @@ from tillerman.system.finder import clear_view_settings
 IS_WINDOWS = sys.platform == "win32"
 HAS_PLACEHOLDERS = sys.platform in ("win32", "darwin")
 IN_THE_CLOUD = "it is only in the cloud"
+TOO_LONG = "its whole path is longer than the 259 characters that Windows allows"
+_LONGEST_PATH = 259
+_LONGEST_PLAIN_PATH = 200
+"""Well short of that, since folders are allowed less, and some characters count as two."""
+_UNLIMITED = "\\\\?\\"
 _CLOUD_ATTRIBUTES = 0x441000
 """Windows: offline, recall on open, and recall on data access."""
 _DATALESS = 0x40000000
@@ -111,6 +117,36 @@ def name_problem(path: str) -> str:
         if part != ".." and part.endswith((".", " ")):
             return "on Windows a name cannot end with a dot or a space"
     return ""
+
+
+def is_too_long(path: AnyPath) -> bool:
+    """True if Windows would answer that there is no such file, only for the path's length."""
+    return IS_WINDOWS and len(os.fspath(path)) > _LONGEST_PATH and not _allows_long_paths()
+
+
+@cache
+def _allows_long_paths() -> bool:
+    """Only an administrator can turn that on."""
+    if sys.platform == "win32":
+        import winreg
+
+        place = r"SYSTEM\CurrentControlSet\Control\FileSystem"
+        with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, place) as key:
+            return bool(winreg.QueryValueEx(key, "LongPathsEnabled")[0])
+    return False
+
+
+def joined(root: str, *names: str) -> str:
+    """A path below an absolute one, in a form that Windows takes at any length. Never show it."""
+    path = os.path.join(root, *names)
+    if sys.platform == "win32" and len(path) > _LONGEST_PLAIN_PATH:
+        path = path.replace("/", "\\")
+        if path.startswith(_UNLIMITED):
+            return path
+        if path.startswith("\\\\"):
+            return f"{_UNLIMITED}UNC{os.path.normpath(path)[1:]}"
+        return _UNLIMITED + os.path.normpath(path)
+    return path
 
 
 def is_on_another_share(path: str, folder: PurePath) -> bool:

@@ -13,6 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from tillerman.system import disk
+
 ANY_PROGRAM = "another program"
 LEFT_OVER = "If it is closed already, open and close it once more, which clears its mark."
 LARGEST_OWNER_FILE = 1024
@@ -53,7 +55,7 @@ def open_among(root: str, paths: Iterable[str], moved: Iterable[str] = ()) -> li
     inside = (each for path in moved for each in islice(_files_in(root, path), MOST_LOOKED_AT))
     found = []
     for path in dict.fromkeys([*paths, *inside]):
-        holder = holder_of(os.path.join(root, path))
+        holder = holder_of(disk.joined(root, path))
         if holder and not os.path.basename(path).startswith(_OWNER_STARTS):
             found.append(OpenFile(path, holder.program, holder.is_locked))
     return found

@@ -1,6 +1,5 @@
 """The changes between two snapshots, in an order in which they can be made, and taken back."""
 
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -143,7 +142,7 @@ class _Comparison:
 
     def _last_change(self, path: str) -> int:
         found = self._new.stats[path]
-        return disk.last_change(os.path.join(self._root, path), found[MODIFIED], found[CHANGED])
+        return disk.last_change(disk.joined(self._root, path), found[MODIFIED], found[CHANGED])
 
     def _candidates(self) -> set[str]:
         old = self._old.stats

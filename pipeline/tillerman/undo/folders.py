@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from tillerman.core.records import FileChange
+from tillerman.system import disk
 from tillerman.undo.paths import parents_of
 from tillerman.undo.switch import remove_if_empty
 from tillerman.undo.trails import is_folder, source_of
@@ -34,7 +35,7 @@ class FolderMoves:
         position = self._positions[change.id]
         while earlier := [m for m in self._above(self._undone, root, path) if m[0] < position]:
             position, move = max(earlier)
-            if move.run != change.run and os.path.lexists(os.path.join(root, move.path)):
+            if move.run != change.run and os.path.lexists(disk.joined(root, move.path)):
                 break  # The move was undone before that turn, which has a folder of its own.
             path = source_of(move) + path.removeprefix(move.path)
         position = self._positions[change.id]

@@ -62,7 +62,7 @@ def list_folder(
     for folder, inode in queue:
         report(len(stats))
         try:
-            entries = _entries(os.path.join(root, folder), inode)
+            entries = _entries(disk.joined(root, folder), inode)
         except OSError as error:
             if not folder:
                 raise
@@ -95,8 +95,10 @@ def _entries(path: str, inode: int) -> list[tuple[str, os.stat_result]]:
         with os.scandir(path if descriptor is None else descriptor) as entries:
             for entry in entries:
                 try:
-                    # On Windows the listing's own figures have no inode.
-                    own = entry.stat(follow_symlinks=False) if descriptor else os.lstat(entry)
+                    if descriptor is None:  # On Windows the listing's own figures have no inode.
+                        own = os.lstat(disk.joined(path, entry.name))
+                    else:
+                        own = entry.stat(follow_symlinks=False)
                 except FileNotFoundError:
                     continue
                 found.append((entry.name, own))

@@ -44,7 +44,7 @@ class Place(NamedTuple):
         return name in os.listdir(folder if self.folder is None else self.folder)
 
     def beside(self, name: str) -> "Place":
-        return Place(os.path.join(os.path.dirname(self.name), name), self.folder)
+        return Place(disk.joined(os.path.dirname(self.name), name), self.folder)
 
 
 @contextmanager
@@ -57,11 +57,11 @@ def place_of(root: str, path: str) -> Iterator[Place]:
     if not {"", ".", ".."}.isdisjoint((*parents, name)):
         raise OSError(errno.EINVAL, "Not a path inside the folder")
     if not HAS_DESCRIPTORS:
-        parent = os.path.join(root, *parents)
+        parent = disk.joined(root, *parents)
         real = os.path.realpath(parent, strict=True)
         if os.path.normcase(real) != os.path.normcase(parent) or not os.path.isdir(real):
             raise NotADirectoryError(errno.ENOTDIR, "Not a folder")
-        yield Place(os.path.join(parent, name))
+        yield Place(disk.joined(parent, name))
         return
     folder = os.open(root, FOLDER_FLAGS)
     try:

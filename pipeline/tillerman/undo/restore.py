@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tillerman.core.errors import ToolError
 from tillerman.core.records import Entry, FileChange
-from tillerman.system import platforms
+from tillerman.system import disk, platforms
 from tillerman.system.cancellation import CancellationToken
 from tillerman.undo.compare import HARD_LINK
 from tillerman.undo.copies import Copies, MissingCopyError
@@ -192,7 +192,7 @@ class Switcher:
         steps = self.steps(change)
         first = steps[0]
         path, expected, wanted = steps[-1]
-        if first.expected and not change.group and _has_log(os.path.join(root, first.path)):
+        if first.expected and not change.group and _has_log(disk.joined(root, first.path)):
             raise Conflict("a program has this database open")
         target = _find(stack, root, path)
         if target is None:
@@ -210,7 +210,7 @@ class Switcher:
             data = self._read(change, wanted)
         put(target, now, wanted, data, _temporary(change))
         if wanted and wanted.kind == "file" and not expected:
-            self.unflushed.append(os.path.join(root, path))
+            self.unflushed.append(disk.joined(root, path))
 
 
 def _check_step(change: FileChange, step: Step, copies: Copies, is_first_at_path: bool) -> None:
@@ -221,7 +221,7 @@ def _check_step(change: FileChange, step: Step, copies: Copies, is_first_at_path
         raise Refused(NO_COPY)
     if path.rpartition("/")[2] == ".git" and is_folder(change):
         states = {each.content if each else "" for each in (expected, wanted)}
-        if state_of_git(os.path.join(change.workspace, path)) not in states:
+        if state_of_git(disk.joined(change.workspace, path)) not in states:
             raise Conflict("git's history or settings have changed since, so it stays")
     elif f"/{path}".endswith("/.git/index") and expected and not change.gap:
         if not _has_index(change, expected, wanted, copies):

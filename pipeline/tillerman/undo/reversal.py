@@ -9,7 +9,7 @@ from functools import cached_property
 
 from tillerman.core.errors import ConfigError
 from tillerman.core.records import Entry, FileChange
-from tillerman.system import platforms
+from tillerman.system import disk, platforms
 from tillerman.undo import in_use
 from tillerman.undo.copies import Copies
 from tillerman.undo.folders import due_where_they_are, needed_again, remove_unneeded_folders
@@ -314,7 +314,7 @@ def _size_of(entry: Entry | None) -> int:
 
 def _exists(root: str, path: str) -> bool:
     try:
-        os.lstat(os.path.join(root, path))
+        os.lstat(disk.joined(root, path))
     except OSError as error:
         return error.errno not in (errno.ENOENT, errno.ENOTDIR)
     return True

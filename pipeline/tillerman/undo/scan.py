@@ -130,7 +130,7 @@ class Scanner:
                 now.contents[path] = last.contents[path]
             elif stat.S_ISLNK(found[MODE]):
                 with suppress(OSError):
-                    now.contents[path] = os.readlink(os.path.join(self.root, path))
+                    now.contents[path] = os.readlink(disk.joined(self.root, path))
             elif stat.S_ISREG(found[MODE]) and path not in now.gaps:
                 gap = uncopied.get(stamp_of(found))
                 if not (is_after and gap) or path in doubtful:
@@ -183,12 +183,12 @@ class Scanner:
         """Copy one file, or note why not. Returns whether it starts like a secret."""
         for _ in range(3):
             try:
-                file = Place(os.path.join(self.root, path)).open()
+                file = Place(disk.joined(self.root, path)).open()
             except OSError as error:
                 stamp = stamp_of(now.stats[path])
                 if path in last.contents and stamp_of(last.stats[path]) == stamp:
                     now.contents[path] = last.contents[path]  # Only its mode has changed.
-                elif holder := holder_of(os.path.join(self.root, path)):
+                elif holder := holder_of(disk.joined(self.root, path)):
                     now.gaps[path] = path, f"it is open in {holder.program}"
                 else:
                     now.gaps[path] = path, f"it cannot be read: {error.strerror}"

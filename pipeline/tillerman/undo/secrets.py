@@ -56,7 +56,7 @@ def judge(path: str, file: BufferedReader) -> Verdict:
 
 def judge_at(root: str, path: str) -> Verdict:
     """Judge a file by its path in a folder. One that is not at hand goes by its name."""
-    whole = os.path.join(root, path)
+    whole = disk.joined(root, path)
     if not disk.is_in_cloud(whole):
         with suppress(OSError), Place(whole).open() as file:
             return judge(path, file)
@@ -102,7 +102,7 @@ def _unjudged(root: str, now: Snapshot, last: Snapshot) -> list[str]:
         is_unread = is_outdated or (is_changed and not was_read)
         if not (is_unread or kinds.is_judged_whole(path)):
             continue
-        if was_read or _is_on_disk(os.path.join(root, path)):
+        if was_read or _is_on_disk(disk.joined(root, path)):
             found.append(path)
     return found
 

@@ -160,6 +160,6 @@ def state_of_git(folder: str) -> str:
     def content(path: str) -> str:
         if not counts_by_content(path):
             return ""
-        return Current(Place(os.path.join(folder, path))).content()
+        return Current(Place(disk.joined(folder, path))).content()
 
     return git_state((path, content(path)) for path in files)

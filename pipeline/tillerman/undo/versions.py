@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from tillerman.core.records import Entry, FileChange
-from tillerman.system import platforms
+from tillerman.system import disk, platforms
 from tillerman.undo.copies import Copies
 from tillerman.undo.paths import make_parents, parents_of, place_of, printable
 from tillerman.undo.switch import Current, put
@@ -57,7 +57,7 @@ def save_beside(root: str, path: str, entry: Entry, note: str, copies: Copies) -
             if now.entry is None:
                 temporary = f".tillerman-{entry.content[:16]}.tmp"
                 put(place, now, entry, copies.read(entry.content), temporary)
-                platforms.flush_to_disk([os.path.join(root, beside)])
+                platforms.flush_to_disk([disk.joined(root, beside)])
                 break
             if now.matches(entry, with_mode=False):
                 break

@@ -1,6 +1,5 @@
 """Telling the files that a routine, its Undo or its Redo has left from the user's. It blocks."""
 
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
@@ -8,6 +7,7 @@ from enum import Enum, auto
 from tillerman.core.records import Entry, FileChange
 from tillerman.host.routines.patterns import Found, Pattern
 from tillerman.store.watches import OwnChange
+from tillerman.system import disk
 from tillerman.undo.listing import CHANGED, MODIFIED, SIZE
 from tillerman.undo.paths import Place, parents_of, printable
 from tillerman.undo.scan import STAMP_NANOSECONDS
@@ -52,7 +52,7 @@ class Authorship:
 
     def of(self, path: str) -> Author:
         """Say who has left the file as it is. It is read only if a record has it at that size."""
-        now = Current(Place(os.path.join(self._tracker.root, path)))
+        now = Current(Place(disk.joined(self._tracker.root, path)))
         authors = set[Author]()
         for entry, own in self._left[printable(path)]:
             if entry and entry.kind == "file" and self._holds(path, now, entry):

@@ -64,6 +64,8 @@ class Workspace:
             raise ToolError(f"{path} is outside the workspace.")
         if self.is_off_limits(real):
             raise ToolError(f"{path} is the app's own data.")
+        if disk.is_too_long(real):
+            raise ToolError(f"{path} cannot be used: {disk.TOO_LONG}. Shorten a name in it.")
         if any(part.is_symlink() for part in (real, *real.parents)):
             raise ToolError(f"{path} is a link that leads in a circle.")
         return real
@@ -135,6 +137,8 @@ class Workspace:
     @contextmanager
     def open(self, real: Path) -> Iterator[BufferedReader]:
         """Open a resolved file. A link that has come in its way since is not followed."""
+        if disk.is_too_long(real):  # It could be opened, but not judged for secrets.
+            raise ConfigError(f"{printable(self.name(real))} cannot be read: {disk.TOO_LONG}.")
         try:
             with place_of(str(self.root), self.name(real)) as place, place.open() as file:
                 yield file
