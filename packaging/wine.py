@@ -29,6 +29,7 @@ SYSTEM_PACKAGES = {
     LINKER: "binutils-mingw-w64-x86-64 mingw64-binutils mingw-w64-binutils",
 }
 """In the form of the tables in bootstrap.py."""
+EXTRAS = ("data", "ocr", "test")
 SHORT_MARK = "short_wine"
 PYTEST = ["-m", "pytest", "-p", "no:pytest-qt", "-W", "ignore:Unknown config option"]
 PYTEST += ["-o", "testpaths=tests/pipeline", "-o", r"cache_dir=C:\pytest"]
@@ -79,13 +80,13 @@ def set_up() -> None:
     """Install the Python and its packages, unless they are there for these pins."""
     inputs = [pinned_uv.PINS, ROOT / "pyproject.toml", Path(windows_python.__file__)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs)).hexdigest()
-    stamp = PYTHON / f"ready-{digest[:16]}"
+    stamp = PYTHON / "-".join(["ready", *EXTRAS, digest[:16]])
     if stamp.exists():
         return
     print(f"Setting up Windows' Python in {FOLDER}.", file=sys.stderr, flush=True)
     run_quietly("wine", "winecfg", "-v", "win10")  # Wine 8 poses as Windows 7.
     os.environ.update(pinned_uv.uv_variables(pinned_uv.pip_settings()))
-    windows_python.fill(PYTHON, ["data", "test"], [str(pinned_uv.uv_program())])
+    windows_python.fill(PYTHON, EXTRAS, [str(pinned_uv.uv_program())])
     sources = [f"Z:{ROOT / name}\n" for name in ("pipeline", "desktop", "resources")]
     (PYTHON / windows_python.SITE / "tillerman.pth").write_text("".join(sources), "cp1252")
     add_random_numbers()

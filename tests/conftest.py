@@ -6,7 +6,6 @@ import inspect
 import logging
 import os
 import runpy
-import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -172,7 +171,7 @@ def played_shell(monkeypatch):
 
     def shell_command(command):
         commands.append(command)
-        return [sys.executable, "-I", "-S", small_shell.__file__, command]
+        return small_shell.shell_command(command)
 
     played = SimpleNamespace(shell_command=shell_command)
     monkeypatch.setattr("tillerman.tools.commands.shell.platforms", played)

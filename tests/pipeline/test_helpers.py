@@ -7,7 +7,6 @@ import pytest
 from tests.support.command import flags, run, started
 from tests.support.folders import fill
 from tests.support.script import Say, call
-from tests.support.systems import bash
 from tests.support.waiting import until
 from tillerman import Pipeline
 from tillerman.agents.helpers import DELEGATE
@@ -149,7 +148,6 @@ async def test_two_helpers_changes_to_one_file_are_both_kept(worker, server, wor
     assert (workspace / "a.txt").read_text() == "X X"
 
 
-@bash
 async def test_the_commands_of_helpers_take_turns(worker, server, workspace):
     await worker.open(workspace)
     script = "mkdir busy && sleep 0.2 && rmdir busy && echo {0} > {0}.txt"

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.folders import fill
 from tests.support.script import call
-from tests.support.systems import bash, modes
+from tests.support.systems import modes
 from tests.support.versions import sales
 from tests.support.waiting import until
 from tillerman import Notice
@@ -78,12 +78,11 @@ async def test_only_the_model_is_told_of_a_file_that_this_turn_has_made(worker, 
     assert not told(worker)
 
 
-@bash
 async def test_many_files_are_summed_up_and_those_past_the_limit_named(worker, folder, monkeypatch):
     monkeypatch.setattr(losses, "MOST_FILES", 8)
     fill(folder, {f"{number}.xlsx": sales() for number in range(9)})
     await worker.open(folder)
-    await worker.shell("for each in *.xlsx; do cp plain.bin $each; done")
+    await worker.shell("; ".join(f"cp plain.bin {each.name}" for each in folder.glob("*.xlsx")))
     [text] = told(worker)
     assert text.count("lost 1 chart") == losses.MOST_NAMED
     assert "3 more files were harmed too." in text

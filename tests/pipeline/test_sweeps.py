@@ -16,7 +16,6 @@ from tests.support import command, folder_scenario, scenario
 from tests.support.cuts import cutting
 from tests.support.cuts.kinds import KINDS
 from tests.support.folders import fill, tree
-from tests.support.systems import posix_only
 from tests.support.waiting import until
 from tillerman import ConfigError, Scope, SqliteStore
 from tillerman.core.events import Saved
@@ -130,7 +129,7 @@ async def kill_at(mark, delay, folder, url):
                 await asyncio.sleep(delay)
                 process.kill()
     process.join()
-    assert marks and process.exitcode in (0, -9)
+    assert marks and process.exitcode in (0, *cutting.KILLED)
     return {id for ids in marks for id in ids}
 
 
@@ -141,7 +140,6 @@ def processes_at(folder):
 
 
 @pytest.mark.parametrize("seed", range(FOLDER_CUTS))
-@posix_only("fork")
 async def test_a_stop_or_a_kill_during_work_in_a_folder(server, tmp_path, home, workspace, seed):
     chance, server.otherwise = random.Random(seed), folder_scenario.model(seed)
     shutil.copy(FIRST / "conversations.db", home)
@@ -216,7 +214,6 @@ def cuts():
 
 
 @pytest.mark.parametrize(("kind", "way", "number"), cuts())
-@posix_only("fork")
 async def test_a_stop_or_a_kill_at_a_step_of_other_work(
     server, tmp_path, record_property, kind, way, number
 ):

@@ -5,6 +5,7 @@ import errno
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -80,16 +81,21 @@ async def test_a_command_is_undone_and_redone_exactly(worker, folder, command):
     await round_trip(worker, folder, before)
 
 
-@bash
 async def test_every_kind_of_tool_is_covered_in_one_turn(worker, folder, host):
+    command = "echo y >> new/deep/file"
+    if IS_WINDOWS:
+        (folder / "link").touch()
+    else:
+        command += "; chmod 600 new/deep/file"
     before = tree(folder)
-    await host.settings.change(["commands", "mark"], CommandSettings("mark", ("touch", "marked")))
+    marking = (sys.executable, "-c", "open('marked', 'w').close()")
+    await host.settings.change(["commands", "mark"], CommandSettings("mark", marking))
     async with shop("stdio") as config:
         await host.servers.save(config)
     await host.servers.settled(120)
     await (await worker.open(folder)).calls(
         ("write_file", {"path": "new/deep/file", "content": "x"}),
-        ("shell", {"command": "echo y >> new/deep/file; chmod 600 new/deep/file"}),
+        ("shell", {"command": command}),
         ("move_files", {"moves": [{"from": "new", "to": "d/moved"}]}),
         ("python", {"code": "open('d/moved/deep/file', 'a').write('z')"}),
         ("append_file", {"path": "a", "content": "more"}),

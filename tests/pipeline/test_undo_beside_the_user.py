@@ -15,7 +15,7 @@ import pytest
 
 from tests.support.folders import contents, fill, fill_the_disk, tree
 from tests.support.script import call
-from tests.support.systems import confined
+from tests.support.systems import IS_WINDOWS
 from tests.support.waiting import until
 from tillerman.host.chats import edits, review, versions
 from tillerman.undo import scan
@@ -123,12 +123,12 @@ async def run_turn(worker, user, chance):
         user.act(chance.choice([0, 0, 1]))
         last = set(contents(user.folder).values())
         calls_left -= 1
-        is_approved = chance.random() < 0.25
+        is_approved = chance.random() < (0.6 if IS_WINDOWS else 0.25)
         if calls_left < 0:
             return "Done."
         if is_approved:
             return call("shell", command=command(chance), may_change=["."])
-        if chance.random() < 0.3:
+        if IS_WINDOWS or chance.random() < 0.3:  # There no command runs unasked.
             return tool_call(chance)
         waiting = "; mkfifo /tmp/wait; echo waiting; read < /tmp/wait; rm /tmp/wait"
         return call("shell", command=command(chance) + waiting)
@@ -166,7 +166,6 @@ def assert_accounted_for(due, reversal, changes):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-@confined
 async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monkeypatch, seed):
     monkeypatch.setattr(scan, "LARGEST_FILE", LIMIT)
     chance = random.Random(seed)
@@ -226,7 +225,6 @@ async def test_no_content_is_lost_whatever_the_user_does(worker, workspace, monk
 
 
 @pytest.mark.parametrize("seed", range(SEEDS // 3))
-@confined
 async def test_after_any_single_files_the_whole_chat_is_still_exact(worker, workspace, seed):
     chance = random.Random(seed)
     fill(workspace, {path: path for path in FILES[:7]})

@@ -8,7 +8,9 @@ import os
 import random
 from functools import cache
 
+from tests.support import small_shell
 from tests.support.script import Say, call
+from tests.support.systems import IS_WINDOWS
 from tillerman import CancellationToken, Scope
 from tillerman.core.events import Saved
 from tillerman.documents import authoring
@@ -19,6 +21,7 @@ from tillerman.host.chats.front_end import FrontEnd
 from tillerman.host.chats.session import ChatSession
 from tillerman.host.host import Host
 from tillerman.host.launch import Launch
+from tillerman.tools.commands import shell
 
 CALLS = {
     "confined": call("shell", command="echo 1 >> effects; rm -r old; sleep 0.02; mv a.txt b.txt"),
@@ -44,7 +47,8 @@ def model(seed):
 
 
 def chat_in(folder, url):
-    launch = Launch(provider="vllm", model="m", base_url=url, mode="auto")
+    allowed = ("shell",) if IS_WINDOWS else ()  # There each command would ask.
+    launch = Launch(provider="vllm", model="m", base_url=url, mode="auto", allow=allowed)
     return ChatSession(
         Host(AppPaths(folder / "home", folder / "home"), launch),
         Scope(session="s"),
@@ -75,4 +79,6 @@ def main(url, folder, pipe):
         await work(chat_in(folder, url), folder, lambda *ids: pipe.send(ids))
         os._exit(0)
 
+    if IS_WINDOWS:
+        shell.platforms = small_shell
     asyncio.run(run())

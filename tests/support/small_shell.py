@@ -1,6 +1,6 @@
 """Plays bash for the tests on Windows, so that their commands are written once.
 
-It is a real process that changes real files, but it knows only `;`, `>`, `>>`, `*`, `$$`,
+It is a real process that changes real files, but it knows only `;`, `&&`, `>`, `>>`, `*`, `$$`,
 `until [ -e FILE ]; do sleep N; done` and the commonest options of the programs below.
 """
 
@@ -42,7 +42,7 @@ def mv(words, options):
     *sources, target = words
     for source in sources:
         is_new_case = source.lower() == target.lower()
-        if os.path.isdir(target) and not is_new_case:
+        if os.path.isdir(target) and not (is_new_case or "T" in options):
             os.replace(source, Path(target, Path(source).name))
         else:
             os.replace(source, target)
@@ -90,12 +90,21 @@ PROGRAMS |= {
     "ln": lambda words, _: os.link(*words),
 }
 """Each takes its arguments and the letters of its options, and returns its output."""
-OPTIONS = {"rm": "rf", "mkdir": "p", "gzip": "k", "head": "c"}
+OPTIONS = {"rm": "rf", "mkdir": "p", "gzip": "kf", "head": "c", "mv": "T"}
 
 
-def steps(command):
+def shell_command(command):
+    """Takes the place of the function of this name in `platforms`."""
+    return [sys.executable, "-I", "-S", __file__, command]
+
+
+def lines(command):
+    return WAIT.sub(r"wait_for \1", command).split(";")
+
+
+def steps(line):
     """Each step's program, the letters of its options, and its other words."""
-    for step in WAIT.sub(r"wait_for \1", command).split(";"):
+    for step in line.split("&&"):
         step = step.replace("\\", "/").replace("$$", str(os.getpid()))
         program, *words = shlex.split(step.strip().removeprefix("exec "))
         options = "".join(word[1:] for word in words if word.startswith("-"))
@@ -103,11 +112,12 @@ def steps(command):
 
 
 def is_known(command):
-    if re.search(r"[|&<({`$]", command.replace("$$", "")):
+    if re.search(r"[|&<({`$]", command.replace("$$", "").replace("&&", "")):
         return False
     return all(
         program in PROGRAMS and set(options) <= set(OPTIONS.get(program, ""))
-        for program, options, _ in steps(command)
+        for line in lines(command)
+        for program, options, _ in steps(line)
     )
 
 
@@ -130,9 +140,10 @@ def run_step(program, options, words):
 
 def main(command):
     has_failed = False
-    for step in steps(command):
+    for line in lines(command):
         try:
-            run_step(*step)
+            for step in steps(line):
+                run_step(*step)
             has_failed = False
         except OSError as error:
             print(error, file=sys.stderr, flush=True)

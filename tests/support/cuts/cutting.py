@@ -12,11 +12,14 @@ from unittest.mock import patch
 
 import psutil
 
+from tests.support.systems import IS_WINDOWS
 from tillerman import CancellationToken
 from tillerman.store.database import Database, Db
 from tillerman.system.cancellation import Cancelled
 
 FILE_CALLS = ("replace", "rename", "link", "unlink", "mkdir", "rmdir", "fsync")
+KILLED = (15, -15) if IS_WINDOWS else (-9,)
+"""The exit codes that psutil's and multiprocessing's kills give."""
 PRELOADED = [
     *(f"tests.support.cuts.{name}" for name in ("cutting", "kinds")),
     *("tests.support.folder_scenario", "tillerman.host.routines.running", "cronsim"),
@@ -107,13 +110,16 @@ async def kill(work, at, delay, tell):
         while True:
             tell(reader.recv())
     process.join()
-    assert process.exitcode in (0, -9)
+    assert process.exitcode in (0, *KILLED)
     return process.exitcode != 0
 
 
 def forked(main, *arguments):
-    """Fork from a process that has loaded the app. `main` is also given a pipe to write to."""
-    forks = multiprocessing.get_context("forkserver")
+    """Fork from a process that has loaded the app. `main` is also given a pipe to write to.
+
+    Windows cannot fork, and starts a new Python.
+    """
+    forks = multiprocessing.get_context("spawn" if IS_WINDOWS else "forkserver")
     forks.set_forkserver_preload(PRELOADED)
     reader, writer = forks.Pipe(duplex=False)
     with writer:
