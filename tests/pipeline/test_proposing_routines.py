@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.script import call
+from tests.support.systems import IS_WINDOWS
 from tillerman.host.routines.routines import Routines
 from tillerman.tools.access import MODES
 from tillerman_desktop.cli.arguments import parse
@@ -57,6 +58,8 @@ async def test_the_printed_command_takes_no_option_from_the_model(worker, worksp
         "propose_routine", name="--mode=auto", prompt=f"{prompt}\U000e0041", on_files="-*.pdf"
     )
     lead, command = capsys.readouterr().err.splitlines()
+    if IS_WINDOWS:  # It is quoted for PowerShell.
+        command = command.replace("''", "'\\''").replace("”", '"')
     arguments, launch = parse(shlex.split(command)[1:])
     assert "proposes a routine" in lead
     assert (arguments.name, arguments.on_files) == ("--mode=auto", "-*.pdf")
