@@ -30,6 +30,8 @@ SYSTEM_PACKAGES = {
 }
 """In the form of the tables in bootstrap.py."""
 EXTRAS = ("data", "ocr", "test")
+RUNTIMES = "ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_1,concrt140,vcomp140"
+"""Microsoft's, which come with the Python. With Wine's own, numpy aborts and the engine stalls."""
 SHORT_MARK = "short_wine"
 PYTEST = ["-m", "pytest", "-p", "no:pytest-qt", "-W", "ignore:Unknown config option"]
 PYTEST += ["-o", "testpaths=tests/pipeline", "-o", r"cache_dir=C:\pytest"]
@@ -49,9 +51,8 @@ def variables() -> dict[str, str]:
         "WINEPREFIX": str(PREFIX),
         "WINEARCH": "win64",
         "WINEDEBUG": "-all",
-        # No download of Mono or Gecko, no menu entries and no debugger. numpy needs functions that
-        # only Microsoft's C runtime has, which comes with the Python.
-        "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;ucrtbase=n,b",
+        # No download of Mono or Gecko, no menu entries and no debugger.
+        "WINEDLLOVERRIDES": f"mscoree,mshtml,winemenubuilder.exe,winedbg.exe=;{RUNTIMES}=n,b",
         "LANG": "C.UTF-8",  # For the names of files. Python's default encoding stays Windows-1252.
     }
 

@@ -6,6 +6,7 @@ import inspect
 import logging
 import os
 import runpy
+import shutil
 from contextlib import AsyncExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,7 +22,7 @@ from tests.support import small_shell
 from tests.support.display import virtual_display
 from tests.support.folders import Worker
 from tests.support.server import Server
-from tests.support.systems import IS_WINDOWS, wine_lacks
+from tests.support.systems import HAS_LINKS, IS_WINDOWS
 from tillerman import Config, HttpProvider, Pipeline
 from tillerman.host.app_paths import AppPaths
 from tillerman.host.host import Host
@@ -99,8 +100,6 @@ def pytest_collection_modifyitems(items):
         is_past_sample = file.startswith(SAMPLED) and file in files_with_a_quick_test
         uses_fixture = not REAL_MODELS.isdisjoint(item.fixturenames)
         loads_model = uses_fixture or item.name.startswith(REAL_MODEL_NAMES)
-        if loads_model:
-            item.add_marker(wine_lacks("a model that is linked into place"))
         if file in SLOW_FILES or is_past_sample or loads_model:
             item.add_marker(pytest.mark.slow)
         if not item.get_closest_marker("slow"):
@@ -283,7 +282,8 @@ def fetch_model(name):
 
 def link_model(home, name):
     (home / "models").mkdir(exist_ok=True)
-    (home / "models" / f"{name}.gguf").symlink_to(fetch_model(name))
+    place = os.symlink if HAS_LINKS else shutil.copyfile
+    place(fetch_model(name), home / "models" / f"{name}.gguf")
 
 
 @pytest.fixture

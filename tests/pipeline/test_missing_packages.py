@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 
 from tests.conftest import ROOT
 from tests.support.folders import fill
+from tests.support.systems import IS_WINE
 from tillerman.core.errors import ConfigError
 from tillerman.core.messages import Image
 from tillerman.documents import images
@@ -103,6 +104,8 @@ async def test_doctor_tells_a_broken_engine_from_an_absent_feature(
     fill(tmp_path, {"xllamacpp.py": "raise ImportError('DLL load failed')"})
     monkeypatch.syspath_prepend(tmp_path)
     block("pandas", "rapidocr", "pi_heif", "re2")
+    if IS_WINE:  # It lacks libraries that Qt needs.
+        monkeypatch.setattr(doctor.platforms, "display", lambda: "")
     found = {each.check: each for each in await doctor._packages(host)}
     engine = found.pop("engine")
     assert engine.state == "broken" and "DLL load failed" in engine.detail

@@ -43,7 +43,7 @@ async def body_of(provider):
 def engine_process():
     children = psutil.Process().children(recursive=True)
     ours = [each for each in children if "local.server" in str(each.cmdline())]
-    return next(each for each in ours if not each.children())
+    return next(each for each in ours if set(each.children()).isdisjoint(ours))
 
 
 async def test_thinking_is_off_for_no_effort_and_bounded_otherwise(qwen):
