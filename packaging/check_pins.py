@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 from environment import PINNED, READY_BUILT, features, name_of, required_packages
+from notice_sources import DATABASE
 from pinned_uv import PINS, ROOT, run_uv
 
 SYSTEMS = {
@@ -16,6 +17,8 @@ SYSTEMS = {
     "linux-x86_64": "x86_64-manylinux_2_34",
 }
 """Each system as the app names it, and as uv does."""
+TOOLS = ["uv", "editables", DATABASE]
+"""What sets up a checkout or builds an installer. hatchling needs the second."""
 OLDEST_MACOS = "14.0"
 PYTHONS = [(3, minor) for minor in range(11, 16)]
 
@@ -37,8 +40,7 @@ def main() -> int:
     os.environ["MACOSX_DEPLOYMENT_TARGET"] = OLDEST_MACOS
     pinned = set(map(name_of, PINS.read_text("utf-8").splitlines()))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    # The last two are uv itself, and what hatchling needs for an editable install.
-    required = [*required_packages("test"), *project["build-system"]["requires"], "uv", "editables"]
+    required = [*required_packages("test"), *project["build-system"]["requires"], *TOOLS]
     used: set[str] = set()
     status = 0
     for system in SYSTEMS:

@@ -13,6 +13,15 @@ _COPYRIGHT = 0
 _FAMILY = 1
 _LICENCE = 13
 _MACINTOSH = 1
+_LICENCES = {
+    "Open Font License": "OFL-1.1",
+    "Apache License, Version 2.0": "Apache-2.0",
+    "GUST Font License": "LicenseRef-scancode-gust-font-1.0",
+    "GPL3+FE": "GPL-3.0-or-later WITH Font-exception-2.0",
+    "DejaVu changes": "LicenseRef-scancode-dejavu-font",
+    "BaKoMa": "LicenseRef-scancode-bakoma-fonts-1995",
+}
+"""A font has no field for its licence's name, so these are the words that known fonts use."""
 
 
 @dataclass(frozen=True, order=True)
@@ -20,6 +29,11 @@ class Font:
     family: str
     copyright: str
     licence: str
+
+    def spdx_expression(self) -> str:
+        """The licences that the font names, or "" if none of them is known."""
+        stated = " ".join(f"{self.copyright} {self.licence}".split())
+        return " AND ".join(name for words, name in _LICENCES.items() if words in stated)
 
 
 def fonts_in(data: bytes) -> Iterator[Font]:

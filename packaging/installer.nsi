@@ -29,6 +29,8 @@ VIAddVersionKey LegalCopyright "MIT licence"
 
 !define MUI_ICON "${PAYLOAD}/tillerman.ico"
 !define MUI_UNICON "${PAYLOAD}/tillerman.ico"
+!define MUI_WELCOMEFINISHPAGE_BITMAP "${PANEL}"
+!define MUI_WELCOMEFINISHPAGE_BITMAP_STRETCH NoStretchNoCrop ; Stretching frays its edges.
 !define MUI_WELCOMEPAGE_TEXT "This installs Tillerman ${VERSION} for you alone.$\n$\nIf you have an earlier version, it is replaced. Your chats and settings are kept."
 !define MUI_FINISHPAGE_RUN
 !define MUI_FINISHPAGE_RUN_FUNCTION Start

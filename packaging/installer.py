@@ -14,9 +14,10 @@ import installer_linux
 import installer_payload
 import installer_windows
 from bootstrap import install_system_packages
-from private_python import ROOT
+from pinned_uv import ROOT
 
 DIST = ROOT / "dist"
+LINUX_TOOLS = {"dpkg-deb": "dpkg dpkg dpkg", "strip": "binutils binutils binutils"}
 
 
 def main(system: str = "", *options: str) -> None:
@@ -32,7 +33,7 @@ def main(system: str = "", *options: str) -> None:
         install_system_packages({"makensis": "nsis mingw64-nsis nsis"}, {})
         built = installer_windows.build(DIST, is_quick=bool(options))
     else:
-        install_system_packages({"dpkg-deb": "dpkg dpkg dpkg"}, {})
+        install_system_packages(LINUX_TOOLS, {})
         built = installer_linux.build(DIST, is_quick=bool(options))
     print(f"Built {built}")
 

@@ -4,11 +4,11 @@ All but our own packages is kept in build/, and made again only when the pins or
 """
 
 import hashlib
-import json
 import os
 import shutil
 import subprocess
 import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import installer_trim
@@ -16,12 +16,20 @@ import notices
 import pinned_uv
 import private_python
 import windows_python
-from private_python import PINS, ROOT, SERIES
+from notice_sources import CondaPackage
+from pinned_uv import PINS, ROOT
+from private_python import SERIES
 
 HERE = ROOT / "packaging"
 BUILD = ROOT / "build" / "installer"
 LOGO = ROOT / "resources" / "tillerman_resources" / "tillerman.svg"
-EXTRAS = ("data", "ocr")
+EXTRAS = {
+    "windows": ("data", "ocr"),
+    "linux": ("data", "ocr"),
+    "mac": (
+        "data",
+    ),  # OCR needs OpenCV, whose build for the Mac holds x264 and more under the GPL.
+}
 PYTHON = f"python={private_python.VERSION}"
 UNIX_SITE = f"lib/python{SERIES}/site-packages"
 UNIX_PLATFORMS = {
@@ -29,6 +37,7 @@ UNIX_PLATFORMS = {
     "mac": ("osx-arm64", "aarch64-apple-darwin", "/Applications/Tillerman.app/Contents/Resources"),
 }
 """Each system's name for conda, its name for uv, and where its Python will be installed."""
+_FOR_DRAWING = ("resvg-py", "pillow")
 UNUSED_CONDA_PACKAGES = {
     *("pip", "setuptools", "wheel", "packaging", "tk", "readline", "ncurses", "tzdata", "zstd"),
     *("ld_impl_linux-64", "libnsl", "libxcrypt", "vc", "_openmp_mutex"),
@@ -65,14 +74,24 @@ def draw_logo(size: int) -> bytes:
     return subprocess.check_output([_build_python(), "-I", "-c", code, LOGO])
 
 
+def draw_panel() -> bytes:
+    """The logo on white as a BMP, in the size of the panel beside NSIS's first page."""
+    code = (
+        "import io, sys, PIL.Image; logo = PIL.Image.open(io.BytesIO(sys.stdin.buffer.read())); "
+        "panel = PIL.Image.new('RGB', (164, 314), 'white'); panel.paste(logo, (30, 24), logo); "
+        "panel.save(sys.stdout.buffer, 'BMP')"
+    )
+    return subprocess.check_output([_build_python(), "-I", "-c", code], input=draw_logo(104))
+
+
 def size_in_kb(folder: Path) -> int:
     return sum(path.lstat().st_size for path in folder.rglob("*")) // 1024
 
 
 def _digest() -> str:
-    recipes = ["installer_payload", "installer_trim", "*notices", "*_python"]
+    recipes = ["installer_payload", "installer_trim", "*notice*", "*_python"]
     files = [file for name in recipes for file in sorted(HERE.glob(f"{name}.py"))]
-    files += [PINS, ROOT / "pyproject.toml", *sorted(notices.TEXTS.iterdir())]
+    files += [PINS, ROOT / "pyproject.toml", notices.ADDITIONS]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in files))
     digest.update(" ".join(sorted(installer_trim.qt_modules())).encode())
     return digest.hexdigest()
@@ -83,32 +102,46 @@ def _make_base(prefix: Path, site: Path, system: str) -> None:
     uv = [str(pinned_uv.uv_program())]
     prefix.parent.mkdir(parents=True, exist_ok=True)
     if system == "windows":
-        windows_python.fill(prefix, EXTRAS, uv)
+        windows_python.fill(prefix, EXTRAS[system], uv)
         installer_trim.remove_matches(prefix, "DLLs/tcl*.dll DLLs/tk*.dll DLLs/zlib1.dll")
-        conda_notices = _sort_conda_packages(prefix)
+        conda_packages = _remove_unused_conda_packages(prefix)
     else:
         conda, platform, place = UNIX_PLATFORMS[system]
         shutil.rmtree(prefix, ignore_errors=True)
         private_python.conda_install(prefix, conda, "--relocate-prefix", place, "--no-pyc", PYTHON)
-        conda_notices = _sort_conda_packages(prefix)
+        conda_packages = _remove_unused_conda_packages(prefix)
         _trim_unix(prefix)
         os.environ["MACOSX_DEPLOYMENT_TARGET"] = "14.0"
-        private_python.install_packages(site, platform, EXTRAS, uv)
+        private_python.install_packages(site, platform, EXTRAS[system], uv)
     installer_trim.trim(prefix, site)
-    notices.write(prefix, site, conda_notices)
+    if system == "linux":
+        installer_trim.strip_symbols(prefix, site)
+    _write_notices(prefix, site, system, conda_packages)
     installer_trim.remove_matches(prefix, "**/__pycache__")
     _compile(prefix, site.parent)
 
 
-def _sort_conda_packages(prefix: Path) -> list[str]:
-    """Remove the unused packages, and return the notices of the others."""
+def _write_notices(prefix: Path, site: Path, system: str, conda: list[CondaPackage]) -> None:
+    gathered = notices.Notices(BUILD / "licences")
+    if system == "windows":
+        gathered.add_windows_programs()
+    for package in conda:
+        gathered.add_conda_package(package)
+    wheels = metadata.distributions(path=[str(site)])
+    for wheel in sorted(wheels, key=lambda each: each.name.lower()):
+        gathered.add_python_package(wheel)
+    (prefix / notices.FILE).write_text(gathered.text(), "utf-8")
+
+
+def _remove_unused_conda_packages(prefix: Path) -> list[CondaPackage]:
+    """Returns the others."""
     kept = []
     for record in sorted(prefix.glob("conda-meta/*.json")):
-        facts = json.loads(record.read_text("utf-8"))
-        if facts["name"] not in UNUSED_CONDA_PACKAGES:
-            kept.append(notices.of_conda_package(record))
+        package = CondaPackage.read(record)
+        if package.name not in UNUSED_CONDA_PACKAGES:
+            kept.append(package)
         else:
-            for name in facts["files"]:
+            for name in package.files:
                 installer_trim.remove(prefix / name)
     return kept
 
@@ -135,10 +168,10 @@ def _build_python() -> str | Path:
     """A Python of the shipped version that runs here, since bytecode differs between versions."""
     folder = BUILD / f"python-{private_python.VERSION}"
     python = folder / "bin" / "python"
-    if not any(folder.glob(f"{UNIX_SITE}/resvg_py*")):
+    if not any(folder.glob(f"{UNIX_SITE}/PIL")):
         shutil.rmtree(folder, ignore_errors=True)
         private_python.conda_install(folder, "", PYTHON)
-        _run_uv("install", "--python", python, "--constraints", PINS.as_uri(), "resvg-py")
+        _run_uv("install", "--python", python, "--constraints", PINS.as_uri(), *_FOR_DRAWING)
     return python
 
 

@@ -2,9 +2,10 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
-from private_python import ROOT
+from pinned_uv import ROOT
 
 _UNUSED_IN_PREFIX = (
     "conda-meta etc include libs share Library Scripts Tools compiler_compat *-conda-* *.pdb "
@@ -19,10 +20,16 @@ _UNUSED_IN_PACKAGES = (
     "bin .lock **/tests win32*/**/test win32*/**/[Dd]emos pythonwin adodbapi isapi *.chm "
     "cv2/opencv_videoio_ffmpeg* onnxruntime/datasets onnxruntime/capi/libonnxruntime.* "
     "onnxruntime/capi/onnxruntime.dll olefile/olefile2.py "
+    "novasvg/bin fontTools/**/*.c "
+    # onnxruntime's tools for converting models, and the two packages that only they import.
+    "onnxruntime/backend onnxruntime/quantization onnxruntime/tools onnxruntime/transformers "
+    "google protobuf-* flatbuffers flatbuffers-* "
     # The newer C++ runtime beside python.exe must serve all: a process loads only one by a name.
     "PySide6/msvcp* PySide6/vc*.dll PySide6/concrt* shiboken6/msvcp* shiboken6/vc*.dll "
     "shiboken6/concrt* PySide6/opengl32sw.dll"
 )
+_WITH_SYMBOLS = "xllamacpp typst kiwisolver fontTools pyclipper"
+"""Packages whose builds for Linux hold megabytes that only a debugger reads."""
 _QT_PLUGINS = re.compile(
     r"(iconengines|imageformats|platformthemes|platforminputcontexts|wayland-decoration-client"
     r"|wayland-shell-integration)/(?!(lib)?(qpdf|qtvirtualkeyboard))"
@@ -35,6 +42,13 @@ def trim(prefix: Path, site: Path) -> None:
     remove_matches(site.parent, _UNUSED_IN_STANDARD_LIBRARY)
     remove_matches(site, _UNUSED_IN_PACKAGES)
     trim_qt(site / "PySide6", qt_modules())
+
+
+def strip_symbols(prefix: Path, site: Path) -> None:
+    """Remove what is there for a debugger from Linux's Python and a few of its libraries."""
+    libraries = [file for name in _WITH_SYMBOLS.split() for file in site.glob(f"{name}/**/*.so")]
+    python = (prefix / "bin" / "python").resolve()
+    subprocess.run(["strip", "--strip-unneeded", python, *libraries], check=True)
 
 
 def qt_modules() -> set[str]:

@@ -23,10 +23,13 @@ def build(dist: Path, is_quick: bool) -> Path:
     (prefix / "command").mkdir(exist_ok=True)
     (prefix / "command" / "tillerman.exe").write_bytes(_command(prefix))
     shutil.copy(HERE / "windows_path.py", prefix)
+    panel = BUILD / "panel.bmp"
+    panel.write_bytes(installer_payload.draw_panel())
     target = dist / f"Tillerman-{installer_payload.version()}-setup.exe"
     values = {
         "VERSION": installer_payload.version(),
         "PAYLOAD": prefix,
+        "PANEL": panel,
         "SIZE": installer_payload.size_in_kb(prefix),
         "TARGET": target,
         "COMPRESS": "off" if is_quick else "auto",

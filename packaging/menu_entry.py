@@ -17,6 +17,8 @@ HERE = Path(__file__).resolve().parent
 LOGO = HERE.parent / "resources" / "tillerman_resources" / "tillerman.svg"
 NAME = "Tillerman (from source)"
 """Not an installer's name, so that neither replaces the other's entry."""
+IDENTITY = "app.tillerman.Tillerman"
+"""The window gives Windows' taskbar the same, so that pinning it pins Tillerman and not Python."""
 ARGUMENTS = ["-P", "-m", "tillerman_desktop"]
 
 
@@ -62,7 +64,7 @@ def write_mac_app(path: Path, command: Sequence[str]) -> None:
     draw_icon(contents / "Resources" / "Tillerman.icns")
     about = {
         "CFBundleName": "Tillerman",
-        "CFBundleIdentifier": "app.tillerman.Tillerman",
+        "CFBundleIdentifier": IDENTITY,
         "CFBundleExecutable": launcher.name,
         "CFBundleIconFile": "Tillerman.icns",
         "CFBundlePackageType": "APPL",
@@ -75,6 +77,7 @@ def write_mac_app(path: Path, command: Sequence[str]) -> None:
 
 def write_shortcut(path: Path) -> None:
     import pythoncom
+    from win32com.propsys import propsys, pscon
     from win32com.shell import shell
 
     icon = Path(sys.prefix, "tillerman.ico")
@@ -86,6 +89,10 @@ def write_shortcut(path: Path) -> None:
     link.SetArguments(" ".join(ARGUMENTS))
     link.SetWorkingDirectory(str(Path.home()))
     link.SetIconLocation(str(icon), 0)
+    properties = link.QueryInterface(propsys.IID_IPropertyStore)
+    identity = propsys.PROPVARIANTType(IDENTITY, pythoncom.VT_LPWSTR)
+    properties.SetValue(pscon.PKEY_AppUserModel_ID, identity)
+    properties.Commit()
     link.QueryInterface(pythoncom.IID_IPersistFile).Save(str(path), 0)
 
 

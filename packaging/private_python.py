@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PINS = ROOT / "packaging" / "pins.txt"
+from pinned_uv import PINS, ROOT
+
 SERIES = "3.11"
 """The Python that the tests run on."""
 VERSION = f"{SERIES}.16"

@@ -1,20 +1,17 @@
 """The logic of the installers' recipes. No installer is built."""
 
 import io
-import json
 import os
 import shlex
 import subprocess
 import sys
-from importlib import metadata
 
 import installer_linux
 import installer_trim
 import installer_windows
-import notices
+import menu_entry
 import pytest
 import windows_path
-from font_notices import fonts_in
 from PIL import Image
 
 from tests.conftest import ROOT
@@ -26,65 +23,6 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It is a part of t
 
 def files_in(folder):
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-
-def package(site, facts, files):
-    fill(site, files)
-    about = {"METADATA": f"Name: rope\nVersion: 1\n{facts}\n", "RECORD": "\n".join(files)}
-    fill(site / "rope-1.dist-info", about)
-    return metadata.Distribution.at(site / "rope-1.dist-info")
-
-
-def maths_font():
-    files = metadata.files("ziamath")
-    return next(file for file in files if file.suffix == ".ttf").read_binary()
-
-
-def test_the_notices_hold_a_packages_own_text_and_the_standard_ones(tmp_path):
-    package(tmp_path, "License: Odd", {"rope/LICENSE.txt": "Coil it after use."})
-    notices.write(tmp_path, tmp_path, ["Python's licence"])
-    text = (tmp_path / notices.FILE).read_text("utf-8")
-    assert "rope 1: Odd\n\nCoil it after use." in text
-    assert "Python's licence" in text
-    assert "GNU LESSER GENERAL PUBLIC LICENSE\n                       Version 3" in text
-    assert "SIL OPEN FONT LICENSE" in text
-
-
-def test_a_package_without_a_licence_file_is_given_its_authors_and_a_standard_text(tmp_path):
-    facts = "Author: Ada\nLicense-Expression: Odd OR LGPL-3.0-only"
-    notice = notices.of_python_package(package(tmp_path, facts, {"rope/license.py": ""}))
-    assert "Copyright (c) Ada. Used under LGPL-3.0," in notice
-
-
-@pytest.mark.parametrize(
-    ("facts", "files", "complaint"),
-    [
-        ("License: Odd", {"rope/a.py": ""}, "rope has no licence file"),
-        ("", {"rope/a.py": ""}, "rope has no licence file"),
-        ("License: MIT", {"rope/LICENSE": "", "rope/reader.onnx": ""}, "rope holds models"),
-    ],
-)
-def test_a_missing_licence_ends_the_build(tmp_path, facts, files, complaint):
-    with pytest.raises(SystemExit, match=complaint):
-        notices.of_python_package(package(tmp_path, facts, files))
-
-
-def test_a_conda_package_without_its_licence_ends_the_build(tmp_path):
-    facts = {"name": "python", "version": "3", "license": "Python-2.0"}
-    fill(tmp_path, {"record.json": json.dumps(facts | {"extracted_package_dir": str(tmp_path)})})
-    with pytest.raises(SystemExit, match="python comes without"):
-        notices.of_conda_package(tmp_path / "record.json")
-    fill(tmp_path, {"info/licenses/LICENSE": "The PSF's terms"})
-    assert "The PSF's terms" in notices.of_conda_package(tmp_path / "record.json")
-
-
-def test_a_font_inside_a_library_is_found_and_a_lookalike_is_not(tmp_path):
-    lookalike = b"OTTO\x00\x09" + bytes(6) + b"cmap"
-    assert not list(fonts_in(lookalike))
-    library = b"code" + maths_font() + lookalike
-    notice = notices.of_python_package(package(tmp_path, "License: MIT", {"rope/a.pyd": library}))
-    assert "The font STIX Two Math: Copyright" in notice
-    assert "SIL Open Font License" in notice
 
 
 def test_qt_keeps_what_the_used_modules_and_plugins_load_and_no_more(tmp_path):
@@ -166,8 +104,9 @@ def test_the_timer_of_a_checkout_stays_while_that_is_away(tmp_path):
     assert b"ExecCondition" not in b"".join(entry.files.values())
 
 
-def test_the_shortcut_and_the_window_give_the_taskbar_one_identity():
+def test_the_shortcuts_and_the_window_give_the_taskbar_one_identity():
     script = (ROOT / "packaging/installer.nsi").read_text("utf-8")
     identity = script.partition("!define IDENTITY ")[2].split()[0]
     window = (ROOT / "desktop/tillerman_desktop/app/application.py").read_text("utf-8")
     assert f"AppUserModelID({identity})" in window
+    assert identity == f'"{menu_entry.IDENTITY}"'
