@@ -48,7 +48,7 @@ async def candidates(start: Path, pattern: str) -> Candidates | None:
         return None
     listed, said = found
     lines = said.decode(errors="replace").splitlines()
-    errors = [re.sub(r"^(rg: )?\./", "", line) for line in lines]
+    errors = [re.sub(r"^(rg: )?\.[/\\]", "", line) for line in lines]
     return Candidates(await in_thread(_names, listed.split(b"\0")[:-1]), errors)
 
 
