@@ -5,7 +5,7 @@ import pytest
 from tests.pipeline.test_skills import sent, skill
 from tests.support.command import flags, run
 from tests.support.folders import Worker, fill
-from tests.support.systems import links
+from tests.support.systems import HAS_LINKS, links
 from tillerman import Folder, Scope
 from tillerman.core.messages import StateChange
 from tillerman.core.records import Entry, FileChange
@@ -70,15 +70,15 @@ def append(path):
 @pytest.mark.parametrize(
     ("call", "asks"),
     [
-        (append("rules.txt"), True),
+        pytest.param(append("rules.txt"), True, marks=links),
         (append("AGENTS.md"), True),
-        (append("shortcut"), True),
-        (append("later/Rules.txt"), True),
-        (append("tools/poem/run.sh"), True),
-        (append("shared.sh"), True),
+        pytest.param(append("shortcut"), True, marks=links),
+        pytest.param(append("later/Rules.txt"), True, marks=links),
+        pytest.param(append("tools/poem/run.sh"), True, marks=links),
+        pytest.param(append("shared.sh"), True, marks=links),
         (move("notes.txt", "sub/GEMINI.md"), True),
         (move("plain", ".cursor"), True),
-        (move("plain", "later"), True),
+        pytest.param(move("plain", "later"), True, marks=links),
         (move("kit", "elsewhere"), True),
         (move("github", ".github"), True),
         (("delete_file", {"path": "kit"}), True),
@@ -90,7 +90,6 @@ def append(path):
     ],
     ids=str,
 )
-@links
 async def test_links_and_moved_folders_lead_to_no_order_unasked(worker, workspace, call, asks):
     names = "rules.txt", "notes.txt", "shared.sh", "plain/rules.txt", "kit/deep/CLAUDE.md"
     fill(workspace, dict.fromkeys((*names, "tools/poem/run.sh", "github/prompts/a.md"), "x"))
@@ -102,8 +101,11 @@ async def test_links_and_moved_folders_lead_to_no_order_unasked(worker, workspac
         POEM: "../../tools/poem",
         "tools/poem/lib.sh": "../../shared.sh",
     }
-    for name, target in targets.items():
-        (workspace / name).symlink_to(target)
+    if HAS_LINKS:
+        for name, target in targets.items():
+            (workspace / name).symlink_to(target)
+    else:
+        fill(workspace, {"AGENTS.md": "x"})
     await worker.open(workspace, "auto")
     await worker.calls(call)
     assert ["take orders from" in each.preview.warning for each in worker.asked] == [True] * asks
