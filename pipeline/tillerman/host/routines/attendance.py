@@ -9,7 +9,6 @@ from contextlib import suppress
 from tillerman.core.errors import SessionBusyError, StoreError
 from tillerman.core.records import Scope
 from tillerman.store.app_store import AppStore
-from tillerman.system.threads import import_in_thread
 
 RETRY_SECONDS = 5
 _WINDOWS = "(windows)"
@@ -17,7 +16,6 @@ _WINDOWS = "(windows)"
 
 async def attend(store: AppStore, app: str, user: str) -> None:
     """Mark this user's routines as attended, until cancelled."""
-    await import_in_thread("filelock")
     while True:
         with suppress(SessionBusyError, StoreError):  # Busy means that another window has it.
             async with store.lock(Scope(_WINDOWS, app, user)):

@@ -128,7 +128,6 @@ class Engine:
         self._token.check()
         if receipt.status == "running":
             receipt = replace(receipt, session=receipt.id[:12])
-        await import_in_thread("filelock")
         async with self._host.store.lock(claim_of(self._user, receipt)):
             claim = await self._stored.write(routine.id, claiming, receipt, routine, self._clock)
             if claim is None:

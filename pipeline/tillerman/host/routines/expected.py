@@ -12,10 +12,9 @@ from tillerman.store.routine_runs import RunState
 from tillerman.store.routines import Receipt, Routine
 from tillerman.undo.changed_files import ChangedFile, shown_and_hidden
 from tillerman.undo.listing import MODIFIED
+from tillerman.undo.marker import TICK_SECONDS
 
 DENIED = "A step that it asked for was denied."
-TICK_SECONDS = 0.02
-"""How far the clock that dates files can lag behind."""
 _EMPTY = hashlib.sha256().hexdigest()
 
 

@@ -11,6 +11,7 @@ from tillerman.core.outcome import Status
 from tillerman.core.records import Scope
 from tillerman.host.routines import due
 from tillerman.store import routine_runs
+from tillerman.store.app_store import AppStore
 from tillerman.store.ledger import Ledger
 from tillerman.store.routine_runs import RunState
 from tillerman.store.routine_store import RoutineStore
@@ -34,6 +35,11 @@ def claim_of(user: str, receipt: Receipt) -> Scope:
     return Scope(_CLAIMS, user, receipt.id)
 
 
+async def is_claimed(store: AppStore, user: str, receipt: Receipt) -> bool:
+    """True while the process that has claimed a run is still at work on it."""
+    return receipt.status == "running" and await store.is_held(claim_of(user, receipt))
+
+
 class Follower:
     """Settles one user's receipts. Of rival processes, only one stores and reports each change."""
 
@@ -48,11 +54,7 @@ class Follower:
     async def follow(self, with_killed: bool = False) -> None:
         """Settle each receipt that may be out of date, unless its own process is still there."""
         for receipt in await self._stored.to_follow(with_killed):
-            await import_in_thread("filelock")
-            is_claimed = receipt.status == "running" and await self._host.store.is_held(
-                claim_of(self._user, receipt)
-            )
-            if not is_claimed:
+            if not await is_claimed(self._host.store, self._user, receipt):
                 await self.settle(receipt)
 
     async def settle(

@@ -2,7 +2,7 @@
 
 from tillerman.host.app_paths import AppPaths
 from tillerman.host.routines import due
-from tillerman.host.routines.following import claim_of
+from tillerman.host.routines.following import is_claimed
 from tillerman.store.app_store import AppStore
 from tillerman.store.routine_store import RoutineStore
 from tillerman.system.threads import in_thread
@@ -15,7 +15,7 @@ async def is_idle(store: AppStore, paths: AppPaths, app: str, user: str, now: fl
     if await in_thread(lambda: any(due.is_behind(each, now) for each in standings)):
         return False
     for receipt in await routines.to_follow(with_killed=False):
-        if not (receipt.status == "running" and await store.is_held(claim_of(user, receipt))):
+        if not await is_claimed(store, user, receipt):
             return False
     for routine in (each.routine for each in standings):
         if routine.on_files and not routine.paused:

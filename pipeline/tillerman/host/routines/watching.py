@@ -94,8 +94,7 @@ class FileWatch:
         self, store: AppStore, paths: AppPaths, app: str, user: str, routine: Routine
     ) -> None:
         # Not the host's, so that a look need not load that. They are only read from.
-        own_folders = paths.config, paths.data
-        self._trackers = TrackerPool(store.copies, own_folders, lambda: 0, store.add_changes)
+        self._trackers = TrackerPool(store.copies, paths.off_limits, lambda: 0, store.add_changes)
         self._routine = routine
         self._pattern = Pattern(routine.watched)
         self._stored = RoutineStore(store, app, user)
