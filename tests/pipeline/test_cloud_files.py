@@ -107,3 +107,26 @@ async def test_undo_keeps_the_archive_of_a_deleted_folder_that_it_never_saw_into
     assert (workspace / "all.zip").exists()
     assert reversal.gaps == {"Photos": "deleted; it is only in the cloud"}
     assert reversal.left == {"all.zip": "it may be all that is left of Photos, which is not back"}
+
+
+@pytest.mark.parametrize(
+    ("code", "kept"),
+    [
+        ("shutil.move('Photos/a.jpg', 'new.jpg')", True),
+        ("shutil.move('Photos/2024/b.jpg', 'new.jpg')", True),
+        ("shutil.copy2('Photos/2024/b.jpg', 'new.jpg')", False),
+    ],
+)
+async def test_undo_keeps_a_file_that_has_left_a_folder_that_it_never_saw_into(
+    worker, workspace, cloud, monkeypatch, code, kept
+):
+    fill(workspace, {"Photos/a.jpg": "otters", "Photos/2024/b.jpg": "herons"})
+    for folder in ("Photos/2024", "Photos"):
+        os.utime(workspace / folder, (1e9, 1e9))
+    photos = (workspace / "Photos").stat().st_ino
+    is_fetched = (workspace / "new.jpg").exists  # The command's look into it fetches the folder.
+    monkeypatch.setattr(disk, "is_placeholder", lambda s: s.st_ino == photos and not is_fetched())
+    worker.host.sandbox.problem = "Commands cannot be confined on this system."
+    await (await worker.open(workspace)).call("python", code=f"import shutil; {code}")
+    await worker.undo()
+    assert is_fetched() == kept

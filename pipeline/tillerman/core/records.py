@@ -256,7 +256,7 @@ class FileChange:
     asked: bool = False
     """Whether the call that made it had an approval which the user could not have skipped."""
     lost: bool = False
-    """Whether it destroyed a file of which Undo has no copy. Only a gap can have done that."""
+    """Whether it may have destroyed a file of which Undo has no copy. Only a gap can."""
     beside: tuple[str, ...] = ()
     """The copies of its contents that Undo, Redo or the user has saved beside the file."""
 

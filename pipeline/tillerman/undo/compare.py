@@ -1,6 +1,7 @@
 """The changes between two snapshots, in an order in which they can be made, and taken back."""
 
 import re
+import stat
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from tillerman.system import disk
 from tillerman.system.finder import is_view_settings
 from tillerman.undo.git import git_state
 from tillerman.undo.kinds import git_folder_of
-from tillerman.undo.listing import CHANGED, INODE, LINKS, MODIFIED, stamp_of
+from tillerman.undo.listing import CHANGED, INODE, LINKS, MODE, MODIFIED, stamp_of
 from tillerman.undo.moves import Difference, Differences, moves_by_content, moves_by_stamp
 from tillerman.undo.paths import parents_of
 from tillerman.undo.snapshot import REBUILDABLE, Snapshot
@@ -29,6 +30,7 @@ def compare(
     so it is reported as a gap and is never undone.
     """
     comparison = _Comparison(root, old, new)
+    comparison.find_altered_closed_folders()
     comparison.find_differences(known)
     if period:
         comparison.take_late_ones(period)
@@ -54,6 +56,15 @@ class _Comparison:
         self._new = new
         self._differences: Differences = {}
         self._moves: list[FileChange] = []
+
+    def find_altered_closed_folders(self) -> None:
+        """Note each folder that the scan could not look into, and that files may have left.
+
+        They would look new where they are now, and Undo would remove them.
+        """
+        for folder, why in _closed_folders(self._old).items():
+            if self._is_altered(folder):
+                self._add_gap(folder, f"changed; {why}", is_lost=True)
 
     def find_differences(self, known: Collection[str]) -> None:
         closed = _closed_folders(self._old) | _closed_folders(self._new)
@@ -128,6 +139,19 @@ class _Comparison:
         yield from self._moves
         yield from (each for each in reversed(removals) if each.path in moved_out_of)
         yield from (each for each in others if not _is_folder(each.new))
+
+    def _is_altered(self, folder: str) -> bool:
+        """True if the folder's date has changed, or one in it is newer than all that was known."""
+        if not _is_folder(self._new.entry(folder)):
+            return False
+        if self._new.stats[folder][MODIFIED] != self._old.stats[folder][MODIFIED]:
+            return True
+        if folder in self._new.gaps:
+            return False
+        newest = max(found[MODIFIED] for found in self._old.stats.values())
+        prefix = f"{folder}/"
+        inside = (found for path, found in self._new.stats.items() if path.startswith(prefix))
+        return any(stat.S_ISDIR(found[MODE]) and found[MODIFIED] > newest for found in inside)
 
     def _is_late(self, path: str, period: range, known_inodes: set[int]) -> bool:
         changed = self._last_change(path)
