@@ -6,6 +6,7 @@ checkout because Wine links to the root folder, and tools that walk the checkout
 
 import hashlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -91,6 +92,8 @@ def set_up() -> None:
     sources = [f"Z:{ROOT / name}\n" for name in ("pipeline", "desktop", "resources")]
     (PYTHON / windows_python.SITE / "tillerman.pth").write_text("".join(sources), "cp1252")
     add_random_numbers()
+    font = PYTHON / windows_python.SITE / "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
+    shutil.copy(font, PREFIX / "drive_c/windows/Fonts")  # Wine leaves that folder empty.
     stamp.touch()
 
 

@@ -18,6 +18,7 @@ import pytest
 from tests.support import samples
 from tests.support.folders import fill
 from tests.support.script import Raw, call, refusal
+from tests.support.systems import IS_WINDOWS, IS_WINE
 from tests.support.waiting import children_with, until
 from tests.support.web import Web
 from tillerman import ConfigError, Image, Pipeline, Text, ToolContext, ToolError, builtin_tools
@@ -282,8 +283,10 @@ def test_of_a_large_workbook_the_first_rows_are_read():
 
 
 def test_a_diagram_has_its_labels():
+    font = "Arial" if IS_WINDOWS and not IS_WINE else "DejaVu Sans"
+
     def drawn(label):
-        request = {"kind": "mermaid", "width": 800, "is_dark": False, "font": "DejaVu Sans"}
+        request = {"kind": "mermaid", "width": 800, "is_dark": False, "font": font}
         source = f"flowchart LR\n  A[{label}]".encode()
         return worker.ask("tillerman.documents.readers.drawing", request, source, None, 60)[1]
 
@@ -306,6 +309,8 @@ def test_mail_is_read_whatever_its_line_ends(end):
 def test_without_ocr_a_scan_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(ocr, "is_installed", lambda: False)
     command = "pip install 'rapidocr~=3.10' onnxruntime"
+    if IS_WINDOWS:  # Nothing is quoted, and the command may be uv's.
+        command = " rapidocr~=3.10 onnxruntime"
     assert command in read_pdf(receipt("PDF"), with_ocr=True).left_out[0]
     with pytest.raises(Unreadable, match=command):
         ocr.read_picture(receipt(), "receipt.png", with_ocr=True)

@@ -30,9 +30,12 @@ def alive(*pids):
 
 
 def children_with(text, pid=None):
-    """The live descendants whose command has this text. Any of them may end meanwhile."""
+    """The live descendants whose command has this text. Any of them may end meanwhile.
+
+    On Windows the command of one that is starting or ending cannot be read.
+    """
     found = []
     for child in psutil.Process(pid).children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.Error, OSError):
             found += [child] * (text in " ".join(child.cmdline()))
     return found
