@@ -7,6 +7,7 @@ import weakref
 import pytest
 
 from tests.support.script import call
+from tests.support.systems import IS_WINDOWS
 from tests.support.waiting import until
 from tillerman.core.events import RunStarted
 from tillerman.host.chats.drafts import Draft
@@ -44,4 +45,6 @@ async def test_a_finished_run_lets_go_of_its_copy_of_the_chat(
     forget()
     await asyncio.create_task(chat.send(Draft("Again")))
     assert watched
+    if IS_WINDOWS:  # There an idle connection goes on reading, in the context of one run.
+        await worker.host.providers.aclose()
     await until(lambda: not any(each() for each in watched), 5)
