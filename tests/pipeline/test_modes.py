@@ -1,10 +1,12 @@
 """What each mode offers and asks, and answering one reply's approvals together."""
 
+import os
+
 import pytest
 
 from tests.support.folders import fill
 from tests.support.script import call
-from tests.support.systems import IS_WINDOWS, confined
+from tests.support.systems import IS_WINDOWS, IS_WINE, confined
 from tillerman.host.chats.pending import ApprovalAnswer
 from tillerman.tools.commands import interpreter
 
@@ -96,9 +98,10 @@ async def test_python_prints_fails_plainly_and_shows_its_chart(worker, workspace
     assert "pandas, matplotlib, openpyxl, python-docx" in str(server.requests[0].body["tools"])
     assert "not saved" in await worker.call("python", code=code + "_ = table.plot()")
     failed = await worker.call("python", code="print('é')\n1 / 0")
+    failed = failed.replace(os.linesep, "\n")
     assert failed.startswith("é\nTraceback") and "line 2, in <module>\n    1 / 0" in failed
     assert "<string>" not in failed + await worker.call("python", code="def")
-    assert await worker.call("python", code=f"len({'x' * 500_000!r})") == "500000\n"
+    assert await worker.call("python", code=f"len({'x' * 500_000!r})") == f"500000{os.linesep}"
     assert IS_WINDOWS or not worker.asked
 
 
@@ -108,5 +111,8 @@ async def test_python_says_how_to_get_a_data_library_and_names_no_other(
     await worker.open(workspace, "auto")
     monkeypatch.setattr(interpreter, "find_spec", lambda name: name != "docx")
     without = "import sys; sys.path.clear(); import "
-    assert "pip install python-docx" in await worker.call("python", code=without + "docx")
+    command = "pip install python-docx"
+    if IS_WINE:  # That Python has no pip.
+        command = "python.exe python-docx"
+    assert command in await worker.call("python", code=without + "docx")
     assert "pip install" not in await worker.call("python", code=without + "made_up")
