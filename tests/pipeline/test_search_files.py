@@ -10,6 +10,7 @@ from tests.support import samples
 from tests.support.folders import as_ordinary_user, fill
 from tests.support.systems import IS_WINDOWS, needs_program
 from tillerman import ToolContext, ToolError
+from tillerman.documents import loading
 from tillerman.tools.files.listing import list_files
 from tillerman.tools.files.searching import search_files
 
@@ -19,6 +20,7 @@ def search(request, workspace, monkeypatch):
     assert IS_WINDOWS or shutil.which("rg")
     if request.param == "plain":
         monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    loading._cache.clear()  # An earlier test may have had OCR read the same picture.
     return partial(search_files, ToolContext(workspace=workspace))
 
 
@@ -98,11 +100,9 @@ async def test_a_file_pattern_and_context_lines(search, workspace, files):
 
 
 async def test_a_gitignore_line_that_backtracks_does_not_hang(search, workspace):
-    fill(
-        workspace,
-        {".gitignore": "*a" * 14 + "b\n", f"d/{'a' * 200}": "needle", "a" * 20 + "b": "needle"},
-    )
-    assert await search("needle") == await search("needle", "d") == f"d/{'a' * 200}:1: needle"
+    long = "d/" + "a" * (100 if IS_WINDOWS else 200)
+    fill(workspace, {".gitignore": "*a" * 14 + "b\n", long: "needle", "a" * 20 + "b": "needle"})
+    assert await search("needle") == await search("needle", "d") == f"{long}:1: needle"
     assert "aab" not in list_files(ToolContext(workspace=workspace))
 
 

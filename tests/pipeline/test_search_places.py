@@ -97,8 +97,8 @@ async def test_scans_stay_searchable_until_their_chat_is_deleted(worker, workspa
 
 
 @pytest.mark.slow
-async def test_a_scan_that_came_by_mail_is_searched_once_it_is_read(worker, workspace, monkeypatch):
-    monkeypatch.setattr(loading, "_cache", {})
+async def test_a_scan_that_came_by_mail_is_searched_once_it_is_read(worker, workspace):
+    loading._cache.clear()
     mail = EmailMessage()
     mail.set_content("From the copier.")
     mail.add_attachment(receipt("PDF"), "application", "pdf", filename="a.pdf")
