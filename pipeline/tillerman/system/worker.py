@@ -4,6 +4,7 @@ A request and its answer are each a line of JSON, followed by bytes.
 """
 
 import json
+import logging
 import subprocess
 import threading
 from contextlib import suppress
@@ -44,6 +45,7 @@ def ask(
             talking.join()
     head, _, body = answers[0].partition(b"\n")
     if child.returncode or not head:  # A native library aborts when it is refused memory.
+        logging.getLogger("tillerman").warning("%s exited with %s.", module, child.returncode)
         raise WorkerError("is damaged, or too large or too complex")
     answer = json.loads(head)
     if "error" in answer:
