@@ -55,7 +55,7 @@ async def test_a_file_is_one_entry_from_its_first_state_to_its_last(worker, work
         ("e", "edited", "", False),
         ("z/a", "edited", "a", False),
     ]
-    assert sorted(worker.changes.files) == ["b2", "c1", "d", "e", "z/a"]
+    assert sorted(worker.changes.files) == ["b2", "c1", "e", "z/a"]
     found = [await review.contents(worker.chat, file) for file in await review.files(worker.chat)]
     assert [(each.before, each.after) for each in found] == [
         (b"B", b"B"),
@@ -268,3 +268,23 @@ async def test_a_copy_beside_a_file_is_foreseen(worker, workspace, calls, mine, 
     foreseen = await review.going_beside(worker.chat, runs, files, redo)
     reversal = await review.undo(worker.chat, runs, files, redo)
     assert [file.path for file in foreseen] == [change.path for change in reversal.beside]
+
+
+@pytest.mark.parametrize(
+    ("steps", "changed"),
+    [
+        ([write("a.txt", "old"), write("b.txt", "new")], ["b.txt"]),
+        ([write("a.txt", "new"), write("a.txt", "old")], []),
+        ([call("delete_file", path="a.txt"), write("a.txt", "old")], []),
+        ([write("a.txt", "new"), write("a.txt", "new")], ["a.txt"]),
+        ([move("a.txt", "c"), write("c", "old")], ["c"]),
+    ],
+)
+async def test_a_turn_s_summary_leaves_out_a_file_that_is_as_it_was(
+    worker, workspace, steps, changed
+):
+    fill(workspace, {"a.txt": "old"})
+    await worker.open(workspace)
+    await worker.say(*steps, "Done.")
+    assert list(worker.changes.files) == [path for path, *_ in await listed(worker)] == changed
+    assert set(worker.changes.made) <= set(changed)

@@ -15,6 +15,7 @@ from tillerman.store.tables import FileChangeRow as Row
 from tillerman.undo.copies import Copies, MissingCopyError
 from tillerman.undo.kinds import git_folder_of, is_git_setting, runs_later
 from tillerman.undo.restore import with_entries
+from tillerman.undo.trails import is_same
 from tillerman.undo.versions import with_copy_beside
 
 
@@ -93,19 +94,24 @@ def note_copy(db: Db, scope: Scope, id: str, path: str) -> None:
 
 def summaries(db: Db, session: int | None, runs: Sequence[str]) -> dict[str, TurnChanges]:
     """Summarise the file changes of these runs."""
+    names: tuple[str, ...]
     names = ("gap", "unsure", "new.kind", "expired", "moved_from", "workspace", "old.kind")
+    names += ("old.mode", "old.content", "new.mode", "new.content")
     columns = [fn.json_extract(Row.data, f"$.{name}") for name in names]
     query = Row.select(Row.run, Row.path, Row.undone, *columns)
     query = query.where(Row.session == session, Row.run.in_(runs)).order_by(Row.pk)
     found = defaultdict[str, TurnChanges](TurnChanges)
     new_files = defaultdict[str, set[str]](set)
+    edits = defaultdict[str, dict[str, _Ends]](dict)
     for run, *values in query.tuples().execute(db):
         change = _Change(*values)
         was_listed = change.path in found[run].files
         _add(found[run], change)
         if not (change.gap or git_folder_of(change.path)):
             _count_once(found[run], change, new_files[run], was_listed)
-    for turn in found.values():
+            _follow_edits(edits[run], change, was_listed)
+    for run, turn in found.items():
+        _drop_unchanged(turn, edits[run])
         for parent in {path.rpartition("/")[0] for path in turn.files}:
             turn.files.pop(parent, None)
         turn.deleted &= turn.files.keys()
@@ -124,6 +130,43 @@ class _Change(NamedTuple):
     moved_from: str | None
     folder: object
     old_kind: str | None
+    old_mode: int | None
+    old_content: str | None
+    new_mode: int | None
+    new_content: str | None
+
+
+_Ends = tuple[Entry, Entry | None]
+"""A file as the turn found it, and as the turn has left it so far."""
+
+
+def _follow_edits(edits: dict[str, _Ends], change: _Change, was_listed: bool) -> None:
+    """Keep the ends of each file that was there before the turn, while no move has touched it."""
+    old = _file(change.old_kind, change.old_mode, change.old_content)
+    new = _file(change.new_kind, change.new_mode, change.new_content)
+    earlier = edits.pop(change.path, None)
+    if change.moved_from:
+        edits.pop(change.moved_from, None)
+    elif earlier and is_same(earlier[1], old):
+        edits[change.path] = earlier[0], new
+    elif old and not was_listed:
+        edits[change.path] = old, new
+
+
+def _file(kind: str | None, mode: int | None, content: str | None) -> Entry | None:
+    if kind == "file" and content:
+        return Entry("file", mode, content)
+    return None
+
+
+def _drop_unchanged(turn: TurnChanges, edits: dict[str, _Ends]) -> None:
+    """Leave out each file that is as it was, as Review does."""
+    unchanged = {path for path, ends in edits.items() if is_same(*ends)}
+    for path in unchanged:
+        turn.files.pop(path, None)
+        turn.made.pop(path, None)
+        turn.run_later.pop(path, None)
+    turn.unsure = [path for path in turn.unsure if path not in unchanged]
 
 
 def _count_once(turn: TurnChanges, change: _Change, new_files: set[str], was_listed: bool) -> None:
