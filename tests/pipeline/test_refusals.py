@@ -83,6 +83,17 @@ async def test_refused_reasoning_is_left_out(server, pipeline, kind, mark, words
     assert len(refused) == 1 == json.dumps(server.requests[-1].body).count(mark)
 
 
+async def test_refused_reasoning_is_left_out_where_the_address_names_a_deployment(server, hosted):
+    words = "The encrypted content could not be verified."
+    refusing(
+        server, lambda seen: '"encrypted_content"' in json.dumps(seen.body), refusal(400, words)
+    )
+    address = "http://mine.openai.azure.com/openai/deployments/gpt-6-eu"
+    agent = Pipeline(hosted("azure", "gpt-6-astra", address, api_key="k3y"))
+    await turn(agent, "One")
+    assert "earlier reasoning" in await turn(agent, "Two")
+
+
 @pytest.mark.parametrize(
     ("words", "left"),
     [

@@ -107,7 +107,7 @@ class HttpProvider:
             info = replace(info, images=False)
         self._info = replace(
             info,
-            id=vendor.deployment or self.model,
+            id=self._model_id,
             provider=self.name,
             max_tools=info.max_tools or vendor.max_tools,
             searches=has_search(vendor, self.model),
@@ -151,6 +151,11 @@ class HttpProvider:
         return next((r.prompt_read for r in self._readers if r.prompt_read is not None), None)
 
     @property
+    def _model_id(self) -> str:
+        """What answers. A deployment that the address names goes before the model's name."""
+        return self._vendor.deployment or self.model
+
+    @property
     def _fetch(self) -> Fetch:
         return self._connection.fetch
 
@@ -166,7 +171,7 @@ class HttpProvider:
 
     def _history(self, request: Request, target: Target) -> History:
         """Take the asking task's last history if it is for the same model, or else a new one."""
-        label = f"{self.name}/{self.model}"
+        label = f"{self.name}/{self._model_id}"
         sees = target.info.images is not False
         searches = request.web_search and target.info.searches
         kept = self._histories.pop(asyncio.current_task(), None)
@@ -255,7 +260,7 @@ class HttpProvider:
         reader.usage = usage or reader.usage
         if reader.usage.cost is not None:
             reader.usage = replace(reader.usage, cost=reader.usage.cost + fees)
-        reply = replace(reader.reply(f"{self.name}/{self.model}"), search_cost=fees)
+        reply = replace(reader.reply(f"{self.name}/{self._model_id}"), search_cost=fees)
         if is_large:
             yield await in_thread(self._dialect.finish, reply, request, body)
         else:
