@@ -5,7 +5,8 @@ import pytest
 from tests.support.folders import contents, fill
 from tests.support.open_files import open_in_office
 from tillerman.core.errors import ConfigError
-from tillerman.host.chats import edits
+from tillerman.host.chats import edits, undo
+from tillerman.undo.registry import Registry
 
 
 async def call_in(worker, folder, name, **arguments):
@@ -54,3 +55,37 @@ async def test_an_open_file_in_either_folder_keeps_both(worker, workspace):
     with open_in_office(workspace / "One/a.csv"), pytest.raises(ConfigError, match="is open in"):
         await edits.undo(worker.chat, runs)
     assert contents(workspace) == after
+
+
+async def test_another_chat_in_either_folder_keeps_both(worker, workspace, monkeypatch):
+    monkeypatch.setattr(undo, "LOCK_SECONDS", 0)
+    runs = await write_in_two_folders(worker, workspace)
+    after = contents(workspace)
+    lock = Registry(worker.host.store.copies).lock(str(workspace / "One"))
+    with pytest.raises(ConfigError, match=r"^Another chat"):
+        await edits.undo(worker.chat, runs)
+    lock.release()
+    assert contents(workspace) == after
+
+
+async def test_an_undo_that_stops_between_folders_says_so_and_can_be_finished(
+    worker, workspace, monkeypatch
+):
+    monkeypatch.setattr(undo, "LOCK_SECONDS", 0)
+    runs = await write_in_two_folders(worker, workspace)
+    locks = []
+
+    def reverse_while_another_chat_begins(*arguments, usual=undo.reverse):
+        if not locks:
+            locks.append(Registry(worker.host.store.copies).lock(str(workspace / "One")))
+        return usual(*arguments)
+
+    monkeypatch.setattr(undo, "reverse", reverse_while_another_chat_begins)
+    with pytest.raises(ConfigError, match=r"^Only part of it was done. Another chat"):
+        await edits.undo(worker.chat, runs)
+    assert contents(workspace) == {"One/a.csv": b"new", "Two/a.csv": b"2"}
+    shown = [worker.chat.history.changed_files[run].files for run in runs]
+    assert shown == [{"a.csv": False}, {"a.csv": True}]
+    locks[0].release()
+    await edits.undo(worker.chat, runs)
+    assert contents(workspace) == {"One/a.csv": b"1", "Two/a.csv": b"2"}

@@ -18,10 +18,12 @@ async def undo(
 ) -> Reversal:
     """Stop the background commands of these runs, given oldest first, and reverse their changes."""
     chat.require_idle()
-    reversal = await chat.work.undo(chat.scope, runs, redo, choose)
-    found = await chat.host.store.turn_changes(chat.scope, runs)  # Their page may stay as it is.
-    chat.history.changed_files |= {run: found.get(run, TurnChanges()) for run in runs}
-    await chat.refresh()
+    try:
+        reversal = await chat.work.undo(chat.scope, runs, redo, choose)
+    except ConfigError:  # Part of it may have been done.
+        await _reread_changes(chat, runs)
+        raise
+    await _reread_changes(chat, runs)
     return reversal
 
 
@@ -67,6 +69,12 @@ async def show_branch_of(chat: ChatSession, message: str) -> None:
     if leaf and leaf != chat.history.conversation.leaf:
         await rewind(chat, leaf)
     await chat.history.load_back_to(message)
+
+
+async def _reread_changes(chat: ChatSession, runs: Sequence[str]) -> None:
+    found = await chat.host.store.turn_changes(chat.scope, runs)  # Their page may stay as it is.
+    chat.history.changed_files |= {run: found.get(run, TurnChanges()) for run in runs}
+    await chat.refresh()
 
 
 async def _commit(chat: ChatSession, record: Record) -> None:

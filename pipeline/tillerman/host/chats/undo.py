@@ -56,13 +56,27 @@ async def reverse_runs(
     if len(roots) == 1:
         return await _reverse_in(roots[0], host, scope, runs, redo, chosen)
     # One folder at a time, since two can have paths of the same name, or lie in each other.
+    due = [change for change in own if change.undone == redo and not change.gap]
+    await _require_free(host, scope, {change.workspace for change in due})
     await in_thread(require_closed, changes, not redo, chosen)
     reversal = Reversal(gaps={change.path: change.gap for change in own if change.gap})
-    due = [change for change in own if change.undone == redo and not change.gap]
     for root, part in groupby(due if redo else reversed(due), lambda change: change.workspace):
         ids = {change.id for change in part}
-        reversal = reversal.then(await _reverse_in(root, host, scope, runs, redo, ids))
+        try:
+            reversal = reversal.then(await _reverse_in(root, host, scope, runs, redo, ids))
+        except ConfigError as error:
+            if reversal.changed:
+                raise ConfigError(f"Only part of it was done. {error}") from error
+            raise
     return reversal
+
+
+async def _require_free(host: Host, scope: Scope, roots: Iterable[str]) -> None:
+    """Raise `ConfigError` if another chat is working in any of these folders."""
+    for root in roots:
+        tracker = await in_thread(host.undo.trackers.at, root)
+        async with tracker.held(_brief_task(scope, CancellationToken())):
+            pass
 
 
 async def _reverse_in(
