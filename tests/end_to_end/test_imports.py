@@ -83,6 +83,33 @@ def test_an_idle_window_loads_nothing_heavy_and_panels_load_on_another_thread(
     assert among(in_window_thread, [*HEAVY, *PANELS]) == []
 
 
+LOADING = """if True:
+    import asyncio, gc, linecache, sys
+    from tillerman_desktop.app import application, loading
+    from tillerman_desktop.main import YOUNG_OBJECTS
+
+    kept = []
+
+    class Witness:
+        def find_spec(*_):
+            kept.append(len(linecache.cache))
+
+    gc.set_threshold(YOUNG_OBJECTS)
+    linecache.clearcache()
+    callbacks = list(gc.callbacks)
+    sys.meta_path.insert(0, Witness)
+    asyncio.run(loading.load_behind_window("tillerman_desktop.app.wiring"))
+    print(len(kept), max(kept), len(linecache.cache), int(gc.callbacks == callbacks))"""
+
+
+def test_the_source_of_the_modules_does_not_pile_up_while_the_window_loads():
+    printed = run("-c", LOADING, program=sys.executable).out.split()
+    loaded, most_kept, kept_afterwards, is_callback_removed = map(int, printed)
+    assert most_kept < loaded / 3
+    assert kept_afterwards < 10
+    assert is_callback_removed
+
+
 def test_a_child_that_reads_documents_loads_no_event_loop():
     children = "comparing", "editors", "pages", "previews", "readers", "writers"
     modules = ", ".join(f"tillerman.documents.{name}.child" for name in children)

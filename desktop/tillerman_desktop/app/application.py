@@ -15,8 +15,8 @@ from tillerman.host.launch import Launch
 from tillerman.host.shutdown import exit_at_the_latest
 from tillerman.system import platforms
 from tillerman.system.cancellation import uninterrupted
-from tillerman.system.threads import import_in_thread
 from tillerman_desktop.app.instance import Instance
+from tillerman_desktop.app.loading import load_behind_window
 from tillerman_desktop.app.loop import Loop
 from tillerman_desktop.app.window import MainWindow
 from tillerman_desktop.ui.tasks import Tasks
@@ -55,7 +55,7 @@ class App:
     async def load(self) -> "Wiring":
         self.window.show()
         await self.window.painted.wait()
-        await import_in_thread("tillerman_desktop.app.wiring")
+        await load_behind_window("tillerman_desktop.app.wiring")
         from tillerman.host.host import Host
         from tillerman_desktop.app.wiring import Wiring
 
