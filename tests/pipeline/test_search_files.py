@@ -78,7 +78,7 @@ async def test_what_was_not_searched_is_named_whether_or_not_it_matches(search, 
         ".env (a likely",
         "id_rsa",
         "scan.pdf (in part: the text of page 1 (a scan",
-        "scanned PDFs (1), images (1)",
+        "documents with scans (1), images (1)",
         "what git ignores",
     )
     assert result.startswith("No matches.\n") and all(each in result for each in named)

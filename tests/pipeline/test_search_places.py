@@ -83,7 +83,9 @@ async def test_scans_stay_searchable_until_their_chat_is_deleted(worker, workspa
     loading._cache.clear()
     fill(workspace, {"a.pdf": receipt("PDF"), "b.png": receipt()})
     await worker.open(workspace, "auto")
-    assert "scanned PDFs (1), images (1)" in await worker.call("search_files", pattern="tea")
+    assert "documents with scans (1), images (1)" in await worker.call(
+        "search_files", pattern="tea"
+    )
     await worker.call("read_file", path="a.pdf")
     await worker.call("python", code="from tillerman_files import *; read_text('b.png')")
     loading._cache.clear()
@@ -97,15 +99,17 @@ async def test_scans_stay_searchable_until_their_chat_is_deleted(worker, workspa
 
 
 @pytest.mark.slow
-async def test_a_scan_that_came_by_mail_is_searched_once_it_is_read(worker, workspace):
+@pytest.mark.parametrize(("kind", "name"), [("PDF", "a.pdf"), ("JPEG", "photo.jpg")])
+async def test_a_scan_that_came_by_mail_is_searched_once_it_is_read(worker, workspace, kind, name):
     loading._cache.clear()
     mail = EmailMessage()
     mail.set_content("From the copier.")
-    mail.add_attachment(receipt("PDF"), "application", "pdf", filename="a.pdf")
+    mail.add_attachment(receipt(kind), "application", "octet-stream", filename=name)
     fill(workspace, {"a.eml": mail.as_bytes()})
     await worker.open(workspace, "auto")
-    assert "scanned PDFs (1)" in await worker.call("search_files", pattern="tea")
+    assert "documents with scans (1)" in await worker.call("search_files", pattern="tea")
     await worker.call("read_file", path="a.eml")
+    loading._cache.clear()
     assert "Green tea" in await worker.call("search_files", pattern="tea")
 
 

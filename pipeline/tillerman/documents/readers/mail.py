@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from tillerman.core.errors import ConfigError
-from tillerman.documents.readers.reading import Reading, Unreadable
+from tillerman.documents.readers.reading import NeedsOcr, Reading, Unreadable
 
 MOST_ATTACHMENTS = 20
 SMALL_PICTURE = 30_000
@@ -111,6 +111,8 @@ def _add(reading: Reading, part: Part) -> None:
     except (Unreadable, ConfigError) as error:
         why = str(error).removeprefix(name).strip(" .")
         reading.left_out.append(f"the attachment {name} (it {why})")
+        if isinstance(error, NeedsOcr):
+            reading.has_unread_scans = True
         return
     if part.is_body:
         reading.add("Text", inner.text)

@@ -10,7 +10,7 @@ from typing import Any
 
 from tillerman.core.messages import Image
 from tillerman.documents import images
-from tillerman.documents.readers.reading import THE_PICTURE, Reading, Unreadable
+from tillerman.documents.readers.reading import THE_PICTURE, NeedsOcr, Reading, Unreadable
 from tillerman.system import features, packages, platforms
 
 MARK = "read by OCR, which can make mistakes"
@@ -80,7 +80,7 @@ def read_picture(data: bytes, name: str, with_ocr: bool) -> Reading:
     import PIL.Image
 
     if not with_ocr:
-        raise Unreadable("is an image")
+        raise NeedsOcr("is an image")
     if not is_installed():
         raise Unreadable(f"is an image, and {how_to_get()}")
     picture = PIL.Image.open(io.BytesIO(images.fitted(Image("", data, name)).data))

@@ -19,7 +19,7 @@ class Reading:
     has_scans: bool = False
     """True if OCR has read the image, or some of the pages."""
     has_unread_scans: bool = False
-    """True if some of its pages need OCR, and have not had it."""
+    """True if some of its pages or attachments need OCR, and have not had it."""
     line_pages: list[tuple[int, int]] = field(default_factory=list)
     """The first and the last page of each line of a body, where Word has saved them."""
 
@@ -63,6 +63,10 @@ def note_accepted_changes(reading: Reading) -> None:
 
 class Unreadable(Exception):
     """Its message follows the file's name, as in "is damaged"."""
+
+
+class NeedsOcr(Unreadable):
+    """The file is an image, and was to be read without OCR."""
 
 
 EARLIER_WORDING = "the wording before its tracked changes (they are read as accepted)"

@@ -30,7 +30,7 @@ MOST_NAMED = 8
 MOST_JUDGED = 300
 BLOCK_BYTES = 4_000_000
 LONGEST_LINE = 300
-TO_READ = "It reads a PDF for read_file, and both kinds for search_documents and read_text."
+TO_READ = "It reads a document for read_file, and both kinds for search_documents and read_text."
 _LEVEL = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
@@ -265,7 +265,7 @@ class _Search:
         notes = []
         if left_out:
             notes.append(f"[Not searched: {', '.join(left_out)}.]")
-        counts = {"scanned PDFs": self._unread_scans, "images": self._unread_pictures}
+        counts = {"documents with scans": self._unread_scans, "images": self._unread_pictures}
         unread = [f"{what} ({count:,})" for what, count in counts.items() if count]
         if unread:
             notes.append(
