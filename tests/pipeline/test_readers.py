@@ -26,7 +26,7 @@ from tillerman.documents import loading
 from tillerman.documents.readers import ocr
 from tillerman.documents.readers.pdf import read_pdf
 from tillerman.documents.readers.reading import Unreadable
-from tillerman.system import worker
+from tillerman.system import spawn, worker
 from tillerman.tools.files.reading import read_file
 from tillerman.tools.web.fetching import fetch_tool
 
@@ -280,6 +280,17 @@ def test_of_a_large_workbook_the_first_rows_are_read():
     read = loading.parse(with_part(saved(book.save), "xl/worksheets/sheet1.xml", grow), "a")
     assert "first" in read.text and "whole" in read.text and read.text.count("\n") > 20_000
     assert read.left_out.startswith("all but the first") and "rows of “Sheet”" in read.left_out
+
+
+@pytest.mark.parametrize("missing", ["supervisor", "child"])
+def test_a_file_is_not_called_damaged_when_no_process_can_be_started(monkeypatch, missing):
+    def command(module, usual=spawn.helper_command):
+        return ["no-such-program"] if module.endswith(missing) else usual(module)
+
+    loading._cache.clear()
+    monkeypatch.setattr(spawn, "helper_command", command)
+    with pytest.raises(ConfigError, match=r"^a.rtf needs a helper process that the system could"):
+        loading.parse(rb"{\rtf1 Hello}", "a.rtf")
 
 
 def test_a_diagram_has_its_labels():

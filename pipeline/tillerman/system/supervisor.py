@@ -16,6 +16,8 @@ from tillerman.system import platforms
 
 GRACE_SECONDS = 0.2
 POLL_SECONDS = 0.25
+NOT_STARTED = 127
+"""The exit code if the command could not be started, as in a shell."""
 
 
 def main(arguments: list[str]) -> None:
@@ -37,7 +39,7 @@ def main(arguments: list[str]) -> None:
         child = subprocess.Popen(command, stdin=0, stdout=1, stderr=2, **platforms.DETACHED)
     except OSError as error:
         print(f"{command[0]} cannot be started: {error.strerror}.", file=sys.stderr)
-        sys.exit(127)
+        sys.exit(NOT_STARTED)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1):  # Or the other ends would never see them close.
         os.dup2(nowhere, stream)

@@ -15,12 +15,14 @@ from tillerman.core.errors import ConfigError
 from tillerman.system import platforms, spawn
 from tillerman.system.cancellation import CancellationToken
 from tillerman.system.serving import MOST_MEMORY, Fields as Fields
+from tillerman.system.supervisor import NOT_STARTED
 
 POLL_SECONDS = 0.02
+NO_PROCESS = "needs a helper process that the system could not start"
 
 
 class WorkerError(ConfigError):
-    """The child has crashed, or passed a limit."""
+    """The child has crashed, has passed a limit, or was never started."""
 
 
 def ask(
@@ -31,7 +33,10 @@ def ask(
     command = spawn.under_supervisor(spawn.helper_command(module))
     options: Fields = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL, **platforms.DETACHED}
     variables = spawn.environment_for_commands() | {"OPENBLAS_NUM_THREADS": "1"}
-    child: subprocess.Popen[Any] = subprocess.Popen(command, env=variables, **options)
+    try:
+        child: subprocess.Popen[Any] = subprocess.Popen(command, env=variables, **options)
+    except OSError as error:
+        raise WorkerError(NO_PROCESS) from error
     with child:
         answers: list[bytes] = []
         talking = threading.Thread(
@@ -43,6 +48,8 @@ def ask(
         finally:
             child.terminate()
             talking.join()
+    if child.returncode == NOT_STARTED:
+        raise WorkerError(NO_PROCESS)
     head, _, body = answers[0].partition(b"\n")
     if child.returncode or not head:  # A native library aborts when it is refused memory.
         logging.getLogger("tillerman").warning("%s exited with %s.", module, child.returncode)
