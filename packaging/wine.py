@@ -4,6 +4,7 @@ Wine and that Python are set up at the first run, in the user's cache. They are 
 checkout because Wine links to the root folder, and tools that walk the checkout would follow.
 """
 
+import ctypes
 import hashlib
 import os
 import shutil
@@ -40,6 +41,7 @@ PYTEST += ["-o", "testpaths=tests/pipeline", "-o", r"cache_dir=C:\pytest"]
 LINUX_ONLY = ("PYTHON", "PIP_", "SSL_CERT_", "REQUESTS_CA_", "XDG_", "QT_", "WINE", "LC_")
 LINUX_ONLY_NAMES = ("DISPLAY", "WAYLAND_DISPLAY", "TMPDIR", "VIRTUAL_ENV")
 """Wine passes every variable on, and these would mislead a Windows program."""
+ADDR_NO_RANDOMIZE = 0x40000
 
 
 def variables() -> dict[str, str]:
@@ -62,6 +64,15 @@ def run_quietly(*command: str | Path) -> None:
     """Run a program with no pipes, since the services that Wine starts would hold them open."""
     nowhere = subprocess.DEVNULL
     subprocess.run(command, env=variables(), stdin=nowhere, stdout=nowhere, stderr=nowhere)
+
+
+def fix_addresses() -> None:
+    """Have Linux lay out this process's children at fixed addresses, as `setarch -R` does.
+
+    Debian's Wine has no preloader. Once in a few thousand starts, a heap that is placed at random
+    covers the page that Windows keeps at 0x7ffe0000, and the process fails to start.
+    """
+    ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)  # A container may refuse it.
 
 
 @contextmanager
@@ -139,6 +150,7 @@ def main(arguments: Sequence[str]) -> int:
     if "--short" in arguments:
         arguments = [*short_set(), *(each for each in arguments if each != "--short")]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that Wine is ended then too.
+    fix_addresses()
     FOLDER.mkdir(parents=True, exist_ok=True)
     with (FOLDER / "lock").open("wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
