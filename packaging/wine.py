@@ -66,7 +66,7 @@ def run_quietly(*command: str | Path) -> None:
     subprocess.run(command, env=variables(), stdin=nowhere, stdout=nowhere, stderr=nowhere)
 
 
-def fix_addresses() -> None:
+def turn_off_random_addresses() -> None:
     """Have Linux lay out this process's children at fixed addresses, as `setarch -R` does.
 
     Debian's Wine has no preloader. Once in a few thousand starts, a heap that is placed at random
@@ -150,7 +150,7 @@ def main(arguments: Sequence[str]) -> int:
     if "--short" in arguments:
         arguments = [*short_set(), *(each for each in arguments if each != "--short")]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that Wine is ended then too.
-    fix_addresses()
+    turn_off_random_addresses()
     FOLDER.mkdir(parents=True, exist_ok=True)
     with (FOLDER / "lock").open("wb") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

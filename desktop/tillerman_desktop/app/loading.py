@@ -18,10 +18,12 @@ async def load_behind_window(module: str) -> None:
 
 
 def _import(module: str) -> None:
+    """Import the module, and empty the cache at each garbage collection until it has loaded."""
     importer = threading.get_ident()
 
     def forget_sources(*_: object) -> None:
-        if threading.get_ident() == importer:  # Another thread may be formatting a traceback.
+        # A collection on another thread could come in the middle of its look-up in the cache.
+        if threading.get_ident() == importer:
             linecache.clearcache()
 
     gc.callbacks.append(forget_sources)

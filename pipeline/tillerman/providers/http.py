@@ -152,8 +152,13 @@ class HttpProvider:
 
     @property
     def _model_id(self) -> str:
-        """What answers. A deployment that the address names goes before the model's name."""
+        """The Azure deployment that the address names, or else the model."""
         return self._vendor.deployment or self.model
+
+    @property
+    def _label(self) -> str:
+        """The name that this model's replies are stored under."""
+        return f"{self.name}/{self._model_id}"
 
     @property
     def _fetch(self) -> Fetch:
@@ -171,13 +176,12 @@ class HttpProvider:
 
     def _history(self, request: Request, target: Target) -> History:
         """Take the asking task's last history if it is for the same model, or else a new one."""
-        label = f"{self.name}/{self._model_id}"
         sees = target.info.images is not False
         searches = request.web_search and target.info.searches
         kept = self._histories.pop(asyncio.current_task(), None)
-        if kept and kept.reader == (label, sees, searches):
+        if kept and kept.reader == (self._label, sees, searches):
             return kept
-        return History(label, self._vendor, sees, searches)
+        return History(self._label, self._vendor, sees, searches)
 
     def _body(
         self, request: Request, target: Target, history: History, notify: Callable[[str], object]
@@ -260,7 +264,7 @@ class HttpProvider:
         reader.usage = usage or reader.usage
         if reader.usage.cost is not None:
             reader.usage = replace(reader.usage, cost=reader.usage.cost + fees)
-        reply = replace(reader.reply(f"{self.name}/{self._model_id}"), search_cost=fees)
+        reply = replace(reader.reply(self._label), search_cost=fees)
         if is_large:
             yield await in_thread(self._dialect.finish, reply, request, body)
         else:
